@@ -1,0 +1,29 @@
+schema_headers = custom_target(
+  input: ['ops.fbs', 'plan.fbs'],
+  output: ['ops_generated.h', 'plan_generated.h'],
+  command: [
+    find_program('flatc'),
+    ['--cpp', '--cpp-std', 'c++17', '--gen-object-api', '--gen-compare', '--scoped-enums'],
+    ['-o', '@OUTDIR@', '@INPUT@'],
+  ],
+)
+generated += schema_headers
+
+schema = declare_dependency(
+  sources: schema_headers,
+  dependencies: [support, flatbuffers],
+  link_with: static_library(
+    'schema',
+    schema_headers,
+    files(
+      'functions.cpp',
+      'layout.cpp',
+      'ops.cpp',
+      'plan_file.cpp',
+      'shape_rules.cpp',
+      'types.cpp',
+      'window.cpp',
+    ),
+    dependencies: [support, flatbuffers],
+  ),
+)

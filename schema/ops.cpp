@@ -1,0 +1,45 @@
+#include "schema/ops.hpp"
+
+namespace tfc {
+
+std::string Op::name() const {
+  if (const auto* elementwise = as<Elementwise>()) return EnumNameFunction(elementwise->function);
+  if (const auto* pool = as<Pool>()) return EnumNamePoolKind(pool->kind) + std::string("Pool");
+  if (const auto* reduce = as<Reduce>()) {
+    return std::string("Reduce") + EnumNameReduction(reduce->reduction);
+  }
+  return EnumNameOp(kind());
+}
+
+bool Op::operator==(const Op& other) const { return stored_ == other.stored_; }
+
+double flops_of(const Op& op, std::span<const Type> operands, std::span<const Type> results) {
+  const auto convolution = [](const Type& image, const Type& filter) {
+    const Int pixels = product(std::span(image.shape).first(image.rank() - 1));
+    return 2.0 * static_cast<double>(pixels) * static_cast<double>(filter.count());
+  };
+  const auto per_result = [&](Int operations) {
+    return static_cast<double>(results[0].count()) * static_cast<double>(operations);
+  };
+  switch (op.kind()) {
+    case OpKind::Convolution: return convolution(results[0], operands[1]);
+    case OpKind::ConvolutionInputGradient: return convolution(operands[0], operands[1]);
+    case OpKind::ConvolutionFilterGradient: return convolution(operands[1], results[0]);
+    case OpKind::MatMul: return per_result(2 * operands[0].shape.back());
+    case OpKind::Pool: {
+      const auto [depth, height, width] = as_3d(op.as<Pool>()->window);
+      return per_result(depth.size * height.size * width.size);
+    }
+    case OpKind::Reduce: return static_cast<double>(operands[0].count());
+    case OpKind::Elementwise:
+    case OpKind::PoolGradient:
+    case OpKind::Lrn:
+    case OpKind::LrnGradient:
+    case OpKind::Softmax:
+    case OpKind::Normalize:
+    case OpKind::Resize: return per_result(1);
+    default: return 0;
+  }
+}
+
+}  // namespace tfc

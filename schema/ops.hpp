@@ -1,0 +1,123 @@
+// The core ops of ops.fbs as C++ values, and what is known of them without any data.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "schema/types.hpp"
+
+namespace tfc {
+
+using schema::Function;
+using schema::Interpolation;
+using schema::PadMode;
+using schema::PoolKind;
+using schema::Reduction;
+using schema::Sampling;
+using OpKind = schema::Op;
+
+using Bitcast = schema::BitcastT;
+using Check = schema::CheckT;
+using Concat = schema::ConcatT;
+using Convolution = schema::ConvolutionT;
+using ConvolutionFilterGradient = schema::ConvolutionFilterGradientT;
+using ConvolutionInputGradient = schema::ConvolutionInputGradientT;
+using Copy = schema::CopyT;
+using Elementwise = schema::ElementwiseT;
+using Gather = schema::GatherT;
+using Lrn = schema::LrnT;
+using LrnGradient = schema::LrnGradientT;
+using MatMul = schema::MatMulT;
+using Normalize = schema::NormalizeT;
+using Pad = schema::PadT;
+using Pool = schema::PoolT;
+using PoolGradient = schema::PoolGradientT;
+using PoolSelect = schema::PoolSelectT;
+using Reduce = schema::ReduceT;
+using Reshape = schema::ReshapeT;
+using Resize = schema::ResizeT;
+using Slice = schema::SliceT;
+using Softmax = schema::SoftmaxT;
+using Transpose = schema::TransposeT;
+
+/// Any one core op with its attributes.
+class Op {
+ public:
+  template <class Attributes>
+    requires std::is_base_of_v<flatbuffers::NativeTable, Attributes>
+  Op(Attributes attributes) {  // NOLINT(google-explicit-constructor): ops are written by their type
+    stored_.Set(std::move(attributes));
+  }
+  explicit Op(schema::OpUnion stored) : stored_(std::move(stored)) {}
+
+  OpKind kind() const { return stored_.type; }
+  const schema::OpUnion& stored() const { return stored_; }
+
+  /// The attributes, or null for another kind of op.
+  template <class Attributes>
+  const Attributes* as() const {
+    const bool matches = kind() == schema::OpUnionTraits<Attributes>::enum_value;
+    return matches ? static_cast<const Attributes*>(stored_.value) : nullptr;
+  }
+  template <class Attributes>
+  bool is() const {
+    return as<Attributes>() != nullptr;
+  }
+  bool is(Function function) const {
+    return is<Elementwise>() && as<Elementwise>()->function == function;
+  }
+  /// Whether the op only gives another name to its operand's memory.
+  bool is_view() const { return is<Reshape>() || is<Transpose>(); }
+  /// The op's name, or for Elementwise the function's.
+  std::string name() const;
+
+  bool operator==(const Op& other) const;
+
+ private:
+  schema::OpUnion stored_;
+};
+
+/// Calls `visitor` with the attributes of `op`.
+template <class Visitor>
+decltype(auto) visit_op(const Op& op, const Visitor& visitor) {
+  switch (op.kind()) {
+    case OpKind::Elementwise: return visitor(*op.as<Elementwise>());
+    case OpKind::Reshape: return visitor(*op.as<Reshape>());
+    case OpKind::Transpose: return visitor(*op.as<Transpose>());
+    case OpKind::Copy: return visitor(*op.as<Copy>());
+    case OpKind::Bitcast: return visitor(*op.as<Bitcast>());
+    case OpKind::Slice: return visitor(*op.as<Slice>());
+    case OpKind::Concat: return visitor(*op.as<Concat>());
+    case OpKind::Pad: return visitor(*op.as<Pad>());
+    case OpKind::Gather: return visitor(*op.as<Gather>());
+    case OpKind::Convolution: return visitor(*op.as<Convolution>());
+    case OpKind::ConvolutionInputGradient: return visitor(*op.as<ConvolutionInputGradient>());
+    case OpKind::ConvolutionFilterGradient: return visitor(*op.as<ConvolutionFilterGradient>());
+    case OpKind::MatMul: return visitor(*op.as<MatMul>());
+    case OpKind::Pool: return visitor(*op.as<Pool>());
+    case OpKind::PoolGradient: return visitor(*op.as<PoolGradient>());
+    case OpKind::PoolSelect: return visitor(*op.as<PoolSelect>());
+    case OpKind::Lrn: return visitor(*op.as<Lrn>());
+    case OpKind::LrnGradient: return visitor(*op.as<LrnGradient>());
+    case OpKind::Softmax: return visitor(*op.as<Softmax>());
+    case OpKind::Normalize: return visitor(*op.as<Normalize>());
+    case OpKind::Reduce: return visitor(*op.as<Reduce>());
+    case OpKind::Resize: return visitor(*op.as<Resize>());
+    case OpKind::Check: return visitor(*op.as<Check>());
+    case OpKind::NONE: break;
+  }
+  std::unreachable();
+}
+
+/// The shape rule: the types of the results of `op`. It fails on any operand or attribute that a
+/// kernel could not run safely, so it serves both the compiler and the validation of plans.
+std::vector<Type> result_types(const Op& op, std::span<const Type> operands);
+
+/// The floating-point operations that the op stands for, a multiply-add being two.
+double flops_of(const Op& op, std::span<const Type> operands, std::span<const Type> results);
+
+/// The shape that two shapes of equal rank broadcast to.
+Shape broadcast_shapes(const Shape& left, const Shape& right);
+
+}  // namespace tfc

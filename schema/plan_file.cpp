@@ -1,0 +1,141 @@
+#include "schema/plan_file.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "support/checksum.hpp"
+#include "support/failure.hpp"
+
+namespace tfc {
+namespace {
+
+constexpr std::array<char, 8> kMagic = {'T', 'F', 'C', 'P', 'L', 'A', 'N', '\0'};
+constexpr Int kPageBytes = 4096;
+
+/// The first 64 bytes of a plan, little-endian. Its shape is the same in every format version.
+struct Header {
+  std::array<char, 8> magic = kMagic;
+  std::uint64_t version = kFormatVersion;
+  /// The FlatBuffer and the zeros that bring the weights to a page boundary.
+  std::uint64_t metadata_bytes = 0;
+  std::uint64_t weight_bytes = 0;
+  std::uint64_t metadata_checksum = 0;
+  std::uint64_t weight_checksum = 0;
+  std::uint64_t reserved = 0;
+  std::uint64_t header_checksum = 0;
+
+  std::uint64_t own_checksum() const {
+    return checksum(std::as_bytes(std::span(this, 1)).first(offsetof(Header, header_checksum)));
+  }
+};
+static_assert(sizeof(Header) == kAlignment);
+
+void expect_intact(bool condition, std::string_view fault) {
+  if (!condition) fail(Cause::kCorrupt, "the plan {}; copy or compile it again", fault);
+}
+
+Header read_header(Bytes file) {
+  if (!is_plan_file(file)) {
+    fail(Cause::kCorrupt, "this is not a plan; make one with 'tfc compile MODEL'");
+  }
+  Header header;
+  expect_intact(file.size() >= sizeof header, "is truncated");
+  std::memcpy(&header, file.data(), sizeof header);
+  expect_intact(header.header_checksum == header.own_checksum(), "has a damaged header");
+  if (header.version > kFormatVersion) {
+    fail(Cause::kTooNew, "the plan has format {}, and this release reads up to {}; upgrade tfc",
+         header.version, kFormatVersion);
+  }
+  const std::size_t rest = file.size() - sizeof header;
+  expect_intact(
+      header.metadata_bytes <= rest && header.weight_bytes <= rest - header.metadata_bytes,
+      "is truncated");
+  expect_intact(header.metadata_bytes + header.weight_bytes == rest, "has bytes after its end");
+  expect_intact(header.metadata_bytes % kAlignment == 0, "has misaligned weights");
+  return header;
+}
+
+}  // namespace
+
+Buffer plan_file_prefix(const StoredPlan& plan, Bytes weights) {
+  flatbuffers::FlatBufferBuilder builder;
+  builder.Finish(schema::StoredPlan::Pack(builder, &plan));
+  Buffer prefix(round_up(Int{sizeof(Header)} + builder.GetSize(), kPageBytes));
+  const auto metadata = prefix.bytes().subspan(sizeof(Header));
+  std::ranges::fill(metadata, std::byte{0});
+  std::memcpy(metadata.data(), builder.GetBufferPointer(), builder.GetSize());
+
+  Header header{.metadata_bytes = metadata.size(),
+                .weight_bytes = weights.size(),
+                .metadata_checksum = checksum(metadata),
+                .weight_checksum = checksum(weights)};
+  header.header_checksum = header.own_checksum();
+  std::memcpy(prefix.data(), &header, sizeof header);
+  return prefix;
+}
+
+bool is_plan_file(Bytes file) {
+  return file.size() >= kMagic.size() &&
+         std::memcmp(file.data(), kMagic.data(), kMagic.size()) == 0;
+}
+
+const Entry& find_entry(const StoredPlan& plan, std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const auto& entry : plan.entries) {
+    if (name.empty() || entry->name == name) return *entry;
+    names.push_back(entry->name);
+  }
+  fail("the plan has no entry '{}'; it has: {}", name, join(names));
+}
+
+PlanContents read_plan_file(Bytes file) {
+  const Header header = read_header(file);
+  const Bytes metadata = file.subspan(sizeof header, header.metadata_bytes);
+  PlanContents contents{.weights = file.last(header.weight_bytes)};
+  expect_intact(checksum(metadata) == header.metadata_checksum, "has damaged metadata");
+  expect_intact(checksum(contents.weights) == header.weight_checksum, "has damaged weights");
+
+  expect_intact(metadata.size() < FLATBUFFERS_MAX_BUFFER_SIZE, "has malformed metadata");
+  // Each table takes at least four bytes, so more tables than that would be shared ones.
+  const flatbuffers::Verifier::Options limits{
+      .max_tables = static_cast<flatbuffers::uoffset_t>(metadata.size() / 4)};
+  flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(metadata.data()),
+                                 metadata.size(), limits);
+  expect_intact(schema::VerifyStoredPlanBuffer(verifier), "has malformed metadata");
+  schema::GetStoredPlan(metadata.data())->UnPackTo(&contents.plan);
+  return contents;
+}
+
+std::unique_ptr<schema::StoredLayoutT> to_stored(const Layout& layout) {
+  auto stored = std::make_unique<schema::StoredLayoutT>();
+  stored->strides = layout.strides;
+  for (const Block& block : layout.blocks) stored->blocks.emplace_back(block.dim, block.size);
+  for (const auto& [dim, rows, matrix] : layout.transforms) {
+    stored->transforms.push_back(std::make_unique<schema::StoredTransformT>(
+        schema::StoredTransformT{.dim = dim, .rows = rows, .matrix = matrix}));
+  }
+  return stored;
+}
+
+Layout layout_of(const StoredTensor& tensor) {
+  expect_intact(tensor.layout != nullptr, "has a tensor with no layout");
+  Layout layout{.strides = tensor.layout->strides};
+  for (const auto& block : tensor.layout->blocks)
+    layout.blocks.push_back({block.dim(), block.size()});
+  for (const auto& transform : tensor.layout->transforms) {
+    layout.transforms.push_back({transform->dim, transform->rows, transform->matrix});
+  }
+  return layout;
+}
+
+std::vector<const StoredStep*> kernel_steps(const std::vector<std::unique_ptr<StoredStep>>& steps) {
+  std::vector<const StoredStep*> flat;
+  for (const auto& step : steps) {
+    if (step->control == Control::Kernel) flat.push_back(step.get());
+    flat.append_range(kernel_steps(step->body));
+  }
+  return flat;
+}
+
+}  // namespace tfc

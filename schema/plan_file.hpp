@@ -1,0 +1,56 @@
+// The container of a plan: a header, the FlatBuffer of plan.fbs, and the weights.
+#pragma once
+
+#include <memory>
+
+#include "schema/layout.hpp"
+#include "schema/plan_generated.h"
+#include "support/buffer.hpp"
+#include "support/file.hpp"
+
+namespace tfc {
+
+using schema::Control;
+using schema::Space;
+using Entry = schema::EntryT;
+using Port = schema::PortT;
+using StoredOperation = schema::StoredOperationT;
+using StoredPlan = schema::StoredPlanT;
+using StoredStep = schema::StoredStepT;
+using StoredTensor = schema::StoredTensorT;
+
+inline constexpr std::uint32_t kFormatVersion = 1;
+
+struct PlanContents {
+  StoredPlan plan;
+  /// Points into the bytes that were read.
+  Bytes weights;
+};
+
+/// The bytes of a plan file up to its weights, which follow them unchanged.
+Buffer plan_file_prefix(const StoredPlan& plan, Bytes weights);
+
+/// Whether the file starts as a plan does.
+bool is_plan_file(Bytes file);
+
+/// Checks the header, the checksums and the FlatBuffer's structure, and unpacks the metadata.
+PlanContents read_plan_file(Bytes file);
+
+/// The first one for an empty name.
+const Entry& find_entry(const StoredPlan& plan, std::string_view name);
+
+std::unique_ptr<schema::StoredLayoutT> to_stored(const Layout& layout);
+Layout layout_of(const StoredTensor& tensor);
+
+/// TensorFlow's "x:0" is stored as "x".
+inline std::string_view canonical_port_name(std::string_view name) {
+  return name.ends_with(":0") ? name.substr(0, name.size() - 2) : name;
+}
+
+inline Type type_of(const Port& port) { return {port.dtype, port.shape}; }
+inline Type type_of(const StoredTensor& tensor) { return {tensor.dtype, tensor.shape}; }
+
+/// The kernel steps among `steps` and in their bodies, in the order in which they would run.
+std::vector<const StoredStep*> kernel_steps(const std::vector<std::unique_ptr<StoredStep>>& steps);
+
+}  // namespace tfc

@@ -1,0 +1,70 @@
+#include "schema/types.hpp"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <numeric>
+
+#include "support/failure.hpp"
+
+namespace tfc {
+
+Int size_of(DType dtype) {
+  return visit_dtype(dtype, [](auto zero) { return Int{sizeof zero}; });
+}
+
+std::string_view name_of(DType dtype) {
+  static constexpr std::array kNames = {"float32", "float64", "float16", "bfloat16", "int8",
+                                        "int16",   "int32",   "int64",   "uint8",    "uint16",
+                                        "uint32",  "uint64",  "bool"};
+  return kNames.at(std::to_underlying(dtype));
+}
+
+bool is_float(DType dtype) { return dtype <= DType::BF16; }
+bool is_signed_integer(DType dtype) { return DType::I8 <= dtype && dtype <= DType::I64; }
+bool is_unsigned_integer(DType dtype) { return DType::U8 <= dtype && dtype <= DType::U64; }
+
+Int product(std::span<const Int> extents) {
+  return std::accumulate(extents.begin(), extents.end(), Int{1}, std::multiplies());
+}
+
+Ints iota(Int count) {
+  Ints values(count);
+  std::ranges::iota(values, 0);
+  return values;
+}
+
+Ints permuted(const Ints& values, const Ints& order) {
+  Ints result;
+  for (const Int index : order) result.push_back(values[index]);
+  return result;
+}
+
+Ints inverse_permutation(const Ints& order) {
+  Ints inverse(order.size());
+  for (Int i = 0; i < std::ssize(order); ++i) inverse[order[i]] = i;
+  return inverse;
+}
+
+std::string to_string(const Shape& shape) {
+  std::vector<std::string> extents;
+  for (const Int extent : shape) extents.push_back(extent == -1 ? "?" : std::to_string(extent));
+  return shape.empty() ? "scalar" : join(extents, "x");
+}
+
+std::string to_string(const Type& type) {
+  return text("{} {}", name_of(type.dtype), to_string(type.shape));
+}
+
+void check_type(const Type& type) {
+  require(type.dtype <= DType::MAX, "unknown dtype");
+  require(type.rank() <= kMaxRank, "rank {} is over the limit of {}", type.rank(), kMaxRank);
+  Int count = 1;
+  for (const Int extent : type.shape) {
+    if (extent < 0) fail("shape {} has a negative dimension", to_string(type.shape));
+    if (extent > kMaxElements / count) fail("shape {} is too large", to_string(type.shape));
+    count *= std::max<Int>(extent, 1);
+  }
+}
+
+}  // namespace tfc

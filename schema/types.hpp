@@ -1,0 +1,80 @@
+// Element types and shapes.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "schema/ops_generated.h"
+#include "support/integers.hpp"
+
+namespace tfc {
+
+using schema::DType;
+using Ints = std::vector<Int>;
+using Shape = Ints;
+
+inline constexpr Int kMaxRank = 16;
+/// Far above any real tensor, and low enough that sizes in bytes and their sums cannot overflow.
+inline constexpr Int kMaxElements = Int{1} << 40;
+
+Int size_of(DType dtype);
+/// NumPy's and TensorFlow's name, such as "float32".
+std::string_view name_of(DType dtype);
+bool is_float(DType dtype);
+bool is_signed_integer(DType dtype);
+bool is_unsigned_integer(DType dtype);
+inline bool is_integer(DType dtype) {
+  return is_signed_integer(dtype) || is_unsigned_integer(dtype);
+}
+
+/// Calls `visitor` with a zero of the C++ type that stores `dtype`. Bool is stored as a byte.
+template <class Visitor>
+decltype(auto) visit_dtype(DType dtype, const Visitor& visitor) {
+  switch (dtype) {
+    case DType::F32: return visitor(float{});
+    case DType::F64: return visitor(double{});
+    case DType::F16: return visitor(_Float16{});
+    case DType::BF16: return visitor(__bf16{});
+    case DType::I8: return visitor(std::int8_t{});
+    case DType::I16: return visitor(std::int16_t{});
+    case DType::I32: return visitor(std::int32_t{});
+    case DType::I64: return visitor(std::int64_t{});
+    case DType::U16: return visitor(std::uint16_t{});
+    case DType::U32: return visitor(std::uint32_t{});
+    case DType::U64: return visitor(std::uint64_t{});
+    case DType::U8:
+    case DType::Bool: return visitor(std::uint8_t{});
+  }
+  std::unreachable();
+}
+
+Int product(std::span<const Int> extents);
+/// 0, 1, ..., count - 1.
+Ints iota(Int count);
+/// result[i] = values[order[i]].
+Ints permuted(const Ints& values, const Ints& order);
+Ints inverse_permutation(const Ints& order);
+/// "1x224x224x3", or "scalar".
+std::string to_string(const Shape& shape);
+
+struct Type {
+  DType dtype = DType::F32;
+  Shape shape;
+
+  Int rank() const { return std::ssize(shape); }
+  Int count() const { return product(shape); }
+  Int bytes() const { return count() * size_of(dtype); }
+  bool operator==(const Type&) const = default;
+};
+
+/// "float32 1x224x224x3".
+std::string to_string(const Type& type);
+/// Fails unless the dtype exists and the shape is within the limits above.
+void check_type(const Type& type);
+
+}  // namespace tfc

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <span>
+
+#include "support/integers.hpp"
+
+namespace tfc {
+
+/// A cache line and an AVX-512 register: the alignment of every buffer that tfc places.
+inline constexpr Int kAlignment = 64;
+
+/// Aligned, uninitialized bytes.
+class Buffer {
+ public:
+  Buffer() = default;
+  explicit Buffer(Int size)
+      : data_(static_cast<std::byte*>(::operator new(size, std::align_val_t{kAlignment}))),
+        size_(size) {}
+
+  std::byte* data() const { return data_.get(); }
+  Int size() const { return size_; }
+  std::span<std::byte> bytes() const { return {data(), static_cast<std::size_t>(size_)}; }
+
+  template <class T>
+  std::span<T> as() const {
+    return {reinterpret_cast<T*>(data()), size_ / sizeof(T)};
+  }
+
+ private:
+  struct Release {
+    void operator()(std::byte* data) const {
+      ::operator delete(data, std::align_val_t{kAlignment});
+    }
+  };
+  std::unique_ptr<std::byte, Release> data_;
+  Int size_ = 0;
+};
+
+}  // namespace tfc

@@ -1,0 +1,9 @@
+support = declare_dependency(
+  include_directories: root,
+  link_with: static_library(
+    'support',
+    files('checksum.cpp', 'failure.cpp', 'file.cpp'),
+    include_directories: root,
+    dependencies: xxhash,
+  ),
+)
