@@ -1,0 +1,50 @@
+#include "kernels/cost.hpp"
+
+namespace tfc {
+namespace {
+
+constexpr double kCallCycles = 150;
+/// Starting and joining a team whose threads are awake.
+constexpr double kTeamCycles = 3000;
+constexpr double kL2BytesPerCycle = 32;
+constexpr double kL3BytesPerCycle = 12;
+constexpr double kMemoryBytesPerCycle = 5;
+
+}  // namespace
+
+Int threads_for(double cycles, const Target& target) {
+  return cycles > 4 * kTeamCycles ? target.threads : 1;
+}
+
+double step_cost(double cycles, const Target& target, Int parts) {
+  const Int threads = threads_for(cycles, target);
+  if (threads == 1) return kCallCycles + cycles;
+  const double share = static_cast<double>(ceil_div(parts, threads)) / static_cast<double>(parts);
+  return kCallCycles + kTeamCycles + cycles * share;
+}
+
+double activation_cycles(Int bytes, const Target& target) {
+  const bool stays_in_l2 = bytes <= target.l2_bytes * target.threads / 2;
+  return static_cast<double>(bytes) / (stays_in_l2 ? kL2BytesPerCycle : kL3BytesPerCycle);
+}
+
+double activation_cycles(const Step& step, const Target& target) {
+  double cycles = 0;
+  for (const Tensor& tensor : step.tensors) {
+    if (tensor.role != Role::kInput && tensor.role != Role::kOutput) continue;
+    // A blocked image is many streams in memory where a plain one is a single stream.
+    const double streams = tensor.layout.is_blocked() ? 1.25 : 1;
+    cycles += streams * activation_cycles(tensor.type.bytes(), target);
+  }
+  return cycles;
+}
+
+double weight_cycles(Int bytes) { return static_cast<double>(bytes) / kMemoryBytesPerCycle; }
+
+double weight_cycles(const Step& step) {
+  Int bytes = 0;
+  for (const Int index : step.with_role(Role::kConstant)) bytes += step.tensors[index].type.bytes();
+  return weight_cycles(bytes);
+}
+
+}  // namespace tfc

@@ -1,0 +1,65 @@
+// xbyak, with the differences between AVX2 and AVX-512 taken out.
+#pragma once
+
+#include <xbyak/xbyak.h>
+
+#include <functional>
+#include <vector>
+
+#include "kernels/jit/codegen/code.hpp"
+#include "kernels/target.hpp"
+
+namespace tfc::jit {
+
+inline constexpr Int kFloatBytes = 4;
+
+/// The body of a routine finds its arguments at rdi. It may use every general register but rdi,
+/// rsp and r15, and rax only between the emitted pieces of others.
+class Assembler : public Xbyak::CodeGenerator {
+ public:
+  /// Generates `body` as a function. Partial vectors in it hold `channels` modulo the lanes.
+  static Code generate(const Target& target, Int channels,
+                       const std::function<void(Assembler&)>& body);
+
+  Assembler(const Target& target, Int channels);
+
+  bool is_avx512() const { return target_.isa == Isa::kAvx512; }
+  Int lanes() const { return target_.lanes(); }
+  Int registers() const { return target_.registers(); }
+  Xbyak::Ymm vector(Int index) const;
+
+  Xbyak::Address argument(std::size_t offset) const { return qword[rdi + offset]; }
+  /// The address `floats` elements after `base`.
+  static Xbyak::RegExp at(const Xbyak::RegExp& base, Int floats) {
+    return base + static_cast<std::size_t>(floats * kFloatBytes);
+  }
+  /// A vector in memory with `value` in every lane.
+  Xbyak::Address constant(float value);
+
+  void zero(const Xbyak::Ymm& to) {
+    vxorps(Xbyak::Xmm(to.getIdx()), Xbyak::Xmm(to.getIdx()), Xbyak::Xmm(to.getIdx()));
+  }
+  /// A partial load touches nothing past its lanes, and zeroes the rest of the register.
+  void load(const Xbyak::Ymm& to, const Xbyak::RegExp& from, bool partial);
+  void store(const Xbyak::RegExp& to, const Xbyak::Ymm& from, bool partial,
+             const Xbyak::Ymm& spare);
+  /// `to` = `value` in the lanes of a partial vector, and `otherwise` in the rest.
+  void keep_partial(const Xbyak::Ymm& to, const Xbyak::Ymm& value, float otherwise);
+  /// Adds `floats` elements to a pointer.
+  void advance(const Xbyak::Operand& pointer, Int floats);
+
+  /// Runs `body` `count` times, using `counter` if that is more than once.
+  void repeat(Int count, const Xbyak::Reg64& counter, const std::function<void()>& body);
+  /// The same, for a count that is in memory and may be zero.
+  void repeat(const Xbyak::Address& count, const Xbyak::Reg64& counter,
+              const std::function<void()>& body);
+
+ private:
+  Xbyak::Address partial_mask() const { return ptr[r15]; }
+
+  Target target_;
+  Int partial_lanes_;
+  std::vector<std::uint32_t> constants_;
+};
+
+}  // namespace tfc::jit

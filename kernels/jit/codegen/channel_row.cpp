@@ -1,0 +1,156 @@
+#include "kernels/jit/codegen/channel_row.hpp"
+
+#include <cstddef>
+#include <limits>
+
+#include "kernels/cost.hpp"
+#include "kernels/jit/codegen/emitter.hpp"
+
+namespace tfc::jit {
+namespace {
+
+using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names
+using Kind = ChannelPlan::Kind;
+
+constexpr Int kMaxTileWidth = 16;
+
+/// One for the input, and one for each weight of a row of the filter.
+Int working_registers(const ChannelPlan& plan) {
+  const Int weights = plan.kind == Kind::kMultiply ? std::ssize(plan.geometry.taps) : 0;
+  return std::max(weights + 1, plan.epilogue.spare_registers());
+}
+
+class Generator {
+ public:
+  Generator(Assembler& a, const ChannelPlan& plan) : a_(&a), plan_(&plan) {}
+
+  void emit_row(const Tiling& tiling) const {
+    Assembler& a = *a_;
+    const Int whole = plan_->channels / a.lanes();
+    a.xor_(kInputOffset, kInputOffset);
+    for (const TileRun& run : tile_runs(plan_->geometry, tiling)) {
+      a.repeat(run.count, kTilesLeft, [&] {
+        a.xor_(kWeightsOffset, kWeightsOffset);
+        a.repeat(whole, kVectorsLeft, [&] {
+          emit_tile(run, false);
+          advance({.vector = 1});
+          a.advance(kWeightsOffset, plan_->weights_per_vector);
+        });
+        if (whole * a.lanes() < plan_->channels) emit_tile(run, true);
+        advance({.position = {0, 0, run.width}, .vector = -whole});
+      });
+    }
+  }
+
+ private:
+  static constexpr Xbyak::Reg64 kInputOffset = rsi;
+  static constexpr Xbyak::Reg64 kWeightsOffset = rbx;
+  static constexpr Xbyak::Reg64 kTilesLeft = rdx;
+  static constexpr Xbyak::Reg64 kVectorsLeft = rcx;
+  static constexpr Xbyak::Reg64 kTap = r8;
+  static constexpr Xbyak::Reg64 kTapsLeft = r9;
+  static constexpr Xbyak::Reg64 kInput = r10;
+  static constexpr Xbyak::Reg64 kWeights = r11;
+
+  void advance(Site step) const {
+    advance_operands(*a_, plan_->epilogue.accesses, step);
+    step.position[2] *= plan_->geometry.stride;
+    a_->advance(kInputOffset, step.offset(plan_->input));
+  }
+
+  void emit_tile(const TileRun& run, bool partial) const {
+    Assembler& a = *a_;
+    std::vector<Site> sites;
+    for (Int pixel = 0; pixel < run.width; ++pixel) {
+      sites.push_back({.given = pixel, .position = {0, 0, pixel}, .partial = partial});
+      if (plan_->kind == Kind::kMax) {
+        a.vmovups(a.vector(pixel), a.constant(-std::numeric_limits<float>::infinity()));
+      } else {
+        a.zero(a.vector(pixel));
+      }
+    }
+    a.mov(kTap, a.argument(offsetof(RowArguments, taps)));
+    a.repeat(a.argument(offsetof(RowArguments, tap_count)), kTapsLeft, [&] {
+      emit_row_tap(run, partial);
+      a.add(kTap, sizeof(RowTap));
+    });
+    if (plan_->kind == Kind::kAverage) {
+      const Xbyak::Ymm scale = a.vector(run.width);
+      a.vbroadcastss(scale, ptr[rdi + offsetof(RowArguments, scale)]);
+      for (Int pixel = 0; pixel < run.width; ++pixel) {
+        const auto cells = static_cast<float>(plan_->geometry.cells(run.first_pixel + pixel));
+        a.vmulps(a.vector(pixel), a.vector(pixel), scale);
+        a.vmulps(a.vector(pixel), a.vector(pixel), a.constant(1 / cells));
+      }
+    }
+    emit_program(a, plan_->epilogue.program, plan_->epilogue.accesses, sites,
+                 register_range(run.width, a.registers()));
+  }
+
+  /// Loads each input pixel once, for all the outputs that it reaches.
+  void emit_row_tap(const TileRun& run, bool partial) const {
+    Assembler& a = *a_;
+    const RowGeometry& geometry = plan_->geometry;
+    const Xbyak::Ymm input = a.vector(run.width);
+    const auto weight = [&](Int tap) { return a.vector(run.width + 1 + tap); };
+    a.mov(kInput, qword[kTap + offsetof(RowTap, input)]);
+    a.add(kInput, kInputOffset);
+    if (plan_->kind == Kind::kMultiply) {
+      a.mov(kWeights, qword[kTap + offsetof(RowTap, weights)]);
+      for (Int tap = 0; tap < std::ssize(geometry.taps); ++tap) {
+        a.vmovups(weight(tap),
+                  ptr[Assembler::at(kWeights + kWeightsOffset, geometry.taps[tap].weights)]);
+      }
+    }
+    std::map<Int, std::vector<std::pair<Int, Int>>> readers;
+    for (Int pixel = 0; pixel < run.width; ++pixel) {
+      for (Int tap = 0; tap < std::ssize(geometry.taps); ++tap) {
+        if (!geometry.reads(run.first_pixel + pixel, geometry.taps[tap])) continue;
+        readers[pixel * geometry.stride + geometry.taps[tap].source].emplace_back(pixel, tap);
+      }
+    }
+    for (const auto& [source, uses] : readers) {
+      a.load(input, Assembler::at(kInput, source * plan_->input.strides[2]), partial);
+      for (const auto& [pixel, tap] : uses) {
+        const Xbyak::Ymm total = a.vector(pixel);
+        switch (plan_->kind) {
+          case Kind::kMultiply: a.vfmadd231ps(total, input, weight(tap)); break;
+          case Kind::kMax: a.vmaxps(total, input, total); break;
+          case Kind::kAverage: a.vaddps(total, total, input); break;
+        }
+      }
+    }
+  }
+
+  Assembler* a_;
+  const ChannelPlan* plan_;
+};
+
+}  // namespace
+
+Tiling ChannelPlan::tiling(const Target& target) const {
+  return {geometry.pixels, std::min(kMaxTileWidth, target.registers() - working_registers(*this))};
+}
+
+bool ChannelPlan::is_compact(const Target& target) const {
+  constexpr std::size_t kMostTapsOfAllRuns = 256;
+  return working_registers(*this) <= target.registers() - 4 &&
+         tile_runs(geometry, tiling(target)).size() * geometry.taps.size() <= kMostTapsOfAllRuns;
+}
+
+double ChannelPlan::cycles(double row_taps, const Target& target) const {
+  constexpr double kCyclesPerTile = 12;
+  constexpr double kShareOfPeak = 0.8;
+  const double per_pixel = row_taps * static_cast<double>(geometry.taps.size()) / kShareOfPeak +
+                           epilogue.program.cycles();
+  return static_cast<double>(ceil_div(channels, target.lanes())) *
+         (fma_cycles(per_pixel * static_cast<double>(geometry.pixels), target) +
+          kCyclesPerTile * static_cast<double>(tiling(target).tiles));
+}
+
+ChannelRow::ChannelRow(const ChannelPlan& plan, const Target& target)
+    : code_(Assembler::generate(target, plan.channels, [&](Assembler& a) {
+        Generator(a, plan).emit_row(plan.tiling(target));
+      })) {}
+
+}  // namespace tfc::jit

@@ -1,0 +1,39 @@
+// One output row of a window that treats each channel alone: depthwise convolution and pooling.
+#pragma once
+
+#include "kernels/jit/codegen/code.hpp"
+#include "kernels/jit/codegen/row.hpp"
+
+namespace tfc::jit {
+
+struct ChannelPlan {
+  enum class Kind : std::uint8_t { kMultiply, kMax, kAverage };
+
+  Kind kind = Kind::kMultiply;
+  RowGeometry geometry;
+  Access input;
+  Int channels = 1;
+  /// Elements from the weights of one vector of channels to those of the next.
+  Int weights_per_vector = 0;
+  Epilogue epilogue;
+
+  /// Whether its registers suffice and its code stays small.
+  bool is_compact(const Target& target) const;
+  Tiling tiling(const Target& target) const;
+  double cycles(double row_taps, const Target& target) const;
+};
+
+class ChannelRow {
+ public:
+  ChannelRow(const ChannelPlan& plan, const Target& target);
+
+  void run(RowArguments& arguments) const {
+    arguments.scale = 1 / static_cast<float>(arguments.tap_count);
+    code_.entry(&arguments);
+  }
+
+ private:
+  Code code_;
+};
+
+}  // namespace tfc::jit

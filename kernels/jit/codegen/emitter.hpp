@@ -1,0 +1,35 @@
+// Emits a program for a group of vectors.
+#pragma once
+
+#include <span>
+
+#include "kernels/jit/codegen/assembler.hpp"
+#include "kernels/jit/codegen/lowering.hpp"
+
+namespace tfc::jit {
+
+/// One vector on which a program runs.
+struct Site {
+  /// The register of the given value, if the program has one.
+  Int given = -1;
+  std::array<Int, 3> position{};
+  Int vector = 0;
+  bool partial = false;
+
+  Int offset(const Access& access) const {
+    return position[0] * access.strides[0] + position[1] * access.strides[1] +
+           position[2] * access.strides[2] + vector * access.vector;
+  }
+};
+
+/// Runs `program` on each site. It overwrites rax, the `free` registers and the given ones.
+void emit_program(Assembler& a, const Program& program, std::span<const Access> accesses,
+                  std::span<const Site> sites, Ints free);
+
+/// Moves the operands' pointers by `step`.
+void advance_operands(Assembler& a, std::span<const Access> accesses, const Site& step);
+
+/// The numbers of the registers from `first` to `end`.
+Ints register_range(Int first, Int end);
+
+}  // namespace tfc::jit

@@ -1,0 +1,192 @@
+#include "kernels/jit/codegen/formulas.hpp"
+
+#include <bit>
+#include <numbers>
+
+#include "schema/functions.hpp"
+
+namespace tfc::jit {
+namespace {
+
+enum Predicate : std::uint8_t {
+  kEqual = 0,
+  kLess = 1,
+  kLessEqual = 2,
+  kUnordered = 3,
+  kNotEqual = 4
+};
+enum Rounding : std::uint8_t { kToEven = 8, kDown = 9, kUp = 10 };
+
+constexpr float kSignBit = -0.0F;
+constexpr auto kAllBits = std::bit_cast<float>(~0U);
+constexpr auto kAllButSignBit = std::bit_cast<float>(~0U >> 1U);
+
+Term fma(Term a, Term b, Term c) { return compute(Opcode::kFma, {a, b, c}); }
+Term negative(Term x) { return compute(Opcode::kXor, {x, kSignBit}); }
+Term magnitude(Term x) { return compute(Opcode::kAnd, {x, kAllButSignBit}); }
+Term compare(Predicate predicate, Term a, Term b) {
+  return compute(Opcode::kCompare, {a, b}, predicate);
+}
+Term select(Term mask, Term a, Term b) { return compute(Opcode::kSelect, {mask, a, b}); }
+// With x second, its NaN passes.
+Term at_least(Term bound, Term x) { return compute(Opcode::kMax, {bound, x}); }
+Term at_most(Term bound, Term x) { return compute(Opcode::kMin, {bound, x}); }
+Term with_nan_of(Term x, Term value) {
+  return compute(Opcode::kOr, {compare(kUnordered, x, x), value});
+}
+
+/// The polynomial in `x` with these coefficients, the highest first.
+Term polynomial(Term x, std::initializer_list<float> coefficients) {
+  Term sum = *coefficients.begin();
+  for (const float coefficient : std::span(coefficients).subspan(1)) sum = fma(sum, x, coefficient);
+  return sum;
+}
+
+/// e^x = 2^shift * scale * (1 + remainder * slope), to 1e-7.
+struct Exponential {
+  Term scale;
+  Term remainder;
+  Term slope;
+
+  Term mantissa() const { return fma(slope, remainder, 1); }
+};
+
+/// For x within ±89, where the exponent stays in range or becomes that of 0 or infinity.
+Exponential exponential(Term x, float shift = 0) {
+  // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
+  const float rounder = 12582912.0F + 127 - shift;
+  const Term biased = fma(x, std::numbers::log2e_v<float>, rounder);
+  const Term remainder = fma(biased - rounder, -std::numbers::ln2_v<float>, x);
+  const Term scale = compute(Opcode::kShiftToExponent, {biased});
+  // A minimax fit on ±ln(2)/2.
+  return {.scale = scale,
+          .remainder = remainder,
+          .slope = polynomial(remainder, {0.008312516F, 0.04189029F, 0.16667116F, 0.4999923F, 1})};
+}
+
+Term exp(Term x) {
+  // Halved, because 2^128 does not exist though e^88.7 does.
+  const Exponential e = exponential(at_most(89, at_least(-87.3F, x)), 1);
+  const Term half = e.mantissa() * e.scale;
+  return half + half;
+}
+
+/// e^x - 1 without cancellation, for x below 80.
+Term expm1(Term x) {
+  const Exponential e = exponential(at_least(-30, x));
+  const Term fraction = e.slope * e.remainder;
+  return fma(fraction, e.scale, e.scale - 1);
+}
+
+Term one_plus_exp(Term x) {
+  const Exponential e = exponential(at_most(88.8F, at_least(-30, x)));
+  return fma(e.mantissa(), e.scale, 1);
+}
+
+Term tanh(Term x) {
+  const Term e = expm1(at_most(30, x + x));
+  return e / (e + 2);
+}
+
+/// max(x, 0) - |x| * Φ(-|x|), where log Φ is a minimax fit that leaves an error of 2e-7.
+Term gelu(Term x) {
+  const Term size = at_most(14, magnitude(x));
+  const Term tail = exp_of_nonpositive(
+      polynomial(size, {1.6539668e-5F, -4.778151e-4F, 5.422839e-3F, -0.036755974F, -0.31818333F,
+                        -0.79789686F, -std::numbers::ln2_v<float>}));
+  const Term loss = size * tail;
+  return at_least(0, x) - loss;
+}
+
+/// max(x, 0) + log(1 + e), where e = e^-|x| and log(1 + e) = 2 atanh(e / (2 + e)).
+Term softplus(Term x) {
+  const Term e = exp_of_nonpositive(compute(Opcode::kOr, {x, kSignBit}));
+  const Term s = e / (e + 2);
+  const Term log =
+      s * polynomial(s * s, {2.0F / 13, 2.0F / 11, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2});
+  return at_least(0, x) + log;
+}
+
+Term elu(Term x, float alpha) {
+  const Term below = expm1(at_most(0, x));
+  return fma(below, alpha, at_least(0, x));
+}
+
+std::optional<Term> activation(const Elementwise& op, Term x) {
+  using enum Function;
+  switch (op.function) {
+    case Relu: return at_least(0, x);
+    case Relu6: return at_most(6, at_least(0, x));
+    case LeakyRelu: return select(x, x * op.alpha, x);
+    case Elu: return elu(x, 1);
+    case Selu: return elu(x, kSeluAlpha) * kSeluScale;
+    case Tanh: return tanh(x);
+    case Sigmoid: return 1 / one_plus_exp(negative(x));
+    case Swish: return x / one_plus_exp(negative(x));
+    case HardSwish: return x * at_most(1, at_least(0, fma(x, 1.0F / 6, 0.5F)));
+    case Softplus: return softplus(x);
+    case Softsign: return x / (magnitude(x) + 1);
+    case Gelu: return gelu(x);
+    case GeluTanh:
+      return x / one_plus_exp(
+                     x * fma(x * x, -2 * kGeluTanhScale * kGeluTanhCubic, -2 * kGeluTanhScale));
+    default: return std::nullopt;
+  }
+}
+
+std::optional<Term> of_bools(const Elementwise& op, std::span<const Term> in) {
+  using enum Function;
+  switch (op.function) {
+    case Cast: return compute(Opcode::kAnd, {in[0], op.dtype == DType::Bool ? kAllBits : 1});
+    case Not: return compute(Opcode::kXor, {in[0], kAllBits});
+    case And: return compute(Opcode::kAnd, {in[0], in[1]});
+    case Or: return compute(Opcode::kOr, {in[0], in[1]});
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Term exp_of_nonpositive(Term x) {
+  const Exponential e = exponential(at_least(-88, x));
+  return e.mantissa() * e.scale;
+}
+
+std::optional<Term> formula(const Elementwise& op, DType dtype, std::span<const Term> operands) {
+  using enum Function;
+  if (dtype == DType::Bool) return of_bools(op, operands);
+  const Term x = operands.front();
+  const Term y = operands.back();
+  switch (op.function) {
+    case Neg: return negative(x);
+    case Abs: return magnitude(x);
+    case Square: return x * x;
+    case Sqrt: return compute(Opcode::kSqrt, {x});
+    case Rsqrt: return 1 / compute(Opcode::kSqrt, {x});
+    case Reciprocal: return 1 / x;
+    case Floor: return compute(Opcode::kRound, {x}, kDown);
+    case Ceil: return compute(Opcode::kRound, {x}, kUp);
+    case Round: return compute(Opcode::kRound, {x}, kToEven);
+    case Exp: return exp(x);
+    case IsNan: return compare(kUnordered, x, x);
+    case Add: return x + y;
+    case Sub: return x - y;
+    case Mul: return x * y;
+    case Div: return x / y;
+    case FloorDiv: return compute(Opcode::kRound, {x / y}, kDown);
+    case Maximum: return with_nan_of(x, at_least(x, y));
+    case Minimum: return with_nan_of(x, at_most(x, y));
+    case SquaredDifference: {
+      const Term difference = x - y;
+      return difference * difference;
+    }
+    case Equal: return compare(kEqual, x, y);
+    case NotEqual: return compare(kNotEqual, x, y);
+    case Less: return compare(kLess, x, y);
+    case LessEqual: return compare(kLessEqual, x, y);
+    case Select: return select(x, operands[1], y);
+    default: return activation(op, x);
+  }
+}
+
+}  // namespace tfc::jit

@@ -1,0 +1,70 @@
+// Turns a step's elementwise ops into a program, and says how it reaches its operands.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "kernels/jit/codegen/program.hpp"
+#include "kernels/loops.hpp"
+#include "kernels/step.hpp"
+#include "kernels/target.hpp"
+
+namespace tfc::jit {
+
+/// The addresses of a program's operands. Every routine's arguments begin with these.
+using Pointers = std::array<float*, kMaxOperands>;
+
+/// The elements from one vector of an operand to the next, along each of a routine's axes.
+struct Access {
+  /// Depth, row and pixel, as far as the routine has them.
+  std::array<Int, 3> strides{};
+  Int vector = 0;
+  /// One element stands for all lanes.
+  bool broadcast = false;
+};
+
+/// How vectors run along dimension `dim` of `tensor`. Nothing if its lanes are not adjacent.
+std::optional<Access> access_along(const Tensor& tensor, Int dim, const Target& target);
+
+/// Whether the step's tensors are float32, and small enough for 32-bit displacements.
+bool suits_jit(const Step& step);
+
+class Lowering {
+ public:
+  /// `operands` lists the tensors that programs load or store, and is extended as they need.
+  Lowering(const Step& step, Program& program, Ints& operands)
+      : step_(&step), program_(&program), operands_(&operands) {}
+
+  void define(Int tensor, Term value) { values_.insert_or_assign(tensor, value); }
+  /// False if an op has no formula, or reads an internal tensor that is not defined.
+  [[nodiscard]] bool add(std::span<const Operation> ops);
+  /// The defined value of `tensor`, or else what its memory holds.
+  Term value(Int tensor);
+  void store(Int tensor, Term value);
+
+ private:
+  Int operand_number(Int tensor);
+
+  const Step* step_;
+  Program* program_;
+  Ints* operands_;
+  std::map<Int, Term> values_;
+};
+
+/// The elementwise ops that finish a kernel's results while they are in registers, and the store.
+struct Epilogue {
+  Program program;
+  /// The step's tensor for each operand. The first is the stage's result.
+  Ints tensors;
+  std::vector<Access> accesses;
+
+  /// Vectors run along the last dimension. The caller sets the accesses' other strides.
+  static std::optional<Epilogue> of(const Step& step, const Stage& stage, const Target& target);
+  /// Only the store, to rows that are `pitch` apart.
+  static Epilogue store_only(Int pitch, const Target& target);
+
+  /// The registers that it needs besides the result's own.
+  Int spare_registers() const { return program.slot_count() - 1; }
+};
+
+}  // namespace tfc::jit

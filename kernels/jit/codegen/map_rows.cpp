@@ -1,0 +1,115 @@
+#include "kernels/jit/codegen/map_rows.hpp"
+
+#include <cstddef>
+#include <limits>
+
+#include "kernels/cost.hpp"
+#include "kernels/jit/codegen/emitter.hpp"
+
+namespace tfc::jit {
+namespace {
+
+constexpr Int kUnroll = 8;
+
+const Instruction* fold_of(const Program& program) {
+  const Instruction& last = program.instructions().back();
+  return last.opcode == Opcode::kFoldSum || last.opcode == Opcode::kFoldMax ? &last : nullptr;
+}
+
+/// Leaves the sum or the maximum of all lanes in every lane.
+void fold_lanes(Assembler& a, const Xbyak::Ymm& total, bool sums) {
+  const Xbyak::Ymm other = a.vector(kStatisticRegisters);
+  const auto combine = [&] {
+    sums ? a.vaddps(total, total, other) : a.vmaxps(total, total, other);
+  };
+  constexpr std::uint8_t kSwapHalves = 0x4E;
+  constexpr std::uint8_t kSwapNeighbours = 0xB1;
+  if (a.is_avx512()) {
+    a.vshuff32x4(other, total, total, kSwapHalves);
+    combine();
+    a.vshuff32x4(other, total, total, kSwapNeighbours);
+  } else {
+    a.vperm2f128(other, total, total, 1);
+  }
+  combine();
+  for (const std::uint8_t swap : {kSwapHalves, kSwapNeighbours}) {
+    a.vpermilps(other, total, swap);
+    combine();
+  }
+}
+
+void emit_sweep(Assembler& a, const MapPlan& plan, const Sweep& sweep) {
+  const Ints free = register_range(kStatisticRegisters, a.registers());
+  const Instruction* fold = fold_of(sweep.program);
+  const bool sums = fold != nullptr && fold->opcode == Opcode::kFoldSum;
+  if (fold != nullptr) {
+    a.vmovups(a.vector(fold->immediate),
+              a.constant(sums ? 0 : -std::numeric_limits<float>::infinity()));
+  }
+  const auto emit_columns = [&](Int columns) {
+    std::vector<Site> sites;
+    for (Int vector = 0; vector * a.lanes() < columns; ++vector) {
+      sites.push_back({.vector = vector, .partial = (vector + 1) * a.lanes() > columns});
+    }
+    emit_program(a, sweep.program, plan.accesses, sites, free);
+  };
+  const Int rounds = (plan.columns - 1) / (kUnroll * a.lanes());
+  a.repeat(rounds, a.rcx, [&] {
+    emit_columns(kUnroll * a.lanes());
+    advance_operands(a, plan.accesses, {.vector = kUnroll});
+  });
+  emit_columns(plan.columns - rounds * kUnroll * a.lanes());
+  advance_operands(a, plan.accesses, {.vector = -rounds * kUnroll});
+  if (fold == nullptr) return;
+
+  const Xbyak::Ymm total = a.vector(fold->immediate);
+  fold_lanes(a, total, sums);
+  if (!sweep.finish) return;
+  a.vmovaps(a.vector(kStatisticRegisters), total);
+  a.zero(total);
+  emit_program(a, *sweep.finish, {}, {{{.given = kStatisticRegisters}}},
+               register_range(kStatisticRegisters + 1, a.registers()));
+}
+
+}  // namespace
+
+bool MapPlan::fits(const Target& target) const {
+  return std::ranges::all_of(sweeps, [&](const Sweep& sweep) {
+    return sweep.program.slot_count() <= target.registers() - kStatisticRegisters;
+  });
+}
+
+double MapPlan::cycles_per_row(const Target& target) const {
+  constexpr double kCyclesPerSweep = 3;
+  constexpr double kCyclesPerFold = 20;
+  const auto vectors = static_cast<double>(ceil_div(columns, target.lanes()));
+  double cycles = 0;
+  for (const Sweep& sweep : sweeps) {
+    cycles += fma_cycles(vectors * sweep.program.cycles(), target) +
+              (fold_of(sweep.program) != nullptr ? kCyclesPerFold : kCyclesPerSweep);
+  }
+  return cycles;
+}
+
+MapRows::MapRows(const MapPlan& plan, const Target& target)
+    : code_(Assembler::generate(target, plan.columns, [&](Assembler& a) {
+        a.repeat(a.argument(offsetof(Arguments, rows)), a.rdx, [&] {
+          for (const Sweep& sweep : plan.sweeps) emit_sweep(a, plan, sweep);
+          advance_operands(a, plan.accesses, {.position = {0, 0, 1}});
+        });
+      })) {}
+
+std::optional<std::vector<Access>> accesses_of(const Loop& rows, const Loop& columns, Int count,
+                                               const Target& target) {
+  std::vector<Access> accesses;
+  for (Int i = 0; i < count; ++i) {
+    const Int stride = columns.extent > 1 ? columns.strides[i] : 1;
+    if (stride != 0 && stride != 1) return std::nullopt;
+    accesses.push_back({.strides = {0, 0, rows.strides[i]},
+                        .vector = stride * target.lanes(),
+                        .broadcast = stride == 0});
+  }
+  return accesses;
+}
+
+}  // namespace tfc::jit

@@ -1,0 +1,49 @@
+// Programs that sweep along rows of adjacent elements.
+#pragma once
+
+#include "kernels/jit/codegen/code.hpp"
+#include "kernels/jit/codegen/lowering.hpp"
+
+namespace tfc::jit {
+
+/// Sweeps of a row fold into these registers, and later ones read them as pinned.
+inline constexpr Int kStatisticRegisters = 2;
+
+struct Sweep {
+  Program program;
+  /// Runs once on the statistic that `program` folded, which it is given and folds back.
+  std::optional<Program> finish;
+};
+
+struct MapPlan {
+  Int columns = 1;
+  std::vector<Sweep> sweeps;
+  /// The pixel stride leads from one row to the next.
+  std::vector<Access> accesses;
+
+  bool fits(const Target& target) const;
+  double cycles_per_row(const Target& target) const;
+};
+
+class MapRows {
+ public:
+  MapRows(const MapPlan& plan, const Target& target);
+
+  void run(const Pointers& operands, Int rows) const {
+    Arguments arguments{.operands = operands, .rows = rows};
+    code_.entry(&arguments);
+  }
+
+ private:
+  struct Arguments {
+    Pointers operands;
+    Int rows;
+  };
+  Code code_;
+};
+
+/// The accesses of the first `count` operands of a sheet, if each is adjacent or broadcast.
+std::optional<std::vector<Access>> accesses_of(const Loop& rows, const Loop& columns, Int count,
+                                               const Target& target);
+
+}  // namespace tfc::jit

@@ -1,0 +1,214 @@
+#include "kernels/jit/codegen/multiply_row.hpp"
+
+#include <cstddef>
+
+#include "kernels/cost.hpp"
+#include "kernels/jit/codegen/emitter.hpp"
+#include "support/buffer.hpp"
+
+namespace tfc::jit {
+namespace {
+
+using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names
+
+constexpr Int kMaxTileWidth = 14;
+/// Steps of depth for each prefetched line.
+constexpr Int kPrefetchInterval = 2;
+
+class Generator {
+ public:
+  Generator(Assembler& a, const MultiplyPlan& plan, Int channels)
+      : a_(&a), plan_(&plan), channels_(channels), vectors_(ceil_div(channels, a.lanes())) {}
+
+  void emit_row(const Tiling& tiling) const {
+    Assembler& a = *a_;
+    const RowGeometry& geometry = plan_->geometry;
+    a.xor_(kTileOffset, kTileOffset);
+    a.mov(kPrefetch, a.argument(offsetof(RowArguments, prefetch)));
+    a.mov(kPrefetchStep, a.argument(offsetof(RowArguments, prefetch_step)));
+    const Int all = std::ssize(geometry.taps);
+    const bool has_edges = geometry.cells(0) < all || geometry.cells(geometry.pixels - 1) < all;
+    for (const TileRun& run : tile_runs(geometry, tiling)) {
+      const auto tile = [&] { emit_tile(run); };
+      if (has_edges) {
+        a.repeat(run.count, kTilesLeft, tile);
+      } else {
+        const std::size_t count = run.width == tiling.width ? 0 : sizeof(Int);
+        a.repeat(a.argument(offsetof(RowArguments, tile_counts) + count), kTilesLeft, tile);
+      }
+    }
+  }
+
+ private:
+  static constexpr Xbyak::Reg64 kTileOffset = rsi;
+  static constexpr Xbyak::Reg64 kTilesLeft = rdx;
+  static constexpr Xbyak::Reg64 kTap = r8;
+  static constexpr Xbyak::Reg64 kTapsLeft = r9;
+  static constexpr Xbyak::Reg64 kInput = r10;
+  static constexpr Xbyak::Reg64 kWeights = r11;
+  static constexpr Xbyak::Reg64 kRunsLeft = rcx;
+  static constexpr Xbyak::Reg64 kPrefetch = rbx;
+  static constexpr Xbyak::Reg64 kPrefetchStep = rbp;
+
+  /// Half a register is enough for a short last vector, and twice as fast on some CPUs.
+  Xbyak::Ymm sized(Int index, Int vector) const {
+    const bool is_short = channels_ - vector * a_->lanes() <= 8;
+    return is_short ? Xbyak::Ymm(static_cast<int>(index)) : a_->vector(index);
+  }
+
+  void emit_tile(const TileRun& run) const {
+    Assembler& a = *a_;
+    std::vector<Site> sites;
+    for (Int pixel = 0; pixel < run.width; ++pixel) {
+      for (Int vector = 0; vector < vectors_; ++vector) {
+        sites.push_back({.given = std::ssize(sites),
+                         .position = {0, 0, pixel},
+                         .vector = vector,
+                         .partial = (vector + 1) * a.lanes() > channels_});
+        a.zero(a.vector(sites.back().given));
+      }
+    }
+    a.mov(kTap, a.argument(offsetof(RowArguments, taps)));
+    a.repeat(a.argument(offsetof(RowArguments, tap_count)), kTapsLeft, [&] {
+      for (const ColumnTap& tap : plan_->geometry.taps) emit_tap(run, tap);
+      a.add(kTap, sizeof(RowTap));
+    });
+    const Epilogue& epilogue = plan_->epilogue;
+    emit_program(a, epilogue.program, epilogue.accesses, sites,
+                 register_range(std::ssize(sites), a.registers()));
+    advance_operands(a, epilogue.accesses, {.position = {0, 0, run.width}});
+    a.advance(kTileOffset, run.width * plan_->geometry.stride * plan_->input.pixel);
+  }
+
+  void emit_tap(const TileRun& run, const ColumnTap& tap) const {
+    Assembler& a = *a_;
+    Ints pixels = iota(run.width);
+    std::erase_if(pixels,
+                  [&](Int pixel) { return !plan_->geometry.reads(run.first_pixel + pixel, tap); });
+    if (pixels.empty()) return;
+    const InputRow& input = plan_->input;
+    a.mov(kInput, qword[kTap + offsetof(RowTap, input)]);
+    a.mov(kWeights, qword[kTap + offsetof(RowTap, weights)]);
+    a.lea(kInput, ptr[Assembler::at(kInput + kTileOffset, tap.source * input.pixel)]);
+    a.advance(kWeights, tap.weights);
+    a.repeat(plan_->depth / input.run, kRunsLeft, [&] {
+      for (Int k = 0; k < input.run; ++k) emit_step(pixels, k);
+      a.advance(kInput, input.run_stride);
+      a.advance(kWeights, input.run * plan_->panels.width);
+    });
+    for (Int k = 0; k < plan_->depth % input.run; ++k) emit_step(pixels, k);
+  }
+
+  /// One step of depth: the outer product of some pixels and one row of the panel.
+  void emit_step(const Ints& pixels, Int k) const {
+    Assembler& a = *a_;
+    const Int broadcast = a.registers() - 1;
+    const Int weights = broadcast - vectors_;
+    for (Int vector = 0; vector < vectors_; ++vector) {
+      a.vmovups(sized(weights + vector, vector),
+                ptr[Assembler::at(kWeights, k * plan_->panels.width + vector * a.lanes())]);
+    }
+    if (k % kPrefetchInterval == 0) {
+      a.prefetcht1(ptr[kPrefetch]);
+      a.add(kPrefetch, kPrefetchStep);
+    }
+    for (const Int pixel : pixels) {
+      const Int offset =
+          pixel * plan_->geometry.stride * plan_->input.pixel + k * plan_->input.channel;
+      a.vbroadcastss(sized(broadcast, 0), ptr[Assembler::at(kInput, offset)]);
+      for (Int vector = 0; vector < vectors_; ++vector) {
+        a.vfmadd231ps(sized(pixel * vectors_ + vector, vector), sized(weights + vector, vector),
+                      sized(broadcast, vector));
+      }
+    }
+  }
+
+  Assembler* a_;
+  const MultiplyPlan* plan_;
+  Int channels_;
+  Int vectors_;
+};
+
+}  // namespace
+
+Panels::Panels(Int total, const Target& target) : channels(total) {
+  const Int vectors = ceil_div(total, target.lanes());
+  const Int most = target.registers() / 8;
+  width = ceil_div(vectors, ceil_div(vectors, most)) * target.lanes();
+  count = ceil_div(total, width);
+}
+
+std::optional<InputRow> InputRow::of(const Tensor& tensor) {
+  constexpr Int kLongestRun = 16;
+  const Layout& layout = tensor.layout;
+  InputRow row{.channel = layout.strides.back()};
+  row.run_stride = row.run * row.channel;
+  if (!layout.is_blocked()) return row;
+  const Block& block = layout.blocks[0];
+  if (layout.blocks.size() > 1 || block.dim != tensor.type.rank() - 1 || block.size > kLongestRun)
+    return std::nullopt;
+  return InputRow{.channel = 1, .run = block.size, .run_stride = layout.strides.back()};
+}
+
+Tiling MultiplyPlan::tiling(const Target& target) const {
+  const Int vectors = panels.width / target.lanes();
+  const Int reserved = std::max(vectors + 1, epilogue.spare_registers());
+  return {geometry.pixels, std::min(kMaxTileWidth, (target.registers() - reserved) / vectors)};
+}
+
+bool MultiplyPlan::is_compact(const Target& target) const {
+  constexpr std::size_t kMostLoops = 128;
+  return geometry.taps.size() <= 1 ||
+         tile_runs(geometry, tiling(target)).size() * geometry.taps.size() <= kMostLoops;
+}
+
+double MultiplyPlan::cycles(double row_taps, const Target& target) const {
+  constexpr double kFmaLatency = 4;
+  constexpr double kCyclesPerTile = 25;
+  constexpr double kShareOfPeak = 0.95;
+  const auto tiles = static_cast<double>(tiling(target).tiles);
+  const double width = static_cast<double>(geometry.pixels) / tiles;
+  auto cells = static_cast<double>(geometry.taps.size());
+  if (cells > 1) {
+    Int total = 0;
+    for (Int pixel = 0; pixel < geometry.pixels; ++pixel) total += geometry.cells(pixel);
+    cells = static_cast<double>(total) / static_cast<double>(geometry.pixels);
+  }
+  const auto tile_cycles = [&](Int panel) {
+    const auto vectors = static_cast<double>(ceil_div(panels.channels_of(panel), target.lanes()));
+    const double step =
+        std::max(kFmaLatency, fma_cycles(std::max(width * vectors, width + vectors), target));
+    return kCyclesPerTile + step * row_taps * cells * static_cast<double>(depth) / kShareOfPeak +
+           fma_cycles(width * vectors * epilogue.program.cycles(), target);
+  };
+  return tiles *
+         (static_cast<double>(panels.count - 1) * tile_cycles(0) + tile_cycles(panels.count - 1));
+}
+
+MultiplyRow::MultiplyRow(const MultiplyPlan& plan, const Target& target)
+    : tiling_(plan.tiling(target)),
+      last_panel_(plan.panels.count - 1),
+      prefetches_per_tap_(std::ssize(plan.geometry.taps) *
+                          ceil_div(plan.depth, kPrefetchInterval)) {
+  const auto generate = [&](Int panel) {
+    const Int channels = plan.panels.channels_of(panel);
+    return Assembler::generate(
+        target, channels, [&](Assembler& a) { Generator(a, plan, channels).emit_row(tiling_); });
+  };
+  full_ = generate(0);
+  last_ = plan.panels.channels_of(last_panel_) == plan.panels.channels_of(0)
+              ? full_
+              : generate(last_panel_);
+}
+
+void MultiplyRow::run(RowArguments& arguments, Int panel, Interval tiles, Prefetch prefetch) const {
+  const Int wide =
+      Interval{.begin = tiles.begin, .end = std::min(tiles.end, tiling_.wide_tiles)}.size();
+  arguments.tile_counts = {wide, tiles.size() - wide};
+  const Int prefetches = std::max<Int>(1, tiles.size() * arguments.tap_count * prefetches_per_tap_);
+  arguments.prefetch = prefetch.bytes > 0 ? prefetch.address : &arguments;
+  arguments.prefetch_step = std::min(kAlignment, (prefetch.bytes + prefetches - 1) / prefetches);
+  (panel == last_panel_ ? last_ : full_).entry(&arguments);
+}
+
+}  // namespace tfc::jit

@@ -1,0 +1,65 @@
+// The register-tile multiply behind every dense convolution and matrix product.
+#pragma once
+
+#include "kernels/jit/codegen/code.hpp"
+#include "kernels/jit/codegen/row.hpp"
+
+namespace tfc::jit {
+
+/// Output channels cut into panels, each as wide as a register tile. Weights lie panel by panel.
+struct Panels {
+  Int channels = 1;
+  Int width = 1;
+  Int count = 1;
+
+  Panels() = default;
+  Panels(Int total, const Target& target);
+  Int channels_of(Int panel) const { return std::min(width, channels - panel * width); }
+};
+
+/// Where the elements of an input row lie. They are read one at a time, so any strides will do.
+struct InputRow {
+  Int pixel = 0;
+  /// Channels are `channel` apart within runs of `run`, which are `run_stride` apart.
+  Int channel = 1;
+  Int run = 4;
+  Int run_stride = 4;
+
+  /// For channels along the last dimension of `tensor`. Nothing if others have blocks.
+  static std::optional<InputRow> of(const Tensor& tensor);
+};
+
+/// result[pixel][channel] = epilogue(sum over row taps, column taps and depth of input * weight)
+struct MultiplyPlan {
+  RowGeometry geometry;
+  InputRow input;
+  Int depth = 1;
+  Panels panels;
+  Epilogue epilogue;
+
+  Tiling tiling(const Target& target) const;
+  /// Whether edges leave its code small enough.
+  bool is_compact(const Target& target) const;
+  /// For one row of all panels.
+  double cycles(double row_taps, const Target& target) const;
+};
+
+class MultiplyRow {
+ public:
+  MultiplyRow(const MultiplyPlan& plan, const Target& target);
+
+  const Tiling& tiling() const { return tiling_; }
+
+  /// Computes one panel of `tiles`, at whose first pixel the arguments point. Only a row without
+  /// edges may be run in parts.
+  void run(RowArguments& arguments, Int panel, Interval tiles, Prefetch prefetch) const;
+
+ private:
+  Tiling tiling_;
+  Int last_panel_;
+  Int prefetches_per_tap_ = 0;
+  Code full_;
+  Code last_;
+};
+
+}  // namespace tfc::jit

@@ -1,0 +1,92 @@
+// A straight-line program on one vector: what a chain of elementwise ops is lowered to.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "support/integers.hpp"
+
+namespace tfc::jit {
+
+enum class Opcode : std::uint8_t {
+  /// The value that the surrounding kernel has computed, in a register that may be overwritten.
+  kGiven,
+  /// Register number `immediate`, which is only read.
+  kPinned,
+  /// From and to operand number `immediate`.
+  kLoad,
+  kStore,
+  /// Folds a value into register number `immediate`.
+  kFoldSum,
+  kFoldMax,
+  kConstant,
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  /// As on x86: the second operand if either is NaN.
+  kMax,
+  kMin,
+  kAnd,
+  kOr,
+  kXor,
+  kSqrt,
+  /// a * b + c, rounded once.
+  kFma,
+  /// `immediate` is x86's rounding mode.
+  kRound,
+  /// All bits set where x86's predicate `immediate` holds.
+  kCompare,
+  /// b where a has its sign bit set, else c.
+  kSelect,
+  /// Shifts the low bits into the exponent's place.
+  kShiftToExponent,
+};
+
+class Program;
+
+/// An instruction's result or a constant.
+struct Term {
+  Program* program = nullptr;  ///< Null for a constant.
+  Int index = -1;
+  float constant = 0;
+
+  Term(float value)
+      : constant(value) {}  // NOLINT(google-explicit-constructor): formulas use literals
+  Term(Program* owner, Int instruction) : program(owner), index(instruction) {}
+};
+
+struct Instruction {
+  Opcode opcode = Opcode::kGiven;
+  /// Earlier instructions, or -1 for `constant`, which only one operand after the first may be.
+  std::vector<Int> operands;
+  float constant = 0;
+  Int immediate = 0;
+};
+
+class Program {
+ public:
+  Term add(Opcode opcode, std::vector<Term> operands, Int immediate = 0);
+
+  const std::vector<Instruction>& instructions() const { return instructions_; }
+
+  /// The register slot of each instruction's result. The given value arrives in slot 0.
+  Int slot_count() const;
+  std::vector<Int> slots() const;
+  /// Roughly the cycles for one vector, at one arithmetic instruction of each kind per cycle.
+  double cycles() const;
+
+ private:
+  std::vector<Instruction> instructions_;
+};
+
+/// The instruction `opcode`, in the program of its operands. Not all may be constants.
+Term compute(Opcode opcode, std::vector<Term> operands, Int immediate = 0);
+
+inline Term operator+(Term a, Term b) { return compute(Opcode::kAdd, {a, b}); }
+inline Term operator-(Term a, Term b) { return compute(Opcode::kSub, {a, b}); }
+inline Term operator*(Term a, Term b) { return compute(Opcode::kMul, {a, b}); }
+inline Term operator/(Term a, Term b) { return compute(Opcode::kDiv, {a, b}); }
+
+}  // namespace tfc::jit

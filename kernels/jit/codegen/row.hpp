@@ -1,0 +1,80 @@
+// One output row of a convolution, a pooling or a matrix product, cut into register tiles.
+#pragma once
+
+#include "kernels/jit/codegen/lowering.hpp"
+
+namespace tfc::jit {
+
+/// Output pixel p reads input pixel p * stride + source, if that exists.
+struct ColumnTap {
+  Int source = 0;
+  Int weights = 0;  ///< Elements from the row tap's weights.
+};
+
+struct RowGeometry {
+  Int pixels = 1;
+  Int input_pixels = 1;
+  Int stride = 1;
+  std::vector<ColumnTap> taps = {{}};
+
+  bool reads(Int pixel, const ColumnTap& tap) const {
+    return Interval{.end = input_pixels}.contains(pixel * stride + tap.source);
+  }
+  /// How many taps of `pixel` lie on the input.
+  Int cells(Int pixel) const;
+};
+
+/// Pixels cut into the fewest tiles of at most a given width. The first are one wider than the
+/// rest.
+struct Tiling {
+  Int tiles = 1;
+  Int width = 1;
+  Int wide_tiles = 1;
+
+  Tiling() = default;
+  Tiling(Int pixels, Int max_width);
+  Int first_pixel(Int tile) const { return tile * width - std::max<Int>(tile - wide_tiles, 0); }
+  Interval pixels(Interval range) const {
+    return {.begin = first_pixel(range.begin), .end = first_pixel(range.end)};
+  }
+};
+
+/// Adjacent tiles that share their code.
+struct TileRun {
+  Int first_pixel = 0;
+  Int width = 0;
+  Int count = 0;
+};
+
+/// A tile with a tap beyond the input is a run of its own.
+std::vector<TileRun> tile_runs(const RowGeometry& geometry, const Tiling& tiling);
+
+/// One input row under the window, with the weights that go with it.
+struct RowTap {
+  const float* input;
+  const float* weights;
+};
+
+/// Memory to pull into the cache while computing.
+struct Prefetch {
+  const void* address = nullptr;
+  Int bytes = 0;
+
+  Prefetch part(Int index, Int parts) const {
+    return {.address = static_cast<const char*>(address) + bytes * index / parts,
+            .bytes = bytes / parts};
+  }
+};
+
+struct RowArguments {
+  Pointers operands;
+  const RowTap* taps;
+  Int tap_count;
+  // The row routines set the rest.
+  std::array<Int, 2> tile_counts;
+  const void* prefetch;
+  Int prefetch_step;
+  float scale;
+};
+
+}  // namespace tfc::jit

@@ -1,0 +1,25 @@
+// Winograd's minimal filtering in one dimension, F(outputs, taps):
+// outputs = output_matrix * ((filter_matrix * taps) ⊙ (input_matrix * inputs)).
+#pragma once
+
+#include <vector>
+
+#include "support/integers.hpp"
+
+namespace tfc::jit {
+
+struct WinogradAxis {
+  Int outputs = 1;
+  Int taps = 1;
+
+  /// The inputs of a tile, and as many products: 1, 4, 6, 8 or 10.
+  Int size() const { return outputs + taps - 1; }
+  /// The finite points of interpolation: 0 and then pairs p, -p. Infinity follows them.
+  std::vector<double> points() const;
+  /// Row-major, size() by taps.
+  std::vector<double> filter_matrix() const;
+  /// One row of the size() by size() matrix.
+  std::vector<double> input_row(Int row) const;
+};
+
+}  // namespace tfc::jit

@@ -1,0 +1,149 @@
+// A chain of 2-D windows. Each thread pulls rows through it, and keeps of each image in between
+// only the rows that the next window still needs.
+
+#include <ranges>
+
+#include "kernels/cost.hpp"
+#include "kernels/jit/kernels.hpp"
+#include "kernels/jit/planned_kernel.hpp"
+#include "kernels/jit/window_stage.hpp"
+#include "kernels/parallel.hpp"
+#include "support/buffer.hpp"
+#include "support/failure.hpp"
+
+namespace tfc::jit {
+namespace {
+
+constexpr Int kMostStages = 4;
+
+struct DepthFirstPlan {
+  /// The step, with the strides of the rings on the tensors between its stages.
+  Step step;
+  std::vector<WindowPlan> windows;
+  /// For each stage but the last, the rows of its ring and their place in a thread's scratch.
+  Ints ring_rows;
+  Ints ring_offsets;
+  Int ring_floats = 0;
+
+  static std::optional<DepthFirstPlan> of(const Step& original, const Target& target) {
+    const Stages chain(original);
+    const Int count = std::ssize(chain.stages);
+    if (!chain.prologue.empty() || count < 2 || count > kMostStages) return std::nullopt;
+    DepthFirstPlan plan{.step = original};
+    for (Int i = 0; i < count; ++i) {
+      const Stage& stage = chain.stages[i];
+      Tensor& result = plan.step.tensors[stage.result()];
+      if (result.type.rank() != 4 ||
+          (i > 0 && stage.anchor->inputs[0] != chain.stages[i - 1].result()))
+        return std::nullopt;
+      const Int pitch = round_up(result.shape()[3], target.lanes());
+      if (i + 1 < count) result.layout.strides = {0, result.shape()[2] * pitch, pitch, 1};
+      std::optional<WindowPlan> window = WindowPlan::of(plan.step, stage, target);
+      if (!window || window->is_transposed) return std::nullopt;
+      if (i > 0) plan.add_ring(*window);
+      plan.windows.push_back(std::move(*window));
+    }
+    Int resident = plan.ring_floats * Int{sizeof(float)};
+    for (const WindowPlan& window : plan.windows) resident += window.weight_bytes;
+    if (resident > target.l2_bytes * 3 / 4) return std::nullopt;
+    return plan;
+  }
+
+  void add_ring(const WindowPlan& reader) {
+    ring_rows.push_back(reader.axes[1].reach());
+    ring_offsets.push_back(ring_floats);
+    ring_floats +=
+        round_up(ring_rows.back() * step.tensors[reader.input].layout.strides[1], kAlignment);
+  }
+
+  double cycles(const Target& target) const {
+    // Where two threads' rows meet, both compute the rows that their windows share.
+    double total = activation_cycles(step, target) + weight_cycles(step);
+    Int shared_rows = 0;
+    for (const WindowPlan& window : std::views::reverse(windows)) {
+      const double repeated = static_cast<double>(shared_rows * (target.threads - 1)) /
+                              static_cast<double>(window.row_count());
+      total += window.cycles(target) * (1 + repeated);
+      const WindowAxis& height = window.axes[1];
+      shared_rows = std::max<Int>(0, (shared_rows - 1) * height.stride + height.reach());
+    }
+    return total;
+  }
+
+  Offer offer(const Step& /*original*/, const Target& target) const {
+    Offer offer{.cost = step_cost(cycles(target), target, windows.back().row_count()),
+                .in_place = step.inputs_only_of(Stages(step).stages.back().epilogue)};
+    std::vector<std::string_view> names;
+    for (const WindowPlan& window : windows) {
+      names.push_back(window.name());
+      if (window.filter >= 0) offer.packing[window.filter] = window.packing;
+    }
+    offer.detail = join(names, ">");
+    return offer;
+  }
+
+  Routine routine(const Step& original, const Target& target) const;
+};
+
+/// One thread's way down one image.
+class Descent {
+ public:
+  Descent(const DepthFirstPlan& plan, std::span<const WindowStage> stages, const Call& call,
+          float* rings, Int image)
+      : plan_(&plan), stages_(stages), call_(&call), rings_(rings), image_(image) {}
+
+  void compute(Int stage, Int row) {
+    const WindowPlan& window = stages_[stage].plan();
+    const WindowAxis& height = window.axes[1];
+    const Interval taps = height.taps(row);
+    if (stage > 0 && taps.size() > 0) {
+      // With dilation, later windows need rows that this one passes over.
+      Int& next = next_row_[stage - 1];
+      for (next = std::max(next, height.source(row, 0)); next <= height.source(row, taps.end - 1);
+           ++next)
+        compute(stage - 1, next);
+    }
+    stages_[stage].run(*call_, image_ * window.rows[2] + row, {.end = window.panel_count()}, {},
+                       ring(stage - 1), ring(stage));
+  }
+
+ private:
+  Ring ring(Int stage) const {
+    if (stage < 0 || stage == std::ssize(plan_->ring_rows)) return {};
+    return {.data = rings_ + plan_->ring_offsets[stage], .rows = plan_->ring_rows[stage]};
+  }
+
+  const DepthFirstPlan* plan_;
+  std::span<const WindowStage> stages_;
+  const Call* call_;
+  float* rings_;
+  Int image_;
+  std::array<Int, kMostStages> next_row_{};
+};
+
+Routine DepthFirstPlan::routine(const Step& /*original*/, const Target& target) const {
+  std::vector<WindowStage> stages;
+  for (const WindowPlan& window : windows) stages.emplace_back(step, window, target);
+  const Int threads = threads_for(cycles(target), target);
+  auto run = [threads, stages, plan = *this](const Call& call) {
+    const Int height = plan.windows.back().rows[2];
+    parallel_for(threads, plan.windows.back().row_count(), [&](Interval rows, Int thread) {
+      float* rings = reinterpret_cast<float*>(call.scratch) + thread * plan.ring_floats;
+      for (Int row = rows.begin; row < rows.end;) {
+        const Int image = row / height;
+        Descent descent(plan, stages, call, rings, image);
+        for (; row < std::min(rows.end, (image + 1) * height); ++row)
+          descent.compute(std::ssize(stages) - 1, row % height);
+      }
+    });
+  };
+  return {.run = std::move(run),
+          .threads = threads,
+          .scratch_bytes = threads * ring_floats * Int{sizeof(float)}};
+}
+
+}  // namespace
+
+const Kernel kDepthFirst = planned_kernel<DepthFirstPlan>("jit.depth_first");
+
+}  // namespace tfc::jit

@@ -1,0 +1,83 @@
+#include "kernels/cost.hpp"
+#include "kernels/jit/codegen/map_rows.hpp"
+#include "kernels/jit/kernels.hpp"
+#include "kernels/jit/planned_kernel.hpp"
+#include "kernels/parallel.hpp"
+
+namespace tfc::jit {
+namespace {
+
+constexpr Int kMaxColumns = 2048;
+
+struct ElementwisePlan {
+  Ints tensors;
+  std::map<Int, Layout> packing;
+  std::vector<Sheet> sheets;
+  std::vector<MapPlan> maps;
+
+  static std::optional<ElementwisePlan> of(const Step& step, const Target& target) {
+    if (!Stages(step).stages.empty()) return std::nullopt;
+    ElementwisePlan plan{.tensors = {step.result()}};
+    Sweep sweep;
+    Lowering lowering(step, sweep.program, plan.tensors);
+    if (!lowering.add(step.ops)) return std::nullopt;
+    lowering.store(step.result(), lowering.value(step.result()));
+
+    const Tensor& result = step.tensors[step.result()];
+    std::vector<Walk> walks = walks_of(step, plan.tensors);
+    for (std::size_t i = 0; i < walks.size(); ++i) {
+      const Tensor& operand = step.tensors[plan.tensors[i]];
+      if (operand.role != Role::kConstant || result.layout.is_blocked()) continue;
+      walks[i].layout = plan.packing[plan.tensors[i]] =
+          dense_layout(operand.shape(), memory_order(result.layout));
+    }
+    plan.sheets = sheets_of(loop_nests(result.shape(), walks), kMaxColumns);
+    for (Sheet& sheet : plan.sheets) {
+      auto accesses = accesses_of(sheet.rows, sheet.columns, std::ssize(walks), target);
+      if (!accesses) return std::nullopt;
+      plan.maps.push_back(
+          {.columns = sheet.columns.extent, .sweeps = {sweep}, .accesses = *accesses});
+      if (!plan.maps.back().fits(target)) return std::nullopt;
+    }
+    return plan;
+  }
+
+  double cycles(const Step& step, const Target& target) const {
+    constexpr double kCyclesPerCall = 40;
+    double total = activation_cycles(step, target) + weight_cycles(step);
+    for (std::size_t i = 0; i < sheets.size(); ++i) {
+      total += static_cast<double>(sheets[i].row_count()) * maps[i].cycles_per_row(target) +
+               static_cast<double>(sheets[i].outer.count()) * kCyclesPerCall;
+    }
+    return total;
+  }
+
+  Offer offer(const Step& step, const Target& target) const {
+    return {.cost = step_cost(cycles(step, target), target),
+            .packing = packing,
+            .in_place = step.with_role(Role::kInput)};
+  }
+
+  Routine routine(const Step& step, const Target& target) const {
+    std::vector<MapRows> code;
+    for (const MapPlan& map : maps) code.emplace_back(map, target);
+    const Int threads = threads_for(cycles(step, target), target);
+    auto run = [threads, code, sheets = sheets, tensors = tensors](const Call& call) {
+      parallel(threads, [&](Int thread) {
+        for (std::size_t i = 0; i < sheets.size(); ++i) {
+          sheets[i].for_each_run(share_of(sheets[i].row_count(), threads, thread),
+                                 [&](const Offsets& at, Int rows) {
+                                   code[i].run(pointers_at(call, tensors, at), rows);
+                                 });
+        }
+      });
+    };
+    return {.run = std::move(run), .threads = threads};
+  }
+};
+
+}  // namespace
+
+const Kernel kElementwise = planned_kernel<ElementwisePlan>("jit.elementwise");
+
+}  // namespace tfc::jit

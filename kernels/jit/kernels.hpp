@@ -1,0 +1,26 @@
+// The kernels whose code is generated at load, for AVX2 or AVX-512. All compute in float32.
+#pragma once
+
+#include "kernels/kernel.hpp"
+
+namespace tfc::jit {
+
+/// A chain of elementwise ops.
+extern const Kernel kElementwise;
+/// A matrix product or a 1x1 convolution, with elementwise ops before and after it.
+extern const Kernel kMatMul;
+/// A direct, depthwise or transposed convolution or a pooling, with elementwise ops after it.
+extern const Kernel kWindow;
+/// Several of kWindow's stages, row by row, so that what passes between them stays in cache.
+extern const Kernel kDepthFirst;
+/// A convolution by Winograd's method, on tiles of up to four and of two outputs a side.
+extern const Kernel kWinograd4;
+extern const Kernel kWinograd2;
+/// Softmax or Normalize, with elementwise ops before and after it.
+extern const Kernel kNormalization;
+/// MatMul, Softmax and MatMul, one head at a time.
+extern const Kernel kAttention;
+/// A sum or mean that keeps the innermost dimension.
+extern const Kernel kReduce;
+
+}  // namespace tfc::jit

@@ -1,0 +1,251 @@
+// Matrix products and 1x1 convolutions. All pixels that lie evenly spaced form one row.
+
+#include "kernels/cost.hpp"
+#include "kernels/jit/codegen/map_rows.hpp"
+#include "kernels/jit/codegen/multiply_row.hpp"
+#include "kernels/jit/kernels.hpp"
+#include "kernels/jit/planned_kernel.hpp"
+#include "kernels/jit/schedule.hpp"
+#include "kernels/parallel.hpp"
+#include "support/buffer.hpp"
+
+namespace tfc::jit {
+namespace {
+
+/// Pixels that share one pass over weights which lie in L2.
+constexpr Int kPixelsPerChunk = 48;
+
+bool is_pointwise(const Operation& anchor, const Tensor& filter) {
+  const auto* convolution = anchor.op.as<Convolution>();
+  return convolution != nullptr && filter.shape().end()[-2] == 1 &&
+         std::ranges::all_of(convolution->window, [](const WindowAxis& axis) {
+           return axis.size == 1 && axis.pad_before == 0 && axis.pad_after == 0;
+         });
+}
+
+/// The loops' operands are the epilogue's, then the weights, then those that make the input.
+struct MatMulPlan {
+  MultiplyPlan multiply;
+  /// The prologue, which writes a chunk of the input to scratch memory.
+  std::optional<MapPlan> prologue;
+  Ints tensors;
+  Int weights_operand = 0;
+  Layout packing;
+  LoopNest outer;
+  Loop pixels;
+  Schedule schedule;
+
+  Int input_operand() const { return weights_operand + 1; }
+  Int staged_pitch() const { return round_up(multiply.depth, kAlignment / Int{sizeof(float)}); }
+
+  static std::optional<MatMulPlan> of(const Step& step, const Target& target) {
+    const Stages stages(step);
+    if (stages.stages.size() != 1) return std::nullopt;
+    const Operation& anchor = *stages.stages[0].anchor;
+    if (anchor.inputs.size() != 2 ||
+        (!anchor.op.is<MatMul>() && !is_pointwise(anchor, step.input(anchor, 1))))
+      return std::nullopt;
+    const std::optional<Epilogue> epilogue = Epilogue::of(step, stages.stages[0], target);
+    const std::optional<InputRow> input = InputRow::of(step.input(anchor, 0));
+    const Tensor& weights = step.input(anchor, 1);
+    if (!epilogue || !input || weights.role == Role::kInternal) return std::nullopt;
+
+    MatMulPlan plan{.multiply = {.input = *input,
+                                 .depth = step.input(anchor, 0).shape().back(),
+                                 .panels = {weights.shape().back(), target},
+                                 .epilogue = *epilogue},
+                    .tensors = epilogue->tensors,
+                    .weights_operand = std::ssize(epilogue->tensors)};
+    const Int last = weights.type.rank() - 1;
+    Ints order = iota(last + 1);
+    std::rotate(order.end() - (anchor.op.is<MatMul>() ? 2 : 3), order.end() - 1, order.end());
+    plan.packing =
+        dense_layout(weights.shape(), order, {{.dim = last, .size = plan.multiply.panels.width}});
+    plan.tensors.push_back(anchor.inputs[1]);
+    if (!plan.add_input(step, stages, target)) return std::nullopt;
+    plan.make_loops(step, anchor);
+    plan.make_schedule(target);
+    return plan;
+  }
+
+  bool add_input(const Step& step, const Stages& stages, const Target& target) {
+    const Int input = stages.stages[0].anchor->inputs[0];
+    Ints operands = {input};
+    if (!stages.prologue.empty()) {
+      if (step.tensors[input].role != Role::kInternal) return false;
+      prologue = {.columns = multiply.depth, .sweeps = std::vector<Sweep>(1)};
+      Lowering lowering(step, prologue->sweeps[0].program, operands);
+      if (!lowering.add(stages.prologue)) return false;
+      lowering.store(input, lowering.value(input));
+      for (const Int operand : operands) {
+        const auto access =
+            access_along(step.tensors[operand], step.tensors[input].type.rank() - 1, target);
+        if (!access) return false;
+        prologue->accesses.push_back(*access);
+      }
+    }
+    tensors.append_range(operands);
+    return std::ssize(tensors) <= kMaxOperands && (!prologue || prologue->fits(target));
+  }
+
+  void make_loops(const Step& step, const Operation& anchor) {
+    Shape shape = step.output(anchor).shape();
+    const Int rank = std::ssize(shape);
+    shape.back() = 1;
+    std::vector<Walk> walks = walks_of(step, tensors);
+    walks[weights_operand].layout = {.strides = Ints(rank)};
+    if (const auto* convolution = anchor.op.as<Convolution>()) {
+      for (Walk& walk : std::span(walks).subspan(input_operand())) {
+        for (Int dim = 1; dim < rank - 1; ++dim)
+          walk.layout.strides[dim] *= convolution->window[dim - 1].stride;
+      }
+    } else {
+      std::copy_n(packing.strides.begin(), rank - 2, walks[weights_operand].layout.strides.begin());
+    }
+    if (prologue) walks[input_operand()].layout = {.strides = Ints(rank)};
+    outer = loop_nests(shape, walks, LoopOrder::kAsGiven).front();
+    if (!outer.loops.empty() && outer.loops.back().strides[weights_operand] == 0)
+      pixels = outer.take_inner();
+
+    multiply.geometry.pixels = multiply.geometry.input_pixels = pixels.extent;
+    for (Int i = 0; i < weights_operand; ++i)
+      multiply.epilogue.accesses[i].strides[2] = pixels.strides[i];
+    if (prologue) {
+      pixels.strides[input_operand()] = staged_pitch();
+      for (Int i = 0; i < std::ssize(prologue->accesses); ++i)
+        prologue->accesses[i].strides[2] = pixels.strides[input_operand() + i];
+    }
+    multiply.input.pixel = pixels.strides[input_operand()];
+  }
+
+  double arithmetic(const Target& target) const {
+    const double staging =
+        prologue ? static_cast<double>(pixels.extent) * prologue->cycles_per_row(target) : 0;
+    return static_cast<double>(outer.count()) * (multiply.cycles(1, target) + staging);
+  }
+
+  void make_schedule(const Target& target) {
+    const Tiling tiling = multiply.tiling(target);
+    const Int row_bytes = multiply.depth * Int{sizeof(float)};
+    const Schedule::Sizes sizes{.units = outer.count() * tiling.tiles,
+                                .unit_bytes = tiling.width * row_bytes,
+                                .panels = multiply.panels.count,
+                                .panel_bytes = multiply.panels.width * row_bytes,
+                                .least_chunk = ceil_div(kPixelsPerChunk, tiling.width)};
+    schedule = {
+        sizes,
+        threads_for(std::max(arithmetic(target), weight_cycles(sizes.panels * sizes.panel_bytes)),
+                    target),
+        target};
+  }
+
+  Offer offer(const Step& step, const Target& target) const {
+    const Int weights = tensors[weights_operand];
+    const Int weight_bytes =
+        step.tensors[weights].role == Role::kConstant ? step.tensors[weights].type.bytes() : 0;
+    return {.cost = product_cost(arithmetic(target), weight_bytes,
+                                 schedule.sizes.units * schedule.sizes.panels, step, target),
+            .packing = {{weights, packing}},
+            .in_place = step.inputs_only_of(Stages(step).stages[0].epilogue)};
+  }
+
+  Routine routine(const Step& step, const Target& target) const;
+};
+
+class MatMulRoutine {
+ public:
+  MatMulRoutine(const MatMulPlan& plan, const Target& target)
+      : plan_(plan), multiply_(plan.multiply, target), lanes_(target.lanes()) {
+    if (plan.prologue) prologue_.emplace(*plan.prologue, target);
+  }
+
+  Int staged_floats() const {
+    const Int units = std::min(plan_.schedule.chunk, plan_.schedule.sizes.units);
+    return prologue_ ? units * multiply_.tiling().width * plan_.staged_pitch() : 0;
+  }
+
+  void operator()(const Call& call) const {
+    parallel(plan_.schedule.threads, [&](Int thread) {
+      float* staged = reinterpret_cast<float*>(call.scratch) + thread * staged_floats();
+      Int first_staged = 0;
+      const auto begin = [&](Interval units) {
+        first_staged = pixel_number(units.begin);
+        if (prologue_) stage(call, units, staged);
+      };
+      plan_.schedule.run(thread, begin, [&](Interval units, Int panel, bool ahead) {
+        multiply(call, units, panel, ahead,
+                 staged + (pixel_number(units.begin) - first_staged) * plan_.staged_pitch());
+      });
+    });
+  }
+
+ private:
+  Int pixel_number(Int unit) const {
+    const Tiling& tiling = multiply_.tiling();
+    return unit / tiling.tiles * plan_.pixels.extent + tiling.first_pixel(unit % tiling.tiles);
+  }
+
+  /// Calls `body(tiles, offsets)` for the part of `units` in each row.
+  template <class Body>
+  void for_each_row(Interval units, const Body& body) const {
+    const Tiling& tiling = multiply_.tiling();
+    for (Int row = units.begin / tiling.tiles; row * tiling.tiles < units.end; ++row) {
+      const Interval tiles{.begin = std::max<Int>(units.begin - row * tiling.tiles, 0),
+                           .end = std::min(units.end - row * tiling.tiles, tiling.tiles)};
+      body(tiles, plan_.pixels.advanced(plan_.outer.at(row), tiling.first_pixel(tiles.begin)));
+    }
+  }
+
+  void stage(const Call& call, Interval units, float* staged) const {
+    for_each_row(units, [&](Interval tiles, const Offsets& at) {
+      Pointers operands{staged};
+      for (Int i = plan_.input_operand() + 1; i < std::ssize(plan_.tensors); ++i) {
+        operands[i - plan_.input_operand()] = call.floats(plan_.tensors[i]) + at[i];
+      }
+      const Int count = multiply_.tiling().pixels(tiles).size();
+      prologue_->run(operands, count);
+      staged += count * plan_.staged_pitch();
+    });
+  }
+
+  void multiply(const Call& call, Interval units, Int panel, bool ahead,
+                const float* staged) const {
+    const Int first_channel = panel * plan_.multiply.panels.width;
+    const Int input = plan_.input_operand();
+    const Int weights = plan_.weights_operand;
+    Int done = 0;
+    for_each_row(units, [&](Interval tiles, const Offsets& at) {
+      const RowTap tap{.input = prologue_ ? staged : call.floats(plan_.tensors[input]) + at[input],
+                       .weights = call.floats(plan_.tensors[weights]) + at[weights] +
+                                  first_channel * plan_.multiply.depth};
+      RowArguments arguments{.taps = &tap, .tap_count = 1};
+      for (Int i = 0; i < weights; ++i) {
+        arguments.operands[i] = call.floats(plan_.tensors[i]) + at[i] +
+                                first_channel / lanes_ * plan_.multiply.epilogue.accesses[i].vector;
+      }
+      Prefetch next = plan_.schedule.after(tap.weights, ahead).part(done, units.size());
+      next.bytes *= tiles.size();
+      multiply_.run(arguments, panel, tiles, next);
+      done += tiles.size();
+      if (prologue_) staged += multiply_.tiling().pixels(tiles).size() * plan_.staged_pitch();
+    });
+  }
+
+  MatMulPlan plan_;
+  MultiplyRow multiply_;
+  std::optional<MapRows> prologue_;
+  Int lanes_;
+};
+
+Routine MatMulPlan::routine(const Step& /*step*/, const Target& target) const {
+  const MatMulRoutine run(*this, target);
+  return {.run = run,
+          .threads = schedule.threads,
+          .scratch_bytes = schedule.threads * run.staged_floats() * Int{sizeof(float)}};
+}
+
+}  // namespace
+
+const Kernel kMatMul = planned_kernel<MatMulPlan>("jit.matmul");
+
+}  // namespace tfc::jit

@@ -1,0 +1,27 @@
+#include "kernels/jit/schedule.hpp"
+
+#include "kernels/cost.hpp"
+
+namespace tfc::jit {
+
+Schedule::Schedule(const Sizes& product, Int thread_count, const Target& target)
+    : sizes(product), threads(thread_count) {
+  const Int weight_bytes = sizes.panels * sizes.panel_bytes;
+  const bool units_divide_badly = sizes.units < 4 * threads && sizes.units % threads != 0;
+  shares_panels =
+      threads > 1 && (weight_bytes > sizes.units * sizes.unit_bytes || units_divide_badly);
+  weights_stay_cached = weight_bytes / (shares_panels ? threads : 1) <= target.l2_bytes / 2;
+  chunk = weights_stay_cached ? sizes.least_chunk
+                              : std::max(sizes.least_chunk, target.l2_bytes / 2 / sizes.unit_bytes);
+}
+
+double product_cost(double arithmetic, Int weight_bytes, Int parts, const Step& step,
+                    const Target& target) {
+  // Fetching weights and computing overlap, though never fully.
+  constexpr double kNotOverlapped = 0.25;
+  const double fetch = weight_cycles(weight_bytes);
+  const double cycles = std::max(arithmetic, fetch) + kNotOverlapped * std::min(arithmetic, fetch);
+  return step_cost(cycles + activation_cycles(step, target), target, parts);
+}
+
+}  // namespace tfc::jit

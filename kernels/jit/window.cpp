@@ -1,0 +1,59 @@
+#include "kernels/cost.hpp"
+#include "kernels/jit/kernels.hpp"
+#include "kernels/jit/planned_kernel.hpp"
+#include "kernels/jit/schedule.hpp"
+#include "kernels/jit/window_stage.hpp"
+#include "kernels/parallel.hpp"
+
+namespace tfc::jit {
+namespace {
+
+struct SingleWindowPlan {
+  WindowPlan window;
+
+  static std::optional<SingleWindowPlan> of(const Step& step, const Target& target) {
+    const Stages stages(step);
+    if (!stages.prologue.empty() || stages.stages.size() != 1) return std::nullopt;
+    return WindowPlan::of(step, stages.stages[0], target).transform([](WindowPlan plan) {
+      return SingleWindowPlan{std::move(plan)};
+    });
+  }
+
+  Offer offer(const Step& step, const Target& target) const {
+    Offer offer{.cost = product_cost(window.cycles(target), window.weight_bytes,
+                                     window.row_count() * window.panel_count(), step, target),
+                .in_place = step.inputs_only_of(std::span(step.ops).subspan(1)),
+                .detail = std::string(window.name())};
+    if (window.filter >= 0) offer.packing[window.filter] = window.packing;
+    return offer;
+  }
+
+  Routine routine(const Step& step, const Target& target) const {
+    const Schedule schedule(
+        {.units = window.row_count(),
+         .unit_bytes = ceil_div(step.tensors[window.input].type.bytes(), window.row_count()),
+         .panels = window.panel_count(),
+         .panel_bytes = window.weight_bytes / window.panel_count()},
+        threads_for(window.cycles(target) + activation_cycles(step, target), target), target);
+    auto run = [schedule, stage = WindowStage(step, window, target)](const Call& call) {
+      parallel(schedule.threads, [&](Int thread) {
+        schedule.run(
+            thread, [](Interval /*rows*/) {},
+            [&](Interval rows, Int panel, bool ahead) {
+              const Prefetch next = schedule.after(stage.weights(call, panel), ahead);
+              for (Int row = rows.begin; row < rows.end; ++row) {
+                stage.run(call, row, {.begin = panel, .end = panel + 1},
+                          next.part(row - rows.begin, rows.size()));
+              }
+            });
+      });
+    };
+    return {.run = std::move(run), .threads = schedule.threads};
+  }
+};
+
+}  // namespace
+
+const Kernel kWindow = planned_kernel<SingleWindowPlan>("jit.window");
+
+}  // namespace tfc::jit

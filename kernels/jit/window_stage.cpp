@@ -1,0 +1,258 @@
+#include "kernels/jit/window_stage.hpp"
+
+namespace tfc::jit {
+namespace {
+
+constexpr Int kMostRowTaps = 256;
+constexpr Int kMostColumnTaps = 64;
+constexpr Int kMostPhases = 16;
+
+const Window* window_of(const Op& op) {
+  if (const auto* convolution = op.as<Convolution>()) return &convolution->window;
+  if (const auto* gradient = op.as<ConvolutionInputGradient>()) return &gradient->window;
+  if (const auto* pool = op.as<Pool>()) return &pool->window;
+  return nullptr;
+}
+
+std::vector<RowGeometry> phases_of(const WindowPlan& plan) {
+  const WindowAxis& width = plan.axes[2];
+  if (!plan.is_transposed) {
+    RowGeometry row{
+        .pixels = width.output(), .input_pixels = width.input, .stride = width.stride, .taps = {}};
+    for (Int tap = 0; tap < width.size; ++tap)
+      row.taps.push_back({.source = width.source(0, tap), .weights = tap * plan.weights_per_tap});
+    return {row};
+  }
+  std::vector<RowGeometry> phases;
+  for (Int phase = 0; phase < std::min(width.stride, width.input); ++phase) {
+    RowGeometry row{.pixels = ceil_div(width.input - phase, width.stride),
+                    .input_pixels = width.output(),
+                    .taps = {}};
+    for (Int tap = 0; tap < width.size; ++tap) {
+      const Int distance = phase - width.source(0, tap);
+      if (distance % width.stride == 0)
+        row.taps.push_back(
+            {.source = distance / width.stride, .weights = tap * plan.weights_per_tap});
+    }
+    phases.push_back(row);
+  }
+  return phases;
+}
+
+bool plan_channelwise(WindowPlan& plan, const Step& step, const Operation& anchor,
+                      const Epilogue& epilogue, const Target& target) {
+  const Tensor& image = step.input(anchor, 0);
+  const std::optional<Access> input = access_along(image, image.type.rank() - 1, target);
+  if (!input) return false;
+  ChannelPlan row{.input = *input, .channels = image.shape().back(), .epilogue = epilogue};
+  row.input.strides[2] = image_strides(image)[3];
+  if (const auto* pool = anchor.op.as<Pool>()) {
+    row.kind = pool->kind == PoolKind::Max ? ChannelPlan::Kind::kMax : ChannelPlan::Kind::kAverage;
+  } else {
+    const Shape& filter = step.input(anchor, 1).shape();
+    const Int groups = std::ssize(filter) - 2;
+    Ints order = iota(std::ssize(filter));
+    std::rotate(order.begin(), order.begin() + groups, order.end());
+    plan.packing = dense_layout(filter, order, {{.dim = groups, .size = target.lanes()}});
+    plan.weights_per_tap = target.lanes();
+    row.weights_per_vector = product(filter) / row.channels * target.lanes();
+  }
+  for (const RowGeometry& phase : phases_of(plan)) {
+    row.geometry = phase;
+    if (!row.is_compact(target)) return false;
+    plan.channelwise.push_back(row);
+  }
+  return true;
+}
+
+bool plan_dense(WindowPlan& plan, const Step& step, const Operation& anchor,
+                const Epilogue& epilogue, const Target& target) {
+  const Tensor& image = step.input(anchor, 0);
+  const Shape& filter = step.input(anchor, 1).shape();
+  const Int groups = std::ssize(filter) - 2;
+  const Int summed = plan.is_transposed ? groups + 1 : groups - 1;
+  const Int made = plan.is_transposed ? groups - 1 : groups + 1;
+  const std::optional<InputRow> input = InputRow::of(image);
+  const auto is_blocked = [&](Int tensor) { return step.tensors[tensor].layout.is_blocked(); };
+  // A group must start at the start of a block.
+  const bool splits_input = image.layout.is_blocked() && input && filter[summed] % input->run != 0;
+  const bool splits_result =
+      std::ranges::any_of(epilogue.tensors, is_blocked) && filter[made] % target.lanes() != 0;
+  if (!input || (filter[groups] > 1 && (splits_input || splits_result))) return false;
+
+  MultiplyPlan row{.input = *input,
+                   .depth = filter[summed],
+                   .panels = {filter[made], target},
+                   .epilogue = epilogue};
+  row.input.pixel = image_strides(image)[3];
+  Ints order = {groups, made};
+  order.append_range(iota(groups - 1));
+  order.push_back(summed);
+  plan.packing = dense_layout(filter, order, {{.dim = made, .size = row.panels.width}});
+  plan.groups = filter[groups];
+  plan.weights_per_tap = row.depth * row.panels.width;
+  for (const RowGeometry& phase : phases_of(plan)) {
+    row.geometry = phase;
+    if (!row.is_compact(target)) return false;
+    plan.dense.push_back(row);
+  }
+  return true;
+}
+
+}  // namespace
+
+std::array<Int, 4> image_strides(const Tensor& image) {
+  const Ints& strides = image.layout.strides;
+  return {strides[0], strides.size() == 5 ? strides[1] : 0, strides.end()[-3], strides.end()[-2]};
+}
+
+std::optional<WindowPlan> WindowPlan::of(const Step& step, const Stage& stage,
+                                         const Target& target) {
+  const Operation& anchor = *stage.anchor;
+  const Window* window = window_of(anchor.op);
+  if (window == nullptr) return std::nullopt;
+  WindowPlan plan{.axes = as_3d(*window),
+                  .is_transposed = anchor.op.is<ConvolutionInputGradient>(),
+                  .input = anchor.inputs[0]};
+  const auto& [depth, height, width] = plan.axes;
+  std::optional<Epilogue> epilogue = Epilogue::of(step, stage, target);
+  const bool pads_widely =
+      std::max(width.pad_before, width.pad_after) > 4 * width.input + kMostColumnTaps;
+  if (!epilogue || depth.size * height.size > kMostRowTaps || width.size > kMostColumnTaps ||
+      width.stride > kMostPhases || pads_widely)
+    return std::nullopt;
+  for (std::size_t i = 0; i < epilogue->tensors.size(); ++i) {
+    epilogue->accesses[i].strides[2] = image_strides(step.tensors[epilogue->tensors[i]])[3] *
+                                       (plan.is_transposed ? width.stride : 1);
+  }
+  const Shape& result = step.output(anchor).shape();
+  plan.rows = {result[0], result.size() == 5 ? result[1] : 1, result.end()[-3]};
+
+  bool is_channelwise = true;
+  if (!anchor.op.is<Pool>()) {
+    plan.filter = anchor.inputs[1];
+    const Tensor& filter = step.tensors[plan.filter];
+    if (filter.role == Role::kInternal) return std::nullopt;
+    is_channelwise = filter.shape().end()[-1] == 1 && filter.shape().end()[-3] == 1;
+  }
+  if (!(is_channelwise ? plan_channelwise : plan_dense)(plan, step, anchor, *epilogue, target))
+    return std::nullopt;
+  if (plan.filter >= 0)
+    plan.weight_bytes =
+        span_of(step.tensors[plan.filter].shape(), plan.packing) * Int{sizeof(float)};
+  return plan;
+}
+
+double WindowPlan::cycles(const Target& target) const {
+  constexpr double kCyclesPerCall = 60;
+  const auto mean_taps = [&](const WindowAxis& axis, Int extent) {
+    Int taps = 0;
+    for (Int position = 0; position < axis.output(); ++position) taps += axis.taps(position).size();
+    return static_cast<double>(taps) / static_cast<double>(extent);
+  };
+  const double row_taps = mean_taps(axes[0], rows[1]) * mean_taps(axes[1], rows[2]);
+  double per_row = kCyclesPerCall * static_cast<double>(panel_count());
+  for (const MultiplyPlan& phase : dense)
+    per_row += static_cast<double>(groups) * phase.cycles(row_taps, target);
+  for (const ChannelPlan& phase : channelwise) per_row += phase.cycles(row_taps, target);
+  return per_row * static_cast<double>(row_count());
+}
+
+std::string_view WindowPlan::name() const {
+  if (is_transposed) return "transposed";
+  if (!dense.empty()) return "direct";
+  return filter >= 0 ? "depthwise" : "pool";
+}
+
+WindowStage::WindowStage(const Step& step, const WindowPlan& plan, const Target& target)
+    : plan_(plan), input_strides_(image_strides(step.tensors[plan.input])) {
+  for (const MultiplyPlan& phase : plan.dense) dense_.emplace_back(phase, target);
+  for (const ChannelPlan& phase : plan.channelwise) channelwise_.emplace_back(phase, target);
+  const Ints& operands = plan.epilogue().tensors;
+  for (const Int tensor : operands) operand_strides_.push_back(image_strides(step.tensors[tensor]));
+  const auto offset_of = [&](Int tensor, Int channel) {
+    return step.tensors[tensor].layout.offset(step.tensors[tensor].type.rank() - 1, channel);
+  };
+  input_offsets_.resize(plan.panel_count());
+  operand_offsets_.resize(plan.panel_count());
+  for (Int panel = 0; panel < plan.panel_count() && !plan.dense.empty(); ++panel) {
+    const Panels& panels = plan.dense[0].panels;
+    const Int group = panel / panels.count;
+    input_offsets_[panel] = offset_of(plan.input, group * plan.dense[0].depth);
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      operand_offsets_[panel][i] =
+          offset_of(operands[i], group * panels.channels + panel % panels.count * panels.width);
+    }
+  }
+}
+
+const float* WindowStage::weights(const Call& call, Int panel) const {
+  if (plan_.filter < 0) return nullptr;
+  const auto& [depth, height, width] = plan_.axes;
+  return call.floats(plan_.filter) +
+         panel * depth.size * height.size * width.size * plan_.weights_per_tap;
+}
+
+Int WindowStage::gather_taps(const Call& call, const std::array<Int, 3>& position, Ring input,
+                             Taps& taps) const {
+  const auto source = [&](const WindowAxis& axis, Int at, Int tap) {
+    if (plan_.is_transposed) return axis.reader(at, tap);
+    const Int cell = axis.source(at, tap);
+    return cell < axis.input ? cell : -1;
+  };
+  const auto& [depth, height, width] = plan_.axes;
+  const float* image = (input.data != nullptr ? input.data : call.floats(plan_.input)) +
+                       position[0] * input_strides_[0];
+  const float* filter = weights(call, 0);
+  Int count = 0;
+  for (Int i = 0; i < depth.size; ++i) {
+    const Int slice = source(depth, position[1], i);
+    for (Int j = 0; j < height.size && slice >= 0; ++j) {
+      const Int row = source(height, position[2], j);
+      if (row < 0) continue;
+      taps[count++] = {
+          .input = image + slice * input_strides_[1] +
+                   (input.rows > 0 ? row % input.rows : row) * input_strides_[2],
+          .weights = filter + (i * height.size + j) * width.size * plan_.weights_per_tap};
+    }
+  }
+  return count;
+}
+
+void WindowStage::run(const Call& call, Int row, Interval panels, Prefetch prefetch, Ring input,
+                      Ring output) const {
+  const std::array position = {row / plan_.rows[2] / plan_.rows[1],
+                               row / plan_.rows[2] % plan_.rows[1], row % plan_.rows[2]};
+  Taps taps;
+  const Int tap_count = gather_taps(call, position, input, taps);
+  const Ints& operands = plan_.epilogue().tensors;
+  Pointers starts{};
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const std::array<Int, 4>& strides = operand_strides_[i];
+    starts[i] = i == 0 && output.data != nullptr
+                    ? output.data + position[2] % output.rows * strides[2]
+                    : call.floats(operands[i]) + position[0] * strides[0] +
+                          position[1] * strides[1] + position[2] * strides[2];
+  }
+  for (Int panel = panels.begin, previous = 0; panel < panels.end; previous = panel++) {
+    for (RowTap& tap : std::span(taps).first(tap_count)) {
+      tap.input += input_offsets_[panel] - input_offsets_[previous];
+      tap.weights += weights(call, panel) - weights(call, previous);
+    }
+    for (Int phase = 0; phase < std::ssize(dense_) + std::ssize(channelwise_); ++phase) {
+      RowArguments arguments{.taps = taps.data(), .tap_count = tap_count};
+      for (std::size_t i = 0; i < operands.size(); ++i) {
+        arguments.operands[i] =
+            starts[i] + operand_offsets_[panel][i] + phase * operand_strides_[i][3];
+      }
+      if (dense_.empty()) {
+        channelwise_[phase].run(arguments);
+      } else {
+        dense_[phase].run(arguments, panel % plan_.dense[0].panels.count,
+                          {.end = dense_[phase].tiling().tiles}, prefetch);
+      }
+    }
+  }
+}
+
+}  // namespace tfc::jit

@@ -1,0 +1,74 @@
+// A convolution, a transposed convolution or a pooling with its epilogue, one output row at a time.
+#pragma once
+
+#include "kernels/jit/codegen/channel_row.hpp"
+#include "kernels/jit/codegen/multiply_row.hpp"
+#include "kernels/kernel.hpp"
+
+namespace tfc::jit {
+
+/// An image's strides along batch, depth, height and width.
+std::array<Int, 4> image_strides(const Tensor& image);
+
+struct WindowPlan {
+  std::array<WindowAxis, 3> axes;
+  /// It runs the window backwards, and so has a phase for each remainder of the width's stride.
+  bool is_transposed = false;
+  /// Exactly one of these has a plan for each phase.
+  std::vector<MultiplyPlan> dense;
+  std::vector<ChannelPlan> channelwise;
+
+  Int input = 0;
+  Int filter = -1;
+  Layout packing;
+  Int groups = 1;
+  Int weights_per_tap = 0;
+  Int weight_bytes = 0;
+  /// Batch, depth and height of the result.
+  std::array<Int, 3> rows{};
+
+  static std::optional<WindowPlan> of(const Step& step, const Stage& stage, const Target& target);
+
+  Int row_count() const { return product(rows); }
+  /// Those of all groups; 1 for a channelwise window.
+  Int panel_count() const { return dense.empty() ? 1 : groups * dense[0].panels.count; }
+  const Epilogue& epilogue() const {
+    return dense.empty() ? channelwise[0].epilogue : dense[0].epilogue;
+  }
+  double cycles(const Target& target) const;
+  std::string_view name() const;
+};
+
+/// Memory that holds only the last `rows` rows of an image, in place of the tensor's own.
+struct Ring {
+  float* data = nullptr;
+  Int rows = 0;
+};
+
+class WindowStage {
+ public:
+  WindowStage(const Step& step, const WindowPlan& plan, const Target& target);
+
+  const WindowPlan& plan() const { return plan_; }
+  const float* weights(const Call& call, Int panel) const;
+
+  /// Computes `panels` of output row number `row`.
+  void run(const Call& call, Int row, Interval panels, Prefetch prefetch = {}, Ring input = {},
+           Ring output = {}) const;
+
+ private:
+  using Taps = std::array<RowTap, 256>;
+  Int gather_taps(const Call& call, const std::array<Int, 3>& position, Ring input,
+                  Taps& taps) const;
+
+  WindowPlan plan_;
+  std::vector<MultiplyRow> dense_;
+  std::vector<ChannelRow> channelwise_;
+  std::array<Int, 4> input_strides_;
+  std::vector<std::array<Int, 4>> operand_strides_;
+  /// For each panel, the offsets of its first input channel and of its epilogue's operands.
+  Ints input_offsets_;
+  std::vector<Offsets> operand_offsets_;
+};
+
+}  // namespace tfc::jit

@@ -1,0 +1,311 @@
+// Winograd convolution. A thread transforms a chunk of tiles, multiplies them by one panel of
+// weights for each of a tile's products, and transforms the results back while they are in cache.
+
+#include <numeric>
+
+#include "kernels/cost.hpp"
+#include "kernels/jit/codegen/winograd_transforms.hpp"
+#include "kernels/jit/kernels.hpp"
+#include "kernels/jit/planned_kernel.hpp"
+#include "kernels/jit/schedule.hpp"
+#include "kernels/jit/window_stage.hpp"
+#include "kernels/parallel.hpp"
+#include "support/buffer.hpp"
+#include "support/failure.hpp"
+
+namespace tfc::jit {
+namespace {
+
+constexpr Int kLineFloats = kAlignment / Int{sizeof(float)};
+constexpr Int kMostProducts = 144;
+/// Tiles that share one pass over the weights, when those come from L2 and from further away.
+constexpr Int kTilesPerNearChunk = 12;
+constexpr Int kTilesPerFarChunk = 48;
+
+/// The tile for a window, with at most `most` outputs a side. Rounding errors grow quickly with the
+/// tile, so it is smaller the more axes it has.
+std::optional<WinogradAxes> tile_for(const std::array<WindowAxis, 3>& window, Int most) {
+  const Int dimensions =
+      std::ranges::count_if(window, [](const WindowAxis& axis) { return axis.size > 1; });
+  WinogradAxes axes;
+  for (Int i = 0; i < 3; ++i) {
+    const WindowAxis& axis = window[i];
+    if (axis.stride != 1 || (axis.size > 1 && axis.dilation != 1) || axis.size % 2 == 0)
+      return std::nullopt;
+    if (axis.size == 1) continue;
+    const Int largest = dimensions == 1 ? 10 : dimensions == 3 && i == 0 ? 4 : 6;
+    axes[i] = {.outputs = std::min(most, largest + 1 - axis.size), .taps = axis.size};
+    if (axes[i].outputs < 2) return std::nullopt;
+  }
+  return dimensions > 0 ? std::optional(axes) : std::nullopt;
+}
+
+struct WinogradPlan {
+  std::array<WindowAxis, 3> window;
+  WinogradAxes axes;
+  std::array<Int, 3> tiles{};
+  Epilogue epilogue;
+  /// Its pixels are the tiles of the whole batch.
+  MultiplyPlan multiply;
+  Schedule schedule;
+
+  static std::optional<WinogradPlan> of(const Step& step, const Target& target, Int most_outputs) {
+    const Stages stages(step);
+    const Stage* stage = stages.only<Convolution>();
+    if (stage == nullptr) return std::nullopt;
+    const Tensor& image = step.input(*stage->anchor, 0);
+    const Tensor& filter = step.input(*stage->anchor, 1);
+    const auto window = as_3d(stage->anchor->op.as<Convolution>()->window);
+    const std::optional<WinogradAxes> axes = tile_for(window, most_outputs);
+    if (!axes || filter.role != Role::kConstant || filter.shape().end()[-2] != 1 ||
+        image.layout.is_blocked() || image.layout.strides.back() != 1)
+      return std::nullopt;
+    const std::optional<Epilogue> epilogue = Epilogue::of(step, *stage, target);
+    if (!epilogue) return std::nullopt;
+
+    WinogradPlan plan{.window = window, .axes = *axes, .epilogue = *epilogue};
+    for (std::size_t i = 0; i < epilogue->tensors.size(); ++i) {
+      const std::array<Int, 4> strides = image_strides(step.tensors[epilogue->tensors[i]]);
+      plan.epilogue.accesses[i].strides = {strides[1], strides[2], strides[3]};
+    }
+    for (Int i = 0; i < 3; ++i) plan.tiles[i] = ceil_div(window[i].output(), plan.axes[i].outputs);
+    const Int count = image.shape()[0] * product(plan.tiles);
+    const Panels panels(filter.shape().back(), target);
+    plan.multiply = {.geometry = {.pixels = count, .input_pixels = count},
+                     .input = {.pixel = round_up(image.shape().back(), kLineFloats)},
+                     .depth = image.shape().back(),
+                     .panels = panels,
+                     .epilogue = Epilogue::store_only(panels.width, target)};
+    plan.make_schedule(target);
+    return plan;
+  }
+
+  Int products() const { return product_count(axes); }
+  Int weights_per_product() const { return multiply.depth * multiply.panels.width; }
+
+  void make_schedule(const Target& target) {
+    const Tiling tiling = multiply.tiling(target);
+    Schedule::Sizes sizes{
+        .units = tiling.tiles,
+        .unit_bytes = tiling.width * products() * multiply.input.pixel * Int{sizeof(float)},
+        .panels = multiply.panels.count,
+        .panel_bytes = products() * weights_per_product() * Int{sizeof(float)}};
+    schedule = {sizes, threads_for(arithmetic(target), target), target};
+    schedule.chunk = std::min(
+        sizes.units, ceil_div(schedule.weights_stay_cached ? kTilesPerNearChunk : kTilesPerFarChunk,
+                              tiling.width));
+  }
+
+  double arithmetic(const Target& target) const {
+    constexpr double kCyclesPerProductAndAxis = 2.5;
+    constexpr double kCyclesPerProductStored = 3;
+    const auto dimensions = static_cast<double>(
+        std::ranges::count_if(axes, [](const WinogradAxis& axis) { return axis.taps > 1; }));
+    const auto vectors = [&](Int channels) {
+      return static_cast<double>(ceil_div(channels, target.lanes()));
+    };
+    const double per_vector = static_cast<double>(products()) *
+                              (dimensions * kCyclesPerProductAndAxis + kCyclesPerProductStored);
+    const double finish = static_cast<double>(axes[0].outputs * axes[1].outputs * axes[2].outputs) *
+                          fma_cycles(epilogue.program.cycles(), target);
+    const double per_tile = vectors(multiply.depth) * per_vector +
+                            vectors(multiply.panels.channels) * (per_vector + finish);
+    return static_cast<double>(products()) * multiply.cycles(1, target) +
+           static_cast<double>(multiply.geometry.pixels) * per_tile;
+  }
+
+  Offer offer(const Step& step, const Target& target) const {
+    const Int filter = step.ops[0].inputs[1];
+    Shape shape = step.tensors[filter].shape();
+    const Int last = std::ssize(shape) - 1;
+    std::vector<Transform> transforms;
+    std::vector<std::string> names;
+    for (Int dim = 0; dim < last - 2; ++dim) {
+      const WinogradAxis& axis = axes[dim + 5 - last];
+      if (axis.taps == 1) continue;
+      transforms.push_back(
+          {.dim = dim, .rows = shape[dim] = axis.size(), .matrix = axis.filter_matrix()});
+      names.push_back(text("F({},{})", axis.outputs, axis.taps));
+    }
+    Ints order = iota(last + 1);
+    std::ranges::rotate(order, order.end() - 1);
+    Layout packing = dense_layout(shape, order, {{.dim = last, .size = multiply.panels.width}});
+    packing.transforms = transforms;
+    const Schedule::Sizes& sizes = schedule.sizes;
+    return {.cost = product_cost(arithmetic(target), sizes.panels * sizes.panel_bytes,
+                                 sizes.units * sizes.panels, step, target),
+            .packing = {{filter, packing}},
+            .in_place = step.inputs_only_of(std::span(step.ops).subspan(1)),
+            .detail = join(names, "x")};
+  }
+
+  Routine routine(const Step& step, const Target& target) const;
+};
+
+class WinogradRoutine {
+ public:
+  WinogradRoutine(const WinogradPlan& plan, const Step& step, const Target& target)
+      : plan_(plan),
+        multiply_(plan.multiply, target),
+        image_(step.ops[0].inputs[0]),
+        filter_(step.ops[0].inputs[1]),
+        lanes_(target.lanes()),
+        image_strides_(image_strides(step.tensors[image_])),
+        zeros_(plan.multiply.input.pixel),
+        // One more line, so that the products of a tile fall into different cache sets.
+        input_stride_(chunk_tiles() * plan.multiply.input.pixel | kLineFloats),
+        output_stride_(round_up(chunk_tiles() * plan.multiply.panels.width, kLineFloats) |
+                       kLineFloats),
+        input_transform_(input_transform(plan.axes, plan.multiply.depth, input_stride_, target)) {
+    for (const Int tensor : plan.epilogue.tensors)
+      batch_strides_.push_back(step.tensors[tensor].layout.strides[0]);
+    const Panels& panels = plan.multiply.panels;
+    for (Int index = 0; index < product(plan.tiles) * 2; ++index) {
+      const Int panel = index % 2 == 0 ? 0 : panels.count - 1;
+      const Tile tile = tile_at(index / 2);
+      Code& code = output_transforms_[variant(tile, panel)];
+      if (code.entry == nullptr)
+        code = output_transform(plan.axes, tile.outputs, panels.channels_of(panel), output_stride_,
+                                plan.epilogue, target);
+    }
+  }
+
+  Int floats_per_thread() const {
+    return plan_.products() * (input_stride_ + output_stride_ + kLineFloats);
+  }
+
+  void operator()(const Call& call) const {
+    parallel(plan_.schedule.threads, [&](Int thread) {
+      float* inputs = reinterpret_cast<float*>(call.scratch) + thread * floats_per_thread();
+      float* outputs = inputs + plan_.products() * input_stride_;
+      float* workspace = outputs + plan_.products() * output_stride_;
+      Int first = 0;
+      const auto begin = [&](Interval units) {
+        const Interval tiles = multiply_.tiling().pixels(units);
+        first = tiles.begin;
+        for (Int tile = first; tile < tiles.end; ++tile) {
+          transform_input(call, tile_at(tile), inputs + (tile - first) * plan_.multiply.input.pixel,
+                          workspace);
+        }
+      };
+      plan_.schedule.run(thread, begin, [&](Interval units, Int panel, bool ahead) {
+        const Interval tiles = multiply_.tiling().pixels(units);
+        multiply(call, units, panel, ahead,
+                 inputs + (tiles.begin - first) * plan_.multiply.input.pixel, outputs);
+        for (Int tile = tiles.begin; tile < tiles.end; ++tile) {
+          transform_output(call, tile_at(tile), panel,
+                           outputs + (tile - tiles.begin) * plan_.multiply.panels.width, workspace);
+        }
+      });
+    });
+  }
+
+ private:
+  struct Tile {
+    Int image = 0;
+    std::array<Int, 3> origin{};
+    /// Fewer than a whole tile's at the far edges.
+    std::array<Int, 3> outputs{};
+  };
+
+  Int chunk_tiles() const { return plan_.schedule.chunk * multiply_.tiling().width; }
+
+  Tile tile_at(Int number) const {
+    Tile tile;
+    for (Int i = 2; i >= 0; number /= plan_.tiles[i--]) {
+      tile.origin[i] = number % plan_.tiles[i] * plan_.axes[i].outputs;
+      tile.outputs[i] = std::min(plan_.axes[i].outputs, plan_.window[i].output() - tile.origin[i]);
+    }
+    tile.image = number;
+    return tile;
+  }
+
+  Int variant(const Tile& tile, Int panel) const {
+    const Panels& panels = plan_.multiply.panels;
+    Int bits = panels.channels_of(panel) < panels.width ? 1 : 0;
+    for (Int i = 0; i < 3; ++i) bits = 2 * bits + (tile.outputs[i] < plan_.axes[i].outputs ? 1 : 0);
+    return bits;
+  }
+
+  void transform_input(const Call& call, const Tile& tile, float* products,
+                       float* workspace) const {
+    std::array<const float*, kMostProducts> cells;  // NOLINT(*-member-init): written before use
+    const auto& [depth, height, width] = plan_.window;
+    const auto is_inside = [](const WindowAxis& axis, Int cell) {
+      return cell >= 0 && cell < axis.input;
+    };
+    const Int first_column = width.source(tile.origin[2], 0);
+    Int count = 0;
+    for (Int d = depth.source(tile.origin[0], 0), i = 0; i < plan_.axes[0].size(); ++i, ++d) {
+      for (Int h = height.source(tile.origin[1], 0), j = 0; j < plan_.axes[1].size(); ++j, ++h) {
+        const bool has_row = is_inside(depth, d) && is_inside(height, h);
+        const Int row =
+            tile.image * image_strides_[0] + d * image_strides_[1] + h * image_strides_[2];
+        for (Int w = first_column; w < first_column + plan_.axes[2].size(); ++w) {
+          cells[count++] = has_row && is_inside(width, w)
+                               ? call.floats(image_) + row + w * image_strides_[3]
+                               : zeros_.data();
+        }
+      }
+    }
+    TransformArguments arguments{
+        .cells = cells.data(), .products = products, .workspace = workspace};
+    input_transform_.entry(&arguments);
+  }
+
+  void multiply(const Call& call, Interval units, Int panel, bool ahead, const float* inputs,
+                float* outputs) const {
+    const Int stride = plan_.weights_per_product();
+    const float* weights = call.floats(filter_) + panel * plan_.products() * stride;
+    for (Int i = 0; i < plan_.products(); ++i, weights += stride) {
+      const RowTap tap{.input = inputs + i * input_stride_, .weights = weights};
+      RowArguments arguments{
+          .operands = {outputs + i * output_stride_}, .taps = &tap, .tap_count = 1};
+      multiply_.run(
+          arguments, panel, units,
+          {.address = weights + stride, .bytes = ahead ? stride * Int{sizeof(float)} : 0});
+    }
+  }
+
+  void transform_output(const Call& call, const Tile& tile, Int panel, float* products,
+                        float* workspace) const {
+    TransformArguments arguments{.products = products, .workspace = workspace};
+    const Epilogue& epilogue = plan_.epilogue;
+    for (std::size_t i = 0; i < epilogue.tensors.size(); ++i) {
+      const Access& access = epilogue.accesses[i];
+      arguments.operands[i] = call.floats(epilogue.tensors[i]) + tile.image * batch_strides_[i] +
+                              std::inner_product(tile.origin.begin(), tile.origin.end(),
+                                                 access.strides.begin(), Int{0}) +
+                              panel * plan_.multiply.panels.width / lanes_ * access.vector;
+    }
+    output_transforms_[variant(tile, panel)].entry(&arguments);
+  }
+
+  WinogradPlan plan_;
+  MultiplyRow multiply_;
+  Int image_;
+  Int filter_;
+  Int lanes_;
+  std::array<Int, 4> image_strides_;
+  Ints batch_strides_;
+  /// What a cell in the padding holds.
+  std::vector<float> zeros_;
+  Int input_stride_;
+  Int output_stride_;
+  Code input_transform_;
+  std::array<Code, 16> output_transforms_;
+};
+
+Routine WinogradPlan::routine(const Step& step, const Target& target) const {
+  const WinogradRoutine run(*this, step, target);
+  return {.run = run,
+          .threads = schedule.threads,
+          .scratch_bytes = schedule.threads * run.floats_per_thread() * Int{sizeof(float)}};
+}
+
+}  // namespace
+
+const Kernel kWinograd4 = planned_kernel<WinogradPlan, 4>("jit.winograd4");
+const Kernel kWinograd2 = planned_kernel<WinogradPlan, 2>("jit.winograd2");
+
+}  // namespace tfc::jit

@@ -1,0 +1,123 @@
+#include "kernels/kernel.hpp"
+
+#include <algorithm>
+
+#include "kernels/copier.hpp"
+#include "kernels/cost.hpp"
+#include "kernels/parallel.hpp"
+#include "support/buffer.hpp"
+
+namespace tfc {
+namespace {
+
+/// A computed tensor that the kernel sees packed, in scratch memory.
+struct Staged {
+  Int tensor;
+  Int offset;
+  bool is_output;
+  Copier copier;
+  std::vector<Copier> fillers;
+};
+
+void fill_with_zeros(std::span<const Copier> fillers, std::byte* data) {
+  static constexpr std::array<std::byte, sizeof(double)> kZero{};
+  for (const Copier& filler : fillers) filler.run(data, kZero.data());
+}
+
+Routine with_staging(Routine routine, const Step& step, const Offer& offer) {
+  std::vector<Staged> staged;
+  const Int addresses_offset = round_up(routine.scratch_bytes, kAlignment);
+  Int end = addresses_offset + round_up(std::ssize(step.tensors) * Int{sizeof(void*)}, kAlignment);
+  for (const auto& [index, layout] : offer.packing) {
+    const Tensor& tensor = step.tensors[index];
+    if (tensor.role == Role::kConstant) continue;
+    const bool is_output = tensor.role == Role::kOutput;
+    const Walk own{.layout = tensor.layout};
+    const Walk packed{.layout = layout};
+    const Int element = size_of(tensor.type.dtype);
+    staged.push_back(
+        {.tensor = index,
+         .offset = end,
+         .is_output = is_output,
+         .copier = {tensor.shape(), element, is_output ? own : packed, is_output ? packed : own},
+         .fillers = padding_fillers(tensor.type, layout)});
+    end += round_up(span_of(tensor.shape(), layout) * element, kAlignment);
+  }
+  if (staged.empty()) return routine;
+
+  routine.scratch_bytes = end;
+  routine.run = [=, threads = routine.threads, run = std::move(routine.run)](const Call& call) {
+    const std::span addresses(reinterpret_cast<std::byte**>(call.scratch + addresses_offset),
+                              call.tensors.size());
+    std::ranges::copy(call.tensors, addresses.begin());
+    for (const Staged& item : staged) {
+      std::byte* packed = addresses[item.tensor] = call.scratch + item.offset;
+      if (item.is_output) continue;
+      fill_with_zeros(item.fillers, packed);
+      parallel(threads, [&](Int thread) {
+        item.copier.run(packed, call.tensors[item.tensor], thread, threads);
+      });
+    }
+    run({.tensors = addresses, .scratch = call.scratch, .local = call.local});
+    for (const Staged& item : staged) {
+      if (item.is_output) item.copier.run(call.tensors[item.tensor], addresses[item.tensor]);
+    }
+  };
+  return routine;
+}
+
+Routine with_zeroed_padding(Routine routine, const Step& step) {
+  for (const Int index : step.with_role(Role::kOutput)) {
+    auto fillers = padding_fillers(step.tensors[index].type, step.tensors[index].layout);
+    if (fillers.empty()) continue;
+    routine.run = [index, fillers = std::move(fillers),
+                   run = std::move(routine.run)](const Call& call) {
+      run(call);
+      fill_with_zeros(fillers, call.tensors[index]);
+    };
+  }
+  return routine;
+}
+
+}  // namespace
+
+std::optional<Offer> offer_of(const Kernel& kernel, const Step& step, const Target& target) {
+  constexpr double kCyclesPerStagedElement = 1;
+  const ThreadCountScope threads(target.threads);
+  std::optional<Offer> offer = kernel.offer(step, target);
+  if (!offer) return offer;
+  std::erase_if(offer->packing, [&](const auto& entry) {
+    return step.tensors[entry.first].layout == entry.second;
+  });
+  for (const auto& [index, layout] : offer->packing) {
+    const Tensor& tensor = step.tensors[index];
+    if (tensor.role == Role::kConstant) continue;
+    // One address cannot stand for both the packed tensor and the tensor as it is.
+    Int uses = 0;
+    for (const Operation& operation : step.ops) uses += std::ranges::count(operation.inputs, index);
+    if (uses > 1 || !layout.transforms.empty()) return std::nullopt;
+    offer->cost += kCyclesPerStagedElement * static_cast<double>(span_of(tensor.shape(), layout));
+  }
+  return offer;
+}
+
+std::vector<Choice> choices_for(const Step& step, const Target& target,
+                                std::span<const Kernel* const> kernels) {
+  std::vector<Choice> choices;
+  for (const Kernel* kernel : kernels) {
+    if (auto offer = offer_of(*kernel, step, target))
+      choices.push_back({.kernel = kernel, .offer = std::move(*offer)});
+  }
+  std::ranges::stable_sort(choices, {}, [](const Choice& choice) {
+    return std::pair(!choice.is_fast(), choice.offer.cost);
+  });
+  return choices;
+}
+
+Routine prepare_step(const Kernel& kernel, const Step& step, const Offer& offer,
+                     const Target& target) {
+  const ThreadCountScope threads(target.threads);
+  return with_zeroed_padding(with_staging(kernel.prepare(step, target), step, offer), step);
+}
+
+}  // namespace tfc

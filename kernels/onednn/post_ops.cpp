@@ -1,0 +1,73 @@
+#include "kernels/onednn/primitive.hpp"
+
+namespace tfc::onednn {
+namespace {
+
+using dnnl::algorithm;
+
+void append_activation(const Elementwise& op, dnnl::post_ops& chain) {
+  using enum Function;
+  const auto append = [&](algorithm kind, float alpha = 0, float beta = 0) {
+    chain.append_eltwise(kind, alpha, beta);
+  };
+  switch (op.function) {
+    case Relu: return append(algorithm::eltwise_relu);
+    case Relu6: return append(algorithm::eltwise_clip, 0, 6);
+    case LeakyRelu: return append(algorithm::eltwise_relu, op.alpha);
+    case Elu: return append(algorithm::eltwise_elu, 1);
+    case Sigmoid: return append(algorithm::eltwise_logistic);
+    case Tanh: return append(algorithm::eltwise_tanh);
+    case Swish: return append(algorithm::eltwise_swish, 1);
+    case HardSwish: return append(algorithm::eltwise_hardswish, 1.0F / 6, 0.5F);
+    case Gelu: return append(algorithm::eltwise_gelu_erf);
+    case GeluTanh: return append(algorithm::eltwise_gelu_tanh);
+    default: throw Unsupported();
+  }
+}
+
+bool is_per_channel(const Tensor& operand, const Tensor& result) {
+  return operand.is_plain() && operand.type.count() == result.shape().back() &&
+         operand.shape().back() == result.shape().back();
+}
+
+}  // namespace
+
+PostOps::PostOps(const Step& step, const Stage& stage, Descriptor (*describe)(const Tensor&)) {
+  const Tensor& result = step.tensors[stage.result()];
+  expect(step.has_one_output() && step.is_all_float32() &&
+         result.type == step.output(*stage.anchor).type);
+  dnnl::post_ops chain;
+  Int running = stage.anchor->outputs[0];
+  for (const Operation& operation : stage.epilogue) {
+    const Elementwise& op = *operation.op.as<Elementwise>();
+    const Int previous = std::exchange(running, operation.outputs[0]);
+    if (operation.inputs.size() == 1) {
+      expect(operation.inputs[0] == previous);
+      append_activation(op, chain);
+      continue;
+    }
+    expect(op.function == Function::Add || op.function == Function::Mul);
+    expect(operation.inputs[0] == previous || operation.inputs[1] == previous);
+    const Int other = operation.inputs[operation.inputs[0] == previous ? 1 : 0];
+    const Tensor& operand = step.tensors[other];
+    expect(operand.role != Role::kInternal);
+    const bool per_channel = is_per_channel(operand, result);
+    if (&operation == stage.epilogue.data() && op.function == Function::Add && per_channel) {
+      bias = stage.anchor->op.is<MatMul>()
+                 ? describe(operand)
+                 : strided_descriptor(
+                       {.type = {DType::F32, {operand.type.count()}}, .layout = {.strides = {1}}});
+      arguments[DNNL_ARG_BIAS] = other;
+      continue;
+    }
+    expect(per_channel || operand.type.count() == 1 ||
+           (operand.type == result.type && operand.layout == result.layout));
+    arguments[DNNL_ARG_ATTR_MULTIPLE_POST_OP(chain.len()) | DNNL_ARG_SRC_1] = other;
+    chain.append_binary(
+        op.function == Function::Add ? algorithm::binary_add : algorithm::binary_mul,
+        describe(operand));
+  }
+  attributes.set_post_ops(chain);
+}
+
+}  // namespace tfc::onednn

@@ -1,0 +1,44 @@
+// Arithmetic is done in four compute types. These convert between them and the stored dtypes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "schema/types.hpp"
+
+namespace tfc::portable {
+
+/// Calls `visitor` with a zero of the type that computes on the float dtype `dtype`.
+template <class Visitor>
+decltype(auto) visit_float_type(DType dtype, const Visitor& visitor) {
+  return dtype == DType::F64 ? visitor(double{}) : visitor(float{});
+}
+
+/// The same for any dtype. Bools compute as 0 and 1.
+template <class Visitor>
+decltype(auto) visit_compute_type(DType dtype, const Visitor& visitor) {
+  if (is_float(dtype)) return visit_float_type(dtype, visitor);
+  return dtype == DType::U64 ? visitor(std::uint64_t{}) : visitor(std::int64_t{});
+}
+
+/// Reads and writes strided elements of one dtype as values of the compute type `T`.
+template <class T>
+class Converter {
+ public:
+  explicit Converter(DType dtype);
+
+  /// The `count` elements from `offset` on. They are in `buffer` unless they can be read in place.
+  const T* read(const std::byte* data, Int offset, Int stride, Int count, T* buffer) const {
+    if (is_native_ && stride == 1) return reinterpret_cast<const T*>(data) + offset;
+    load(data, offset, stride, count, buffer);
+    return buffer;
+  }
+  void load(const std::byte* data, Int offset, Int stride, Int count, T* values) const;
+  void store(std::byte* data, Int offset, Int stride, Int count, const T* values) const;
+
+ private:
+  DType dtype_;
+  bool is_native_;
+};
+
+}  // namespace tfc::portable

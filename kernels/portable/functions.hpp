@@ -1,0 +1,17 @@
+// What each elementwise function computes.
+#pragma once
+
+#include <array>
+
+#include "schema/ops.hpp"
+
+namespace tfc::portable {
+
+/// results[i] = op(operands[0][i], ...) for i below `count`, in a compute type.
+template <class T>
+void apply(const Elementwise& op, const std::array<const T*, 3>& operands, Int count, T* results);
+
+/// Digamma, Erfinv, Ndtri, Igamma, Igammac, Polygamma, Zeta, Betainc or Lgamma.
+double special_function(Function function, double a, double b, double c);
+
+}  // namespace tfc::portable

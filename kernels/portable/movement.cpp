@@ -1,0 +1,190 @@
+// The ops that only move elements.
+
+#include <cstring>
+
+#include "kernels/copier.hpp"
+#include "kernels/portable/rows.hpp"
+#include "support/failure.hpp"
+
+namespace tfc::portable {
+namespace {
+
+/// A copy into the op's result from its tensor number `source`.
+struct Move {
+  Copier copier;
+  Int source = 0;
+};
+
+Move make_move(Tensors tensors, Int source, const Shape& shape, const Walk& to, const Walk& from) {
+  return {.copier = Copier(shape, size_of(tensors.back().type.dtype), to, from), .source = source};
+}
+
+Routine routine_of(std::vector<Move> moves, Int threads) {
+  auto run = [threads, moves = std::move(moves)](const Call& call) {
+    parallel(threads, [&](Int thread) {
+      for (const auto& [copier, source] : moves) {
+        copier.run(call.tensors.back(), call.tensors[source], thread, threads);
+      }
+    });
+  };
+  return {.run = std::move(run), .threads = threads};
+}
+
+Routine copy_from(const Walk& from, Tensors tensors, Int threads) {
+  const Tensor& result = tensors.back();
+  return routine_of({make_move(tensors, 0, result.shape(), {.layout = result.layout}, from)},
+                    threads);
+}
+
+Walk from_origin(const Layout& layout) {
+  const std::size_t rank = layout.strides.size();
+  return {.layout = layout, .start = Ints(rank), .step = Ints(rank, 1)};
+}
+
+/// Gives the result the operand's bytes in row-major order, through scratch unless both are plain.
+Routine copy_bytes(Tensors tensors) {
+  const Tensor& from = tensors[0];
+  const Tensor& to = tensors[1];
+  const Copier in(from.shape(), size_of(from.type.dtype), {.layout = plain_layout(from.shape())},
+                  {.layout = from.layout});
+  if (to.is_plain())
+    return {.run = [in](const Call& call) { in.run(call.tensors[1], call.tensors[0]); }};
+  const Copier out(to.shape(), size_of(to.type.dtype), {.layout = to.layout},
+                   {.layout = plain_layout(to.shape())});
+  const auto run = [in, out](const Call& call) {
+    in.run(call.scratch, call.tensors[0]);
+    out.run(call.tensors[1], call.scratch);
+  };
+  return {.run = run, .scratch_bytes = to.type.bytes()};
+}
+
+/// The operand and its mirror images: three choices in each dimension from `dim` on.
+void add_mirrors(const Pad& op, Tensors tensors, Int dim, Shape shape, Walk to, Walk from,
+                 std::vector<Move>& moves) {
+  if (dim == std::ssize(shape)) {
+    moves.push_back(make_move(tensors, 0, shape, to, from));
+    return;
+  }
+  const Int extent = shape[dim];
+  const Int edge = op.mode == PadMode::Reflect ? 1 : 0;
+  const auto add = [&](Int count, Int first_to, Int first_from, Int step) {
+    if (count == 0) return;
+    shape[dim] = count;
+    to.start[dim] = first_to;
+    from.start[dim] = first_from;
+    from.step[dim] = step;
+    add_mirrors(op, tensors, dim + 1, shape, to, from, moves);
+  };
+  add(op.before[dim], 0, op.before[dim] - 1 + edge, -1);
+  add(extent, op.before[dim], 0, 1);
+  add(op.after[dim], op.before[dim] + extent, extent - 1 - edge, -1);
+}
+
+}  // namespace
+
+Routine prepare(const Reshape& /*op*/, Tensors tensors, Int /*threads*/) {
+  return copy_bytes(tensors);
+}
+Routine prepare(const Bitcast& /*op*/, Tensors tensors, Int threads) {
+  if (tensors[0].shape() != tensors[1].shape()) return copy_bytes(tensors);
+  return copy_from({.layout = tensors[0].layout}, tensors, threads);
+}
+
+Routine prepare(const Transpose& op, Tensors tensors, Int threads) {
+  return copy_from({.layout = transposed_layout(tensors[0].layout, op.order)}, tensors, threads);
+}
+
+Routine prepare(const Copy& /*op*/, Tensors tensors, Int threads) {
+  return copy_from({.layout = tensors[0].layout}, tensors, threads);
+}
+
+Routine prepare(const Slice& op, Tensors tensors, Int threads) {
+  return copy_from({.layout = tensors[0].layout, .start = op.start, .step = op.step}, tensors,
+                   threads);
+}
+
+Routine prepare(const Concat& op, Tensors tensors, Int threads) {
+  std::vector<Move> moves;
+  Walk to = from_origin(tensors.back().layout);
+  for (Int part = 0; part < std::ssize(tensors) - 1; ++part) {
+    const Shape& shape = tensors[part].shape();
+    moves.push_back(make_move(tensors, part, shape, to, {.layout = tensors[part].layout}));
+    to.start[op.axis] += shape[op.axis];
+  }
+  return routine_of(std::move(moves), threads);
+}
+
+Routine prepare(const Pad& op, Tensors tensors, Int threads) {
+  const Shape& inner = tensors[0].shape();
+  const Walk from = from_origin(tensors[0].layout);
+  Walk to = from_origin(tensors.back().layout);
+  std::vector<Move> moves;
+  if (op.mode != PadMode::Constant) {
+    add_mirrors(op, tensors, 0, inner, to, from, moves);
+    return routine_of(std::move(moves), threads);
+  }
+  // Peel off one dimension's padding at a time, so that each cell is written once.
+  const Walk fill{.layout = {.strides = Ints(inner.size())}};
+  Shape shape = tensors.back().shape();
+  for (Int dim = 0; dim < std::ssize(shape); ++dim) {
+    const Int end = shape[dim] - op.after[dim];
+    const auto add_fill = [&](Int first, Int count) {
+      to.start[dim] = first;
+      shape[dim] = count;
+      moves.push_back(make_move(tensors, 1, shape, to, fill));
+    };
+    add_fill(0, op.before[dim]);
+    add_fill(end, op.after[dim]);
+    to.step[dim] = op.interior[dim] + 1;
+    for (Int gap = 1; gap <= op.interior[dim] && inner[dim] > 1; ++gap) {
+      add_fill(op.before[dim] + gap, inner[dim] - 1);
+    }
+    to.start[dim] = op.before[dim];
+    shape[dim] = inner[dim];
+  }
+  moves.push_back(make_move(tensors, 0, inner, to, from));
+  return routine_of(std::move(moves), threads);
+}
+
+Routine prepare(const Gather& op, Tensors tensors, Int threads) {
+  const Tensor& table = tensors[0];
+  const Tensor& result = tensors[2];
+  const Int trailing = table.type.rank() - op.axis - 1;
+  // What an index picks is the trailing dimensions; the leading ones say where.
+  const auto picked = [&](const Tensor& tensor) {
+    Ints order = iota(tensor.type.rank());
+    std::ranges::rotate(order, order.end() - trailing);
+    return Walk{.layout = transposed_layout(tensor.layout, order)};
+  };
+  const auto offset_of = [](const Tensor& tensor, Int dims, Int position) {
+    Int offset = 0;
+    for (Int dim = dims - 1; dim >= 0; position /= tensor.shape()[dim--]) {
+      offset += tensor.layout.offset(dim, position % tensor.shape()[dim]);
+    }
+    return offset;
+  };
+  const Int element = size_of(table.type.dtype);
+  const Copier copier({table.shape().end() - trailing, table.shape().end()}, element,
+                      picked(result), picked(table));
+  const Int batches = product(std::span(table.shape()).first(op.batch_dims));
+  const Int outer = product(std::span(table.shape()).first(op.axis));
+  const Int picks = tensors[1].type.count() / batches;
+  const Int extent = table.shape()[op.axis];
+  const Converter<Int> converter(tensors[1].type.dtype);
+  return routine_of_items<Int>(
+      threads, outer * picks, std::array<Int, 1>{1},
+      [=, indices = tensors[1], axis = op.axis](const Call& call, Int item, const auto& buffers) {
+        const Int slab = item / picks;
+        const Int at = offset_of(indices, indices.type.rank(),
+                                 slab / (outer / batches) * picks + item % picks);
+        const Int index = *converter.read(call.tensors[1], at, 1, 1, buffers[0]);
+        if (index < 0 || index >= extent) {
+          fail(Cause::kBadData, "index {} is not in [0, {})", index, extent);
+        }
+        copier.run(
+            call.tensors[2] + element * offset_of(result, result.type.rank() - trailing, item),
+            call.tensors[0] + element * offset_of(table, axis + 1, slab * extent + index));
+      });
+}
+
+}  // namespace tfc::portable

@@ -1,0 +1,38 @@
+// The portable kernel: plain C++ for every core op, in any dtype and layout. It folds constants,
+// is the oracle of the fast kernels, and runs whatever has none.
+#pragma once
+
+#include "kernels/kernel.hpp"
+
+namespace tfc::portable {
+
+extern const Kernel kKernel;
+
+/// The tensors of one op. A routine's `Call` has them in the same order.
+using Tensors = std::span<const Tensor>;
+
+Routine prepare(const Elementwise& op, Tensors tensors, Int threads);
+Routine prepare(const Reshape& op, Tensors tensors, Int threads);
+Routine prepare(const Transpose& op, Tensors tensors, Int threads);
+Routine prepare(const Copy& op, Tensors tensors, Int threads);
+Routine prepare(const Bitcast& op, Tensors tensors, Int threads);
+Routine prepare(const Slice& op, Tensors tensors, Int threads);
+Routine prepare(const Concat& op, Tensors tensors, Int threads);
+Routine prepare(const Pad& op, Tensors tensors, Int threads);
+Routine prepare(const Gather& op, Tensors tensors, Int threads);
+Routine prepare(const Convolution& op, Tensors tensors, Int threads);
+Routine prepare(const ConvolutionInputGradient& op, Tensors tensors, Int threads);
+Routine prepare(const ConvolutionFilterGradient& op, Tensors tensors, Int threads);
+Routine prepare(const MatMul& op, Tensors tensors, Int threads);
+Routine prepare(const Pool& op, Tensors tensors, Int threads);
+Routine prepare(const PoolGradient& op, Tensors tensors, Int threads);
+Routine prepare(const PoolSelect& op, Tensors tensors, Int threads);
+Routine prepare(const Lrn& op, Tensors tensors, Int threads);
+Routine prepare(const LrnGradient& op, Tensors tensors, Int threads);
+Routine prepare(const Softmax& op, Tensors tensors, Int threads);
+Routine prepare(const Normalize& op, Tensors tensors, Int threads);
+Routine prepare(const Reduce& op, Tensors tensors, Int threads);
+Routine prepare(const Resize& op, Tensors tensors, Int threads);
+Routine prepare(const Check& op, Tensors tensors, Int threads);
+
+}  // namespace tfc::portable

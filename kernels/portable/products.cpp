@@ -1,0 +1,171 @@
+// Convolution, its gradients, and matrix multiplication.
+
+#include <numeric>
+
+#include "kernels/portable/rows.hpp"
+#include "kernels/portable/window_walk.hpp"
+
+namespace tfc::portable {
+namespace {
+
+template <class T>
+void add_scaled(T factor, const T* values, Int count, T* sums) {
+  for (Int i = 0; i < count; ++i) sums[i] += factor * values[i];
+}
+
+/// A filter's last three dimensions. Its rows are numbered by tap, input and group.
+struct FilterChannels {
+  Int inputs;
+  Int groups;
+  Int outputs;
+
+  explicit FilterChannels(const Tensor& filter)
+      : inputs(filter.shape().end()[-3]),
+        groups(filter.shape().end()[-2]),
+        outputs(filter.shape().end()[-1]) {}
+
+  /// Calls `body(filter row, input channel, first output channel)` for the rows of `tap`.
+  template <class Body>
+  void for_each_row(Int tap, const Body& body) const {
+    for (Int input = 0; input < inputs; ++input) {
+      for (Int group = 0; group < groups; ++group) {
+        body((tap * inputs + input) * groups + group, group * inputs + input, group * outputs);
+      }
+    }
+  }
+};
+
+template <class T>
+Routine convolution(const WindowWalk& walk, Tensors tensors, Int threads) {
+  const Rows<T> image(tensors, 0);
+  const Rows<T> filter(tensors, 1);
+  const Rows<T> result(tensors, 2);
+  const FilterChannels channels(tensors[1]);
+  return routine_of_items<T>(threads, result.count(),
+                             std::array{image.length(), filter.length(), result.length()},
+                             [=](const Call& call, Int pixel, const auto& buffers) {
+                               T* sums = buffers[2];
+                               std::fill_n(sums, result.length(), 0);
+                               walk.for_each_source(pixel, [&](Int source, Int tap) {
+                                 const T* values = image.read(call, source, buffers[0]);
+                                 channels.for_each_row(tap, [&](Int row, Int input, Int output) {
+                                   add_scaled(values[input], filter.read(call, row, buffers[1]),
+                                              channels.outputs, sums + output);
+                                 });
+                               });
+                               result.write(call, pixel, sums);
+                             });
+}
+
+template <class T>
+Routine input_gradient(const WindowWalk& walk, Tensors tensors, Int threads) {
+  const Rows<T> gradient(tensors, 0);
+  const Rows<T> filter(tensors, 1);
+  const Rows<T> result(tensors, 2);
+  const FilterChannels channels(tensors[1]);
+  return routine_of_items<T>(
+      threads, result.count(), std::array{gradient.length(), filter.length(), result.length()},
+      [=](const Call& call, Int pixel, const auto& buffers) {
+        T* sums = buffers[2];
+        std::fill_n(sums, result.length(), 0);
+        walk.for_each_reader(pixel, [&](Int reader, Int tap) {
+          const T* values = gradient.read(call, reader, buffers[0]);
+          channels.for_each_row(tap, [&](Int row, Int input, Int output) {
+            const T* weights = filter.read(call, row, buffers[1]);
+            sums[input] +=
+                std::inner_product(weights, weights + channels.outputs, values + output, T{0});
+          });
+        });
+        result.write(call, pixel, sums);
+      });
+}
+
+/// In double, since each sum runs over the whole batch.
+Routine filter_gradient(const WindowWalk& walk, Tensors tensors, Int threads) {
+  const Rows<double> image(tensors, 0);
+  const Rows<double> gradient(tensors, 1);
+  const Rows<double> result(tensors, 2);
+  const FilterChannels channels(tensors[2]);
+  const Int rows = channels.inputs * channels.groups;
+  return routine_of_items<double>(
+      threads, walk.tap_count(),
+      std::array{image.length(), gradient.length(), rows * channels.outputs},
+      [=](const Call& call, Int wanted_tap, const auto& buffers) {
+        double* sums = buffers[2];
+        std::fill_n(sums, rows * channels.outputs, 0);
+        for (Int pixel = 0; pixel < gradient.count(); ++pixel) {
+          walk.for_each_source(pixel, [&](Int source, Int tap) {
+            if (tap != wanted_tap) return;
+            const double* values = image.read(call, source, buffers[0]);
+            const double* slopes = gradient.read(call, pixel, buffers[1]);
+            channels.for_each_row(0, [&](Int row, Int input, Int output) {
+              add_scaled(values[input], slopes + output, channels.outputs,
+                         sums + row * channels.outputs);
+            });
+          });
+        }
+        for (Int row = 0; row < rows; ++row) {
+          result.write(call, wanted_tap * rows + row, sums + row * channels.outputs);
+        }
+      });
+}
+
+/// The matrix of `operand` that takes part in matrix number `batch` of `result`.
+Int broadcast_batch(const Shape& operand, const Shape& result, Int batch) {
+  Int index = 0;
+  Int stride = 1;
+  for (Int dim = std::ssize(result) - 3; dim >= 0; --dim) {
+    index += batch % result[dim] % operand[dim] * stride;
+    batch /= result[dim];
+    stride *= operand[dim];
+  }
+  return index;
+}
+
+template <class T>
+Routine matmul(Tensors tensors, Int threads) {
+  const Rows<T> left(tensors, 0);
+  const Rows<T> right(tensors, 1);
+  const Rows<T> result(tensors, 2);
+  const std::array shapes = {tensors[0].shape(), tensors[1].shape(), tensors[2].shape()};
+  const Int height = shapes[2].end()[-2];
+  return routine_of_items<T>(
+      threads, result.count(), std::array{left.length(), right.length(), result.length()},
+      [=](const Call& call, Int row, const auto& buffers) {
+        const Int left_row =
+            broadcast_batch(shapes[0], shapes[2], row / height) * height + row % height;
+        const Int right_row = broadcast_batch(shapes[1], shapes[2], row / height) * left.length();
+        const T* values = left.read(call, left_row, buffers[0]);
+        std::fill_n(buffers[2], result.length(), 0);
+        for (Int k = 0; k < left.length(); ++k) {
+          add_scaled(values[k], right.read(call, right_row + k, buffers[1]), result.length(),
+                     buffers[2]);
+        }
+        result.write(call, row, buffers[2]);
+      });
+}
+
+}  // namespace
+
+Routine prepare(const Convolution& op, Tensors tensors, Int threads) {
+  return visit_float_type(tensors[0].type.dtype, [&]<class T>(T) {
+    return convolution<T>(WindowWalk(op.window), tensors, threads);
+  });
+}
+
+Routine prepare(const ConvolutionInputGradient& op, Tensors tensors, Int threads) {
+  return visit_float_type(tensors[0].type.dtype, [&]<class T>(T) {
+    return input_gradient<T>(WindowWalk(op.window), tensors, threads);
+  });
+}
+
+Routine prepare(const ConvolutionFilterGradient& op, Tensors tensors, Int threads) {
+  return filter_gradient(WindowWalk(op.window), tensors, threads);
+}
+
+Routine prepare(const MatMul& /*op*/, Tensors tensors, Int threads) {
+  return visit_compute_type(tensors[0].type.dtype,
+                            [&]<class T>(T) { return matmul<T>(tensors, threads); });
+}
+
+}  // namespace tfc::portable

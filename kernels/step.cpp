@@ -1,0 +1,88 @@
+#include "kernels/step.hpp"
+
+#include <algorithm>
+
+#include "support/failure.hpp"
+
+namespace tfc {
+
+std::vector<Type> Step::types(const Ints& indices) const {
+  std::vector<Type> result;
+  for (const Int index : indices) result.push_back(tensors[index].type);
+  return result;
+}
+
+Ints Step::with_role(Role role) const {
+  Ints indices = iota(std::ssize(tensors));
+  std::erase_if(indices, [&](Int index) { return tensors[index].role != role; });
+  return indices;
+}
+
+bool Step::has_one_output() const {
+  return !ops.back().outputs.empty() && with_role(Role::kOutput) == Ints{result()};
+}
+
+bool Step::has_empty_tensor() const {
+  return std::ranges::any_of(tensors, [](const Tensor& t) { return t.type.count() == 0; });
+}
+
+bool Step::is_all_float32() const {
+  return !has_empty_tensor() && std::ranges::all_of(tensors, [](const Tensor& tensor) {
+    return tensor.role == Role::kInternal || tensor.type.dtype == DType::F32;
+  });
+}
+
+Ints Step::inputs_only_of(std::span<const Operation> part) const {
+  const auto reads = [](std::span<const Operation> operations, Int tensor) {
+    Int count = 0;
+    for (const Operation& operation : operations)
+      count += std::ranges::count(operation.inputs, tensor);
+    return count;
+  };
+  Ints inputs = with_role(Role::kInput);
+  std::erase_if(inputs, [&](Int tensor) { return reads(part, tensor) != reads(ops, tensor); });
+  return inputs;
+}
+
+double Step::flops() const {
+  double total = 0;
+  for (const auto& [op, inputs, outputs] : ops)
+    total += flops_of(op, types(inputs), types(outputs));
+  return total;
+}
+
+std::string Step::name() const {
+  std::vector<std::string> names;
+  names.reserve(ops.size());
+  for (const Operation& operation : ops) names.push_back(operation.op.name());
+  return join(names, "+");
+}
+
+Step single_op_step(const Op& op, std::span<const Type> operands) {
+  Step step{.ops = {{.op = op}}};
+  const auto add = [&](const Type& type, Role role) {
+    step.tensors.push_back({.type = type, .layout = plain_layout(type.shape), .role = role});
+    return std::ssize(step.tensors) - 1;
+  };
+  for (const Type& type : operands) step.ops[0].inputs.push_back(add(type, Role::kInput));
+  for (const Type& type : result_types(op, operands)) {
+    step.ops[0].outputs.push_back(add(type, Role::kOutput));
+  }
+  return step;
+}
+
+Stages::Stages(const Step& step) {
+  const auto next_anchor = [&](auto from) {
+    return std::find_if(from, step.ops.end(),
+                        [](const Operation& operation) { return !operation.op.is<Elementwise>(); });
+  };
+  auto anchor = next_anchor(step.ops.begin());
+  prologue = {step.ops.begin(), anchor};
+  while (anchor != step.ops.end()) {
+    const auto next = next_anchor(anchor + 1);
+    stages.push_back({.anchor = &*anchor, .epilogue = {anchor + 1, next}});
+    anchor = next;
+  }
+}
+
+}  // namespace tfc
