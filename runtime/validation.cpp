@@ -1,0 +1,154 @@
+#include "runtime/validation.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "schema/ops.hpp"
+#include "support/failure.hpp"
+
+namespace tfc {
+namespace {
+
+constexpr Int kMaxBytes = kMaxElements * 8;
+constexpr Int kMaxTile = Int{1} << 16;
+constexpr Int kMaxTransformSide = 64;
+
+void check_layout(const Type& type, const Layout& layout) {
+  const Interval dims{.end = type.rank()};
+  require(std::ssize(layout.strides) == type.rank(), "a layout has the wrong rank");
+  Int tile = 1;
+  for (const auto& [dim, size] : layout.blocks) {
+    require(dims.contains(dim) && size > 1 && size <= kMaxTile / tile, "a block is out of range");
+    tile *= size;
+  }
+  Int previous = -1;
+  for (const auto& [dim, rows, matrix] : layout.transforms) {
+    require(type.dtype == DType::F32 && dims.contains(dim) && std::exchange(previous, dim) < dim &&
+                type.shape[dim] > 0 && type.shape[dim] <= rows && rows <= kMaxTransformSide &&
+                std::ssize(matrix) == rows * type.shape[dim],
+            "a transform does not fit its weight");
+  }
+  const Shape stored = stored_shape(type.shape, layout);
+  check_type({type.dtype, stored});
+  for (Int dim = 0; dim < type.rank(); ++dim) {
+    const Int steps = ceil_div(stored[dim], layout.block_of(dim)) - 1;
+    const Interval allowed =
+        steps > 0 ? Interval{.begin = 1, .end = kMaxElements / steps + 1} : Interval{.end = 1};
+    require(type.count() == 0 || allowed.contains(layout.strides[dim]), "a stride is out of range");
+  }
+}
+
+class EntryValidator {
+ public:
+  EntryValidator(const Entry& entry, Int weight_bytes)
+      : entry_(&entry), weight_bytes_(weight_bytes) {}
+
+  void check() const {
+    require(entry_->arena_bytes >= 0 && entry_->arena_bytes <= kMaxBytes,
+            "the arena's size is out of range");
+    for (const auto* ports : {&entry_->inputs, &entry_->outputs}) {
+      for (const auto& port : *ports) check_type(type_of(*port));
+    }
+    for (const auto& tensor : entry_->tensors) check_tensor(*tensor);
+    check_steps(entry_->steps);
+  }
+
+ private:
+  Int bytes_of_space(const StoredTensor& tensor) const {
+    if (tensor.space == Space::Arena) return entry_->arena_bytes;
+    if (tensor.space == Space::Weights) return weight_bytes_;
+    require(tensor.space == Space::Input || tensor.space == Space::Output,
+            "a tensor lies in an unknown space");
+    const auto& ports = tensor.space == Space::Input ? entry_->inputs : entry_->outputs;
+    require(tensor.port < ports.size() && ports[tensor.port]->dtype == tensor.dtype,
+            "a tensor does not fit its port");
+    return type_of(*ports[tensor.port]).bytes();
+  }
+
+  void check_tensor(const StoredTensor& tensor) const {
+    const Type type = type_of(tensor);
+    const Layout layout = layout_of(tensor);
+    check_type(type);
+    check_layout(type, layout);
+    require(layout.transforms.empty() || tensor.space == Space::Weights,
+            "only weights have transforms");
+    if (tensor.space == Space::Internal) {
+      require(layout == plain_layout(type.shape), "an internal tensor has a layout");
+      return;
+    }
+    const Int element = size_of(type.dtype);
+    require(tensor.offset >= 0 && tensor.offset % element == 0 &&
+                tensor.offset <= bytes_of_space(tensor) - span_of(type.shape, layout) * element,
+            "a tensor lies outside its memory");
+  }
+
+  const StoredTensor& tensor_at(std::uint32_t index) const {
+    require(index < entry_->tensors.size(), "a tensor does not exist");
+    return *entry_->tensors[index];
+  }
+
+  void check_steps(const std::vector<std::unique_ptr<StoredStep>>& steps) const {
+    for (const auto& step : steps) {
+      if (step->control == Control::Kernel) {
+        check_kernel_step(*step);
+        continue;
+      }
+      require(step->control == Control::If, "a step is of an unknown kind");
+      const StoredTensor& condition = tensor_at(step->condition);
+      require(condition.dtype == DType::Bool && type_of(condition).count() == 1 &&
+                  condition.space != Space::Internal,
+              "a condition is not one bool");
+      check_steps(step->body);
+    }
+  }
+
+  void check_kernel_step(const StoredStep& step) const {
+    require(!step.ops.empty() && step.body.empty(),
+            "a step has no ops, or a body that would not run");
+    std::map<std::uint32_t, Int> uses;
+    for (const auto& operation : step.ops) {
+      std::vector<Type> operands;
+      for (const std::uint32_t index : operation->inputs) {
+        const StoredTensor& tensor = tensor_at(index);
+        const bool is_known = uses[index]++ > 0;
+        require(is_known ? tensor.space != Space::Weights : tensor.space != Space::Internal,
+                "a weight is read twice, or an internal tensor before it is written");
+        operands.push_back(type_of(tensor));
+      }
+      std::vector<Type> results;
+      for (const std::uint32_t index : operation->outputs) {
+        const StoredTensor& tensor = tensor_at(index);
+        require(
+            uses[index]++ == 0 && tensor.space != Space::Input && tensor.space != Space::Weights,
+            "a step writes what it may not");
+        results.push_back(type_of(tensor));
+      }
+      require(result_types(Op(operation->op), operands) == results,
+              "an op's results have the wrong type");
+    }
+  }
+
+  const Entry* entry_;
+  Int weight_bytes_;
+};
+
+}  // namespace
+
+void validate(const StoredPlan& plan, Int weight_bytes) {
+  std::vector<std::string> lacking = plan.features;
+  if (!plan.state.empty()) lacking.emplace_back("state");
+  if (plan.isa > schema::Isa::MAX) lacking.emplace_back("an instruction set");
+  if (!lacking.empty()) {
+    fail(Cause::kTooNew,
+         "the plan, from tfc {}, needs what this release lacks: {}; upgrade libruntime",
+         plan.compiler_version, join(lacking));
+  }
+  try {
+    require(!plan.entries.empty() && plan.threads > 0, "it has no entry or no threads");
+    for (const auto& entry : plan.entries) EntryValidator(*entry, weight_bytes).check();
+  } catch (const Failure& failure) {
+    fail(Cause::kCorrupt, "the plan is malformed ({}); compile it again", failure.what());
+  }
+}
+
+}  // namespace tfc
