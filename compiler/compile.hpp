@@ -1,0 +1,27 @@
+// From graphs to a plan.
+#pragma once
+
+#include "compiler/ir/graph.hpp"
+#include "compiler/options.hpp"
+#include "schema/plan_file.hpp"
+
+namespace tfc {
+
+struct NamedGraph {
+  std::string name;
+  Graph graph;
+};
+
+struct CompiledPlan {
+  StoredPlan plan;
+  Buffer weights;
+
+  /// Replaces the file whole, or not at all.
+  void write(const std::string& path) const;
+};
+
+/// A plan with an entry for each graph. The same graphs, options and CPU give the same bytes,
+/// unless the options ask for tuning.
+CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& options);
+
+}  // namespace tfc

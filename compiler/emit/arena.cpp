@@ -1,0 +1,69 @@
+#include "compiler/emit/arena.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace tfc {
+namespace {
+
+/// Empty for a storage that no step touches, or that is not in the arena.
+std::vector<Lifetime> lifetimes_of(const Schedule& schedule) {
+  std::vector<Lifetime> lifetimes(schedule.storages.size(), {.first = kNone, .last = kNone});
+  for (const auto& [time, step] : std::views::enumerate(schedule.steps)) {
+    Ints slots = step.slots;
+    slots.push_back(step.guard);
+    std::erase(slots, kNone);
+    for (const Int slot : slots) {
+      const Int storage = schedule.slots[slot].storage;
+      if (schedule.storages[storage].space != Space::Arena) continue;
+      const Int first = lifetimes[storage].first;
+      lifetimes[storage] = {.bytes = schedule.storages[storage].bytes,
+                            .first = first == kNone ? time : first,
+                            .last = time};
+    }
+  }
+  return lifetimes;
+}
+
+/// The storage that the step's result can take over, if any.
+Int donor_of(const Schedule& schedule, Int time, const std::vector<Lifetime>& lifetimes) {
+  const ScheduledStep& step = schedule.steps[time];
+  if (step.choice.offer.in_place.empty()) return kNone;
+  const Slot& result = schedule.slots[step.slots[step.step.result()]];
+  if (lifetimes[result.storage].first != time) return kNone;
+  for (const Int input : step.choice.offer.in_place) {
+    const Slot& slot = schedule.slots[step.slots[input]];
+    const auto shares_storage = [&](Int other) {
+      return other != kNone && schedule.slots[other].storage == slot.storage;
+    };
+    if (slot.type == result.type && slot.layout == result.layout && slot.offset == result.offset &&
+        lifetimes[slot.storage].last == time &&
+        lifetimes[slot.storage].bytes == lifetimes[result.storage].bytes &&
+        std::ranges::count_if(step.slots, shares_storage) == 1 && !shares_storage(step.guard)) {
+      return slot.storage;
+    }
+  }
+  return kNone;
+}
+
+}  // namespace
+
+MemoryPlan plan_arena(const Schedule& schedule, bool in_place) {
+  const std::vector<Lifetime> own = lifetimes_of(schedule);
+  std::vector<Lifetime> joined = own;
+  Ints owner = iota(std::ssize(own));
+  for (Int time = 0; in_place && time < std::ssize(schedule.steps); ++time) {
+    const Int donor = donor_of(schedule, time, own);
+    if (donor == kNone) continue;
+    const ScheduledStep& step = schedule.steps[time];
+    const Int heir = schedule.slots[step.slots[step.step.result()]].storage;
+    owner[heir] = owner[donor];
+    joined[owner[heir]].last = own[heir].last;
+    joined[heir].bytes = 0;
+  }
+  MemoryPlan plan = plan_memory(joined);
+  plan.offsets = permuted(plan.offsets, owner);
+  return plan;
+}
+
+}  // namespace tfc

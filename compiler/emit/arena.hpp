@@ -1,0 +1,12 @@
+#pragma once
+
+#include "compiler/layout/schedule.hpp"
+#include "compiler/memory/planner.hpp"
+
+namespace tfc {
+
+/// The offset of each of the schedule's storages. With `in_place`, a result takes over the memory
+/// of an input that dies in its step, where the kernel allows it.
+MemoryPlan plan_arena(const Schedule& schedule, bool in_place);
+
+}  // namespace tfc

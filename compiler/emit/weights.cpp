@@ -1,0 +1,44 @@
+#include "compiler/emit/weights.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "kernels/packing.hpp"
+#include "kernels/parallel.hpp"
+#include "support/checksum.hpp"
+
+namespace tfc {
+
+Int WeightPool::add(const Type& type, const ConstantData& data, const Layout& layout) {
+  const std::uint64_t sum = checksum(data->bytes());
+  for (auto [known, end] = numbers_.equal_range(sum); known != end; ++known) {
+    const Weight& weight = weights_[known->second];
+    if (weight.type == type && weight.layout == layout &&
+        std::memcmp(weight.data->data(), data->data(), type.bytes()) == 0)
+      return weight.offset;
+  }
+  numbers_.emplace(sum, std::ssize(weights_));
+  weights_.push_back({.type = type, .data = data, .layout = layout, .offset = bytes_});
+  bytes_ += round_up(span_of(type.shape, layout) * size_of(type.dtype), kAlignment);
+  return weights_.back().offset;
+}
+
+Buffer WeightPool::pack(const CompileOptions& options) const {
+  Buffer all(bytes_);
+  std::atomic<std::size_t> next = 0;
+  parallel(usable_cores(), [&](Int thread) {
+    for (std::size_t index = next++; index < weights_.size(); index = next++) {
+      const auto& [type, data, layout, offset] = weights_[index];
+      if (thread == 0)
+        options.progress("Packing weights",
+                         static_cast<double>(offset) / static_cast<double>(bytes_ + 1));
+      const Int end = index + 1 < weights_.size() ? weights_[index + 1].offset : bytes_;
+      repack(type, data->data(), plain_layout(type.shape), layout,
+             all.bytes().subspan(offset, end - offset));
+    }
+  });
+  return all;
+}
+
+}  // namespace tfc

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "compiler/ir/graph.hpp"
+#include "compiler/options.hpp"
+#include "kernels/kernel.hpp"
+
+namespace tfc {
+
+/// Some of a graph's nodes as a step, in plain layouts.
+struct BoundStep {
+  Step step;
+  /// The graph's value for each of the step's tensors.
+  std::vector<ValueId> values;
+  Origin origin;
+
+  /// `nodes` are in an order in which they can run, and have one guard.
+  BoundStep(const Graph& graph, const std::vector<NodeId>& nodes);
+
+  /// A view is a step only in that it ties two layouts together.
+  bool is_view() const { return step.ops[0].op.is_view(); }
+};
+
+/// The choices for a step among the kernels that the options allow, the best first.
+std::vector<Choice> allowed_choices(const Step& step, const CompileOptions& options);
+
+}  // namespace tfc

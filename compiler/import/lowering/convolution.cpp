@@ -1,0 +1,107 @@
+// Convolutions and their gradients.
+
+#include "compiler/import/lowering/data_format.hpp"
+#include "compiler/import/lowering/fused_ops.hpp"
+#include "compiler/import/op_table.hpp"
+
+namespace tfc::tf {
+namespace {
+
+/// What a convolution and its gradients have in common.
+struct Geometry {
+  Window window;
+  /// The filter's shape with its groups as a dimension.
+  Shape filter;
+
+  Geometry(NodeContext& node, const DataFormat& format, const Shape& image, const Shape& stored)
+      : filter(stored) {
+    node.ignore({"use_cudnn_on_gpu"});
+    node.choice("filter_format", {"HWIO"});
+    require(std::ssize(stored) == format.rank(), "its filter must have rank {}, not shape {}",
+            format.rank(), to_string(stored));
+    const Int inputs = stored.end()[-2];
+    const Int outputs = stored.back();
+    const bool is_depthwise = node.op().contains("Depthwise");
+    const Int groups = inputs > 0 ? image.back() / inputs : 0;
+    if (groups <= 0 || groups * inputs != image.back() ||
+        (is_depthwise ? groups != 1 : outputs % groups != 0)) {
+      fail("a filter of shape {} does not fit {} input channels", to_string(stored), image.back());
+    }
+    filter.resize(stored.size() - 2);
+    Ints sizes = filter;
+    sizes.insert(sizes.begin(), 1);
+    sizes.push_back(1);
+    filter.append_range(is_depthwise ? Ints{1, inputs, outputs}
+                                     : Ints{inputs, groups, outputs / groups});
+    window = format.window(node, image, sizes, format.list(node, "strides"),
+                           format.list(node, "dilations", 1));
+  }
+};
+
+Exprs lower_convolution(NodeContext& node) {
+  const DataFormat format(node, spatial_rank(node) + 2);
+  const Expr image = format.in(node.input(0));
+  const Geometry geometry(node, format, image.shape(), node.input(1).shape());
+  const Expr result = make(Convolution{.window = geometry.window},
+                           {image, reshape(node.input(1), geometry.filter)});
+  if (!node.op().starts_with("_Fused")) return {format.out(result)};
+  return {format.out(apply_fused_ops(node, result, [&](Expr x) { return format.in(x); }))};
+}
+
+/// The first 3-D gradients take a tensor where later ones take its shape.
+Shape shape_operand(NodeContext& node, Int index) {
+  return node.op().starts_with("Conv3D") && !node.op().ends_with("V2") ? node.input(index).shape()
+                                                                       : node.known_ints(index);
+}
+
+Exprs lower_input_gradient(NodeContext& node) {
+  const DataFormat format(node, spatial_rank(node) + 2);
+  const Expr filter = node.input(1);
+  const Expr gradient = format.in(node.input(2));
+  Shape image = shape_operand(node, 0);
+  const bool is_only_spatial = image.size() == 2 && filter.rank() == 4;
+  image = is_only_spatial ? Shape{gradient.shape()[0], image[0], image[1], filter.shape()[2]}
+                          : format.in(image);
+  check_type({filter.dtype(), image});
+  require(image[0] == gradient.shape()[0],
+          "its result is to have batch size {}, but its input has {}", image[0],
+          gradient.shape()[0]);
+  const Geometry geometry(node, format, image, filter.shape());
+  return {format.out(make(ConvolutionInputGradient{.window = geometry.window},
+                          {gradient, reshape(filter, geometry.filter)}))};
+}
+
+Exprs lower_filter_gradient(NodeContext& node) {
+  const DataFormat format(node, spatial_rank(node) + 2);
+  const Expr image = format.in(node.input(0));
+  const Shape filter = shape_operand(node, 1);
+  const Geometry geometry(node, format, image.shape(), filter);
+  const ConvolutionFilterGradient op{.window = geometry.window,
+                                     .groups = geometry.filter.end()[-2]};
+  return {reshape(make(op, {image, format.in(node.input(2))}), filter)};
+}
+
+Exprs lower_bias_gradient(NodeContext& node) {
+  const Expr gradient = DataFormat(node, node.input(0).rank()).in(node.input(0));
+  return {reshape(reduce_to_channels(gradient, Reduction::Sum), {gradient.shape().back()})};
+}
+
+}  // namespace
+
+OpFamily convolution_ops() {
+  return {"Convolution",
+          {
+              {{"Conv2D", "Conv3D", "DepthwiseConv2dNative", "_FusedConv2D", "_FusedConv3D",
+                "_FusedDepthwiseConv2dNative"},
+               lower_convolution},
+              {{"Conv2DBackpropInput", "Conv3DBackpropInput", "Conv3DBackpropInputV2",
+                "DepthwiseConv2dNativeBackpropInput"},
+               lower_input_gradient},
+              {{"Conv2DBackpropFilter", "Conv3DBackpropFilter", "Conv3DBackpropFilterV2",
+                "DepthwiseConv2dNativeBackpropFilter"},
+               lower_filter_gradient},
+              {{"BiasAddGrad"}, lower_bias_gradient},
+          }};
+}
+
+}  // namespace tfc::tf

@@ -1,0 +1,85 @@
+#include "compiler/import/lowering/data_format.hpp"
+
+#include <algorithm>
+
+namespace tfc::tf {
+
+DataFormat::DataFormat(NodeContext& node, Int rank) : order_(iota(rank)) {
+  require(rank > 0, "its input must not be a scalar");
+  const bool is_channels_first =
+      node.choice("data_format", {"NHWC", "NCHW", "NDHWC", "NCDHW"}).starts_with("NC");
+  if (is_channels_first && rank > 2)
+    std::rotate(order_.begin() + 1, order_.begin() + 2, order_.end());
+}
+
+Expr DataFormat::in(Expr x) const {
+  require(x.rank() == rank(), "expected a tensor of rank {}, not {}", rank(), to_string(x.shape()));
+  return transpose(x, order_);
+}
+
+Ints DataFormat::in(const Ints& per_dimension) const {
+  require(per_dimension.size() == order_.size(), "expected {} values, not {}", rank(),
+          per_dimension.size());
+  return permuted(per_dimension, order_);
+}
+
+Ints DataFormat::list(NodeContext& node, std::string_view name,
+                      std::optional<Int> otherwise) const {
+  const Ints& values = node.attribute(name).ints;
+  if (values.empty() && otherwise) return Ints(rank(), *otherwise);  // NOLINT(*-braced-init-list)
+  return in_context([&] { return text("attribute '{}'", name); }, [&] { return in(values); });
+}
+
+Window DataFormat::window(NodeContext& node, const Shape& shape, const Ints& sizes,
+                          const Ints& strides, const Ints& dilations) const {
+  constexpr Interval kSensible{.begin = 1, .end = Int{1} << 30};
+  const std::string padding = node.choice("padding", {"VALID", "SAME", "EXPLICIT"});
+  Ints cells = node.attribute("explicit_paddings").ints;
+  require(std::ssize(cells) == (padding == "EXPLICIT" ? 2 * rank() : 0),
+          "explicit_paddings does not fit padding {}", padding);
+  cells.resize(2 * rank());
+  Window window;
+  for (Int dim = 0; dim < rank(); ++dim) {
+    WindowAxis axis{.input = shape[dim],
+                    .size = sizes[dim],
+                    .stride = strides[dim],
+                    .dilation = dilations[dim],
+                    .pad_before = cells[2 * order_[dim]],
+                    .pad_after = cells[2 * order_[dim] + 1]};
+    if (dim == 0 || dim == rank() - 1) {
+      require(axis == WindowAxis{.input = shape[dim]},
+              "its window must not move over the batch or the channels");
+      continue;
+    }
+    require(kSensible.contains(axis.size) && kSensible.contains(axis.stride) &&
+                kSensible.contains(axis.dilation),
+            "window sizes, strides and dilations must be positive");
+    if (padding == "SAME") {
+      // The odd cell goes at the end.
+      const Int total = std::max<Int>(
+          0, (ceil_div(axis.input, axis.stride) - 1) * axis.stride + axis.reach() - axis.input);
+      axis.pad_before = total / 2;
+      axis.pad_after = total - axis.pad_before;
+    }
+    require((axis.input + axis.pad_before + axis.pad_after - axis.reach() + axis.stride) /
+                    axis.stride >=
+                0,
+            "its window of {} does not fit an extent of {}; give a larger shape with --input",
+            axis.reach(), axis.input);
+    window.push_back(axis);
+  }
+  return window;
+}
+
+Expr per_channel(Expr vector, Expr x) {
+  if (vector.shape() != Shape{x.shape().back()})
+    fail("a vector of shape {} does not fit {} channels", to_string(vector.shape()),
+         x.shape().back());
+  return vector;
+}
+
+Expr reduce_to_channels(Expr x, Reduction reduction) {
+  return reduce(x, reduction, iota(x.rank() - 1));
+}
+
+}  // namespace tfc::tf

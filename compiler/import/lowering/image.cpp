@@ -1,0 +1,124 @@
+// Resizing, and moving blocks between space, depth and batch.
+
+#include "compiler/import/lowering/data_format.hpp"
+#include "compiler/import/op_table.hpp"
+
+namespace tfc::tf {
+namespace {
+
+constexpr Interval kBlockSizes{.begin = 1, .end = Int{1} << 16};
+
+Lowering resize(Interpolation interpolation) {
+  return [interpolation](NodeContext& node) -> Exprs {
+    const Ints size = node.known_ints(1);
+    const bool aligns = node.flag("align_corners");
+    const bool centres = node.flag("half_pixel_centers");
+    require(size.size() == 2 && !(aligns && centres),
+            "it needs two sizes, and not both align_corners and half_pixel_centers");
+    const Sampling sampling = aligns    ? Sampling::AlignCorners
+                              : centres ? Sampling::HalfPixel
+                                        : Sampling::Asymmetric;
+    const Expr image =
+        interpolation == Interpolation::Nearest ? node.input(0) : cast(node.input(0), DType::F32);
+    return {make(Resize{.interpolation = interpolation,
+                        .sampling = sampling,
+                        .height = size[0],
+                        .width = size[1]},
+                 {image})};
+  };
+}
+
+/// Splits dimensions, permutes them and merges them. The Copy is the op's own work, not a reorder.
+Expr shuffle(Expr x, const Shape& split, const Ints& order, const Shape& merged) {
+  return reshape(make(Copy{}, {transpose(reshape(x, split), order)}), merged);
+}
+
+Exprs lower_depth_and_space(NodeContext& node) {
+  const DataFormat format(node, 4);
+  const Expr x = format.in(node.input(0));
+  const Int block = node.integer("block_size");
+  require(kBlockSizes.contains(block), "block_size {} is out of range", block);
+  const auto [n, h, w, c] = std::tuple(x.shape()[0], x.shape()[1], x.shape()[2], x.shape()[3]);
+  const Ints order = {0, 1, 3, 2, 4, 5};
+  if (node.op() == "DepthToSpace") {
+    require(c % (block * block) == 0, "{} channels do not divide into blocks of {}x{}", c, block,
+            block);
+    const Int depth = c / block / block;
+    return {format.out(
+        shuffle(x, {n, h, w, block, block, depth}, order, {n, h * block, w * block, depth}))};
+  }
+  require(h % block == 0 && w % block == 0, "an image of {}x{} does not divide into blocks of {}",
+          h, w, block);
+  return {format.out(shuffle(x, {n, h / block, block, w / block, block, c}, order,
+                             {n, h / block, w / block, c * block * block}))};
+}
+
+/// The blocks and the margins of SpaceToBatchND and BatchToSpaceND.
+struct Blocks {
+  Ints sizes;
+  Pad margins;
+  /// From [batch, extent, block, extent, block, ..., rest] to [blocks..., batch, extents..., rest].
+  Ints order;
+
+  explicit Blocks(NodeContext& node) : sizes(node.known_ints(1)) {
+    const Int rank = node.input(0).rank();
+    const Int count = std::ssize(sizes);
+    const Ints cells = node.known_ints(2);
+    require(count < rank && std::ssize(cells) == 2 * count,
+            "its blocks and margins do not fit its input");
+    check_type({DType::I32, sizes});
+    margins = {.before = Ints(rank), .after = Ints(rank)};
+    for (Int i = 0; i < count; ++i) {
+      require(kBlockSizes.contains(sizes[i]), "a block size is out of range");
+      margins.before[i + 1] = cells[2 * i];
+      margins.after[i + 1] = cells[2 * i + 1];
+      order.push_back(2 * i + 2);
+    }
+    order.push_back(0);
+    for (Int dim = 1; dim < rank; ++dim) order.push_back(dim <= count ? 2 * dim - 1 : dim + count);
+  }
+};
+
+Exprs lower_space_to_batch(NodeContext& node) {
+  const Blocks blocks(node);
+  const Expr x = pad(node.input(0), blocks.margins);
+  Shape merged = x.shape();
+  for (std::size_t i = 0; i < blocks.sizes.size(); ++i) {
+    require(merged[i + 1] % blocks.sizes[i] == 0,
+            "an extent of {} does not divide into blocks of {}", merged[i + 1], blocks.sizes[i]);
+    merged[i + 1] /= blocks.sizes[i];
+  }
+  Shape arranged = blocks.sizes;
+  arranged.append_range(merged);
+  merged[0] *= product(blocks.sizes);
+  return {shuffle(x, permuted(arranged, inverse_permutation(blocks.order)), blocks.order, merged)};
+}
+
+Exprs lower_batch_to_space(NodeContext& node) {
+  const Blocks blocks(node);
+  Shape merged = node.input(0).shape();
+  merged[0] /= product(blocks.sizes);
+  Shape split = blocks.sizes;
+  split.append_range(merged);
+  for (std::size_t i = 0; i < blocks.sizes.size(); ++i) merged[i + 1] *= blocks.sizes[i];
+  Slice crop{.start = blocks.margins.before, .step = Ints(merged.size(), 1), .shape = merged};
+  for (std::size_t dim = 0; dim < merged.size(); ++dim)
+    crop.shape[dim] -= crop.start[dim] + blocks.margins.after[dim];
+  return {slice(shuffle(node.input(0), split, inverse_permutation(blocks.order), merged), crop)};
+}
+
+}  // namespace
+
+OpFamily image_ops() {
+  return {"Images",
+          {
+              {{"ResizeNearestNeighbor"}, resize(Interpolation::Nearest)},
+              {{"ResizeBilinear"}, resize(Interpolation::Bilinear)},
+              {{"ResizeBicubic"}, resize(Interpolation::Bicubic)},
+              {{"DepthToSpace", "SpaceToDepth"}, lower_depth_and_space},
+              {{"SpaceToBatchND"}, lower_space_to_batch},
+              {{"BatchToSpaceND"}, lower_batch_to_space},
+          }};
+}
+
+}  // namespace tfc::tf

@@ -1,0 +1,118 @@
+// Batch normalization, LRN and softmax, with their gradients.
+
+#include "compiler/import/lowering/data_format.hpp"
+#include "compiler/import/lowering/fused_ops.hpp"
+#include "compiler/import/op_table.hpp"
+
+namespace tfc::tf {
+namespace {
+
+constexpr float kDefaultEpsilon = 0.0001F;
+
+Expr as_vector(Expr x) { return reshape(x, {x.count()}); }
+
+/// _FusedBatchNormEx adds its side inputs and applies an activation.
+Expr extended(NodeContext& node, const DataFormat& format, Expr y) {
+  node.ignore({"num_side_inputs"});
+  for (const Expr side : node.inputs(5, 0)) y = y + format.in(side);
+  return node.choice("activation_mode", {"Identity", "Relu"}) == "Relu" ? apply(Function::Relu, {y})
+                                                                        : y;
+}
+
+Exprs lower_batch_norm(NodeContext& node) {
+  const DataFormat format(node, node.input(0).rank());
+  const Expr x = format.in(node.input(0));
+  const Expr scale = per_channel(node.input(1), x);
+  const double weight = node.real("exponential_avg_factor", 1);
+  Expr running_mean = node.input(3);
+  Expr running_variance = node.input(4);
+  Expr mean = running_mean;
+  Expr variance = running_variance;
+  if (node.flag("is_training", true)) {
+    const Expr wide = cast(x, scale.dtype());
+    mean = as_vector(reduce_to_channels(wide, Reduction::Mean));
+    variance =
+        as_vector(reduce_to_channels(apply(Function::Square, {wide - mean}), Reduction::Mean));
+    // The running variance is the unbiased one.
+    const auto samples = static_cast<double>(product(std::span(x.shape()).first(x.rank() - 1)));
+    const Expr unbiased = variance * (samples / std::max(samples - 1, 1.0));
+    running_mean = weight == 1 ? mean : (1 - weight) * running_mean + weight * mean;
+    running_variance = weight == 1 ? unbiased : (1 - weight) * running_variance + weight * unbiased;
+  }
+  Expr y = normalize_batch(x, scale, per_channel(node.input(2), x), per_channel(mean, x),
+                           per_channel(variance, x), node.real("epsilon", kDefaultEpsilon));
+  if (node.op() == "_FusedBatchNormEx") y = extended(node, format, y);
+  Exprs results = {format.out(y), running_mean, running_variance, mean, variance};
+  if (node.op().ends_with("V3") || node.op().ends_with("Ex"))
+    results.push_back(scalar_like(scale, 0));
+  return results;
+}
+
+Exprs lower_batch_norm_gradient(NodeContext& node) {
+  const DataFormat format(node, node.input(0).rank());
+  const DType narrow = node.input(0).dtype();
+  const Expr dy = cast(format.in(node.input(0)), node.input(2).dtype());
+  const Expr scale = per_channel(node.input(2), dy);
+  const Expr centred =
+      cast(format.in(node.input(1)), scale.dtype()) - per_channel(node.input(3), dy);
+  const Expr inverse = apply(
+      Function::Rsqrt, {per_channel(node.input(4), dy) + node.real("epsilon", kDefaultEpsilon)});
+  if (node.op().ends_with("V3")) node.input(5);
+
+  const Expr offset_gradient = as_vector(reduce_to_channels(dy, Reduction::Sum));
+  const Expr scale_gradient = as_vector(reduce_to_channels(dy * centred, Reduction::Sum)) * inverse;
+  Expr through_x = dy;
+  if (node.flag("is_training", true)) {
+    const auto samples = static_cast<double>(product(std::span(dy.shape()).first(dy.rank() - 1)));
+    through_x = dy - offset_gradient / samples - centred * (scale_gradient * inverse / samples);
+  }
+  const Expr unused = broadcast_to(scalar_like(scale, 0), {0});
+  return {format.out(cast(through_x * (scale * inverse), narrow)), scale_gradient, offset_gradient,
+          unused, unused};
+}
+
+Lrn lrn_of(NodeContext& node) {
+  return {.radius = node.integer("depth_radius", 5),
+          .bias = node.real("bias", 1),
+          .alpha = node.real("alpha", 1),
+          .beta = node.real("beta", 0.5F)};
+}
+
+Exprs lower_lrn_gradient(NodeContext& node) {
+  Lrn forward = lrn_of(node);
+  forward.norms = true;
+  const Expr norms = add_op(forward, {node.input(1)})[1];
+  const LrnGradient op{.radius = forward.radius, .alpha = forward.alpha, .beta = forward.beta};
+  return {make(op, {node.input(0), node.input(1), node.input(2), norms})};
+}
+
+Exprs lower_softmax(NodeContext& node) {
+  return {make(Softmax{.log = node.op() == "LogSoftmax"}, {node.input(0)})};
+}
+
+/// The loss and its gradient.
+Exprs lower_cross_entropy(NodeContext& node) {
+  const Expr labels = node.input(1);
+  const Expr terms = labels * make(Softmax{.log = true}, {node.input(0)});
+  require(terms.rank() == 2, "its inputs must be matrices");
+  return {as_vector(-reduce(terms, Reduction::Sum, {1})),
+          make(Softmax{}, {node.input(0)}) - labels};
+}
+
+}  // namespace
+
+OpFamily normalization_ops() {
+  return {"Normalization",
+          {
+              {{"FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3", "_FusedBatchNormEx"},
+               lower_batch_norm},
+              {{"FusedBatchNormGrad", "FusedBatchNormGradV2", "FusedBatchNormGradV3"},
+               lower_batch_norm_gradient},
+              {{"LRN"}, [](NodeContext& node) { return add_op(lrn_of(node), {node.input(0)}); }},
+              {{"LRNGrad"}, lower_lrn_gradient},
+              {{"Softmax", "LogSoftmax"}, lower_softmax},
+              {{"SoftmaxCrossEntropyWithLogits"}, lower_cross_entropy},
+          }};
+}
+
+}  // namespace tfc::tf

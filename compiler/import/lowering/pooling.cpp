@@ -1,0 +1,93 @@
+// Pooling and its gradients.
+
+#include "compiler/import/lowering/data_format.hpp"
+#include "compiler/import/op_table.hpp"
+
+namespace tfc::tf {
+namespace {
+
+struct Pooling {
+  DataFormat format;
+  Ints sizes;
+  Ints strides;
+
+  /// The V2 ops take sizes and strides as their last two inputs.
+  explicit Pooling(NodeContext& node) : format(node, spatial_rank(node) + 2) {
+    const bool takes_inputs = node.op().ends_with("V2");
+    sizes = takes_inputs ? format.in(node.known_ints(node.input_count() - 2))
+                         : format.list(node, "ksize");
+    strides = takes_inputs ? format.in(node.known_ints(node.input_count() - 1))
+                           : format.list(node, "strides");
+  }
+
+  Window window(NodeContext& node, const Shape& image) const {
+    return format.window(node, image, sizes, strides, Ints(sizes.size(), 1));
+  }
+};
+
+Expr max_over_channels(NodeContext& node, const Pooling& pooling, Expr image) {
+  node.ignore({"padding", "explicit_paddings"});
+  const Int size = pooling.sizes.back();
+  require(
+      image.rank() == 4 && product(pooling.sizes) == size && pooling.strides == pooling.sizes &&
+          image.shape().back() % size == 0,
+      "a window over channels must cover nothing else, equal its stride and divide the channels");
+  const Shape pooled = {image.shape()[0], image.shape()[1], image.shape()[2],
+                        image.shape()[3] / size};
+  const Shape grouped = {pooled[0], pooled[1], pooled[2], pooled[3], size};
+  return reshape(reduce(reshape(image, grouped), Reduction::Max, {image.rank()}), pooled);
+}
+
+Exprs lower_pool(NodeContext& node) {
+  const Pooling pooling(node);
+  const Expr image = pooling.format.in(node.input(0));
+  const PoolKind kind = node.op().starts_with("Max") ? PoolKind::Max : PoolKind::Average;
+  if (kind == PoolKind::Max && pooling.sizes.back() > 1)
+    return {pooling.format.out(max_over_channels(node, pooling, image))};
+  return {pooling.format.out(
+      make(Pool{.kind = kind, .window = pooling.window(node, image.shape())}, {image}))};
+}
+
+Exprs lower_average_gradient(NodeContext& node) {
+  const Pooling pooling(node);
+  const Shape image = pooling.format.in(node.known_ints(0));
+  const Expr result =
+      make(PoolGradient{.kind = PoolKind::Average, .window = pooling.window(node, image)},
+           {pooling.format.in(node.input(1))});
+  require(result.shape() == image, "the gradient does not fit the image's shape {}",
+          to_string(image));
+  return {pooling.format.out(result)};
+}
+
+/// Its inputs are the image, the pooled image and a gradient.
+Exprs lower_max_gradient(NodeContext& node) {
+  const Pooling pooling(node);
+  const DataFormat& format = pooling.format;
+  const Expr image = format.in(node.input(0));
+  const Expr gradient = format.in(node.input(2));
+  const Window window = pooling.window(node, image.shape());
+  const PoolGradient op{.kind = PoolKind::Max, .window = window};
+  // In 3-D, TensorFlow gives the gradient to every tied cell; in 2-D, to the first.
+  if (window.size() == 3)
+    return {format.out(make(op, {gradient, image, format.in(node.input(1))}))};
+  const Expr positions =
+      add_op(Pool{.kind = PoolKind::Max, .window = window, .positions = true}, {image})[1];
+  if (node.op().contains("GradGrad"))
+    return {format.out(make(PoolSelect{.window = window}, {gradient, positions}))};
+  return {format.out(make(op, {gradient, positions}))};
+}
+
+}  // namespace
+
+OpFamily pooling_ops() {
+  return {"Pooling",
+          {
+              {{"MaxPool", "MaxPoolV2", "MaxPool3D", "AvgPool", "AvgPool3D"}, lower_pool},
+              {{"AvgPoolGrad", "AvgPool3DGrad"}, lower_average_gradient},
+              {{"MaxPoolGrad", "MaxPoolGradV2", "MaxPool3DGrad", "MaxPoolGradGrad",
+                "MaxPoolGradGradV2"},
+               lower_max_gradient},
+          }};
+}
+
+}  // namespace tfc::tf

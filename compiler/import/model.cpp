@@ -1,0 +1,96 @@
+#include "compiler/import/model.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "support/failure.hpp"
+
+namespace tfc::tf {
+namespace {
+
+/// Edits between two names. Case costs nothing, and a scope that was left out costs one edit.
+Int distance(std::string_view typed, std::string_view name) {
+  Ints row = iota(std::ssize(typed) + 1);
+  for (const char letter : name) {
+    Int diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const Int change = std::tolower(static_cast<unsigned char>(typed[i - 1])) ==
+                                 std::tolower(static_cast<unsigned char>(letter))
+                             ? 0
+                             : 1;
+      diagonal = std::exchange(row[i], std::min({row[i] + 1, row[i - 1] + 1, diagonal + change}));
+    }
+    if (letter == '/') {
+      for (Int i = 0; i < std::ssize(row); ++i) row[i] = std::min(row[i], i + 1);
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+DType DataType::supported() const {
+  if (!dtype)
+    fail(
+        "dtype {} is not supported; cut the graph with --input or --output so that it is not "
+        "needed",
+        name);
+  return *dtype;
+}
+
+const Attribute* Node::find(std::string_view attribute) const {
+  const auto found = attributes.find(attribute);
+  return found != attributes.end() ? &found->second : nullptr;
+}
+
+TensorRef Model::find_tensor(std::string_view name) const {
+  Int index = 0;
+  if (const std::size_t colon = name.rfind(':'); colon != std::string_view::npos) {
+    const std::string_view digits = name.substr(colon + 1);
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), index);
+    require(error == std::errc() && end == digits.data() + digits.size() && index >= 0,
+            "'{}' is not a tensor's name, such as x or x:1", name);
+    name = name.substr(0, colon);
+  }
+  if (const auto found = node_numbers.find(std::string(name)); found != node_numbers.end()) {
+    return {.node = found->second, .index = index};
+  }
+  constexpr std::size_t kSuggestions = 3;
+  std::vector<std::pair<Int, std::string_view>> ranked;
+  ranked.reserve(nodes.size());
+  for (const Node& node : nodes) ranked.emplace_back(distance(name, node.name), node.name);
+  std::ranges::sort(ranked);
+  std::vector<std::string_view> nearest;
+  for (const auto& [edits, candidate] :
+       std::span(ranked).first(std::min(kSuggestions, ranked.size())))
+    nearest.push_back(candidate);
+  fail("the model has no node '{}'; the nearest are: {}", name, join(nearest));
+}
+
+std::string Model::name_of(TensorRef tensor) const {
+  const std::string& name = nodes[tensor.node].name;
+  return tensor.index == 0 ? name : text("{}:{}", name, tensor.index);
+}
+
+std::vector<TensorRef> Model::likely_outputs() const {
+  static constexpr std::array<std::string_view, 8> kNeverOutputs = {
+      "Assert", "Assign",      "AssignVariableOp",       "Const",
+      "NoOp",   "Placeholder", "PlaceholderWithDefault", "SaveV2"};
+  std::vector<bool> is_read(nodes.size());
+  for (const Node& node : nodes) {
+    for (const TensorRef input : node.inputs) is_read[input.node] = true;
+    for (const Int input : node.control_inputs) is_read[input] = true;
+  }
+  std::vector<TensorRef> outputs;
+  for (Int number = 0; number < std::ssize(nodes); ++number) {
+    const Node& node = nodes[number];
+    // tf.cond leaves unread Identity nodes on its Switch, to hang control edges on.
+    const bool is_pivot =
+        node.op == "Identity" && !node.inputs.empty() && nodes[node.inputs[0].node].op == "Switch";
+    if (!is_read[number] && !is_pivot && !std::ranges::contains(kNeverOutputs, node.op))
+      outputs.push_back({.node = number});
+  }
+  return outputs;
+}
+
+}  // namespace tfc::tf

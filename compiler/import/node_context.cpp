@@ -1,0 +1,102 @@
+#include "compiler/import/node_context.hpp"
+
+#include <algorithm>
+
+namespace tfc::tf {
+
+Expr NodeContext::input(Int index) {
+  require(index >= 0 && index < input_count(), "it has only {} inputs", input_count());
+  inputs_read_ = std::max(inputs_read_, index + 1);
+  return inputs_[index];
+}
+
+Exprs NodeContext::inputs(Int first, Int least) {
+  require(first + least <= input_count(), "it has only {} inputs", input_count());
+  inputs_read_ = input_count();
+  return {inputs_.begin() + first, inputs_.end()};
+}
+
+Expr NodeContext::known(Int index) {
+  const Expr value = input(index);
+  require(value.is_constant() || value.count() == 0,
+          "input {} depends on the model's inputs, but must be known at compile time; pin what it "
+          "depends on with --set",
+          index);
+  return value.is_constant() ? value : make(Copy{}, {value});
+}
+
+Ints NodeContext::known_ints(Int index) {
+  require(is_integer(input(index).dtype()), "input {} must hold integers", index);
+  return known(index).ints();
+}
+
+Int NodeContext::known_int(Int index) {
+  const Ints values = known_ints(index);
+  require(values.size() == 1, "input {} must be one number", index);
+  return values[0];
+}
+
+const Attribute& NodeContext::attribute(std::string_view name) {
+  static const Attribute kAbsent;
+  const auto found = node_->attributes.find(name);
+  if (found == node_->attributes.end()) return kAbsent;
+  read_.insert(found->first);
+  return found->second;
+}
+
+template <class T>
+T NodeContext::single(std::string_view name, const std::vector<T>& values,
+                      std::optional<T> otherwise) const {
+  if (node_->find(name) == nullptr && otherwise) return *otherwise;
+  require(values.size() == 1, "attribute '{}' is missing or of the wrong kind", name);
+  return values[0];
+}
+
+Int NodeContext::integer(std::string_view name, std::optional<Int> otherwise) {
+  return single(name, attribute(name).ints, otherwise);
+}
+
+float NodeContext::real(std::string_view name, float otherwise) {
+  return single<float>(name, attribute(name).floats, otherwise);
+}
+
+std::string NodeContext::string(std::string_view name, std::optional<std::string> otherwise) {
+  return single(name, attribute(name).strings, std::move(otherwise));
+}
+
+std::string NodeContext::choice(std::string_view name,
+                                std::initializer_list<std::string_view> choices) {
+  std::string value = string(name, std::string(*choices.begin()));
+  require(std::ranges::contains(choices, value), "{} '{}' is not supported; use one of: {}", name,
+          value, join(choices));
+  return value;
+}
+
+DType NodeContext::dtype(std::string_view name, std::optional<DType> otherwise) {
+  return single(name, attribute(name).types,
+                otherwise.transform([](DType known) { return DataType{.dtype = known}; }))
+      .supported();
+}
+
+void NodeContext::check_all_read() const {
+  // These only restate the dtypes and the number of the inputs.
+  static const std::set<std::string_view> kRestatements = {
+      "Index",    "N",         "SrcT",         "T",         "TArgs",   "TInput", "Ta",
+      "Taxis",    "Tb",        "Tblock_shape", "Tcrops",    "Tdim",    "TI",     "Tidx",
+      "Tindices", "Tlen",      "Tmultiples",   "Tpaddings", "Tparams", "Tperm",  "Tshape",
+      "U",        "index_type"};
+  require(inputs_read_ == input_count(), "it has {} inputs, but takes {}", input_count(),
+          inputs_read_);
+  for (const auto& [name, value] : node_->attributes) {
+    require(name.starts_with('_') || read_.contains(name) || kRestatements.contains(name),
+            "attribute '{}' is not supported, and may change the result; save the model without it",
+            name);
+  }
+}
+
+Int dimension_of(Int axis, Int rank) {
+  require(-rank <= axis && axis < rank, "axis {} does not exist at rank {}", axis, rank);
+  return axis < 0 ? axis + rank : axis;
+}
+
+}  // namespace tfc::tf

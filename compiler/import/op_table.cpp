@@ -1,0 +1,69 @@
+#include "compiler/import/op_table.hpp"
+
+#include <algorithm>
+
+namespace tfc::tf {
+
+const std::vector<OpFamily>& op_families() {
+  static const std::vector<OpFamily> kFamilies = {structure_ops(),
+                                                  convolution_ops(),
+                                                  matrix_ops(),
+                                                  pooling_ops(),
+                                                  normalization_ops(),
+                                                  image_ops(),
+                                                  math_ops(),
+                                                  reduction_ops(),
+                                                  shape_ops(),
+                                                  movement_ops(),
+                                                  slicing_ops(),
+                                                  quantization_ops(),
+                                                  activation_gradient_ops()};
+  return kFamilies;
+}
+
+const OpRow* find_op(std::string_view op) {
+  static const auto kRows = [] {
+    std::map<std::string_view, const OpRow*> rows;
+    for (const OpFamily& family : op_families()) {
+      for (const OpRow& row : family.rows) {
+        for (const std::string_view name : row.ops) rows.emplace(name, &row);
+      }
+    }
+    return rows;
+  }();
+  const auto found = kRows.find(op);
+  return found != kRows.end() ? found->second : nullptr;
+}
+
+std::string_view remedy_for(const std::vector<std::string>& ops) {
+  const auto has = [&](std::initializer_list<std::string_view> prefixes) {
+    return std::ranges::any_of(ops, [&](const std::string& op) {
+      return std::ranges::any_of(prefixes,
+                                 [&](std::string_view prefix) { return op.starts_with(prefix); });
+    });
+  };
+  if (has({"_Mkl"}))
+    return "This graph was dumped after TensorFlow's own oneDNN pass. Compile the original graph.";
+  if (has({"Variable", "VarHandleOp", "ReadVariableOp", "PartitionedCall",
+           "StatefulPartitionedCall"})) {
+    return "Freeze the model first, with TensorFlow's convert_variables_to_constants_v2.";
+  }
+  return "Cut them off with --input and --output, and do their work in your program.";
+}
+
+std::string op_table_markdown() {
+  std::string table = "| Family | Ops | Limits |\n|---|---|---|\n";
+  for (const OpFamily& family : op_families()) {
+    std::vector<std::string> names;
+    std::vector<std::string> notes;
+    for (const OpRow& row : family.rows) {
+      for (const std::string_view op : row.ops) names.push_back(text("`{}`", op));
+      if (!row.note.empty()) notes.push_back(text("{}: {}.", join(row.ops), row.note));
+    }
+    std::ranges::sort(names);
+    table += text("| {} | {} | {} |\n", family.title, join(names, " "), join(notes, " "));
+  }
+  return table;
+}
+
+}  // namespace tfc::tf

@@ -1,0 +1,46 @@
+// The table of supported TensorFlow ops. Each file in lowering/ gives one family of its rows.
+#pragma once
+
+#include "compiler/import/node_context.hpp"
+
+namespace tfc::tf {
+
+/// Builds a node's results from core ops.
+using Lowering = std::function<Exprs(NodeContext&)>;
+
+struct OpRow {
+  std::vector<std::string_view> ops;
+  /// Empty for the ops that the importer handles itself.
+  Lowering lower;
+  /// A limit, for the documentation.
+  std::string_view note;
+};
+
+struct OpFamily {
+  std::string_view title;
+  std::vector<OpRow> rows;
+};
+
+OpFamily structure_ops();
+OpFamily shape_ops();
+OpFamily movement_ops();
+OpFamily slicing_ops();
+OpFamily math_ops();
+OpFamily reduction_ops();
+OpFamily matrix_ops();
+OpFamily convolution_ops();
+OpFamily pooling_ops();
+OpFamily normalization_ops();
+OpFamily image_ops();
+OpFamily quantization_ops();
+OpFamily activation_gradient_ops();
+
+const std::vector<OpFamily>& op_families();
+/// Null for an unsupported op.
+const OpRow* find_op(std::string_view op);
+/// What a user can do about these unsupported ops.
+std::string_view remedy_for(const std::vector<std::string>& ops);
+/// The table in Markdown.
+std::string op_table_markdown();
+
+}  // namespace tfc::tf

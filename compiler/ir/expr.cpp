@@ -1,0 +1,159 @@
+#include "compiler/ir/expr.hpp"
+
+#include <algorithm>
+
+#include "kernels/portable/conversion.hpp"
+#include "support/failure.hpp"
+
+namespace tfc {
+namespace {
+
+template <class T>
+std::vector<T> elements_of(const Value& value) {
+  std::vector<T> elements(value.type.count());
+  portable::Converter<T>(value.type.dtype)
+      .load(value.constant->data(), 0, 1, std::ssize(elements), elements.data());
+  return elements;
+}
+
+template <class T>
+Expr constant_from(Graph& graph, const Type& type, std::span<const T> elements) {
+  const auto data = std::make_shared<Buffer>(type.bytes());
+  portable::Converter<T>(type.dtype).store(data->data(), 0, 1, type.count(), elements.data());
+  return {graph, graph.add_constant(type, data)};
+}
+
+Exprs resolved(const Operand& a, const Operand& b) {
+  const Expr model = a.expr ? *a.expr : b.expr.value();
+  return {a.expr ? *a.expr : scalar_like(model, a.number),
+          b.expr ? *b.expr : scalar_like(model, b.number)};
+}
+
+bool is_all(const Ints& values, Int wanted) {
+  return std::ranges::count(values, wanted) == std::ssize(values);
+}
+
+}  // namespace
+
+Exprs Expr::operands() const {
+  Exprs all;
+  for (const ValueId input : producer()->inputs) all.emplace_back(*graph_, input);
+  return all;
+}
+
+Ints Expr::ints() const { return elements_of<Int>(value()); }
+std::vector<double> Expr::doubles() const { return elements_of<double>(value()); }
+
+std::optional<double> Expr::scalar() const {
+  return is_constant() && count() == 1 ? std::optional(doubles()[0]) : std::nullopt;
+}
+
+Exprs add_op(const Op& op, const Exprs& operands) {
+  require(!operands.empty(), "it has no inputs");
+  Graph& graph = operands[0].graph();
+  std::vector<ValueId> ids;
+  for (const Expr operand : operands) ids.push_back(operand.id());
+  Exprs results;
+  for (const ValueId id : graph.add(op, ids)) results.emplace_back(graph, id);
+  return results;
+}
+
+Expr constant(Graph& graph, const Type& type, std::span<const Int> elements) {
+  return constant_from(graph, type, elements);
+}
+Expr constant(Graph& graph, const Type& type, std::span<const double> elements) {
+  return constant_from(graph, type, elements);
+}
+
+Expr scalar_like(Expr model, double value) {
+  return constant(model.graph(), {model.dtype(), {}}, std::span(&value, 1));
+}
+
+Expr apply(const Elementwise& op, Exprs operands) {
+  Int rank = 0;
+  for (const Expr operand : operands) rank = std::max(rank, operand.rank());
+  for (Expr& operand : operands) operand = with_rank(operand, rank);
+  return make(op, operands);
+}
+
+Expr cast(Expr x, DType dtype) {
+  return x.dtype() == dtype ? x : apply({.function = Function::Cast, .dtype = dtype}, {x});
+}
+
+Expr binary(Function function, const Operand& a, const Operand& b) {
+  return apply(function, resolved(a, b));
+}
+
+Expr select(Expr condition, const Operand& a, const Operand& b) {
+  const Exprs choices = resolved(a, b);
+  return apply(Function::Select, {condition, choices[0], choices[1]});
+}
+
+Expr reshape(Expr x, const Shape& shape) {
+  if (x.shape() == shape) return x;
+  return x.as<Reshape>() != nullptr ? reshape(x.operand(0), shape)
+                                    : make(Reshape{.shape = shape}, {x});
+}
+
+Expr transpose(Expr x, const Ints& order) {
+  const Transpose op{.order = order};
+  result_types(op, {{x.type()}});
+  if (order == iota(x.rank())) return x;
+  if (const auto* inner = x.as<Transpose>())
+    return transpose(x.operand(0), permuted(inner->order, order));
+  return make(op, {x});
+}
+
+Expr slice(Expr x, Slice op) {
+  for (std::size_t dim = 0; dim < op.shape.size(); ++dim)
+    op.step[dim] = op.shape[dim] > 1 ? op.step[dim] : 1;
+  return op.shape == x.shape() && is_all(op.start, 0) && is_all(op.step, 1) ? x : make(op, {x});
+}
+
+Expr concat(Exprs parts, Int axis) {
+  const Concat op{.axis = axis};
+  std::vector<Type> types;
+  for (const Expr part : parts) types.push_back(part.type());
+  if (result_types(op, types)[0].count() > 0)
+    std::erase_if(parts, [](Expr part) { return part.count() == 0; });
+  return parts.size() == 1 ? parts[0] : make(op, parts);
+}
+
+Expr pad(Expr x, Pad op, std::optional<Expr> fill) {
+  op.interior.resize(x.rank());
+  if (is_all(op.before, 0) && is_all(op.after, 0) && is_all(op.interior, 0)) return x;
+  return op.mode == PadMode::Constant ? make(op, {x, fill ? *fill : scalar_like(x, 0)})
+                                      : make(op, {x});
+}
+
+Expr reduce(Expr x, Reduction reduction, Ints axes) {
+  std::ranges::sort(axes);
+  std::erase_if(axes, [&](Int axis) { return x.shape()[axis] == 1; });
+  return axes.empty() ? x : make(Reduce{.reduction = reduction, .axes = axes}, {x});
+}
+
+Expr with_rank(Expr x, Int rank) {
+  require(x.rank() <= rank, "a tensor of rank {} does not broadcast to rank {}", x.rank(), rank);
+  Shape shape(rank - x.rank(), 1);
+  shape.append_range(x.shape());
+  return reshape(x, shape);
+}
+
+Expr broadcast_to(Expr x, const Shape& shape) {
+  const Expr ranked = with_rank(x, std::ssize(shape));
+  if (broadcast_shapes(ranked.shape(), shape) != shape)
+    fail("cannot broadcast {} to {}", to_string(x.shape()), to_string(shape));
+  Slice op{.start = Ints(shape.size()), .shape = shape};
+  for (const Int extent : ranked.shape()) op.step.push_back(extent == 1 ? 0 : 1);
+  return slice(ranked, op);
+}
+
+Expr slice_along(Expr x, Int axis, Int start, Int count, Int step) {
+  Slice op{.start = Ints(x.rank()), .step = Ints(x.rank(), 1), .shape = x.shape()};
+  op.start[axis] = start;
+  op.step[axis] = step;
+  op.shape[axis] = count;
+  return slice(x, op);
+}
+
+}  // namespace tfc

@@ -1,0 +1,123 @@
+#include <algorithm>
+#include <ranges>
+
+#include "compiler/layout/assignment.hpp"
+#include "support/failure.hpp"
+
+namespace tfc {
+namespace {
+
+class Scheduler {
+ public:
+  explicit Scheduler(const Graph& graph) : graph_(&graph), slots_of_(graph.mark().values) {
+    for (const auto& [port, input] : std::views::enumerate(graph.inputs())) {
+      const Type& type = graph.value(input.value).type;
+      slots_of_[input.value] = {new_slot(type, plain_layout(type.shape))};
+      schedule_.storages.back() = {.space = Space::Input, .port = port};
+    }
+  }
+
+  void add(const BoundStep& bound, const Candidate& pick) {
+    const Step& step = pick.step;
+    ScheduledStep scheduled{.step = step,
+                            .choice = pick.choice,
+                            .guard = guard_slot(bound.origin.guard),
+                            .sources = bound.origin.sources};
+    const std::string reader = bound.origin.sources.empty()
+                                   ? step.name()
+                                   : text("{} '{}'", step.name(), bound.origin.sources[0]);
+    for (const auto& [tensor, value] : std::views::zip(step.tensors, bound.values)) {
+      scheduled.constants.push_back(graph_->value(value).constant);
+      scheduled.slots.push_back(tensor.role == Role::kInput ? slot_in(value, tensor.layout, reader)
+                                                            : kNone);
+    }
+    for (const Int output : step.with_role(Role::kOutput)) {
+      const Tensor& tensor = step.tensors[output];
+      scheduled.slots[output] = new_slot(tensor.type, tensor.layout);
+      slots_of_[bound.values[output]] = {scheduled.slots[output]};
+    }
+    if (!bound.is_view()) {
+      schedule_.steps.push_back(std::move(scheduled));
+      return;
+    }
+    schedule_.storages.pop_back();
+    schedule_.slots.back().storage = schedule_.slots[scheduled.slots[0]].storage;
+    schedule_.views.push_back(
+        {.op = step.ops[0].op, .operand = scheduled.slots[0], .result = scheduled.slots[1]});
+  }
+
+  Schedule finish() {
+    for (const auto& [port, output] : std::views::enumerate(graph_->outputs())) {
+      const Value& value = graph_->value(output.value);
+      const Layout plain = plain_layout(value.type.shape);
+      Int slot =
+          value.constant ? kNone : slot_in(output.value, plain, text("output '{}'", output.name));
+      // An input, a constant or another output cannot move into the caller's memory.
+      if (slot == kNone || storage_of(slot).space != Space::Arena) {
+        slot = add_copy(output.value, slot, plain);
+        schedule_.steps.back().sources = {output.name};
+      }
+      storage_of(slot) = {.space = Space::Output, .port = port};
+    }
+    return std::move(schedule_);
+  }
+
+ private:
+  Storage& storage_of(Int slot) { return schedule_.storages[schedule_.slots[slot].storage]; }
+  Int guard_slot(ValueId guard) const { return guard == kNone ? kNone : slots_of_[guard][0]; }
+
+  Int new_slot(const Type& type, const Layout& layout) {
+    schedule_.slots.push_back(
+        {.type = type, .layout = layout, .storage = std::ssize(schedule_.storages)});
+    schedule_.storages.push_back({.bytes = span_of(type.shape, layout) * size_of(type.dtype)});
+    return std::ssize(schedule_.slots) - 1;
+  }
+
+  Int add_copy(ValueId id, Int from, const Layout& layout) {
+    const Value& value = graph_->value(id);
+    ScheduledStep copy{.step = single_op_step(Copy{}, {{value.type}}),
+                       .choice = {.kernel = &portable_kernel()},
+                       .slots = {from, new_slot(value.type, layout)},
+                       .constants = {value.constant, nullptr}};
+    if (from == kNone) copy.step.tensors[0].role = Role::kConstant;
+    if (from != kNone) copy.step.tensors[0].layout = schedule_.slots[from].layout;
+    copy.step.tensors[1].layout = layout;
+    if (value.producer != kNone) copy.guard = guard_slot(graph_->node(value.producer).origin.guard);
+    return schedule_.steps.emplace_back(std::move(copy)).slots[1];
+  }
+
+  /// The slot of `value` in `layout`, after a reorder if there is none yet.
+  Int slot_in(ValueId value, const Layout& layout, const std::string& reader) {
+    Ints& slots = slots_of_[value];
+    const auto found =
+        std::ranges::find(slots, layout, [&](Int slot) { return schedule_.slots[slot].layout; });
+    if (found != slots.end()) return *found;
+    const Slot source = schedule_.slots[slots[0]];
+    slots.push_back(add_copy(value, slots[0], layout));
+    const NodeId producer = graph_->value(value).producer;
+    ScheduledStep& reorder = schedule_.steps.back();
+    if (producer != kNone) reorder.sources = graph_->node(producer).origin.sources;
+    reorder.reorder_reason =
+        text("{} gives {}, but {} needs {}",
+             producer == kNone ? "the input" : graph_->node(producer).op.name(),
+             layout_name(source.type.shape, source.layout), reader,
+             layout_name(source.type.shape, layout));
+    return slots.back();
+  }
+
+  const Graph* graph_;
+  Schedule schedule_;
+  /// The first is the one that the value's producer writes.
+  std::vector<Ints> slots_of_;
+};
+
+}  // namespace
+
+Schedule make_schedule(const Graph& graph, const std::vector<BoundStep>& steps,
+                       const std::vector<Candidate>& picks) {
+  Scheduler scheduler(graph);
+  for (const auto& [step, pick] : std::views::zip(steps, picks)) scheduler.add(step, pick);
+  return scheduler.finish();
+}
+
+}  // namespace tfc

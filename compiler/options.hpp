@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "kernels/target.hpp"
+
+namespace tfc {
+
+enum class LayoutPolicy : std::uint8_t { kAuto, kNhwc, kBlocked };
+
+struct CompileOptions {
+  Target target;
+  LayoutPolicy layout = LayoutPolicy::kAuto;
+  /// False means no optional rewrite, and portable kernels only.
+  bool optimizes = true;
+  bool allows_winograd = true;
+  /// Time the candidates instead of estimating their costs.
+  bool tunes = false;
+  /// Is told what the compiler is doing, and how far that has got, from 0 to 1.
+  std::function<void(std::string_view, double)> progress = [](std::string_view, double) {};
+};
+
+}  // namespace tfc

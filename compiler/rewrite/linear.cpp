@@ -1,0 +1,37 @@
+#include "compiler/rewrite/linear.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tfc {
+namespace {
+
+bool is_product(Expr value) {
+  const bool multiplies = value.as<Convolution>() != nullptr ||
+                          value.as<ConvolutionInputGradient>() != nullptr ||
+                          value.as<MatMul>() != nullptr;
+  return multiplies && value.operand(1).is_constant() &&
+         (value.dtype() == DType::F32 || value.dtype() == DType::F64);
+}
+
+}  // namespace
+
+bool is_channel_constant(Expr operand, Expr x) {
+  return operand.is_constant() && operand.count() == operand.shape().back() &&
+         (operand.count() == 1 || operand.count() == x.shape().back()) &&
+         std::ranges::all_of(operand.doubles(),
+                             [](double element) { return std::isfinite(element); });
+}
+
+std::optional<Linear> Linear::of(Expr value) {
+  if (is_product(value)) return Linear{.product = value};
+  for (Int side = 0; side < 2 && value.is(Function::Add); ++side) {
+    const Expr product = value.operand(side);
+    const Expr bias = value.operand(1 - side);
+    if (is_product(product) && product.has_one_reader() && is_channel_constant(bias, product))
+      return Linear{.product = product, .bias = bias};
+  }
+  return std::nullopt;
+}
+
+}  // namespace tfc

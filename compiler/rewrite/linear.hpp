@@ -1,0 +1,22 @@
+#pragma once
+
+#include "compiler/ir/expr.hpp"
+
+namespace tfc {
+
+/// A convolution, a transposed one or a matrix product with constant weights, plus a constant bias.
+struct Linear {
+  Expr product;
+  std::optional<Expr> bias;
+
+  /// Nothing unless `value` is one, and the only reader of its product.
+  static std::optional<Linear> of(Expr value);
+
+  Expr input() const { return product.operand(0); }
+  Expr weights() const { return product.operand(1); }
+};
+
+/// Whether `operand` is a constant of finite values: one for each channel of `x`, or one for all.
+bool is_channel_constant(Expr operand, Expr x);
+
+}  // namespace tfc

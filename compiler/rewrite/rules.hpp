@@ -1,0 +1,31 @@
+// The rewrites. Each has a file of its own, headed by its before, its after and its conditions.
+#pragma once
+
+#include "compiler/ir/expr.hpp"
+
+namespace tfc {
+
+/// Looks at the op that makes `value`, and gives an equal value that is better, or nothing.
+using Rule = std::optional<Expr> (*)(Expr value);
+
+std::optional<Expr> simplify(Expr value);
+std::optional<Expr> recognise_activation(Expr value);
+std::optional<Expr> recognise_layer_norm(Expr value);
+std::optional<Expr> sink_transpose(Expr value);
+std::optional<Expr> sink_reshape(Expr value);
+std::optional<Expr> fold_padding(Expr value);
+std::optional<Expr> fold_affine(Expr value);
+std::optional<Expr> permute_flattened(Expr value);
+std::optional<Expr> share_workspace(Expr value);
+std::optional<Expr> hoist_stride(Expr value);
+
+/// Replaces several values at once, so it is a pass and not a rule.
+void merge_projections(Graph& graph);
+
+/// Applies `rules` and `simplify` everywhere, until none applies.
+void apply_rules(Graph& graph, std::initializer_list<Rule> rules);
+
+/// All rewrites in their order, with the verifier after each.
+void rewrite(Graph& graph);
+
+}  // namespace tfc

@@ -1,0 +1,58 @@
+// Makes an op anew, which folds constants, finds an equal node and merges views that other rewrites
+// have brought together. It also replaces ops by cheaper ones:
+//
+//   Pow(x, 1), Pow(x, 2), Pow(x, 3)     →  x, Square(x), Square(x) * x
+//   Maximum(x, 0), Minimum(Relu(x), 6)  →  Relu(x), Relu6(x)
+//   an average pool of the whole image  →  a mean
+
+#include <algorithm>
+
+#include "compiler/rewrite/rules.hpp"
+
+namespace tfc {
+namespace {
+
+/// The other operand, if one is the scalar `number`.
+std::optional<Expr> beside(Expr value, double number) {
+  if (value.operand(1).scalar() == number) return value.operand(0);
+  if (value.operand(0).scalar() == number) return value.operand(1);
+  return std::nullopt;
+}
+
+std::optional<Expr> cheaper_function(Expr value) {
+  using enum Function;
+  if (value.is(Pow)) {
+    const Expr x = value.operand(0);
+    const std::optional<double> exponent = value.operand(1).scalar();
+    if (exponent == 1) return x;
+    if (exponent == 2) return apply(Square, {x});
+    if (exponent == 3) return apply(Square, {x}) * x;
+  }
+  if (const auto x = value.is(Maximum) ? beside(value, 0) : std::nullopt) return apply(Relu, {*x});
+  if (const auto x = value.is(Minimum) ? beside(value, 6) : std::nullopt; x && x->is(Relu))
+    return apply(Relu6, x->operands());
+  return std::nullopt;
+}
+
+bool averages_whole_image(const Pool* pool) {
+  return pool != nullptr && pool->kind == PoolKind::Average &&
+         std::ranges::all_of(pool->window, [](const WindowAxis& axis) {
+           return axis.output() == 1 && axis.taps(0).size() == axis.input;
+         });
+}
+
+}  // namespace
+
+std::optional<Expr> simplify(Expr value) {
+  if (const std::optional<Expr> cheaper = cheaper_function(value)) return cheaper;
+  if (const auto* op = value.as<Reshape>()) return reshape(value.operand(0), op->shape);
+  if (const auto* op = value.as<Transpose>()) return transpose(value.operand(0), op->order);
+  if (averages_whole_image(value.as<Pool>())) {
+    Ints spatial = iota(value.rank() - 1);
+    std::erase(spatial, 0);
+    return reduce(value.operand(0), Reduction::Mean, spatial);
+  }
+  return make(value.producer()->op, value.operands());
+}
+
+}  // namespace tfc

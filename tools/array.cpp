@@ -1,0 +1,48 @@
+#include "tools/array.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <ranges>
+
+#include "kernels/portable/conversion.hpp"
+
+namespace tfc {
+
+std::vector<double> Array::doubles() const {
+  std::vector<double> values(type.count());
+  portable::Converter<double>(type.dtype).load(data.data(), 0, 1, type.count(), values.data());
+  return values;
+}
+
+Array random_array(const Type& type, std::mt19937& generator) {
+  std::normal_distribution<double> normal;
+  std::vector<double> values(type.count());
+  for (double& value : values)
+    value = is_float(type.dtype) ? normal(generator) : static_cast<double>(generator() % 2);
+  Array array(type);
+  portable::Converter<double>(type.dtype)
+      .store(array.data.data(), 0, 1, type.count(), values.data());
+  return array;
+}
+
+double relative_error(const Array& actual, const Array& expected) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (actual.type != expected.type) return kInfinity;
+  if (!is_float(expected.type.dtype))
+    return std::ranges::equal(actual.data.bytes(), expected.data.bytes()) ? 0 : kInfinity;
+  double difference = 0;
+  // Outputs that are all near zero are not held to a share of that.
+  double largest = 1e-3;
+  for (const auto [got, wanted] : std::views::zip(actual.doubles(), expected.doubles())) {
+    if (std::isfinite(wanted) && std::isfinite(got)) {
+      difference = std::max(difference, std::abs(got - wanted));
+      largest = std::max(largest, std::abs(wanted));
+    } else if (got != wanted && !(std::isnan(got) && std::isnan(wanted))) {
+      return kInfinity;
+    }
+  }
+  return difference / largest;
+}
+
+}  // namespace tfc

@@ -1,0 +1,31 @@
+// Tensors as the command handles them: from and to .npy files, random, or compared.
+#pragma once
+
+#include <random>
+
+#include "schema/types.hpp"
+#include "support/buffer.hpp"
+
+namespace tfc {
+
+/// Dense and row-major.
+struct Array {
+  Type type;
+  Buffer data;
+
+  explicit Array(const Type& of) : type(of), data(of.bytes()) {}
+  std::vector<double> doubles() const;
+};
+
+/// NumPy's file format, in either byte order and either element order.
+Array read_npy(const std::string& path);
+void write_npy(const std::string& path, const Array& array);
+
+/// Floats from the standard normal distribution. Integers are 0 or 1, which any table can take.
+Array random_array(const Type& type, std::mt19937& generator);
+
+/// The largest difference as a share of the largest expected value. It is infinite if integers,
+/// bools, NaNs or infinities differ.
+double relative_error(const Array& actual, const Array& expected);
+
+}  // namespace tfc

@@ -1,0 +1,74 @@
+#include "tools/report.hpp"
+
+#include <algorithm>
+
+#include "support/failure.hpp"
+
+namespace tfc {
+
+std::string aligned(const std::vector<Row>& rows) {
+  std::vector<std::size_t> widths;
+  for (const Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string lines;
+  for (Row row : rows) {
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) row[i].resize(widths[i], ' ');
+    lines += join(row, "  ") + "\n";
+  }
+  return lines;
+}
+
+std::string size_text(Int bytes) {
+  const auto size = static_cast<double>(bytes);
+  return size < 1e6 ? text("{:.1f} kB", size / 1e3) : text("{:.1f} MB", size / 1e6);
+}
+
+std::string kernel_text(const StoredStep& step) {
+  return step.detail.empty() ? step.kernel : step.kernel + " " + step.detail;
+}
+
+std::string nodes_text(const StoredStep& step) {
+  if (step.nodes.empty()) return {};
+  return step.nodes.size() == 1 ? step.nodes[0]
+                                : text("{} and {} more", step.nodes.back(), step.nodes.size() - 1);
+}
+
+std::vector<std::string> tensor_texts(const Step& step, Role role) {
+  std::vector<std::string> texts;
+  for (const Int index : step.with_role(role)) {
+    const Tensor& tensor = step.tensors[index];
+    texts.push_back(tensor.shape().empty() ? "scalar"
+                                           : to_string(tensor.shape()) + " " +
+                                                 layout_name(tensor.shape(), tensor.layout));
+  }
+  return texts;
+}
+
+EntryFigures::EntryFigures(const Entry& entry) {
+  for (const StoredStep* step : kernel_steps(entry.steps)) {
+    ++steps;
+    merges += std::ssize(step->ops) - 1;
+    reorders += step->reorder_reason.empty() ? 0 : 1;
+  }
+}
+
+std::string summary_of(const Entry& entry) {
+  std::vector<Row> ports;
+  for (const auto& port : entry.inputs)
+    ports.push_back({"  input", port->name, to_string(type_of(*port))});
+  for (const auto& port : entry.outputs)
+    ports.push_back({"  output", port->name, to_string(type_of(*port))});
+  const EntryFigures figures(entry);
+  return text("entry {}: {} steps, {} merges, {} reorders, arena {}\n{}", entry.name, figures.steps,
+              figures.merges, figures.reorders, size_text(entry.arena_bytes), aligned(ports));
+}
+
+std::string summary_of(const StoredPlan& plan, Int weight_bytes) {
+  return text("weights {}; planned for {} thread{}; needs a CPU with {}\n", size_text(weight_bytes),
+              plan.threads, plan.threads == 1 ? "" : "s",
+              plan.isa == schema::Isa::Avx512 ? "AVX-512" : "AVX2");
+}
+
+}  // namespace tfc

@@ -1,0 +1,34 @@
+// An executor with arrays bound to all its ports.
+#pragma once
+
+#include "compiler/compile.hpp"
+#include "runtime/executor.hpp"
+#include "tools/array.hpp"
+#include "tools/commands.hpp"
+
+namespace tfc {
+
+class Runner {
+ public:
+  explicit Runner(std::shared_ptr<const LoadedPlan> plan, std::string_view entry = {});
+  /// Runs a plan that was never written to a file.
+  explicit Runner(CompiledPlan compiled);
+
+  Executor& executor() { return executor_; }
+  std::vector<Array>& inputs() { return inputs_; }
+  const std::vector<Array>& outputs() const { return outputs_; }
+
+  /// Reads the inputs that `files` name, and returns the names of the others. Those keep random
+  /// values, which depend only on an input's name and type.
+  std::vector<std::string> read_inputs(const std::vector<Assignment>& files);
+
+ private:
+  Executor executor_;
+  std::vector<Array> inputs_;
+  std::vector<Array> outputs_;
+};
+
+/// Loads a plan, and passes on its note to the user.
+std::shared_ptr<const LoadedPlan> load_plan(const RunArguments& arguments);
+
+}  // namespace tfc
