@@ -35,5 +35,7 @@ subdir('runtime')
 subdir('compiler')
 subdir('tools')
 subdir('examples/digits')
+subdir('tests')
+subdir('bench')
 
 alias_target('generated', generated)

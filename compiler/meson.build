@@ -49,6 +49,7 @@ compiler_sources = files(
   'layout/solver.cpp',
   'layout/tuning.cpp',
   'memory/planner.cpp',
+  'rewrite/commute_pooling.cpp',
   'rewrite/fold_affine.cpp',
   'rewrite/fold_padding.cpp',
   'rewrite/hoist_stride.cpp',

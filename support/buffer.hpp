@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdlib>
 #include <memory>
-#include <new>
 #include <span>
 
 #include "support/integers.hpp"
@@ -12,13 +12,11 @@ namespace tfc {
 /// A cache line and an AVX-512 register: the alignment of every buffer that tfc places.
 inline constexpr Int kAlignment = 64;
 
-/// Aligned, uninitialized bytes.
+/// Aligned, uninitialized bytes. A large buffer lies in huge pages where the system has them.
 class Buffer {
  public:
   Buffer() = default;
-  explicit Buffer(Int size)
-      : data_(static_cast<std::byte*>(::operator new(size, std::align_val_t{kAlignment}))),
-        size_(size) {}
+  explicit Buffer(Int size);
 
   std::byte* data() const { return data_.get(); }
   Int size() const { return size_; }
@@ -31,9 +29,7 @@ class Buffer {
 
  private:
   struct Release {
-    void operator()(std::byte* data) const {
-      ::operator delete(data, std::align_val_t{kAlignment});
-    }
+    void operator()(std::byte* data) const { std::free(data); }
   };
   std::unique_ptr<std::byte, Release> data_;
   Int size_ = 0;

@@ -2,7 +2,7 @@ support = declare_dependency(
   include_directories: root,
   link_with: static_library(
     'support',
-    files('checksum.cpp', 'failure.cpp', 'file.cpp'),
+    files('buffer.cpp', 'checksum.cpp', 'failure.cpp', 'file.cpp'),
     include_directories: root,
     dependencies: xxhash,
   ),

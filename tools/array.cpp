@@ -26,14 +26,13 @@ Array random_array(const Type& type, std::mt19937& generator) {
   return array;
 }
 
-double relative_error(const Array& actual, const Array& expected) {
+double relative_error(const Array& actual, const Array& expected, double floor) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   if (actual.type != expected.type) return kInfinity;
   if (!is_float(expected.type.dtype))
     return std::ranges::equal(actual.data.bytes(), expected.data.bytes()) ? 0 : kInfinity;
   double difference = 0;
-  // Outputs that are all near zero are not held to a share of that.
-  double largest = 1e-3;
+  double largest = floor;
   for (const auto [got, wanted] : std::views::zip(actual.doubles(), expected.doubles())) {
     if (std::isfinite(wanted) && std::isfinite(got)) {
       difference = std::max(difference, std::abs(got - wanted));

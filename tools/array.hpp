@@ -24,8 +24,8 @@ void write_npy(const std::string& path, const Array& array);
 /// Floats from the standard normal distribution. Integers are 0 or 1, which any table can take.
 Array random_array(const Type& type, std::mt19937& generator);
 
-/// The largest difference as a share of the largest expected value. It is infinite if integers,
-/// bools, NaNs or infinities differ.
-double relative_error(const Array& actual, const Array& expected);
+/// The largest difference as a share of the largest expected value, or of `floor` if that is more.
+/// It is infinite if integers, bools, NaNs or infinities differ.
+double relative_error(const Array& actual, const Array& expected, double floor = 1e-3);
 
 }  // namespace tfc

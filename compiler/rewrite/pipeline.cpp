@@ -45,14 +45,16 @@ void rewrite(Graph& graph) {
   };
   // A forward pool or LRN that a gradient repeats for its workspace runs once.
   pass("share workspaces", {share_workspace});
+  // Once before views move, which may leave one in the middle of a pattern.
+  pass("recognise functions", {recognise_activation, recognise_layer_norm});
   // Views move down, until they cancel or stop standing between ops that could merge.
   pass("sink views", {sink_transpose, sink_reshape});
-  // Before anything is folded into weights, which would take these patterns apart.
-  pass("recognise functions", {recognise_activation, recognise_layer_norm});
+  // And again before anything is folded into weights, which would take the patterns apart.
+  pass("recognise functions again", {recognise_activation, recognise_layer_norm});
   // Pads go into windows, and scales, shifts and permutations into weights.
   pass("fold", {sink_transpose, sink_reshape, fold_padding, fold_affine, permute_flattened});
-  // Pixels that a later stride passes over are not computed.
-  pass("hoist strides", {hoist_stride});
+  // Tensors shrink as early as they can. After folding, which needs the convolutions last.
+  pass("shrink early", {hoist_stride, commute_pooling});
   // Last, so that each projection already has its scale and its bias.
   merge_projections(graph);
   check("merge projections");

@@ -2,6 +2,7 @@
 // have brought together. It also replaces ops by cheaper ones:
 //
 //   Pow(x, 1), Pow(x, 2), Pow(x, 3)     →  x, Square(x), Square(x) * x
+//   x * 1                               →  x
 //   Maximum(x, 0), Minimum(Relu(x), 6)  →  Relu(x), Relu6(x)
 //   an average pool of the whole image  →  a mean
 
@@ -21,6 +22,7 @@ std::optional<Expr> beside(Expr value, double number) {
 
 std::optional<Expr> cheaper_function(Expr value) {
   using enum Function;
+  if (const auto x = value.is(Mul) ? beside(value, 1) : std::nullopt) return x;
   if (value.is(Pow)) {
     const Expr x = value.operand(0);
     const std::optional<double> exponent = value.operand(1).scalar();

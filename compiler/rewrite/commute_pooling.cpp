@@ -1,0 +1,52 @@
+// AveragePool(Convolution 1x1 (x) + b)  →  Convolution 1x1 (AveragePool(x)) + b,  if the pool
+// shrinks the image Convolution 1x1 (AveragePool(x))      →  AveragePool(Convolution 1x1 (x)), if
+// it does not, and the
+//                                                                                 convolution drops
+//                                                                                 channels
+//
+// Both are linear, one across pixels and one across channels. The first has no other reader.
+
+#include <algorithm>
+
+#include "compiler/rewrite/linear.hpp"
+#include "compiler/rewrite/rules.hpp"
+
+namespace tfc {
+namespace {
+
+bool is_pointwise(Expr value) {
+  const auto* op = value.as<Convolution>();
+  return op != nullptr && std::ranges::all_of(op->window, [](const WindowAxis& axis) {
+           return axis == WindowAxis{.input = axis.input};
+         });
+}
+
+bool is_average(Expr value) {
+  return value.as<Pool>() != nullptr && value.as<Pool>()->kind == PoolKind::Average;
+}
+
+Expr pointwise(Expr image, Expr filter) {
+  Window window;
+  for (Int dim = 1; dim < image.rank() - 1; ++dim) window.push_back({.input = image.shape()[dim]});
+  return make(Convolution{.window = window}, {image, filter});
+}
+
+}  // namespace
+
+std::optional<Expr> commute_pooling(Expr value) {
+  const Expr first = value.operand(0);
+  if (!first.has_one_reader()) return std::nullopt;
+  if (is_average(value) && value.count() < first.count()) {
+    const std::optional<Linear> linear = Linear::of(first);
+    if (!linear || !is_pointwise(linear->product)) return std::nullopt;
+    const Expr result = pointwise(make(value.producer()->op, {linear->input()}), linear->weights());
+    return linear->bias ? result + *linear->bias : result;
+  }
+  if (is_pointwise(value) && is_average(first) && first.shape() == first.operand(0).shape() &&
+      value.count() < first.count()) {
+    return make(first.producer()->op, {pointwise(first.operand(0), value.operand(1))});
+  }
+  return std::nullopt;
+}
+
+}  // namespace tfc

@@ -1,0 +1,324 @@
+// Each test builds a graph that merges, and then variants in which one guard alone stops the merge.
+// Every variant must also give the values of the -O0 plan.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <numbers>
+
+#include "compiler/rewrite/rules.hpp"
+#include "tests/support/step_trial.hpp"
+
+namespace tfc::test {
+namespace {
+
+using enum Function;
+using Names = std::vector<std::string>;
+
+class Variant {
+ public:
+  explicit Variant(const Build& build) {
+    g_.add_outputs(build(g_));
+    EXPECT_LT(g_.error_of(g_.compiled(host_options())), 1e-5);
+  }
+
+  Names steps() const { return step_names(g_.compiled(host_options())); }
+
+  /// The values that ops of this name make once the graph is rewritten.
+  std::vector<Shape> results_of(std::string_view op) {
+    Graph graph = g_.graph();
+    rewrite(graph);
+    std::vector<Shape> shapes;
+    for (const NodeId id : graph.ordered_nodes()) {
+      if (graph.node(id).op.name() == op)
+        shapes.push_back(graph.value(graph.node(id).outputs[0]).type.shape);
+    }
+    return shapes;
+  }
+  bool has(std::string_view op) { return !results_of(op).empty(); }
+
+ private:
+  TestGraph g_;
+};
+
+Expr image(TestGraph& g) { return g.input({1, 6, 6, 4}); }
+Expr convolved(TestGraph& g) { return g.convolve(image(g), {3, 3}, 6); }
+Pad margins(const Ints& cells, PadMode mode = PadMode::Constant) {
+  return {.mode = mode, .before = cells, .after = cells};
+}
+
+TEST(Rewrite, PadIntoConvolution) {
+  const auto keeps_pad = [](const Pad& op, double fill = 0) {
+    return Variant([&](TestGraph& g) {
+             const Expr x = image(g);
+             return Exprs{g.convolve(pad(x, op, scalar_like(x, fill)), {3, 3}, 5)};
+           })
+        .has("Pad");
+  };
+  EXPECT_FALSE(keeps_pad(margins({0, 1, 5, 0})));
+  EXPECT_TRUE(keeps_pad(margins({0, 1, 5, 0}), 0.5));
+  EXPECT_TRUE(keeps_pad(margins({0, 1, 5, 0}, PadMode::Reflect)));
+  EXPECT_TRUE(keeps_pad(margins({1, 1, 5, 0})));
+  EXPECT_TRUE(keeps_pad(margins({0, 1, 5, 1})));
+  EXPECT_TRUE(keeps_pad({.before = {0, 1, 5, 0}, .after = {0, 1, 5, 0}, .interior = {0, 1, 0, 0}}));
+}
+
+TEST(Rewrite, PadStaysForAnotherReaderOrOnTheFilter) {
+  EXPECT_EQ(Variant([](TestGraph& g) {
+              const Expr padded = pad(image(g), margins({0, 1, 1, 0}));
+              return Exprs{g.convolve(padded, {3, 3}, 5), padded};
+            }).steps(),
+            (Names{"Pad", "Convolution"}));
+  EXPECT_TRUE(Variant([](TestGraph& g) {
+                const Expr filter = pad(g.input({1, 1, 4, 1, 5}), margins({0, 1, 0, 0, 0}));
+                return Exprs{make(Convolution{.window = {{.input = 6}, {.input = 6, .size = 3}}},
+                                  {image(g), filter})};
+              }).has("Pad"));
+}
+
+TEST(Rewrite, PadIntoMaxPool) {
+  const auto keeps_pad = [](Function before, const char* pool, Int cells) {
+    return Variant([&](TestGraph& g) {
+             return Exprs{g.pool(pool, pad(apply(before, {image(g)}), margins({0, cells, 1, 0})), 3,
+                                 2, "VALID")};
+           })
+        .has("Pad");
+  };
+  EXPECT_FALSE(keeps_pad(Relu, "MaxPool", 2));
+  EXPECT_TRUE(keeps_pad(Neg, "MaxPool", 2));
+  EXPECT_TRUE(keeps_pad(Relu, "AvgPool", 2));
+  EXPECT_TRUE(keeps_pad(Relu, "MaxPool", 3));
+}
+
+TEST(Rewrite, ScaleIntoWeights) {
+  const auto keeps_scale = [](const Build& build) { return Variant(build).has("Mul"); };
+  EXPECT_FALSE(keeps_scale([](TestGraph& g) { return Exprs{convolved(g) * g.weights({6})}; }));
+  EXPECT_TRUE(keeps_scale([](TestGraph& g) { return Exprs{convolved(g) * g.weights({6, 1})}; }));
+  EXPECT_TRUE(keeps_scale([](TestGraph& g) { return Exprs{convolved(g) * g.input({6})}; }));
+  EXPECT_TRUE(keeps_scale([](TestGraph& g) { return Exprs{convolved(g) * HUGE_VAL}; }));
+  EXPECT_TRUE(keeps_scale(
+      [](TestGraph& g) { return Exprs{g.convolve(image(g), {3, 3}, 1) * g.weights({6})}; }));
+  EXPECT_TRUE(keeps_scale([](TestGraph& g) {
+    return Exprs{make(MatMul{}, {g.input({2, 3}), g.input({3, 6})}) * g.weights({6})};
+  }));
+  for (const bool is_before_bias : {false, true}) {
+    EXPECT_TRUE(keeps_scale([&](TestGraph& g) {
+      const Expr product = convolved(g);
+      const Expr biased = product + g.weights({6});
+      return Exprs{biased * g.weights({6}), is_before_bias ? product : biased};
+    }));
+  }
+}
+
+TEST(Rewrite, BatchNormInAnySpelling) {
+  const Names merged = {"Convolution+Add"};
+  EXPECT_EQ(
+      Variant([](TestGraph& g) {
+        return Exprs{1 - (convolved(g) - g.weights({6})) / (g.weights({6}) + 1) * g.weights({6})};
+      }).steps(),
+      merged);
+  EXPECT_EQ(Variant([](TestGraph& g) {
+              const Window window = {{.input = 6, .size = 2, .stride = 2},
+                                     {.input = 6, .size = 2, .stride = 2}};
+              return Exprs{make(ConvolutionInputGradient{.window = window},
+                                {g.input({1, 3, 3, 4}), g.weights({2, 2, 3, 2, 2})}) *
+                           g.weights({6})};
+            }).steps(),
+            Names{"ConvolutionInputGradient"});
+  EXPECT_TRUE(
+      Variant([](TestGraph& g) { return Exprs{g.weights({6}) / (convolved(g) + 20)}; }).has("Div"));
+  EXPECT_TRUE(Variant([](TestGraph& g) { return Exprs{convolved(g) / 0}; }).has("Div"));
+}
+
+TEST(Rewrite, Activations) {
+  const auto becomes = [](std::string_view function, Expr (*formula)(Expr)) {
+    return Variant([&](TestGraph& g) { return Exprs{formula(image(g))}; }).has(function);
+  };
+  EXPECT_TRUE(becomes("Swish", [](Expr x) { return apply(Sigmoid, {x * 1}) * x; }));
+  EXPECT_FALSE(becomes("Swish", [](Expr x) { return apply(Sigmoid, {x * 1.7}) * x; }));
+  EXPECT_TRUE(becomes("HardSwish", [](Expr x) { return x * (minimum(maximum(3 + x, 0), 6) / 6); }));
+  EXPECT_FALSE(becomes("HardSwish", [](Expr x) { return x * apply(Relu6, {x + 3}) * 0.1667; }));
+  EXPECT_FALSE(becomes("HardSwish", [](Expr x) { return x * apply(Relu6, {x + 2}) / 6; }));
+  EXPECT_TRUE(becomes(
+      "Gelu", [](Expr x) { return x * (0.5 * (1 + apply(Erf, {x / std::numbers::sqrt2}))); }));
+  EXPECT_TRUE(becomes(
+      "Gelu", [](Expr x) { return 0.5 * x * apply(Erfc, {-x * (1 / std::numbers::sqrt2)}); }));
+  EXPECT_FALSE(becomes("Gelu", [](Expr x) { return x * (0.5 * (1 + apply(Erf, {x / 1.41}))); }));
+  EXPECT_TRUE(becomes("GeluTanh", [](Expr x) {
+    return 0.5 * x * (1 + apply(Tanh, {x * 0.7978845608 * (1 + 0.044715 * x * x)}));
+  }));
+  EXPECT_FALSE(becomes("GeluTanh", [](Expr x) {
+    return 0.5 * x * (1 + apply(Tanh, {x * 0.7978845608 * (1 + 0.045 * x * x)}));
+  }));
+  EXPECT_TRUE(becomes("LeakyRelu", [](Expr x) { return maximum(x * 0.1, x); }));
+  EXPECT_FALSE(becomes("LeakyRelu", [](Expr x) { return maximum(x * 1.5, x); }));
+}
+
+TEST(Rewrite, LayerNorm) {
+  const auto is_recognised = [](Int mean_axis, Int variance_axis) {
+    return Variant([&](TestGraph& g) {
+             const Expr x = image(g);
+             const Expr centred = x - reduce(x, Reduction::Mean, {mean_axis});
+             return Exprs{
+                 centred /
+                 apply(Sqrt, {reduce(centred * centred, Reduction::Mean, {variance_axis}) + 0.25})};
+           })
+        .has("Normalize");
+  };
+  EXPECT_TRUE(is_recognised(3, 3));
+  EXPECT_FALSE(is_recognised(2, 3));
+  EXPECT_FALSE(is_recognised(3, 2));
+}
+
+TEST(Rewrite, StrideIsHoisted) {
+  const auto first_height = [](Int window, Int other_stride, bool exposes_middle) {
+    return Variant([&](TestGraph& g) {
+             const Expr first = convolved(g);
+             const Expr x = apply(Relu, {first + g.input(first.shape())});
+             Exprs outputs = {g.convolve(x, {window, window}, 3, 2),
+                              g.convolve(x, {1, 1}, 2, other_stride)};
+             if (exposes_middle) outputs.push_back(first);
+             return outputs;
+           })
+        .results_of("Convolution")[0][1];
+  };
+  EXPECT_EQ(first_height(1, 2, false), 3);
+  EXPECT_EQ(first_height(2, 2, false), 6);
+  EXPECT_EQ(first_height(1, 3, false), 6);
+  EXPECT_EQ(first_height(1, 2, true), 6);
+}
+
+TEST(Rewrite, PoolingCommutes) {
+  const auto convolved_height = [](const char* pool, Int window, bool is_exposed) {
+    return Variant([&](TestGraph& g) {
+             const Expr y = g.convolve(image(g), {window, window}, 3) + g.weights({3});
+             return is_exposed ? Exprs{g.pool(pool, y, 3, 2), y} : Exprs{g.pool(pool, y, 3, 2)};
+           })
+        .results_of("Convolution")[0][1];
+  };
+  EXPECT_EQ(convolved_height("AvgPool", 1, false), 3);
+  EXPECT_EQ(convolved_height("MaxPool", 1, false), 6);
+  EXPECT_EQ(convolved_height("AvgPool", 2, false), 6);
+  EXPECT_EQ(convolved_height("AvgPool", 1, true), 6);
+  const auto pooled_channels = [](Int channels) {
+    return Variant([&](TestGraph& g) {
+             return Exprs{g.convolve(g.pool("AvgPool", image(g), 3, 1), {1, 1}, channels)};
+           })
+        .results_of("AveragePool")[0][3];
+  };
+  EXPECT_EQ(pooled_channels(2), 2);
+  EXPECT_EQ(pooled_channels(9), 4);
+}
+
+TEST(Rewrite, FlattenPermutesWeights) {
+  const auto keeps_transpose = [](const Ints& order, bool is_constant) {
+    return Variant([&](TestGraph& g) {
+             const Expr flat = reshape(transpose(g.input({3, 3, 4, 2}), order), {3, 24});
+             return Exprs{
+                 make(MatMul{}, {flat, is_constant ? g.weights({24, 5}) : g.input({24, 5})})};
+           })
+        .has("Transpose");
+  };
+  EXPECT_FALSE(keeps_transpose({0, 3, 1, 2}, true));
+  EXPECT_TRUE(keeps_transpose({1, 3, 0, 2}, true));
+  EXPECT_TRUE(keeps_transpose({0, 3, 1, 2}, false));
+}
+
+TEST(Rewrite, ProjectionsMerge) {
+  const auto products = [](bool shares_input, bool is_activated) {
+    return Variant([&](TestGraph& g) {
+             const Expr x = g.input({5, 8});
+             const Expr queries = make(MatMul{}, {x, g.weights({8, 4})}) + g.weights({4});
+             const Expr keys =
+                 make(MatMul{}, {shares_input ? x : g.input({5, 8}), g.weights({8, 4})});
+             return Exprs{make(MatMul{}, {is_activated ? apply(Relu, {queries}) : queries,
+                                          transpose(keys, {1, 0})})};
+           })
+        .results_of("MatMul")
+        .size();
+  };
+  EXPECT_EQ(products(true, false), 2U);
+  EXPECT_EQ(products(false, false), 3U);
+  EXPECT_EQ(products(true, true), 3U);
+}
+
+TEST(Rewrite, AForwardPoolMakesItsGradientsWorkspace) {
+  const auto pools = [](Int gradient_stride) {
+    return Variant([&](TestGraph& g) {
+             const Expr x = image(g);
+             const Expr other = g.input(g.pool("MaxPool", x, 2, gradient_stride).shape());
+             const Attributes window = {{"ksize", Ints{1, 2, 2, 1}},
+                                        {"strides", Ints{1, gradient_stride, gradient_stride, 1}},
+                                        {"padding", "SAME"}};
+             return Exprs{g.pool("MaxPool", x, 2, 2),
+                          g.op("MaxPoolGrad", {x, other, other}, window)};
+           })
+        .results_of("MaxPool")
+        .size();
+  };
+  EXPECT_EQ(pools(2), 1U);
+  EXPECT_EQ(pools(3), 2U);
+}
+
+TEST(Fusion, AnEpilogueEndsAtAValueWithAnotherReader) {
+  const auto steps = [](Int exposed, const Shape& addend = {1, 6, 6, 6}) {
+    return Variant([&](TestGraph& g) {
+             Exprs chain = {convolved(g)};
+             chain.push_back(chain.back() + g.input(addend));
+             chain.push_back(apply(Relu, {chain.back()}));
+             return exposed == 2 ? Exprs{chain[2]} : Exprs{chain[2], chain[exposed]};
+           })
+        .steps();
+  };
+  EXPECT_EQ(steps(2), Names{"Convolution+Add+Relu"});
+  EXPECT_EQ(steps(1), (Names{"Convolution+Add", "Relu"}));
+  EXPECT_EQ(steps(0), (Names{"Convolution", "Add+Relu"}));
+  EXPECT_EQ(steps(2, {2, 6, 6, 6}), (Names{"Convolution", "Add+Relu"}));
+}
+
+TEST(Fusion, AttentionIsOneStepUnlessItsScoresAreRead) {
+  const auto steps = [](bool exposes_scores) {
+    return Variant([&](TestGraph& g) {
+             const Expr scores =
+                 make(Softmax{}, {make(MatMul{}, {g.input({4, 96, 8}), g.input({4, 8, 96})})});
+             const Expr result = make(MatMul{}, {scores, g.input({4, 96, 8})});
+             return exposes_scores ? Exprs{result, scores} : Exprs{result};
+           })
+        .steps();
+  };
+  EXPECT_EQ(steps(false), Names{"MatMul+Softmax+MatMul"});
+  EXPECT_EQ(steps(true), (Names{"MatMul", "Softmax", "MatMul"}));
+}
+
+TEST(Fusion, StopsAtABranch) {
+  EXPECT_EQ(Variant([](TestGraph& g) {
+              const Expr predicate = g.input({}, DType::Bool);
+              const Expr y = convolved(g);
+              g.graph().set_origin({.guard = predicate.id()});
+              const Expr taken = apply(Relu, {y});
+              g.graph().set_origin({});
+              return Exprs{select(predicate, taken, 0)};
+            }).steps(),
+            (Names{"Convolution", "Relu", "Select"}));
+}
+
+TEST(Fusion, ABiasGradientJoinsOnlyItsOwnFilterGradient) {
+  const auto steps = [](bool shares_gradient, Reduction reduction, const Ints& axes) {
+    return Variant([&](TestGraph& g) {
+             const Expr dy = image(g);
+             const ConvolutionFilterGradient op{.window = {{.input = 6}, {.input = 6}},
+                                                .groups = 1};
+             return Exprs{reduce(shares_gradient ? dy : image(g), reduction, axes),
+                          make(op, {image(g), dy})};
+           })
+        .steps()
+        .size();
+  };
+  EXPECT_EQ(steps(true, Reduction::Sum, {1, 2}), 1U);
+  EXPECT_EQ(steps(false, Reduction::Sum, {1, 2}), 2U);
+  EXPECT_EQ(steps(true, Reduction::Mean, {1, 2}), 2U);
+  EXPECT_EQ(steps(true, Reduction::Sum, {1}), 2U);
+}
+
+}  // namespace
+}  // namespace tfc::test

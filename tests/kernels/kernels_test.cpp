@@ -1,0 +1,285 @@
+// Each fast kernel against the portable one, at sizes below, at and above its tiles, on each ISA,
+// in plain, blocked and strided layouts, with guarded memory.
+
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "compiler/layout/forms.hpp"
+#include "support/failure.hpp"
+#include "tests/support/step_trial.hpp"
+
+namespace tfc::test {
+namespace {
+
+using enum Function;
+
+constexpr std::array<Int, 9> kChannels = {1, 3, 8, 15, 16, 17, 48, 64, 81};
+constexpr std::array<Int, 6> kWidths = {1, 5, 6, 7, 15, 31};
+
+/// The step as it is, as part of wider tensors, and with its operand, its result or both blocked.
+std::vector<Step> in_several_layouts(const Step& plain, Int block) {
+  std::vector<Step> steps(5, plain);
+  const std::vector<Ints> groups = linked_tensors(plain);
+  for (const Ints& group : groups) {
+    for (const Int index : group) {
+      const Tensor& tensor = plain.tensors[index];
+      if (!tensor.is_plain() || tensor.shape().empty()) continue;
+      Shape wider = tensor.shape();
+      wider.back() += 3;
+      const Ints zeros(wider.size());
+      steps[1].tensors[index].layout =
+          sliced_layout(plain_layout(wider), wider, zeros, Ints(wider.size(), 1), tensor.shape())
+              .value()
+              .layout;
+      if (wider.size() < 4 || tensor.shape().back() == 1) continue;
+      steps[2].tensors[index].layout =
+          steps[&group == groups.data() ? 3 : 4].tensors[index].layout =
+              channel_blocked_layout(tensor.shape(), block);
+    }
+  }
+  return steps;
+}
+
+class Kernels : public testing::Test {
+ protected:
+  /// Checks every kernel that offers to run what `build` makes.
+  void check(const Build& build) {
+    const Step plain = step_of(build);
+    const StepTrial oracle(plain, {.kernel = &portable_kernel()}, {});
+    oracle.run();
+    for (const Isa isa : host_isas()) {
+      // Thread counts take turns, and 3 divides no size evenly.
+      const Target target = host_target(isa, 1 + checks_++ % 3);
+      for (const Step& step : in_several_layouts(plain, target.lanes())) {
+        for (const Choice& choice : choices_for(step, target))
+          compare(step, choice, target, oracle);
+      }
+    }
+  }
+
+  void expect_checked(std::initializer_list<std::string> kernels) const {
+    for (const std::string& kernel : kernels) EXPECT_TRUE(checked_.contains(kernel)) << kernel;
+  }
+
+ private:
+  void compare(const Step& step, const Choice& choice, const Target& target,
+               const StepTrial& oracle) {
+    std::string where = text("{} {} on {} with {} threads:", choice.kernel->name, step.name(),
+                             name_of(target.isa), target.threads);
+    for (const Tensor& tensor : step.tensors)
+      where += " " + to_string(tensor.shape()) + " " + layout_name(tensor.shape(), tensor.layout);
+    const StepTrial trial(step, choice, target);
+    trial.run();
+    ASSERT_TRUE(trial.stayed_in_bounds()) << where;
+    for (const Int output : step.with_role(Role::kOutput)) {
+      ASSERT_LT(relative_error(trial.output(output), oracle.output(output), 1), 3e-5) << where;
+    }
+    checked_.emplace(choice.kernel->name);
+  }
+
+  std::set<std::string> checked_;
+  Int checks_ = 0;
+};
+
+Expr with_epilogue(TestGraph& g, Expr y) {
+  return apply(Relu, {y + g.weights({y.shape().back()}) + g.input(y.shape())});
+}
+
+TEST_F(Kernels, Pointwise) {
+  for (const Int channels : kChannels) {
+    for (const Int width : kWidths) {
+      check([&](TestGraph& g) {
+        return Exprs{with_epilogue(
+            g, g.convolve(g.input({2, 3, width, width + 2}), {1, 1}, channels, 1 + width % 2))};
+      });
+    }
+    check([&](TestGraph& g) {
+      const Expr scaled =
+          apply(Relu, {g.input({2, 9, 7, channels}) * g.input({2, 1, 1, channels})});
+      return Exprs{apply(Gelu, {g.convolve(scaled, {1, 1}, 70)})};
+    });
+  }
+  expect_checked({"jit.matmul", "jit.window", "onednn.convolution"});
+}
+
+TEST_F(Kernels, MatMul) {
+  for (const Int columns : kChannels) {
+    for (const Int rows : kWidths) {
+      check([&](TestGraph& g) {
+        return Exprs{
+            with_epilogue(g, make(MatMul{}, {g.input({rows, 9}), g.weights({9, columns})}))};
+      });
+      check([&](TestGraph& g) {
+        return Exprs{g.op("BatchMatMulV2", {g.input({2, 1, 5, rows}), g.input({1, 3, columns, 5})},
+                          {{"adj_x", 1}, {"adj_y", 1}})};
+      });
+    }
+  }
+  // Weights beyond the cache change the order of the work.
+  check([](TestGraph& g) {
+    return Exprs{make(MatMul{}, {apply(Abs, {g.input({13, 1100})}), g.weights({1100, 450})})};
+  });
+  expect_checked({"jit.matmul", "onednn.matmul"});
+}
+
+TEST_F(Kernels, DenseWindows) {
+  for (const Int channels : kChannels) {
+    for (const Int width : kWidths) {
+      check([&](TestGraph& g) {
+        return Exprs{with_epilogue(
+            g, g.convolve(g.input({2, 5, width, width % 7 * 3 + 1}), {3, 3}, channels))};
+      });
+    }
+    for (const Shape& window :
+         {Shape{5, 5}, Shape{1, 7}, Shape{7, 1}, Shape{1, 3}, Shape{5, 1}, Shape{4, 2}}) {
+      check([&](TestGraph& g) {
+        return Exprs{apply(Swish, {g.convolve(g.input({1, 6, 9, 5}), window, channels)})};
+      });
+    }
+    check([&](TestGraph& g) {
+      return Exprs{g.convolve(g.input({1, 9, 33, 3}), {7, 7}, channels, 2)};
+    });
+    check([&](TestGraph& g) {
+      return Exprs{with_epilogue(g, g.convolve(g.input({1, 3, 5, 6, 4}), {3, 3, 3}, channels))};
+    });
+    check([&](TestGraph& g) {
+      const Attributes attributes = {{"strides", Ints{1, 1, 2, 1}},
+                                     {"dilations", Ints{1, 2, 3, 1}},
+                                     {"padding", "EXPLICIT"},
+                                     {"explicit_paddings", Ints{0, 0, 6, 0, 1, 9, 0, 0}}};
+      return Exprs{g.op("Conv2D", {g.input({1, 4, 9, 32}), g.weights({2, 3, 16, 2 * channels})},
+                        attributes)};
+    });
+  }
+  check([](TestGraph& g) { return Exprs{g.convolve(g.input({1, 9, 10, 130}), {3, 3}, 140)}; });
+  expect_checked({"jit.window", "jit.winograd2", "jit.winograd4", "onednn.convolution"});
+}
+
+TEST_F(Kernels, ChannelwiseWindows) {
+  for (const Int channels : kChannels) {
+    for (const Int width : {1, 15, 16, 17, 50}) {
+      const Shape image = {2, 4, width, channels};
+      check([&](TestGraph& g) {
+        return Exprs{
+            with_epilogue(g, g.depthwise(g.input(image), 3 + width % 2 * 2, 1 + channels % 2))};
+      });
+      check([&](TestGraph& g) { return Exprs{g.pool("MaxPool", g.input(image), 3, 2)}; });
+      check([&](TestGraph& g) { return Exprs{g.pool("AvgPool", g.input(image), 4, 1)}; });
+    }
+    check([&](TestGraph& g) {
+      return Exprs{g.pool("AvgPool3D", g.input({1, 3, 4, 5, channels}), 2, 2)};
+    });
+    check([&](TestGraph& g) {
+      return Exprs{reduce(g.input({2, 5, 3, 3 * channels}), Reduction::Mean, {1, 2})};
+    });
+  }
+  expect_checked({"jit.window", "jit.reduce", "onednn.pool"});
+}
+
+TEST_F(Kernels, DepthFirst) {
+  for (const Int channels : kChannels) {
+    for (const Int stride : {1, 2, 3}) {
+      check([&](TestGraph& g) {
+        const Expr expanded = apply(Relu6, {g.convolve(g.input({2, 17, 15, 8}), {1, 1}, channels)});
+        return Exprs{with_epilogue(
+            g, g.convolve(apply(Swish, {g.depthwise(expanded, 3, stride)}), {1, 1}, 20))};
+      });
+      check([&](TestGraph& g) {
+        return Exprs{g.pool("MaxPool", g.convolve(g.input({1, 21, 9, 3}), {3, 3}, channels, stride),
+                            2, stride)};
+      });
+    }
+  }
+  expect_checked({"jit.depth_first"});
+}
+
+TEST_F(Kernels, Gradients) {
+  for (const Int channels : kChannels) {
+    for (const Int stride : {1, 2, 3}) {
+      const Shape image = {2, 5, 17, channels};
+      const Window window = {
+          {.input = 5, .size = 3, .stride = stride, .pad_before = 1, .pad_after = 1},
+          {.input = 17, .size = 2, .stride = stride, .pad_after = 1}};
+      const auto slopes = [&](TestGraph& g, Int depth) {
+        return g.input({2, window[0].output(), window[1].output(), depth});
+      };
+      check([&](TestGraph& g) {
+        return Exprs{make(ConvolutionInputGradient{.window = window},
+                          {slopes(g, 6), g.weights({3, 2, channels, 1, 6})})};
+      });
+      check([&](TestGraph& g) {
+        return Exprs{
+            with_epilogue(g, make(ConvolutionInputGradient{.window = window},
+                                  {slopes(g, channels), g.weights({3, 2, 1, channels, 1})}))};
+      });
+      check([&](TestGraph& g) {
+        const Expr dy = slopes(g, 20);
+        return Exprs{
+            make(ConvolutionFilterGradient{.window = window, .groups = 1}, {g.input(image), dy}),
+            reduce(dy, Reduction::Sum, {0, 1, 2})};
+      });
+      check([&](TestGraph& g) {
+        return add_op(Pool{.kind = PoolKind::Max, .window = window, .positions = true},
+                      {g.input(image)});
+      });
+      check([&](TestGraph& g) {
+        return Exprs{
+            make(PoolGradient{.kind = PoolKind::Average, .window = window}, {slopes(g, channels)})};
+      });
+    }
+  }
+  expect_checked({"jit.window", "onednn.input_gradient", "onednn.filter_gradient", "onednn.pool",
+                  "onednn.pool_gradient"});
+}
+
+TEST_F(Kernels, Rows) {
+  for (const Int length : {1, 7, 8, 16, 17, 128, 129, 300}) {
+    const Shape shape = {2, 3, 5, length};
+    check([&](TestGraph& g) { return Exprs{make(Softmax{}, {g.input(shape) * g.weights({1})})}; });
+    check([&](TestGraph& g) { return Exprs{make(Softmax{.log = true}, {g.input(shape)})}; });
+    check([&](TestGraph& g) {
+      return Exprs{
+          with_epilogue(g, make(Normalize{.epsilon = 0.01F}, {g.input(shape) + g.input(shape)}))};
+    });
+    check([&](TestGraph& g) {
+      return Exprs{
+          make(Lrn{.radius = 2, .bias = 1, .alpha = 0.1F, .beta = 0.75F}, {g.input(shape)})};
+    });
+    check([&](TestGraph& g) {
+      const Expr keys = transpose(g.input({2, length, 3, 6}), {0, 2, 3, 1});
+      const Expr scores =
+          make(MatMul{}, {g.input({2, 3, 7, 6}), keys}) + g.input({2, 1, 1, length});
+      return Exprs{make(MatMul{}, {make(Softmax{}, {scores}), g.input({2, 1, length, 20})})};
+    });
+  }
+  // More scores than stay in cache.
+  check([](TestGraph& g) {
+    return Exprs{
+        make(MatMul{}, {make(Softmax{}, {make(MatMul{}, {g.input({300, 2}), g.input({2, 2000})})}),
+                        g.weights({2000, 3})})};
+  });
+  expect_checked({"jit.normalization", "jit.attention", "onednn.softmax", "onednn.lrn"});
+}
+
+TEST_F(Kernels, Elementwise) {
+  for (const Function function :
+       {Neg, Abs, Square, Floor, Ceil, Round, Exp, Tanh, Relu, Relu6, Elu, Selu, Sigmoid, Softplus,
+        Softsign, Swish, HardSwish, Gelu, GeluTanh}) {
+    check([&](TestGraph& g) {
+      return Exprs{apply(function, {g.input({4500}) * g.input({4500}) * g.input({4500})})};
+    });
+  }
+  for (const Int channels : kChannels) {
+    check([&](TestGraph& g) {
+      const Expr x = g.input({2, 3, 5, channels});
+      const Expr y = g.input({2, 3, 5, 1});
+      return Exprs{select(both(less(x, y), less_equal(y, g.weights({channels}))), maximum(x, y) / y,
+                          minimum(x, y) - cast(equal(x, x), DType::F32))};
+    });
+  }
+  expect_checked({"jit.elementwise"});
+}
+
+}  // namespace
+}  // namespace tfc::test

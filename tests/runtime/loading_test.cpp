@@ -1,0 +1,85 @@
+#include <gtest/gtest.h>
+
+#include "runtime/loaded_plan.hpp"
+#include "support/failure.hpp"
+#include "tests/support/test_graph.hpp"
+
+namespace tfc::test {
+namespace {
+
+class Loading : public testing::Test {
+ protected:
+  Loading() {
+    g_.add_outputs({g_.pool(
+        "MaxPool", apply(Function::Relu, {g_.convolve(g_.input({1, 24, 24, 64}), {3, 3}, 64)}), 2,
+        2)});
+  }
+
+  const TestGraph& graph() const { return g_; }
+  CompiledPlan compiled() const { return g_.compiled(host_options()); }
+
+  static std::string note_of(CompiledPlan plan) {
+    return LoadedPlan({.plan = std::move(plan.plan), .weights = plan.weights.bytes()}, nullptr)
+        .note();
+  }
+
+  /// Why the plan is refused once `change` has been made to it.
+  std::optional<Cause> refusal(const std::function<void(StoredPlan&, Entry&)>& change) const {
+    CompiledPlan plan = compiled();
+    change(plan.plan, *plan.plan.entries[0]);
+    try {
+      note_of(std::move(plan));
+    } catch (const Failure& failure) {
+      return failure.cause();
+    }
+    return std::nullopt;
+  }
+
+ private:
+  TestGraph g_;
+};
+
+TEST_F(Loading, UsesWeightsInPlace) { EXPECT_EQ(note_of(compiled()), ""); }
+
+TEST_F(Loading, RepacksForAnotherKernelAndSaysSo) {
+  for (const char* kernel : {"portable", "onednn.convolution", "a retired kernel"}) {
+    const auto changed = [&] {
+      CompiledPlan plan = compiled();
+      std::string& name = plan.plan.entries[0]->steps[0]->kernel;
+      EXPECT_TRUE(name.contains("winograd"));
+      name = kernel;
+      return plan;
+    };
+    EXPECT_TRUE(note_of(changed()).contains("repacked")) << kernel;
+    EXPECT_LT(graph().error_of(changed()), 1e-5) << kernel;
+  }
+}
+
+TEST_F(Loading, RefusesWhatItDoesNotKnow) {
+  EXPECT_EQ(refusal([](StoredPlan&, Entry&) {}), std::nullopt);
+  EXPECT_EQ(refusal([](StoredPlan& plan, Entry&) { plan.features = {"loops"}; }), Cause::kTooNew);
+}
+
+TEST_F(Loading, RefusesStepsThatWouldLeaveTheirMemory) {
+  const std::vector<std::function<void(Entry&)>> changes = {
+      [](Entry& entry) { entry.arena_bytes -= 64; },
+      [](Entry& entry) { entry.inputs[0]->shape[1] -= 1; },
+      [](Entry& entry) { entry.tensors[0]->offset = -4; },
+      [](Entry& entry) { entry.tensors[0]->port = 1; },
+      [](Entry& entry) { entry.tensors[0]->layout->strides[1] *= 2; },
+      [](Entry& entry) { entry.tensors[0]->layout.reset(); },
+      [](Entry& entry) { entry.tensors[1]->offset += 64; },
+      [](Entry& entry) { entry.tensors[1]->layout->transforms[0]->matrix.pop_back(); },
+      [](Entry& entry) { entry.tensors.back()->space = Space::Input; },
+      [](Entry& entry) { entry.steps[0]->ops[0]->inputs[0] = 99; },
+      [](Entry& entry) { entry.steps[0]->ops[0]->op.AsConvolution()->window[0].stride = 2; },
+      [](Entry& entry) { entry.steps[0]->ops.erase(entry.steps[0]->ops.begin()); },
+  };
+  for (const auto& change : changes) {
+    EXPECT_EQ(refusal([&](StoredPlan&, Entry& entry) { change(entry); }), Cause::kCorrupt)
+        << "change " << &change - changes.data();
+  }
+}
+
+}  // namespace
+}  // namespace tfc::test

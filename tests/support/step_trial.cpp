@@ -1,0 +1,106 @@
+#include "tests/support/step_trial.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "compiler/fusion/bound_step.hpp"
+#include "kernels/copier.hpp"
+#include "kernels/packing.hpp"
+#include "kernels/parallel.hpp"
+
+namespace tfc::test {
+namespace {
+
+constexpr Int kPage = 4096;
+constexpr std::byte kNanByte{0xFF};
+
+}  // namespace
+
+Step step_of(const Build& build) {
+  TestGraph g;
+  g.add_outputs(build(g));
+  std::vector<NodeId> nodes = g.graph().ordered_nodes();
+  std::erase_if(nodes, [&](NodeId id) { return g.graph().node(id).op.is_view(); });
+  // The order in which they were made is the one that the case means.
+  std::ranges::sort(nodes);
+  BoundStep bound(g.graph(), nodes);
+  for (const Int index : bound.step.with_role(Role::kInput)) {
+    const Expr value(g.graph(), bound.values[index]);
+    if (const auto* view = value.as<Transpose>()) {
+      bound.step.tensors[index].layout =
+          transposed_layout(plain_layout(value.operand(0).shape()), view->order);
+    }
+  }
+  return bound.step;
+}
+
+GuardedMemory::GuardedMemory(Int bytes) {
+  const Int usable = round_up(bytes, kPage) + kPage;
+  auto* start = static_cast<std::byte*>(
+      mmap(nullptr, usable + kPage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  mapping_.reset(start, [usable](std::byte* mapped) { munmap(mapped, usable + kPage); });
+  std::fill_n(start, usable, kNanByte);
+  mprotect(start + usable, kPage, PROT_NONE);
+  data_ = start + usable - bytes;
+}
+
+bool GuardedMemory::has_canaries() const {
+  return std::count(mapping_.get(), data_, kNanByte) == data_ - mapping_.get();
+}
+
+StepTrial::StepTrial(const Step& step, const Choice& choice, const Target& target)
+    : step_(step),
+      target_(target),
+      routine_(prepare_step(*choice.kernel, step, choice.offer, target)),
+      local_(routine_.make_local ? routine_.make_local() : nullptr),
+      scratch_(round_up(routine_.scratch_bytes, kAlignment)) {
+  for (Int index = 0; index < std::ssize(step.tensors); ++index) {
+    const Tensor& tensor = step.tensors[index];
+    const Layout& layout =
+        tensor.role == Role::kConstant ? choice.offer.layout_of(step, index) : tensor.layout;
+    const Int bytes = tensor.role == Role::kInternal
+                          ? 0
+                          : span_of(tensor.shape(), layout) * size_of(tensor.type.dtype);
+    const std::span memory(addresses_.emplace_back(memory_.emplace_back(bytes).data()), bytes);
+    if (tensor.role == Role::kInput || tensor.role == Role::kConstant) {
+      std::mt19937 generator(index);
+      repack(tensor.type, random_array(tensor.type, generator).data.data(),
+             plain_layout(tensor.shape()), layout, memory);
+    }
+    before_.emplace_back(memory.begin(), memory.end());
+  }
+}
+
+void StepTrial::run() const {
+  const ThreadCountScope threads(target_.threads);
+  routine_.run({.tensors = addresses_, .scratch = scratch_.data(), .local = local_.get()});
+}
+
+Array StepTrial::output(Int tensor) const {
+  Array array(step_.tensors[tensor].type);
+  repack(array.type, addresses_[tensor], step_.tensors[tensor].layout,
+         plain_layout(array.type.shape), array.data.bytes());
+  return array;
+}
+
+bool StepTrial::stayed_in_bounds() const {
+  for (Int index = 0; index < std::ssize(step_.tensors); ++index) {
+    std::vector<std::byte> expected = before_[index];
+    if (const Tensor& tensor = step_.tensors[index]; tensor.role == Role::kOutput) {
+      const Walk walk{.layout = tensor.layout};
+      Copier(tensor.shape(), size_of(tensor.type.dtype), walk, walk)
+          .run(expected.data(), addresses_[index]);
+      const std::array<std::byte, sizeof(double)> zero{};
+      for (const Copier& filler : padding_fillers(tensor.type, tensor.layout))
+        filler.run(expected.data(), zero.data());
+    }
+    if (!memory_[index].has_canaries() ||
+        !std::equal(expected.begin(), expected.end(), addresses_[index]))
+      return false;
+  }
+  return scratch_.has_canaries();
+}
+
+}  // namespace tfc::test

@@ -1,0 +1,53 @@
+// Runs one step on one kernel, for the kernels' tests and microbenchmarks.
+#pragma once
+
+#include <functional>
+
+#include "kernels/kernel.hpp"
+#include "tests/support/test_graph.hpp"
+#include "tools/array.hpp"
+
+namespace tfc::test {
+
+using Build = std::function<Exprs(TestGraph&)>;
+
+/// All the ops that `build` makes as one step, with its views absorbed into layouts.
+Step step_of(const Build& build);
+
+/// Memory that ends at a page which cannot be touched, and has canaries before its start.
+class GuardedMemory {
+ public:
+  explicit GuardedMemory(Int bytes);
+
+  /// It starts as NaN.
+  std::byte* data() const { return data_; }
+  bool has_canaries() const;
+
+ private:
+  std::shared_ptr<std::byte> mapping_;
+  std::byte* data_;
+};
+
+/// The step's tensors hold values that depend only on their numbers and types.
+class StepTrial {
+ public:
+  StepTrial(const Step& step, const Choice& choice, const Target& target);
+
+  void run() const;
+  Array output(Int tensor) const;
+  /// Whether the canaries, the inputs and the gaps of strided outputs are as they were, and the
+  /// padding of blocked outputs is zero.
+  bool stayed_in_bounds() const;
+
+ private:
+  Step step_;
+  Target target_;
+  Routine routine_;
+  std::shared_ptr<void> local_;
+  GuardedMemory scratch_;
+  std::vector<GuardedMemory> memory_;
+  std::vector<std::byte*> addresses_;
+  std::vector<std::vector<std::byte>> before_;
+};
+
+}  // namespace tfc::test

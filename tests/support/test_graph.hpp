@@ -1,0 +1,71 @@
+// Builds graphs from TensorFlow's ops, and runs them optimized and not.
+#pragma once
+
+#include <random>
+
+#include "compiler/compile.hpp"
+#include "compiler/import/model.hpp"
+#include "compiler/ir/expr.hpp"
+
+namespace tfc::test {
+
+/// An attribute's value, written as a literal.
+struct Literal : tf::Attribute {
+  // NOLINTBEGIN(google-explicit-constructor)
+  Literal(Int value) { ints = {value}; }
+  Literal(int value) { ints = {value}; }
+  Literal(Ints values) { ints = std::move(values); }
+  Literal(double value) { floats = {static_cast<float>(value)}; }
+  Literal(const char* value) { strings = {value}; }
+  Literal(std::vector<std::string> values) { strings = std::move(values); }
+  Literal(DType value) { types = {{.dtype = value}}; }
+  // NOLINTEND(google-explicit-constructor)
+};
+using Attributes = std::map<std::string, Literal>;
+
+class TestGraph {
+ public:
+  explicit TestGraph(unsigned seed = 0) : generator_(seed) {}
+  TestGraph(const TestGraph&) = delete;
+  TestGraph& operator=(const TestGraph&) = delete;
+  ~TestGraph() = default;
+
+  Graph& graph() { return graph_; }
+  std::mt19937& generator() { return generator_; }
+
+  Expr input(const Shape& shape, DType dtype = DType::F32);
+  /// A random constant, uniform within ±`size`.
+  Expr weights(const Shape& shape, double size = 0.5);
+  Expr ints(const Ints& values);
+  Expr integer(Int value) { return reshape(ints({value}), {}); }
+
+  /// The results of a TensorFlow op, as the importer lowers it.
+  Exprs ops(const std::string& name, const Exprs& inputs, const Attributes& attributes = {});
+  Expr op(const std::string& name, const Exprs& inputs, const Attributes& attributes = {}) {
+    return ops(name, inputs, attributes)[0];
+  }
+
+  /// A 2-D or 3-D convolution with SAME padding and weights that keep the size of values.
+  Expr convolve(Expr x, const Shape& window, Int channels, Int stride = 1);
+  Expr depthwise(Expr x, Int size, Int stride = 1);
+  Expr pool(const std::string& name, Expr x, Int size, Int stride, const char* padding = "SAME");
+
+  void add_outputs(const Exprs& outputs);
+  CompiledPlan compiled(const CompileOptions& options) const;
+  /// The largest difference from the -O0 plan, as a share of its output's largest value or of 1.
+  /// The working memory starts as NaN.
+  double error_of(CompiledPlan plan) const;
+
+ private:
+  Graph graph_;
+  std::mt19937 generator_;
+};
+
+/// The defaults for this CPU, on one thread.
+CompileOptions host_options();
+/// AVX2, and AVX-512 if this CPU has it.
+std::vector<Isa> host_isas();
+/// The ops of each step, such as "Convolution+Add+Relu".
+std::vector<std::string> step_names(const CompiledPlan& compiled);
+
+}  // namespace tfc::test
