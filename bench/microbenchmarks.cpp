@@ -129,8 +129,8 @@ void add_benchmarks(std::span<char*> plans) {
 }  // namespace
 }  // namespace tfc::test
 
-int main(int argc,
-         char** argv) {  // NOLINT(bugprone-exception-escape): a failure may end a benchmark
+// NOLINTNEXTLINE(bugprone-exception-escape): a failure may end a benchmark
+int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   tfc::test::add_benchmarks(std::span(argv, argc).subspan(1));
   benchmark::RunSpecifiedBenchmarks();

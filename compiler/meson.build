@@ -63,6 +63,7 @@ compiler_sources = files(
   'rewrite/share_workspace.cpp',
   'rewrite/simplify.cpp',
   'rewrite/sink_views.cpp',
+  'rewrite/widen_constants.cpp',
 )
 
 compiler = declare_dependency(

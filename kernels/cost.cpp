@@ -4,8 +4,8 @@ namespace tfc {
 namespace {
 
 constexpr double kCallCycles = 150;
-/// Starting and joining a team whose threads are awake.
-constexpr double kTeamCycles = 3000;
+/// Starting and joining a team whose threads are awake, and moving a small step's data to them.
+constexpr double kTeamCycles = 8000;
 constexpr double kL2BytesPerCycle = 32;
 constexpr double kL3BytesPerCycle = 12;
 constexpr double kMemoryBytesPerCycle = 5;

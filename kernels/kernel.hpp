@@ -47,6 +47,8 @@ struct Call {
 struct Routine {
   std::function<void(const Call&)> run;
   Int threads = 1;
+  /// Whether oneDNN starts those threads, and not `parallel`.
+  bool runs_onednn = false;
   Int scratch_bytes = 0;
   /// Makes what a context must have to itself. May be empty.
   std::function<std::shared_ptr<void>()> make_local;

@@ -8,6 +8,7 @@ kernel_sources = files(
   'step.cpp',
   'table.cpp',
   'target.cpp',
+  'work_queue.cpp',
   'jit/attention.cpp',
   'jit/depth_first.cpp',
   'jit/elementwise.cpp',

@@ -26,15 +26,22 @@ void on_each_thread(Int threads, void (*action)()) {
 
 void run_on_threads(Int threads, ThreadBody body, const void* closure) {
   std::exception_ptr failure;
-#pragma omp parallel num_threads(threads) default(none) shared(threads, body, closure, failure)
-  try {
-    // Inside the caller's own parallel region the team is smaller than was asked.
-    for (Int thread = omp_get_thread_num(); thread < threads; thread += omp_get_num_threads()) {
-      body(closure, thread);
-    }
-  } catch (...) {
+  const unsigned control_word = _mm_getcsr();
+#pragma omp parallel num_threads(threads) default(none) \
+    firstprivate(threads, body, closure, control_word) shared(failure)
+  {
+    const unsigned own_control_word = _mm_getcsr();
+    _mm_setcsr(control_word);
+    try {
+      // Inside the caller's own parallel region the team is smaller than was asked.
+      for (Int thread = omp_get_thread_num(); thread < threads; thread += omp_get_num_threads()) {
+        body(closure, thread);
+      }
+    } catch (...) {
 #pragma omp critical(tfc_failure)
-    failure = std::current_exception();
+      failure = std::current_exception();
+    }
+    _mm_setcsr(own_control_word);
   }
   if (failure) std::rethrow_exception(failure);
 }
@@ -45,7 +52,7 @@ ThreadCountScope::ThreadCountScope(Int threads) : previous_(omp_get_max_threads(
 
 ThreadCountScope::~ThreadCountScope() { omp_set_num_threads(previous_); }
 
-FlushDenormalsScope::FlushDenormalsScope(Int threads) : threads_(threads) {
+FlushDenormalsScope::FlushDenormalsScope(Int onednn_threads) : threads_(onednn_threads) {
   on_each_thread(threads_, [] {
     saved_control_word = _mm_getcsr();
     _mm_setcsr(kKernelControlWord);

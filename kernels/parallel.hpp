@@ -39,11 +39,12 @@ class ThreadCountScope {
   int previous_;
 };
 
-/// While it lives, this thread and its team of `threads` treat denormals as zero, as TensorFlow's
-/// threads do. Denormals cost up to twenty times the time.
+/// While it lives, this thread treats denormals as zero, as TensorFlow's threads do; they cost up
+/// to twenty times the time. `parallel` passes that on by itself, but oneDNN does not, so the other
+/// threads of a team of `onednn_threads` are set too.
 class FlushDenormalsScope {
  public:
-  explicit FlushDenormalsScope(Int threads);
+  explicit FlushDenormalsScope(Int onednn_threads);
   ~FlushDenormalsScope();
   FlushDenormalsScope(const FlushDenormalsScope&) = delete;
   FlushDenormalsScope& operator=(const FlushDenormalsScope&) = delete;

@@ -20,8 +20,8 @@ bool includes(dnnl_cpu_isa_t isa, dnnl_cpu_isa_t part) { return (isa & part) == 
 /// Zen 4 runs a 512-bit instruction as two halves.
 bool halves_avx512() {
   constexpr int kZen4Family = 0x19;
-  static const Xbyak::util::Cpu cpu;
-  return cpu.has(Xbyak::util::Cpu::tAMD) && cpu.displayFamily == kZen4Family;
+  static const Xbyak::util::Cpu kCpu;
+  return kCpu.has(Xbyak::util::Cpu::tAMD) && kCpu.displayFamily == kZen4Family;
 }
 
 /// The CPU quota of one cgroup, version 2 or 1, in whole cores; `otherwise` if it has none.

@@ -115,7 +115,7 @@ void Executor::run(std::span<double> seconds) {
     bindings_changed_ = false;
   }
   const ThreadCountScope threads(plan_->threads());
-  const FlushDenormalsScope flush(loaded_->threads);
+  const FlushDenormalsScope flush(loaded_->runs_onednn ? plan_->threads() : 1);
   for (Int index = 0; index < std::ssize(instructions); ++index) {
     if (!instructions[index].routine.run) {
       if (*addresses_[index][0] == std::byte{0}) index += instructions[index].body_length;

@@ -56,7 +56,7 @@ void LoadedPlan::load_steps(const std::vector<std::unique_ptr<StoredStep>>& step
     const Routine& routine =
         loaded.instructions.emplace_back(load_kernel_step(*loaded.entry, *step)).routine;
     loaded.scratch_bytes = std::max(loaded.scratch_bytes, routine.scratch_bytes);
-    loaded.threads = std::max(loaded.threads, routine.threads);
+    loaded.runs_onednn |= routine.runs_onednn;
   }
 }
 

@@ -27,8 +27,7 @@ struct LoadedEntry {
   const Entry* entry = nullptr;
   std::vector<Instruction> instructions;
   Int scratch_bytes = 0;
-  /// 1 if no step is worth more.
-  Int threads = 1;
+  bool runs_onednn = false;
 };
 
 class LoadedPlan {

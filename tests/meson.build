@@ -22,6 +22,7 @@ unit_tests = executable(
     'compiler/random_graph.cpp',
     'compiler/rewrite_test.cpp',
     'kernels/kernels_test.cpp',
+    'kernels/threads_test.cpp',
     'runtime/loading_test.cpp',
     'schema/layout_test.cpp',
   ),

@@ -107,7 +107,7 @@ def random_input(model: keras.Model, batch: int, generator: np.random.Generator)
     shape = (batch, *model.input.shape[1:])
     if model.input.dtype == "int32":
         return generator.integers(VOCABULARY, size=shape, dtype=np.int32)
-    return generator.standard_normal(shape, dtype=np.float32)
+    return np.asarray(generator.standard_normal(shape), np.float32)
 
 
 def calibrate(model: keras.Model, generator: np.random.Generator) -> None:

@@ -88,6 +88,9 @@ class Aliaser {
                                                        where.start, where.step, where.shape);
     const auto layouts = region ? family_layouts(part, region->layout) : std::nullopt;
     if (!region || !layouts) return false;
+    const bool is_forced =
+        options_->layout == LayoutPolicy::kBlocked && slot(part).layout.is_blocked();
+    if (is_forced && !region->layout.is_blocked()) return false;
 
     std::map<ScheduledStep*, Candidate> changed;
     for (const auto& [member, layout] : *layouts) {

@@ -55,6 +55,8 @@ void rewrite(Graph& graph) {
   pass("fold", {sink_transpose, sink_reshape, fold_padding, fold_affine, permute_flattened});
   // Tensors shrink as early as they can. After folding, which needs the convolutions last.
   pass("shrink early", {hoist_stride, commute_pooling});
+  // Input normalization gets long rows, now that no rewrite looks for per-channel constants.
+  pass("widen constants", {widen_constants});
   // Last, so that each projection already has its scale and its bias.
   merge_projections(graph);
   check("merge projections");

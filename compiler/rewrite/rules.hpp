@@ -19,6 +19,7 @@ std::optional<Expr> permute_flattened(Expr value);
 std::optional<Expr> share_workspace(Expr value);
 std::optional<Expr> hoist_stride(Expr value);
 std::optional<Expr> commute_pooling(Expr value);
+std::optional<Expr> widen_constants(Expr value);
 
 /// Replaces several values at once, so it is a pass and not a rule.
 void merge_projections(Graph& graph);

@@ -5,6 +5,7 @@
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/planned_kernel.hpp"
 #include "kernels/parallel.hpp"
+#include "kernels/work_queue.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {
@@ -137,13 +138,14 @@ struct AttentionPlan {
                       round_up(std::ssize(step.tensors) * Int{sizeof(void*)}, kAlignment);
     auto run = [=, slices = slices, tensors = tensors, scores = scores,
                 score_bytes = score_bytes](const Call& call) {
-      parallel_for(threads, slices.count(), [&](Interval share, Int thread) {
+      WorkQueue queue(threads, slices.count());
+      parallel(threads, [&](Int thread) {
         std::byte* scratch = call.scratch + thread * bytes;
         const std::span addresses(reinterpret_cast<std::byte**>(scratch + score_bytes + part_bytes),
                                   call.tensors.size());
         for (const Int tensor : scores) addresses[tensor] = scratch;
-        for (Int slice = share.begin; slice < share.end; ++slice) {
-          const Pointers at = pointers_at(call, tensors, slices.at(slice));
+        while (const std::optional<Int> slice = queue.next(thread)) {
+          const Pointers at = pointers_at(call, tensors, slices.at(*slice));
           for (std::size_t i = 0; i < tensors.size(); ++i)
             addresses[tensors[i]] = reinterpret_cast<std::byte*>(at[i]);
           for (const Routine& stage : routines)

@@ -8,13 +8,14 @@
 #include "kernels/jit/planned_kernel.hpp"
 #include "kernels/jit/window_stage.hpp"
 #include "kernels/parallel.hpp"
+#include "kernels/work_queue.hpp"
 #include "support/buffer.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::jit {
 namespace {
 
-constexpr Int kMostStages = 4;
+constexpr Int kMostStages = 12;
 
 struct DepthFirstPlan {
   /// The step, with the strides of the rings on the tensors between its stages.
@@ -54,6 +55,13 @@ struct DepthFirstPlan {
     ring_offsets.push_back(ring_floats);
     ring_floats +=
         round_up(ring_rows.back() * step.tensors[reader.input].layout.strides[1], kAlignment);
+  }
+
+  /// The fewest rows that make up for filling the rings anew.
+  Int least_rows() const {
+    Int rows = 1;
+    for (const Int ring : ring_rows) rows += ring - 1;
+    return rows;
   }
 
   double cycles(const Target& target) const {
@@ -127,13 +135,17 @@ Routine DepthFirstPlan::routine(const Step& /*original*/, const Target& target) 
   const Int threads = threads_for(cycles(target), target);
   auto run = [threads, stages, plan = *this](const Call& call) {
     const Int height = plan.windows.back().rows[2];
-    parallel_for(threads, plan.windows.back().row_count(), [&](Interval rows, Int thread) {
+    WorkQueue queue(threads, plan.windows.back().row_count(), plan.least_rows());
+    parallel(threads, [&](Int thread) {
       float* rings = reinterpret_cast<float*>(call.scratch) + thread * plan.ring_floats;
-      for (Int row = rows.begin; row < rows.end;) {
-        const Int image = row / height;
-        Descent descent(plan, stages, call, rings, image);
-        for (; row < std::min(rows.end, (image + 1) * height); ++row)
-          descent.compute(std::ssize(stages) - 1, row % height);
+      for (std::optional<Int> row = queue.next(thread); row;) {
+        Descent descent(plan, stages, call, rings, *row / height);
+        for (const Int image_end = round_up(*row + 1, height);;) {
+          descent.compute(std::ssize(stages) - 1, *row % height);
+          if (const Int done = *std::exchange(row, queue.next(thread));
+              row != done + 1 || row == image_end)
+            break;
+        }
       }
     });
   };

@@ -18,7 +18,7 @@ struct ElementwisePlan {
   static std::optional<ElementwisePlan> of(const Step& step, const Target& target) {
     if (!Stages(step).stages.empty()) return std::nullopt;
     ElementwisePlan plan{.tensors = {step.result()}};
-    Sweep sweep;
+    Sweep sweep{.program = Program(target)};
     Lowering lowering(step, sweep.program, plan.tensors);
     if (!lowering.add(step.ops)) return std::nullopt;
     lowering.store(step.result(), lowering.value(step.result()));

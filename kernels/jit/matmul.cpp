@@ -6,14 +6,10 @@
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/planned_kernel.hpp"
 #include "kernels/jit/schedule.hpp"
-#include "kernels/parallel.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {
 namespace {
-
-/// Pixels that share one pass over weights which lie in L2.
-constexpr Int kPixelsPerChunk = 48;
 
 bool is_pointwise(const Operation& anchor, const Tensor& filter) {
   const auto* convolution = anchor.op.as<Convolution>();
@@ -34,6 +30,8 @@ struct MatMulPlan {
   LoopNest outer;
   Loop pixels;
   Schedule schedule;
+  /// The operand of the input that is worth prefetching, if any.
+  std::optional<Int> far_operand;
 
   Int input_operand() const { return weights_operand + 1; }
   Int staged_pitch() const { return round_up(multiply.depth, kAlignment / Int{sizeof(float)}); }
@@ -65,6 +63,10 @@ struct MatMulPlan {
     if (!plan.add_input(step, stages, target)) return std::nullopt;
     plan.make_loops(step, anchor);
     plan.make_schedule(target);
+    for (Int i = plan.input_operand(); i < std::ssize(plan.tensors); ++i) {
+      const Tensor& operand = step.tensors[plan.tensors[i]];
+      if (is_far(operand, target) && operand.layout.strides.back() == 1) plan.far_operand = i;
+    }
     return plan;
   }
 
@@ -73,7 +75,7 @@ struct MatMulPlan {
     Ints operands = {input};
     if (!stages.prologue.empty()) {
       if (step.tensors[input].role != Role::kInternal) return false;
-      prologue = {.columns = multiply.depth, .sweeps = std::vector<Sweep>(1)};
+      prologue = {.columns = multiply.depth, .sweeps = {{.program = Program(target)}}};
       Lowering lowering(step, prologue->sweeps[0].program, operands);
       if (!lowering.add(stages.prologue)) return false;
       lowering.store(input, lowering.value(input));
@@ -165,17 +167,14 @@ class MatMulRoutine {
   }
 
   void operator()(const Call& call) const {
-    parallel(plan_.schedule.threads, [&](Int thread) {
-      float* staged = reinterpret_cast<float*>(call.scratch) + thread * staged_floats();
-      Int first_staged = 0;
-      const auto begin = [&](Interval units) {
-        first_staged = pixel_number(units.begin);
-        if (prologue_) stage(call, units, staged);
-      };
-      plan_.schedule.run(thread, begin, [&](Interval units, Int panel, bool ahead) {
-        multiply(call, units, panel, ahead,
-                 staged + (pixel_number(units.begin) - first_staged) * plan_.staged_pitch());
-      });
+    plan_.schedule.run([&](const Schedule::Task& task) {
+      float* staged = reinterpret_cast<float*>(call.scratch) + task.thread * staged_floats();
+      if (prologue_) {
+        if (task.starts_chunk) stage(call, task.chunk, staged);
+        staged += (pixel_number(task.units.begin) - pixel_number(task.chunk.begin)) *
+                  plan_.staged_pitch();
+      }
+      multiply(call, task.units, task.panel, task.looks_ahead, staged);
     });
   }
 
@@ -208,6 +207,14 @@ class MatMulRoutine {
     });
   }
 
+  /// As much of the input as `tiles` take, right after theirs.
+  Prefetch next_input(const Call& call, const Offsets& at, Interval tiles) const {
+    const Int operand = plan_.far_operand.value_or(0);
+    const Int floats = multiply_.tiling().pixels(tiles).size() * plan_.pixels.strides[operand];
+    return {.address = call.floats(plan_.tensors[operand]) + at[operand] + floats,
+            .bytes = floats * Int{sizeof(float)}};
+  }
+
   void multiply(const Call& call, Interval units, Int panel, bool ahead,
                 const float* staged) const {
     const Int first_channel = panel * plan_.multiply.panels.width;
@@ -225,6 +232,8 @@ class MatMulRoutine {
       }
       Prefetch next = plan_.schedule.after(tap.weights, ahead).part(done, units.size());
       next.bytes *= tiles.size();
+      if (!ahead && plan_.far_operand)
+        next = next_input(call, at, tiles).part(panel, plan_.multiply.panels.count);
       multiply_.run(arguments, panel, tiles, next);
       done += tiles.size();
       if (prologue_) staged += multiply_.tiling().pixels(tiles).size() * plan_.staged_pitch();

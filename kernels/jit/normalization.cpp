@@ -18,7 +18,7 @@ constexpr Int kLongestRow = Int{1} << 18;
 
 template <class Formula>
 Program finishing(Int statistic, const Formula& formula) {
-  Program program;
+  Program program{Target{}};
   program.add(Opcode::kFoldSum, {formula(program.add(Opcode::kGiven, {}))}, statistic);
   return program;
 }
@@ -32,13 +32,14 @@ struct NormalizationPlan {
     const Stages stages(step);
     if (stages.stages.size() != 1) return std::nullopt;
     const Op& op = stages.stages[0].anchor->op;
-    if (!op.is<Normalize>() && !(op.is<Softmax>() && !op.as<Softmax>()->log)) return std::nullopt;
+    if (!op.is<Normalize>() && (!op.is<Softmax>() || op.as<Softmax>()->log)) return std::nullopt;
     Shape shape = step.tensors[step.result()].shape();
     if (shape != step.output(*stages.stages[0].anchor).shape() || shape.back() > kLongestRow)
       return std::nullopt;
 
     NormalizationPlan plan{.tensors = {step.result()},
-                           .map = {.columns = shape.back(), .sweeps = std::vector<Sweep>(3)}};
+                           .map = {.columns = shape.back(),
+                                   .sweeps = std::vector(3, Sweep{.program = Program(target)})}};
     if (!plan.lower(step, stages) || !plan.map.fits(target)) return std::nullopt;
     shape.back() = 1;
     plan.sheet.outer = loop_nests(shape, walks_of(step, plan.tensors)).front();

@@ -1,10 +1,14 @@
-// Sums rows of adjacent elements: global average pooling and bias gradients.
+// Sums rows of adjacent elements: global average pooling and bias gradients. Threads share the
+// rows, as the step before them did, and the first then adds up their sums.
+
+#include <cstddef>
 
 #include "kernels/cost.hpp"
 #include "kernels/jit/codegen/emitter.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/planned_kernel.hpp"
 #include "kernels/parallel.hpp"
+#include "support/buffer.hpp"
 
 namespace tfc::jit {
 namespace {
@@ -20,6 +24,12 @@ struct Strips {
   Int columns = 0;
 };
 
+struct Arguments {
+  const float* terms;
+  float* sums;
+  Int count;
+};
+
 Code generate(const Strips& strips, float divisor, const Target& target) {
   return Assembler::generate(target, strips.columns, [&](Assembler& a) {
     const Int vectors = ceil_div(strips.columns, a.lanes());
@@ -30,15 +40,15 @@ Code generate(const Strips& strips, float divisor, const Target& target) {
              (i + 1) * a.lanes() > strips.columns);
     };
     for (Int i = 0; i < vectors; ++i) a.zero(a.vector(i));
-    a.mov(a.rsi, a.argument(0));
-    a.repeat(strips.terms.extent, a.rcx, [&] {
+    a.mov(a.rsi, a.argument(offsetof(Arguments, terms)));
+    a.repeat(a.argument(offsetof(Arguments, count)), a.rcx, [&] {
       for_each_vector([&](const Xbyak::Ymm& sum, const Xbyak::RegExp& address, bool partial) {
         a.load(spare, address, partial);
         a.vaddps(sum, sum, spare);
       });
       a.advance(a.rsi, strips.terms.strides[0]);
     });
-    a.mov(a.rsi, a.argument(sizeof(float*)));
+    a.mov(a.rsi, a.argument(offsetof(Arguments, sums)));
     for_each_vector([&](const Xbyak::Ymm& sum, const Xbyak::RegExp& address, bool partial) {
       a.vdivps(sum, sum, a.constant(divisor));
       a.store(address, sum, partial, spare);
@@ -82,8 +92,8 @@ struct ReducePlan {
     return step.flops() / static_cast<double>(target.lanes()) + activation_cycles(step, target);
   }
 
-  Offer offer(const Step& step, const Target& target) const {
-    return {.cost = step_cost(cycles(step, target), target, parts[0].starts.count())};
+  static Offer offer(const Step& step, const Target& target) {
+    return {.cost = step_cost(cycles(step, target), target)};
   }
 
   Routine routine(const Step& step, const Target& target) const {
@@ -93,20 +103,38 @@ struct ReducePlan {
       code.push_back(
           generate(strips, averages ? static_cast<float>(strips.terms.extent) : 1, target));
     const Int threads = threads_for(cycles(step, target), target);
-    auto run = [threads, code, parts = parts, tensors = tensors](const Call& call) {
-      parallel(threads, [&](Int thread) {
-        for (std::size_t i = 0; i < parts.size(); ++i) {
-          // Alternate which thread gets the odd strip.
-          const Interval share =
-              share_of(parts[i].starts.count(), threads, (thread + static_cast<Int>(i)) % threads);
-          for (Int strip = share.begin; strip < share.end; ++strip) {
-            Pointers pointers = pointers_at(call, tensors, parts[i].starts.at(strip));
-            code[i].entry(static_cast<void*>(pointers.data()));
-          }
+    const Tensor& result = step.tensors[tensors[1]];
+    const Int floats = round_up(span_of(result.shape(), result.layout), kAlignment);
+    auto run = [threads, floats, code, parts = parts, tensors = tensors](const Call& call) {
+      const auto sums_of = [&](Int thread) {
+        return thread == 0 ? call.floats(tensors[1])
+                           : reinterpret_cast<float*>(call.scratch) + (thread - 1) * floats;
+      };
+      const auto for_each_strip = [&](const auto& body) {
+        for (std::size_t part = 0; part < parts.size(); ++part) {
+          for (Int strip = 0; strip < parts[part].starts.count(); ++strip)
+            body(part, parts[part].starts.at(strip));
         }
+      };
+      parallel_for(threads, parts[0].terms.extent, [&](Interval terms, Int thread) {
+        for_each_strip([&](std::size_t part, const Offsets& at) {
+          Arguments arguments{
+              .terms = call.floats(tensors[0]) + at[0] + terms.begin * parts[part].terms.strides[0],
+              .sums = sums_of(thread) + at[1],
+              .count = terms.size()};
+          code[part].entry(&arguments);
+        });
       });
+      for (Int thread = 1; thread < threads; ++thread) {
+        for_each_strip([&](std::size_t part, const Offsets& at) {
+          for (Int i = at[1]; i < at[1] + parts[part].columns; ++i)
+            sums_of(0)[i] += sums_of(thread)[i];
+        });
+      }
     };
-    return {.run = std::move(run), .threads = threads};
+    return {.run = std::move(run),
+            .threads = threads,
+            .scratch_bytes = (threads - 1) * floats * kFloatBytes};
   }
 };
 

@@ -1,11 +1,16 @@
 // The order in which threads go through a product, so that its operands come from the caches.
 #pragma once
 
-#include <algorithm>
+#include <utility>
 
 #include "kernels/jit/codegen/row.hpp"
+#include "kernels/parallel.hpp"
+#include "kernels/work_queue.hpp"
 
 namespace tfc::jit {
+
+/// Pixels that share one pass over weights which lie in L2.
+inline constexpr Int kPixelsPerChunk = 48;
 
 /// A product is a grid of units (runs of pixels) by panels (of weights). A thread takes a chunk of
 /// units through its panels, and then the next chunk.
@@ -29,25 +34,46 @@ struct Schedule {
   Schedule() = default;
   Schedule(const Sizes& product, Int thread_count, const Target& target);
 
-  /// Calls `begin(units)` for each chunk, and then `body(units, panel, ahead)` for its panels.
-  /// `ahead` says whether the panel after this one is worth prefetching.
-  template <class Begin, class Body>
-  void run(Int thread, const Begin& begin, const Body& body) const {
-    const Int units = sizes.units;
-    const Interval cells = shares_panels ? share_of(sizes.panels * units, threads, thread)
-                                         : Interval{.end = sizes.panels * units};
-    const Interval own = shares_panels ? Interval{.end = units} : share_of(units, threads, thread);
-    const Int chunks = ceil_div(own.size(), chunk);
-    for (Int index = 0; index < chunks; ++index) {
-      const Interval part = share_of(own.size(), chunks, index);
-      const Interval range{.begin = own.begin + part.begin, .end = own.begin + part.end};
-      begin(range);
-      for (Int panel = cells.begin / units; panel * units < cells.end; ++panel) {
-        const Interval mine{.begin = std::max(range.begin, cells.begin - panel * units),
-                            .end = std::min(range.end, cells.end - panel * units)};
-        if (mine.size() > 0) body(mine, panel, index == 0 || !weights_stay_cached);
+  /// Some units of one panel.
+  struct Task {
+    Int thread = 0;
+    /// All units of the task's chunk, and whether this thread has just turned to it.
+    Interval chunk;
+    bool starts_chunk = false;
+    Interval units;
+    Int panel = 0;
+    /// Whether the panel after this one is worth prefetching.
+    bool looks_ahead = false;
+  };
+
+  /// Calls `body(task)` for every task, on all threads.
+  template <class Body>
+  void run(const Body& body) const {
+    // A team goes through all chunks with its share of the panels, which are cut up to share
+    // evenly.
+    const Int teams = shares_panels ? threads : 1;
+    const Int pieces = sizes.panels % teams == 0 ? 1 : teams;
+    const Int tasks_per_chunk = sizes.panels * pieces / teams;
+    const Int chunks = round_up(ceil_div(sizes.units, chunk), threads / teams);
+    WorkQueue queue(threads, teams * chunks * tasks_per_chunk);
+    parallel(threads, [&](Int thread) {
+      Interval first_chunk;
+      Interval last_chunk;
+      while (const std::optional<Int> number = queue.next(thread)) {
+        const Int round = *number / tasks_per_chunk;
+        const Int piece = round / chunks * tasks_per_chunk + *number % tasks_per_chunk;
+        const Interval all = share_of(sizes.units, chunks, round % chunks);
+        const Interval part = share_of(all.size(), pieces, piece % pieces);
+        if (part.size() == 0) continue;
+        if (first_chunk.size() == 0) first_chunk = all;
+        body(Task{.thread = thread,
+                  .chunk = all,
+                  .starts_chunk = std::exchange(last_chunk, all) != all,
+                  .units = {.begin = all.begin + part.begin, .end = all.begin + part.end},
+                  .panel = piece / pieces,
+                  .looks_ahead = all == first_chunk || !weights_stay_cached});
       }
-    }
+    });
   }
 
   /// What follows the panel at `weights`: the next one, or the first of the next step.

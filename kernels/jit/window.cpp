@@ -3,7 +3,6 @@
 #include "kernels/jit/planned_kernel.hpp"
 #include "kernels/jit/schedule.hpp"
 #include "kernels/jit/window_stage.hpp"
-#include "kernels/parallel.hpp"
 
 namespace tfc::jit {
 namespace {
@@ -33,19 +32,17 @@ struct SingleWindowPlan {
         {.units = window.row_count(),
          .unit_bytes = ceil_div(step.tensors[window.input].type.bytes(), window.row_count()),
          .panels = window.panel_count(),
-         .panel_bytes = window.weight_bytes / window.panel_count()},
+         .panel_bytes = window.weight_bytes / window.panel_count(),
+         .least_chunk = ceil_div(kPixelsPerChunk, window.axes[2].input)},
         threads_for(window.cycles(target) + activation_cycles(step, target), target), target);
     auto run = [schedule, stage = WindowStage(step, window, target)](const Call& call) {
-      parallel(schedule.threads, [&](Int thread) {
-        schedule.run(
-            thread, [](Interval /*rows*/) {},
-            [&](Interval rows, Int panel, bool ahead) {
-              const Prefetch next = schedule.after(stage.weights(call, panel), ahead);
-              for (Int row = rows.begin; row < rows.end; ++row) {
-                stage.run(call, row, {.begin = panel, .end = panel + 1},
-                          next.part(row - rows.begin, rows.size()));
-              }
-            });
+      schedule.run([&](const Schedule::Task& task) {
+        const Interval rows = task.units;
+        const Prefetch next = schedule.after(stage.weights(call, task.panel), task.looks_ahead);
+        for (Int row = rows.begin; row < rows.end; ++row) {
+          stage.run(call, row, {.begin = task.panel, .end = task.panel + 1},
+                    next.part(row - rows.begin, rows.size()));
+        }
       });
     };
     return {.run = std::move(run), .threads = schedule.threads};

@@ -45,14 +45,16 @@ bool plan_channelwise(WindowPlan& plan, const Step& step, const Operation& ancho
   const std::optional<Access> input = access_along(image, image.type.rank() - 1, target);
   if (!input) return false;
   ChannelPlan row{.input = *input, .channels = image.shape().back(), .epilogue = epilogue};
-  row.input.strides[2] = image_strides(image)[3];
+  row.input.strides = {0,
+                       image_strides(image)[2] * std::min(plan.axes[1].stride, plan.axes[1].input),
+                       image_strides(image)[3]};
   if (const auto* pool = anchor.op.as<Pool>()) {
     row.kind = pool->kind == PoolKind::Max ? ChannelPlan::Kind::kMax : ChannelPlan::Kind::kAverage;
   } else {
     const Shape& filter = step.input(anchor, 1).shape();
     const Int groups = std::ssize(filter) - 2;
     Ints order = iota(std::ssize(filter));
-    std::rotate(order.begin(), order.begin() + groups, order.end());
+    std::ranges::rotate(order, order.begin() + groups);
     plan.packing = dense_layout(filter, order, {{.dim = groups, .size = target.lanes()}});
     plan.weights_per_tap = target.lanes();
     row.weights_per_vector = product(filter) / row.channels * target.lanes();
@@ -168,6 +170,9 @@ WindowStage::WindowStage(const Step& step, const WindowPlan& plan, const Target&
     : plan_(plan), input_strides_(image_strides(step.tensors[plan.input])) {
   for (const MultiplyPlan& phase : plan.dense) dense_.emplace_back(phase, target);
   for (const ChannelPlan& phase : plan.channelwise) channelwise_.emplace_back(phase, target);
+  const Tensor& image = step.tensors[plan.input];
+  if (is_far(image, target) && image.is_plain())
+    fresh_rows_ = plan.is_transposed ? 1 : plan.axes[1].stride;
   const Ints& operands = plan.epilogue().tensors;
   for (const Int tensor : operands) operand_strides_.push_back(image_strides(step.tensors[tensor]));
   const auto offset_of = [&](Int tensor, Int channel) {
@@ -225,6 +230,10 @@ void WindowStage::run(const Call& call, Int row, Interval panels, Prefetch prefe
                                row / plan_.rows[2] % plan_.rows[1], row % plan_.rows[2]};
   Taps taps;
   const Int tap_count = gather_taps(call, position, input, taps);
+  // With no weights to fetch, fetch the input rows that the next output row adds.
+  const Prefetch next_rows{
+      .address = tap_count > 0 ? taps[tap_count - 1].input + input_strides_[2] : nullptr,
+      .bytes = tap_count > 0 ? fresh_rows_ * input_strides_[2] * Int{sizeof(float)} : 0};
   const Ints& operands = plan_.epilogue().tensors;
   Pointers starts{};
   for (std::size_t i = 0; i < operands.size(); ++i) {
@@ -248,8 +257,9 @@ void WindowStage::run(const Call& call, Int row, Interval panels, Prefetch prefe
       if (dense_.empty()) {
         channelwise_[phase].run(arguments);
       } else {
-        dense_[phase].run(arguments, panel % plan_.dense[0].panels.count,
-                          {.end = dense_[phase].tiling().tiles}, prefetch);
+        dense_[phase].run(
+            arguments, panel % plan_.dense[0].panels.count, {.end = dense_[phase].tiling().tiles},
+            prefetch.bytes > 0 ? prefetch : next_rows.part(panel, plan_.panel_count()));
       }
     }
   }

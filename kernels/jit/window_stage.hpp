@@ -65,6 +65,8 @@ class WindowStage {
   std::vector<MultiplyRow> dense_;
   std::vector<ChannelRow> channelwise_;
   std::array<Int, 4> input_strides_;
+  /// The input rows to prefetch for each output row.
+  Int fresh_rows_ = 0;
   std::vector<std::array<Int, 4>> operand_strides_;
   /// For each panel, the offsets of its first input channel and of its epilogue's operands.
   Ints input_offsets_;

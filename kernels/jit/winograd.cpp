@@ -9,7 +9,6 @@
 #include "kernels/jit/planned_kernel.hpp"
 #include "kernels/jit/schedule.hpp"
 #include "kernels/jit/window_stage.hpp"
-#include "kernels/parallel.hpp"
 #include "support/buffer.hpp"
 #include "support/failure.hpp"
 
@@ -142,6 +141,37 @@ struct WinogradPlan {
   Routine routine(const Step& step, const Target& target) const;
 };
 
+/// Fetches some cells of some tiles a little at a time, while the products keep the core busy.
+class TilePrefetcher {
+ public:
+  TilePrefetcher(const Ints& cells, Int channels) : cells_(cells), channels_(channels) {}
+
+  void add_tile(const float* origin) {
+    if (tiles_ < std::ssize(origins_)) origins_[tiles_++] = origin;
+  }
+
+  /// Fetches one of `parts` parts.
+  void advance(Int parts) {
+    for (credit_ += tiles_ * std::ssize(cells_); credit_ >= parts; credit_ -= parts) {
+      const float* first = origins_[tile_] + cells_[cell_];
+      for (Int channel = 0; channel < channels_; channel += kLineFloats)
+        __builtin_prefetch(first + channel, 0, 2);
+      if (++cell_ < std::ssize(cells_)) continue;
+      cell_ = 0;
+      ++tile_;
+    }
+  }
+
+ private:
+  std::span<const Int> cells_;
+  Int channels_;
+  std::array<const float*, 2 * kTilesPerFarChunk> origins_{};
+  Int tiles_ = 0;
+  Int tile_ = 0;
+  Int cell_ = 0;
+  Int credit_ = 0;
+};
+
 class WinogradRoutine {
  public:
   WinogradRoutine(const WinogradPlan& plan, const Step& step, const Target& target)
@@ -159,6 +189,10 @@ class WinogradRoutine {
         input_transform_(input_transform(plan.axes, plan.multiply.depth, input_stride_, target)) {
     for (const Int tensor : plan.epilogue.tensors)
       batch_strides_.push_back(step.tensors[tensor].layout.strides[0]);
+    const Tensor& result = step.tensors[step.result()];
+    if (is_far(step.tensors[image_], target)) fresh_inputs_ = cells_of(image_strides_, true);
+    if (is_far(result, target) && !result.layout.is_blocked())
+      outputs_ = cells_of(image_strides(result), false);
     const Panels& panels = plan.multiply.panels;
     for (Int index = 0; index < product(plan.tiles) * 2; ++index) {
       const Int panel = index % 2 == 0 ? 0 : panels.count - 1;
@@ -175,28 +209,23 @@ class WinogradRoutine {
   }
 
   void operator()(const Call& call) const {
-    parallel(plan_.schedule.threads, [&](Int thread) {
-      float* inputs = reinterpret_cast<float*>(call.scratch) + thread * floats_per_thread();
+    plan_.schedule.run([&](const Schedule::Task& task) {
+      float* inputs = reinterpret_cast<float*>(call.scratch) + task.thread * floats_per_thread();
       float* outputs = inputs + plan_.products() * input_stride_;
       float* workspace = outputs + plan_.products() * output_stride_;
-      Int first = 0;
-      const auto begin = [&](Interval units) {
-        const Interval tiles = multiply_.tiling().pixels(units);
-        first = tiles.begin;
-        for (Int tile = first; tile < tiles.end; ++tile) {
-          transform_input(call, tile_at(tile), inputs + (tile - first) * plan_.multiply.input.pixel,
-                          workspace);
-        }
+      const Interval chunk = multiply_.tiling().pixels(task.chunk);
+      const auto inputs_of = [&](Int tile) {
+        return inputs + (tile - chunk.begin) * plan_.multiply.input.pixel;
       };
-      plan_.schedule.run(thread, begin, [&](Interval units, Int panel, bool ahead) {
-        const Interval tiles = multiply_.tiling().pixels(units);
-        multiply(call, units, panel, ahead,
-                 inputs + (tiles.begin - first) * plan_.multiply.input.pixel, outputs);
-        for (Int tile = tiles.begin; tile < tiles.end; ++tile) {
-          transform_output(call, tile_at(tile), panel,
-                           outputs + (tile - tiles.begin) * plan_.multiply.panels.width, workspace);
-        }
-      });
+      for (Int tile = chunk.begin; tile < chunk.end && task.starts_chunk; ++tile) {
+        transform_input(call, tile_at(tile), inputs_of(tile), workspace);
+      }
+      const Interval tiles = multiply_.tiling().pixels(task.units);
+      multiply(call, task.units, task.panel, task.looks_ahead, inputs_of(tiles.begin), outputs);
+      for (Int tile = tiles.begin; tile < tiles.end; ++tile) {
+        transform_output(call, tile_at(tile), task.panel,
+                         outputs + (tile - tiles.begin) * plan_.multiply.panels.width, workspace);
+      }
     });
   }
 
@@ -209,6 +238,34 @@ class WinogradRoutine {
   };
 
   Int chunk_tiles() const { return plan_.schedule.chunk * multiply_.tiling().width; }
+
+  /// The offsets of a tile's outputs, or of the inputs that the tiles before it do not have.
+  Ints cells_of(const std::array<Int, 4>& strides, bool of_inputs) const {
+    Ints cells = {0};
+    for (Int i = 0; i < 3; ++i) {
+      const Int first = of_inputs ? plan_.window[i].source(0, plan_.axes[i].taps - 1) : 0;
+      Ints extended;
+      for (const Int cell : cells) {
+        for (Int j = first; j < first + plan_.axes[i].outputs; ++j)
+          extended.push_back(cell + j * strides[i + 1]);
+      }
+      cells = extended;
+    }
+    return cells;
+  }
+
+  Int input_offset(const Tile& tile) const {
+    return std::inner_product(tile.origin.begin(), tile.origin.end(), image_strides_.begin() + 1,
+                              tile.image * image_strides_[0]);
+  }
+
+  float* operand_at(const Call& call, const Tile& tile, Int panel, std::size_t operand) const {
+    const Access& access = plan_.epilogue.accesses[operand];
+    return call.floats(plan_.epilogue.tensors[operand]) +
+           panel * plan_.multiply.panels.width / lanes_ * access.vector +
+           std::inner_product(tile.origin.begin(), tile.origin.end(), access.strides.begin(),
+                              tile.image * batch_strides_[operand]);
+  }
 
   Tile tile_at(Int number) const {
     Tile tile;
@@ -229,7 +286,7 @@ class WinogradRoutine {
 
   void transform_input(const Call& call, const Tile& tile, float* products,
                        float* workspace) const {
-    std::array<const float*, kMostProducts> cells;  // NOLINT(*-member-init): written before use
+    std::array<const float*, kMostProducts> cells;
     const auto& [depth, height, width] = plan_.window;
     const auto is_inside = [](const WindowAxis& axis, Int cell) {
       return cell >= 0 && cell < axis.input;
@@ -257,7 +314,20 @@ class WinogradRoutine {
                 float* outputs) const {
     const Int stride = plan_.weights_per_product();
     const float* weights = call.floats(filter_) + panel * plan_.products() * stride;
+    const Panels& panels = plan_.multiply.panels;
+    const Interval tiles = multiply_.tiling().pixels(units);
+    TilePrefetcher results(outputs_, panels.channels_of(panel));
+    TilePrefetcher next_inputs(fresh_inputs_, plan_.multiply.depth);
+    for (Int tile = tiles.begin; tile < tiles.end && !outputs_.empty(); ++tile)
+      results.add_tile(operand_at(call, tile_at(tile), panel, 0));
+    for (Int tile = tiles.end;
+         tile < tiles.end + tiles.size() && panel == panels.count - 1 && !fresh_inputs_.empty();
+         ++tile) {
+      next_inputs.add_tile(call.floats(image_) + input_offset(tile_at(tile)));
+    }
     for (Int i = 0; i < plan_.products(); ++i, weights += stride) {
+      results.advance(plan_.products());
+      next_inputs.advance(plan_.products());
       const RowTap tap{.input = inputs + i * input_stride_, .weights = weights};
       RowArguments arguments{
           .operands = {outputs + i * output_stride_}, .taps = &tap, .tap_count = 1};
@@ -270,14 +340,8 @@ class WinogradRoutine {
   void transform_output(const Call& call, const Tile& tile, Int panel, float* products,
                         float* workspace) const {
     TransformArguments arguments{.products = products, .workspace = workspace};
-    const Epilogue& epilogue = plan_.epilogue;
-    for (std::size_t i = 0; i < epilogue.tensors.size(); ++i) {
-      const Access& access = epilogue.accesses[i];
-      arguments.operands[i] = call.floats(epilogue.tensors[i]) + tile.image * batch_strides_[i] +
-                              std::inner_product(tile.origin.begin(), tile.origin.end(),
-                                                 access.strides.begin(), Int{0}) +
-                              panel * plan_.multiply.panels.width / lanes_ * access.vector;
-    }
+    for (std::size_t i = 0; i < batch_strides_.size(); ++i)
+      arguments.operands[i] = operand_at(call, tile, panel, i);
     output_transforms_[variant(tile, panel)].entry(&arguments);
   }
 
@@ -288,6 +352,9 @@ class WinogradRoutine {
   Int lanes_;
   std::array<Int, 4> image_strides_;
   Ints batch_strides_;
+  /// The cells of a tile that are worth prefetching.
+  Ints fresh_inputs_;
+  Ints outputs_;
   /// What a cell in the padding holds.
   std::vector<float> zeros_;
   Int input_stride_;

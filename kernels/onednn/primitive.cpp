@@ -6,7 +6,7 @@ namespace tfc::onednn {
 namespace {
 
 /// What oneDNN spends on each execution before it computes.
-constexpr double kDispatchCycles = 4000;
+constexpr double kDispatchCycles = 8000;
 
 /// The objects that hold a run's addresses, so each context needs its own.
 struct Bindings {
@@ -22,8 +22,8 @@ Descriptor argument_descriptor(const dnnl::primitive_desc_base& descriptor, int 
 }  // namespace
 
 const dnnl::engine& engine() {
-  static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
-  return cpu;
+  static const dnnl::engine kCpu(dnnl::engine::kind::cpu, 0);
+  return kCpu;
 }
 
 dnnl::primitive_attr thread_safe_attributes() {
@@ -42,12 +42,17 @@ void Primitive::bind_weights(int argument, const Step& step, Int tensor, const I
 
 double product_cycles(const Step& step, Int channels, const Target& target) {
   constexpr double kShareOfPeak = 0.8;
-  constexpr double kCyclesPerPostOp = 3;
+  // For each vector of the result: loading and storing, and each post-op.
+  double finish = 8;
+  for (const Operation& operation : std::span(step.ops).subspan(1)) {
+    const bool is_cheap = operation.inputs.size() > 1 || operation.op.is(Function::Relu) ||
+                          operation.op.is(Function::Relu6);
+    finish += is_cheap ? 2 : 24;
+  }
+  const auto results = static_cast<double>(step.tensors[step.result()].type.count());
   const double vectors_per_channel =
       static_cast<double>(ceil_div(channels, target.lanes())) / static_cast<double>(channels);
-  const double post_ops = static_cast<double>(step.tensors[step.result()].type.count()) *
-                          static_cast<double>(step.ops.size());
-  return (fma_cycles(step.flops() / 2, target) / kShareOfPeak + kCyclesPerPostOp * post_ops) *
+  return fma_cycles(step.flops() / 2 / kShareOfPeak + finish * results, target) *
          vectors_per_channel;
 }
 
@@ -100,6 +105,7 @@ Routine prepare(Describe describe, const Step& step, const Target& target) {
   };
   return {.run = run,
           .threads = target.threads,
+          .runs_onednn = true,
           .scratch_bytes = scratch_bytes,
           .make_local = make_local};
 }

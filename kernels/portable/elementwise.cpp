@@ -21,7 +21,7 @@ Routine prepare_as(const Elementwise& op, Tensors tensors, Int threads) {
     converters.emplace_back(operand.type.dtype);
   }
   const auto run_row = [=](const Call& call, const Offsets& at, const Loop& columns) {
-    std::array<std::array<T, kChunk>, 4> buffers;  // NOLINT(*-member-init): written before use
+    std::array<std::array<T, kChunk>, 4> buffers;
     std::array<const T*, 3> operands{};
     for (Int i = 1; i <= arity; ++i) {
       operands[i - 1] = converters[i].read(call.tensors[i - 1], at[i], columns.strides[i],

@@ -23,7 +23,9 @@ Routine max_pool(const Pool& op, Tensors tensors, Int threads) {
   return routine_of_items<T>(
       threads, result.count(), std::array{channels, channels, channels},
       [=, keeps_positions = op.positions](const Call& call, Int pixel, const auto& buffers) {
-        const auto [row, best, where] = buffers;
+        T* row = buffers[0];
+        T* best = buffers[1];
+        T* where = buffers[2];
         bool is_first = true;
         walk.for_each_source(pixel, [&](Int source, Int tap) {
           const T* values = image.read(call, source, row);
@@ -45,7 +47,8 @@ Routine average_pool(const WindowWalk& walk, Tensors tensors, Int threads) {
   const Int channels = image.length();
   return routine_of_items<double>(threads, result.count(), std::array{channels, channels},
                                   [=](const Call& call, Int pixel, const auto& buffers) {
-                                    const auto [row, sums] = buffers;
+                                    double* row = buffers[0];
+                                    double* sums = buffers[1];
                                     std::fill_n(sums, channels, 0);
                                     walk.for_each_source(pixel, [&](Int source, Int /*tap*/) {
                                       const double* values = image.read(call, source, row);

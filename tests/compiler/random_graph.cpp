@@ -147,9 +147,8 @@ class RandomGraph {
     if (chance(3)) std::ranges::fill(filter, 3);
     const Int groups = !is_depthwise && x.shape().back() % 2 == 0 && chance(4) ? 2 : 1;
     filter.push_back(x.shape().back() / groups);
-    const double size =
-        1 /
-        std::sqrt(static_cast<double>(tfc::product(filter) / (is_depthwise ? filter.back() : 1)));
+    const Int terms = tfc::product(filter) / (is_depthwise ? filter.back() : 1);
+    const double size = 1 / std::sqrt(static_cast<double>(terms));
     filter.push_back(is_depthwise ? between(1, 5) / 4 + 1 : groups * between(1, 20));
     const Expr weights = chance(6) ? g().input(filter) * size : g().weights(filter, size);
     const Attributes window = {{"strides", over_space(x, chance(2) ? 1 : 3)},

@@ -210,6 +210,19 @@ TEST(Rewrite, PoolingCommutes) {
   EXPECT_EQ(pooled_channels(9), 4);
 }
 
+TEST(Rewrite, InputNormalizationGetsLongRows) {
+  const auto constant_bytes = [](Int channels, bool follows_pool) {
+    TestGraph g;
+    const Expr x = g.input({1, 2, 64, channels});
+    g.add_outputs({(follows_pool ? g.pool("MaxPool", x, 2, 1) : x) - g.weights({channels})});
+    EXPECT_LT(g.error_of(g.compiled(host_options())), 1e-6);
+    return g.compiled(host_options()).weights.size();
+  };
+  EXPECT_EQ(constant_bytes(3, false), 64 * 3 * 4);
+  EXPECT_EQ(constant_bytes(16, false), kAlignment);
+  EXPECT_EQ(constant_bytes(3, true), kAlignment);
+}
+
 TEST(Rewrite, FlattenPermutesWeights) {
   const auto keeps_transpose = [](const Ints& order, bool is_constant) {
     return Variant([&](TestGraph& g) {

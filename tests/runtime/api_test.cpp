@@ -67,7 +67,7 @@ TEST(Api, AContextOutlivesItsPlanAndNeedsNoAlignment) {
 }
 
 TEST(Api, ThreadsShareAPlan) {
-  const tfc::Plan plan(TFC_DIGITS_PLAN, {2});  // NOLINT(modernize-use-designated-initializers)
+  const tfc::Plan plan(TFC_DIGITS_PLAN, {2});
   std::vector<std::thread> threads;
   for (const float first : {0.0F, 20.0F, 40.0F}) {
     tfc::Context made_here(plan);

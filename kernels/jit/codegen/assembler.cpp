@@ -38,7 +38,7 @@ Code Assembler::generate(const Target& target, Int channels,
   a.L(table);
   for (Int lane = 0; lane < a.lanes(); ++lane) a.dd(lane < a.partial_lanes_ ? ~0U : 0U);
   for (const std::uint32_t bits : a.constants_) {
-    for (Int lane = 0; lane < a.lanes(); ++lane) a.dd(bits);
+    for (Int lane = 0; lane < a.lanes_of_constant(); ++lane) a.dd(bits);
   }
   a.readyRE();
   return {.entry = a.getCode<void (*)(void*)>(), .memory = code};
@@ -49,11 +49,20 @@ Xbyak::Ymm Assembler::vector(Int index) const {
   return is_avx512() ? Xbyak::Ymm(number, Xbyak::Operand::ZMM, 512) : Xbyak::Ymm(number);
 }
 
-Xbyak::Address Assembler::constant(float value) {
+Xbyak::RegExp Assembler::address_of(float value) {
   const auto bits = std::bit_cast<std::uint32_t>(value);
   const Int index = std::ranges::find(constants_, bits) - constants_.begin();
   if (index == std::ssize(constants_)) constants_.push_back(bits);
-  return ptr[at(r15, (index + 1) * lanes())];
+  return at(r15, lanes() + index * lanes_of_constant());
+}
+
+Xbyak::Address Assembler::constant(float value) {
+  return (is_avx512() ? ptr_b : ptr)[address_of(value)];
+}
+
+void Assembler::set(const Xbyak::Ymm& to, float value) {
+  return std::bit_cast<std::uint32_t>(value) == 0 ? zero(to)
+                                                  : vbroadcastss(to, ptr[address_of(value)]);
 }
 
 void Assembler::load(const Xbyak::Ymm& to, const Xbyak::RegExp& from, bool partial) {
@@ -87,7 +96,7 @@ void Assembler::store(const Xbyak::RegExp& to, const Xbyak::Ymm& from, bool part
 
 void Assembler::keep_partial(const Xbyak::Ymm& to, const Xbyak::Ymm& value, float otherwise) {
   if (is_avx512()) {
-    vmovups(to, constant(otherwise));
+    set(to, otherwise);
     vmovaps(to | k1, value);
   } else {
     vblendps(to, value, constant(otherwise), static_cast<std::uint8_t>(0xFFU << partial_lanes_));

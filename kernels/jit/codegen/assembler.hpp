@@ -33,8 +33,9 @@ class Assembler : public Xbyak::CodeGenerator {
   static Xbyak::RegExp at(const Xbyak::RegExp& base, Int floats) {
     return base + static_cast<std::size_t>(floats * kFloatBytes);
   }
-  /// A vector in memory with `value` in every lane.
+  /// An arithmetic instruction's last operand, with `value` in every lane.
   Xbyak::Address constant(float value);
+  void set(const Xbyak::Ymm& to, float value);
 
   void zero(const Xbyak::Ymm& to) {
     vxorps(Xbyak::Xmm(to.getIdx()), Xbyak::Xmm(to.getIdx()), Xbyak::Xmm(to.getIdx()));
@@ -55,6 +56,9 @@ class Assembler : public Xbyak::CodeGenerator {
               const std::function<void()>& body);
 
  private:
+  /// AVX-512 broadcasts an operand as it loads it; AVX2 needs the whole vector.
+  Int lanes_of_constant() const { return is_avx512() ? 1 : lanes(); }
+  Xbyak::RegExp address_of(float value);
   Xbyak::Address partial_mask() const { return ptr[r15]; }
 
   Target target_;

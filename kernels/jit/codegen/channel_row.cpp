@@ -63,12 +63,10 @@ class Generator {
     std::vector<Site> sites;
     for (Int pixel = 0; pixel < run.width; ++pixel) {
       sites.push_back({.given = pixel, .position = {0, 0, pixel}, .partial = partial});
-      if (plan_->kind == Kind::kMax) {
-        a.vmovups(a.vector(pixel), a.constant(-std::numeric_limits<float>::infinity()));
-      } else {
-        a.zero(a.vector(pixel));
-      }
+      a.set(a.vector(pixel),
+            plan_->kind == Kind::kMax ? -std::numeric_limits<float>::infinity() : 0);
     }
+    prefetch_operands(a, plan_->epilogue.accesses, sites);
     a.mov(kTap, a.argument(offsetof(RowArguments, taps)));
     a.repeat(a.argument(offsetof(RowArguments, tap_count)), kTapsLeft, [&] {
       emit_row_tap(run, partial);
@@ -111,6 +109,10 @@ class Generator {
     }
     for (const auto& [source, uses] : readers) {
       a.load(input, Assembler::at(kInput, source * plan_->input.strides[2]), partial);
+      if (plan_->input.is_far) {
+        a.prefetcht1(
+            ptr[Assembler::at(kInput, source * plan_->input.strides[2] + plan_->input.strides[1])]);
+      }
       for (const auto& [pixel, tap] : uses) {
         const Xbyak::Ymm total = a.vector(pixel);
         switch (plan_->kind) {

@@ -11,6 +11,7 @@ struct ChannelPlan {
 
   Kind kind = Kind::kMultiply;
   RowGeometry geometry;
+  /// Its row stride leads to what the next output row reads.
   Access input;
   Int channels = 1;
   /// Elements from the weights of one vector of channels to those of the next.

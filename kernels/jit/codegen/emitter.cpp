@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
+
+#include "support/buffer.hpp"
 
 namespace tfc::jit {
 namespace {
@@ -31,9 +34,8 @@ class InstructionEmitter {
       case kStore: return a.store(address(), in_[0], site.partial, to_);
       case kFoldSum:
       case kFoldMax: return fold(a.vector(immediate), site.partial);
-      case kConstant:
-        if (std::bit_cast<std::uint32_t>(instruction_->constant) == 0) return a.zero(to_);
-        return a.vmovups(to_, a.constant(instruction_->constant));
+      case kConstant: return a.set(to_, instruction_->constant);
+      case kFraction: return a.vreduceps(to_, in_[0], immediate);
       case kSqrt: return a.vsqrtps(to_, in_[0]);
       case kRound:
         return a.is_avx512() ? a.vrndscaleps(to_, in_[0], immediate)
@@ -74,6 +76,7 @@ class InstructionEmitter {
       case kMin: return a.vminps(to_, in_[0], second);
       case kAnd: return a.vandps(to_, in_[0], second);
       case kOr: return a.vorps(to_, in_[0], second);
+      case kScale: return a.vscalefps(to_, in_[0], second);
       case kXor: return a.vxorps(to_, in_[0], second);
       default:
         if (!a.is_avx512()) return a.vcmpps(to_, in_[0], second, predicate);
@@ -140,6 +143,18 @@ void emit_program(Assembler& a, const Program& program, std::span<const Access> 
       if (done.given >= 0) free.push_back(done.given);
     }
     sites = sites.subspan(count);
+  }
+}
+
+void prefetch_operands(Assembler& a, std::span<const Access> accesses,
+                       std::span<const Site> sites) {
+  constexpr Int kLineFloats = kAlignment / kFloatBytes;
+  for (std::size_t i = 0; i < accesses.size(); ++i) {
+    if (!accesses[i].is_far) continue;
+    a.mov(a.rax, a.argument(i * sizeof(float*)));
+    std::set<Int> lines;
+    for (const Site& site : sites) lines.insert(site.offset(accesses[i]) / kLineFloats);
+    for (const Int line : lines) a.prefetcht0(a.ptr[Assembler::at(a.rax, line * kLineFloats)]);
   }
 }
 

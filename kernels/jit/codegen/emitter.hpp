@@ -26,6 +26,9 @@ struct Site {
 void emit_program(Assembler& a, const Program& program, std::span<const Access> accesses,
                   std::span<const Site> sites, Ints free);
 
+/// Asks for the sites of the far operands, ahead of a program's need. It overwrites rax.
+void prefetch_operands(Assembler& a, std::span<const Access> accesses, std::span<const Site> sites);
+
 /// Moves the operands' pointers by `step`.
 void advance_operands(Assembler& a, std::span<const Access> accesses, const Site& step);
 

@@ -78,8 +78,21 @@ Term expm1(Term x) {
   return fma(fraction, e.scale, e.scale - 1);
 }
 
-Term one_plus_exp(Term x) {
-  const Exponential e = exponential(at_most(88.8F, at_least(-30, x)));
+// NOLINTBEGIN(modernize-use-std-numbers): fitted coefficients only resemble them
+/// e^(x * sign) in half the instructions, but with an error that grows with |x|. AVX-512 only.
+Term quick_exp(Term x, float sign) {
+  const Term power = x * (sign * std::numbers::log2e_v<float>);
+  // A minimax fit of 2^f for f from 0 to 1.
+  const Term mantissa =
+      polynomial(compute(Opcode::kFraction, {power}, kDown),
+                 {0.00186714171F, 0.00901700567F, 0.0557999307F, 0.240164445F, 0.693151312F, 1});
+  return compute(Opcode::kScale, {mantissa, power});
+}
+
+/// 1 + e^-x.
+Term sigmoid_denominator(Term x) {
+  if (x.program->isa() == Isa::kAvx512) return quick_exp(x, -1) + 1;
+  const Exponential e = exponential(at_most(88.8F, at_least(-30, negative(x))));
   return fma(e.mantissa(), e.scale, 1);
 }
 
@@ -97,6 +110,8 @@ Term gelu(Term x) {
   const Term loss = size * tail;
   return at_least(0, x) - loss;
 }
+
+// NOLINTEND(modernize-use-std-numbers)
 
 /// max(x, 0) + log(1 + e), where e = e^-|x| and log(1 + e) = 2 atanh(e / (2 + e)).
 Term softplus(Term x) {
@@ -121,15 +136,15 @@ std::optional<Term> activation(const Elementwise& op, Term x) {
     case Elu: return elu(x, 1);
     case Selu: return elu(x, kSeluAlpha) * kSeluScale;
     case Tanh: return tanh(x);
-    case Sigmoid: return 1 / one_plus_exp(negative(x));
-    case Swish: return x / one_plus_exp(negative(x));
+    case Sigmoid: return 1 / sigmoid_denominator(x);
+    case Swish: return x / sigmoid_denominator(x);
     case HardSwish: return x * at_most(1, at_least(0, fma(x, 1.0F / 6, 0.5F)));
     case Softplus: return softplus(x);
     case Softsign: return x / (magnitude(x) + 1);
     case Gelu: return gelu(x);
     case GeluTanh:
-      return x / one_plus_exp(
-                     x * fma(x * x, -2 * kGeluTanhScale * kGeluTanhCubic, -2 * kGeluTanhScale));
+      return x / sigmoid_denominator(
+                     x * fma(x * x, 2 * kGeluTanhScale * kGeluTanhCubic, 2 * kGeluTanhScale));
     default: return std::nullopt;
   }
 }
@@ -148,6 +163,7 @@ std::optional<Term> of_bools(const Elementwise& op, std::span<const Term> in) {
 }  // namespace
 
 Term exp_of_nonpositive(Term x) {
+  if (x.program->isa() == Isa::kAvx512) return quick_exp(x, 1);
   const Exponential e = exponential(at_least(-88, x));
   return e.mantissa() * e.scale;
 }

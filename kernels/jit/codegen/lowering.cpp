@@ -11,11 +11,11 @@ std::optional<Access> access_along(const Tensor& tensor, Int dim, const Target& 
   if (layout.is_blocked()) {
     const bool fits = layout.blocks == std::vector<Block>{{.dim = dim, .size = target.lanes()}};
     if (!fits || tensor.shape()[dim] == 1) return std::nullopt;
-    return Access{.vector = layout.strides[dim]};
+    return Access{.vector = layout.strides[dim], .is_far = is_far(tensor, target)};
   }
   if (tensor.shape()[dim] == 1) return Access{.broadcast = true};
   if (layout.strides[dim] != 1) return std::nullopt;
-  return Access{.vector = target.lanes()};
+  return Access{.vector = target.lanes(), .is_far = is_far(tensor, target)};
 }
 
 bool suits_jit(const Step& step) {
@@ -63,7 +63,7 @@ std::optional<Epilogue> Epilogue::of(const Step& step, const Stage& stage, const
   const Type& type = step.output(*stage.anchor).type;
   if (stage.anchor->outputs.size() != 1 || step.tensors[stage.result()].type != type)
     return std::nullopt;
-  Epilogue epilogue{.tensors = {stage.result()}};
+  Epilogue epilogue{.program = Program(target), .tensors = {stage.result()}};
   Lowering lowering(step, epilogue.program, epilogue.tensors);
   lowering.define(stage.anchor->outputs[0], epilogue.program.add(Opcode::kGiven, {}));
   if (!lowering.add(stage.epilogue) || epilogue.program.slot_count() > target.registers() / 2)

@@ -21,7 +21,14 @@ struct Access {
   Int vector = 0;
   /// One element stands for all lanes.
   bool broadcast = false;
+  /// The operand is too large to be in L2, and so worth prefetching.
+  bool is_far = false;
 };
+
+inline bool is_far(const Tensor& tensor, const Target& target) {
+  return tensor.role != Role::kInternal &&
+         tensor.type.bytes() > target.l2_bytes * target.threads / 2;
+}
 
 /// How vectors run along dimension `dim` of `tensor`. Nothing if its lanes are not adjacent.
 std::optional<Access> access_along(const Tensor& tensor, Int dim, const Target& target);
@@ -53,7 +60,7 @@ class Lowering {
 
 /// The elementwise ops that finish a kernel's results while they are in registers, and the store.
 struct Epilogue {
-  Program program;
+  Program program{Target{}};
   /// The step's tensor for each operand. The first is the stage's result.
   Ints tensors;
   std::vector<Access> accesses;

@@ -43,8 +43,7 @@ void emit_sweep(Assembler& a, const MapPlan& plan, const Sweep& sweep) {
   const Instruction* fold = fold_of(sweep.program);
   const bool sums = fold != nullptr && fold->opcode == Opcode::kFoldSum;
   if (fold != nullptr) {
-    a.vmovups(a.vector(fold->immediate),
-              a.constant(sums ? 0 : -std::numeric_limits<float>::infinity()));
+    a.set(a.vector(fold->immediate), sums ? 0 : -std::numeric_limits<float>::infinity());
   }
   const auto emit_columns = [&](Int columns) {
     std::vector<Site> sites;

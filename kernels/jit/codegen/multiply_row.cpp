@@ -68,6 +68,7 @@ class Generator {
         a.zero(a.vector(sites.back().given));
       }
     }
+    prefetch_operands(a, plan_->epilogue.accesses, sites);
     a.mov(kTap, a.argument(offsetof(RowArguments, taps)));
     a.repeat(a.argument(offsetof(RowArguments, tap_count)), kTapsLeft, [&] {
       for (const ColumnTap& tap : plan_->geometry.taps) emit_tap(run, tap);

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "support/integers.hpp"
+#include "kernels/target.hpp"
 
 namespace tfc::jit {
 
@@ -42,6 +42,9 @@ enum class Opcode : std::uint8_t {
   kSelect,
   /// Shifts the low bits into the exponent's place.
   kShiftToExponent,
+  /// AVX-512 only: a less its rounding by mode `immediate`, and a * 2^floor(b).
+  kFraction,
+  kScale,
 };
 
 class Program;
@@ -52,8 +55,8 @@ struct Term {
   Int index = -1;
   float constant = 0;
 
-  Term(float value)
-      : constant(value) {}  // NOLINT(google-explicit-constructor): formulas use literals
+  // NOLINTNEXTLINE(google-explicit-constructor): formulas use literals
+  Term(float value) : constant(value) {}
   Term(Program* owner, Int instruction) : program(owner), index(instruction) {}
 };
 
@@ -67,6 +70,9 @@ struct Instruction {
 
 class Program {
  public:
+  explicit Program(const Target& target) : isa_(target.isa) {}
+
+  Isa isa() const { return isa_; }
   Term add(Opcode opcode, std::vector<Term> operands, Int immediate = 0);
 
   const std::vector<Instruction>& instructions() const { return instructions_; }
@@ -78,6 +84,7 @@ class Program {
   double cycles() const;
 
  private:
+  Isa isa_;
   std::vector<Instruction> instructions_;
 };
 

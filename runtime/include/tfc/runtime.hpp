@@ -64,8 +64,7 @@ struct PlanOptions {
 class Plan {
  public:
   explicit Plan(const std::string& path, const PlanOptions& options = {}) {
-    const tfc_plan_options settings{sizeof settings,
-                                    options.threads};  // NOLINT(*-designated-*): C++17
+    const tfc_plan_options settings{sizeof settings, options.threads};
     tfc_plan* plan = nullptr;
     detail::check(tfc_plan_load(path.c_str(), &settings, &plan));
     handle_.reset(plan, tfc_plan_destroy);
@@ -103,8 +102,7 @@ class Plan {
 class Context {
  public:
   explicit Context(const Plan& plan, const std::string& entry = {}) {
-    const tfc_context_options settings{sizeof settings,
-                                       entry.c_str()};  // NOLINT(*-designated-*): C++17
+    const tfc_context_options settings{sizeof settings, entry.c_str()};
     tfc_context* context = nullptr;
     detail::check(tfc_context_create(plan.handle(), &settings, &context));
     handle_.reset(context);
@@ -139,9 +137,8 @@ class Context {
     bind_output(output_index(name), data, count, dtype);
   }
 
-  void run() {
-    detail::check(tfc_context_run(handle()));
-  }  // NOLINT(*-function-const): writes outputs
+  // NOLINTNEXTLINE(readability-make-member-function-const): it writes the outputs
+  void run() { detail::check(tfc_context_run(handle())); }
   tfc_context* handle() const noexcept { return handle_.get(); }
 
  private:
