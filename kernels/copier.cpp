@@ -20,11 +20,11 @@ void copy_rows(const Sheet& sheet, Int rows, std::byte* to, const std::byte* fro
   const bool contiguous = to_column == kBytes && from_column == kBytes && columns > kShortRow;
   for (Int row = 0; row < rows; ++row, to += to_row, from += from_row) {
     if (contiguous) {
-      std::memcpy(to, from, columns * kBytes);
+      std::memmove(to, from, columns * kBytes);
       continue;
     }
     for (Int i = 0; i < columns; ++i)
-      std::memcpy(to + i * to_column, from + i * from_column, kBytes);
+      std::memmove(to + i * to_column, from + i * from_column, kBytes);
   }
 }
 

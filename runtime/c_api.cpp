@@ -12,8 +12,10 @@
 struct tfc_plan {
   std::shared_ptr<const tfc::LoadedPlan> loaded;
   std::string note;
+  tfc_info info;
   /// For each entry, its inputs and its outputs.
   std::vector<std::array<std::vector<tfc_port>, 2>> ports;
+  std::vector<tfc_port> state;
 };
 
 struct tfc_context {
@@ -24,8 +26,7 @@ struct tfc_context {
 namespace tfc {
 namespace {
 
-static_assert(TFC_BOOL == std::to_underlying(DType::Bool) &&
-              TFC_INT8 == std::to_underlying(DType::I8));
+static_assert(TFC_COMPLEX64 == std::to_underlying(DType::MAX) && TFC_ALIGNMENT == kAlignment);
 
 thread_local std::array<char, 2048> last_error{};
 
@@ -37,6 +38,8 @@ tfc_status status_of(Cause cause) {
     case Cause::kTooNew: return TFC_TOO_NEW;
     case Cause::kWrongCpu: return TFC_WRONG_CPU;
     case Cause::kBadData: return TFC_BAD_DATA;
+    case Cause::kOverLimit: return TFC_OVER_LIMIT;
+    case Cause::kNeedsRepacking: return TFC_NEEDS_REPACKING;
   }
   return TFC_INTERNAL_ERROR;
 }
@@ -59,6 +62,8 @@ tfc_status guarded(std::initializer_list<const void*> pointers, const Action& ac
     return report(TFC_OUT_OF_MEMORY, "out of memory");
   } catch (const std::exception& error) {
     return report(TFC_INTERNAL_ERROR, error.what());
+  } catch (...) {
+    return report(TFC_INTERNAL_ERROR, "an unknown failure");
   }
 }
 
@@ -67,7 +72,9 @@ template <class Options>
 Options read_options(const Options* given) {
   Options options{};
   if (given == nullptr) return options;
-  require(given->size >= sizeof given->size, "set the options' size to their sizeof");
+  constexpr std::size_t kLargestEver = 1024;
+  require(given->size >= sizeof given->size && given->size <= kLargestEver,
+          "set the options' size to their sizeof");
   const Bytes bytes(reinterpret_cast<const std::byte*>(given), given->size);
   const std::size_t known = std::min(bytes.size(), sizeof options);
   if (std::ranges::any_of(bytes.subspan(known),
@@ -76,6 +83,32 @@ Options read_options(const Options* given) {
   }
   std::memcpy(&options, given, known);
   return options;
+}
+
+/// 0 stands for `otherwise`.
+Int limit_of(std::size_t given, Int otherwise) {
+  return given == 0 ? otherwise : static_cast<Int>(std::min<std::size_t>(given, INT64_MAX));
+}
+
+LoadOptions load_options(const tfc_plan_options* given) {
+  const tfc_plan_options options = read_options(given);
+  if (options.flags >= std::size_t{2} * TFC_LOAD_FORBID_REPACKING)
+    fail(Cause::kTooNew, "a flag needs a later release of libruntime");
+  return {.threads = limit_of(options.threads, 0),
+          .copies = (options.flags & TFC_LOAD_COPY) != 0,
+          .checks_weights = (options.flags & TFC_LOAD_SKIP_WEIGHT_CHECKSUM) == 0,
+          .allows_repacking = (options.flags & TFC_LOAD_FORBID_REPACKING) == 0,
+          .max_bytes = limit_of(options.max_bytes, LoadOptions().max_bytes)};
+}
+
+std::string_view entry_name(const char* entry) { return entry != nullptr ? entry : ""; }
+
+/// It takes the enum's bytes, since a C caller may have put any number there.
+DType dtype_of(const tfc_dtype& dtype) {
+  std::underlying_type_t<tfc_dtype> number = 0;
+  std::memcpy(&number, &dtype, sizeof number);
+  require(number <= TFC_COMPLEX64, "unknown dtype");
+  return static_cast<DType>(number);
 }
 
 std::vector<tfc_port> describe(const std::vector<std::unique_ptr<Port>>& ports) {
@@ -91,57 +124,85 @@ std::vector<tfc_port> describe(const std::vector<std::unique_ptr<Port>>& ports) 
   return described;
 }
 
-const tfc_port* port_at(const tfc_plan* plan, const char* entry, Direction direction,
-                        std::size_t index) {
+/// Gives `*plan` what `load` returns, or else null.
+template <class Load>
+tfc_status make_plan(const void* source, tfc_plan** plan, const Load& load) {
+  if (plan != nullptr) *plan = nullptr;
+  return guarded({source, static_cast<const void*>(plan)}, [&] {
+    auto made = std::make_unique<tfc_plan>(load());
+    const LoadedPlan& loaded = *made->loaded;
+    const auto& [stored, weights, content_hash] = loaded.contents();
+    made->note = loaded.note();
+    made->info = {.compiler_version = stored.compiler_version.c_str(),
+                  .isa = stored.isa == schema::Isa::Avx512 ? "avx512" : "avx2",
+                  .content_hash = content_hash,
+                  .threads = static_cast<std::size_t>(loaded.threads()),
+                  .weight_bytes = weights.size(),
+                  .repacked_bytes = static_cast<std::size_t>(loaded.repacked_bytes()),
+                  .state_bytes = static_cast<std::size_t>(loaded.state_bytes())};
+    for (const auto& entry : stored.entries) {
+      made->ports.push_back({describe(entry->inputs), describe(entry->outputs)});
+    }
+    made->state = describe(stored.state);
+    *plan = made.release();
+  });
+}
+
+const tfc_port* port_at(const tfc_plan* plan, const char* entry, PortKind kind, std::size_t index) {
   const tfc_port* port = nullptr;
   guarded({plan}, [&] {
-    const Int number =
-        &plan->loaded->entry(entry != nullptr ? entry : "") - plan->loaded->entries().data();
-    const std::vector<tfc_port>& ports = plan->ports[number][std::to_underlying(direction)];
+    const Int number = &plan->loaded->entry(entry_name(entry)) - plan->loaded->entries().data();
+    const std::vector<tfc_port>& ports = plan->ports[number][std::to_underlying(kind)];
     if (index < ports.size()) port = &ports[index];
   });
   return port;
 }
 
-tfc_status find(const tfc_context* context, Direction direction, const char* name,
-                std::size_t* index) {
-  return guarded({context, name, index},
-                 [&] { *index = context->executor.find_port(direction, name); });
+tfc_status find(const tfc_context* context, PortKind kind, const char* name, std::size_t* index) {
+  return guarded({context, name, index}, [&] { *index = context->executor.find_port(kind, name); });
 }
 
-tfc_status bind(tfc_context* context, Direction direction, std::size_t index, const void* data,
-                tfc_dtype dtype, std::size_t count) {
+tfc_status bind(tfc_context* context, PortKind kind, std::size_t index, const void* data,
+                const tfc_dtype& dtype, std::size_t count) {
   return guarded({context}, [&] {
-    require(static_cast<unsigned>(dtype) <= TFC_BOOL, "unknown dtype");
-    context->executor.bind(direction, static_cast<Int>(index), data, static_cast<DType>(dtype),
+    context->executor.bind(kind, static_cast<Int>(index), data, dtype_of(dtype),
                            static_cast<Int>(count));
   });
+}
+
+std::span<std::byte> variable_of(const tfc_context* context, std::size_t index, const void* data,
+                                 const tfc_dtype& dtype, std::size_t count) {
+  return context->executor.variable(static_cast<Int>(index), data, dtype_of(dtype),
+                                    static_cast<Int>(count));
 }
 
 }  // namespace
 }  // namespace tfc
 
-using tfc::Direction;
+using tfc::PortKind;
 
 const char* tfc_version() { return TFC_VERSION; }
 
 const char* tfc_last_error() { return tfc::last_error.data(); }
 
 tfc_status tfc_plan_load(const char* path, const tfc_plan_options* options, tfc_plan** plan) {
-  return tfc::guarded({path, static_cast<const void*>(plan)}, [&] {
-    *plan = nullptr;
-    auto made = std::make_unique<tfc_plan>(tfc::LoadedPlan::from_file(
-        path, static_cast<tfc::Int>(tfc::read_options(options).threads)));
-    made->note = made->loaded->note();
-    for (const tfc::LoadedEntry& loaded : made->loaded->entries()) {
-      made->ports.push_back(
-          {tfc::describe(loaded.entry->inputs), tfc::describe(loaded.entry->outputs)});
-    }
-    *plan = made.release();
+  return tfc::make_plan(
+      path, plan, [&] { return tfc::LoadedPlan::from_file(path, tfc::load_options(options)); });
+}
+
+tfc_status tfc_plan_load_memory(const void* data, size_t size, const tfc_plan_options* options,
+                                tfc_plan** plan) {
+  return tfc::make_plan(data, plan, [&] {
+    return tfc::LoadedPlan::from_memory({static_cast<const std::byte*>(data), size},
+                                        tfc::load_options(options));
   });
 }
 
 void tfc_plan_destroy(tfc_plan* plan) { delete plan; }
+
+const tfc_info* tfc_plan_info(const tfc_plan* plan) {
+  return plan != nullptr ? &plan->info : nullptr;
+}
 
 const char* tfc_plan_note(const tfc_plan* plan) {
   return plan != nullptr ? plan->note.c_str() : "";
@@ -154,44 +215,92 @@ const char* tfc_plan_entry(const tfc_plan* plan, size_t index) {
 }
 
 const tfc_port* tfc_plan_input(const tfc_plan* plan, const char* entry, size_t index) {
-  return tfc::port_at(plan, entry, Direction::kInput, index);
+  return tfc::port_at(plan, entry, PortKind::kInput, index);
 }
 
 const tfc_port* tfc_plan_output(const tfc_plan* plan, const char* entry, size_t index) {
-  return tfc::port_at(plan, entry, Direction::kOutput, index);
+  return tfc::port_at(plan, entry, PortKind::kOutput, index);
+}
+
+const tfc_port* tfc_plan_state(const tfc_plan* plan, size_t index) {
+  return plan != nullptr && index < plan->state.size() ? &plan->state[index] : nullptr;
+}
+
+tfc_status tfc_plan_find_entry(const tfc_plan* plan, const char* input, const int64_t* shape,
+                               size_t rank, const char** entry) {
+  return tfc::guarded({plan, input, static_cast<const void*>(entry)}, [&] {
+    tfc::require(rank <= tfc::kMaxRank && (shape != nullptr || rank == 0),
+                 "the shape is null or too long");
+    *entry = tfc::find_entry(plan->loaded->contents().plan, {{input, {shape, shape + rank}}})
+                 .name.c_str();
+  });
+}
+
+tfc_status tfc_plan_arena_bytes(const tfc_plan* plan, const char* entry, size_t* bytes) {
+  return tfc::guarded(
+      {plan, bytes}, [&] { *bytes = plan->loaded->entry(tfc::entry_name(entry)).working_bytes(); });
 }
 
 tfc_status tfc_context_create(const tfc_plan* plan, const tfc_context_options* options,
                               tfc_context** context) {
+  if (context != nullptr) *context = nullptr;
   return tfc::guarded({plan, static_cast<const void*>(context)}, [&] {
-    *context = nullptr;
-    const char* entry = tfc::read_options(options).entry;
-    *context =
-        std::make_unique<tfc_context>(tfc::Executor(plan->loaded, entry != nullptr ? entry : ""))
-            .release();
+    const tfc_context_options given = tfc::read_options(options);
+    const tfc::ExecutorOptions settings{
+        .entry = tfc::entry_name(given.entry),
+        .max_iterations = tfc::limit_of(given.max_iterations, tfc::kDefaultMaxIterations),
+        .memory = {static_cast<std::byte*>(given.arena),
+                   given.arena != nullptr ? given.arena_bytes : 0},
+        .state = given.shares_state_with != nullptr ? given.shares_state_with->executor.state()
+                                                    : nullptr};
+    *context = std::make_unique<tfc_context>(tfc::Executor(plan->loaded, settings)).release();
   });
 }
 
 void tfc_context_destroy(tfc_context* context) { delete context; }
 
 tfc_status tfc_context_find_input(const tfc_context* context, const char* name, size_t* index) {
-  return tfc::find(context, Direction::kInput, name, index);
+  return tfc::find(context, PortKind::kInput, name, index);
 }
 
 tfc_status tfc_context_find_output(const tfc_context* context, const char* name, size_t* index) {
-  return tfc::find(context, Direction::kOutput, name, index);
+  return tfc::find(context, PortKind::kOutput, name, index);
+}
+
+tfc_status tfc_context_find_state(const tfc_context* context, const char* name, size_t* index) {
+  return tfc::find(context, PortKind::kState, name, index);
 }
 
 tfc_status tfc_context_bind_input(tfc_context* context, size_t index, const void* data,
                                   tfc_dtype dtype, size_t count) {
-  return tfc::bind(context, Direction::kInput, index, data, dtype, count);
+  return tfc::bind(context, PortKind::kInput, index, data, dtype, count);
 }
 
 tfc_status tfc_context_bind_output(tfc_context* context, size_t index, void* data, tfc_dtype dtype,
                                    size_t count) {
-  return tfc::bind(context, Direction::kOutput, index, data, dtype, count);
+  return tfc::bind(context, PortKind::kOutput, index, data, dtype, count);
 }
 
 tfc_status tfc_context_run(tfc_context* context) {
   return tfc::guarded({context}, [&] { context->executor.run(); });
+}
+
+tfc_status tfc_context_read_state(const tfc_context* context, size_t index, void* data,
+                                  tfc_dtype dtype, size_t count) {
+  return tfc::guarded({context}, [&] {
+    std::ranges::copy(tfc::variable_of(context, index, data, dtype, count),
+                      static_cast<std::byte*>(data));
+  });
+}
+
+tfc_status tfc_context_write_state(tfc_context* context, size_t index, const void* data,
+                                   tfc_dtype dtype, size_t count) {
+  return tfc::guarded({context}, [&] {
+    const std::span<std::byte> variable = tfc::variable_of(context, index, data, dtype, count);
+    std::copy_n(static_cast<const std::byte*>(data), variable.size(), variable.begin());
+  });
+}
+
+tfc_status tfc_context_reset_state(tfc_context* context) {
+  return tfc::guarded({context}, [&] { context->executor.state()->reset(); });
 }

@@ -1,10 +1,24 @@
 // A validated plan with a prepared routine for every step. It is immutable once made.
 #pragma once
 
+#include <map>
+#include <memory>
+
 #include "kernels/kernel.hpp"
 #include "schema/plan_file.hpp"
 
 namespace tfc {
+
+struct LoadOptions {
+  /// 0 is the plan's own count, capped by the usable cores.
+  Int threads = 0;
+  /// Whether the plan keeps a copy of its bytes instead of using them in place.
+  bool copies = false;
+  bool checks_weights = true;
+  bool allows_repacking = true;
+  /// The most that the repacked weights and any one context may take together.
+  Int max_bytes = std::numeric_limits<Int>::max();
+};
 
 /// Where a tensor lies. A weight's address is known at load; the others depend on the context.
 struct Place {
@@ -14,12 +28,15 @@ struct Place {
   const std::byte* weight = nullptr;
 };
 
-/// A kernel step, or with an empty routine the test of an `if`, whose only place is its condition.
+/// A kernel step, or a test before or after a body, whose only place is its condition.
 struct Instruction {
+  enum class Kind : std::uint8_t { kRun, kSkipIfFalse, kRepeatIfTrue };
+
+  Kind kind = Kind::kRun;
   Routine routine;
   std::vector<Place> places;
-  /// The instructions to pass over when the condition is false.
-  Int body_length = 0;
+  /// The instructions to pass over, or to go back over.
+  Int distance = 0;
   const StoredStep* step = nullptr;
 };
 
@@ -28,33 +45,55 @@ struct LoadedEntry {
   std::vector<Instruction> instructions;
   Int scratch_bytes = 0;
   bool runs_onednn = false;
+
+  /// A context's working memory is the arena and then the scratch.
+  Int scratch_offset() const { return round_up(entry->arena_bytes, kAlignment); }
+  Int working_bytes() const { return scratch_offset() + scratch_bytes; }
 };
 
 class LoadedPlan {
  public:
-  /// `threads` of 0 is the plan's own count, capped by the usable cores.
-  static std::shared_ptr<const LoadedPlan> from_file(const std::string& path, Int threads = 0);
-
+  static std::shared_ptr<const LoadedPlan> from_file(const std::string& path,
+                                                     const LoadOptions& options = {});
+  /// Unless the options ask for a copy, `file` must be aligned and outlive the plan.
+  static std::shared_ptr<const LoadedPlan> from_memory(Bytes file, const LoadOptions& options = {});
   /// `owner` keeps the weights alive.
-  LoadedPlan(PlanContents contents, std::shared_ptr<const void> owner, Int threads = 0);
+  LoadedPlan(PlanContents contents, std::shared_ptr<const void> owner,
+             const LoadOptions& options = {});
 
+  const PlanContents& contents() const { return contents_; }
   const std::vector<LoadedEntry>& entries() const { return entries_; }
   /// The first one for an empty name.
   const LoadedEntry& entry(std::string_view name) const;
   Int threads() const { return target_.threads; }
+  Int state_bytes() const;
+  Int repacked_bytes() const { return repacked_bytes_; }
   /// Empty, or what had to be redone for this machine.
   std::string note() const;
 
  private:
+  struct Repacked {
+    Type type;
+    Layout from;
+    Layout to;
+    Buffer data;
+  };
+
+  void check_memory(const LoadedEntry& loaded, Int more) const;
   void load_steps(const std::vector<std::unique_ptr<StoredStep>>& steps, LoadedEntry& loaded);
-  Instruction load_kernel_step(const Entry& entry, const StoredStep& stored);
+  Instruction load_kernel_step(const LoadedEntry& loaded, const StoredStep& stored);
+  const std::byte* weight_in(const Layout& wanted, const StoredTensor& weight,
+                             const LoadedEntry& loaded);
   Place place_of(const StoredTensor& tensor) const;
 
   PlanContents contents_;
   std::shared_ptr<const void> owner_;
+  LoadOptions options_;
   Target target_;
   std::vector<LoadedEntry> entries_;
-  std::vector<Buffer> repacked_;
+  /// By their offsets in the plan.
+  std::multimap<Int, Repacked> repacked_;
+  Int repacked_bytes_ = 0;
   Int replaced_kernels_ = 0;
 };
 

@@ -5,12 +5,12 @@ runtime_core = declare_dependency(
   dependencies: kernels,
   link_with: static_library(
     'runtime_core',
-    files('executor.cpp', 'loaded_plan.cpp', 'stored_step.cpp', 'validation.cpp'),
+    files('executor.cpp', 'loaded_plan.cpp', 'state.cpp', 'stored_step.cpp', 'validation.cpp'),
     dependencies: kernels,
   ),
 )
 
-libruntime = shared_library(
+libruntime = library(
   'runtime',
   'c_api.cpp',
   include_directories: public_headers,
@@ -21,4 +21,5 @@ libruntime = shared_library(
   install: true,
 )
 runtime = declare_dependency(include_directories: public_headers, link_with: libruntime)
-install_headers('include/tfc/runtime.h', 'include/tfc/runtime.hpp', subdir: 'tfc')
+meson.override_dependency('tfc-runtime', runtime)
+install_headers('include/tfc/runtime.h', 'include/tfc/runtime.hpp', 'include/tfc/typed.hpp', subdir: 'tfc')

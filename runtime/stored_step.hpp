@@ -13,6 +13,9 @@ struct UnpackedStep {
 
   /// For a kernel step of a validated entry.
   UnpackedStep(const Entry& entry, const StoredStep& stored);
+
+  /// The inputs that lie exactly where the step's one result goes. It fails on any other overlap.
+  Ints overwritten_inputs() const;
 };
 
 }  // namespace tfc

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "runtime/stored_step.hpp"
 #include "schema/ops.hpp"
 #include "support/failure.hpp"
 
@@ -11,11 +12,16 @@ namespace {
 
 constexpr Int kMaxBytes = kMaxElements * 8;
 constexpr Int kMaxTile = Int{1} << 16;
+// Preparing a copy takes time and memory by the blocks of its two layouts.
+constexpr Int kMaxBlocksOfAWeight = 6;
+constexpr Int kMaxBlockOfAnActivation = 64;
 constexpr Int kMaxTransformSide = 64;
+constexpr Int kMaxOpsInAStep = 256;
 
 void check_layout(const Type& type, const Layout& layout) {
   const Interval dims{.end = type.rank()};
   require(std::ssize(layout.strides) == type.rank(), "a layout has the wrong rank");
+  require(std::ssize(layout.blocks) <= kMaxBlocksOfAWeight, "a layout has too many blocks");
   Int tile = 1;
   for (const auto& [dim, size] : layout.blocks) {
     require(dims.contains(dim) && size > 1 && size <= kMaxTile / tile, "a block is out of range");
@@ -36,12 +42,13 @@ void check_layout(const Type& type, const Layout& layout) {
         steps > 0 ? Interval{.begin = 1, .end = kMaxElements / steps + 1} : Interval{.end = 1};
     require(type.count() == 0 || allowed.contains(layout.strides[dim]), "a stride is out of range");
   }
+  require(type.count() == 0 || is_nested(type.shape, layout), "a tensor overlaps itself");
 }
 
 class EntryValidator {
  public:
-  EntryValidator(const Entry& entry, Int weight_bytes)
-      : entry_(&entry), weight_bytes_(weight_bytes) {}
+  EntryValidator(const StoredPlan& plan, const Entry& entry, Int weight_bytes)
+      : plan_(&plan), entry_(&entry), weight_bytes_(weight_bytes) {}
 
   void check() const {
     require(entry_->arena_bytes >= 0 && entry_->arena_bytes <= kMaxBytes,
@@ -57,9 +64,12 @@ class EntryValidator {
   Int bytes_of_space(const StoredTensor& tensor) const {
     if (tensor.space == Space::Arena) return entry_->arena_bytes;
     if (tensor.space == Space::Weights) return weight_bytes_;
-    require(tensor.space == Space::Input || tensor.space == Space::Output,
+    require(tensor.space == Space::Input || tensor.space == Space::Output ||
+                tensor.space == Space::State,
             "a tensor lies in an unknown space");
-    const auto& ports = tensor.space == Space::Input ? entry_->inputs : entry_->outputs;
+    const auto& ports = tensor.space == Space::Input    ? entry_->inputs
+                        : tensor.space == Space::Output ? entry_->outputs
+                                                        : plan_->state;
     require(tensor.port < ports.size() && ports[tensor.port]->dtype == tensor.dtype,
             "a tensor does not fit its port");
     return type_of(*ports[tensor.port]).bytes();
@@ -72,12 +82,16 @@ class EntryValidator {
     check_layout(type, layout);
     require(layout.transforms.empty() || tensor.space == Space::Weights,
             "only weights have transforms");
+    require(tensor.space == Space::Weights || layout.blocks.empty() ||
+                (layout.blocks.size() == 1 && layout.blocks[0].size <= kMaxBlockOfAnActivation),
+            "only weights have several blocks or large ones");
     if (tensor.space == Space::Internal) {
       require(layout == plain_layout(type.shape), "an internal tensor has a layout");
       return;
     }
     const Int element = size_of(type.dtype);
-    require(tensor.offset >= 0 && tensor.offset % element == 0 &&
+    require(tensor.offset >= 0 &&
+                tensor.offset % (tensor.space == Space::Weights ? kAlignment : element) == 0 &&
                 tensor.offset <= bytes_of_space(tensor) - span_of(type.shape, layout) * element,
             "a tensor lies outside its memory");
   }
@@ -93,7 +107,7 @@ class EntryValidator {
         check_kernel_step(*step);
         continue;
       }
-      require(step->control == Control::If, "a step is of an unknown kind");
+      require(step->control <= Control::MAX && step->ops.empty(), "a step is of an unknown kind");
       const StoredTensor& condition = tensor_at(step->condition);
       require(condition.dtype == DType::Bool && type_of(condition).count() == 1 &&
                   condition.space != Space::Internal,
@@ -103,8 +117,8 @@ class EntryValidator {
   }
 
   void check_kernel_step(const StoredStep& step) const {
-    require(!step.ops.empty() && step.body.empty(),
-            "a step has no ops, or a body that would not run");
+    require(!step.ops.empty() && std::ssize(step.ops) <= kMaxOpsInAStep && step.body.empty(),
+            "a step has no ops or too many, or a body that would not run");
     std::map<std::uint32_t, Int> uses;
     for (const auto& operation : step.ops) {
       std::vector<Type> operands;
@@ -123,11 +137,14 @@ class EntryValidator {
             "a step writes what it may not");
         results.push_back(type_of(tensor));
       }
-      require(result_types(Op(operation->op), operands) == results,
+      require(operation->op.type != OpKind::Repeat &&
+                  result_types(Op(operation->op), operands) == results,
               "an op's results have the wrong type");
     }
+    UnpackedStep(*entry_, step).overwritten_inputs();
   }
 
+  const StoredPlan* plan_;
   const Entry* entry_;
   Int weight_bytes_;
 };
@@ -136,7 +153,7 @@ class EntryValidator {
 
 void validate(const StoredPlan& plan, Int weight_bytes) {
   std::vector<std::string> lacking = plan.features;
-  if (!plan.state.empty()) lacking.emplace_back("state");
+
   if (plan.isa > schema::Isa::MAX) lacking.emplace_back("an instruction set");
   if (!lacking.empty()) {
     fail(Cause::kTooNew,
@@ -145,7 +162,13 @@ void validate(const StoredPlan& plan, Int weight_bytes) {
   }
   try {
     require(!plan.entries.empty() && plan.threads > 0, "it has no entry or no threads");
-    for (const auto& entry : plan.entries) EntryValidator(*entry, weight_bytes).check();
+    for (const auto& variable : plan.state) {
+      check_type(type_of(*variable));
+      require(
+          variable->initial >= 0 && variable->initial <= weight_bytes - type_of(*variable).bytes(),
+          "a variable's initial value lies outside the weights");
+    }
+    for (const auto& entry : plan.entries) EntryValidator(plan, *entry, weight_bytes).check();
   } catch (const Failure& failure) {
     fail(Cause::kCorrupt, "the plan is malformed ({}); compile it again", failure.what());
   }

@@ -5,6 +5,7 @@ namespace tfc {
 bool FunctionSignature::accepts(DType dtype) const {
   switch (domain) {
     case Domain::kFloats: return is_float(dtype);
+    case Domain::kIntegers: return is_integer(dtype);
     case Domain::kNumbers: return dtype != DType::Bool;
     case Domain::kBools: return dtype == DType::Bool;
     case Domain::kAnything: return true;
@@ -52,6 +53,12 @@ FunctionSignature signature_of(schema::Function function) {
     case And:
     case Or: return {.arity = 2, .domain = kBools};
     case Select: return {.arity = 3, .domain = kAnything};
+    case BitAnd:
+    case BitOr:
+    case BitXor:
+    case LeftShift:
+    case RightShift: return {.arity = 2, .domain = kIntegers};
+    case Ones: return {.arity = 1, .domain = kIntegers};
     case Betainc: return {.arity = 3, .domain = kFloats};
     default: return {.arity = 1, .domain = kFloats};
   }

@@ -13,7 +13,7 @@ inline constexpr double kSeluScale = 1.0507009873554805;
 inline constexpr double kSeluAlpha = 1.6732632423543772;
 
 struct FunctionSignature {
-  enum class Domain : std::uint8_t { kFloats, kNumbers, kBools, kAnything };
+  enum class Domain : std::uint8_t { kFloats, kIntegers, kNumbers, kBools, kAnything };
 
   Int arity;
   Domain domain;

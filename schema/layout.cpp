@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <limits>
+#include <numeric>
 #include <ranges>
 
 namespace tfc {
@@ -86,6 +88,17 @@ bool is_dense(const Shape& shape, const Layout& layout) {
   return dense_layout(stored, memory_order(layout), layout.blocks).strides == layout.strides;
 }
 
+bool is_nested(const Shape& shape, const Layout& layout) {
+  const Shape stored = stored_shape(shape, layout);
+  Int span = tile_size(layout);
+  for (const Int dim : std::views::reverse(memory_order(layout))) {
+    const Int steps = ceil_div(stored[dim], layout.block_of(dim)) - 1;
+    if (steps > 0 && layout.strides[dim] < span) return false;
+    span += steps * layout.strides[dim];
+  }
+  return true;
+}
+
 Ints memory_order(const Layout& layout) {
   Ints order = iota(std::ssize(layout.strides));
   Ints stepping = order;
@@ -156,6 +169,34 @@ std::optional<Region> sliced_layout(const Layout& layout, const Shape& whole, co
   }
   region.layout = normalized(std::move(region.layout), part);
   return region;
+}
+
+bool are_disjoint(const Footprint& a, const Footprint& b) {
+  if (a.type.count() == 0 || b.type.count() == 0) return true;
+  // The bytes that a tensor reaches without the strides from `threshold` up.
+  const auto reach = [](const Footprint& tensor, Int threshold) {
+    const Int element = size_of(tensor.type.dtype);
+    Layout inner = tensor.layout;
+    for (Int& stride : inner.strides) stride = stride * element < threshold ? stride : 0;
+    return span_of(tensor.type.shape, inner) * element;
+  };
+  constexpr Int kAll = std::numeric_limits<Int>::max();
+  if (a.offset + reach(a, kAll) <= b.offset || b.offset + reach(b, kAll) <= a.offset) return true;
+
+  // Interleaved tensors are disjoint modulo some pitch that divides all their outer strides.
+  Ints strides;
+  for (const Footprint* tensor : {&a, &b}) {
+    for (const Int stride : tensor->layout.strides)
+      strides.push_back(stride * size_of(tensor->type.dtype));
+  }
+  std::erase(strides, 0);
+  std::ranges::sort(strides, std::greater());
+  for (Int pitch = 0; const Int threshold : strides) {
+    pitch = std::gcd(pitch, threshold);
+    const Int gap = ((b.offset - a.offset) % pitch + pitch) % pitch;
+    if (reach(a, threshold) <= gap && reach(b, threshold) <= pitch - gap) return true;
+  }
+  return false;
 }
 
 std::string layout_name(const Shape& shape, const Layout& layout) {

@@ -52,6 +52,8 @@ Shape stored_shape(const Shape& shape, const Layout& layout);
 Int span_of(const Shape& shape, const Layout& layout);
 /// Whether the tensor has its whole span to itself.
 bool is_dense(const Shape& shape, const Layout& layout);
+/// Whether each stride steps over all that lies within it, so that no two elements share a place.
+bool is_nested(const Shape& shape, const Layout& layout);
 /// The dimensions from the outermost to the innermost. Those that never step keep their places.
 Ints memory_order(const Layout& layout);
 
@@ -66,6 +68,18 @@ struct Region {
 /// The elements start + i * step, for i within `part`, of a tensor of shape `whole`.
 std::optional<Region> sliced_layout(const Layout& layout, const Shape& whole, const Ints& start,
                                     const Ints& step, const Shape& part);
+
+/// The bytes that a tensor takes in some memory.
+struct Footprint {
+  Type type;
+  Layout layout;
+  Int offset = 0;
+
+  bool operator==(const Footprint&) const = default;
+};
+
+/// Whether they are sure to share no byte. It sees that of any two disjoint slices of one tensor.
+bool are_disjoint(const Footprint& a, const Footprint& b);
 
 /// Such as "nhwc", "nChw16c" or "ba", with " strided" for a part of a larger tensor.
 std::string layout_name(const Shape& shape, const Layout& layout);

@@ -4,6 +4,7 @@ schema_headers = custom_target(
   command: [
     find_program('flatc'),
     ['--cpp', '--cpp-std', 'c++17', '--gen-object-api', '--gen-compare', '--scoped-enums'],
+    '--reflect-types',
     ['-o', '@OUTDIR@', '@INPUT@'],
   ],
 )
@@ -20,7 +21,10 @@ schema = declare_dependency(
       'layout.cpp',
       'ops.cpp',
       'plan_file.cpp',
-      'shape_rules.cpp',
+      'rules/arithmetic.cpp',
+      'rules/movement.cpp',
+      'rules/rules.cpp',
+      'rules/windows.cpp',
       'types.cpp',
       'window.cpp',
     ),

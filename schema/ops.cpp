@@ -1,4 +1,5 @@
 #include "schema/ops.hpp"
+#include <bit>
 
 namespace tfc {
 
@@ -9,6 +10,18 @@ std::string Op::name() const {
     return std::string("Reduce") + EnumNameReduction(reduce->reduction);
   }
   return EnumNameOp(kind());
+}
+
+bool Op::only_moves_data() const {
+  return is_view() || is<Copy>() || is<Slice>() || is<Concat>() || is<Pad>() || is<Gather>() ||
+         is<Bitcast>() || (is<Scatter>() && as<Scatter>()->update == Update::Replace);
+}
+
+bool Op::can_fail(DType dtype) const {
+  using enum Function;
+  const bool divides = is(Div) || is(FloorDiv) || is(Mod) || is(FloorMod) || is(Pow);
+  return is<Check>() || is<Gather>() || is<Scatter>() || is<Repeat>() ||
+         (divides && is_integer(dtype));
 }
 
 bool Op::operator==(const Op& other) const { return stored_ == other.stored_; }
@@ -37,7 +50,11 @@ double flops_of(const Op& op, std::span<const Type> operands, std::span<const Ty
     case OpKind::LrnGradient:
     case OpKind::Softmax:
     case OpKind::Normalize:
+    case OpKind::Scan:
     case OpKind::Resize: return per_result(1);
+    case OpKind::Fourier:
+      return per_result(
+          3 * Int{std::bit_width(static_cast<std::uint64_t>(results[0].shape.end()[-2]))});
     default: return 0;
   }
 }

@@ -15,6 +15,7 @@ using schema::PadMode;
 using schema::PoolKind;
 using schema::Reduction;
 using schema::Sampling;
+using schema::Update;
 using OpKind = schema::Op;
 
 using Bitcast = schema::BitcastT;
@@ -25,6 +26,7 @@ using ConvolutionFilterGradient = schema::ConvolutionFilterGradientT;
 using ConvolutionInputGradient = schema::ConvolutionInputGradientT;
 using Copy = schema::CopyT;
 using Elementwise = schema::ElementwiseT;
+using Fourier = schema::FourierT;
 using Gather = schema::GatherT;
 using Lrn = schema::LrnT;
 using LrnGradient = schema::LrnGradientT;
@@ -35,10 +37,15 @@ using Pool = schema::PoolT;
 using PoolGradient = schema::PoolGradientT;
 using PoolSelect = schema::PoolSelectT;
 using Reduce = schema::ReduceT;
+using Repeat = schema::RepeatT;
 using Reshape = schema::ReshapeT;
 using Resize = schema::ResizeT;
+using Scan = schema::ScanT;
+using Scatter = schema::ScatterT;
 using Slice = schema::SliceT;
 using Softmax = schema::SoftmaxT;
+using Sort = schema::SortT;
+using Suppress = schema::SuppressT;
 using Transpose = schema::TransposeT;
 
 /// Any one core op with its attributes.
@@ -69,6 +76,10 @@ class Op {
   }
   /// Whether the op only gives another name to its operand's memory.
   bool is_view() const { return is<Reshape>() || is<Transpose>(); }
+  /// Whether it computes nothing, and so takes any dtype.
+  bool only_moves_data() const;
+  /// Whether some values of its operands, of which the first is of `dtype`, make it fail the run.
+  bool can_fail(DType dtype) const;
   /// The op's name, or for Elementwise the function's.
   std::string name() const;
 
@@ -105,6 +116,12 @@ decltype(auto) visit_op(const Op& op, const Visitor& visitor) {
     case OpKind::Reduce: return visitor(*op.as<Reduce>());
     case OpKind::Resize: return visitor(*op.as<Resize>());
     case OpKind::Check: return visitor(*op.as<Check>());
+    case OpKind::Scatter: return visitor(*op.as<Scatter>());
+    case OpKind::Sort: return visitor(*op.as<Sort>());
+    case OpKind::Scan: return visitor(*op.as<Scan>());
+    case OpKind::Fourier: return visitor(*op.as<Fourier>());
+    case OpKind::Suppress: return visitor(*op.as<Suppress>());
+    case OpKind::Repeat: return visitor(*op.as<Repeat>());
     case OpKind::NONE: break;
   }
   std::unreachable();

@@ -4,8 +4,10 @@
 #include <array>
 #include <cstring>
 
+#include <flatbuffers/minireflect.h>
 #include "support/checksum.hpp"
 #include "support/failure.hpp"
+#include "support/integers.hpp"
 
 namespace tfc {
 namespace {
@@ -56,15 +58,39 @@ Header read_header(Bytes file) {
   return header;
 }
 
+/// In a FlatBuffer many tables may point to one vector, which unpacking would copy for each.
+class SharingGuard : public flatbuffers::IterationVisitor {
+ public:
+  explicit SharingGuard(tfc::Int bytes) : bytes_left_(bytes) {}
+
+  void String(const flatbuffers::String* string) override { take(string->size()); }
+  void Element(std::size_t /*index*/, flatbuffers::ElementaryType /*type*/,
+               const flatbuffers::TypeTable* /*table*/, const std::uint8_t* /*value*/) override {
+    take(sizeof(flatbuffers::uoffset_t));
+  }
+
+ private:
+  void take(tfc::Int bytes) {
+    expect_intact((bytes_left_ -= bytes) >= 0, "has malformed metadata");
+  }
+
+  tfc::Int bytes_left_;
+};
+
 }  // namespace
 
 Buffer plan_file_prefix(const StoredPlan& plan, Bytes weights) {
   flatbuffers::FlatBufferBuilder builder;
   builder.Finish(schema::StoredPlan::Pack(builder, &plan));
-  Buffer prefix(round_up(Int{sizeof(Header)} + builder.GetSize(), kPageBytes));
+  return plan_file_prefix(std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize())),
+                          weights);
+}
+
+Buffer plan_file_prefix(Bytes flatbuffer, Bytes weights) {
+  Buffer prefix(round_up(Int{sizeof(Header)} + std::ssize(flatbuffer), kPageBytes));
   const auto metadata = prefix.bytes().subspan(sizeof(Header));
   std::ranges::fill(metadata, std::byte{0});
-  std::memcpy(metadata.data(), builder.GetBufferPointer(), builder.GetSize());
+  std::ranges::copy(flatbuffer, metadata.begin());
 
   Header header{.metadata_bytes = metadata.size(),
                 .weight_bytes = weights.size(),
@@ -89,20 +115,45 @@ const Entry& find_entry(const StoredPlan& plan, std::string_view name) {
   fail("the plan has no entry '{}'; it has: {}", name, join(names));
 }
 
-PlanContents read_plan_file(Bytes file) {
+const Entry& find_entry(const StoredPlan& plan, const std::vector<NamedShape>& inputs) {
+  std::vector<std::string> offered;
+  for (const auto& entry : plan.entries) {
+    const auto is_taken = [&](const NamedShape& input) {
+      return std::ranges::any_of(entry->inputs, [&](const auto& port) {
+        return port->name == canonical_port_name(input.name) && port->shape == input.shape;
+      });
+    };
+    if (std::ranges::all_of(inputs, is_taken)) return *entry;
+    std::string& line = offered.emplace_back(text("'{}' takes", entry->name));
+    for (const auto& port : entry->inputs)
+      line += text(" {}={}", port->name, to_string(port->shape));
+  }
+  std::vector<std::string> wanted;
+  for (const auto& [name, shape] : inputs) wanted.push_back(text("{}={}", name, to_string(shape)));
+  fail("no entry takes {}: {}; compile one with --entry and --input", join(wanted, " "),
+       join(offered));
+}
+
+PlanContents read_plan_file(Bytes file, bool checks_weights) {
   const Header header = read_header(file);
   const Bytes metadata = file.subspan(sizeof header, header.metadata_bytes);
-  PlanContents contents{.weights = file.last(header.weight_bytes)};
+  PlanContents contents{.weights = file.last(header.weight_bytes),
+                        .content_hash = header.header_checksum};
   expect_intact(checksum(metadata) == header.metadata_checksum, "has damaged metadata");
-  expect_intact(checksum(contents.weights) == header.weight_checksum, "has damaged weights");
+  expect_intact(!checks_weights || checksum(contents.weights) == header.weight_checksum,
+                "has damaged weights");
 
   expect_intact(metadata.size() < FLATBUFFERS_MAX_BUFFER_SIZE, "has malformed metadata");
   // Each table takes at least four bytes, so more tables than that would be shared ones.
   const flatbuffers::Verifier::Options limits{
+      .max_depth = 2 * kMaxLoopDepth + 8,
       .max_tables = static_cast<flatbuffers::uoffset_t>(metadata.size() / 4)};
   flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(metadata.data()),
                                  metadata.size(), limits);
   expect_intact(schema::VerifyStoredPlanBuffer(verifier), "has malformed metadata");
+  SharingGuard guard(std::ssize(metadata));
+  flatbuffers::IterateFlatBuffer(reinterpret_cast<const std::uint8_t*>(metadata.data()),
+                                 schema::StoredPlanTypeTable(), &guard);
   schema::GetStoredPlan(metadata.data())->UnPackTo(&contents.plan);
   return contents;
 }

@@ -20,24 +20,39 @@ using StoredStep = schema::StoredStepT;
 using StoredTensor = schema::StoredTensorT;
 
 inline constexpr std::uint32_t kFormatVersion = 1;
+/// Of loops within loops. Each may also be within an `if`.
+inline constexpr Int kMaxLoopDepth = 32;
 
 struct PlanContents {
   StoredPlan plan;
   /// Points into the bytes that were read.
   Bytes weights;
+  /// Differs between any two plans that differ.
+  std::uint64_t content_hash = 0;
 };
 
 /// The bytes of a plan file up to its weights, which follow them unchanged.
 Buffer plan_file_prefix(const StoredPlan& plan, Bytes weights);
 
+/// The same with any bytes as the metadata, which are not checked.
+Buffer plan_file_prefix(Bytes flatbuffer, Bytes weights);
+
 /// Whether the file starts as a plan does.
 bool is_plan_file(Bytes file);
 
 /// Checks the header, the checksums and the FlatBuffer's structure, and unpacks the metadata.
-PlanContents read_plan_file(Bytes file);
+PlanContents read_plan_file(Bytes file, bool checks_weights = true);
 
 /// The first one for an empty name.
 const Entry& find_entry(const StoredPlan& plan, std::string_view name);
+
+struct NamedShape {
+  std::string_view name;
+  Shape shape;
+};
+
+/// The first entry that has all these inputs.
+const Entry& find_entry(const StoredPlan& plan, const std::vector<NamedShape>& inputs);
 
 std::unique_ptr<schema::StoredLayoutT> to_stored(const Layout& layout);
 Layout layout_of(const StoredTensor& tensor);

@@ -16,13 +16,15 @@ Int size_of(DType dtype) {
 std::string_view name_of(DType dtype) {
   static constexpr std::array kNames = {"float32", "float64", "float16", "bfloat16", "int8",
                                         "int16",   "int32",   "int64",   "uint8",    "uint16",
-                                        "uint32",  "uint64",  "bool"};
+                                        "uint32",  "uint64",  "bool",    "complex64"};
   return kNames.at(std::to_underlying(dtype));
 }
 
 bool is_float(DType dtype) { return dtype <= DType::BF16; }
 bool is_signed_integer(DType dtype) { return DType::I8 <= dtype && dtype <= DType::I64; }
 bool is_unsigned_integer(DType dtype) { return DType::U8 <= dtype && dtype <= DType::U64; }
+
+DType real_part_of(DType dtype) { return dtype == DType::C64 ? DType::F32 : dtype; }
 
 Int product(std::span<const Int> extents) {
   return std::accumulate(extents.begin(), extents.end(), Int{1}, std::multiplies());

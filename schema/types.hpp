@@ -32,7 +32,11 @@ inline bool is_integer(DType dtype) {
   return is_signed_integer(dtype) || is_unsigned_integer(dtype);
 }
 
-/// Calls `visitor` with a zero of the C++ type that stores `dtype`. Bool is stored as a byte.
+/// Float32 for complex64, and any other dtype itself.
+DType real_part_of(DType dtype);
+
+/// Calls `visitor` with a zero of the C++ type that stores `dtype`. Bool is stored as a byte,
+/// and complex64 as its bits.
 template <class Visitor>
 decltype(auto) visit_dtype(DType dtype, const Visitor& visitor) {
   switch (dtype) {
@@ -46,6 +50,7 @@ decltype(auto) visit_dtype(DType dtype, const Visitor& visitor) {
     case DType::I64: return visitor(std::int64_t{});
     case DType::U16: return visitor(std::uint16_t{});
     case DType::U32: return visitor(std::uint32_t{});
+    case DType::C64:
     case DType::U64: return visitor(std::uint64_t{});
     case DType::U8:
     case DType::Bool: return visitor(std::uint8_t{});

@@ -12,6 +12,10 @@ namespace tfc {
 /// A cache line and an AVX-512 register: the alignment of every buffer that tfc places.
 inline constexpr Int kAlignment = 64;
 
+inline bool is_aligned(const void* address, Int alignment = kAlignment) {
+  return reinterpret_cast<std::uintptr_t>(address) % alignment == 0;
+}
+
 /// Aligned, uninitialized bytes. A large buffer lies in huge pages where the system has them.
 class Buffer {
  public:

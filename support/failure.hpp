@@ -10,7 +10,16 @@
 namespace tfc {
 
 /// Why something was refused. The runtime turns each into a status of its C API.
-enum class Cause : std::uint8_t { kInvalid, kFile, kCorrupt, kTooNew, kWrongCpu, kBadData };
+enum class Cause : std::uint8_t {
+  kInvalid,
+  kFile,
+  kCorrupt,
+  kTooNew,
+  kWrongCpu,
+  kBadData,
+  kOverLimit,
+  kNeedsRepacking
+};
 
 class Failure : public std::runtime_error {
  public:

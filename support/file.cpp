@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include <array>
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -18,21 +19,6 @@ void check(bool succeeded, std::string_view verb, const std::string& path) {
   if (succeeded) return;
   fail(Cause::kFile, "cannot {} '{}': {}", verb, path, std::generic_category().message(errno));
 }
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  ~Descriptor() {
-    if (number_ >= 0) ::close(number_);
-  }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-
-  int number() const { return number_; }
-
- private:
-  int number_;
-};
 
 void write_all(const Descriptor& file, std::span<const Bytes> parts, const std::string& path) {
   check(file.number() >= 0, "write", path);
@@ -45,16 +31,56 @@ void write_all(const Descriptor& file, std::span<const Bytes> parts, const std::
   }
 }
 
+void write_durably(const Descriptor& file, std::span<const Bytes> parts, const std::string& path) {
+  write_all(file, parts, path);
+  check(::fdatasync(file.number()) == 0, "write", path);
+}
+
+/// The file gets `name` only once it is whole, so that a process which is killed leaves nothing
+/// behind. False where the system cannot do that.
+bool write_unnamed(const std::string& name, std::span<const Bytes> parts, const std::string& path) {
+  const std::string folder = name.substr(0, name.rfind('/') + 1) + ".";
+  const Descriptor file(::open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
+  if (file.number() < 0) return false;
+  write_durably(file, parts, path);
+  const std::string link = text("/proc/self/fd/{}", file.number());
+  return ::linkat(AT_FDCWD, link.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
 }  // namespace
 
-MappedFile::MappedFile(const std::string& path) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+Descriptor::~Descriptor() {
+  if (number_ >= 0) ::close(number_);
+}
+
+InputFile::InputFile(const std::string& path)
+    : path_(path), file_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   struct stat status{};
-  check(file.number() >= 0 && ::fstat(file.number(), &status) == 0, "read", path);
+  check(descriptor() >= 0 && ::fstat(descriptor(), &status) == 0, "read", path);
   if (!S_ISREG(status.st_mode)) fail(Cause::kFile, "cannot read '{}': not a regular file", path);
   size_ = status.st_size;
+}
+
+Buffer InputFile::read(Int offset, Int count) const {
+  const auto expect_more = [&](bool has_more) {
+    if (!has_more) fail(Cause::kFile, "cannot read '{}': it is truncated; copy it again", path_);
+  };
+  expect_more(offset >= 0 && count >= 0 && offset <= size_ - count);
+  Buffer content(count);
+  for (Int done = 0; done < count;) {
+    const ssize_t got = ::pread(descriptor(), content.data() + done, count - done, offset + done);
+    check(got >= 0 || errno == EINTR, "read", path_);
+    expect_more(got != 0);
+    if (got > 0) done += got;
+  }
+  return content;
+}
+
+MappedFile::MappedFile(const std::string& path) {
+  const InputFile file(path);
+  size_ = file.size();
   if (size_ == 0) return;
-  data_ = ::mmap(nullptr, size_, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file.number(), 0);
+  data_ = ::mmap(nullptr, size_, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file.descriptor(), 0);
   check(data_ != MAP_FAILED, "map", path);
 }
 
@@ -71,15 +97,20 @@ void write_atomically(const std::string& path, std::span<const Bytes> parts) {
   }
   const std::string temporary = text("{}.{}.partial", path, ::getpid());
   try {
-    const Descriptor file(
-        ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666));
-    write_all(file, parts, path);
-    check(::fdatasync(file.number()) == 0, "write", path);
+    if (!write_unnamed(temporary, parts, path)) {
+      write_durably(Descriptor(::open(temporary.c_str(),
+                                      O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666)),
+                    parts, path);
+    }
     check(std::rename(temporary.c_str(), path.c_str()) == 0, "write", path);
   } catch (const Failure&) {
     ::unlink(temporary.c_str());
     throw;
   }
+}
+
+void write_text(const std::string& path, std::string_view content) {
+  write_atomically(path, std::array<Bytes, 1>{std::as_bytes(std::span(content))});
 }
 
 }  // namespace tfc

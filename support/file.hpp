@@ -3,10 +3,47 @@
 #include <cstddef>
 #include <span>
 #include <string>
+#include <string_view>
+
+#include "support/buffer.hpp"
 
 namespace tfc {
 
 using Bytes = std::span<const std::byte>;
+
+inline std::string_view as_text(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+/// An open file descriptor, or the failure to open one.
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  ~Descriptor();
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  int number() const { return number_; }
+
+ private:
+  int number_;
+};
+
+/// A regular file that is open for reading.
+class InputFile {
+ public:
+  explicit InputFile(const std::string& path);
+
+  int descriptor() const { return file_.number(); }
+  Int size() const { return size_; }
+  /// Fails if the file ends too soon.
+  Buffer read(Int offset, Int count) const;
+
+ private:
+  std::string path_;
+  Descriptor file_;
+  Int size_ = 0;
+};
 
 /// A whole file, mapped read-only.
 class MappedFile {
@@ -26,5 +63,6 @@ class MappedFile {
 /// Replaces the file at `path` with `parts`. It is either replaced whole or left as it was, and a
 /// process that has the old file mapped keeps seeing the old one.
 void write_atomically(const std::string& path, std::span<const Bytes> parts);
+void write_text(const std::string& path, std::string_view content);
 
 }  // namespace tfc

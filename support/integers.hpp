@@ -17,6 +17,9 @@ constexpr Int ceil_div(Int value, Int divisor) { return -floor_div(-value, divis
 
 constexpr Int round_up(Int value, Int multiple) { return ceil_div(value, multiple) * multiple; }
 
+/// Of two values that are not negative.
+constexpr Int saturating_sum(Int a, Int b) { return a > INT64_MAX - b ? INT64_MAX : a + b; }
+
 /// The half-open range of integers from `begin` to `end`.
 struct Interval {
   Int begin = 0;

@@ -18,7 +18,8 @@ decltype(auto) visit_float_type(DType dtype, const Visitor& visitor) {
 template <class Visitor>
 decltype(auto) visit_compute_type(DType dtype, const Visitor& visitor) {
   if (is_float(dtype)) return visit_float_type(dtype, visitor);
-  return dtype == DType::U64 ? visitor(std::uint64_t{}) : visitor(std::int64_t{});
+  const bool takes_all_bits = dtype == DType::U64 || dtype == DType::C64;
+  return takes_all_bits ? visitor(std::uint64_t{}) : visitor(std::int64_t{});
 }
 
 /// Reads and writes strided elements of one dtype as values of the compute type `T`.

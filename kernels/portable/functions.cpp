@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include <bit>
 #include "schema/functions.hpp"
 #include "support/failure.hpp"
 
@@ -74,6 +75,8 @@ T floored(T remainder, T divisor) {
   return differs ? remainder + divisor : remainder;
 }
 
+std::uint64_t bits(std::integral auto value) { return static_cast<std::uint64_t>(value); }
+
 template <std::integral T>
 T quotient(T x, T y) {
   if (y == 0) fail(Cause::kBadData, "integer division by zero");
@@ -102,6 +105,12 @@ bool apply_particular(const Elementwise& op, const Mapper<T>& map) {
       return map([&](T x, T y) {
         return quotient(x, y) - (floored(remainder(x, y), y) != remainder(x, y) ? 1 : 0);
       });
+    case BitAnd: return map([](T x, T y) { return bits(x) & bits(y); });
+    case BitOr: return map([](T x, T y) { return bits(x) | bits(y); });
+    case BitXor: return map([](T x, T y) { return bits(x) ^ bits(y); });
+    case LeftShift: return map([](T x, T y) { return bits(x) << bits(y) % 64; });
+    case RightShift: return map([](T x, T y) { return x >> bits(y) % 64; });
+    case Ones: return map([](T x) { return std::popcount(bits(x)); });
     case Pow: return map(power<T>);
     default: return false;
   }

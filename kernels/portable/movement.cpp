@@ -135,9 +135,15 @@ Routine prepare(const Pad& op, Tensors tensors, Int threads) {
     };
     add_fill(0, op.before[dim]);
     add_fill(end, op.after[dim]);
-    to.step[dim] = op.interior[dim] + 1;
-    for (Int gap = 1; gap <= op.interior[dim] && inner[dim] > 1; ++gap) {
-      add_fill(op.before[dim] + gap, inner[dim] - 1);
+    // The gaps are filled one after another or all at once, whichever takes fewer moves.
+    const Int pitch = op.interior[dim] + 1;
+    const bool has_wide_gaps = pitch > inner[dim];
+    for (Int gap = 0; has_wide_gaps && gap < inner[dim] - 1; ++gap) {
+      add_fill(op.before[dim] + gap * pitch + 1, pitch - 1);
+    }
+    to.step[dim] = pitch;
+    for (Int cell = 1; !has_wide_gaps && cell < pitch; ++cell) {
+      add_fill(op.before[dim] + cell, inner[dim] - 1);
     }
     to.start[dim] = op.before[dim];
     shape[dim] = inner[dim];

@@ -6,14 +6,10 @@
 
 #include "kernels/cost.hpp"
 #include "support/buffer.hpp"
+#include "support/failure.hpp"
 
 namespace tfc::portable {
 namespace {
-
-bool only_moves_data(const Op& op) {
-  return op.is_view() || op.is<Copy>() || op.is<Slice>() || op.is<Concat>() || op.is<Pad>() ||
-         op.is<Gather>() || op.is<Bitcast>();
-}
 
 /// Whether the tensor's innermost dimension in memory is not that of `other`.
 bool crosses(const Tensor& tensor, const Tensor& other) {
@@ -37,7 +33,7 @@ double cycles_of(const Operation& operation, const Step& step, const Target& tar
       operation.inputs, [&](Int input) { return crosses(step.tensors[input], result); });
   if (strided) cycles += kCyclesPerStridedElement * elements;
   if (result.layout.is_blocked()) cycles += elements / 2;
-  if (only_moves_data(operation.op)) return cycles;
+  if (operation.op.only_moves_data()) return cycles;
   return cycles + kCyclesPerFlop * flops_of(operation.op, step.types(operation.inputs),
                                             step.types(operation.outputs));
 }
@@ -51,6 +47,11 @@ std::optional<Offer> offer(const Step& step, const Target& target) {
     // One step per chain, though its ops run one by one.
     offer.cost -= static_cast<double>(step.ops.size() - 1);
     offer.in_place = step.with_role(Role::kInput);
+  }
+  if (const auto& [op, inputs, outputs] = step.ops[0];
+      step.ops.size() == 1 && (op.is<Scatter>() || op.is<Copy>())) {
+    const bool is_read_once = std::ranges::count(inputs, inputs[0]) == 1;
+    if (is_read_once && step.tensors[inputs[0]].role == Role::kInput) offer.in_place = {inputs[0]};
   }
   return offer;
 }
@@ -103,6 +104,10 @@ Routine prepare_all(const Step& step, const Target& target) {
 }
 
 }  // namespace
+
+Routine prepare(const Repeat& /*op*/, Tensors /*tensors*/, Int /*threads*/) {
+  fail("a loop is not a kernel's work");
+}
 
 const Kernel kKernel{.name = "portable", .offer = offer, .prepare = prepare_all};
 

@@ -34,5 +34,11 @@ Routine prepare(const Normalize& op, Tensors tensors, Int threads);
 Routine prepare(const Reduce& op, Tensors tensors, Int threads);
 Routine prepare(const Resize& op, Tensors tensors, Int threads);
 Routine prepare(const Check& op, Tensors tensors, Int threads);
+Routine prepare(const Scatter& op, Tensors tensors, Int threads);
+Routine prepare(const Sort& op, Tensors tensors, Int threads);
+Routine prepare(const Scan& op, Tensors tensors, Int threads);
+Routine prepare(const Fourier& op, Tensors tensors, Int threads);
+Routine prepare(const Suppress& op, Tensors tensors, Int threads);
+Routine prepare(const Repeat& op, Tensors tensors, Int threads);
 
 }  // namespace tfc::portable

@@ -3,7 +3,8 @@
  * A plan is immutable, and any number of threads may share it. A context holds the working memory
  * of one run at a time: use one per thread. A context may move between threads.
  *
- * Enums and structs are only ever appended to. */
+ * The library prints nothing, changes no setting of the process, and lets no exception out. Enums
+ * and structs are only ever appended to. */
 #ifndef TFC_RUNTIME_H
 #define TFC_RUNTIME_H
 
@@ -17,6 +18,9 @@ extern "C" {
 
 #define TFC_API __attribute__((visibility("default")))
 
+/* Of a plan in memory that is not copied, and of an arena of the caller's. */
+#define TFC_ALIGNMENT 64
+
 typedef enum tfc_status {
   TFC_OK = 0,
   TFC_INVALID_ARGUMENT = 1, /* An unknown name, a wrong dtype or count, a missing binding. */
@@ -26,7 +30,9 @@ typedef enum tfc_status {
   TFC_WRONG_CPU = 5, /* The plan needs instructions that this CPU lacks. */
   TFC_BAD_DATA = 6,  /* The model refused its inputs: an index out of range, a failed check. */
   TFC_OUT_OF_MEMORY = 7,
-  TFC_INTERNAL_ERROR = 8
+  TFC_INTERNAL_ERROR = 8,
+  TFC_OVER_LIMIT = 9,      /* max_bytes or max_iterations. */
+  TFC_NEEDS_REPACKING = 10 /* Only with TFC_LOAD_FORBID_REPACKING. */
 } tfc_status;
 
 typedef enum tfc_dtype {
@@ -42,13 +48,24 @@ typedef enum tfc_dtype {
   TFC_UINT16 = 9,
   TFC_UINT32 = 10,
   TFC_UINT64 = 11,
-  TFC_BOOL = 12 /* One byte. */
+  TFC_BOOL = 12,     /* One byte. */
+  TFC_COMPLEX64 = 13 /* Two floats: the real part and the imaginary one. */
 } tfc_dtype;
+
+typedef enum tfc_load_flag {
+  /* Keep a copy, so that the file or the memory may be overwritten afterwards. */
+  TFC_LOAD_COPY = 1,
+  /* Loads faster, but damaged weights give wrong answers. All else is still checked. */
+  TFC_LOAD_SKIP_WEIGHT_CHECKSUM = 2,
+  /* Fail if this machine wants the weights packed otherwise, instead of repacking them. */
+  TFC_LOAD_FORBID_REPACKING = 4
+} tfc_load_flag;
 
 typedef struct tfc_plan tfc_plan;
 typedef struct tfc_context tfc_context;
 
-/* An input or an output: dense, in TensorFlow's row-major order. It lives as long as its plan. */
+/* An input, an output or a state variable: dense, in TensorFlow's row-major order. It lives as
+ * long as its plan. */
 typedef struct tfc_port {
   const char* name;
   tfc_dtype dtype;
@@ -57,17 +74,42 @@ typedef struct tfc_port {
   size_t count; /* Of elements. */
 } tfc_port;
 
+/* It lives as long as its plan. */
+typedef struct tfc_info {
+  const char* compiler_version;
+  const char* isa;       /* The least that the CPU must have: "avx2" or "avx512". */
+  uint64_t content_hash; /* Of the whole plan. It tells plans apart, but is no signature. */
+  size_t threads;        /* Of each run. */
+  size_t weight_bytes;
+  size_t repacked_bytes; /* Of the weights that loading made anew for this machine. */
+  size_t state_bytes;    /* In each context. */
+} tfc_info;
+
 /* Zero the options, set `size` to their sizeof, and then set what you need. NULL means defaults. */
 typedef struct tfc_plan_options {
   size_t size;
-  /* For each run. 0 is the count that the plan was compiled for, capped by the usable cores. */
+  /* For each run. 0 is the count that the plan was compiled for, capped by the usable cores. With
+   * 1, no thread is started. */
   size_t threads;
+  /* Any of tfc_load_flag, or-ed together. */
+  size_t flags;
+  /* The most that a context's arena, outputs and state and the repacked weights may take
+   * together. 0 is no limit. */
+  size_t max_bytes;
 } tfc_plan_options;
 
 typedef struct tfc_context_options {
   size_t size;
   /* NULL is the plan's first entry. */
   const char* entry;
+  /* The most times that any one loop's body may run in one run. 0 is a million. */
+  size_t max_iterations;
+  /* The caller's working memory, of at least tfc_plan_arena_bytes. It must outlive the context,
+   * and holds nothing between runs. With NULL the context has its own. */
+  void* arena;
+  size_t arena_bytes;
+  /* A context of the same plan whose state this one shares. They must not run at the same time. */
+  const tfc_context* shares_state_with;
 } tfc_context_options;
 
 TFC_API const char* tfc_version(void);
@@ -75,12 +117,17 @@ TFC_API const char* tfc_version(void);
 /* Why this thread's last failed call failed. Valid until its next failure. */
 TFC_API const char* tfc_last_error(void);
 
-/* Maps, checks and prepares a plan. Replace the file by renaming, never by writing into it. */
+/* Maps, checks and prepares a plan. Without TFC_LOAD_COPY, replace the file only by renaming. */
 TFC_API tfc_status tfc_plan_load(const char* path, const tfc_plan_options* options,
                                  tfc_plan** plan);
+/* Without TFC_LOAD_COPY, the memory must be aligned, and stay as it is while the plan or any of
+ * its contexts lives. */
+TFC_API tfc_status tfc_plan_load_memory(const void* data, size_t size,
+                                        const tfc_plan_options* options, tfc_plan** plan);
 /* Contexts keep what they need of the plan alive. NULL is ignored. */
 TFC_API void tfc_plan_destroy(tfc_plan* plan);
 
+TFC_API const tfc_info* tfc_plan_info(const tfc_plan* plan);
 /* Empty, or a note that loading was slow because this machine wants other kernels or packings. */
 TFC_API const char* tfc_plan_note(const tfc_plan* plan);
 
@@ -88,6 +135,13 @@ TFC_API const char* tfc_plan_note(const tfc_plan* plan);
 TFC_API const char* tfc_plan_entry(const tfc_plan* plan, size_t index);
 TFC_API const tfc_port* tfc_plan_input(const tfc_plan* plan, const char* entry, size_t index);
 TFC_API const tfc_port* tfc_plan_output(const tfc_plan* plan, const char* entry, size_t index);
+TFC_API const tfc_port* tfc_plan_state(const tfc_plan* plan, size_t index);
+
+/* The name of the first entry whose input `input` has this shape. */
+TFC_API tfc_status tfc_plan_find_entry(const tfc_plan* plan, const char* input,
+                                       const int64_t* shape, size_t rank, const char** entry);
+/* The working memory of one context of the entry, at this plan's thread count. */
+TFC_API tfc_status tfc_plan_arena_bytes(const tfc_plan* plan, const char* entry, size_t* bytes);
 
 TFC_API tfc_status tfc_context_create(const tfc_plan* plan, const tfc_context_options* options,
                                       tfc_context** context);
@@ -99,6 +153,8 @@ TFC_API tfc_status tfc_context_find_input(const tfc_context* context, const char
                                           size_t* index);
 TFC_API tfc_status tfc_context_find_output(const tfc_context* context, const char* name,
                                            size_t* index);
+TFC_API tfc_status tfc_context_find_state(const tfc_context* context, const char* name,
+                                          size_t* index);
 
 /* Binds the caller's memory of `count` elements, until another binding replaces it. It needs only
  * the element's alignment. Inputs are never written, and an output must overlap no other binding.
@@ -109,8 +165,15 @@ TFC_API tfc_status tfc_context_bind_output(tfc_context* context, size_t index, v
                                            tfc_dtype dtype, size_t count);
 
 /* Every input must be bound. An output that is not bound is computed and dropped. After a failure
- * the outputs hold anything, and the context can run again. */
+ * the outputs hold anything, the state is as it was before, and the context can run again. */
 TFC_API tfc_status tfc_context_run(tfc_context* context);
+
+/* The state is the variables that the model assigns. It starts as the model was saved. */
+TFC_API tfc_status tfc_context_read_state(const tfc_context* context, size_t index, void* data,
+                                          tfc_dtype dtype, size_t count);
+TFC_API tfc_status tfc_context_write_state(tfc_context* context, size_t index, const void* data,
+                                           tfc_dtype dtype, size_t count);
+TFC_API tfc_status tfc_context_reset_state(tfc_context* context);
 
 #ifdef __cplusplus
 }

@@ -10,10 +10,12 @@
 
 #include <tfc/runtime.h>
 
+#include <complex>
 #include <memory>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace tfc {
@@ -38,8 +40,10 @@ inline void check(tfc_status status) {
 
 template <class T>
 constexpr tfc_dtype dtype_of() {
-  static_assert(std::is_integral_v<T> || std::is_same_v<T, float> || std::is_same_v<T, double>,
+  static_assert(std::is_integral_v<T> || std::is_same_v<T, std::complex<float>> ||
+                    std::is_same_v<T, float> || std::is_same_v<T, double>,
                 "bind other element types with an explicit tfc_dtype");
+  if constexpr (std::is_same_v<T, std::complex<float>>) return TFC_COMPLEX64;
   if constexpr (std::is_same_v<T, bool>) return TFC_BOOL;
   if constexpr (std::is_floating_point_v<T>) return sizeof(T) == 4 ? TFC_FLOAT32 : TFC_FLOAT64;
   constexpr int kWidth = sizeof(T) == 8 ? 3 : sizeof(T) / 2;
@@ -55,19 +59,47 @@ struct PortInfo {
   std::size_t count = 0;
 };
 
+/// See tfc_plan_options and tfc_load_flag.
 struct PlanOptions {
-  /// 0 is the count that the plan was compiled for, capped by the usable cores.
   std::size_t threads = 0;
+  bool copy = false;
+  bool skip_weight_checksum = false;
+  bool forbid_repacking = false;
+  std::size_t max_bytes = 0;
 };
 
 /// A loaded plan. Copies share it.
 class Plan {
  public:
   explicit Plan(const std::string& path, const PlanOptions& options = {}) {
-    const tfc_plan_options settings{sizeof settings, options.threads};
+    const tfc_plan_options settings = settings_of(options);
     tfc_plan* plan = nullptr;
     detail::check(tfc_plan_load(path.c_str(), &settings, &plan));
     handle_.reset(plan, tfc_plan_destroy);
+  }
+
+  /// Unless it is copied, the memory must be aligned to TFC_ALIGNMENT and outlive all use of it.
+  static Plan from_memory(const void* data, std::size_t size, const PlanOptions& options = {}) {
+    const tfc_plan_options settings = settings_of(options);
+    tfc_plan* plan = nullptr;
+    detail::check(tfc_plan_load_memory(data, size, &settings, &plan));
+    return Plan(std::shared_ptr<tfc_plan>(plan, tfc_plan_destroy));
+  }
+
+  const tfc_info& info() const { return *tfc_plan_info(handle()); }
+
+  /// The first entry whose input `input` has this shape.
+  std::string entry_for(const std::string& input, const std::vector<std::int64_t>& shape) const {
+    const char* entry = nullptr;
+    detail::check(tfc_plan_find_entry(handle(), input.c_str(), shape.data(), shape.size(), &entry));
+    return entry;
+  }
+
+  /// The working memory of one context.
+  std::size_t arena_bytes(const std::string& entry = {}) const {
+    std::size_t bytes = 0;
+    detail::check(tfc_plan_arena_bytes(handle(), entry.c_str(), &bytes));
+    return bytes;
   }
 
   std::vector<std::string> entries() const {
@@ -82,10 +114,27 @@ class Plan {
   std::vector<PortInfo> outputs(const std::string& entry = {}) const {
     return ports(tfc_plan_output, entry);
   }
+  std::vector<PortInfo> state() const {
+    return ports([](const tfc_plan* plan, const char*,
+                    std::size_t index) { return tfc_plan_state(plan, index); },
+                 {});
+  }
+
   std::string note() const { return tfc_plan_note(handle()); }
   const tfc_plan* handle() const noexcept { return handle_.get(); }
 
  private:
+  explicit Plan(std::shared_ptr<tfc_plan> handle) : handle_(std::move(handle)) {}
+
+  static tfc_plan_options settings_of(const PlanOptions& options) {
+    const auto flag = [](bool is_set, std::size_t bit) { return is_set ? bit : 0; };
+    return {sizeof(tfc_plan_options), options.threads,
+            flag(options.copy, TFC_LOAD_COPY) |
+                flag(options.skip_weight_checksum, TFC_LOAD_SKIP_WEIGHT_CHECKSUM) |
+                flag(options.forbid_repacking, TFC_LOAD_FORBID_REPACKING),
+            options.max_bytes};
+  }
+
   std::vector<PortInfo> ports(decltype(tfc_plan_input) port_at, const std::string& entry) const {
     std::vector<PortInfo> all;
     while (const tfc_port* port = port_at(handle(), entry.c_str(), all.size())) {
@@ -98,11 +147,26 @@ class Plan {
   std::shared_ptr<tfc_plan> handle_;
 };
 
-/// The working memory and the bindings of one entry. It keeps its plan alive.
+class Context;
+
+/// See tfc_context_options.
+struct ContextOptions {
+  std::size_t max_iterations = 0;
+  void* arena = nullptr;
+  std::size_t arena_bytes = 0;
+  const Context* shares_state_with = nullptr;
+};
+
+/// The working memory, the bindings and the state of one entry. It keeps its plan alive.
 class Context {
  public:
-  explicit Context(const Plan& plan, const std::string& entry = {}) {
-    const tfc_context_options settings{sizeof settings, entry.c_str()};
+  /// An empty `entry` is the first.
+  explicit Context(const Plan& plan, const std::string& entry = {},
+                   const ContextOptions& options = {}) {
+    const Context* other = options.shares_state_with;
+    const tfc_context_options settings{
+        sizeof settings, entry.c_str(),       options.max_iterations,
+        options.arena,   options.arena_bytes, other != nullptr ? other->handle() : nullptr};
     tfc_context* context = nullptr;
     detail::check(tfc_context_create(plan.handle(), &settings, &context));
     handle_.reset(context);
@@ -139,6 +203,21 @@ class Context {
 
   // NOLINTNEXTLINE(readability-make-member-function-const): it writes the outputs
   void run() { detail::check(tfc_context_run(handle())); }
+
+  template <class T>
+  void read_state(const std::string& name, T* data, std::size_t count,
+                  tfc_dtype dtype = detail::dtype_of<T>()) const {
+    detail::check(
+        tfc_context_read_state(handle(), find(tfc_context_find_state, name), data, dtype, count));
+  }
+  template <class T>
+  void write_state(const std::string& name, const T* data, std::size_t count,
+                   tfc_dtype dtype = detail::dtype_of<T>()) {
+    detail::check(
+        tfc_context_write_state(handle(), find(tfc_context_find_state, name), data, dtype, count));
+  }
+  // NOLINTNEXTLINE(readability-make-member-function-const): it writes the state
+  void reset_state() { detail::check(tfc_context_reset_state(handle())); }
   tfc_context* handle() const noexcept { return handle_.get(); }
 
  private:

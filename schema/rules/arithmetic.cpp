@@ -1,0 +1,132 @@
+// The shape rules of the ops that compute without a window, and of checks and loops.
+
+#include <algorithm>
+
+#include "schema/functions.hpp"
+#include "schema/rules/rules.hpp"
+#include "support/failure.hpp"
+
+namespace tfc::rules {
+namespace {
+
+/// The rule of ops that work along the last dimension of `count` operands of one type.
+Results rule_of_rows(Operands in, Int count) {
+  expect_floats(in, count);
+  require(in[0].rank() > 0, "the operand must not be a scalar");
+  for (const Type& type : in) expect_type(type, in[0]);
+  return {in[0]};
+}
+
+}  // namespace
+
+Results rule(const Elementwise& op, Operands in) {
+  require(op.function <= Function::MAX, "unknown function");
+  const FunctionSignature signature = signature_of(op.function);
+  expect_count(in, signature.arity);
+  const bool selects = op.function == Function::Select;
+  require(!selects || in[0].dtype == DType::Bool, "the condition must be bool");
+  expect_one_dtype(in.subspan(selects ? 1 : 0));
+  Type result = in.back();
+  require(signature.accepts(result.dtype), "{} is not defined for {}",
+          EnumNameFunction(op.function), name_of(result.dtype));
+  for (const Type& type : in) result.shape = broadcast_shapes(type.shape, result.shape);
+  if (signature.gives_bool) result.dtype = DType::Bool;
+  if (op.function == Function::Cast) result.dtype = op.dtype;
+  require(selects || result.dtype != DType::C64, "a cast cannot give complex64");
+  return {result};
+}
+
+Results rule(const MatMul& /*op*/, Operands in) {
+  expect_count(in, 2);
+  expect_one_dtype(in);
+  require(in[0].dtype != DType::Bool, "cannot multiply bool matrices");
+  Shape left = in[0].shape;
+  Shape right = in[1].shape;
+  const Int rank = in[0].rank();
+  if (rank < 2 || in[1].rank() != rank || left[rank - 1] != right[rank - 2]) {
+    fail("cannot multiply {} by {}", to_string(left), to_string(right));
+  }
+  left[rank - 1] = right[rank - 2] = 1;
+  return {{in[0].dtype, broadcast_shapes(left, right)}};
+}
+
+Results rule(const Lrn& op, Operands in) {
+  require(within(op.radius, 0, kMaxAttribute), "the radius must not be negative");
+  return Results(op.norms ? 2 : 1, rule_of_rows(in, 1)[0]);  // NOLINT(*-braced-init-list)
+}
+
+Results rule(const LrnGradient& op, Operands in) {
+  require(within(op.radius, 0, kMaxAttribute), "the radius must not be negative");
+  return rule_of_rows(in, 4);
+}
+
+Results rule(const Softmax& /*op*/, Operands in) { return rule_of_rows(in, 1); }
+
+Results rule(const Normalize& /*op*/, Operands in) { return rule_of_rows(in, 1); }
+
+Results rule(const Reduce& op, Operands in) {
+  expect_count(in, 1);
+  require(op.reduction <= Reduction::MAX, "unknown reduction");
+  expect_distinct_dims(op.axes, in[0]);
+  Type result = in[0];
+  for (const Int axis : op.axes) result.shape[axis] = 1;
+  return {result};
+}
+
+Results rule(const Resize& op, Operands in) {
+  expect_count(in, 1);
+  require(op.interpolation <= Interpolation::MAX && op.sampling <= Sampling::MAX,
+          "unknown kind of resizing");
+  const Shape& image = in[0].shape;
+  require(image.size() == 4 && image[1] > 0 && image[2] > 0 && op.height > 0 && op.width > 0,
+          "resizing needs a 4-D image and positive sizes");
+  if (op.interpolation != Interpolation::Nearest) expect_type(in[0], {DType::F32, image});
+  return {{in[0].dtype, {image[0], op.height, op.width, image[3]}}};
+}
+
+Results rule(const Check& /*op*/, Operands in) {
+  expect_count(in, 1);
+  require(in[0].dtype == DType::Bool && in[0].count() == 1, "the condition must be one bool");
+  return {};
+}
+
+Results rule(const Sort& op, Operands in) {
+  expect_count(in, 1);
+  require(in[0].rank() > 0 && within(in[0].shape.back(), 0, kMaxAttribute) &&
+              within(op.count, 0, in[0].shape.back()),
+          "cannot take {} values from the last dimension of {}", op.count, to_string(in[0].shape));
+  Shape shape(in[0].shape.begin(), in[0].shape.end() - 1);
+  shape.push_back(op.count);
+  return {{DType::I32, shape}};
+}
+
+Results rule(const Scan& op, Operands in) {
+  expect_count(in, 1);
+  require(
+      (op.reduction == Reduction::Sum || op.reduction == Reduction::Product) && in[0].rank() > 0,
+      "unknown kind of scan");
+  return {in[0]};
+}
+
+Results rule(const Fourier& /*op*/, Operands in) {
+  expect_floats(in, 1);
+  require(in[0].rank() >= 2 && in[0].shape.back() == 2, "the operand must hold pairs");
+  return {in[0]};
+}
+
+Results rule(const Suppress& op, Operands in) {
+  expect_floats(in, 3);
+  const Shape& scores = in[1].shape;
+  require(scores.size() == 2 && scores[1] <= kMaxAttribute, "the scores have the wrong shape");
+  expect_type(in[0], {DType::F32, {scores[0], scores[1], 4}});
+  expect_type(in[2], {DType::F32, {3}});
+  return {{DType::I32, {scores[0], op.count}}, {DType::F32, {scores[0], op.count}}};
+}
+
+Results rule(const Repeat& op, Operands in) {
+  require(within(op.carried, 1, std::ssize(in)), "a loop carries more than it has");
+  expect_type(in[0], {DType::Bool, {}});
+  return {in.begin(), in.begin() + op.carried};
+}
+
+}  // namespace tfc::rules

@@ -1,0 +1,127 @@
+// The shape rules of the ops that move elements.
+
+#include <algorithm>
+
+#include "schema/rules/rules.hpp"
+#include "support/failure.hpp"
+
+namespace tfc::rules {
+
+Results rule(const Reshape& op, Operands in) {
+  expect_count(in, 1);
+  const Type result{in[0].dtype, op.shape};
+  check_type(result);
+  if (result.count() != in[0].count()) {
+    fail("cannot reshape {} to {}", to_string(in[0].shape), to_string(op.shape));
+  }
+  return {result};
+}
+
+Results rule(const Transpose& op, Operands in) {
+  expect_count(in, 1);
+  expect_one_per_dim(op.order, in[0]);
+  expect_distinct_dims(op.order, in[0]);
+  return {{in[0].dtype, permuted(in[0].shape, op.order)}};
+}
+
+Results rule(const Copy& /*op*/, Operands in) {
+  expect_count(in, 1);
+  return {in[0]};
+}
+
+Results rule(const Bitcast& op, Operands in) {
+  expect_count(in, 1);
+  Type result{op.dtype, in[0].shape};
+  check_type(result);
+  const Int from = size_of(in[0].dtype);
+  const Int to = size_of(op.dtype);
+  if (from > to) result.shape.push_back(from / to);
+  if (from < to) {
+    require(!result.shape.empty() && result.shape.back() == to / from,
+            "the last dimension must be {}", to / from);
+    result.shape.pop_back();
+  }
+  return {result};
+}
+
+Results rule(const Slice& op, Operands in) {
+  expect_count(in, 1);
+  for (const Ints* values : {&op.start, &op.step, &op.shape}) expect_one_per_dim(*values, in[0]);
+  for (Int dim = 0; dim < in[0].rank(); ++dim) {
+    if (op.shape[dim] <= 0) continue;
+    const __int128 last = op.start[dim] + __int128{op.step[dim]} * (op.shape[dim] - 1);
+    const Int extent = in[0].shape[dim];
+    require(within(op.start[dim], 0, extent - 1) && within(op.step[dim], -extent, extent) &&
+                0 <= last && last < extent,
+            "the slice lies outside dimension {} of extent {}", dim, extent);
+  }
+  return {{in[0].dtype, op.shape}};
+}
+
+Results rule(const Concat& op, Operands in) {
+  require(!in.empty(), "nothing to concatenate");
+  expect_one_dtype(in);
+  expect_distinct_dims({op.axis}, in[0]);
+  Type result = in[0];
+  for (const Type& part : in.subspan(1)) {
+    Shape rest = part.shape;
+    if (part.rank() == result.rank()) rest[op.axis] = result.shape[op.axis];
+    if (rest != result.shape) {
+      fail("cannot concatenate {} and {} along dimension {}", to_string(in[0].shape),
+           to_string(part.shape), op.axis);
+    }
+    result.shape[op.axis] += part.shape[op.axis];
+    check_type(result);
+  }
+  return {result};
+}
+
+Results rule(const Pad& op, Operands in) {
+  require(op.mode <= PadMode::MAX, "unknown padding mode");
+  const bool mirrors = op.mode != PadMode::Constant;
+  expect_count(in, mirrors ? 1 : 2);
+  expect_one_dtype(in);
+  require(mirrors || in[1].count() == 1, "the padding value must be a scalar");
+  for (const Ints* cells : {&op.before, &op.after, &op.interior}) expect_one_per_dim(*cells, in[0]);
+  // Each mirrored dimension triples the copies.
+  constexpr Int kMostMirrored = 6;
+  Int padded = 0;
+  Type result = in[0];
+  for (Int dim = 0; dim < result.rank(); ++dim) {
+    if (op.before[dim] != 0 || op.after[dim] != 0) ++padded;
+    require(!mirrors || padded <= kMostMirrored, "at most {} dimensions can be mirrored",
+            kMostMirrored);
+    const Int extent = in[0].shape[dim];
+    const Int gaps = std::max<Int>(extent - 1, 0);
+    const Int most = !mirrors ? kMaxAttribute : op.mode == PadMode::Reflect ? gaps : extent;
+    require(within(op.before[dim], 0, most) && within(op.after[dim], 0, most) &&
+                within(op.interior[dim], 0, mirrors ? 0 : kMaxElements / (gaps + 1)),
+            "the padding of dimension {} must be between 0 and {}", dim, most);
+    result.shape[dim] += op.before[dim] + op.after[dim] + gaps * op.interior[dim];
+  }
+  return {result};
+}
+
+Results rule(const Gather& op, Operands in) {
+  expect_count(in, 2);
+  const auto& [table, indices] = std::tie(in[0].shape, in[1].shape);
+  require(is_integer(in[1].dtype), "indices must be integers");
+  expect_distinct_dims({op.axis}, in[0]);
+  require(within(op.batch_dims, 0, std::min(op.axis, in[1].rank())) &&
+              std::equal(table.begin(), table.begin() + op.batch_dims, indices.begin()),
+          "the batch dimensions of the table and the indices differ");
+  Shape shape(table.begin(), table.begin() + op.axis);
+  shape.insert(shape.end(), indices.begin() + op.batch_dims, indices.end());
+  shape.insert(shape.end(), table.begin() + op.axis + 1, table.end());
+  return {{in[0].dtype, shape}};
+}
+
+Results rule(const Scatter& op, Operands in) {
+  expect_count(in, 3);
+  require(op.update <= Update::MAX && in[0].rank() == 2, "unknown kind of scatter");
+  require(is_integer(in[1].dtype) && in[1].rank() == 1, "indices must be integers");
+  expect_type(in[2], {in[0].dtype, {in[1].count(), in[0].shape[1]}});
+  return {in[0]};
+}
+
+}  // namespace tfc::rules

@@ -1,0 +1,68 @@
+#include "schema/rules/rules.hpp"
+
+#include <algorithm>
+
+#include "support/failure.hpp"
+
+namespace tfc {
+namespace rules {
+
+void expect_count(Operands in, Int count) {
+  require(std::ssize(in) == count, "expected {} operands, not {}", count, in.size());
+}
+
+void expect_type(const Type& actual, const Type& expected) {
+  if (actual != expected) fail("expected {}, not {}", to_string(expected), to_string(actual));
+}
+
+void expect_one_dtype(Operands in) {
+  for (const Type& type : in) {
+    require(type.dtype == in[0].dtype, "its operands are {} and {}, but must have one dtype",
+            name_of(in[0].dtype), name_of(type.dtype));
+  }
+}
+
+void expect_floats(Operands in, Int count) {
+  expect_count(in, count);
+  expect_one_dtype(in);
+  require(is_float(in[0].dtype), "{} is not supported here; cast to float32", name_of(in[0].dtype));
+}
+
+void expect_one_per_dim(const Ints& values, const Type& type) {
+  require(std::ssize(values) == type.rank(), "{} values for a tensor of rank {}", values.size(),
+          type.rank());
+}
+
+void expect_distinct_dims(const Ints& dims, const Type& type) {
+  for (const Int dim : dims) {
+    require(within(dim, 0, type.rank() - 1) && std::ranges::count(dims, dim) == 1,
+            "dimension {} is repeated or does not exist at rank {}", dim, type.rank());
+  }
+}
+
+}  // namespace rules
+
+Shape broadcast_shapes(const Shape& left, const Shape& right) {
+  Shape result = left;
+  bool compatible = left.size() == right.size();
+  for (std::size_t dim = 0; compatible && dim < left.size(); ++dim) {
+    if (left[dim] == 1) result[dim] = right[dim];
+    compatible = right[dim] == 1 || right[dim] == result[dim];
+  }
+  if (!compatible) fail("shapes {} and {} do not broadcast", to_string(left), to_string(right));
+  return result;
+}
+
+std::vector<Type> result_types(const Op& op, std::span<const Type> operands) {
+  require(op.kind() != OpKind::NONE && op.kind() <= OpKind::MAX && op.stored().value != nullptr,
+          "unknown op");
+  require(op.only_moves_data() || op.is(Function::Select) || op.is<Repeat>() ||
+              !std::ranges::contains(operands, DType::C64, &Type::dtype),
+          "complex64 is not supported here; work on the real and imaginary parts");
+  std::vector<Type> results =
+      visit_op(op, [&](const auto& attributes) { return rules::rule(attributes, operands); });
+  for (const Type& type : results) check_type(type);
+  return results;
+}
+
+}  // namespace tfc

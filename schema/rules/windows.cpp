@@ -1,0 +1,142 @@
+// The shape rules of convolution, pooling and their gradients.
+
+#include <algorithm>
+
+#include "schema/rules/rules.hpp"
+#include "support/failure.hpp"
+
+namespace tfc::rules {
+namespace {
+
+/// Checks `window`, and that `image` has the rank that goes with it.
+void expect_window(const Window& window, const Type& image) {
+  require(within(std::ssize(window), 2, 3) && image.rank() == std::ssize(window) + 2,
+          "a {}-D window does not fit a tensor of rank {}", window.size(), image.rank());
+  for (const WindowAxis& axis : window) {
+    require(within(axis.size, 1, kMaxAttribute) && within(axis.stride, 1, kMaxAttribute) &&
+                within(axis.dilation, 1, kMaxAttribute),
+            "window sizes, strides and dilations must be positive");
+    require(within(axis.input, 0, kMaxElements) && within(axis.pad_before, 0, kMaxAttribute) &&
+                within(axis.pad_after, 0, kMaxAttribute),
+            "padding must not be negative");
+  }
+}
+
+/// An image with the dtype and batch of `like`, before or after `window`.
+Type image_before(const Window& window, const Type& like, Int channels) {
+  Type image{like.dtype, {like.shape[0]}};
+  for (const WindowAxis& axis : window) image.shape.push_back(axis.input);
+  image.shape.push_back(channels);
+  return image;
+}
+
+Type image_after(const Window& window, const Type& like, Int channels) {
+  Type image{like.dtype, {like.shape[0]}};
+  for (const WindowAxis& axis : window) image.shape.push_back(axis.output());
+  image.shape.push_back(channels);
+  return image;
+}
+
+Type filter_type(const Window& window, DType dtype, Int inputs, Int groups, Int outputs) {
+  require(groups > 0 && inputs % groups == 0 && outputs % groups == 0,
+          "{} input and {} output channels do not divide into {} groups", inputs, outputs, groups);
+  Type filter{dtype, {}};
+  for (const WindowAxis& axis : window) filter.shape.push_back(axis.size);
+  filter.shape.insert(filter.shape.end(), {inputs / groups, groups, outputs / groups});
+  return filter;
+}
+
+/// Checks `filter` and returns the channels that it reads and writes.
+std::pair<Int, Int> filter_channels(const Window& window, const Type& filter) {
+  const Int spatial = std::ssize(window);
+  require(filter.rank() == spatial + 3, "the filter has the wrong rank");
+  const Int groups = filter.shape[spatial + 1];
+  const Int inputs = filter.shape[spatial] * groups;
+  const Int outputs = filter.shape[spatial + 2] * groups;
+  expect_type(filter, filter_type(window, filter.dtype, inputs, groups, outputs));
+  return {inputs, outputs};
+}
+
+Type positions_type(const Window& window, const Type& pooled) {
+  Type taps{DType::U8, {}};
+  for (const WindowAxis& axis : window) taps.shape.push_back(axis.size);
+  check_type(taps);
+  require(taps.count() <= kMaxAttribute, "the window is too large");
+  return {taps.count() < 256 ? DType::U8 : DType::I32, pooled.shape};
+}
+
+Type pooled_type(const Window& window, const Type& image) {
+  expect_window(window, image);
+  expect_type(image, image_before(window, image, image.shape.back()));
+  for (const WindowAxis& axis : window) {
+    require(axis.dilation == 1 && std::max(axis.pad_before, axis.pad_after) < axis.size,
+            "the padding must be smaller than the window");
+    require(axis.input > 0 || axis.output() == 0, "a window would hold nothing but padding");
+  }
+  return image_after(window, image, image.shape.back());
+}
+
+}  // namespace
+
+Results rule(const Convolution& op, Operands in) {
+  expect_floats(in, 2);
+  expect_window(op.window, in[0]);
+  const auto [inputs, outputs] = filter_channels(op.window, in[1]);
+  expect_type(in[0], image_before(op.window, in[0], inputs));
+  return {image_after(op.window, in[0], outputs)};
+}
+
+Results rule(const ConvolutionInputGradient& op, Operands in) {
+  expect_floats(in, 2);
+  expect_window(op.window, in[0]);
+  const auto [inputs, outputs] = filter_channels(op.window, in[1]);
+  expect_type(in[0], image_after(op.window, in[0], outputs));
+  return {image_before(op.window, in[0], inputs)};
+}
+
+Results rule(const ConvolutionFilterGradient& op, Operands in) {
+  expect_floats(in, 2);
+  for (const Type& image : in) expect_window(op.window, image);
+  const Int inputs = in[0].shape.back();
+  const Int outputs = in[1].shape.back();
+  expect_type(in[0], image_before(op.window, in[0], inputs));
+  expect_type(in[1], image_after(op.window, in[0], outputs));
+  return {filter_type(op.window, in[0].dtype, inputs, op.groups, outputs)};
+}
+
+Results rule(const Pool& op, Operands in) {
+  expect_count(in, 1);
+  require(op.kind <= PoolKind::MAX && in[0].dtype != DType::Bool, "unknown kind of pooling");
+  if (op.kind == PoolKind::Average) expect_floats(in, 1);
+  const Type pooled = pooled_type(op.window, in[0]);
+  if (!op.positions) return {pooled};
+  require(op.kind == PoolKind::Max, "only a maximum has a position");
+  return {pooled, positions_type(op.window, pooled)};
+}
+
+Results rule(const PoolGradient& op, Operands in) {
+  require(op.kind <= PoolKind::MAX && !in.empty(), "unknown kind of pooling");
+  expect_floats(in.first(1), 1);
+  expect_window(op.window, in[0]);
+  const Type image = image_before(op.window, in[0], in[0].shape.back());
+  expect_type(in[0], pooled_type(op.window, image));
+  if (op.kind == PoolKind::Average) {
+    expect_count(in, 1);
+  } else if (in.size() == 2) {
+    expect_type(in[1], positions_type(op.window, in[0]));
+  } else {
+    expect_count(in, 3);
+    expect_type(in[1], image);
+    expect_type(in[2], in[0]);
+  }
+  return {image};
+}
+
+Results rule(const PoolSelect& op, Operands in) {
+  expect_count(in, 2);
+  const Type pooled = pooled_type(op.window, in[0]);
+  expect_type(in[1], positions_type(op.window, pooled));
+  return {pooled};
+}
+
+}  // namespace tfc::rules
