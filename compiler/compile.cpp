@@ -9,18 +9,24 @@
 namespace tfc {
 namespace {
 
-Entry compile_entry(Graph& graph, const CompileOptions& options, WeightPool& weights) {
-  verify(graph);
-  options.progress("Rewriting", 0);
-  if (options.optimizes) rewrite(graph);
+constexpr std::string_view kImport = "import";
+
+Schedule schedule_of(const Graph& graph, const CompileOptions& options) {
   options.progress("Merging", 0);
   const std::vector<BoundStep> steps = fuse(graph, options);
   Schedule schedule = make_schedule(graph, steps, assign_layouts(graph, steps, options));
   if (options.optimizes) alias_parts(schedule, options);
-  return emit_entry(graph, schedule, options, weights);
+  expand_loops(schedule, [&](const Graph& body) { return schedule_of(body, options); });
+  return schedule;
 }
 
 }  // namespace
+
+std::vector<std::string> pass_names() {
+  std::vector<std::string> names = rewrite_names();
+  names.emplace(names.begin(), kImport);
+  return names;
+}
 
 void CompiledPlan::write(const std::string& path) const {
   const Buffer prefix = plan_file_prefix(plan, weights.bytes());
@@ -33,10 +39,14 @@ CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& optio
   compiled.plan.isa = options.target.isa == Isa::kAvx512 ? schema::Isa::Avx512 : schema::Isa::Avx2;
   compiled.plan.threads = options.target.threads;
   WeightPool weights;
-  for (auto& [name, graph] : graphs) {
-    compiled.plan.entries.push_back(
-        std::make_unique<Entry>(compile_entry(graph, options, weights)));
-    compiled.plan.entries.back()->name = name;
+  for (NamedGraph& entry : graphs) {
+    Graph graph = std::move(entry.graph);
+    verify(graph);
+    if (options.after_pass) options.after_pass(kImport, graph);
+    options.progress("Rewriting", 0);
+    if (options.optimizes) rewrite(graph, options.after_pass);
+    emit_entry(graph, schedule_of(graph, options), options, compiled.plan, weights).name =
+        entry.name;
   }
   compiled.weights = weights.pack(options);
   return compiled;

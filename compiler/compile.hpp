@@ -20,6 +20,9 @@ struct CompiledPlan {
   void write(const std::string& path) const;
 };
 
+/// Those that `CompileOptions::after_pass` is told, in their order.
+std::vector<std::string> pass_names();
+
 /// A plan with an entry for each graph. The same graphs, options and CPU give the same bytes,
 /// unless the options ask for tuning.
 CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& options);

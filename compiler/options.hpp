@@ -7,6 +7,11 @@
 
 namespace tfc {
 
+class Graph;
+
+/// Is shown the graph after a pass.
+using PassObserver = std::function<void(std::string_view pass, const Graph&)>;
+
 enum class LayoutPolicy : std::uint8_t { kAuto, kNhwc, kBlocked };
 
 struct CompileOptions {
@@ -19,6 +24,8 @@ struct CompileOptions {
   bool tunes = false;
   /// Is told what the compiler is doing, and how far that has got, from 0 to 1.
   std::function<void(std::string_view, double)> progress = [](std::string_view, double) {};
+  /// May be empty.
+  PassObserver after_pass;
 };
 
 }  // namespace tfc

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include "compiler/limits.hpp"
 
 namespace tfc {
 namespace {
@@ -33,13 +34,9 @@ Int donor_of(const Schedule& schedule, Int time, const std::vector<Lifetime>& li
   if (lifetimes[result.storage].first != time) return kNone;
   for (const Int input : step.choice.offer.in_place) {
     const Slot& slot = schedule.slots[step.slots[input]];
-    const auto shares_storage = [&](Int other) {
-      return other != kNone && schedule.slots[other].storage == slot.storage;
-    };
-    if (slot.type == result.type && slot.layout == result.layout && slot.offset == result.offset &&
-        lifetimes[slot.storage].last == time &&
+    if (lifetimes[slot.storage].last == time &&
         lifetimes[slot.storage].bytes == lifetimes[result.storage].bytes &&
-        std::ranges::count_if(step.slots, shares_storage) == 1 && !shares_storage(step.guard)) {
+        schedule.may_overwrite(step, slot.storage)) {
       return slot.storage;
     }
   }
@@ -62,6 +59,7 @@ MemoryPlan plan_arena(const Schedule& schedule, bool in_place) {
     joined[heir].bytes = 0;
   }
   MemoryPlan plan = plan_memory(joined);
+  check_limit(plan.arena_bytes, kMaxArenaBytes, "bytes of arena");
   plan.offsets = permuted(plan.offsets, owner);
   return plan;
 }

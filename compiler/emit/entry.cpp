@@ -1,5 +1,6 @@
 #include "compiler/emit/entry.hpp"
 
+#include <algorithm>
 #include "compiler/emit/arena.hpp"
 
 namespace tfc {
@@ -8,7 +9,8 @@ namespace {
 std::vector<std::unique_ptr<Port>> ports_of(const Graph& graph,
                                             const std::vector<NamedValue>& values) {
   std::vector<std::unique_ptr<Port>> ports;
-  for (const auto& [name, id] : values) {
+  for (const auto& [name, id, initial] : values) {
+    if (initial) continue;
     const Type& type = graph.value(id).type;
     ports.push_back(
         std::make_unique<Port>(Port{.name = name, .dtype = type.dtype, .shape = type.shape}));
@@ -22,6 +24,7 @@ class EntryWriter {
       : entry_(&entry), schedule_(&schedule), offsets_(std::move(offsets)), weights_(&weights) {}
 
   void add(const ScheduledStep& scheduled) {
+    if (scheduled.mark != LoopMark::kNone) return add_mark(scheduled);
     const Step& step = scheduled.step;
     std::vector<std::uint32_t> tensors;
     for (Int index = 0; index < std::ssize(step.tensors); ++index) {
@@ -52,6 +55,15 @@ class EntryWriter {
   }
 
  private:
+  void add_mark(const ScheduledStep& mark) {
+    if (mark.mark == LoopMark::kEnd) return bodies_.pop_back();
+    StoredStep& loop = *steps_under(mark.guard).emplace_back(std::make_unique<StoredStep>());
+    loop.control = Control::Loop;
+    loop.condition = tensor_of(mark.slots[0]);
+    loop.nodes = mark.sources;
+    bodies_.push_back(&loop.body);
+  }
+
   std::uint32_t add_tensor(const Type& type, const Layout& layout, const Storage& storage,
                            Int offset) {
     StoredTensor& tensor = *entry_->tensors.emplace_back(std::make_unique<StoredTensor>());
@@ -75,7 +87,7 @@ class EntryWriter {
 
   /// Consecutive steps with one guard share an `if`.
   std::vector<std::unique_ptr<StoredStep>>& steps_under(Int guard) {
-    auto& steps = entry_->steps;
+    auto& steps = bodies_.empty() ? entry_->steps : *bodies_.back();
     if (guard == kNone) return steps;
     if (steps.empty() || steps.back()->control != Control::If ||
         steps.back()->condition != tensor_of(guard)) {
@@ -91,14 +103,34 @@ class EntryWriter {
   Ints offsets_;
   WeightPool* weights_;
   std::map<Int, std::uint32_t> tensor_of_slot_;
+  /// Of the loops that have begun and not ended.
+  std::vector<std::vector<std::unique_ptr<StoredStep>>*> bodies_;
 };
+
+/// The number of a variable in the plan, which gains it if no earlier entry has it.
+Int variable_number(StoredPlan& plan, const NamedValue& input, const Type& type,
+                    WeightPool& weights) {
+  const auto found = std::ranges::find(plan.state, input.name, &Port::name);
+  if (found != plan.state.end()) return found - plan.state.begin();
+  plan.state.push_back(std::make_unique<Port>(
+      Port{.name = input.name,
+           .dtype = type.dtype,
+           .shape = type.shape,
+           .initial = weights.add(type, input.initial, plain_layout(type.shape))}));
+  return std::ssize(plan.state) - 1;
+}
 
 }  // namespace
 
-Entry emit_entry(const Graph& graph, const Schedule& schedule, const CompileOptions& options,
-                 WeightPool& weights) {
+Entry& emit_entry(const Graph& graph, Schedule schedule, const CompileOptions& options,
+                  StoredPlan& plan, WeightPool& weights) {
+  for (Storage& storage : schedule.storages) {
+    if (storage.space != Space::State) continue;
+    const NamedValue& input = graph.inputs()[storage.port];
+    storage.port = variable_number(plan, input, graph.value(input.value).type, weights);
+  }
   const MemoryPlan memory = plan_arena(schedule, options.optimizes);
-  Entry entry;
+  Entry& entry = *plan.entries.emplace_back(std::make_unique<Entry>());
   entry.inputs = ports_of(graph, graph.inputs());
   entry.outputs = ports_of(graph, graph.outputs());
   entry.arena_bytes = memory.arena_bytes;

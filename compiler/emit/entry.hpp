@@ -5,8 +5,8 @@
 
 namespace tfc {
 
-/// The plan's entry for a scheduled graph. Its weights go into `weights`.
-Entry emit_entry(const Graph& graph, const Schedule& schedule, const CompileOptions& options,
-                 WeightPool& weights);
+/// Adds the entry for a scheduled graph to `plan`, with its state. Its weights go into `weights`.
+Entry& emit_entry(const Graph& graph, Schedule schedule, const CompileOptions& options,
+                  StoredPlan& plan, WeightPool& weights);
 
 }  // namespace tfc

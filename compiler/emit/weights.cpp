@@ -11,7 +11,7 @@
 namespace tfc {
 
 Int WeightPool::add(const Type& type, const ConstantData& data, const Layout& layout) {
-  const std::uint64_t sum = checksum(data->bytes());
+  const std::uint64_t sum = checksum(data->bytes().first(type.bytes()));
   for (auto [known, end] = numbers_.equal_range(sum); known != end; ++known) {
     const Weight& weight = weights_[known->second];
     if (weight.type == type && weight.layout == layout &&
@@ -24,18 +24,19 @@ Int WeightPool::add(const Type& type, const ConstantData& data, const Layout& la
   return weights_.back().offset;
 }
 
-Buffer WeightPool::pack(const CompileOptions& options) const {
+Buffer WeightPool::pack(const CompileOptions& options) {
   Buffer all(bytes_);
   std::atomic<std::size_t> next = 0;
   parallel(usable_cores(), [&](Int thread) {
     for (std::size_t index = next++; index < weights_.size(); index = next++) {
-      const auto& [type, data, layout, offset] = weights_[index];
+      auto& [type, data, layout, offset] = weights_[index];
       if (thread == 0)
         options.progress("Packing weights",
                          static_cast<double>(offset) / static_cast<double>(bytes_ + 1));
       const Int end = index + 1 < weights_.size() ? weights_[index + 1].offset : bytes_;
       repack(type, data->data(), plain_layout(type.shape), layout,
              all.bytes().subspan(offset, end - offset));
+      data.reset();
     }
   });
   return all;

@@ -12,7 +12,8 @@ class WeightPool {
   /// The offset of the constant in `layout`. One that is wanted twice alike is stored once.
   Int add(const Type& type, const ConstantData& data, const Layout& layout);
 
-  Buffer pack(const CompileOptions& options) const;
+  /// It lets go of each plain weight once that is packed, so it is the last call.
+  Buffer pack(const CompileOptions& options);
 
  private:
   struct Weight {

@@ -5,12 +5,13 @@
 namespace tfc {
 
 BoundStep::BoundStep(const Graph& graph, const std::vector<NodeId>& nodes)
-    : origin{.guard = graph.node(nodes[0]).origin.guard} {
+    : origin{.guard = graph.node(nodes[0]).origin.guard}, body(graph.node(nodes[0]).body) {
+  std::map<ValueId, Int> tensor_of;
   const auto add = [&](ValueId id, Role role) {
     const Type& type = graph.value(id).type;
     step.tensors.push_back({.type = type, .layout = plain_layout(type.shape), .role = role});
     values.push_back(id);
-    return std::ssize(values) - 1;
+    return tensor_of[id] = std::ssize(values) - 1;
   };
   const auto is_inside = [&](NodeId reader) { return std::ranges::contains(nodes, reader); };
   for (const NodeId id : nodes) {
@@ -18,11 +19,11 @@ BoundStep::BoundStep(const Graph& graph, const std::vector<NodeId>& nodes)
     origin.add_sources(node.origin.sources);
     Operation operation{.op = node.op};
     for (const ValueId input : node.inputs) {
-      const auto known = std::ranges::find(values, input);
       const bool is_constant = graph.value(input).constant != nullptr;
-      operation.inputs.push_back(is_constant || known == values.end()
+      const auto known = tensor_of.find(input);
+      operation.inputs.push_back(is_constant || known == tensor_of.end()
                                      ? add(input, is_constant ? Role::kConstant : Role::kInput)
-                                     : known - values.begin());
+                                     : known->second);
     }
     for (const ValueId output : node.outputs) {
       const std::vector<NodeId>& readers = graph.value(output).readers;

@@ -12,6 +12,8 @@ struct BoundStep {
   /// The graph's value for each of the step's tensors.
   std::vector<ValueId> values;
   Origin origin;
+  /// Of a loop, which is always a step of its own.
+  std::shared_ptr<const Graph> body;
 
   /// `nodes` are in an order in which they can run, and have one guard.
   BoundStep(const Graph& graph, const std::vector<NodeId>& nodes);

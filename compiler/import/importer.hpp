@@ -1,11 +1,17 @@
 // From a TensorFlow graph to the compiler's.
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "compiler/import/model.hpp"
+#include "compiler/ir/graph.hpp"
 
 namespace tfc::tf {
 
 struct InputRequest {
+  /// A tensor, or a key of the signature.
   std::string name;
   std::optional<Shape> shape;
   /// The text of a value that makes it a constant instead.
@@ -15,8 +21,10 @@ struct InputRequest {
 /// Where to cut the graph. Placeholders that the outputs need are inputs even if not named.
 struct ImportRequest {
   std::vector<InputRequest> inputs;
-  /// The model's likely outputs if empty.
+  /// Tensors, or keys of the signature. If empty, the signature's or the model's likely outputs.
   std::vector<std::string> outputs;
+  /// By default "serving_default", or the only one.
+  std::optional<std::string> signature;
 };
 
 struct Imported {
@@ -27,7 +35,10 @@ struct Imported {
   std::vector<std::string> computed_tensors;
 };
 
-/// Lowers what the outputs need. It fails with all the unsupported ops among that.
+/// Lowers what each request's outputs need. It fails with all the unsupported ops among that. A
+/// variable that any of them assigns is state in all, and any other is a constant.
+std::vector<Imported> import_graphs(const Model& model, const std::vector<ImportRequest>& requests);
+
 Imported import_graph(const Model& model, const ImportRequest& request);
 
 /// What the file says of a tensor's type, or nothing.

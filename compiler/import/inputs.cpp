@@ -10,18 +10,6 @@ namespace {
 
 bool is_placeholder(const Node& node) { return node.op.starts_with("Placeholder"); }
 
-/// The type that a tensor would have if the graph were not cut there.
-std::optional<Type> computed_type(const Model& model, TensorRef tensor) {
-  if (is_placeholder(model.nodes[tensor.node])) return std::nullopt;
-  try {
-    const Graph graph = import_graph(model, {.outputs = {model.name_of(tensor)}}).graph;
-    return graph.value(graph.outputs()[0].value).type;
-  } catch (const Failure&) {
-    // Graphs are usually cut because what lies before the cut cannot be compiled.
-    return std::nullopt;
-  }
-}
-
 bool fits(const Shape& shape, const Shape& declared) {
   return std::ranges::equal(shape, declared,
                             [](Int extent, Int wanted) { return wanted < 0 || extent == wanted; });
@@ -30,8 +18,10 @@ bool fits(const Shape& shape, const Shape& declared) {
 Shape completed(const PartialShape& declared, const std::string& name,
                 std::vector<std::string>& notes) {
   if (!declared)
-    fail("its shape is unknown; give it, as in --input {}=1x224x224x3 or --input {}=scalar", name,
-         name);
+    fail(
+        "its shape is unknown; give it, as in --input {0}=1x224x224x3 or --input {0}=scalar, or "
+        "pin it with --set {0}=VALUE",
+        name);
   Shape shape = *declared;
   if (!shape.empty() && shape[0] < 0) shape[0] = 1;
   if (std::ranges::contains(shape, -1)) {
@@ -91,33 +81,28 @@ PartialShape declared_shape(const Model& model, TensorRef tensor) {
   return std::nullopt;
 }
 
-Expr add_input(const Model& model, TensorRef tensor, const InputRequest& request,
-               Imported& imported) {
-  const std::string name = model.name_of(tensor);
-  return in_context(
-      [&] { return text("input '{}'", name); },
-      [&] {
-        const Node& node = model.nodes[tensor.node];
-        require(!is_placeholder(node) || tensor.index == 0, "a placeholder has only one result");
-        const std::optional<Type> computed = computed_type(model, tensor);
-        const DType dtype =
-            computed
-                ? computed->dtype
-                : declared_dtype(model, tensor).value_or(DataType{.dtype = DType::F32}).supported();
-        const PartialShape declared = computed ? computed->shape : declared_shape(model, tensor);
-        if (request.shape && declared && is_placeholder(node) && node.find("shape") != nullptr &&
-            !fits(*request.shape, *declared)) {
-          fail("shape {} does not fit the model's {}; only a dimension marked ? can be chosen",
-               to_string(*request.shape), to_string(*declared));
-        }
-        const Shape shape = request.shape ? *request.shape
-                            : request.pinned && !declared
-                                ? Shape{}
-                                : completed(declared, name, imported.notes);
-        Graph& graph = imported.graph;
-        if (request.pinned) return broadcast_to(pinned_value(graph, dtype, *request.pinned), shape);
-        return Expr(graph, graph.add_input(name, {dtype, shape}));
-      });
+Expr add_input(const Model& model, const Port& port, const std::optional<Type>& computed,
+               Graph& graph, std::vector<std::string>& notes) {
+  const Node& node = model.nodes[port.tensor.node];
+  const InputRequest request = port.request.value_or(InputRequest{});
+  require(!is_placeholder(node) || port.tensor.index == 0, "a placeholder has only one result");
+  const DType dtype =
+      computed
+          ? computed->dtype
+          : declared_dtype(model, port.tensor).value_or(DataType{.dtype = DType::F32}).supported();
+  const PartialShape declared = port.declared ? port.declared
+                                : computed    ? computed->shape
+                                              : declared_shape(model, port.tensor);
+  if (request.shape && declared && is_placeholder(node) && node.find("shape") != nullptr &&
+      !fits(*request.shape, *declared)) {
+    fail("shape {} does not fit the model's {}; only a dimension marked ? can be chosen",
+         to_string(*request.shape), to_string(*declared));
+  }
+  const Shape shape = request.shape                 ? *request.shape
+                      : request.pinned && !declared ? Shape{}
+                                                    : completed(declared, port.name, notes);
+  if (request.pinned) return broadcast_to(pinned_value(graph, dtype, *request.pinned), shape);
+  return {graph, graph.add_input(port.name, {dtype, shape})};
 }
 
 }  // namespace tfc::tf

@@ -1,13 +1,14 @@
 // The tensors at which a graph is cut.
 #pragma once
 
-#include "compiler/import/importer.hpp"
+#include "compiler/import/ports.hpp"
 #include "compiler/ir/expr.hpp"
 
 namespace tfc::tf {
 
-/// Adds the graph input, or the pinned constant, that stands for `tensor`.
-Expr add_input(const Model& model, TensorRef tensor, const InputRequest& request,
-               Imported& imported);
+/// Adds the graph input, or the pinned constant, that stands for `port`. `computed` is the type
+/// that its tensor has when the graph is not cut there.
+Expr add_input(const Model& model, const Port& port, const std::optional<Type>& computed,
+               Graph& graph, std::vector<std::string>& notes);
 
 }  // namespace tfc::tf

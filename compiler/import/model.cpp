@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "compiler/limits.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {
@@ -39,11 +40,56 @@ DType DataType::supported() const {
 }
 
 const Attribute* Node::find(std::string_view attribute) const {
-  const auto found = attributes.find(attribute);
-  return found != attributes.end() ? &found->second : nullptr;
+  if (!attributes) return nullptr;
+  const auto found = attributes->find(attribute);
+  return found != attributes->end() ? &found->second : nullptr;
 }
 
-TensorRef Model::find_tensor(std::string_view name) const {
+std::string Node::string(std::string_view attribute) const {
+  const Attribute* found = find(attribute);
+  return found != nullptr && !found->strings.empty() ? found->strings[0] : "";
+}
+
+std::string variable_name(const Node& node) {
+  // TensorFlow gives this name to each variable that is to be shared with no other.
+  constexpr std::string_view kAnonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+  if (node.op != "VarHandleOp" && node.op != "VariableV2" && node.op != "Variable") return {};
+  const std::string shared = node.string("shared_name");
+  const std::string container = node.string("container");
+  return (container.empty() ? "" : container + "/") +
+         (shared.empty() || shared == kAnonymous ? node.name : shared);
+}
+
+Int Model::add(Node node) {
+  node_numbers.emplace(node.name, nodes.size());
+  nodes.push_back(std::move(node));
+  return std::ssize(nodes) - 1;
+}
+
+Int Model::add_constant(std::string name, std::function<Constant()> value) {
+  return add({.name = std::move(name),
+              .op = "Const",
+              .attributes = std::make_shared<Attributes>(
+                  Attributes{{"value", {.tensor = std::move(value)}}})});
+}
+
+TensorRef Model::resolved(TensorRef tensor) const {
+  const auto& stand_ins = nodes[tensor.node].stand_ins;
+  return stand_ins && tensor.index < std::ssize(*stand_ins) ? (*stand_ins)[tensor.index] : tensor;
+}
+
+TensorRef Model::source_of(TensorRef tensor) const {
+  // Longer chains are not real, and may be cycles.
+  constexpr Int kLongestChain = 4 * kMaxCallDepth;
+  for (Int length = 0; length < kLongestChain; ++length) {
+    const Node& node = nodes[tensor.node];
+    if (node.op != "Identity" || node.inputs.size() != 1 || tensor.index != 0) break;
+    tensor = node.inputs[0];
+  }
+  return tensor;
+}
+
+TensorRef Model::find_written(std::string_view name) const {
   Int index = 0;
   if (const std::size_t colon = name.rfind(':'); colon != std::string_view::npos) {
     const std::string_view digits = name.substr(colon + 1);
@@ -56,9 +102,11 @@ TensorRef Model::find_tensor(std::string_view name) const {
     return {.node = found->second, .index = index};
   }
   constexpr std::size_t kSuggestions = 3;
+  constexpr std::size_t kLongestCompared = 256;
   std::vector<std::pair<Int, std::string_view>> ranked;
   ranked.reserve(nodes.size());
-  for (const Node& node : nodes) ranked.emplace_back(distance(name, node.name), node.name);
+  for (const Node& node : nodes)
+    ranked.emplace_back(distance(name.substr(0, kLongestCompared), node.name), node.name);
   std::ranges::sort(ranked);
   std::vector<std::string_view> nearest;
   for (const auto& [edits, candidate] :
@@ -87,8 +135,14 @@ std::vector<TensorRef> Model::likely_outputs() const {
     // tf.cond leaves unread Identity nodes on its Switch, to hang control edges on.
     const bool is_pivot =
         node.op == "Identity" && !node.inputs.empty() && nodes[node.inputs[0].node].op == "Switch";
-    if (!is_read[number] && !is_pivot && !std::ranges::contains(kNeverOutputs, node.op))
-      outputs.push_back({.node = number});
+    if (!node.is_top_level || is_pivot || std::ranges::contains(kNeverOutputs, node.op)) continue;
+    if (!node.stand_ins) {
+      if (!is_read[number]) outputs.push_back({.node = number});
+    } else if (std::ranges::none_of(*node.stand_ins,
+                                    [&](TensorRef result) { return is_read[result.node]; })) {
+      for (const Int index : iota(std::ssize(*node.stand_ins)))
+        outputs.push_back({.node = number, .index = index});
+    }
   }
   return outputs;
 }

@@ -1,4 +1,5 @@
-// A TensorFlow graph as it was saved, free of protobuf.
+// A TensorFlow model as one flat graph, free of protobuf. Its functions are inlined, its control
+// flow is Switch, Merge and frames, and each variable has its saved value as an input.
 #pragma once
 
 #include <functional>
@@ -7,6 +8,7 @@
 #include <string>
 #include <unordered_map>
 
+#include <memory>
 #include "compiler/ir/graph.hpp"
 
 namespace tfc::tf {
@@ -25,9 +27,12 @@ using PartialShape = std::optional<Shape>;
 struct Constant {
   Type type;
   ConstantData data;
+  /// Whether the file has fewer values than the constant, as for a tensor of zeros.
+  bool is_expanded = false;
 };
 
-/// A single value is a list of one. Bools are among the ints.
+/// A single value is a list of one. Bools are among the ints, and the names of functions and the
+/// elements of a string tensor among the strings.
 struct Attribute {
   Ints ints;
   std::vector<float> floats;
@@ -46,29 +51,71 @@ struct TensorRef {
   auto operator<=>(const TensorRef&) const = default;
 };
 
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
 struct Node {
   std::string name;
   std::string op;
   std::vector<TensorRef> inputs;
   Ints control_inputs;
-  std::map<std::string, Attribute, std::less<>> attributes;
+  /// All copies of a function's node share them. May be null.
+  std::shared_ptr<const Attributes> attributes;
+  /// Set if other nodes do this one's work, as for a call: the tensors that are its results. It
+  /// then only waits for its control inputs.
+  std::optional<std::vector<TensorRef>> stand_ins;
+  /// Why it cannot be compiled, if reading the file has shown that already.
+  std::string fault;
+  /// Whether the file has it in its graph, and not in a function or not at all.
+  bool is_top_level = false;
 
   const Attribute* find(std::string_view attribute) const;
+  /// Empty if there is none.
+  std::string string(std::string_view attribute) const;
+};
+
+struct SignaturePort {
+  std::string key;
+  /// Empty for a sparse or a ragged tensor.
+  std::string tensor;
+  PartialShape shape;
+};
+
+/// Its ports are in the order of their keys.
+struct Signature {
+  std::vector<SignaturePort> inputs;
+  std::vector<SignaturePort> outputs;
 };
 
 struct Model {
   std::vector<Node> nodes;
   std::unordered_map<std::string, Int> node_numbers;
+  bool is_saved_model = false;
+  std::map<std::string, Signature> signatures;
+  /// All that it is read from.
+  std::vector<std::string> files;
 
-  /// "x" or "x:1". It fails with the nearest names if there is no such node.
-  TensorRef find_tensor(std::string_view name) const;
+  /// Returns its number. If the name is taken, it keeps meaning the earlier node.
+  Int add(Node node);
+  /// A node whose value is made when it is needed.
+  Int add_constant(std::string name, std::function<Constant()> value);
+
+  /// "x" or "x:1", as it is written. It fails with the nearest names if there is no such node.
+  TensorRef find_written(std::string_view name) const;
+  /// The tensor itself, or its stand-in.
+  TensorRef resolved(TensorRef tensor) const;
+  TensorRef find_tensor(std::string_view name) const { return resolved(find_written(name)); }
   /// "x" for result 0, else "x:1".
   std::string name_of(TensorRef tensor) const;
-  /// The nodes that nothing reads and that compute something.
+  /// The tensor that reaches `tensor` unchanged through Identity nodes.
+  TensorRef source_of(TensorRef tensor) const;
+  /// The results of the graph's nodes that nothing reads and that compute something.
   std::vector<TensorRef> likely_outputs() const;
 };
 
-/// Reads a frozen GraphDef: binary, or text if the name ends in .pbtxt.
-Model read_model(const std::string& path);
+/// What tells a variable from others. Empty for a node that is none.
+std::string variable_name(const Node& node);
+
+/// Reads a GraphDef or a SavedModel, binary or text. `tags` choose among a SavedModel's graphs.
+Model read_model(const std::string& path, const std::vector<std::string>& tags = {});
 
 }  // namespace tfc::tf

@@ -1,19 +1,50 @@
 #include "compiler/import/node_context.hpp"
 
 #include <algorithm>
+#include "compiler/import/control/scope.hpp"
+#include "compiler/import/op_table.hpp"
 
 namespace tfc::tf {
 
-Expr NodeContext::input(Int index) {
+NodeContext::NodeContext(Scope& scope, const Model& model, Int number, Data inputs)
+    : scope_(&scope),
+      model_(&model),
+      node_(&model.nodes[number]),
+      op_(node_->op),
+      inputs_(std::move(inputs)) {}
+
+Graph& NodeContext::graph() const { return scope_->graph(); }
+
+const Datum& NodeContext::datum(Int index) {
   require(index >= 0 && index < input_count(), "it has only {} inputs", input_count());
   inputs_read_ = std::max(inputs_read_, index + 1);
   return inputs_[index];
 }
 
+std::string NodeContext::input_name(Int index) const {
+  require(index >= 0 && index < input_count(), "it has only {} inputs", input_count());
+  return model_->name_of(node_->inputs[index]);
+}
+
+Exprs NodeContext::lower_as(std::string op, Expr first) {
+  op_ = std::move(op);
+  inputs_[0] = first;
+  return find_op(op_)->lower(*this);
+}
+
+Expr NodeContext::input(Int index) {
+  const Datum value = scope_->dereferenced(datum(index));
+  if (!std::holds_alternative<Expr>(value))
+    fail("input {} is {}, but must be a tensor", index, describe(value));
+  return std::get<Expr>(value);
+}
+
 Exprs NodeContext::inputs(Int first, Int least) {
   require(first + least <= input_count(), "it has only {} inputs", input_count());
+  Exprs tensors;
+  for (Int index = first; index < input_count(); ++index) tensors.push_back(input(index));
   inputs_read_ = input_count();
-  return {inputs_.begin() + first, inputs_.end()};
+  return tensors;
 }
 
 Expr NodeContext::known(Int index) {
@@ -38,8 +69,9 @@ Int NodeContext::known_int(Int index) {
 
 const Attribute& NodeContext::attribute(std::string_view name) {
   static const Attribute kAbsent;
-  const auto found = node_->attributes.find(name);
-  if (found == node_->attributes.end()) return kAbsent;
+  if (!node_->attributes) return kAbsent;
+  const auto found = node_->attributes->find(name);
+  if (found == node_->attributes->end()) return kAbsent;
   read_.insert(found->first);
   return found->second;
 }
@@ -81,13 +113,15 @@ DType NodeContext::dtype(std::string_view name, std::optional<DType> otherwise) 
 void NodeContext::check_all_read() const {
   // These only restate the dtypes and the number of the inputs.
   static const std::set<std::string_view> kRestatements = {
-      "Index",    "N",         "SrcT",         "T",         "TArgs",   "TInput", "Ta",
-      "Taxis",    "Tb",        "Tblock_shape", "Tcrops",    "Tdim",    "TI",     "Tidx",
-      "Tindices", "Tlen",      "Tmultiples",   "Tpaddings", "Tparams", "Tperm",  "Tshape",
-      "U",        "index_type"};
+      "Index",      "N",          "SrcT",         "T",         "TArgs",   "TInput",       "Ta",
+      "Taxis",      "Tb",         "Tblock_shape", "Tcrops",    "Tdim",    "TI",           "Tidx",
+      "Tindices",   "Tlen",       "Tmultiples",   "Tpaddings", "Tparams", "Tperm",        "Tshape",
+      "U",          "index_type", "Tindex",       "Tk",        "Tlabels", "Tnumsegments", "Tshift",
+      "T_threshold"};
   require(inputs_read_ == input_count(), "it has {} inputs, but takes {}", input_count(),
           inputs_read_);
-  for (const auto& [name, value] : node_->attributes) {
+  if (!node_->attributes) return;
+  for (const auto& [name, value] : *node_->attributes) {
     require(name.starts_with('_') || read_.contains(name) || kRestatements.contains(name),
             "attribute '{}' is not supported, and may change the result; save the model without it",
             name);

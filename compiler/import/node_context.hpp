@@ -3,20 +3,31 @@
 
 #include <set>
 
+#include "compiler/import/datum.hpp"
 #include "compiler/import/model.hpp"
 #include "compiler/ir/expr.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {
 
+class Scope;
+
 class NodeContext {
  public:
-  NodeContext(Graph& graph, const Node& node, Exprs inputs)
-      : graph_(&graph), node_(&node), inputs_(std::move(inputs)) {}
+  NodeContext(Scope& scope, const Model& model, Int number, Data inputs);
 
-  Graph& graph() const { return *graph_; }
-  const std::string& op() const { return node_->op; }
+  Graph& graph() const;
+  Scope& scope() const { return *scope_; }
+  const Model& model() const { return *model_; }
+  Int number() const { return node_ - model_->nodes.data(); }
+  const std::string& op() const { return op_; }
 
+  /// An input that may be a list or a variable.
+  const Datum& datum(Int index);
+  /// As `--output` takes it.
+  std::string input_name(Int index) const;
+  /// Lowers the node as another op, with `first` for its first input.
+  Exprs lower_as(std::string op, Expr first);
   Expr input(Int index);
   /// The inputs from `first` on, of which there must be at least `least`.
   Exprs inputs(Int first = 0, Int least = 1);
@@ -50,9 +61,11 @@ class NodeContext {
   template <class T>
   T single(std::string_view name, const std::vector<T>& values, std::optional<T> otherwise) const;
 
-  Graph* graph_;
+  Scope* scope_;
+  const Model* model_;
   const Node* node_;
-  Exprs inputs_;
+  std::string op_;
+  Data inputs_;
   Int inputs_read_ = 0;
   std::set<std::string_view> read_;
 };

@@ -5,19 +5,19 @@
 namespace tfc::tf {
 
 const std::vector<OpFamily>& op_families() {
-  static const std::vector<OpFamily> kFamilies = {structure_ops(),
-                                                  convolution_ops(),
-                                                  matrix_ops(),
-                                                  pooling_ops(),
-                                                  normalization_ops(),
-                                                  image_ops(),
-                                                  math_ops(),
-                                                  reduction_ops(),
-                                                  shape_ops(),
-                                                  movement_ops(),
-                                                  slicing_ops(),
-                                                  quantization_ops(),
-                                                  activation_gradient_ops()};
+  static const std::vector<OpFamily> kFamilies = {structure_ops(),    list_ops(),
+                                                  variable_ops(),     random_ops(),
+                                                  convolution_ops(),  matrix_ops(),
+                                                  pooling_ops(),      normalization_ops(),
+                                                  image_ops(),        math_ops(),
+                                                  reduction_ops(),    shape_ops(),
+                                                  movement_ops(),     slicing_ops(),
+                                                  indexing_ops(),     data_dependent_ops(),
+                                                  ordering_ops(),     diagonal_ops(),
+                                                  resampling_ops(),   colour_ops(),
+                                                  detection_ops(),    complex_ops(),
+                                                  signal_ops(),       recurrent_ops(),
+                                                  quantization_ops(), activation_gradient_ops()};
   return kFamilies;
 }
 
@@ -44,10 +44,6 @@ std::string_view remedy_for(const std::vector<std::string>& ops) {
   };
   if (has({"_Mkl"}))
     return "This graph was dumped after TensorFlow's own oneDNN pass. Compile the original graph.";
-  if (has({"Variable", "VarHandleOp", "ReadVariableOp", "PartitionedCall",
-           "StatefulPartitionedCall"})) {
-    return "Freeze the model first, with TensorFlow's convert_variables_to_constants_v2.";
-  }
   return "Cut them off with --input and --output, and do their work in your program.";
 }
 

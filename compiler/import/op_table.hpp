@@ -10,10 +10,12 @@ using Lowering = std::function<Exprs(NodeContext&)>;
 
 struct OpRow {
   std::vector<std::string_view> ops;
-  /// Empty for the ops that the importer handles itself.
+  /// Empty for control flow, and for the ops with `lower_data`.
   Lowering lower;
   /// A limit, for the documentation.
   std::string_view note;
+  /// For an op that takes or gives more than tensors.
+  std::function<Data(NodeContext&)> lower_data;
 };
 
 struct OpFamily {
@@ -22,9 +24,22 @@ struct OpFamily {
 };
 
 OpFamily structure_ops();
+OpFamily list_ops();
+OpFamily variable_ops();
+OpFamily random_ops();
 OpFamily shape_ops();
 OpFamily movement_ops();
 OpFamily slicing_ops();
+OpFamily indexing_ops();
+OpFamily data_dependent_ops();
+OpFamily ordering_ops();
+OpFamily diagonal_ops();
+OpFamily resampling_ops();
+OpFamily colour_ops();
+OpFamily detection_ops();
+OpFamily complex_ops();
+OpFamily signal_ops();
+OpFamily recurrent_ops();
 OpFamily math_ops();
 OpFamily reduction_ops();
 OpFamily matrix_ops();

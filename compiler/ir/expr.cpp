@@ -18,6 +18,7 @@ std::vector<T> elements_of(const Value& value) {
 
 template <class T>
 Expr constant_from(Graph& graph, const Type& type, std::span<const T> elements) {
+  graph.count_folded(type.bytes());
   const auto data = std::make_shared<Buffer>(type.bytes());
   portable::Converter<T>(type.dtype).store(data->data(), 0, 1, type.count(), elements.data());
   return {graph, graph.add_constant(type, data)};
@@ -46,6 +47,11 @@ std::vector<double> Expr::doubles() const { return elements_of<double>(value());
 
 std::optional<double> Expr::scalar() const {
   return is_constant() && count() == 1 ? std::optional(doubles()[0]) : std::nullopt;
+}
+
+std::optional<Expr> Expr::uniform() const {
+  if (!is_constant() || !is_uniform(type(), *value().constant)) return std::nullopt;
+  return slice(*this, {.start = Ints(rank()), .step = Ints(rank(), 1), .shape = Shape(rank(), 1)});
 }
 
 Exprs add_op(const Op& op, const Exprs& operands) {
@@ -116,6 +122,16 @@ Expr concat(Exprs parts, Int axis) {
   for (const Expr part : parts) types.push_back(part.type());
   if (result_types(op, types)[0].count() > 0)
     std::erase_if(parts, [](Expr part) { return part.count() == 0; });
+  // Later passes look at a whole step for each of its operands, so a very wide one becomes a tree.
+  constexpr Int kWidest = 128;
+  while (std::ssize(parts) > kWidest) {
+    Exprs runs;
+    for (auto first = parts.begin(); first != parts.end();) {
+      const auto last = first + std::min(kWidest, parts.end() - first);
+      runs.push_back(concat({std::exchange(first, last), last}, axis));
+    }
+    parts = std::move(runs);
+  }
   return parts.size() == 1 ? parts[0] : make(op, parts);
 }
 

@@ -42,6 +42,8 @@ class Expr {
   std::vector<double> doubles() const;
   /// The value of a constant of one element.
   std::optional<double> scalar() const;
+  /// The one element of a constant whose elements are all alike, with the constant's rank.
+  std::optional<Expr> uniform() const;
 
   bool operator==(const Expr&) const = default;
 

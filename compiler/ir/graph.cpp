@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <ranges>
 
+#include <cstring>
+#include "compiler/limits.hpp"
 #include "kernels/kernel.hpp"
+#include "support/checksum.hpp"
 
 namespace tfc {
 namespace {
@@ -12,10 +15,26 @@ constexpr Int kSmallConstantBytes = 64;
 
 bool is_small(const Type& type) { return type.bytes() <= kSmallConstantBytes; }
 
+std::size_t hash_of(const Op& op, const std::vector<ValueId>& operands) {
+  flatbuffers::FlatBufferBuilder attributes(128);
+  attributes.Finish(op.stored().Pack(attributes));
+  return checksum(std::as_bytes(std::span(attributes.GetBufferPointer(), attributes.GetSize()))) ^
+         checksum(std::as_bytes(std::span(operands)));
+}
+
 }  // namespace
 
+bool is_uniform(const Type& type, const Buffer& data) {
+  const Int element = size_of(type.dtype);
+  return type.count() > 0 &&
+         std::memcmp(data.data(), data.data() + element, type.bytes() - element) == 0;
+}
+
 void Origin::add_sources(const std::vector<std::string>& more) {
+  // They are only for reports, and a long chain that folds into one node would pass on them all.
+  constexpr std::size_t kMostSources = 256;
   for (const std::string& source : more) {
+    if (sources.size() == kMostSources) return;
     if (!std::ranges::contains(sources, source)) sources.push_back(source);
   }
 }
@@ -33,19 +52,39 @@ std::vector<Type> Graph::types(const std::vector<ValueId>& ids) const {
   return result;
 }
 
+Graph Graph::new_body() const {
+  Graph body;
+  body.is_body_ = true;
+  body.stored_bytes_ = stored_bytes_;
+  body.folded_bytes_ = folded_bytes_;
+  return body;
+}
+
 ValueId Graph::add_value(Value value) {
   check_type(value.type);
   values_.push_back(std::move(value));
   return std::ssize(values_) - 1;
 }
 
-ValueId Graph::add_input(std::string name, const Type& type) {
-  return inputs_.emplace_back(std::move(name), add_value({.type = type})).value;
+ValueId Graph::add_input(std::string name, const Type& type, ConstantData initial) {
+  return inputs_.emplace_back(std::move(name), add_value({.type = type}), std::move(initial)).value;
 }
 
-void Graph::add_output(std::string name, ValueId value) {
-  outputs_.emplace_back(std::move(name), value);
+void Graph::add_output(std::string name, ValueId value, ConstantData initial) {
+  outputs_.emplace_back(std::move(name), value, std::move(initial));
   values_[value].readers.push_back(kNone);
+}
+
+void Graph::remove_inputs(const std::function<bool(ValueId)>& unwanted) {
+  std::erase_if(inputs_, [&](const NamedValue& input) {
+    return values_[input.value].readers.empty() && unwanted(input.value);
+  });
+}
+
+void Graph::count_folded(Int bytes) {
+  folded_bytes_ += bytes;
+  check_limit(folded_bytes_ - kFoldedBytesPerStoredByte * stored_bytes_, kMaxFoldedBytes,
+              "bytes of folded constants");
 }
 
 ValueId Graph::add_constant(const Type& type, ConstantData data) {
@@ -61,6 +100,7 @@ std::vector<ValueId> Graph::fold(const Op& op, const std::vector<ValueId>& opera
                                  const std::vector<Type>& results) {
   if (op.is<Reshape>() && values_[operands[0]].constant)
     return {add_constant(results[0], values_[operands[0]].constant)};
+  for (const Type& type : results) count_folded(type.bytes());
   std::vector<std::byte*> addresses;
   for (const ValueId operand : operands) {
     const ConstantData& data = values_[operand].constant;
@@ -80,16 +120,17 @@ std::vector<ValueId> Graph::fold(const Op& op, const std::vector<ValueId>& opera
   return constants;
 }
 
-NodeId Graph::find_equal(const Op& op, const std::vector<ValueId>& operands) const {
-  const ValueId rarest = *std::ranges::min_element(
-      operands, {}, [&](ValueId id) { return values_[id].readers.size(); });
-  for (const NodeId reader : values_[rarest].readers) {
-    if (reader == kNone) continue;
-    const Node& other = nodes_[reader];
-    if (other.inputs == operands && other.origin.guard == origin_.guard && other.op == op)
-      return reader;
+NodeId Graph::find_equal(const Op& op, const std::vector<ValueId>& operands,
+                         std::size_t hash) const {
+  NodeId first = kNone;
+  for (auto [known, end] = nodes_by_hash_.equal_range(hash); known != end; ++known) {
+    const Node& other = nodes_[known->second];
+    if (other.is_removed || other.inputs != operands || other.origin.guard != origin_.guard ||
+        other.op != op)
+      continue;
+    first = first == kNone ? known->second : std::min(first, known->second);
   }
-  return kNone;
+  return first;
 }
 
 std::vector<ValueId> Graph::add(const Op& op, const std::vector<ValueId>& operands) {
@@ -97,23 +138,61 @@ std::vector<ValueId> Graph::add(const Op& op, const std::vector<ValueId>& operan
   const bool is_known = std::ranges::all_of(
       operands, [&](ValueId id) { return values_[id].constant || values_[id].type.count() == 0; });
   const bool is_empty = !results.empty() && results[0].count() == 0;
-  // Under a guard, a check that always fails is an error only if its branch is taken.
-  const bool must_wait = op.is<Check>() && origin_.guard != kNone;
-  if ((is_known || is_empty) && !must_wait) return fold(op, operands, results);
+  // Under a guard or in a loop, a check that always fails is an error only if it is reached.
+  const bool must_wait = op.is<Check>() && is_known &&
+                         *values_[operands[0]].constant->data() == std::byte{0} &&
+                         (origin_.guard != kNone || is_body_);
+  const bool is_quick = is_known && flops_of(op, types(operands), results) <= kMaxFoldedFlops;
+  if ((is_quick || is_empty) && !must_wait) return fold(op, operands, results);
 
-  if (const NodeId equal = find_equal(op, operands); equal != kNone) {
+  const std::size_t hash = hash_of(op, operands);
+  if (const NodeId equal = find_equal(op, operands, hash); equal != kNone) {
     nodes_[equal].origin.add_sources(origin_.sources);
     return nodes_[equal].outputs;
   }
+  return nodes_[nodes_by_hash_.emplace(hash, add_node(op, operands, results))->second].outputs;
+}
+
+NodeId Graph::add_node(const Op& op, const std::vector<ValueId>& operands,
+                       const std::vector<Type>& results) {
   const NodeId id = std::ssize(nodes_);
-  Node& node = nodes_.emplace_back(Node{.op = op, .inputs = operands, .origin = origin_});
+  Node& node = nodes_.emplace_back(
+      Node{.op = op, .inputs = operands, .origin = origin_, .has_effect = results.empty()});
   Int depth = 0;
   for (const ValueId read : values_read_by(node)) values_[read].readers.push_back(id);
   for (const ValueId operand : operands)
     depth = std::max(depth, values_[operand].depth + (op.is_view() ? 0 : 1));
   for (const Type& type : results)
     node.outputs.push_back(add_value({.type = type, .producer = id, .depth = depth}));
-  return node.outputs;
+  return id;
+}
+
+std::vector<ValueId> Graph::add_loop(Graph body, const std::vector<ValueId>& operands) {
+  const Repeat op{.carried = std::ssize(body.outputs_)};
+  const NodeId id = add_node(op, operands, result_types(op, types(operands)));
+  replace_body(id, std::move(body), operands);
+  return nodes_[id].outputs;
+}
+
+void Graph::replace_body(NodeId loop, Graph body, const std::vector<ValueId>& operands) {
+  Node& node = nodes_[loop];
+  const std::vector<ValueId> before = std::exchange(node.inputs, {});
+  for (const ValueId operand : before) remove_reader(operand, loop);
+  std::vector<NamedValue> kept;
+  for (const auto& [input, operand] : std::views::zip(body.inputs_, operands)) {
+    if (kept.size() >= node.outputs.size() && body.value(input.value).readers.empty()) continue;
+    kept.push_back(input);
+    node.inputs.push_back(operand);
+    values_[operand].readers.push_back(loop);
+  }
+  body.inputs_ = std::move(kept);
+  node.has_effect = std::ranges::any_of(body.nodes_, &Node::has_effect);
+  node.body = std::make_shared<const Graph>(std::move(body));
+}
+
+void Graph::remove_reader(ValueId value, NodeId reader) {
+  std::vector<NodeId>& readers = values_[value].readers;
+  readers.erase(std::ranges::find_last(readers, reader).begin());
 }
 
 /// Removes the value's producer if nothing reads it, and so on upwards. Returns the removed nodes.
@@ -126,11 +205,12 @@ std::vector<NodeId> Graph::release(ValueId first) {
     if (value.readers.empty() && !is_small(value.type)) value.constant.reset();
     if (value.producer == kNone) continue;
     Node& node = nodes_[value.producer];
-    if (node.is_removed || !std::ranges::all_of(node.outputs, is_unread)) continue;
+    if (node.is_removed || node.has_effect || !std::ranges::all_of(node.outputs, is_unread))
+      continue;
     node.is_removed = true;
     removed.push_back(value.producer);
     for (const ValueId read : values_read_by(node)) {
-      std::erase(values_[read].readers, value.producer);
+      remove_reader(read, value.producer);
       pending.push_back(read);
     }
   }
@@ -144,12 +224,18 @@ void Graph::remove_unread(Mark since) {
 void Graph::replace(ValueId old, ValueId replacement, Mark since) {
   for (const NodeId reader : std::exchange(values_[old].readers, {})) {
     values_[replacement].readers.push_back(reader);
-    if (reader == kNone) continue;
-    std::ranges::replace(nodes_[reader].inputs, old, replacement);
-    if (nodes_[reader].origin.guard == old) nodes_[reader].origin.guard = replacement;
+    if (reader == kNone) {
+      std::ranges::find(outputs_, old, &NamedValue::value)->value = replacement;
+      continue;
+    }
+    Node& node = nodes_[reader];
+    std::ranges::replace(node.inputs, old, replacement);
+    if (node.origin.guard == old) node.origin.guard = replacement;
+    // Hashing a very wide node again for each of its operands would take quadratic time.
+    constexpr std::size_t kWidestHashed = 64;
+    if (node.inputs.size() <= kWidestHashed)
+      nodes_by_hash_.emplace(hash_of(node.op, node.inputs), reader);
   }
-  for (NamedValue& output : outputs_)
-    output.value = output.value == old ? replacement : output.value;
   remove_unread(since);
 
   // A view's names stay with views, or a sinking Transpose would gather those of a whole model.
@@ -174,7 +260,7 @@ std::vector<NodeId> Graph::ordered_nodes() const {
   for (const NamedValue& output : std::views::reverse(outputs_))
     pending.push_back({values_[output.value].producer, false});
   for (NodeId id = std::ssize(nodes_) - 1; id >= 0; --id) {
-    if (nodes_[id].outputs.empty()) pending.push_back({id, false});
+    if (nodes_[id].has_effect) pending.push_back({id, false});
   }
   std::vector<NodeId> order;
   std::vector<bool> is_seen(nodes_.size());

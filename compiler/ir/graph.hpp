@@ -6,6 +6,8 @@
 #include <memory>
 #include <string>
 
+#include <functional>
+#include <unordered_map>
 #include "schema/ops.hpp"
 #include "support/buffer.hpp"
 
@@ -17,6 +19,9 @@ inline constexpr Int kNone = -1;
 
 /// A constant's elements, in row-major order.
 using ConstantData = std::shared_ptr<const Buffer>;
+
+/// Whether there are elements, and all have the same bits.
+bool is_uniform(const Type& type, const Buffer& data);
 
 struct Value {
   Type type;
@@ -38,20 +43,30 @@ struct Origin {
   void add_sources(const std::vector<std::string>& more);
 };
 
+class Graph;
+
 struct Node {
   Op op;
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
   Origin origin;
+  /// Of a Repeat. Its inputs are the node's operands, and its outputs the next carried values.
+  std::shared_ptr<const Graph> body;
+  /// Whether it must run even if nothing reads it, because it checks something.
+  bool has_effect = false;
   bool is_removed = false;
 };
 
 struct NamedValue {
   std::string name;
   ValueId value = kNone;
+  /// Set for a state variable, which is an input and, if the graph assigns it, an output.
+  ConstantData initial;
+
+  bool is_state() const { return initial != nullptr; }
 };
 
-/// Ids stay valid, and references too. A node without results is kept for its effect.
+/// Ids stay valid, and references too.
 class Graph {
  public:
   /// How far the graph had grown at some moment.
@@ -59,6 +74,9 @@ class Graph {
     Int values = 0;
     Int nodes = 0;
   };
+
+  /// An empty graph for the body of one of this graph's loops.
+  Graph new_body() const;
 
   const Value& value(ValueId id) const { return values_[id]; }
   const Node& node(NodeId id) const { return nodes_[id]; }
@@ -69,28 +87,45 @@ class Graph {
 
   /// The origin of the nodes that are added from now on.
   void set_origin(Origin origin) { origin_ = std::move(origin); }
+  const Origin& origin() const { return origin_; }
 
-  ValueId add_input(std::string name, const Type& type);
-  void add_output(std::string name, ValueId value);
+  ValueId add_input(std::string name, const Type& type, ConstantData initial = {});
+  void add_output(std::string name, ValueId value, ConstantData initial = {});
+  /// Removes those of the inputs that nothing reads and that are `unwanted`.
+  void remove_inputs(const std::function<bool(ValueId)>& unwanted);
   ValueId add_constant(const Type& type, ConstantData data);
+  /// Counts bytes towards the limit on folded constants.
+  void count_folded(Int bytes);
+  /// Counts bytes that the model's files hold, which raise that limit.
+  void count_stored(Int bytes) { stored_bytes_ += bytes; }
   /// The results of `op`: constants if its operands are, and those of an equal node if there is
   /// one.
   std::vector<ValueId> add(const Op& op, const std::vector<ValueId>& operands);
+
+  /// The results of a loop. The first of its operands are carried, one for each output of `body`.
+  std::vector<ValueId> add_loop(Graph body, const std::vector<ValueId>& operands);
+  /// Gives a loop a body that computes the same.
+  void replace_body(NodeId loop, Graph body, const std::vector<ValueId>& operands);
 
   /// Lets the readers of `old` read `replacement`, and removes what that leaves unread. Nodes made
   /// since `since` inherit the sources of the removed ones.
   void replace(ValueId old, ValueId replacement, Mark since);
   /// Removes what was made since `since` and is not read.
   void remove_unread(Mark since);
+  void remove_if_unread(ValueId value) { release(value); }
 
   /// The nodes in an order in which they can run. It is depth-first, so that values die early.
   std::vector<NodeId> ordered_nodes() const;
 
  private:
   ValueId add_value(Value value);
+
+  NodeId add_node(const Op& op, const std::vector<ValueId>& operands,
+                  const std::vector<Type>& results);
+  void remove_reader(ValueId value, NodeId reader);
   std::vector<ValueId> fold(const Op& op, const std::vector<ValueId>& operands,
                             const std::vector<Type>& results);
-  NodeId find_equal(const Op& op, const std::vector<ValueId>& operands) const;
+  NodeId find_equal(const Op& op, const std::vector<ValueId>& operands, std::size_t hash) const;
   std::vector<NodeId> release(ValueId first);
 
   std::deque<Value> values_;
@@ -100,6 +135,11 @@ class Graph {
   Origin origin_;
   /// Small constants by their content, so that equal nodes have equal operands.
   std::map<std::string, ValueId> small_constants_;
+  /// By a hash of their op and operands. An entry may be out of date.
+  std::unordered_multimap<std::size_t, NodeId> nodes_by_hash_;
+  Int stored_bytes_ = 0;
+  Int folded_bytes_ = 0;
+  bool is_body_ = false;
 };
 
 /// A node's operands, and its guard if it has one.

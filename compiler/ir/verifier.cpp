@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <sstream>
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -43,17 +44,25 @@ void verify(const Graph& graph) {
   }
   for (const NamedValue& output : graph.outputs()) read(output.value, kNone);
   for (ValueId id = 0; id < graph.mark().values; ++id) {
-    require(std::ranges::is_permutation(readers[id], graph.value(id).readers),
-            "%{} lists the wrong readers", id);
+    std::vector<NodeId> listed = graph.value(id).readers;
+    std::ranges::sort(listed);
+    std::ranges::sort(readers[id]);
+    require(listed == readers[id], "%{} lists the wrong readers", id);
   }
 }
 
 std::string to_string(const Graph& graph) {
   std::string lines;
-  for (const auto& [name, id] : graph.inputs())
+  for (const auto& [name, id, initial] : graph.inputs())
     lines += text("%{} = input '{}' : {}\n", id, name, to_string(graph.value(id).type));
-  for (const NodeId id : graph.ordered_nodes()) lines += line_of(graph, graph.node(id)) + "\n";
-  for (const auto& [name, id] : graph.outputs()) lines += text("output '{}' = %{}\n", name, id);
+  for (const NodeId id : graph.ordered_nodes()) {
+    const Node& node = graph.node(id);
+    lines += line_of(graph, node) + "\n";
+    std::istringstream body(node.body ? to_string(*node.body) : "");
+    for (std::string line; std::getline(body, line);) lines += "  " + line + "\n";
+  }
+  for (const auto& [name, id, initial] : graph.outputs())
+    lines += text("output '{}' = %{}\n", name, id);
   return lines;
 }
 

@@ -95,6 +95,7 @@ class Aliaser {
     std::map<ScheduledStep*, Candidate> changed;
     for (const auto& [member, layout] : *layouts) {
       for (ScheduledStep* user : users_of_[member]) {
+        if (user->body && layout != slot(member).layout) return false;
         Step& step = changed.try_emplace(user, user->step).first->second.step;
         step.tensors[std::ranges::find(user->slots, member) - user->slots.begin()].layout = layout;
       }

@@ -10,6 +10,7 @@ namespace tfc {
 namespace {
 
 constexpr std::size_t kMostArrangements = 48;
+constexpr std::size_t kMostWishes = 12;
 /// Weights beyond this do not stay in the caches from one run to the next.
 constexpr Int kCachedWeightBytes = Int{16} << 20;
 
@@ -74,14 +75,20 @@ class Assigner {
       step.tensors[1].layout = *to;
     };
     for (const Form& form : forms_[bound.values[0]]) add(form.layout_for(operand));
-    for (const Form& form : forms_[bound.values[1]])
-      add(unviewed_layout(view, operand, form.layout_for(bound.step.tensors[1].shape())));
+    // Each view may wish for another layout of its operand, and the solver's tables grow with them.
+    const std::vector<Layout>& known = layouts_[bound.values[0]];
+    for (const Form& form : forms_[bound.values[1]]) {
+      const std::optional<Layout> wish =
+          unviewed_layout(view, operand, form.layout_for(bound.step.tensors[1].shape()));
+      if (known.size() < kMostWishes || std::ranges::contains(known, wish)) add(wish);
+    }
     return candidates;
   }
 
   /// The step in each combination of its groups' forms, the plain one first.
   std::vector<Step> arrangements(const BoundStep& bound) const {
     std::vector<Step> all = {bound.step};
+    if (bound.body) return all;
     for (const Ints& group : linked_tensors(bound.step)) {
       const std::size_t count = all.size();
       std::vector<std::vector<Layout>> seen = {layouts_of(bound.step)};

@@ -25,6 +25,9 @@ Schedule make_schedule(const Graph& graph, const std::vector<BoundStep>& steps,
 /// less than the copy.
 void alias_parts(Schedule& schedule, const CompileOptions& options);
 
+/// Puts each loop's body, as `schedule_of` makes it, in the loop's place.
+void expand_loops(Schedule& schedule, const std::function<Schedule(const Graph&)>& schedule_of);
+
 /// Replaces the candidates' estimated costs by measured ones.
 void measure_costs(std::vector<Candidate>& candidates, const Target& target, bool weights_are_cold);
 

@@ -6,7 +6,8 @@
 
 namespace tfc {
 
-/// A piece of memory: part of the arena, or one of the caller's inputs and outputs.
+/// A piece of memory: part of the arena, or an input, an output or a state variable of the graph.
+/// A variable's port is its place among all the graph's inputs.
 struct Storage {
   Space space = Space::Arena;
   Int port = 0;
@@ -28,6 +29,9 @@ struct View {
   Int result = 0;
 };
 
+/// A loop that has been expanded is its body's steps between two marks, which run nothing.
+enum class LoopMark : std::uint8_t { kNone, kBegin, kEnd };
+
 struct ScheduledStep {
   Step step;
   Choice choice;
@@ -39,6 +43,10 @@ struct ScheduledStep {
   std::vector<std::string> sources;
   /// Empty unless the step only changes a layout.
   std::string reorder_reason;
+  /// Of a loop that has not been expanded yet.
+  std::shared_ptr<const Graph> body;
+  /// A mark's first slot is the condition, and the others must last until the loop ends.
+  LoopMark mark = LoopMark::kNone;
 };
 
 struct Schedule {
@@ -46,6 +54,15 @@ struct Schedule {
   std::vector<Slot> slots;
   std::vector<View> views;
   std::vector<ScheduledStep> steps;
+
+  /// A slot with a storage of its own in the arena.
+  Int add_slot(const Type& type, const Layout& layout);
+  /// Adds a step that copies slot `from`, or if that is kNone `constant`, to slot `to`.
+  ScheduledStep& add_copy(Int from, const ConstantData& constant, Int to);
+  /// Whether the step reads or writes the storage, if only as its guard.
+  bool touches(const ScheduledStep& step, Int storage) const;
+  /// Whether the step's result may lie in the storage of one of its inputs, in the same place.
+  bool may_overwrite(const ScheduledStep& step, Int storage) const;
 };
 
 }  // namespace tfc

@@ -9,6 +9,7 @@
 #include <ranges>
 #include <set>
 
+#include <cmath>
 #include "schema/types.hpp"
 
 namespace tfc {
@@ -18,7 +19,12 @@ using LayoutSet = std::uint64_t;
 
 constexpr LayoutCost kImpossible{.slow_steps = Int{1} << 40};
 constexpr int kMostLayoutsOfAValue = 3;
-constexpr double kLargestTable = 200'000;
+constexpr Int kLargestTable = 200'000;
+/// Very large graphs get smaller tables, so that the time stays about linear.
+constexpr Int kAllTables = 400'000'000;
+
+/// A logarithm in fixed point, whose sums neither overflow nor round.
+Int weight_of(Int size) { return std::llround(4096 * std::log2(static_cast<double>(size))); }
 
 LayoutSet only(Int layout) { return LayoutSet{1} << static_cast<unsigned>(layout); }
 
@@ -41,40 +47,48 @@ class Eliminator {
     sizes_.push_back(std::ssize(costs));
     choices_.push_back(0);
     factors_of_.emplace_back();
+    neighbours_.emplace_back();
+    weights_.push_back(weight_of(sizes_.back()));
     add_factor({.scope = {variable}, .costs = costs});
     return variable;
   }
 
   void add_factor(Factor factor) {
-    for (const Int variable : factor.scope) factors_of_[variable].insert(std::ssize(factors_));
+    for (const Int variable : factor.scope) {
+      factors_of_[variable].insert(std::ssize(factors_));
+      for (const Int other : factor.scope) {
+        if (other != variable && neighbours_[variable].insert(other).second) {
+          weights_[variable] += weight_of(sizes_[other]);
+        }
+      }
+    }
     factors_.push_back(std::move(factor));
   }
 
   Ints run() {
-    std::set<std::pair<double, Int>> queue;
-    std::vector<double> weights(sizes_.size());
-    for (Int variable = 0; variable < std::ssize(sizes_); ++variable)
-      queue.emplace(weights[variable] = table_size(variable), variable);
+    const Int heaviest = weight_of(std::min(kLargestTable, kAllTables / (std::ssize(sizes_) + 1)));
+    std::set<std::pair<Int, Int>> queue;
+    for (Int variable = 0; variable < std::ssize(sizes_); ++variable) {
+      queue.emplace(weights_[variable], variable);
+    }
+
     std::vector<std::pair<Int, std::set<Int>>> eliminated;
     while (!queue.empty()) {
-      const bool is_small = queue.begin()->first <= kLargestTable;
+      const bool is_small = queue.begin()->first <= heaviest;
       const Int variable =
           queue.extract(is_small ? queue.begin() : std::prev(queue.end())).value().second;
-      const Ints others = neighbours(variable);
-      const std::set<Int> factors = std::exchange(factors_of_[variable], {});
-      if (is_small) eliminated.emplace_back(variable, factors);
-      for (const Int other : others)
-        std::erase_if(factors_of_[other], [&](Int factor) { return factors.contains(factor); });
+      const Ints others(std::from_range, neighbours_[variable]);
+      for (const Int other : others) queue.erase({weights_[other], other});
+      const std::set<Int> factors = detach(variable);
       if (is_small) {
+        eliminated.emplace_back(variable, factors);
         add_factor(tabulated(others, [&] { return choose_best(variable, factors); }));
       } else {
         hold_to_first(variable, factors);
       }
-      for (const Int other : others) {
-        queue.erase({weights[other], other});
-        queue.emplace(weights[other] = table_size(other), other);
-      }
+      for (const Int other : others) queue.emplace(weights_[other], other);
     }
+
     std::ranges::fill(choices_, 0);
     for (const auto& [variable, factors] : std::views::reverse(eliminated))
       choose_best(variable, factors);
@@ -82,17 +96,17 @@ class Eliminator {
   }
 
  private:
-  Ints neighbours(Int variable) const {
-    std::set<Int> all;
-    for (const Int factor : factors_of_[variable]) all.insert_range(factors_[factor].scope);
-    all.erase(variable);
-    return {all.begin(), all.end()};
-  }
-
-  double table_size(Int variable) const {
-    auto size = static_cast<double>(sizes_[variable]);
-    for (const Int other : neighbours(variable)) size *= static_cast<double>(sizes_[other]);
-    return size;
+  /// Takes the variable and its factors out of the problem, and returns those.
+  std::set<Int> detach(Int variable) {
+    std::set<Int> factors = std::exchange(factors_of_[variable], {});
+    for (const Int factor : factors) {
+      for (const Int other : factors_[factor].scope) factors_of_[other].erase(factor);
+    }
+    for (const Int other : std::exchange(neighbours_[variable], {})) {
+      neighbours_[other].erase(variable);
+      weights_[other] -= weight_of(sizes_[variable]);
+    }
+    return factors;
   }
 
   LayoutCost cost_now(Int factor) const {
@@ -139,6 +153,9 @@ class Eliminator {
   Ints choices_;
   std::vector<Factor> factors_;
   std::vector<std::set<Int>> factors_of_;
+  std::vector<std::set<Int>> neighbours_;
+  /// Of the table that eliminating each variable would go through.
+  Ints weights_;
 };
 
 /// The layouts of each value that each option of a step wants.
@@ -153,10 +170,17 @@ std::map<Int, std::vector<LayoutSet>> wants_of(const std::vector<LayoutProblem::
 
 /// `first`, and then the small subsets of `all`.
 std::vector<LayoutSet> sets_within(LayoutSet all, LayoutSet first) {
-  std::vector<LayoutSet> sets = {first};
-  for (LayoutSet set = all; set != 0; set = (set - 1) & all) {
-    if (set != first && std::popcount(set) <= kMostLayoutsOfAValue) sets.push_back(set);
+  std::vector<LayoutSet> sets = {0};
+  for (Int layout = 0; layout < std::bit_width(all); ++layout) {
+    if ((all & only(layout)) == 0) continue;
+    for (std::size_t known = 0, count = sets.size(); known < count; ++known) {
+      if (std::popcount(sets[known]) < kMostLayoutsOfAValue)
+        sets.push_back(sets[known] | only(layout));
+    }
   }
+  std::erase_if(sets, [&](LayoutSet set) { return set == 0 || set == first; });
+  sets.push_back(first);
+  std::ranges::reverse(sets);
   return sets;
 }
 

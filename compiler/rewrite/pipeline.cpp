@@ -1,3 +1,5 @@
+#include <array>
+#include <ranges>
 #include "compiler/ir/verifier.hpp"
 #include "compiler/rewrite/rules.hpp"
 #include "support/failure.hpp"
@@ -23,7 +25,7 @@ void apply_rules(Graph& graph, std::initializer_list<Rule> rules) {
   for (bool has_changed = true; std::exchange(has_changed, false);) {
     for (const NodeId id : graph.ordered_nodes()) {
       const Node& node = graph.node(id);
-      if (node.is_removed || node.outputs.size() != 1) continue;
+      if (node.is_removed || node.outputs.size() != 1 || node.body) continue;
       has_changed |=
           apply_rule(graph, node, simplify) ||
           std::ranges::any_of(rules, [&](Rule rule) { return apply_rule(graph, node, rule); });
@@ -31,35 +33,58 @@ void apply_rules(Graph& graph, std::initializer_list<Rule> rules) {
   }
 }
 
-void rewrite(Graph& graph) {
-  const auto check = [&](std::string_view pass) {
+namespace {
+
+template <Rule... kRules>
+void by_rules(Graph& graph) {
+  apply_rules(graph, {kRules...});
+}
+
+struct Pass {
+  std::string_view name;
+  void (*run)(Graph&);
+};
+
+constexpr auto kPasses = std::to_array<Pass>({
+    // First, so that what leaves a loop takes part in the other passes.
+    {"loops", rewrite_loops},
+    // A forward pool or LRN that a gradient repeats for its workspace runs once.
+    {"share-workspaces", by_rules<share_workspace>},
+    // While the reshapes of SpaceToBatch and BatchToSpace are where the importer put them.
+    {"recognise-dilation", by_rules<recognise_dilation>},
+    // Once before views move, which may leave one in the middle of a pattern.
+    {"recognise", by_rules<recognise_activation, recognise_layer_norm>},
+    // Views move down, until they cancel or stop standing between ops that could merge.
+    {"sink-views", by_rules<sink_transpose, sink_reshape>},
+    // And again before anything is folded into weights, which would take the patterns apart.
+    {"recognise-again", by_rules<recognise_activation, recognise_layer_norm>},
+    // Pads go into windows, and scales, shifts and permutations into weights.
+    {"fold", by_rules<sink_transpose, sink_reshape, fold_padding, fold_affine, permute_flattened>},
+    // Tensors shrink as early as they can. After folding, which needs the convolutions last.
+    {"shrink-early", by_rules<hoist_stride, commute_pooling>},
+    // Input normalization gets long rows, now that no rewrite looks for per-channel constants.
+    {"widen-constants", by_rules<widen_constants>},
+    // Last, so that each projection already has its scale and its bias.
+    {"merge-projections", merge_projections},
+});
+
+}  // namespace
+
+std::vector<std::string> rewrite_names() {
+  return {std::from_range,
+          kPasses | std::views::transform([](const Pass& pass) { return std::string(pass.name); })};
+}
+
+void rewrite(Graph& graph, const PassObserver& after_pass) {
+  for (const auto& [name, run] : kPasses) {
+    run(graph);
     in_context(
         [&] {
-          return text("a fault in tfc's pass '{}'; please report it, and compile with -O0", pass);
+          return text("a fault in tfc's pass '{}'; please report it, and compile with -O0", name);
         },
         [&] { verify(graph); });
-  };
-  const auto pass = [&](std::string_view name, std::initializer_list<Rule> rules) {
-    apply_rules(graph, rules);
-    check(name);
-  };
-  // A forward pool or LRN that a gradient repeats for its workspace runs once.
-  pass("share workspaces", {share_workspace});
-  // Once before views move, which may leave one in the middle of a pattern.
-  pass("recognise functions", {recognise_activation, recognise_layer_norm});
-  // Views move down, until they cancel or stop standing between ops that could merge.
-  pass("sink views", {sink_transpose, sink_reshape});
-  // And again before anything is folded into weights, which would take the patterns apart.
-  pass("recognise functions again", {recognise_activation, recognise_layer_norm});
-  // Pads go into windows, and scales, shifts and permutations into weights.
-  pass("fold", {sink_transpose, sink_reshape, fold_padding, fold_affine, permute_flattened});
-  // Tensors shrink as early as they can. After folding, which needs the convolutions last.
-  pass("shrink early", {hoist_stride, commute_pooling});
-  // Input normalization gets long rows, now that no rewrite looks for per-channel constants.
-  pass("widen constants", {widen_constants});
-  // Last, so that each projection already has its scale and its bias.
-  merge_projections(graph);
-  check("merge projections");
+    if (after_pass) after_pass(name, graph);
+  }
 }
 
 }  // namespace tfc

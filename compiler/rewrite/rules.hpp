@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/ir/expr.hpp"
+#include "compiler/options.hpp"
 
 namespace tfc {
 
@@ -11,6 +12,7 @@ using Rule = std::optional<Expr> (*)(Expr value);
 std::optional<Expr> simplify(Expr value);
 std::optional<Expr> recognise_activation(Expr value);
 std::optional<Expr> recognise_layer_norm(Expr value);
+std::optional<Expr> recognise_dilation(Expr value);
 std::optional<Expr> sink_transpose(Expr value);
 std::optional<Expr> sink_reshape(Expr value);
 std::optional<Expr> fold_padding(Expr value);
@@ -21,13 +23,16 @@ std::optional<Expr> hoist_stride(Expr value);
 std::optional<Expr> commute_pooling(Expr value);
 std::optional<Expr> widen_constants(Expr value);
 
-/// Replaces several values at once, so it is a pass and not a rule.
+// These replace several values at once, so they are passes and not rules.
 void merge_projections(Graph& graph);
+/// Rewrites each loop's body, and moves out of it what need not be done again and again.
+void rewrite_loops(Graph& graph);
 
 /// Applies `rules` and `simplify` everywhere, until none applies.
 void apply_rules(Graph& graph, std::initializer_list<Rule> rules);
 
 /// All rewrites in their order, with the verifier after each.
-void rewrite(Graph& graph);
+void rewrite(Graph& graph, const PassObserver& after_pass = {});
+std::vector<std::string> rewrite_names();
 
 }  // namespace tfc

@@ -2,7 +2,7 @@
 // have brought together. It also replaces ops by cheaper ones:
 //
 //   Pow(x, 1), Pow(x, 2), Pow(x, 3)     →  x, Square(x), Square(x) * x
-//   x * 1                               →  x
+//   x * 1, x / 1, Select(true, x, y)    →  x, as in dropout that keeps everything
 //   Maximum(x, 0), Minimum(Relu(x), 6)  →  Relu(x), Relu6(x)
 //   an average pool of the whole image  →  a mean
 
@@ -20,9 +20,23 @@ std::optional<Expr> beside(Expr value, double number) {
   return std::nullopt;
 }
 
+std::optional<double> uniform_value(Expr x) { return x.uniform().and_then(&Expr::scalar); }
+
+/// The operand that the op passes on unchanged, though it may broadcast it.
+std::optional<Expr> passed_on(Expr value) {
+  using enum Function;
+  if ((value.is(Mul) || value.is(Div)) && uniform_value(value.operand(1)) == 1)
+    return value.operand(0);
+  if (value.is(Mul) && uniform_value(value.operand(0)) == 1) return value.operand(1);
+  if (!value.is(Select)) return std::nullopt;
+  return uniform_value(value.operand(0)).transform([&](double holds) {
+    return value.operand(holds != 0 ? 1 : 2);
+  });
+}
+
 std::optional<Expr> cheaper_function(Expr value) {
   using enum Function;
-  if (const auto x = value.is(Mul) ? beside(value, 1) : std::nullopt) return x;
+  if (const auto x = passed_on(value); x && x->shape() == value.shape()) return x;
   if (value.is(Pow)) {
     const Expr x = value.operand(0);
     const std::optional<double> exponent = value.operand(1).scalar();

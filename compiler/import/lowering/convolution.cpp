@@ -15,6 +15,7 @@ struct Geometry {
 
   Geometry(NodeContext& node, const DataFormat& format, const Shape& image, const Shape& stored)
       : filter(stored) {
+    check_type({DType::F32, stored});
     node.ignore({"use_cudnn_on_gpu"});
     node.choice("filter_format", {"HWIO"});
     require(std::ssize(stored) == format.rank(), "its filter must have rank {}, not shape {}",
@@ -46,6 +47,28 @@ Exprs lower_convolution(NodeContext& node) {
                            {image, reshape(node.input(1), geometry.filter)});
   if (!node.op().starts_with("_Fused")) return {format.out(result)};
   return {format.out(apply_fused_ops(node, result, [&](Expr x) { return format.in(x); }))};
+}
+
+/// What optimize_for_inference makes of a mirrored pad, and perhaps a resize, before a convolution.
+Exprs lower_padded_convolution(NodeContext& node) {
+  const DataFormat format(node, 4);
+  Expr image = format.in(node.input(0));
+  Int next = 1;
+  if (node.op().contains("Resize")) {
+    const Ints size = node.known_ints(next++);
+    require(size.size() == 2, "it needs a height and a width");
+    const Resize op{.interpolation = Interpolation::Bilinear,
+                    .sampling = node.flag("resize_align_corners") ? Sampling::AlignCorners
+                                                                  : Sampling::Asymmetric,
+                    .height = size[0],
+                    .width = size[1]};
+    image = cast(make(op, {cast(image, DType::F32)}), image.dtype());
+  }
+  image = pad(image, padding_at(node, next, 4));
+  const Expr filter = node.input(next + 1);
+  const Geometry geometry(node, format, image.shape(), filter.shape());
+  return {format.out(
+      make(Convolution{.window = geometry.window}, {image, reshape(filter, geometry.filter)}))};
 }
 
 /// The first 3-D gradients take a tensor where later ones take its shape.
@@ -94,6 +117,7 @@ OpFamily convolution_ops() {
               {{"Conv2D", "Conv3D", "DepthwiseConv2dNative", "_FusedConv2D", "_FusedConv3D",
                 "_FusedDepthwiseConv2dNative"},
                lower_convolution},
+              {{"FusedPadConv2D", "FusedResizeAndPadConv2D"}, lower_padded_convolution},
               {{"Conv2DBackpropInput", "Conv3DBackpropInput", "Conv3DBackpropInputV2",
                 "DepthwiseConv2dNativeBackpropInput"},
                lower_input_gradient},

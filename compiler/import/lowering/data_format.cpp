@@ -54,6 +54,9 @@ Window DataFormat::window(NodeContext& node, const Shape& shape, const Ints& siz
     require(kSensible.contains(axis.size) && kSensible.contains(axis.stride) &&
                 kSensible.contains(axis.dilation),
             "window sizes, strides and dilations must be positive");
+    require(std::min(axis.pad_before, axis.pad_after) >= 0 &&
+                std::max(axis.pad_before, axis.pad_after) < kSensible.end,
+            "its padding is out of range");
     if (padding == "SAME") {
       // The odd cell goes at the end.
       const Int total = std::max<Int>(
@@ -69,6 +72,20 @@ Window DataFormat::window(NodeContext& node, const Shape& shape, const Ints& siz
     window.push_back(axis);
   }
   return window;
+}
+
+Pad padding_at(NodeContext& node, Int index, Int rank) {
+  const Ints cells = node.known_ints(index);
+  require(std::ssize(cells) == 2 * rank, "it needs two paddings for each dimension");
+  Pad op;
+  if (!node.op().starts_with("Pad"))
+    op.mode = node.choice("mode", {"REFLECT", "SYMMETRIC"}) == "REFLECT" ? PadMode::Reflect
+                                                                         : PadMode::Symmetric;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    require(0 <= cells[i] && cells[i] <= kMaxElements, "a padding of {} is out of range", cells[i]);
+    (i % 2 == 0 ? op.before : op.after).push_back(cells[i]);
+  }
+  return op;
 }
 
 Expr per_channel(Expr vector, Expr x) {

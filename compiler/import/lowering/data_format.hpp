@@ -30,6 +30,9 @@ class DataFormat {
 /// The spatial dimensions of a convolution or a pooling, by the name of its op.
 inline Int spatial_rank(const NodeContext& node) { return node.op().contains("3D") ? 3 : 2; }
 
+/// The paddings in input `index`, with the `mode` of the ops that mirror.
+Pad padding_at(NodeContext& node, Int index, Int rank);
+
 /// Checks that `vector` has one element for each channel of `x`, whose last dimension they are.
 Expr per_channel(Expr vector, Expr x);
 

@@ -1,6 +1,7 @@
-// Resizing, and moving blocks between space, depth and batch.
+// Resizing, patches, and moving blocks between space, depth and batch.
 
 #include "compiler/import/lowering/data_format.hpp"
+#include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
 
 namespace tfc::tf {
@@ -60,10 +61,14 @@ struct Blocks {
   /// From [batch, extent, block, extent, block, ..., rest] to [blocks..., batch, extents..., rest].
   Ints order;
 
-  explicit Blocks(NodeContext& node) : sizes(node.known_ints(1)) {
+  explicit Blocks(NodeContext& node)
+      : sizes(node.op().ends_with("ND") ? node.known_ints(1)
+                                        : Ints(2, node.integer("block_size"))) {
     const Int rank = node.input(0).rank();
     const Int count = std::ssize(sizes);
-    const Ints cells = node.known_ints(2);
+    const Ints cells = node.known_ints(node.op().ends_with("ND") ? 2 : 1);
+    for (const Int margin : cells)
+      require(0 <= margin && margin <= kMaxElements, "a margin is out of range");
     require(count < rank && std::ssize(cells) == 2 * count,
             "its blocks and margins do not fit its input");
     check_type({DType::I32, sizes});
@@ -107,6 +112,50 @@ Exprs lower_batch_to_space(NodeContext& node) {
   return {slice(shuffle(node.input(0), split, inverse_permutation(blocks.order), merged), crop)};
 }
 
+/// The cells of each window, side by side in the channels, with zeros for padding. Each axis is
+/// gathered in turn, the last first.
+Expr patches(Expr x, const Window& window) {
+  for (Int dim = std::ssize(window); dim > 0; --dim) {
+    const WindowAxis& axis = window[dim - 1];
+    check_unrolled(axis.size);
+    const Expr padded = pad_along(x, dim, axis.pad_before, axis.pad_after);
+    Exprs taps;
+    for (Int tap = 0; tap < axis.size; ++tap)
+      taps.push_back(slice_along(padded, dim, tap * axis.dilation, axis.output(), axis.stride));
+    x = concat(taps, x.rank() - 1);
+  }
+  return x;
+}
+
+Exprs lower_patches(NodeContext& node) {
+  const DataFormat format(node, node.op().contains("Volume") ? 5 : 4);
+  const Expr x = format.in(node.input(0));
+  return {format.out(
+      patches(x, format.window(node, x.shape(), format.list(node, "ksizes"),
+                               format.list(node, "strides"), format.list(node, "rates", 1))))};
+}
+
+/// The greatest sum of a cell and its weight, in each window and channel.
+Exprs lower_dilation(NodeContext& node) {
+  const DataFormat format(node, 4);
+  const Expr x = format.in(node.input(0));
+  const Expr filter = node.input(1);
+  require(filter.rank() == 3 && filter.shape()[2] == x.shape()[3],
+          "its filter does not fit its image");
+  const Window window = format.window(node, x.shape(), {1, filter.shape()[0], filter.shape()[1], 1},
+                                      format.list(node, "strides"), format.list(node, "rates"));
+  const Int taps = filter.shape()[0] * filter.shape()[1];
+  const auto cells = [&](Expr image) {
+    const Expr all = patches(image, window);
+    return reshape(all, joined(dims_of(all, 0, 3), {taps, image.shape()[3]}));
+  };
+  const Expr is_image = cells(
+      broadcast_to(integers(node.graph(), {1}, DType::Bool), {1, x.shape()[1], x.shape()[2], 1}));
+  const Expr sums =
+      select(is_image, cells(x) + reshape(filter, {taps, x.shape()[3]}), finite_limit(x, false));
+  return {format.out(without_dims(reduce(sums, Reduction::Max, {3}), {3}))};
+}
+
 }  // namespace
 
 OpFamily image_ops() {
@@ -116,8 +165,10 @@ OpFamily image_ops() {
               {{"ResizeBilinear"}, resize(Interpolation::Bilinear)},
               {{"ResizeBicubic"}, resize(Interpolation::Bicubic)},
               {{"DepthToSpace", "SpaceToDepth"}, lower_depth_and_space},
-              {{"SpaceToBatchND"}, lower_space_to_batch},
-              {{"BatchToSpaceND"}, lower_batch_to_space},
+              {{"SpaceToBatch", "SpaceToBatchND"}, lower_space_to_batch},
+              {{"BatchToSpace", "BatchToSpaceND"}, lower_batch_to_space},
+              {{"ExtractImagePatches", "ExtractVolumePatches"}, lower_patches},
+              {{"Dilation2D"}, lower_dilation},
           }};
 }
 

@@ -1,6 +1,8 @@
 // Elementwise arithmetic, comparisons and activations.
 
+#include "compiler/import/lowering/complex.hpp"
 #include "compiler/import/lowering/data_format.hpp"
+#include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
 
 namespace tfc::tf {
@@ -12,7 +14,7 @@ Lowering as(Function function) {
   return [function](NodeContext& node) -> Exprs {
     // Shapes that do not broadcast are refused either way.
     node.ignore({"incompatible_shape_error"});
-    return {apply(function, node.inputs())};
+    return {compute(function, node.inputs())};
   };
 }
 
@@ -26,6 +28,41 @@ Expr truncate_div(Expr x, Expr y) {
   return select(less(quotient, 0), apply(Ceil, {quotient}), apply(Floor, {quotient}));
 }
 
+Expr zero_where_zero(Expr probe, Expr otherwise) {
+  return select(compute(Equal, {probe, scalar_like(probe, 0)}), 0, otherwise);
+}
+
+/// The count is clamped to the width of the dtype.
+Lowering shift(Function function) {
+  return [function](NodeContext& node) -> Exprs {
+    const Expr x = node.input(0);
+    return {binary(function, x, clamped(node.input(1), 0, 8 * size_of(x.dtype()) - 1))};
+  };
+}
+
+Exprs lower_invert(NodeContext& node) {
+  const Expr x = node.input(0);
+  return {binary(BitXor, x, constant(node.graph(), {x.dtype(), {}}, Ints{-1}))};
+}
+
+Exprs lower_population_count(NodeContext& node) {
+  const Expr x = node.input(0);
+  require(is_integer(x.dtype()), "its input must hold integers");
+  // The core op counts in 64 bits, which repeat the sign of a narrower integer.
+  const Expr wide = cast(x, DType::I64);
+  const Int bits = 8 * size_of(x.dtype());
+  return {cast(apply(Ones, {binary(LeftShift, wide, 64 - bits)}), DType::U8)};
+}
+
+Expr cross_product(Expr a, Expr b) {
+  require(a.shape() == b.shape() && a.rank() > 0 && a.shape().back() == 3,
+          "its inputs must hold vectors of 3 elements");
+  const auto part = [&](Int i, Int j) {
+    return channel(a, i) * channel(b, j) - channel(a, j) * channel(b, i);
+  };
+  return concat({part(1, 2), part(2, 0), part(0, 1)}, a.rank() - 1);
+}
+
 Exprs lower_leaky_relu(NodeContext& node) {
   return {apply({.function = LeakyRelu, .alpha = node.real("alpha", 0.2F)}, {node.input(0)})};
 }
@@ -36,14 +73,14 @@ Exprs lower_cast(NodeContext& node) {
   const bool narrows =
       is_float(x.dtype()) && is_float(to) && x.dtype() != to && size_of(to) <= size_of(x.dtype());
   require(!node.flag("Truncate") || !narrows, "Truncate is not supported; cast with rounding");
-  return {cast(x, to)};
+  return {convert(x, to)};
 }
 
 Exprs lower_add_n(NodeContext& node) {
   Expr sum = node.input(0);
   for (const Expr term : node.inputs(1, 0)) {
     require(term.shape() == sum.shape(), "its inputs differ in shape");
-    sum = sum + term;
+    sum = compute(Add, {sum, term});
   }
   return {sum};
 }
@@ -143,14 +180,16 @@ OpFamily math_ops() {
               {{"Polygamma"}, as(Polygamma)},
               {{"Zeta"}, as(Zeta)},
               {{"Betainc"}, as(Betainc)},
-              {{"DivNoNan"}, of_two([](Expr x, Expr y) { return select(equal(y, 0), 0, x / y); })},
-              {{"MulNoNan"}, of_two([](Expr x, Expr y) { return select(equal(y, 0), 0, x * y); })},
-              {{"Xdivy"}, of_two([](Expr x, Expr y) { return select(equal(x, 0), 0, x / y); })},
+              {{"DivNoNan"},
+               of_two([](Expr x, Expr y) { return zero_where_zero(y, compute(Div, {x, y})); })},
+              {{"MulNoNan"},
+               of_two([](Expr x, Expr y) { return zero_where_zero(y, compute(Mul, {x, y})); })},
+              {{"Xdivy"},
+               of_two([](Expr x, Expr y) { return zero_where_zero(x, compute(Div, {x, y})); })},
               {{"Xlogy"},
-               of_two([](Expr x, Expr y) { return select(equal(x, 0), 0, x * apply(Log, {y})); })},
-              {{"Xlog1py"}, of_two([](Expr x, Expr y) {
-                 return select(equal(x, 0), 0, x * apply(Log1p, {y}));
-               })},
+               of_two([](Expr x, Expr y) { return zero_where_zero(x, x * apply(Log, {y})); })},
+              {{"Xlog1py"},
+               of_two([](Expr x, Expr y) { return zero_where_zero(x, x * apply(Log1p, {y})); })},
 
               {{"Equal"}, as(Equal)},
               {{"NotEqual"}, as(NotEqual)},
@@ -162,6 +201,14 @@ OpFamily math_ops() {
               {{"LogicalAnd"}, as(And)},
               {{"LogicalOr"}, as(Or)},
               {{"LogicalNot"}, as(Not)},
+              {{"BitwiseAnd"}, as(BitAnd)},
+              {{"BitwiseOr"}, as(BitOr)},
+              {{"BitwiseXor"}, as(BitXor)},
+              {{"Invert"}, lower_invert},
+              {{"LeftShift"}, shift(LeftShift)},
+              {{"RightShift"}, shift(RightShift)},
+              {{"PopulationCount"}, lower_population_count},
+              {{"Cross"}, of_two(cross_product)},
 
               {{"Cast"}, lower_cast, "without `Truncate`"},
               {{"AddN"}, lower_add_n},

@@ -3,27 +3,32 @@
 #include <algorithm>
 #include <cctype>
 
+#include "compiler/import/lowering/complex.hpp"
+#include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/lowering/fused_ops.hpp"
 #include "compiler/import/op_table.hpp"
 
 namespace tfc::tf {
 namespace {
 
+/// Two ops multiply in a dtype that their operands need not have.
+Expr cast_for_product(NodeContext& node, Expr x) {
+  return convert(x, node.op() == "SparseMatMul" ? DType::F32 : node.dtype("Tout", x.dtype()));
+}
+
 Exprs lower_matmul(NodeContext& node) {
-  node.ignore({"grad_a", "grad_b", "grad_x", "grad_y"});
+  node.ignore({"grad_a", "grad_b", "grad_x", "grad_y", "a_is_sparse", "b_is_sparse"});
   const bool is_batched = node.op().contains("Batch");
   const Int rank = std::max(node.input(0).rank(), node.input(1).rank());
   const auto operand = [&](Int index, std::string_view flag) {
     require(node.input(index).rank() >= 2 && (is_batched || rank == 2), "input {} is not a matrix",
             index);
-    Ints order = iota(rank);
-    if (node.flag(flag)) std::swap(order[rank - 2], order[rank - 1]);
-    return transpose(with_rank(node.input(index), rank), order);
+    const Expr x = with_rank(cast_for_product(node, node.input(index)), rank);
+    if (!node.flag(flag)) return x;
+    return swapped(is_batched ? conjugate(x) : x, -2, -1);
   };
-  const Expr result = make(MatMul{}, {operand(0, is_batched ? "adj_x" : "transpose_a"),
-                                      operand(1, is_batched ? "adj_y" : "transpose_b")});
-  require(node.dtype("Tout", result.dtype()) == result.dtype(),
-          "a result of another dtype is not supported; cast the inputs");
+  const Expr result = multiply_matrices(operand(0, is_batched ? "adj_x" : "transpose_a"),
+                                        operand(1, is_batched ? "adj_y" : "transpose_b"));
   return {node.op().contains("Fused") ? apply_fused_ops(node, result) : result};
 }
 
@@ -45,7 +50,8 @@ struct Labelled {
     Ints summed = iota(value.rank());
     std::erase_if(summed, [&](Int dim) { return wanted.contains(labels[dim]); });
     order.append_range(summed);
-    return reshape(transpose(reduce(value, Reduction::Sum, summed), order), shape);
+    const auto sum = [&](Expr x) { return reduce(x, Reduction::Sum, summed); };
+    return reshape(transpose(summed.empty() ? value : linearly(value, sum), order), shape);
   }
 };
 
@@ -57,11 +63,27 @@ std::string spelled_out(std::string labels, Int rank) {
     labels.replace(dots, 3, batch);
   }
   require(std::ssize(labels) == rank, "its equation does not fit the ranks of its inputs");
-  for (const char label : labels) {
-    require(std::ranges::count(labels, label) == 1,
-            "a repeated index is not supported; take the diagonal with a mask");
-  }
   return labels;
+}
+
+/// An index that appears twice takes the diagonal.
+Labelled labelled(Expr x, const std::string& written) {
+  std::string labels = spelled_out(written, x.rank());
+  for (Int second = x.rank() - 1; second > 0; --second) {
+    const auto first = static_cast<Int>(labels.find(labels[second]));
+    if (first == second) continue;
+    const Int extent = x.shape()[first];
+    require(x.shape()[second] == extent, "the dimensions of a repeated index differ");
+    Ints order = iota(x.rank());
+    order.erase(order.begin() + second);
+    order.insert(order.begin() + first, second);
+    Shape merged = x.shape();
+    merged.erase(merged.begin() + second);
+    merged[first] *= extent;
+    x = slice_along(reshape(transpose(x, order), merged), first, 0, extent, extent + 1);
+    labels.erase(second, 1);
+  }
+  return {x, labels};
 }
 
 Labelled contract(Labelled left, Labelled right, const std::string& result) {
@@ -91,7 +113,7 @@ Labelled contract(Labelled left, Labelled right, const std::string& result) {
     return reshape(arranged, shape);
   };
   const Expr products =
-      make(MatMul{}, {matrices(left, rows, summed), matrices(right, summed, columns)});
+      multiply_matrices(matrices(left, rows, summed), matrices(right, summed, columns));
   Shape shape(products.shape().begin(), products.shape().end() - 2);
   for (const char label : rows) shape.push_back(left.extent(label));
   for (const char label : columns) shape.push_back(right.extent(label));
@@ -104,11 +126,9 @@ Exprs lower_einsum(NodeContext& node) {
   const std::size_t arrow = equation.find("->");
   const std::size_t comma = std::min(equation.find(','), arrow);
   require(arrow != std::string::npos, "its equation has no ->");
-  std::vector<Labelled> operands = {
-      {node.input(0), spelled_out(equation.substr(0, comma), node.input(0).rank())}};
+  std::vector<Labelled> operands = {labelled(node.input(0), equation.substr(0, comma))};
   if (comma < arrow)
-    operands.push_back({node.input(1), spelled_out(equation.substr(comma + 1, arrow - comma - 1),
-                                                   node.input(1).rank())});
+    operands.push_back(labelled(node.input(1), equation.substr(comma + 1, arrow - comma - 1)));
 
   std::string result = equation.substr(arrow + 2);
   Int batch_rank = 0;
@@ -119,6 +139,8 @@ Exprs lower_einsum(NodeContext& node) {
   }
   result = spelled_out(result, std::ssize(result) + (result.contains("...") ? batch_rank - 3 : 0));
   for (const char label : result) {
+    require(std::ranges::count(result, label) == 1,
+            "its result has an index twice; use MatrixDiag");
     require(operands.front().labels.contains(label) || operands.back().labels.contains(label),
             "its result has an index that no input has");
   }
@@ -129,13 +151,14 @@ Exprs lower_einsum(NodeContext& node) {
 }  // namespace
 
 OpFamily matrix_ops() {
-  return {"Matrix products",
-          {
-              {{"MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3", "_FusedMatMul",
-                "_FusedBatchMatMul", "_FusedBatchMatMulV2", "_MklFusedBatchMatMulV2"},
-               lower_matmul},
-              {{"Einsum"}, lower_einsum, "no index twice in one operand"},
-          }};
+  return {
+      "Matrix products",
+      {
+          {{"MatMul", "SparseMatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3",
+            "_FusedMatMul", "_FusedBatchMatMul", "_FusedBatchMatMulV2", "_MklFusedBatchMatMulV2"},
+           lower_matmul},
+          {{"Einsum"}, lower_einsum, "no index twice in the result"},
+      }};
 }
 
 }  // namespace tfc::tf

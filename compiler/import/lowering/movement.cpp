@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "compiler/import/lowering/complex.hpp"
+#include "compiler/import/lowering/data_format.hpp"
+#include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
 
 namespace tfc::tf {
@@ -10,7 +13,7 @@ namespace {
 Exprs lower_transpose(NodeContext& node) {
   Ints order = node.known_ints(1);
   for (Int& dim : order) dim = dimension_of(dim, node.input(0).rank());
-  return {transpose(node.input(0), order)};
+  return {transpose(node.op() == "Transpose" ? node.input(0) : conjugate(node.input(0)), order)};
 }
 
 Exprs lower_concat(NodeContext& node) {
@@ -24,8 +27,7 @@ Exprs lower_pack(NodeContext& node) {
   Exprs parts = node.inputs();
   const Shape each = parts[0].shape();
   const Int axis = dimension_of(node.integer("axis", 0), std::ssize(each) + 1);
-  Shape shape = each;
-  shape.insert(shape.begin() + axis, 1);
+  const Shape shape = joined(joined(dims_of(parts[0], 0, axis), {1}), dims_of(parts[0], axis));
   for (Expr& part : parts) {
     require(part.shape() == each, "its inputs differ in shape");
     part = reshape(part, shape);
@@ -37,6 +39,7 @@ Exprs lower_tile(NodeContext& node) {
   const Expr x = node.input(0);
   const Ints multiples = node.known_ints(1);
   require(std::ssize(multiples) == x.rank(), "it needs one multiple for each dimension");
+
   Shape once;
   Shape repeated;
   Shape merged;
@@ -49,6 +52,7 @@ Exprs lower_tile(NodeContext& node) {
       once.push_back(x.shape()[dim]);
       repeated.push_back(x.shape()[dim]);
     }
+    check_type({x.dtype(), {multiples[dim], x.shape()[dim]}});
     merged.push_back(multiples[dim] * x.shape()[dim]);
   }
   return {reshape(broadcast_to(reshape(x, once), repeated), merged)};
@@ -59,31 +63,17 @@ Exprs lower_fill(NodeContext& node) {
 }
 
 Exprs lower_filled_like(NodeContext& node) {
-  return {broadcast_to(scalar_like(node.input(0), node.op() == "OnesLike" ? 1 : 0),
-                       node.input(0).shape())};
-}
-
-Pad padding_of(NodeContext& node) {
-  const Ints cells = node.known_ints(1);
-  require(std::ssize(cells) == 2 * node.input(0).rank(),
-          "it needs two paddings for each dimension");
-  Pad op;
-  if (node.op().starts_with("Mirror"))
-    op.mode = node.choice("mode", {"REFLECT", "SYMMETRIC"}) == "REFLECT" ? PadMode::Reflect
-                                                                         : PadMode::Symmetric;
-  for (std::size_t i = 0; i < cells.size(); ++i)
-    (i % 2 == 0 ? op.before : op.after).push_back(cells[i]);
-  return op;
+  return {filled(node.input(0), node.input(0).shape(), node.op() == "OnesLike" ? 1 : 0)};
 }
 
 Exprs lower_pad(NodeContext& node) {
-  return {pad(node.input(0), padding_of(node),
+  return {pad(node.input(0), padding_at(node, 1, node.input(0).rank()),
               node.op() == "PadV2" ? std::optional(node.input(2)) : std::nullopt)};
 }
 
 /// Folds each margin back onto the cells that it mirrored.
 Exprs lower_mirror_pad_gradient(NodeContext& node) {
-  const Pad op = padding_of(node);
+  const Pad op = padding_at(node, 1, node.input(0).rank());
   const Int edge = op.mode == PadMode::Reflect ? 1 : 0;
   Expr gradient = node.input(0);
   for (Int dim = 0; dim < gradient.rank(); ++dim) {
@@ -115,34 +105,9 @@ Exprs lower_one_hot(NodeContext& node) {
   const Int axis = dimension_of(node.integer("axis", -1), indices.rank() + 1);
   Shape shape = indices.shape();
   shape.insert(shape.begin() + axis, 1);
-  Type classes{DType::I64, Shape(shape.size(), 1)};
-  classes.shape[axis] = node.known_int(1);
-  check_type(classes);
-  return {
-      select(equal(reshape(indices, shape), constant(node.graph(), classes, iota(classes.count()))),
-             node.input(2), node.input(3))};
-}
-
-/// With known indices it is a gather from all its data. A later index overrides an earlier one.
-Exprs lower_dynamic_stitch(NodeContext& node) {
-  const Int parts = node.input_count() / 2;
-  std::map<Int, Int> sources;
-  Exprs rows;
-  for (Int part = 0, row = 0; part < parts; ++part) {
-    for (const Int index : node.known_ints(part)) sources[index] = row++;
-    const Expr data = node.input(parts + part);
-    require(data.rank() >= node.input(part).rank(), "its data do not fit its indices");
-    Shape shape(data.shape().begin() + node.input(part).rank(), data.shape().end());
-    shape.insert(shape.begin(), node.input(part).count());
-    rows.push_back(reshape(data, shape));
-  }
-  Ints picks;
-  for (const auto& [index, source] : sources) {
-    require(index == std::ssize(picks), "its indices leave row {} undefined", picks.size());
-    picks.push_back(source);
-  }
-  return {make(Gather{}, {concat(rows, 0),
-                          constant(node.graph(), {DType::I64, {std::ssize(picks)}}, picks)})};
+  const Expr classes = counting(node.graph(), node.known_int(1), indices.rank() - axis);
+  return {select(equal(reshape(indices, shape), classes), reshape(node.input(2), {}),
+                 reshape(node.input(3), {}))};
 }
 
 }  // namespace
@@ -164,7 +129,6 @@ OpFamily movement_ops() {
               {{"MirrorPadGrad"}, lower_mirror_pad_gradient},
               {{"Bitcast"}, lower_bitcast},
               {{"OneHot"}, lower_one_hot},
-              {{"DynamicStitch"}, lower_dynamic_stitch, "constant indices"},
           }};
 }
 

@@ -1,6 +1,7 @@
 // Batch normalization, LRN and softmax, with their gradients.
 
 #include "compiler/import/lowering/data_format.hpp"
+#include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/lowering/fused_ops.hpp"
 #include "compiler/import/op_table.hpp"
 
@@ -8,8 +9,6 @@ namespace tfc::tf {
 namespace {
 
 constexpr float kDefaultEpsilon = 0.0001F;
-
-Expr as_vector(Expr x) { return reshape(x, {x.count()}); }
 
 /// _FusedBatchNormEx adds its side inputs and applies an activation.
 Expr extended(NodeContext& node, const DataFormat& format, Expr y) {
@@ -30,9 +29,9 @@ Exprs lower_batch_norm(NodeContext& node) {
   Expr variance = running_variance;
   if (node.flag("is_training", true)) {
     const Expr wide = cast(x, scale.dtype());
-    mean = as_vector(reduce_to_channels(wide, Reduction::Mean));
+    mean = flattened(reduce_to_channels(wide, Reduction::Mean));
     variance =
-        as_vector(reduce_to_channels(apply(Function::Square, {wide - mean}), Reduction::Mean));
+        flattened(reduce_to_channels(apply(Function::Square, {wide - mean}), Reduction::Mean));
     // The running variance is the unbiased one.
     const auto samples = static_cast<double>(product(std::span(x.shape()).first(x.rank() - 1)));
     const Expr unbiased = variance * (samples / std::max(samples - 1, 1.0));
@@ -59,8 +58,8 @@ Exprs lower_batch_norm_gradient(NodeContext& node) {
       Function::Rsqrt, {per_channel(node.input(4), dy) + node.real("epsilon", kDefaultEpsilon)});
   if (node.op().ends_with("V3")) node.input(5);
 
-  const Expr offset_gradient = as_vector(reduce_to_channels(dy, Reduction::Sum));
-  const Expr scale_gradient = as_vector(reduce_to_channels(dy * centred, Reduction::Sum)) * inverse;
+  const Expr offset_gradient = flattened(reduce_to_channels(dy, Reduction::Sum));
+  const Expr scale_gradient = flattened(reduce_to_channels(dy * centred, Reduction::Sum)) * inverse;
   Expr through_x = dy;
   if (node.flag("is_training", true)) {
     const auto samples = static_cast<double>(product(std::span(dy.shape()).first(dy.rank() - 1)));
@@ -95,8 +94,17 @@ Exprs lower_cross_entropy(NodeContext& node) {
   const Expr labels = node.input(1);
   const Expr terms = labels * make(Softmax{.log = true}, {node.input(0)});
   require(terms.rank() == 2, "its inputs must be matrices");
-  return {as_vector(-reduce(terms, Reduction::Sum, {1})),
+  return {flattened(-reduce(terms, Reduction::Sum, {1})),
           make(Softmax{}, {node.input(0)}) - labels};
+}
+
+Exprs lower_sparse_cross_entropy(NodeContext& node) {
+  const Expr logits = node.input(0);
+  expect_rank(logits, 2, "logits");
+  const Expr labels = reshape(cast(node.input(1), DType::I64), {logits.shape()[0], 1});
+  const Expr is_label = equal(labels, counting(node.graph(), logits.shape()[1]));
+  return {flattened(-gather_last(make(Softmax{.log = true}, {logits}), labels)),
+          make(Softmax{}, {logits}) - cast(is_label, logits.dtype())};
 }
 
 }  // namespace
@@ -112,6 +120,7 @@ OpFamily normalization_ops() {
               {{"LRNGrad"}, lower_lrn_gradient},
               {{"Softmax", "LogSoftmax"}, lower_softmax},
               {{"SoftmaxCrossEntropyWithLogits"}, lower_cross_entropy},
+              {{"SparseSoftmaxCrossEntropyWithLogits"}, lower_sparse_cross_entropy},
           }};
 }
 

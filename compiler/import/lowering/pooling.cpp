@@ -1,6 +1,7 @@
 // Pooling and its gradients.
 
 #include "compiler/import/lowering/data_format.hpp"
+#include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
 
 namespace tfc::tf {
@@ -29,7 +30,7 @@ Expr max_over_channels(NodeContext& node, const Pooling& pooling, Expr image) {
   node.ignore({"padding", "explicit_paddings"});
   const Int size = pooling.sizes.back();
   require(
-      image.rank() == 4 && product(pooling.sizes) == size && pooling.strides == pooling.sizes &&
+      pooling.sizes == Ints{1, 1, 1, size} && pooling.strides == pooling.sizes &&
           image.shape().back() % size == 0,
       "a window over channels must cover nothing else, equal its stride and divide the channels");
   const Shape pooled = {image.shape()[0], image.shape()[1], image.shape()[2],
@@ -46,6 +47,43 @@ Exprs lower_pool(NodeContext& node) {
     return {pooling.format.out(max_over_channels(node, pooling, image))};
   return {pooling.format.out(
       make(Pool{.kind = kind, .window = pooling.window(node, image.shape())}, {image}))};
+}
+
+/// Where each image starts in the flattened batch.
+Expr image_offsets(Expr images) {
+  return counting(images.graph(), images.shape()[0], 3) * product(dims_of(images, 1));
+}
+
+/// Its second result indexes the flattened image.
+Exprs lower_pool_with_argmax(NodeContext& node) {
+  const Pooling pooling(node);
+  const Expr image = pooling.format.in(node.input(0));
+  const Window window = pooling.window(node, image.shape());
+  const Exprs pooled =
+      add_op(Pool{.kind = PoolKind::Max, .window = window, .positions = true}, {image});
+  const Expr tap = cast(pooled[1], DType::I64);
+  const auto corners = [&](Int axis) {
+    return counting(node.graph(), window[axis].output(), 2 - axis) * window[axis].stride -
+           window[axis].pad_before;
+  };
+  const Int width = image.shape()[2];
+  const Int channels = image.shape()[3];
+  const Expr within_window = tap + tap / window[1].size * (width - window[1].size);
+  Expr index = (within_window + (corners(0) * width + corners(1))) * channels +
+               counting(node.graph(), channels);
+  if (node.flag("include_batch_in_index")) index = index + image_offsets(image);
+  return {pooled[0], cast(index, node.dtype("Targmax", DType::I64))};
+}
+
+Exprs lower_gradient_with_argmax(NodeContext& node) {
+  // The indices say all that the window does.
+  node.ignore({"ksize", "strides", "padding", "Targmax"});
+  const Expr image = node.input(0);
+  expect_rank(image, 4, "image");
+  Expr index = cast(node.input(2), DType::I64);
+  if (!node.flag("include_batch_in_index")) index = index + image_offsets(image);
+  return {
+      scatter(filled(image, image.shape(), 0), 4, index, node.input(1), {.update = Update::Add})};
 }
 
 Exprs lower_average_gradient(NodeContext& node) {
@@ -83,6 +121,8 @@ OpFamily pooling_ops() {
   return {"Pooling",
           {
               {{"MaxPool", "MaxPoolV2", "MaxPool3D", "AvgPool", "AvgPool3D"}, lower_pool},
+              {{"MaxPoolWithArgmax"}, lower_pool_with_argmax},
+              {{"MaxPoolGradWithArgmax"}, lower_gradient_with_argmax},
               {{"AvgPoolGrad", "AvgPool3DGrad"}, lower_average_gradient},
               {{"MaxPoolGrad", "MaxPoolGradV2", "MaxPool3DGrad", "MaxPoolGradGrad",
                 "MaxPoolGradGradV2"},

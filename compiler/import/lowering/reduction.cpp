@@ -1,26 +1,36 @@
 #include <algorithm>
 
+#include "compiler/import/lowering/complex.hpp"
+#include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
 
 namespace tfc::tf {
 namespace {
 
-Expr without_dims(Expr x, const Ints& dims) {
-  Shape shape;
-  for (Int dim = 0; dim < x.rank(); ++dim) {
-    if (!std::ranges::contains(dims, dim)) shape.push_back(x.shape()[dim]);
-  }
-  return reshape(x, shape);
-}
-
-Lowering as(Reduction reduction) {
-  return [reduction](NodeContext& node) -> Exprs {
+Lowering over_axes(const std::function<Expr(Expr, const Ints&)>& formula) {
+  return [formula](NodeContext& node) -> Exprs {
     const Expr x = node.input(0);
     Ints axes = node.known_ints(1);
     for (Int& axis : axes) axis = dimension_of(axis, x.rank());
-    const Expr result = reduce(x, reduction, axes);
+    const Expr result = formula(x, axes);
     return {node.flag("keep_dims") ? result : without_dims(result, axes)};
   };
+}
+
+Lowering as(Reduction reduction) {
+  return over_axes([reduction](Expr x, const Ints& axes) {
+    const auto reduced = [&](Expr part) { return reduce(part, reduction, axes); };
+    return reduction == Reduction::Sum || reduction == Reduction::Mean ? linearly(x, reduced)
+                                                                       : reduced(x);
+  });
+}
+
+Expr euclidean_norm(Expr x, const Ints& axes) {
+  const Expr squares =
+      is_complex(x) ? Parts::of(x).squared_magnitude() : apply(Function::Square, {x});
+  const Expr sum = reduce(squares, Reduction::Sum, axes);
+  return convert(apply(Function::Sqrt, {is_float(sum.dtype()) ? sum : cast(sum, DType::F64)}),
+                 x.dtype());
 }
 
 /// The least index at which the extreme value lies. NaN never wins, unless nothing else is there.
@@ -33,11 +43,10 @@ Exprs lower_arg_extreme(NodeContext& node) {
   if (is_float(x.dtype()))
     x = select(apply(Function::IsNan, {x}),
                (is_max ? -1 : 1) * std::numeric_limits<double>::infinity(), x);
-  Type type{node.dtype("output_type", DType::I64), Shape(x.rank(), 1)};
-  type.shape[axis] = extent;
+  const Expr positions = cast(counting(node.graph(), extent, x.rank() - 1 - axis),
+                              node.dtype("output_type", DType::I64));
   const Expr is_extreme = equal(x, reduce(x, is_max ? Reduction::Max : Reduction::Min, {axis}));
-  const Expr indices = select(is_extreme, constant(node.graph(), type, iota(extent)),
-                              static_cast<double>(extent - 1));
+  const Expr indices = select(is_extreme, positions, static_cast<double>(extent - 1));
   return {without_dims(reduce(indices, Reduction::Min, {axis}), {axis})};
 }
 
@@ -57,6 +66,7 @@ OpFamily reduction_ops() {
               {{"Max", "Any"}, as(Reduction::Max)},
               {{"Min", "All"}, as(Reduction::Min)},
               {{"ArgMax", "ArgMin"}, lower_arg_extreme},
+              {{"EuclideanNorm"}, over_axes(euclidean_norm)},
               {{"L2Loss"}, lower_l2_loss},
           }};
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
 
 namespace tfc::tf {
@@ -70,12 +71,14 @@ Exprs lower_squeeze(NodeContext& node) {
 
 Exprs lower_range(NodeContext& node) {
   const auto number = [&](Int index) { return reshape(node.known(index), {}); };
-  const double steps = (number(1) - number(0)).doubles()[0] / number(2).doubles()[0];
+  const DType wide = is_float(number(0).dtype()) ? number(0).dtype() : DType::I64;
+  const double steps =
+      (cast(number(1), wide) - cast(number(0), wide)).doubles()[0] / number(2).doubles()[0];
   require(steps >= 0 && steps < static_cast<double>(kMaxElements),
           "its step does not lead from its start to its limit");
   const auto count = static_cast<Int>(
       std::ceil(number(0).dtype() == DType::F32 ? static_cast<float>(steps) : steps));
-  return {number(0) + vector_of(node, number(0).dtype(), iota(count)) * number(2)};
+  return {number(0) + cast(counting(node.graph(), count), number(0).dtype()) * number(2)};
 }
 
 std::array<Shape, 2> aligned_shapes(NodeContext& node) {
@@ -106,31 +109,29 @@ Exprs lower_broadcast_gradient_args(NodeContext& node) {
 
 Exprs lower_concat_offset(NodeContext& node) {
   node.ignore({"shape_type"});
-  Ints offset(node.input(1).count());
+  Ints offset(node.known_ints(1).size());
   const Int axis = dimension_of(node.known_int(0), std::ssize(offset));
   Exprs offsets;
   for (Int index = 1; index < node.input_count(); ++index) {
     require(node.input(index).count() == std::ssize(offset), "its shapes differ in rank");
     offsets.push_back(vector_of(node, node.input(index).dtype(), offset));
+    check_type({DType::I32, node.known_ints(index)});
     offset[axis] += node.known_ints(index)[axis];
   }
   return offsets;
 }
 
-Exprs lower_invert_permutation(NodeContext& node) {
-  const Ints order = node.known_ints(0);
-  require(std::ranges::is_permutation(order, iota(std::ssize(order))),
-          "its input is not a permutation");
-  return {vector_of(node, node.input(0).dtype(), inverse_permutation(order))};
-}
-
-Exprs lower_list_diff(NodeContext& node) {
-  const Ints values = node.known_ints(0);
-  const Ints removed = node.known_ints(1);
-  Ints kept = iota(std::ssize(values));
-  std::erase_if(kept, [&](Int index) { return std::ranges::contains(removed, values[index]); });
-  return {vector_of(node, node.input(0).dtype(), permuted(values, kept)),
-          vector_of(node, node.dtype("out_idx", DType::I32), kept)};
+/// The ends are exact.
+Exprs lower_lin_space(NodeContext& node) {
+  const Expr start = reshape(node.input(0), {1});
+  const Expr stop = reshape(node.input(1), {1});
+  const Int count = node.known_int(2);
+  require(count > 0, "it needs a positive count");
+  if (count == 1) return {start};
+  return {concat({start + cast(counting(node.graph(), count - 1), start.dtype()) *
+                              ((stop - start) / (count - 1)),
+                  stop},
+                 0)};
 }
 
 }  // namespace
@@ -147,8 +148,7 @@ OpFamily shape_ops() {
               {{"BroadcastArgs"}, lower_broadcast_args},
               {{"BroadcastGradientArgs"}, lower_broadcast_gradient_args},
               {{"ConcatOffset"}, lower_concat_offset},
-              {{"InvertPermutation"}, lower_invert_permutation},
-              {{"ListDiff"}, lower_list_diff, "constant integers"},
+              {{"LinSpace"}, lower_lin_space},
           }};
 }
 

@@ -2,25 +2,88 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
+#include "compiler/import/lowering/bounds.hpp"
+#include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
 
 namespace tfc::tf {
 namespace {
 
+/// A slice of a known size, which may start at places that only a run knows.
+class Region {
+ public:
+  explicit Region(Shape whole) : whole_(std::move(whole)) {}
+
+  const Slice& part() const { return part_; }
+  bool moves() const { return !starts_.empty(); }
+  /// Of the dimension that is to be added next.
+  Int extent() const { return whole_[part_.shape.size()]; }
+
+  void add(Int start, Int count, Int step = 1) {
+    part_.start.push_back(start);
+    part_.step.push_back(count > 1 ? step : 1);
+    part_.shape.push_back(count);
+  }
+
+  void add(Expr start, Int count, Int step = 1) {
+    if (start.is_constant()) return add(start.ints()[0], count, step);
+    require(0 <= count && count <= extent(), "{} elements do not fit an extent of {}", count,
+            extent());
+    starts_.emplace(std::ssize(part_.shape), start);
+    add(0, count, step);
+  }
+
+  Expr read(Expr x) const {
+    Slice fixed = part_;
+    for (const auto& [dim, start] : starts_) {
+      x = gather(x, positions(x.graph(), dim), dim);
+      fixed.step[dim] = 1;
+    }
+    return slice(x, fixed);
+  }
+
+  /// `x` with `values` in the region. The trailing dimensions that it takes whole make the rows.
+  Expr write(Expr x, Expr values) const {
+    Int dims = x.rank();
+    while (dims > 0 && part_.shape[dims - 1] == whole_[dims - 1] && part_.step[dims - 1] == 1 &&
+           !starts_.contains(dims - 1))
+      --dims;
+    Expr rows = integers(x.graph(), {0});
+    for (Int dim = 0; dim < dims; ++dim) {
+      const Expr along = positions(x.graph(), dim);
+      check_all(is_within(along, 0, whole_[dim] - 1),
+                text("an index is not in [0, {})", whole_[dim]));
+      rows = reshape(rows, {rows.count(), 1}) * whole_[dim] + along;
+    }
+    return scatter(x, dims, rows, values, {.update = Update::Replace});
+  }
+
+ private:
+  Expr positions(Graph& graph, Int dim) const {
+    const Expr offsets = counting(graph, part_.shape[dim]) * part_.step[dim];
+    if (!starts_.contains(dim)) return offsets + part_.start[dim];
+    return offsets.count() == 1 ? reshape(starts_.at(dim), {1}) : offsets + starts_.at(dim);
+  }
+
+  Shape whole_;
+  Slice part_;
+  std::map<Int, Expr> starts_;
+};
+
 /// StridedSlice's masks and bounds, resolved against a shape. Its inputs 1 to 3 are the bounds.
 struct StridedSlice {
-  Slice part;
+  Region region;
   /// With new axes added and shrunk ones removed.
   Shape result;
 
-  StridedSlice(NodeContext& node, const Shape& shape) {
-    const std::array bounds = {node.known_ints(1), node.known_ints(2), node.known_ints(3)};
-    const Int count = std::ssize(bounds[0]);
-    require(
-        count < 63 && bounds[1].size() == bounds[0].size() && bounds[2].size() == bounds[0].size(),
-        "its begin, end and strides differ in length");
+  StridedSlice(NodeContext& node, const Shape& shape) : region(shape) {
+    const Exprs begins = bounds_at(node, 1);
+    const Exprs ends = bounds_at(node, 2);
+    const Ints steps = node.known_ints(3);
+    const Int count = std::ssize(begins);
+    require(ends.size() == begins.size() && steps.size() == begins.size(),
+            "its begin, end and strides differ in length");
     const auto mask = [&](std::string_view name) {
       return static_cast<std::uint64_t>(node.integer(name, 0)) %
              (std::uint64_t{1} << static_cast<unsigned>(count));
@@ -34,7 +97,7 @@ struct StridedSlice {
             "it has two ellipses, or more indices than its input has dimensions");
 
     const auto take_whole = [&](Int dims) {
-      for (; dims > 0; --dims) result.push_back(add(0, shape[part.shape.size()], 1));
+      for (; dims > 0; --dims) region.add(0, result.emplace_back(region.extent()));
     };
     for (Int i = 0; i < count; ++i) {
       const auto has = [&](std::uint64_t bits) {
@@ -44,60 +107,76 @@ struct StridedSlice {
         take_whole(unnamed);
       } else if (has(new_axes)) {
         result.push_back(1);
-      } else if (const Int extent = shape[part.shape.size()]; has(shrunk)) {
-        const Int index = bounds[0][i];
-        require(-extent <= index && index < extent, "index {} is outside an extent of {}", index,
-                extent);
-        add(index < 0 ? index + extent : index, 1, 1);
+      } else if (has(shrunk)) {
+        add_index(begins[i]);
       } else {
-        add_range(extent, has(open[0]) ? std::nullopt : std::optional(bounds[0][i]),
-                  has(open[1]) ? std::nullopt : std::optional(bounds[1][i]), bounds[2][i]);
+        add_range(has(open[0]) ? std::nullopt : std::optional(begins[i]),
+                  has(open[1]) ? std::nullopt : std::optional(ends[i]), steps[i]);
       }
     }
-    take_whole(std::ssize(shape) - std::ssize(part.shape));
+    take_whole(std::ssize(shape) - std::ssize(region.part().shape));
   }
 
-  Int add(Int start, Int count, Int step) {
-    part.start.push_back(start);
-    part.step.push_back(count > 1 ? step : 1);
-    return part.shape.emplace_back(count);
+  Expr from_start(Expr index) const {
+    return select(less(index, 0), index + region.extent(), index);
   }
 
-  void add_range(Int extent, std::optional<Int> begin, std::optional<Int> end, Int step) {
+  void add_index(Expr index) {
+    if (index.is_constant()) {
+      require(-region.extent() <= index.ints()[0] && index.ints()[0] < region.extent(),
+              "index {} is outside an extent of {}", index.ints()[0], region.extent());
+    }
+    region.add(from_start(index), 1);
+  }
+
+  void add_range(std::optional<Expr> begin, std::optional<Expr> end, Int step) {
     require(step != 0, "a stride is 0");
     step = std::clamp(step, -kMaxElements, kMaxElements);
     const Int low = step > 0 ? 0 : -1;
-    const Int high = low + extent;
-    const auto resolved = [&](std::optional<Int> bound, Int otherwise) {
-      return bound ? std::clamp(*bound < 0 ? *bound + extent : *bound, low, high) : otherwise;
+    const Int high = low + region.extent();
+    const auto count_of = [&](Int distance) {
+      distance = std::clamp(distance, -kMaxElements, kMaxElements);
+      return result.emplace_back(
+          std::max<Int>(0, ceil_div(step > 0 ? distance : -distance, std::abs(step))));
     };
-    const Int first = resolved(begin, step > 0 ? low : high);
-    const Int distance = resolved(end, step > 0 ? high : low) - first;
-    result.push_back(add(
-        first, std::max<Int>(0, ceil_div(step > 0 ? distance : -distance, std::abs(step))), step));
+    const auto resolved = [&](Expr bound) { return clamped(from_start(bound), low, high); };
+    if ((!begin || begin->is_constant()) && (!end || end->is_constant())) {
+      const Int first = begin ? resolved(*begin).ints()[0] : step > 0 ? low : high;
+      const Int last = end ? resolved(*end).ints()[0] : step > 0 ? high : low;
+      return region.add(first, count_of(last - first), step);
+    }
+    const std::optional<Int> distance = begin && end ? fixed_distance(*begin, *end) : std::nullopt;
+    require(distance.has_value(),
+            "the size of its result depends on the model's inputs; pin them with --set, or slice a "
+            "fixed length, as in x[i:i + 4]");
+    const Int count = count_of(*distance);
+    // TensorFlow would shorten a range that reaches past the edge.
+    const Expr reached = (resolved(*end) - resolved(*begin)) * (step > 0 ? 1 : -1);
+    check_all(equal(maximum(reached + (std::abs(step) - 1), 0) / std::abs(step), count),
+              text("its range does not hold {} elements of the {} that there are", count,
+                   region.extent()));
+    region.add(resolved(*begin), count, step);
   }
 };
 
 Exprs lower_strided_slice(NodeContext& node) {
   const StridedSlice resolved(node, node.input(0).shape());
-  return {reshape(slice(node.input(0), resolved.part), resolved.result)};
+  return {reshape(resolved.region.read(node.input(0)), resolved.result)};
 }
 
-Expr reversed(Expr x, const Ints& dims) {
-  Slice op{.start = Ints(x.rank()), .step = Ints(x.rank(), 1), .shape = x.shape()};
-  for (const Int dim : dims) {
-    op.start[dim] = x.shape()[dim] - 1;
-    op.step[dim] = -1;
-  }
-  return slice(x, op);
+Exprs lower_strided_slice_update(NodeContext& node) {
+  const StridedSlice resolved(node, node.input(0).shape());
+  return {resolved.region.write(node.input(0), broadcast_to(node.input(4), resolved.result))};
 }
 
 Exprs lower_strided_slice_gradient(NodeContext& node) {
   const Shape shape = node.known_ints(0);
   check_type({node.input(4).dtype(), shape});
-  const Slice part = StridedSlice(node, shape).part;
+  const Region region = StridedSlice(node, shape).region;
+  const Slice& part = region.part();
   const Expr gradient = reshape(node.input(4), part.shape);
-  if (gradient.count() == 0) return {broadcast_to(scalar_like(gradient, 0), shape)};
+  if (gradient.count() == 0) return {filled(gradient, shape, 0)};
+  if (region.moves()) return {region.write(filled(gradient, shape, 0), gradient)};
   Pad op;
   Ints backwards;
   for (Int dim = 0; dim < gradient.rank(); ++dim) {
@@ -112,18 +191,35 @@ Exprs lower_strided_slice_gradient(NodeContext& node) {
 
 Exprs lower_slice(NodeContext& node) {
   const Expr x = node.input(0);
-  Slice op{.start = node.known_ints(1), .step = Ints(x.rank(), 1), .shape = node.known_ints(2)};
-  require(std::ssize(op.start) == x.rank() && std::ssize(op.shape) == x.rank(),
+  const Exprs starts = bounds_at(node, 1);
+  const Ints sizes = node.known_ints(2);
+  require(std::ssize(starts) == x.rank() && std::ssize(sizes) == x.rank(),
           "it needs a begin and a size for each dimension");
+  Region region(x.shape());
   for (Int dim = 0; dim < x.rank(); ++dim) {
-    if (op.shape[dim] == -1) op.shape[dim] = x.shape()[dim] - op.start[dim];
+    const Expr rest = region.extent() - starts[dim];
+    require(sizes[dim] != -1 || rest.is_constant(),
+            "the size of its result depends on the model's inputs; pin them with --set, or give a "
+            "size other than -1");
+    region.add(starts[dim], sizes[dim] == -1 ? rest.ints()[0] : sizes[dim]);
   }
-  return {slice(x, op)};
+  return {region.read(x)};
+}
+
+constexpr Interval kParts{.begin = 1, .end = Int{1} << 20};
+
+Int total_of(const Ints& sizes) {
+  Int total = 0;
+  for (const Int size : sizes) {
+    require(-1 <= size && size <= kMaxElements - total, "a size of {} is out of range", size);
+    total += size;
+  }
+  return total;
 }
 
 Exprs split(Expr x, Int axis, const Ints& sizes) {
-  require(std::reduce(sizes.begin(), sizes.end()) == x.shape()[axis],
-          "its parts do not add up to an extent of {}", x.shape()[axis]);
+  require(total_of(sizes) == x.shape()[axis], "its parts do not add up to an extent of {}",
+          x.shape()[axis]);
   Exprs parts;
   for (Int start = 0; const Int size : sizes) {
     parts.push_back(slice_along(x, axis, start, size));
@@ -133,7 +229,6 @@ Exprs split(Expr x, Int axis, const Ints& sizes) {
 }
 
 Exprs lower_split(NodeContext& node) {
-  constexpr Interval kParts{.begin = 1, .end = Int{1} << 20};
   const Expr x = node.input(1);
   const Int axis = dimension_of(node.known_int(0), x.rank());
   const Int count = node.integer("num_split");
@@ -147,7 +242,7 @@ Exprs lower_split_v(NodeContext& node) {
   Ints sizes = node.known_ints(1);
   require(node.integer("num_split") == std::ssize(sizes), "num_split does not fit its sizes");
   if (const auto open = std::ranges::find(sizes, -1); open != sizes.end())
-    *open += x.shape()[axis] - std::reduce(sizes.begin(), sizes.end());
+    *open += x.shape()[axis] - total_of(sizes);
   return split(x, axis, sizes);
 }
 
@@ -155,6 +250,7 @@ Exprs lower_unpack(NodeContext& node) {
   Shape shape = node.input(0).shape();
   const Int axis = dimension_of(node.integer("axis", 0), std::ssize(shape));
   require(node.integer("num") == shape[axis], "num does not fit an extent of {}", shape[axis]);
+  require(shape[axis] < kParts.end, "num {} is out of range", shape[axis]);
   Exprs parts = split(node.input(0), axis, Ints(shape[axis], 1));
   shape.erase(shape.begin() + axis);
   for (Expr& part : parts) part = reshape(part, shape);
@@ -167,12 +263,32 @@ Exprs lower_reverse(NodeContext& node) {
   return {reversed(node.input(0), dims)};
 }
 
-Exprs lower_gather(NodeContext& node) {
-  node.ignore({"validate_indices"});
-  Gather op{.batch_dims = node.integer("batch_dims", 0)};
-  if (op.batch_dims < 0) op.batch_dims += node.input(1).rank();
-  if (node.op() == "GatherV2") op.axis = dimension_of(node.known_int(2), node.input(0).rank());
-  return {make(op, {node.input(0), node.input(1)})};
+Exprs lower_reverse_by_flags(NodeContext& node) {
+  const Ints flags = node.known(1).ints();
+  require(std::ssize(flags) == node.input(0).rank(), "it needs a flag for each dimension");
+  Ints dims = iota(std::ssize(flags));
+  std::erase_if(dims, [&](Int dim) { return flags[dim] == 0; });
+  return {reversed(node.input(0), dims)};
+}
+
+Exprs lower_roll(NodeContext& node) {
+  Expr x = node.input(0);
+  const Exprs shifts = bounds_at(node, 1);
+  const Ints axes = node.known_ints(2);
+  require(shifts.size() == axes.size(), "it needs a shift for each axis");
+  for (std::size_t i = 0; i < axes.size() && x.count() > 0; ++i) {
+    const Int axis = dimension_of(axes[i], x.rank());
+    const Int extent = x.shape()[axis];
+    const auto wrapped = [&](Expr index) { return binary(Function::FloorMod, index, extent); };
+    if (!shifts[i].is_constant()) {
+      x = gather(x, wrapped(counting(node.graph(), extent) - wrapped(shifts[i])), axis);
+    } else if (const Int shift = wrapped(shifts[i]).ints()[0]; shift > 0) {
+      x = concat(
+          {slice_along(x, axis, extent - shift, shift), slice_along(x, axis, 0, extent - shift)},
+          axis);
+    }
+  }
+  return {x};
 }
 
 }  // namespace
@@ -181,13 +297,17 @@ OpFamily slicing_ops() {
   return {"Slicing",
           {
               {{"Slice"}, lower_slice},
-              {{"StridedSlice"}, lower_strided_slice},
+              {{"StridedSlice"},
+               lower_strided_slice,
+               "a start that only a run knows needs a fixed length, as in `x[i]` or `x[i:i + 4]`"},
+              {{"TensorStridedSliceUpdate"}, lower_strided_slice_update},
               {{"StridedSliceGrad"}, lower_strided_slice_gradient},
               {{"Split"}, lower_split},
               {{"SplitV"}, lower_split_v},
               {{"Unpack"}, lower_unpack},
               {{"ReverseV2"}, lower_reverse},
-              {{"Gather", "GatherV2"}, lower_gather},
+              {{"Reverse"}, lower_reverse_by_flags},
+              {{"Roll"}, lower_roll},
           }};
 }
 

@@ -1,5 +1,6 @@
 // Constants, identities, checks and control flow.
 
+#include "compiler/import/control/scope.hpp"
 #include "compiler/import/op_table.hpp"
 
 namespace tfc::tf {
@@ -11,12 +12,43 @@ Exprs lower_constant(NodeContext& node) {
   const Constant value = decode();
   require(node.dtype("dtype", value.type.dtype) == value.type.dtype,
           "its dtype is not that of its value");
+  if (value.is_expanded) {
+    node.graph().count_folded(value.type.bytes());
+  } else {
+    node.graph().count_stored(value.type.bytes());
+  }
   return {{node.graph(), node.graph().add_constant(value.type, value.data)}};
 }
 
-Exprs lower_identity(NodeContext& node) {
-  node.ignore({"message"});
-  return {node.input(0)};
+Data pass_on(NodeContext& node) {
+  node.ignore(
+      {"message", "first_n", "summarize", "frame_name", "is_constant", "parallel_iterations"});
+  return {node.datum(0)};
+}
+
+Data lower_identity(NodeContext& node) {
+  // TensorFlow 1 reads a variable through one such node, whose result shares the variable's memory
+  // and so shows later assignments.
+  const bool is_shared = node.model().nodes[node.number()].name.ends_with("/read");
+  return {is_shared ? node.datum(0) : node.scope().dereferenced(node.datum(0))};
+}
+
+Data lower_identities(NodeContext& node) {
+  Data all;
+  for (const Int index : iota(node.input_count()))
+    all.push_back(node.scope().dereferenced(node.datum(index)));
+  return all;
+}
+
+Exprs lower_nothing(NodeContext& node) {
+  node.ignore({"output_stream", "end"});
+  return {};
+}
+
+Exprs lower_to_bool(NodeContext& node) {
+  const Expr x = node.input(0);
+  if (x.rank() == 0) return {cast(x, DType::Bool)};
+  return {constant(node.graph(), {DType::Bool, {}}, Ints{x.count() > 0 ? 1 : 0})};
 }
 
 Exprs lower_default(NodeContext& node) {
@@ -49,7 +81,16 @@ Exprs lower_check_numerics(NodeContext& node) {
 
 Exprs lower_assert(NodeContext& node) {
   node.ignore({"summarize"});
-  add_op(Check{.message = "the assertion failed"}, {node.input(0)});
+  const Model& model = node.model();
+  std::vector<std::string> words;
+  for (const TensorRef input :
+       std::span(model.nodes[node.number()].inputs).subspan(std::min<Int>(1, node.input_count()))) {
+    const Node& source = model.nodes[model.source_of(input).node];
+    if (source.op == "Const" && !source.string("value").empty())
+      words.push_back(source.string("value"));
+  }
+  add_op(Check{.message = "the assertion failed" + (words.empty() ? "" : ": " + join(words, " "))},
+         {node.input(0)});
   return {};
 }
 
@@ -60,13 +101,24 @@ OpFamily structure_ops() {
       "Structure",
       {
           {{"Placeholder"}},
-          {{"Switch", "Merge"}, {}, "conditions only, not loops; both branches give one shape"},
+          {{"Switch", "Merge", "If", "StatelessIf", "Case", "StatelessCase"},
+           {},
+           "branches that can be taken give one shape"},
+          {{"While", "StatelessWhile", "Exit"},
+           {},
+           "shapes stay the same, unless the number of iterations is known at compile time"},
+          {{"PartitionedCall", "StatefulPartitionedCall"}},
+          {.ops = {"Enter", "NextIteration", "LoopCond"}, .lower_data = pass_on},
+          {{"ToBool"}, lower_to_bool},
           {{"Const"}, lower_constant},
           {{"PlaceholderWithDefault"}, lower_default, "its default, unless named with `--input`"},
-          {{"Identity", "Snapshot", "StopGradient", "PreventGradient", "GuaranteeConst"},
-           lower_identity},
-          {{"IdentityN"}, [](NodeContext& node) { return node.inputs(); }},
-          {{"NoOp"}, [](NodeContext& /*node*/) { return Exprs{}; }},
+          {.ops = {"Identity", "Snapshot", "StopGradient", "GuaranteeConst"},
+           .lower_data = lower_identity},
+          {.ops = {"PreventGradient"}, .lower_data = pass_on},
+          {.ops = {"Print"}, .note = "prints nothing", .lower_data = pass_on},
+          {.ops = {"IdentityN"}, .lower_data = lower_identities},
+          {{"NoOp"}, lower_nothing},
+          {{"PrintV2"}, lower_nothing, "prints nothing"},
           {{"EnsureShape"}, lower_ensure_shape},
           {{"CheckNumerics"}, lower_check_numerics},
           {{"Assert"}, lower_assert},

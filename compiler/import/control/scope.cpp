@@ -1,0 +1,65 @@
+#include "compiler/import/control/scope.hpp"
+
+namespace tfc::tf {
+
+Datum Scope::captured(const Datum& datum) {
+  const std::optional<Expr> tensor = tensor_in(datum);
+  return tensor ? with_tensor(datum, captured(*tensor)) : datum;
+}
+
+Expr Scope::captured(Expr tensor) {
+  if (&tensor.graph() == graph_) return tensor;
+  const Expr outside = outer_->captured(tensor);
+  if (const auto known = inner_values_.find(outside.id()); known != inner_values_.end())
+    return known->second;
+  if (!outside.is_constant()) captures_.push_back(outside);
+  const ValueId inside = outside.is_constant()
+                             ? graph_->add_constant(outside.type(), outside.value().constant)
+                             : graph_->add_input({}, outside.type());
+  return inner_values_[outside.id()] = {*graph_, inside};
+}
+
+void Scope::declare(const std::string& variable, Constant initial) {
+  if (outer_ != nullptr) {
+    outer_->declare(variable, std::move(initial));
+  } else {
+    initial_.emplace(variable, std::move(initial));
+  }
+}
+
+const Constant& Scope::initial(const std::string& variable) const {
+  return outer_ != nullptr ? outer_->initial(variable) : initial_.at(variable);
+}
+
+Expr Scope::read(const std::string& variable) {
+  if (const auto known = values_.find(variable); known != values_.end()) return known->second;
+  if (outer_ != nullptr) return captured(outer_->read(variable));
+  const Constant& saved = initial(variable);
+  return values_[variable] = {*graph_, state_->contains(variable)
+                                           ? graph_->add_input(variable, saved.type, saved.data)
+                                           : graph_->add_constant(saved.type, saved.data)};
+}
+
+Datum Scope::dereferenced(const Datum& datum) {
+  const auto* handle = std::get_if<Handle>(&datum);
+  return handle != nullptr && handle->is_reference ? read(handle->variable) : datum;
+}
+
+void Scope::assign(const std::string& variable, Expr value) {
+  const Expr before = read(variable);
+  if (value.type() != before.type()) {
+    fail(
+        "it assigns {} to variable '{}', which is {}; state keeps its shape, so check the shapes "
+        "given with --input",
+        to_string(value.type()), variable, to_string(before.type()));
+  }
+  if (const Origin origin = graph_->origin(); origin.guard != kNone) {
+    graph_->set_origin({.sources = origin.sources});
+    value = select({*graph_, origin.guard}, value, before);
+    graph_->set_origin(origin);
+  }
+  values_[variable] = value;
+  assigned_.insert(variable);
+}
+
+}  // namespace tfc::tf

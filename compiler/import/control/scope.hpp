@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "compiler/import/datum.hpp"
+
+namespace tfc::tf {
+
+/// The graph that is being built, which is an entry's or a loop's body, and the values that the
+/// model's variables have there.
+class Scope {
+ public:
+  /// The variables in `state` become inputs of `graph`, and the others constants.
+  Scope(Graph& graph, const std::set<std::string>& state) : graph_(&graph), state_(&state) {}
+  Scope(Graph& body, Scope& outer) : graph_(&body), outer_(&outer) {}
+
+  Graph& graph() const { return *graph_; }
+
+  /// Brings in something from a scope around this one, as a constant or as one more input.
+  Datum captured(const Datum& datum);
+  /// What the inputs added by that stand for, in the next scope out.
+  const Exprs& captures() const { return captures_; }
+
+  void declare(const std::string& variable, Constant initial);
+  const Constant& initial(const std::string& variable) const;
+  Expr read(const std::string& variable);
+  /// The variable's value for a reference to it, and anything else as it is.
+  Datum dereferenced(const Datum& datum);
+  /// It takes effect only under the guard of the graph's origin.
+  void assign(const std::string& variable, Expr value);
+  /// Gives a variable the value that it has at the start of a loop's body.
+  void carry(const std::string& variable, Expr value) { values_[variable] = value; }
+  const std::set<std::string>& assigned() const { return assigned_; }
+
+ private:
+  Expr captured(Expr tensor);
+
+  Graph* graph_;
+  Scope* outer_ = nullptr;
+  Exprs captures_;
+  std::map<ValueId, Expr> inner_values_;
+  std::map<std::string, Expr> values_;
+  std::set<std::string> assigned_;
+  // Only in the outermost scope.
+  const std::set<std::string>* state_ = nullptr;
+  std::map<std::string, Constant> initial_;
+};
+
+}  // namespace tfc::tf

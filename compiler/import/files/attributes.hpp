@@ -1,0 +1,17 @@
+// From the messages in TensorFlow's files to plain values.
+#pragma once
+
+#include "compiler/graph_def.pb.h"
+#include "compiler/import/model.hpp"
+
+namespace tfc::tf {
+
+DataType data_type(int number);
+PartialShape partial_shape(const proto::TensorShapeProto& stored);
+/// It fails unless the dtype is supported, and the shape known and within the limits.
+Type tensor_type(int dtype, const proto::TensorShapeProto& shape);
+
+/// Tensors are decoded when they are needed, so `owner` must keep the node alive.
+Attributes attributes_of(const proto::NodeDef& node, const std::shared_ptr<const void>& owner);
+
+}  // namespace tfc::tf

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "compiler/import/files/attributes.hpp"
+
+namespace tfc::tf {
+
+/// The graph with its calls inlined, and its If, Case and While as Switch, Merge and frames. That
+/// leaves one kind of control flow, and shows through functions what an output needs. `owner` keeps
+/// the graph alive.
+Model flatten(const proto::GraphDef& graph, const std::shared_ptr<const void>& owner);
+
+}  // namespace tfc::tf

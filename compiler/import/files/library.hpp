@@ -1,0 +1,48 @@
+// A graph's functions.
+#pragma once
+
+#include "compiler/graph_def.pb.h"
+#include "compiler/import/model.hpp"
+
+namespace tfc::tf {
+
+enum class CallKind : std::uint8_t { kPlain, kIf, kCase, kWhile };
+
+struct Call {
+  CallKind kind = CallKind::kPlain;
+  /// The callee; then and else; the branches; or the condition and the body.
+  std::vector<std::string> functions;
+};
+
+class Library {
+ public:
+  explicit Library(const proto::FunctionDefLibrary& stored);
+
+  /// Null if there is none of that name.
+  const proto::FunctionDef* find(const std::string& name) const;
+  /// Nothing if the node runs no function.
+  std::optional<Call> call_of(const proto::NodeDef& node) const;
+  /// About how many nodes inlining the call adds. It fails on a function that is missing, recursive
+  /// or nested too deeply.
+  Int expansion_of(const Call& call) { return measure(call, 0).nodes; }
+
+ private:
+  struct Size {
+    Int nodes = 0;
+    Int depth = 0;
+    /// Empty if it can be inlined.
+    std::string fault;
+  };
+
+  Size measure(const Call& call, Int depth);
+  Size measure(const std::string& name, Int depth);
+
+  std::map<std::string, const proto::FunctionDef*> functions_;
+  std::map<std::string, Size> sizes_;
+};
+
+/// In a function, a result is written as an output's name and a place within it. This gives the
+/// number of the output's first result, or nothing if the op is not known to have several outputs.
+std::optional<Int> first_result_of(std::string_view op, std::string_view output);
+
+}  // namespace tfc::tf

@@ -1,0 +1,100 @@
+// Colour spaces and colour adjustments.
+
+#include "compiler/import/lowering/formulas.hpp"
+#include "compiler/import/op_table.hpp"
+
+namespace tfc::tf {
+namespace {
+
+/// Float16 images are worked on in float32.
+Expr image_of(NodeContext& node) {
+  const Expr x = node.input(0);
+  require(is_float(x.dtype()), "its images must hold floats");
+  return x.dtype() == DType::F64 ? x : cast(x, DType::F32);
+}
+
+std::array<Expr, 3> channels_of(Expr x) {
+  require(x.rank() > 0 && x.shape().back() == 3, "its images must have 3 channels");
+  return {channel(x, 0), channel(x, 1), channel(x, 2)};
+}
+
+Expr amount(NodeContext& node) { return reshape(cast(node.input(1), image_of(node).dtype()), {}); }
+
+struct Colour {
+  /// In turns, from 0 to 1.
+  Expr hue;
+  /// The greatest channel, and its lead over the least.
+  Expr value;
+  Expr chroma;
+
+  static Colour of_rgb(Expr x) {
+    const auto [red, green, blue] = channels_of(x);
+    const Expr value = maximum(maximum(red, green), blue);
+    const Expr chroma = value - minimum(minimum(red, green), blue);
+    const Expr sixths =
+        select(equal(red, value), (green - blue) / chroma,
+               select(equal(green, value), (blue - red) / chroma + 2, (red - green) / chroma + 4));
+    const Expr hue = select(less(0, chroma), sixths / 6, 0);
+    return {.hue = select(less(hue, 0), hue + 1, hue), .value = value, .chroma = chroma};
+  }
+
+  Expr saturation() const { return select(less(0, value), chroma / value, 0); }
+
+  Expr rgb() const {
+    const auto distance = [&](double sixths) { return apply(Function::Abs, {hue * 6 - sixths}); };
+    const Expr shares =
+        clamped(concat({distance(3) - 1, 2 - distance(2), 2 - distance(4)}, hue.rank() - 1), 0, 1);
+    return value - chroma * (1 - shares);
+  }
+};
+
+Expr rgb_to_hsv(NodeContext& node) {
+  const Colour colour = Colour::of_rgb(image_of(node));
+  return concat({colour.hue, colour.saturation(), colour.value}, colour.hue.rank() - 1);
+}
+
+Expr hsv_to_rgb(NodeContext& node) {
+  const auto [hue, saturation, value] = channels_of(image_of(node));
+  return Colour{.hue = hue, .value = value, .chroma = saturation * value}.rgb();
+}
+
+Expr adjust_hue(NodeContext& node) {
+  Colour colour = Colour::of_rgb(image_of(node));
+  const Expr turned = colour.hue + amount(node);
+  colour.hue = turned - apply(Function::Floor, {turned});
+  return colour.rgb();
+}
+
+Expr adjust_saturation(NodeContext& node) {
+  Colour colour = Colour::of_rgb(image_of(node));
+  colour.chroma = clamped(colour.saturation() * amount(node), 0, 1) * colour.value;
+  return colour.rgb();
+}
+
+Expr adjust_contrast(NodeContext& node) {
+  const Expr x = image_of(node);
+  require(x.rank() >= 3, "its images must have at least 3 dimensions");
+  const Expr mean = reduce(x, Reduction::Mean, {x.rank() - 3, x.rank() - 2});
+  return (x - mean) * amount(node) + mean;
+}
+
+Lowering as(Expr (*formula)(NodeContext&)) {
+  return [formula](NodeContext& node) -> Exprs {
+    return {cast(formula(node), node.input(0).dtype())};
+  };
+}
+
+}  // namespace
+
+OpFamily colour_ops() {
+  return {"Colour",
+          {
+              {{"RGBToHSV"}, as(rgb_to_hsv)},
+              {{"HSVToRGB"}, as(hsv_to_rgb)},
+              {{"AdjustHue"}, as(adjust_hue)},
+              {{"AdjustSaturation"}, as(adjust_saturation)},
+              {{"AdjustContrastv2"}, as(adjust_contrast)},
+          }};
+}
+
+}  // namespace tfc::tf

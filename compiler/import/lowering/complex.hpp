@@ -1,0 +1,42 @@
+// Arithmetic on complex64, which the core ops only move: it is done on the two parts.
+
+#pragma once
+
+#include "compiler/ir/expr.hpp"
+
+namespace tfc::tf {
+
+/// The float32 parts of a complex tensor, of one shape.
+struct Parts {
+  Expr real;
+  Expr imaginary;
+
+  static Parts of(Expr complex);
+  /// From and to a last dimension of extent 2.
+  static Parts of_pairs(Expr pairs);
+  Expr pairs() const;
+  Expr complex() const { return make(Bitcast{.dtype = DType::C64}, {pairs()}); }
+
+  template <class Linear>
+  Parts each(const Linear& function) const {
+    return {function(real), function(imaginary)};
+  }
+  Expr squared_magnitude() const { return real * real + imaginary * imaginary; }
+};
+
+inline bool is_complex(Expr x) { return x.dtype() == DType::C64; }
+
+// These take real tensors as well.
+
+Expr compute(Function function, const Exprs& operands);
+Expr convert(Expr x, DType dtype);
+Expr conjugate(Expr x);
+Expr multiply_matrices(Expr left, Expr right);
+
+/// Applies a function that is linear over the real numbers.
+template <class Linear>
+Expr linearly(Expr x, const Linear& function) {
+  return is_complex(x) ? Parts::of(x).each(function).complex() : function(x);
+}
+
+}  // namespace tfc::tf

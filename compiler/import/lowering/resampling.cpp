@@ -1,0 +1,298 @@
+// Images read between their pixels: filtered resizing, crops and projective transforms.
+// Positions are rounded as in TensorFlow's float arithmetic, since that decides which pixel is
+// read.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "compiler/import/lowering/formulas.hpp"
+#include "compiler/import/op_table.hpp"
+
+namespace tfc::tf {
+namespace {
+
+using enum Function;
+
+Expr image_of(NodeContext& node) {
+  expect_rank(node.input(0), 4, "images");
+  require(node.input(0).shape()[1] > 0 && node.input(0).shape()[2] > 0, "its images are empty");
+  return node.input(0);
+}
+
+Ints size_at(NodeContext& node, Int index) {
+  const Ints size = node.known_ints(index);
+  require(size.size() == 2 && size[0] > 0 && size[1] > 0, "it needs a positive height and width");
+  for (const Int extent : size) check_table_size(extent);
+  return size;
+}
+
+/// The weights of the consecutive pixels, from `first` on, that make one result.
+struct Span {
+  Int first = 0;
+  std::vector<double> weights;
+};
+
+/// Result `i` along `axis` is `span_at(i)`. Pixels past the edge repeat the last one.
+Expr filtered(Expr x, Int axis, Int count, const std::function<Span(Int)>& span_at) {
+  std::vector<Span> spans;
+  Int taps = 1;
+  for (Int i = 0; i < count; ++i) {
+    taps = std::max(taps, std::ssize(spans.emplace_back(span_at(i)).weights));
+    check_table_size(count * taps);
+  }
+  Ints sources;
+  std::vector<double> weights;
+  for (const auto& [first, own] : spans) {
+    for (Int tap = 0; tap < taps; ++tap) {
+      const bool is_own = tap < std::ssize(own);
+      sources.push_back(std::min(first + (is_own ? tap : 0), x.shape()[axis] - 1));
+      weights.push_back(is_own ? own[tap] : 0);
+    }
+  }
+  const Expr pixels = gather(x, constant(x.graph(), {DType::I64, {count, taps}}, sources), axis);
+  const Expr factors = constant(
+      x.graph(), {DType::F32, joined({count, taps}, Shape(x.rank() - axis - 1, 1))}, weights);
+  return without_dims(reduce(pixels * factors, Reduction::Sum, {axis + 1}), {axis + 1});
+}
+
+Exprs lower_resize_area(NodeContext& node) {
+  Expr x = cast(image_of(node), DType::F32);
+  const Ints size = size_at(node, 1);
+  const bool aligns = node.flag("align_corners");
+  for (const Int axis : {1, 2}) {
+    const Int count = size[axis - 1];
+    const Int corner = aligns && count > 1 ? 1 : 0;
+    check_table_size(x.shape()[axis]);
+    require(x.shape()[axis] > corner, "align_corners leaves no area of an image of one pixel");
+    const float scale =
+        static_cast<float>(x.shape()[axis] - corner) / static_cast<float>(count - corner);
+    x = filtered(x, axis, count, [&](Int i) {
+      const double begin = static_cast<float>(i) * scale;
+      const double end = static_cast<float>(i + 1) * scale;
+      Span span{.first = static_cast<Int>(begin)};
+      for (Int cell = span.first; static_cast<double>(cell) < end; ++cell) {
+        span.weights.push_back((std::min(end, static_cast<double>(cell + 1)) -
+                                std::max(begin, static_cast<double>(cell))) /
+                               scale);
+      }
+      return span;
+    });
+  }
+  return {x};
+}
+
+struct Filter {
+  float radius;
+  /// Of a distance that is not negative.
+  double (*weight)(double);
+};
+
+template <int kRadius>
+double lanczos(double x) {
+  const double turn = std::numbers::pi * x;
+  return x > kRadius ? 0
+         : x <= 1e-3 ? 1
+                     : kRadius * std::sin(turn) * std::sin(turn / kRadius) / (turn * turn);
+}
+
+/// Mitchell and Netravali's family of cubics.
+double cubic(double x, double b, double c) {
+  if (x >= 2) return 0;
+  if (x >= 1)
+    return ((((-b - 6 * c) * x + 6 * b + 30 * c) * x - 12 * b - 48 * c) * x + 8 * b + 24 * c) / 6;
+  return (((12 - 9 * b - 6 * c) * x - 18 + 12 * b + 6 * c) * x * x + 6 - 2 * b) / 6;
+}
+
+Filter filter_of(NodeContext& node) {
+  const std::string name =
+      node.choice("kernel_type", {"lanczos3", "lanczos1", "lanczos5", "gaussian", "box", "triangle",
+                                  "keyscubic", "mitchellcubic"});
+  if (name == "lanczos1") return {1, lanczos<1>};
+  if (name == "lanczos3") return {3, lanczos<3>};
+  if (name == "lanczos5") return {5, lanczos<5>};
+  if (name == "gaussian") return {1.5, [](double x) { return x < 1.5 ? std::exp(-2 * x * x) : 0; }};
+  if (name == "box") return {1, [](double x) { return x < 0.5 ? 1 : x == 0.5 ? 0.5 : 0; }};
+  if (name == "triangle") return {1, [](double x) { return std::max(1 - x, 0.0); }};
+  if (name == "keyscubic") return {2, [](double x) { return cubic(x, 0, 0.5); }};
+  return {2, [](double x) { return cubic(x, 1.0 / 3, 1.0 / 3); }};
+}
+
+/// The filter at `centre`, widened by `spread`, with weights that add up to 1.
+Span span_around(float centre, Int extent, const Filter& filter, float spread) {
+  if (!(centre >= 0 && centre <= static_cast<float>(extent))) return {};
+  const auto cell = [&](float position) {
+    return static_cast<Int>(std::clamp<double>(position, 0, static_cast<double>(extent - 1)));
+  };
+  Span span{.first = cell(std::ceil(centre - filter.radius * spread - 0.5F))};
+  double total = 0;
+  for (Int source = span.first; source <= cell(std::floor(centre + filter.radius * spread - 0.5F));
+       ++source) {
+    total += span.weights.emplace_back(
+        filter.weight(std::abs((static_cast<float>(source) + 0.5F - centre) * (1 / spread))));
+  }
+  if (std::abs(total) < 1000 * std::numeric_limits<float>::min()) return {};
+  for (double& weight : span.weights) weight /= total;
+  return span;
+}
+
+Exprs lower_scale_and_translate(NodeContext& node) {
+  Expr x = cast(image_of(node), DType::F32);
+  const Ints size = size_at(node, 1);
+  const std::vector<double> scales = reshape(node.known(2), {2}).doubles();
+  const std::vector<double> shifts = reshape(node.known(3), {2}).doubles();
+  const Filter filter = filter_of(node);
+  for (const Int axis : {1, 2}) {
+    const auto step = static_cast<float>(1 / scales[axis - 1]);
+    require(step > 0 && std::isfinite(step), "its scales must be positive");
+    const float start = -step * static_cast<float>(shifts[axis - 1]);
+    const float spread = node.flag("antialias", true) ? std::max(step, 1.0F) : 1;
+    const Int extent = x.shape()[axis];
+    check_table_size(extent);
+    x = filtered(x, axis, size[axis - 1], [&](Int i) {
+      return span_around((static_cast<float>(i) + 0.5F) * step + start, extent, filter, spread);
+    });
+  }
+  return {x};
+}
+
+/// A float32 product that no kernel fuses with a sum, which would round once instead of twice.
+Expr rounded_product(Expr a, Expr b) {
+  return cast(cast(a, DType::F64) * cast(b, DType::F64), DType::F32);
+}
+Expr truncated(Expr x) { return apply(Sign, {x}) * apply(Floor, {apply(Abs, {x})}); }
+/// Halves go away from zero.
+Expr nearest_whole(Expr x) { return truncated(x) + truncated((x - truncated(x)) * 2); }
+
+/// Reads images at float32 positions of shape [results, height, width, 1], or ones that broadcast.
+struct Sampler {
+  Expr images;
+  /// Which image each result reads, as int64.
+  Expr numbers;
+  /// What lies outside the images. Without it, any pixel may be read there.
+  std::optional<Expr> outside;
+
+  Expr pixel(Expr y, Expr x) const {
+    const Shape& shape = images.shape();
+    const auto fits = [&](Expr position, Int axis) {
+      return is_within(position, 0, shape[axis] - 1);
+    };
+    const auto cell = [&](Expr position, Int axis) {
+      return cast(select(fits(position, axis), position, 0), DType::I64);
+    };
+    const Expr rows = (numbers * shape[1] + cell(y, 1)) * shape[2] + cell(x, 2);
+    const Expr read = gather(reshape(images, {shape[0] * shape[1] * shape[2], shape[3]}),
+                             without_dims(rows, {3}));
+    return outside ? select(both(fits(y, 1), fits(x, 2)), read, *outside) : read;
+  }
+
+  Expr nearest(Expr y, Expr x) const { return pixel(nearest_whole(y), nearest_whole(x)); }
+
+  /// In float32.
+  Expr bilinear(Expr y, Expr x) const {
+    const auto between = [&](Expr position, const auto& read) {
+      const Expr low = apply(Floor, {position});
+      const Expr first = cast(read(low), DType::F32);
+      const Expr second = cast(read(apply(Ceil, {position})), DType::F32);
+      if (is_float(images.dtype())) return first + (second - first) * (position - low);
+      // An integer result is truncated, so here the last bit counts.
+      return rounded_product(low + 1 - position, first) + rounded_product(position - low, second);
+    };
+    return between(
+        y, [&](Expr row) { return between(x, [&](Expr column) { return pixel(row, column); }); });
+  }
+};
+
+Exprs lower_crop_and_resize(NodeContext& node) {
+  const Expr images = image_of(node);
+  const Int count = node.input(2).count();
+  require(node.input(1).shape() == Shape{count, 4} && node.input(1).dtype() == DType::F32,
+          "it needs four float32 coordinates and an index for each box");
+  const Expr boxes = reshape(node.input(1), {count, 1, 1, 4});
+  const Sampler sampler{.images = images,
+                        .numbers = reshape(cast(node.input(2), DType::I64), {count, 1, 1, 1})};
+  check_all(is_within(sampler.numbers, 0, images.shape()[0] - 1),
+            text("a box's index is not in [0, {})", images.shape()[0]));
+  check_all(apply(IsFinite, {boxes}), "a box has a coordinate that is not finite");
+  const Ints size = size_at(node, 3);
+  const auto positions = [&](Int axis) {
+    const Expr last = scalar_like(boxes, static_cast<double>(images.shape()[axis + 1] - 1));
+    const Expr begin = channel(boxes, axis);
+    const Expr end = channel(boxes, axis + 2);
+    if (size[axis] == 1) return rounded_product(begin + end, last * 0.5);
+    const Expr step =
+        cast(cast(rounded_product(end - begin, last), DType::F64) / (size[axis] - 1), DType::F32);
+    return rounded_product(begin, last) +
+           rounded_product(counting(node.graph(), size[axis], 2 - axis), step);
+  };
+  const Expr y = positions(0);
+  const Expr x = positions(1);
+  const Expr values = node.choice("method", {"bilinear", "nearest"}) == "nearest"
+                          ? sampler.nearest(y, x)
+                          : sampler.bilinear(y, x);
+  const Expr is_inside =
+      both(is_within(y, 0, images.shape()[1] - 1), is_within(x, 0, images.shape()[2] - 1));
+  return {select(is_inside, cast(values, DType::F32), node.real("extrapolation_value", 0))};
+}
+
+/// Where `mode` finds what lies at position `x` of an axis that it extends.
+Expr brought_inside(Expr x, Int extent, std::string_view mode) {
+  if (mode == "CONSTANT") return x;
+  const Expr is_before = less(x, 0);
+  const Expr is_after = less(extent - 1, x);
+  if (mode == "REFLECT") {
+    const Expr rest = x - truncated(x / (2 * extent)) * (2 * extent);
+    x = select(is_before, select(less(rest, -extent), rest + 2 * extent, -rest - 1),
+               select(less(rest, extent), rest, 2 * extent - rest - 1));
+  } else if (mode == "WRAP" && extent > 1) {
+    const Expr laps = truncated(x / (extent - 1));
+    x = select(is_before, x + (1 - laps) * extent, select(is_after, x - laps * extent, x));
+  }
+  return clamped(x, 0, extent - 1);
+}
+
+Exprs lower_projective_transform(NodeContext& node) {
+  const Expr images = image_of(node);
+  require(node.dtype("dtype", images.dtype()) == images.dtype(),
+          "its dtype is not that of its images");
+  const Int batch = images.shape()[0];
+  require((node.input(1).shape() == Shape{1, 8} || node.input(1).shape() == Shape{batch, 8}) &&
+              node.input(1).dtype() == DType::F32,
+          "it needs 8 float32 numbers, for all images or for each");
+  const Expr matrix = reshape(node.input(1), {node.input(1).shape()[0], 1, 1, 8});
+  const Ints size = size_at(node, 2);
+  const auto linear = [&](Int first) {
+    return rounded_product(channel(matrix, first), counting(node.graph(), size[1], 1)) +
+           rounded_product(channel(matrix, first + 1), counting(node.graph(), size[0], 2));
+  };
+  const Expr depth = linear(6) + 1;
+  const std::string mode = node.choice("fill_mode", {"CONSTANT", "REFLECT", "WRAP", "NEAREST"});
+  const Expr x = brought_inside((linear(0) + channel(matrix, 2)) / depth, images.shape()[2], mode);
+  const Expr y = brought_inside((linear(3) + channel(matrix, 5)) / depth, images.shape()[1], mode);
+
+  const Expr fill = node.op().ends_with("V3") ? reshape(cast(node.input(3), images.dtype()), {})
+                                              : scalar_like(images, 0);
+  const Sampler sampler{
+      .images = images, .numbers = counting(node.graph(), batch, 3), .outside = fill};
+  const bool is_nearest = node.choice("interpolation", {"NEAREST", "BILINEAR"}) == "NEAREST";
+  return {
+      select(equal(depth, 0), fill,
+             cast(is_nearest ? sampler.nearest(y, x) : sampler.bilinear(y, x), images.dtype()))};
+}
+
+}  // namespace
+
+OpFamily resampling_ops() {
+  return {
+      "Resampling",
+      {
+          {{"ResizeArea"}, lower_resize_area},
+          {{"ScaleAndTranslate"}, lower_scale_and_translate, "a constant scale and translation"},
+          {{"CropAndResize"}, lower_crop_and_resize},
+          {{"ImageProjectiveTransformV2", "ImageProjectiveTransformV3"},
+           lower_projective_transform},
+      }};
+}
+
+}  // namespace tfc::tf

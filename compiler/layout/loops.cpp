@@ -1,0 +1,113 @@
+// A loop's results are also where its body finds the carried values. They start as copies of the
+// operands, and the body writes the next values over them.
+#include <algorithm>
+#include <ranges>
+
+#include "compiler/layout/assignment.hpp"
+
+namespace tfc {
+namespace {
+
+class Expansion {
+ public:
+  Expansion(Schedule& outer, ScheduledStep loop, Schedule body)
+      : outer_(&outer), loop_(std::move(loop)), body_(std::move(body)) {}
+
+  void run() {
+    const Operation& operation = loop_.step.ops[0];
+    const Int carried = std::ssize(operation.outputs);
+    for (const auto& [port, input] : std::views::enumerate(operation.inputs)) {
+      const Tensor& tensor = loop_.step.tensors[input];
+      const Int given = loop_.slots[input];
+      ports_.push_back(port < carried   ? loop_.slots[operation.outputs[port]]
+                       : given != kNone ? given
+                                        : outer_->add_slot(tensor.type, tensor.layout));
+      if (ports_.back() != given)
+        add_copy(given, loop_.constants[input], ports_.back()).guard = loop_.guard;
+    }
+    add_mark(LoopMark::kBegin);
+    const Ints next = place_next_values(carried);
+    add_body(next);
+    for (const auto& [from, to] : std::views::zip(next, ports_)) {
+      if (from != to) add_copy(from, nullptr, to);
+    }
+    add_mark(LoopMark::kEnd);
+  }
+
+ private:
+  ScheduledStep& add_copy(Int from, const ConstantData& constant, Int to) {
+    ScheduledStep& copy = outer_->add_copy(from, constant, to);
+    copy.sources = loop_.sources;
+    return copy;
+  }
+
+  void add_mark(LoopMark mark) {
+    outer_->steps.push_back(
+        {.slots = ports_, .guard = loop_.guard, .sources = loop_.sources, .mark = mark});
+  }
+
+  /// The slot of each next value: the current one's, if the body is done with that by then.
+  Ints place_next_values(Int carried) {
+    std::map<std::pair<Space, Int>, Int> storage_of_port;
+    for (const auto& [number, storage] : std::views::enumerate(body_.storages))
+      storage_of_port[{storage.space, storage.port}] = number;
+    Ints next;
+    for (Int port = 0; port < carried; ++port) {
+      const Int before = storage_of_port.at({Space::Input, port});
+      const Int after = storage_of_port.at({Space::Output, port});
+      const auto writer = std::ranges::find_if(
+          body_.steps, [&](const ScheduledStep& step) { return body_.touches(step, after); });
+      const bool is_free = std::all_of(writer, body_.steps.end(), [&](const ScheduledStep& step) {
+        return !body_.touches(step, before) ||
+               (&step == &*writer && body_.may_overwrite(step, before));
+      });
+      const Slot current = outer_->slots[ports_[port]];
+      next.push_back(is_free ? ports_[port] : outer_->add_slot(current.type, current.layout));
+    }
+    return next;
+  }
+
+  void add_body(const Ints& next) {
+    const Int first_storage = std::ssize(outer_->storages);
+    const Int first_slot = std::ssize(outer_->slots);
+    for (const Storage& storage : body_.storages)
+      outer_->storages.push_back({.bytes = storage.bytes});
+    for (Slot slot : body_.slots) {
+      const Storage& storage = body_.storages[slot.storage];
+      slot.storage += first_storage;
+      if (storage.space != Space::Arena) {
+        const Slot& port =
+            outer_->slots[(storage.space == Space::Input ? ports_ : next)[storage.port]];
+        slot.storage = port.storage;
+        slot.offset += port.offset;
+      }
+      outer_->slots.push_back(std::move(slot));
+    }
+    const auto move = [&](Int& slot) { slot += slot != kNone ? first_slot : 0; };
+    for (ScheduledStep& step : body_.steps) {
+      std::ranges::for_each(step.slots, move);
+      move(step.guard);
+      outer_->steps.push_back(std::move(step));
+    }
+  }
+
+  Schedule* outer_;
+  ScheduledStep loop_;
+  Schedule body_;
+  /// The outer slot of each of the body's inputs.
+  Ints ports_;
+};
+
+}  // namespace
+
+void expand_loops(Schedule& schedule, const std::function<Schedule(const Graph&)>& schedule_of) {
+  for (ScheduledStep& step : std::exchange(schedule.steps, {})) {
+    if (step.body) {
+      Expansion(schedule, step, schedule_of(*step.body)).run();
+    } else {
+      schedule.steps.push_back(std::move(step));
+    }
+  }
+}
+
+}  // namespace tfc
