@@ -9,27 +9,36 @@
 
 namespace tfc {
 
+namespace {
+
+/// A complex element is two numbers.
+Int number_count(const Type& type) { return type.bytes() / size_of(real_part_of(type.dtype)); }
+
+}  // namespace
+
 std::vector<double> Array::doubles() const {
-  std::vector<double> values(type.count());
-  portable::Converter<double>(type.dtype).load(data.data(), 0, 1, type.count(), values.data());
+  std::vector<double> values(number_count(type));
+  portable::Converter<double>(real_part_of(type.dtype))
+      .load(data.data(), 0, 1, std::ssize(values), values.data());
   return values;
 }
 
 Array random_array(const Type& type, std::mt19937& generator) {
+  const DType dtype = real_part_of(type.dtype);
   std::normal_distribution<double> normal;
-  std::vector<double> values(type.count());
+  std::vector<double> values(number_count(type));
   for (double& value : values)
-    value = is_float(type.dtype) ? normal(generator) : static_cast<double>(generator() % 2);
+    value = is_float(dtype) ? normal(generator) : static_cast<double>(generator() % 2);
   Array array(type);
-  portable::Converter<double>(type.dtype)
-      .store(array.data.data(), 0, 1, type.count(), values.data());
+  portable::Converter<double>(dtype).store(array.data.data(), 0, 1, std::ssize(values),
+                                           values.data());
   return array;
 }
 
 double relative_error(const Array& actual, const Array& expected, double floor) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   if (actual.type != expected.type) return kInfinity;
-  if (!is_float(expected.type.dtype))
+  if (!is_float(real_part_of(expected.type.dtype)))
     return std::ranges::equal(actual.data.bytes(), expected.data.bytes()) ? 0 : kInfinity;
   double difference = 0;
   double largest = floor;

@@ -14,6 +14,7 @@ struct Array {
   Buffer data;
 
   explicit Array(const Type& of) : type(of), data(of.bytes()) {}
+  /// A complex element gives its real and then its imaginary part.
   std::vector<double> doubles() const;
 };
 

@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <chrono>
-#include <fstream>
-#include <ranges>
 
-#include "runtime/stored_step.hpp"
+#include <fstream>
+
 #include "support/failure.hpp"
 #include "tools/json.hpp"
+#include "tools/paths.hpp"
+#include "tools/profile.hpp"
 #include "tools/report.hpp"
 #include "tools/runner.hpp"
 
@@ -15,18 +15,7 @@ namespace {
 constexpr std::size_t kLeastRuns = 3;
 constexpr std::size_t kMostRuns = 100'000;
 constexpr std::size_t kMostProfiledRuns = 1000;
-
-template <class Action>
-double seconds_of(const Action& action) {
-  const auto start = std::chrono::steady_clock::now();
-  action();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
+constexpr std::size_t kMostTracedRuns = 20;
 
 /// Unlike getrusage's, this peak does not start at that of the process which started this one.
 double peak_megabytes() {
@@ -38,40 +27,16 @@ double peak_megabytes() {
   return kibibytes * 1024 / 1e6;
 }
 
-Json profile_of(Executor& executor, std::size_t runs) {
-  const LoadedEntry& loaded = executor.loaded();
-  std::vector<std::vector<double>> samples(loaded.instructions.size());
-  for (std::size_t run = 0; run < runs; ++run) {
-    std::vector<double> seconds(samples.size());
-    executor.run(seconds);
-    for (const auto [all, one] : std::views::zip(samples, seconds)) all.push_back(one);
-  }
-  Json steps = Json::array();
-  for (const auto& [instruction, all] : std::views::zip(loaded.instructions, samples)) {
-    if (instruction.step->control != Control::Kernel) continue;
-    const Step step = UnpackedStep(*loaded.entry, *instruction.step).step;
-    const double seconds = median(all);
-    steps.push_back({{"op", step.name()},
-                     {"kernel", kernel_text(*instruction.step)},
-                     {"ms", seconds * 1e3},
-                     {"gflops", seconds > 0 ? step.flops() / seconds / 1e9 : 0},
-                     {"tensors", join(tensor_texts(step, Role::kInput)) + " -> " +
-                                     join(tensor_texts(step, Role::kOutput))},
-                     {"nodes", instruction.step->nodes}});
-  }
-  return steps;
-}
-
 }  // namespace
 
 void bench_command(const BenchArguments& arguments) {
-  std::optional<Runner> runner;
-  Int threads = 0;
-  double first = seconds_of([&] {
-    const auto plan = load_plan(arguments.run);
-    threads = plan->threads();
-    runner.emplace(plan, arguments.run.entry);
-  });
+  check_destinations({arguments.trace}, {arguments.run.plan});
+  std::shared_ptr<const LoadedPlan> plan;
+  double first = seconds_of([&] { plan = load_plan(arguments.run); });
+  const Int threads = plan->threads();
+  const ExecutorOptions options = executor_options(plan->contents().plan, arguments.run);
+  std::unique_ptr<Runner> runner;
+  first += seconds_of([&] { runner = std::make_unique<Runner>(plan, options); });
   runner->read_inputs(arguments.run.inputs);
   const auto time_run = [&] { return seconds_of([&] { runner->executor().run(); }); };
   first += time_run();
@@ -88,6 +53,10 @@ void bench_command(const BenchArguments& arguments) {
                  {"threads", threads}};
   if (arguments.profiles)
     report["steps"] = profile_of(runner->executor(), std::min(runs.size(), kMostProfiledRuns));
+  if (!arguments.trace.empty()) {
+    write_text(arguments.trace,
+               json_text(trace_of(runner->executor(), std::min(runs.size(), kMostTracedRuns))));
+  }
   if (arguments.as_json) return print_json(report);
 
   if (arguments.profiles) {

@@ -7,14 +7,11 @@
 
 #include "compiler/import/importer.hpp"
 #include "compiler/options.hpp"
+#include "runtime/executor.hpp"
+#include "tools/build_files.hpp"
+#include "tools/flag_values.hpp"
 
 namespace tfc {
-
-/// A flag's NAME=VALUE.
-struct Assignment {
-  std::string name;
-  std::string value;
-};
 
 struct EntryRequest {
   std::string name;
@@ -23,23 +20,27 @@ struct EntryRequest {
 
 struct CompileArguments {
   std::string model;
-  std::string plan;
+  std::vector<std::string> tags;
   std::vector<EntryRequest> entries;
-  std::optional<std::string> signature;
   std::optional<Isa> isa;
   Int threads = 0;
   /// All but the target, which `resolved_options` adds.
   CompileOptions options;
+  std::string plan;
+  BuildFiles build_files;
+  std::vector<std::string> passes_to_dump;
 
   /// It caps oneDNN's ISA, so it comes before any kernel is asked.
   CompileOptions resolved_options() const;
-  tf::Model read_model() const;
+  /// One for each entry. An entry that has a signature's name takes that signature by default.
+  std::vector<tf::ImportRequest> requests(const tf::Model& read) const;
 };
 
 struct RunArguments {
   std::string plan;
   std::string entry;
   Int threads = 0;
+  Int max_iterations = kDefaultMaxIterations;
   std::vector<Assignment> inputs;
   std::vector<Assignment> outputs;
   Int repeat = 1;
@@ -50,17 +51,22 @@ struct BenchArguments {
   double seconds = 1;
   bool profiles = false;
   bool as_json = false;
+  std::string trace;
 };
 
 struct InspectArguments {
-  std::string path;
-  std::string entry;
+  /// Its `plan` may be a model. The rest serves the profile.
+  RunArguments run;
+  std::vector<std::string> tags;
   bool as_json = false;
+  std::string html;
+  bool profiles = false;
 };
 
 struct VerifyArguments {
   CompileArguments compile;
   std::vector<Assignment> data;
+  Int max_iterations = kDefaultMaxIterations;
   double tolerance = 1e-3;
 };
 

@@ -2,12 +2,15 @@
 
 #include <unistd.h>
 
-#include <filesystem>
+#include <algorithm>
 #include <indicators/progress_bar.hpp>
 #include <iostream>
+#include <ranges>
 
+#include "compiler/ir/verifier.hpp"
 #include "support/failure.hpp"
 #include "tools/commands.hpp"
+#include "tools/paths.hpp"
 #include "tools/report.hpp"
 
 namespace tfc {
@@ -19,7 +22,9 @@ class ProgressLine {
   ProgressLine() = default;
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() {
+  ~ProgressLine() { clear(); }
+
+  void clear() const {
     if (is_shown_) std::cerr << "\r\x1b[K";
   }
 
@@ -35,6 +40,17 @@ class ProgressLine {
                                indicators::option::Stream(std::cerr)};
 };
 
+std::vector<NamedGraph> import_entries(const tf::Model& model, const CompileArguments& arguments) {
+  std::vector<tf::Imported> imported = tf::import_graphs(model, arguments.requests(model));
+  std::vector<NamedGraph> graphs;
+  for (const auto& [entry, each] : std::views::zip(arguments.entries, imported)) {
+    const std::string place = imported.size() > 1 ? text("entry '{}': ", entry.name) : "";
+    for (const std::string& note : each.notes) std::cerr << "tfc: note: " << place << note << '\n';
+    graphs.push_back({.name = entry.name, .graph = std::move(each.graph)});
+  }
+  return graphs;
+}
+
 }  // namespace
 
 CompileOptions CompileArguments::resolved_options() const {
@@ -44,35 +60,43 @@ CompileOptions CompileArguments::resolved_options() const {
   return resolved;
 }
 
-tf::Model CompileArguments::read_model() const {
-  tf::Model read = tf::read_model(model);
-  require(!signature,
-          "{} is a frozen graph and has no signatures; use --input and --output instead", model);
-  return read;
+std::vector<tf::ImportRequest> CompileArguments::requests(const tf::Model& read) const {
+  std::vector<tf::ImportRequest> all;
+  for (const auto& [name, cut] : entries) {
+    all.push_back(cut);
+    if (!cut.signature && read.signatures.contains(name)) all.back().signature = name;
+  }
+  return all;
 }
 
 void compile_command(const CompileArguments& arguments) {
-  const std::string path = !arguments.plan.empty()
-                               ? arguments.plan
-                               : std::filesystem::path(arguments.model).stem().string() + ".plan";
-  std::error_code either_is_missing;
-  require(!std::filesystem::equivalent(path, arguments.model, either_is_missing),
-          "the plan would overwrite the model; name another file with -o");
+  const std::string path =
+      arguments.plan.empty() ? default_plan_path(arguments.model) : arguments.plan;
+  const BuildFiles& build_files = arguments.build_files;
   CompileOptions options = arguments.resolved_options();
 
+  std::vector<std::string> sources;
   std::vector<NamedGraph> graphs;
-  for (const tf::Model model = arguments.read_model();
-       const auto& [name, cut] : arguments.entries) {
-    tf::Imported imported = tf::import_graph(model, cut);
-    for (const std::string& note : imported.notes) std::cerr << "tfc: note: " << note << '\n';
-    graphs.push_back({.name = name, .graph = std::move(imported.graph)});
+  {
+    // The model's memory is freed before the weights are packed.
+    const tf::Model model = tf::read_model(arguments.model, arguments.tags);
+    sources = model.files;
+    check_destinations({path, build_files.header, build_files.embedding, build_files.depfile},
+                       sources);
+    graphs = import_entries(model, arguments);
   }
   const CompiledPlan compiled = [&] {
     ProgressLine line;
     options.progress = [&](std::string_view stage, double done) { line.show(stage, done); };
+    options.after_pass = [&](std::string_view pass, const Graph& graph) {
+      if (!std::ranges::contains(arguments.passes_to_dump, pass)) return;
+      line.clear();
+      std::cout << "# after " << pass << '\n' << to_string(graph) << '\n' << std::flush;
+    };
     return compile(std::move(graphs), options);
   }();
   compiled.write(path);
+  build_files.write(compiled.plan, path, sources);
 
   for (const auto& entry : compiled.plan.entries) std::cout << summary_of(*entry);
   std::cout << "wrote " << path << ": " << summary_of(compiled.plan, compiled.weights.size());

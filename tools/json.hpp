@@ -8,8 +8,10 @@ namespace tfc {
 using Json = nlohmann::ordered_json;
 
 /// A model's names need not be UTF-8.
-inline void print_json(const Json& value) {
-  std::cout << value.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+inline std::string json_text(const Json& value, int indent = -1) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
+
+inline void print_json(const Json& value) { std::cout << json_text(value, 2) << '\n'; }
 
 }  // namespace tfc

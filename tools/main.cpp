@@ -1,12 +1,15 @@
 // The command line of tfc. Exit status: 0 done, 1 refused, 2 wrong usage.
 
 #include <CLI/CLI.hpp>
-#include <charconv>
+#include <algorithm>
 #include <iostream>
 #include <ranges>
 
+#include "compiler/compile.hpp"
 #include "compiler/import/op_table.hpp"
+#include "support/failure.hpp"
 #include "tools/commands.hpp"
+#include "tools/cpp_text.hpp"
 
 namespace tfc {
 namespace {
@@ -14,43 +17,41 @@ namespace {
 constexpr int kRefused = 1;
 constexpr int kWrongUsage = 2;
 
-Assignment parse_assignment(const std::string& flag, const std::string& written) {
-  const std::size_t equals = written.find('=');
-  if (equals == 0 || equals == std::string::npos || equals + 1 == written.size()) {
-    throw CLI::ValidationError(flag, text("'{}' is not of the form NAME=VALUE", written));
-  }
-  return {.name = written.substr(0, equals), .value = written.substr(equals + 1)};
-}
-
-Shape parse_shape(const std::string& written) {
-  Shape shape;
-  if (written == "scalar") return shape;
-  for (const auto part : std::views::split(written, 'x')) {
-    const std::string_view digits(part);
-    const auto [end, error] =
-        std::from_chars(digits.data(), digits.data() + digits.size(), shape.emplace_back());
-    if (error != std::errc() || end != digits.data() + digits.size() || shape.back() < 0) {
-      throw CLI::ValidationError(
-          "--input", text("'{}' is not a shape such as 1x224x224x3 or scalar", written));
-    }
-  }
-  return shape;
-}
-
 /// A flag that may be repeated, and acts in the order of the command line.
 CLI::Option* add_repeated(CLI::App& command, const std::string& flag, const std::string& form,
                           const std::string& help,
                           const std::function<void(const std::string&)>& action) {
-  return command.add_option_function<std::string>(flag, action, help)
+  const auto act = [flag, action](const std::string& written) {
+    try {
+      action(written);
+    } catch (const Failure& failure) {
+      throw CLI::ValidationError(flag, failure.what());
+    }
+  };
+  return command.add_option_function<std::string>(flag, act, help)
       ->type_name(form)
       ->trigger_on_parse();
 }
 
 void add_files(CLI::App& command, const std::string& flag, std::vector<Assignment>& files,
                const std::string& help) {
-  add_repeated(command, flag, "NAME=FILE.npy", help, [flag, &files](const std::string& written) {
-    files.push_back(parse_assignment(flag, written));
+  add_repeated(command, flag, "NAME=FILE.npy", help, [&files](const std::string& written) {
+    files.push_back(parse_assignment(written));
   });
+}
+
+void add_tags(CLI::App& command, std::vector<std::string>& tags) {
+  add_repeated(command, "--tags", "TAG,...", "Which of a SavedModel's graphs; default: serve",
+               [&tags](const std::string& written) {
+                 tags.clear();
+                 for (const auto tag : std::views::split(written, ','))
+                   tags.emplace_back(std::string_view(tag));
+               });
+}
+
+void add_max_iterations(CLI::App& command, Int& limit) {
+  command.add_option("--max-iterations", limit, "Of any one loop in a run; default: a million")
+      ->check(CLI::Range(Int{1}, std::numeric_limits<Int>::max()).description(""));
 }
 
 void add_threads(CLI::App& command, Int& threads, const std::string& help) {
@@ -61,29 +62,32 @@ void add_cut_flags(CLI::App& command, std::vector<EntryRequest>& entries) {
   const auto cut = [&entries]() -> tf::ImportRequest& {
     return (entries.empty() ? entries.emplace_back("main") : entries.back()).cut;
   };
-  add_repeated(command, "--input", "NAME[=SHAPE]", "Any tensor; SHAPE is 1x224x224x3 or scalar",
+  add_repeated(command, "--input", "NAME[=SHAPE]",
+               "Any tensor or signature key; SHAPE is 1x224x224x3 or scalar",
                [cut](const std::string& written) {
                  tf::InputRequest input{.name = written};
                  if (written.contains('=')) {
-                   const auto [name, shape] = parse_assignment("--input", written);
+                   const auto [name, shape] = parse_assignment(written);
                    input = {.name = name, .shape = parse_shape(shape)};
                  }
                  cut().inputs.push_back(input);
                });
-  add_repeated(command, "--output", "NAME", "Any tensor",
+  add_repeated(command, "--output", "NAME", "Any tensor or signature key",
                [cut](const std::string& name) { cut().outputs.push_back(name); });
   add_repeated(command, "--set", "NAME=VALUE", "Pin an input to a constant, as in training=false",
                [cut](const std::string& written) {
-                 const auto [name, value] = parse_assignment("--set", written);
+                 const auto [name, value] = parse_assignment(written);
                  cut().inputs.push_back({.name = name, .pinned = value});
                });
-  add_repeated(command, "--entry", "NAME",
-               "Start another entry, to which the next --input, --output and --set apply",
-               [&entries](const std::string& name) {
-                 if (name.empty() || std::ranges::contains(entries, name, &EntryRequest::name))
-                   throw CLI::ValidationError("--entry", "each entry needs a name of its own");
-                 entries.emplace_back(name);
-               });
+  add_repeated(command, "--signature", "KEY", "A SavedModel's signature; default: serving_default",
+               [cut](const std::string& key) { cut().signature = key; });
+  add_repeated(
+      command, "--entry", "NAME", "Start another entry, to which the four flags above then apply",
+      [&entries](const std::string& name) {
+        require(!name.empty() && !std::ranges::contains(entries, name, &EntryRequest::name),
+                "each entry needs a name of its own");
+        entries.emplace_back(name);
+      });
 }
 
 void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
@@ -96,10 +100,10 @@ void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
   command.parse_complete_callback([&] {
     if (arguments.entries.empty()) arguments.entries.emplace_back("main");
   });
-  command.add_option("MODEL", arguments.model, "A frozen GraphDef, .pb or .pbtxt")->required();
+  command.add_option("MODEL", arguments.model, "A SavedModel's folder, or a frozen .pb or .pbtxt")
+      ->required();
   add_cut_flags(command, arguments.entries);
-  command.add_option("--signature", arguments.signature,
-                     "A SavedModel's signature; frozen graphs have none");
+  add_tags(command, arguments.tags);
   add_threads(command, arguments.threads, "The threads to plan for; default: the usable cores");
   command
       .add_option_function<std::string>(
@@ -122,10 +126,35 @@ void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
       ->check(CLI::Range(0, 1));
 }
 
+void add_result_flags(CLI::App& command, CompileArguments& arguments) {
+  BuildFiles& files = arguments.build_files;
+  command.add_option("-o", arguments.plan, "The plan to write; default: ./MODEL.plan")
+      ->type_name("PLAN");
+  command.add_option("--header", files.header, "Write a C++ class with typed inputs and outputs")
+      ->type_name("FILE");
+  add_repeated(
+      command, "--class", "NAME", "That class, as in vision::Net; default: after the header's name",
+      [&files](const std::string& name) {
+        require(is_class_name(name), "'{}' is not a name such as Net or vision::Net", name);
+        files.class_name = name;
+      });
+  command
+      .add_option("--embed", files.embedding,
+                  "Write a C or C++ source that links the plan into a program")
+      ->type_name("FILE");
+  command
+      .add_option("--depfile", files.depfile, "Write the model's files as a rule for Make or Ninja")
+      ->type_name("FILE");
+  add_repeated(command, "--dump-after", "PASS", "Print the graph after a pass",
+               [&arguments](const std::string& pass) { arguments.passes_to_dump.push_back(pass); })
+      ->check(CLI::IsMember(pass_names()));
+}
+
 void add_run_flags(CLI::App& command, RunArguments& arguments) {
-  command.add_option("PLAN", arguments.plan, "A plan from tfc compile")->required();
   add_files(command, "--input", arguments.inputs, "An input to read");
-  command.add_option("--entry", arguments.entry, "Default: the first");
+  command.add_option("--entry", arguments.entry,
+                     "Default: the first that takes the inputs' shapes");
+  add_max_iterations(command, arguments.max_iterations);
   add_threads(command, arguments.threads, "Default: the plan's count, capped by the usable cores");
 }
 
@@ -140,12 +169,12 @@ int run_command_line(int argc, char** argv) {
     compile_command(compile);
   });
   add_compile_flags(*command, compile);
-  command->add_option("-o", compile.plan, "The plan to write; default: ./MODEL.plan")
-      ->type_name("PLAN");
+  add_result_flags(*command, compile);
 
   RunArguments run;
   command =
       app.add_subcommand("run", "Run a plan on .npy files")->callback([&] { run_command(run); });
+  command->add_option("PLAN", run.plan, "A plan from tfc compile")->required();
   add_run_flags(*command, run);
   add_files(*command, "--output", run.outputs, "An output to write; with none, all are summarized");
   command->add_option("--repeat", run.repeat, "Runs in one context; the last outputs are written")
@@ -155,17 +184,26 @@ int run_command_line(int argc, char** argv) {
   command = app.add_subcommand("inspect", "Describe a model or a plan")->callback([&] {
     inspect_command(inspect);
   });
-  command->add_option("MODEL|PLAN", inspect.path)->required();
-  command->add_option("--entry", inspect.entry, "Default: the first");
+  command->add_option("MODEL|PLAN", inspect.run.plan)->required();
+  add_tags(*command, inspect.tags);
   command->add_flag("--json", inspect.as_json, "Print JSON");
+  CLI::Option* html =
+      command->add_option("--html", inspect.html, "Write a page about a plan")->type_name("FILE");
+  command
+      ->add_flag("--profile", inspect.profiles,
+                 "Run the plan, and show each step's time on that page")
+      ->needs(html);
+  add_run_flags(*command, inspect.run);
 
   BenchArguments bench;
   command = app.add_subcommand("bench", "Time a plan; inputs that are not given are random")
                 ->callback([&] { bench_command(bench); });
+  command->add_option("PLAN", bench.run.plan, "A plan from tfc compile")->required();
   add_run_flags(*command, bench.run);
   command->add_option("--seconds", bench.seconds, "How long to measure; default: 1")
       ->check(CLI::NonNegativeNumber);
   command->add_flag("--profile", bench.profiles, "Show each step's time, GFLOP/s and kernel");
+  command->add_option("--trace", bench.trace, "Write a trace for Perfetto")->type_name("FILE");
   command->add_flag("--json", bench.as_json, "Print JSON");
 
   VerifyArguments verify;
@@ -173,6 +211,7 @@ int run_command_line(int argc, char** argv) {
                 ->callback([&] { verify_command(verify); });
   add_compile_flags(*command, verify.compile);
   add_files(*command, "--data", verify.data, "An input to read; the others are random");
+  add_max_iterations(*command, verify.max_iterations);
   command
       ->add_option("--tolerance", verify.tolerance,
                    "Of each output's largest value; default: 0.001")

@@ -4,9 +4,31 @@ runner = declare_dependency(
   link_with: static_library('runner', files('array.cpp', 'npy.cpp', 'runner.cpp'), dependencies: kernels),
 )
 
+subdir('html')
+
 tfc = executable(
   'tfc',
-  files('bench.cpp', 'compile.cpp', 'inspect.cpp', 'main.cpp', 'report.cpp', 'run.cpp', 'verify.cpp'),
+  files(
+    'bench.cpp',
+    'build_files.cpp',
+    'compile.cpp',
+    'cpp_text.cpp',
+    'dataflow.cpp',
+    'flag_values.cpp',
+    'header.cpp',
+    'html_report.cpp',
+    'inspect.cpp',
+    'inspect_model.cpp',
+    'inspect_plan.cpp',
+    'main.cpp',
+    'onednn_usage.cpp',
+    'paths.cpp',
+    'profile.cpp',
+    'report.cpp',
+    'run.cpp',
+    'verify.cpp',
+  ),
+  cpp_pch: precompiled_header,
   dependencies: [
     runner,
     dependency('CLI11', include_type: 'system'),
@@ -15,3 +37,4 @@ tfc = executable(
   ],
   install: true,
 )
+meson.override_find_program('tfc', tfc)

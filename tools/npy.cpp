@@ -13,11 +13,14 @@ namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr std::size_t kLongestHeader = 4096;
+constexpr std::string_view kNotPlain =
+    "the file does not hold a plain array; save one with numpy.save";
 
 /// NumPy has no bfloat16 of its own, and saves ml_dtypes' as two raw bytes.
 std::string code_of(DType dtype) {
   const char kind = dtype == DType::Bool       ? 'b'
                     : dtype == DType::BF16     ? 'V'
+                    : dtype == DType::C64      ? 'c'
                     : is_float(dtype)          ? 'f'
                     : is_signed_integer(dtype) ? 'i'
                                                : 'u';
@@ -33,20 +36,24 @@ DType dtype_of(const std::string& code) {
 
 Array parse(std::string_view file) {
   constexpr std::size_t kLengthOffset = kMagic.size() + 2;
+  require(!file.starts_with("PK"), "this is a .npz archive; write each array with numpy.save");
   require(file.starts_with(kMagic) && file.size() >= kLengthOffset + 4,
           "this is not a .npy file; write one with numpy.save");
-  const std::size_t length_bytes = file[kMagic.size()] == 1 ? 2 : 4;
+  const int version = static_cast<unsigned char>(file[kMagic.size()]);
+  require(version >= 1 && version <= 3,
+          "version {} of the .npy format is unknown; save the array with numpy.save", version);
+  const std::size_t length_bytes = version == 1 ? 2 : 4;
   std::size_t length = 0;
   std::memcpy(&length, &file[kLengthOffset], length_bytes);
   file.remove_prefix(kLengthOffset + length_bytes);
-  require(length <= std::min(file.size(), kLongestHeader), "the file is truncated; save it again");
+  require(length <= file.size(), "the file is truncated; save it again");
+  require(length <= kLongestHeader, "{}", kNotPlain);
   const std::string header(file.substr(0, length));
   file.remove_prefix(length);
 
   const auto field = [&](const std::string& pattern) {
     std::smatch match;
-    require(std::regex_search(header, match, std::regex(pattern)),
-            "the file does not hold a plain array; save one with numpy.save");
+    require(std::regex_search(header, match, std::regex(pattern)), "{}", kNotPlain);
     return match.str(1);
   };
   const std::string code = field(R"('descr': *'([<>|=]\w+)')");
@@ -64,12 +71,14 @@ Array parse(std::string_view file) {
   Ints order = iota(type.rank());
   if (field("'fortran_order': *(True|False)") == "True") std::ranges::reverse(order);
   Array array(type);
-  const Int element = size_of(type.dtype);
-  Copier(type.shape, element, {.layout = plain_layout(type.shape)},
+  Copier(type.shape, size_of(type.dtype), {.layout = plain_layout(type.shape)},
          {.layout = dense_layout(type.shape, order)})
       .run(array.data.data(), reinterpret_cast<const std::byte*>(file.data()));
-  if (code[0] == '>')
-    std::ranges::for_each(array.data.bytes() | std::views::chunk(element), std::ranges::reverse);
+  if (code[0] == '>') {
+    const Int number_bytes = size_of(real_part_of(type.dtype));
+    std::ranges::for_each(array.data.bytes() | std::views::chunk(number_bytes),
+                          std::ranges::reverse);
+  }
   return array;
 }
 
@@ -77,11 +86,7 @@ Array parse(std::string_view file) {
 
 Array read_npy(const std::string& path) {
   const MappedFile file(path);
-  return in_context(
-      [&] { return path; },
-      [&] {
-        return parse({reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size()});
-      });
+  return in_context([&] { return path; }, [&] { return parse(as_text(file.bytes())); });
 }
 
 void write_npy(const std::string& path, const Array& array) {

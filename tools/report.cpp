@@ -66,9 +66,13 @@ std::string summary_of(const Entry& entry) {
 }
 
 std::string summary_of(const StoredPlan& plan, Int weight_bytes) {
+  std::vector<Row> state;
+  for (const auto& port : plan.state)
+    state.push_back({"state", port->name, to_string(type_of(*port))});
   return text("weights {}; planned for {} thread{}; needs a CPU with {}\n", size_text(weight_bytes),
               plan.threads, plan.threads == 1 ? "" : "s",
-              plan.isa == schema::Isa::Avx512 ? "AVX-512" : "AVX2");
+              plan.isa == schema::Isa::Avx512 ? "AVX-512" : "AVX2") +
+         aligned(state);
 }
 
 }  // namespace tfc

@@ -38,7 +38,7 @@ struct EntryFigures {
 /// The entry's inputs and outputs, and a line of its figures.
 std::string summary_of(const Entry& entry);
 
-/// The plan's weights, and what it needs of a machine.
+/// A line on the plan's weights and what it needs of a machine, and one for each state variable.
 std::string summary_of(const StoredPlan& plan, Int weight_bytes);
 
 }  // namespace tfc

@@ -10,9 +10,9 @@ namespace tfc {
 
 class Runner {
  public:
-  explicit Runner(std::shared_ptr<const LoadedPlan> plan, std::string_view entry = {});
+  explicit Runner(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions& options = {});
   /// Runs a plan that was never written to a file.
-  explicit Runner(CompiledPlan compiled);
+  explicit Runner(CompiledPlan compiled, const ExecutorOptions& options = {});
 
   Executor& executor() { return executor_; }
   std::vector<Array>& inputs() { return inputs_; }
@@ -30,5 +30,8 @@ class Runner {
 
 /// Loads a plan, and passes on its note to the user.
 std::shared_ptr<const LoadedPlan> load_plan(const RunArguments& arguments);
+
+/// Its entry is the one that is named, or else the first that takes the shapes of the input files.
+ExecutorOptions executor_options(const StoredPlan& plan, const RunArguments& arguments);
 
 }  // namespace tfc

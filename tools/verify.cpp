@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <iostream>
 #include <ranges>
+#include <set>
 
 #include "support/failure.hpp"
 #include "tools/report.hpp"
@@ -9,94 +10,153 @@
 namespace tfc {
 namespace {
 
+/// Enough for a run to read state that a run with used state has written.
+constexpr int kRunsWithState = 3;
+
 struct Difference {
-  std::string output;
+  std::string name;
   double error = 0;
 };
+
+/// Copies of the outputs and then of the state.
+std::vector<std::pair<std::string, Array>> results_of(Runner& runner) {
+  std::vector<std::pair<std::string, Array>> results;
+  const auto add = [&](const std::string& name, const Port& port, Bytes bytes) {
+    std::ranges::copy(bytes, results.emplace_back(name, Array(type_of(port))).second.data.data());
+  };
+  const Executor& executor = runner.executor();
+  for (const auto& [port, array] :
+       std::views::zip(executor.ports(PortKind::kOutput), runner.outputs()))
+    add(port->name, *port, array.data.bytes());
+  for (const auto& [index, port] : std::views::enumerate(executor.ports(PortKind::kState)))
+    add("state " + port->name, *port, executor.state()->variable(index));
+  return results;
+}
 
 class Verifier {
  public:
   explicit Verifier(const VerifyArguments& arguments)
       : arguments_(&arguments),
         options_(arguments.compile.resolved_options()),
-        model_(arguments.compile.read_model()) {}
+        model_(tf::read_model(arguments.compile.model, arguments.compile.tags)),
+        requests_(arguments.compile.requests(model_)) {}
 
-  void check(const tf::ImportRequest& cut) const {
-    const std::vector<Difference> differences = compare(cut, true);
-    std::vector<Row> rows;
-    for (const auto& [output, error] : differences)
-      rows.push_back({output, text("differs by {:.1e} of its largest value", error)});
-    std::cout << aligned(rows);
-    if (agree(differences)) return;
-    fail(
-        "the optimized plan differs by more than {:g}, first at node '{}'; try --no-winograd, or "
-        "-O0",
-        arguments_->tolerance, first_difference(cut));
+  void check_entries() {
+    for (const auto& [number, entry] : std::views::enumerate(arguments_->compile.entries)) {
+      if (requests_.size() > 1) std::cout << "entry " << entry.name << '\n';
+      check(number);
+    }
+    for (const Assignment& file : arguments_->data) {
+      require(used_data_.contains(&file),
+              "no entry has an input '{}' with the shape of {}; correct --data", file.name,
+              file.value);
+    }
   }
 
  private:
+  /// What to compile: the entry `number` of `requests`, among which it gets its state.
+  struct Subject {
+    std::vector<tf::ImportRequest> requests;
+    Int number = 0;
+    /// Whether it may lack some of the inputs for which there are data.
+    bool is_part = false;
+  };
+
+  void check(Int number) {
+    const std::vector<Difference> differences = compare({requests_, number, requests_.size() > 1});
+    std::vector<Row> rows;
+    rows.reserve(differences.size());
+    for (const auto& [name, error] : differences)
+      rows.push_back({name, text("differs by {:.1e} of its largest value", error)});
+    std::cout << aligned(rows);
+    if (agree(differences)) return;
+    const std::optional<std::string> node = first_difference(number);
+    fail("the optimized plan differs by more than {:g}{}; try --no-winograd, or -O0",
+         arguments_->tolerance, node ? text(", first at node '{}'", *node) : "");
+  }
+
   bool agree(const std::vector<Difference>& differences) const {
     return std::ranges::all_of(differences, [&](const Difference& difference) {
       return difference.error <= arguments_->tolerance;
     });
   }
 
-  Runner ran(const tf::ImportRequest& cut, bool optimizes, bool is_whole) const {
+  Runner prepared(const Subject& subject, bool optimizes) {
     CompileOptions options = options_;
     options.optimizes &= optimizes;
     std::vector<NamedGraph> graphs;
-    graphs.push_back({.graph = tf::import_graph(model_, cut).graph});
-    // A part of the graph may not have all the inputs.
-    std::vector<Assignment> data = arguments_->data;
-    std::erase_if(data, [&](const Assignment& file) {
-      return !is_whole && !std::ranges::contains(graphs[0].graph.inputs(),
-                                                 canonical_port_name(file.name), &NamedValue::name);
-    });
-    Runner runner(compile(std::move(graphs), options));
+    graphs.push_back(
+        {.name = arguments_->compile.entries[subject.number].name,
+         .graph = std::move(tf::import_graphs(model_, subject.requests)[subject.number].graph)});
+    Runner runner(compile(std::move(graphs), options),
+                  {.max_iterations = arguments_->max_iterations});
+    std::vector<Assignment> data;
+    for (const Assignment& file : arguments_->data) {
+      const auto takes_file = [&](const auto& port) {
+        return port->name == canonical_port_name(file.name) &&
+               port->shape == read_npy(file.value).type.shape;
+      };
+      if (subject.is_part &&
+          std::ranges::none_of(runner.executor().ports(PortKind::kInput), takes_file))
+        continue;
+      data.push_back(file);
+      used_data_.insert(&file);
+    }
     runner.read_inputs(data);
-    runner.executor().poison();
-    runner.executor().run();
     return runner;
   }
 
-  std::vector<Difference> compare(const tf::ImportRequest& cut, bool is_whole) const {
-    Runner optimized = ran(cut, true, is_whole);
-    const Runner plain = ran(cut, false, is_whole);
+  /// For each output and state variable, the largest of any run.
+  std::vector<Difference> compare(const Subject& subject) {
+    std::array runners = {prepared(subject, true), prepared(subject, false)};
+    const bool has_state = !runners[0].executor().ports(PortKind::kState).empty();
     std::vector<Difference> differences;
-    for (const auto& [port, actual, expected] :
-         std::views::zip(optimized.executor().ports(Direction::kOutput), optimized.outputs(),
-                         plain.outputs())) {
-      differences.push_back({.output = port->name, .error = relative_error(actual, expected)});
+    for (int run = 0; run < (has_state ? kRunsWithState : 1); ++run) {
+      for (Runner& runner : runners) {
+        runner.executor().poison();
+        runner.executor().run();
+      }
+      const auto actual = results_of(runners[0]);
+      const auto expected = results_of(runners[1]);
+      differences.resize(actual.size());
+      for (const auto& [difference, got, wanted] : std::views::zip(differences, actual, expected))
+        difference = {got.first,
+                      std::max(difference.error, relative_error(got.second, wanted.second))};
     }
     return differences;
   }
 
   /// Bisects over the graph's beginnings. Only a beginning's loose ends become outputs, so that the
-  /// merges inside it stay as they are.
-  std::string first_difference(tf::ImportRequest cut) const {
-    const std::vector<std::string> names = tf::import_graph(model_, cut).computed_tensors;
+  /// merges inside it stay as they are. A difference may need the whole graph, and then has no
+  /// node.
+  std::optional<std::string> first_difference(Int number) {
+    const std::vector<std::string> names =
+        tf::import_graphs(model_, requests_)[number].computed_tensors;
     const auto last_agrees = [&](Int last) {
+      tf::ImportRequest cut = requests_[number];
       cut.outputs.assign(names.begin(), names.begin() + last + 1);
       for (const std::string& name : std::span(names).first(last + 1)) {
         for (const tf::TensorRef input : model_.nodes[model_.find_tensor(name).node].inputs)
           std::erase(cut.outputs, model_.name_of(input));
       }
-      return agree(compare(cut, false));
+      Subject subject{.requests = requests_, .number = number, .is_part = true};
+      subject.requests.insert(subject.requests.begin() + number, cut);
+      return agree(compare(subject));
     };
-    const Ints lasts = iota(std::ssize(names) - 1);
-    return names.at(std::ranges::partition_point(lasts, last_agrees) - lasts.begin());
+    const Ints lasts = iota(std::ssize(names));
+    const auto first = std::ranges::partition_point(lasts, last_agrees);
+    return first != lasts.end() ? std::optional(names[*first]) : std::nullopt;
   }
 
   const VerifyArguments* arguments_;
   CompileOptions options_;
   tf::Model model_;
+  std::vector<tf::ImportRequest> requests_;
+  std::set<const Assignment*> used_data_;
 };
 
 }  // namespace
 
-void verify_command(const VerifyArguments& arguments) {
-  const Verifier verifier(arguments);
-  for (const EntryRequest& entry : arguments.compile.entries) verifier.check(entry.cut);
-}
+void verify_command(const VerifyArguments& arguments) { Verifier(arguments).check_entries(); }
 
 }  // namespace tfc

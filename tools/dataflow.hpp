@@ -1,0 +1,39 @@
+// Which step reads what another wrote. A plan has only addresses, so this is worked out from them.
+#pragma once
+
+#include "schema/plan_file.hpp"
+
+namespace tfc {
+
+struct Dataflow {
+  /// An input, a state variable, a step or an output, in the order of a run.
+  struct Event {
+    /// Null for a port.
+    const StoredStep* step = nullptr;
+    const Port* port = nullptr;
+    Space port_space = Space::Internal;
+    /// The number of `if`s and loops around it.
+    Int depth = 0;
+  };
+
+  /// Memory from its first write to its last use. Parts that are read as a whole are one region.
+  struct Region {
+    Space space = Space::Arena;
+    Int offset = 0;
+    Int end = 0;
+    /// The first and the last event that need it.
+    Int first = 0;
+    Int last = 0;
+    Ints writers;
+    Ints readers;
+    std::string layout;
+  };
+
+  std::vector<Event> events;
+  std::vector<Region> regions;
+};
+
+/// For an entry of a validated plan.
+Dataflow dataflow_of(const StoredPlan& plan, const Entry& entry);
+
+}  // namespace tfc

@@ -1,0 +1,139 @@
+#include <filesystem>
+
+#include <algorithm>
+#include "runtime/stored_step.hpp"
+#include "runtime/validation.hpp"
+#include "support/failure.hpp"
+#include "tools/html_report.hpp"
+#include "tools/inspect.hpp"
+#include "tools/onednn_usage.hpp"
+#include "tools/paths.hpp"
+#include "tools/profile.hpp"
+#include "tools/report.hpp"
+#include "tools/runner.hpp"
+
+namespace tfc {
+namespace {
+
+Json ports_json(const std::vector<std::unique_ptr<Port>>& ports) {
+  Json all = Json::array();
+  for (const auto& port : ports)
+    all.push_back({{"name", port->name}, {"dtype", name_of(port->dtype)}, {"shape", port->shape}});
+  return all;
+}
+
+Int loop_count(const std::vector<std::unique_ptr<StoredStep>>& steps) {
+  Int count = 0;
+  for (const auto& step : steps)
+    count += (step->control == Control::Loop ? 1 : 0) + loop_count(step->body);
+  return count;
+}
+
+Json plan_json(const PlanContents& contents, const Entry& entry) {
+  Json steps = Json::array();
+  for (const StoredStep* stored : kernel_steps(entry.steps)) {
+    const Step step = UnpackedStep(entry, *stored).step;
+    steps.push_back({{"op", step.name()},
+                     {"kernel", stored->kernel},
+                     {"detail", stored->detail},
+                     {"nodes", stored->nodes},
+                     {"inputs", tensor_texts(step, Role::kInput)},
+                     {"outputs", tensor_texts(step, Role::kOutput)}});
+    if (!stored->reorder_reason.empty()) steps.back()["reorder_reason"] = stored->reorder_reason;
+  }
+  const StoredPlan& plan = contents.plan;
+  const OnednnUsage onednn(plan);
+  Json entries = Json::array();
+  for (const auto& other : plan.entries) entries.push_back(other->name);
+  return {{"compiler_version", plan.compiler_version},
+          {"content_hash", text("{:016x}", contents.content_hash)},
+          {"isa", plan.isa == schema::Isa::Avx512 ? "avx512" : "avx2"},
+          {"threads", plan.threads},
+          {"entries", entries},
+          {"entry", entry.name},
+          {"inputs", ports_json(entry.inputs)},
+          {"outputs", ports_json(entry.outputs)},
+          {"state", ports_json(plan.state)},
+          {"steps", steps},
+          {"loops", loop_count(entry.steps)},
+          {"reorders", EntryFigures(entry).reorders},
+          {"arena_bytes", entry.arena_bytes},
+          {"arena_lower_bound_bytes", entry.arena_lower_bound_bytes},
+          {"weight_bytes", contents.weights.size()},
+          {"onednn_primitives", onednn.primitives},
+          {"onednn_workload", onednn.workload}};
+}
+
+void add_step_rows(const Entry& entry, const std::vector<std::unique_ptr<StoredStep>>& steps,
+                   const std::string& indent, std::vector<Row>& rows) {
+  for (const auto& stored : steps) {
+    if (stored->control != Control::Kernel) {
+      rows.push_back({indent + (stored->control == Control::If ? "if" : "loop"), "", "", "",
+                      nodes_text(*stored)});
+      add_step_rows(entry, stored->body, indent + "  ", rows);
+      continue;
+    }
+    const Step step = UnpackedStep(entry, *stored).step;
+    rows.push_back({indent + step.name(), kernel_text(*stored),
+                    join(tensor_texts(step, Role::kInput)), join(tensor_texts(step, Role::kOutput)),
+                    stored->reorder_reason.empty() ? nodes_text(*stored)
+                                                   : "reorder: " + stored->reorder_reason});
+  }
+}
+
+/// About a second's worth of runs.
+Json measured_profile(const RunArguments& arguments, const Entry& entry) {
+  constexpr double kLeastRuns = 5;
+  constexpr double kMostRuns = 1000;
+  Runner runner(load_plan(arguments),
+                {.entry = entry.name, .max_iterations = arguments.max_iterations});
+  runner.read_inputs(arguments.inputs);
+  const double seconds = seconds_of([&] { runner.executor().run(); });
+  return profile_of(runner.executor(),
+                    static_cast<std::size_t>(std::clamp(1 / seconds, kLeastRuns, kMostRuns)));
+}
+
+void write_html(const InspectArguments& arguments, const PlanContents& contents,
+                const Entry& entry) {
+  check_destinations({arguments.html}, {arguments.run.plan});
+  const Json profile = arguments.profiles ? measured_profile(arguments.run, entry) : Json();
+  const std::string title = std::filesystem::path(arguments.run.plan).filename();
+  write_text(arguments.html, html_report(title, contents, entry, profile));
+}
+
+void print_text(const PlanContents& contents, const Entry& entry) {
+  std::vector<Row> rows = {{"op", "kernel", "reads", "writes", "nodes"}};
+  add_step_rows(entry, entry.steps, "", rows);
+  std::cout << aligned(rows) << '\n';
+  for (const auto& each : contents.plan.entries) std::cout << summary_of(*each);
+  const OnednnUsage onednn(contents.plan);
+  std::cout << summary_of(contents.plan, std::ssize(contents.weights))
+            << text("compiled by tfc {}; content hash {:016x}\n", contents.plan.compiler_version,
+                    contents.content_hash)
+            << "oneDNN primitives: "
+            << (onednn.primitives.empty()
+                    ? "none"
+                    : text("{}; workload {}", join(onednn.primitives), onednn.workload))
+            << '\n';
+}
+
+}  // namespace
+
+void inspect_plan(const InspectArguments& arguments, Bytes file) {
+  const PlanContents contents = in_context([&] { return arguments.run.plan; },
+                                           [&] {
+                                             PlanContents read = read_plan_file(file);
+                                             validate(read.plan, std::ssize(read.weights));
+                                             return read;
+                                           });
+  const Entry& entry =
+      find_entry(contents.plan, executor_options(contents.plan, arguments.run).entry);
+  if (!arguments.html.empty()) write_html(arguments, contents, entry);
+  if (arguments.as_json) {
+    print_json(plan_json(contents, entry));
+  } else if (arguments.html.empty()) {
+    print_text(contents, entry);
+  }
+}
+
+}  // namespace tfc
