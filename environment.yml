@@ -10,6 +10,7 @@ dependencies:
   - cmake=4.4
   - pkg-config=0.29
   - ccache=4.14
+  - patchelf=0.19
   # Runtime
   - onednn=3.13.*=omp*
   - xbyak=7.37
@@ -21,14 +22,16 @@ dependencies:
   - cli11=2.7
   - nlohmann_json=3.12
   - indicators=2.3
+  - leveldb=1.23
   # Tests and benchmarks
   - gtest=1.18
   - benchmark=1.9
   - python=3.12
   - numpy=2.5
   - pytest=9.1
-  # Linters
+  # Linters and fuzzers
   - clang=22.1
   - clang-tools=22.1
+  - compiler-rt=22.1
   - ruff=0.16
   - mypy=1.20

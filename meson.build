@@ -2,8 +2,9 @@ project(
   'tfc',
   'cpp',
   version: '0.1.0',
-  meson_version: '>=1.3',
-  default_options: ['cpp_std=c++23', 'optimization=2', 'debug=false', 'warning_level=2', 'cpp_debugstl=false', 'b_ndebug=true'],
+  license: 'Apache-2.0',
+  meson_version: '>=1.8',
+  default_options: ['cpp_std=c++23', 'optimization=2', 'debug=false', 'warning_level=2', 'cpp_debugstl=false', 'b_ndebug=true', 'b_pch=false'],
 )
 
 add_project_arguments(
@@ -19,6 +20,28 @@ add_project_arguments(
   language: 'cpp',
 )
 
+if get_option('fuzzers')
+  add_project_arguments(
+    '-fsanitize=fuzzer-no-link',
+    '-fno-sanitize-recover=all',
+    # It reads the bytes before a function, and generated code has none.
+    '-fno-sanitize=function',
+    '-fsanitize-ignorelist=' + meson.current_source_dir() / 'fuzz/unchecked.txt',
+    '-fsanitize-coverage-ignorelist=' + meson.current_source_dir() / 'fuzz/uncovered.txt',
+    '-D_GLIBCXX_ASSERTIONS',
+    # These keep the layouts and the symbols that GCC gave Abseil and Protocol Buffers.
+    '-DNDEBUG_SANITIZER',
+    '-fclang-abi-compat=17',
+    # These halve the time of the build.
+    '-fpch-instantiate-templates',
+    '-fsanitize-address-outline-instrumentation',
+    '-fsanitize-address-use-after-return=never',
+    language: 'cpp',
+  )
+endif
+precompiled_header = meson.current_source_dir() / 'precompiled.hpp'
+
+fs = import('fs')
 root = include_directories('.')
 flatbuffers = dependency('flatbuffers', include_type: 'system').partial_dependency(includes: true, compile_args: true)
 onednn = dependency('dnnl', method: 'cmake', modules: 'DNNL::dnnl', version: '>=3.13', include_type: 'system')
@@ -32,10 +55,20 @@ subdir('support')
 subdir('schema')
 subdir('kernels')
 subdir('runtime')
+subdir('packaging')
+if not get_option('compiler')
+  subdir_done()
+endif
+
 subdir('compiler')
 subdir('tools')
+if meson.is_subproject()
+  subdir_done()
+endif
+
 subdir('examples/digits')
 subdir('tests')
 subdir('bench')
+subdir('fuzz')
 
 alias_target('generated', generated)

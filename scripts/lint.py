@@ -13,6 +13,7 @@ CPP_FOLDERS = [
     "bench",
     "compiler",
     "examples",
+    "fuzz",
     "kernels",
     "runtime",
     "schema",
@@ -20,7 +21,7 @@ CPP_FOLDERS = [
     "tests",
     "tools",
 ]
-TYPED_PYTHON = ["dev", "scripts", "bench/peers", "examples"]
+TYPED_PYTHON = ["dev", "scripts", "fuzz", "bench/peers", "examples"]
 
 
 def passes(*command: str | Path) -> bool:

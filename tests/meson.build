@@ -2,7 +2,7 @@ test_support = declare_dependency(
   dependencies: runner,
   link_with: static_library(
     'test_support',
-    files('support/step_trial.cpp', 'support/test_graph.cpp'),
+    files('support/guarded_memory.cpp', 'support/step_trial.cpp', 'support/test_graph.cpp'),
     dependencies: kernels,
     build_by_default: false,
   ),
@@ -26,6 +26,7 @@ unit_tests = executable(
     'runtime/loading_test.cpp',
     'schema/layout_test.cpp',
   ),
+  cpp_pch: precompiled_header,
   dependencies: [test_support, gtest],
   override_options: ['optimization=0'],
 )

@@ -1,7 +1,5 @@
 #include "tests/support/step_trial.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <cstring>
 
@@ -11,12 +9,6 @@
 #include "kernels/parallel.hpp"
 
 namespace tfc::test {
-namespace {
-
-constexpr Int kPage = 4096;
-constexpr std::byte kNanByte{0xFF};
-
-}  // namespace
 
 Step step_of(const Build& build) {
   TestGraph g;
@@ -34,20 +26,6 @@ Step step_of(const Build& build) {
     }
   }
   return bound.step;
-}
-
-GuardedMemory::GuardedMemory(Int bytes) {
-  const Int usable = round_up(bytes, kPage) + kPage;
-  auto* start = static_cast<std::byte*>(
-      mmap(nullptr, usable + kPage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  mapping_.reset(start, [usable](std::byte* mapped) { munmap(mapped, usable + kPage); });
-  std::fill_n(start, usable, kNanByte);
-  mprotect(start + usable, kPage, PROT_NONE);
-  data_ = start + usable - bytes;
-}
-
-bool GuardedMemory::has_canaries() const {
-  return std::count(mapping_.get(), data_, kNanByte) == data_ - mapping_.get();
 }
 
 StepTrial::StepTrial(const Step& step, const Choice& choice, const Target& target)

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "kernels/kernel.hpp"
+#include "tests/support/guarded_memory.hpp"
 #include "tests/support/test_graph.hpp"
 #include "tools/array.hpp"
 
@@ -13,20 +14,6 @@ using Build = std::function<Exprs(TestGraph&)>;
 
 /// All the ops that `build` makes as one step, with its views absorbed into layouts.
 Step step_of(const Build& build);
-
-/// Memory that ends at a page which cannot be touched, and has canaries before its start.
-class GuardedMemory {
- public:
-  explicit GuardedMemory(Int bytes);
-
-  /// It starts as NaN.
-  std::byte* data() const { return data_; }
-  bool has_canaries() const;
-
- private:
-  std::shared_ptr<std::byte> mapping_;
-  std::byte* data_;
-};
 
 /// The step's tensors hold values that depend only on their numbers and types.
 class StepTrial {

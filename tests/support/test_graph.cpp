@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "compiler/import/control/scope.hpp"
 #include "compiler/import/op_table.hpp"
 #include "runtime/stored_step.hpp"
 #include "tools/runner.hpp"
@@ -36,8 +37,13 @@ Expr TestGraph::ints(const Ints& values) {
 }
 
 Exprs TestGraph::ops(const std::string& name, const Exprs& inputs, const Attributes& attributes) {
-  const tf::Node node{.op = name, .attributes = {attributes.begin(), attributes.end()}};
-  tf::NodeContext context(graph_, node, inputs);
+  tf::Model model;
+  const Int number = model.add(
+      {.op = name,
+       .attributes = std::make_shared<tf::Attributes>(attributes.begin(), attributes.end())});
+  const std::set<std::string> no_state;
+  tf::Scope scope(graph_, no_state);
+  tf::NodeContext context(scope, model, number, {inputs.begin(), inputs.end()});
   Exprs results = tf::find_op(name)->lower(context);
   context.check_all_read();
   return results;

@@ -1,0 +1,131 @@
+#include "fuzz/guarded_run.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "fuzz/target.hpp"
+#include "kernels/parallel.hpp"
+#include "runtime/executor.hpp"
+#include "runtime/stored_step.hpp"
+#include "tests/support/guarded_memory.hpp"
+
+namespace tfc::fuzz {
+namespace {
+
+using test::GuardedMemory;
+
+constexpr double kMostWork = 4e6;
+constexpr Int kMostIterations = 4;
+
+/// Its elements, as if no dimension were empty: kernels may still loop over the others.
+double volume_of(const Type& type) {
+  double volume = 1;
+  for (const Int extent : type.shape) volume *= static_cast<double>(std::max<Int>(extent, 1));
+  return volume;
+}
+
+/// Roughly how often the op visits each element of its largest tensor.
+double passes_of(const Step& step, const Operation& operation) {
+  const Shape& shape = step.input(operation, 0).shape();
+  return visit_op(operation.op, [&]<class Attributes>(const Attributes& op) {
+    double passes = 1;
+    if constexpr (requires { op.window; }) {
+      for (const WindowAxis& axis : op.window) passes *= static_cast<double>(axis.size);
+    }
+    if constexpr (requires { op.radius; }) passes = std::min(op.radius, shape.back());
+    if constexpr (std::is_same_v<Attributes, Fourier> || std::is_same_v<Attributes, Suppress>)
+      passes = shape.end()[-2];
+    return passes;
+  });
+}
+
+/// A plan may rightly ask for any amount of work.
+bool is_little_work(const Entry& entry) {
+  double work = 0;
+  for (const StoredStep* stored : kernel_steps(entry.steps)) {
+    const Step step = UnpackedStep(entry, *stored).step;
+    double largest = 0;
+    for (const Tensor& tensor : step.tensors) largest = std::max(largest, volume_of(tensor.type));
+    work += step.flops() / 2;
+    for (const Operation& operation : step.ops) work += largest * passes_of(step, operation);
+  }
+  return work <= kMostWork;
+}
+
+class Memories {
+ public:
+  /// Zeros pass as indices, and all ones as conditions.
+  explicit Memories(bool is_zeroed) : is_zeroed_(is_zeroed) {}
+  ~Memories() {
+    expect(std::ranges::all_of(memories_, &GuardedMemory::has_canaries),
+           "a run stays inside its memory");
+  }
+
+  std::span<std::byte> add(Int bytes) {
+    const std::span memory(memories_.emplace_back(bytes).data(), bytes);
+    if (is_zeroed_) std::ranges::fill(memory, std::byte{0});
+    return memory;
+  }
+
+ private:
+  bool is_zeroed_;
+  std::vector<GuardedMemory> memories_;
+};
+
+void run_whole(const std::shared_ptr<const LoadedPlan>& plan, std::string_view entry) {
+  Memories memories(false);
+  Executor executor(
+      plan, {.entry = entry,
+             .max_iterations = kMostIterations,
+             .memory = memories.add(round_up(plan->entry(entry).working_bytes(), kAlignment))});
+  std::vector<Bytes> inputs;
+  for (const PortKind kind : {PortKind::kInput, PortKind::kOutput}) {
+    for (const auto& [index, port] : std::views::enumerate(executor.ports(kind))) {
+      const Type type = type_of(*port);
+      if (type.bytes() > kMaxPlanBytes) return;
+      const Bytes memory = memories.add(type.bytes());
+      executor.bind(kind, index, memory.data(), type.dtype, type.count());
+      if (kind == PortKind::kInput) inputs.push_back(memory);
+    }
+  }
+  succeeds([&] { executor.run(); });
+  for (const Bytes input : inputs)
+    expect(as_text(input).find_first_not_of('\xFF') == std::string_view::npos,
+           "inputs are never written");
+}
+
+/// Any tensor may lie at the end of the arena, so a step must not even leave its own tensors.
+void run_alone(const Entry& entry, const Instruction& instruction) {
+  Memories memories(true);
+  std::vector<std::byte*> addresses;
+  const UnpackedStep unpacked(entry, *instruction.step);
+  for (const auto& [tensor, place] : std::views::zip(unpacked.step.tensors, instruction.places)) {
+    if (tensor.role == Role::kConstant || tensor.role == Role::kInternal) {
+      addresses.push_back(const_cast<std::byte*>(place.weight));
+      continue;
+    }
+    const Int bytes = span_of(tensor.shape(), tensor.layout) * size_of(tensor.type.dtype);
+    if (bytes > kMaxPlanBytes) return;
+    addresses.push_back(memories.add(bytes).data());
+  }
+  const Routine& routine = instruction.routine;
+  const std::shared_ptr<void> local = routine.make_local ? routine.make_local() : nullptr;
+  const std::span scratch = memories.add(round_up(routine.scratch_bytes, kAlignment));
+  succeeds([&] { routine.run({addresses, scratch.data(), local.get()}); });
+}
+
+}  // namespace
+
+void run_guarded(const std::shared_ptr<const LoadedPlan>& plan) {
+  const ThreadCountScope threads(plan->threads());
+  for (const LoadedEntry& loaded : plan->entries()) {
+    // Of two entries with one name, only the first can be run.
+    if (&plan->entry(loaded.entry->name) != &loaded || !is_little_work(*loaded.entry)) continue;
+    run_whole(plan, loaded.entry->name);
+    for (const Instruction& instruction : loaded.instructions) {
+      if (instruction.kind == Instruction::Kind::kRun) run_alone(*loaded.entry, instruction);
+    }
+  }
+}
+
+}  // namespace tfc::fuzz

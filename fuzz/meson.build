@@ -1,0 +1,30 @@
+# Any build knows these targets, so that clang-tidy does; only the sanitizer build makes them.
+fuzz_dependencies = [test_support, protobuf, crc32c, leveldb]
+fuzz_support = static_library(
+  'fuzz_support',
+  files(
+    'guarded_run.cpp',
+    'message_mutation.cpp',
+    'model_trial.cpp',
+    'plan_mutation.cpp',
+    'target.cpp',
+  ),
+  protos[0],
+  protos[1],
+  cpp_pch: precompiled_header,
+  dependencies: fuzz_dependencies,
+  build_by_default: false,
+)
+
+foreach name : ['graph', 'npy', 'plan', 'saved_model']
+  executable(
+    name + '_fuzzer',
+    name + '_fuzzer.cpp',
+    protos[0],
+    protos[1],
+    link_with: fuzz_support,
+    link_args: '-fsanitize=fuzzer',
+    dependencies: fuzz_dependencies,
+    build_by_default: get_option('fuzzers'),
+  )
+endforeach

@@ -1,0 +1,48 @@
+#include "fuzz/model_trial.hpp"
+
+#include <ranges>
+
+#include "compiler/compile.hpp"
+#include "compiler/import/importer.hpp"
+#include "fuzz/guarded_run.hpp"
+#include "fuzz/target.hpp"
+
+namespace tfc::fuzz {
+namespace {
+
+CompiledPlan compiled_from(const std::string& path, std::size_t variant) {
+  const tf::Model model = tf::read_model(path);
+  std::vector<tf::ImportRequest> requests;
+  for (const std::string& key : std::views::keys(model.signatures)) {
+    requests.push_back({.signature = key});
+  }
+  if (requests.empty() || variant % 7 == 0) requests = {{}};
+
+  std::vector<NamedGraph> graphs;
+  for (tf::Imported& imported : tf::import_graphs(model, requests)) {
+    graphs.push_back({.name = std::to_string(graphs.size()), .graph = std::move(imported.graph)});
+  }
+  return compile(std::move(graphs),
+                 {.target = host_target(host_isa(), variant % 3 == 0 ? 2 : 1),
+                  .layout = variant % 4 == 0 ? LayoutPolicy::kBlocked : LayoutPolicy::kAuto,
+                  .optimizes = variant % 11 != 0});
+}
+
+}  // namespace
+
+void try_model(const std::string& path, std::size_t variant) {
+  succeeds([&] {
+    try {
+      CompiledPlan compiled = compiled_from(path, variant);
+      PlanContents contents{.plan = std::move(compiled.plan), .weights = compiled.weights.bytes()};
+      run_guarded(std::make_shared<const LoadedPlan>(std::move(contents), nullptr,
+                                                     LoadOptions{.max_bytes = kMaxPlanBytes}));
+    } catch (const Failure& failure) {
+      const std::string_view message = failure.what();
+      expect(failure.cause() != Cause::kCorrupt && !message.starts_with("a fault in tfc"),
+             text("a model is refused or gives a sound plan, but: {}", message));
+    }
+  });
+}
+
+}  // namespace tfc::fuzz

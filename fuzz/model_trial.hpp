@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace tfc::fuzz {
+
+/// Compiles the model as `tfc compile` would, then loads and runs the plan. `variant` chooses the
+/// options and the signatures.
+void try_model(const std::string& path, std::size_t variant);
+
+}  // namespace tfc::fuzz

@@ -1,0 +1,32 @@
+import('pkgconfig').generate(
+  libruntime,
+  name: 'tfc-runtime',
+  description: 'Runs the plans that tfc compiles from TensorFlow models',
+  variables: {'bindir': '${prefix}' / get_option('bindir')},
+)
+
+cmake_dir = get_option('libdir') / 'cmake/tfc'
+cmake_paths = {}
+foreach folder : ['bindir', 'includedir', 'libdir']
+  cmake_paths += {
+    folder.to_upper(): fs.relative_to(get_option('prefix') / get_option(folder), get_option('prefix') / cmake_dir),
+  }
+endforeach
+configure_file(
+  input: 'tfc-config.cmake.in',
+  output: 'tfc-config.cmake',
+  configuration: cmake_paths + {
+    'IS_STATIC': (get_option('default_library') == 'static').to_int(),
+    'HAS_COMPILER': get_option('compiler').to_int(),
+  },
+  format: 'cmake@',
+  install_dir: cmake_dir,
+)
+import('cmake').write_basic_package_version_file(
+  name: 'tfc',
+  version: meson.project_version(),
+  compatibility: 'SameMajorVersion',
+  install_dir: cmake_dir,
+)
+install_data('tfc-add-model.cmake', install_dir: cmake_dir)
+install_data('../LICENSE', install_dir: get_option('datadir') / 'licenses/tfc')

@@ -1,0 +1,73 @@
+#[[
+tfc_add_model(TARGET MODEL path [NAME name] [CLASS name] [INPUTS x=1x224x224x3...] [OUTPUTS y...]
+              [ISA avx2|avx512|native] [THREADS n] [OPTIONS flag...] [EMBED])
+
+Compiles the model to TARGET.models/NAME.plan in the current build folder whenever it changes, lets
+TARGET include NAME.hpp, and links it to the runtime. NAME defaults to the model's, less its
+extension. Call it in the folder that defines TARGET.
+]]
+function(tfc_add_model target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg
+    "EMBED" "MODEL;NAME;CLASS;ISA;THREADS" "INPUTS;OUTPUTS;OPTIONS")
+  if(DEFINED arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "tfc_add_model: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
+  endif()
+  if(NOT DEFINED arg_MODEL)
+    message(FATAL_ERROR "tfc_add_model: name the model with MODEL")
+  endif()
+  if(NOT TARGET tfc::tfc)
+    message(FATAL_ERROR "tfc_add_model: this tfc was built without its compiler")
+  endif()
+
+  get_filename_component(model "${arg_MODEL}" ABSOLUTE)
+  if(NOT DEFINED arg_NAME)
+    get_filename_component(arg_NAME "${model}" NAME_WLE)
+  endif()
+  if(NOT DEFINED arg_ISA)
+    # The machine that builds is seldom the one that runs.
+    set(arg_ISA avx2)
+  endif()
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.models")
+  set(stem "${folder}/${arg_NAME}")
+  set(outputs "${stem}.plan")
+
+  list(TRANSFORM arg_INPUTS PREPEND --input=)
+  list(TRANSFORM arg_OUTPUTS PREPEND --output=)
+  set(flags ${arg_INPUTS} ${arg_OUTPUTS} --isa ${arg_ISA})
+  if(DEFINED arg_THREADS)
+    list(APPEND flags --threads ${arg_THREADS})
+  endif()
+  if(DEFINED arg_CLASS)
+    list(APPEND flags --class ${arg_CLASS})
+  endif()
+  if(arg_EMBED)
+    get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+    if(CXX IN_LIST languages)
+      set(source "${stem}.plan.cpp")
+    else()
+      set(source "${stem}.plan.c")
+    endif()
+    list(APPEND flags --embed "${source}")
+    list(APPEND outputs "${source}")
+    # Link-time optimization does not see the symbols that assembly defines.
+    set_source_files_properties("${source}" PROPERTIES
+      COMPILE_OPTIONS -fno-lto SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
+
+  # As a byproduct, the header keeps its time when only the weights change.
+  add_custom_command(
+    OUTPUT ${outputs}
+    BYPRODUCTS "${stem}.hpp"
+    COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
+    COMMAND tfc::tfc compile "${model}" -o "${stem}.plan" --header "${stem}.hpp"
+            --depfile "${stem}.d" ${flags} ${arg_OPTIONS}
+    DEPENDS tfc::tfc
+    DEPFILE "${stem}.d"
+    COMMENT "Compiling the model ${arg_NAME}"
+    VERBATIM)
+  target_sources(${target} PRIVATE ${outputs})
+  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${folder}>")
+  # Unlike target_link_libraries, this suits a target that uses either of its signatures.
+  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES tfc::runtime)
+  set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES tfc::runtime)
+endfunction()

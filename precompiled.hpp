@@ -1,0 +1,16 @@
+// What most sources include, compiled once per target. The lint builds without it.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <functional>
+#include <map>
+#include <numeric>
+#include <ranges>
+#include <set>
+#include <unordered_map>
+
+#include "schema/ops.hpp"
+#include "schema/plan_file.hpp"
+#include "support/failure.hpp"

@@ -1,0 +1,53 @@
+"""Compare tfc with TensorFlow itself. It fails on a wrong answer or a crash."""
+
+import argparse
+import collections
+import importlib
+import os
+import re
+import sys
+
+# TensorFlow's own optimizations are not the reference.
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
+os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+
+SUITES = {
+    "ops": "single_ops",
+    "graphs": "graphs",
+    "applications": "applications",
+    "sequences": "sequences",
+    "pretrained": "pretrained",
+}
+KINDS = ("right", "refused", "wrong", "crashed")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="./dev conformance", description=__doc__)
+    parser.add_argument("suites", nargs="*", choices=SUITES, help="default: all")
+    parser.add_argument("--only", default=".*", help="a pattern for the ops or models to try")
+    parser.add_argument("--trials", type=int, default=30, help="for each op")
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    options.is_wanted = re.compile(options.only).fullmatch
+    importlib.import_module("tensorflow").config.optimizer.set_experimental_options(
+        {"disable_meta_optimizer": True}
+    )
+
+    rows, has_failed = [], False
+    for suite in options.suites or SUITES:
+        counts = collections.Counter()
+        for verdict in importlib.import_module(SUITES[suite]).verdicts(options):
+            counts[verdict.kind] += 1
+            if verdict.kind != "right":
+                print(f"{verdict.kind}: {verdict.subject}: {verdict.detail}", flush=True)
+            elif suite not in ("ops", "graphs"):
+                print(f"right: {verdict.subject}, within {verdict.error:.0e}", flush=True)
+        rows.append([suite, *(counts[kind] for kind in KINDS)])
+        has_failed |= counts["wrong"] + counts["crashed"] > 0
+    for row in [["", *KINDS], *rows]:
+        print(f"{row[0]:12}", *(f"{cell:>8}" for cell in row[1:]))
+    sys.exit(has_failed)
+
+
+if __name__ == "__main__":
+    main()
