@@ -9,7 +9,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 TFC = ROOT / "build/tools/tfc"
-MODELS = ROOT / ".toolchain/models"
+
 # Of each output's largest value.
 OP_TOLERANCES = {"bfloat16": 4e-2, "float16": 5e-3, "float64": 1e-9}
 OP_TOLERANCE = 2e-5
@@ -75,14 +75,25 @@ def error_of(got, wanted):
     return np.inf if np.isnan(error) else error
 
 
+def difference(got, wanted):
+    if (got.shape, got.itemsize) != (wanted.shape, wanted.itemsize):
+        return f"{got.dtype}{got.shape} is not {wanted.dtype}{wanted.shape}"
+    got, wanted = got.view(wanted.dtype).astype(complex), wanted.astype(complex)
+    with np.errstate(invalid="ignore"):
+        is_same = (got == wanted) | np.isnan(got) & np.isnan(wanted)
+        at = np.argmax(np.where(is_same, 0, np.abs(got - wanted)))
+    return f"element {at} is {np.real_if_close(got.flat[at])}, not {np.real_if_close(wanted.flat[at])}"
+
+
 def judge(subject, results, answers, tolerance):
     errors = [
-        error_of(got, np.asarray(wanted)) for got, wanted in zip(results, answers, strict=True)
+        error_of(got, wanted) for got, wanted in zip(results, answers, strict=True)
     ]
     worst = int(np.argmax(errors))
     if errors[worst] <= tolerance:
         return Verdict("right", subject, error=errors[worst])
-    return Verdict("wrong", subject, f"output {worst} is off by {errors[worst]:.1e}")
+    detail = f"output {worst} is off by {errors[worst]:.1e}"
+    return Verdict("wrong", subject, f"{detail}; {difference(results[worst], answers[worst])}")
 
 
 def compare(subject, model, inputs, answers, *flags, tolerance=MODEL_TOLERANCE, repeat=1):
@@ -90,4 +101,4 @@ def compare(subject, model, inputs, answers, *flags, tolerance=MODEL_TOLERANCE, 
         results = outputs_of(model, inputs, answers, *flags, repeat=repeat)
     except StoppedError as error:
         return Verdict(error.kind, subject, str(error))
-    return judge(subject, results, answers.values(), tolerance)
+    return judge(subject, results, [np.asarray(x) for x in answers.values()], tolerance)

@@ -11,13 +11,7 @@ import sys
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 
-SUITES = {
-    "ops": "single_ops",
-    "graphs": "graphs",
-    "applications": "applications",
-    "sequences": "sequences",
-    "pretrained": "pretrained",
-}
+SUITES = ("ops", "graphs", "applications", "sequences", "pretrained")
 KINDS = ("right", "refused", "wrong", "crashed")
 
 
@@ -36,7 +30,7 @@ def main():
     rows, has_failed = [], False
     for suite in options.suites or SUITES:
         counts = collections.Counter()
-        for verdict in importlib.import_module(SUITES[suite]).verdicts(options):
+        for verdict in importlib.import_module(suite).verdicts(options):
             counts[verdict.kind] += 1
             if verdict.kind != "right":
                 print(f"{verdict.kind}: {verdict.subject}: {verdict.detail}", flush=True)

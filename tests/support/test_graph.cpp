@@ -44,7 +44,8 @@ Exprs TestGraph::ops(const std::string& name, const Exprs& inputs, const Attribu
   const std::set<std::string> no_state;
   tf::Scope scope(graph_, no_state);
   tf::NodeContext context(scope, model, number, {inputs.begin(), inputs.end()});
-  Exprs results = tf::find_op(name)->lower(context);
+  const tf::OpRow& row = *tf::find_op(name);
+  Exprs results = row.lower ? row.lower(context) : Exprs{std::get<Expr>(row.lower_data(context)[0])};
   context.check_all_read();
   return results;
 }

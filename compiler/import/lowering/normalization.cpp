@@ -89,22 +89,30 @@ Exprs lower_softmax(NodeContext& node) {
   return {make(Softmax{.log = node.op() == "LogSoftmax"}, {node.input(0)})};
 }
 
+/// The logarithms of the softmax, and the softmax. A loss near 0 needs a more exact logarithm than
+/// that of the fast LogSoftmax.
+std::pair<Expr, Expr> probabilities_of(Expr logits) {
+  expect_rank(logits, 2, "logits");
+  const Expr shifted = logits - reduce(logits, Reduction::Max, {1});
+  const Expr powers = apply(Function::Exp, {shifted});
+  const Expr total = reduce(powers, Reduction::Sum, {1});
+  return {shifted - apply(Function::Log, {total}), powers / total};
+}
+
 /// The loss and its gradient.
 Exprs lower_cross_entropy(NodeContext& node) {
   const Expr labels = node.input(1);
-  const Expr terms = labels * make(Softmax{.log = true}, {node.input(0)});
-  require(terms.rank() == 2, "its inputs must be matrices");
-  return {flattened(-reduce(terms, Reduction::Sum, {1})),
-          make(Softmax{}, {node.input(0)}) - labels};
+  const Shape shape = (labels + node.input(0)).shape();
+  const auto [logarithms, probabilities] = probabilities_of(broadcast_to(node.input(0), shape));
+  return {flattened(-reduce(labels * logarithms, Reduction::Sum, {1})), probabilities - labels};
 }
 
 Exprs lower_sparse_cross_entropy(NodeContext& node) {
   const Expr logits = node.input(0);
-  expect_rank(logits, 2, "logits");
+  const auto [logarithms, probabilities] = probabilities_of(logits);
   const Expr labels = reshape(cast(node.input(1), DType::I64), {logits.shape()[0], 1});
   const Expr is_label = equal(labels, counting(node.graph(), logits.shape()[1]));
-  return {flattened(-gather_last(make(Softmax{.log = true}, {logits}), labels)),
-          make(Softmax{}, {logits}) - cast(is_label, logits.dtype())};
+  return {flattened(-gather_last(logarithms, labels)), probabilities - cast(is_label, logits.dtype())};
 }
 
 }  // namespace

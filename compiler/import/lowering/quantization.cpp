@@ -110,7 +110,7 @@ Exprs lower_quantize(NodeContext& node) {
         std::min<double>(levels.high, std::nextafter(std::ldexp(1.0F, 31), 0.0F));
     result = minimum(maximum(unclamped, levels.low), highest);
   }
-  const Shape shape = axis == -1 ? Shape{} : Shape{range.min.count()};
+  const Shape shape = range.min.count() == 1 ? Shape{} : Shape{range.min.count()};
   return {cast(result, dtype), reshape(range.min, shape), reshape(range.max, shape)};
 }
 

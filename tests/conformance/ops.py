@@ -9,7 +9,7 @@ from random_ops import FAMILIES, draw_trial, graph_of
 
 def tolerance_of(trial):
     """That of the narrowest float that takes part."""
-    dtypes = {np.dtype(trial.dtype).name, *(answer.dtype.name for answer in trial.answers)}
+    dtypes = {np.dtype(trial.dtype).name, *(array.dtype.name for array in trial.arrays())}
     floats = (name for name in dtypes if "float" in name or "complex" in name)
     return max((OP_TOLERANCES.get(name, OP_TOLERANCE) for name in floats), default=0)
 
