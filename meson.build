@@ -66,7 +66,7 @@ if meson.is_subproject()
   subdir_done()
 endif
 
-subdir('examples/digits')
+subdir('examples')
 subdir('tests')
 subdir('bench')
 subdir('fuzz')

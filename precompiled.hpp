@@ -1,4 +1,4 @@
-// What most sources include, compiled once per target. The lint builds without it.
+// What most sources include, compiled once per target.  Only the builds of ./dev use it.
 #pragma once
 
 #include <algorithm>

@@ -50,29 +50,33 @@ def ancestry(model: bytes, output: bytes) -> bytes:
     )
 
 
+def cases() -> Iterator[dict[str, np.ndarray]]:
+    for path in sorted(FIXTURES.glob("cases/*.npz")):
+        yield dict(np.load(path))
+
+
 def graphs(_: Path) -> Iterator[bytes]:
     """One for each output of each case, since small inputs run fast."""
-    for path in sorted(FIXTURES.glob("cases/*.npz")):
-        with np.load(path) as case:
-            model = case["model"].tobytes()
-            for key in case:
-                if key.startswith("output"):
-                    yield ancestry(model, key.split()[1].encode())
+    for case in cases():
+        if "file model.pb" in case:
+            outputs = [key.split()[1] for key in case if key.startswith("output")]
+            model = case["file model.pb"].tobytes()
+            yield from (ancestry(model, output.encode()) for output in outputs)
 
 
 def saved_models(_: Path) -> Iterator[bytes]:
-    for model in sorted(FIXTURES.glob("**/saved_model.pb")):
-        names = ["variables.index", "variables.data-00000-of-00001"]
-        paths = [model, *(model.parent / "variables" / name for name in names)]
-        *counted, shard = [path.read_bytes() if path.exists() else b"" for path in paths]
-        yield b"".join(len(file).to_bytes(4, "little") + file for file in counted) + shard
+    for case in cases():
+        if "file model/saved_model.pb" in case:
+            # In the order of their names: the model, the shards, the index.
+            model, *shards, index = (case[k].tobytes() for k in sorted(case) if k[:4] == "file")
+            counted = b"".join(len(file).to_bytes(4, "little") + file for file in (model, index))
+            yield counted + shards[0]
 
 
 def arrays(_: Path) -> Iterator[bytes]:
     kinds = {}
-    for path in sorted(FIXTURES.glob("cases/*.npz")):
-        with np.load(path) as case:
-            kinds |= {(a.dtype, a.ndim): a for a in case.values() if a.nbytes < 1024}
+    for case in cases():
+        kinds |= {(a.dtype, a.ndim): a for a in case.values() if a.nbytes < 1024}
     for array in kinds.values():
         for variant in (array, array.T, array.astype(array.dtype.newbyteorder())):
             file = io.BytesIO()

@@ -13,9 +13,16 @@ if not gtest.found()
   subdir_done()
 endif
 
+released_plans = meson.current_source_dir() / 'compatibility/format1'
+plan_paths = [
+  '-DTFC_DIGITS_PLAN="@0@"'.format(digits[0].full_path()),
+  '-DTFC_RELEASED_PLANS="@0@"'.format(released_plans),
+]
+
 unit_tests = executable(
   'unit_tests',
   files(
+    'compatibility/coverage_test.cpp',
     'compiler/layout_test.cpp',
     'compiler/memory_test.cpp',
     'compiler/property_test.cpp',
@@ -26,6 +33,7 @@ unit_tests = executable(
     'runtime/loading_test.cpp',
     'schema/layout_test.cpp',
   ),
+  cpp_args: plan_paths,
   cpp_pch: precompiled_header,
   dependencies: [test_support, gtest],
   override_options: ['optimization=0'],
@@ -34,28 +42,48 @@ unit_tests = executable(
 patient = {'OMP_WAIT_POLICY': 'passive'}
 test('unit', unit_tests, args: '--gtest_brief=1', env: patient, protocol: 'gtest', timeout: 1800)
 
-digits_plan = custom_target(
-  input: '../examples/digits/digits.pb',
-  output: 'digits.plan',
-  command: [tfc, 'compile', '@INPUT@', '-o', '@OUTPUT@'],
-)
 api_tests = executable(
   'api_tests',
-  'runtime/api_test.cpp',
-  cpp_args: '-DTFC_DIGITS_PLAN="@0@"'.format(digits_plan.full_path()),
+  files(
+    'runtime/allocation_test.cpp',
+    'runtime/api_test.cpp',
+    'runtime/guest_test.cpp',
+    'runtime/state_test.cpp',
+  ),
+  cpp_args: plan_paths,
+  include_directories: root,
   dependencies: [runtime, gtest, openmp],
   override_options: ['cpp_std=c++17', 'optimization=0'],
 )
-test('api', api_tests, args: '--gtest_brief=1', depends: digits_plan, protocol: 'gtest')
+test('api', api_tests, args: '--gtest_brief=1', env: patient, depends: digits, protocol: 'gtest', timeout: 600)
+
+first_program = executable('first_program', released_plans / 'program.c', dependencies: runtime)
+test('first_program', first_program, args: released_plans / 'resource_variables.plan')
 
 pytest = find_program('pytest', required: get_option('tests'))
 if pytest.found()
-  test(
-    'command',
-    pytest,
-    args: ['--quiet', meson.current_source_dir() / 'command'],
-    env: patient + {'TFC_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
-    depends: [tfc, classify],
-    timeout: 600,
-  )
+  foreach suite, paths : {
+    'command': ['command', 'compatibility'],
+    'package': ['package/test_examples.py', 'package/test_header.py'],
+    'slow': ['package/test_source_builds.py'],
+  }
+    test(
+      suite,
+      pytest,
+      args: ['--quiet', paths],
+      env: patient + {'TFC_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
+      workdir: meson.current_source_dir(),
+      depends: [tfc, libruntime, classify],
+      suite: suite,
+      timeout: 3600,
+    )
+  endforeach
 endif
+
+add_test_setup('quick', exclude_suites: 'slow', is_default: true)
+add_test_setup(
+  'sanitized',
+  exclude_suites: ['package', 'slow'],
+  env: {'TFC_RANDOM_GRAPHS': '100', 'TFC_SANITIZED': '1'},
+  timeout_multiplier: 3,
+)

@@ -1,1 +1,1 @@
-classify = executable('classify', 'classify.cpp', dependencies: runtime, override_options: ['cpp_std=c++17'])
+classify = executable('classify', 'classify.cpp', kwargs: as_an_application)

@@ -148,13 +148,13 @@ Routine matmul(Tensors tensors, Int threads) {
 }  // namespace
 
 Routine prepare(const Convolution& op, Tensors tensors, Int threads) {
-  return visit_float_type(tensors[0].type.dtype, [&]<class T>(T) {
+  return visit_compute_type(tensors[0].type.dtype, [&]<class T>(T) {
     return convolution<T>(WindowWalk(op.window), tensors, threads);
   });
 }
 
 Routine prepare(const ConvolutionInputGradient& op, Tensors tensors, Int threads) {
-  return visit_float_type(tensors[0].type.dtype, [&]<class T>(T) {
+  return visit_compute_type(tensors[0].type.dtype, [&]<class T>(T) {
     return input_gradient<T>(WindowWalk(op.window), tensors, threads);
   });
 }

@@ -37,9 +37,7 @@ Results rule(const Elementwise& op, Operands in) {
 }
 
 Results rule(const MatMul& /*op*/, Operands in) {
-  expect_count(in, 2);
-  expect_one_dtype(in);
-  require(in[0].dtype != DType::Bool, "cannot multiply bool matrices");
+  expect_numbers(in, 2);
   Shape left = in[0].shape;
   Shape right = in[1].shape;
   const Int rank = in[0].rank();

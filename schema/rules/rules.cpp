@@ -22,6 +22,12 @@ void expect_one_dtype(Operands in) {
   }
 }
 
+void expect_numbers(Operands in, Int count) {
+  expect_count(in, count);
+  expect_one_dtype(in);
+  require(in[0].dtype != DType::Bool, "bool is not supported here; cast it to a number");
+}
+
 void expect_floats(Operands in, Int count) {
   expect_count(in, count);
   expect_one_dtype(in);

@@ -16,6 +16,8 @@ inline bool within(Int value, Int low, Int high) { return low <= value && value 
 void expect_count(Operands in, Int count);
 void expect_type(const Type& actual, const Type& expected);
 void expect_one_dtype(Operands in);
+/// `count` operands of one dtype other than bool.
+void expect_numbers(Operands in, Int count);
 /// `count` operands of one floating-point dtype.
 void expect_floats(Operands in, Int count);
 void expect_one_per_dim(const Ints& values, const Type& type);

@@ -79,7 +79,7 @@ Type pooled_type(const Window& window, const Type& image) {
 }  // namespace
 
 Results rule(const Convolution& op, Operands in) {
-  expect_floats(in, 2);
+  expect_numbers(in, 2);
   expect_window(op.window, in[0]);
   const auto [inputs, outputs] = filter_channels(op.window, in[1]);
   expect_type(in[0], image_before(op.window, in[0], inputs));
@@ -87,7 +87,7 @@ Results rule(const Convolution& op, Operands in) {
 }
 
 Results rule(const ConvolutionInputGradient& op, Operands in) {
-  expect_floats(in, 2);
+  expect_numbers(in, 2);
   expect_window(op.window, in[0]);
   const auto [inputs, outputs] = filter_channels(op.window, in[1]);
   expect_type(in[0], image_after(op.window, in[0], outputs));

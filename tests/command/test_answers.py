@@ -3,10 +3,9 @@
 import re
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-CASES = sorted((Path(__file__).parents[1] / "fixtures/cases").glob("*.npz"))
+CASES = sorted(path.stem for path in Path(__file__).parents[1].glob("fixtures/cases/*.npz"))
 FLAGS = [
     "",
     "-O0",
@@ -17,34 +16,10 @@ FLAGS = [
 ]
 
 
-def unpack(case, tfc):
-    arrays = dict(np.load(case))
-    (tfc.folder / "model.pb").write_bytes(arrays.pop("model").tobytes())
-    return [
-        {name.split()[1]: array for name, array in arrays.items() if name.startswith(kind)}
-        for kind in ("input", "output")
-    ]
-
-
-def compile_case(case, tfc, *flags):
-    inputs, expected = unpack(case, tfc)
-    cut = [*(f"--input={name}" for name in inputs), *(f"--output={name}" for name in expected)]
-    tfc.call("compile", "model.pb", *cut, *flags)
-    return inputs, expected
-
-
 @pytest.mark.parametrize("flags", FLAGS)
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
+@pytest.mark.parametrize("case", CASES)
 def test_gives_tensorflows_answers(tfc, case, flags):
-    inputs, expected = compile_case(case, tfc, *flags.split())
-    for (name, wanted), got in zip(expected.items(), tfc.run(inputs, expected), strict=True):
-        if wanted.dtype.kind == "f":
-            scale = np.abs(wanted[np.isfinite(wanted)]).max(initial=1e-3)
-            np.testing.assert_allclose(
-                got, wanted, rtol=0, atol=2e-5 * scale, err_msg=name, strict=True
-            )
-        else:
-            np.testing.assert_array_equal(got, wanted, err_msg=name, strict=True)
+    tfc.check_answers(*tfc.compile_case(case, *flags.split()))
 
 
 def test_every_supported_op_is_in_a_fixture(tfc):
@@ -55,8 +30,10 @@ def test_every_supported_op_is_in_a_fixture(tfc):
     }
     assert len(ops) > 200
     for case in CASES:
-        unpack(case, tfc)
-        ops -= tfc.json("inspect", "model.pb")["ops"].keys()
+        model, _, _ = tfc.unpack(case)
+        data = (tfc.folder / ("model/saved_model.pb" if model == "model" else model)).read_bytes()
+        # A node's op is its field 2.
+        ops = {op for op in ops if bytes([2 << 3 | 2, len(op)]) + op.encode() not in data}
     assert not ops
 
 
@@ -67,7 +44,7 @@ def test_the_documented_ops_are_the_importers(tfc):
 
 @pytest.mark.parametrize("name", ["residual_network", "channels_first", "transformer"])
 def test_networks_run_on_fast_kernels_without_reorders(tfc, name):
-    compile_case(CASES[0].with_stem(name), tfc)
+    tfc.compile_case(name)
     plan = tfc.json("inspect", "model.plan")
     assert plan["reorders"] == 0
     assert {step["op"] for step in plan["steps"] if step["kernel"] == "portable"} <= {
@@ -78,7 +55,7 @@ def test_networks_run_on_fast_kernels_without_reorders(tfc, name):
 
 
 def test_a_transformer_layer_is_merged(tfc):
-    compile_case(CASES[0].with_stem("transformer"), tfc)
+    tfc.compile_case("transformer")
     steps = [step["op"] for step in tfc.json("inspect", "model.plan")["steps"]]
     assert steps[:3] == ["Gather", "Normalize+Mul+Add", "MatMul+Add"]
     assert steps[-3:] == ["MatMul+Add", "Normalize+Mul+Add", "MatMul+Add+GeluTanh"]
@@ -86,6 +63,6 @@ def test_a_transformer_layer_is_merged(tfc):
 
 
 def test_filter_and_bias_gradients_share_a_step(tfc):
-    compile_case(CASES[0].with_stem("convolution_gradients"), tfc)
+    tfc.compile_case("convolution_gradients")
     steps = [step["op"] for step in tfc.json("inspect", "model.plan")["steps"]]
     assert steps.count("ConvolutionFilterGradient+ReduceSum") == 1

@@ -32,10 +32,9 @@ def test_inspect_describes_a_model_and_a_plan(tfc):
 
 
 def test_a_reorder_says_why_it_is_there(tfc):
-    order = "tensor { dtype: DT_INT32 tensor_shape { dim { size: 2 } } int_val: 1 int_val: 0 }"
     model = tfc.write_model(
         tfc.placeholder("x", 2, 3),
-        ("order", "Const", [], {"value": order}),
+        tfc.constant("order", "int_val: [1, 0]", 2, dtype="DT_INT32"),
         ("y", "Transpose", ["x", "order"], {}),
     )
     tfc.call("compile", model)
@@ -54,15 +53,6 @@ def test_entries_and_pinned_inputs(tfc):
     flags = ["--entry", "three", "--repeat", 2]
     assert tfc.run({"x": np.float32([2, 4, 6])}, ["y:0"], *flags)[0].tolist() == [-1, -2, -3]
     assert "it has: two, three" in tfc.refusal("run", "model.plan", "--entry", "four")
-
-
-def test_files_as_people_save_them(tfc):
-    path = tfc.folder / tfc.write_model(tfc.placeholder("x", 2, 3), ("y", "Neg", ["x"], {}))
-    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
-    tfc.call("compile", path)
-    x = np.arange(6, dtype=np.float32).reshape(2, 3)
-    for saved in (np.asfortranarray(x), x.astype(">f4")):
-        np.testing.assert_array_equal(tfc.run({"x": saved}, ["y"])[0], -x)
 
 
 def test_bench_reports_each_step(tfc):

@@ -82,13 +82,13 @@ def difference(got, wanted):
     with np.errstate(invalid="ignore"):
         is_same = (got == wanted) | np.isnan(got) & np.isnan(wanted)
         at = np.argmax(np.where(is_same, 0, np.abs(got - wanted)))
-    return f"element {at} is {np.real_if_close(got.flat[at])}, not {np.real_if_close(wanted.flat[at])}"
+    return (
+        f"element {at} is {np.real_if_close(got.flat[at])}, not {np.real_if_close(wanted.flat[at])}"
+    )
 
 
 def judge(subject, results, answers, tolerance):
-    errors = [
-        error_of(got, wanted) for got, wanted in zip(results, answers, strict=True)
-    ]
+    errors = [error_of(got, wanted) for got, wanted in zip(results, answers, strict=True)]
     worst = int(np.argmax(errors))
     if errors[worst] <= tolerance:
         return Verdict("right", subject, error=errors[worst])

@@ -3,8 +3,8 @@
 import tempfile
 from pathlib import Path
 
-import reference
 import keras
+import reference
 from comparison import compare
 
 

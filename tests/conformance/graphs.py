@@ -18,7 +18,9 @@ def verdicts(options):
     for seed in range(options.seed, options.seed + max(options.trials // 10, 1)):
         for build in reference.GRAPHS:
             if options.is_wanted(build.__name__):
-                yield verdict_of(f"{build.__name__}, seed {seed}", reference.graph_case(build, seed))
+                yield verdict_of(
+                    f"{build.__name__}, seed {seed}", reference.graph_case(build, seed)
+                )
         for save in saved_models.MODELS:
             if options.is_wanted(save.__name__):
                 with tempfile.TemporaryDirectory() as folder:

@@ -3,8 +3,8 @@
 import tempfile
 from pathlib import Path
 
-import reference
 import numpy as np
+import reference
 import tensorflow as tf
 from comparison import compare
 from huggingface_hub import hf_hub_download
@@ -65,7 +65,9 @@ class MiniLM(Pretrained):
 
     def normalized(self, name, x):
         scale, offset = (self.weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
-        return tf.nn.batch_normalization(x, *tf.nn.moments(x, -1, keepdims=True), offset, scale, 1e-12)
+        return tf.nn.batch_normalization(
+            x, *tf.nn.moments(x, -1, keepdims=True), offset, scale, 1e-12
+        )
 
     def layer(self, name, x, mask):
         query, key, value = (
@@ -93,8 +95,13 @@ class MiniLM(Pretrained):
         return {"embedding": tf.math.l2_normalize(tf.reduce_sum(x * mask[..., None], 1), -1)}
 
     def sample(self):
-        vocabulary = Path(hf_hub_download(self.REPOSITORY, "vocab.txt")).read_text("utf-8").split("\n")
-        sentences = ["the cat sleeps on the mat", "prices rose again in the second half of the year"]
+        vocabulary = (
+            Path(hf_hub_download(self.REPOSITORY, "vocab.txt")).read_text("utf-8").split("\n")
+        )
+        sentences = [
+            "the cat sleeps on the mat",
+            "prices rose again in the second half of the year",
+        ]
         tokens = np.zeros((len(sentences), 32), np.int32)
         for row, sentence in zip(tokens, sentences, strict=True):
             words = ["[CLS]", *sentence.split(), "[SEP]"]

@@ -1,50 +1,25 @@
-// libruntime as an application sees it. TFC_DIGITS_PLAN is the example's model, compiled.
+// libruntime as an application sees it.
 
 #include <gtest/gtest.h>
-#include <omp.h>
-#include <xmmintrin.h>
+#include <unistd.h>
 
-#include <array>
-#include <atomic>
-#include <cstdlib>
-#include <functional>
-#include <numeric>
-#include <tfc/runtime.hpp>
-#include <thread>
+#include <filesystem>
 
+#include "tests/runtime/digits.hpp"
+
+namespace tfc::test {
 namespace {
 
-std::atomic<long> allocations = 0;
+struct alignas(TFC_ALIGNMENT) AlignedBlock {
+  std::array<char, TFC_ALIGNMENT> bytes;
+};
 
-using Image = std::array<float, 64>;
-using Scores = std::array<float, 10>;
-
-Image ramp(float first) {
-  Image image{};
-  std::iota(image.begin(), image.end(), first);
-  for (float& pixel : image) pixel /= 8;
-  return image;
-}
-
-Scores classify(tfc::Context& context, const Image& image) {
-  Scores scores{};
-  context.bind_input("image:0", image.data(), image.size());
-  context.bind_output(0, scores.data(), scores.size());
-  context.run();
-  return scores;
-}
-
-tfc_status status_of(const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const tfc::Error& error) {
-    return error.status();
-  }
-  return TFC_OK;
+std::vector<AlignedBlock> aligned_memory(std::size_t bytes) {
+  return std::vector<AlignedBlock>((bytes / TFC_ALIGNMENT) + 2);
 }
 
 TEST(Api, DescribesItsPorts) {
-  const tfc::Plan plan(TFC_DIGITS_PLAN);
+  const Plan plan(TFC_DIGITS_PLAN);
   EXPECT_EQ(plan.entries(), std::vector<std::string>{"main"});
   ASSERT_EQ(plan.inputs().size(), 1U);
   EXPECT_EQ(plan.inputs()[0].shape, (std::vector<std::int64_t>{1, 8, 8, 1}));
@@ -53,7 +28,7 @@ TEST(Api, DescribesItsPorts) {
 }
 
 TEST(Api, AContextOutlivesItsPlanAndNeedsNoAlignment) {
-  tfc::Context context{tfc::Plan(TFC_DIGITS_PLAN)};
+  Context context{Plan(TFC_DIGITS_PLAN)};
   const Image image = ramp(0);
   const Scores expected = classify(context, image);
   EXPECT_NEAR(std::accumulate(expected.begin(), expected.end(), 0.0), 1, 1e-5);
@@ -66,41 +41,119 @@ TEST(Api, AContextOutlivesItsPlanAndNeedsNoAlignment) {
   EXPECT_TRUE(std::equal(expected.begin(), expected.end(), &memory[65]));
 }
 
-TEST(Api, ThreadsShareAPlan) {
-  const tfc::Plan plan(TFC_DIGITS_PLAN, {2});
-  std::vector<std::thread> threads;
-  for (const float first : {0.0F, 20.0F, 40.0F}) {
-    tfc::Context made_here(plan);
-    const Scores expected = classify(made_here, ramp(first));
-    threads.emplace_back([first, expected, context = std::move(made_here)]() mutable {
-      for (int run = 0; run < 200; ++run) EXPECT_EQ(classify(context, ramp(first)), expected);
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
+TEST(Api, LoadsFromMemory) {
+  const Plan mapped(TFC_DIGITS_PLAN);
+  const std::string file = content_of(TFC_DIGITS_PLAN);
+  std::vector<AlignedBlock> memory = aligned_memory(file.size());
+  char* start = reinterpret_cast<char*>(memory.data());
+  file.copy(start, file.size());
+  const Plan in_place = Plan::from_memory(start, file.size());
+  EXPECT_EQ(classify(in_place), classify(mapped));
+  EXPECT_EQ(in_place.info().content_hash, mapped.info().content_hash);
+  EXPECT_STREQ(in_place.info().compiler_version, tfc_version());
+  EXPECT_EQ(status_of([&] { Plan::from_memory(start + 1, file.size()); }), TFC_INVALID_ARGUMENT);
+  EXPECT_EQ(status_of([&] { Plan::from_memory(start, file.size() - 1); }), TFC_CORRUPT);
 }
 
-TEST(Api, ARunAllocatesNothingAndRestoresTheCallersSettings) {
-  tfc::Context context{tfc::Plan(TFC_DIGITS_PLAN)};
-  const Image image = ramp(0);
-  context.bind_input(0, image.data(), image.size());
-  omp_set_num_threads(7);
-  const unsigned control = _mm_getcsr();
-  const long before = allocations;
-  context.run();
-  EXPECT_EQ(allocations, before);
-  EXPECT_GT(before, 0);
-  EXPECT_EQ(_mm_getcsr(), control);
-  EXPECT_EQ(omp_get_max_threads(), 7);
+TEST(Api, ACopySurvivesItsSource) {
+  PlanOptions options;
+  options.copy = true;
+  std::string file = content_of(TFC_DIGITS_PLAN);
+  const std::string path = testing::TempDir() + "copied" + std::to_string(getpid()) + ".plan";
+  std::ofstream(path, std::ios::binary) << file;
+  const Plan of_file(path, options);
+  const Plan of_memory = Plan::from_memory(file.data(), file.size(), options);
+  std::filesystem::resize_file(path, 0);
+  std::filesystem::remove(path);
+  file.assign(file.size(), '?');
+  EXPECT_EQ(classify(of_file), classify(Plan(TFC_DIGITS_PLAN)));
+  EXPECT_EQ(classify(of_memory), classify(of_file));
+}
+
+TEST(Api, ChecksTheWeightsUnlessToldNotTo) {
+  PlanOptions options;
+  options.copy = true;
+  std::string file = content_of(TFC_DIGITS_PLAN);
+  const auto load = [&] { Plan::from_memory(file.data(), file.size(), options); };
+  file.back() ^= 1;
+  EXPECT_EQ(status_of(load), TFC_CORRUPT);
+  options.skip_weight_checksum = true;
+  EXPECT_EQ(status_of(load), TFC_OK);
+  file[100] ^= 1;
+  EXPECT_EQ(status_of(load), TFC_CORRUPT);
+}
+
+TEST(Api, CapsMemory) {
+  PlanOptions options;
+  const auto load = [&] { const Plan plan(TFC_DIGITS_PLAN, options); };
+  options.max_bytes = Plan(TFC_DIGITS_PLAN).arena_bytes();
+  EXPECT_EQ(status_of(load), TFC_OVER_LIMIT);
+  options.max_bytes += sizeof(Scores);
+  EXPECT_EQ(status_of(load), TFC_OK);
+}
+
+TEST(Api, TakesTheCallersArena) {
+  const Plan plan(TFC_DIGITS_PLAN);
+  std::vector<AlignedBlock> memory = aligned_memory(plan.arena_bytes());
+  char* start = reinterpret_cast<char*>(memory.data());
+  const std::string poison(plan.arena_bytes(), '\xff');
+  poison.copy(start, poison.size());
+  EXPECT_EQ(classify(plan, {0, start, poison.size()}), classify(plan));
+  EXPECT_NE(std::string(start, poison.size()), poison);
+  EXPECT_EQ(status_of([&] { classify(plan, {0, start, poison.size() - 1}); }),
+            TFC_INVALID_ARGUMENT);
+  EXPECT_EQ(status_of([&] { classify(plan, {0, start + 4, poison.size()}); }),
+            TFC_INVALID_ARGUMENT);
+}
+
+TEST(Api, RefusesNullAndMisalignedPointers) {
+  const Plan plan(TFC_DIGITS_PLAN);
+  const Context context(plan);
+  tfc_plan* no_plan = nullptr;
+  tfc_context* no_context = nullptr;
+  std::size_t number = 0;
+  const char* name = nullptr;
+  std::array<float, 65> data{};
+  const char* misaligned = reinterpret_cast<char*>(data.data()) + 1;
+  const std::vector<tfc_status> statuses = {
+      tfc_plan_load(nullptr, nullptr, &no_plan),
+      tfc_plan_load(TFC_DIGITS_PLAN, nullptr, nullptr),
+      tfc_plan_load_memory(nullptr, 64, nullptr, &no_plan),
+      tfc_plan_find_entry(nullptr, "image", nullptr, 0, &name),
+      tfc_plan_find_entry(plan.handle(), "image", nullptr, 4, &name),
+      tfc_plan_arena_bytes(nullptr, nullptr, &number),
+      tfc_plan_arena_bytes(plan.handle(), nullptr, nullptr),
+      tfc_context_create(nullptr, nullptr, &no_context),
+      tfc_context_create(plan.handle(), nullptr, nullptr),
+      tfc_context_find_input(nullptr, "image", &number),
+      tfc_context_find_output(context.handle(), nullptr, &number),
+      tfc_context_find_state(context.handle(), "x", nullptr),
+      tfc_context_bind_input(nullptr, 0, data.data(), TFC_FLOAT32, 64),
+      tfc_context_bind_input(context.handle(), 0, nullptr, TFC_FLOAT32, 64),
+      tfc_context_bind_input(context.handle(), 0, misaligned, TFC_FLOAT32, 64),
+      tfc_context_bind_output(context.handle(), SIZE_MAX, data.data(), TFC_FLOAT32, 10),
+      tfc_context_read_state(nullptr, 0, data.data(), TFC_FLOAT32, 1),
+      tfc_context_write_state(context.handle(), 0, data.data(), TFC_FLOAT32, 1),
+      tfc_context_reset_state(nullptr),
+      tfc_context_run(nullptr),
+  };
+  EXPECT_EQ(statuses, std::vector(statuses.size(), TFC_INVALID_ARGUMENT));
+  EXPECT_EQ(tfc_plan_info(nullptr), nullptr);
+  EXPECT_EQ(tfc_plan_entry(nullptr, 0), nullptr);
+  EXPECT_EQ(tfc_plan_input(nullptr, nullptr, 0), nullptr);
+  EXPECT_EQ(tfc_plan_output(plan.handle(), "no such entry", 0), nullptr);
+  EXPECT_EQ(tfc_plan_state(nullptr, 0), nullptr);
+  tfc_plan_destroy(nullptr);
+  tfc_context_destroy(nullptr);
 }
 
 TEST(Api, RefusesMisuse) {
-  const tfc::Plan plan(TFC_DIGITS_PLAN);
-  tfc::Context context(plan);
+  const Plan plan(TFC_DIGITS_PLAN);
+  Context context(plan);
   Image image{};
   const std::array<int, 64> integers{};
-  EXPECT_EQ(status_of([] { const tfc::Plan missing("no such file"); }), TFC_FILE_ERROR);
-  EXPECT_EQ(status_of([&] { const tfc::Context other(plan, "no such entry"); }),
-            TFC_INVALID_ARGUMENT);
+  EXPECT_EQ(status_of([] { const Plan missing("no such file"); }), TFC_FILE_ERROR);
+  EXPECT_EQ(status_of([&] { const Context other(plan, "no such entry"); }), TFC_INVALID_ARGUMENT);
   EXPECT_EQ(status_of([&] { context.run(); }), TFC_INVALID_ARGUMENT);
   EXPECT_STREQ(tfc_last_error(), "input 'image' is not bound");
   EXPECT_EQ(status_of([&] { context.bind_input("x", image.data(), 64); }), TFC_INVALID_ARGUMENT);
@@ -110,7 +163,6 @@ TEST(Api, RefusesMisuse) {
   context.bind_input(0, image.data(), 64);
   context.bind_output(0, &image[54], 10);
   EXPECT_EQ(status_of([&] { context.run(); }), TFC_INVALID_ARGUMENT);
-  EXPECT_EQ(tfc_context_run(nullptr), TFC_INVALID_ARGUMENT);
 }
 
 TEST(Api, TakesOptionsOfALaterReleaseOnlyIfTheyAreUnset) {
@@ -128,12 +180,4 @@ TEST(Api, TakesOptionsOfALaterReleaseOnlyIfTheyAreUnset) {
 }
 
 }  // namespace
-
-[[gnu::noinline]] void* operator new(std::size_t size) {
-  ++allocations;
-  return std::malloc(size);
-}
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::size_t /*size*/) noexcept {
-  std::free(memory);
-}
+}  // namespace tfc::test

@@ -35,6 +35,9 @@ struct Band {
     require(shape.size() >= 2, "its input is not a matrix");
     rows = shape.end()[-2];
     columns = shape.back();
+  }
+
+  void expect_inside() const {
     require((low == 0 || (-rows < low && low < columns)) &&
                 (high == 0 || (-rows < high && high < columns)),
             "its diagonals lie outside a matrix of {}x{}", rows, columns);
@@ -94,6 +97,7 @@ Exprs lower_matrix_diag(NodeContext& node) {
 Exprs lower_matrix_set_diag(NodeContext& node) {
   Band band(node, 2);
   band.set_matrix(node.input(0).shape());
+  band.expect_inside();
   require(node.input(1).shape() == joined(dims_of(node.input(0), 0, -2), band.packed_shape()),
           "its diagonals do not fit its matrices");
   return {band.placed(node.input(1), node.input(0))};
@@ -103,6 +107,7 @@ Exprs lower_matrix_diag_part(NodeContext& node) {
   const Expr x = node.input(0);
   Band band(node, 1);
   band.set_matrix(x.shape());
+  band.expect_inside();
   const Shape batch = dims_of(x, 0, -2);
   const Expr diagonal = band.high - counting(node.graph(), band.count(), 1);
   const Expr along = counting(node.graph(), band.longest()) - band.indent(diagonal);

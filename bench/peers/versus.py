@@ -1,0 +1,112 @@
+"""Time a model of your own against one other engine, on one thread, in short turns."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from compare import TFC, TURN_SECONDS, tfc_json
+
+Arrays = dict[str, np.ndarray]
+Run = Callable[[], Arrays]
+TURNS = 15
+
+
+def tensor_name(name: str) -> str:
+    return name if ":" in name else f"{name}:0"
+
+
+def openvino(model: Path, inputs: Arrays, outputs: list[str]) -> Run:
+    import openvino as ov
+
+    shapes = {tensor_name(name): list(x.shape) for name, x in inputs.items()}
+    converted = ov.convert_model(model, input=shapes, output=list(map(tensor_name, outputs)))
+    settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32"}
+    request = ov.compile_model(converted, "CPU", settings).create_infer_request()
+    for index, x in enumerate(inputs.values()):
+        request.set_input_tensor(index, ov.Tensor(x, shared_memory=True))
+    results = {name: request.get_output_tensor(index).data for index, name in enumerate(outputs)}
+
+    def run() -> Arrays:
+        request.infer(share_outputs=True)
+        return results
+
+    return run
+
+
+def tensorflow(model: Path, inputs: Arrays, outputs: list[str]) -> Run:
+    """For a SavedModel, through its default signature."""
+    os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"
+    import tensorflow.compat.v1 as tf
+
+    config = tf.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)
+    engine = tf.Session(graph=tf.Graph(), config=config)
+    with engine.graph.as_default():
+        ports = tf.saved_model.load(engine, ["serve"], str(model)).signature_def["serving_default"]
+    call = engine.make_callable(
+        {name: ports.outputs[name].name for name in outputs},
+        [ports.inputs[name].name for name in inputs],
+    )
+    return lambda: call(*inputs.values())
+
+
+def turn_ms(run: Run) -> float:
+    times: list[float] = []
+    end = time.perf_counter() + TURN_SECONDS
+    while (start := time.perf_counter()) < end or not times:
+        run()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1e3
+
+
+def check_answers(plan: Path, feeds: list[str], theirs: Arrays) -> None:
+    for name, wanted in theirs.items():
+        path = plan.with_suffix(".npy")
+        subprocess.check_call([str(TFC), "run", str(plan), *feeds, f"--output={name}={path}"])
+        if not np.abs(np.load(path) - wanted).max() <= 1e-3 * np.abs(wanted).max():
+            sys.exit(f"The engines disagree on {name}")
+
+
+def main() -> None:
+    peers = {peer.__name__: peer for peer in (openvino, tensorflow)}
+    parser = argparse.ArgumentParser(prog="./dev versus", description=__doc__)
+    parser.add_argument("peer", choices=peers)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("inputs", type=Path, help="an .npz file with an array for each input")
+    parser.add_argument("--output", action="append", default=[])
+    options = parser.parse_args()
+    inputs = dict(np.load(options.inputs))
+    with tempfile.TemporaryDirectory() as folder:
+        plan = Path(folder, "model.plan")
+        cut = [f"--input={name}={list(x.shape)}" for name, x in inputs.items()]
+        cut += [f"--output={name}" for name in options.output]
+        subprocess.check_output([TFC, "compile", options.model, "-o", plan, "--threads=1", *cut])
+        feeds = []
+        for number, (name, x) in enumerate(inputs.items()):
+            np.save(f"{folder}/{number}.npy", x)
+            feeds.append(f"--input={name}={folder}/{number}.npy")
+        outputs = [port["name"] for port in tfc_json("inspect", plan)["outputs"]]
+        run = peers[options.peer](options.model, inputs, outputs)
+        check_answers(plan, feeds, run())
+        turns = [
+            (
+                tfc_json("bench", plan, *feeds, f"--seconds={TURN_SECONDS}")["median_ms"],
+                turn_ms(run),
+            )
+            for _ in range(TURNS)
+        ]
+    ours, theirs = map(statistics.median, zip(*turns, strict=True))
+    ratio = statistics.median(other / own for own, other in turns)
+    print(f"tfc {ours:.3f} ms, {options.peer} {theirs:.3f} ms, ratio {ratio:.2f}")
+
+
+if __name__ == "__main__":
+    main()

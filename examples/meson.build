@@ -1,0 +1,20 @@
+# The folders cmake, meson, c and server are projects of their own, which tests/package builds
+# against the package. They are compiled here too, so that the linters see them.
+add_languages('c', native: false)
+as_an_application = {'dependencies': runtime, 'override_options': ['cpp_std=c++17']}
+
+digits = custom_target(
+  input: 'digits/digits.pb',
+  output: ['digits.plan', 'digits.hpp', 'embedded.c'],
+  command: [tfc, 'compile', '@INPUT@', '-o', '@OUTPUT0@', '--header', '@OUTPUT1@', '--embed', '@OUTPUT2@'],
+)
+generated += digits
+
+static_library(
+  'examples',
+  files('c/classify.c', 'cmake/classify.cpp', 'meson/classify.cpp', 'server/server.cpp'),
+  digits[1],
+  build_by_default: false,
+  kwargs: as_an_application,
+)
+subdir('digits')

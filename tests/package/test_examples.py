@@ -1,0 +1,54 @@
+"""The examples, built against the unpacked package."""
+
+import re
+import sys
+
+import pytest
+
+WARNINGS = "-Wall -Wextra -Wpedantic -Werror"
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_cmake(user, compiler):
+    user.require(compiler)
+    user.shell(f"CXX={compiler} CXXFLAGS='{WARNINGS}' cmake -S cmake -B build -G Ninja")
+    user.shell("cmake --build build")
+    assert "avx2" in user.shell("tfc inspect build/classify.models/digits.plan --json")
+    assert "no work to do" in user.shell("cmake --build build")
+
+    rebuilt = user.shell("touch digits/digits.pb && cmake --build build")
+    assert "Compiling the model" in rebuilt
+    assert "classify.cpp" not in rebuilt
+    user.shell("mv build/classify . && rm -r build")
+    user.check_classifier("./classify")
+
+
+def test_meson(user):
+    user.shell("meson setup build meson && ninja -C build")
+    user.check_classifier("build/classify build/digits.plan")
+    assert "digits.plan" in user.shell("touch digits/digits.pb && ninja -C build -v")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_c(user, compiler):
+    user.require(compiler)
+    user.require("make")
+    user.shell(f"make -C c CC={compiler} CFLAGS='-std=c11 {WARNINGS}'")
+    user.check_classifier("c/classify c/digits.plan")
+
+
+def test_a_server_swaps_its_plan_while_serving(user):
+    user.shell("cmake -S server -B build -G Ninja && cmake --build build")
+    plans = "build/server.models/digits.plan build/server.models/simple.plan"
+    report = user.shell(f"env -i build/server {plans} < digits/samples.txt")
+    served = re.findall(r"plan (\w+): (\d+) requests, 0 wrong", report)
+    assert len({plan for plan, count in served if int(count) > 0}) == 2
+
+
+def test_the_package_loads_nothing_from_the_toolchain(user, package):
+    loaded = user.shell(f"ldd {package}/bin/tfc {package}/lib/libruntime.so")
+    assert sys.prefix not in loaded
+    assert "not found" not in loaded
+    user.shell(f"grep -rlF {sys.prefix} {package}/lib/pkgconfig {package}/lib/cmake", fails=True)
+    assert (package / "lib/libruntime.so").stat().st_size <= 2_000_000
+    assert (package / "share/licenses/tfc/LICENSE").exists()

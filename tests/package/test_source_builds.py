@@ -1,0 +1,26 @@
+"""Other ways to get tfc. Each builds it anew, so these run only in the suite `slow`."""
+
+
+def test_a_meson_subproject_from_git(developer):
+    wraps = developer.folder / "meson/subprojects"
+    wraps.mkdir()
+    (wraps / "tfc.wrap").write_text(
+        f"[wrap-git]\nurl = {developer.root.as_uri()}\nrevision = HEAD\n\n"
+        "[provide]\ndependency_names = tfc-runtime\nprogram_names = tfc\n"
+    )
+    developer.shell("meson setup build meson && ninja -C build")
+    developer.check_classifier("build/classify build/digits.plan")
+
+
+def test_a_static_runtime_alone_is_installed(developer, tfc):
+    options = "-Dcompiler=false -Ddefault_library=static --libdir=lib --prefix=$PWD/prefix"
+    log = developer.shell(f"meson setup build {developer.root} {options} && meson install -C build")
+    assert "protobuf" not in log.lower()
+    assert [path.name for path in developer.folder.glob("prefix/lib/lib*")] == ["libruntime.a"]
+
+    developer.shell(
+        "export PKG_CONFIG_PATH=prefix/lib/pkgconfig:$PKG_CONFIG_PATH && "
+        "$CC c/classify.c -o classify $LDFLAGS $(pkg-config --static --cflags --libs tfc-runtime)"
+    )
+    tfc.call("compile", tfc.digits)
+    developer.check_classifier(f"./classify {tfc.folder / 'digits.plan'}")
