@@ -74,7 +74,7 @@ def saved_models(_: Path) -> Iterator[bytes]:
 
 
 def arrays(_: Path) -> Iterator[bytes]:
-    kinds = {}
+    kinds: dict[tuple[np.dtype, int], np.ndarray] = {}
     for case in cases():
         kinds |= {(a.dtype, a.ndim): a for a in case.values() if a.nbytes < 1024}
     for array in kinds.values():

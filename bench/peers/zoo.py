@@ -106,7 +106,7 @@ MODELS: dict[str, Callable[[], keras.Model]] = {
 def random_input(model: keras.Model, batch: int, generator: np.random.Generator) -> np.ndarray:
     shape = (batch, *model.input.shape[1:])
     if model.input.dtype == "int32":
-        return generator.integers(VOCABULARY, size=shape, dtype=np.int32)
+        return np.asarray(generator.integers(VOCABULARY, size=shape, dtype=np.int32))
     return np.asarray(generator.standard_normal(shape), np.float32)
 
 

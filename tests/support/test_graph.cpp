@@ -45,7 +45,8 @@ Exprs TestGraph::ops(const std::string& name, const Exprs& inputs, const Attribu
   tf::Scope scope(graph_, no_state);
   tf::NodeContext context(scope, model, number, {inputs.begin(), inputs.end()});
   const tf::OpRow& row = *tf::find_op(name);
-  Exprs results = row.lower ? row.lower(context) : Exprs{std::get<Expr>(row.lower_data(context)[0])};
+  Exprs results =
+      row.lower ? row.lower(context) : Exprs{std::get<Expr>(row.lower_data(context)[0])};
   context.check_all_read();
   return results;
 }

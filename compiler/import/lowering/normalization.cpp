@@ -112,7 +112,8 @@ Exprs lower_sparse_cross_entropy(NodeContext& node) {
   const auto [logarithms, probabilities] = probabilities_of(logits);
   const Expr labels = reshape(cast(node.input(1), DType::I64), {logits.shape()[0], 1});
   const Expr is_label = equal(labels, counting(node.graph(), logits.shape()[1]));
-  return {flattened(-gather_last(logarithms, labels)), probabilities - cast(is_label, logits.dtype())};
+  return {flattened(-gather_last(logarithms, labels)),
+          probabilities - cast(is_label, logits.dtype())};
 }
 
 }  // namespace

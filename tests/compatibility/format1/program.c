@@ -54,7 +54,7 @@ static void expect(int is_so, const char* claim) {
 static void describe(const tfc_plan* plan) {
   EXPECT(strcmp(tfc_plan_info(plan)->isa, "avx2") == 0 && tfc_plan_info(plan)->threads == 1);
   EXPECT(strcmp(tfc_plan_entry(plan, 0), "main") == 0);
-  EXPECT(strcmp(tfc_plan_input(plan, NULL, 0)->name, "x") == 0);
+  EXPECT(strcmp(tfc_plan_input(plan, NULL, 0)->name, "is_counted") == 0);
   EXPECT(tfc_plan_output(plan, "count", 0)->dtype == TFC_INT64);
   EXPECT(tfc_plan_state(plan, 11) != NULL && tfc_plan_state(plan, 12) == NULL);
   EXPECT(tfc_plan_note(plan) != NULL && strlen(tfc_version()) > 0);
