@@ -4,7 +4,7 @@ project(
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.8',
-  default_options: ['cpp_std=c++23', 'optimization=2', 'debug=false', 'warning_level=2', 'cpp_debugstl=false', 'b_ndebug=true', 'b_pch=false'],
+  default_options: ['cpp_std=c++23', 'optimization=2', 'debug=false', 'warning_level=2', 'cpp_debugstl=false', 'b_ndebug=true', 'b_pch=false', 'pkgconfig.relocatable=true'],
 )
 
 add_project_arguments(

@@ -120,7 +120,7 @@ class MessageMutator {
     Message& child =
         appends ? *site.reflection().AddMessage(site.message, site.field) : site.child();
     if (peer == nullptr) return add_field(child);
-    child.ParseFromString(peer->child().SerializeAsString());
+    std::ignore = child.ParseFromString(peer->child().SerializeAsString());
   }
 
   std::string changed_string(const Site& site) {
@@ -274,7 +274,7 @@ void mutate_graph(proto::GraphDef& graph, Dice& dice) {
 std::string serialized(const Message& message, Dice& dice) {
   std::string bytes = message.SerializeAsString();
   if (!dice.one_in(16)) return bytes;
-  if (dice.one_in(2)) google::protobuf::TextFormat::PrintToString(message, &bytes);
+  if (dice.one_in(2)) std::ignore = google::protobuf::TextFormat::PrintToString(message, &bytes);
   return mutated_bytes(bytes);
 }
 

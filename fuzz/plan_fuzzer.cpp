@@ -78,7 +78,7 @@ class Numbers : public flatbuffers::IterationVisitor {
     const std::size_t bytes = flatbuffers::InlineSize(type, nullptr);
     if (type == flatbuffers::ET_FLOAT) return flatbuffers::WriteScalar<float>(value, dice.real());
     if (type == flatbuffers::ET_DOUBLE) return flatbuffers::WriteScalar(value, dice.real());
-    Int number = 0;
+    std::int64_t number = 0;
     std::memcpy(&number, value, bytes);
     number = dice.integer(number);
     std::memcpy(value, &number, bytes);
@@ -86,7 +86,7 @@ class Numbers : public flatbuffers::IterationVisitor {
 
  private:
   using Number = std::pair<flatbuffers::ElementaryType, std::uint8_t*>;
-  static constexpr Int kOutsideOps = std::numeric_limits<Int>::max();
+  static constexpr int kOutsideOps = std::numeric_limits<int>::max();
 
   void add(flatbuffers::ElementaryType type, const std::uint8_t* value) {
     if (type >= flatbuffers::ET_STRING) return;
@@ -96,8 +96,8 @@ class Numbers : public flatbuffers::IterationVisitor {
 
   std::vector<Number> all_;
   std::vector<Number> attributes_;
-  Int depth_ = 0;
-  Int op_depth_ = kOutsideOps;
+  int depth_ = 0;
+  int op_depth_ = kOutsideOps;
 };
 
 }  // namespace

@@ -76,8 +76,10 @@ class StepMutator {
   }
   /// A tensor without a layout is placed by `mend`.
   std::uint32_t add_tensor(const StoredTensor& like, Space space) const {
-    entry_->tensors.push_back(std::make_unique<StoredTensor>(
-        StoredTensor{.dtype = like.dtype, .shape = like.shape, .space = space}));
+    StoredTensor& made = *entry_->tensors.emplace_back(std::make_unique<StoredTensor>());
+    made.dtype = like.dtype;
+    made.shape = like.shape;
+    made.space = space;
     return entry_->tensors.size() - 1;
   }
 
@@ -214,9 +216,9 @@ void mutate_order(Entry& entry, Dice& dice) {
   Steps& steps = entry.steps;
   std::unique_ptr<StoredStep>& step = dice.among(steps);
   if (dice.one_in(2)) return std::swap(step, dice.among(steps));
-  auto around = std::make_unique<StoredStep>(
-      StoredStep{.control = dice.one_in(2) ? Control::If : Control::Loop,
-                 .condition = static_cast<std::uint32_t>(dice.below(std::ssize(entry.tensors)))});
+  auto around = std::make_unique<StoredStep>();
+  around->control = dice.one_in(2) ? Control::If : Control::Loop;
+  around->condition = dice.below(std::ssize(entry.tensors));
   around->body.push_back(std::move(step));
   step = std::move(around);
 }

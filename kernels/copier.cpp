@@ -60,7 +60,7 @@ std::vector<Copier> padding_fillers(const Type& type, const Layout& layout) {
     Shape part = padded;
     part[dim] -= stored[dim];
     fillers.emplace_back(part, size_of(type.dtype), to,
-                         Walk{.layout = {.strides = Ints(type.rank())}});
+                         Walk{.layout = Layout{.strides = Ints(type.rank())}});
   }
   return fillers;
 }

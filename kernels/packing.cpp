@@ -68,7 +68,7 @@ Matrix left_inverse(const Matrix& matrix) {
 
 void repack(const Type& type, const std::byte* data, const Layout& from, const Layout& to,
             std::span<std::byte> result) {
-  Weight weight{.type = {type.dtype, stored_shape(type.shape, from)}};
+  Weight weight{.type = Type{type.dtype, stored_shape(type.shape, from)}};
   if (from.transforms == to.transforms) return rearrange(weight.type, data, from, to, result);
 
   weight.data = Buffer(weight.type.bytes());

@@ -18,6 +18,8 @@ PRECOMPILED = ROOT / "precompiled.hpp"
 TYPED_PYTHON = ["dev", "scripts", "fuzz", "bench", "examples"]
 GCC_ONLY = {"-fvect-cost-model=dynamic", "-fpch-preprocess"}
 
+TIDY = ["clang-tidy", "--quiet", "--experimental-custom-checks", "-p", str(DATABASE)]
+
 Command = list[str]
 
 
@@ -58,9 +60,7 @@ def tidy_passes(toolchain: Path, sources: list[Path]) -> bool:
     DATABASE.mkdir(exist_ok=True)
     (DATABASE / "compile_commands.json").write_text(json.dumps(entries))
     headers = [entry["arguments"] for entry in entries if entry["file"].endswith(PRECOMPILED.name)]
-    return all_pass(headers) and all_pass(
-        ["clang-tidy", "--quiet", "-p", str(DATABASE), str(source)] for source in sources
-    )
+    return all_pass(headers) and all_pass([*TIDY, str(source)] for source in sources)
 
 
 def project_files() -> list[Path]:

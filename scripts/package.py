@@ -63,7 +63,9 @@ def bundle_libraries(prefix: Path, toolchain: Path) -> set[Path]:
 def name_bundled_libraries(prefix: Path) -> None:
     shutil.copy(ROOT / "packaging/tfc-bundled.cmake", prefix / "lib/cmake/tfc")
     path = prefix / "lib/pkgconfig/tfc-runtime.pc"
-    flags = " ".join(["-Wl,-rpath,${libdir}", *(f"-l:{name}" for name in COMPILER_LIBRARIES)])
+    flags = " ".join(
+        ["-Wl,-rpath,${libdir}", *(f"${{libdir}}/{name}" for name in COMPILER_LIBRARIES)]
+    )
     # The private lines serve static linking, and name the toolchain's folders.
     lines = [line for line in path.read_text().splitlines() if ".private:" not in line]
     path.write_text(

@@ -21,11 +21,11 @@ struct Access {
 };
 
 Access access_of(const StoredTensor& tensor) {
-  return {tensor.space, tensor.port, {type_of(tensor), layout_of(tensor), tensor.offset}};
+  return {tensor.space, tensor.port, Footprint{type_of(tensor), layout_of(tensor), tensor.offset}};
 }
 
 Access access_of(Space space, Int number, const Port& port) {
-  return {space, number, {type_of(port), plain_layout(port.shape), 0}};
+  return {space, number, Footprint{type_of(port), plain_layout(port.shape), 0}};
 }
 
 class Tracer {

@@ -95,7 +95,7 @@ struct AttentionPlan {
     target.threads = 1;
     for (const Stage& stage : Stages(slice).stages) {
       Part part{.kernel = stage.anchor->op.is<Softmax>() ? &kNormalization : &kMatMul,
-                .step = {.ops = {*stage.anchor}, .tensors = slice.tensors}};
+                .step = Step{.ops = {*stage.anchor}, .tensors = slice.tensors}};
       part.step.ops.append_range(stage.epilogue);
       for (Tensor& tensor : part.step.tensors)
         tensor.role = tensor.role == Role::kOutput ? Role::kInput : tensor.role;

@@ -48,10 +48,11 @@ struct MatMulPlan {
     const Tensor& weights = step.input(anchor, 1);
     if (!epilogue || !input || weights.role == Role::kInternal) return std::nullopt;
 
-    MatMulPlan plan{.multiply = {.input = *input,
-                                 .depth = step.input(anchor, 0).shape().back(),
-                                 .panels = {weights.shape().back(), target},
-                                 .epilogue = *epilogue},
+    MatMulPlan plan{.multiply = MultiplyPlan{.geometry = RowGeometry::pointwise(1),
+                                             .input = *input,
+                                             .depth = step.input(anchor, 0).shape().back(),
+                                             .panels = {weights.shape().back(), target},
+                                             .epilogue = *epilogue},
                     .tensors = epilogue->tensors,
                     .weights_operand = std::ssize(epilogue->tensors)};
     const Int last = weights.type.rank() - 1;

@@ -37,9 +37,10 @@ struct NormalizationPlan {
     if (shape != step.output(*stages.stages[0].anchor).shape() || shape.back() > kLongestRow)
       return std::nullopt;
 
-    NormalizationPlan plan{.tensors = {step.result()},
-                           .map = {.columns = shape.back(),
-                                   .sweeps = std::vector(3, Sweep{.program = Program(target)})}};
+    NormalizationPlan plan{
+        .tensors = {step.result()},
+        .map = MapPlan{.columns = shape.back(),
+                       .sweeps = std::vector(3, Sweep{.program = Program(target)})}};
     if (!plan.lower(step, stages) || !plan.map.fits(target)) return std::nullopt;
     shape.back() = 1;
     plan.sheet.outer = loop_nests(shape, walks_of(step, plan.tensors)).front();

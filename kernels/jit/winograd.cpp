@@ -70,7 +70,7 @@ struct WinogradPlan {
     for (Int i = 0; i < 3; ++i) plan.tiles[i] = ceil_div(window[i].output(), plan.axes[i].outputs);
     const Int count = image.shape()[0] * product(plan.tiles);
     const Panels panels(filter.shape().back(), target);
-    plan.multiply = {.geometry = {.pixels = count, .input_pixels = count},
+    plan.multiply = {.geometry = RowGeometry::pointwise(count),
                      .input = {.pixel = round_up(image.shape().back(), kLineFloats)},
                      .depth = image.shape().back(),
                      .panels = panels,

@@ -55,8 +55,8 @@ PostOps::PostOps(const Step& step, const Stage& stage, Descriptor (*describe)(co
     if (&operation == stage.epilogue.data() && op.function == Function::Add && per_channel) {
       bias = stage.anchor->op.is<MatMul>()
                  ? describe(operand)
-                 : strided_descriptor(
-                       {.type = {DType::F32, {operand.type.count()}}, .layout = {.strides = {1}}});
+                 : strided_descriptor({.type = Type{DType::F32, {operand.type.count()}},
+                                       .layout = Layout{.strides = {1}}});
       arguments[DNNL_ARG_BIAS] = other;
       continue;
     }

@@ -124,7 +124,7 @@ Routine prepare(const Pad& op, Tensors tensors, Int threads) {
     return routine_of(std::move(moves), threads);
   }
   // Peel off one dimension's padding at a time, so that each cell is written once.
-  const Walk fill{.layout = {.strides = Ints(inner.size())}};
+  const Walk fill{.layout = Layout{.strides = Ints(inner.size())}};
   Shape shape = tensors.back().shape();
   for (Int dim = 0; dim < std::ssize(shape); ++dim) {
     const Int end = shape[dim] - op.after[dim];

@@ -40,7 +40,7 @@ def function(name, *callees):
         ([("y", "Neg", ["gone"], {})], "'gone', which does not exist"),
         ([X, X, ("y", "Neg", ["x"], {})], "two nodes are named 'x'"),
         ([Command.constant("y", "", -2)], "dimension"),
-        ([Command.placeholder("y", 1 << 40, 1 << 40)], "elements"),
+        ([Command.placeholder("y", 1 << 40, 1 << 40)], "too large"),
         ([Command.placeholder("y", *[1] * 17)], "16"),
         ([Command.constant("y", 'tensor_content: "abc"', 2)], "3 bytes, but its shape needs 8"),
         ([Command.constant("y", "float_val: [1, 2, 3]", 2)], "more values than its shape holds"),

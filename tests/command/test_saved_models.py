@@ -56,7 +56,7 @@ def test_entries_share_weights_and_are_picked_by_shape(tfc):
 @pytest.mark.parametrize(
     ("file", "change", "words"),
     [
-        (SHARD, lambda data: data[:20], "outside its file"),
+        (SHARD, lambda data: data[:2], "outside its file"),
         (SHARD, lambda data: bytes(byte ^ 1 for byte in data), "checksum"),
         (SHARD, lambda _: b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (SHARD, None, "No such file"),
@@ -65,14 +65,15 @@ def test_entries_share_weights_and_are_picked_by_shape(tfc):
         (INDEX, None, "copy the whole SavedModel folder"),
     ],
 )
-def test_a_damaged_checkpoint(tfc, file, change, words):
+@pytest.mark.parametrize("signature", ["count", "project"])
+def test_a_damaged_checkpoint(tfc, file, change, words, signature):
     tfc.unpack("resource_variables")
     path = tfc.folder / file
     if change:
         path.write_bytes(change(path.read_bytes()))
     else:
         path.unlink()
-    assert words in tfc.refusal("compile", "model")
+    assert words in tfc.refusal("compile", "model", "--signature", signature)
 
 
 def test_the_depfile_names_every_file_of_the_model(tfc):

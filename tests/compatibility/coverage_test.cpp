@@ -15,9 +15,8 @@ TEST(ReleasedPlans, UseEveryCoreOpAndKernel) {
   std::set<std::string> unused;
   for (const Kernel* kernel : all_kernels()) unused.emplace(kernel->name);
   for (const schema::Op op : schema::EnumValuesOp()) unused.insert(schema::EnumNameOp(op));
-  // These are never in a plan.
-  unused.erase("NONE");
-  unused.erase("Repeat");
+  // Views and the graph's loop are never a step's ops.
+  for (const char* op : {"NONE", "Repeat", "Reshape", "Transpose"}) unused.erase(op);
 
   const auto folder = std::filesystem::path(TFC_RELEASED_PLANS).parent_path();
   for (const std::filesystem::path& path : std::filesystem::recursive_directory_iterator(folder)) {

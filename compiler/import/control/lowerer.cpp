@@ -51,7 +51,8 @@ void Lowerer::inside(Scope& body, const std::function<void()>& action) {
 }
 
 void Lowerer::set(Int node, const Flow& flow) {
-  records_[node] = {.outcome = {.control = flow.carrying({}), .results = {flow}}, .depth = depth_};
+  records_[node] = {.outcome = Outcome{.control = flow.carrying({}), .results = {flow}},
+                    .depth = depth_};
 }
 
 Flow Lowerer::seen_here(Flow flow, Int depth) const {

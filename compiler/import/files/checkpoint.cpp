@@ -233,7 +233,7 @@ Constant Checkpoint::read(const std::string& key, const std::string& slice) cons
                       const Type whole = tensor_type(entry.dtype(), entry.shape());
                       const std::vector<Interval> wanted = parse_slice(slice, whole.shape);
                       return Constant{
-                          .type = {whole.dtype, sizes_of(wanted)},
+                          .type = Type{whole.dtype, sizes_of(wanted)},
                           .data = std::make_shared<Buffer>(read_part(key, whole, wanted))};
                     });
 }

@@ -121,7 +121,7 @@ Filter filter_of(NodeContext& node) {
 
 /// The filter at `centre`, widened by `spread`, with weights that add up to 1.
 Span span_around(float centre, Int extent, const Filter& filter, float spread) {
-  if (!(centre >= 0 && centre <= static_cast<float>(extent))) return {};
+  if (std::isnan(centre) || centre < 0 || centre > static_cast<float>(extent)) return {};
   const auto cell = [&](float position) {
     return static_cast<Int>(std::clamp<double>(position, 0, static_cast<double>(extent - 1)));
   };

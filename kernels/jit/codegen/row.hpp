@@ -15,7 +15,12 @@ struct RowGeometry {
   Int pixels = 1;
   Int input_pixels = 1;
   Int stride = 1;
-  std::vector<ColumnTap> taps = {{}};
+  std::vector<ColumnTap> taps;
+
+  /// Each pixel reads its own.
+  static RowGeometry pointwise(Int pixels) {
+    return {.pixels = pixels, .input_pixels = pixels, .taps = {{}}};
+  }
 
   bool reads(Int pixel, const ColumnTap& tap) const {
     return Interval{.end = input_pixels}.contains(pixel * stride + tap.source);

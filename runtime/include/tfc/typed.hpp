@@ -94,15 +94,16 @@ class TypedContext {
   template <class Array>
   static void expect(const std::string& kind, const std::vector<PortInfo>& ports,
                      const std::string& name) {
+    const std::string subject = kind + " '" + name + "'";
     for (const PortInfo& port : ports) {
       if (port.name != name) continue;
       if (port.dtype == detail::dtype_of<typename Array::value_type>() &&
           port.shape == std::vector<std::int64_t>(Array::kShape.begin(), Array::kShape.end())) {
         return;
       }
-      refuse(kind + " '" + name + "' has another dtype or shape");
+      refuse(subject + " has another dtype or shape");
     }
-    refuse("it has no " + kind + " '" + name + "'");
+    refuse("it has no " + subject);
   }
 
   Context context_;
