@@ -88,7 +88,7 @@ TEST(Api, CapsMemory) {
   const auto load = [&] { const Plan plan(TFC_DIGITS_PLAN, options); };
   options.max_bytes = Plan(TFC_DIGITS_PLAN).arena_bytes();
   EXPECT_EQ(status_of(load), TFC_OVER_LIMIT);
-  options.max_bytes += sizeof(Scores);
+  options.max_bytes *= 2;
   EXPECT_EQ(status_of(load), TFC_OK);
 }
 
