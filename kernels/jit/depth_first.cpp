@@ -98,34 +98,33 @@ class Descent {
  public:
   Descent(const DepthFirstPlan& plan, std::span<const WindowStage> stages, const Call& call,
           float* rings, Int image)
-      : plan_(&plan), stages_(stages), call_(&call), rings_(rings), image_(image) {}
+      : stages_(stages), call_(&call), image_(image) {
+    for (Int i = 0; i < std::ssize(plan.ring_rows); ++i)
+      rings_[i + 1] = {.data = rings + plan.ring_offsets[i], .rows = plan.ring_rows[i]};
+  }
 
   void compute(Int stage, Int row) {
     const WindowPlan& window = stages_[stage].plan();
-    const WindowAxis& height = window.axes[1];
-    const Interval taps = height.taps(row);
-    if (stage > 0 && taps.size() > 0) {
+    if (stage > 0) {
       // With dilation, later windows need rows that this one passes over.
-      Int& next = next_row_[stage - 1];
-      for (next = std::max(next, height.source(row, 0)); next <= height.source(row, taps.end - 1);
-           ++next)
+      const WindowAxis& height = window.axes[1];
+      const Int end = std::min(height.source(row, 0) + height.reach(), height.input);
+      Int& next = next_row_[stage];
+      for (next = std::max(next, height.source(row, 0)); next < end; ++next) {
+        rings_[stage].make_room_for(next);
         compute(stage - 1, next);
+      }
     }
-    stages_[stage].run(*call_, image_ * window.rows[2] + row, {.end = window.panel_count()}, {},
-                       ring(stage - 1), ring(stage));
+    stages_[stage].run(*call_, {image_, 0, row}, {.end = window.panel_count()}, {}, rings_[stage],
+                       rings_[stage + 1]);
   }
 
  private:
-  Ring ring(Int stage) const {
-    if (stage < 0 || stage == std::ssize(plan_->ring_rows)) return {};
-    return {.data = rings_ + plan_->ring_offsets[stage], .rows = plan_->ring_rows[stage]};
-  }
-
-  const DepthFirstPlan* plan_;
   std::span<const WindowStage> stages_;
   const Call* call_;
-  float* rings_;
   Int image_;
+  /// For each stage's input. The first and the one after the last stage are tensors, not rings.
+  std::array<Ring, kMostStages + 1> rings_{};
   std::array<Int, kMostStages> next_row_{};
 };
 

@@ -39,8 +39,9 @@ struct SingleWindowPlan {
       schedule.run([&](const Schedule::Task& task) {
         const Interval rows = task.units;
         const Prefetch next = schedule.after(stage.weights(call, task.panel), task.looks_ahead);
-        for (Int row = rows.begin; row < rows.end; ++row) {
-          stage.run(call, row, {.begin = task.panel, .end = task.panel + 1},
+        RowPosition position = stage.plan().position_of(rows.begin);
+        for (Int row = rows.begin; row < rows.end; ++row, stage.plan().advance(position)) {
+          stage.run(call, position, {.begin = task.panel, .end = task.panel + 1},
                     next.part(row - rows.begin, rows.size()));
         }
       });

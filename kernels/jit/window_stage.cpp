@@ -198,10 +198,12 @@ const float* WindowStage::weights(const Call& call, Int panel) const {
          panel * depth.size * height.size * width.size * plan_.weights_per_tap;
 }
 
-Int WindowStage::gather_taps(const Call& call, const std::array<Int, 3>& position, Ring input,
+Int WindowStage::gather_taps(const Call& call, const RowPosition& position, const Ring& input,
                              Taps& taps) const {
-  const auto source = [&](const WindowAxis& axis, Int at, Int tap) {
-    if (plan_.is_transposed) return axis.reader(at, tap);
+  const auto source = [is_transposed = plan_.is_transposed](const WindowAxis& axis, Int at,
+                                                            Int tap) {
+    if (is_transposed) [[unlikely]]
+      return axis.reader(at, tap);
     const Int cell = axis.source(at, tap);
     return cell < axis.input ? cell : -1;
   };
@@ -216,18 +218,15 @@ Int WindowStage::gather_taps(const Call& call, const std::array<Int, 3>& positio
       const Int row = source(height, position[2], j);
       if (row < 0) continue;
       taps[count++] = {
-          .input = image + slice * input_strides_[1] +
-                   (input.rows > 0 ? row % input.rows : row) * input_strides_[2],
+          .input = image + slice * input_strides_[1] + input.slot_of(row) * input_strides_[2],
           .weights = filter + (i * height.size + j) * width.size * plan_.weights_per_tap};
     }
   }
   return count;
 }
 
-void WindowStage::run(const Call& call, Int row, Interval panels, Prefetch prefetch, Ring input,
-                      Ring output) const {
-  const std::array position = {row / plan_.rows[2] / plan_.rows[1],
-                               row / plan_.rows[2] % plan_.rows[1], row % plan_.rows[2]};
+void WindowStage::run(const Call& call, const RowPosition& position, Interval panels,
+                      Prefetch prefetch, const Ring& input, const Ring& output) const {
   Taps taps;
   const Int tap_count = gather_taps(call, position, input, taps);
   // With no weights to fetch, fetch the input rows that the next output row adds.
@@ -235,21 +234,26 @@ void WindowStage::run(const Call& call, Int row, Interval panels, Prefetch prefe
       .address = tap_count > 0 ? taps[tap_count - 1].input + input_strides_[2] : nullptr,
       .bytes = tap_count > 0 ? fresh_rows_ * input_strides_[2] * Int{sizeof(float)} : 0};
   const Ints& operands = plan_.epilogue().tensors;
-  Pointers starts{};
+  // These are left unset, since clearing them takes as long as a short row.
+  Pointers starts;
+  RowArguments arguments;
+  arguments.taps = taps.data();
+  arguments.tap_count = tap_count;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const std::array<Int, 4>& strides = operand_strides_[i];
     starts[i] = i == 0 && output.data != nullptr
-                    ? output.data + position[2] % output.rows * strides[2]
+                    ? output.data + output.slot_of(position[2]) * strides[2]
                     : call.floats(operands[i]) + position[0] * strides[0] +
                           position[1] * strides[1] + position[2] * strides[2];
   }
   for (Int panel = panels.begin, previous = 0; panel < panels.end; previous = panel++) {
-    for (RowTap& tap : std::span(taps).first(tap_count)) {
-      tap.input += input_offsets_[panel] - input_offsets_[previous];
-      tap.weights += weights(call, panel) - weights(call, previous);
+    if (panel != previous) {
+      const Int input_step = input_offsets_[panel] - input_offsets_[previous];
+      const Int weights_step = weights(call, panel) - weights(call, previous);
+      for (RowTap& tap : std::span(taps).first(tap_count))
+        tap = {.input = tap.input + input_step, .weights = tap.weights + weights_step};
     }
     for (Int phase = 0; phase < std::ssize(dense_) + std::ssize(channelwise_); ++phase) {
-      RowArguments arguments{.taps = taps.data(), .tap_count = tap_count};
       for (std::size_t i = 0; i < operands.size(); ++i) {
         arguments.operands[i] =
             starts[i] + operand_offsets_[panel][i] + phase * operand_strides_[i][3];
@@ -258,7 +262,8 @@ void WindowStage::run(const Call& call, Int row, Interval panels, Prefetch prefe
         channelwise_[phase].run(arguments);
       } else {
         dense_[phase].run(
-            arguments, panel % plan_.dense[0].panels.count, {.end = dense_[phase].tiling().tiles},
+            arguments, plan_.groups == 1 ? panel : panel % plan_.dense[0].panels.count,
+            {.end = dense_[phase].tiling().tiles},
             prefetch.bytes > 0 ? prefetch : next_rows.part(panel, plan_.panel_count()));
       }
     }

@@ -7,6 +7,10 @@
 
 namespace tfc::jit {
 
+/// Batch, depth and height. The code that runs for each row divides by nothing: on some CPUs a few
+/// divisions take as long as a short row.
+using RowPosition = std::array<Int, 3>;
+
 /// An image's strides along batch, depth, height and width.
 std::array<Int, 4> image_strides(const Tensor& image);
 
@@ -30,6 +34,12 @@ struct WindowPlan {
   static std::optional<WindowPlan> of(const Step& step, const Stage& stage, const Target& target);
 
   Int row_count() const { return product(rows); }
+  RowPosition position_of(Int row) const {
+    return {row / rows[2] / rows[1], row / rows[2] % rows[1], row % rows[2]};
+  }
+  void advance(RowPosition& position) const {
+    for (Int dim = 2; ++position[dim] == rows[dim] && dim > 0; --dim) position[dim] = 0;
+  }
   /// Those of all groups; 1 for a channelwise window.
   Int panel_count() const { return dense.empty() ? 1 : groups * dense[0].panels.count; }
   const Epilogue& epilogue() const {
@@ -43,6 +53,13 @@ struct WindowPlan {
 struct Ring {
   float* data = nullptr;
   Int rows = 0;
+  /// The latest row that lies at the start.
+  Int lap = 0;
+
+  void make_room_for(Int row) {
+    if (row >= lap + rows) lap = row;
+  }
+  Int slot_of(Int row) const { return row >= lap ? row - lap : row - lap + rows; }
 };
 
 class WindowStage {
@@ -52,13 +69,13 @@ class WindowStage {
   const WindowPlan& plan() const { return plan_; }
   const float* weights(const Call& call, Int panel) const;
 
-  /// Computes `panels` of output row number `row`.
-  void run(const Call& call, Int row, Interval panels, Prefetch prefetch = {}, Ring input = {},
-           Ring output = {}) const;
+  /// Computes `panels` of one output row.
+  void run(const Call& call, const RowPosition& position, Interval panels, Prefetch prefetch = {},
+           const Ring& input = {}, const Ring& output = {}) const;
 
  private:
   using Taps = std::array<RowTap, 256>;
-  Int gather_taps(const Call& call, const std::array<Int, 3>& position, Ring input,
+  Int gather_taps(const Call& call, const RowPosition& position, const Ring& input,
                   Taps& taps) const;
 
   WindowPlan plan_;

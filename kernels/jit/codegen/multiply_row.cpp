@@ -208,7 +208,8 @@ void MultiplyRow::run(RowArguments& arguments, Int panel, Interval tiles, Prefet
   arguments.tile_counts = {wide, tiles.size() - wide};
   const Int prefetches = std::max<Int>(1, tiles.size() * arguments.tap_count * prefetches_per_tap_);
   arguments.prefetch = prefetch.bytes > 0 ? prefetch.address : &arguments;
-  arguments.prefetch_step = std::min(kAlignment, (prefetch.bytes + prefetches - 1) / prefetches);
+  arguments.prefetch_step =
+      prefetch.bytes > 0 ? std::min(kAlignment, ceil_div(prefetch.bytes, prefetches)) : 0;
   (panel == last_panel_ ? last_ : full_).entry(&arguments);
 }
 

@@ -66,6 +66,7 @@ struct Prefetch {
   Int bytes = 0;
 
   Prefetch part(Int index, Int parts) const {
+    if (bytes == 0 || parts == 1) return *this;
     return {.address = static_cast<const char*>(address) + bytes * index / parts,
             .bytes = bytes / parts};
   }
