@@ -17,7 +17,7 @@ fuzz_support = static_library(
 )
 
 foreach name : ['graph', 'npy', 'plan', 'saved_model']
-  executable(
+  fuzzer = executable(
     name + '_fuzzer',
     name + '_fuzzer.cpp',
     protos[0],
@@ -27,4 +27,8 @@ foreach name : ['graph', 'npy', 'plan', 'saved_model']
     dependencies: fuzz_dependencies,
     build_by_default: get_option('fuzzers'),
   )
+  findings = meson.current_source_dir() / 'findings' / name
+  if get_option('fuzzers') and fs.is_dir(findings)
+    test(name + '_findings', fuzzer, args: ['-runs=0', '-timeout=60', findings], timeout: 300)
+  endif
 endforeach

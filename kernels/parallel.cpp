@@ -14,11 +14,11 @@ thread_local unsigned saved_control_word = 0;
 
 /// Unlike `parallel`, exactly once on each thread that the team really has.
 void on_each_thread(Int threads, void (*action)()) {
-  if (threads == 1) {
-    action();
-    return;
-  }
+  if (threads > 1) {
 #pragma omp parallel num_threads(threads) default(none) shared(action)
+    if (omp_get_thread_num() != 0) action();
+  }
+  // Outside the team, since LLVM's OpenMP resets the caller's control word when a team ends.
   action();
 }
 

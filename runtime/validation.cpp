@@ -141,6 +141,10 @@ class EntryValidator {
                   result_types(Op(operation->op), operands) == results,
               "an op's results have the wrong type");
     }
+    for (const auto& [index, count] : uses) {
+      require(count > 1 || tensor_at(index).space != Space::Internal,
+              "an internal tensor is never read");
+    }
     UnpackedStep(*entry_, step).overwritten_inputs();
   }
 

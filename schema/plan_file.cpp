@@ -63,6 +63,13 @@ class SharingGuard : public flatbuffers::IterationVisitor {
  public:
   explicit SharingGuard(tfc::Int bytes) : bytes_left_(bytes) {}
 
+  /// FlatBuffers' own walk crashes on a union that has a value but no type.
+  void Field(std::size_t /*index*/, std::size_t /*set_index*/, flatbuffers::ElementaryType type,
+             bool /*is_vector*/, const flatbuffers::TypeTable* /*table*/, const char* /*name*/,
+             const std::uint8_t* value) override {
+    expect_intact(type != flatbuffers::ET_UTYPE || (value != nullptr && *value != 0),
+                  "has an op of no kind");
+  }
   void String(const flatbuffers::String* string) override { take(string->size()); }
   void Element(std::size_t /*index*/, flatbuffers::ElementaryType /*type*/,
                const flatbuffers::TypeTable* /*table*/, const std::uint8_t* /*value*/) override {

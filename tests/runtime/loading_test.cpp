@@ -71,6 +71,7 @@ TEST_F(Loading, RefusesStepsThatWouldLeaveTheirMemory) {
       [](Entry& entry) { entry.tensors[1]->offset += 64; },
       [](Entry& entry) { entry.tensors[1]->layout->transforms[0]->matrix.pop_back(); },
       [](Entry& entry) { entry.tensors.back()->space = Space::Input; },
+      [](Entry& entry) { entry.tensors.back()->space = Space::Internal; },
       [](Entry& entry) { entry.steps[0]->ops[0]->inputs[0] = 99; },
       [](Entry& entry) { entry.steps[0]->ops[0]->op.AsConvolution()->window[0].stride = 2; },
       [](Entry& entry) { entry.steps[0]->ops.erase(entry.steps[0]->ops.begin()); },
