@@ -57,6 +57,7 @@ Exprs lower_padded_convolution(NodeContext& node) {
   if (node.op().contains("Resize")) {
     const Ints size = node.known_ints(next++);
     require(size.size() == 2, "it needs a height and a width");
+    require(image.dtype() != DType::F64, "float64 is not supported here; cast to float32");
     const Resize op{.interpolation = Interpolation::Bilinear,
                     .sampling = node.flag("resize_align_corners") ? Sampling::AlignCorners
                                                                   : Sampling::Asymmetric,

@@ -128,11 +128,21 @@ Expr patches(Expr x, const Window& window) {
 }
 
 Exprs lower_patches(NodeContext& node) {
-  const DataFormat format(node, node.op().contains("Volume") ? 5 : 4);
-  const Expr x = format.in(node.input(0));
-  return {format.out(
-      patches(x, format.window(node, x.shape(), format.list(node, "ksizes"),
-                               format.list(node, "strides"), format.list(node, "rates", 1))))};
+  const bool is_volume = node.op().contains("Volume");
+  const DataFormat format(node, is_volume ? 5 : 4);
+  Expr x = format.in(node.input(0));
+  Window window = format.window(node, x.shape(), format.list(node, "ksizes"),
+                                format.list(node, "strides"), format.list(node, "rates", 1));
+  // In a volume, SAME also centres windows that leave cells over.
+  const bool centres = is_volume && node.choice("padding", {"VALID", "SAME"}) == "SAME";
+  for (Int dim = 1; centres && dim <= std::ssize(window); ++dim) {
+    WindowAxis& axis = window[dim - 1];
+    const Int skipped = (axis.input - axis.source(axis.output() - 1, axis.size)) / 2;
+    if (skipped <= 0 || axis.input == 0) continue;
+    axis.input -= skipped;
+    x = slice_along(x, dim, skipped, axis.input);
+  }
+  return {format.out(patches(x, window))};
 }
 
 /// The greatest sum of a cell and its weight, in each window and channel.
