@@ -63,12 +63,13 @@ class SharingGuard : public flatbuffers::IterationVisitor {
  public:
   explicit SharingGuard(tfc::Int bytes) : bytes_left_(bytes) {}
 
-  /// FlatBuffers' own walk crashes on a union that has a value but no type.
+  /// The verifier lets a union lack its type or its value, but FlatBuffers' other code does not.
   void Field(std::size_t /*index*/, std::size_t /*set_index*/, flatbuffers::ElementaryType type,
-             bool /*is_vector*/, const flatbuffers::TypeTable* /*table*/, const char* /*name*/,
+             bool /*is_vector*/, const flatbuffers::TypeTable* table, const char* /*name*/,
              const std::uint8_t* value) override {
-    expect_intact(type != flatbuffers::ET_UTYPE || (value != nullptr && *value != 0),
-                  "has an op of no kind");
+    if (table != schema::OpTypeTable()) return;
+    expect_intact(value != nullptr && (type != flatbuffers::ET_UTYPE || *value != 0),
+                  "has an op that is missing");
   }
   void String(const flatbuffers::String* string) override { take(string->size()); }
   void Element(std::size_t /*index*/, flatbuffers::ElementaryType /*type*/,

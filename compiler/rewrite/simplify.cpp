@@ -68,7 +68,10 @@ std::optional<Expr> simplify(Expr value) {
     std::erase(spatial, 0);
     return reduce(value.operand(0), Reduction::Mean, spatial);
   }
-  return make(value.producer()->op, value.operands());
+  // With NaN in an attribute an op equals none, and would be made anew for ever.
+  const Op op = value.producer()->op;
+  if (op != value.producer()->op) return std::nullopt;
+  return make(op, value.operands());
 }
 
 }  // namespace tfc
