@@ -104,8 +104,8 @@ MODELS: dict[str, Callable[[], keras.Model]] = {
 
 
 def random_input(model: keras.Model, batch: int, generator: np.random.Generator) -> np.ndarray:
-    shape = (batch, *model.input.shape[1:])
-    if model.input.dtype == "int32":
+    shape = (batch, *model.inputs[0].shape[1:])
+    if model.inputs[0].dtype == "int32":
         return np.asarray(generator.integers(VOCABULARY, size=shape, dtype=np.int32))
     return np.asarray(generator.standard_normal(shape), np.float32)
 

@@ -24,6 +24,6 @@ def verdicts(options):
             weights=None, input_tensor=keras.Input((128, 128, 3), name="x"), include_top=False
         )
         pooled = keras.layers.GlobalAveragePooling2D()(model.output)
-        model = keras.Model(model.input, keras.layers.Dense(10)(pooled))
+        model = keras.Model(model.inputs[0], keras.layers.Dense(10)(pooled))
         zoo.calibrate(model, generator)
         yield verdict_of(make.__name__, model, {"x": zoo.random_input(model, 1, generator)})

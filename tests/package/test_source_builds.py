@@ -8,12 +8,13 @@ def test_a_meson_subproject_from_git(developer):
         f"[wrap-git]\nurl = {developer.root.as_uri()}\nrevision = HEAD\n\n"
         "[provide]\ndependency_names = tfc-runtime\nprogram_names = tfc\n"
     )
-    developer.shell("meson setup build meson && ninja -C build")
+    developer.shell("meson setup build meson -Dtfc:optimization=0 && ninja -C build")
     developer.check_classifier("build/classify build/digits.plan")
 
 
 def test_a_static_runtime_alone_is_installed(developer, tfc):
-    options = "-Dcompiler=false -Ddefault_library=static --libdir=lib --prefix=$PWD/prefix"
+    options = "-Dcompiler=false -Ddefault_library=static -Doptimization=0 -Db_pch=true"
+    options += " --libdir=lib --prefix=$PWD/prefix"
     log = developer.shell(f"meson setup build {developer.root} {options} && meson install -C build")
     assert "protobuf" not in log.lower()
     assert [path.name for path in developer.folder.glob("prefix/lib/lib*")] == ["libruntime.a"]
