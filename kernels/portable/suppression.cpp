@@ -40,10 +40,10 @@ struct Limits {
 
 /// Moves the best of `waiting` to `chosen`, and returns how many there are.
 Int choose(std::span<Candidate> waiting, std::span<Candidate> chosen, const Limits& limits) {
-  std::make_heap(waiting.begin(), waiting.end());
+  std::ranges::make_heap(waiting, std::less());
   Int count = 0;
   while (count < std::ssize(chosen) && !waiting.empty()) {
-    std::pop_heap(waiting.begin(), waiting.end());
+    std::ranges::pop_heap(waiting, std::less());
     Candidate& next = waiting.back();
     const float before = next.score;
     bool stays = true;
@@ -54,7 +54,7 @@ Int choose(std::span<Candidate> waiting, std::span<Candidate> chosen, const Limi
     }
     next.compared = count;
     if (stays && next.score != before) {
-      std::push_heap(waiting.begin(), waiting.end());
+      std::ranges::push_heap(waiting, std::less());
       continue;
     }
     if (stays) chosen[count++] = next;
