@@ -1,4 +1,5 @@
-// Any graph gives the values of its -O0 plan. TFC_RANDOM_GRAPHS sets how many are tried.
+// Any graph gives the values of its -O0 plan. TFC_RANDOM_GRAPHS sets how many are tried, and
+// TFC_FIRST_SEED where they start.
 
 #include <gtest/gtest.h>
 
@@ -10,10 +11,15 @@
 namespace tfc::test {
 namespace {
 
+unsigned setting(const char* name, unsigned otherwise) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+  return value != nullptr ? std::stoul(value) : otherwise;
+}
+
 TEST(Property, OptimizedPlansGiveTheValuesOfPlainOnes) {
-  const char* wanted = std::getenv("TFC_RANDOM_GRAPHS");  // NOLINT(concurrency-mt-unsafe)
-  const unsigned long count = wanted != nullptr ? std::stoul(wanted) : 500;
-  for (unsigned seed = 0; seed < count && !HasFailure(); ++seed) {
+  const unsigned first = setting("TFC_FIRST_SEED", 0);
+  const unsigned end = first + setting("TFC_RANDOM_GRAPHS", 500);
+  for (unsigned seed = first; seed < end && !HasFailure(); ++seed) {
     TestGraph g(seed);
     build_random_graph(g);
     for (const LayoutPolicy layout :

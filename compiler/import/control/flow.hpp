@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "compiler/import/datum.hpp"
+#include "support/failure.hpp"
 
 namespace tfc::tf {
 
