@@ -1,6 +1,8 @@
 import('pkgconfig').generate(
   libruntime,
   name: 'tfc-runtime',
+  # For a program in C.
+  libraries_private: ['-lstdc++', '-lm'],
   description: 'Runs the plans that tfc compiles from TensorFlow models',
   variables: {'bindir': '${prefix}' / get_option('bindir')},
 )

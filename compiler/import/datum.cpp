@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/failure.hpp"
+
 namespace tfc::tf {
 
 Expr List::stacked(Graph& graph) const {

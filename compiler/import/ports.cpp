@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "support/failure.hpp"
+
 namespace tfc::tf {
 namespace {
 

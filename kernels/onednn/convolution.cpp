@@ -100,10 +100,17 @@ Primitive describe_filter_gradient(const Step& step, const Target& target) {
                : Descriptor();
   const Geometry geometry(op->window, step.input(anchor, 0), filter, step.input(anchor, 1));
   const WindowDims& window = geometry.window;
+  const auto hint = geometry.hint();  // next_impl still reads it.
+  dnnl::convolution_backward_weights::primitive_desc descriptor(
+      engine(), kDirect, geometry.image, geometry.filter, bias, geometry.result, window.strides,
+      window.dilations, window.before, window.after, hint, thread_safe_attributes());
+  // With strides on plain channels, its 1x1 code can overrun its scratchpad.
+  const bool avoids_1x1 =
+      std::ranges::max(window.strides) > 1 && !step.input(anchor, 0).layout.is_blocked();
+  while (avoids_1x1 && std::string_view(descriptor.impl_info_str()).contains("1x1"))
+    expect(descriptor.next_impl());
   Primitive primitive{
-      .descriptor = dnnl::convolution_backward_weights::primitive_desc(
-          engine(), kDirect, geometry.image, geometry.filter, bias, geometry.result, window.strides,
-          window.dilations, window.before, window.after, geometry.hint(), thread_safe_attributes()),
+      .descriptor = descriptor,
       .arguments = {{DNNL_ARG_SRC, anchor.inputs[0]}, {DNNL_ARG_DIFF_DST, anchor.inputs[1]}},
       .cycles = product_cycles(step, vector_channels(filter), target)};
   if (has_bias) primitive.arguments[DNNL_ARG_DIFF_BIAS] = step.result();

@@ -229,6 +229,11 @@ TEST_F(Kernels, Gradients) {
       });
     }
   }
+  check([&](TestGraph& g) {
+    const Window pointwise = {{.input = 9, .stride = 3}, {.input = 15}};
+    return Exprs{make(ConvolutionFilterGradient{.window = pointwise, .groups = 1},
+                      {g.input({2, 9, 15, 2}), g.input({2, 3, 15, 9})})};
+  });
   expect_checked({"jit.window", "onednn.input_gradient", "onednn.filter_gradient", "onednn.pool",
                   "onednn.pool_gradient"});
 }

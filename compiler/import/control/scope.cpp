@@ -1,5 +1,7 @@
 #include "compiler/import/control/scope.hpp"
 
+#include "support/failure.hpp"
+
 namespace tfc::tf {
 
 Datum Scope::captured(const Datum& datum) {
