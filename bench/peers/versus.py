@@ -20,15 +20,20 @@ Run = Callable[[], Arrays]
 TURNS = 15
 
 
-def tensor_name(name: str) -> str:
-    return name if ":" in name else f"{name}:0"
+def node_name(tensor: str) -> str:
+    return tensor.removesuffix(":0")
 
 
 def openvino(model: Path, inputs: Arrays, outputs: list[str]) -> Run:
+    """For a frozen graph. OpenVINO cannot cut one, so the inputs become placeholders first."""
     import openvino as ov
+    import tensorflow.compat.v1 as tf
+    from tensorflow.python.tools.strip_unused_lib import strip_unused
 
-    shapes = {tensor_name(name): list(x.shape) for name, x in inputs.items()}
-    converted = ov.convert_model(model, input=shapes, output=list(map(tensor_name, outputs)))
+    dtypes = [tf.as_dtype(x.dtype).as_datatype_enum for x in inputs.values()]
+    graph = tf.GraphDef.FromString(model.read_bytes())
+    graph = strip_unused(graph, list(map(node_name, inputs)), list(map(node_name, outputs)), dtypes)
+    converted = ov.convert_model(graph, input=[list(x.shape) for x in inputs.values()])
     settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32"}
     request = ov.compile_model(converted, "CPU", settings).create_infer_request()
     for index, x in enumerate(inputs.values()):

@@ -19,7 +19,12 @@ struct SingleWindowPlan {
   }
 
   Offer offer(const Step& step, const Target& target) const {
-    Offer offer{.cost = product_cost(window.cycles(target), window.weight_bytes,
+    // A panel that outgrows L2 is fetched again for every row.
+    const bool spills = window.weight_bytes / window.panel_count() > target.l2_bytes;
+    const double refetching = spills ? static_cast<double>(window.row_count()) *
+                                           activation_cycles(window.weight_bytes, target)
+                                     : 0;
+    Offer offer{.cost = product_cost(window.cycles(target) + refetching, window.weight_bytes,
                                      window.row_count() * window.panel_count(), step, target),
                 .in_place = step.inputs_only_of(std::span(step.ops).subspan(1)),
                 .detail = std::string(window.name())};
