@@ -2,9 +2,12 @@
 name: tfc
 channels:
   - conda-forge
+  - nodefaults
 dependencies:
   # Build
   - gxx_linux-64=15.3
+  # The oldest glibc that the package runs on.
+  - sysroot_linux-64=2.28
   - meson=1.12
   - ninja=1.13
   - cmake=4.4
@@ -12,7 +15,7 @@ dependencies:
   - ccache=4.14
   - patchelf=0.19
   # Runtime
-  - onednn=3.13.*=omp*
+  - onednn 3.13.* omp*
   - xbyak=7.37
   - flatbuffers=25.12
   - xxhash=0.8

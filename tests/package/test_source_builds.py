@@ -21,7 +21,8 @@ def test_a_static_runtime_alone_is_installed(developer, tfc):
 
     developer.shell(
         "export PKG_CONFIG_PATH=prefix/lib/pkgconfig:$PKG_CONFIG_PATH && "
-        "$CC c/classify.c -o classify $LDFLAGS $(pkg-config --static --cflags --libs tfc-runtime)"
+        f"$CC c/classify.c -o classify {developer.environment.get('LDFLAGS', '')} "
+        "$(pkg-config --static --cflags --libs tfc-runtime)"
     )
     tfc.call("compile", tfc.digits)
     developer.check_classifier(f"./classify {tfc.folder / 'digits.plan'}")
