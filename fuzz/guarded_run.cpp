@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "fuzz/target.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/threads/parallel.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/stored_step.hpp"
 #include "tests/support/guarded_memory.hpp"

@@ -4,7 +4,7 @@
 
 #include "kernels/copier.hpp"
 #include "kernels/cost.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/threads/parallel.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc {

@@ -32,7 +32,6 @@ kernel_sources = files(
   'onednn/post_ops.cpp',
   'onednn/primitive.cpp',
   'packing.cpp',
-  'parallel.cpp',
   'portable/conversion.cpp',
   'portable/elementwise.cpp',
   'portable/fourier.cpp',
@@ -52,7 +51,8 @@ kernel_sources = files(
   'step.cpp',
   'table.cpp',
   'target.cpp',
-  'work_queue.cpp',
+  'threads/parallel.cpp',
+  'threads/work_queue.cpp',
 )
 
 kernels = declare_dependency(

@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include <ranges>
-#include "kernels/parallel.hpp"
+#include "kernels/threads/parallel.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "kernels/packing.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/threads/parallel.hpp"
 #include "support/checksum.hpp"
 
 namespace tfc {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "compiler/layout/assignment.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/threads/parallel.hpp"
 
 namespace tfc {
 namespace {

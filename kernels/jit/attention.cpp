@@ -4,8 +4,8 @@
 #include "kernels/cost.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/planned_kernel.hpp"
-#include "kernels/parallel.hpp"
-#include "kernels/work_queue.hpp"
+#include "kernels/threads/parallel.hpp"
+#include "kernels/threads/work_queue.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {

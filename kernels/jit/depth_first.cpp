@@ -7,8 +7,8 @@
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/planned_kernel.hpp"
 #include "kernels/jit/window_stage.hpp"
-#include "kernels/parallel.hpp"
-#include "kernels/work_queue.hpp"
+#include "kernels/threads/parallel.hpp"
+#include "kernels/threads/work_queue.hpp"
 #include "support/buffer.hpp"
 #include "support/failure.hpp"
 

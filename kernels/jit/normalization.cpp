@@ -5,7 +5,7 @@
 #include "kernels/jit/codegen/map_rows.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/planned_kernel.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/threads/parallel.hpp"
 
 namespace tfc::jit {
 namespace {

@@ -7,7 +7,7 @@
 #include "kernels/jit/codegen/emitter.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/planned_kernel.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/threads/parallel.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {

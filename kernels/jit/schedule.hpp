@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "kernels/jit/codegen/row.hpp"
-#include "kernels/parallel.hpp"
-#include "kernels/work_queue.hpp"
+#include "kernels/threads/parallel.hpp"
+#include "kernels/threads/work_queue.hpp"
 
 namespace tfc::jit {
 

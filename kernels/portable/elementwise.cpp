@@ -1,8 +1,8 @@
 #include "kernels/loops.hpp"
-#include "kernels/parallel.hpp"
 #include "kernels/portable/conversion.hpp"
 #include "kernels/portable/functions.hpp"
 #include "kernels/portable/portable.hpp"
+#include "kernels/threads/parallel.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::portable {

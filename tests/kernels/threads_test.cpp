@@ -6,8 +6,8 @@
 #include <stdexcept>
 #include <vector>
 
-#include "kernels/parallel.hpp"
-#include "kernels/work_queue.hpp"
+#include "kernels/threads/parallel.hpp"
+#include "kernels/threads/work_queue.hpp"
 
 namespace tfc {
 namespace {

@@ -6,7 +6,7 @@
 #include "compiler/fusion/bound_step.hpp"
 #include "kernels/copier.hpp"
 #include "kernels/packing.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/threads/parallel.hpp"
 
 namespace tfc::test {
 

@@ -1,4 +1,4 @@
-#include "kernels/work_queue.hpp"
+#include "kernels/threads/work_queue.hpp"
 
 #include <atomic>
 
