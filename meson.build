@@ -16,6 +16,7 @@ add_project_arguments(
   '-fvisibility=hidden',
   '-fvisibility-inlines-hidden',
   '-ffunction-sections',
+  '-fdata-sections',
   '-DTFC_VERSION="@0@"'.format(meson.project_version()),
   language: 'cpp',
 )
@@ -42,13 +43,12 @@ endif
 precompiled_header = meson.current_source_dir() / 'precompiled.hpp'
 
 fs = import('fs')
+cpp = meson.get_compiler('cpp')
 root = include_directories('.')
 flatbuffers = dependency('flatbuffers', include_type: 'system').partial_dependency(includes: true, compile_args: true)
-onednn = dependency('dnnl', method: 'cmake', modules: 'DNNL::dnnl', version: '>=3.13', include_type: 'system')
 xbyak = dependency('xbyak', method: 'cmake', include_type: 'system')
 eigen = dependency('eigen3', include_type: 'system')
 xxhash = dependency('libxxhash', include_type: 'system').partial_dependency(includes: true, compile_args: true)
-openmp = dependency('openmp')
 
 generated = []
 subdir('support')

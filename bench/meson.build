@@ -1,4 +1,4 @@
 benchmark = dependency('benchmark', include_type: 'system', required: get_option('benchmarks'))
 if benchmark.found()
-  executable('microbenchmarks', 'microbenchmarks.cpp', dependencies: [test_support, benchmark])
+  executable('microbenchmarks', 'microbenchmarks.cpp', dependencies: [test_support, benchmark], kwargs: finds_onednn_backend)
 endif

@@ -5,6 +5,7 @@
 #include "compiler/ir/verifier.hpp"
 #include "compiler/layout/assignment.hpp"
 #include "compiler/rewrite/rules.hpp"
+#include "kernels/stored_target.hpp"
 
 namespace tfc {
 namespace {
@@ -36,8 +37,7 @@ void CompiledPlan::write(const std::string& path) const {
 CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& options) {
   CompiledPlan compiled;
   compiled.plan.compiler_version = TFC_VERSION;
-  compiled.plan.isa = options.target.isa == Isa::kAvx512 ? schema::Isa::Avx512 : schema::Isa::Avx2;
-  compiled.plan.threads = options.target.threads;
+  store_target(options.target, compiled.plan);
   WeightPool weights;
   for (NamedGraph& entry : graphs) {
     Graph graph = std::move(entry.graph);

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string_view>
 
+#include "kernels/table.hpp"
 #include "kernels/target.hpp"
 
 namespace tfc {
@@ -16,6 +17,9 @@ enum class LayoutPolicy : std::uint8_t { kAuto, kNhwc, kBlocked };
 
 struct CompileOptions {
   Target target;
+  Kernels kernels;
+  /// How oneDNN's kernels, if they are among those, are weighed against ours.
+  OnednnPolicy onednn = OnednnPolicy::kAuto;
   LayoutPolicy layout = LayoutPolicy::kAuto;
   /// False means no optional rewrite, and portable kernels only.
   bool optimizes = true;

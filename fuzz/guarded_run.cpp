@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "fuzz/target.hpp"
-#include "kernels/threads/parallel.hpp"
+#include "kernels/lone_routine.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/stored_step.hpp"
 #include "tests/support/guarded_memory.hpp"
@@ -109,15 +109,13 @@ void run_alone(const Entry& entry, const Instruction& instruction) {
     addresses.push_back(memories.add(bytes).data());
   }
   const Routine& routine = instruction.routine;
-  const std::shared_ptr<void> local = routine.make_local ? routine.make_local() : nullptr;
   const std::span scratch = memories.add(round_up(routine.scratch_bytes, kAlignment));
-  succeeds([&] { routine.run({addresses, scratch.data(), local.get()}); });
+  succeeds([&] { LoneRoutine(routine, scratch.data()).run(addresses); });
 }
 
 }  // namespace
 
 void run_guarded(const std::shared_ptr<const LoadedPlan>& plan) {
-  const ThreadCountScope threads(plan->threads());
   for (const LoadedEntry& loaded : plan->entries()) {
     // Of two entries with one name, only the first can be run.
     if (&plan->entry(loaded.entry->name) != &loaded || !is_little_work(*loaded.entry)) continue;

@@ -26,6 +26,7 @@ foreach name : ['graph', 'npy', 'plan', 'saved_model']
     link_args: '-fsanitize=fuzzer',
     dependencies: fuzz_dependencies,
     build_by_default: get_option('fuzzers'),
+    kwargs: finds_onednn_backend,
   )
   findings = meson.current_source_dir() / 'findings' / name
   if get_option('fuzzers') and fs.is_dir(findings)

@@ -6,6 +6,7 @@
 #include "compiler/import/importer.hpp"
 #include "fuzz/guarded_run.hpp"
 #include "fuzz/target.hpp"
+#include "kernels/host.hpp"
 
 namespace tfc::fuzz {
 namespace {
@@ -24,6 +25,7 @@ CompiledPlan compiled_from(const std::string& path, std::size_t variant) {
   }
   return compile(std::move(graphs),
                  {.target = host_target(host_isa(), variant % 3 == 0 ? 2 : 1),
+                  .kernels = kernel_table(OnednnPolicy::kAuto),
                   .layout = variant % 4 == 0 ? LayoutPolicy::kBlocked : LayoutPolicy::kAuto,
                   .optimizes = variant % 11 != 0});
 }

@@ -59,7 +59,8 @@ class StepMutator {
         &StepMutator::change_extent, &StepMutator::change_extent,   &StepMutator::change_extent,
         &StepMutator::change_dtype,  &StepMutator::change_operand,  &StepMutator::change_space,
         &StepMutator::borrow_op,     &StepMutator::add_elementwise, &StepMutator::drop_op,
-        &StepMutator::merge_next,    &StepMutator::change_window,   &StepMutator::isolate};
+        &StepMutator::merge_next,    &StepMutator::change_window,   &StepMutator::isolate,
+        &StepMutator::change_config};
     (this->*dice_->among(kMutations))();
   }
 
@@ -84,7 +85,15 @@ class StepMutator {
   }
 
   void prefer_kernel() {
-    step_->kernel = all_kernels()[dice_->below(std::ssize(all_kernels()))]->name;
+    Kernels kernels = kernel_table(OnednnPolicy::kAlways);
+    kernels.push_back(&portable_kernel());
+    step_->kernel = dice_->among(kernels)->name;
+  }
+
+  void change_config() {
+    step_->most_threads = dice_->below(4);
+    step_->settings.resize(dice_->below(3));
+    for (Int& setting : step_->settings) setting = dice_->below(20) - 2;
   }
 
   void change_layout() {

@@ -1,5 +1,7 @@
 #include "kernels/cost.hpp"
 
+#include <algorithm>
+
 namespace tfc {
 namespace {
 
@@ -12,20 +14,21 @@ constexpr double kMemoryBytesPerCycle = 5;
 
 }  // namespace
 
-Int threads_for(double cycles, const Target& target) {
-  return cycles > 4 * kTeamCycles ? target.threads : 1;
+Int Work::most_threads() const {
+  const double paying = std::min(1 + cycles / (4 * kTeamCycles), double{kMaxThreads});
+  return std::clamp<Int>(parts, 1, static_cast<Int>(std::max(paying, 1.0)));
 }
 
-double step_cost(double cycles, const Target& target, Int parts) {
-  const Int threads = threads_for(cycles, target);
+double Work::cost(const Target& target) const {
+  const Int threads = std::min(most_threads(), target.threads);
   if (threads == 1) return kCallCycles + cycles;
   const double share = static_cast<double>(ceil_div(parts, threads)) / static_cast<double>(parts);
   return kCallCycles + kTeamCycles + cycles * share;
 }
 
 double activation_cycles(Int bytes, const Target& target) {
-  const bool stays_in_l2 = bytes <= target.l2_bytes * target.threads / 2;
-  return static_cast<double>(bytes) / (stays_in_l2 ? kL2BytesPerCycle : kL3BytesPerCycle);
+  return static_cast<double>(bytes) /
+         (target.is_beyond_l2(bytes) ? kL3BytesPerCycle : kL2BytesPerCycle);
 }
 
 double activation_cycles(const Step& step, const Target& target) {

@@ -6,11 +6,18 @@
 
 namespace tfc {
 
-/// One thread or all of them: a team of another size would make OpenMP rebuild its pool.
-Int threads_for(double cycles, const Target& target);
+/// What a step would take one thread, and into how many parts it divides.
+struct Work {
+  double cycles = 0;
+  Int parts = kMaxElements;
 
-/// The cost of a step that would take one thread `cycles`, and that divides into `parts`.
-double step_cost(double cycles, const Target& target, Int parts = kMaxElements);
+  /// Beyond these, more threads would cost more than they save.
+  Int most_threads() const;
+  /// From start to finish, on as many of the target's threads as pay.
+  double cost(const Target& target) const;
+};
+
+inline double step_cost(double cycles, const Target& target) { return Work{cycles}.cost(target); }
 
 /// Cycles for multiply-adds of whole vectors, at the CPU's peak.
 inline double fma_cycles(double fmas, const Target& target) { return fmas / target.fmas_per_cycle; }

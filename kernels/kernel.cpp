@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/copier.hpp"
-#include "kernels/cost.hpp"
+#include "kernels/host.hpp"
 #include "kernels/threads/parallel.hpp"
 #include "support/buffer.hpp"
 
@@ -24,11 +24,11 @@ void fill_with_zeros(std::span<const Copier> fillers, std::byte* data) {
   for (const Copier& filler : fillers) filler.run(data, kZero.data());
 }
 
-Routine with_staging(Routine routine, const Step& step, const Offer& offer) {
+Routine with_staging(Routine routine, const Step& step, const Terms& terms) {
   std::vector<Staged> staged;
   const Int addresses_offset = round_up(routine.scratch_bytes, kAlignment);
   Int end = addresses_offset + round_up(std::ssize(step.tensors) * Int{sizeof(void*)}, kAlignment);
-  for (const auto& [index, layout] : offer.packing) {
+  for (const auto& [index, layout] : terms.packing) {
     const Tensor& tensor = step.tensors[index];
     if (tensor.role == Role::kConstant) continue;
     const bool is_output = tensor.role == Role::kOutput;
@@ -41,6 +41,7 @@ Routine with_staging(Routine routine, const Step& step, const Offer& offer) {
          .is_output = is_output,
          .copier = {tensor.shape(), element, is_output ? own : packed, is_output ? packed : own},
          .fillers = padding_fillers(tensor.type, layout)});
+    routine.converted_bytes += tensor.type.bytes();
     end += round_up(span_of(tensor.shape(), layout) * element, kAlignment);
   }
   if (staged.empty()) return routine;
@@ -54,11 +55,11 @@ Routine with_staging(Routine routine, const Step& step, const Offer& offer) {
       std::byte* packed = addresses[item.tensor] = call.scratch + item.offset;
       if (item.is_output) continue;
       fill_with_zeros(item.fillers, packed);
-      parallel(threads, [&](Int thread) {
+      parallel(call, threads, [&](Int thread) {
         item.copier.run(packed, call.tensors[item.tensor], thread, threads);
       });
     }
-    run({.tensors = addresses, .scratch = call.scratch, .local = call.local});
+    run(call.with(addresses, call.scratch));
     for (const Staged& item : staged) {
       if (item.is_output) item.copier.run(call.tensors[item.tensor], addresses[item.tensor]);
     }
@@ -79,45 +80,70 @@ Routine with_zeroed_padding(Routine routine, const Step& step) {
   return routine;
 }
 
-}  // namespace
-
-std::optional<Offer> offer_of(const Kernel& kernel, const Step& step, const Target& target) {
+/// Drops the packings that change nothing, and charges for the conversions. False if one of them
+/// cannot be done.
+bool settle_packing(Offer& offer, const Step& step) {
   constexpr double kCyclesPerStagedElement = 1;
-  const ThreadCountScope threads(target.threads);
-  std::optional<Offer> offer = kernel.offer(step, target);
-  if (!offer) return offer;
-  std::erase_if(offer->packing, [&](const auto& entry) {
+  std::erase_if(offer.packing, [&](const auto& entry) {
     return step.tensors[entry.first].layout == entry.second;
   });
-  for (const auto& [index, layout] : offer->packing) {
+  for (const auto& [index, layout] : offer.packing) {
     const Tensor& tensor = step.tensors[index];
     if (tensor.role == Role::kConstant) continue;
     // One address cannot stand for both the packed tensor and the tensor as it is.
     Int uses = 0;
     for (const Operation& operation : step.ops) uses += std::ranges::count(operation.inputs, index);
-    if (uses > 1 || !layout.transforms.empty()) return std::nullopt;
-    offer->cost += kCyclesPerStagedElement * static_cast<double>(span_of(tensor.shape(), layout));
+    if (uses > 1 || !layout.transforms.empty()) return false;
+    offer.cost += kCyclesPerStagedElement * static_cast<double>(span_of(tensor.shape(), layout));
   }
-  return offer;
+  return true;
 }
 
-std::vector<Choice> choices_for(const Step& step, const Target& target,
-                                std::span<const Kernel* const> kernels) {
-  std::vector<Choice> choices;
-  for (const Kernel* kernel : kernels) {
-    if (auto offer = offer_of(*kernel, step, target))
-      choices.push_back({.kernel = kernel, .offer = std::move(*offer)});
+std::vector<Offer> settled_offers(const Kernel& kernel, const Step& step, const Target& target) {
+  std::vector<Offer> offers;
+  for (Offer& offer : kernel.offers(step, target)) {
+    if (settle_packing(offer, step)) offers.push_back(std::move(offer));
   }
-  std::ranges::stable_sort(choices, {}, [](const Choice& choice) {
-    return std::pair(!choice.is_fast(), choice.offer.cost);
-  });
+  return offers;
+}
+
+}  // namespace
+
+std::optional<Offer> offer_of(const Kernel& kernel, const Step& step, const Target& target) {
+  std::vector<Offer> offers = settled_offers(kernel, step, target);
+  if (offers.empty()) return std::nullopt;
+  return std::move(*std::ranges::min_element(offers, {}, &Offer::cost));
+}
+
+std::optional<Offer> offer_for(const Kernel& kernel, const Step& step, const Config& config,
+                               const Target& target) {
+  std::optional<Terms> terms = kernel.terms(step, config.settings, target.isa,
+                                            std::min(target.threads, config.most_threads));
+  if (!terms) return std::nullopt;
+  Offer offer{std::move(*terms), config};
+  return settle_packing(offer, step) ? std::optional(std::move(offer)) : std::nullopt;
+}
+
+std::vector<Choice> choices_for(const Step& step, const Target& target, const Kernels& kernels) {
+  std::vector<Choice> choices;
+  const auto add_offers = [&](const Kernel& kernel) {
+    for (Offer& offer : settled_offers(kernel, step, target))
+      choices.push_back({.kernel = &kernel, .offer = std::move(offer)});
+  };
+  for (const Kernel* kernel : kernels) add_offers(*kernel);
+  std::ranges::stable_sort(choices, {}, [](const Choice& choice) { return choice.offer.cost; });
+  add_offers(portable_kernel());
   return choices;
 }
 
-Routine prepare_step(const Kernel& kernel, const Step& step, const Offer& offer,
-                     const Target& target) {
-  const ThreadCountScope threads(target.threads);
-  return with_zeroed_padding(with_staging(kernel.prepare(step, target), step, offer), step);
+Routine prepare_step(const Kernel& kernel, const Step& step, const Offer& offer, Target target) {
+  target.threads = std::min(target.threads, offer.config.most_threads);
+  Routine routine = kernel.prepare(step, offer.config.settings, target);
+  if (!routine.run) {
+    require_executable_memory();
+    throw std::bad_alloc();
+  }
+  return with_zeroed_padding(with_staging(std::move(routine), step, offer), step);
 }
 
 }  // namespace tfc

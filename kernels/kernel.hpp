@@ -1,22 +1,30 @@
-// The contract of every kernel. The compiler and the runtime call the same code.
+// The contract of every kernel. Whether it may run a step depends only on the step, its config and
+// the instruction set. Caches and rates decide what the compiler prefers, and nothing else.
 #pragma once
 
-#include <functional>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "kernels/routine.hpp"
 #include "kernels/step.hpp"
+#include "kernels/table.hpp"
 #include "kernels/target.hpp"
 
 namespace tfc {
 
-/// The terms on which a kernel runs a step in the layouts that its inputs and outputs have.
-struct Offer {
-  /// Estimated cycles from start to finish.
-  double cost = 0;
+/// The compiler's decision on how a kernel runs a step. It is stored in the plan, so a kernel must
+/// check its settings like all else in a file.
+struct Config {
+  /// Beyond these, more threads would cost more than they save.
+  Int most_threads = 1;
+  /// The kernel's own, such as the size of a tile. Released ones keep their meaning.
+  Ints settings;
+};
+
+/// On which a kernel runs a step in the layouts that its inputs and outputs have.
+struct Terms {
   /// The layouts in which the kernel wants its weights, by tensor. A constant is packed ahead of
   /// time; a computed tensor is converted in each run.
   std::map<Int, Layout> packing;
@@ -31,45 +39,34 @@ struct Offer {
   }
 };
 
-/// The memory of one run of a step.
-struct Call {
-  /// The address of each of the step's tensors.
-  std::span<std::byte* const> tensors;
-  /// Aligned, and of no defined content.
-  std::byte* scratch = nullptr;
-  /// What the routine's `make_local` gave this context.
-  void* local = nullptr;
-
-  float* floats(Int tensor) const { return reinterpret_cast<float*>(tensors[tensor]); }
+struct Offer : Terms {
+  Config config;
+  /// Estimated cycles from start to finish.
+  double cost = 0;
 };
 
-/// A prepared step. Many contexts may run it at once, and a run allocates nothing.
-struct Routine {
-  std::function<void(const Call&)> run;
-  Int threads = 1;
-  /// Whether oneDNN starts those threads, and not `parallel`.
-  bool runs_onednn = false;
-  Int scratch_bytes = 0;
-  /// Makes what a context must have to itself. May be empty.
-  std::function<std::shared_ptr<void>()> make_local;
-};
-
+/// Call its functions through those below.
 struct Kernel {
   std::string_view name;
-  /// Nothing if the kernel cannot run the step. Call it through `offer_of`.
-  std::optional<Offer> (*offer)(const Step&, const Target&);
-  /// Call it through `prepare_step`.
-  Routine (*prepare)(const Step&, const Target&);
+  /// The configs that are worth considering on the target. None only if there are no terms.
+  std::vector<Offer> (*offers)(const Step&, const Target&);
+  /// Nothing if the kernel cannot run the step so. Only oneDNN's packings depend on the threads.
+  std::optional<Terms> (*terms)(const Step&, const Ints& settings, const Isa&, Int threads);
+  /// For settings that have terms, on the target's threads. A routine with no `run` is a failure.
+  Routine (*prepare)(const Step&, const Ints& settings, const Target&);
 };
 
-/// Every kernel. The last one is the portable kernel, which runs any step.
-std::span<const Kernel* const> all_kernels();
+/// It runs any step, in place wherever another kernel would.
 const Kernel& portable_kernel();
-/// Null if there is none of that name.
-const Kernel* find_kernel(std::string_view name);
 
-/// The kernel's offer, with the cost of converting computed weights.
+inline bool is_onednn(std::string_view kernel_name) { return kernel_name.starts_with("onednn."); }
+
+/// The kernel's cheapest offer, with the cost of converting computed weights.
 std::optional<Offer> offer_of(const Kernel& kernel, const Step& step, const Target& target);
+
+/// The offer for a decision that has been made. It has no cost.
+std::optional<Offer> offer_for(const Kernel& kernel, const Step& step, const Config& config,
+                               const Target& target);
 
 struct Choice {
   const Kernel* kernel = nullptr;
@@ -78,13 +75,11 @@ struct Choice {
   bool is_fast() const { return kernel != &portable_kernel(); }
 };
 
-/// The offers of `kernels`, the cheapest first, except that the portable kernel's comes last.
-std::vector<Choice> choices_for(const Step& step, const Target& target,
-                                std::span<const Kernel* const> kernels = all_kernels());
+/// The offers of `kernels`, the cheapest first, and last the portable kernel's.
+std::vector<Choice> choices_for(const Step& step, const Target& target, const Kernels& kernels);
 
 /// A routine for a step that got `offer`. It expects the constants packed as offered, converts
 /// computed weights, and leaves zeros in the padding of blocked outputs.
-Routine prepare_step(const Kernel& kernel, const Step& step, const Offer& offer,
-                     const Target& target);
+Routine prepare_step(const Kernel& kernel, const Step& step, const Offer& offer, Target target);
 
 }  // namespace tfc

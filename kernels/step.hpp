@@ -39,6 +39,8 @@ struct Operation {
 struct Step {
   std::vector<Operation> ops;
   std::vector<Tensor> tensors;
+  /// Winograd's method rounds more than a direct convolution, and leaves exact zeros inexact.
+  bool allows_winograd = true;
 
   const Tensor& input(const Operation& operation, Int index) const {
     return tensors[operation.inputs[index]];

@@ -1,30 +1,23 @@
-// The table of kernels. Of equal offers, the earlier kernel's is taken.
-
-#include <algorithm>
-#include <array>
+#include "kernels/table.hpp"
 
 #include "kernels/jit/kernels.hpp"
-#include "kernels/onednn/kernels.hpp"
-#include "kernels/portable/portable.hpp"
+#include "kernels/onednn_backend.hpp"
+#include "support/failure.hpp"
 
 namespace tfc {
 
-std::span<const Kernel* const> all_kernels() {
-  static constexpr std::array kKernels = {
-      &jit::kElementwise, &jit::kMatMul,         &jit::kWindow,           &jit::kDepthFirst,
-      &jit::kWinograd4,   &jit::kWinograd2,      &jit::kNormalization,    &jit::kAttention,
-      &jit::kReduce,      &onednn::kConvolution, &onednn::kInputGradient, &onednn::kFilterGradient,
-      &onednn::kMatMul,   &onednn::kPool,        &onednn::kPoolGradient,  &onednn::kSoftmax,
-      &onednn::kLrn,      &portable::kKernel,
-  };
-  return kKernels;
-}
-
-const Kernel& portable_kernel() { return portable::kKernel; }
-
-const Kernel* find_kernel(std::string_view name) {
-  const auto found = std::ranges::find(all_kernels(), name, &Kernel::name);
-  return found != all_kernels().end() ? *found : nullptr;
+Kernels kernel_table(OnednnPolicy policy) {
+  Kernels table = {&jit::kElementwise,   &jit::kMatMul,    &jit::kWindow,
+                   &jit::kDepthFirst,    &jit::kWinograd4, &jit::kWinograd2,
+                   &jit::kNormalization, &jit::kAttention, &jit::kReduce};
+  if (policy == OnednnPolicy::kNever) return table;
+  const auto [backend, failure] = OnednnLibrary::load();
+  require(backend != nullptr || policy == OnednnPolicy::kAuto,
+          "cannot load the oneDNN back end ({}); install it, or leave out --onednn always",
+          failure);
+  if (backend != nullptr)
+    table.append_range(policy == OnednnPolicy::kAlways ? backend->all : backend->rivals);
+  return table;
 }
 
 }  // namespace tfc

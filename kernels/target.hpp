@@ -1,6 +1,7 @@
-// The machine that kernels are chosen and generated for.
+// The machine that kernels are chosen and generated for. It is data, and a plan stores it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -8,35 +9,72 @@
 
 namespace tfc {
 
-/// In rising order: each includes those before it.
-enum class Isa : std::uint8_t { kAvx2, kAvx512 };
-
 inline constexpr Int kMaxThreads = 1024;
 
-struct Target {
-  Isa isa = Isa::kAvx2;
-  Int threads = 1;
-  Int l2_bytes = Int{1} << 20;  ///< Of one core.
-  double fmas_per_cycle = 2;    ///< Of whole vectors.
+enum class Architecture : std::uint8_t { kX86 };
 
-  /// The floats in a vector register.
-  Int lanes() const { return isa == Isa::kAvx512 ? 16 : 8; }
-  Int registers() const { return isa == Isa::kAvx512 ? 32 : 16; }
+/// A group of instructions that a CPU has all of or is not asked for.
+enum class Feature : std::uint8_t {
+  /// With FMA and F16C.
+  kAvx2,
+  /// F, BW, DQ and VL.
+  kAvx512,
+};
+inline constexpr std::array kAllFeatures = {Feature::kAvx2, Feature::kAvx512};
+
+class Features {
+ public:
+  constexpr Features with(Feature feature) const { return Features(bits_ | bit_of(feature)); }
+  constexpr bool contains(Feature feature) const { return (bits_ & bit_of(feature)) != 0; }
+  constexpr bool includes(Features other) const { return (other.bits_ & ~bits_) == 0; }
+
+  constexpr Features() = default;
+  constexpr bool operator==(const Features&) const = default;
+
+ private:
+  constexpr explicit Features(unsigned bits) : bits_(bits) {}
+  static constexpr unsigned bit_of(Feature feature) { return 1U << static_cast<unsigned>(feature); }
+
+  unsigned bits_ = 0;
 };
 
-std::string_view name_of(Isa isa);
+/// An instruction set: all of a machine that may decide whether a kernel accepts a step.
+struct Isa {
+  Architecture architecture = Architecture::kX86;
+  Features features = Features().with(Feature::kAvx2);
+  Int vector_bytes = 32;
+  Int registers = 16;
 
-/// The best ISA that this CPU has and ONEDNN_MAX_CPU_ISA allows. Fails below AVX2.
-Isa host_isa();
+  bool has(Feature feature) const { return features.contains(feature); }
+  /// The floats in a vector register.
+  Int lanes() const { return vector_bytes / Int{sizeof(float)}; }
+  bool operator==(const Isa&) const = default;
+};
 
-/// This CPU, held to `isa`. Fails if it lacks `isa`.
-Target host_target(Isa isa, Int threads);
+inline constexpr Isa kAvx2Isa;
+inline constexpr Isa kAvx512Isa{
+    .features = kAvx2Isa.features.with(Feature::kAvx512), .vector_bytes = 64, .registers = 32};
+/// Those that kernels are generated for, the narrowest first.
+inline constexpr std::array kAllIsas = {kAvx2Isa, kAvx512Isa};
 
-/// Holds oneDNN to `isa` for the rest of the process. It must precede every other use of oneDNN,
-/// so only a program may call it, never the library.
-void cap_isa(Isa isa);
+/// Beyond the instruction set, it changes only costs and the order of the work.
+struct Target {
+  Isa isa;
+  Int threads = 1;
+  /// Of one core.
+  Int l1_bytes = Int{32} << 10;
+  Int l2_bytes = Int{1} << 20;
+  /// Of whole float32 vectors.
+  double fmas_per_cycle = 2;
 
-/// The cores that this process may keep busy, given its affinity and its cgroup's quota.
-Int usable_cores();
+  Int lanes() const { return isa.lanes(); }
+  /// Whether a tensor of `bytes` is too large to stay in the threads' L2 from step to step.
+  bool is_beyond_l2(Int bytes) const { return bytes > l2_bytes * threads / 2; }
+};
+
+std::string_view name_of(Architecture architecture);
+std::string_view name_of(Feature feature);
+/// As `--isa` spells it.
+std::string_view name_of(const Isa& isa);
 
 }  // namespace tfc

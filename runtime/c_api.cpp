@@ -7,6 +7,7 @@
 
 #include "runtime/executor.hpp"
 #include "support/failure.hpp"
+#include "support/pages.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): the C API's names
 struct tfc_plan {
@@ -19,6 +20,9 @@ struct tfc_plan {
 };
 
 struct tfc_context {
+  tfc_context(const tfc_plan& plan, const tfc::ExecutorOptions& options)
+      : executor(plan.loaded, options) {}
+
   tfc::Executor executor;
 };
 // NOLINTEND(readability-identifier-naming)
@@ -40,6 +44,9 @@ tfc_status status_of(Cause cause) {
     case Cause::kBadData: return TFC_BAD_DATA;
     case Cause::kOverLimit: return TFC_OVER_LIMIT;
     case Cause::kNeedsRepacking: return TFC_NEEDS_REPACKING;
+    case Cause::kNoExecutableMemory: return TFC_NO_EXECUTABLE_MEMORY;
+    case Cause::kNotRealTime: return TFC_NOT_REAL_TIME;
+    case Cause::kCancelled: return TFC_CANCELLED;
   }
   return TFC_INTERNAL_ERROR;
 }
@@ -90,15 +97,19 @@ Int limit_of(std::size_t given, Int otherwise) {
   return given == 0 ? otherwise : static_cast<Int>(std::min<std::size_t>(given, INT64_MAX));
 }
 
+void check_flags(std::size_t flags, std::size_t last_known) {
+  if (flags >= 2 * last_known) fail(Cause::kTooNew, "a flag needs a later release of libruntime");
+}
+
 LoadOptions load_options(const tfc_plan_options* given) {
   const tfc_plan_options options = read_options(given);
-  if (options.flags >= std::size_t{2} * TFC_LOAD_FORBID_REPACKING)
-    fail(Cause::kTooNew, "a flag needs a later release of libruntime");
+  check_flags(options.flags, TFC_LOAD_WITHOUT_ONEDNN);
   return {.threads = limit_of(options.threads, 0),
           .copies = (options.flags & TFC_LOAD_COPY) != 0,
           .checks_weights = (options.flags & TFC_LOAD_SKIP_WEIGHT_CHECKSUM) == 0,
           .allows_repacking = (options.flags & TFC_LOAD_FORBID_REPACKING) == 0,
-          .max_bytes = limit_of(options.max_bytes, LoadOptions().max_bytes)};
+          .max_bytes = limit_of(options.max_bytes, LoadOptions::kNoLimit),
+          .allows_onednn = (options.flags & TFC_LOAD_WITHOUT_ONEDNN) == 0};
 }
 
 std::string_view entry_name(const char* entry) { return entry != nullptr ? entry : ""; }
@@ -134,7 +145,7 @@ tfc_status make_plan(const void* source, tfc_plan** plan, const Load& load) {
     const auto& [stored, weights, content_hash] = loaded.contents();
     made->note = loaded.note();
     made->info = {.compiler_version = stored.compiler_version.c_str(),
-                  .isa = stored.isa == schema::Isa::Avx512 ? "avx512" : "avx2",
+                  .isa = name_of(loaded.isa()).data(),
                   .content_hash = content_hash,
                   .threads = static_cast<std::size_t>(loaded.threads()),
                   .weight_bytes = weights.size(),
@@ -246,14 +257,20 @@ tfc_status tfc_context_create(const tfc_plan* plan, const tfc_context_options* o
   if (context != nullptr) *context = nullptr;
   return tfc::guarded({plan, static_cast<const void*>(context)}, [&] {
     const tfc_context_options given = tfc::read_options(options);
+    tfc::check_flags(given.flags, TFC_CONTEXT_REAL_TIME);
     const tfc::ExecutorOptions settings{
         .entry = tfc::entry_name(given.entry),
         .max_iterations = tfc::limit_of(given.max_iterations, tfc::kDefaultMaxIterations),
         .memory = {static_cast<std::byte*>(given.arena),
                    given.arena != nullptr ? given.arena_bytes : 0},
         .state = given.shares_state_with != nullptr ? given.shares_state_with->executor.state()
-                                                    : nullptr};
-    *context = std::make_unique<tfc_context>(tfc::Executor(plan->loaded, settings)).release();
+                                                    : nullptr,
+        .pool = {.run = given.run_tasks, .self = given.pool},
+        .is_real_time = (given.flags & TFC_CONTEXT_REAL_TIME) != 0};
+    // A thread's first use of its message allocates, if the library was loaded by dlopen.
+    if (settings.is_real_time)
+      tfc::touch_for_writing(std::as_writable_bytes(std::span(tfc::last_error)));
+    *context = std::make_unique<tfc_context>(*plan, settings).release();
   });
 }
 
@@ -282,7 +299,15 @@ tfc_status tfc_context_bind_output(tfc_context* context, size_t index, void* dat
 }
 
 tfc_status tfc_context_run(tfc_context* context) {
-  return tfc::guarded({context}, [&] { context->executor.run(); });
+  std::optional<tfc::Interruption> interruption;
+  const tfc_status status =
+      tfc::guarded({context}, [&] { interruption = context->executor.try_run(); });
+  if (!interruption) return status;
+  return tfc::report(tfc::status_of(interruption->cause), interruption->message);
+}
+
+void tfc_context_cancel(tfc_context* context) {
+  if (context != nullptr) context->executor.cancel();
 }
 
 tfc_status tfc_context_read_state(const tfc_context* context, size_t index, void* data,

@@ -1,11 +1,13 @@
-// What a context is made of: the arena, the scratch, the bindings, and the loop over the steps.
+// What a context is made of: its memory, its threads, and the loop over the steps.
 #pragma once
 
+#include "kernels/threads/team.hpp"
+#include "runtime/bindings.hpp"
+#include "runtime/own_stack.hpp"
 #include "runtime/state.hpp"
+#include "support/failure.hpp"
 
 namespace tfc {
-
-enum class PortKind : std::uint8_t { kInput, kOutput, kState };
 
 inline constexpr Int kDefaultMaxIterations = 1'000'000;
 
@@ -18,14 +20,27 @@ struct ExecutorOptions {
   std::span<std::byte> memory;
   /// Another executor's. With none it has its own.
   std::shared_ptr<State> state;
+  /// With none it has its own threads.
+  ThreadPool pool;
+  /// See TFC_CONTEXT_REAL_TIME.
+  bool is_real_time = false;
+};
+
+/// Why a run ended early. The message lasts until the next run.
+struct Interruption {
+  Cause cause;
+  std::string_view message;
 };
 
 class Executor {
  public:
   explicit Executor(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions& options = {});
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  ~Executor() = default;
 
   const LoadedEntry& loaded() const { return *loaded_; }
-  const std::vector<std::unique_ptr<Port>>& ports(PortKind kind) const;
+  const Ports& ports(PortKind kind) const;
   Int find_port(PortKind kind, std::string_view name) const;
   void bind(PortKind kind, Int index, const void* data, DType dtype, Int count);
 
@@ -33,49 +48,50 @@ class Executor {
   /// The memory of a state variable, after checking what the caller takes it for.
   std::span<std::byte> variable(Int index, const void* data, DType dtype, Int count) const;
 
-  /// If `seconds` is not empty, the time of each instruction is added to it.
+  /// It throws only for wrong bindings. If `seconds` is not empty, the time of each instruction is
+  /// added to it.
+  std::optional<Interruption> try_run(std::span<double> seconds = {});
+  /// An interruption becomes a Failure.
   void run(std::span<double> seconds = {});
+  /// Ends the run that is under way, if any. It is the one call that another thread may make.
+  void cancel() { is_cancelled_.store(true, std::memory_order_relaxed); }
 
   /// Fills the working memory with NaN, to expose a kernel that reads what was never written.
   void poison();
 
  private:
-  struct Binding {
-    std::byte* data = nullptr;
-    Int bytes = 0;
-    bool is_bound = false;
-    /// Stands in for an output that the caller does not want.
-    Buffer spare;
-  };
-
-  struct Claim {
-    Bytes bytes;
-    PortKind kind;
-    const Port* port;
-  };
-
-  std::vector<Binding>& bindings(PortKind kind) { return bindings_[std::to_underlying(kind)]; }
-  void check_memory(PortKind kind, Int index, const void* data, DType dtype, Int count) const;
-  void check_bindings();
+  void prepare_for_real_time();
+  void resolve_addresses();
   std::byte* address_of(const Place& place);
-  void execute(Int index);
+  /// Goes through the instructions on this thread and stack.
+  std::optional<Interruption> walk(std::span<double> seconds) noexcept;
+  void execute(Int index, std::span<double> seconds);
   /// Whether the loop that ends at instruction `index` runs again.
   bool repeats(Int index);
+  Interruption interruption_at(const StoredStep& step, Cause cause);
 
   std::shared_ptr<const LoadedPlan> plan_;
   const LoadedEntry* loaded_;
   std::shared_ptr<State> state_;
   Int max_iterations_;
+  bool is_real_time_;
   Buffer own_memory_;
   std::span<std::byte> memory_;
-  std::array<std::vector<Binding>, 2> bindings_;
+  Bindings bindings_;
   bool bindings_changed_ = true;
-  /// Room for `check_bindings`, since a run allocates nothing.
-  std::vector<Claim> claims_;
   /// For each instruction.
   std::vector<std::vector<std::byte*>> addresses_;
   std::vector<std::shared_ptr<void>> locals_;
   Ints iterations_;
+
+  Team team_;
+  /// Where runs take place, if not on the caller's stack.
+  std::unique_ptr<Worker> openmp_master_;
+  std::optional<OwnStack> stack_;
+
+  std::atomic<bool> is_cancelled_ = false;
+  Fault fault_;
+  std::vector<char> message_;
 };
 
 }  // namespace tfc

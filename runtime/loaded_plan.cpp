@@ -1,9 +1,11 @@
 #include "runtime/loaded_plan.hpp"
 
 #include <algorithm>
+#include <future>
 
+#include "kernels/host.hpp"
 #include "kernels/packing.hpp"
-#include "runtime/stored_step.hpp"
+#include "kernels/stored_target.hpp"
 #include "runtime/validation.hpp"
 #include "support/failure.hpp"
 
@@ -22,6 +24,31 @@ Int bytes_of(const std::vector<std::unique_ptr<Port>>& ports) {
   Int bytes = 0;
   for (const auto& port : ports) bytes = saturating_sum(bytes, type_of(*port).bytes());
   return bytes;
+}
+
+bool has_onednn_steps(const StoredPlan& plan) {
+  return std::ranges::any_of(plan.entries, [](const auto& entry) {
+    return std::ranges::any_of(kernel_steps(entry->steps), is_onednn, &StoredStep::kernel);
+  });
+}
+
+bool writes_state(const Entry& entry, const StoredStep& step) {
+  return std::ranges::any_of(step.ops.back()->outputs, [&](std::uint32_t tensor) {
+    return entry.tensors[tensor]->space == Space::State;
+  });
+}
+
+const Kernel* find_kernel(const Kernels& kernels, std::string_view name) {
+  if (name == portable_kernel().name) return &portable_kernel();
+  const auto found = std::ranges::find(kernels, name, &Kernel::name);
+  return found != kernels.end() ? *found : nullptr;
+}
+
+/// What the compiler decided, or the kernel's own choice where the plan does not say.
+std::optional<Offer> stored_offer(const Kernel& kernel, const StoredStep& stored, const Step& step,
+                                  const Target& target) {
+  if (stored.most_threads == 0) return offer_of(kernel, step, target);
+  return offer_for(kernel, step, {stored.most_threads, stored.settings}, target);
 }
 
 }  // namespace
@@ -55,17 +82,36 @@ LoadedPlan::LoadedPlan(PlanContents contents, std::shared_ptr<const void> owner,
   validate(plan, std::ssize(contents_.weights));
   require(options.threads >= 0 && options.threads <= kMaxThreads,
           "the thread count must be at most {}", kMaxThreads);
-  target_ =
-      host_target(plan.isa == schema::Isa::Avx512 ? Isa::kAvx512 : Isa::kAvx2,
-                  options.threads > 0 ? options.threads
-                                      : std::min({Int{plan.threads}, usable_cores(), kMaxThreads}));
-  for (const auto& entry : plan.entries) {
+  target_ = target_of(plan);
+  if (options.will_run) require_isa(target_.isa);
+  if (options.threads > 0) {
+    target_.threads = options.threads;
+  } else if (target_.threads > 1) {
+    target_.threads = std::min(target_.threads, usable_cores());
+  }
+  if (options.allows_onednn && has_onednn_steps(plan)) onednn_ = OnednnLibrary::load();
+  if (onednn_.backend != nullptr) options_.kernels.append_range(onednn_.backend->all);
+  if (onednn_.backend != nullptr && target_.threads > 1) {
+    // The caller may be inside a parallel region, where OpenMP grants one thread.
+    std::async(std::launch::async, &LoadedPlan::load_entries, this).get();
+  } else {
+    load_entries();
+  }
+}
+
+void LoadedPlan::load_entries() {
+  for (const auto& entry : contents_.plan.entries) {
     LoadedEntry& loaded = entries_.emplace_back(entry.get());
     // Before any kernel is prepared, which may itself take memory by the size of its tensors.
     check_memory(loaded, 0);
     load_steps(entry->steps, loaded);
   }
   for (const LoadedEntry& loaded : entries_) check_memory(loaded, 0);
+}
+
+ThreadPool LoadedPlan::openmp_pool(const LoadedEntry& loaded) const {
+  if (loaded.onednn_threads <= 1) return {};
+  return {.run = onednn_.backend->run_on_openmp, .self = const_cast<Int*>(&loaded.onednn_threads)};
 }
 
 const LoadedEntry& LoadedPlan::entry(std::string_view name) const {
@@ -75,16 +121,29 @@ const LoadedEntry& LoadedPlan::entry(std::string_view name) const {
 Int LoadedPlan::state_bytes() const { return bytes_of(contents_.plan.state); }
 
 std::string LoadedPlan::note() const {
-  if (repacked_.empty() && replaced_kernels_ == 0) return {};
-  return text(
-      "{} weights were repacked and {} kernels replaced for this CPU and thread count; a plan "
-      "compiled for them loads faster",
-      repacked_.size(), replaced_kernels_);
+  std::vector<std::string> parts;
+  if (!onednn_.failure.empty()) {
+    parts.push_back(
+        text("the oneDNN back end did not load ({}), so put {} beside libruntime or "
+             "compile with --onednn never",
+             onednn_.failure, kOnednnLibrary));
+  }
+  if (replaced_steps_ > 0) {
+    parts.push_back(text("{} steps run on other kernels than planned, {} of them on slow ones",
+                         replaced_steps_, slowed_steps_));
+  }
+  if (!repacked_.empty()) {
+    parts.push_back(
+        text("{} weights were repacked, which a plan that is compiled for this machine "
+             "and thread count would spare",
+             repacked_.size()));
+  }
+  return join(parts, "; ");
 }
 
 /// A context has a spare for each output.
 void LoadedPlan::check_memory(const LoadedEntry& loaded, Int more) const {
-  if (options_.max_bytes == LoadOptions().max_bytes) return;
+  if (options_.max_bytes == LoadOptions::kNoLimit) return;
   for (const Int bytes :
        {loaded.working_bytes(), bytes_of(loaded.entry->outputs), state_bytes(), repacked_bytes_}) {
     more = saturating_sum(more, bytes);
@@ -100,9 +159,13 @@ void LoadedPlan::load_steps(const std::vector<std::unique_ptr<StoredStep>>& step
   std::vector<Instruction>& instructions = loaded.instructions;
   for (const auto& step : steps) {
     if (step->control == Control::Kernel) {
-      const Routine& routine = instructions.emplace_back(load_kernel_step(loaded, *step)).routine;
-      loaded.scratch_bytes = std::max(loaded.scratch_bytes, routine.scratch_bytes);
-      loaded.runs_onednn |= routine.runs_onednn;
+      const Instruction& added = instructions.emplace_back(load_kernel_step(loaded, *step));
+      loaded.scratch_bytes = std::max(loaded.scratch_bytes, added.routine.scratch_bytes);
+      loaded.threads = std::max(loaded.threads, added.routine.threads);
+      if (is_onednn(added.kernel->name))
+        loaded.onednn_threads = std::max(loaded.onednn_threads, added.routine.threads);
+      if (writes_state(*loaded.entry, *step))
+        loaded.first_state_write = std::min(loaded.first_state_write, std::ssize(instructions) - 1);
       continue;
     }
     const Int first = std::ssize(instructions);
@@ -129,28 +192,8 @@ Instruction LoadedPlan::load_kernel_step(const LoadedEntry& loaded, const Stored
     check_memory(loaded, step.tensors[index].type.bytes() / kLargestSaving);
   }
 
-  // The memory plan may have put the result on top of an input, which only some kernels allow.
-  const Ints overwritten = unpacked.overwritten_inputs();
-  const auto is_safe = [&](const Choice& choice) {
-    return std::ranges::all_of(overwritten, [&](Int input) {
-      return std::ranges::contains(choice.offer.in_place, input);
-    });
-  };
-  Choice choice{.kernel = find_kernel(stored.kernel)};
-  const std::optional<Offer> offer =
-      choice.kernel != nullptr ? offer_of(*choice.kernel, step, target_) : std::nullopt;
-  if (offer) choice.offer = *offer;
-  if (!offer || !is_safe(choice)) {
-    const std::vector<Choice> choices = choices_for(step, target_);
-    const auto found = std::ranges::find_if(choices, is_safe);
-    if (found == choices.end())
-      fail(Cause::kCorrupt,
-           "the plan is malformed (a step overwrites its input); compile it again");
-    choice = *found;
-    ++replaced_kernels_;
-  }
-
-  Instruction instruction{.step = &stored};
+  const Choice choice = choice_for(stored, unpacked);
+  Instruction instruction{.kernel = choice.kernel, .step = &stored};
   for (Int index = 0; index < std::ssize(places); ++index) {
     Place& place = instruction.places.emplace_back(place_of(*places[index]));
     if (place.space == Space::Weights)
@@ -158,6 +201,26 @@ Instruction LoadedPlan::load_kernel_step(const LoadedEntry& loaded, const Stored
   }
   instruction.routine = prepare_step(*choice.kernel, step, choice.offer, target_);
   return instruction;
+}
+
+Choice LoadedPlan::choice_for(const StoredStep& stored, const UnpackedStep& unpacked) {
+  // The memory plan may have put the result on top of an input, which only some kernels allow.
+  const Ints overwritten = unpacked.overwritten_inputs();
+  const auto is_safe = [&](const Offer& offer) {
+    return std::ranges::all_of(
+        overwritten, [&](Int input) { return std::ranges::contains(offer.in_place, input); });
+  };
+  if (const Kernel* kernel = find_kernel(options_.kernels, stored.kernel)) {
+    const std::optional<Offer> offer = stored_offer(*kernel, stored, unpacked.step, target_);
+    if (offer && is_safe(*offer)) return {.kernel = kernel, .offer = *offer};
+  }
+  const std::vector<Choice> choices = choices_for(unpacked.step, target_, options_.kernels);
+  const auto found = std::ranges::find_if(choices, is_safe, &Choice::offer);
+  if (found == choices.end())
+    fail(Cause::kCorrupt, "the plan is malformed (a step overwrites its input); compile it again");
+  ++replaced_steps_;
+  slowed_steps_ += found->is_fast() ? 0 : 1;
+  return *found;
 }
 
 const std::byte* LoadedPlan::weight_in(const Layout& wanted, const StoredTensor& weight,

@@ -4,12 +4,14 @@
 #include <map>
 #include <memory>
 
-#include "kernels/kernel.hpp"
-#include "schema/plan_file.hpp"
+#include "kernels/onednn_backend.hpp"
+#include "runtime/stored_step.hpp"
 
 namespace tfc {
 
 struct LoadOptions {
+  static constexpr Int kNoLimit = std::numeric_limits<Int>::max();
+
   /// 0 is the plan's own count, capped by the usable cores.
   Int threads = 0;
   /// Whether the plan keeps a copy of its bytes instead of using them in place.
@@ -17,7 +19,12 @@ struct LoadOptions {
   bool checks_weights = true;
   bool allows_repacking = true;
   /// The most that the repacked weights and any one context may take together.
-  Int max_bytes = std::numeric_limits<Int>::max();
+  Int max_bytes = kNoLimit;
+  /// The fast kernels. oneDNN's join them if the plan has a step of theirs.
+  Kernels kernels = kernel_table(OnednnPolicy::kNever);
+  bool allows_onednn = true;
+  /// False for a plan that is only looked at, which any CPU may do.
+  bool will_run = true;
 };
 
 /// Where a tensor lies. A weight's address is known at load; the others depend on the context.
@@ -33,6 +40,8 @@ struct Instruction {
   enum class Kind : std::uint8_t { kRun, kSkipIfFalse, kRepeatIfTrue };
 
   Kind kind = Kind::kRun;
+  /// Not always the one that the plan names.
+  const Kernel* kernel = nullptr;
   Routine routine;
   std::vector<Place> places;
   /// The instructions to pass over, or to go back over.
@@ -44,7 +53,11 @@ struct LoadedEntry {
   const Entry* entry = nullptr;
   std::vector<Instruction> instructions;
   Int scratch_bytes = 0;
-  bool runs_onednn = false;
+  /// The most of any step, and of any of oneDNN's.
+  Int threads = 1;
+  Int onednn_threads = 0;
+  /// The instruction from which a run can no longer be undone.
+  Int first_state_write = std::numeric_limits<Int>::max();
 
   /// A context's working memory is the arena and then the scratch.
   Int scratch_offset() const { return round_up(entry->arena_bytes, kAlignment); }
@@ -66,6 +79,9 @@ class LoadedPlan {
   /// The first one for an empty name.
   const LoadedEntry& entry(std::string_view name) const;
   Int threads() const { return target_.threads; }
+  const Isa& isa() const { return target_.isa; }
+  /// The threads of the entry's oneDNN steps, for its other steps. None unless there are several.
+  ThreadPool openmp_pool(const LoadedEntry& loaded) const;
   Int state_bytes() const;
   Int repacked_bytes() const { return repacked_bytes_; }
   /// Empty, or what had to be redone for this machine.
@@ -80,8 +96,10 @@ class LoadedPlan {
   };
 
   void check_memory(const LoadedEntry& loaded, Int more) const;
+  void load_entries();
   void load_steps(const std::vector<std::unique_ptr<StoredStep>>& steps, LoadedEntry& loaded);
   Instruction load_kernel_step(const LoadedEntry& loaded, const StoredStep& stored);
+  Choice choice_for(const StoredStep& stored, const UnpackedStep& unpacked);
   const std::byte* weight_in(const Layout& wanted, const StoredTensor& weight,
                              const LoadedEntry& loaded);
   Place place_of(const StoredTensor& tensor) const;
@@ -94,7 +112,10 @@ class LoadedPlan {
   /// By their offsets in the plan.
   std::multimap<Int, Repacked> repacked_;
   Int repacked_bytes_ = 0;
-  Int replaced_kernels_ = 0;
+  OnednnLibrary onednn_;
+  /// The steps that have another kernel than the plan names, and those of them that are portable.
+  Int replaced_steps_ = 0;
+  Int slowed_steps_ = 0;
 };
 
 }  // namespace tfc

@@ -2,24 +2,74 @@ public_headers = include_directories('include')
 
 # The command and the tests use the runtime's classes directly.
 runtime_core = declare_dependency(
-  dependencies: kernels,
+  dependencies: fast_kernels,
   link_with: static_library(
     'runtime_core',
-    files('executor.cpp', 'loaded_plan.cpp', 'state.cpp', 'stored_step.cpp', 'validation.cpp'),
+    files(
+      'bindings.cpp',
+      'executor.cpp',
+      'loaded_plan.cpp',
+      'own_stack.cpp',
+      'state.cpp',
+      'stored_step.cpp',
+      'validation.cpp',
+    ),
+    cpp_pch: precompiled_header,
     dependencies: kernels,
   ),
 )
+
+# A guest in any process: it brings its own C++ runtime and shows none of it. It binds its calls at
+# once, so that no run has to, and stays loaded, since that runtime never frees what it starts with.
+as_a_guest = ['-Wl,--gc-sections', '-Wl,-z,now', '-Wl,-z,nodelete']
+as_a_guest += '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'
+if not get_option('fuzzers')
+  as_a_guest += cpp.get_supported_link_arguments('-static-libstdc++', '-static-libgcc')
+endif
+if not get_option('debug')
+  # The C++ runtime's archive brings ten megabytes of it.
+  as_a_guest += '-Wl,--strip-debug'
+endif
 
 libruntime = library(
   'runtime',
   'c_api.cpp',
   include_directories: public_headers,
   dependencies: runtime_core,
-  link_args: ['-Wl,--gc-sections', '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
+  link_args: as_a_guest,
   link_depends: 'exports.map',
+  # Where it looks for the oneDNN back end.
+  build_rpath: '$ORIGIN',
+  install_rpath: '$ORIGIN',
   soversion: 1,
   install: true,
 )
 runtime = declare_dependency(include_directories: public_headers, link_with: libruntime)
 meson.override_dependency('tfc-runtime', runtime)
 install_headers('include/tfc/runtime.h', 'include/tfc/runtime.hpp', 'include/tfc/typed.hpp', subdir: 'tfc')
+
+onednn = dependency(
+  'dnnl',
+  method: 'cmake',
+  modules: 'DNNL::dnnl',
+  version: '>=3.13',
+  include_type: 'system',
+  required: get_option('onednn'),
+)
+openmp = dependency('openmp', required: get_option('onednn'))
+onednn_backend = []
+if onednn.found() and openmp.found()
+  onednn_backend = shared_library(
+    'tfc_onednn',
+    onednn_sources,
+    cpp_pch: precompiled_header,
+    dependencies: [kernels, onednn, openmp],
+    link_args: as_a_guest,
+    link_depends: 'exports.map',
+    soversion: 1,
+    install: true,
+  )
+endif
+
+# For a program that links runtime_core, and so loads the back end itself.
+finds_onednn_backend = {'build_rpath': '$ORIGIN/../runtime', 'link_depends': onednn_backend}

@@ -1,6 +1,8 @@
 #include "runtime/stored_step.hpp"
 
+#include <algorithm>
 #include <map>
+
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -57,6 +59,9 @@ UnpackedStep::UnpackedStep(const Entry& entry, const StoredStep& stored) {
     for (const std::uint32_t index : operation->outputs)
       added.outputs.push_back(local(index, Role::kOutput));
   }
+  // The plan decides how its sums round, whatever kernel comes to run them.
+  step.allows_winograd = std::ranges::any_of(
+      places, [](const StoredTensor* tensor) { return !tensor->layout->transforms.empty(); });
 }
 
 Ints UnpackedStep::overwritten_inputs() const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "kernels/stored_target.hpp"
 #include "runtime/stored_step.hpp"
 #include "schema/ops.hpp"
 #include "support/failure.hpp"
@@ -156,14 +157,8 @@ class EntryValidator {
 }  // namespace
 
 void validate(const StoredPlan& plan, Int weight_bytes) {
-  std::vector<std::string> lacking = plan.features;
-
-  if (plan.isa > schema::Isa::MAX) lacking.emplace_back("an instruction set");
-  if (!lacking.empty()) {
-    fail(Cause::kTooNew,
-         "the plan, from tfc {}, needs what this release lacks: {}; upgrade libruntime",
-         plan.compiler_version, join(lacking));
-  }
+  if (!plan.features.empty()) fail_as_too_new(plan, join(plan.features));
+  target_of(plan);
   try {
     require(!plan.entries.empty() && plan.threads > 0, "it has no entry or no threads");
     for (const auto& variable : plan.state) {

@@ -114,6 +114,12 @@ bool is_plan_file(Bytes file) {
          std::memcmp(file.data(), kMagic.data(), kMagic.size()) == 0;
 }
 
+void fail_as_too_new(const StoredPlan& plan, std::string_view need) {
+  fail(Cause::kTooNew,
+       "the plan, from tfc {}, needs what this release lacks: {}; upgrade libruntime",
+       plan.compiler_version, need);
+}
+
 const Entry& find_entry(const StoredPlan& plan, std::string_view name) {
   std::vector<std::string_view> names;
   for (const auto& entry : plan.entries) {

@@ -43,6 +43,9 @@ bool is_plan_file(Bytes file);
 /// Checks the header, the checksums and the FlatBuffer's structure, and unpacks the metadata.
 PlanContents read_plan_file(Bytes file, bool checks_weights = true);
 
+/// Refuses a plan for what it needs and this release lacks.
+[[noreturn]] void fail_as_too_new(const StoredPlan& plan, std::string_view need);
+
 /// The first one for an empty name.
 const Entry& find_entry(const StoredPlan& plan, std::string_view name);
 

@@ -18,7 +18,10 @@ enum class Cause : std::uint8_t {
   kWrongCpu,
   kBadData,
   kOverLimit,
-  kNeedsRepacking
+  kNeedsRepacking,
+  kNoExecutableMemory,
+  kNotRealTime,
+  kCancelled,
 };
 
 class Failure : public std::runtime_error {

@@ -9,7 +9,7 @@ test_support = declare_dependency(
 )
 
 gtest = dependency('gtest_main', include_type: 'system', required: get_option('tests'))
-if not gtest.found()
+if not gtest.found() or not onednn.found()
   subdir_done()
 endif
 
@@ -28,6 +28,7 @@ unit_tests = executable(
     'compiler/property_test.cpp',
     'compiler/random_graph.cpp',
     'compiler/rewrite_test.cpp',
+    'kernels/host_test.cpp',
     'kernels/kernels_test.cpp',
     'kernels/threads_test.cpp',
     'runtime/loading_test.cpp',
@@ -37,6 +38,7 @@ unit_tests = executable(
   cpp_pch: precompiled_header,
   dependencies: [test_support, gtest],
   override_options: ['optimization=0'],
+  kwargs: finds_onednn_backend,
 )
 # Some tests use more threads than there are cores, where spinning would waste their time.
 patient = {'OMP_WAIT_POLICY': 'passive'}
@@ -48,14 +50,28 @@ api_tests = executable(
     'runtime/allocation_test.cpp',
     'runtime/api_test.cpp',
     'runtime/guest_test.cpp',
+    'runtime/interposer.cpp',
     'runtime/state_test.cpp',
+    'runtime/threading_test.cpp',
   ),
   cpp_args: plan_paths,
   include_directories: root,
-  dependencies: [runtime, gtest, openmp],
+  dependencies: [runtime, gtest, openmp, dependency('dl')],
   override_options: ['cpp_std=c++17', 'optimization=0'],
+  kwargs: finds_onednn_backend,
 )
 test('api', api_tests, args: '--gtest_brief=1', env: patient, depends: digits, protocol: 'gtest', timeout: 600)
+
+probe = executable(
+  'probe',
+  files('runtime/interposer.cpp', 'runtime/probe.cpp'),
+  cpp_args: plan_paths,
+  include_directories: root,
+  dependencies: [runtime, dependency('dl'), dependency('threads')],
+  link_args: '-Wl,-z,now',
+  override_options: ['cpp_std=c++17', 'optimization=0'],
+  kwargs: finds_onednn_backend,
+)
 
 first_program = executable('first_program', released_plans / 'program.c', dependencies: runtime)
 test('first_program', first_program, args: released_plans / 'resource_variables.plan')
@@ -64,7 +80,7 @@ pytest = find_program('pytest', required: get_option('tests'))
 if pytest.found()
   foreach suite, paths : {
     'command': ['command', 'compatibility'],
-    'package': ['package/test_examples.py', 'package/test_header.py'],
+    'package': ['package/test_deploying.py', 'package/test_examples.py', 'package/test_header.py'],
     'slow': ['package/test_source_builds.py'],
   }
     test(
@@ -73,7 +89,7 @@ if pytest.found()
       args: ['--quiet', paths],
       env: patient + {'TFC_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
       workdir: meson.current_source_dir(),
-      depends: [tfc, libruntime, classify],
+      depends: [tfc, libruntime, classify, probe],
       suite: suite,
       timeout: 3600,
     )

@@ -24,7 +24,7 @@ struct CompileArguments {
   std::vector<EntryRequest> entries;
   std::optional<Isa> isa;
   Int threads = 0;
-  /// All but the target, which `resolved_options` adds.
+  /// All but the target and the kernels, which `resolved_options` adds.
   CompileOptions options;
   std::string plan;
   BuildFiles build_files;

@@ -8,6 +8,8 @@
 #include <ranges>
 
 #include "compiler/ir/verifier.hpp"
+#include "kernels/host.hpp"
+#include "kernels/onednn_backend.hpp"
 #include "support/failure.hpp"
 #include "tools/commands.hpp"
 #include "tools/paths.hpp"
@@ -54,9 +56,16 @@ std::vector<NamedGraph> import_entries(const tf::Model& model, const CompileArgu
 }  // namespace
 
 CompileOptions CompileArguments::resolved_options() const {
-  if (isa) cap_isa(*isa);
   CompileOptions resolved = options;
   resolved.target = host_target(isa.value_or(host_isa()), threads > 0 ? threads : usable_cores());
+  if (!options.optimizes) return resolved;
+  if (options.onednn != OnednnPolicy::kNever) {
+    const auto [backend, failure] = OnednnLibrary::load();
+    if (backend != nullptr) backend->cap_isa(resolved.target.isa);
+    if (backend == nullptr && options.onednn == OnednnPolicy::kAuto)
+      std::cerr << "tfc: note: compiling without the oneDNN back end: " << failure << '\n';
+  }
+  resolved.kernels = kernel_table(options.onednn);
   return resolved;
 }
 
@@ -99,7 +108,8 @@ void compile_command(const CompileArguments& arguments) {
   build_files.write(compiled.plan, path, sources);
 
   for (const auto& entry : compiled.plan.entries) std::cout << summary_of(*entry);
-  std::cout << "wrote " << path << ": " << summary_of(compiled.plan, compiled.weights.size());
+  std::cout << "wrote " << path << ": " << summary_of(compiled.plan, compiled.weights.size())
+            << shipping_text(compiled.plan);
 }
 
 }  // namespace tfc

@@ -92,10 +92,14 @@ void add_cut_flags(CLI::App& command, std::vector<EntryRequest>& entries) {
 
 void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
   static const std::map<std::string, std::optional<Isa>> kIsas = {
-      {"native", std::nullopt}, {"avx2", Isa::kAvx2}, {"avx512", Isa::kAvx512}};
+      {"native", std::nullopt}, {"avx2", kAvx2Isa}, {"avx512", kAvx512Isa}};
   static const std::map<std::string, LayoutPolicy> kLayouts = {{"auto", LayoutPolicy::kAuto},
                                                                {"nhwc", LayoutPolicy::kNhwc},
                                                                {"blocked", LayoutPolicy::kBlocked}};
+  static const std::map<std::string, OnednnPolicy> kOnednnPolicies = {
+      {"auto", OnednnPolicy::kAuto},
+      {"always", OnednnPolicy::kAlways},
+      {"never", OnednnPolicy::kNever}};
   CompileOptions& options = arguments.options;
   command.parse_complete_callback([&] {
     if (arguments.entries.empty()) arguments.entries.emplace_back("main");
@@ -115,6 +119,11 @@ void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
           "--layout", [&](const std::string& name) { options.layout = kLayouts.at(name); },
           "The layout of images; default: auto")
       ->check(CLI::IsMember(kLayouts));
+  command
+      .add_option_function<std::string>(
+          "--onednn", [&](const std::string& name) { options.onednn = kOnednnPolicies.at(name); },
+          "When to use oneDNN's primitives, which need a library of their own; default: auto")
+      ->check(CLI::IsMember(kOnednnPolicies));
   command.add_flag("--tune", options.tunes, "Time the candidate kernels on this CPU");
   command.add_flag_callback(
       "--no-winograd", [&] { options.allows_winograd = false; },

@@ -36,5 +36,7 @@ tfc = executable(
     dependency('nlohmann_json', include_type: 'system'),
   ],
   install: true,
+  install_rpath: '$ORIGIN' / fs.relative_to(get_option('libdir'), get_option('bindir')),
+  kwargs: finds_onednn_backend,
 )
 meson.override_find_program('tfc', tfc)

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "kernels/kernel.hpp"
+
 namespace tfc {
 namespace {
 
@@ -21,6 +23,11 @@ constexpr auto kNeeds = std::to_array<Need>({
     {"onednn.pool_gradient", "POOLING", true},
     {"onednn.softmax", "SOFTMAX"},
     {"onednn.lrn", "LRN"},
+    {"onednn.normalize", "LAYER_NORMALIZATION"},
+    {"onednn.elementwise", "BINARY"},
+    {"onednn.elementwise", "ELTWISE"},
+    {"onednn.reduce", "POOLING"},
+    {"onednn.reduce", "REDUCTION"},
 });
 
 /// For a kernel of a later release.
@@ -29,13 +36,18 @@ constexpr Need kEverything = {"", "ALL", true};
 }  // namespace
 
 OnednnUsage::OnednnUsage(const StoredPlan& plan) {
+  const auto add = [&](const Need& need) {
+    primitives.insert(need.primitive);
+    if (need.is_backward) workload = "TRAINING";
+  };
   for (const auto& entry : plan.entries) {
     for (const StoredStep* step : kernel_steps(entry->steps)) {
-      if (!step->kernel.starts_with("onednn.")) continue;
-      const auto* found = std::ranges::find(kNeeds, step->kernel, &Need::kernel);
-      const Need& need = found != kNeeds.end() ? *found : kEverything;
-      primitives.insert(need.primitive);
-      if (need.is_backward) workload = "TRAINING";
+      if (!is_onednn(step->kernel)) continue;
+      ++steps;
+      if (!std::ranges::contains(kNeeds, step->kernel, &Need::kernel)) add(kEverything);
+      for (const Need& need : kNeeds) {
+        if (need.kernel == step->kernel) add(need);
+      }
     }
   }
 }

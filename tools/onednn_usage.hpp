@@ -9,6 +9,7 @@
 namespace tfc {
 
 struct OnednnUsage {
+  Int steps = 0;
   /// For ONEDNN_ENABLE_PRIMITIVE.
   std::set<std::string_view> primitives;
   /// For ONEDNN_ENABLE_WORKLOAD.

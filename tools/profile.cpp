@@ -14,6 +14,11 @@ std::string tensors_text(const Step& step) {
   return join(tensor_texts(step, Role::kInput)) + " -> " + join(tensor_texts(step, Role::kOutput));
 }
 
+std::string running_kernel_text(const Instruction& instruction) {
+  const std::string_view name = instruction.kernel->name;
+  return name == instruction.step->kernel ? kernel_text(*instruction.step) : std::string(name);
+}
+
 Json trace_event(const std::string& name, const std::string& category, double start,
                  double seconds) {
   return {{"name", name},         {"cat", category}, {"ph", "X"}, {"ts", start * 1e6},
@@ -22,9 +27,9 @@ Json trace_event(const std::string& name, const std::string& category, double st
 
 }  // namespace
 
-double median(std::vector<double> values) {
+double quantile(std::vector<double> values, double share) {
   std::ranges::sort(values);
-  return values[values.size() / 2];
+  return values[static_cast<std::size_t>(share * static_cast<double>(values.size()))];
 }
 
 Json profile_of(Executor& executor, std::size_t runs) {
@@ -41,7 +46,7 @@ Json profile_of(Executor& executor, std::size_t runs) {
     const Step step = UnpackedStep(*loaded.entry, *instruction.step).step;
     const double seconds = median(all);
     steps.push_back({{"op", step.name()},
-                     {"kernel", kernel_text(*instruction.step)},
+                     {"kernel", running_kernel_text(instruction)},
                      {"ms", seconds * 1e3},
                      {"gflops", seconds > 0 ? step.flops() / seconds / 1e9 : 0},
                      {"tensors", tensors_text(step)},
@@ -67,7 +72,7 @@ Json trace_of(Executor& executor, std::size_t runs) {
       if (seconds == 0) continue;
       const Step step = UnpackedStep(*loaded.entry, *instruction.step).step;
       events.push_back(trace_event(step.name(), "step", start, seconds));
-      events.back()["args"] = {{"kernel", kernel_text(*instruction.step)},
+      events.back()["args"] = {{"kernel", running_kernel_text(instruction)},
                                {"tensors", tensors_text(step)},
                                {"nodes", join(instruction.step->nodes)}};
       start += seconds;

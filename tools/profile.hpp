@@ -15,7 +15,9 @@ double seconds_of(const Action& action) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-double median(std::vector<double> values);
+/// The least of the values that more than `share` of them do not exceed.
+double quantile(std::vector<double> values, double share);
+inline double median(const std::vector<double>& values) { return quantile(values, 0.5); }
 
 /// For each kernel step in order: its op, kernel, tensors, nodes, median time in a run, and
 /// GFLOP/s.

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "kernels/onednn_backend.hpp"
 #include "support/failure.hpp"
+#include "tools/onednn_usage.hpp"
 
 namespace tfc {
 
@@ -73,6 +75,15 @@ std::string summary_of(const StoredPlan& plan, Int weight_bytes) {
               plan.threads, plan.threads == 1 ? "" : "s",
               plan.isa == schema::Isa::Avx512 ? "AVX-512" : "AVX2") +
          aligned(state);
+}
+
+std::string shipping_text(const StoredPlan& plan) {
+  const Int steps = OnednnUsage(plan).steps;
+  if (steps == 0) return "ship it with libruntime.so.1 alone\n";
+  return text(
+      "ship it with libruntime.so.1 and, for {} step{} on oneDNN, with {} and the folder "
+      "tfc-onednn; --onednn never does without\n",
+      steps, steps == 1 ? "" : "s", kOnednnLibrary);
 }
 
 }  // namespace tfc

@@ -41,4 +41,7 @@ std::string summary_of(const Entry& entry);
 /// A line on the plan's weights and what it needs of a machine, and one for each state variable.
 std::string summary_of(const StoredPlan& plan, Int weight_bytes);
 
+/// A line on the libraries that a program needs to run the plan.
+std::string shipping_text(const StoredPlan& plan);
+
 }  // namespace tfc

@@ -28,12 +28,12 @@ void check_fit(const Port& port, const std::string& path, const Type& held) {
 }  // namespace
 
 Runner::Runner(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions& options)
-    : executor_(std::move(plan), options) {
+    : executor_(std::make_unique<Executor>(std::move(plan), options)) {
   for (const PortKind kind : {PortKind::kInput, PortKind::kOutput}) {
-    for (const auto& [index, port] : std::views::enumerate(executor_.ports(kind))) {
+    for (const auto& [index, port] : std::views::enumerate(executor_->ports(kind))) {
       const Array& array =
           (kind == PortKind::kInput ? inputs_ : outputs_).emplace_back(type_of(*port));
-      executor_.bind(kind, index, array.data.data(), port->dtype, array.type.count());
+      executor_->bind(kind, index, array.data.data(), port->dtype, array.type.count());
     }
   }
 }
@@ -43,10 +43,11 @@ Runner::Runner(CompiledPlan compiled, const ExecutorOptions& options)
 
 std::vector<std::string> Runner::read_inputs(const std::vector<Assignment>& files) {
   std::vector<const std::string*> paths(inputs_.size());
-  for (const auto& [name, path] : files) paths[executor_.find_port(PortKind::kInput, name)] = &path;
+  for (const auto& [name, path] : files)
+    paths[executor_->find_port(PortKind::kInput, name)] = &path;
   std::vector<std::string> others;
   for (const auto& [port, path, input] :
-       std::views::zip(executor_.ports(PortKind::kInput), paths, inputs_)) {
+       std::views::zip(executor_->ports(PortKind::kInput), paths, inputs_)) {
     std::seed_seq seed(port->name.begin(), port->name.end());
     std::mt19937 generator(seed);
     const Array array = path != nullptr ? read_npy(*path) : random_array(input.type, generator);

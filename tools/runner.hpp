@@ -14,7 +14,7 @@ class Runner {
   /// Runs a plan that was never written to a file.
   explicit Runner(CompiledPlan compiled, const ExecutorOptions& options = {});
 
-  Executor& executor() { return executor_; }
+  Executor& executor() { return *executor_; }
   std::vector<Array>& inputs() { return inputs_; }
   const std::vector<Array>& outputs() const { return outputs_; }
 
@@ -23,7 +23,7 @@ class Runner {
   std::vector<std::string> read_inputs(const std::vector<Assignment>& files);
 
  private:
-  Executor executor_;
+  std::unique_ptr<Executor> executor_;
   std::vector<Array> inputs_;
   std::vector<Array> outputs_;
 };

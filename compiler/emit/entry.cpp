@@ -42,6 +42,8 @@ class EntryWriter {
     }
     auto stored = std::make_unique<StoredStep>();
     stored->kernel = scheduled.choice.kernel->name;
+    stored->most_threads = scheduled.choice.offer.config.most_threads;
+    stored->settings = scheduled.choice.offer.config.settings;
     stored->nodes = scheduled.sources;
     stored->detail = scheduled.choice.offer.detail;
     stored->reorder_reason = scheduled.reorder_reason;

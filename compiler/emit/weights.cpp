@@ -4,8 +4,9 @@
 #include <atomic>
 #include <cstring>
 
+#include "kernels/host.hpp"
 #include "kernels/packing.hpp"
-#include "kernels/threads/parallel.hpp"
+#include "kernels/threads/team.hpp"
 #include "support/checksum.hpp"
 
 namespace tfc {
@@ -27,7 +28,8 @@ Int WeightPool::add(const Type& type, const ConstantData& data, const Layout& la
 Buffer WeightPool::pack(const CompileOptions& options) {
   Buffer all(bytes_);
   std::atomic<std::size_t> next = 0;
-  parallel(usable_cores(), [&](Int thread) {
+  const Int threads = std::clamp<Int>(std::ssize(weights_), 1, usable_cores());
+  Team(threads).run(threads, [&](Int thread) {
     for (std::size_t index = next++; index < weights_.size(); index = next++) {
       auto& [type, data, layout, offset] = weights_[index];
       if (thread == 0)

@@ -34,13 +34,23 @@ BoundStep::BoundStep(const Graph& graph, const std::vector<NodeId>& nodes)
   }
 }
 
+double handicap_of(const Kernel& kernel, const CompileOptions& options) {
+  // oneDNN is a large library to ship, and a step of its own cannot keep the real-time promise.
+  constexpr double kOfOnednn = 2;
+  constexpr double kAgainstTheUsersWish = 1000;
+  if (options.onednn == OnednnPolicy::kAlways)
+    return is_onednn(kernel.name) ? 1 : kAgainstTheUsersWish;
+  return is_onednn(kernel.name) ? kOfOnednn : 1;
+}
+
 std::vector<Choice> allowed_choices(const Step& step, const CompileOptions& options) {
-  std::vector<const Kernel*> kernels(std::from_range, all_kernels());
-  std::erase_if(kernels, [&](const Kernel* kernel) {
-    if (kernel == &portable_kernel()) return false;
-    return !options.optimizes || (!options.allows_winograd && kernel->name.contains("winograd"));
+  std::vector<Choice> choices =
+      choices_for(step, options.target, options.optimizes ? options.kernels : Kernels());
+  for (Choice& choice : choices) choice.offer.cost *= handicap_of(*choice.kernel, options);
+  std::ranges::stable_sort(choices, {}, [](const Choice& choice) {
+    return std::pair(!choice.is_fast(), choice.offer.cost);
   });
-  return choices_for(step, options.target, kernels);
+  return choices;
 }
 
 }  // namespace tfc

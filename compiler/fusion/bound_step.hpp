@@ -22,7 +22,11 @@ struct BoundStep {
   bool is_view() const { return step.ops[0].op.is_view(); }
 };
 
-/// The choices for a step among the kernels that the options allow, the best first.
+/// The factor on a kernel's costs that stands for the user's policy on oneDNN.
+double handicap_of(const Kernel& kernel, const CompileOptions& options);
+
+/// The choices for a step among the kernels that the options allow, with their handicaps. The best
+/// is first, and the portable kernel's is last.
 std::vector<Choice> allowed_choices(const Step& step, const CompileOptions& options);
 
 }  // namespace tfc

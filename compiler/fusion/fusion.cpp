@@ -67,7 +67,19 @@ class Fuser {
     return [this](NodeId id) { return position_[id]; };
   }
   Choice best(const std::vector<NodeId>& nodes) const {
-    return allowed_choices(BoundStep(*graph_, nodes).step, *options_).front();
+    return allowed_choices(bind(nodes).step, *options_).front();
+  }
+  BoundStep bind(const std::vector<NodeId>& nodes) const {
+    BoundStep bound(*graph_, nodes);
+    bound.step.allows_winograd = options_->allows_winograd;
+    return bound;
+  }
+
+  /// Under `--onednn always`, no merge may take an op from oneDNN.
+  bool obeys_policy(const std::vector<NodeId>& nodes, const Choice& choice) const {
+    if (options_->onednn != OnednnPolicy::kAlways || is_onednn(choice.kernel->name)) return true;
+    return std::ranges::none_of(nodes,
+                                [&](NodeId id) { return is_onednn(best({id}).kernel->name); });
   }
 
   Int add_group(Group group) {
@@ -96,7 +108,7 @@ class Fuser {
     for (;; nodes.pop_back()) {
       if (nodes.size() > 1 && !BoundStep(*graph_, nodes).step.has_one_output()) continue;
       const Choice choice = best(nodes);
-      if (nodes.size() > 1 && !choice.is_fast()) continue;
+      if (nodes.size() > 1 && (!choice.is_fast() || !obeys_policy(nodes, choice))) continue;
       add_group({.nodes = nodes, .cost = choice.offer.cost});
       return;
     }
@@ -131,6 +143,7 @@ class Fuser {
     if (merge.merged.nodes.size() > kLargestGroup || node(merge.merged.nodes.back()).op.is_view())
       return;
     const Choice choice = best(merge.merged.nodes);
+    if (!obeys_policy(merge.merged.nodes, choice)) return;
     merge.merged.cost = choice.offer.cost;
     merge.gain -= choice.offer.cost;
     const bool is_chain = std::ranges::all_of(
@@ -206,7 +219,7 @@ class Fuser {
       const NodeId producer = graph_->value(input).producer;
       if (producer != kNone && node(producer).op.is_view()) add_step({producer}, steps);
     }
-    steps.emplace_back(*graph_, nodes);
+    steps.push_back(bind(nodes));
   }
 
   const Graph* graph_;

@@ -6,6 +6,7 @@
 #include <cstring>
 #include "compiler/limits.hpp"
 #include "kernels/kernel.hpp"
+#include "kernels/lone_routine.hpp"
 #include "support/checksum.hpp"
 
 namespace tfc {
@@ -109,10 +110,8 @@ std::vector<ValueId> Graph::fold(const Op& op, const std::vector<ValueId>& opera
   std::vector<ConstantData> data;
   for (const Type& type : results)
     addresses.push_back(data.emplace_back(std::make_shared<Buffer>(type.bytes()))->data());
-  const Routine routine =
-      prepare_step(portable_kernel(), single_op_step(op, types(operands)), {}, {});
-  const Buffer scratch(routine.scratch_bytes);
-  routine.run({.tensors = addresses, .scratch = scratch.data()});
+  LoneRoutine(prepare_step(portable_kernel(), single_op_step(op, types(operands)), {}, {}))
+      .run(addresses);
 
   std::vector<ValueId> constants;
   for (const auto& [type, elements] : std::views::zip(results, data))

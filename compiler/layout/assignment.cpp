@@ -44,7 +44,7 @@ class Assigner {
           static_cast<double>(candidates.size()) / static_cast<double>(steps_->size()));
       candidates.push_back(bound.is_view() ? view_candidates(bound) : kernel_candidates(bound));
       if (options_->tunes && !bound.is_view())
-        measure_costs(candidates.back(), options_->target, weight_bytes > kCachedWeightBytes);
+        measure_costs(candidates.back(), *options_, weight_bytes > kCachedWeightBytes);
       add_options(bound, candidates.back());
     }
     for (const auto* ports : {&graph_->inputs(), &graph_->outputs()}) {

@@ -29,6 +29,7 @@ void alias_parts(Schedule& schedule, const CompileOptions& options);
 void expand_loops(Schedule& schedule, const std::function<Schedule(const Graph&)>& schedule_of);
 
 /// Replaces the candidates' estimated costs by measured ones.
-void measure_costs(std::vector<Candidate>& candidates, const Target& target, bool weights_are_cold);
+void measure_costs(std::vector<Candidate>& candidates, const CompileOptions& options,
+                   bool weights_are_cold);
 
 }  // namespace tfc

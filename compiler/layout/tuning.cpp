@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "compiler/layout/assignment.hpp"
-#include "kernels/threads/parallel.hpp"
+#include "kernels/lone_routine.hpp"
+#include "kernels/onednn_backend.hpp"
+#include "kernels/threads/control_word.hpp"
 
 namespace tfc {
 namespace {
@@ -17,12 +19,11 @@ constexpr double kCyclesPerCandidate = 2e7;
 /// A candidate with memory of its own to run on.
 class Trial {
  public:
-  Trial(const Candidate& candidate, const Target& target)
+  Trial(const Candidate& candidate, const Target& target, ThreadPool pool)
       : step_(&candidate.step),
         routine_(
-            prepare_step(*candidate.choice.kernel, candidate.step, candidate.choice.offer, target)),
-        scratch_(routine_.scratch_bytes),
-        local_(routine_.make_local ? routine_.make_local() : nullptr) {
+            prepare_step(*candidate.choice.kernel, candidate.step, candidate.choice.offer, target),
+            nullptr, pool) {
     for (Int index = 0; index < std::ssize(step_->tensors); ++index) {
       const Tensor& tensor = step_->tensors[index];
       const Layout& layout = tensor.role == Role::kConstant
@@ -56,14 +57,10 @@ class Trial {
   }
 
  private:
-  void run() const {
-    routine_.run({.tensors = addresses_, .scratch = scratch_.data(), .local = local_.get()});
-  }
+  void run() const { routine_.run(addresses_); }
 
   const Step* step_;
-  Routine routine_;
-  Buffer scratch_;
-  std::shared_ptr<void> local_;
+  LoneRoutine routine_;
   std::vector<Buffer> buffers_;
   std::vector<std::byte*> addresses_;
   std::vector<double> cycles_;
@@ -71,23 +68,31 @@ class Trial {
 
 }  // namespace
 
-void measure_costs(std::vector<Candidate>& candidates, const Target& target,
+void measure_costs(std::vector<Candidate>& candidates, const CompileOptions& options,
                    bool weights_are_cold) {
-  const ThreadCountScope threads(target.threads);
-  const FlushDenormalsScope flush(target.threads);
+  const auto is_fast = [](const Candidate& candidate) { return candidate.choice.is_fast(); };
+  if (std::ranges::count_if(candidates, is_fast) < 2) return;
+  const ControlWordScope scope(kKernelControlWord);
+  Target target = options.target;
+  const bool has_onednn = std::ranges::any_of(candidates, [](const Candidate& candidate) {
+    return is_onednn(candidate.choice.kernel->name);
+  });
+  const ThreadPool pool =
+      has_onednn ? ThreadPool{OnednnLibrary::load().backend->run_on_openmp, &target.threads}
+                 : ThreadPool();
   std::vector<std::pair<Candidate*, Trial>> trials;
   for (Candidate& candidate : candidates) {
     // The portable kernel is never a rival, and may refuse made-up data.
-    if (candidate.choice.is_fast()) trials.emplace_back(&candidate, Trial(candidate, target));
+    if (candidate.choice.is_fast()) trials.emplace_back(&candidate, Trial(candidate, target, pool));
   }
-  if (trials.size() < 2) return;
   const Int turns =
       std::clamp(static_cast<Int>(kCyclesPerCandidate / trials[0].first->choice.offer.cost),
                  kLeastTurns, kMostTurns);
   for (Int turn = 0; turn < turns; ++turn) {
     for (auto& [candidate, trial] : trials) trial.take_turn(weights_are_cold);
   }
-  for (auto& [candidate, trial] : trials) candidate->choice.offer.cost = trial.median();
+  for (auto& [candidate, trial] : trials)
+    candidate->choice.offer.cost = trial.median() * handicap_of(*candidate->choice.kernel, options);
 }
 
 }  // namespace tfc

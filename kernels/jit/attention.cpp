@@ -5,16 +5,22 @@
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/planned_kernel.hpp"
 #include "kernels/threads/parallel.hpp"
-#include "kernels/threads/work_queue.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {
 namespace {
 
+Target alone(Target target) {
+  target.threads = 1;
+  return target;
+}
+
+/// A stage of one slice, which one thread runs.
 struct Part {
   const Kernel* kernel = nullptr;
   Step step;
-  Offer offer;
+
+  Offer offer(const Target& target) const { return offer_of(*kernel, step, alone(target)).value(); }
 };
 
 struct AttentionPlan {
@@ -34,17 +40,26 @@ struct AttentionPlan {
            stages[2].anchor->inputs[0] == stages[1].result();
   }
 
-  static std::optional<AttentionPlan> of(const Step& step, const Target& target) {
+  /// The one setting is the queries of a slice: the most whose scores stay in cache.
+  static std::vector<Ints> candidates(const Step& step, const Target& target) {
     const Stages all(step);
-    if (!has_form(all)) return std::nullopt;
+    if (!has_form(all) || !suits_jit(step)) return {};
+    const Shape& shape = step.tensors[all.stages[0].result()].shape();
+    const Int rows = shape.end()[-2];
+    Int queries = std::clamp<Int>(target.l2_bytes / 2 / shape.back() / Int{sizeof(float)}, 1, rows);
+    while (rows % queries != 0) --queries;
+    return {{queries}};
+  }
+
+  static std::optional<AttentionPlan> of(const Step& step, const Isa& isa, const Ints& settings) {
+    const Stages all(step);
+    if (!has_form(all) || settings.size() != 1) return std::nullopt;
     AttentionPlan plan{.scores = {all.stages[0].result(), all.stages[1].result()}};
     Shape shape = step.tensors[plan.scores[0]].shape();
     const Int rank = std::ssize(shape);
     const Int row_bytes = shape.back() * Int{sizeof(float)};
-    Int queries = shape[rank - 2];
-    while (queries > 1 &&
-           (shape[rank - 2] % queries != 0 || queries * row_bytes > target.l2_bytes / 2))
-      --queries;
+    const Int queries = settings[0];
+    if (queries < 1 || shape[rank - 2] % queries != 0) return std::nullopt;
     plan.score_bytes = round_up(queries * row_bytes, kAlignment);
     shape.back() = step.tensors[step.result()].shape().back();
     if (shape != step.tensors[step.result()].shape()) return std::nullopt;
@@ -68,7 +83,7 @@ struct AttentionPlan {
     shape[rank - 2] /= queries;
     shape.back() = 1;
     plan.slices = loop_nests(shape, walks, LoopOrder::kAsGiven).front();
-    return plan.add_parts(slice, target) ? std::optional(plan) : std::nullopt;
+    return plan.add_parts(slice, isa) ? std::optional(plan) : std::nullopt;
   }
 
   static bool reads_once(const Step& step, const Ints& tensors) {
@@ -91,8 +106,7 @@ struct AttentionPlan {
     if (tensor.role == Role::kConstant) tensor.role = Role::kInput;
   }
 
-  bool add_parts(const Step& slice, Target target) {
-    target.threads = 1;
+  bool add_parts(const Step& slice, const Isa& isa) {
     for (const Stage& stage : Stages(slice).stages) {
       Part part{.kernel = stage.anchor->op.is<Softmax>() ? &kNormalization : &kMatMul,
                 .step = Step{.ops = {*stage.anchor}, .tensors = slice.tensors}};
@@ -101,45 +115,43 @@ struct AttentionPlan {
         tensor.role = tensor.role == Role::kOutput ? Role::kInput : tensor.role;
       part.step.tensors[stage.anchor->inputs[0]].role = Role::kInput;
       part.step.tensors[stage.result()].role = Role::kOutput;
-      const std::optional<Offer> offer = offer_of(*part.kernel, part.step, target);
+      const std::optional<Offer> offer = offer_of(*part.kernel, part.step, {.isa = isa});
       // The softmax must be able to overwrite its operand.
       if (!offer ||
           (part.kernel == &kNormalization && !std::ranges::contains(offer->in_place, scores[0])))
         return false;
-      part.offer = *offer;
       parts.push_back(std::move(part));
     }
     return true;
   }
 
-  double cycles(const Target& target) const {
+  static Terms terms(const Step& /*step*/) { return {}; }
+
+  Work work(const Step& step, const Target& target) const {
     double per_slice = 0;
     for (const Part& part : parts)
-      per_slice += part.offer.cost - activation_cycles(part.step, target);
-    return per_slice * static_cast<double>(slices.count());
+      per_slice += part.offer(target).cost - activation_cycles(part.step, target);
+    return {
+        .cycles = per_slice * static_cast<double>(slices.count()) + activation_cycles(step, target),
+        .parts = slices.count()};
   }
 
-  Offer offer(const Step& step, const Target& target) const {
-    return {.cost = step_cost(cycles(target) + activation_cycles(step, target), target,
-                              slices.count())};
-  }
-
-  Routine routine(const Step& step, Target target) const {
-    const Int threads = threads_for(cycles(target), target);
-    target.threads = 1;
+  Routine routine(const Step& step, const Target& target) const {
+    const Int threads = target.threads;
     std::vector<Routine> routines;
     Int part_bytes = 0;
+    Int converted_bytes = 0;
     for (const Part& part : parts) {
-      routines.push_back(prepare_step(*part.kernel, part.step, part.offer, target));
+      routines.push_back(prepare_step(*part.kernel, part.step, part.offer(target), alone(target)));
       part_bytes = std::max(part_bytes, round_up(routines.back().scratch_bytes, kAlignment));
+      converted_bytes += routines.back().converted_bytes * slices.count();
     }
     // A thread's scratch holds the scores, a stage's own scratch, and the slice's addresses.
     const Int bytes = score_bytes + part_bytes +
                       round_up(std::ssize(step.tensors) * Int{sizeof(void*)}, kAlignment);
     auto run = [=, slices = slices, tensors = tensors, scores = scores,
                 score_bytes = score_bytes](const Call& call) {
-      WorkQueue queue(threads, slices.count());
-      parallel(threads, [&](Int thread) {
+      parallel_queue(call, threads, slices.count(), 1, [&](WorkQueue& queue, Int thread) {
         std::byte* scratch = call.scratch + thread * bytes;
         const std::span addresses(reinterpret_cast<std::byte**>(scratch + score_bytes + part_bytes),
                                   call.tensors.size());
@@ -149,11 +161,14 @@ struct AttentionPlan {
           for (std::size_t i = 0; i < tensors.size(); ++i)
             addresses[tensors[i]] = reinterpret_cast<std::byte*>(at[i]);
           for (const Routine& stage : routines)
-            stage.run({.tensors = addresses, .scratch = scratch + score_bytes});
+            stage.run(call.with(addresses, scratch + score_bytes));
         }
       });
     };
-    return {.run = std::move(run), .threads = threads, .scratch_bytes = threads * bytes};
+    return {.run = std::move(run),
+            .threads = threads,
+            .scratch_bytes = threads * bytes,
+            .converted_bytes = converted_bytes};
   }
 };
 

@@ -8,7 +8,6 @@
 #include "kernels/jit/planned_kernel.hpp"
 #include "kernels/jit/window_stage.hpp"
 #include "kernels/threads/parallel.hpp"
-#include "kernels/threads/work_queue.hpp"
 #include "support/buffer.hpp"
 #include "support/failure.hpp"
 
@@ -26,7 +25,7 @@ struct DepthFirstPlan {
   Ints ring_offsets;
   Int ring_floats = 0;
 
-  static std::optional<DepthFirstPlan> of(const Step& original, const Target& target) {
+  static std::optional<DepthFirstPlan> of(const Step& original, const Isa& isa) {
     const Stages chain(original);
     const Int count = std::ssize(chain.stages);
     if (!chain.prologue.empty() || count < 2 || count > kMostStages) return std::nullopt;
@@ -37,16 +36,13 @@ struct DepthFirstPlan {
       if (result.type.rank() != 4 ||
           (i > 0 && stage.anchor->inputs[0] != chain.stages[i - 1].result()))
         return std::nullopt;
-      const Int pitch = round_up(result.shape()[3], target.lanes());
+      const Int pitch = round_up(result.shape()[3], isa.lanes());
       if (i + 1 < count) result.layout.strides = {0, result.shape()[2] * pitch, pitch, 1};
-      std::optional<WindowPlan> window = WindowPlan::of(plan.step, stage, target);
+      std::optional<WindowPlan> window = WindowPlan::of(plan.step, stage, isa);
       if (!window || window->is_transposed) return std::nullopt;
       if (i > 0) plan.add_ring(*window);
       plan.windows.push_back(std::move(*window));
     }
-    Int resident = plan.ring_floats * Int{sizeof(float)};
-    for (const WindowPlan& window : plan.windows) resident += window.weight_bytes;
-    if (resident > target.l2_bytes * 3 / 4) return std::nullopt;
     return plan;
   }
 
@@ -64,7 +60,15 @@ struct DepthFirstPlan {
     return rows;
   }
 
-  double cycles(const Target& target) const {
+  /// What a thread goes back to for every row.
+  Int resident_bytes() const {
+    Int bytes = ring_floats * Int{sizeof(float)};
+    for (const WindowPlan& window : windows) bytes += window.weight_bytes;
+    return bytes;
+  }
+
+  Work work(const Step& /*original*/, const Target& target) const {
+    constexpr double kSlowdownBeyondL2 = 3;
     // Where two threads' rows meet, both compute the rows that their windows share.
     double total = activation_cycles(step, target) + weight_cycles(step);
     Int shared_rows = 0;
@@ -75,19 +79,19 @@ struct DepthFirstPlan {
       const WindowAxis& height = window.axes[1];
       shared_rows = std::max<Int>(0, (shared_rows - 1) * height.stride + height.reach());
     }
-    return total;
+    if (resident_bytes() > target.l2_bytes * 3 / 4) total *= kSlowdownBeyondL2;
+    return {.cycles = total, .parts = windows.back().row_count()};
   }
 
-  Offer offer(const Step& /*original*/, const Target& target) const {
-    Offer offer{.cost = step_cost(cycles(target), target, windows.back().row_count()),
-                .in_place = step.inputs_only_of(Stages(step).stages.back().epilogue)};
+  Terms terms(const Step& /*original*/) const {
+    Terms terms{.in_place = step.inputs_only_of(Stages(step).stages.back().epilogue)};
     std::vector<std::string_view> names;
     for (const WindowPlan& window : windows) {
       names.push_back(window.name());
-      if (window.filter >= 0) offer.packing[window.filter] = window.packing;
+      if (window.filter >= 0) terms.packing[window.filter] = window.packing;
     }
-    offer.detail = join(names, ">");
-    return offer;
+    terms.detail = join(names, ">");
+    return terms;
   }
 
   Routine routine(const Step& original, const Target& target) const;
@@ -131,22 +135,22 @@ class Descent {
 Routine DepthFirstPlan::routine(const Step& /*original*/, const Target& target) const {
   std::vector<WindowStage> stages;
   for (const WindowPlan& window : windows) stages.emplace_back(step, window, target);
-  const Int threads = threads_for(cycles(target), target);
+  const Int threads = target.threads;
   auto run = [threads, stages, plan = *this](const Call& call) {
     const Int height = plan.windows.back().rows[2];
-    WorkQueue queue(threads, plan.windows.back().row_count(), plan.least_rows());
-    parallel(threads, [&](Int thread) {
+    const auto descend = [&](WorkQueue& queue, Int thread) {
       float* rings = reinterpret_cast<float*>(call.scratch) + thread * plan.ring_floats;
-      for (std::optional<Int> row = queue.next(thread); row;) {
-        Descent descent(plan, stages, call, rings, *row / height);
-        for (const Int image_end = round_up(*row + 1, height);;) {
-          descent.compute(std::ssize(stages) - 1, *row % height);
-          if (const Int done = *std::exchange(row, queue.next(thread));
-              row != done + 1 || row == image_end)
-            break;
-        }
+      std::optional<Descent> descent;
+      Int previous = -1;
+      while (const std::optional<Int> row = queue.next(thread)) {
+        // The rings serve only the next row of the same image.
+        if (*row != previous + 1 || *row % height == 0)
+          descent.emplace(plan, stages, call, rings, *row / height);
+        descent->compute(std::ssize(stages) - 1, *row % height);
+        previous = *row;
       }
-    });
+    };
+    parallel_queue(call, threads, plan.windows.back().row_count(), plan.least_rows(), descend);
   };
   return {.run = std::move(run),
           .threads = threads,

@@ -15,10 +15,10 @@ struct ElementwisePlan {
   std::vector<Sheet> sheets;
   std::vector<MapPlan> maps;
 
-  static std::optional<ElementwisePlan> of(const Step& step, const Target& target) {
+  static std::optional<ElementwisePlan> of(const Step& step, const Isa& isa) {
     if (!Stages(step).stages.empty()) return std::nullopt;
     ElementwisePlan plan{.tensors = {step.result()}};
-    Sweep sweep{.program = Program(target)};
+    Sweep sweep{.program = Program(isa)};
     Lowering lowering(step, sweep.program, plan.tensors);
     if (!lowering.add(step.ops)) return std::nullopt;
     lowering.store(step.result(), lowering.value(step.result()));
@@ -33,37 +33,35 @@ struct ElementwisePlan {
     }
     plan.sheets = sheets_of(loop_nests(result.shape(), walks), kMaxColumns);
     for (Sheet& sheet : plan.sheets) {
-      auto accesses = accesses_of(sheet.rows, sheet.columns, std::ssize(walks), target);
+      auto accesses = accesses_of(sheet.rows, sheet.columns, std::ssize(walks), isa);
       if (!accesses) return std::nullopt;
       plan.maps.push_back(
           {.columns = sheet.columns.extent, .sweeps = {sweep}, .accesses = *accesses});
-      if (!plan.maps.back().fits(target)) return std::nullopt;
+      if (!plan.maps.back().fits(isa)) return std::nullopt;
     }
     return plan;
   }
 
-  double cycles(const Step& step, const Target& target) const {
+  Work work(const Step& step, const Target& target) const {
     constexpr double kCyclesPerCall = 40;
     double total = activation_cycles(step, target) + weight_cycles(step);
     for (std::size_t i = 0; i < sheets.size(); ++i) {
       total += static_cast<double>(sheets[i].row_count()) * maps[i].cycles_per_row(target) +
                static_cast<double>(sheets[i].outer.count()) * kCyclesPerCall;
     }
-    return total;
+    return {.cycles = total};
   }
 
-  Offer offer(const Step& step, const Target& target) const {
-    return {.cost = step_cost(cycles(step, target), target),
-            .packing = packing,
-            .in_place = step.with_role(Role::kInput)};
+  Terms terms(const Step& step) const {
+    return {.packing = packing, .in_place = step.with_role(Role::kInput)};
   }
 
-  Routine routine(const Step& step, const Target& target) const {
+  Routine routine(const Step& /*step*/, const Target& target) const {
     std::vector<MapRows> code;
     for (const MapPlan& map : maps) code.emplace_back(map, target);
-    const Int threads = threads_for(cycles(step, target), target);
+    const Int threads = target.threads;
     auto run = [threads, code, sheets = sheets, tensors = tensors](const Call& call) {
-      parallel(threads, [&](Int thread) {
+      parallel(call, threads, [&](Int thread) {
         for (std::size_t i = 0; i < sheets.size(); ++i) {
           sheets[i].for_each_run(share_of(sheets[i].row_count(), threads, thread),
                                  [&](const Offsets& at, Int rows) {

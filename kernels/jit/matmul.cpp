@@ -29,21 +29,18 @@ struct MatMulPlan {
   Layout packing;
   LoopNest outer;
   Loop pixels;
-  Schedule schedule;
-  /// The operand of the input that is worth prefetching, if any.
-  std::optional<Int> far_operand;
 
   Int input_operand() const { return weights_operand + 1; }
   Int staged_pitch() const { return round_up(multiply.depth, kAlignment / Int{sizeof(float)}); }
 
-  static std::optional<MatMulPlan> of(const Step& step, const Target& target) {
+  static std::optional<MatMulPlan> of(const Step& step, const Isa& isa) {
     const Stages stages(step);
     if (stages.stages.size() != 1) return std::nullopt;
     const Operation& anchor = *stages.stages[0].anchor;
     if (anchor.inputs.size() != 2 ||
         (!anchor.op.is<MatMul>() && !is_pointwise(anchor, step.input(anchor, 1))))
       return std::nullopt;
-    const std::optional<Epilogue> epilogue = Epilogue::of(step, stages.stages[0], target);
+    const std::optional<Epilogue> epilogue = Epilogue::of(step, stages.stages[0], isa);
     const std::optional<InputRow> input = InputRow::of(step.input(anchor, 0));
     const Tensor& weights = step.input(anchor, 1);
     if (!epilogue || !input || weights.role == Role::kInternal) return std::nullopt;
@@ -51,7 +48,7 @@ struct MatMulPlan {
     MatMulPlan plan{.multiply = MultiplyPlan{.geometry = RowGeometry::pointwise(1),
                                              .input = *input,
                                              .depth = step.input(anchor, 0).shape().back(),
-                                             .panels = {weights.shape().back(), target},
+                                             .panels = {weights.shape().back(), isa},
                                              .epilogue = *epilogue},
                     .tensors = epilogue->tensors,
                     .weights_operand = std::ssize(epilogue->tensors)};
@@ -61,34 +58,29 @@ struct MatMulPlan {
     plan.packing =
         dense_layout(weights.shape(), order, {{.dim = last, .size = plan.multiply.panels.width}});
     plan.tensors.push_back(anchor.inputs[1]);
-    if (!plan.add_input(step, stages, target)) return std::nullopt;
+    if (!plan.add_input(step, stages, isa)) return std::nullopt;
     plan.make_loops(step, anchor);
-    plan.make_schedule(target);
-    for (Int i = plan.input_operand(); i < std::ssize(plan.tensors); ++i) {
-      const Tensor& operand = step.tensors[plan.tensors[i]];
-      if (is_far(operand, target) && operand.layout.strides.back() == 1) plan.far_operand = i;
-    }
     return plan;
   }
 
-  bool add_input(const Step& step, const Stages& stages, const Target& target) {
+  bool add_input(const Step& step, const Stages& stages, const Isa& isa) {
     const Int input = stages.stages[0].anchor->inputs[0];
     Ints operands = {input};
     if (!stages.prologue.empty()) {
       if (step.tensors[input].role != Role::kInternal) return false;
-      prologue = {.columns = multiply.depth, .sweeps = {{.program = Program(target)}}};
+      prologue = {.columns = multiply.depth, .sweeps = {{.program = Program(isa)}}};
       Lowering lowering(step, prologue->sweeps[0].program, operands);
       if (!lowering.add(stages.prologue)) return false;
       lowering.store(input, lowering.value(input));
       for (const Int operand : operands) {
         const auto access =
-            access_along(step.tensors[operand], step.tensors[input].type.rank() - 1, target);
+            access_along(step.tensors[operand], step.tensors[input].type.rank() - 1, isa);
         if (!access) return false;
         prologue->accesses.push_back(*access);
       }
     }
     tensors.append_range(operands);
-    return std::ssize(tensors) <= kMaxOperands && (!prologue || prologue->fits(target));
+    return std::ssize(tensors) <= kMaxOperands && (!prologue || prologue->fits(isa));
   }
 
   void make_loops(const Step& step, const Operation& anchor) {
@@ -127,29 +119,26 @@ struct MatMulPlan {
     return static_cast<double>(outer.count()) * (multiply.cycles(1, target) + staging);
   }
 
-  void make_schedule(const Target& target) {
-    const Tiling tiling = multiply.tiling(target);
+  Schedule::Sizes sizes(const Isa& isa) const {
+    const Tiling tiling = multiply.tiling(isa);
     const Int row_bytes = multiply.depth * Int{sizeof(float)};
-    const Schedule::Sizes sizes{.units = outer.count() * tiling.tiles,
-                                .unit_bytes = tiling.width * row_bytes,
-                                .panels = multiply.panels.count,
-                                .panel_bytes = multiply.panels.width * row_bytes,
-                                .least_chunk = ceil_div(kPixelsPerChunk, tiling.width)};
-    schedule = {
-        sizes,
-        threads_for(std::max(arithmetic(target), weight_cycles(sizes.panels * sizes.panel_bytes)),
-                    target),
-        target};
+    return {.units = outer.count() * tiling.tiles,
+            .unit_bytes = tiling.width * row_bytes,
+            .panels = multiply.panels.count,
+            .panel_bytes = multiply.panels.width * row_bytes,
+            .least_chunk = ceil_div(kPixelsPerChunk, tiling.width)};
   }
 
-  Offer offer(const Step& step, const Target& target) const {
-    const Int weights = tensors[weights_operand];
-    const Int weight_bytes =
-        step.tensors[weights].role == Role::kConstant ? step.tensors[weights].type.bytes() : 0;
-    return {.cost = product_cost(arithmetic(target), weight_bytes,
-                                 schedule.sizes.units * schedule.sizes.panels, step, target),
-            .packing = {{weights, packing}},
+  Terms terms(const Step& step) const {
+    return {.packing = {{tensors[weights_operand], packing}},
             .in_place = step.inputs_only_of(Stages(step).stages[0].epilogue)};
+  }
+
+  Work work(const Step& step, const Target& target) const {
+    const Tensor& weights = step.tensors[tensors[weights_operand]];
+    const Int weight_bytes = weights.role == Role::kConstant ? weights.type.bytes() : 0;
+    const Schedule::Sizes grid = sizes(target.isa);
+    return product_work(arithmetic(target), weight_bytes, grid.units * grid.panels, step, target);
   }
 
   Routine routine(const Step& step, const Target& target) const;
@@ -157,18 +146,25 @@ struct MatMulPlan {
 
 class MatMulRoutine {
  public:
-  MatMulRoutine(const MatMulPlan& plan, const Target& target)
-      : plan_(plan), multiply_(plan.multiply, target), lanes_(target.lanes()) {
+  MatMulRoutine(const MatMulPlan& plan, const Step& step, const Target& target)
+      : plan_(plan),
+        schedule_(plan.sizes(target.isa), target),
+        multiply_(plan.multiply, target),
+        lanes_(target.lanes()) {
     if (plan.prologue) prologue_.emplace(*plan.prologue, target);
+    for (Int i = plan.input_operand(); i < std::ssize(plan.tensors); ++i) {
+      const Tensor& operand = step.tensors[plan.tensors[i]];
+      if (is_far(operand, target) && operand.layout.strides.back() == 1) far_operand_ = i;
+    }
   }
 
   Int staged_floats() const {
-    const Int units = std::min(plan_.schedule.chunk, plan_.schedule.sizes.units);
+    const Int units = std::min(schedule_.chunk, schedule_.sizes.units);
     return prologue_ ? units * multiply_.tiling().width * plan_.staged_pitch() : 0;
   }
 
   void operator()(const Call& call) const {
-    plan_.schedule.run([&](const Schedule::Task& task) {
+    schedule_.run(call, [&](const Schedule::Task& task) {
       float* staged = reinterpret_cast<float*>(call.scratch) + task.thread * staged_floats();
       if (prologue_) {
         if (task.starts_chunk) stage(call, task.chunk, staged);
@@ -210,7 +206,7 @@ class MatMulRoutine {
 
   /// As much of the input as `tiles` take, right after theirs.
   Prefetch next_input(const Call& call, const Offsets& at, Interval tiles) const {
-    const Int operand = plan_.far_operand.value_or(0);
+    const Int operand = far_operand_.value_or(0);
     const Int floats = multiply_.tiling().pixels(tiles).size() * plan_.pixels.strides[operand];
     return {.address = call.floats(plan_.tensors[operand]) + at[operand] + floats,
             .bytes = floats * Int{sizeof(float)}};
@@ -231,9 +227,9 @@ class MatMulRoutine {
         arguments.operands[i] = call.floats(plan_.tensors[i]) + at[i] +
                                 first_channel / lanes_ * plan_.multiply.epilogue.accesses[i].vector;
       }
-      Prefetch next = plan_.schedule.after(tap.weights, ahead).part(done, units.size());
+      Prefetch next = schedule_.after(tap.weights, ahead).part(done, units.size());
       next.bytes *= tiles.size();
-      if (!ahead && plan_.far_operand)
+      if (!ahead && far_operand_)
         next = next_input(call, at, tiles).part(panel, plan_.multiply.panels.count);
       multiply_.run(arguments, panel, tiles, next);
       done += tiles.size();
@@ -242,16 +238,19 @@ class MatMulRoutine {
   }
 
   MatMulPlan plan_;
+  Schedule schedule_;
   MultiplyRow multiply_;
   std::optional<MapRows> prologue_;
   Int lanes_;
+  /// The operand of the input that is worth prefetching, if any.
+  std::optional<Int> far_operand_;
 };
 
-Routine MatMulPlan::routine(const Step& /*step*/, const Target& target) const {
-  const MatMulRoutine run(*this, target);
+Routine MatMulPlan::routine(const Step& step, const Target& target) const {
+  const MatMulRoutine run(*this, step, target);
   return {.run = run,
-          .threads = schedule.threads,
-          .scratch_bytes = schedule.threads * run.staged_floats() * Int{sizeof(float)}};
+          .threads = target.threads,
+          .scratch_bytes = target.threads * run.staged_floats() * Int{sizeof(float)}};
 }
 
 }  // namespace

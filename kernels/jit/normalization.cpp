@@ -18,7 +18,7 @@ constexpr Int kLongestRow = Int{1} << 18;
 
 template <class Formula>
 Program finishing(Int statistic, const Formula& formula) {
-  Program program{Target{}};
+  Program program{Isa{}};
   program.add(Opcode::kFoldSum, {formula(program.add(Opcode::kGiven, {}))}, statistic);
   return program;
 }
@@ -28,7 +28,7 @@ struct NormalizationPlan {
   Sheet sheet;
   MapPlan map;
 
-  static std::optional<NormalizationPlan> of(const Step& step, const Target& target) {
+  static std::optional<NormalizationPlan> of(const Step& step, const Isa& isa) {
     const Stages stages(step);
     if (stages.stages.size() != 1) return std::nullopt;
     const Op& op = stages.stages[0].anchor->op;
@@ -40,14 +40,14 @@ struct NormalizationPlan {
     NormalizationPlan plan{
         .tensors = {step.result()},
         .map = MapPlan{.columns = shape.back(),
-                       .sweeps = std::vector(3, Sweep{.program = Program(target)})}};
-    if (!plan.lower(step, stages) || !plan.map.fits(target)) return std::nullopt;
+                       .sweeps = std::vector(3, Sweep{.program = Program(isa)})}};
+    if (!plan.lower(step, stages) || !plan.map.fits(isa)) return std::nullopt;
     shape.back() = 1;
     plan.sheet.outer = loop_nests(shape, walks_of(step, plan.tensors)).front();
     plan.sheet.rows = plan.sheet.outer.take_inner();
     for (std::size_t i = 0; i < plan.tensors.size(); ++i) {
       std::optional<Access> access =
-          access_along(step.tensors[plan.tensors[i]], std::ssize(shape) - 1, target);
+          access_along(step.tensors[plan.tensors[i]], std::ssize(shape) - 1, isa);
       if (!access) return std::nullopt;
       access->strides[2] = plan.sheet.rows.strides[i];
       plan.map.accesses.push_back(*access);
@@ -91,22 +91,22 @@ struct NormalizationPlan {
     return true;
   }
 
-  double cycles(const Step& step, const Target& target) const {
-    return static_cast<double>(sheet.row_count()) * map.cycles_per_row(target) +
-           activation_cycles(step, target);
+  Work work(const Step& step, const Target& target) const {
+    return {.cycles = static_cast<double>(sheet.row_count()) * map.cycles_per_row(target) +
+                      activation_cycles(step, target),
+            .parts = sheet.row_count()};
   }
 
-  Offer offer(const Step& step, const Target& target) const {
+  static Terms terms(const Step& step) {
     const std::size_t through_anchor = Stages(step).prologue.size() + 1;
-    return {.cost = step_cost(cycles(step, target), target, sheet.row_count()),
-            .in_place = step.inputs_only_of(std::span(step.ops).first(through_anchor))};
+    return {.in_place = step.inputs_only_of(std::span(step.ops).first(through_anchor))};
   }
 
-  Routine routine(const Step& step, const Target& target) const {
-    const Int threads = threads_for(cycles(step, target), target);
+  Routine routine(const Step& /*step*/, const Target& target) const {
+    const Int threads = target.threads;
     auto run = [threads, code = MapRows(map, target), sheet = sheet,
                 tensors = tensors](const Call& call) {
-      parallel_for(threads, sheet.row_count(), [&](Interval share, Int /*thread*/) {
+      parallel_for(call, threads, sheet.row_count(), [&](Interval share, Int /*thread*/) {
         sheet.for_each_run(share, [&](const Offsets& at, Int rows) {
           code.run(pointers_at(call, tensors, at), rows);
         });

@@ -1,25 +1,62 @@
 #pragma once
 
+#include "kernels/cost.hpp"
 #include "kernels/jit/codegen/lowering.hpp"
 #include "kernels/kernel.hpp"
 
 namespace tfc::jit {
 
-/// The kernel of a `Plan`: a type that has `static optional<Plan> of(step, target)`, `offer(step,
-/// target)` and `routine(step, target)`. Planning is cheap; only `routine` generates code.
+/// A `Plan` is how a kernel would run a step. Planning is cheap; only `routine` generates code.
+///
+///   static optional<Plan> of(step, isa)
+///   Terms terms(step)
+///   Work work(step, target)
+///   Routine routine(step, target)
+///
+/// One that has settings takes them in `of(step, isa, settings)`, and proposes them with:
+///
+///   static vector<Ints> candidates(step, target)
+template <class Plan>
+concept HasSettings = requires { &Plan::candidates; };
+
+template <class Plan, auto... kOptions>
+std::optional<Plan> plan_of(const Step& step, const Ints& settings, const Isa& isa) {
+  if (!suits_jit(step)) return std::nullopt;
+  if constexpr (HasSettings<Plan>) {
+    return Plan::of(step, isa, settings, kOptions...);
+  } else {
+    return settings.empty() ? Plan::of(step, isa, kOptions...) : std::nullopt;
+  }
+}
+
+template <class Plan, auto... kOptions>
+std::vector<Offer> offers_of_plans(const Step& step, const Target& target) {
+  std::vector<Ints> candidates(1);
+  if constexpr (HasSettings<Plan>) candidates = Plan::candidates(step, target);
+  std::vector<Offer> offers;
+  for (const Ints& settings : candidates) {
+    const std::optional<Plan> plan = plan_of<Plan, kOptions...>(step, settings, target.isa);
+    if (!plan) continue;
+    const Work work = plan->work(step, target);
+    offers.push_back({plan->terms(step), Config{work.most_threads(), settings}, work.cost(target)});
+  }
+  return offers;
+}
+
 template <class Plan, auto... kOptions>
 constexpr Kernel planned_kernel(std::string_view name) noexcept {
+  const auto terms = [](const Step& step, const Ints& settings, const Isa& isa, Int /*threads*/) {
+    return plan_of<Plan, kOptions...>(step, settings, isa).transform([&](const Plan& plan) {
+      return plan.terms(step);
+    });
+  };
+  const auto prepare = [](const Step& step, const Ints& settings, const Target& target) {
+    return plan_of<Plan, kOptions...>(step, settings, target.isa).value().routine(step, target);
+  };
   return {.name = name,
-          .offer = [](const Step& step, const Target& target) -> std::optional<Offer> {
-            if (!suits_jit(step)) return std::nullopt;
-            return Plan::of(step, target, kOptions...).transform([&](const Plan& plan) {
-              return plan.offer(step, target);
-            });
-          },
-          .prepare =
-              [](const Step& step, const Target& target) {
-                return Plan::of(step, target, kOptions...).value().routine(step, target);
-              }};
+          .offers = offers_of_plans<Plan, kOptions...>,
+          .terms = terms,
+          .prepare = prepare};
 }
 
 /// The addresses of `tensors`, each moved by its offset.

@@ -60,7 +60,7 @@ struct ReducePlan {
   Ints tensors;
   std::vector<Strips> parts;
 
-  static std::optional<ReducePlan> of(const Step& step, const Target& target) {
+  static std::optional<ReducePlan> of(const Step& step, const Isa& isa) {
     const Operation& anchor = step.ops[0];
     const auto* op = anchor.op.as<Reduce>();
     if (op == nullptr || step.ops.size() != 1 ||
@@ -79,7 +79,7 @@ struct ReducePlan {
       const Loop along_terms = *summed;
       nest.loops.erase(summed);
       nest.loops.push_back(columns);
-      for (Sheet& sheet : sheets_of({nest}, kVectorsPerStrip * target.lanes())) {
+      for (Sheet& sheet : sheets_of({nest}, kVectorsPerStrip * isa.lanes())) {
         sheet.outer.loops.push_back(sheet.rows);
         plan.parts.push_back(
             {.starts = sheet.outer, .terms = along_terms, .columns = sheet.columns.extent});
@@ -88,12 +88,11 @@ struct ReducePlan {
     return plan;
   }
 
-  static double cycles(const Step& step, const Target& target) {
-    return step.flops() / static_cast<double>(target.lanes()) + activation_cycles(step, target);
-  }
+  static Terms terms(const Step& /*step*/) { return {}; }
 
-  static Offer offer(const Step& step, const Target& target) {
-    return {.cost = step_cost(cycles(step, target), target)};
+  static Work work(const Step& step, const Target& target) {
+    return {.cycles = step.flops() / static_cast<double>(target.lanes()) +
+                      activation_cycles(step, target)};
   }
 
   Routine routine(const Step& step, const Target& target) const {
@@ -102,7 +101,7 @@ struct ReducePlan {
     for (const Strips& strips : parts)
       code.push_back(
           generate(strips, averages ? static_cast<float>(strips.terms.extent) : 1, target));
-    const Int threads = threads_for(cycles(step, target), target);
+    const Int threads = target.threads;
     const Tensor& result = step.tensors[tensors[1]];
     const Int floats = round_up(span_of(result.shape(), result.layout), kAlignment);
     auto run = [threads, floats, code, parts = parts, tensors = tensors](const Call& call) {
@@ -116,7 +115,7 @@ struct ReducePlan {
             body(part, parts[part].starts.at(strip));
         }
       };
-      parallel_for(threads, parts[0].terms.extent, [&](Interval terms, Int thread) {
+      parallel_for(call, threads, parts[0].terms.extent, [&](Interval terms, Int thread) {
         for_each_strip([&](std::size_t part, const Offsets& at) {
           Arguments arguments{
               .terms = call.floats(tensors[0]) + at[0] + terms.begin * parts[part].terms.strides[0],

@@ -1,11 +1,9 @@
 #include "kernels/jit/schedule.hpp"
 
-#include "kernels/cost.hpp"
-
 namespace tfc::jit {
 
-Schedule::Schedule(const Sizes& product, Int thread_count, const Target& target)
-    : sizes(product), threads(thread_count) {
+Schedule::Schedule(const Sizes& product, const Target& target)
+    : sizes(product), threads(target.threads) {
   const Int weight_bytes = sizes.panels * sizes.panel_bytes;
   const bool units_divide_badly = sizes.units < 4 * threads && sizes.units % threads != 0;
   shares_panels =
@@ -15,13 +13,13 @@ Schedule::Schedule(const Sizes& product, Int thread_count, const Target& target)
                               : std::max(sizes.least_chunk, target.l2_bytes / 2 / sizes.unit_bytes);
 }
 
-double product_cost(double arithmetic, Int weight_bytes, Int parts, const Step& step,
-                    const Target& target) {
+Work product_work(double arithmetic, Int weight_bytes, Int parts, const Step& step,
+                  const Target& target) {
   // Fetching weights and computing overlap, though never fully.
   constexpr double kNotOverlapped = 0.25;
   const double fetch = weight_cycles(weight_bytes);
   const double cycles = std::max(arithmetic, fetch) + kNotOverlapped * std::min(arithmetic, fetch);
-  return step_cost(cycles + activation_cycles(step, target), target, parts);
+  return {.cycles = cycles + activation_cycles(step, target), .parts = parts};
 }
 
 }  // namespace tfc::jit

@@ -3,9 +3,9 @@
 
 #include <utility>
 
+#include "kernels/cost.hpp"
 #include "kernels/jit/codegen/row.hpp"
 #include "kernels/threads/parallel.hpp"
-#include "kernels/threads/work_queue.hpp"
 
 namespace tfc::jit {
 
@@ -31,8 +31,7 @@ struct Schedule {
   bool shares_panels = false;
   bool weights_stay_cached = false;
 
-  Schedule() = default;
-  Schedule(const Sizes& product, Int thread_count, const Target& target);
+  Schedule(const Sizes& product, const Target& target);
 
   /// Some units of one panel.
   struct Task {
@@ -48,15 +47,15 @@ struct Schedule {
 
   /// Calls `body(task)` for every task, on all threads.
   template <class Body>
-  void run(const Body& body) const {
-    // A team goes through all chunks with its share of the panels, which are cut up to share
+  void run(const Call& call, const Body& body) const {
+    // A crew goes through all chunks with its share of the panels, which are cut up to share
     // evenly.
-    const Int teams = shares_panels ? threads : 1;
-    const Int pieces = sizes.panels % teams == 0 ? 1 : teams;
-    const Int tasks_per_chunk = sizes.panels * pieces / teams;
-    const Int chunks = round_up(ceil_div(sizes.units, chunk), threads / teams);
-    WorkQueue queue(threads, teams * chunks * tasks_per_chunk);
-    parallel(threads, [&](Int thread) {
+    const Int crews = shares_panels ? threads : 1;
+    const Int pieces = sizes.panels % crews == 0 ? 1 : crews;
+    const Int tasks_per_chunk = sizes.panels * pieces / crews;
+    const Int chunks = round_up(ceil_div(sizes.units, chunk), threads / crews);
+    const Int tasks = crews * chunks * tasks_per_chunk;
+    parallel_queue(call, threads, tasks, 1, [&](WorkQueue& queue, Int thread) {
       Interval first_chunk;
       Interval last_chunk;
       while (const std::optional<Int> number = queue.next(thread)) {
@@ -83,8 +82,8 @@ struct Schedule {
   }
 };
 
-/// The cost of a product with `arithmetic` cycles, during which `weight_bytes` are prefetched.
-double product_cost(double arithmetic, Int weight_bytes, Int parts, const Step& step,
-                    const Target& target);
+/// A product with `arithmetic` cycles, during which `weight_bytes` are prefetched.
+Work product_work(double arithmetic, Int weight_bytes, Int parts, const Step& step,
+                  const Target& target);
 
 }  // namespace tfc::jit

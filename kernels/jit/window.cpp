@@ -10,26 +10,29 @@ namespace {
 struct SingleWindowPlan {
   WindowPlan window;
 
-  static std::optional<SingleWindowPlan> of(const Step& step, const Target& target) {
+  static std::optional<SingleWindowPlan> of(const Step& step, const Isa& isa) {
     const Stages stages(step);
     if (!stages.prologue.empty() || stages.stages.size() != 1) return std::nullopt;
-    return WindowPlan::of(step, stages.stages[0], target).transform([](WindowPlan plan) {
+    return WindowPlan::of(step, stages.stages[0], isa).transform([](WindowPlan plan) {
       return SingleWindowPlan{std::move(plan)};
     });
   }
 
-  Offer offer(const Step& step, const Target& target) const {
+  Terms terms(const Step& step) const {
+    Terms terms{.in_place = step.inputs_only_of(std::span(step.ops).subspan(1)),
+                .detail = std::string(window.name())};
+    if (window.filter >= 0) terms.packing[window.filter] = window.packing;
+    return terms;
+  }
+
+  Work work(const Step& step, const Target& target) const {
     // A panel that outgrows L2 is fetched again for every row.
     const bool spills = window.weight_bytes / window.panel_count() > target.l2_bytes;
     const double refetching = spills ? static_cast<double>(window.row_count()) *
                                            activation_cycles(window.weight_bytes, target)
                                      : 0;
-    Offer offer{.cost = product_cost(window.cycles(target) + refetching, window.weight_bytes,
-                                     window.row_count() * window.panel_count(), step, target),
-                .in_place = step.inputs_only_of(std::span(step.ops).subspan(1)),
-                .detail = std::string(window.name())};
-    if (window.filter >= 0) offer.packing[window.filter] = window.packing;
-    return offer;
+    return product_work(window.cycles(target) + refetching, window.weight_bytes,
+                        window.row_count() * window.panel_count(), step, target);
   }
 
   Routine routine(const Step& step, const Target& target) const {
@@ -39,9 +42,9 @@ struct SingleWindowPlan {
          .panels = window.panel_count(),
          .panel_bytes = window.weight_bytes / window.panel_count(),
          .least_chunk = ceil_div(kPixelsPerChunk, window.axes[2].input)},
-        threads_for(window.cycles(target) + activation_cycles(step, target), target), target);
+        target);
     auto run = [schedule, stage = WindowStage(step, window, target)](const Call& call) {
-      schedule.run([&](const Schedule::Task& task) {
+      schedule.run(call, [&](const Schedule::Task& task) {
         const Interval rows = task.units;
         const Prefetch next = schedule.after(stage.weights(call, task.panel), task.looks_ahead);
         RowPosition position = stage.plan().position_of(rows.begin);

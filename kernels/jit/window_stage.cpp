@@ -40,9 +40,9 @@ std::vector<RowGeometry> phases_of(const WindowPlan& plan) {
 }
 
 bool plan_channelwise(WindowPlan& plan, const Step& step, const Operation& anchor,
-                      const Epilogue& epilogue, const Target& target) {
+                      const Epilogue& epilogue, const Isa& isa) {
   const Tensor& image = step.input(anchor, 0);
-  const std::optional<Access> input = access_along(image, image.type.rank() - 1, target);
+  const std::optional<Access> input = access_along(image, image.type.rank() - 1, isa);
   if (!input) return false;
   ChannelPlan row{.input = *input, .channels = image.shape().back(), .epilogue = epilogue};
   row.input.strides = {0,
@@ -55,20 +55,20 @@ bool plan_channelwise(WindowPlan& plan, const Step& step, const Operation& ancho
     const Int groups = std::ssize(filter) - 2;
     Ints order = iota(std::ssize(filter));
     std::ranges::rotate(order, order.begin() + groups);
-    plan.packing = dense_layout(filter, order, {{.dim = groups, .size = target.lanes()}});
-    plan.weights_per_tap = target.lanes();
-    row.weights_per_vector = product(filter) / row.channels * target.lanes();
+    plan.packing = dense_layout(filter, order, {{.dim = groups, .size = isa.lanes()}});
+    plan.weights_per_tap = isa.lanes();
+    row.weights_per_vector = product(filter) / row.channels * isa.lanes();
   }
   for (const RowGeometry& phase : phases_of(plan)) {
     row.geometry = phase;
-    if (!row.is_compact(target)) return false;
+    if (!row.is_compact(isa)) return false;
     plan.channelwise.push_back(row);
   }
   return true;
 }
 
 bool plan_dense(WindowPlan& plan, const Step& step, const Operation& anchor,
-                const Epilogue& epilogue, const Target& target) {
+                const Epilogue& epilogue, const Isa& isa) {
   const Tensor& image = step.input(anchor, 0);
   const Shape& filter = step.input(anchor, 1).shape();
   const Int groups = std::ssize(filter) - 2;
@@ -79,12 +79,12 @@ bool plan_dense(WindowPlan& plan, const Step& step, const Operation& anchor,
   // A group must start at the start of a block.
   const bool splits_input = image.layout.is_blocked() && input && filter[summed] % input->run != 0;
   const bool splits_result =
-      std::ranges::any_of(epilogue.tensors, is_blocked) && filter[made] % target.lanes() != 0;
+      std::ranges::any_of(epilogue.tensors, is_blocked) && filter[made] % isa.lanes() != 0;
   if (!input || (filter[groups] > 1 && (splits_input || splits_result))) return false;
 
   MultiplyPlan row{.input = *input,
                    .depth = filter[summed],
-                   .panels = {filter[made], target},
+                   .panels = {filter[made], isa},
                    .epilogue = epilogue};
   row.input.pixel = image_strides(image)[3];
   Ints order = {groups, made};
@@ -95,7 +95,7 @@ bool plan_dense(WindowPlan& plan, const Step& step, const Operation& anchor,
   plan.weights_per_tap = row.depth * row.panels.width;
   for (const RowGeometry& phase : phases_of(plan)) {
     row.geometry = phase;
-    if (!row.is_compact(target)) return false;
+    if (!row.is_compact(isa)) return false;
     plan.dense.push_back(row);
   }
   return true;
@@ -108,8 +108,7 @@ std::array<Int, 4> image_strides(const Tensor& image) {
   return {strides[0], strides.size() == 5 ? strides[1] : 0, strides.end()[-3], strides.end()[-2]};
 }
 
-std::optional<WindowPlan> WindowPlan::of(const Step& step, const Stage& stage,
-                                         const Target& target) {
+std::optional<WindowPlan> WindowPlan::of(const Step& step, const Stage& stage, const Isa& isa) {
   const Operation& anchor = *stage.anchor;
   const Window* window = window_of(anchor.op);
   if (window == nullptr) return std::nullopt;
@@ -117,7 +116,7 @@ std::optional<WindowPlan> WindowPlan::of(const Step& step, const Stage& stage,
                   .is_transposed = anchor.op.is<ConvolutionInputGradient>(),
                   .input = anchor.inputs[0]};
   const auto& [depth, height, width] = plan.axes;
-  std::optional<Epilogue> epilogue = Epilogue::of(step, stage, target);
+  std::optional<Epilogue> epilogue = Epilogue::of(step, stage, isa);
   const bool pads_widely =
       std::max(width.pad_before, width.pad_after) > 4 * width.input + kMostColumnTaps;
   if (!epilogue || depth.size * height.size > kMostRowTaps || width.size > kMostColumnTaps ||
@@ -137,7 +136,7 @@ std::optional<WindowPlan> WindowPlan::of(const Step& step, const Stage& stage,
     if (filter.role == Role::kInternal) return std::nullopt;
     is_channelwise = filter.shape().end()[-1] == 1 && filter.shape().end()[-3] == 1;
   }
-  if (!(is_channelwise ? plan_channelwise : plan_dense)(plan, step, anchor, *epilogue, target))
+  if (!(is_channelwise ? plan_channelwise : plan_dense)(plan, step, anchor, *epilogue, isa))
     return std::nullopt;
   if (plan.filter >= 0)
     plan.weight_bytes =

@@ -31,7 +31,7 @@ struct WindowPlan {
   /// Batch, depth and height of the result.
   std::array<Int, 3> rows{};
 
-  static std::optional<WindowPlan> of(const Step& step, const Stage& stage, const Target& target);
+  static std::optional<WindowPlan> of(const Step& step, const Stage& stage, const Isa& isa);
 
   Int row_count() const { return product(rows); }
   RowPosition position_of(Int row) const {

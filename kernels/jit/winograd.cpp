@@ -46,12 +46,11 @@ struct WinogradPlan {
   Epilogue epilogue;
   /// Its pixels are the tiles of the whole batch.
   MultiplyPlan multiply;
-  Schedule schedule;
 
-  static std::optional<WinogradPlan> of(const Step& step, const Target& target, Int most_outputs) {
+  static std::optional<WinogradPlan> of(const Step& step, const Isa& isa, Int most_outputs) {
     const Stages stages(step);
     const Stage* stage = stages.only<Convolution>();
-    if (stage == nullptr) return std::nullopt;
+    if (stage == nullptr || !step.allows_winograd) return std::nullopt;
     const Tensor& image = step.input(*stage->anchor, 0);
     const Tensor& filter = step.input(*stage->anchor, 1);
     const auto window = as_3d(stage->anchor->op.as<Convolution>()->window);
@@ -59,7 +58,7 @@ struct WinogradPlan {
     if (!axes || filter.role != Role::kConstant || filter.shape().end()[-2] != 1 ||
         image.layout.is_blocked() || image.layout.strides.back() != 1)
       return std::nullopt;
-    const std::optional<Epilogue> epilogue = Epilogue::of(step, *stage, target);
+    const std::optional<Epilogue> epilogue = Epilogue::of(step, *stage, isa);
     if (!epilogue) return std::nullopt;
 
     WinogradPlan plan{.window = window, .axes = *axes, .epilogue = *epilogue};
@@ -69,30 +68,30 @@ struct WinogradPlan {
     }
     for (Int i = 0; i < 3; ++i) plan.tiles[i] = ceil_div(window[i].output(), plan.axes[i].outputs);
     const Int count = image.shape()[0] * product(plan.tiles);
-    const Panels panels(filter.shape().back(), target);
+    const Panels panels(filter.shape().back(), isa);
     plan.multiply = {.geometry = RowGeometry::pointwise(count),
                      .input = {.pixel = round_up(image.shape().back(), kLineFloats)},
                      .depth = image.shape().back(),
                      .panels = panels,
-                     .epilogue = Epilogue::store_only(panels.width, target)};
-    plan.make_schedule(target);
+                     .epilogue = Epilogue::store_only(panels.width, isa)};
     return plan;
   }
 
   Int products() const { return product_count(axes); }
   Int weights_per_product() const { return multiply.depth * multiply.panels.width; }
 
-  void make_schedule(const Target& target) {
-    const Tiling tiling = multiply.tiling(target);
-    Schedule::Sizes sizes{
+  Schedule schedule(const Target& target) const {
+    const Tiling tiling = multiply.tiling(target.isa);
+    const Schedule::Sizes sizes{
         .units = tiling.tiles,
         .unit_bytes = tiling.width * products() * multiply.input.pixel * Int{sizeof(float)},
         .panels = multiply.panels.count,
         .panel_bytes = products() * weights_per_product() * Int{sizeof(float)}};
-    schedule = {sizes, threads_for(arithmetic(target), target), target};
+    Schedule schedule(sizes, target);
     schedule.chunk = std::min(
         sizes.units, ceil_div(schedule.weights_stay_cached ? kTilesPerNearChunk : kTilesPerFarChunk,
                               tiling.width));
+    return schedule;
   }
 
   double arithmetic(const Target& target) const {
@@ -113,7 +112,13 @@ struct WinogradPlan {
            static_cast<double>(multiply.geometry.pixels) * per_tile;
   }
 
-  Offer offer(const Step& step, const Target& target) const {
+  Work work(const Step& step, const Target& target) const {
+    const Schedule::Sizes sizes = schedule(target).sizes;
+    return product_work(arithmetic(target), sizes.panels * sizes.panel_bytes,
+                        sizes.units * sizes.panels, step, target);
+  }
+
+  Terms terms(const Step& step) const {
     const Int filter = step.ops[0].inputs[1];
     Shape shape = step.tensors[filter].shape();
     const Int last = std::ssize(shape) - 1;
@@ -130,10 +135,7 @@ struct WinogradPlan {
     std::ranges::rotate(order, order.end() - 1);
     Layout packing = dense_layout(shape, order, {{.dim = last, .size = multiply.panels.width}});
     packing.transforms = transforms;
-    const Schedule::Sizes& sizes = schedule.sizes;
-    return {.cost = product_cost(arithmetic(target), sizes.panels * sizes.panel_bytes,
-                                 sizes.units * sizes.panels, step, target),
-            .packing = {{filter, packing}},
+    return {.packing = {{filter, packing}},
             .in_place = step.inputs_only_of(std::span(step.ops).subspan(1)),
             .detail = join(names, "x")};
   }
@@ -176,6 +178,7 @@ class WinogradRoutine {
  public:
   WinogradRoutine(const WinogradPlan& plan, const Step& step, const Target& target)
       : plan_(plan),
+        schedule_(plan.schedule(target)),
         multiply_(plan.multiply, target),
         image_(step.ops[0].inputs[0]),
         filter_(step.ops[0].inputs[1]),
@@ -209,7 +212,7 @@ class WinogradRoutine {
   }
 
   void operator()(const Call& call) const {
-    plan_.schedule.run([&](const Schedule::Task& task) {
+    schedule_.run(call, [&](const Schedule::Task& task) {
       float* inputs = reinterpret_cast<float*>(call.scratch) + task.thread * floats_per_thread();
       float* outputs = inputs + plan_.products() * input_stride_;
       float* workspace = outputs + plan_.products() * output_stride_;
@@ -237,7 +240,7 @@ class WinogradRoutine {
     std::array<Int, 3> outputs{};
   };
 
-  Int chunk_tiles() const { return plan_.schedule.chunk * multiply_.tiling().width; }
+  Int chunk_tiles() const { return schedule_.chunk * multiply_.tiling().width; }
 
   /// The offsets of a tile's outputs, or of the inputs that the tiles before it do not have.
   Ints cells_of(const std::array<Int, 4>& strides, bool of_inputs) const {
@@ -346,6 +349,7 @@ class WinogradRoutine {
   }
 
   WinogradPlan plan_;
+  Schedule schedule_;
   MultiplyRow multiply_;
   Int image_;
   Int filter_;
@@ -366,8 +370,8 @@ class WinogradRoutine {
 Routine WinogradPlan::routine(const Step& step, const Target& target) const {
   const WinogradRoutine run(*this, step, target);
   return {.run = run,
-          .threads = schedule.threads,
-          .scratch_bytes = schedule.threads * run.floats_per_thread() * Int{sizeof(float)}};
+          .threads = target.threads,
+          .scratch_bytes = target.threads * run.floats_per_thread() * Int{sizeof(float)}};
 }
 
 }  // namespace

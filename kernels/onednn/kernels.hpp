@@ -13,5 +13,8 @@ extern const Kernel kPool;
 extern const Kernel kPoolGradient;
 extern const Kernel kSoftmax;
 extern const Kernel kLrn;
+extern const Kernel kNormalize;
+extern const Kernel kElementwise;
+extern const Kernel kReduce;
 
 }  // namespace tfc::onednn

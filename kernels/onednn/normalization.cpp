@@ -4,15 +4,6 @@
 namespace tfc::onednn {
 namespace {
 
-Primitive of_one_operand(const dnnl::primitive_desc_base& descriptor, const Step& step,
-                         const Target& target) {
-  constexpr double kCyclesPerVector = 20;
-  const Operation& anchor = step.ops[0];
-  return {.descriptor = descriptor,
-          .arguments = {{DNNL_ARG_SRC, anchor.inputs[0]}, {DNNL_ARG_DST, anchor.outputs[0]}},
-          .cycles = kCyclesPerVector * step.flops() / static_cast<double>(target.lanes())};
-}
-
 const Tensor& sole_operand(const Step& step) {
   const Operation& anchor = step.ops[0];
   expect(step.ops.size() == 1 && step.has_one_output() && step.is_all_float32() &&
@@ -20,16 +11,31 @@ const Tensor& sole_operand(const Step& step) {
   return step.input(anchor, 0);
 }
 
-/// Only the logarithmic form; jit.normalization has the other.
 Primitive describe_softmax(const Step& step, const Target& target) {
   const auto* op = step.ops[0].op.as<Softmax>();
-  expect(op != nullptr && op->log && sole_operand(step).is_plain());
+  expect(op != nullptr && sole_operand(step).is_plain());
+  expect(op->log || sole_operand(step).shape().back() <= kMostTerms);
   const Descriptor rows = strided_descriptor(sole_operand(step));
   return of_one_operand(
-      dnnl::softmax_forward::primitive_desc(engine(), dnnl::prop_kind::forward_inference,
-                                            dnnl::algorithm::softmax_log, rows, rows,
-                                            rows.get_ndims() - 1, thread_safe_attributes()),
+      dnnl::softmax_forward::primitive_desc(
+          engine(), dnnl::prop_kind::forward_inference,
+          op->log ? dnnl::algorithm::softmax_log : dnnl::algorithm::softmax_accurate, rows, rows,
+          rows.get_ndims() - 1, thread_safe_attributes()),
       step, target);
+}
+
+Primitive describe_normalize(const Step& step, const Target& target) {
+  const auto* op = step.ops[0].op.as<Normalize>();
+  expect(op != nullptr && sole_operand(step).is_plain());
+  const Int length = sole_operand(step).shape().back();
+  expect(length <= kMostTerms);
+  const Shape shape = {sole_operand(step).type.count() / length, length};
+  const Descriptor rows =
+      strided_descriptor({.type = Type{DType::F32, shape}, .layout = plain_layout(shape)});
+  return of_one_operand(dnnl::layer_normalization_forward::primitive_desc(
+                            engine(), dnnl::prop_kind::forward_inference, rows, rows, op->epsilon,
+                            dnnl::normalization_flags::none, thread_safe_attributes()),
+                        step, target);
 }
 
 Primitive describe_lrn(const Step& step, const Target& target) {
@@ -49,6 +55,7 @@ Primitive describe_lrn(const Step& step, const Target& target) {
 }  // namespace
 
 const Kernel kSoftmax = make_kernel<describe_softmax>("onednn.softmax");
+const Kernel kNormalize = make_kernel<describe_normalize>("onednn.normalize");
 const Kernel kLrn = make_kernel<describe_lrn>("onednn.lrn");
 
 }  // namespace tfc::onednn

@@ -68,8 +68,36 @@ Primitive describe_gradient(const Step& step, const Target& target) {
   return primitive;
 }
 
+/// oneDNN's reduction is fast only over the last dimensions, so an image's mean is a pooling.
+Primitive describe_reduce(const Step& step, const Target& target) {
+  const Operation& anchor = step.ops[0];
+  const auto* op = anchor.op.as<Reduce>();
+  expect(op != nullptr && step.ops.size() == 1 && step.is_all_float32());
+  const Tensor& operand = step.input(anchor, 0);
+  const Tensor& result = step.output(anchor);
+  const bool averages = op->reduction == Reduction::Mean;
+  expect((averages || op->reduction == Reduction::Sum) &&
+         operand.type.count() / result.type.count() <= kMostTerms);
+  const Shape& shape = operand.shape();
+  if (averages && shape.size() >= 4 && result.type.count() == shape.front() * shape.back() &&
+      result.shape().front() == shape.front() && result.shape().back() == shape.back()) {
+    Window whole;
+    for (const Int extent : std::span(shape).subspan(1, shape.size() - 2))
+      whole.push_back({.input = extent, .size = extent});
+    return of_one_operand(forward(PoolKind::Average, WindowDims(whole), false, operand, result),
+                          step, target);
+  }
+  expect(operand.is_plain() && result.is_plain() && !shape.empty());
+  return of_one_operand(
+      dnnl::reduction::primitive_desc(
+          engine(), averages ? dnnl::algorithm::reduction_mean : dnnl::algorithm::reduction_sum,
+          strided_descriptor(operand), strided_descriptor(result), 0, 0, thread_safe_attributes()),
+      step, target);
+}
+
 }  // namespace
 
+const Kernel kReduce = make_kernel<describe_reduce>("onednn.reduce");
 const Kernel kPool = make_kernel<describe_pool>("onednn.pool");
 const Kernel kPoolGradient = make_kernel<describe_gradient>("onednn.pool_gradient");
 

@@ -5,32 +5,33 @@ namespace {
 
 using dnnl::algorithm;
 
-void append_activation(const Elementwise& op, dnnl::post_ops& chain) {
-  using enum Function;
-  const auto append = [&](algorithm kind, float alpha = 0, float beta = 0) {
-    chain.append_eltwise(kind, alpha, beta);
-  };
-  switch (op.function) {
-    case Relu: return append(algorithm::eltwise_relu);
-    case Relu6: return append(algorithm::eltwise_clip, 0, 6);
-    case LeakyRelu: return append(algorithm::eltwise_relu, op.alpha);
-    case Elu: return append(algorithm::eltwise_elu, 1);
-    case Sigmoid: return append(algorithm::eltwise_logistic);
-    case Tanh: return append(algorithm::eltwise_tanh);
-    case Swish: return append(algorithm::eltwise_swish, 1);
-    case HardSwish: return append(algorithm::eltwise_hardswish, 1.0F / 6, 0.5F);
-    case Gelu: return append(algorithm::eltwise_gelu_erf);
-    case GeluTanh: return append(algorithm::eltwise_gelu_tanh);
-    default: throw Unsupported();
-  }
-}
-
 bool is_per_channel(const Tensor& operand, const Tensor& result) {
   return operand.is_plain() && operand.type.count() == result.shape().back() &&
          operand.shape().back() == result.shape().back();
 }
 
 }  // namespace
+
+Activation Activation::of(const Elementwise& op) {
+  using enum Function;
+  switch (op.function) {
+    case Relu: return {dnnl::algorithm::eltwise_relu};
+    case Relu6: return {dnnl::algorithm::eltwise_clip, 0, 6};
+    case LeakyRelu: return {dnnl::algorithm::eltwise_relu, op.alpha};
+    case Elu: return {dnnl::algorithm::eltwise_elu, 1};
+    case Sigmoid: return {dnnl::algorithm::eltwise_logistic};
+    case Tanh: return {dnnl::algorithm::eltwise_tanh};
+    case Swish: return {dnnl::algorithm::eltwise_swish, 1};
+    case HardSwish: return {dnnl::algorithm::eltwise_hardswish, 1.0F / 6, 0.5F};
+    case Gelu: return {dnnl::algorithm::eltwise_gelu_erf};
+    case GeluTanh: return {dnnl::algorithm::eltwise_gelu_tanh};
+    case Abs: return {dnnl::algorithm::eltwise_abs};
+    case Square: return {dnnl::algorithm::eltwise_square};
+    case Sqrt: return {dnnl::algorithm::eltwise_sqrt};
+    case Round: return {dnnl::algorithm::eltwise_round};
+    default: throw Unsupported();
+  }
+}
 
 PostOps::PostOps(const Step& step, const Stage& stage, Descriptor (*describe)(const Tensor&)) {
   const Tensor& result = step.tensors[stage.result()];
@@ -43,7 +44,8 @@ PostOps::PostOps(const Step& step, const Stage& stage, Descriptor (*describe)(co
     const Int previous = std::exchange(running, operation.outputs[0]);
     if (operation.inputs.size() == 1) {
       expect(operation.inputs[0] == previous);
-      append_activation(op, chain);
+      const auto [kind, alpha, beta] = Activation::of(op);
+      chain.append_eltwise(kind, alpha, beta);
       continue;
     }
     expect(op.function == Function::Add || op.function == Function::Mul);
@@ -52,7 +54,9 @@ PostOps::PostOps(const Step& step, const Stage& stage, Descriptor (*describe)(co
     const Tensor& operand = step.tensors[other];
     expect(operand.role != Role::kInternal);
     const bool per_channel = is_per_channel(operand, result);
-    if (&operation == stage.epilogue.data() && op.function == Function::Add && per_channel) {
+    const bool follows_product =
+        &operation == stage.epilogue.data() && !stage.anchor->op.is<Elementwise>();
+    if (follows_product && op.function == Function::Add && per_channel) {
       bias = stage.anchor->op.is<MatMul>()
                  ? describe(operand)
                  : strided_descriptor({.type = Type{DType::F32, {operand.type.count()}},

@@ -1,6 +1,7 @@
 #include "kernels/onednn/primitive.hpp"
 
 #include "kernels/cost.hpp"
+#include "kernels/onednn/openmp.hpp"
 
 namespace tfc::onednn {
 namespace {
@@ -17,6 +18,60 @@ struct Bindings {
 
 Descriptor argument_descriptor(const dnnl::primitive_desc_base& descriptor, int argument) {
   return descriptor.query_md(dnnl::query::exec_arg_md, argument);
+}
+
+Primitive describe_fast(Describe describe, const Step& step, const Target& target) {
+  expect(!step.has_empty_tensor());
+  Primitive primitive = describe(step, target);
+  // oneDNN falls back silently to reference code that is up to 100 times slower.
+  expect(!std::string_view(primitive.descriptor.impl_info_str()).contains("ref"));
+  return primitive;
+}
+
+Terms terms_of(const Primitive& primitive) {
+  return {.packing = primitive.packing, .detail = primitive.descriptor.impl_info_str()};
+}
+
+std::shared_ptr<void> bindings_for(const Primitive& primitive) noexcept {
+  try {
+    auto bindings = std::make_shared<Bindings>();
+    for (const auto& [argument, tensor] : primitive.arguments) {
+      const dnnl::memory& memory = bindings->memories.emplace_back(
+          argument_descriptor(primitive.descriptor, argument), engine(), nullptr);
+      bindings->arguments.push_back({.arg = argument, .memory = memory.get()});
+    }
+    return bindings;
+  } catch (const std::exception&) {
+    return nullptr;
+  }
+}
+
+Routine routine_of(Primitive primitive, Int threads) {
+  constexpr Int kScratch = -1;
+  const auto scratch_bytes = static_cast<Int>(primitive.descriptor.scratchpad_desc().get_size());
+  if (scratch_bytes > 0) primitive.arguments[DNNL_ARG_SCRATCHPAD] = kScratch;
+  const auto run = [threads, arguments = primitive.arguments,
+                    executable = dnnl::primitive(primitive.descriptor.get())](const Call& call) {
+    const OpenMpScope scope(threads);
+    if (scope.threads() < threads) {
+      return call.fault->report("OpenMP now grants {} of {} threads; load the plan again",
+                                scope.threads(), threads);
+    }
+    const auto& bindings = *static_cast<const Bindings*>(call.local);
+    auto memory = bindings.memories.begin();
+    for (const auto& [argument, tensor] : arguments) {
+      dnnl_memory_set_data_handle((memory++)->get(),
+                                  tensor == kScratch ? call.scratch : call.tensors[tensor]);
+    }
+    const dnnl_status_t status = dnnl_primitive_execute(executable.get(), bindings.stream.get(),
+                                                        static_cast<int>(bindings.arguments.size()),
+                                                        bindings.arguments.data());
+    if (status != dnnl_success) call.fault->report("oneDNN failed with status {}", status);
+  };
+  return {
+      .run = run, .threads = threads, .scratch_bytes = scratch_bytes, .make_local = [primitive] {
+        return bindings_for(primitive);
+      }};
 }
 
 }  // namespace
@@ -56,58 +111,46 @@ double product_cycles(const Step& step, Int channels, const Target& target) {
          vectors_per_channel;
 }
 
-std::optional<Offer> offer(Describe describe, const Step& step, const Target& target) {
-  if (step.has_empty_tensor()) return std::nullopt;
+Primitive of_one_operand(const dnnl::primitive_desc_base& descriptor, const Step& step,
+                         const Target& target) {
+  constexpr double kCyclesPerVector = 20;
+  return {.descriptor = descriptor,
+          .arguments = {{DNNL_ARG_SRC, step.ops[0].inputs[0]}, {DNNL_ARG_DST, step.result()}},
+          .cycles = kCyclesPerVector * step.flops() / static_cast<double>(target.lanes())};
+}
+
+std::vector<Offer> offers(Describe describe, const Step& step, const Target& target) noexcept {
   try {
-    Primitive primitive = describe(step, target);
-    const std::string detail = primitive.descriptor.impl_info_str();
-    // oneDNN falls back silently to reference code that is up to 100 times slower.
-    if (detail.contains("ref")) return std::nullopt;
-    const double slowdown = detail.contains("gemm:jit") ? 2 : 1;
+    const OpenMpScope scope(target.threads);
+    const Primitive primitive = describe_fast(describe, step, target);
+    // One thread or all: a team of another size would make OpenMP rebuild its pool.
+    Offer offer{terms_of(primitive), Config{.most_threads = kMaxThreads}};
+    const double slowdown = offer.detail.contains("gemm:jit") ? 2 : 1;
     const double cycles =
         slowdown * primitive.cycles + activation_cycles(step, target) + weight_cycles(step);
-    return Offer{.cost = kDispatchCycles + step_cost(cycles, target),
-                 .packing = std::move(primitive.packing),
-                 .detail = detail};
-  } catch (const Unsupported&) {
-    return std::nullopt;
-  } catch (const dnnl::error&) {
+    offer.cost = kDispatchCycles + step_cost(cycles, target);
+    return {offer};
+  } catch (const std::exception&) {
+    return {};
+  }
+}
+
+std::optional<Terms> terms(Describe describe, const Step& step, const Target& target) noexcept {
+  try {
+    const OpenMpScope scope(target.threads);
+    return terms_of(describe_fast(describe, step, target));
+  } catch (const std::exception&) {
     return std::nullopt;
   }
 }
 
-Routine prepare(Describe describe, const Step& step, const Target& target) {
-  constexpr Int kScratch = -1;
-  Primitive primitive = describe(step, target);
-  const auto scratch_bytes = static_cast<Int>(primitive.descriptor.scratchpad_desc().get_size());
-  if (scratch_bytes > 0) primitive.arguments[DNNL_ARG_SCRATCHPAD] = kScratch;
-
-  const auto make_local = [primitive] {
-    auto bindings = std::make_shared<Bindings>();
-    for (const auto& [argument, tensor] : primitive.arguments) {
-      const dnnl::memory& memory = bindings->memories.emplace_back(
-          argument_descriptor(primitive.descriptor, argument), engine(), nullptr);
-      bindings->arguments.push_back({.arg = argument, .memory = memory.get()});
-    }
-    return bindings;
-  };
-  const auto run = [arguments = primitive.arguments,
-                    executable = dnnl::primitive(primitive.descriptor.get())](const Call& call) {
-    const auto& bindings = *static_cast<const Bindings*>(call.local);
-    auto memory = bindings.memories.begin();
-    for (const auto& [argument, tensor] : arguments) {
-      (memory++)->set_data_handle(tensor == kScratch ? call.scratch : call.tensors[tensor]);
-    }
-    dnnl::error::wrap_c_api(dnnl_primitive_execute(executable.get(), bindings.stream.get(),
-                                                   static_cast<int>(bindings.arguments.size()),
-                                                   bindings.arguments.data()),
-                            "oneDNN could not run a primitive");
-  };
-  return {.run = run,
-          .threads = target.threads,
-          .runs_onednn = true,
-          .scratch_bytes = scratch_bytes,
-          .make_local = make_local};
+Routine prepare(Describe describe, const Step& step, const Target& target) noexcept {
+  try {
+    const OpenMpScope scope(target.threads);
+    return routine_of(describe(step, target), scope.threads());
+  } catch (const std::exception&) {
+    return {};
+  }
 }
 
 }  // namespace tfc::onednn

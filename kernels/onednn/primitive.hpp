@@ -23,7 +23,15 @@ struct Primitive {
   void bind_weights(int argument, const Step& step, Int tensor, const Ints& order);
 };
 
-/// A stage's epilogue as a bias and post-ops.
+struct Activation {
+  dnnl::algorithm algorithm;
+  float alpha = 0;
+  float beta = 0;
+
+  static Activation of(const Elementwise& op);
+};
+
+/// A stage's epilogue as post-ops, and as a bias where its anchor is a product.
 struct PostOps {
   Descriptor bias;
   dnnl::primitive_attr attributes = thread_safe_attributes();
@@ -32,19 +40,34 @@ struct PostOps {
   PostOps(const Step& step, const Stage& stage, Descriptor (*describe)(const Tensor&));
 };
 
+/// Beyond these, oneDNN's sums in float drift too far.
+inline constexpr Int kMostTerms = Int{1} << 14;
+
+/// A primitive that makes the step's result from its first operand.
+Primitive of_one_operand(const dnnl::primitive_desc_base& descriptor, const Step& step,
+                         const Target& target);
+
 /// Cycles for a convolution or a matrix product whose vectors run along `channels`.
 double product_cycles(const Step& step, Int channels, const Target& target);
 
 using Describe = Primitive (*)(const Step&, const Target&);
-std::optional<Offer> offer(Describe describe, const Step& step, const Target& target);
-Routine prepare(Describe describe, const Step& step, const Target& target);
+
+// The functions of a Kernel. They let no exception out of the library.
+std::vector<Offer> offers(Describe describe, const Step& step, const Target& target) noexcept;
+std::optional<Terms> terms(Describe describe, const Step& step, const Target& target) noexcept;
+Routine prepare(Describe describe, const Step& step, const Target& target) noexcept;
 
 template <Describe kDescribe>
 constexpr Kernel make_kernel(std::string_view name) noexcept {
   return {.name = name,
-          .offer = [](const Step& step,
-                      const Target& target) { return offer(kDescribe, step, target); },
-          .prepare = [](const Step& step,
+          .offers = [](const Step& step,
+                       const Target& target) { return offers(kDescribe, step, target); },
+          .terms =
+              [](const Step& step, const Ints& settings, const Isa& isa, Int threads) {
+                return settings.empty() ? terms(kDescribe, step, {.isa = isa, .threads = threads})
+                                        : std::nullopt;
+              },
+          .prepare = [](const Step& step, const Ints& /*settings*/,
                         const Target& target) { return prepare(kDescribe, step, target); }};
 }
 

@@ -3,12 +3,23 @@
 #include "kernels/portable/functions.hpp"
 #include "kernels/portable/portable.hpp"
 #include "kernels/threads/parallel.hpp"
-#include "support/failure.hpp"
 
 namespace tfc::portable {
 namespace {
 
 constexpr Int kChunk = 256;
+
+/// Empty if the op has a value for all these second operands.
+template <class T>
+std::string_view why_undefined(const Elementwise& op, std::span<const T> seconds) {
+  using enum Function;
+  if (std::is_floating_point_v<T>) return {};
+  const bool divides = std::ranges::contains(std::array{Div, FloorDiv, Mod, FloorMod}, op.function);
+  if (divides && std::ranges::contains(seconds, T{0})) return "integer division by zero";
+  if (op.function == Pow && std::ranges::min(seconds) < T{0})
+    return "an integer is raised to a negative power";
+  return {};
+}
 
 template <class T>
 Routine prepare_as(const Elementwise& op, Tensors tensors, Int threads) {
@@ -28,13 +39,17 @@ Routine prepare_as(const Elementwise& op, Tensors tensors, Int threads) {
                                            columns.extent, buffers[i].data());
     }
     std::fill(operands.begin() + arity, operands.end(), operands[0]);
+    if (const std::string_view why =
+            why_undefined<T>(op, {operands[1], static_cast<std::size_t>(columns.extent)});
+        !why.empty())
+      return call.fault->report(why);
     apply(op, operands, columns.extent, buffers[0].data());
     converters[0].store(call.tensors[arity], at[0], columns.strides[0], columns.extent,
                         buffers[0].data());
   };
   auto run =
       [=, sheets = sheets_of(loop_nests(tensors.back().shape(), walks), kChunk)](const Call& call) {
-        parallel(threads, [&](Int thread) {
+        parallel(call, threads, [&](Int thread) {
           for (const Sheet& sheet : sheets) {
             sheet.for_each_run(share_of(sheet.row_count(), threads, thread),
                                [&](const Offsets& at, Int rows) {
@@ -57,7 +72,7 @@ Routine prepare(const Elementwise& op, Tensors tensors, Int threads) {
 
 Routine prepare(const Check& op, Tensors /*tensors*/, Int /*threads*/) {
   return {.run = [message = op.message](const Call& call) {
-    if (*call.tensors[0] == std::byte{0}) fail(Cause::kBadData, "{}", message);
+    if (*call.tensors[0] == std::byte{0}) call.fault->report_text(message);
   }};
 }
 

@@ -79,13 +79,11 @@ std::uint64_t bits(std::integral auto value) { return static_cast<std::uint64_t>
 
 template <std::integral T>
 T quotient(T x, T y) {
-  if (y == 0) fail(Cause::kBadData, "integer division by zero");
   return is_negative(y) && y == T(-1) ? -x : x / y;
 }
 
 template <std::integral T>
 T power(T base, T exponent) {
-  if (is_negative(exponent)) fail(Cause::kBadData, "an integer is raised to a negative power");
   T result = 1;
   for (; exponent != 0; exponent /= 2, base *= base) result *= exponent % 2 == 1 ? base : 1;
   return result;

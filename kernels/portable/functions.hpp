@@ -7,7 +7,8 @@
 
 namespace tfc::portable {
 
-/// results[i] = op(operands[0][i], ...) for i below `count`, in a compute type.
+/// results[i] = op(operands[0][i], ...) for i below `count`, in a compute type. An integer divisor
+/// must not be zero, nor an integer exponent negative.
 template <class T>
 void apply(const Elementwise& op, const std::array<const T*, 3>& operands, Int count, T* results);
 

@@ -4,7 +4,6 @@
 
 #include "kernels/copier.hpp"
 #include "kernels/portable/rows.hpp"
-#include "support/failure.hpp"
 
 namespace tfc::portable {
 namespace {
@@ -21,7 +20,7 @@ Move make_move(Tensors tensors, Int source, const Shape& shape, const Walk& to, 
 
 Routine routine_of(std::vector<Move> moves, Int threads) {
   auto run = [threads, moves = std::move(moves)](const Call& call) {
-    parallel(threads, [&](Int thread) {
+    parallel(call, threads, [&](Int thread) {
       for (const auto& [copier, source] : moves) {
         copier.run(call.tensors.back(), call.tensors[source], thread, threads);
       }
@@ -184,9 +183,8 @@ Routine prepare(const Gather& op, Tensors tensors, Int threads) {
         const Int at = offset_of(indices, indices.type.rank(),
                                  slab / (outer / batches) * picks + item % picks);
         const Int index = *converter.read(call.tensors[1], at, 1, 1, buffers[0]);
-        if (index < 0 || index >= extent) {
-          fail(Cause::kBadData, "index {} is not in [0, {})", index, extent);
-        }
+        if (index < 0 || index >= extent)
+          return call.fault->report("index {} is not in [0, {})", index, extent);
         copier.run(
             call.tensors[2] + element * offset_of(result, result.type.rank() - trailing, item),
             call.tensors[0] + element * offset_of(table, axis + 1, slab * extent + index));

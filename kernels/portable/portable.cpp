@@ -38,22 +38,37 @@ double cycles_of(const Operation& operation, const Step& step, const Target& tar
                                             step.types(operation.outputs));
 }
 
-std::optional<Offer> offer(const Step& step, const Target& target) {
+/// The ops run one by one, so only the last can meet an input that the result has overwritten.
+Ints overwritable_inputs(const Step& step) {
+  if (!step.has_one_output()) return {};
+  const auto& [op, operands, results] = step.ops.back();
+  Ints inputs = step.with_role(Role::kInput);
+  const bool reads_before_it_writes =
+      op.is<Elementwise>() || op.is<Copy>() || op.is<Softmax>() || op.is<Normalize>();
+  if (reads_before_it_writes) return inputs;
+  const auto still_needed = std::span(operands).subspan(op.is<Scatter>() ? 1 : 0);
+  std::erase_if(inputs, [&](Int input) { return std::ranges::contains(still_needed, input); });
+  return inputs;
+}
+
+std::optional<Terms> terms(const Step& step, const Ints& settings, const Isa& /*isa*/,
+                           Int /*threads*/) {
+  if (!settings.empty()) return std::nullopt;
+  return Terms{.in_place = overwritable_inputs(step)};
+}
+
+std::vector<Offer> offers(const Step& step, const Target& target) {
   Offer offer;
+  offer.in_place = overwritable_inputs(step);
   for (const Operation& operation : step.ops) {
-    offer.cost += step_cost(cycles_of(operation, step, target), target);
+    const Work work{cycles_of(operation, step, target)};
+    offer.cost += work.cost(target);
+    offer.config.most_threads = std::max(offer.config.most_threads, work.most_threads());
   }
-  if (Stages(step).stages.empty() && step.has_one_output()) {
-    // One step per chain, though its ops run one by one.
+  // One step per chain, though its ops run one by one.
+  if (Stages(step).stages.empty() && step.has_one_output())
     offer.cost -= static_cast<double>(step.ops.size() - 1);
-    offer.in_place = step.with_role(Role::kInput);
-  }
-  if (const auto& [op, inputs, outputs] = step.ops[0];
-      step.ops.size() == 1 && (op.is<Scatter>() || op.is<Copy>())) {
-    const bool is_read_once = std::ranges::count(inputs, inputs[0]) == 1;
-    if (is_read_once && step.tensors[inputs[0]].role == Role::kInput) offer.in_place = {inputs[0]};
-  }
-  return offer;
+  return {offer};
 }
 
 struct Part {
@@ -61,7 +76,7 @@ struct Part {
   Ints tensors;
 };
 
-Routine prepare_all(const Step& step, const Target& target) {
+Routine prepare_all(const Step& step, const Ints& /*settings*/, const Target& target) {
   Routine whole;
   Ints internal_offsets(step.tensors.size(), -1);
   Int internal_bytes = 0;
@@ -78,7 +93,8 @@ Routine prepare_all(const Step& step, const Target& target) {
     part.tensors.append_range(operation.outputs);
     std::vector<Tensor> tensors;
     for (const Int index : part.tensors) tensors.push_back(step.tensors[index]);
-    const Int threads = threads_for(cycles_of(operation, step, target), target);
+    const Int threads =
+        std::min(target.threads, Work{cycles_of(operation, step, target)}.most_threads());
     part.routine =
         visit_op(operation.op, [&](const auto& op) { return prepare(op, tensors, threads); });
     whole.threads = std::max(whole.threads, part.routine.threads);
@@ -97,7 +113,8 @@ Routine prepare_all(const Step& step, const Target& target) {
         const Int offset = internal_offsets[index];
         return offset < 0 ? call.tensors[index] : call.scratch + offset;
       });
-      routine.run({.tensors = {addresses, tensors.size()}, .scratch = call.scratch + own_offset});
+      routine.run(call.with({addresses, tensors.size()}, call.scratch + own_offset));
+      if (call.fault->has_occurred()) return;
     }
   };
   return whole;
@@ -109,6 +126,12 @@ Routine prepare(const Repeat& /*op*/, Tensors /*tensors*/, Int /*threads*/) {
   fail("a loop is not a kernel's work");
 }
 
-const Kernel kKernel{.name = "portable", .offer = offer, .prepare = prepare_all};
-
 }  // namespace tfc::portable
+
+const tfc::Kernel& tfc::portable_kernel() {
+  static constexpr Kernel kKernel{.name = "portable",
+                                  .offers = portable::offers,
+                                  .terms = portable::terms,
+                                  .prepare = portable::prepare_all};
+  return kKernel;
+}

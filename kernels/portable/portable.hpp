@@ -6,8 +6,6 @@
 
 namespace tfc::portable {
 
-extern const Kernel kKernel;
-
 /// The tensors of one op. A routine's `Call` has them in the same order.
 using Tensors = std::span<const Tensor>;
 

@@ -84,7 +84,7 @@ Routine routine_of_items(Int threads, Int items, const std::array<Int, kBuffers>
     bytes += round_up(lengths[i] * Int{sizeof(T)}, kAlignment);
   }
   auto run = [=, body = std::move(body)](const Call& call) {
-    parallel_for(threads, items, [&](Interval share, Int thread) {
+    parallel_for(call, threads, items, [&](Interval share, Int thread) {
       std::array<T*, kBuffers> buffers{};
       for (std::size_t i = 0; i < kBuffers; ++i) {
         buffers[i] = reinterpret_cast<T*>(call.scratch + thread * bytes + offsets[i]);

@@ -2,7 +2,6 @@
 
 #include "kernels/copier.hpp"
 #include "kernels/portable/rows.hpp"
-#include "support/failure.hpp"
 
 namespace tfc::portable {
 namespace {
@@ -37,9 +36,8 @@ Routine scatter(const Scatter& op, Tensors tensors) {
           Int index = 0;
           indices.load(call.tensors[1], places.offset(0, row), 1, 1, &index);
           if (index < 0 && op.skips_negative) continue;
-          if (index < 0 || index >= result.count()) {
-            fail(Cause::kBadData, "index {} is not in [0, {})", index, result.count());
-          }
+          if (index < 0 || index >= result.count())
+            return call.fault->report("index {} is not in [0, {})", index, result.count());
           const T* values = rows.read(call, row, buffers[0]);
           if (op.update != Update::Replace) {
             const T* old = result.read(call, index, buffers[1]);

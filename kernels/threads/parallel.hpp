@@ -1,56 +1,31 @@
-// The one way in which kernels use threads.
+// The ways in which kernels use threads. On one thread they leave the call's team alone.
 #pragma once
 
-#include "support/integers.hpp"
+#include "kernels/routine.hpp"
+#include "kernels/threads/team.hpp"
 
 namespace tfc {
 
-using ThreadBody = void (*)(const void* closure, Int thread);
-void run_on_threads(Int threads, ThreadBody body, const void* closure);
-
-/// Calls `body(thread)` for each thread below `threads`. It allocates nothing, and passes on an
-/// exception of any call.
+/// Calls `body(thread)` for each thread below `threads`. See `Team::run`.
 template <class Body>
-void parallel(Int threads, const Body& body) {
-  if (threads == 1) {
-    body(Int{0});
-    return;
-  }
-  run_on_threads(
-      threads,
-      [](const void* closure, Int thread) { (*static_cast<const Body*>(closure))(thread); }, &body);
+void parallel(const Call& call, Int threads, const Body& body) {
+  if (threads == 1) return body(Int{0});
+  call.team->run(threads, body);
 }
 
 /// Calls `body(items, thread)` with an equal share of `count` items for each thread.
 template <class Body>
-void parallel_for(Int threads, Int count, const Body& body) {
-  parallel(threads, [&](Int thread) { body(share_of(count, threads, thread), thread); });
+void parallel_for(const Call& call, Int threads, Int count, const Body& body) {
+  parallel(call, threads, [&](Int thread) { body(share_of(count, threads, thread), thread); });
 }
 
-/// While it lives, oneDNN plans for and runs on `threads` threads when called from this one.
-class ThreadCountScope {
- public:
-  explicit ThreadCountScope(Int threads);
-  ~ThreadCountScope();
-  ThreadCountScope(const ThreadCountScope&) = delete;
-  ThreadCountScope& operator=(const ThreadCountScope&) = delete;
-
- private:
-  int previous_;
-};
-
-/// While it lives, this thread treats denormals as zero, as TensorFlow's threads do; they cost up
-/// to twenty times the time. `parallel` passes that on by itself, but oneDNN does not, so the other
-/// threads of a team of `onednn_threads` are set too.
-class FlushDenormalsScope {
- public:
-  explicit FlushDenormalsScope(Int onednn_threads);
-  ~FlushDenormalsScope();
-  FlushDenormalsScope(const FlushDenormalsScope&) = delete;
-  FlushDenormalsScope& operator=(const FlushDenormalsScope&) = delete;
-
- private:
-  Int threads_;
-};
+/// Calls `body(queue, thread)` for each thread, with one queue of `count` items for them all.
+template <class Body>
+void parallel_queue(const Call& call, Int threads, Int count, Int least_taken, const Body& body) {
+  WorkQueue::Share alone{};
+  WorkQueue queue(threads == 1 ? std::span(&alone, 1) : call.team->shares().first(threads), count,
+                  least_taken);
+  parallel(call, threads, [&](Int thread) { body(queue, thread); });
+}
 
 }  // namespace tfc

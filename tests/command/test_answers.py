@@ -13,6 +13,7 @@ FLAGS = [
     "--layout blocked",
     "--layout blocked --isa avx2",
     "--tune",
+    "--onednn always",
 ]
 
 

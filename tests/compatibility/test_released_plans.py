@@ -1,5 +1,8 @@
 """Plans and schemas of released formats. The files in format*/ never change."""
 
+import json
+import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -8,20 +11,99 @@ import pytest
 
 HERE = Path(__file__).parent
 PLANS = sorted(HERE.glob("format*/*.plan"))
+ONEDNN_PLANS = [plan for plan in PLANS if b"onednn." in plan.read_bytes()]
 HAS_AVX512 = "avx512vl" in Path("/proc/cpuinfo").read_text()
 
+unsanitized = pytest.mark.skipif(
+    "TFC_SANITIZED" in os.environ, reason="the sanitizer has its own malloc, pages and frames"
+)
 
-@pytest.mark.parametrize("threads", [1, 2, 8])
-@pytest.mark.parametrize("plan", PLANS, ids=lambda plan: f"{plan.parent.name}/{plan.stem}")
-def test_a_released_plan_gives_tensorflows_answers(tfc, plan, threads):
-    if tfc.json("inspect", plan)["isa"] == "avx512" and not HAS_AVX512:
+
+def each_of(plans):
+    return pytest.mark.parametrize(
+        "plan", plans, ids=lambda path: f"{path.parent.name}/{path.stem}"
+    )
+
+
+def kept_arrays(tfc, plan):
+    """The plan's inputs, in its order, and TensorFlow's answers."""
+    facts = tfc.json("inspect", plan)
+    if facts["isa"] == "avx512" and not HAS_AVX512:
         pytest.skip("needs AVX-512")
     arrays = np.load(plan.with_suffix(".npz"))
     inputs, answers = (
-        {key.removeprefix(kind): arrays[key] for key in arrays if key.startswith(kind)}
+        {
+            key.removeprefix(kind).removesuffix(":0"): arrays[key]
+            for key in arrays
+            if key.startswith(kind)
+        }
         for kind in ("input ", "output ")
     )
-    tfc.check_answers(inputs, answers, "--threads", threads, plan=plan)
+    return {port["name"]: inputs[port["name"]] for port in facts["inputs"]}, answers
+
+
+def probe(tfc, plan, threads, mode, inputs):
+    files = [tfc.folder / f"{number}.bin" for number in range(len(inputs))]
+    for file, array in zip(files, inputs.values(), strict=True):
+        array.tofile(file)
+    command = [tfc.build / "tests/probe", plan, str(threads), mode, *files]
+    return json.loads(subprocess.check_output(command))
+
+
+@pytest.mark.parametrize("threads", [1, 2, 8])
+@each_of(PLANS)
+def test_a_released_plan_gives_tensorflows_answers(tfc, plan, threads):
+    tfc.check_answers(*kept_arrays(tfc, plan), "--threads", threads, plan=plan)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    ["OMP_THREAD_LIMIT=1", "OMP_THREAD_LIMIT=3", "OMP_DYNAMIC=true", "OMP_MAX_ACTIVE_LEVELS=0"],
+)
+@each_of(ONEDNN_PLANS)
+def test_when_openmp_grants_fewer_threads(tfc, plan, setting, monkeypatch):
+    monkeypatch.setenv(*setting.split("="))
+    tfc.check_answers(*kept_arrays(tfc, plan), "--threads", 8, plan=plan)
+
+
+@each_of(ONEDNN_PLANS)
+def test_without_the_onednn_back_end(tfc, plan, monkeypatch):
+    (tfc.folder / "tools").mkdir()
+    shutil.copy(tfc.build / "tools/tfc", tfc.folder / "tools")
+    monkeypatch.setattr("command_line.BUILD", tfc.folder)
+    tfc.check_answers(*kept_arrays(tfc, plan), plan=plan)
+    inputs = [
+        f"--input={name}=in{number}.npy" for number, name in enumerate(kept_arrays(tfc, plan)[0])
+    ]
+    note = tfc.call("run", plan, *inputs).stderr
+    assert "put libtfc_onednn.so.1 beside libruntime" in note
+
+
+@unsanitized
+@pytest.mark.parametrize("threads", [1, 2])
+@each_of(PLANS)
+def test_real_time(tfc, plan, threads):
+    counts = probe(tfc, plan, threads, "real-time", kept_arrays(tfc, plan)[0])
+    assert counts == {"status": 0, "allocations": 0, "locks": 0, "faults": 0}
+
+
+@unsanitized
+def test_real_time_when_the_model_refuses_its_data(tfc):
+    plan = HERE / "format1/resource_variables.plan"
+    inputs = kept_arrays(tfc, plan)[0]
+    counts = probe(tfc, plan, 1, "real-time", inputs | {"rows": inputs["rows"] + 99})
+    assert counts == {"status": 6, "allocations": 0, "locks": 0, "faults": 0}
+
+
+@unsanitized
+@pytest.mark.parametrize("threads", [1, 2])
+@each_of(PLANS)
+def test_a_stack_of_32_kilobytes(tfc, plan, threads):
+    counts = probe(tfc, plan, threads, "small-stack", kept_arrays(tfc, plan)[0])
+    assert counts["status"] == 0
+    # Outside real time, the probe sees what that promise rules out.
+    assert counts["faults"] > 0
+    assert (counts["allocations"] > 0) == (plan in ONEDNN_PLANS)
 
 
 def test_a_cpu_without_the_plans_isa_gets_the_remedy(tfc):

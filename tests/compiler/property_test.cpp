@@ -27,9 +27,10 @@ TEST(Property, OptimizedPlansGiveTheValuesOfPlainOnes) {
       SCOPED_TRACE(testing::Message()
                    << "seed " << seed << ", layout " << static_cast<int>(layout) << "\n"
                    << to_string(g.graph()));
-      const CompileOptions options{
-          .target = host_target(host_isas()[seed % host_isas().size()], 1 + seed % 3),
-          .layout = layout};
+      CompileOptions options =
+          options_for(host_isas()[seed % host_isas().size()], 1 + seed % 3,
+                      seed % 5 == 4 ? OnednnPolicy::kAlways : OnednnPolicy::kAuto);
+      options.layout = layout;
       EXPECT_NO_THROW(EXPECT_LT(g.error_of(g.compiled(options)), 1e-4));
     }
   }

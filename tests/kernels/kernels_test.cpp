@@ -3,7 +3,8 @@
 
 #include <gtest/gtest.h>
 
-#include <set>
+#include <map>
+#include <thread>
 
 #include "compiler/layout/forms.hpp"
 #include "support/failure.hpp"
@@ -41,7 +42,16 @@ std::vector<Step> in_several_layouts(const Step& plain, Int block) {
   return steps;
 }
 
-class Kernels : public testing::Test {
+/// A pool that starts a thread for each task, and notes the most in `most_threads`.
+void run_on_new_threads(void* most_threads, std::size_t count, void (*task)(void*, std::size_t),
+                        void* argument) {
+  std::vector<std::jthread> threads;
+  for (std::size_t index = 0; index < count; ++index) threads.emplace_back(task, argument, index);
+  Int& most = *static_cast<Int*>(most_threads);
+  most = std::max(most, std::ssize(threads));
+}
+
+class FastKernels : public testing::Test {
  protected:
   /// Checks every kernel that offers to run what `build` makes.
   void check(const Build& build) {
@@ -52,14 +62,21 @@ class Kernels : public testing::Test {
       // Thread counts take turns, and 3 divides no size evenly.
       const Target target = host_target(isa, 1 + checks_++ % 3);
       for (const Step& step : in_several_layouts(plain, target.lanes())) {
-        for (const Choice& choice : choices_for(step, target))
+        for (Choice& choice : choices_for(step, target, kernels_)) {
+          // Steps this small would not be worth a second thread.
+          choice.offer.config.most_threads = target.threads;
           compare(step, choice, target, oracle);
+        }
       }
     }
   }
 
   void expect_checked(std::initializer_list<std::string> kernels) const {
-    for (const std::string& kernel : kernels) EXPECT_TRUE(checked_.contains(kernel)) << kernel;
+    for (const std::string& kernel : kernels) {
+      ASSERT_TRUE(most_threads_.contains(kernel)) << kernel;
+      // oneDNN's threads are OpenMP's, which the guest's tests count.
+      EXPECT_EQ(most_threads_.at(kernel), is_onednn(kernel) ? 0 : 3) << kernel;
+    }
   }
 
  private:
@@ -69,16 +86,43 @@ class Kernels : public testing::Test {
                              name_of(target.isa), target.threads);
     for (const Tensor& tensor : step.tensors)
       where += " " + to_string(tensor.shape()) + " " + layout_name(tensor.shape(), tensor.layout);
-    const StepTrial trial(step, choice, target);
+    const ThreadPool pool{run_on_new_threads, &most_threads_[std::string(choice.kernel->name)]};
+    StepTrial trial(step, choice, target, pool);
     trial.run();
     ASSERT_TRUE(trial.stayed_in_bounds()) << where;
     for (const Int output : step.with_role(Role::kOutput)) {
       ASSERT_LT(relative_error(trial.output(output), oracle.output(output), 1), 3e-5) << where;
     }
-    checked_.emplace(choice.kernel->name);
+    check_terms(step, choice, target, where);
+
+    const Tensor& result = step.tensors[step.result()];
+    for (const Int input : choice.offer.in_place) {
+      if (step.tensors[input].type != result.type || step.tensors[input].layout != result.layout)
+        continue;
+      trial.overwrite(input);
+      trial.run();
+      ASSERT_LT(relative_error(trial.output(step.result()), oracle.output(step.result()), 1), 3e-5)
+          << "in place, " << where;
+      break;
+    }
   }
 
-  std::set<std::string> checked_;
+  /// A plan's step must find its kernel willing on any machine, and the portable kernel too.
+  static void check_terms(const Step& step, const Choice& choice, Target target,
+                          const std::string& where) {
+    target.l1_bytes = target.l2_bytes = 1024;
+    const auto elsewhere = offer_for(*choice.kernel, step, choice.offer.config, target);
+    ASSERT_TRUE(elsewhere && elsewhere->packing == choice.offer.packing &&
+                elsewhere->in_place == choice.offer.in_place)
+        << where;
+    ASSERT_TRUE(offer_of(*choice.kernel, step, target)) << where;
+    ASSERT_TRUE(std::ranges::includes(offer_of(portable_kernel(), step, target)->in_place,
+                                      choice.offer.in_place))
+        << where;
+  }
+
+  Kernels kernels_ = kernel_table(OnednnPolicy::kAlways);
+  std::map<std::string, Int> most_threads_;
   Int checks_ = 0;
 };
 
@@ -86,7 +130,7 @@ Expr with_epilogue(TestGraph& g, Expr y) {
   return apply(Relu, {y + g.weights({y.shape().back()}) + g.input(y.shape())});
 }
 
-TEST_F(Kernels, Pointwise) {
+TEST_F(FastKernels, Pointwise) {
   for (const Int channels : kChannels) {
     for (const Int width : kWidths) {
       check([&](TestGraph& g) {
@@ -103,7 +147,7 @@ TEST_F(Kernels, Pointwise) {
   expect_checked({"jit.matmul", "jit.window", "onednn.convolution"});
 }
 
-TEST_F(Kernels, MatMul) {
+TEST_F(FastKernels, MatMul) {
   for (const Int columns : kChannels) {
     for (const Int rows : kWidths) {
       check([&](TestGraph& g) {
@@ -123,7 +167,7 @@ TEST_F(Kernels, MatMul) {
   expect_checked({"jit.matmul", "onednn.matmul"});
 }
 
-TEST_F(Kernels, DenseWindows) {
+TEST_F(FastKernels, DenseWindows) {
   for (const Int channels : kChannels) {
     for (const Int width : kWidths) {
       check([&](TestGraph& g) {
@@ -156,7 +200,7 @@ TEST_F(Kernels, DenseWindows) {
   expect_checked({"jit.window", "jit.winograd2", "jit.winograd4", "onednn.convolution"});
 }
 
-TEST_F(Kernels, ChannelwiseWindows) {
+TEST_F(FastKernels, ChannelwiseWindows) {
   for (const Int channels : kChannels) {
     for (const Int width : {1, 15, 16, 17, 50}) {
       const Shape image = {2, 4, width, channels};
@@ -174,10 +218,10 @@ TEST_F(Kernels, ChannelwiseWindows) {
       return Exprs{reduce(g.input({2, 5, 3, 3 * channels}), Reduction::Mean, {1, 2})};
     });
   }
-  expect_checked({"jit.window", "jit.reduce", "onednn.pool"});
+  expect_checked({"jit.window", "jit.reduce", "onednn.pool", "onednn.reduce"});
 }
 
-TEST_F(Kernels, DepthFirst) {
+TEST_F(FastKernels, DepthFirst) {
   for (const Int channels : kChannels) {
     for (const Int stride : {1, 2, 3}) {
       check([&](TestGraph& g) {
@@ -194,7 +238,7 @@ TEST_F(Kernels, DepthFirst) {
   expect_checked({"jit.depth_first"});
 }
 
-TEST_F(Kernels, Gradients) {
+TEST_F(FastKernels, Gradients) {
   for (const Int channels : kChannels) {
     for (const Int stride : {1, 2, 3}) {
       const Shape image = {2, 5, 17, channels};
@@ -238,10 +282,12 @@ TEST_F(Kernels, Gradients) {
                   "onednn.pool_gradient"});
 }
 
-TEST_F(Kernels, Rows) {
+TEST_F(FastKernels, Rows) {
   for (const Int length : {1, 7, 8, 16, 17, 128, 129, 300}) {
     const Shape shape = {2, 3, 5, length};
     check([&](TestGraph& g) { return Exprs{make(Softmax{}, {g.input(shape) * g.weights({1})})}; });
+    check([&](TestGraph& g) { return Exprs{make(Softmax{}, {g.input(shape)})}; });
+    check([&](TestGraph& g) { return Exprs{make(Normalize{.epsilon = 0.01F}, {g.input(shape)})}; });
     check([&](TestGraph& g) { return Exprs{make(Softmax{.log = true}, {g.input(shape)})}; });
     check([&](TestGraph& g) {
       return Exprs{
@@ -264,10 +310,11 @@ TEST_F(Kernels, Rows) {
         make(MatMul{}, {make(Softmax{}, {make(MatMul{}, {g.input({300, 2}), g.input({2, 2000})})}),
                         g.weights({2000, 3})})};
   });
-  expect_checked({"jit.normalization", "jit.attention", "onednn.softmax", "onednn.lrn"});
+  expect_checked(
+      {"jit.normalization", "jit.attention", "onednn.softmax", "onednn.lrn", "onednn.normalize"});
 }
 
-TEST_F(Kernels, Elementwise) {
+TEST_F(FastKernels, Elementwise) {
   for (const Function function :
        {Neg, Abs, Square, Floor, Ceil, Round, Exp, Tanh, Relu, Relu6, Elu, Selu, Sigmoid, Softplus,
         Softsign, Swish, HardSwish, Gelu, GeluTanh}) {
@@ -276,6 +323,10 @@ TEST_F(Kernels, Elementwise) {
     });
   }
   for (const Int channels : kChannels) {
+    check([&](TestGraph& g) { return Exprs{apply(Tanh, {g.input({2, 3, 5, channels})})}; });
+    check([&](TestGraph& g) {
+      return Exprs{with_epilogue(g, g.weights({channels}) * g.input({2, 3, 5, channels}))};
+    });
     check([&](TestGraph& g) {
       const Expr x = g.input({2, 3, 5, channels});
       const Expr y = g.input({2, 3, 5, 1});
@@ -283,7 +334,7 @@ TEST_F(Kernels, Elementwise) {
                           minimum(x, y) - cast(equal(x, x), DType::F32))};
     });
   }
-  expect_checked({"jit.elementwise"});
+  expect_checked({"jit.elementwise", "onednn.elementwise"});
 }
 
 }  // namespace

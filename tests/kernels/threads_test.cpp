@@ -2,18 +2,24 @@
 
 #include <algorithm>
 #include <atomic>
+#include <latch>
 #include <limits>
 #include <stdexcept>
 #include <vector>
 
-#include "kernels/threads/parallel.hpp"
-#include "kernels/threads/work_queue.hpp"
+#include "kernels/threads/control_word.hpp"
+#include "kernels/threads/team.hpp"
 
 namespace tfc {
 namespace {
 
+Int count_of_ones(const std::vector<std::atomic<int>>& counts) {
+  return std::ranges::count(counts, 1, [](const std::atomic<int>& count) { return count.load(); });
+}
+
 TEST(WorkQueue, OneThreadTakesOverAllThatTheOthersLeave) {
-  WorkQueue queue(3, 100);
+  std::array<WorkQueue::Share, 3> shares{};
+  WorkQueue queue(shares, 100);
   std::vector<int> taken(100);
   while (const std::optional<Int> item = queue.next(1)) ++taken.at(*item);
   EXPECT_EQ(taken, std::vector(100, 1));
@@ -21,35 +27,47 @@ TEST(WorkQueue, OneThreadTakesOverAllThatTheOthersLeave) {
 
 TEST(WorkQueue, EachItemIsTakenOnce) {
   constexpr Int kItems = 200'000;
-  WorkQueue queue(4, kItems, 3);
+  Team team(4);
+  WorkQueue queue(team.shares(), kItems, 3);
   std::vector<std::atomic<int>> taken(kItems);
-  parallel(4, [&](Int thread) {
+  team.run(4, [&](Int thread) {
     while (const std::optional<Int> item = queue.next(thread)) ++taken.at(*item);
   });
-  EXPECT_EQ(
-      std::ranges::count(taken, 1, [](const std::atomic<int>& times) { return times.load(); }),
-      kItems);
+  EXPECT_EQ(count_of_ones(taken), kItems);
 }
 
-TEST(Parallel, PassesOnAnException) {
+TEST(Team, MakesEachCallOnceWhoeverClaimsIt) {
+  Team team(5);
+  for (Int round = 0; round < 20'000; ++round) {
+    std::vector<std::atomic<int>> calls(1 + round % 5);
+    team.run(std::ssize(calls), [&](Int thread) { ++calls.at(thread); });
+    ASSERT_EQ(count_of_ones(calls), std::ssize(calls));
+  }
+}
+
+TEST(Team, PassesOnAnException) {
   const auto body = [](Int thread) {
     if (thread == 2) throw std::runtime_error("refused");
   };
-  EXPECT_THROW(parallel(3, body), std::runtime_error);
+  EXPECT_THROW(Team(3).run(3, body), std::runtime_error);
 }
 
-TEST(Parallel, FlushesDenormalsOnlyWithinTheScope) {
-  const auto flushing_threads = [] {
+TEST(Team, FlushesDenormalsOnlyWhileItsCallerDoes) {
+  Team team(2);
+  const auto flushing_threads = [&] {
     std::atomic<int> count = 0;
-    parallel(2, [&](Int /*thread*/) {
+    // It holds the caller, so that the other call is the worker's.
+    std::latch both(2);
+    team.run(2, [&](Int /*thread*/) {
+      both.arrive_and_wait();
       const volatile float smallest = std::numeric_limits<float>::min();
       count += smallest / 2 == 0 ? 1 : 0;
     });
     return count.load();
   };
   EXPECT_EQ(flushing_threads(), 0);
-  for (const Int onednn_threads : {1, 2}) {
-    const FlushDenormalsScope scope(onednn_threads);
+  {
+    const ControlWordScope scope(kKernelControlWord);
     EXPECT_EQ(flushing_threads(), 2);
   }
   EXPECT_EQ(flushing_threads(), 0);

@@ -1,21 +1,10 @@
-// It replaces operator new, to count allocations and to make them fail.
-
 #include <gtest/gtest.h>
 
-#include <atomic>
-#include <cstdlib>
-
 #include "tests/runtime/digits.hpp"
+#include "tests/runtime/interposer.hpp"
 
 namespace tfc::test {
 namespace {
-
-std::atomic<long> allocations = 0;
-std::atomic<long> failing_allocation = -1;
-
-void* allocate(std::size_t size) {
-  return allocations++ == failing_allocation ? nullptr : std::malloc(size);
-}
 
 TEST(Allocation, ARunMakesNone) {
   Context context{Plan(TFC_DIGITS_PLAN)};
@@ -31,7 +20,8 @@ TEST(Allocation, AFailedOneIsAnError) {
   const auto load = [] {
     tfc_plan* plan = nullptr;
     tfc_context* context = nullptr;
-    tfc_status status = tfc_plan_load(TFC_DIGITS_PLAN, nullptr, &plan);
+    const tfc_plan_options options{sizeof options, 1};
+    tfc_status status = tfc_plan_load(TFC_DIGITS_PLAN, &options, &plan);
     if (status == TFC_OK) status = tfc_context_create(plan, nullptr, &context);
     tfc_context_destroy(context);
     tfc_plan_destroy(plan);
@@ -59,15 +49,3 @@ TEST(Allocation, AFailedOneIsAnError) {
 
 }  // namespace
 }  // namespace tfc::test
-
-[[gnu::noinline]] void* operator new(std::size_t size) {
-  if (void* memory = tfc::test::allocate(size)) return memory;
-  throw std::bad_alloc();
-}
-[[gnu::noinline]] void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  return tfc::test::allocate(size);
-}
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::size_t /*size*/) noexcept {
-  std::free(memory);
-}

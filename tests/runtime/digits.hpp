@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <filesystem>
 #include <fstream>
 #include <functional>
 #include <numeric>
@@ -44,6 +45,10 @@ inline tfc_status status_of(const std::function<void()>& action) {
 inline std::string content_of(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   return {std::istreambuf_iterator<char>(file), {}};
+}
+
+inline long entries_in(const char* folder) {
+  return std::distance(std::filesystem::directory_iterator(folder), {});
 }
 
 /// A plan of tests/compatibility.

@@ -8,10 +8,12 @@
 #include <xmmintrin.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <limits>
+#include <optional>
 #include <thread>
 
 #include "tests/runtime/digits.hpp"
+#include "tests/runtime/float_model.hpp"
 
 namespace tfc::test {
 namespace {
@@ -19,40 +21,21 @@ namespace {
 /// What the allocator keeps in its caches comes and goes.
 constexpr long kHeapSlack = 32'000;
 
-long entries_in(const char* folder) {
-  return std::distance(std::filesystem::directory_iterator(folder), {});
-}
-
 long mappings() {
   const std::string maps = content_of("/proc/self/maps");
   return std::count(maps.begin(), maps.end(), '\n');  // NOLINT(modernize-use-ranges)
 }
 
 long heap_bytes() {
+#if __GLIBC_PREREQ(2, 33)
   const struct mallinfo2 heap = mallinfo2();
-  return static_cast<long>(heap.uordblks + heap.hblkhd);
+#else
+  const struct mallinfo heap = mallinfo();  // NOLINT(concurrency-mt-unsafe)
+#endif
+  return static_cast<long>(heap.uordblks) + static_cast<long>(heap.hblkhd);
 }
 
-/// Runs a plan that has oneDNN's primitives, on inputs of zero.
-void run_on_zeros(const Plan& plan) {
-  Context context(plan);
-  std::vector<std::vector<double>> inputs;
-  for (const PortInfo& port : plan.inputs())
-    context.bind_input(port.name, inputs.emplace_back(port.count + 1).data(), port.count,
-                       port.dtype);
-  context.run();
-}
-
-TEST(Guest, StartsNoThreadUnlessAsked) {
-  // OpenMP's threads belong to the thread that started them, so this one has none yet.
-  std::thread([] {
-    const long before = entries_in("/proc/self/task");
-    run_on_zeros(Plan(released_plan("convolution_gradients"), {1}));
-    EXPECT_LE(entries_in("/proc/self/task"), before);
-    run_on_zeros(Plan(released_plan("convolution_gradients"), {3}));
-    EXPECT_GT(entries_in("/proc/self/task"), before);
-  }).join();
-}
+void run_once(const Plan& plan) { FloatModel(plan).run(); }
 
 TEST(Guest, PrintsNothingAndRestoresTheCallersSettings) {
   const int threads = omp_get_max_threads();
@@ -61,7 +44,7 @@ TEST(Guest, PrintsNothingAndRestoresTheCallersSettings) {
   const unsigned control = _mm_getcsr() | kStickyFlags;
   testing::internal::CaptureStdout();
   testing::internal::CaptureStderr();
-  run_on_zeros(Plan(released_plan("convolution_gradients"), {2}));
+  run_once(Plan(released_plan("convolution_gradients"), {2}));
   EXPECT_EQ(testing::internal::GetCapturedStdout() + testing::internal::GetCapturedStderr(), "");
   EXPECT_EQ(_mm_getcsr() | kStickyFlags, control);
   EXPECT_EQ(omp_get_max_threads(), 7);
@@ -96,7 +79,7 @@ TEST(Guest, LoadingAndUnloadingLeaksNothing) {
   const auto cycle = [](int count) {
     for (int i = 0; i < count; ++i) {
       classify(Plan(TFC_DIGITS_PLAN, {1, i % 2 == 0}));
-      if (i % 50 == 0) run_on_zeros(Plan(released_plan("convolution_gradients"), {1}));
+      if (i % 50 == 0) run_once(Plan(released_plan("convolution_gradients"), {1}));
     }
   };
   cycle(100);
@@ -109,14 +92,45 @@ TEST(Guest, LoadingAndUnloadingLeaksNothing) {
   EXPECT_LT(heap_bytes(), heap + kHeapSlack);
 }
 
-TEST(Guest, APlanOfOneThreadWorksAfterFork) {
-  Context context{Plan(TFC_DIGITS_PLAN, {1})};
-  const Scores expected = classify(context, ramp(0));
-  const pid_t child = fork();
-  if (child == 0) _exit(classify(context, ramp(0)) == expected ? 0 : 1);
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
+TEST(Guest, AContextWorksAfterFork) {
+  for (const std::size_t threads : {1, 3}) {
+    std::optional<FloatModel> model(threaded_plan(threads));
+    const std::vector<float> expected = model->run();
+    const pid_t child = fork();
+    if (child == 0) {
+      const bool is_right = are_close(model->run(), expected);
+      model.reset();
+      _exit(is_right ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  }
+}
+
+TEST(Guest, OnednnIsRightInsideTheApplicationsParallelRegion) {
+  for (const char* name : {"convolution_gradients", "large_layers"}) {
+    const std::vector<float> expected = FloatModel(Plan(released_plan(name), {1})).run();
+    const Plan outside(released_plan(name), {2});
+#pragma omp parallel num_threads(2) default(shared)
+    {
+      EXPECT_TRUE(are_close(FloatModel(outside).run(), expected));
+      EXPECT_TRUE(are_close(FloatModel(Plan(released_plan(name), {2})).run(), expected));
+    }
+  }
+}
+
+TEST(Guest, LeavesNoThreadOfTheApplicationFlushingDenormals) {
+  // OpenMP's threads belong to the thread that started them, so this one has none yet.
+  std::thread([] {
+    FloatModel model(Plan(released_plan("large_layers"), {3}));
+    model.run();
+#pragma omp parallel num_threads(3) default(shared)
+    {
+      const volatile float smallest = std::numeric_limits<float>::min();
+      EXPECT_NE(smallest / 2, 0);
+    }
+  }).join();
 }
 
 }  // namespace

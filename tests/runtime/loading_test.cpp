@@ -3,6 +3,7 @@
 #include "runtime/loaded_plan.hpp"
 #include "support/failure.hpp"
 #include "tests/support/test_graph.hpp"
+#include "tools/runner.hpp"
 
 namespace tfc::test {
 namespace {
@@ -42,7 +43,7 @@ class Loading : public testing::Test {
 TEST_F(Loading, UsesWeightsInPlace) { EXPECT_EQ(note_of(compiled()), ""); }
 
 TEST_F(Loading, RepacksForAnotherKernelAndSaysSo) {
-  for (const char* kernel : {"portable", "onednn.convolution", "a retired kernel"}) {
+  for (const char* kernel : {"portable", "onednn.convolution"}) {
     const auto changed = [&] {
       CompiledPlan plan = compiled();
       std::string& name = plan.plan.entries[0]->steps[0]->kernel;
@@ -50,14 +51,62 @@ TEST_F(Loading, RepacksForAnotherKernelAndSaysSo) {
       name = kernel;
       return plan;
     };
-    EXPECT_TRUE(note_of(changed()).contains("repacked")) << kernel;
+    EXPECT_TRUE(note_of(changed()).contains("1 weights were repacked")) << kernel;
     EXPECT_LT(graph().error_of(changed()), 1e-5) << kernel;
   }
+}
+
+TEST_F(Loading, GivesARetiredKernelsStepToOneThatRoundsAlike) {
+  for (const bool allows_winograd : {true, false}) {
+    CompileOptions options = host_options();
+    options.allows_winograd = allows_winograd;
+    CompiledPlan plan = graph().compiled(options);
+    plan.plan.entries[0]->steps[0]->kernel = "a retired kernel";
+    const LoadedPlan loaded({.plan = std::move(plan.plan), .weights = plan.weights.bytes()},
+                            nullptr);
+    EXPECT_EQ(loaded.entries()[0].instructions[0].kernel->name.contains("winograd"),
+              allows_winograd);
+    EXPECT_TRUE(loaded.note().contains("1 steps run on other kernels than planned, 0 of them"));
+  }
+}
+
+TEST_F(Loading, RunsAStepInPlaceWhenEveryFastKernelIsRetired) {
+  TestGraph g;
+  const Expr x = g.convolve(g.input({1, 12, 12, 16}), {1, 1}, 16);
+  const Expr sum = g.convolve(g.input({1, 12, 12, 16}), {3, 3}, 16) + make(Softmax{}, {x});
+  g.add_outputs({reduce(sum, Reduction::Max, {3})});
+  CompiledPlan plan = g.compiled(host_options());
+  const Entry& entry = *plan.plan.entries[0];
+  Int in_place = 0;
+  for (const auto& step : entry.steps)
+    in_place += std::ssize(UnpackedStep(entry, *step).overwritten_inputs());
+  ASSERT_GT(in_place, 0);
+
+  Runner retired(std::make_shared<LoadedPlan>(
+      PlanContents{.plan = std::move(plan.plan), .weights = plan.weights.bytes()}, nullptr,
+      LoadOptions{.kernels = {}}));
+  Runner planned(g.compiled(host_options()));
+  for (Runner* runner : {&retired, &planned}) {
+    runner->read_inputs({});
+    runner->executor().run();
+  }
+  EXPECT_LT(relative_error(retired.outputs()[0], planned.outputs()[0]), 1e-5);
+}
+
+TEST_F(Loading, ChoosesAgainForSettingsThatTheKernelDoesNotKnow) {
+  CompiledPlan plan = compiled();
+  plan.plan.entries[0]->steps[0]->settings = {-7, 1, 1};
+  EXPECT_TRUE(note_of(std::move(plan)).contains("1 steps run on other kernels"));
 }
 
 TEST_F(Loading, RefusesWhatItDoesNotKnow) {
   EXPECT_EQ(refusal([](StoredPlan&, Entry&) {}), std::nullopt);
   EXPECT_EQ(refusal([](StoredPlan& plan, Entry&) { plan.features = {"loops"}; }), Cause::kTooNew);
+  EXPECT_EQ(
+      refusal([](StoredPlan& plan, Entry&) { plan.target->cpu_features.emplace_back("sve"); }),
+      Cause::kTooNew);
+  EXPECT_EQ(refusal([](StoredPlan& plan, Entry&) { plan.target->registers = 64; }), Cause::kTooNew);
+  EXPECT_EQ(refusal([](StoredPlan& plan, Entry&) { plan.target->l2_bytes = 0; }), Cause::kCorrupt);
 }
 
 TEST_F(Loading, RefusesStepsThatWouldLeaveTheirMemory) {

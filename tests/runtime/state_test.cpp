@@ -2,6 +2,9 @@
 
 #include <gtest/gtest.h>
 
+#include <atomic>
+#include <thread>
+
 #include "tests/runtime/digits.hpp"
 
 namespace tfc::test {
@@ -48,6 +51,23 @@ TEST_F(State, IsAsBeforeAfterAFailedRun) {
   EXPECT_EQ(count_of(context), 5);
   EXPECT_EQ(run(), TFC_OK);
   EXPECT_EQ(count_of(context), 8);
+}
+
+TEST_F(State, IsWholeHoweverARunIsCancelled) {
+  std::atomic<bool> is_done = false;
+  std::thread canceller([&] {
+    while (!is_done) context.cancel();
+  });
+  std::int64_t count = 5;
+  int cancelled = 0;
+  while (cancelled < 20 && !HasFailure()) {
+    const tfc_status status = run();
+    count += status == TFC_OK ? 3 : 0;
+    cancelled += status == TFC_CANCELLED ? 1 : 0;
+    EXPECT_EQ(count_of(context), count);
+  }
+  is_done = true;
+  canceller.join();
 }
 
 TEST_F(State, BelongsToItsContextUnlessShared) {

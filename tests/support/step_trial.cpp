@@ -6,7 +6,6 @@
 #include "compiler/fusion/bound_step.hpp"
 #include "kernels/copier.hpp"
 #include "kernels/packing.hpp"
-#include "kernels/threads/parallel.hpp"
 
 namespace tfc::test {
 
@@ -28,16 +27,18 @@ Step step_of(const Build& build) {
   return bound.step;
 }
 
-StepTrial::StepTrial(const Step& step, const Choice& choice, const Target& target)
+StepTrial::StepTrial(const Step& step, const Choice& choice, const Target& target, ThreadPool pool)
+    : StepTrial(step, choice.offer, prepare_step(*choice.kernel, step, choice.offer, target),
+                pool) {}
+
+StepTrial::StepTrial(const Step& step, const Offer& offer, const Routine& routine, ThreadPool pool)
     : step_(step),
-      target_(target),
-      routine_(prepare_step(*choice.kernel, step, choice.offer, target)),
-      local_(routine_.make_local ? routine_.make_local() : nullptr),
-      scratch_(round_up(routine_.scratch_bytes, kAlignment)) {
+      scratch_(round_up(routine.scratch_bytes, kAlignment)),
+      routine_(routine, scratch_.data(), pool) {
   for (Int index = 0; index < std::ssize(step.tensors); ++index) {
     const Tensor& tensor = step.tensors[index];
     const Layout& layout =
-        tensor.role == Role::kConstant ? choice.offer.layout_of(step, index) : tensor.layout;
+        tensor.role == Role::kConstant ? offer.layout_of(step, index) : tensor.layout;
     const Int bytes = tensor.role == Role::kInternal
                           ? 0
                           : span_of(tensor.shape(), layout) * size_of(tensor.type.dtype);
@@ -51,9 +52,9 @@ StepTrial::StepTrial(const Step& step, const Choice& choice, const Target& targe
   }
 }
 
-void StepTrial::run() const {
-  const ThreadCountScope threads(target_.threads);
-  routine_.run({.tensors = addresses_, .scratch = scratch_.data(), .local = local_.get()});
+void StepTrial::overwrite(Int input) {
+  std::ranges::copy(before_[input], addresses_[step_.result()]);
+  addresses_[input] = addresses_[step_.result()];
 }
 
 Array StepTrial::output(Int tensor) const {

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "kernels/kernel.hpp"
+#include "kernels/lone_routine.hpp"
 #include "tests/support/guarded_memory.hpp"
 #include "tests/support/test_graph.hpp"
 #include "tools/array.hpp"
@@ -18,20 +19,22 @@ Step step_of(const Build& build);
 /// The step's tensors hold values that depend only on their numbers and types.
 class StepTrial {
  public:
-  StepTrial(const Step& step, const Choice& choice, const Target& target);
+  StepTrial(const Step& step, const Choice& choice, const Target& target, ThreadPool pool = {});
 
-  void run() const;
+  /// Moves `input` into the result's memory, which the step then overwrites.
+  void overwrite(Int input);
+  void run() const { routine_.run(addresses_); }
   Array output(Int tensor) const;
   /// Whether the canaries, the inputs and the gaps of strided outputs are as they were, and the
   /// padding of blocked outputs is zero.
   bool stayed_in_bounds() const;
 
  private:
+  StepTrial(const Step& step, const Offer& offer, const Routine& routine, ThreadPool pool);
+
   Step step_;
-  Target target_;
-  Routine routine_;
-  std::shared_ptr<void> local_;
   GuardedMemory scratch_;
+  LoneRoutine routine_;
   std::vector<GuardedMemory> memory_;
   std::vector<std::byte*> addresses_;
   std::vector<std::vector<std::byte>> before_;

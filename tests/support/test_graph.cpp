@@ -102,10 +102,14 @@ double TestGraph::error_of(CompiledPlan plan) const {
   return error;
 }
 
-CompileOptions host_options() { return {.target = host_target(host_isa(), 1)}; }
+CompileOptions options_for(const Isa& isa, Int threads, OnednnPolicy onednn) {
+  return {.target = host_target(isa, threads), .kernels = kernel_table(onednn), .onednn = onednn};
+}
+
+CompileOptions host_options() { return options_for(host_isa(), 1); }
 
 std::vector<Isa> host_isas() {
-  return host_isa() == Isa::kAvx2 ? std::vector{Isa::kAvx2} : std::vector{Isa::kAvx2, Isa::kAvx512};
+  return {kAllIsas.begin(), std::ranges::find(kAllIsas, host_isa()) + 1};
 }
 
 std::vector<std::string> step_names(const CompiledPlan& compiled) {

@@ -6,6 +6,7 @@
 #include "compiler/compile.hpp"
 #include "compiler/import/model.hpp"
 #include "compiler/ir/expr.hpp"
+#include "kernels/host.hpp"
 
 namespace tfc::test {
 
@@ -61,6 +62,7 @@ class TestGraph {
   std::mt19937 generator_;
 };
 
+CompileOptions options_for(const Isa& isa, Int threads, OnednnPolicy onednn = OnednnPolicy::kAuto);
 /// The defaults for this CPU, on one thread.
 CompileOptions host_options();
 /// AVX2, and AVX-512 if this CPU has it.

@@ -5,6 +5,7 @@
 #include <bit>
 #include <ranges>
 
+#include "kernels/host.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {
@@ -40,7 +41,12 @@ Code Assembler::generate(const Target& target, Int channels,
   for (const std::uint32_t bits : a.constants_) {
     for (Int lane = 0; lane < a.lanes_of_constant(); ++lane) a.dd(bits);
   }
-  a.readyRE();
+  try {
+    a.readyRE();
+  } catch (const Xbyak::Error& error) {
+    if (error == Xbyak::ERR_CANT_PROTECT) require_executable_memory();
+    throw;
+  }
   return {.entry = a.getCode<void (*)(void*)>(), .memory = code};
 }
 

@@ -23,9 +23,10 @@ class Assembler : public Xbyak::CodeGenerator {
 
   Assembler(const Target& target, Int channels);
 
-  bool is_avx512() const { return target_.isa == Isa::kAvx512; }
+  const Target& target() const { return target_; }
+  bool is_avx512() const { return target_.isa.has(Feature::kAvx512); }
   Int lanes() const { return target_.lanes(); }
-  Int registers() const { return target_.registers(); }
+  Int registers() const { return target_.isa.registers; }
   Xbyak::Ymm vector(Int index) const;
 
   Xbyak::Address argument(std::size_t offset) const { return qword[rdi + offset]; }

@@ -109,7 +109,7 @@ class Generator {
     }
     for (const auto& [source, uses] : readers) {
       a.load(input, Assembler::at(kInput, source * plan_->input.strides[2]), partial);
-      if (plan_->input.is_far) {
+      if (a.target().is_beyond_l2(plan_->input.tensor_bytes)) {
         a.prefetcht1(
             ptr[Assembler::at(kInput, source * plan_->input.strides[2] + plan_->input.strides[1])]);
       }
@@ -130,14 +130,14 @@ class Generator {
 
 }  // namespace
 
-Tiling ChannelPlan::tiling(const Target& target) const {
-  return {geometry.pixels, std::min(kMaxTileWidth, target.registers() - working_registers(*this))};
+Tiling ChannelPlan::tiling(const Isa& isa) const {
+  return {geometry.pixels, std::min(kMaxTileWidth, isa.registers - working_registers(*this))};
 }
 
-bool ChannelPlan::is_compact(const Target& target) const {
+bool ChannelPlan::is_compact(const Isa& isa) const {
   constexpr std::size_t kMostTapsOfAllRuns = 256;
-  return working_registers(*this) <= target.registers() - 4 &&
-         tile_runs(geometry, tiling(target)).size() * geometry.taps.size() <= kMostTapsOfAllRuns;
+  return working_registers(*this) <= isa.registers - 4 &&
+         tile_runs(geometry, tiling(isa)).size() * geometry.taps.size() <= kMostTapsOfAllRuns;
 }
 
 double ChannelPlan::cycles(double row_taps, const Target& target) const {
@@ -147,12 +147,12 @@ double ChannelPlan::cycles(double row_taps, const Target& target) const {
                            epilogue.program.cycles();
   return static_cast<double>(ceil_div(channels, target.lanes())) *
          (fma_cycles(per_pixel * static_cast<double>(geometry.pixels), target) +
-          kCyclesPerTile * static_cast<double>(tiling(target).tiles));
+          kCyclesPerTile * static_cast<double>(tiling(target.isa).tiles));
 }
 
 ChannelRow::ChannelRow(const ChannelPlan& plan, const Target& target)
     : code_(Assembler::generate(target, plan.channels, [&](Assembler& a) {
-        Generator(a, plan).emit_row(plan.tiling(target));
+        Generator(a, plan).emit_row(plan.tiling(target.isa));
       })) {}
 
 }  // namespace tfc::jit

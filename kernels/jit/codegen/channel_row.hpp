@@ -19,8 +19,8 @@ struct ChannelPlan {
   Epilogue epilogue;
 
   /// Whether its registers suffice and its code stays small.
-  bool is_compact(const Target& target) const;
-  Tiling tiling(const Target& target) const;
+  bool is_compact(const Isa& isa) const;
+  Tiling tiling(const Isa& isa) const;
   double cycles(double row_taps, const Target& target) const;
 };
 

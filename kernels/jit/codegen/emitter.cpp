@@ -150,7 +150,7 @@ void prefetch_operands(Assembler& a, std::span<const Access> accesses,
                        std::span<const Site> sites) {
   constexpr Int kLineFloats = kAlignment / kFloatBytes;
   for (std::size_t i = 0; i < accesses.size(); ++i) {
-    if (!accesses[i].is_far) continue;
+    if (!a.target().is_beyond_l2(accesses[i].tensor_bytes)) continue;
     a.mov(a.rax, a.argument(i * sizeof(float*)));
     std::set<Int> lines;
     for (const Site& site : sites) lines.insert(site.offset(accesses[i]) / kLineFloats);

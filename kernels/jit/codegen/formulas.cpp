@@ -91,7 +91,7 @@ Term quick_exp(Term x, float sign) {
 
 /// 1 + e^-x.
 Term sigmoid_denominator(Term x) {
-  if (x.program->isa() == Isa::kAvx512) return quick_exp(x, -1) + 1;
+  if (x.program->isa().has(Feature::kAvx512)) return quick_exp(x, -1) + 1;
   const Exponential e = exponential(at_most(88.8F, at_least(-30, negative(x))));
   return fma(e.mantissa(), e.scale, 1);
 }
@@ -163,7 +163,7 @@ std::optional<Term> of_bools(const Elementwise& op, std::span<const Term> in) {
 }  // namespace
 
 Term exp_of_nonpositive(Term x) {
-  if (x.program->isa() == Isa::kAvx512) return quick_exp(x, 1);
+  if (x.program->isa().has(Feature::kAvx512)) return quick_exp(x, 1);
   const Exponential e = exponential(at_least(-88, x));
   return e.mantissa() * e.scale;
 }

@@ -6,16 +6,16 @@
 
 namespace tfc::jit {
 
-std::optional<Access> access_along(const Tensor& tensor, Int dim, const Target& target) {
+std::optional<Access> access_along(const Tensor& tensor, Int dim, const Isa& isa) {
   const Layout& layout = tensor.layout;
   if (layout.is_blocked()) {
-    const bool fits = layout.blocks == std::vector<Block>{{.dim = dim, .size = target.lanes()}};
+    const bool fits = layout.blocks == std::vector<Block>{{.dim = dim, .size = isa.lanes()}};
     if (!fits || tensor.shape()[dim] == 1) return std::nullopt;
-    return Access{.vector = layout.strides[dim], .is_far = is_far(tensor, target)};
+    return Access{.vector = layout.strides[dim], .tensor_bytes = bytes_in_memory(tensor)};
   }
   if (tensor.shape()[dim] == 1) return Access{.broadcast = true};
   if (layout.strides[dim] != 1) return std::nullopt;
-  return Access{.vector = target.lanes(), .is_far = is_far(tensor, target)};
+  return Access{.vector = isa.lanes(), .tensor_bytes = bytes_in_memory(tensor)};
 }
 
 bool suits_jit(const Step& step) {
@@ -59,27 +59,26 @@ Int Lowering::operand_number(Int tensor) {
   return std::ranges::find(*operands_, tensor) - operands_->begin();
 }
 
-std::optional<Epilogue> Epilogue::of(const Step& step, const Stage& stage, const Target& target) {
+std::optional<Epilogue> Epilogue::of(const Step& step, const Stage& stage, const Isa& isa) {
   const Type& type = step.output(*stage.anchor).type;
   if (stage.anchor->outputs.size() != 1 || step.tensors[stage.result()].type != type)
     return std::nullopt;
-  Epilogue epilogue{.program = Program(target), .tensors = {stage.result()}};
+  Epilogue epilogue{.program = Program(isa), .tensors = {stage.result()}};
   Lowering lowering(step, epilogue.program, epilogue.tensors);
   lowering.define(stage.anchor->outputs[0], epilogue.program.add(Opcode::kGiven, {}));
-  if (!lowering.add(stage.epilogue) || epilogue.program.slot_count() > target.registers() / 2)
+  if (!lowering.add(stage.epilogue) || epilogue.program.slot_count() > isa.registers / 2)
     return std::nullopt;
   lowering.store(stage.result(), lowering.value(stage.result()));
   for (const Int tensor : epilogue.tensors) {
-    const std::optional<Access> access =
-        access_along(step.tensors[tensor], type.rank() - 1, target);
+    const std::optional<Access> access = access_along(step.tensors[tensor], type.rank() - 1, isa);
     if (!access) return std::nullopt;
     epilogue.accesses.push_back(*access);
   }
   return epilogue;
 }
 
-Epilogue Epilogue::store_only(Int pitch, const Target& target) {
-  Epilogue epilogue{.accesses = {{.strides = {0, 0, pitch}, .vector = target.lanes()}}};
+Epilogue Epilogue::store_only(Int pitch, const Isa& isa) {
+  Epilogue epilogue{.accesses = {{.strides = {0, 0, pitch}, .vector = isa.lanes()}}};
   epilogue.program.add(Opcode::kStore, {epilogue.program.add(Opcode::kGiven, {})});
   return epilogue;
 }

@@ -21,17 +21,20 @@ struct Access {
   Int vector = 0;
   /// One element stands for all lanes.
   bool broadcast = false;
-  /// The operand is too large to be in L2, and so worth prefetching.
-  bool is_far = false;
+  /// The whole operand's, which tell whether it is worth prefetching.
+  Int tensor_bytes = 0;
 };
 
+inline Int bytes_in_memory(const Tensor& tensor) {
+  return tensor.role == Role::kInternal ? 0 : tensor.type.bytes();
+}
+
 inline bool is_far(const Tensor& tensor, const Target& target) {
-  return tensor.role != Role::kInternal &&
-         tensor.type.bytes() > target.l2_bytes * target.threads / 2;
+  return target.is_beyond_l2(bytes_in_memory(tensor));
 }
 
 /// How vectors run along dimension `dim` of `tensor`. Nothing if its lanes are not adjacent.
-std::optional<Access> access_along(const Tensor& tensor, Int dim, const Target& target);
+std::optional<Access> access_along(const Tensor& tensor, Int dim, const Isa& isa);
 
 /// Whether the step's tensors are float32, and small enough for 32-bit displacements.
 bool suits_jit(const Step& step);
@@ -60,15 +63,15 @@ class Lowering {
 
 /// The elementwise ops that finish a kernel's results while they are in registers, and the store.
 struct Epilogue {
-  Program program{Target{}};
+  Program program{Isa{}};
   /// The step's tensor for each operand. The first is the stage's result.
   Ints tensors;
   std::vector<Access> accesses;
 
   /// Vectors run along the last dimension. The caller sets the accesses' other strides.
-  static std::optional<Epilogue> of(const Step& step, const Stage& stage, const Target& target);
+  static std::optional<Epilogue> of(const Step& step, const Stage& stage, const Isa& isa);
   /// Only the store, to rows that are `pitch` apart.
-  static Epilogue store_only(Int pitch, const Target& target);
+  static Epilogue store_only(Int pitch, const Isa& isa);
 
   /// The registers that it needs besides the result's own.
   Int spare_registers() const { return program.slot_count() - 1; }

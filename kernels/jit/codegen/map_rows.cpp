@@ -72,9 +72,9 @@ void emit_sweep(Assembler& a, const MapPlan& plan, const Sweep& sweep) {
 
 }  // namespace
 
-bool MapPlan::fits(const Target& target) const {
+bool MapPlan::fits(const Isa& isa) const {
   return std::ranges::all_of(sweeps, [&](const Sweep& sweep) {
-    return sweep.program.slot_count() <= target.registers() - kStatisticRegisters;
+    return sweep.program.slot_count() <= isa.registers - kStatisticRegisters;
   });
 }
 
@@ -99,13 +99,13 @@ MapRows::MapRows(const MapPlan& plan, const Target& target)
       })) {}
 
 std::optional<std::vector<Access>> accesses_of(const Loop& rows, const Loop& columns, Int count,
-                                               const Target& target) {
+                                               const Isa& isa) {
   std::vector<Access> accesses;
   for (Int i = 0; i < count; ++i) {
     const Int stride = columns.extent > 1 ? columns.strides[i] : 1;
     if (stride != 0 && stride != 1) return std::nullopt;
     accesses.push_back({.strides = {0, 0, rows.strides[i]},
-                        .vector = stride * target.lanes(),
+                        .vector = stride * isa.lanes(),
                         .broadcast = stride == 0});
   }
   return accesses;

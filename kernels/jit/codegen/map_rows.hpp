@@ -21,7 +21,7 @@ struct MapPlan {
   /// The pixel stride leads from one row to the next.
   std::vector<Access> accesses;
 
-  bool fits(const Target& target) const;
+  bool fits(const Isa& isa) const;
   double cycles_per_row(const Target& target) const;
 };
 
@@ -44,6 +44,6 @@ class MapRows {
 
 /// The accesses of the first `count` operands of a sheet, if each is adjacent or broadcast.
 std::optional<std::vector<Access>> accesses_of(const Loop& rows, const Loop& columns, Int count,
-                                               const Target& target);
+                                               const Isa& isa);
 
 }  // namespace tfc::jit

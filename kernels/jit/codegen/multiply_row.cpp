@@ -132,10 +132,10 @@ class Generator {
 
 }  // namespace
 
-Panels::Panels(Int total, const Target& target) : channels(total) {
-  const Int vectors = ceil_div(total, target.lanes());
-  const Int most = target.registers() / 8;
-  width = ceil_div(vectors, ceil_div(vectors, most)) * target.lanes();
+Panels::Panels(Int total, const Isa& isa) : channels(total) {
+  const Int vectors = ceil_div(total, isa.lanes());
+  const Int most = isa.registers / 8;
+  width = ceil_div(vectors, ceil_div(vectors, most)) * isa.lanes();
   count = ceil_div(total, width);
 }
 
@@ -151,23 +151,23 @@ std::optional<InputRow> InputRow::of(const Tensor& tensor) {
   return InputRow{.channel = 1, .run = block.size, .run_stride = layout.strides.back()};
 }
 
-Tiling MultiplyPlan::tiling(const Target& target) const {
-  const Int vectors = panels.width / target.lanes();
+Tiling MultiplyPlan::tiling(const Isa& isa) const {
+  const Int vectors = panels.width / isa.lanes();
   const Int reserved = std::max(vectors + 1, epilogue.spare_registers());
-  return {geometry.pixels, std::min(kMaxTileWidth, (target.registers() - reserved) / vectors)};
+  return {geometry.pixels, std::min(kMaxTileWidth, (isa.registers - reserved) / vectors)};
 }
 
-bool MultiplyPlan::is_compact(const Target& target) const {
+bool MultiplyPlan::is_compact(const Isa& isa) const {
   constexpr std::size_t kMostLoops = 128;
   return geometry.taps.size() <= 1 ||
-         tile_runs(geometry, tiling(target)).size() * geometry.taps.size() <= kMostLoops;
+         tile_runs(geometry, tiling(isa)).size() * geometry.taps.size() <= kMostLoops;
 }
 
 double MultiplyPlan::cycles(double row_taps, const Target& target) const {
   constexpr double kFmaLatency = 4;
   constexpr double kCyclesPerTile = 25;
   constexpr double kShareOfPeak = 0.95;
-  const auto tiles = static_cast<double>(tiling(target).tiles);
+  const auto tiles = static_cast<double>(tiling(target.isa).tiles);
   const double width = static_cast<double>(geometry.pixels) / tiles;
   auto cells = static_cast<double>(geometry.taps.size());
   if (cells > 1) {
@@ -187,7 +187,7 @@ double MultiplyPlan::cycles(double row_taps, const Target& target) const {
 }
 
 MultiplyRow::MultiplyRow(const MultiplyPlan& plan, const Target& target)
-    : tiling_(plan.tiling(target)),
+    : tiling_(plan.tiling(target.isa)),
       last_panel_(plan.panels.count - 1),
       prefetches_per_tap_(std::ssize(plan.geometry.taps) *
                           ceil_div(plan.depth, kPrefetchInterval)) {

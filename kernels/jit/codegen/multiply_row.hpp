@@ -13,7 +13,7 @@ struct Panels {
   Int count = 1;
 
   Panels() = default;
-  Panels(Int total, const Target& target);
+  Panels(Int total, const Isa& isa);
   Int channels_of(Int panel) const { return std::min(width, channels - panel * width); }
 };
 
@@ -37,9 +37,9 @@ struct MultiplyPlan {
   Panels panels;
   Epilogue epilogue;
 
-  Tiling tiling(const Target& target) const;
+  Tiling tiling(const Isa& isa) const;
   /// Whether edges leave its code small enough.
-  bool is_compact(const Target& target) const;
+  bool is_compact(const Isa& isa) const;
   /// For one row of all panels.
   double cycles(double row_taps, const Target& target) const;
 };

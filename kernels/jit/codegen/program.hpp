@@ -70,9 +70,9 @@ struct Instruction {
 
 class Program {
  public:
-  explicit Program(const Target& target) : isa_(target.isa) {}
+  explicit Program(const Isa& isa) : isa_(isa) {}
 
-  Isa isa() const { return isa_; }
+  const Isa& isa() const { return isa_; }
   Term add(Opcode opcode, std::vector<Term> operands, Int immediate = 0);
 
   const std::vector<Instruction>& instructions() const { return instructions_; }

@@ -1,7 +1,8 @@
 /* The C API of libruntime, which runs the plans that `tfc compile` writes.
  *
  * A plan is immutable, and any number of threads may share it. A context holds the working memory
- * of one run at a time: use one per thread. A context may move between threads.
+ * and the worker threads of one run at a time: use one per thread. A context may move between
+ * threads.
  *
  * The library prints nothing, changes no setting of the process, and lets no exception out. Enums
  * and structs are only ever appended to. */
@@ -31,8 +32,11 @@ typedef enum tfc_status {
   TFC_BAD_DATA = 6,  /* The model refused its inputs: an index out of range, a failed check. */
   TFC_OUT_OF_MEMORY = 7,
   TFC_INTERNAL_ERROR = 8,
-  TFC_OVER_LIMIT = 9,      /* max_bytes or max_iterations. */
-  TFC_NEEDS_REPACKING = 10 /* Only with TFC_LOAD_FORBID_REPACKING. */
+  TFC_OVER_LIMIT = 9,            /* max_bytes, max_iterations, or the system's limit on threads. */
+  TFC_NEEDS_REPACKING = 10,      /* Only with TFC_LOAD_FORBID_REPACKING. */
+  TFC_NO_EXECUTABLE_MEMORY = 11, /* The process may not run generated code. */
+  TFC_NOT_REAL_TIME = 12,        /* Only with TFC_CONTEXT_REAL_TIME. */
+  TFC_CANCELLED = 13
 } tfc_status;
 
 typedef enum tfc_dtype {
@@ -58,8 +62,25 @@ typedef enum tfc_load_flag {
   /* Loads faster, but damaged weights give wrong answers. All else is still checked. */
   TFC_LOAD_SKIP_WEIGHT_CHECKSUM = 2,
   /* Fail if this machine wants the weights packed otherwise, instead of repacking them. */
-  TFC_LOAD_FORBID_REPACKING = 4
+  TFC_LOAD_FORBID_REPACKING = 4,
+  /* Never load the oneDNN back end. Its steps run on other kernels, which may be slow. */
+  TFC_LOAD_WITHOUT_ONEDNN = 8
 } tfc_load_flag;
+
+typedef enum tfc_context_flag {
+  /* From its first call on, tfc_context_run makes no allocation, takes no lock and has no page
+   * fault, and with one thread it makes no system call. That holds too when it is cancelled or the
+   * model refuses its data. Creating the context and binding touch all the memory that a run needs;
+   * to keep the system from taking it back, call mlockall. A plan with steps of oneDNN's is
+   * refused.
+   */
+  TFC_CONTEXT_REAL_TIME = 1
+} tfc_context_flag;
+
+/* Calls task(argument, i) once for each i below `count`, in any order and on any threads, the
+ * calling one too, and returns when all are done. No task waits for another. */
+typedef void (*tfc_run_tasks)(void* pool, size_t count, void (*task)(void* argument, size_t index),
+                              void* argument);
 
 typedef struct tfc_plan tfc_plan;
 typedef struct tfc_context tfc_context;
@@ -110,6 +131,12 @@ typedef struct tfc_context_options {
   size_t arena_bytes;
   /* A context of the same plan whose state this one shares. They must not run at the same time. */
   const tfc_context* shares_state_with;
+  /* Any of tfc_context_flag, or-ed together. */
+  size_t flags;
+  /* The caller's threads, in place of the context's own. `run_tasks` is given `pool`, and at most
+   * as many tasks as the plan has threads. Steps of oneDNN's still run on OpenMP's. */
+  tfc_run_tasks run_tasks;
+  void* pool;
 } tfc_context_options;
 
 TFC_API const char* tfc_version(void);
@@ -128,7 +155,8 @@ TFC_API tfc_status tfc_plan_load_memory(const void* data, size_t size,
 TFC_API void tfc_plan_destroy(tfc_plan* plan);
 
 TFC_API const tfc_info* tfc_plan_info(const tfc_plan* plan);
-/* Empty, or a note that loading was slow because this machine wants other kernels or packings. */
+/* Empty, or a note on steps that run on other kernels than planned, or weights that were repacked.
+ */
 TFC_API const char* tfc_plan_note(const tfc_plan* plan);
 
 /* These give NULL past the last one. An `entry` of NULL is the first. */
@@ -167,6 +195,10 @@ TFC_API tfc_status tfc_context_bind_output(tfc_context* context, size_t index, v
 /* Every input must be bound. An output that is not bound is computed and dropped. After a failure
  * the outputs hold anything, the state is as it was before, and the context can run again. */
 TFC_API tfc_status tfc_context_run(tfc_context* context);
+
+/* Makes the run that is under way, if there is one, fail with TFC_CANCELLED before its next step.
+ * A run that has begun to write the state finishes. Any thread or signal handler may call it. */
+TFC_API void tfc_context_cancel(tfc_context* context);
 
 /* The state is the variables that the model assigns. It starts as the model was saved. */
 TFC_API tfc_status tfc_context_read_state(const tfc_context* context, size_t index, void* data,

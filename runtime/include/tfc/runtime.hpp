@@ -66,6 +66,7 @@ struct PlanOptions {
   bool skip_weight_checksum = false;
   bool forbid_repacking = false;
   std::size_t max_bytes = 0;
+  bool without_onednn = false;
 };
 
 /// A loaded plan. Copies share it.
@@ -131,7 +132,8 @@ class Plan {
     return {sizeof(tfc_plan_options), options.threads,
             flag(options.copy, TFC_LOAD_COPY) |
                 flag(options.skip_weight_checksum, TFC_LOAD_SKIP_WEIGHT_CHECKSUM) |
-                flag(options.forbid_repacking, TFC_LOAD_FORBID_REPACKING),
+                flag(options.forbid_repacking, TFC_LOAD_FORBID_REPACKING) |
+                flag(options.without_onednn, TFC_LOAD_WITHOUT_ONEDNN),
             options.max_bytes};
   }
 
@@ -155,6 +157,9 @@ struct ContextOptions {
   void* arena = nullptr;
   std::size_t arena_bytes = 0;
   const Context* shares_state_with = nullptr;
+  bool real_time = false;
+  tfc_run_tasks run_tasks = nullptr;
+  void* pool = nullptr;
 };
 
 /// The working memory, the bindings and the state of one entry. It keeps its plan alive.
@@ -164,9 +169,15 @@ class Context {
   explicit Context(const Plan& plan, const std::string& entry = {},
                    const ContextOptions& options = {}) {
     const Context* other = options.shares_state_with;
-    const tfc_context_options settings{
-        sizeof settings, entry.c_str(),       options.max_iterations,
-        options.arena,   options.arena_bytes, other != nullptr ? other->handle() : nullptr};
+    const tfc_context_options settings{sizeof settings,
+                                       entry.c_str(),
+                                       options.max_iterations,
+                                       options.arena,
+                                       options.arena_bytes,
+                                       other != nullptr ? other->handle() : nullptr,
+                                       options.real_time ? std::size_t{TFC_CONTEXT_REAL_TIME} : 0,
+                                       options.run_tasks,
+                                       options.pool};
     tfc_context* context = nullptr;
     detail::check(tfc_context_create(plan.handle(), &settings, &context));
     handle_.reset(context);
@@ -203,6 +214,8 @@ class Context {
 
   // NOLINTNEXTLINE(readability-make-member-function-const): it writes the outputs
   void run() { detail::check(tfc_context_run(handle())); }
+  /// From any thread: makes the run that is under way throw an Error with TFC_CANCELLED.
+  void cancel() const noexcept { tfc_context_cancel(handle()); }
 
   template <class T>
   void read_state(const std::string& name, T* data, std::size_t count,

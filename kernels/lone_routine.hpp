@@ -1,0 +1,30 @@
+// Runs a routine outside any plan: to fold a constant, to time a kernel, or to test one.
+#pragma once
+
+#include "kernels/routine.hpp"
+#include "kernels/threads/team.hpp"
+#include "support/buffer.hpp"
+
+namespace tfc {
+
+/// A routine with its own threads and scratch memory.
+class LoneRoutine {
+ public:
+  /// With a null `scratch` it has its own, and with no pool it starts its own threads.
+  explicit LoneRoutine(Routine routine, std::byte* scratch = nullptr, ThreadPool pool = {});
+
+  /// A fault becomes a Failure.
+  void run(std::span<std::byte* const> tensors) const;
+
+ private:
+  Routine routine_;
+  Buffer own_scratch_;
+  std::byte* scratch_;
+  std::shared_ptr<void> local_;
+  std::unique_ptr<Team> team_;
+};
+
+/// What `routine.make_local` gives, if it has one. Fails where that gives nothing.
+std::shared_ptr<void> local_for(const Routine& routine);
+
+}  // namespace tfc

@@ -1,0 +1,45 @@
+// The entry of the library. See kernels/onednn_backend.hpp.
+
+#include <oneapi/dnnl/dnnl.h>
+
+#include <array>
+
+#include "kernels/onednn/kernels.hpp"
+#include "kernels/onednn/openmp.hpp"
+#include "kernels/onednn_backend.hpp"
+
+namespace tfc::onednn {
+namespace {
+
+constexpr std::array kAll = {&kConvolution, &kInputGradient, &kFilterGradient, &kMatMul,
+                             &kPool,        &kPoolGradient,  &kSoftmax,        &kLrn,
+                             &kNormalize,   &kElementwise,   &kReduce};
+/// The last three never beat ours by enough to be worth the library, or the time of asking them.
+constexpr std::size_t kRivals = kAll.size() - 3;
+
+void cap_isa(const Isa& isa) {
+  if (!isa.has(Feature::kAvx512)) dnnl_set_max_cpu_isa(dnnl_cpu_isa_avx2);
+}
+
+constexpr OnednnBackend kBackend{.rivals = std::span(kAll).first(kRivals),
+                                 .all = kAll,
+                                 .cap_isa = cap_isa,
+                                 .run_on_openmp = run_on_openmp};
+
+}  // namespace
+}  // namespace tfc::onednn
+
+extern "C" [[gnu::visibility("default")]] const tfc::OnednnBackend* tfc_onednn_backend(
+    const char* interface, const char** why) {
+  if (std::string_view(interface) != tfc::kOnednnInterface) {
+    *why = "it is from another release of tfc";
+    return nullptr;
+  }
+  // An application's own oneDNN takes the place of the one that this library names.
+  if (dnnl_version()->major != DNNL_VERSION_MAJOR ||
+      dnnl_version()->cpu_runtime != DNNL_RUNTIME_OMP) {
+    *why = "the oneDNN of this process is not version 3 on OpenMP";
+    return nullptr;
+  }
+  return &tfc::onednn::kBackend;
+}

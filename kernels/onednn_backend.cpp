@@ -1,0 +1,17 @@
+#include "kernels/onednn_backend.hpp"
+
+#include <dlfcn.h>
+
+namespace tfc {
+
+OnednnLibrary OnednnLibrary::load() {
+  void* library = dlopen(kOnednnLibrary, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  void* entry = library != nullptr ? dlsym(library, "tfc_onednn_backend") : nullptr;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps a message for each thread
+  if (entry == nullptr) return {.failure = dlerror()};
+  const char* why = "";
+  const OnednnBackend* backend = reinterpret_cast<OnednnEntry*>(entry)(kOnednnInterface, &why);
+  return {.backend = backend, .failure = why};
+}
+
+}  // namespace tfc

@@ -1,0 +1,41 @@
+// oneDNN's kernels lie in a library of their own, which is loaded only where it is wanted.
+//
+// Each side has its own copy of the C++ runtime. Values of the standard library may cross, since
+// both copies are one version over one malloc, but no exception may.
+#pragma once
+
+#include "kernels/kernel.hpp"
+#include "kernels/threads/team.hpp"
+
+namespace tfc {
+
+inline constexpr const char* kOnednnLibrary = "libtfc_onednn.so.1";
+/// Raise the number when a type that crosses changes.
+inline constexpr const char* kOnednnInterface = TFC_VERSION "/1";
+
+struct OnednnBackend {
+  /// Those that may be faster than ours, or have no fast rival.
+  std::span<const Kernel* const> rivals;
+  /// These and the rest.
+  std::span<const Kernel* const> all;
+  /// Holds oneDNN to `isa` for the rest of the process. It must precede every other use of oneDNN,
+  /// so only a program may call it, never libruntime.
+  void (*cap_isa)(const Isa& isa);
+  /// OpenMP's team as a pool, whose `self` points to its size as an Int. Steps that run on it leave
+  /// no threads of ours for oneDNN's to spin against.
+  decltype(ThreadPool::run) run_on_openmp;
+};
+
+/// The library's one symbol. Null, with the reason in `why`, if it cannot serve this caller.
+using OnednnEntry = const OnednnBackend*(const char* interface, const char** why);
+
+struct OnednnLibrary {
+  /// Null if it could not be loaded.
+  const OnednnBackend* backend = nullptr;
+  std::string failure;
+
+  /// Looks for it along the search path of this library or program. It stays loaded.
+  static OnednnLibrary load();
+};
+
+}  // namespace tfc

@@ -1,0 +1,69 @@
+#include "kernels/stored_target.hpp"
+
+#include <algorithm>
+
+#include "support/failure.hpp"
+
+namespace tfc {
+namespace {
+
+constexpr Interval kCacheBytes{.begin = Int{1} << 10, .end = Int{1} << 32};
+constexpr double kLeastRate = 1.0 / 64;
+constexpr double kMostRate = 64;
+
+void expect_known(bool is_known, std::string_view need, const StoredPlan& plan) {
+  if (!is_known) fail_as_too_new(plan, need);
+}
+
+Isa isa_of(const schema::StoredTargetT& stored, const StoredPlan& plan) {
+  Isa isa{.features = {}, .vector_bytes = stored.vector_bytes, .registers = stored.registers};
+  expect_known(stored.architecture == name_of(isa.architecture), stored.architecture, plan);
+  for (const std::string& name : stored.cpu_features) {
+    const auto* feature =
+        std::ranges::find(kAllFeatures, name, [](Feature known) { return name_of(known); });
+    expect_known(feature != kAllFeatures.end(), name, plan);
+    isa.features = isa.features.with(*feature);
+  }
+  expect_known(std::ranges::contains(kAllIsas, isa), "an instruction set", plan);
+  return isa;
+}
+
+}  // namespace
+
+void store_target(const Target& target, StoredPlan& plan) {
+  plan.isa = target.isa.has(Feature::kAvx512) ? schema::Isa::Avx512 : schema::Isa::Avx2;
+  plan.threads = target.threads;
+  plan.target = std::make_unique<schema::StoredTargetT>();
+  schema::StoredTargetT& stored = *plan.target;
+  stored.architecture = name_of(target.isa.architecture);
+  for (const Feature feature : kAllFeatures) {
+    if (target.isa.has(feature)) stored.cpu_features.emplace_back(name_of(feature));
+  }
+  stored.vector_bytes = target.isa.vector_bytes;
+  stored.registers = target.isa.registers;
+  stored.l1_bytes = target.l1_bytes;
+  stored.l2_bytes = target.l2_bytes;
+  stored.float32_fmas_per_cycle = target.fmas_per_cycle;
+}
+
+Target target_of(const StoredPlan& plan) {
+  const Int threads = std::min(Int{plan.threads}, kMaxThreads);
+  if (!plan.target) {
+    expect_known(plan.isa <= schema::Isa::MAX, "an instruction set", plan);
+    return {.isa = plan.isa == schema::Isa::Avx512 ? kAvx512Isa : kAvx2Isa, .threads = threads};
+  }
+  const schema::StoredTargetT& stored = *plan.target;
+  const Target target{.isa = isa_of(stored, plan),
+                      .threads = threads,
+                      .l1_bytes = stored.l1_bytes,
+                      .l2_bytes = stored.l2_bytes,
+                      .fmas_per_cycle = stored.float32_fmas_per_cycle};
+  const bool is_possible =
+      kCacheBytes.contains(target.l1_bytes) && kCacheBytes.contains(target.l2_bytes) &&
+      target.fmas_per_cycle >= kLeastRate && target.fmas_per_cycle <= kMostRate;
+  if (!is_possible)
+    fail(Cause::kCorrupt, "the plan is malformed (its target is no machine); compile it again");
+  return target;
+}
+
+}  // namespace tfc

@@ -1,0 +1,14 @@
+// A target in a plan.
+#pragma once
+
+#include "kernels/target.hpp"
+#include "schema/plan_file.hpp"
+
+namespace tfc {
+
+void store_target(const Target& target, StoredPlan& plan);
+
+/// Fails if the plan names a machine that this release does not know, or one that cannot be.
+Target target_of(const StoredPlan& plan);
+
+}  // namespace tfc

@@ -1,0 +1,57 @@
+#include "kernels/threads/team.hpp"
+
+#include <exception>
+
+#include "kernels/threads/control_word.hpp"
+
+namespace tfc {
+namespace {
+
+/// Longer than the gaps between steps, and than those between runs that follow each other at once.
+constexpr std::chrono::microseconds kPatience{200};
+
+/// What the tasks of one run share.
+struct Job {
+  const void* closure;
+  void (*body)(const void* closure, Int thread);
+  unsigned control_word = current_control_word();
+  std::atomic<bool> has_failed = false;
+  std::exception_ptr failure;
+
+  static void run_task(void* self, std::size_t index) noexcept {
+    Job& job = *static_cast<Job*>(self);
+    const ControlWordScope scope(job.control_word);
+    try {
+      job.body(job.closure, static_cast<Int>(index));
+    } catch (...) {
+      if (!job.has_failed.exchange(true)) job.failure = std::current_exception();
+    }
+  }
+};
+
+}  // namespace
+
+Team::Team(Int threads, ThreadPool pool) : pool_(pool), shares_(threads) {
+  for (Int thread = 1; thread < threads && pool.run == nullptr; ++thread)
+    workers_.emplace_back(kPatience);
+}
+
+void Team::run(Int threads, const void* closure, void (*body)(const void* closure, Int thread)) {
+  Job job{.closure = closure, .body = body};
+  const auto count = static_cast<std::size_t>(threads);
+  if (pool_.run != nullptr) {
+    pool_.run(pool_.self, count, Job::run_task, &job);
+  } else {
+    // A worker always has the same number, so that it meets the data that it left in its cache.
+    for (std::size_t index = 1; index < count; ++index)
+      workers_[index - 1].offer({.function = Job::run_task, .argument = &job, .index = index});
+    Job::run_task(&job, 0);
+    for (std::size_t index = 1; index < count; ++index) {
+      if (workers_[index - 1].take_back()) Job::run_task(&job, index);
+    }
+    for (std::size_t index = 1; index < count; ++index) workers_[index - 1].wait_until_done();
+  }
+  if (job.failure) std::rethrow_exception(job.failure);
+}
+
+}  // namespace tfc

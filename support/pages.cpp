@@ -1,0 +1,58 @@
+#include "support/pages.hpp"
+
+#include <link.h>
+
+#include <algorithm>
+#include <cstdint>
+
+namespace tfc {
+namespace {
+
+constexpr std::size_t kPageBytes = 4096;
+
+/// Calls `touch` with one byte of each page.
+template <class Byte, class Touch>
+void for_each_page(std::span<Byte> memory, const Touch& touch) {
+  if (memory.empty()) return;
+  for (std::size_t offset = 0; offset < memory.size(); offset += kPageBytes) touch(&memory[offset]);
+  touch(&memory.back());
+}
+
+// A library's segments hold the sanitizer's red zones too.
+[[gnu::no_sanitize("address")]] void read_byte(const std::byte* byte) {
+  static_cast<void>(*reinterpret_cast<const volatile unsigned char*>(byte));
+}
+
+std::span<const std::byte> memory_of(const dl_phdr_info& object, const Elf64_Phdr& segment) {
+  if (segment.p_type != PT_LOAD || (segment.p_flags & PF_R) == 0) return {};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers
+  return {reinterpret_cast<const std::byte*>(object.dlpi_addr + segment.p_vaddr), segment.p_memsz};
+}
+
+int touch_if_it_holds(dl_phdr_info* object, std::size_t /*size*/, void* address) {
+  const std::span segments(object->dlpi_phdr, object->dlpi_phnum);
+  const bool holds = std::ranges::any_of(segments, [&](const Elf64_Phdr& segment) {
+    const std::span<const std::byte> memory = memory_of(*object, segment);
+    return address >= memory.data() && address < memory.data() + memory.size();
+  });
+  if (!holds) return 0;
+  for (const Elf64_Phdr& segment : segments) touch_for_reading(memory_of(*object, segment));
+  return 1;
+}
+
+}  // namespace
+
+void touch_for_reading(std::span<const std::byte> memory) { for_each_page(memory, read_byte); }
+
+void touch_for_writing(std::span<std::byte> memory) {
+  for_each_page(memory, [](std::byte* byte) {
+    // As C++, an atomic "or" of zero may be compiled to a load.
+    asm volatile("lock orb $0, %0" : "+m"(*byte));
+  });
+}
+
+void touch_object_of(const void* address) {
+  dl_iterate_phdr(touch_if_it_holds, const_cast<void*>(address));
+}
+
+}  // namespace tfc

@@ -1,0 +1,93 @@
+// Runs a plan three times in a new process, and prints what the runs did to it, as JSON:
+//
+//   probe PLAN THREADS real-time|small-stack INPUT_FILE...
+//
+// In real time on one thread, a system call kills the process.
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "tests/runtime/digits.hpp"
+#include "tests/runtime/interposer.hpp"
+
+namespace tfc::test {
+namespace {
+
+constexpr std::size_t kSmallStackBytes = 32 << 10;
+
+/// All but those of this program's own report.
+void forbid_system_calls() {
+  std::array<sock_filter, 6> filter = {{
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getrusage, 3, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_write, 2, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 1, 0),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  }};
+  const sock_fprog program{filter.size(), filter.data()};
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
+    throw std::runtime_error("cannot filter system calls");
+}
+
+long page_faults() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_minflt + usage.ru_majflt;
+}
+
+void* run_and_report(void* context) {
+  const long faults_before = page_faults();
+  allocations = releases = locks = 0;
+  int status = TFC_OK;
+  for (int run = 0; run < 3; ++run) status |= tfc_context_run(static_cast<tfc_context*>(context));
+  const long faults = page_faults() - faults_before;
+  std::array<char, 200> line{};
+  const int length =
+      std::snprintf(line.data(), line.size(),
+                    R"({"status": %d, "allocations": %ld, "locks": %ld, "faults": %ld})", status,
+                    allocations + releases, locks.load(), faults);
+  _exit(write(STDOUT_FILENO, line.data(), length) == length ? 0 : 1);
+}
+
+void probe(const std::vector<std::string>& arguments) {
+  PlanOptions loading{std::stoul(arguments.at(1))};
+  ContextOptions options;
+  options.real_time = loading.without_onednn = arguments.at(2) == "real-time";
+  const Plan plan(arguments[0], loading);
+  Context context(plan, {}, options);
+  std::vector<std::string> inputs;
+  inputs.reserve(plan.inputs().size());
+  for (const PortInfo& port : plan.inputs()) {
+    const std::string& data = inputs.emplace_back(content_of(arguments.at(3 + inputs.size())));
+    context.bind_input(port.name, data.data(), port.count, port.dtype);
+  }
+  if (allocations == 0) throw std::runtime_error("the interposer sees nothing");
+  if (options.real_time) {
+    if (loading.threads == 1) forbid_system_calls();
+    run_and_report(context.handle());
+  }
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kSmallStackBytes);
+  pthread_t thread{};
+  if (pthread_create(&thread, &attributes, run_and_report, context.handle()) == 0)
+    pthread_join(thread, nullptr);
+}
+
+}  // namespace
+}  // namespace tfc::test
+
+// NOLINTNEXTLINE(bugprone-exception-escape): a failure may end a test's program
+int main(int argc, char** argv) {
+  tfc::test::probe({argv + 1, argv + argc});
+  return 1;
+}

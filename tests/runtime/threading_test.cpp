@@ -1,0 +1,113 @@
+// A context's own threads, the caller's pool, and cancelling.
+
+#include <gtest/gtest.h>
+
+#include <chrono>
+#include <thread>
+
+#include "tests/runtime/float_model.hpp"
+
+namespace tfc::test {
+namespace {
+
+/// The states of the runtime's threads, such as "SR" for one that sleeps and one that runs.
+std::string worker_states() {
+  const std::string name = "(tfc) ";
+  std::string states;
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string status;
+    std::getline(std::ifstream(thread.path() / "stat"), status);
+    if (const std::size_t at = status.find(name); at != std::string::npos)
+      states += status[at + name.size()];
+  }
+  return states;
+}
+
+bool comes_to_be(const std::string& states) {
+  for (int look = 0; look < 3000 && worker_states() != states; ++look)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  return worker_states() == states;
+}
+
+/// It makes the calls backwards on the calling thread, after its `action`.
+struct TestPool {
+  std::function<void()> action = [] {};
+  std::size_t most_tasks = 0;
+
+  ContextOptions options() {
+    ContextOptions options;
+    options.pool = this;
+    options.run_tasks = [](void* self, std::size_t count, void (*task)(void*, std::size_t),
+                           void* argument) {
+      TestPool& pool = *static_cast<TestPool*>(self);
+      pool.action();
+      pool.most_tasks = std::max(pool.most_tasks, count);
+      while (count > 0) task(argument, --count);
+    };
+    return options;
+  }
+};
+
+TEST(Threads, AreStartedAsAskedAndSleepWhenIdle) {
+  ASSERT_TRUE(comes_to_be(""));
+  FloatModel alone(threaded_plan(1));
+  const std::vector<float> expected = alone.run();
+  EXPECT_EQ(worker_states(), "");
+  {
+    FloatModel model(threaded_plan(3));
+    for (int run = 0; run < 2; ++run) {
+      EXPECT_TRUE(are_close(model.run(), expected));
+      EXPECT_TRUE(comes_to_be("SS"));
+    }
+  }
+  EXPECT_TRUE(comes_to_be(""));
+}
+
+TEST(Threads, OfOnednnAreStartedOnlyIfAsked) {
+  const long before = entries_in("/proc/self/task");
+  FloatModel alone(Plan(released_plan("convolution_gradients"), {1}));
+  alone.run();
+  EXPECT_LE(entries_in("/proc/self/task"), before);
+  FloatModel model(Plan(released_plan("convolution_gradients"), {3}));
+  model.run();
+  EXPECT_GE(entries_in("/proc/self/task"), 4);
+}
+
+TEST(Threads, MayBeTheCallers) {
+  ASSERT_TRUE(comes_to_be(""));
+  TestPool pool;
+  FloatModel model(threaded_plan(3), pool.options());
+  EXPECT_TRUE(are_close(model.run(), FloatModel(threaded_plan(1)).run()));
+  EXPECT_EQ(pool.most_tasks, 3U);
+  EXPECT_EQ(worker_states(), "");
+}
+
+TEST(Cancelling, EndsTheRunThatIsUnderWayAndNoOther) {
+  TestPool pool;
+  FloatModel model(threaded_plan(2), pool.options());
+  model.context().cancel();
+  const std::vector<float> expected = model.run();
+
+  int steps = 0;
+  pool.action = [&] {
+    ++steps;
+    std::thread([&] { model.context().cancel(); }).join();
+  };
+  EXPECT_EQ(status_of([&] { model.run(); }), TFC_CANCELLED);
+  EXPECT_EQ(steps, 1);
+  pool.action = [] {};
+  EXPECT_EQ(model.run(), expected);
+}
+
+TEST(RealTime, IsRefusedWithOnednnAndTheAdviceWorks) {
+  ContextOptions options;
+  options.real_time = true;
+  EXPECT_EQ(status_of([&] { Context(Plan(released_plan("large_layers")), {}, options); }),
+            TFC_NOT_REAL_TIME);
+  EXPECT_NE(std::string(tfc_last_error()).find("TFC_LOAD_WITHOUT_ONEDNN"), std::string::npos);
+  EXPECT_TRUE(are_close(FloatModel(threaded_plan(2), options).run(),
+                        FloatModel(Plan(released_plan("large_layers"))).run()));
+}
+
+}  // namespace
+}  // namespace tfc::test
