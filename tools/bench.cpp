@@ -47,6 +47,8 @@ void bench_command(const BenchArguments& arguments) {
 
   Json report = {{"median_ms", median(runs) * 1e3},
                  {"min_ms", std::ranges::min(runs) * 1e3},
+                 {"p99_ms", quantile(runs, 0.99) * 1e3},
+                 {"max_ms", std::ranges::max(runs) * 1e3},
                  {"first_ms", first * 1e3},
                  {"rss_mb", peak_megabytes()},
                  {"runs", runs.size()},
@@ -69,9 +71,11 @@ void bench_command(const BenchArguments& arguments) {
     std::cout << aligned(rows);
   }
   std::cout << text(
-      "median {:.3f} ms over {} runs on {} threads; load and first run {:.1f} ms; peak memory "
+      "median {:.3f} ms over {} runs on {} threads; p99 {:.3f} ms, maximum {:.3f} ms; load and "
+      "first run {:.1f} ms; peak memory "
       "{:.0f} MB\n",
-      median(runs) * 1e3, runs.size(), threads, first * 1e3, report["rss_mb"].get<double>());
+      median(runs) * 1e3, runs.size(), threads, report["p99_ms"].get<double>(),
+      report["max_ms"].get<double>(), first * 1e3, report["rss_mb"].get<double>());
 }
 
 }  // namespace tfc
