@@ -1,8 +1,9 @@
 #include <filesystem>
 
 #include <algorithm>
+#include <ranges>
+
 #include "runtime/stored_step.hpp"
-#include "runtime/validation.hpp"
 #include "support/failure.hpp"
 #include "tools/html_report.hpp"
 #include "tools/inspect.hpp"
@@ -29,16 +30,29 @@ Int loop_count(const std::vector<std::unique_ptr<StoredStep>>& steps) {
   return count;
 }
 
-Json plan_json(const PlanContents& contents, const Entry& entry) {
+/// The bytes that the step copies into another layout in each run.
+Int converted_bytes(const Instruction& instruction, const Step& step) {
+  const bool is_reorder = !instruction.step->reorder_reason.empty();
+  return is_reorder ? step.tensors[step.result()].type.bytes()
+                    : instruction.routine.converted_bytes;
+}
+
+Json plan_json(const PlanContents& contents, const LoadedEntry& loaded) {
+  const Entry& entry = *loaded.entry;
   Json steps = Json::array();
-  for (const StoredStep* stored : kernel_steps(entry.steps)) {
+  for (const Instruction& instruction : loaded.instructions) {
+    if (instruction.kind != Instruction::Kind::kRun) continue;
+    const StoredStep* stored = instruction.step;
     const Step step = UnpackedStep(entry, *stored).step;
     steps.push_back({{"op", step.name()},
                      {"kernel", stored->kernel},
                      {"detail", stored->detail},
                      {"nodes", stored->nodes},
                      {"inputs", tensor_texts(step, Role::kInput)},
-                     {"outputs", tensor_texts(step, Role::kOutput)}});
+                     {"outputs", tensor_texts(step, Role::kOutput)},
+                     {"threads", instruction.routine.threads},
+                     {"scratch_bytes", instruction.routine.scratch_bytes},
+                     {"converted_bytes", converted_bytes(instruction, step)}});
     if (!stored->reorder_reason.empty()) steps.back()["reorder_reason"] = stored->reorder_reason;
   }
   const StoredPlan& plan = contents.plan;
@@ -59,26 +73,34 @@ Json plan_json(const PlanContents& contents, const Entry& entry) {
           {"reorders", EntryFigures(entry).reorders},
           {"arena_bytes", entry.arena_bytes},
           {"arena_lower_bound_bytes", entry.arena_lower_bound_bytes},
+          {"scratch_bytes", loaded.scratch_bytes},
           {"weight_bytes", contents.weights.size()},
           {"onednn_primitives", onednn.primitives},
           {"onednn_workload", onednn.workload}};
 }
 
-void add_step_rows(const Entry& entry, const std::vector<std::unique_ptr<StoredStep>>& steps,
-                   const std::string& indent, std::vector<Row>& rows) {
-  for (const auto& stored : steps) {
-    if (stored->control != Control::Kernel) {
-      rows.push_back({indent + (stored->control == Control::If ? "if" : "loop"), "", "", "",
-                      nodes_text(*stored)});
-      add_step_rows(entry, stored->body, indent + "  ", rows);
-      continue;
+std::vector<Row> step_rows(const LoadedEntry& loaded) {
+  std::vector<Row> rows = {{"op", "kernel", "reads", "writes", "converts", "nodes"}};
+  // The last instruction of each body that has begun.
+  Ints body_ends;
+  for (const auto& [index, instruction] : std::views::enumerate(loaded.instructions)) {
+    std::erase_if(body_ends, [&](Int end) { return end < index; });
+    const std::string indent(2 * body_ends.size(), ' ');
+    const StoredStep& stored = *instruction.step;
+    if (instruction.kind == Instruction::Kind::kSkipIfFalse) {
+      rows.push_back({indent + (stored.control == Control::If ? "if" : "loop"), "", "", "", "",
+                      nodes_text(stored)});
+      body_ends.push_back(index + instruction.distance);
     }
-    const Step step = UnpackedStep(entry, *stored).step;
-    rows.push_back({indent + step.name(), kernel_text(*stored),
-                    join(tensor_texts(step, Role::kInput)), join(tensor_texts(step, Role::kOutput)),
-                    stored->reorder_reason.empty() ? nodes_text(*stored)
-                                                   : "reorder: " + stored->reorder_reason});
+    if (instruction.kind != Instruction::Kind::kRun) continue;
+    const Step step = UnpackedStep(*loaded.entry, stored).step;
+    const Int converted = converted_bytes(instruction, step);
+    rows.push_back(
+        {indent + step.name(), kernel_text(stored), join(tensor_texts(step, Role::kInput)),
+         join(tensor_texts(step, Role::kOutput)), converted > 0 ? size_text(converted) : "",
+         stored.reorder_reason.empty() ? nodes_text(stored) : "reorder: " + stored.reorder_reason});
   }
+  return rows;
 }
 
 /// About a second's worth of runs.
@@ -101,38 +123,40 @@ void write_html(const InspectArguments& arguments, const PlanContents& contents,
   write_text(arguments.html, html_report(title, contents, entry, profile));
 }
 
-void print_text(const PlanContents& contents, const Entry& entry) {
-  std::vector<Row> rows = {{"op", "kernel", "reads", "writes", "nodes"}};
-  add_step_rows(entry, entry.steps, "", rows);
-  std::cout << aligned(rows) << '\n';
+void print_text(const PlanContents& contents, const LoadedEntry& loaded) {
+  std::cout << aligned(step_rows(loaded)) << '\n';
   for (const auto& each : contents.plan.entries) std::cout << summary_of(*each);
   const OnednnUsage onednn(contents.plan);
   std::cout << summary_of(contents.plan, std::ssize(contents.weights))
+            << text("scratch {} beside the arena of entry {}\n", size_text(loaded.scratch_bytes),
+                    loaded.entry->name)
             << text("compiled by tfc {}; content hash {:016x}\n", contents.plan.compiler_version,
                     contents.content_hash)
             << "oneDNN primitives: "
             << (onednn.primitives.empty()
                     ? "none"
                     : text("{}; workload {}", join(onednn.primitives), onednn.workload))
-            << '\n';
+            << '\n'
+            << shipping_text(contents.plan);
 }
 
 }  // namespace
 
 void inspect_plan(const InspectArguments& arguments, Bytes file) {
-  const PlanContents contents = in_context([&] { return arguments.run.plan; },
-                                           [&] {
-                                             PlanContents read = read_plan_file(file);
-                                             validate(read.plan, std::ssize(read.weights));
-                                             return read;
-                                           });
-  const Entry& entry =
-      find_entry(contents.plan, executor_options(contents.plan, arguments.run).entry);
-  if (!arguments.html.empty()) write_html(arguments, contents, entry);
+  const auto load = [&] {
+    PlanContents read = read_plan_file(file);
+    const Int threads = arguments.run.threads > 0 ? arguments.run.threads
+                                                  : std::min(Int{read.plan.threads}, kMaxThreads);
+    return LoadedPlan(std::move(read), nullptr, {.threads = threads, .will_run = false});
+  };
+  const LoadedPlan plan = in_context([&] { return arguments.run.plan; }, load);
+  const PlanContents& contents = plan.contents();
+  const LoadedEntry& loaded = plan.entry(executor_options(contents.plan, arguments.run).entry);
+  if (!arguments.html.empty()) write_html(arguments, contents, *loaded.entry);
   if (arguments.as_json) {
-    print_json(plan_json(contents, entry));
+    print_json(plan_json(contents, loaded));
   } else if (arguments.html.empty()) {
-    print_text(contents, entry);
+    print_text(contents, loaded);
   }
 }
 
