@@ -30,5 +30,5 @@ import('cmake').write_basic_package_version_file(
   compatibility: 'SameMajorVersion',
   install_dir: cmake_dir,
 )
-install_data('tfc-add-model.cmake', install_dir: cmake_dir)
+install_data('tfc-add-model.cmake', 'tfc-install.cmake', install_dir: cmake_dir)
 install_data('../LICENSE', install_dir: get_option('datadir') / 'licenses/tfc')

@@ -3,23 +3,17 @@
 from __future__ import annotations
 
 import json
-import os
-import re
 import shutil
-import subprocess
 import sys
 import tarfile
 import tempfile
 from pathlib import Path
 from typing import Any
 
+from elf import libraries_from, output_of, relocate
+from guest_libraries import bundle_onednn, make_archive
+
 ROOT = Path(__file__).resolve().parents[1]
-# They are newer than the system's may be, so an application must link these and not its own.
-COMPILER_LIBRARIES = ["libstdc++.so.6", "libgcc_s.so.1"]
-
-
-def output_of(*command: str | Path) -> str:
-    return subprocess.check_output(command, text=True)
 
 
 def introspect(build: Path, topic: str) -> Any:
@@ -32,44 +26,22 @@ def install(build: Path, staging: Path) -> Path:
     return staging / Path(options["prefix"]).relative_to("/")
 
 
-def toolchain_libraries(binary: Path, toolchain: Path) -> set[Path]:
-    """All that the binary loads from the toolchain. The rest is glibc."""
-    loaded = map(Path, re.findall(r"=> (.+) \(0x", output_of("ldd", binary)))
-    folder = (toolchain / "lib").resolve()
-    return {folder / path.name for path in loaded if path.parent.resolve() == folder}
-
-
-def relocate(binary: Path, *search_path: str) -> None:
-    output_of(os.environ["STRIP"], "--strip-unneeded", binary)
-    # An RPATH, unlike a RUNPATH, comes before the user's LD_LIBRARY_PATH.
-    output_of("patchelf", "--force-rpath", "--set-rpath", ":".join(search_path), binary)
-
-
-def bundle_libraries(prefix: Path, toolchain: Path) -> set[Path]:
-    """Only the runtime's go in lib/, where they can shadow none of an application's own."""
-    command, runtime = prefix / "bin/tfc", prefix / "lib/libruntime.so.1"
-    public = toolchain_libraries(runtime, toolchain)
-    private = toolchain_libraries(command, toolchain) - public
+def bundle_command(prefix: Path, toolchain: Path, build: Path) -> set[Path]:
+    """Its libraries go in lib/tfc/, where they can shadow none of an application's own."""
+    libraries = libraries_from(toolchain / "lib", build / "tools/tfc")
     (prefix / "lib/tfc").mkdir()
-    for library in public:
-        relocate(Path(shutil.copy(library, prefix / "lib")), "$ORIGIN")
-    for library in private:
-        relocate(Path(shutil.copy(library, prefix / "lib/tfc")), "$ORIGIN", "$ORIGIN/..")
-    relocate(runtime, "$ORIGIN")
-    relocate(command, "$ORIGIN/../lib", "$ORIGIN/../lib/tfc")
-    return public | private
+    for library in libraries:
+        relocate(Path(shutil.copy(library, prefix / "lib/tfc")), "$ORIGIN")
+    relocate(prefix / "bin/tfc", "$ORIGIN/../lib", "$ORIGIN/../lib/tfc")
+    return libraries
 
 
-def name_bundled_libraries(prefix: Path) -> None:
-    shutil.copy(ROOT / "packaging/tfc-bundled.cmake", prefix / "lib/cmake/tfc")
-    path = prefix / "lib/pkgconfig/tfc-runtime.pc"
-    flags = " ".join(
-        ["-Wl,-rpath,${libdir}", *(f"${{libdir}}/{name}" for name in COMPILER_LIBRARIES)]
-    )
-    # The private lines serve static linking, and name the toolchain's folders.
+def relocate_pkg_config(path: Path) -> None:
+    # The private lines serve a static build from source, and name the toolchain's folders.
     lines = [line for line in path.read_text().splitlines() if ".private:" not in line]
+    flag = "-Wl,-rpath,${libdir}"
     path.write_text(
-        "".join(f"{line} {flags}\n" if line.startswith("Libs:") else f"{line}\n" for line in lines)
+        "".join(f"{line} {flag}\n" if line.startswith("Libs:") else f"{line}\n" for line in lines)
     )
 
 
@@ -93,8 +65,12 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as staging:
         prefix = install(build, Path(staging).resolve())
-        add_licences(prefix, toolchain, bundle_libraries(prefix, toolchain))
-        name_bundled_libraries(prefix)
+        relocate(prefix / "lib/libruntime.so.1", "$ORIGIN")
+        make_archive(build, prefix / "lib/libruntime.a")
+        bundled = bundle_command(prefix, toolchain, build)
+        bundled |= bundle_onednn(toolchain, prefix / "lib/libtfc_onednn.so.1")
+        add_licences(prefix, toolchain, bundled)
+        relocate_pkg_config(prefix / "lib/pkgconfig/tfc-runtime.pc")
         shutil.copytree(
             ROOT / "examples",
             prefix / "share/tfc/examples",

@@ -6,3 +6,4 @@ find_package(tfc REQUIRED)
 
 add_executable(classify classify.cpp)
 tfc_add_model(classify MODEL ../digits/digits.pb INPUTS image=1x8x8x1 EMBED)
+tfc_install(classify)

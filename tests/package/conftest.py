@@ -84,4 +84,4 @@ def user(package, tmp_path):
 @pytest.fixture
 def developer(tmp_path):
     """A user who has the dependencies of environment.yml, and no package."""
-    return User(tmp_path, ROOT / "examples", dict(os.environ))
+    return User(tmp_path / "developer", ROOT / "examples", dict(os.environ))

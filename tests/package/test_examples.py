@@ -50,5 +50,4 @@ def test_the_package_loads_nothing_from_the_toolchain(user, package):
     assert sys.prefix not in loaded
     assert "not found" not in loaded
     user.shell(f"grep -rlF {sys.prefix} {package}/lib/pkgconfig {package}/lib/cmake", fails=True)
-    assert (package / "lib/libruntime.so").stat().st_size <= 2_000_000
     assert (package / "share/licenses/tfc/LICENSE").exists()

@@ -1,4 +1,4 @@
-"""Other ways to get tfc. Each builds it anew, so these run only in the suite `slow`."""
+"""Other ways to get tfc and other tools to use it with. They run only in the suite `slow`."""
 
 
 def test_a_meson_subproject_from_git(developer):
@@ -12,8 +12,20 @@ def test_a_meson_subproject_from_git(developer):
     developer.check_classifier("build/classify build/digits.plan")
 
 
+def test_a_project_in_c_on_the_oldest_cmake(user, developer):
+    developer.shell("python -m venv old && old/bin/pip install --quiet cmake==3.20.5")
+    cmake = developer.folder / "old/bin/cmake"
+    user.shell(
+        f"{cmake} -S c -B build -DMODEL_OPTIONS=--onednn=always && {cmake} --build build && "
+        f"{cmake} --install build --prefix installed"
+    )
+    user.check_classifier("installed/bin/classify installed/share/classify/digits.plan")
+
+
 def test_a_static_runtime_alone_is_installed(developer, tfc):
-    options = "-Dcompiler=false -Ddefault_library=static -Doptimization=0 -Db_pch=true"
+    options = (
+        "-Dcompiler=false -Donednn=disabled -Ddefault_library=static -Doptimization=0 -Db_pch=true"
+    )
     options += " --libdir=lib --prefix=$PWD/prefix"
     log = developer.shell(f"meson setup build {developer.root} {options} && meson install -C build")
     assert "protobuf" not in log.lower()
