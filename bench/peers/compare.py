@@ -82,8 +82,8 @@ def tfc_json(*arguments: str | Path) -> dict[str, Any]:
     return dict(json.loads(subprocess.check_output([TFC, *arguments, "--json"])))
 
 
-def compile_plan(folder: Path, threads: int, flags: str) -> dict[str, float]:
-    plan = folder / f"threads{threads}.plan"
+def compile_plan(folder: Path, engine: str, threads: int, flags: str) -> dict[str, float]:
+    plan = folder / f"{engine}_threads{threads}.plan"
     plan.unlink(missing_ok=True)
     start = time.perf_counter()
     command = [
@@ -106,7 +106,9 @@ def compile_plan(folder: Path, threads: int, flags: str) -> dict[str, float]:
 
 def measure(name: str, threads: int, options: argparse.Namespace) -> report.Row:
     folder = model_folder(name, options.batch)
-    compiled = compile_plan(folder, threads, options.flags)
+    compiled = compile_plan(folder, "tfc", threads, options.flags)
+    if "tfc_onednn" in options.peers:
+        compile_plan(folder, "tfc_onednn", threads, f"{options.flags} --onednn=always")
     workers: dict[str, Worker] = {}
     try:
         for engine in ["tfc", *options.peers]:
@@ -136,7 +138,7 @@ def main() -> None:
     parser.add_argument("models", nargs="*", default=MODELS, help="names from bench/peers/zoo.py")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--batch", type=int, default=1)
-    parser.add_argument("--peers", nargs="+", choices=report.PEERS, default=list(report.PEERS))
+    parser.add_argument("--peers", nargs="+", choices=report.COLUMNS, default=list(report.COLUMNS))
     parser.add_argument("--turns", type=int, default=7)
     parser.add_argument("--avx2", action="store_true", help="hold tfc and OpenVINO to AVX2")
     parser.add_argument("--flags", default="", help="for tfc compile, as in --flags=--tune")

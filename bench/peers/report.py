@@ -15,7 +15,9 @@ PEERS = {
     "litert": "LiteRT",
     "tensorflow": "TensorFlow",
 }
-NAMES = {"tfc": "tfc", **PEERS}
+# tfc on oneDNN is shown, but is no peer.
+COLUMNS = {"tfc_onednn": "`--onednn always`", **PEERS}
+NAMES = {"tfc": "tfc", **COLUMNS}
 
 
 @dataclass
@@ -29,11 +31,15 @@ class Row:
         return "-" if "failure" in facts else format(facts[name], form)
 
     def ratios(self) -> dict[str, float]:
-        """Each peer's latency divided by ours, for the peers that ran."""
-        return {e: f["ratio"] for e, f in self.engines.items() if e in PEERS and "failure" not in f}
+        """Each column's latency divided by ours, for those that ran."""
+        return {
+            e: f["ratio"] for e, f in self.engines.items() if e in COLUMNS and "failure" not in f
+        }
 
     def lead(self) -> float:
-        return min(self.ratios().values(), default=float("nan"))
+        return min(
+            (ratio for e, ratio in self.ratios().items() if e in PEERS), default=float("nan")
+        )
 
 
 def table(header: list[str], lines: list[list[str]]) -> str:
@@ -42,7 +48,7 @@ def table(header: list[str], lines: list[list[str]]) -> str:
 
 
 def latency_table(rows: list[Row]) -> str:
-    peers = [engine for engine in rows[0].engines if engine in PEERS]
+    peers = [engine for engine in rows[0].engines if engine in COLUMNS]
     lines = [
         [
             row.model,
@@ -57,7 +63,7 @@ def latency_table(rows: list[Row]) -> str:
     lead = geometric_mean(row.lead() for row in rows)
     lines.append(["geometric mean", "", *means, f"**{lead:.2f}**"])
     title = f"{rows[0].threads} thread{'s' if rows[0].threads > 1 else ''}"
-    return table([title, "tfc, ms", *(PEERS[peer] for peer in peers), "Fastest peer"], lines)
+    return table([title, "tfc, ms", *(COLUMNS[peer] for peer in peers), "Fastest peer"], lines)
 
 
 def start_table(rows: list[Row]) -> str:
@@ -88,7 +94,11 @@ def start_table(rows: list[Row]) -> str:
 def markdown(rows: list[Row]) -> str:
     cpu = re.findall(r"(?:model name|cpu family|model)\s*: (.*)", Path("/proc/cpuinfo").read_text())
     facts = [(row, NAMES[e], f) for row in rows for e, f in row.engines.items()]
-    versions = {f"{name} {f['version']}": None for _, name, f in facts if "version" in f}
+    versions = {
+        f"{name} {f['version']}": None
+        for _, name, f in facts
+        if "version" in f and name != COLUMNS["tfc_onednn"]
+    }
     failures = {
         f"{name} is left out of {row.model}: {f['failure']}": None
         for row, name, f in facts

@@ -21,7 +21,7 @@ Load = Callable[[Path, int, np.ndarray], Run]
 LIBRUNTIME = Path(__file__).resolve().parents[2] / "build/runtime/libruntime.so.1"
 
 
-def tfc() -> tuple[str, Load]:
+def tfc(plan_name: str = "tfc") -> tuple[str, Load]:
     library = ctypes.CDLL(str(LIBRUNTIME))
     library.tfc_version.restype = library.tfc_last_error.restype = ctypes.c_char_p
 
@@ -31,7 +31,7 @@ def tfc() -> tuple[str, Load]:
 
     def load(folder: Path, threads: int, x: np.ndarray) -> Run:
         plan, context = ctypes.c_void_p(), ctypes.c_void_p()
-        path = os.fsencode(folder / f"threads{threads}.plan")
+        path = os.fsencode(folder / f"{plan_name}_threads{threads}.plan")
         check(library.tfc_plan_load(path, None, ctypes.byref(plan)))
         check(library.tfc_context_create(plan, None, ctypes.byref(context)))
         y = np.empty(np.load(folder / "expected.npy", mmap_mode="r").shape, np.float32)
@@ -50,6 +50,10 @@ def tfc() -> tuple[str, Load]:
         return run
 
     return library.tfc_version().decode(), load
+
+
+def tfc_onednn() -> tuple[str, Load]:
+    return tfc("tfc_onednn")
 
 
 def openvino() -> tuple[str, Load]:
@@ -127,7 +131,9 @@ def tensorflow() -> tuple[str, Load]:
     return tf.__version__, load
 
 
-ENGINES = {f.__name__: f for f in (tfc, openvino, onnxruntime, litert, tensorflow)}
+ENGINES: dict[str, Callable[[], tuple[str, Load]]] = {
+    f.__name__: f for f in (tfc, tfc_onednn, openvino, onnxruntime, litert, tensorflow)
+}
 
 
 def milliseconds_since(start: float) -> float:
