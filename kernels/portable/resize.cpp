@@ -1,4 +1,5 @@
-// Sample positions are computed in float, as TensorFlow does: rounding decides which cell is taken.
+// Every operation is rounded as TensorFlow's is. Rounding decides which cell is taken, and whether
+// white is still 255 when it is cast back to an integer.
 
 #include <cmath>
 
@@ -7,93 +8,184 @@
 namespace tfc::portable {
 namespace {
 
-struct Tap {
-  Int source = 0;
-  float weight = 1;
+/// One axis of the image, and where the result's cells lie on it.
+struct Axis {
+  Sampling sampling;
+  Int from;
+  Int to;
+
+  bool is_half_pixel() const { return sampling == Sampling::HalfPixel; }
+  float shift() const { return is_half_pixel() ? 0.5F : 0; }
+  float centre(Int index) const {
+    const Int corner = sampling == Sampling::AlignCorners && to > 1 ? 1 : 0;
+    const float scale = static_cast<float>(from - corner) / static_cast<float>(to - corner);
+    return (static_cast<float>(index) + shift()) * scale;
+  }
+  float position(Int index) const { return centre(index) - shift(); }
+  Int clamped(Int cell) const { return std::clamp<Int>(cell, 0, from - 1); }
 };
-using Taps = std::vector<Tap>;
+
+// Each kind of interpolation names the cells of an axis that make one result, and mixes them.
+
+struct Nearest {
+  Int source;
+
+  Nearest(const Axis& axis, Int index) {
+    const float centre = axis.centre(index);
+    source = axis.clamped(static_cast<Int>(
+        axis.sampling == Sampling::AlignCorners ? std::round(centre) : std::floor(centre)));
+  }
+};
+
+struct Linear {
+  std::array<Int, 2> sources{};
+  float fraction;
+
+  Linear(const Axis& axis, Int index) {
+    const float position = axis.position(index);
+    sources = {axis.clamped(static_cast<Int>(std::floor(position))),
+               axis.clamped(static_cast<Int>(std::ceil(position)))};
+    fraction = position - std::floor(position);
+  }
+
+  /// Unlike a sum of weighted cells, this is exact where they are equal.
+  float mix(float first, float second) const { return first + (second - first) * fraction; }
+};
 
 /// TensorFlow reads the cubic kernel from a table of 1024 steps. With half-pixel sampling it uses
 /// Keys' kernel, and drops the taps that lie outside.
-Taps cubic_taps(float position, Int extent, bool half_pixel) {
-  constexpr float kSteps = 1024;
-  const double a = half_pixel ? -0.5 : -0.75;
-  const float cell = std::floor(position);
-  const double fraction = std::nearbyint((position - cell) * kSteps) / kSteps;
-  Taps taps;
-  float total = 0;
-  for (Int offset = -1; offset <= 2; ++offset) {
-    const Int source = static_cast<Int>(cell) + offset;
-    if (half_pixel && (source < 0 || source >= extent)) continue;
-    const double x = std::abs(static_cast<double>(offset) - fraction);
-    const double weight =
-        x <= 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : ((x - 5) * x + 8) * x * a - 4 * a;
-    taps.push_back(
-        {.source = std::clamp<Int>(source, 0, extent - 1), .weight = static_cast<float>(weight)});
-    total += taps.back().weight;
-  }
-  for (Tap& tap : taps) tap.weight /= half_pixel ? total : 1;
-  return taps;
-}
+struct Cubic {
+  std::array<Int, 4> sources{};
+  std::array<float, 4> weights{};
 
-Taps taps_at(const Resize& op, Int index, Int from, Int to) {
-  const bool aligned = op.sampling == Sampling::AlignCorners;
-  const bool half_pixel = op.sampling == Sampling::HalfPixel;
-  const Int corner = aligned && to > 1 ? 1 : 0;
-  const float scale = static_cast<float>(from - corner) / static_cast<float>(to - corner);
-  const float shift = half_pixel ? 0.5F : 0;
-  const float centre = (static_cast<float>(index) + shift) * scale;
-  const auto cell = [&](float position) {
-    return std::clamp<Int>(static_cast<Int>(position), 0, from - 1);
-  };
-  if (op.interpolation == Interpolation::Nearest) {
-    return {{.source = cell(aligned ? std::round(centre) : std::floor(centre))}};
+  Cubic(const Axis& axis, Int index) {
+    constexpr float kSteps = 1024;
+    const double a = axis.is_half_pixel() ? -0.5 : -0.75;
+    const float cell = std::floor(axis.position(index));
+    const double fraction = std::nearbyint((axis.position(index) - cell) * kSteps) / kSteps;
+    for (Int tap = 0; tap < std::ssize(sources); ++tap) {
+      const Int source = static_cast<Int>(cell) + tap - 1;
+      sources[tap] = axis.clamped(source);
+      if (axis.is_half_pixel() && source != sources[tap]) continue;
+      const double x = std::abs(static_cast<double>(tap - 1) - fraction);
+      weights[tap] = static_cast<float>(x <= 1 ? ((a + 2) * x - (a + 3)) * x * x + 1
+                                               : ((x - 5) * x + 8) * x * a - 4 * a);
+    }
+    if (!axis.is_half_pixel()) return;
+    const float scale = 1 / mix(1, 1, 1, 1);
+    for (float& weight : weights) weight *= scale;
   }
-  const float position = centre - shift;
-  if (op.interpolation == Interpolation::Bicubic) return cubic_taps(position, from, half_pixel);
-  const float fraction = position - std::floor(position);
-  return {{.source = cell(std::floor(position)), .weight = 1 - fraction},
-          {.source = cell(std::ceil(position)), .weight = fraction}};
-}
 
-std::vector<Taps> taps_of_axis(const Resize& op, Int from, Int to) {
-  std::vector<Taps> axis(to);
-  for (Int index = 0; index < to; ++index) axis[index] = taps_at(op, index, from, to);
-  return axis;
-}
+  float mix(float first, float second, float third, float fourth) const {
+    return first * weights[0] + second * weights[1] + third * weights[2] + fourth * weights[3];
+  }
+};
+
+/// The cells that each row and each column of the result reads.
+template <class Kind>
+class Grid {
+ public:
+  Grid(const Resize& op, const Shape& image) : height_(image[1]), width_(image[2]) {
+    for (Int y = 0; y < op.height; ++y)
+      rows_.emplace_back(Axis{op.sampling, height_, op.height}, y);
+    for (Int x = 0; x < op.width; ++x)
+      columns_.emplace_back(Axis{op.sampling, width_, op.width}, x);
+  }
+
+  /// Rows are numbered through the whole batch.
+  const Kind& row(Int number) const { return rows_[number % std::ssize(rows_)]; }
+  const Kind& column(Int number) const { return columns_[number]; }
+  /// The first pixel of row `source` in the image that the result's row `number` belongs to.
+  Int start_of(Int number, Int source) const {
+    return (number / std::ssize(rows_) * height_ + source) * width_;
+  }
+
+ private:
+  Int height_;
+  Int width_;
+  std::vector<Kind> rows_;
+  std::vector<Kind> columns_;
+};
 
 template <class T>
-Routine resize(const Resize& op, Tensors tensors, Int threads) {
+Routine nearest(const Resize& op, Tensors tensors, Int threads) {
   const Rows<T> image(tensors, 0);
   const Rows<T> result(tensors, 1);
-  const Int height = tensors[0].shape()[1];
+  return routine_of_items<T>(
+      threads, result.count() / op.width, std::array{result.length()},
+      [=, grid = Grid<Nearest>(op, tensors[0].shape())](const Call& call, Int row,
+                                                        const auto& buffers) {
+        const Int start = grid.start_of(row, grid.row(row).source);
+        for (Int column = 0; column < op.width; ++column) {
+          result.write(call, row * op.width + column,
+                       image.read(call, start + grid.column(column).source, buffers[0]));
+        }
+      });
+}
+
+/// Along the width first.
+Routine bilinear(const Resize& op, Tensors tensors, Int threads) {
+  const Rows<float> image(tensors, 0);
+  const Rows<float> result(tensors, 1);
+  const Int channels = result.length();
+  return routine_of_items<float>(
+      threads, result.count() / op.width,
+      std::array{channels, channels, channels, channels, channels},
+      [=, grid = Grid<Linear>(op, tensors[0].shape())](const Call& call, Int row,
+                                                       const auto& buffers) {
+        const Linear y = grid.row(row);
+        const Int top = grid.start_of(row, y.sources[0]);
+        const Int bottom = grid.start_of(row, y.sources[1]);
+        float* mixed = buffers[4];
+        for (Int column = 0; column < op.width; ++column) {
+          const Linear x = grid.column(column);
+          const float* top_left = image.read(call, top + x.sources[0], buffers[0]);
+          const float* top_right = image.read(call, top + x.sources[1], buffers[1]);
+          const float* bottom_left = image.read(call, bottom + x.sources[0], buffers[2]);
+          const float* bottom_right = image.read(call, bottom + x.sources[1], buffers[3]);
+          for (Int c = 0; c < channels; ++c) {
+            mixed[c] =
+                y.mix(x.mix(top_left[c], top_right[c]), x.mix(bottom_left[c], bottom_right[c]));
+          }
+          result.write(call, row * op.width + column, mixed);
+        }
+      });
+}
+
+/// Along the height first.
+Routine bicubic(const Resize& op, Tensors tensors, Int threads) {
+  constexpr Int kTaps = 4;
+  const Rows<float> image(tensors, 0);
+  const Rows<float> result(tensors, 1);
   const Int width = tensors[0].shape()[2];
   const Int channels = result.length();
-  return routine_of_items<T>(
-      threads, result.count() / op.width, std::array{channels, channels},
-      [=, vertical = taps_of_axis(op, height, op.height),
-       horizontal = taps_of_axis(op, width, op.width)](const Call& call, Int row,
-                                                       const auto& buffers) {
-        const Taps& row_taps = vertical[row % op.height];
-        const Int first_row = row / op.height * height;
-        const auto read = [&](const Tap& y, const Tap& x) {
-          return image.read(call, (first_row + y.source) * width + x.source, buffers[0]);
+  return routine_of_items<float>(
+      threads, result.count() / op.width, std::array{kTaps * channels, width * channels},
+      [=, grid = Grid<Cubic>(op, tensors[0].shape())](const Call& call, Int row,
+                                                      const auto& buffers) {
+        float* pixels = buffers[0];
+        float* line = buffers[1];
+        const auto mix = [&](const Cubic taps, const auto& read, float* mixed) {
+          std::array<const float*, kTaps> in{};
+          for (Int tap = 0; tap < kTaps; ++tap) in[tap] = read(tap);
+          for (Int c = 0; c < channels; ++c)
+            mixed[c] = taps.mix(in[0][c], in[1][c], in[2][c], in[3][c]);
         };
+        const Cubic& y = grid.row(row);
+        std::array<Int, kTaps> starts{};
+        for (Int tap = 0; tap < kTaps; ++tap) starts[tap] = grid.start_of(row, y.sources[tap]);
+        // Columns are wanted in rising order, so each is mixed into the line once.
+        Int next = 0;
         for (Int column = 0; column < op.width; ++column) {
-          if (op.interpolation == Interpolation::Nearest) {
-            result.write(call, row * op.width + column, read(row_taps[0], horizontal[column][0]));
-            continue;
+          const Cubic& x = grid.column(column);
+          for (next = std::max(next, x.sources.front()); next <= x.sources.back(); ++next) {
+            const auto read = [&](Int tap) {
+              return image.read(call, starts[tap] + next, pixels + tap * channels);
+            };
+            mix(y, read, line + next * channels);
           }
-          T* sums = buffers[1];
-          std::fill_n(sums, channels, 0);
-          for (const Tap& y : row_taps) {
-            for (const Tap& x : horizontal[column]) {
-              const T* values = read(y, x);
-              const auto weight = static_cast<T>(y.weight * x.weight);
-              for (Int c = 0; c < channels; ++c) sums[c] += weight * values[c];
-            }
-          }
-          result.write(call, row * op.width + column, sums);
+          mix(x, [&](Int tap) { return line + x.sources[tap] * channels; }, pixels);
+          result.write(call, row * op.width + column, pixels);
         }
       });
 }
@@ -101,8 +193,13 @@ Routine resize(const Resize& op, Tensors tensors, Int threads) {
 }  // namespace
 
 Routine prepare(const Resize& op, Tensors tensors, Int threads) {
+  if (op.interpolation == Interpolation::Bicubic) return bicubic(op, tensors, threads);
+  // Mixing an infinite cell with itself would give NaN.
+  const bool is_copy = tensors[0].shape() == tensors[1].shape();
+  if (op.interpolation == Interpolation::Bilinear && !is_copy)
+    return bilinear(op, tensors, threads);
   return visit_compute_type(tensors[0].type.dtype,
-                            [&]<class T>(T) { return resize<T>(op, tensors, threads); });
+                            [&]<class T>(T) { return nearest<T>(op, tensors, threads); });
 }
 
 }  // namespace tfc::portable

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <numeric>
 
 #include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
@@ -34,6 +35,12 @@ struct Span {
   std::vector<double> weights;
 };
 
+/// The sum of the weights. It is 1 where only their rounding says otherwise.
+double gain_of(const Span& span) {
+  const double gain = std::accumulate(span.weights.begin(), span.weights.end(), 0.0);
+  return std::abs(gain - 1) < 1e-6 ? 1 : gain;
+}
+
 /// Result `i` along `axis` is `span_at(i)`. Pixels past the edge repeat the last one.
 Expr filtered(Expr x, Int axis, Int count, const std::function<Span(Int)>& span_at) {
   std::vector<Span> spans;
@@ -51,10 +58,23 @@ Expr filtered(Expr x, Int axis, Int count, const std::function<Span(Int)>& span_
       weights.push_back(is_own ? own[tap] : 0);
     }
   }
+  std::vector<double> gains(count);
+  std::ranges::transform(spans, gains.begin(), gain_of);
+  const auto table = [&](Int columns, const std::vector<double>& values) {
+    const Shape shape = joined({count, columns}, Shape(x.rank() - axis - 1, 1));
+    return constant(x.graph(), {DType::F32, shape}, values);
+  };
   const Expr pixels = gather(x, constant(x.graph(), {DType::I64, {count, taps}}, sources), axis);
-  const Expr factors = constant(
-      x.graph(), {DType::F32, joined({count, taps}, Shape(x.rank() - axis - 1, 1))}, weights);
-  return without_dims(reduce(pixels * factors, Reduction::Sum, {axis + 1}), {axis + 1});
+  const Expr factors = table(taps, weights);
+  const auto weighted = [&](Expr terms) {
+    return reduce(terms * factors, Reduction::Sum, {axis + 1});
+  };
+  // Summing once more what an estimate leaves over cancels its rounding, so that a flat image stays
+  // exactly flat.
+  const Expr estimate = weighted(pixels);
+  const Expr refined = estimate * table(1, gains) + weighted(pixels - estimate);
+  const Expr is_finite = less(apply(Abs, {refined}), std::numeric_limits<double>::infinity());
+  return without_dims(select(is_finite, refined, estimate), {axis + 1});
 }
 
 Exprs lower_resize_area(NodeContext& node) {
@@ -172,6 +192,8 @@ struct Sampler {
   Expr numbers;
   /// What lies outside the images. Without it, any pixel may be read there.
   std::optional<Expr> outside;
+  /// Whether mixed pixels are then cast to integers.
+  bool is_truncated = false;
 
   Expr pixel(Expr y, Expr x) const {
     const Shape& shape = images.shape();
@@ -195,8 +217,8 @@ struct Sampler {
       const Expr low = apply(Floor, {position});
       const Expr first = cast(read(low), DType::F32);
       const Expr second = cast(read(apply(Ceil, {position})), DType::F32);
-      if (is_float(images.dtype())) return first + (second - first) * (position - low);
-      // An integer result is truncated, so here the last bit counts.
+      if (!is_truncated) return first + (second - first) * (position - low);
+      // The last bit counts, so this is the very formula of TensorFlow's projective transform.
       return rounded_product(low + 1 - position, first) + rounded_product(position - low, second);
     };
     return between(
@@ -273,8 +295,10 @@ Exprs lower_projective_transform(NodeContext& node) {
 
   const Expr fill = node.op().ends_with("V3") ? reshape(cast(node.input(3), images.dtype()), {})
                                               : scalar_like(images, 0);
-  const Sampler sampler{
-      .images = images, .numbers = counting(node.graph(), batch, 3), .outside = fill};
+  const Sampler sampler{.images = images,
+                        .numbers = counting(node.graph(), batch, 3),
+                        .outside = fill,
+                        .is_truncated = !is_float(images.dtype())};
   const bool is_nearest = node.choice("interpolation", {"NEAREST", "BILINEAR"}) == "NEAREST";
   return {
       select(equal(depth, 0), fill,
