@@ -30,29 +30,53 @@ struct Arguments {
   Int count;
 };
 
+/// A long sum is made in blocks, whose total waits in the result's memory, so that it does not
+/// drift.
 Code generate(const Strips& strips, float divisor, const Target& target) {
+  constexpr int kBlockBits = 8;
+  constexpr Int kTermsPerBlock = Int{1} << kBlockBits;
   return Assembler::generate(target, strips.columns, [&](Assembler& a) {
     const Int vectors = ceil_div(strips.columns, a.lanes());
     const Xbyak::Ymm spare = a.vector(vectors);
-    const auto for_each_vector = [&](const auto& body) {
-      for (Int i = 0; i < vectors; ++i)
-        body(a.vector(i), Assembler::at(a.rsi, i * a.lanes()),
-             (i + 1) * a.lanes() > strips.columns);
+    const Xbyak::Reg64 terms = a.rsi;
+    const Xbyak::Reg64 sums = a.r8;
+    const Xbyak::Address count = a.argument(offsetof(Arguments, count));
+    const auto is_partial = [&](Int i) { return (i + 1) * a.lanes() > strips.columns; };
+    const auto clear = [&] {
+      for (Int i = 0; i < vectors; ++i) a.zero(a.vector(i));
     };
-    for (Int i = 0; i < vectors; ++i) a.zero(a.vector(i));
-    a.mov(a.rsi, a.argument(offsetof(Arguments, terms)));
-    a.repeat(a.argument(offsetof(Arguments, count)), a.rcx, [&] {
-      for_each_vector([&](const Xbyak::Ymm& sum, const Xbyak::RegExp& address, bool partial) {
-        a.load(spare, address, partial);
-        a.vaddps(sum, sum, spare);
-      });
-      a.advance(a.rsi, strips.terms.strides[0]);
+    const auto add_row = [&](const Xbyak::Reg64& row) {
+      for (Int i = 0; i < vectors; ++i) {
+        a.load(spare, Assembler::at(row, i * a.lanes()), is_partial(i));
+        a.vaddps(a.vector(i), a.vector(i), spare);
+      }
+    };
+    const auto add_term = [&] {
+      add_row(terms);
+      a.advance(terms, strips.terms.strides[0]);
+    };
+    const auto store = [&] {
+      for (Int i = 0; i < vectors; ++i)
+        a.store(Assembler::at(sums, i * a.lanes()), a.vector(i), is_partial(i), spare);
+    };
+
+    a.mov(terms, a.argument(offsetof(Arguments, terms)));
+    a.mov(sums, a.argument(offsetof(Arguments, sums)));
+    // The terms that fill no block come first. The count is left as the number of blocks.
+    a.mov(a.rdx, count);
+    a.and_(count, kTermsPerBlock - 1);
+    clear();
+    a.repeat(count, a.rcx, add_term);
+    a.shr(a.rdx, kBlockBits);
+    a.mov(count, a.rdx);
+    a.repeat(count, a.rdx, [&] {
+      store();
+      clear();
+      a.repeat(kTermsPerBlock, a.rcx, add_term);
+      add_row(sums);
     });
-    a.mov(a.rsi, a.argument(offsetof(Arguments, sums)));
-    for_each_vector([&](const Xbyak::Ymm& sum, const Xbyak::RegExp& address, bool partial) {
-      a.vdivps(sum, sum, a.constant(divisor));
-      a.store(address, sum, partial, spare);
-    });
+    for (Int i = 0; i < vectors; ++i) a.vdivps(a.vector(i), a.vector(i), a.constant(divisor));
+    store();
   });
 }
 

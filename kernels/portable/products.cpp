@@ -13,6 +13,45 @@ void add_scaled(T factor, const T* values, Int count, T* sums) {
   for (Int i = 0; i < count; ++i) sums[i] += factor * values[i];
 }
 
+/// A row of sums whose terms are added in blocks, so that a deep product does not drift.
+template <class T>
+class BlockedSums {
+ public:
+  /// Each sum gets one term in every `rows_per_term` calls of `add`.
+  BlockedSums(T* totals, T* block, Int length, Int rows_per_term = 1)
+      : totals_(totals), block_(block), length_(length), rows_(kTermsPerBlock * rows_per_term) {
+    std::fill_n(totals_, length_, 0);
+  }
+
+  void add(T factor, const T* values, Int first, Int count) {
+    if (added_++ == rows_) start_block();
+    add_scaled(factor, values, count, current_ + first);
+  }
+
+  const T* finish() {
+    if (current_ == block_) add_scaled<T>(1, block_, length_, totals_);
+    return totals_;
+  }
+
+ private:
+  static constexpr Int kTermsPerBlock = 256;
+
+  void start_block() {
+    finish();
+    std::fill_n(block_, length_, 0);
+    current_ = block_;
+    added_ = 1;
+  }
+
+  T* totals_;
+  T* block_;
+  /// The first block is summed in the totals themselves.
+  T* current_ = totals_;
+  Int length_;
+  Int rows_;
+  Int added_ = 0;
+};
+
 /// A filter's last three dimensions. Its rows are numbered by tap, input and group.
 struct FilterChannels {
   Int inputs;
@@ -41,20 +80,19 @@ Routine convolution(const WindowWalk& walk, Tensors tensors, Int threads) {
   const Rows<T> filter(tensors, 1);
   const Rows<T> result(tensors, 2);
   const FilterChannels channels(tensors[1]);
-  return routine_of_items<T>(threads, result.count(),
-                             std::array{image.length(), filter.length(), result.length()},
-                             [=](const Call& call, Int pixel, const auto& buffers) {
-                               T* sums = buffers[2];
-                               std::fill_n(sums, result.length(), 0);
-                               walk.for_each_source(pixel, [&](Int source, Int tap) {
-                                 const T* values = image.read(call, source, buffers[0]);
-                                 channels.for_each_row(tap, [&](Int row, Int input, Int output) {
-                                   add_scaled(values[input], filter.read(call, row, buffers[1]),
-                                              channels.outputs, sums + output);
-                                 });
-                               });
-                               result.write(call, pixel, sums);
-                             });
+  return routine_of_items<T>(
+      threads, result.count(),
+      std::array{image.length(), filter.length(), result.length(), result.length()},
+      [=](const Call& call, Int pixel, const auto& buffers) {
+        BlockedSums<T> sums(buffers[2], buffers[3], result.length(), channels.groups);
+        walk.for_each_source(pixel, [&](Int source, Int tap) {
+          const T* values = image.read(call, source, buffers[0]);
+          channels.for_each_row(tap, [&](Int row, Int input, Int output) {
+            sums.add(values[input], filter.read(call, row, buffers[1]), output, channels.outputs);
+          });
+        });
+        result.write(call, pixel, sums.finish());
+      });
 }
 
 template <class T>
@@ -130,18 +168,17 @@ Routine matmul(Tensors tensors, Int threads) {
   const std::array shapes = {tensors[0].shape(), tensors[1].shape(), tensors[2].shape()};
   const Int height = shapes[2].end()[-2];
   return routine_of_items<T>(
-      threads, result.count(), std::array{left.length(), right.length(), result.length()},
+      threads, result.count(),
+      std::array{left.length(), right.length(), result.length(), result.length()},
       [=](const Call& call, Int row, const auto& buffers) {
         const Int left_row =
             broadcast_batch(shapes[0], shapes[2], row / height) * height + row % height;
         const Int right_row = broadcast_batch(shapes[1], shapes[2], row / height) * left.length();
         const T* values = left.read(call, left_row, buffers[0]);
-        std::fill_n(buffers[2], result.length(), 0);
-        for (Int k = 0; k < left.length(); ++k) {
-          add_scaled(values[k], right.read(call, right_row + k, buffers[1]), result.length(),
-                     buffers[2]);
-        }
-        result.write(call, row, buffers[2]);
+        BlockedSums<T> sums(buffers[2], buffers[3], result.length());
+        for (Int k = 0; k < left.length(); ++k)
+          sums.add(values[k], right.read(call, right_row + k, buffers[1]), 0, result.length());
+        result.write(call, row, sums.finish());
       });
 }
 

@@ -9,7 +9,7 @@ DTYPES = {"float32": "DT_FLOAT", "uint8": "DT_UINT8"}
 ISAS = ["--isa=avx2", "--isa=native"]
 
 
-def result_of(tfc, op, operands, attributes, *flags, kernel=None):
+def result_of(tfc, op, operands, attributes, *flags, kernel=None, threads=1):
     """Operands that are arrays are inputs, and lists are constants."""
     nodes, inputs = [], {}
     for number, operand in enumerate(operands):
@@ -22,10 +22,10 @@ def result_of(tfc, op, operands, attributes, *flags, kernel=None):
         else:
             nodes.append(tfc.constant(name, f"float_val: {operand}", len(operand)))
     model = tfc.write_model(*nodes, ("y", op, [node[0] for node in nodes], attributes))
-    tfc.call("compile", model, *flags)
+    tfc.call("compile", model, *flags, "--threads", threads)
     if kernel:
         assert [step["kernel"] for step in tfc.json("inspect", "model.plan")["steps"]] == [kernel]
-    return tfc.run(inputs, ["y"])[0]
+    return tfc.run(inputs, ["y"], "--threads", threads)[0]
 
 
 def flat(size, levels=LEVELS):
@@ -75,3 +75,58 @@ def test_a_crop_of_a_flat_image_is_flat(tfc, levels):
     boxes = np.float32([[0.01, 0.013, 0.9, 0.77]])
     y = result_of(tfc, "CropAndResize", [flat((5, 5), levels), boxes, [0], [13, 17]], {})
     np.testing.assert_array_equal(y, flat((13, 17), levels))
+
+
+@pytest.mark.parametrize("isa", ISAS)
+@pytest.mark.parametrize("length", [512, 513, 1025, 5000, 131072, 262143])
+def test_softmax_of_a_long_flat_tail(tfc, isa, length):
+    x = np.zeros((3, length), np.float32)
+    x[:, 0] = [3, 12, 16]
+    powers = np.exp(np.float64(x))
+    y = result_of(tfc, "Softmax", [x], {}, isa, kernel="jit.normalization")
+    np.testing.assert_allclose(y, powers / powers.sum(1, keepdims=True), rtol=1e-5)
+
+
+@pytest.mark.parametrize("isa", ISAS)
+def test_layer_norm_of_a_long_row(tfc, isa):
+    x = np.tile(np.float32([[0.1, 0.7], [1.3, 1.9]]), 100_000)
+    keeps = {"keep_dims": "b: true"}
+    model = tfc.write_model(
+        tfc.placeholder("x", *x.shape),
+        tfc.constant("axis", "int_val: 1", 1, dtype="DT_INT32"),
+        tfc.constant("epsilon", "float_val: 1e-12"),
+        ("mean", "Mean", ["x", "axis"], keeps),
+        ("squares", "SquaredDifference", ["x", "mean"], {}),
+        ("variance", "Mean", ["squares", "axis"], keeps),
+        ("padded", "AddV2", ["variance", "epsilon"], {}),
+        ("factor", "Rsqrt", ["padded"], {}),
+        ("centred", "Sub", ["x", "mean"], {}),
+        ("y", "Mul", ["centred", "factor"], {}),
+    )
+    tfc.call("compile", model, isa)
+    assert tfc.json("inspect", "model.plan")["steps"][0]["kernel"] == "jit.normalization"
+    wanted = np.tile([[-1, 1], [-1, 1]], 100_000)
+    np.testing.assert_allclose(tfc.run({"x": x}, ["y"])[0], wanted, rtol=2e-5)
+
+
+@pytest.mark.parametrize("isa", ISAS)
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("terms", [255, 256, 257, 65536])
+def test_a_long_sum_of_rows(tfc, isa, threads, terms):
+    row = np.linspace(0.1, 3, 19, dtype=np.float32)
+    operands = [np.tile(row, (terms, 1)), [0]]
+    y = result_of(tfc, "Sum", operands, {}, isa, kernel="jit.reduce", threads=threads)
+    np.testing.assert_allclose(y, np.float64(row) * terms, rtol=1e-5)
+
+
+@pytest.mark.parametrize("depth", [256, 257, 65536])
+def test_deep_portable_products(tfc, depth):
+    wanted = np.float64(LEVELS) * depth
+    left, right = np.ones((1, depth), np.float32), np.tile(LEVELS, (depth, 1))
+    y = result_of(tfc, "MatMul", [left, right], {}, "-O0", kernel="portable")
+    np.testing.assert_allclose(y.ravel(), wanted, rtol=1e-5)
+
+    operands = [np.ones((1, 1, depth, 2), np.float32), right.reshape(1, depth, 1, 8)]
+    attributes = {"strides": "list { i: [1, 1, 1, 1] }", "padding": 's: "VALID"'}
+    y = result_of(tfc, "Conv2D", operands, attributes, "-O0")
+    np.testing.assert_allclose(y.ravel(), wanted, rtol=1e-5)

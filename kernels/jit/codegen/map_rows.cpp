@@ -1,5 +1,6 @@
 #include "kernels/jit/codegen/map_rows.hpp"
 
+#include <cmath>
 #include <cstddef>
 #include <limits>
 
@@ -10,6 +11,14 @@ namespace tfc::jit {
 namespace {
 
 constexpr Int kUnroll = 8;
+/// The rounds of `kUnroll` vectors that one register sums with no drift worth mending.
+constexpr Int kShortRounds = 8;
+
+/// A sum's error grows with the terms of a block plus the number of blocks, so these are made
+/// alike.
+Int rounds_per_block(Int rounds) {
+  return std::max(kShortRounds, static_cast<Int>(std::sqrt(rounds / kUnroll)));
+}
 
 const Instruction* fold_of(const Program& program) {
   const Instruction& last = program.instructions().back();
@@ -38,7 +47,8 @@ void fold_lanes(Assembler& a, const Xbyak::Ymm& total, bool sums) {
   }
 }
 
-void emit_sweep(Assembler& a, const MapPlan& plan, const Sweep& sweep) {
+void emit_sweep(Assembler& a, const MapPlan& plan, const Sweep& sweep,
+                const Xbyak::Address& finished_blocks) {
   const Ints free = register_range(kStatisticRegisters, a.registers());
   const Instruction* fold = fold_of(sweep.program);
   const bool sums = fold != nullptr && fold->opcode == Opcode::kFoldSum;
@@ -52,16 +62,32 @@ void emit_sweep(Assembler& a, const MapPlan& plan, const Sweep& sweep) {
     }
     emit_program(a, sweep.program, plan.accesses, sites, free);
   };
+  const auto emit_rounds = [&](Int count) {
+    a.repeat(count, a.rcx, [&] {
+      emit_columns(kUnroll * a.lanes());
+      advance_operands(a, plan.accesses, {.vector = kUnroll});
+    });
+  };
   const Int rounds = (plan.columns - 1) / (kUnroll * a.lanes());
-  a.repeat(rounds, a.rcx, [&] {
-    emit_columns(kUnroll * a.lanes());
-    advance_operands(a, plan.accesses, {.vector = kUnroll});
-  });
+  const Int block = rounds_per_block(rounds);
+  const Int blocks = sums ? rounds / block : 0;
+  if (blocks > 0) {
+    const Xbyak::Ymm sum = a.vector(fold->immediate);
+    a.vmovups(finished_blocks, sum);
+    a.repeat(blocks, a.rsi, [&] {
+      emit_rounds(block);
+      a.vaddps(sum, sum, finished_blocks);
+      a.vmovups(finished_blocks, sum);
+      a.zero(sum);
+    });
+  }
+  emit_rounds(rounds - blocks * block);
   emit_columns(plan.columns - rounds * kUnroll * a.lanes());
   advance_operands(a, plan.accesses, {.vector = -rounds * kUnroll});
   if (fold == nullptr) return;
 
   const Xbyak::Ymm total = a.vector(fold->immediate);
+  if (blocks > 0) a.vaddps(total, total, finished_blocks);
   fold_lanes(a, total, sums);
   if (!sweep.finish) return;
   a.vmovaps(a.vector(kStatisticRegisters), total);
@@ -93,7 +119,8 @@ double MapPlan::cycles_per_row(const Target& target) const {
 MapRows::MapRows(const MapPlan& plan, const Target& target)
     : code_(Assembler::generate(target, plan.columns, [&](Assembler& a) {
         a.repeat(a.argument(offsetof(Arguments, rows)), a.rdx, [&] {
-          for (const Sweep& sweep : plan.sweeps) emit_sweep(a, plan, sweep);
+          for (const Sweep& sweep : plan.sweeps)
+            emit_sweep(a, plan, sweep, a.ptr[a.rdi + offsetof(Arguments, blocks)]);
           advance_operands(a, plan.accesses, {.position = {0, 0, 1}});
         });
       })) {}

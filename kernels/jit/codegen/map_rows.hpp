@@ -30,7 +30,7 @@ class MapRows {
   MapRows(const MapPlan& plan, const Target& target);
 
   void run(const Pointers& operands, Int rows) const {
-    Arguments arguments{.operands = operands, .rows = rows};
+    Arguments arguments{.operands = operands, .rows = rows, .blocks = {}};
     code_.entry(&arguments);
   }
 
@@ -38,6 +38,8 @@ class MapRows {
   struct Arguments {
     Pointers operands;
     Int rows;
+    /// A vector in which a long sum keeps the total of its finished blocks.
+    std::array<float, 16> blocks;
   };
   Code code_;
 };
