@@ -42,13 +42,20 @@ Term polynomial(Term x, std::initializer_list<float> coefficients) {
   return sum;
 }
 
-/// e^x = 2^shift * scale * (1 + remainder * slope), to 1e-7.
+/// e^x = 2^shift * scale * e^remainder, where the remainder is within ±ln(2)/2.
 struct Exponential {
   Term scale;
   Term remainder;
-  Term slope;
 
-  Term mantissa() const { return fma(slope, remainder, 1); }
+  /// e^remainder, by a minimax fit to 1e-7.
+  Term mantissa() const {
+    return polynomial(remainder, {0.008312516F, 0.04189029F, 0.16667116F, 0.4999923F, 1, 1});
+  }
+  /// e^remainder - 1. Being small, it needs a longer fit for as many digits.
+  Term fraction() const {
+    return remainder * polynomial(remainder, {0.0013882517F, 0.0083665475F, 0.0416672F, 0.16666543F,
+                                              0.49999997F, 1});
+  }
 };
 
 /// For x within ±89, where the exponent stays in range or becomes that of 0 or infinity.
@@ -57,11 +64,13 @@ Exponential exponential(Term x, float shift = 0) {
   const float rounder = 12582912.0F + 127 - shift;
   const Term biased = fma(x, std::numbers::log2e_v<float>, rounder);
   const Term remainder = fma(biased - rounder, -std::numbers::ln2_v<float>, x);
-  const Term scale = compute(Opcode::kShiftToExponent, {biased});
-  // A minimax fit on ±ln(2)/2.
-  return {.scale = scale,
-          .remainder = remainder,
-          .slope = polynomial(remainder, {0.008312516F, 0.04189029F, 0.16667116F, 0.4999923F, 1})};
+  return {.scale = compute(Opcode::kShiftToExponent, {biased}), .remainder = remainder};
+}
+
+/// For x <= 0.
+Term small_exp(Term x) {
+  const Exponential e = exponential(at_least(-88, x));
+  return e.mantissa() * e.scale;
 }
 
 Term exp(Term x) {
@@ -74,7 +83,7 @@ Term exp(Term x) {
 /// e^x - 1 without cancellation, for x below 80.
 Term expm1(Term x) {
   const Exponential e = exponential(at_least(-30, x));
-  const Term fraction = e.slope * e.remainder;
+  const Term fraction = e.fraction();
   return fma(fraction, e.scale, e.scale - 1);
 }
 
@@ -115,7 +124,7 @@ Term gelu(Term x) {
 
 /// max(x, 0) + log(1 + e), where e = e^-|x| and log(1 + e) = 2 atanh(e / (2 + e)).
 Term softplus(Term x) {
-  const Term e = exp_of_nonpositive(compute(Opcode::kOr, {x, kSignBit}));
+  const Term e = small_exp(compute(Opcode::kOr, {x, kSignBit}));
   const Term s = e / (e + 2);
   const Term log =
       s * polynomial(s * s, {2.0F / 13, 2.0F / 11, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2});
@@ -138,7 +147,8 @@ std::optional<Term> activation(const Elementwise& op, Term x) {
     case Tanh: return tanh(x);
     case Sigmoid: return 1 / sigmoid_denominator(x);
     case Swish: return x / sigmoid_denominator(x);
-    case HardSwish: return x * at_most(1, at_least(0, fma(x, 1.0F / 6, 0.5F)));
+    // x + 3 is exact near its root, where x / 6 + 1 / 2 would cancel.
+    case HardSwish: return x * (at_most(6, at_least(0, x + 3)) * (1.0F / 6));
     case Softplus: return softplus(x);
     case Softsign: return x / (magnitude(x) + 1);
     case Gelu: return gelu(x);
@@ -163,9 +173,7 @@ std::optional<Term> of_bools(const Elementwise& op, std::span<const Term> in) {
 }  // namespace
 
 Term exp_of_nonpositive(Term x) {
-  if (x.program->isa().has(Feature::kAvx512)) return quick_exp(x, 1);
-  const Exponential e = exponential(at_least(-88, x));
-  return e.mantissa() * e.scale;
+  return x.program->isa().has(Feature::kAvx512) ? quick_exp(x, 1) : small_exp(x);
 }
 
 std::optional<Term> formula(const Elementwise& op, DType dtype, std::span<const Term> operands) {
