@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+from fixtures import tolerances
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("TFC_BUILD", ROOT / "build"))
@@ -20,6 +21,7 @@ class Command:
 
     def __init__(self, folder):
         self.folder = folder
+        self.case = None
 
     def call(self, *arguments, status=0, preexec_fn=None, **environment):
         done = subprocess.run(
@@ -52,6 +54,7 @@ class Command:
 
     def unpack(self, case):
         """Writes a fixture's files. Gives the model's path, its inputs and TensorFlow's answers."""
+        self.case = case
         groups = {"file": {}, "input": {}, "output": {}}
         for key, array in np.load(ROOT / f"tests/fixtures/cases/{case}.npz").items():
             kind, name = key.split(" ", 1)
@@ -71,14 +74,13 @@ class Command:
     def check_answers(self, inputs, answers, *flags, plan="model.plan"):
         """The answers are those of a third run, so that state shows."""
         results = self.run(inputs, answers, "--repeat", 3, *flags, plan=plan)
+        # A kept plan is named after its fixture.
+        case = self.case or Path(plan).stem
         for (name, wanted), got in zip(answers.items(), results, strict=True):
-            if wanted.dtype.kind in "fc":
-                scale = np.abs(wanted[np.isfinite(wanted)]).max(initial=1e-3)
-                np.testing.assert_allclose(
-                    got, wanted, rtol=0, atol=2e-5 * scale, err_msg=name, strict=True
-                )
-            else:
-                np.testing.assert_array_equal(got, wanted, err_msg=name, strict=True)
+            op = tolerances.op_of(case, name)
+            tolerance = tolerances.tolerance_of(name, wanted)
+            error = tolerances.error_of(got, wanted, op)
+            assert error <= tolerance, f"{name}: {tolerances.difference(got, wanted, op)}"
 
     def write_model(self, *nodes, functions=""):
         """Nodes are (name, op, inputs, attributes), with the attributes' values in text form."""

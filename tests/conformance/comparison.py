@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from tolerances import FLOAT32, FLOAT64, difference, error_of, op_of, tolerance_of
 
 ROOT = Path(__file__).resolve().parents[2]
 TFC = ROOT / "build/tools/tfc"
 
-# Of each output's largest value.
-OP_TOLERANCES = {"bfloat16": 4e-2, "float16": 5e-3, "float64": 1e-9}
-OP_TOLERANCE = 2e-5
+# Shares of each value's scale.
+OP_TOLERANCES = {"bfloat16": 4e-2, "float16": 5e-3, "float64": FLOAT64}
+OP_TOLERANCE = FLOAT32
 MODEL_TOLERANCE = 1e-3
 
 
@@ -59,46 +60,36 @@ def outputs_of(model, inputs, outputs, *flags, repeat=1):
         return [np.load(folder / f"out{number}.npy") for number in range(len(outputs))]
 
 
-def error_of(got, wanted):
-    """Relative to the largest value. All but finite floats must be equal."""
+def comparable(got, wanted):
+    """NumPy reads a file's bfloat16 as raw bytes."""
     if wanted.dtype.name == "bfloat16" and got.dtype.kind == "V":
-        got, wanted = got.view(wanted.dtype).astype(float), wanted.astype(float)
-    if (got.shape, got.dtype) != (wanted.shape, wanted.dtype):
-        return np.inf
-    if wanted.dtype.kind not in "fc":
-        return 0 if np.array_equal(got, wanted) else np.inf
-    is_finite = np.isfinite(wanted)
-    if not np.array_equal(got[~is_finite], wanted[~is_finite], equal_nan=True):
-        return np.inf
-    got, wanted = got[is_finite].astype(complex), wanted[is_finite].astype(complex)
-    error = np.abs(got - wanted).max(initial=0) / np.abs(wanted).max(initial=1e-3)
-    return np.inf if np.isnan(error) else error
+        return got.view(wanted.dtype).astype(np.float32), wanted.astype(np.float32)
+    return got, wanted
 
 
-def difference(got, wanted):
-    if (got.shape, got.itemsize) != (wanted.shape, wanted.itemsize):
-        return f"{got.dtype}{got.shape} is not {wanted.dtype}{wanted.shape}"
-    got, wanted = got.view(wanted.dtype).astype(complex), wanted.astype(complex)
-    with np.errstate(invalid="ignore"):
-        is_same = (got == wanted) | np.isnan(got) & np.isnan(wanted)
-        at = np.argmax(np.where(is_same, 0, np.abs(got - wanted)))
-    return (
-        f"element {at} is {np.real_if_close(got.flat[at])}, not {np.real_if_close(wanted.flat[at])}"
-    )
+def judge(subject, results, answers, tolerances, ops):
+    """Each output has a tolerance, and the op that makes it straight from inputs or None."""
+    worst = 0
+    outputs = zip(results, answers, tolerances, ops, strict=True)
+    for number, (result, answer, tolerance, op) in enumerate(outputs):
+        got, wanted = comparable(result, answer)
+        error = error_of(got, wanted, op)
+        if error > tolerance:
+            detail = f"output {number} is off by {error:.1e}; {difference(got, wanted, op)}"
+            return Verdict("wrong", subject, detail)
+        worst = max(worst, error)
+    return Verdict("right", subject, error=worst)
 
 
-def judge(subject, results, answers, tolerance):
-    errors = [error_of(got, wanted) for got, wanted in zip(results, answers, strict=True)]
-    worst = int(np.argmax(errors))
-    if errors[worst] <= tolerance:
-        return Verdict("right", subject, error=errors[worst])
-    detail = f"output {worst} is off by {errors[worst]:.1e}"
-    return Verdict("wrong", subject, f"{detail}; {difference(results[worst], answers[worst])}")
-
-
-def compare(subject, model, inputs, answers, *flags, tolerance=MODEL_TOLERANCE, repeat=1):
+def compare(subject, model, inputs, answers, *flags, fixture=None, repeat=1):
+    """The outputs of a `fixture` are held to the tolerances of single ops."""
     try:
         results = outputs_of(model, inputs, answers, *flags, repeat=repeat)
     except StoppedError as error:
         return Verdict(error.kind, subject, str(error))
-    return judge(subject, results, [np.asarray(x) for x in answers.values()], tolerance)
+    arrays = [np.asarray(x) for x in answers.values()]
+    tolerances = [
+        tolerance_of(name, x) if fixture else MODEL_TOLERANCE
+        for name, x in zip(answers, arrays, strict=True)
+    ]
+    return judge(subject, results, arrays, tolerances, [op_of(fixture, name) for name in answers])

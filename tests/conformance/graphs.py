@@ -5,12 +5,13 @@ from pathlib import Path
 
 import reference
 import saved_models
-from comparison import OP_TOLERANCE, compare
+from comparison import compare
 
 
-def verdict_of(name, case):
+def verdict_of(name, seed, case):
+    subject = f"{name}, seed {seed}"
     return compare(
-        name, case.model, case.inputs, case.answers, tolerance=OP_TOLERANCE, repeat=reference.RUNS
+        subject, case.model, case.inputs, case.answers, fixture=name, repeat=reference.RUNS
     )
 
 
@@ -18,11 +19,9 @@ def verdicts(options):
     for seed in range(options.seed, options.seed + max(options.trials // 10, 1)):
         for build in reference.GRAPHS:
             if options.is_wanted(build.__name__):
-                yield verdict_of(
-                    f"{build.__name__}, seed {seed}", reference.graph_case(build, seed)
-                )
+                yield verdict_of(build.__name__, seed, reference.graph_case(build, seed))
         for save in saved_models.MODELS:
             if options.is_wanted(save.__name__):
                 with tempfile.TemporaryDirectory() as folder:
                     case = reference.saved_case(save, Path(folder, "model"), seed)
-                    yield verdict_of(f"{save.__name__}, seed {seed}", case)
+                    yield verdict_of(save.__name__, seed, case)

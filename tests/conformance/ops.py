@@ -14,6 +14,13 @@ def tolerance_of(trial):
     return max((OP_TOLERANCES.get(name, OP_TOLERANCE) for name in floats), default=0)
 
 
+def verdict_of(trial, results):
+    count = len(results)
+    return judge(
+        str(trial), results, trial.answers, [tolerance_of(trial)] * count, [trial.op] * count
+    )
+
+
 def verdicts_of(trials):
     """They share one plan, unless one of them stops it."""
     graph, inputs, outputs = graph_of(trials)
@@ -23,12 +30,7 @@ def verdicts_of(trials):
         if len(trials) == 1:
             return [Verdict(error.kind, str(trials[0]), str(error))]
         return [verdict for trial in trials for verdict in verdicts_of([trial])]
-    return [
-        judge(
-            str(trial), [next(results) for _ in trial.answers], trial.answers, tolerance_of(trial)
-        )
-        for trial in trials
-    ]
+    return [verdict_of(trial, [next(results) for _ in trial.answers]) for trial in trials]
 
 
 def verdicts(options):
