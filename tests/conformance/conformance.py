@@ -1,4 +1,4 @@
-"""Compare tfc with TensorFlow itself. It fails on a wrong answer or a crash."""
+"""Compare tfc with TensorFlow itself. It fails on a refusal, a wrong answer or a crash."""
 
 import argparse
 import collections
@@ -37,7 +37,7 @@ def main():
             elif suite not in ("ops", "graphs"):
                 print(f"right: {verdict.subject}, within {verdict.error:.0e}", flush=True)
         rows.append([suite, *(counts[kind] for kind in KINDS)])
-        has_failed |= counts["wrong"] + counts["crashed"] > 0
+        has_failed |= counts["right"] < counts.total()
     for row in [["", *KINDS], *rows]:
         print(f"{row[0]:12}", *(f"{cell:>8}" for cell in row[1:]))
     sys.exit(has_failed)
