@@ -5,11 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <system_error>
 
-#include <array>
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -31,6 +32,26 @@ void write_all(const Descriptor& file, std::span<const Bytes> parts, const std::
   }
 }
 
+/// With its final slash; empty for the current folder.
+std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+
+/// The name that the symbolic links at `path` lead to. No file need have it yet.
+std::string behind_links(std::string path) {
+  constexpr Int kMostLinks = 40;
+  std::string target(PATH_MAX, '\0');
+  for (Int link = 0; link < kMostLinks; ++link) {
+    const ssize_t length = ::readlink(path.c_str(), target.data(), target.size());
+    if (length <= 0) break;
+    path = (target.starts_with('/') ? "" : folder_of(path)) + target.substr(0, length);
+  }
+  return path;
+}
+
+bool is_regular_file(const std::string& name) {
+  struct stat status{};
+  return ::lstat(name.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
 void write_durably(const Descriptor& file, std::span<const Bytes> parts, const std::string& path) {
   write_all(file, parts, path);
   check(::fdatasync(file.number()) == 0, "write", path);
@@ -39,7 +60,7 @@ void write_durably(const Descriptor& file, std::span<const Bytes> parts, const s
 /// The file gets `name` only once it is whole, so that a process which is killed leaves nothing
 /// behind. False where the system cannot do that.
 bool write_unnamed(const std::string& name, std::span<const Bytes> parts, const std::string& path) {
-  const std::string folder = name.substr(0, name.rfind('/') + 1) + ".";
+  const std::string folder = folder_of(name) + ".";
   const Descriptor file(::open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
   if (file.number() < 0) return false;
   write_durably(file, parts, path);
@@ -90,19 +111,23 @@ MappedFile::~MappedFile() {
 
 void write_atomically(const std::string& path, std::span<const Bytes> parts) {
   struct stat status{};
-  if (::stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-    // Renaming would replace a device or a pipe instead of writing to it.
-    write_all(Descriptor(::open(path.c_str(), O_WRONLY | O_CLOEXEC)), parts, path);
+  const bool exists = ::stat(path.c_str(), &status) == 0;
+  // This refuses a ring of links, and a link that the system would not let this user follow.
+  check(exists || errno == ENOENT, "write", path);
+  const std::string name = behind_links(path);
+  if (exists && !is_regular_file(name)) {
+    // Renaming would replace a device or a pipe, and miss an open file that has lost its name.
+    write_all(Descriptor(::open(path.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC)), parts, path);
     return;
   }
-  const std::string temporary = text("{}.{}.partial", path, ::getpid());
+  const std::string temporary = text("{}.{}.partial", name, ::getpid());
   try {
     if (!write_unnamed(temporary, parts, path)) {
       write_durably(Descriptor(::open(temporary.c_str(),
                                       O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666)),
                     parts, path);
     }
-    check(std::rename(temporary.c_str(), path.c_str()) == 0, "write", path);
+    check(std::rename(temporary.c_str(), name.c_str()) == 0, "write", path);
   } catch (const Failure&) {
     ::unlink(temporary.c_str());
     throw;

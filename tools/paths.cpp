@@ -6,8 +6,21 @@
 #include "support/failure.hpp"
 
 namespace tfc {
+namespace {
 
 namespace fs = std::filesystem;
+
+/// One spelling for all the paths that lead to a file, which need not exist.
+fs::path destination_of(fs::path path) {
+  std::error_code error;
+  // A ring of links is not "not found", so this ends.
+  while (fs::status(path, error).type() == fs::file_type::not_found && fs::is_symlink(path, error))
+    path = path.parent_path() / fs::read_symlink(path);
+  const fs::path canonical = fs::weakly_canonical(fs::absolute(path), error);
+  return error ? path : canonical;
+}
+
+}  // namespace
 
 std::string default_plan_path(const std::string& model) {
   fs::path path = fs::absolute(model).lexically_normal();
@@ -31,7 +44,7 @@ void check_destinations(const std::vector<std::string>& written,
       require(!fs::equivalent(path, source, ignored),
               "writing '{}' would overwrite a file that is read; name another", path);
     }
-    require(taken.insert(fs::absolute(path).lexically_normal()).second,
+    require(taken.insert(destination_of(path)).second,
             "'{}' would be written twice; give each result a file of its own", path);
   }
 }

@@ -1,5 +1,8 @@
 """Files and flags as people save and type them."""
 
+import subprocess
+import tempfile
+
 import numpy as np
 import pytest
 
@@ -66,3 +69,60 @@ def test_a_graph_that_is_not_frozen(tfc):
     message = tfc.refusal("compile", model)
     assert "'w'" in message
     assert "SavedModel" in message
+
+
+@pytest.mark.parametrize("is_dangling", [False, True])
+def test_every_output_is_written_through_its_links(tfc, is_dangling):
+    names = ["m.plan", "m.hpp", "m.c", "m.d", "y.npy", "m.html", "trace.json"]
+    links, store = tfc.folder / "links", tfc.folder / "store"
+    links.mkdir()
+    store.mkdir()
+    for name in names:
+        (tfc.folder / name).symlink_to(links / name)
+        (links / name).symlink_to(f"../store/{name}")
+        if not is_dangling:
+            (store / name).write_text("old")
+    np.save(tfc.folder / "x.npy", np.float32([1, 2]))
+
+    build_files = ["--header", "m.hpp", "--embed", "m.c", "--depfile", "m.d"]
+    tfc.call("compile", negation(tfc, 2), "-o", "m.plan", *build_files)
+    tfc.call("run", "m.plan", "--input", "x=x.npy", "--output", "y=y.npy")
+    tfc.call("inspect", "m.plan", "--html", "m.html")
+    tfc.call("bench", "m.plan", "--seconds", 0, "--trace", "trace.json")
+
+    assert all((folder / name).is_symlink() for folder in (tfc.folder, links) for name in names)
+    assert {file.name for file in store.iterdir() if file.read_bytes() != b"old"} == set(names)
+    assert np.load(store / "y.npy").tolist() == [-1, -2]
+
+
+def test_a_reader_of_a_linked_plan_keeps_the_old_one(tfc):
+    (tfc.folder / "real.plan").write_text("old")
+    (tfc.folder / "model.plan").symlink_to("real.plan")
+    with (tfc.folder / "real.plan").open() as reader:
+        tfc.call("compile", negation(tfc, 2))
+        assert reader.read() == "old"
+    assert tfc.json("inspect", "real.plan")["inputs"][0]["shape"] == [2]
+
+
+def test_an_open_file_without_a_name_is_written(tfc):
+    model = negation(tfc, 2)
+    with tempfile.TemporaryFile(dir=tfc.folder) as file:
+        command = [tfc.build / "tools/tfc", "compile", model, "-o", f"/dev/fd/{file.fileno()}"]
+        subprocess.run(command, cwd=tfc.folder, pass_fds=[file.fileno()], check=True)
+        tfc.call("compile", model)
+        assert file.read() == (tfc.folder / "model.plan").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("target", "words"),
+    [
+        ("link", "symbolic links"),
+        ("missing/m.plan", "cannot write 'link'"),
+        ("model.pbtxt", "a file that is read"),
+        ("m.hpp", "written twice"),
+    ],
+)
+def test_a_link_that_leads_somewhere_wrong(tfc, target, words):
+    (tfc.folder / "link").symlink_to(target)
+    assert words in tfc.refusal("compile", negation(tfc, 2), "-o", "link", "--header", "m.hpp")
+    assert (tfc.folder / "link").is_symlink()
