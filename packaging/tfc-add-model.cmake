@@ -61,6 +61,8 @@ function(tfc_add_model target)
     COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
     COMMAND tfc::tfc compile "${model}" -o "${stem}.plan" --header "${stem}.hpp"
             --depfile "${stem}.d" ${flags} ${arg_OPTIONS}
+    # CMake would take these escapes, which are for Make, as separators of folders.
+    COMMAND sed -i [[s/\\\([:%|]\)/\1/g]] "${stem}.d"
     DEPENDS tfc::tfc
     DEPFILE "${stem}.d"
     COMMENT "Compiling the model ${arg_NAME}"

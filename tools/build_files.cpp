@@ -40,13 +40,20 @@ std::string embedding_of(const std::string& plan_path, const std::string& symbol
               string_literal(path_in_assembly), file.bytes().size());
 }
 
-/// As Make, Ninja and CMake read it.
-std::string depfile_word(const std::string& path) {
+enum class Side : std::uint8_t { kTarget, kSource };
+
+/// As Make reads it. Ninja does too, but for a ';', a '|' and a target's '%', which only make it
+/// build again when it need not.
+std::string depfile_word(const std::string& path, Side side) {
   require(path.find_first_of("\n\r\t\\") == std::string::npos,
           "a depfile cannot name '{}'; use a path with no backslash, tab or line break", path);
+  // Make keeps a backslash before a character that means nothing on that side of the rule.
+  const std::string_view special = side == Side::kTarget ? " #:%" : " #:|";
   std::string word;
   for (const char character : path) {
-    if (character == ' ' || character == '#') word += '\\';
+    if (special.contains(character)) word += '\\';
+    // Make looks for a recipe twice, and takes off one level of backslashes each time.
+    if (character == ';') word += R"(\\\)";
     if (character == '$') word += '$';
     word += character;
   }
@@ -54,8 +61,8 @@ std::string depfile_word(const std::string& path) {
 }
 
 std::string depfile_of(const std::string& plan_path, const std::vector<std::string>& sources) {
-  std::string rule = depfile_word(plan_path) + ":";
-  for (const std::string& source : sources) rule += " " + depfile_word(source);
+  std::string rule = depfile_word(plan_path, Side::kTarget) + ":";
+  for (const std::string& source : sources) rule += " " + depfile_word(source, Side::kSource);
   return rule + "\n";
 }
 
