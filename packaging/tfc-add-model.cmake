@@ -4,7 +4,7 @@ tfc_add_model(TARGET MODEL path [NAME name] [CLASS name] [INPUTS x=1x224x224x3..
 
 Compiles the model to TARGET.models/NAME.plan in the current build folder whenever it changes, lets
 TARGET include NAME.hpp, and links it to the runtime. NAME defaults to the model's, less its
-extension. Call it in the folder that defines TARGET.
+extension. Call it in the folder that defines TARGET. A custom command may generate the model.
 ]]
 function(tfc_add_model target)
   cmake_parse_arguments(PARSE_ARGV 1 arg
@@ -67,9 +67,22 @@ function(tfc_add_model target)
     DEPFILE "${stem}.d"
     COMMENT "Compiling the model ${arg_NAME}"
     VERBATIM)
+  # The rule that makes the model may come later in this folder.
+  cmake_language(EVAL CODE
+    "cmake_language(DEFER CALL _tfc_depend_on_generated [==[${stem}.plan]==] [==[${model}]==])")
   target_sources(${target} PRIVATE ${outputs})
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${folder}>")
   # Unlike target_link_libraries, this suits a target that uses either of its signatures.
   set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES tfc::runtime)
   set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES tfc::runtime)
+endfunction()
+
+# The depfile names the model only after a first build, which must already wait for it.
+function(_tfc_depend_on_generated plan model)
+  foreach(file IN ITEMS "${model}" "${model}/saved_model.pb" "${model}/saved_model.pbtxt")
+    get_source_file_property(is_generated "${file}" GENERATED)
+    if(is_generated)
+      add_custom_command(OUTPUT "${plan}" APPEND DEPENDS "${file}")
+    endif()
+  endforeach()
 endfunction()

@@ -74,3 +74,19 @@ def test_cmake_reads_the_depfile(tfc, generator, name):
     model = shutil.copy(tfc.digits, tfc.folder / f"{name}.pb")
     configure(tfc, generator, "x%2Fy", f'tfc_add_model(app MODEL "{name}.pb" NAME digits)')
     check_rebuilds(tfc.folder, model, "cmake", "--build", "x%2Fy")
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
+@pytest.mark.parametrize("case", ["residual_network", "reference_variables"])
+def test_cmake_generates_a_model_first(tfc, generator, case):
+    model, _, _ = tfc.unpack(case)
+    file = model if model.endswith(".pb") else f"{model}/saved_model.pb"
+    configure(
+        tfc,
+        generator,
+        "build",
+        f"""tfc_add_model(app MODEL "${{CMAKE_BINARY_DIR}}/{model}")
+        add_custom_command(OUTPUT {file} DEPENDS "{tfc.folder / file}"
+                           COMMAND cp -r "{tfc.folder / model}" .)""",
+    )
+    check_rebuilds(tfc.folder, tfc.folder / file, "cmake", "--build", "build")
