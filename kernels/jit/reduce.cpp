@@ -121,14 +121,15 @@ struct ReducePlan {
 
   Routine routine(const Step& step, const Target& target) const {
     const bool averages = step.ops[0].op.as<Reduce>()->reduction == Reduction::Mean;
+    const float divisor = averages ? static_cast<float>(parts[0].terms.extent) : 1;
+    const Int threads = target.threads;
+    // Only the whole sum is divided, so that the mean of a flat image is exact.
     std::vector<Code> code;
     for (const Strips& strips : parts)
-      code.push_back(
-          generate(strips, averages ? static_cast<float>(strips.terms.extent) : 1, target));
-    const Int threads = target.threads;
+      code.push_back(generate(strips, threads == 1 ? divisor : 1, target));
     const Tensor& result = step.tensors[tensors[1]];
     const Int floats = round_up(span_of(result.shape(), result.layout), kAlignment);
-    auto run = [threads, floats, code, parts = parts, tensors = tensors](const Call& call) {
+    auto run = [=, parts = parts, tensors = tensors](const Call& call) {
       const auto sums_of = [&](Int thread) {
         return thread == 0 ? call.floats(tensors[1])
                            : reinterpret_cast<float*>(call.scratch) + (thread - 1) * floats;
@@ -149,9 +150,10 @@ struct ReducePlan {
         });
       });
       for (Int thread = 1; thread < threads; ++thread) {
+        const float last_divisor = thread == threads - 1 ? divisor : 1;
         for_each_strip([&](std::size_t part, const Offsets& at) {
           for (Int i = at[1]; i < at[1] + parts[part].columns; ++i)
-            sums_of(0)[i] += sums_of(thread)[i];
+            sums_of(0)[i] = (sums_of(0)[i] + sums_of(thread)[i]) / last_divisor;
         });
       }
     };

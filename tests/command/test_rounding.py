@@ -78,6 +78,27 @@ def test_a_crop_of_a_flat_image_is_flat(tfc, levels):
 
 
 @pytest.mark.parametrize("isa", ISAS)
+@pytest.mark.parametrize("size", [3, 7, 13])
+def test_average_pooling_keeps_whole_numbers_flat(tfc, isa, size):
+    x = flat((20, 20), np.arange(256, dtype=np.float32))
+    attributes = {
+        "ksize": f"list {{ i: [1, {size}, {size}, 1] }}",
+        "strides": "list { i: [1, 1, 1, 1] }",
+        "padding": 's: "SAME"',
+    }
+    y = result_of(tfc, "AvgPool", [x], attributes, isa, kernel="jit.window")
+    np.testing.assert_array_equal(y, x)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 7])
+def test_a_mean_keeps_whole_numbers_flat(tfc, threads):
+    levels = np.arange(256, dtype=np.float32)
+    operands = [flat((101, 101), levels), [1, 2]]
+    y = result_of(tfc, "Mean", operands, {}, kernel="jit.reduce", threads=threads)
+    np.testing.assert_array_equal(y, [levels])
+
+
+@pytest.mark.parametrize("isa", ISAS)
 @pytest.mark.parametrize("length", [512, 513, 1025, 5000, 131072, 262143])
 def test_softmax_of_a_long_flat_tail(tfc, isa, length):
     x = np.zeros((3, length), np.float32)

@@ -73,12 +73,13 @@ class Generator {
       a.add(kTap, sizeof(RowTap));
     });
     if (plan_->kind == Kind::kAverage) {
-      const Xbyak::Ymm scale = a.vector(run.width);
-      a.vbroadcastss(scale, ptr[rdi + offsetof(RowArguments, scale)]);
+      // A product with the reciprocal would not give back the value of a flat image.
+      const Xbyak::Ymm divisor = a.vector(run.width);
       for (Int pixel = 0; pixel < run.width; ++pixel) {
         const auto cells = static_cast<float>(plan_->geometry.cells(run.first_pixel + pixel));
-        a.vmulps(a.vector(pixel), a.vector(pixel), scale);
-        a.vmulps(a.vector(pixel), a.vector(pixel), a.constant(1 / cells));
+        a.vbroadcastss(divisor, ptr[rdi + offsetof(RowArguments, rows)]);
+        a.vmulps(divisor, divisor, a.constant(cells));
+        a.vdivps(a.vector(pixel), a.vector(pixel), divisor);
       }
     }
     emit_program(a, plan_->epilogue.program, plan_->epilogue.accesses, sites,

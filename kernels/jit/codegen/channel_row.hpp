@@ -29,7 +29,7 @@ class ChannelRow {
   ChannelRow(const ChannelPlan& plan, const Target& target);
 
   void run(RowArguments& arguments) const {
-    arguments.scale = 1 / static_cast<float>(arguments.tap_count);
+    arguments.rows = static_cast<float>(arguments.tap_count);
     code_.entry(&arguments);
   }
 

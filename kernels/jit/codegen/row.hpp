@@ -80,7 +80,7 @@ struct RowArguments {
   std::array<Int, 2> tile_counts;
   const void* prefetch;
   Int prefetch_step;
-  float scale;
+  float rows;  ///< `tap_count`, for an average.
 };
 
 }  // namespace tfc::jit
