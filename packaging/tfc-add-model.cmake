@@ -71,6 +71,11 @@ function(tfc_add_model target)
   cmake_language(EVAL CODE
     "cmake_language(DEFER CALL _tfc_depend_on_generated [==[${stem}.plan]==] [==[${model}]==])")
   target_sources(${target} PRIVATE ${outputs})
+  # For tfc_install.
+  set_property(TARGET ${target} APPEND PROPERTY TFC_PLANS "${stem}.plan")
+  if(NOT arg_EMBED)
+    set_property(TARGET ${target} APPEND PROPERTY TFC_LOOSE_PLANS "${stem}.plan")
+  endif()
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${folder}>")
   # Unlike target_link_libraries, this suits a target that uses either of its signatures.
   set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES tfc::runtime)

@@ -100,7 +100,7 @@ std::vector<float> sweep() {
 std::vector<double> generated(Function function, const std::vector<float>& points, Isa isa) {
   TestGraph g;
   g.add_outputs({apply({.function = function, .alpha = kLeak}, {g.input({std::ssize(points)})})});
-  CompiledPlan compiled = g.compiled({.target = host_target(isa, 1)});
+  CompiledPlan compiled = g.compiled(options_for(isa, 1, OnednnPolicy::kNever));
   for (const StoredStep* step : kernel_steps(compiled.plan.entries[0]->steps))
     EXPECT_EQ(step->kernel, "jit.elementwise");
   Runner runner(std::move(compiled));
