@@ -11,7 +11,7 @@ Primitive describe(const Step& step, const Target& target) {
   const Operation& anchor = *stage->anchor;
   const Tensor& right = step.input(anchor, 1);
   const Tensor& result = step.tensors[step.result()];
-  expect(result.is_plain());
+  expect(result.is_plain() && right.shape().end()[-2] <= kMostTerms);
   const bool packs = right.role == Role::kConstant;
   const Ints order = iota(right.type.rank());
   const PostOps post_ops(step, *stage, strided_descriptor);

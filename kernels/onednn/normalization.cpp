@@ -14,7 +14,7 @@ const Tensor& sole_operand(const Step& step) {
 Primitive describe_softmax(const Step& step, const Target& target) {
   const auto* op = step.ops[0].op.as<Softmax>();
   expect(op != nullptr && sole_operand(step).is_plain());
-  expect(op->log || sole_operand(step).shape().back() <= kMostTerms);
+  expect(sole_operand(step).shape().back() <= kMostTerms);
   const Descriptor rows = strided_descriptor(sole_operand(step));
   return of_one_operand(
       dnnl::softmax_forward::primitive_desc(

@@ -151,3 +151,19 @@ def test_deep_portable_products(tfc, depth):
     attributes = {"strides": "list { i: [1, 1, 1, 1] }", "padding": 's: "VALID"'}
     y = result_of(tfc, "Conv2D", operands, attributes, "-O0")
     np.testing.assert_allclose(y.ravel(), wanted, rtol=1e-5)
+
+
+@pytest.mark.parametrize("isa", ISAS)
+@pytest.mark.parametrize("depth", [4097, 5120, 131075])
+def test_deep_generated_products(tfc, isa, depth):
+    rows = np.arange(1, 8, dtype=np.float32)[:, None]
+    operands = [np.tile(rows, (1, depth)), np.tile(LEVELS, (depth, 3))]
+    y = result_of(tfc, "MatMul", operands, {}, isa, kernel="jit.matmul")
+    np.testing.assert_allclose(y, rows * np.tile(np.float64(LEVELS), 3) * depth, rtol=2e-5)
+
+
+def test_log_softmax_of_a_long_flat_tail(tfc):
+    x = np.zeros((1, 131072), np.float32)
+    x[0, 0] = 3
+    wanted = x - np.log(np.exp(np.float64(x)).sum())
+    np.testing.assert_allclose(result_of(tfc, "LogSoftmax", [x], {}), wanted, atol=1e-5)

@@ -14,6 +14,8 @@ using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the regis
 constexpr Int kMaxTileWidth = 14;
 /// Steps of depth for each prefetched line.
 constexpr Int kPrefetchInterval = 2;
+/// A deeper sum is made in blocks of this many terms, so that it does not drift.
+constexpr Int kTermsPerBlock = 1024;
 
 class Generator {
  public:
@@ -49,6 +51,11 @@ class Generator {
   static constexpr Xbyak::Reg64 kRunsLeft = rcx;
   static constexpr Xbyak::Reg64 kPrefetch = rbx;
   static constexpr Xbyak::Reg64 kPrefetchStep = rbp;
+  static constexpr Xbyak::Reg64 kBlocksLeft = r12;
+
+  bool sums_in_blocks() const { return plan_->depth > 4 * kTermsPerBlock; }
+  /// Where the sum of a register's earlier blocks waits.
+  Xbyak::Address total_of(Int index) const { return ptr[Assembler::at(rsp, index * a_->lanes())]; }
 
   /// Half a register is enough for a short last vector, and twice as fast on some CPUs.
   Xbyak::Ymm sized(Int index, Int vector) const {
@@ -68,12 +75,17 @@ class Generator {
         a.zero(a.vector(sites.back().given));
       }
     }
+    const Int totals = sums_in_blocks() ? std::ssize(sites) : 0;
+    a.advance(rsp, -totals * a.lanes());
+    for (Int i = 0; i < totals; ++i) a.vmovups(total_of(i), a.vector(i));
     prefetch_operands(a, plan_->epilogue.accesses, sites);
     a.mov(kTap, a.argument(offsetof(RowArguments, taps)));
     a.repeat(a.argument(offsetof(RowArguments, tap_count)), kTapsLeft, [&] {
       for (const ColumnTap& tap : plan_->geometry.taps) emit_tap(run, tap);
       a.add(kTap, sizeof(RowTap));
     });
+    for (Int i = 0; i < totals; ++i) a.vaddps(a.vector(i), a.vector(i), total_of(i));
+    a.advance(rsp, totals * a.lanes());
     const Epilogue& epilogue = plan_->epilogue;
     emit_program(a, epilogue.program, epilogue.accesses, sites,
                  register_range(std::ssize(sites), a.registers()));
@@ -92,11 +104,25 @@ class Generator {
     a.mov(kWeights, qword[kTap + offsetof(RowTap, weights)]);
     a.lea(kInput, ptr[Assembler::at(kInput + kTileOffset, tap.source * input.pixel)]);
     a.advance(kWeights, tap.weights);
-    a.repeat(plan_->depth / input.run, kRunsLeft, [&] {
-      for (Int k = 0; k < input.run; ++k) emit_step(pixels, k);
-      a.advance(kInput, input.run_stride);
-      a.advance(kWeights, input.run * plan_->panels.width);
+    const auto emit_runs = [&](Int count) {
+      a.repeat(count, kRunsLeft, [&] {
+        for (Int k = 0; k < input.run; ++k) emit_step(pixels, k);
+        a.advance(kInput, input.run_stride);
+        a.advance(kWeights, input.run * plan_->panels.width);
+      });
+    };
+    const Int runs = plan_->depth / input.run;
+    const Int runs_per_block = kTermsPerBlock / input.run;
+    const Int blocks = sums_in_blocks() ? runs / runs_per_block : 0;
+    a.repeat(blocks, kBlocksLeft, [&] {
+      emit_runs(runs_per_block);
+      for (Int i = 0; i < run.width * vectors_; ++i) {
+        a.vaddps(a.vector(i), a.vector(i), total_of(i));
+        a.vmovups(total_of(i), a.vector(i));
+        a.zero(a.vector(i));
+      }
     });
+    emit_runs(runs - blocks * runs_per_block);
     for (Int k = 0; k < plan_->depth % input.run; ++k) emit_step(pixels, k);
   }
 
