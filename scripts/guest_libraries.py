@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import tempfile
 from collections import defaultdict
@@ -48,8 +49,7 @@ def make_archive(build: Path, archive: Path) -> None:
 def make_cxx_runtime(user: Path, library: Path) -> None:
     """A library with just the part of libstdc++ that `user` needs, under a name of its own.
 
-    A process has only one libstdc++.so.6, which may be too old; and a second whole one would
-    initialize itself on the first one's objects.
+    A process has only one libstdc++.so.6, which may be too old.
     """
     versions = defaultdict(list)
     for symbol in symbols(user, "undefined"):
@@ -67,6 +67,20 @@ def make_cxx_runtime(user: Path, library: Path) -> None:
         )
 
 
+def hide_cxx_symbols(libraries: list[Path]) -> None:
+    """Renames the C++ symbols among them, so that none binds to the process's own."""
+    names = {s.partition("@")[0] for library in libraries for s in symbols(library, "defined")}
+    # Memory must still come from the process's own operators new and delete.
+    private = (
+        name
+        for name in sorted(names)
+        if re.match("_Z(?!n[wa]|d[la])|__(cxa|dynamic|gxx|once)", name)
+    )
+    with tempfile.NamedTemporaryFile("w") as renames:
+        print(*(f"{name} tfc{name}" for name in private), sep="\n", file=renames, flush=True)
+        output_of("patchelf", "--rename-dynamic-symbols", renames.name, *libraries)
+
+
 def bundle_onednn(toolchain: Path, backend: Path) -> set[Path]:
     """Gives the back end a folder with all that it loads, and returns the originals."""
     folder = backend.parent / "tfc-onednn"
@@ -81,6 +95,7 @@ def bundle_onednn(toolchain: Path, backend: Path) -> set[Path]:
     for library in folder.iterdir():
         relocate(library, "$ORIGIN")
     relocate(backend, f"$ORIGIN/{folder.name}")
+    hide_cxx_symbols([folder / ONEDNN, folder / ONEDNN_CXX_RUNTIME])
     # libgomp keeps its name, since a process should have one OpenMP.
     output_of("patchelf", "--set-soname", ONEDNN, folder / ONEDNN)
     output_of("patchelf", "--replace-needed", "libstdc++.so.6", ONEDNN_CXX_RUNTIME, folder / ONEDNN)
