@@ -158,7 +158,7 @@ def test_deep_portable_products(tfc, depth):
 def test_deep_generated_products(tfc, isa, depth):
     rows = np.arange(1, 8, dtype=np.float32)[:, None]
     operands = [np.tile(rows, (1, depth)), np.tile(LEVELS, (depth, 3))]
-    y = result_of(tfc, "MatMul", operands, {}, isa, kernel="jit.matmul")
+    y = result_of(tfc, "MatMul", operands, {}, isa, "--onednn=never", kernel="jit.matmul")
     np.testing.assert_allclose(y, rows * np.tile(np.float64(LEVELS), 3) * depth, rtol=2e-5)
 
 

@@ -101,9 +101,14 @@ def test_real_time_when_the_model_refuses_its_data(tfc):
 def test_a_stack_of_32_kilobytes(tfc, plan, threads):
     counts = probe(tfc, plan, threads, "small-stack", kept_arrays(tfc, plan)[0])
     assert counts["status"] == 0
-    # Outside real time, the probe sees what that promise rules out.
-    assert counts["faults"] > 0
     assert (counts["allocations"] > 0) == (plan in ONEDNN_PLANS)
+
+
+@unsanitized
+def test_the_probe_sees_what_real_time_rules_out(tfc):
+    plan = HERE / "format1/large_layers.plan"
+    counts = probe(tfc, plan, 1, "small-stack", kept_arrays(tfc, plan)[0])
+    assert min(counts["allocations"], counts["faults"]) > 0
 
 
 def test_a_cpu_without_the_plans_isa_gets_the_remedy(tfc):
