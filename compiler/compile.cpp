@@ -5,6 +5,9 @@
 #include "compiler/ir/verifier.hpp"
 #include "compiler/layout/assignment.hpp"
 #include "compiler/rewrite/rules.hpp"
+#include "compiler/schedule/aliasing.hpp"
+#include "compiler/schedule/loops.hpp"
+#include "compiler/schedule/scheduler.hpp"
 #include "kernels/stored_target.hpp"
 
 namespace tfc {

@@ -78,11 +78,8 @@ compiler_sources = files(
   'ir/expr.cpp',
   'ir/graph.cpp',
   'ir/verifier.cpp',
-  'layout/aliasing.cpp',
   'layout/assignment.cpp',
   'layout/forms.cpp',
-  'layout/loops.cpp',
-  'layout/schedule.cpp',
   'layout/solver.cpp',
   'layout/tuning.cpp',
   'memory/occupancy.cpp',
@@ -104,6 +101,10 @@ compiler_sources = files(
   'rewrite/simplify.cpp',
   'rewrite/sink_views.cpp',
   'rewrite/widen_constants.cpp',
+  'schedule/aliasing.cpp',
+  'schedule/loops.cpp',
+  'schedule/schedule.cpp',
+  'schedule/scheduler.cpp',
 )
 
 compiler = declare_dependency(

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "compiler/layout/schedule.hpp"
 #include "compiler/memory/planner.hpp"
+#include "compiler/schedule/schedule.hpp"
 
 namespace tfc {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compiler/emit/weights.hpp"
-#include "compiler/layout/schedule.hpp"
+#include "compiler/schedule/schedule.hpp"
 
 namespace tfc {
 

@@ -1,6 +1,8 @@
 // Makes views of concats and slices: a part's slot, with all views of it, moves into the whole's
 // memory.
 
+#include "compiler/schedule/aliasing.hpp"
+
 #include <algorithm>
 #include <ranges>
 #include <set>

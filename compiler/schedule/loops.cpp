@@ -1,9 +1,9 @@
 // A loop's results are also where its body finds the carried values. They start as copies of the
 // operands, and the body writes the next values over them.
+#include "compiler/schedule/loops.hpp"
+
 #include <algorithm>
 #include <ranges>
-
-#include "compiler/layout/assignment.hpp"
 
 namespace tfc {
 namespace {
