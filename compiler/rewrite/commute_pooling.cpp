@@ -1,8 +1,10 @@
-// AveragePool(Convolution 1x1 (x) + b)  →  Convolution 1x1 (AveragePool(x)) + b,  if the pool
-// shrinks the image Convolution 1x1 (AveragePool(x))      →  AveragePool(Convolution 1x1 (x)), if
-// it does not, and the
-//                                                                                 convolution drops
-//                                                                                 channels
+// If the pool shrinks the image:
+//
+//   AveragePool(Convolution 1x1 (x) + b)  →  Convolution 1x1 (AveragePool(x)) + b
+//
+// If it does not, and the convolution drops channels:
+//
+//   Convolution 1x1 (AveragePool(x))  →  AveragePool(Convolution 1x1 (x))
 //
 // Both are linear, one across pixels and one across channels. The first has no other reader.
 

@@ -1,5 +1,6 @@
-// Convolution 1x1 with a stride (f(Convolution(x)))  →  Convolution 1x1 (f(Convolution with a
-// stride (x)))
+// A stride moves up to the convolution before:
+//
+//   strided Convolution 1x1 (f(Convolution(x)))  →  Convolution 1x1 (f(strided Convolution(x)))
 //
 // f is elementwise; its other operands are sliced. All readers of f's result take the same pixels,
 // and nothing else reads the values on the way up. A ResNet skips three quarters of the end of

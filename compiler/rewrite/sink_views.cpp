@@ -1,10 +1,13 @@
-// op(Transpose(x), y)  →  Transpose(op'(x, y')),  for elementwise ops, pads, slices, concats,
-// reductions op(Reshape(x), y)    →  Reshape(op'(x, y')),    for elementwise ops and ops along a
-// kept last dimension
+// For elementwise ops, pads, slices, concats and reductions:
+//
+//   op(Transpose(x), y)  →  Transpose(op'(x, y'))
+//
+// For elementwise ops, and ops along a last dimension that the Reshape keeps:
+//
+//   op(Reshape(x), y)  →  Reshape(op'(x, y'))
 //
 // y' is the opposite view of y. Views cost nothing, so no reader needs to be the only one. Only the
-// view on the operand that is computed last moves, or two different views would take turns for
-// ever.
+// view on the last operand to be computed moves, or two different views would take turns for ever.
 
 #include "compiler/rewrite/rules.hpp"
 #include "schema/layout.hpp"
