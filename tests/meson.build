@@ -2,7 +2,12 @@ test_support = declare_dependency(
   dependencies: runner,
   link_with: static_library(
     'test_support',
-    files('support/guarded_memory.cpp', 'support/step_trial.cpp', 'support/test_graph.cpp'),
+    files(
+      'support/guarded_memory.cpp',
+      'support/interpreter.cpp',
+      'support/step_trial.cpp',
+      'support/test_graph.cpp',
+    ),
     dependencies: kernels,
     build_by_default: false,
   ),

@@ -1,5 +1,5 @@
 // Each test builds a graph that merges, and then variants in which one guard alone stops the merge.
-// Every variant must also give the values of the -O0 plan.
+// Every variant must also give the values of the interpreted graph.
 
 #include <gtest/gtest.h>
 

@@ -7,6 +7,7 @@
 #include "compiler/import/control/scope.hpp"
 #include "compiler/import/op_table.hpp"
 #include "runtime/stored_step.hpp"
+#include "tests/support/interpreter.hpp"
 #include "tools/runner.hpp"
 
 namespace tfc::test {
@@ -16,6 +17,77 @@ Ints over_space(Expr x, Int value) {
   Ints list(x.rank(), value);
   list.front() = list.back() = 1;
   return list;
+}
+
+Array array_of(const Type& type, std::span<const std::byte> bytes) {
+  Array array(type);
+  std::ranges::copy(bytes.first(type.bytes()), array.data.data());
+  return array;
+}
+
+double error_between(const Array& actual, const Array& expected) {
+  const bool has_nan =
+      std::ranges::any_of(expected.doubles(), [](double value) { return std::isnan(value); });
+  return has_nan ? HUGE_VAL : relative_error(actual, expected, 1);
+}
+
+/// The interpreter's value of each state variable.
+using Variables = std::map<std::string, ConstantData>;
+
+/// Fills the runner's inputs, and returns the same for the interpreter.
+std::vector<ConstantData> draw_inputs(const Graph& graph, const Variables& variables,
+                                      Runner& runner, std::mt19937& generator) {
+  std::vector<ConstantData> inputs;
+  for (auto port = runner.inputs().begin(); const NamedValue& input : graph.inputs()) {
+    if (input.is_state()) {
+      inputs.push_back(variables.at(input.name));
+      continue;
+    }
+    Array array = random_array(port->type, generator);
+    std::ranges::copy(array.data.bytes(), (port++)->data.data());
+    inputs.push_back(std::make_shared<Buffer>(std::move(array.data)));
+  }
+  return inputs;
+}
+
+double error_of_run(const Graph& graph, Variables& variables, Runner& runner,
+                    std::mt19937& generator) {
+  const auto results = interpret(graph, draw_inputs(graph, variables, runner, generator));
+  for (const Array& output : runner.outputs())
+    std::ranges::fill(output.data.bytes(), std::byte{0xFF});
+  Executor& executor = runner.executor();
+  executor.poison();
+  executor.run();
+
+  double error = 0;
+  for (auto port = runner.outputs().begin();
+       const auto& [output, expected] : std::views::zip(graph.outputs(), results)) {
+    if (output.is_state()) variables[output.name] = expected;
+    const std::span<const std::byte> actual =
+        output.is_state()
+            ? executor.state()->variable(executor.find_port(PortKind::kState, output.name))
+            : (port++)->data.bytes();
+    const Type& type = graph.value(output.value).type;
+    error =
+        std::max(error, error_between(array_of(type, actual), array_of(type, expected->bytes())));
+  }
+  return error;
+}
+
+double error_over_runs(const Graph& graph, CompiledPlan plan) {
+  Variables variables;
+  std::string names;
+  for (const NamedValue& input : graph.inputs()) {
+    if (input.is_state()) variables[input.name] = input.initial;
+    names += input.name;
+  }
+  std::seed_seq seed(names.begin(), names.end());
+  std::mt19937 generator(seed);
+  Runner runner(std::move(plan));
+  double error = 0;
+  for (Int runs = variables.empty() ? 1 : 3; runs > 0; --runs)
+    error = std::max(error, error_of_run(graph, variables, runner, generator));
+  return error;
 }
 
 }  // namespace
@@ -71,6 +143,45 @@ Expr TestGraph::pool(const std::string& name, Expr x, Int size, Int stride, cons
       {{"ksize", over_space(x, size)}, {"strides", over_space(x, stride)}, {"padding", padding}});
 }
 
+Expr TestGraph::variable(const Shape& shape) {
+  const Expr initial = weights(shape, 1);
+  return {graph_, graph_.add_input(text("v{}", graph_.inputs().size()), initial.type(),
+                                   initial.value().constant)};
+}
+
+void TestGraph::assign(Expr variable, Expr value) {
+  const NamedValue& input = *std::ranges::find(graph_.inputs(), variable.id(), &NamedValue::value);
+  graph_.add_output(input.name, value.id(), input.initial);
+}
+
+Exprs TestGraph::loop(Expr times, const Exprs& carried, const Exprs& captured,
+                      const Body& iteration) {
+  TestGraph body(generator_());
+  body.graph_ = graph_.new_body();
+  std::vector<ValueId> operands;
+  const auto pass_in = [&](const Exprs& values) {
+    Exprs inside;
+    for (const Expr value : values) {
+      operands.push_back(value.id());
+      inside.push_back(body.input(value.shape(), value.dtype()));
+    }
+    return inside;
+  };
+  const Expr left = pass_in({less(0, times), times})[1] - 1;
+  const Exprs current = pass_in(carried);
+  Exprs next = {less(0, left), left};
+  next.append_range(iteration(body, current, pass_in(captured)));
+  body.add_outputs(next);
+  for (const NamedValue& added : body.graph_.inputs() | std::views::drop(operands.size())) {
+    const Type& type = body.graph_.value(added.value).type;
+    operands.push_back(input(type.shape, type.dtype).id());
+  }
+  Exprs results;
+  for (const ValueId id : graph_.add_loop(std::move(body.graph_), operands))
+    results.emplace_back(graph_, id);
+  return {results.begin() + 2, results.end()};
+}
+
 void TestGraph::add_outputs(const Exprs& outputs) {
   for (const Expr output : outputs)
     graph_.add_output(text("y{}", graph_.outputs().size()), output.id());
@@ -84,22 +195,8 @@ CompiledPlan TestGraph::compiled(const CompileOptions& options) const {
 double TestGraph::error_of(CompiledPlan plan) const {
   CompileOptions plain = host_options();
   plain.optimizes = false;
-  std::array runners = {Runner(std::move(plan)), Runner(compiled(plain))};
-  for (Runner& runner : runners) {
-    runner.read_inputs({});
-    for (const Array& output : runner.outputs())
-      std::ranges::fill(output.data.bytes(), std::byte{0xFF});
-    runner.executor().poison();
-    runner.executor().run();
-  }
-  double error = 0;
-  for (const auto& [actual, expected] :
-       std::views::zip(runners[0].outputs(), runners[1].outputs())) {
-    const bool has_nan =
-        std::ranges::any_of(expected.doubles(), [](double value) { return std::isnan(value); });
-    error = std::max(error, has_nan ? HUGE_VAL : relative_error(actual, expected, 1));
-  }
-  return error;
+  return std::max(error_over_runs(graph_, std::move(plan)),
+                  error_over_runs(graph_, compiled(plain)));
 }
 
 CompileOptions options_for(const Isa& isa, Int threads, OnednnPolicy onednn) {

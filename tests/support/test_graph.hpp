@@ -51,10 +51,21 @@ class TestGraph {
   Expr depthwise(Expr x, Int size, Int stride = 1);
   Expr pool(const std::string& name, Expr x, Int size, Int stride, const char* padding = "SAME");
 
+  /// A state variable with a random initial value.
+  Expr variable(const Shape& shape);
+  /// Gives a variable its value for the next run.
+  void assign(Expr variable, Expr value);
+
+  /// Gives the next carried values. Inputs that it adds to `body` become inputs of this graph.
+  using Body = std::function<Exprs(TestGraph& body, const Exprs& carried, const Exprs& captured)>;
+  /// The carried values after `times` iterations.
+  Exprs loop(Expr times, const Exprs& carried, const Exprs& captured, const Body& iteration);
+
   void add_outputs(const Exprs& outputs);
   CompiledPlan compiled(const CompileOptions& options) const;
-  /// The largest difference from the -O0 plan, as a share of its output's largest value or of 1.
-  /// The working memory starts as NaN.
+  /// The largest difference of `plan`, or of the -O0 plan, from the interpreted graph, as a share
+  /// of a result's largest value or of 1. The working memory starts as NaN. A graph with state is
+  /// run three times, on different inputs, and its variables count as results.
   double error_of(CompiledPlan plan) const;
 
  private:
