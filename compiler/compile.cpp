@@ -8,6 +8,7 @@
 #include "compiler/schedule/aliasing.hpp"
 #include "compiler/schedule/loops.hpp"
 #include "compiler/schedule/scheduler.hpp"
+#include "compiler/schedule/state.hpp"
 #include "kernels/stored_target.hpp"
 
 namespace tfc {
@@ -20,6 +21,7 @@ Schedule schedule_of(const Graph& graph, const CompileOptions& options) {
   const std::vector<BoundStep> steps = fuse(graph, options);
   Schedule schedule = make_schedule(graph, steps, assign_layouts(graph, steps, options));
   if (options.optimizes) alias_parts(schedule, options);
+  commit_state(graph, schedule);
   expand_loops(schedule, [&](const Graph& body) { return schedule_of(body, options); });
   return schedule;
 }

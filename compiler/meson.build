@@ -105,6 +105,7 @@ compiler_sources = files(
   'schedule/loops.cpp',
   'schedule/schedule.cpp',
   'schedule/scheduler.cpp',
+  'schedule/state.cpp',
 )
 
 compiler = declare_dependency(

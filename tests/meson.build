@@ -28,6 +28,7 @@ unit_tests = executable(
   'unit_tests',
   files(
     'compatibility/coverage_test.cpp',
+    'compiler/aliasing_test.cpp',
     'compiler/layout_test.cpp',
     'compiler/memory_test.cpp',
     'compiler/property_test.cpp',

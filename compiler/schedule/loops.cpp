@@ -48,13 +48,10 @@ class Expansion {
 
   /// The slot of each next value: the current one's, if the body is done with that by then.
   Ints place_next_values(Int carried) {
-    std::map<std::pair<Space, Int>, Int> storage_of_port;
-    for (const auto& [number, storage] : std::views::enumerate(body_.storages))
-      storage_of_port[{storage.space, storage.port}] = number;
     Ints next;
     for (Int port = 0; port < carried; ++port) {
-      const Int before = storage_of_port.at({Space::Input, port});
-      const Int after = storage_of_port.at({Space::Output, port});
+      const Int before = body_.slots[body_.boundary.inputs[port]].storage;
+      const Int after = body_.slots[body_.boundary.outputs[port]].storage;
       const auto writer = std::ranges::find_if(
           body_.steps, [&](const ScheduledStep& step) { return body_.touches(step, after); });
       const bool is_free = std::all_of(writer, body_.steps.end(), [&](const ScheduledStep& step) {

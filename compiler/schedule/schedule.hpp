@@ -29,6 +29,14 @@ struct View {
   Int result = 0;
 };
 
+/// The slot of each of a graph's inputs and outputs, state variables included.
+struct Boundary {
+  Ints inputs;
+  /// Until the state is committed, a variable has the slot of its new value, or kNone for a
+  /// constant.
+  Ints outputs;
+};
+
 /// A loop that has been expanded is its body's steps between two marks, which run nothing.
 enum class LoopMark : std::uint8_t { kNone, kBegin, kEnd };
 
@@ -54,6 +62,7 @@ struct Schedule {
   std::vector<Slot> slots;
   std::vector<View> views;
   std::vector<ScheduledStep> steps;
+  Boundary boundary;
 
   /// A slot with a storage of its own in the arena.
   Int add_slot(const Type& type, const Layout& layout);

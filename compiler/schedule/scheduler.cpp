@@ -16,7 +16,7 @@ class Scheduler {
       slots_of_[input.value] = {schedule_.add_slot(type, plain_layout(type.shape))};
       schedule_.storages.back() = input.is_state() ? Storage{.space = Space::State, .port = place}
                                                    : Storage{.space = Space::Input, .port = port++};
-      if (input.is_state()) variables_[input.name] = slots_of_[input.value][0];
+      schedule_.boundary.inputs.push_back(slots_of_[input.value][0]);
     }
   }
 
@@ -51,28 +51,20 @@ class Scheduler {
   }
 
   Schedule finish() {
-    std::vector<std::pair<Int, const NamedValue*>> assigned;
     for (Int port = 0; const NamedValue& output : graph_->outputs()) {
       const Value& value = graph_->value(output.value);
       const Layout plain = plain_layout(value.type.shape);
       Int slot =
           value.constant ? kNone : slot_in(output.value, plain, text("output '{}'", output.name));
-      // An input, a constant or another output cannot move into the caller's memory, and a
-      // variable must not be overwritten before another has taken its value.
-      const bool needs_copy = output.is_state()
-                                  ? slot != kNone && storage_of(slot).space == Space::State
-                                  : slot == kNone || storage_of(slot).space != Space::Arena;
-      if (needs_copy) {
-        slot = add_copy(output.value, slot, plain);
-        schedule_.steps.back().sources = {output.name};
+      if (!output.is_state()) {
+        // An input, a constant or another output cannot move into the caller's memory.
+        if (slot == kNone || storage_of(slot).space != Space::Arena) {
+          slot = add_copy(output.value, slot, plain);
+          schedule_.steps.back().sources = {output.name};
+        }
+        storage_of(slot) = {.space = Space::Output, .port = port++};
       }
-      if (output.is_state()) assigned.emplace_back(slot, &output);
-      if (!output.is_state()) storage_of(slot) = {.space = Space::Output, .port = port++};
-    }
-    // Last, so that a run which fails leaves the state as it was.
-    for (const auto& [slot, output] : assigned) {
-      schedule_.add_copy(slot, graph_->value(output->value).constant, variables_.at(output->name))
-          .sources = {output->name};
+      schedule_.boundary.outputs.push_back(slot);
     }
     return std::move(schedule_);
   }
@@ -112,7 +104,6 @@ class Scheduler {
   Schedule schedule_;
   /// The first is the one that the value's producer writes.
   std::vector<Ints> slots_of_;
-  std::map<std::string, Int> variables_;
 };
 
 }  // namespace
