@@ -9,6 +9,7 @@
 #include "compiler/schedule/loops.hpp"
 #include "compiler/schedule/scheduler.hpp"
 #include "compiler/schedule/state.hpp"
+#include "compiler/schedule/verifier.hpp"
 #include "kernels/stored_target.hpp"
 
 namespace tfc {
@@ -50,8 +51,9 @@ CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& optio
     if (options.after_pass) options.after_pass(kImport, graph);
     options.progress("Rewriting", 0);
     if (options.optimizes) rewrite(graph, options.after_pass);
-    emit_entry(graph, schedule_of(graph, options), options, compiled.plan, weights).name =
-        entry.name;
+    Schedule schedule = schedule_of(graph, options);
+    verify(graph, schedule);
+    emit_entry(graph, std::move(schedule), options, compiled.plan, weights).name = entry.name;
   }
   compiled.weights = weights.pack(options);
   return compiled;

@@ -19,6 +19,7 @@ generated += protos
 compiler_sources = files(
   'compile.cpp',
   'emit/arena.cpp',
+  'emit/arena_verifier.cpp',
   'emit/entry.cpp',
   'emit/weights.cpp',
   'fusion/bound_step.cpp',
@@ -102,10 +103,12 @@ compiler_sources = files(
   'rewrite/sink_views.cpp',
   'rewrite/widen_constants.cpp',
   'schedule/aliasing.cpp',
+  'schedule/families.cpp',
   'schedule/loops.cpp',
   'schedule/schedule.cpp',
   'schedule/scheduler.cpp',
   'schedule/state.cpp',
+  'schedule/verifier.cpp',
 )
 
 compiler = declare_dependency(

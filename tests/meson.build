@@ -34,6 +34,7 @@ unit_tests = executable(
     'compiler/property_test.cpp',
     'compiler/random_graph.cpp',
     'compiler/rewrite_test.cpp',
+    'compiler/schedule_test.cpp',
     'kernels/formulas_test.cpp',
     'kernels/host_test.cpp',
     'kernels/kernels_test.cpp',

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <ranges>
+
+#include "compiler/emit/arena_verifier.hpp"
 #include "compiler/limits.hpp"
 
 namespace tfc {
@@ -61,6 +63,7 @@ MemoryPlan plan_arena(const Schedule& schedule, bool in_place) {
   MemoryPlan plan = plan_memory(joined);
   check_limit(plan.arena_bytes, kMaxArenaBytes, "bytes of arena");
   plan.offsets = permuted(plan.offsets, owner);
+  verify_arena(schedule, plan.offsets);
   return plan;
 }
 

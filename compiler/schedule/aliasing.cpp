@@ -23,7 +23,7 @@ class Aliaser {
         users_of_(schedule.slots.size()),
         has_moved_(schedule.slots.size()) {
     for (const View& view : schedule.views) {
-      for (const Int slot : {view.operand, view.result}) views_of_[slot].push_back(&view);
+      for (const Int slot : {view.operands[0], view.result}) views_of_[slot].push_back(&view);
     }
     for (ScheduledStep& step : schedule.steps) {
       for (const Int slot : step.slots) {
@@ -38,19 +38,27 @@ class Aliaser {
     const Int axis = operation.op.as<Concat>()->axis;
     const Int whole = concat.slots[operation.outputs[0]];
     Slice part{.start = Ints(slot(whole).type.rank()), .step = Ints(slot(whole).type.rank(), 1)};
-    bool all_moved = true;
+    View view{.op = operation.op, .result = whole};
     for (const Int input : operation.inputs) {
       part.shape = concat.step.tensors[input].shape();
-      all_moved &= concat.slots[input] != kNone && move_into(concat.slots[input], whole, part);
+      const bool moves =
+          concat.slots[input] != kNone && move_into(concat.slots[input], whole, part);
+      view.operands.push_back(moves ? concat.slots[input] : kNone);
+      view.shapes.push_back(part.shape);
       part.start[axis] += part.shape[axis];
     }
-    return all_moved;
+    made_.push_back(view);
+    return !std::ranges::contains(view.operands, kNone);
   }
 
   bool alias_slice(const ScheduledStep& step) {
     const Slice part = *step.step.ops[0].op.as<Slice>();
-    return step.slots[0] != kNone && move_into(step.slots[1], step.slots[0], part);
+    if (step.slots[0] == kNone || !move_into(step.slots[1], step.slots[0], part)) return false;
+    made_.push_back({.op = part, .operands = {step.slots[0]}, .result = step.slots[1]});
+    return true;
   }
+
+  const std::vector<View>& views_made() const { return made_; }
 
  private:
   Slot& slot(Int index) { return schedule_->slots[index]; }
@@ -62,11 +70,12 @@ class Aliaser {
       const Int known = pending.back();
       pending.pop_back();
       for (const View* view : views_of_[known]) {
-        const bool goes_down = view->operand == known;
-        const Int other = goes_down ? view->result : view->operand;
+        const Int operand = view->operands[0];
+        const bool goes_down = operand == known;
+        const Int other = goes_down ? view->result : operand;
         if (layouts.contains(other)) continue;
         const auto derived = (goes_down ? viewed_layout : unviewed_layout)(
-            view->op, slot(view->operand).type.shape, layouts[known]);
+            view->op, slot(operand).type.shape, layouts[known]);
         if (!derived) return std::nullopt;
         layouts[other] = *derived;
         pending.push_back(other);
@@ -132,6 +141,7 @@ class Aliaser {
   std::vector<std::vector<const View*>> views_of_;
   std::vector<std::vector<ScheduledStep*>> users_of_;
   std::vector<bool> has_moved_;
+  std::vector<View> made_;
 };
 
 }  // namespace
@@ -149,6 +159,7 @@ void alias_parts(Schedule& schedule, const CompileOptions& options) {
     if (schedule.steps[i].step.ops[0].op.is<Slice>())
       is_done[i] = aliaser.alias_slice(schedule.steps[i]);
   }
+  schedule.views.append_range(aliaser.views_made());
   const ScheduledStep* first = schedule.steps.data();
   std::erase_if(schedule.steps, [&](const ScheduledStep& step) { return is_done[&step - first]; });
 }

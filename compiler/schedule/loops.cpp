@@ -16,34 +16,49 @@ class Expansion {
   void run() {
     const Operation& operation = loop_.step.ops[0];
     const Int carried = std::ssize(operation.outputs);
+    std::vector<ValueId> values;
     for (const auto& [port, input] : std::views::enumerate(operation.inputs)) {
       const Tensor& tensor = loop_.step.tensors[input];
       const Int given = loop_.slots[input];
       ports_.push_back(port < carried   ? loop_.slots[operation.outputs[port]]
                        : given != kNone ? given
                                         : outer_->add_slot(tensor.type, tensor.layout));
+      values.push_back(loop_.values[input]);
       if (ports_.back() != given)
-        add_copy(given, loop_.constants[input], ports_.back()).guard = loop_.guard;
+        guard(add_copy(values.back(), given, loop_.constants[input], ports_.back()));
     }
-    add_mark(LoopMark::kBegin);
+    const Int beginning = std::ssize(outer_->steps);
+    add_mark(LoopMark::kBegin, values);
     const Ints next = place_next_values(carried);
-    add_body(next);
-    for (const auto& [from, to] : std::views::zip(next, ports_)) {
-      if (from != to) add_copy(from, nullptr, to);
+    Boundary inside = add_body(next);
+    for (Int port = 0; port < carried; ++port) {
+      values[port] = loop_.values[operation.outputs[port]];
+      if (next[port] == ports_[port]) continue;
+      add_copy(loop_.body->outputs()[port].value, inside.outputs[port], nullptr,
+               inside.inputs[port]);
+      inside.outputs[port] = inside.inputs[port];
     }
-    add_mark(LoopMark::kEnd);
+    add_mark(LoopMark::kEnd, values);
+    outer_->steps[beginning].body = loop_.body;
+    outer_->steps[beginning].body_boundary = std::move(inside);
   }
 
  private:
-  ScheduledStep& add_copy(Int from, const ConstantData& constant, Int to) {
-    ScheduledStep& copy = outer_->add_copy(from, constant, to);
+  void guard(ScheduledStep& step) const {
+    step.guard = loop_.guard;
+    step.guard_value = loop_.guard_value;
+  }
+
+  ScheduledStep& add_copy(ValueId value, Int from, const ConstantData& constant, Int to) {
+    ScheduledStep& copy = outer_->add_copy(value, from, constant, to);
     copy.sources = loop_.sources;
     return copy;
   }
 
-  void add_mark(LoopMark mark) {
+  void add_mark(LoopMark mark, const std::vector<ValueId>& values) {
     outer_->steps.push_back(
-        {.slots = ports_, .guard = loop_.guard, .sources = loop_.sources, .mark = mark});
+        {.slots = ports_, .values = values, .sources = loop_.sources, .mark = mark});
+    guard(outer_->steps.back());
   }
 
   /// The slot of each next value: the current one's, if the body is done with that by then.
@@ -64,7 +79,8 @@ class Expansion {
     return next;
   }
 
-  void add_body(const Ints& next) {
+  /// Returns the body's boundary, in the outer schedule's slots.
+  Boundary add_body(const Ints& next) {
     const Int first_storage = std::ssize(outer_->storages);
     const Int first_slot = std::ssize(outer_->slots);
     for (const Storage& storage : body_.storages)
@@ -81,11 +97,23 @@ class Expansion {
       outer_->slots.push_back(std::move(slot));
     }
     const auto move = [&](Int& slot) { slot += slot != kNone ? first_slot : 0; };
+    const auto move_boundary = [&](Boundary& boundary) {
+      std::ranges::for_each(boundary.inputs, move);
+      std::ranges::for_each(boundary.outputs, move);
+    };
+    for (View& view : body_.views) {
+      std::ranges::for_each(view.operands, move);
+      move(view.result);
+      outer_->views.push_back(std::move(view));
+    }
     for (ScheduledStep& step : body_.steps) {
       std::ranges::for_each(step.slots, move);
       move(step.guard);
+      move_boundary(step.body_boundary);
       outer_->steps.push_back(std::move(step));
     }
+    move_boundary(body_.boundary);
+    return body_.boundary;
   }
 
   Schedule* outer_;

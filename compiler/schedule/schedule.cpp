@@ -10,7 +10,7 @@ Int Schedule::add_slot(const Type& type, const Layout& layout) {
   return std::ssize(slots) - 1;
 }
 
-ScheduledStep& Schedule::add_copy(Int from, const ConstantData& constant, Int to) {
+ScheduledStep& Schedule::add_copy(ValueId value, Int from, const ConstantData& constant, Int to) {
   const Type& type = slots[to].type;
   Step step = single_op_step(Copy{}, {{type}});
   if (from == kNone && is_uniform(type, *constant)) {
@@ -24,8 +24,11 @@ ScheduledStep& Schedule::add_copy(Int from, const ConstantData& constant, Int to
   step.tensors[1].layout = slots[to].layout;
   const Choice choice{.kernel = &portable_kernel(),
                       .offer = offer_of(portable_kernel(), step, {}).value()};
-  return steps.emplace_back(ScheduledStep{
-      .step = step, .choice = choice, .slots = {from, to}, .constants = {constant, nullptr}});
+  return steps.emplace_back(ScheduledStep{.step = step,
+                                          .choice = choice,
+                                          .slots = {from, to},
+                                          .constants = {constant, nullptr},
+                                          .values = {value, value}});
 }
 
 bool Schedule::touches(const ScheduledStep& step, Int storage) const {

@@ -22,11 +22,15 @@ struct Slot {
   Int offset = 0;  ///< In bytes.
 };
 
-/// Slot `result` is `op` of slot `operand`, in the same memory.
+/// Slot `result` is `op` of the slots `operands`, in the same memory: a Reshape, a Transpose, a
+/// Slice or a Concat.
 struct View {
   Op op;
-  Int operand = 0;
+  /// A concat has kNone for each part that a step still copies.
+  Ints operands;
   Int result = 0;
+  /// Of a concat's parts.
+  std::vector<Shape> shapes;
 };
 
 /// The slot of each of a graph's inputs and outputs, state variables included.
@@ -48,12 +52,17 @@ struct ScheduledStep {
   std::vector<ConstantData> constants;
   /// The slot of the bool without which the step does not run.
   Int guard = kNone;
+  /// The graph's values that the tensors and the guard stand for, which the verifier looks for.
+  std::vector<ValueId> values;
+  ValueId guard_value = kNone;
   std::vector<std::string> sources;
   /// Empty unless the step only changes a layout.
   std::string reorder_reason;
-  /// Of a loop that has not been expanded yet.
+  /// Of a loop, and once that is expanded, of its first mark.
   std::shared_ptr<const Graph> body;
-  /// A mark's first slot is the condition, and the others must last until the loop ends.
+  Boundary body_boundary;
+  /// A mark's first slot is the condition, and the others must last until the loop ends. Its values
+  /// are those before the first iteration, or after the last.
   LoopMark mark = LoopMark::kNone;
 };
 
@@ -66,8 +75,9 @@ struct Schedule {
 
   /// A slot with a storage of its own in the arena.
   Int add_slot(const Type& type, const Layout& layout);
-  /// Adds a step that copies slot `from`, or if that is kNone `constant`, to slot `to`.
-  ScheduledStep& add_copy(Int from, const ConstantData& constant, Int to);
+  /// Adds a step that copies `value` from slot `from`, or if that is kNone `constant`, to slot
+  /// `to`.
+  ScheduledStep& add_copy(ValueId value, Int from, const ConstantData& constant, Int to);
   /// Whether the step reads or writes the storage, if only as its guard.
   bool touches(const ScheduledStep& step, Int storage) const;
   /// Whether the step's result may lie in the storage of one of its inputs, in the same place.

@@ -25,6 +25,8 @@ class Scheduler {
     ScheduledStep scheduled{.step = step,
                             .choice = pick.choice,
                             .guard = guard_slot(bound.origin.guard),
+                            .values = bound.values,
+                            .guard_value = bound.origin.guard,
                             .sources = bound.origin.sources,
                             .body = bound.body};
     const std::string reader = bound.origin.sources.empty()
@@ -47,7 +49,7 @@ class Scheduler {
     schedule_.storages.pop_back();
     schedule_.slots.back().storage = schedule_.slots[scheduled.slots[0]].storage;
     schedule_.views.push_back(
-        {.op = step.ops[0].op, .operand = scheduled.slots[0], .result = scheduled.slots[1]});
+        {.op = step.ops[0].op, .operands = {scheduled.slots[0]}, .result = scheduled.slots[1]});
   }
 
   Schedule finish() {
@@ -75,9 +77,13 @@ class Scheduler {
 
   Int add_copy(ValueId id, Int from, const Layout& layout) {
     const Value& value = graph_->value(id);
+    const ValueId guard =
+        value.producer == kNone ? kNone : graph_->node(value.producer).origin.guard;
+    const Int slot_of_guard = guard_slot(guard);
     ScheduledStep& copy =
-        schedule_.add_copy(from, value.constant, schedule_.add_slot(value.type, layout));
-    if (value.producer != kNone) copy.guard = guard_slot(graph_->node(value.producer).origin.guard);
+        schedule_.add_copy(id, from, value.constant, schedule_.add_slot(value.type, layout));
+    copy.guard = slot_of_guard;
+    copy.guard_value = guard;
     return copy.slots[1];
   }
 

@@ -10,7 +10,8 @@ void commit_state(const Graph& graph, Schedule& schedule) {
     if (input.is_state()) variables[input.name] = slot;
   }
   const auto move = [&](const NamedValue& output, Int& slot, Int to) {
-    schedule.add_copy(slot, graph.value(output.value).constant, to).sources = {output.name};
+    schedule.add_copy(output.value, slot, graph.value(output.value).constant, to).sources = {
+        output.name};
     slot = to;
   };
   const auto outputs = std::views::zip(graph.outputs(), schedule.boundary.outputs);
