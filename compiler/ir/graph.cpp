@@ -221,6 +221,9 @@ void Graph::remove_unread(Mark since) {
 }
 
 void Graph::replace(ValueId old, ValueId replacement, Mark since) {
+  const Value& given = values_[replacement];
+  const bool is_true = given.constant && given.type == Type{DType::Bool, {}} &&
+                       *given.constant->data() != std::byte{0};
   for (const NodeId reader : std::exchange(values_[old].readers, {})) {
     values_[replacement].readers.push_back(reader);
     if (reader == kNone) {
@@ -229,7 +232,11 @@ void Graph::replace(ValueId old, ValueId replacement, Mark since) {
     }
     Node& node = nodes_[reader];
     std::ranges::replace(node.inputs, old, replacement);
-    if (node.origin.guard == old) node.origin.guard = replacement;
+    if (node.origin.guard == old) {
+      // A guard that always holds is none.
+      node.origin.guard = is_true ? kNone : replacement;
+      if (is_true) remove_reader(replacement, reader);
+    }
     // Hashing a very wide node again for each of its operands would take quadratic time.
     constexpr std::size_t kWidestHashed = 64;
     if (node.inputs.size() <= kWidestHashed)

@@ -3,6 +3,7 @@
 //
 //   Pow(x, 1), Pow(x, 2), Pow(x, 3)     →  x, Square(x), Square(x) * x
 //   x * 1, x / 1, Select(true, x, y)    →  x, as in dropout that keeps everything
+//   And(true, x), And(false, x)         →  x, false, as in the guard of a nested branch
 //   Maximum(x, 0), Minimum(Relu(x), 6)  →  Relu(x), Relu6(x)
 //   an average pool of the whole image  →  a mean
 
@@ -28,6 +29,10 @@ std::optional<Expr> passed_on(Expr value) {
   if ((value.is(Mul) || value.is(Div)) && uniform_value(value.operand(1)) == 1)
     return value.operand(0);
   if (value.is(Mul) && uniform_value(value.operand(0)) == 1) return value.operand(1);
+  for (Int side = 0; side < 2 && value.is(And); ++side) {
+    if (const std::optional<double> holds = uniform_value(value.operand(side)))
+      return value.operand(*holds != 0 ? 1 - side : side);
+  }
   if (!value.is(Select)) return std::nullopt;
   return uniform_value(value.operand(0)).transform([&](double holds) {
     return value.operand(holds != 0 ? 1 : 2);

@@ -73,7 +73,14 @@ class Scheduler {
 
  private:
   Storage& storage_of(Int slot) { return schedule_.storages[schedule_.slots[slot].storage]; }
-  Int guard_slot(ValueId guard) const { return guard == kNone ? kNone : slots_of_[guard][0]; }
+
+  Int guard_slot(ValueId guard) {
+    if (guard == kNone) return kNone;
+    // A check stays in a branch that a rewrite finds is never taken, so a guard can be a constant.
+    if (slots_of_[guard].empty())
+      slots_of_[guard] = {add_copy(guard, kNone, plain_layout(graph_->value(guard).type.shape))};
+    return slots_of_[guard][0];
+  }
 
   Int add_copy(ValueId id, Int from, const Layout& layout) {
     const Value& value = graph_->value(id);
