@@ -137,12 +137,14 @@ std::vector<ValueId> Graph::add(const Op& op, const std::vector<ValueId>& operan
   const bool is_known = std::ranges::all_of(
       operands, [&](ValueId id) { return values_[id].constant || values_[id].type.count() == 0; });
   const bool is_empty = !results.empty() && results[0].count() == 0;
-  // Under a guard or in a loop, a check that always fails is an error only if it is reached.
-  const bool must_wait = op.is<Check>() && is_known &&
-                         *values_[operands[0]].constant->data() == std::byte{0} &&
-                         (origin_.guard != kNone || is_body_);
   const bool is_quick = is_known && flops_of(op, types(operands), results) <= kMaxFoldedFlops;
-  if ((is_quick || is_empty) && !must_wait) return fold(op, operands, results);
+  try {
+    if (is_quick || is_empty) return fold(op, operands, results);
+  } catch (const Failure& failure) {
+    // Under a guard or in a loop, an op that always fails is an error only if a run reaches it.
+    const bool may_not_run = origin_.guard != kNone || is_body_;
+    if (failure.cause() != Cause::kBadData || !may_not_run) throw;
+  }
 
   const std::size_t hash = hash_of(op, operands);
   if (const NodeId equal = find_equal(op, operands, hash); equal != kNone) {

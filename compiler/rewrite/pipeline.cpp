@@ -7,10 +7,21 @@
 namespace tfc {
 namespace {
 
+/// An op whose operands have become constants that it fails on stays, and fails a run that reaches
+/// it.
+std::optional<Expr> result_of(Rule rule, Expr value) {
+  try {
+    return rule(value);
+  } catch (const Failure& failure) {
+    if (failure.cause() != Cause::kBadData) throw;
+    return std::nullopt;
+  }
+}
+
 bool apply_rule(Graph& graph, const Node& node, Rule rule) {
   const Graph::Mark mark = graph.mark();
   graph.set_origin({.guard = node.origin.guard});
-  const std::optional<Expr> better = rule({graph, node.outputs[0]});
+  const std::optional<Expr> better = result_of(rule, {graph, node.outputs[0]});
   if (!better || better->id() == node.outputs[0]) {
     graph.remove_unread(mark);
     return false;

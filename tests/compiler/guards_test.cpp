@@ -99,5 +99,79 @@ TEST(Guards, OneThatBecomesConstantInALoop) {
   }
 }
 
+struct Failing {
+  const char* words;
+  /// Gives one integer.
+  Expr (*build)(TestGraph&);
+};
+
+constexpr auto kFailing = std::to_array<Failing>({
+    {"division by zero", [](TestGraph& g) { return g.op("FloorDiv", {g.ints({1}), g.ints({0})}); }},
+    {"division by zero", [](TestGraph& g) { return g.op("FloorMod", {g.ints({1}), g.ints({0})}); }},
+    {"negative power", [](TestGraph& g) { return g.op("Pow", {g.ints({2}), g.ints({-1})}); }},
+    {"index 7", [](TestGraph& g) { return g.op("Gather", {g.ints({1, 2}), g.ints({7})}); }},
+    {"index 7",
+     [](TestGraph& g) {
+       const Expr cell = reshape(g.ints({1}), {1, 1});
+       return reshape(make(Scatter{}, {cell, g.ints({7}), cell}), {1});
+     }},
+    {"index 7",
+     [](TestGraph& g) {
+       return reshape(g.op("StridedSlice", {g.ints({1, 2}), g.ints({7}), g.ints({8}), g.ints({1})},
+                           {{"shrink_axis_mask", 1}}),
+                      {1});
+     }},
+    {"outside dimension 0",
+     [](TestGraph& g) { return g.op("Slice", {g.ints({1, 2}), g.ints({2}), g.ints({1})}); }},
+});
+
+/// Zero or one, which only a run knows.
+Expr times(TestGraph& g, bool once) {
+  const Expr is_negative = less(apply(Abs, {g.input({})}), 0);
+  return cast(once ? apply(Not, {is_negative}) : is_negative, DType::I32);
+}
+
+void expect_failure_only_if(bool is_reached, const TestGraph& g, const Failing& failing) {
+  if (is_reached) {
+    EXPECT_TRUE(failure_of(g).contains(failing.words)) << failing.words;
+  } else {
+    EXPECT_EQ(g.error_of(g.compiled(host_options())), 0) << failing.words;
+  }
+}
+
+TEST(FailingConstants, AreRefusedWhereEveryRunReachesThem) {
+  for (const Failing& failing : kFailing) {
+    TestGraph g;
+    EXPECT_THROW(failing.build(g), Failure) << failing.words;
+  }
+}
+
+TEST(FailingConstants, FailOnlyARunThatTakesTheirBranch) {
+  for (const Failing& failing : kFailing) {
+    for (const bool is_taken : {false, true}) {
+      for (const bool is_pinned : {false, true}) {
+        TestGraph g;
+        const Expr predicate = is_pinned ? pinned(g, is_taken) : less(0, times(g, is_taken));
+        const Expr taken = under(predicate, [&] { return failing.build(g); });
+        g.add_outputs({select(predicate, taken, g.input({1}, DType::I32))});
+        expect_failure_only_if(is_taken, g, failing);
+      }
+    }
+  }
+}
+
+TEST(FailingConstants, FailOnlyARunThatEntersTheirLoop) {
+  for (const Failing& failing : kFailing) {
+    for (const bool is_entered : {false, true}) {
+      TestGraph g;
+      g.add_outputs(g.loop(times(g, is_entered), {g.input({1}, DType::I32)}, {},
+                           [&](TestGraph& body, const Exprs& carried, const Exprs&) {
+                             return Exprs{carried[0] + failing.build(body)};
+                           }));
+      expect_failure_only_if(is_entered, g, failing);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tfc::test

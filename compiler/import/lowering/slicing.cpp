@@ -10,6 +10,11 @@
 namespace tfc::tf {
 namespace {
 
+/// Refuses the node, unless it lies in a branch or a loop. Then it fails the runs that reach it.
+void fail_if_reached(Graph& graph, std::string message) {
+  check_all(constant(graph, {DType::Bool, {}}, Ints{0}), std::move(message));
+}
+
 /// A slice of a known size, which may start at places that only a run knows.
 class Region {
  public:
@@ -27,9 +32,16 @@ class Region {
   }
 
   void add(Expr start, Int count, Int step = 1) {
-    if (start.is_constant()) return add(start.ints()[0], count, step);
     require(0 <= count && count <= extent(), "{} elements do not fit an extent of {}", count,
             extent());
+    if (start.is_constant()) {
+      const Int first = start.ints()[0];
+      if (count == 0 || step != 1 || (0 <= first && first <= extent() - count))
+        return add(first, count, step);
+      fail_if_reached(start.graph(), text("the slice lies outside dimension {} of extent {}",
+                                          part_.shape.size(), extent()));
+      return add(0, count);
+    }
     starts_.emplace(std::ssize(part_.shape), start);
     add(0, count, step);
   }
@@ -122,9 +134,11 @@ struct StridedSlice {
   }
 
   void add_index(Expr index) {
-    if (index.is_constant()) {
-      require(-region.extent() <= index.ints()[0] && index.ints()[0] < region.extent(),
-              "index {} is outside an extent of {}", index.ints()[0], region.extent());
+    const Interval allowed{.begin = -region.extent(), .end = region.extent()};
+    if (index.is_constant() && !allowed.contains(index.ints()[0])) {
+      fail_if_reached(index.graph(), text("index {} is outside an extent of {}", index.ints()[0],
+                                          region.extent()));
+      return region.add(0, 1);
     }
     region.add(from_start(index), 1);
   }
