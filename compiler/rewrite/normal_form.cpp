@@ -15,6 +15,11 @@ bool is_close(double value, double wanted) {
   return std::abs(value - wanted) <= 5e-7 * std::abs(wanted);
 }
 
+bool is_moderate(double number) {
+  constexpr double kLargest = 0x1p32;
+  return number == 0 || (std::abs(number) <= kLargest && std::abs(number) >= 1 / kLargest);
+}
+
 Product::Product(Expr value) { include(value); }
 
 void Product::include(Expr value) {

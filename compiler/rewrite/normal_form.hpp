@@ -9,6 +9,10 @@ namespace tfc {
 /// Whether a model's constant is `wanted`, rounded to float.
 bool is_close(double value, double wanted);
 
+/// Whether constants that have been gathered into `number` may be applied at once, and in another
+/// place than the model's, without coming near the ends of float's range.
+bool is_moderate(double number);
+
 struct Product {
   double coefficient = 1;
   Exprs factors;

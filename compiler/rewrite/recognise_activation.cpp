@@ -66,7 +66,8 @@ std::optional<Gate> gate_of(Expr factor) {
 
 std::optional<Expr> leaky_relu(Expr x, Expr scaled) {
   const Product product(scaled);
-  const bool is_slope = product.coefficient > 0 && product.coefficient <= 1;
+  const bool is_slope =
+      product.coefficient > 0 && product.coefficient <= 1 && is_moderate(product.coefficient);
   if (product.factors != Exprs{x} || !is_slope) return std::nullopt;
   return apply({.function = LeakyRelu, .alpha = static_cast<float>(product.coefficient)}, {x});
 }

@@ -68,7 +68,7 @@ std::optional<Spread> spread_of(Expr value, Function root) {
 std::optional<Expr> normalized(Product product, const Spread& spread) {
   const auto found =
       std::ranges::find(product.factors, spread.x, [](Expr factor) { return centred(factor); });
-  if (found == product.factors.end()) return std::nullopt;
+  if (found == product.factors.end() || !is_moderate(product.coefficient)) return std::nullopt;
   product.take(*found);
   const Expr result = product.times(make(Normalize{.epsilon = spread.epsilon}, {spread.x}));
   return product.coefficient == 1 ? result : result * product.coefficient;
@@ -107,6 +107,9 @@ std::optional<Expr> take_distributed(Sum& sum, Expr scale) {
 
 std::optional<Expr> from_sum(Expr value) {
   const Sum sum(value);
+  if (!is_moderate(sum.constant) ||
+      !std::ranges::all_of(sum.terms, is_moderate, &Product::coefficient))
+    return std::nullopt;
   for (const Product& term : sum.terms) {
     for (const Expr scale : term.factors) {
       Sum rest = sum;

@@ -110,6 +110,72 @@ TEST(Rewrite, ScaleIntoWeights) {
   }
 }
 
+/// A vector of 6 ones, but for its last element.
+Expr ones_but(TestGraph& g, double last) {
+  return constant(g.graph(), {DType::F32, {6}}, std::vector<double>{1, 1, 1, 1, 1, last});
+}
+
+/// Products whose last channel has weights of the given size, with data of about its reciprocal.
+Exprs products_of_size(TestGraph& g, double size) {
+  const auto data = [&](const Shape& shape) { return g.input(shape) * (1 / size); };
+  const Window window = {{.input = 2}, {.input = 2}};
+  const Expr last = ones_but(g, size);
+  const Expr transposed = transpose(reshape(last, {2, 3, 1}), {1, 0, 2});
+  return {make(MatMul{}, {data({3, 4}), g.weights({4, 6}) * last}),
+          make(Convolution{.window = window},
+               {data({1, 2, 2, 4}), g.weights({1, 1, 2, 2, 3}) * reshape(last, {2, 3})}),
+          make(Convolution{.window = window},
+               {data({1, 2, 2, 6}), g.weights({1, 1, 1, 6, 1}) * reshape(last, {6, 1})}),
+          make(ConvolutionInputGradient{.window = window},
+               {data({1, 2, 2, 4}), g.weights({1, 1, 3, 2, 2}) * transposed})};
+}
+
+TEST(Rewrite, AScaleDoesNotOverflowOrFlushTheWeights) {
+  for (const double size : {1e25, 1e-25}) {
+    for (const bool divides : {false, true}) {
+      Variant([&](TestGraph& g) {
+        Exprs results = products_of_size(g, size);
+        for (Expr& y : results) {
+          y = divides ? y / ones_but(g, 1 / size) : y * ones_but(g, size);
+          y = slice_along(y, y.rank() - 1, 5, 1) / size;
+        }
+        return results;
+      });
+    }
+  }
+}
+
+TEST(Rewrite, AScaleFoldsWhereOnlyOtherChannelsHaveExtremeWeights) {
+  EXPECT_FALSE(Variant([](TestGraph& g) {
+                 Exprs results = products_of_size(g, 1e-25);
+                 for (Expr& y : results) y = y / (ones_but(g, 1e-20) * 1e20);
+                 return results;
+               }).has("Div"));
+}
+
+TEST(Rewrite, AScaleOrAShiftDoesNotOverflowTheBias) {
+  // The product is the opposite of the bias.
+  const auto cancelled = [](TestGraph& g, double bias) {
+    const Expr ones = cast(less(-1, apply(Abs, {g.input({2, 1})})), DType::F32);
+    return make(MatMul{}, {ones * -bias, reshape(ones_but(g, 1), {1, 6})}) + bias;
+  };
+  Variant([&](TestGraph& g) { return Exprs{cancelled(g, 1e30) * 1e10}; });
+  Variant([&](TestGraph& g) { return Exprs{cancelled(g, 3e38) + 3e38}; });
+}
+
+TEST(Rewrite, GatheredScalarsDoNotOverflowOrFlush) {
+  Variant([](TestGraph& g) {
+    const Expr x = apply(Sinh, {g.input({8})}) * g.weights({8}, 1e30);
+    return Exprs{minimum(maximum(x * 1e-25 * 1e-25, x), 0) * 1e20};
+  });
+  Variant([](TestGraph& g) {
+    const Expr x = image(g);
+    const Expr centred = x - reduce(x, Reduction::Mean, {3});
+    const Expr variance = reduce(centred * centred, Reduction::Mean, {3});
+    return Exprs{centred * apply(Rsqrt, {variance + 0.25}) * g.weights({4}, 1e-30) * 1e25 * 1e25};
+  });
+}
+
 TEST(Rewrite, BatchNormInAnySpelling) {
   const Names merged = {"Convolution+Add"};
   EXPECT_EQ(
