@@ -35,8 +35,8 @@ class Hoister {
   void run() {
     rewrite(body_);
     const Graph::Mark mark = outer_->mark();
-    while (hoist_all()) {
-    }
+    // What leaves the loop may turn out to be a constant, and then its readers must fold.
+    while (hoist_all()) apply_rules(body_, {});
     outer_->replace_body(loop_, std::move(body_), operands_);
     for (const ValueId operand : operands_) outer_->remove_if_unread(operand);
     outer_->remove_unread(mark);

@@ -99,6 +99,16 @@ TEST(Guards, OneThatBecomesConstantInALoop) {
   }
 }
 
+TEST(Guards, OneThatBecomesConstantAsItLeavesALoop) {
+  TestGraph g;
+  const auto iteration = [](TestGraph&, const Exprs& carried, const Exprs& captured) {
+    const Expr predicate = reshape(less(captured[0], 2), {});
+    return Exprs{select(predicate, under(predicate, [&] { return -carried[0]; }), carried[0] * 2)};
+  };
+  g.add_outputs(g.loop(g.integer(3), {g.input({4})}, {g.weights({1})}, iteration));
+  EXPECT_EQ(g.error_of(g.compiled(host_options())), 0);
+}
+
 struct Failing {
   const char* words;
   /// Gives one integer.
