@@ -15,6 +15,12 @@
 namespace tfc {
 namespace {
 
+/// A view's own depth is out of date once its operand has been replaced.
+Int depth_beneath_views(Expr value) {
+  while (value.producer() != nullptr && value.producer()->op.is_view()) value = value.operand(0);
+  return value.value().depth;
+}
+
 std::optional<Expr> leading_operand(Expr value) {
   if (value.as<Elementwise>() == nullptr && value.as<Concat>() == nullptr) return value.operand(0);
   std::optional<Expr> leader;
@@ -22,7 +28,7 @@ std::optional<Expr> leading_operand(Expr value) {
     if (operand.is_constant() ||
         (value.as<Elementwise>() != nullptr && operand.shape() != value.shape()))
       continue;
-    if (!leader || operand.value().depth > leader->value().depth) leader = operand;
+    if (!leader || depth_beneath_views(operand) > depth_beneath_views(*leader)) leader = operand;
   }
   return leader;
 }

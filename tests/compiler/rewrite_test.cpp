@@ -303,6 +303,13 @@ TEST(Rewrite, FlattenPermutesWeights) {
   EXPECT_TRUE(keeps_transpose({0, 3, 1, 2}, false));
 }
 
+TEST(Rewrite, ViewsStopSinkingWhenTheirOperandHasBeenSimplified) {
+  EXPECT_FALSE(Variant([](TestGraph& g) {
+                 const Expr x = g.input({3, 3}) * 1;
+                 return Exprs{x + transpose(x, {1, 0})};
+               }).has("Mul"));
+}
+
 TEST(Rewrite, ProjectionsMerge) {
   const auto products = [](bool shares_input, bool is_activated) {
     return Variant([&](TestGraph& g) {
