@@ -23,6 +23,7 @@ compiler_sources = files(
   'emit/entry.cpp',
   'emit/weights.cpp',
   'fusion/bound_step.cpp',
+  'fusion/exact_sums.cpp',
   'fusion/fusion.cpp',
   'import/control/branches.cpp',
   'import/control/flow.cpp',

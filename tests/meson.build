@@ -29,6 +29,7 @@ unit_tests = executable(
   files(
     'compatibility/coverage_test.cpp',
     'compiler/aliasing_test.cpp',
+    'compiler/exact_sums_test.cpp',
     'compiler/guards_test.cpp',
     'compiler/layout_test.cpp',
     'compiler/memory_test.cpp',

@@ -4,6 +4,8 @@
 #include <queue>
 #include <set>
 
+#include "compiler/fusion/exact_sums.hpp"
+
 namespace tfc {
 namespace {
 
@@ -33,6 +35,7 @@ class Fuser {
       : graph_(&graph),
         options_(&options),
         order_(graph.ordered_nodes()),
+        needs_exact_sums_(needs_exact_sums(graph)),
         position_(graph.mark().nodes),
         group_of_(graph.mark().nodes, kNone) {
     for (Int i = 0; i < std::ssize(order_); ++i) position_[order_[i]] = i;
@@ -71,7 +74,9 @@ class Fuser {
   }
   BoundStep bind(const std::vector<NodeId>& nodes) const {
     BoundStep bound(*graph_, nodes);
-    bound.step.allows_winograd = options_->allows_winograd;
+    bound.step.allows_winograd =
+        options_->allows_winograd &&
+        std::ranges::none_of(nodes, [&](NodeId id) { return needs_exact_sums_[id]; });
     return bound;
   }
 
@@ -225,6 +230,7 @@ class Fuser {
   const Graph* graph_;
   const CompileOptions* options_;
   std::vector<NodeId> order_;
+  std::vector<bool> needs_exact_sums_;
   Ints position_;
   Ints group_of_;
   std::vector<Group> groups_;

@@ -1,5 +1,5 @@
-// Groups a graph's nodes into steps. It knows no patterns: a group forms where some kernel offers
-// to run it for less than its parts cost.
+// Groups a graph's nodes into steps. Apart from one pair of gradients, a group forms where some
+// kernel offers to run it for less than its parts cost.
 #pragma once
 
 #include "compiler/fusion/bound_step.hpp"

@@ -77,6 +77,7 @@ class Graph {
 
   /// An empty graph for the body of one of this graph's loops.
   Graph new_body() const;
+  bool is_body() const { return is_body_; }
 
   const Value& value(ValueId id) const { return values_[id]; }
   const Node& node(NodeId id) const { return nodes_[id]; }
