@@ -54,7 +54,7 @@ Executor::Executor(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions
   if (loaded_->onednn_threads > 1) {
     // A thread of our own is in none of the application's parallel regions, and the OpenMP team
     // that it starts, with its flushing of denormals, is never the application's.
-    openmp_master_ = std::make_unique<Worker>(std::chrono::microseconds(0));
+    openmp_master_ = std::make_unique<Worker>();
   } else if (loaded_->onednn_threads == 1) {
     stack_.emplace(kOnednnStackBytes);
   }
@@ -164,6 +164,7 @@ Interruption Executor::interruption_at(const StoredStep& step, Cause cause) {
 std::optional<Interruption> Executor::walk(std::span<double> seconds) noexcept {
   using enum Instruction::Kind;
   const ControlWordScope scope(kKernelControlWord);
+  const Team::Busy busy(team_);
   const std::vector<Instruction>& instructions = loaded_->instructions;
   fault_.clear();
   std::ranges::fill(iterations_, 0);

@@ -7,8 +7,11 @@
 namespace tfc {
 namespace {
 
-/// Longer than the gaps between steps, and than those between runs that follow each other at once.
-constexpr std::chrono::microseconds kPatience{200};
+/// A sleeping core of a virtual machine wakes slowly, and that wait would put the next waiter to
+/// sleep too. But a core that sleeps takes over a worker that another process has pushed aside.
+constexpr std::chrono::microseconds kBusyPatience{1000};
+/// Enough for runs that follow each other at once.
+constexpr std::chrono::microseconds kIdlePatience{200};
 
 /// What the tasks of one run share.
 struct Job {
@@ -32,9 +35,17 @@ struct Job {
 }  // namespace
 
 Team::Team(Int threads, ThreadPool pool) : pool_(pool), shares_(threads) {
-  for (Int thread = 1; thread < threads && pool.run == nullptr; ++thread)
-    workers_.emplace_back(kPatience);
+  for (Int thread = 1; thread < threads && pool.run == nullptr; ++thread) workers_.emplace_back();
+  set_patience(kIdlePatience);
 }
+
+void Team::set_patience(std::chrono::microseconds patience) {
+  for (Worker& worker : workers_) worker.set_patience(patience);
+}
+
+Team::Busy::Busy(Team& team) : team_(&team) { team.set_patience(kBusyPatience); }
+
+Team::Busy::~Busy() { team_->set_patience(kIdlePatience); }
 
 void Team::run(Int threads, const void* closure, void (*body)(const void* closure, Int thread)) {
   Job job{.closure = closure, .body = body};

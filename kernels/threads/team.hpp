@@ -33,11 +33,25 @@ class Team {
         [](const void* closure, Int thread) { (*static_cast<const Body*>(closure))(thread); });
   }
 
+  /// While it lives, more work is about to come, and the workers stay awake for it.
+  class Busy {
+   public:
+    explicit Busy(Team& team);
+    ~Busy();
+    Busy(const Busy&) = delete;
+    Busy& operator=(const Busy&) = delete;
+
+   private:
+    Team* team_;
+  };
+
   /// The memory of the one work queue that its threads share at a time.
   std::span<WorkQueue::Share> shares() { return shares_; }
 
  private:
   void run(Int threads, const void* closure, void (*body)(const void* closure, Int thread));
+
+  void set_patience(std::chrono::microseconds patience);
 
   ThreadPool pool_;
   std::deque<Worker> workers_;

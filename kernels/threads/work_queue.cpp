@@ -5,13 +5,14 @@
 namespace tfc {
 
 WorkQueue::WorkQueue(std::span<Share> shares, Int count, Int least_taken)
-    : shares_(shares), least_taken_(least_taken) {
-  const Int threads = std::ssize(shares);
-  for (Int thread = 0; thread < threads; ++thread) {
-    const auto [begin, end] = share_of(count, threads, thread);
-    shares_[thread].items = {.begin = static_cast<std::uint32_t>(begin),
-                             .end = static_cast<std::uint32_t>(end)};
-  }
+    : shares_(shares), count_(count), least_taken_(least_taken) {
+  for (Int thread = 0; thread < std::ssize(shares); ++thread)
+    shares_[thread].items = first_share_of(thread);
+}
+
+WorkQueue::Items WorkQueue::first_share_of(Int thread) const {
+  const auto [begin, end] = share_of(count_, std::ssize(shares_), thread);
+  return {.begin = static_cast<std::uint32_t>(begin), .end = static_cast<std::uint32_t>(end)};
 }
 
 std::optional<Int> WorkQueue::next(Int thread) {
@@ -25,9 +26,13 @@ std::optional<Int> WorkQueue::next(Int thread) {
       return items.begin;
   }
   for (Int distance = 1; distance < threads; ++distance) {
-    const std::atomic_ref other(shares_[(thread + distance) % threads].items);
-    for (Items items = other.load(); ceil_div(items.end - items.begin, 2) >= least_taken_;) {
-      const std::uint32_t middle = items.begin + (items.end - items.begin) / 2;
+    const Int victim = (thread + distance) % threads;
+    const std::atomic_ref other(shares_[victim].items);
+    for (Items items = other.load(); items.begin < items.end;) {
+      const Items untouched = first_share_of(victim);
+      const bool has_begun = items.begin != untouched.begin || items.end != untouched.end;
+      if (has_begun && ceil_div(items.end - items.begin, 2) < least_taken_) break;
+      const std::uint32_t middle = items.begin + (has_begun ? (items.end - items.begin) / 2 : 0);
       if (!other.compare_exchange_weak(items, {.begin = items.begin, .end = middle})) continue;
       own.store({.begin = middle + 1, .end = items.end});
       return middle;

@@ -10,7 +10,7 @@
 namespace tfc {
 
 /// Each thread goes through an equal share of the items in order. One that has finished takes over
-/// the later half of what another has left.
+/// the later half of what another has left, or all of it if that other has not begun.
 class WorkQueue {
  public:
   struct alignas(8) Items {
@@ -29,7 +29,10 @@ class WorkQueue {
   std::optional<Int> next(Int thread);
 
  private:
+  Items first_share_of(Int thread) const;
+
   std::span<Share> shares_;
+  Int count_;
   Int least_taken_;
 };
 

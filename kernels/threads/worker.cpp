@@ -17,8 +17,8 @@
 namespace tfc {
 namespace {
 
-/// A microsecond or two.
-constexpr int kPausesBetweenYields = 64;
+/// Some microseconds, which is longer than most waits.
+constexpr int kPausesBetweenYields = 256;
 
 /// So that no task meets a page fault there.
 [[gnu::noinline]] void touch_stack() {
@@ -28,7 +28,7 @@ constexpr int kPausesBetweenYields = 64;
 
 }  // namespace
 
-Worker::Worker(std::chrono::microseconds patience) : patience_(patience), process_(getpid()) {
+Worker::Worker() : process_(getpid()) {
   const auto start = [](void* self) -> void* {
     static_cast<Worker*>(self)->serve();
     return nullptr;
@@ -88,7 +88,8 @@ template <class Predicate>
 Worker::State Worker::await(const Predicate& is_wanted, std::atomic<bool>& sleeps) {
   using Clock = std::chrono::steady_clock;
   if (const State state = state_.load(); is_wanted(state)) return state;
-  for (const auto deadline = Clock::now() + patience_; Clock::now() < deadline;) {
+  const auto start = Clock::now();
+  while (Clock::now() - start < patience_.load(std::memory_order_relaxed)) {
     for (int pause = 0; pause < kPausesBetweenYields; ++pause) {
       if (const State state = state_.load(); is_wanted(state)) return state;
       _mm_pause();

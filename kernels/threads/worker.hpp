@@ -23,11 +23,15 @@ struct Task {
 /// Once it is made, nothing here allocates or takes a lock. Its thread receives no signal.
 class alignas(64) Worker {
  public:
-  /// The thread and its owner each spin for `patience` before they sleep.
-  explicit Worker(std::chrono::microseconds patience);
+  Worker();
   ~Worker();
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
+
+  /// For how long the thread and its owner spin before they sleep. At first they do not.
+  void set_patience(std::chrono::microseconds patience) {
+    patience_.store(patience, std::memory_order_relaxed);
+  }
 
   /// The task is the thread's once it claims it. Until then the owner may take it back.
   void offer(const Task& task);
@@ -51,7 +55,7 @@ class alignas(64) Worker {
   std::atomic<bool> thread_sleeps_ = false;
   std::atomic<bool> owner_sleeps_ = false;
   Task task_;
-  std::chrono::microseconds patience_;
+  std::atomic<std::chrono::microseconds> patience_{};
   pthread_t thread_{};
   pid_t process_;
 };
