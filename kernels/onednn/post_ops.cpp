@@ -35,7 +35,7 @@ Activation Activation::of(const Elementwise& op) {
 
 PostOps::PostOps(const Step& step, const Stage& stage, Descriptor (*describe)(const Tensor&)) {
   const Tensor& result = step.tensors[stage.result()];
-  expect(step.has_one_output() && step.is_all_float32() &&
+  expect(step.has_one_output() && result.type.rank() > 0 && step.is_all_float32() &&
          result.type == step.output(*stage.anchor).type);
   dnnl::post_ops chain;
   Int running = stage.anchor->outputs[0];
