@@ -1,5 +1,5 @@
-// Any graph gives the values of its -O0 plan. TFC_RANDOM_GRAPHS sets how many are tried, and
-// TFC_FIRST_SEED where they start.
+// Any graph's plans give the values of the interpreted graph. TFC_RANDOM_GRAPHS sets how many are
+// tried, and TFC_FIRST_SEED where they start.
 
 #include <gtest/gtest.h>
 
