@@ -17,6 +17,12 @@ DATABASE = BUILD / "lint"
 PRECOMPILED = ROOT / "precompiled.hpp"
 TYPED_PYTHON = ["dev", "scripts", "fuzz", "bench", "examples"]
 GCC_ONLY = {"-fvect-cost-model=dynamic", "-fpch-preprocess"}
+GENERATED = [
+    "schema/ops_generated",
+    "schema/plan_generated",
+    "compiler/graph_def",
+    "compiler/saved_model",
+]
 
 TIDY = ["clang-tidy", "--quiet", "--experimental-custom-checks", "-p", str(DATABASE)]
 
@@ -42,6 +48,9 @@ def clang_command(entry: dict[str, str], toolchain: Path) -> Command:
     # Left alone, Clang would read the system's headers and not the toolchain's.
     flags.append(f"--gcc-install-dir={next(toolchain.glob('lib/gcc/*/*/include')).parent}")
     flags.append(f"--sysroot={next(toolchain.glob('*/sysroot'))}")
+    # clang-tidy passes over system headers, and generated code is not ours to mend.
+    flags += [f"--system-header-prefix={name}" for name in GENERATED]
+    flags.append("-Wreserved-identifier")
     header = str(DATABASE / f"{Path(entry['output']).parent.name}.pch")
     if entry["file"].endswith(PRECOMPILED.name):
         flags += ["-fpch-instantiate-templates", "-o", header]
