@@ -13,6 +13,7 @@
 struct tfc_plan {
   std::shared_ptr<const tfc::LoadedPlan> loaded;
   std::string note;
+  std::string isa;
   tfc_info info;
   /// For each entry, its inputs and its outputs.
   std::vector<std::array<std::vector<tfc_port>, 2>> ports;
@@ -144,8 +145,9 @@ tfc_status make_plan(const void* source, tfc_plan** plan, const Load& load) {
     const LoadedPlan& loaded = *made->loaded;
     const auto& [stored, weights, content_hash] = loaded.contents();
     made->note = loaded.note();
+    made->isa = name_of(loaded.isa());
     made->info = {.compiler_version = stored.compiler_version.c_str(),
-                  .isa = name_of(loaded.isa()).data(),
+                  .isa = made->isa.c_str(),
                   .content_hash = content_hash,
                   .threads = static_cast<std::size_t>(loaded.threads()),
                   .weight_bytes = weights.size(),

@@ -1,7 +1,6 @@
 #include <filesystem>
 
 #include <algorithm>
-#include <ranges>
 
 #include "runtime/stored_step.hpp"
 #include "support/failure.hpp"
@@ -83,7 +82,8 @@ std::vector<Row> step_rows(const LoadedEntry& loaded) {
   std::vector<Row> rows = {{"op", "kernel", "reads", "writes", "converts", "nodes"}};
   // The last instruction of each body that has begun.
   Ints body_ends;
-  for (const auto& [index, instruction] : std::views::enumerate(loaded.instructions)) {
+  for (Int index = 0; index < std::ssize(loaded.instructions); ++index) {
+    const Instruction& instruction = loaded.instructions[index];
     std::erase_if(body_ends, [&](Int end) { return end < index; });
     const std::string indent(2 * body_ends.size(), ' ');
     const StoredStep& stored = *instruction.step;

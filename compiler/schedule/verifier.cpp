@@ -34,7 +34,8 @@ class Verifier {
   void run(const Graph& graph) {
     enter(graph, schedule_->boundary);
     open_ports();
-    for (const auto& [time, step] : std::views::enumerate(schedule_->steps)) {
+    for (Int time = 0; time < std::ssize(schedule_->steps); ++time) {
+      const ScheduledStep& step = schedule_->steps[time];
       in_context([&] { return text("step {} ('{}')", time, join(step.sources, "', '")); },
                  [&] { run_step(step); });
     }

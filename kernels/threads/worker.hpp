@@ -43,6 +43,7 @@ class alignas(64) Worker {
   bool is_orphaned() const;
 
  private:
+  // NOLINTNEXTLINE(performance-enum-size): a futex has 32 bits
   enum class State : std::uint32_t { kIdle, kOffered, kClaimed, kStopping };
 
   void serve();
@@ -55,7 +56,7 @@ class alignas(64) Worker {
   std::atomic<bool> thread_sleeps_ = false;
   std::atomic<bool> owner_sleeps_ = false;
   Task task_;
-  std::atomic<std::chrono::microseconds> patience_{};
+  std::atomic<std::chrono::microseconds> patience_;
   pthread_t thread_{};
   pid_t process_;
 };

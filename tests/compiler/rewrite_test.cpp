@@ -159,16 +159,16 @@ TEST(Rewrite, AScaleOrAShiftDoesNotOverflowTheBias) {
     const Expr ones = cast(less(-1, apply(Abs, {g.input({2, 1})})), DType::F32);
     return make(MatMul{}, {ones * -bias, reshape(ones_but(g, 1), {1, 6})}) + bias;
   };
-  Variant([&](TestGraph& g) { return Exprs{cancelled(g, 1e30) * 1e10}; });
-  Variant([&](TestGraph& g) { return Exprs{cancelled(g, 3e38) + 3e38}; });
+  const Variant scaled([&](TestGraph& g) { return Exprs{cancelled(g, 1e30) * 1e10}; });
+  const Variant shifted([&](TestGraph& g) { return Exprs{cancelled(g, 3e38) + 3e38}; });
 }
 
 TEST(Rewrite, GatheredScalarsDoNotOverflowOrFlush) {
-  Variant([](TestGraph& g) {
+  const Variant small([](TestGraph& g) {
     const Expr x = apply(Sinh, {g.input({8})}) * g.weights({8}, 1e30);
     return Exprs{minimum(maximum(x * 1e-25 * 1e-25, x), 0) * 1e20};
   });
-  Variant([](TestGraph& g) {
+  const Variant large([](TestGraph& g) {
     const Expr x = image(g);
     const Expr centred = x - reduce(x, Reduction::Mean, {3});
     const Expr variance = reduce(centred * centred, Reduction::Mean, {3});

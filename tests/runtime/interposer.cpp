@@ -42,7 +42,7 @@ int counted_lock(const char* name, Arguments... arguments) {
 }  // namespace
 
 #pragma GCC visibility push(default)
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): glibc's names
+// NOLINTBEGIN(clang-diagnostic-reserved-identifier, readability-identifier-naming): glibc's names
 extern "C" {
 
 void* __libc_malloc(std::size_t size);
@@ -63,7 +63,7 @@ void* memalign(std::size_t alignment, std::size_t size) {
 }
 void* aligned_alloc(std::size_t alignment, std::size_t size) { return memalign(alignment, size); }
 void* valloc(std::size_t size) { return memalign(4096, size); }
-void* pvalloc(std::size_t size) { return valloc((size + 4095) / 4096 * 4096); }
+void* pvalloc(std::size_t size) { return memalign(4096, (size + 4095) / 4096 * 4096); }
 int posix_memalign(void** memory, std::size_t alignment, std::size_t size) {
   *memory = memalign(alignment, size);
   return *memory != nullptr ? 0 : ENOMEM;
@@ -81,7 +81,7 @@ int pthread_once(void* once, void (*action)()) {
   return counted_lock("pthread_once", once, action);
 }
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(clang-diagnostic-reserved-identifier, readability-identifier-naming)
 #pragma GCC visibility pop
 
 #endif
