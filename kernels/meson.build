@@ -50,7 +50,10 @@ fast_kernels = declare_dependency(
     files(
       'jit/attention.cpp',
       'jit/codegen/assembler.cpp',
+      'jit/codegen/assembler_memory.cpp',
       'jit/codegen/channel_row.cpp',
+      'jit/codegen/dtypes.cpp',
+      'jit/codegen/elementary.cpp',
       'jit/codegen/emitter.cpp',
       'jit/codegen/formulas.cpp',
       'jit/codegen/lowering.cpp',
@@ -64,6 +67,7 @@ fast_kernels = declare_dependency(
       'jit/elementwise.cpp',
       'jit/matmul.cpp',
       'jit/normalization.cpp',
+      'jit/part.cpp',
       'jit/reduce.cpp',
       'jit/schedule.cpp',
       'jit/window.cpp',

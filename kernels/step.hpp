@@ -72,6 +72,8 @@ struct Stage {
   const Operation* anchor = nullptr;
   std::span<const Operation> epilogue;
 
+  /// The anchor and then the epilogue.
+  std::span<const Operation> ops() const { return {anchor, epilogue.size() + 1}; }
   Int result() const { return (epilogue.empty() ? *anchor : epilogue.back()).outputs[0]; }
 };
 

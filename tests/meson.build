@@ -37,6 +37,7 @@ unit_tests = executable(
     'compiler/random_graph.cpp',
     'compiler/rewrite_test.cpp',
     'compiler/schedule_test.cpp',
+    'kernels/dtypes_test.cpp',
     'kernels/formulas_test.cpp',
     'kernels/host_test.cpp',
     'kernels/kernels_test.cpp',

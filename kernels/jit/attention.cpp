@@ -3,6 +3,7 @@
 
 #include "kernels/cost.hpp"
 #include "kernels/jit/kernels.hpp"
+#include "kernels/jit/part.hpp"
 #include "kernels/jit/planned_kernel.hpp"
 #include "kernels/threads/parallel.hpp"
 #include "support/buffer.hpp"
@@ -10,24 +11,13 @@
 namespace tfc::jit {
 namespace {
 
-Target alone(Target target) {
-  target.threads = 1;
-  return target;
-}
-
-/// A stage of one slice, which one thread runs.
-struct Part {
-  const Kernel* kernel = nullptr;
-  Step step;
-
-  Offer offer(const Target& target) const { return offer_of(*kernel, step, alone(target)).value(); }
-};
-
 struct AttentionPlan {
   std::vector<Part> parts;
-  /// The slices. Operand i is tensor `tensors[i]`.
-  LoopNest slices;
+  /// Operand i of these loops is tensor `tensors[i]`.
+  LoopNest heads;
+  Loop queries;
   Ints tensors;
+  Int queries_per_slice = 1;
   /// The scores before and after the softmax, which share their memory.
   Ints scores;
   Int score_bytes = 0;
@@ -40,50 +30,52 @@ struct AttentionPlan {
            stages[2].anchor->inputs[0] == stages[1].result();
   }
 
-  /// The one setting is the queries of a slice: the most whose scores stay in cache.
+  /// The one setting is the queries of a slice: as even a share as keeps its scores in cache.
   static std::vector<Ints> candidates(const Step& step, const Target& target) {
+    // Fewer would not make up for packing the keys and the values again.
+    constexpr Int kFewestQueries = 48;
     const Stages all(step);
     if (!has_form(all) || !suits_jit(step)) return {};
     const Shape& shape = step.tensors[all.stages[0].result()].shape();
     const Int rows = shape.end()[-2];
-    Int queries = std::clamp<Int>(target.l2_bytes / 2 / shape.back() / Int{sizeof(float)}, 1, rows);
-    while (rows % queries != 0) --queries;
-    return {{queries}};
+    const Int fitting = target.l2_bytes / 2 / shape.back() / Int{sizeof(float)};
+    return {{ceil_div(rows, ceil_div(rows, std::max(fitting, kFewestQueries)))}};
   }
 
   static std::optional<AttentionPlan> of(const Step& step, const Isa& isa, const Ints& settings) {
     const Stages all(step);
     if (!has_form(all) || settings.size() != 1) return std::nullopt;
-    AttentionPlan plan{.scores = {all.stages[0].result(), all.stages[1].result()}};
+    AttentionPlan plan{.queries_per_slice = settings[0],
+                       .scores = {all.stages[0].result(), all.stages[1].result()}};
     Shape shape = step.tensors[plan.scores[0]].shape();
     const Int rank = std::ssize(shape);
-    const Int row_bytes = shape.back() * Int{sizeof(float)};
-    const Int queries = settings[0];
-    if (queries < 1 || shape[rank - 2] % queries != 0) return std::nullopt;
-    plan.score_bytes = round_up(queries * row_bytes, kAlignment);
+    plan.queries.extent = shape[rank - 2];
+    if (plan.queries_per_slice < 1 || plan.queries_per_slice > plan.queries.extent)
+      return std::nullopt;
+    plan.score_bytes =
+        round_up(plan.queries_per_slice * shape.back() * Int{sizeof(float)}, kAlignment);
     shape.back() = step.tensors[step.result()].shape().back();
     if (shape != step.tensors[step.result()].shape()) return std::nullopt;
 
-    Step slice = step;
     const Ints keys_and_values = {all.stages[0].anchor->inputs[1], all.stages[2].anchor->inputs[1]};
-    std::vector<Walk> walks;
-    for (Int index = 0; index < std::ssize(step.tensors); ++index) {
-      Tensor& tensor = slice.tensors[index];
+    std::vector<Tensor> slice = step.tensors;
+    for (Int index = 0; index < std::ssize(slice); ++index) {
+      Tensor& tensor = slice[index];
       const bool is_whole = std::ranges::contains(keys_and_values, index);
       if (tensor.layout.is_blocked() || (is_whole && tensor.role == Role::kInternal))
         return std::nullopt;
       if (tensor.role != Role::kInternal) {
+        if (std::ssize(plan.tensors) == kMaxOperands) return std::nullopt;
+        plan.queries.strides[plan.tensors.size()] = is_whole ? 0 : tensor.layout.strides[rank - 2];
         plan.tensors.push_back(index);
-        walks.push_back({.layout = tensor.layout});
-        walks.back().layout.strides[rank - 2] *= is_whole ? 0 : queries;
       }
-      cut(tensor, is_whole ? kMaxElements : queries);
+      for (Int dim = 0; dim < rank - 2; ++dim) cut(tensor, dim, 1);
+      if (!is_whole) cut(tensor, rank - 2, plan.queries_per_slice);
     }
-    if (std::ssize(walks) > kMaxOperands || !reads_once(step, keys_and_values)) return std::nullopt;
-    shape[rank - 2] /= queries;
-    shape.back() = 1;
-    plan.slices = loop_nests(shape, walks, LoopOrder::kAsGiven).front();
-    return plan.add_parts(slice, isa) ? std::optional(plan) : std::nullopt;
+    if (!reads_once(step, keys_and_values)) return std::nullopt;
+    shape[rank - 2] = shape[rank - 1] = 1;
+    plan.heads = loop_nests(shape, walks_of(step, plan.tensors), LoopOrder::kAsGiven).front();
+    return plan.add_parts(step, all, slice, isa) ? std::optional(plan) : std::nullopt;
   }
 
   static bool reads_once(const Step& step, const Ints& tensors) {
@@ -95,45 +87,38 @@ struct AttentionPlan {
     return reads == std::ssize(tensors);
   }
 
-  /// Cuts `tensor` down to one matrix of at most `rows` rows.
-  static void cut(Tensor& tensor, Int rows) {
-    Shape& shape = tensor.type.shape;
-    std::fill(shape.begin(), shape.end() - 2, 1);
-    shape.end()[-2] = std::min(shape.end()[-2], rows);
-    for (std::size_t dim = 0; dim < shape.size(); ++dim)
-      tensor.layout.strides[dim] *= shape[dim] > 1 ? 1 : 0;
-    // No one matrix of a constant can be packed ahead of time.
-    if (tensor.role == Role::kConstant) tensor.role = Role::kInput;
-  }
-
-  bool add_parts(const Step& slice, const Isa& isa) {
-    for (const Stage& stage : Stages(slice).stages) {
-      Part part{.kernel = stage.anchor->op.is<Softmax>() ? &kNormalization : &kMatMul,
-                .step = Step{.ops = {*stage.anchor}, .tensors = slice.tensors}};
-      part.step.ops.append_range(stage.epilogue);
-      for (Tensor& tensor : part.step.tensors)
-        tensor.role = tensor.role == Role::kOutput ? Role::kInput : tensor.role;
-      part.step.tensors[stage.anchor->inputs[0]].role = Role::kInput;
-      part.step.tensors[stage.result()].role = Role::kOutput;
-      const std::optional<Offer> offer = offer_of(*part.kernel, part.step, {.isa = isa});
+  bool add_parts(const Step& step, const Stages& all, const std::vector<Tensor>& slice,
+                 const Isa& isa) {
+    for (const Stage& stage : all.stages) {
+      const bool is_softmax = stage.anchor->op.is<Softmax>();
+      const Part& part =
+          parts.emplace_back(is_softmax ? kNormalization : kMatMul, slice, stage.ops());
+      const std::optional<Terms> terms = part.terms(isa);
       // The softmax must be able to overwrite its operand.
-      if (!offer ||
-          (part.kernel == &kNormalization && !std::ranges::contains(offer->in_place, scores[0])))
+      if (!terms || (is_softmax && !std::ranges::contains(terms->in_place, scores[0])) ||
+          !reads_only_memory(step, stage.ops(), stage.anchor->inputs[0]))
         return false;
-      parts.push_back(std::move(part));
     }
     return true;
+  }
+
+  Int slices_per_head() const { return ceil_div(queries.extent, queries_per_slice); }
+  Int slices() const { return heads.count() * slices_per_head(); }
+
+  /// The last slice of a head overlaps the one before, and writes the same values there.
+  Offsets slice_at(Int number) const {
+    const Int first = std::min(number % slices_per_head() * queries_per_slice,
+                               queries.extent - queries_per_slice);
+    return queries.advanced(heads.at(number / slices_per_head()), first);
   }
 
   static Terms terms(const Step& /*step*/) { return {}; }
 
   Work work(const Step& step, const Target& target) const {
     double per_slice = 0;
-    for (const Part& part : parts)
-      per_slice += part.offer(target).cost - activation_cycles(part.step, target);
-    return {
-        .cycles = per_slice * static_cast<double>(slices.count()) + activation_cycles(step, target),
-        .parts = slices.count()};
+    for (const Part& part : parts) per_slice += part.cycles(target);
+    return {.cycles = per_slice * static_cast<double>(slices()) + activation_cycles(step, target),
+            .parts = slices()};
   }
 
   Routine routine(const Step& step, const Target& target) const {
@@ -142,26 +127,23 @@ struct AttentionPlan {
     Int part_bytes = 0;
     Int converted_bytes = 0;
     for (const Part& part : parts) {
-      routines.push_back(prepare_step(*part.kernel, part.step, part.offer(target), alone(target)));
+      routines.push_back(part.prepare(target, 1));
       part_bytes = std::max(part_bytes, round_up(routines.back().scratch_bytes, kAlignment));
-      converted_bytes += routines.back().converted_bytes * slices.count();
+      converted_bytes += routines.back().converted_bytes * slices();
     }
     // A thread's scratch holds the scores, a stage's own scratch, and the slice's addresses.
-    const Int bytes = score_bytes + part_bytes +
-                      round_up(std::ssize(step.tensors) * Int{sizeof(void*)}, kAlignment);
-    auto run = [=, slices = slices, tensors = tensors, scores = scores,
-                score_bytes = score_bytes](const Call& call) {
-      parallel_queue(call, threads, slices.count(), 1, [&](WorkQueue& queue, Int thread) {
+    const Int bytes = score_bytes + part_bytes + address_bytes(std::ssize(step.tensors));
+    auto run = [=, plan = *this, operands = Operands(step, tensors)](const Call& call) {
+      parallel_queue(call, threads, plan.slices(), 1, [&](WorkQueue& queue, Int thread) {
         std::byte* scratch = call.scratch + thread * bytes;
-        const std::span addresses(reinterpret_cast<std::byte**>(scratch + score_bytes + part_bytes),
-                                  call.tensors.size());
-        for (const Int tensor : scores) addresses[tensor] = scratch;
+        const std::span addresses =
+            addresses_at(scratch + plan.score_bytes + part_bytes, std::ssize(call.tensors));
+        for (const Int tensor : plan.scores) addresses[tensor] = scratch;
         while (const std::optional<Int> slice = queue.next(thread)) {
-          const Pointers at = pointers_at(call, tensors, slices.at(*slice));
-          for (std::size_t i = 0; i < tensors.size(); ++i)
-            addresses[tensors[i]] = reinterpret_cast<std::byte*>(at[i]);
+          const Pointers at = operands.at(call, plan.slice_at(*slice));
+          for (Int i = 0; i < operands.count(); ++i) addresses[operands.tensor(i)] = at[i];
           for (const Routine& stage : routines)
-            stage.run(call.with(addresses, scratch + score_bytes));
+            stage.run(call.with(addresses, scratch + plan.score_bytes));
         }
       });
     };

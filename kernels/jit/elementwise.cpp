@@ -33,7 +33,7 @@ struct ElementwisePlan {
     }
     plan.sheets = sheets_of(loop_nests(result.shape(), walks), kMaxColumns);
     for (Sheet& sheet : plan.sheets) {
-      auto accesses = accesses_of(sheet.rows, sheet.columns, std::ssize(walks), isa);
+      auto accesses = accesses_of(sheet.rows, sheet.columns, step, plan.tensors, isa);
       if (!accesses) return std::nullopt;
       plan.maps.push_back(
           {.columns = sheet.columns.extent, .sweeps = {sweep}, .accesses = *accesses});
@@ -56,17 +56,17 @@ struct ElementwisePlan {
     return {.packing = packing, .in_place = step.with_role(Role::kInput)};
   }
 
-  Routine routine(const Step& /*step*/, const Target& target) const {
+  Routine routine(const Step& step, const Target& target) const {
     std::vector<MapRows> code;
     for (const MapPlan& map : maps) code.emplace_back(map, target);
     const Int threads = target.threads;
-    auto run = [threads, code, sheets = sheets, tensors = tensors](const Call& call) {
+    auto run = [threads, code, sheets = sheets,
+                operands = Operands(step, tensors)](const Call& call) {
       parallel(call, threads, [&](Int thread) {
         for (std::size_t i = 0; i < sheets.size(); ++i) {
-          sheets[i].for_each_run(share_of(sheets[i].row_count(), threads, thread),
-                                 [&](const Offsets& at, Int rows) {
-                                   code[i].run(pointers_at(call, tensors, at), rows);
-                                 });
+          sheets[i].for_each_run(
+              share_of(sheets[i].row_count(), threads, thread),
+              [&](const Offsets& at, Int rows) { code[i].run(operands.at(call, at), rows); });
         }
       });
     };

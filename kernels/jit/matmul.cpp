@@ -148,6 +148,7 @@ class MatMulRoutine {
  public:
   MatMulRoutine(const MatMulPlan& plan, const Step& step, const Target& target)
       : plan_(plan),
+        operands_(step, plan.tensors),
         schedule_(plan.sizes(target.isa), target),
         multiply_(plan.multiply, target),
         lanes_(target.lanes()) {
@@ -194,9 +195,9 @@ class MatMulRoutine {
 
   void stage(const Call& call, Interval units, float* staged) const {
     for_each_row(units, [&](Interval tiles, const Offsets& at) {
-      Pointers operands{staged};
+      Pointers operands{as_operand(staged)};
       for (Int i = plan_.input_operand() + 1; i < std::ssize(plan_.tensors); ++i) {
-        operands[i - plan_.input_operand()] = call.floats(plan_.tensors[i]) + at[i];
+        operands[i - plan_.input_operand()] = operands_.at(call, i, at[i]);
       }
       const Int count = multiply_.tiling().pixels(tiles).size();
       prologue_->run(operands, count);
@@ -207,9 +208,9 @@ class MatMulRoutine {
   /// As much of the input as `tiles` take, right after theirs.
   Prefetch next_input(const Call& call, const Offsets& at, Interval tiles) const {
     const Int operand = far_operand_.value_or(0);
-    const Int floats = multiply_.tiling().pixels(tiles).size() * plan_.pixels.strides[operand];
-    return {.address = call.floats(plan_.tensors[operand]) + at[operand] + floats,
-            .bytes = floats * Int{sizeof(float)}};
+    const Int count = multiply_.tiling().pixels(tiles).size() * plan_.pixels.strides[operand];
+    return {.address = operands_.at(call, operand, at[operand] + count),
+            .bytes = count * operands_.element_bytes(operand)};
   }
 
   void multiply(const Call& call, Interval units, Int panel, bool ahead,
@@ -224,8 +225,8 @@ class MatMulRoutine {
                                   first_channel * plan_.multiply.depth};
       RowArguments arguments{.taps = &tap, .tap_count = 1};
       for (Int i = 0; i < weights; ++i) {
-        arguments.operands[i] = call.floats(plan_.tensors[i]) + at[i] +
-                                first_channel / lanes_ * plan_.multiply.epilogue.accesses[i].vector;
+        arguments.operands[i] = operands_.at(
+            call, i, at[i] + first_channel / lanes_ * plan_.multiply.epilogue.accesses[i].vector);
       }
       Prefetch next = schedule_.after(tap.weights, ahead).part(done, units.size());
       next.bytes *= tiles.size();
@@ -238,6 +239,7 @@ class MatMulRoutine {
   }
 
   MatMulPlan plan_;
+  Operands operands_;
   Schedule schedule_;
   MultiplyRow multiply_;
   std::optional<MapRows> prologue_;

@@ -1,6 +1,7 @@
 // Softmax and Normalize: three sweeps of each row, which waits in the result's memory between them.
 
 #include "kernels/cost.hpp"
+#include "kernels/jit/codegen/elementary.hpp"
 #include "kernels/jit/codegen/formulas.hpp"
 #include "kernels/jit/codegen/map_rows.hpp"
 #include "kernels/jit/kernels.hpp"
@@ -10,7 +11,7 @@
 namespace tfc::jit {
 namespace {
 
-// The statistics: a row's maximum or mean, and the factor of its results.
+// The statistics: a row's maximum or mean, and the factor of its results or its logarithm.
 constexpr Int kCentre = 0;
 constexpr Int kFactor = 1;
 /// Longer rows are summed in double, by the portable kernel.
@@ -32,7 +33,11 @@ struct NormalizationPlan {
     const Stages stages(step);
     if (stages.stages.size() != 1) return std::nullopt;
     const Op& op = stages.stages[0].anchor->op;
-    if (!op.is<Normalize>() && (!op.is<Softmax>() || op.as<Softmax>()->log)) return std::nullopt;
+    if (!op.is<Softmax>() && (!op.is<Normalize>() || op.as<Normalize>()->groups > 0))
+      return std::nullopt;
+    if (!is_float32(step, *stages.stages[0].anchor) ||
+        step.tensors[step.result()].type.dtype != DType::F32)
+      return std::nullopt;
     Shape shape = step.tensors[step.result()].shape();
     if (shape != step.output(*stages.stages[0].anchor).shape() || shape.back() > kLongestRow)
       return std::nullopt;
@@ -58,6 +63,7 @@ struct NormalizationPlan {
   bool lower(const Step& step, const Stages& stages) {
     const Operation& anchor = *stages.stages[0].anchor;
     const auto* normalize = anchor.op.as<Normalize>();
+    const bool is_log = normalize == nullptr && anchor.op.as<Softmax>()->log;
     const auto length = static_cast<float>(map.columns);
     const Int result = step.result();
 
@@ -73,19 +79,22 @@ struct NormalizationPlan {
     Lowering between(step, second, tensors);
     const Term centred = between.value(is_computed ? result : anchor.inputs[0]) -
                          second.add(Opcode::kPinned, {}, kCentre);
-    const Term kept = normalize != nullptr ? centred : exp_of_nonpositive(centred);
-    between.store(result, kept);
-    second.add(Opcode::kFoldSum, {normalize != nullptr ? kept * kept : kept}, kFactor);
+    const Term summed = normalize != nullptr ? centred * centred : exp_of_nonpositive(centred);
+    between.store(result, normalize != nullptr || is_log ? centred : summed);
+    second.add(Opcode::kFoldSum, {summed}, kFactor);
     if (normalize != nullptr)
       map.sweeps[0].finish = finishing(kCentre, [&](Term sum) { return sum / length; });
     map.sweeps[1].finish = finishing(kFactor, [&](Term sum) {
+      if (is_log) return log(sum);
       return 1 / (normalize != nullptr ? compute(Opcode::kSqrt, {sum / length + normalize->epsilon})
                                        : sum);
     });
 
     Program& third = map.sweeps[2].program;
     Lowering after(step, third, tensors);
-    after.define(anchor.outputs[0], after.value(result) * third.add(Opcode::kPinned, {}, kFactor));
+    const Term kept = after.value(result);
+    const Term factor = third.add(Opcode::kPinned, {}, kFactor);
+    after.define(anchor.outputs[0], is_log ? kept - factor : kept * factor);
     if (!after.add(stages.stages[0].epilogue)) return false;
     after.store(result, after.value(result));
     return true;
@@ -102,14 +111,13 @@ struct NormalizationPlan {
     return {.in_place = step.inputs_only_of(std::span(step.ops).first(through_anchor))};
   }
 
-  Routine routine(const Step& /*step*/, const Target& target) const {
+  Routine routine(const Step& step, const Target& target) const {
     const Int threads = target.threads;
     auto run = [threads, code = MapRows(map, target), sheet = sheet,
-                tensors = tensors](const Call& call) {
+                operands = Operands(step, tensors)](const Call& call) {
       parallel_for(call, threads, sheet.row_count(), [&](Interval share, Int /*thread*/) {
-        sheet.for_each_run(share, [&](const Offsets& at, Int rows) {
-          code.run(pointers_at(call, tensors, at), rows);
-        });
+        sheet.for_each_run(
+            share, [&](const Offsets& at, Int rows) { code.run(operands.at(call, at), rows); });
       });
     };
     return {.run = std::move(run), .threads = threads};

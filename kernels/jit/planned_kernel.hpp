@@ -59,13 +59,30 @@ constexpr Kernel planned_kernel(std::string_view name) noexcept {
           .prepare = prepare};
 }
 
-/// The addresses of `tensors`, each moved by its offset.
-inline Pointers pointers_at(const Call& call, const Ints& tensors, const Offsets& offsets) {
-  Pointers pointers{};
-  for (std::size_t i = 0; i < tensors.size(); ++i)
-    pointers[i] = call.floats(tensors[i]) + offsets[i];
-  return pointers;
-}
+/// Some of a step's tensors, in the order in which a routine numbers them.
+class Operands {
+ public:
+  Operands(const Step& step, const Ints& tensors) : tensors_(tensors) {
+    for (const Int tensor : tensors)
+      element_bytes_.push_back(size_of(step.tensors[tensor].type.dtype));
+  }
+
+  Int count() const { return std::ssize(tensors_); }
+  Int tensor(Int operand) const { return tensors_[operand]; }
+  Int element_bytes(Int operand) const { return element_bytes_[operand]; }
+  std::byte* at(const Call& call, Int operand, Int offset) const {
+    return call.tensors[tensors_[operand]] + offset * element_bytes_[operand];
+  }
+  Pointers at(const Call& call, const Offsets& offsets) const {
+    Pointers pointers{};
+    for (Int i = 0; i < count(); ++i) pointers[i] = at(call, i, offsets[i]);
+    return pointers;
+  }
+
+ private:
+  Ints tensors_;
+  Ints element_bytes_;
+};
 
 inline std::vector<Walk> walks_of(const Step& step, const Ints& tensors) {
   std::vector<Walk> walks;

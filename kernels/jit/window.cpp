@@ -18,6 +18,14 @@ struct SingleWindowPlan {
     });
   }
 
+  /// A signal is one long row, which threads and caches must share in pieces.
+  Int pieces_of_a_row() const {
+    constexpr Int kEnoughRows = 16;
+    if (window.dense.empty() || window.row_count() >= kEnoughRows) return 1;
+    return std::max<Int>(1, window.dense[0].geometry.pixels / kPixelsPerChunk);
+  }
+  Int units() const { return window.row_count() * pieces_of_a_row(); }
+
   Terms terms(const Step& step) const {
     Terms terms{.in_place = step.inputs_only_of(std::span(step.ops).subspan(1)),
                 .detail = std::string(window.name())};
@@ -32,25 +40,29 @@ struct SingleWindowPlan {
                                            activation_cycles(window.weight_bytes, target)
                                      : 0;
     return product_work(window.cycles(target) + refetching, window.weight_bytes,
-                        window.row_count() * window.panel_count(), step, target);
+                        units() * window.panel_count(), step, target);
   }
 
   Routine routine(const Step& step, const Target& target) const {
     const Schedule schedule(
-        {.units = window.row_count(),
-         .unit_bytes = ceil_div(step.tensors[window.input].type.bytes(), window.row_count()),
+        {.units = units(),
+         .unit_bytes = ceil_div(step.tensors[window.input].type.bytes(), units()),
          .panels = window.panel_count(),
          .panel_bytes = window.weight_bytes / window.panel_count(),
-         .least_chunk = ceil_div(kPixelsPerChunk, window.axes[2].input)},
+         .least_chunk = ceil_div(kPixelsPerChunk * pieces_of_a_row(), window.axes[2].input)},
         target);
-    auto run = [schedule, stage = WindowStage(step, window, target)](const Call& call) {
+    auto run = [schedule, pieces = pieces_of_a_row(),
+                stage = WindowStage(step, window, target)](const Call& call) {
       schedule.run(call, [&](const Schedule::Task& task) {
-        const Interval rows = task.units;
+        const Interval units = task.units;
         const Prefetch next = schedule.after(stage.weights(call, task.panel), task.looks_ahead);
-        RowPosition position = stage.plan().position_of(rows.begin);
-        for (Int row = rows.begin; row < rows.end; ++row, stage.plan().advance(position)) {
+        RowPosition position = stage.plan().position_of(units.begin / pieces);
+        for (Int unit = units.begin, piece = unit % pieces; unit < units.end; ++unit) {
           stage.run(call, position, {.begin = task.panel, .end = task.panel + 1},
-                    next.part(row - rows.begin, rows.size()));
+                    next.part(unit - units.begin, units.size()), {}, {}, piece, pieces);
+          if (++piece < pieces) continue;
+          piece = 0;
+          stage.plan().advance(position);
         }
       });
     };

@@ -4,7 +4,7 @@ namespace tfc::jit {
 namespace {
 
 constexpr Int kMostRowTaps = 256;
-constexpr Int kMostColumnTaps = 64;
+constexpr Int kMostColumnTaps = 1024;
 constexpr Int kMostPhases = 16;
 
 const Window* window_of(const Op& op) {
@@ -87,6 +87,11 @@ bool plan_dense(WindowPlan& plan, const Step& step, const Operation& anchor,
                    .panels = {filter[made], isa},
                    .epilogue = epilogue};
   row.input.pixel = image_strides(image)[3];
+  // A single channel has no stride. With its pixel's, the taps adjoin.
+  if (image.shape().back() == 1)
+    row.input = {.pixel = row.input.pixel,
+                 .channel = row.input.pixel,
+                 .run_stride = InputRow().run * row.input.pixel};
   Ints order = {groups, made};
   order.append_range(iota(groups - 1));
   order.push_back(summed);
@@ -120,7 +125,8 @@ std::optional<WindowPlan> WindowPlan::of(const Step& step, const Stage& stage, c
   const bool pads_widely =
       std::max(width.pad_before, width.pad_after) > 4 * width.input + kMostColumnTaps;
   if (!epilogue || depth.size * height.size > kMostRowTaps || width.size > kMostColumnTaps ||
-      width.stride > kMostPhases || pads_widely)
+      (plan.is_transposed && width.stride > kMostPhases) || width.stride > kMostColumnTaps ||
+      pads_widely)
     return std::nullopt;
   for (std::size_t i = 0; i < epilogue->tensors.size(); ++i) {
     epilogue->accesses[i].strides[2] = image_strides(step.tensors[epilogue->tensors[i]])[3] *
@@ -173,7 +179,11 @@ WindowStage::WindowStage(const Step& step, const WindowPlan& plan, const Target&
   if (is_far(image, target) && image.is_plain())
     fresh_rows_ = plan.is_transposed ? 1 : plan.axes[1].stride;
   const Ints& operands = plan.epilogue().tensors;
-  for (const Int tensor : operands) operand_strides_.push_back(image_strides(step.tensors[tensor]));
+  for (const Int tensor : operands) {
+    std::array<Int, 4>& strides =
+        operand_strides_.emplace_back(image_strides(step.tensors[tensor]));
+    for (Int& stride : strides) stride *= size_of(step.tensors[tensor].type.dtype);
+  }
   const auto offset_of = [&](Int tensor, Int channel) {
     return step.tensors[tensor].layout.offset(step.tensors[tensor].type.rank() - 1, channel);
   };
@@ -185,7 +195,8 @@ WindowStage::WindowStage(const Step& step, const WindowPlan& plan, const Target&
     input_offsets_[panel] = offset_of(plan.input, group * plan.dense[0].depth);
     for (std::size_t i = 0; i < operands.size(); ++i) {
       operand_offsets_[panel][i] =
-          offset_of(operands[i], group * panels.channels + panel % panels.count * panels.width);
+          offset_of(operands[i], group * panels.channels + panel % panels.count * panels.width) *
+          plan.epilogue().accesses[i].element_bytes();
     }
   }
 }
@@ -225,7 +236,8 @@ Int WindowStage::gather_taps(const Call& call, const RowPosition& position, cons
 }
 
 void WindowStage::run(const Call& call, const RowPosition& position, Interval panels,
-                      Prefetch prefetch, const Ring& input, const Ring& output) const {
+                      Prefetch prefetch, const Ring& input, const Ring& output, Int piece,
+                      Int pieces) const {
   Taps taps;
   const Int tap_count = gather_taps(call, position, input, taps);
   // With no weights to fetch, fetch the input rows that the next output row adds.
@@ -241,8 +253,8 @@ void WindowStage::run(const Call& call, const RowPosition& position, Interval pa
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const std::array<Int, 4>& strides = operand_strides_[i];
     starts[i] = i == 0 && output.data != nullptr
-                    ? output.data + output.slot_of(position[2]) * strides[2]
-                    : call.floats(operands[i]) + position[0] * strides[0] +
+                    ? as_operand(output.data) + output.slot_of(position[2]) * strides[2]
+                    : call.tensors[operands[i]] + position[0] * strides[0] +
                           position[1] * strides[1] + position[2] * strides[2];
   }
   for (Int panel = panels.begin, previous = 0; panel < panels.end; previous = panel++) {
@@ -253,17 +265,23 @@ void WindowStage::run(const Call& call, const RowPosition& position, Interval pa
         tap = {.input = tap.input + input_step, .weights = tap.weights + weights_step};
     }
     for (Int phase = 0; phase < std::ssize(dense_) + std::ssize(channelwise_); ++phase) {
-      for (std::size_t i = 0; i < operands.size(); ++i) {
-        arguments.operands[i] =
-            starts[i] + operand_offsets_[panel][i] + phase * operand_strides_[i][3];
+      Interval tiles{.end = dense_.empty() ? 1 : dense_[phase].tiling().tiles};
+      Int first_pixel = 0;
+      if (pieces > 1) {
+        tiles = share_of(tiles.end, pieces, piece);
+        first_pixel = dense_[phase].tiling().first_pixel(tiles.begin);
       }
+      const Int column = phase + first_pixel * (plan_.is_transposed ? plan_.axes[2].stride : 1);
+      for (std::size_t i = 0; i < operands.size(); ++i)
+        arguments.operands[i] =
+            starts[i] + operand_offsets_[panel][i] + column * operand_strides_[i][3];
       if (dense_.empty()) {
         channelwise_[phase].run(arguments);
       } else {
         dense_[phase].run(
-            arguments, plan_.groups == 1 ? panel : panel % plan_.dense[0].panels.count,
-            {.end = dense_[phase].tiling().tiles},
-            prefetch.bytes > 0 ? prefetch : next_rows.part(panel, plan_.panel_count()));
+            arguments, plan_.groups == 1 ? panel : panel % plan_.dense[0].panels.count, tiles,
+            prefetch.bytes > 0 ? prefetch : next_rows.part(panel, plan_.panel_count()),
+            first_pixel * plan_.dense[phase].geometry.stride * input_strides_[3]);
       }
     }
   }

@@ -69,9 +69,9 @@ class WindowStage {
   const WindowPlan& plan() const { return plan_; }
   const float* weights(const Call& call, Int panel) const;
 
-  /// Computes `panels` of one output row.
+  /// Computes `panels` of one output row. A dense row may be cut into `pieces`.
   void run(const Call& call, const RowPosition& position, Interval panels, Prefetch prefetch = {},
-           const Ring& input = {}, const Ring& output = {}) const;
+           const Ring& input = {}, const Ring& output = {}, Int piece = 0, Int pieces = 1) const;
 
  private:
   using Taps = std::array<RowTap, 256>;
@@ -84,6 +84,7 @@ class WindowStage {
   std::array<Int, 4> input_strides_;
   /// The input rows to prefetch for each output row.
   Int fresh_rows_ = 0;
+  /// In bytes, as are `operand_offsets_`.
   std::vector<std::array<Int, 4>> operand_strides_;
   /// For each panel, the offsets of its first input channel and of its epilogue's operands.
   Ints input_offsets_;

@@ -178,6 +178,7 @@ class WinogradRoutine {
  public:
   WinogradRoutine(const WinogradPlan& plan, const Step& step, const Target& target)
       : plan_(plan),
+        operands_(step, plan.epilogue.tensors),
         schedule_(plan.schedule(target)),
         multiply_(plan.multiply, target),
         image_(step.ops[0].inputs[0]),
@@ -194,7 +195,7 @@ class WinogradRoutine {
       batch_strides_.push_back(step.tensors[tensor].layout.strides[0]);
     const Tensor& result = step.tensors[step.result()];
     if (is_far(step.tensors[image_], target)) fresh_inputs_ = cells_of(image_strides_, true);
-    if (is_far(result, target) && !result.layout.is_blocked())
+    if (is_far(result, target) && !result.layout.is_blocked() && result.type.dtype == DType::F32)
       outputs_ = cells_of(image_strides(result), false);
     const Panels& panels = plan.multiply.panels;
     for (Int index = 0; index < product(plan.tiles) * 2; ++index) {
@@ -262,12 +263,13 @@ class WinogradRoutine {
                               tile.image * image_strides_[0]);
   }
 
-  float* operand_at(const Call& call, const Tile& tile, Int panel, std::size_t operand) const {
+  std::byte* operand_at(const Call& call, const Tile& tile, Int panel, Int operand) const {
     const Access& access = plan_.epilogue.accesses[operand];
-    return call.floats(plan_.epilogue.tensors[operand]) +
-           panel * plan_.multiply.panels.width / lanes_ * access.vector +
-           std::inner_product(tile.origin.begin(), tile.origin.end(), access.strides.begin(),
-                              tile.image * batch_strides_[operand]);
+    const Int offset =
+        panel * plan_.multiply.panels.width / lanes_ * access.vector +
+        std::inner_product(tile.origin.begin(), tile.origin.end(), access.strides.begin(),
+                           tile.image * batch_strides_[operand]);
+    return operands_.at(call, operand, offset);
   }
 
   Tile tile_at(Int number) const {
@@ -322,7 +324,7 @@ class WinogradRoutine {
     TilePrefetcher results(outputs_, panels.channels_of(panel));
     TilePrefetcher next_inputs(fresh_inputs_, plan_.multiply.depth);
     for (Int tile = tiles.begin; tile < tiles.end && !outputs_.empty(); ++tile)
-      results.add_tile(operand_at(call, tile_at(tile), panel, 0));
+      results.add_tile(reinterpret_cast<const float*>(operand_at(call, tile_at(tile), panel, 0)));
     for (Int tile = tiles.end;
          tile < tiles.end + tiles.size() && panel == panels.count - 1 && !fresh_inputs_.empty();
          ++tile) {
@@ -333,7 +335,7 @@ class WinogradRoutine {
       next_inputs.advance(plan_.products());
       const RowTap tap{.input = inputs + i * input_stride_, .weights = weights};
       RowArguments arguments{
-          .operands = {outputs + i * output_stride_}, .taps = &tap, .tap_count = 1};
+          .operands = {as_operand(outputs + i * output_stride_)}, .taps = &tap, .tap_count = 1};
       multiply_.run(
           arguments, panel, units,
           {.address = weights + stride, .bytes = ahead ? stride * Int{sizeof(float)} : 0});
@@ -343,12 +345,13 @@ class WinogradRoutine {
   void transform_output(const Call& call, const Tile& tile, Int panel, float* products,
                         float* workspace) const {
     TransformArguments arguments{.products = products, .workspace = workspace};
-    for (std::size_t i = 0; i < batch_strides_.size(); ++i)
+    for (Int i = 0; i < operands_.count(); ++i)
       arguments.operands[i] = operand_at(call, tile, panel, i);
     output_transforms_[variant(tile, panel)].entry(&arguments);
   }
 
   WinogradPlan plan_;
+  Operands operands_;
   Schedule schedule_;
   MultiplyRow multiply_;
   Int image_;

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <limits>
 #include <numbers>
+#include <numeric>
 
 #include "schema/functions.hpp"
 #include "support/failure.hpp"
@@ -69,6 +70,16 @@ std::vector<Bound> bounds() {
       {Swish, [](double x) { return x * sigmoid(x); }, 4, 0, identity, 1.25},
       {GeluTanh, [](double x) { return x * sigmoid(gelu_exponent(x)); }, 4, 0, gelu_exponent, 3},
       {Gelu, gelu, 2, 4e-7},
+      {Sign, [](double x) { return x > 0   ? 1
+                                   : x < 0 ? -1
+                                           : x; }},
+      {Expm1, [](double x) { return std::expm1(x); }, 6},
+      {Log, [](double x) { return std::log(x); }, 2},
+      {Log1p, [](double x) { return std::log1p(x); }, 2},
+      {Sin, [](double x) { return std::sin(x); }, 3},
+      {Cos, [](double x) { return std::cos(x); }, 3},
+      {Atan, [](double x) { return std::atan(x); }, 3},
+      {Erf, [](double x) { return std::erf(x); }, 2},
   };
 }
 
@@ -126,6 +137,55 @@ double error_of(const Bound& bound, double x, double got) {
   const double ulp = std::ldexp(Limits::epsilon(), binade);
   const double slack = bound.absolute * std::min(std::abs(x), 1.0);
   return (std::abs(got - wanted) - slack) / ulp + bound.ulps_per_exponent * exponent;
+}
+
+/// `function` of each of `firsts` with each of `seconds`.
+void expect_within(const Bound& bound, double (*definition)(double, double),
+                   const std::vector<float>& firsts, const std::vector<float>& seconds) {
+  for (const Isa isa : host_isas()) {
+    TestGraph g;
+    g.add_outputs({apply(bound.function,
+                         {g.input({std::ssize(firsts)}), g.input({std::ssize(seconds), 1})})});
+    Runner runner(g.compiled(options_for(isa, 1, OnednnPolicy::kNever)));
+    ASSERT_EQ(runner.executor().loaded().instructions.at(0).kernel->name, "jit.elementwise");
+    for (Array& input : runner.inputs())
+      std::ranges::copy(input.type.rank() == 1 ? firsts : seconds, input.data.as<float>().begin());
+    runner.executor().run();
+    const std::vector<double> results = runner.outputs()[0].doubles();
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const float x = firsts[i % firsts.size()];
+      const float y = seconds[i / firsts.size()];
+      ASSERT_LE(error_of(bound, definition(x, y), results[i]), bound.ulps)
+          << "of " << x << " and " << y << " on " << name_of(isa) << ": " << results[i];
+    }
+  }
+}
+
+TEST(Formulas, OfTwoOperands) {
+  const std::vector<float> others = {0,
+                                     -0.0F,
+                                     1,
+                                     -1,
+                                     2,
+                                     3,
+                                     -3,
+                                     0.5F,
+                                     1 / 2.2F,
+                                     2.2F,
+                                     -7.3F,
+                                     41,
+                                     1e9,
+                                     Limits::infinity(),
+                                     Limits::quiet_NaN()};
+  const auto power = [](double x, double y) { return std::pow(x, y); };
+  expect_within({Pow, identity, 1.5}, power, sweep(), others);
+  expect_within(
+      {Atan2, identity, 3}, [](double y, double x) { return std::atan2(y, x); }, sweep(), others);
+
+  std::vector<float> whole(255);
+  std::ranges::iota(whole, 1);
+  expect_within({Pow, identity}, power, whole, {1, 2, 3});
+  expect_within({Pow, identity}, power, {2, 4, 10}, {4, 5, 6, 7, 8, 9, 10});
 }
 
 TEST(Formulas, StayWithinTheirBounds) {

@@ -7,6 +7,7 @@
 
 #include "kernels/host.hpp"
 #include "support/buffer.hpp"
+#include "support/failure.hpp"
 
 namespace tfc::jit {
 
@@ -25,14 +26,12 @@ Code Assembler::generate(const Target& target, Int channels,
   Xbyak::Label table;
   for (const Xbyak::Reg64& reg : saved) a.push(reg);
   a.lea(a.r15, a.ptr[a.rip + table]);
-  if (a.is_avx512()) {
-    a.mov(a.eax, (1U << a.partial_lanes_) - 1);
-    a.kmovw(a.k1, a.eax);
-  }
+  a.set_partial_mask();
   body(a);
   for (const Xbyak::Reg64& reg : std::views::reverse(saved)) a.pop(reg);
   a.vzeroupper();
   a.ret();
+  if (a.helper_ != nullptr) a.emit_helper_gate();
 
   // The table starts with AVX2's mask of a partial vector.
   while (a.getSize() % kAlignment != 0) a.db(0);
@@ -48,6 +47,19 @@ Code Assembler::generate(const Target& target, Int channels,
     throw;
   }
   return {.entry = a.getCode<void (*)(void*)>(), .memory = code};
+}
+
+void Assembler::set_partial_mask() {
+  if (!is_avx512()) return;
+  mov(eax, (1U << partial_lanes_) - 1);
+  kmovw(k1, eax);
+}
+
+Xbyak::RegExp Assembler::at(const Xbyak::RegExp& base, Int count, Int element_bytes) {
+  const Int bytes = count * element_bytes;
+  require(std::in_range<std::int32_t>(bytes),
+          "its pixels lie too far apart for generated code; compile with -O0");
+  return base + static_cast<std::size_t>(bytes);
 }
 
 Xbyak::Ymm Assembler::vector(Int index) const {
@@ -71,35 +83,6 @@ void Assembler::set(const Xbyak::Ymm& to, float value) {
                                                   : vbroadcastss(to, ptr[address_of(value)]);
 }
 
-void Assembler::load(const Xbyak::Ymm& to, const Xbyak::RegExp& from, bool partial) {
-  if (!partial) {
-    vmovups(to, ptr[from]);
-  } else if (is_avx512()) {
-    vmovups(to | k1 | T_z, ptr[from]);
-  } else {
-    vmovups(to, partial_mask());
-    vmaskmovps(to, to, ptr[from]);
-  }
-}
-
-void Assembler::store(const Xbyak::RegExp& to, const Xbyak::Ymm& from, bool partial,
-                      const Xbyak::Ymm& spare) {
-  if (!partial) {
-    vmovups(ptr[to], from);
-  } else if (partial_lanes_ == 1) {
-    vmovss(ptr[to], Xbyak::Xmm(from.getIdx()));
-  } else if (partial_lanes_ == 4) {
-    vmovups(ptr[to], Xbyak::Xmm(from.getIdx()));
-  } else if (partial_lanes_ == 8) {
-    vmovups(ptr[to], Xbyak::Ymm(from.getIdx()));
-  } else if (is_avx512()) {
-    vmovups(ptr[to] | k1, from);
-  } else {
-    vmovups(spare, partial_mask());
-    vmaskmovps(ptr[to], spare, from);
-  }
-}
-
 void Assembler::keep_partial(const Xbyak::Ymm& to, const Xbyak::Ymm& value, float otherwise) {
   if (is_avx512()) {
     set(to, otherwise);
@@ -109,8 +92,42 @@ void Assembler::keep_partial(const Xbyak::Ymm& to, const Xbyak::Ymm& value, floa
   }
 }
 
-void Assembler::advance(const Xbyak::Operand& pointer, Int floats) {
-  if (floats != 0) add(pointer, static_cast<std::uint32_t>(floats * kFloatBytes));
+void Assembler::advance(const Xbyak::Operand& pointer, Int count, Int element_bytes) {
+  const Int bytes = count * element_bytes;
+  if (bytes == 0) return;
+  if (std::in_range<std::int32_t>(bytes)) return add(pointer, static_cast<std::uint32_t>(bytes));
+  mov(rax, bytes);
+  add(pointer, rax);
+}
+
+void Assembler::call_helper(Helper helper, Int number) {
+  helper_ = helper;
+  mov(eax, number);
+  call(helper_gate_);
+}
+
+void Assembler::emit_helper_gate() {
+  const std::array clobbered = {rdi, rsi, rdx, rcx, r8, r9, r10, r11};
+  L(helper_gate_);
+  push(rbp);
+  mov(rbp, rsp);
+  for (const Xbyak::Reg64& reg : clobbered) push(reg);
+  advance(rsp, -registers() * lanes());
+  and_(rsp, static_cast<std::uint32_t>(-kAlignment));
+  for (Int i = 0; i < registers(); ++i) vmovaps(ptr[at(rsp, i * lanes())], vector(i));
+  vzeroupper();
+  // Above the saved rbp and the return address.
+  lea(rdi, ptr[rbp + 2 * sizeof(void*)]);
+  mov(esi, lanes());
+  mov(edx, eax);
+  mov(rax, reinterpret_cast<std::uintptr_t>(helper_));
+  call(rax);
+  for (Int i = 0; i < registers(); ++i) vmovaps(vector(i), ptr[at(rsp, i * lanes())]);
+  set_partial_mask();
+  lea(rsp, ptr[rbp - clobbered.size() * sizeof(void*)]);
+  for (const Xbyak::Reg64& reg : std::views::reverse(clobbered)) pop(reg);
+  pop(rbp);
+  ret();
 }
 
 void Assembler::repeat(Int count, const Xbyak::Reg64& counter, const std::function<void()>& body) {

@@ -8,6 +8,7 @@
 
 #include "kernels/jit/codegen/code.hpp"
 #include "kernels/target.hpp"
+#include "schema/types.hpp"
 
 namespace tfc::jit {
 
@@ -30,10 +31,8 @@ class Assembler : public Xbyak::CodeGenerator {
   Xbyak::Ymm vector(Int index) const;
 
   Xbyak::Address argument(std::size_t offset) const { return qword[rdi + offset]; }
-  /// The address `floats` elements after `base`.
-  static Xbyak::RegExp at(const Xbyak::RegExp& base, Int floats) {
-    return base + static_cast<std::size_t>(floats * kFloatBytes);
-  }
+  /// The address `count` elements after `base`. Fails if that is too far for one instruction.
+  static Xbyak::RegExp at(const Xbyak::RegExp& base, Int count, Int element_bytes = kFloatBytes);
   /// An arithmetic instruction's last operand, with `value` in every lane.
   Xbyak::Address constant(float value);
   void set(const Xbyak::Ymm& to, float value);
@@ -42,13 +41,25 @@ class Assembler : public Xbyak::CodeGenerator {
     vxorps(Xbyak::Xmm(to.getIdx()), Xbyak::Xmm(to.getIdx()), Xbyak::Xmm(to.getIdx()));
   }
   /// A partial load touches nothing past its lanes, and zeroes the rest of the register.
-  void load(const Xbyak::Ymm& to, const Xbyak::RegExp& from, bool partial);
-  void store(const Xbyak::RegExp& to, const Xbyak::Ymm& from, bool partial,
-             const Xbyak::Ymm& spare);
+  /// In a register, float16 is float32, and a narrower integer is 32 bits wide. Bools and bfloat16
+  /// are taken for unsigned integers.
+  void load(const Xbyak::Ymm& to, const Xbyak::RegExp& from, bool partial,
+            DType dtype = DType::F32);
+  void broadcast(const Xbyak::Ymm& to, const Xbyak::RegExp& from, DType dtype);
+  /// Stores the first `count` lanes: all, one, or those of a partial vector.
+  void store(const Xbyak::RegExp& to, const Xbyak::Ymm& from, Int count, const Xbyak::Ymm& spare,
+             DType dtype = DType::F32);
+  Int lanes_of(bool partial) const { return partial ? partial_lanes_ : lanes(); }
+  void round_to_float16(const Xbyak::Ymm& to, const Xbyak::Ymm& value);
   /// `to` = `value` in the lanes of a partial vector, and `otherwise` in the rest.
   void keep_partial(const Xbyak::Ymm& to, const Xbyak::Ymm& value, float otherwise);
-  /// Adds `floats` elements to a pointer.
-  void advance(const Xbyak::Operand& pointer, Int floats);
+  /// Adds `count` elements to a pointer. It overwrites rax if that is very far.
+  void advance(const Xbyak::Operand& pointer, Int count, Int element_bytes = kFloatBytes);
+
+  /// Is given the vectors that the caller has put on top of the stack, and its own number.
+  using Helper = void (*)(float* vectors, Int lanes, Int number);
+  /// Calls C++, and keeps every register but rax. A routine can have only one helper.
+  void call_helper(Helper helper, Int number);
 
   /// Runs `body` `count` times, using `counter` if that is more than once.
   void repeat(Int count, const Xbyak::Reg64& counter, const std::function<void()>& body);
@@ -62,7 +73,17 @@ class Assembler : public Xbyak::CodeGenerator {
   Xbyak::RegExp address_of(float value);
   Xbyak::Address partial_mask() const { return ptr[r15]; }
 
+  void set_partial_mask();
+  /// The part of register `full` that holds its lanes when they are as narrow as `dtype`.
+  Xbyak::Xmm narrow(const Xbyak::Ymm& full, DType dtype) const;
+  void widen(const Xbyak::Ymm& to, const Xbyak::Operand& from, DType dtype);
+  void store_narrow(const Xbyak::RegExp& to, const Xbyak::Ymm& from, Int count,
+                    const Xbyak::Ymm& spare, DType dtype);
+  void emit_helper_gate();
+
   Target target_;
+  Helper helper_ = nullptr;
+  Xbyak::Label helper_gate_;
   Int partial_lanes_;
   std::vector<std::uint32_t> constants_;
 };

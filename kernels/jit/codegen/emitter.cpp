@@ -1,9 +1,10 @@
 #include "kernels/jit/codegen/emitter.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
 #include <set>
 
+#include "kernels/portable/functions.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {
@@ -13,6 +14,16 @@ using Xbyak::Ymm;
 
 /// Sites that are emitted in lockstep, so that the CPU sees independent work side by side.
 constexpr Int kMaxInterleaved = 6;
+
+/// On the four operands of kPatch.
+void patch_lanes(float* vectors, Int lanes, Int function) {
+  for (Int lane = 0; lane < lanes; ++lane) {
+    if (!std::signbit(vectors[lane])) continue;
+    const float* x = vectors + 2 * lanes + lane;
+    portable::apply<float>({.function = static_cast<Function>(function)}, {x, x + lanes, x}, 1,
+                           vectors + lanes + lane);
+  }
+}
 
 class InstructionEmitter {
  public:
@@ -24,23 +35,25 @@ class InstructionEmitter {
     using enum Opcode;
     Assembler& a = *a_;
     const auto immediate = static_cast<std::uint8_t>(instruction_->immediate);
-    const auto address = [&] { return Assembler::at(a.rax, site.offset(accesses[immediate])); };
+    if (is_fold(instruction_->opcode)) return fold(a.vector(immediate), site.partial);
     switch (instruction_->opcode) {
       case kGiven:
       case kPinned: return;
-      case kLoad:
-        if (accesses[immediate].broadcast) return a.vbroadcastss(to_, a.ptr[address()]);
-        return a.load(to_, address(), site.partial);
-      case kStore: return a.store(address(), in_[0], site.partial, to_);
-      case kFoldSum:
-      case kFoldMax: return fold(a.vector(immediate), site.partial);
+      case kLoad: return load(site, accesses[immediate]);
+      case kStore: return store(site, accesses[immediate]);
       case kConstant: return a.set(to_, instruction_->constant);
       case kFraction: return a.vreduceps(to_, in_[0], immediate);
       case kSqrt: return a.vsqrtps(to_, in_[0]);
       case kRound:
         return a.is_avx512() ? a.vrndscaleps(to_, in_[0], immediate)
                              : a.vroundps(to_, in_[0], immediate);
-      case kShiftToExponent: return a.vpslld(to_, in_[0], std::numeric_limits<float>::digits - 1);
+      case kShiftLeft: return a.vpslld(to_, in_[0], immediate);
+      case kShiftRight: return a.vpsrld(to_, in_[0], immediate);
+      case kShiftRightSigned: return a.vpsrad(to_, in_[0], immediate);
+      case kIntegerToFloat: return a.vcvtdq2ps(to_, in_[0]);
+      case kFloatToInteger: return a.vcvttps2dq(to_, in_[0]);
+      case kRoundToFloat16: return a.round_to_float16(to_, in_[0]);
+      case kPatch: return patch();
       case kFma: return multiply_add();
       case kSelect:
         if (!a.is_avx512()) return a.vblendvps(to_, in_[2], in_[1], in_[0]);
@@ -56,17 +69,28 @@ class InstructionEmitter {
     return !is_constant(operand) && in_[operand].getIdx() == to_.getIdx();
   }
 
+  Xbyak::RegExp address_of(const Site& site, const Access& access) const {
+    return Assembler::at(a_->rax, site.offset(access), access.element_bytes());
+  }
+
+  void load(const Site& site, const Access& access) const {
+    if (access.broadcast) return a_->broadcast(to_, address_of(site, access), access.dtype);
+    a_->load(to_, address_of(site, access), site.partial, access.dtype);
+  }
+
+  void store(const Site& site, const Access& access) const {
+    const Int count = access.broadcast ? 1 : a_->lanes_of(site.partial);
+    a_->store(address_of(site, access), in_[0], count, to_, access.dtype);
+  }
+
   void fold(const Ymm& total, bool partial) const {
-    const bool sums = instruction_->opcode == Opcode::kFoldSum;
-    if (partial) a_->keep_partial(to_, in_[0], sums ? 0 : -std::numeric_limits<float>::infinity());
-    const Ymm& value = partial ? to_ : in_[0];
-    return sums ? a_->vaddps(total, total, value) : a_->vmaxps(total, total, value);
+    if (partial) a_->keep_partial(to_, in_[0], identity_of(instruction_->opcode));
+    emit_fold(*a_, instruction_->opcode, total, partial ? to_ : in_[0], to_);
   }
 
   void binary(const Xbyak::Operand& second) const {
     using enum Opcode;
     Assembler& a = *a_;
-    const auto predicate = static_cast<std::uint8_t>(instruction_->immediate);
     switch (instruction_->opcode) {
       case kAdd: return a.vaddps(to_, in_[0], second);
       case kSub: return a.vsubps(to_, in_[0], second);
@@ -78,11 +102,46 @@ class InstructionEmitter {
       case kOr: return a.vorps(to_, in_[0], second);
       case kScale: return a.vscalefps(to_, in_[0], second);
       case kXor: return a.vxorps(to_, in_[0], second);
+      case kAddIntegers: return a.vpaddd(to_, in_[0], second);
+      case kSubIntegers: return a.vpsubd(to_, in_[0], second);
+      case kMulIntegers: return a.vpmulld(to_, in_[0], second);
+      case kMaxIntegers: return a.vpmaxsd(to_, in_[0], second);
+      case kMinIntegers: return a.vpminsd(to_, in_[0], second);
       default:
-        if (!a.is_avx512()) return a.vcmpps(to_, in_[0], second, predicate);
-        a.vcmpps(a.k2, in_[0], second, predicate);
+        if (!a.is_avx512()) return compare(to_, second);
+        compare(a.k2, second);
         return a.vpmovm2d(to_, a.k2);
     }
+  }
+
+  template <class Mask>
+  void compare(const Mask& mask, const Xbyak::Operand& second) const {
+    if (instruction_->opcode == Opcode::kEqualIntegers) return a_->vpcmpeqd(mask, in_[0], second);
+    if (instruction_->opcode == Opcode::kGreaterIntegers) return a_->vpcmpgtd(mask, in_[0], second);
+    a_->vcmpps(mask, in_[0], second, static_cast<std::uint8_t>(instruction_->immediate));
+  }
+
+  void patch() const {
+    Assembler& a = *a_;
+    const auto on_stack = [&](Int index) { return a.ptr[Assembler::at(a.rsp, index * a.lanes())]; };
+    Xbyak::Label is_right;
+    Xbyak::Label done;
+    if (a.is_avx512()) {
+      a.vpmovd2m(a.k2, in_[0]);
+      a.kortestw(a.k2, a.k2);
+    } else {
+      a.vtestps(in_[0], in_[0]);
+    }
+    a.jz(is_right);
+    a.advance(a.rsp, -std::ssize(in_) * a.lanes());
+    for (Int i = 0; i < std::ssize(in_); ++i) a.vmovups(on_stack(i), in_[i]);
+    a.call_helper(patch_lanes, instruction_->immediate);
+    a.vmovups(to_, on_stack(1));
+    a.advance(a.rsp, std::ssize(in_) * a.lanes());
+    a.jmp(done);
+    a.L(is_right);
+    a.vmovaps(to_, in_[1]);
+    a.L(done);
   }
 
   /// x86 overwrites one of the three operands, and only the last may be in memory.
@@ -120,7 +179,7 @@ void emit_group(Assembler& a, const Program& program, std::span<const Access> ac
   for (Int i = 0; i < std::ssize(instructions); ++i) {
     const Instruction& instruction = instructions[i];
     if (instruction.opcode == Opcode::kLoad || instruction.opcode == Opcode::kStore) {
-      a.mov(a.rax, a.argument(instruction.immediate * sizeof(float*)));
+      a.mov(a.rax, a.argument(instruction.immediate * sizeof(void*)));
     }
     for (Int site = 0; site < std::ssize(sites); ++site) {
       std::vector<Ymm> operands;
@@ -132,6 +191,25 @@ void emit_group(Assembler& a, const Program& program, std::span<const Access> ac
 }
 
 }  // namespace
+
+void emit_fold(Assembler& a, Opcode fold, const Ymm& total, const Ymm& value, const Ymm& spare) {
+  constexpr std::uint8_t kUnordered = 3;
+  switch (fold) {
+    case Opcode::kFoldSum: return a.vaddps(total, total, value);
+    case Opcode::kFoldProduct: return a.vmulps(total, total, value);
+    case Opcode::kFoldMax: return a.vmaxps(total, total, value);
+    // With the total second, its NaN stays.
+    case Opcode::kFoldGreatest: a.vmaxps(total, value, total); break;
+    default: a.vminps(total, value, total); break;
+  }
+  if (a.is_avx512()) {
+    a.vcmpps(a.k2, value, value, kUnordered);
+    a.vmovaps(total | a.k2, value);
+  } else {
+    a.vcmpps(spare, value, value, kUnordered);
+    a.vorps(total, total, spare);
+  }
+}
 
 void emit_program(Assembler& a, const Program& program, std::span<const Access> accesses,
                   std::span<const Site> sites, Ints free) {
@@ -148,19 +226,19 @@ void emit_program(Assembler& a, const Program& program, std::span<const Access> 
 
 void prefetch_operands(Assembler& a, std::span<const Access> accesses,
                        std::span<const Site> sites) {
-  constexpr Int kLineFloats = kAlignment / kFloatBytes;
   for (std::size_t i = 0; i < accesses.size(); ++i) {
     if (!a.target().is_beyond_l2(accesses[i].tensor_bytes)) continue;
-    a.mov(a.rax, a.argument(i * sizeof(float*)));
+    a.mov(a.rax, a.argument(i * sizeof(void*)));
     std::set<Int> lines;
-    for (const Site& site : sites) lines.insert(site.offset(accesses[i]) / kLineFloats);
-    for (const Int line : lines) a.prefetcht0(a.ptr[Assembler::at(a.rax, line * kLineFloats)]);
+    for (const Site& site : sites)
+      lines.insert(site.offset(accesses[i]) * accesses[i].element_bytes() / kAlignment);
+    for (const Int line : lines) a.prefetcht0(a.ptr[Assembler::at(a.rax, line, kAlignment)]);
   }
 }
 
 void advance_operands(Assembler& a, std::span<const Access> accesses, const Site& step) {
   for (std::size_t i = 0; i < accesses.size(); ++i) {
-    a.advance(a.argument(i * sizeof(float*)), step.offset(accesses[i]));
+    a.advance(a.argument(i * sizeof(void*)), step.offset(accesses[i]), accesses[i].element_bytes());
   }
 }
 

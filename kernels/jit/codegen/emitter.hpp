@@ -22,6 +22,10 @@ struct Site {
   }
 };
 
+/// Folds `value` into `total`. It overwrites `spare`, which may be `value`.
+void emit_fold(Assembler& a, Opcode fold, const Xbyak::Ymm& total, const Xbyak::Ymm& value,
+               const Xbyak::Ymm& spare);
+
 /// Runs `program` on each site. It overwrites rax, the `free` registers and the given ones.
 void emit_program(Assembler& a, const Program& program, std::span<const Access> accesses,
                   std::span<const Site> sites, Ints free);

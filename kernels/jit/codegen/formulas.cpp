@@ -1,46 +1,14 @@
 #include "kernels/jit/codegen/formulas.hpp"
 
-#include <bit>
 #include <numbers>
 
+#include "kernels/jit/codegen/dtypes.hpp"
+#include "kernels/jit/codegen/elementary.hpp"
+#include "kernels/jit/codegen/terms.hpp"
 #include "schema/functions.hpp"
 
 namespace tfc::jit {
 namespace {
-
-enum Predicate : std::uint8_t {
-  kEqual = 0,
-  kLess = 1,
-  kLessEqual = 2,
-  kUnordered = 3,
-  kNotEqual = 4
-};
-enum Rounding : std::uint8_t { kToEven = 8, kDown = 9, kUp = 10 };
-
-constexpr float kSignBit = -0.0F;
-constexpr auto kAllBits = std::bit_cast<float>(~0U);
-constexpr auto kAllButSignBit = std::bit_cast<float>(~0U >> 1U);
-
-Term fma(Term a, Term b, Term c) { return compute(Opcode::kFma, {a, b, c}); }
-Term negative(Term x) { return compute(Opcode::kXor, {x, kSignBit}); }
-Term magnitude(Term x) { return compute(Opcode::kAnd, {x, kAllButSignBit}); }
-Term compare(Predicate predicate, Term a, Term b) {
-  return compute(Opcode::kCompare, {a, b}, predicate);
-}
-Term select(Term mask, Term a, Term b) { return compute(Opcode::kSelect, {mask, a, b}); }
-// With x second, its NaN passes.
-Term at_least(Term bound, Term x) { return compute(Opcode::kMax, {bound, x}); }
-Term at_most(Term bound, Term x) { return compute(Opcode::kMin, {bound, x}); }
-Term with_nan_of(Term x, Term value) {
-  return compute(Opcode::kOr, {compare(kUnordered, x, x), value});
-}
-
-/// The polynomial in `x` with these coefficients, the highest first.
-Term polynomial(Term x, std::initializer_list<float> coefficients) {
-  Term sum = *coefficients.begin();
-  for (const float coefficient : std::span(coefficients).subspan(1)) sum = fma(sum, x, coefficient);
-  return sum;
-}
 
 /// e^x = 2^shift * scale * e^remainder, where the remainder is within ±ln(2)/2.
 struct Exponential {
@@ -64,7 +32,7 @@ Exponential exponential(Term x, float shift = 0) {
   const float rounder = 12582912.0F + 127 - shift;
   const Term biased = fma(x, std::numbers::log2e_v<float>, rounder);
   const Term remainder = fma(biased - rounder, -std::numbers::ln2_v<float>, x);
-  return {.scale = compute(Opcode::kShiftToExponent, {biased}), .remainder = remainder};
+  return {.scale = shifted_left(biased, kMantissaBits), .remainder = remainder};
 }
 
 /// For x <= 0.
@@ -124,7 +92,7 @@ Term gelu(Term x) {
 
 /// max(x, 0) + log(1 + e), where e = e^-|x| and log(1 + e) = 2 atanh(e / (2 + e)).
 Term softplus(Term x) {
-  const Term e = small_exp(compute(Opcode::kOr, {x, kSignBit}));
+  const Term e = small_exp(x | kSignBit);
   const Term s = e / (e + 2);
   const Term log =
       s * polynomial(s * s, {2.0F / 13, 2.0F / 11, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2});
@@ -159,26 +127,22 @@ std::optional<Term> activation(const Elementwise& op, Term x) {
   }
 }
 
-std::optional<Term> of_bools(const Elementwise& op, std::span<const Term> in) {
-  using enum Function;
-  switch (op.function) {
-    case Cast: return compute(Opcode::kAnd, {in[0], op.dtype == DType::Bool ? kAllBits : 1});
-    case Not: return compute(Opcode::kXor, {in[0], kAllBits});
-    case And: return compute(Opcode::kAnd, {in[0], in[1]});
-    case Or: return compute(Opcode::kOr, {in[0], in[1]});
-    default: return std::nullopt;
-  }
+Term erf(Term x) {
+  const Term size = at_most(4, magnitude(x));
+  // Minimax fits of erf(x) / x - 1 up to 1, and of log erfc from there on.
+  const Term near =
+      fma(size,
+          polynomial(size * size, {7.8891193e-5F, -0.000802084105F, 0.00518953521F, -0.0268544443F,
+                                   0.112836003F, -0.37612626F, 0.128379166F}),
+          size);
+  const Term far = 1 - small_exp(polynomial(
+                           size, {-2.16868502e-5F, 0.000441336364F, -0.00420456193F, 0.0252082571F,
+                                  -0.108418576F, -0.633219898F, -1.12957847F, 0.000188040227F}));
+  return select(compare(kLess, 1, size), far, near) | (x & kSignBit);
 }
 
-}  // namespace
-
-Term exp_of_nonpositive(Term x) {
-  return x.program->isa().has(Feature::kAvx512) ? quick_exp(x, 1) : small_exp(x);
-}
-
-std::optional<Term> formula(const Elementwise& op, DType dtype, std::span<const Term> operands) {
+std::optional<Term> float_formula(const Elementwise& op, std::span<const Term> operands) {
   using enum Function;
-  if (dtype == DType::Bool) return of_bools(op, operands);
   const Term x = operands.front();
   const Term y = operands.back();
   switch (op.function) {
@@ -192,7 +156,19 @@ std::optional<Term> formula(const Elementwise& op, DType dtype, std::span<const 
     case Ceil: return compute(Opcode::kRound, {x}, kUp);
     case Round: return compute(Opcode::kRound, {x}, kToEven);
     case Exp: return exp(x);
+    case Expm1: return select(compare(kLess, 20, x), exp(x), expm1(x));
+    case Log: return log(x);
+    case Log1p: return log1p(x);
+    case Pow: return pow(x, y);
+    case Sin: return sin(x);
+    case Cos: return cos(x);
+    case Atan: return atan(x);
+    case Atan2: return atan2(x, y);
+    case Erf: return erf(x);
+    case Sign: return select(compare(kLess, 0, magnitude(x)), (x & kSignBit) | 1, x);
     case IsNan: return compare(kUnordered, x, x);
+    case IsInf: return compare(kEqual, magnitude(x), kInfinity);
+    case IsFinite: return compare(kLess, magnitude(x), kInfinity);
     case Add: return x + y;
     case Sub: return x - y;
     case Mul: return x * y;
@@ -208,9 +184,33 @@ std::optional<Term> formula(const Elementwise& op, DType dtype, std::span<const 
     case NotEqual: return compare(kNotEqual, x, y);
     case Less: return compare(kLess, x, y);
     case LessEqual: return compare(kLessEqual, x, y);
-    case Select: return select(x, operands[1], y);
     default: return activation(op, x);
   }
+}
+
+}  // namespace
+
+Term exp_of_nonpositive(Term x) {
+  return x.program->isa().has(Feature::kAvx512) ? quick_exp(x, 1) : small_exp(x);
+}
+
+Opcode fold_for(Reduction reduction) {
+  switch (reduction) {
+    case Reduction::Product: return Opcode::kFoldProduct;
+    case Reduction::Max: return Opcode::kFoldGreatest;
+    case Reduction::Min: return Opcode::kFoldLeast;
+    default: return Opcode::kFoldSum;
+  }
+}
+
+std::optional<Term> formula(const Elementwise& op, DType dtype, std::span<const Term> operands) {
+  if (op.function == Function::Cast) return converted(operands[0], dtype, op.dtype);
+  if (op.function == Function::Select) return select(operands[0], operands[1], operands[2]);
+  if (dtype == DType::Bool) return bool_formula(op.function, operands);
+  if (is_integer(dtype)) return integer_formula(op.function, dtype, operands);
+  return float_formula(op, operands).transform([&](Term value) {
+    return signature_of(op.function).gives_bool ? value : narrowed(value, dtype);
+  });
 }
 
 }  // namespace tfc::jit

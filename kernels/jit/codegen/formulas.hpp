@@ -1,4 +1,4 @@
-// Elementwise functions as instructions. Bools are masks with all bits set or none.
+// Elementwise functions as instructions.
 #pragma once
 
 #include <optional>
@@ -11,6 +11,8 @@ namespace tfc::jit {
 
 /// Nothing if the function has no formula. `dtype` is that of the last operand.
 std::optional<Term> formula(const Elementwise& op, DType dtype, std::span<const Term> operands);
+
+Opcode fold_for(Reduction reduction);
 
 /// e^x for x <= 0.
 Term exp_of_nonpositive(Term x);

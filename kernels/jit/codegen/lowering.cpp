@@ -2,34 +2,58 @@
 
 #include <algorithm>
 
+#include "kernels/jit/codegen/dtypes.hpp"
 #include "kernels/jit/codegen/formulas.hpp"
 
 namespace tfc::jit {
 
+namespace {
+
+/// A tile spans some pixels of a few rows, so a huge tensor must have its channels last.
+bool is_within_reach(const Tensor& tensor) {
+  constexpr Int kMostElements = Int{1} << 28;
+  constexpr Int kLongestStride = Int{1} << 23;
+  if (span_of(tensor.shape(), tensor.layout) < kMostElements) return true;
+  const Ints& strides = tensor.layout.strides;
+  const auto within_image = std::span(strides).subspan(strides.size() >= 3 ? 1 : 0);
+  return !tensor.layout.is_blocked() && strides.back() <= 1 &&
+         std::ranges::max(within_image) < kLongestStride;
+}
+
+}  // namespace
+
 std::optional<Access> access_along(const Tensor& tensor, Int dim, const Isa& isa) {
   const Layout& layout = tensor.layout;
+  Access access{.tensor_bytes = bytes_in_memory(tensor), .dtype = tensor.type.dtype};
   if (layout.is_blocked()) {
     const bool fits = layout.blocks == std::vector<Block>{{.dim = dim, .size = isa.lanes()}};
     if (!fits || tensor.shape()[dim] == 1) return std::nullopt;
-    return Access{.vector = layout.strides[dim], .tensor_bytes = bytes_in_memory(tensor)};
+    access.vector = layout.strides[dim];
+  } else if (tensor.shape()[dim] == 1) {
+    return Access{.broadcast = true, .dtype = access.dtype};
+  } else {
+    if (layout.strides[dim] != 1) return std::nullopt;
+    access.vector = isa.lanes();
   }
-  if (tensor.shape()[dim] == 1) return Access{.broadcast = true};
-  if (layout.strides[dim] != 1) return std::nullopt;
-  return Access{.vector = isa.lanes(), .tensor_bytes = bytes_in_memory(tensor)};
+  return access;
 }
 
 bool suits_jit(const Step& step) {
-  constexpr Int kMaxSpan = Int{1} << 28;
-  return step.has_one_output() && step.is_all_float32() &&
+  return step.has_one_output() && !step.has_empty_tensor() &&
          std::ranges::all_of(step.tensors, [](const Tensor& tensor) {
-           return span_of(tensor.shape(), tensor.layout) < kMaxSpan;
+           return fits_a_lane(tensor.type.dtype) &&
+                  (tensor.role == Role::kInternal || is_within_reach(tensor));
          });
+}
+
+bool is_float32(const Step& step, const Operation& anchor) {
+  const auto is_float = [&](Int tensor) { return step.tensors[tensor].type.dtype == DType::F32; };
+  return std::ranges::all_of(anchor.inputs, is_float) &&
+         std::ranges::all_of(anchor.outputs, is_float);
 }
 
 bool Lowering::add(std::span<const Operation> ops) {
   for (const Operation& operation : ops) {
-    const DType result = step_->output(operation).type.dtype;
-    if (result != DType::F32 && result != DType::Bool) return false;
     std::vector<Term> operands;
     for (const Int input : operation.inputs) {
       if (step_->tensors[input].role == Role::kInternal && !values_.contains(input)) return false;
@@ -45,13 +69,16 @@ bool Lowering::add(std::span<const Operation> ops) {
 }
 
 Term Lowering::value(Int tensor) {
-  if (!values_.contains(tensor))
-    define(tensor, program_->add(Opcode::kLoad, {}, operand_number(tensor)));
+  if (!values_.contains(tensor)) {
+    define(tensor, after_loading(program_->add(Opcode::kLoad, {}, operand_number(tensor)),
+                                 step_->tensors[tensor].type.dtype));
+  }
   return values_.at(tensor);
 }
 
 void Lowering::store(Int tensor, Term value) {
-  program_->add(Opcode::kStore, {value}, operand_number(tensor));
+  program_->add(Opcode::kStore, {before_storing(value, step_->tensors[tensor].type.dtype)},
+                operand_number(tensor));
 }
 
 Int Lowering::operand_number(Int tensor) {
@@ -61,7 +88,8 @@ Int Lowering::operand_number(Int tensor) {
 
 std::optional<Epilogue> Epilogue::of(const Step& step, const Stage& stage, const Isa& isa) {
   const Type& type = step.output(*stage.anchor).type;
-  if (stage.anchor->outputs.size() != 1 || step.tensors[stage.result()].type != type)
+  if (stage.anchor->outputs.size() != 1 || !is_float32(step, *stage.anchor) ||
+      step.tensors[stage.result()].shape() != type.shape)
     return std::nullopt;
   Epilogue epilogue{.program = Program(isa), .tensors = {stage.result()}};
   Lowering lowering(step, epilogue.program, epilogue.tensors);

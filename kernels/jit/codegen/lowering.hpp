@@ -12,7 +12,7 @@
 namespace tfc::jit {
 
 /// The addresses of a program's operands. Every routine's arguments begin with these.
-using Pointers = std::array<float*, kMaxOperands>;
+using Pointers = std::array<std::byte*, kMaxOperands>;
 
 /// The elements from one vector of an operand to the next, along each of a routine's axes.
 struct Access {
@@ -23,6 +23,9 @@ struct Access {
   bool broadcast = false;
   /// The whole operand's, which tell whether it is worth prefetching.
   Int tensor_bytes = 0;
+  DType dtype = DType::F32;
+
+  Int element_bytes() const { return size_of(dtype); }
 };
 
 inline Int bytes_in_memory(const Tensor& tensor) {
@@ -36,8 +39,13 @@ inline bool is_far(const Tensor& tensor, const Target& target) {
 /// How vectors run along dimension `dim` of `tensor`. Nothing if its lanes are not adjacent.
 std::optional<Access> access_along(const Tensor& tensor, Int dim, const Isa& isa);
 
-/// Whether the step's tensors are float32, and small enough for 32-bit displacements.
+/// Whether lanes can hold the step's dtypes, and 32-bit displacements reach across its tiles.
 bool suits_jit(const Step& step);
+
+/// Whether all the operands and results of `anchor` are float32.
+bool is_float32(const Step& step, const Operation& anchor);
+
+inline std::byte* as_operand(float* floats) { return reinterpret_cast<std::byte*>(floats); }
 
 class Lowering {
  public:

@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <cstddef>
-#include <limits>
 
 #include "kernels/cost.hpp"
 #include "kernels/jit/codegen/emitter.hpp"
@@ -22,28 +21,24 @@ Int rounds_per_block(Int rounds) {
 
 const Instruction* fold_of(const Program& program) {
   const Instruction& last = program.instructions().back();
-  return last.opcode == Opcode::kFoldSum || last.opcode == Opcode::kFoldMax ? &last : nullptr;
+  return is_fold(last.opcode) ? &last : nullptr;
 }
 
-/// Leaves the sum or the maximum of all lanes in every lane.
-void fold_lanes(Assembler& a, const Xbyak::Ymm& total, bool sums) {
-  const Xbyak::Ymm other = a.vector(kStatisticRegisters);
-  const auto combine = [&] {
-    sums ? a.vaddps(total, total, other) : a.vmaxps(total, total, other);
-  };
+/// Leaves the fold of the first `columns` lanes in each of them.
+void fold_lanes(Assembler& a, const Xbyak::Ymm& total, Opcode fold, Int columns) {
   constexpr std::uint8_t kSwapHalves = 0x4E;
   constexpr std::uint8_t kSwapNeighbours = 0xB1;
-  if (a.is_avx512()) {
-    a.vshuff32x4(other, total, total, kSwapHalves);
-    combine();
-    a.vshuff32x4(other, total, total, kSwapNeighbours);
-  } else {
-    a.vperm2f128(other, total, total, 1);
-  }
-  combine();
-  for (const std::uint8_t swap : {kSwapHalves, kSwapNeighbours}) {
-    a.vpermilps(other, total, swap);
-    combine();
+  const Xbyak::Ymm other = a.vector(kStatisticRegisters);
+  for (Int distance = a.lanes() / 2; distance > 0; distance /= 2) {
+    if (distance >= columns) continue;
+    if (distance < 4) {
+      a.vpermilps(other, total, distance == 2 ? kSwapHalves : kSwapNeighbours);
+    } else if (a.is_avx512()) {
+      a.vshuff32x4(other, total, total, distance == 8 ? kSwapHalves : kSwapNeighbours);
+    } else {
+      a.vperm2f128(other, total, total, 1);
+    }
+    emit_fold(a, fold, total, other, other);
   }
 }
 
@@ -52,9 +47,7 @@ void emit_sweep(Assembler& a, const MapPlan& plan, const Sweep& sweep,
   const Ints free = register_range(kStatisticRegisters, a.registers());
   const Instruction* fold = fold_of(sweep.program);
   const bool sums = fold != nullptr && fold->opcode == Opcode::kFoldSum;
-  if (fold != nullptr) {
-    a.set(a.vector(fold->immediate), sums ? 0 : -std::numeric_limits<float>::infinity());
-  }
+  if (fold != nullptr) a.set(a.vector(fold->immediate), identity_of(fold->opcode));
   const auto emit_columns = [&](Int columns) {
     std::vector<Site> sites;
     for (Int vector = 0; vector * a.lanes() < columns; ++vector) {
@@ -88,11 +81,11 @@ void emit_sweep(Assembler& a, const MapPlan& plan, const Sweep& sweep,
 
   const Xbyak::Ymm total = a.vector(fold->immediate);
   if (blocks > 0) a.vaddps(total, total, finished_blocks);
-  fold_lanes(a, total, sums);
+  fold_lanes(a, total, fold->opcode, plan.columns);
   if (!sweep.finish) return;
   a.vmovaps(a.vector(kStatisticRegisters), total);
   a.zero(total);
-  emit_program(a, *sweep.finish, {}, {{{.given = kStatisticRegisters}}},
+  emit_program(a, *sweep.finish, plan.accesses, {{{.given = kStatisticRegisters}}},
                register_range(kStatisticRegisters + 1, a.registers()));
 }
 
@@ -125,15 +118,17 @@ MapRows::MapRows(const MapPlan& plan, const Target& target)
         });
       })) {}
 
-std::optional<std::vector<Access>> accesses_of(const Loop& rows, const Loop& columns, Int count,
+std::optional<std::vector<Access>> accesses_of(const Loop& rows, const Loop& columns,
+                                               const Step& step, const Ints& tensors,
                                                const Isa& isa) {
   std::vector<Access> accesses;
-  for (Int i = 0; i < count; ++i) {
+  for (Int i = 0; i < std::ssize(tensors); ++i) {
     const Int stride = columns.extent > 1 ? columns.strides[i] : 1;
     if (stride != 0 && stride != 1) return std::nullopt;
     accesses.push_back({.strides = {0, 0, rows.strides[i]},
                         .vector = stride * isa.lanes(),
-                        .broadcast = stride == 0});
+                        .broadcast = stride == 0,
+                        .dtype = step.tensors[tensors[i]].type.dtype});
   }
   return accesses;
 }

@@ -11,7 +11,7 @@ inline constexpr Int kStatisticRegisters = 2;
 
 struct Sweep {
   Program program;
-  /// Runs once on the statistic that `program` folded, which it is given and folds back.
+  /// Runs once on the statistic that `program` folded, which it is given and folds back or stores.
   std::optional<Program> finish;
 };
 
@@ -44,8 +44,9 @@ class MapRows {
   Code code_;
 };
 
-/// The accesses of the first `count` operands of a sheet, if each is adjacent or broadcast.
-std::optional<std::vector<Access>> accesses_of(const Loop& rows, const Loop& columns, Int count,
+/// The accesses of a sheet's operands, if each is adjacent or broadcast.
+std::optional<std::vector<Access>> accesses_of(const Loop& rows, const Loop& columns,
+                                               const Step& step, const Ints& tensors,
                                                const Isa& isa);
 
 }  // namespace tfc::jit

@@ -17,28 +17,53 @@ constexpr Int kPrefetchInterval = 2;
 /// A deeper sum is made in blocks of this many terms, so that it does not drift.
 constexpr Int kTermsPerBlock = 1024;
 
+/// Of all the runs of a row.
+constexpr Int kMostLoops = 128;
+
+/// Column taps that the same pixels of a tile read, and whose inputs and weights follow each other
+/// in memory, so that they are one deep tap.
+struct TapSpan {
+  ColumnTap first;
+  Ints pixels;
+  Int depth = 0;
+
+  bool sums_in_blocks() const { return depth > 4 * kTermsPerBlock; }
+};
+
+std::vector<TapSpan> spans_of(const MultiplyPlan& plan, const TileRun& run) {
+  const InputRow& input = plan.input;
+  const bool pixels_adjoin =
+      input.run_stride == input.run * input.channel && input.pixel == plan.depth * input.channel;
+  std::vector<TapSpan> spans;
+  for (const ColumnTap& tap : plan.geometry.taps) {
+    Ints pixels = iota(run.width);
+    std::erase_if(pixels,
+                  [&](Int pixel) { return !plan.geometry.reads(run.first_pixel + pixel, tap); });
+    if (pixels.empty()) continue;
+    const auto continues = [&](const TapSpan& span) {
+      return span.pixels == pixels && tap.source == span.first.source + span.depth / plan.depth &&
+             tap.weights == span.first.weights + span.depth * plan.panels.width;
+    };
+    if (!pixels_adjoin || spans.empty() || !continues(spans.back()))
+      spans.push_back({.first = tap, .pixels = std::move(pixels)});
+    spans.back().depth += plan.depth;
+  }
+  return spans;
+}
+
 class Generator {
  public:
   Generator(Assembler& a, const MultiplyPlan& plan, Int channels)
       : a_(&a), plan_(&plan), channels_(channels), vectors_(ceil_div(channels, a.lanes())) {}
 
-  void emit_row(const Tiling& tiling) const {
+  void emit_row(std::span<const TileRun> runs) const {
     Assembler& a = *a_;
-    const RowGeometry& geometry = plan_->geometry;
-    a.xor_(kTileOffset, kTileOffset);
+    a.mov(kTileOffset, a.argument(offsetof(RowArguments, input_offset)));
     a.mov(kPrefetch, a.argument(offsetof(RowArguments, prefetch)));
     a.mov(kPrefetchStep, a.argument(offsetof(RowArguments, prefetch_step)));
-    const Int all = std::ssize(geometry.taps);
-    const bool has_edges = geometry.cells(0) < all || geometry.cells(geometry.pixels - 1) < all;
-    for (const TileRun& run : tile_runs(geometry, tiling)) {
-      const auto tile = [&] { emit_tile(run); };
-      if (has_edges) {
-        a.repeat(run.count, kTilesLeft, tile);
-      } else {
-        const std::size_t count = run.width == tiling.width ? 0 : sizeof(Int);
-        a.repeat(a.argument(offsetof(RowArguments, tile_counts) + count), kTilesLeft, tile);
-      }
-    }
+    a.mov(kTileCounts, a.argument(offsetof(RowArguments, tile_counts)));
+    for (std::size_t i = 0; i < runs.size(); ++i)
+      a.repeat(qword[kTileCounts + i * sizeof(Int)], kTilesLeft, [&] { emit_tile(runs[i]); });
   }
 
  private:
@@ -52,8 +77,8 @@ class Generator {
   static constexpr Xbyak::Reg64 kPrefetch = rbx;
   static constexpr Xbyak::Reg64 kPrefetchStep = rbp;
   static constexpr Xbyak::Reg64 kBlocksLeft = r12;
+  static constexpr Xbyak::Reg64 kTileCounts = r13;
 
-  bool sums_in_blocks() const { return plan_->depth > 4 * kTermsPerBlock; }
   /// Where the sum of a register's earlier blocks waits.
   Xbyak::Address total_of(Int index) const { return ptr[Assembler::at(rsp, index * a_->lanes())]; }
 
@@ -75,13 +100,14 @@ class Generator {
         a.zero(a.vector(sites.back().given));
       }
     }
-    const Int totals = sums_in_blocks() ? std::ssize(sites) : 0;
+    const std::vector<TapSpan> spans = spans_of(*plan_, run);
+    const Int totals = std::ranges::any_of(spans, &TapSpan::sums_in_blocks) ? std::ssize(sites) : 0;
     a.advance(rsp, -totals * a.lanes());
     for (Int i = 0; i < totals; ++i) a.vmovups(total_of(i), a.vector(i));
     prefetch_operands(a, plan_->epilogue.accesses, sites);
     a.mov(kTap, a.argument(offsetof(RowArguments, taps)));
     a.repeat(a.argument(offsetof(RowArguments, tap_count)), kTapsLeft, [&] {
-      for (const ColumnTap& tap : plan_->geometry.taps) emit_tap(run, tap);
+      for (const TapSpan& span : spans) emit_span(run, span);
       a.add(kTap, sizeof(RowTap));
     });
     for (Int i = 0; i < totals; ++i) a.vaddps(a.vector(i), a.vector(i), total_of(i));
@@ -93,12 +119,9 @@ class Generator {
     a.advance(kTileOffset, run.width * plan_->geometry.stride * plan_->input.pixel);
   }
 
-  void emit_tap(const TileRun& run, const ColumnTap& tap) const {
+  void emit_span(const TileRun& run, const TapSpan& span) const {
     Assembler& a = *a_;
-    Ints pixels = iota(run.width);
-    std::erase_if(pixels,
-                  [&](Int pixel) { return !plan_->geometry.reads(run.first_pixel + pixel, tap); });
-    if (pixels.empty()) return;
+    const auto& [tap, pixels, depth] = span;
     const InputRow& input = plan_->input;
     a.mov(kInput, qword[kTap + offsetof(RowTap, input)]);
     a.mov(kWeights, qword[kTap + offsetof(RowTap, weights)]);
@@ -111,9 +134,9 @@ class Generator {
         a.advance(kWeights, input.run * plan_->panels.width);
       });
     };
-    const Int runs = plan_->depth / input.run;
+    const Int runs = depth / input.run;
     const Int runs_per_block = kTermsPerBlock / input.run;
-    const Int blocks = sums_in_blocks() ? runs / runs_per_block : 0;
+    const Int blocks = span.sums_in_blocks() ? runs / runs_per_block : 0;
     a.repeat(blocks, kBlocksLeft, [&] {
       emit_runs(runs_per_block);
       for (Int i = 0; i < run.width * vectors_; ++i) {
@@ -123,7 +146,7 @@ class Generator {
       }
     });
     emit_runs(runs - blocks * runs_per_block);
-    for (Int k = 0; k < plan_->depth % input.run; ++k) emit_step(pixels, k);
+    for (Int k = 0; k < depth % input.run; ++k) emit_step(pixels, k);
   }
 
   /// One step of depth: the outer product of some pixels and one row of the panel.
@@ -184,9 +207,12 @@ Tiling MultiplyPlan::tiling(const Isa& isa) const {
 }
 
 bool MultiplyPlan::is_compact(const Isa& isa) const {
-  constexpr std::size_t kMostLoops = 128;
-  return geometry.taps.size() <= 1 ||
-         tile_runs(geometry, tiling(isa)).size() * geometry.taps.size() <= kMostLoops;
+  Int loops = 0;
+  for (const TileRun& run : tile_runs(geometry, tiling(isa))) {
+    loops += std::max<Int>(1, std::ssize(spans_of(*this, run)));
+    if (loops > kMostLoops) return false;
+  }
+  return true;
 }
 
 double MultiplyPlan::cycles(double row_taps, const Target& target) const {
@@ -214,13 +240,14 @@ double MultiplyPlan::cycles(double row_taps, const Target& target) const {
 
 MultiplyRow::MultiplyRow(const MultiplyPlan& plan, const Target& target)
     : tiling_(plan.tiling(target.isa)),
+      runs_(tile_runs(plan.geometry, tiling_)),
       last_panel_(plan.panels.count - 1),
       prefetches_per_tap_(std::ssize(plan.geometry.taps) *
                           ceil_div(plan.depth, kPrefetchInterval)) {
   const auto generate = [&](Int panel) {
     const Int channels = plan.panels.channels_of(panel);
-    return Assembler::generate(
-        target, channels, [&](Assembler& a) { Generator(a, plan, channels).emit_row(tiling_); });
+    return Assembler::generate(target, channels,
+                               [&](Assembler& a) { Generator(a, plan, channels).emit_row(runs_); });
   };
   full_ = generate(0);
   last_ = plan.panels.channels_of(last_panel_) == plan.panels.channels_of(0)
@@ -228,10 +255,17 @@ MultiplyRow::MultiplyRow(const MultiplyPlan& plan, const Target& target)
               : generate(last_panel_);
 }
 
-void MultiplyRow::run(RowArguments& arguments, Int panel, Interval tiles, Prefetch prefetch) const {
-  const Int wide =
-      Interval{.begin = tiles.begin, .end = std::min(tiles.end, tiling_.wide_tiles)}.size();
-  arguments.tile_counts = {wide, tiles.size() - wide};
+void MultiplyRow::run(RowArguments& arguments, Int panel, Interval tiles, Prefetch prefetch,
+                      Int input_offset) const {
+  std::array<Int, kMostLoops> counts;
+  for (std::size_t i = 0; i < runs_.size(); ++i) {
+    const TileRun& run = runs_[i];
+    counts[i] = Interval{.begin = std::max(tiles.begin, run.first_tile),
+                         .end = std::min(tiles.end, run.first_tile + run.count)}
+                    .size();
+  }
+  arguments.tile_counts = counts.data();
+  arguments.input_offset = input_offset * kFloatBytes;
   const Int prefetches = std::max<Int>(1, tiles.size() * arguments.tap_count * prefetches_per_tap_);
   arguments.prefetch = prefetch.bytes > 0 ? prefetch.address : &arguments;
   arguments.prefetch_step =

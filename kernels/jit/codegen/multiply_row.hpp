@@ -50,12 +50,14 @@ class MultiplyRow {
 
   const Tiling& tiling() const { return tiling_; }
 
-  /// Computes one panel of `tiles`, at whose first pixel the arguments point. Only a row without
-  /// edges may be run in parts.
-  void run(RowArguments& arguments, Int panel, Interval tiles, Prefetch prefetch) const;
+  /// Computes one panel of `tiles`. The arguments point at their first pixel, once `input_offset`
+  /// elements are added to the taps' inputs.
+  void run(RowArguments& arguments, Int panel, Interval tiles, Prefetch prefetch,
+           Int input_offset = 0) const;
 
  private:
   Tiling tiling_;
+  std::vector<TileRun> runs_;
   Int last_panel_;
   Int prefetches_per_tap_ = 0;
   Code full_;

@@ -1,6 +1,7 @@
 #include "kernels/jit/codegen/program.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 namespace tfc::jit {
@@ -9,21 +10,29 @@ namespace {
 bool commutes(Opcode opcode) {
   using enum Opcode;
   return opcode == kAdd || opcode == kMul || opcode == kAnd || opcode == kOr || opcode == kXor ||
-         opcode == kFma;
+         opcode == kFma || opcode == kAddIntegers;
 }
 
 /// These have no result, and use their slot as a spare register.
-bool is_sink(Opcode opcode) {
-  return opcode == Opcode::kStore || opcode == Opcode::kFoldSum || opcode == Opcode::kFoldMax;
-}
+bool is_sink(Opcode opcode) { return opcode == Opcode::kStore || is_fold(opcode); }
 
 }  // namespace
+
+float identity_of(Opcode fold) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  switch (fold) {
+    case Opcode::kFoldSum: return 0;
+    case Opcode::kFoldProduct: return 1;
+    case Opcode::kFoldLeast: return kInfinity;
+    default: return -kInfinity;
+  }
+}
 
 Term Program::add(Opcode opcode, std::vector<Term> operands, Int immediate) {
   if (commutes(opcode) && operands[0].program == nullptr) std::swap(operands[0], operands[1]);
   Instruction instruction{
       .opcode = opcode, .operands = std::vector<Int>(operands.size()), .immediate = immediate};
-  bool may_take_constant = opcode != Opcode::kSelect;
+  bool may_take_constant = opcode != Opcode::kSelect && opcode != Opcode::kPatch;
   for (Int i = std::ssize(operands) - 1; i >= 0; --i) {
     if (operands[i].program != nullptr) {
       instruction.operands[i] = operands[i].index;

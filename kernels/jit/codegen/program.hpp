@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -19,7 +20,11 @@ enum class Opcode : std::uint8_t {
   kStore,
   /// Folds a value into register number `immediate`.
   kFoldSum,
+  kFoldProduct,
+  /// It may lose a NaN, which the next two keep.
   kFoldMax,
+  kFoldGreatest,
+  kFoldLeast,
   kConstant,
   kAdd,
   kSub,
@@ -40,12 +45,35 @@ enum class Opcode : std::uint8_t {
   kCompare,
   /// b where a has its sign bit set, else c.
   kSelect,
-  /// Shifts the low bits into the exponent's place.
-  kShiftToExponent,
+  /// On lanes that hold 32-bit integers. The comparisons set all bits where they hold.
+  kAddIntegers,
+  kSubIntegers,
+  kMulIntegers,
+  kMaxIntegers,
+  kMinIntegers,
+  kEqualIntegers,
+  kGreaterIntegers,
+  /// By `immediate` bits.
+  kShiftLeft,
+  kShiftRight,
+  kShiftRightSigned,
+  kIntegerToFloat,
+  /// Towards zero; the least integer where that is out of range.
+  kFloatToInteger,
+  kRoundToFloat16,
+  /// b, but where a has its sign bit set, the portable kernel's function `immediate` of c and d.
+  /// It is for the rare arguments that a formula cannot take.
+  kPatch,
   /// AVX-512 only: a less its rounding by mode `immediate`, and a * 2^floor(b).
   kFraction,
   kScale,
 };
+
+inline bool is_fold(Opcode opcode) {
+  return opcode >= Opcode::kFoldSum && opcode <= Opcode::kFoldLeast;
+}
+/// What a fold starts from.
+float identity_of(Opcode fold);
 
 class Program;
 
@@ -90,6 +118,9 @@ class Program {
 
 /// The instruction `opcode`, in the program of its operands. Not all may be constants.
 Term compute(Opcode opcode, std::vector<Term> operands, Int immediate = 0);
+
+/// The constant whose lanes hold these bits.
+inline Term bits(std::uint32_t pattern) { return std::bit_cast<float>(pattern); }
 
 inline Term operator+(Term a, Term b) { return compute(Opcode::kAdd, {a, b}); }
 inline Term operator-(Term a, Term b) { return compute(Opcode::kSub, {a, b}); }

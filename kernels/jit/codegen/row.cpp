@@ -5,6 +5,7 @@
 namespace tfc::jit {
 
 Int RowGeometry::cells(Int pixel) const {
+  if (reads_all(pixel)) return std::ssize(taps);
   return std::ranges::count_if(taps, [&](const ColumnTap& tap) { return reads(pixel, tap); });
 }
 
@@ -18,13 +19,12 @@ std::vector<TileRun> tile_runs(const RowGeometry& geometry, const Tiling& tiling
   bool extends = false;
   for (Int tile = 0; tile < tiling.tiles; ++tile) {
     const Interval pixels = tiling.pixels({.begin = tile, .end = tile + 1});
-    const Int all = std::ssize(geometry.taps);
-    const bool is_inside =
-        geometry.cells(pixels.begin) == all && geometry.cells(pixels.end - 1) == all;
+    const bool is_inside = geometry.reads_all(pixels.begin) && geometry.reads_all(pixels.end - 1);
     if (extends && is_inside && runs.back().width == pixels.size()) {
       ++runs.back().count;
     } else {
-      runs.push_back({.first_pixel = pixels.begin, .width = pixels.size(), .count = 1});
+      runs.push_back(
+          {.first_tile = tile, .first_pixel = pixels.begin, .width = pixels.size(), .count = 1});
     }
     extends = is_inside;
   }

@@ -25,6 +25,10 @@ struct RowGeometry {
   bool reads(Int pixel, const ColumnTap& tap) const {
     return Interval{.end = input_pixels}.contains(pixel * stride + tap.source);
   }
+  /// The taps' sources rise or fall, so the outer two tell.
+  bool reads_all(Int pixel) const {
+    return taps.empty() || (reads(pixel, taps.front()) && reads(pixel, taps.back()));
+  }
   /// How many taps of `pixel` lie on the input.
   Int cells(Int pixel) const;
 };
@@ -46,6 +50,7 @@ struct Tiling {
 
 /// Adjacent tiles that share their code.
 struct TileRun {
+  Int first_tile = 0;
   Int first_pixel = 0;
   Int width = 0;
   Int count = 0;
@@ -77,7 +82,9 @@ struct RowArguments {
   const RowTap* taps;
   Int tap_count;
   // The row routines set the rest.
-  std::array<Int, 2> tile_counts;
+  /// For each run, the tiles to compute; and the bytes from the taps' inputs to the first tile's.
+  const Int* tile_counts;
+  Int input_offset;
   const void* prefetch;
   Int prefetch_step;
   float rows;  ///< `tap_count`, for an average.

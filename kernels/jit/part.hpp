@@ -1,0 +1,39 @@
+// A kernel may hand some of its ops, or ops of its own making, to another kernel.
+#pragma once
+
+#include "kernels/kernel.hpp"
+
+namespace tfc::jit {
+
+/// Ops as a step within another. Its tensors have the numbers that they have there.
+struct Part {
+  const Kernel* kernel = nullptr;
+  Step step;
+
+  /// All that `ops` read and do not make is an input, and their last result is the output.
+  Part(const Kernel& runner, std::vector<Tensor> tensors, std::span<const Operation> ops);
+
+  /// Nothing unless the kernel takes it on `isa`. It has no terms of packing for the outer step.
+  std::optional<Terms> terms(const Isa& isa) const;
+  /// On one thread, and apart from the traffic with memory, which the outer step counts.
+  double cycles(const Target& target) const;
+  Routine prepare(Target target, Int threads) const;
+};
+
+/// Whether the only internal tensor that `ops` read and do not make is `handed_over`. Any other
+/// would have no address.
+bool reads_only_memory(const Step& step, std::span<const Operation> ops, Int handed_over = -1);
+
+/// Adds a plain tensor that only parts see, and returns its number.
+Int add_tensor(std::vector<Tensor>& tensors, const Type& type);
+
+/// Cuts a tensor down to at most `extent` along `dim`.
+void cut(Tensor& tensor, Int dim, Int extent);
+
+/// The room in scratch memory for the addresses of `count` tensors.
+Int address_bytes(Int count);
+inline std::span<std::byte*> addresses_at(std::byte* scratch, Int count) {
+  return {reinterpret_cast<std::byte**>(scratch), static_cast<std::size_t>(count)};
+}
+
+}  // namespace tfc::jit
