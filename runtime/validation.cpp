@@ -157,7 +157,9 @@ class EntryValidator {
 }  // namespace
 
 void validate(const StoredPlan& plan, Int weight_bytes) {
-  if (!plan.features.empty()) fail_as_too_new(plan, join(plan.features));
+  std::vector<std::string> lacking = plan.features;
+  std::erase(lacking, kNormalizeGroups);
+  if (!lacking.empty()) fail_as_too_new(plan, join(lacking));
   target_of(plan);
   try {
     require(!plan.entries.empty() && plan.threads > 0, "it has no entry or no threads");

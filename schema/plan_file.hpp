@@ -23,6 +23,9 @@ inline constexpr std::uint32_t kFormatVersion = 1;
 /// Of loops within loops. Each may also be within an `if`.
 inline constexpr Int kMaxLoopDepth = 32;
 
+// The names in a plan's `features`. docs/plan-format.md says what each stands for.
+inline constexpr std::string_view kNormalizeGroups = "normalize-groups";
+
 struct PlanContents {
   StoredPlan plan;
   /// Points into the bytes that were read.

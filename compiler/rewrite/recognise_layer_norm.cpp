@@ -1,4 +1,5 @@
-// With mean and variance over the last dimension:
+// With mean and variance over the last dimensions (layer norm), or over all but the first and one
+// other (group and instance norm):
 //
 //   (x - mean) * Rsqrt(variance + ε) * ...,  (x - mean) / Sqrt(variance + ε)  →  Normalize(x) * ...
 //   x * s - mean * s + ...  →  (x - mean) * s + ...,  where s has such an Rsqrt as a factor
@@ -16,18 +17,37 @@ namespace {
 
 using enum Function;
 
-bool is_row_mean(Expr value) {
-  const auto* op = value.as<Reduce>();
-  return op != nullptr && op->reduction == Reduction::Mean && op->axes == Ints{value.rank() - 1};
+bool is_mean(Expr value) {
+  return value.as<Reduce>() != nullptr && value.as<Reduce>()->reduction == Reduction::Mean;
 }
 
-bool is_mean_of(Expr value, Expr x) { return is_row_mean(value) && value.operand(0) == x; }
-
-/// x, if `value` is `difference` of x and its mean.
+/// The mean, if `value` is `difference` of some x and a mean of x.
 std::optional<Expr> centred(Expr value, Function difference = Sub) {
-  return value.is(difference) && is_mean_of(value.operand(1), value.operand(0))
-             ? std::optional(value.operand(0))
+  return value.is(difference) && is_mean(value.operand(1)) &&
+                 value.operand(1).operand(0) == value.operand(0)
+             ? std::optional(value.operand(1))
              : std::nullopt;
+}
+
+/// The x of which `mean` is one, normalized over the same dimensions, if Normalize can do that.
+std::optional<Expr> normalized_about(Expr mean, float epsilon) {
+  const Expr x = mean.operand(0);
+  const Shape& shape = x.shape();
+  Ints kept = iota(x.rank());
+  std::erase_if(kept, [&](Int dim) { return std::ranges::contains(mean.as<Reduce>()->axes, dim); });
+  const auto as = [&](const Shape& view, Int groups) {
+    return reshape(make(Normalize{.epsilon = epsilon, .groups = groups}, {reshape(x, view)}),
+                   shape);
+  };
+  const auto merged_from = [&](Int dim) {
+    Shape view(shape.begin(), shape.begin() + dim);
+    view.push_back(product(std::span(shape).subspan(dim)));
+    return view;
+  };
+  if (x.count() == 0 || std::ssize(kept) == x.rank()) return std::nullopt;
+  if (kept == iota(std::ssize(kept))) return as(merged_from(std::ssize(kept)), 0);
+  if (kept.size() == 2 && kept[0] == 0) return as(merged_from(kept[1]), shape[kept[1]]);
+  return std::nullopt;
 }
 
 std::optional<Expr> root_of_square(Expr value) {
@@ -36,22 +56,27 @@ std::optional<Expr> root_of_square(Expr value) {
   return is_square ? std::optional(value.operand(0)) : std::nullopt;
 }
 
-/// x, if `value` is its variance.
+/// A mean, if `value` is the variance about it.
 std::optional<Expr> varying(Expr value) {
   if (value.is(Relu)) return varying(value.operand(0));
+  const auto over_same_axes = [](Expr outer, std::optional<Expr> mean) {
+    return mean && mean->producer()->op == outer.producer()->op ? mean : std::nullopt;
+  };
   if (value.is(Sub)) {
     const std::optional<Expr> drift = root_of_square(value.operand(1));
-    const std::optional<Expr> x =
-        drift && is_row_mean(*drift) ? centred(drift->operand(0)) : std::nullopt;
-    return x == varying(value.operand(0)) ? x : std::nullopt;
+    const std::optional<Expr> mean = drift && is_mean(*drift)
+                                         ? over_same_axes(*drift, centred(drift->operand(0)))
+                                         : std::nullopt;
+    return mean == varying(value.operand(0)) ? mean : std::nullopt;
   }
-  if (!is_row_mean(value)) return std::nullopt;
-  if (const std::optional<Expr> root = root_of_square(value.operand(0))) return centred(*root);
-  return centred(value.operand(0), SquaredDifference);
+  if (!is_mean(value)) return std::nullopt;
+  const std::optional<Expr> root = root_of_square(value.operand(0));
+  return over_same_axes(value,
+                        root ? centred(*root) : centred(value.operand(0), SquaredDifference));
 }
 
 struct Spread {
-  Expr x;
+  Expr mean;
   float epsilon;
 };
 
@@ -60,17 +85,20 @@ std::optional<Spread> spread_of(Expr value, Function root) {
   if (!value.is(root) || !value.operand(0).is(Add)) return std::nullopt;
   Exprs terms = value.operand(0).operands();
   if (terms[0].is_constant()) std::swap(terms[0], terms[1]);
-  const std::optional<Expr> x = varying(terms[0]);
+  const std::optional<Expr> mean = varying(terms[0]);
   const std::optional<double> epsilon = terms[1].scalar();
-  return x && epsilon ? std::optional(Spread{*x, static_cast<float>(*epsilon)}) : std::nullopt;
+  return mean && epsilon ? std::optional(Spread{*mean, static_cast<float>(*epsilon)})
+                         : std::nullopt;
 }
 
 std::optional<Expr> normalized(Product product, const Spread& spread) {
   const auto found =
-      std::ranges::find(product.factors, spread.x, [](Expr factor) { return centred(factor); });
+      std::ranges::find(product.factors, spread.mean, [](Expr factor) { return centred(factor); });
   if (found == product.factors.end() || !is_moderate(product.coefficient)) return std::nullopt;
+  const std::optional<Expr> standard = normalized_about(spread.mean, spread.epsilon);
+  if (!standard) return std::nullopt;
   product.take(*found);
-  const Expr result = product.times(make(Normalize{.epsilon = spread.epsilon}, {spread.x}));
+  const Expr result = product.times(*standard);
   return product.coefficient == 1 ? result : result * product.coefficient;
 }
 
@@ -94,13 +122,14 @@ std::optional<Expr> take_distributed(Sum& sum, Expr scale) {
   for (const Expr factor : Product(scale).factors) {
     const std::optional<Spread> spread = spread_of(factor, Rsqrt);
     if (!spread) continue;
-    const Expr mean = reduce(spread->x, Reduction::Mean, {spread->x.rank() - 1});
+    const Expr mean = spread->mean;
+    const Expr x = mean.operand(0);
     const auto take = [&](Expr other, double sign) {
       return std::erase_if(sum.terms, [&](Product term) {
                return term.take(scale) && term.only(sign) == other;
              }) == 1;
     };
-    if (take(spread->x, 1) && take(mean, -1)) return (spread->x - mean) * scale;
+    if (take(x, 1) && take(mean, -1)) return (x - mean) * scale;
   }
   return std::nullopt;
 }

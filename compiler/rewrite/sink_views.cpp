@@ -96,7 +96,8 @@ std::optional<Expr> sink_reshape(Expr value) {
   }
   if (source.rank() == 0 || leader->rank() == 0 || source.shape().back() != leader->shape().back())
     return std::nullopt;
-  if (value.as<Softmax>() != nullptr || value.as<Normalize>() != nullptr)
+  const auto* normalize = value.as<Normalize>();
+  if (value.as<Softmax>() != nullptr || (normalize != nullptr && normalize->groups == 0))
     return reshape(make(value.producer()->op, {source}), value.shape());
   if (const auto* op = value.as<Reduce>(); op != nullptr && op->axes == Ints{value.rank() - 1}) {
     return reshape(reduce(source, op->reduction, {source.rank() - 1}), value.shape());

@@ -16,17 +16,21 @@ Primitive describe_softmax(const Step& step, const Target& target) {
   expect(op != nullptr && sole_operand(step).is_plain());
   expect(sole_operand(step).shape().back() <= kMostTerms);
   const Descriptor rows = strided_descriptor(sole_operand(step));
-  return of_one_operand(
-      dnnl::softmax_forward::primitive_desc(
-          engine(), dnnl::prop_kind::forward_inference,
-          op->log ? dnnl::algorithm::softmax_log : dnnl::algorithm::softmax_accurate, rows, rows,
-          rows.get_ndims() - 1, thread_safe_attributes()),
-      step, target);
+  Primitive primitive =
+      of_one_operand(dnnl::softmax_forward::primitive_desc(
+                         engine(), dnnl::prop_kind::forward_inference,
+                         op->log ? dnnl::algorithm::softmax_log : dnnl::algorithm::softmax_accurate,
+                         rows, rows, rows.get_ndims() - 1, thread_safe_attributes()),
+                     step, target);
+  constexpr Int kCyclesPerRow = 80;
+  const Int row_count = sole_operand(step).type.count() / sole_operand(step).shape().back();
+  primitive.cycles += static_cast<double>(kCyclesPerRow * row_count);
+  return primitive;
 }
 
 Primitive describe_normalize(const Step& step, const Target& target) {
   const auto* op = step.ops[0].op.as<Normalize>();
-  expect(op != nullptr && sole_operand(step).is_plain());
+  expect(op != nullptr && op->groups == 0 && sole_operand(step).is_plain());
   const Int length = sole_operand(step).shape().back();
   expect(length <= kMostTerms);
   const Shape shape = {sole_operand(step).type.count() / length, length};

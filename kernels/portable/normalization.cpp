@@ -21,6 +21,37 @@ Routine map_rows(Tensors tensors, Int threads, Body body) {
       });
 }
 
+Routine normalize_groups(const Normalize& op, Tensors tensors, Int threads) {
+  const Rows<double> operand(tensors, 0);
+  const Rows<double> result(tensors, 1);
+  const Int images = tensors[0].shape()[0];
+  const Int pixels = result.count() / images;
+  const Int size = result.length() / op.groups;
+  return routine_of_items<double>(
+      threads, images, std::array{result.length(), op.groups, op.groups},
+      [=](const Call& call, Int image, const auto& buffers) {
+        const auto [row, means, variances] = buffers;
+        const auto average = [&](double* averages, const auto& term) {
+          std::fill_n(averages, op.groups, 0);
+          for (Int pixel = image * pixels; pixel < (image + 1) * pixels; ++pixel) {
+            const double* x = operand.read(call, pixel, row);
+            for (Int c = 0; c < result.length(); ++c) averages[c / size] += term(x[c], c / size);
+          }
+          for (Int group = 0; group < op.groups; ++group)
+            averages[group] /= static_cast<double>(pixels * size);
+        };
+        average(means, [](double x, Int /*group*/) { return x; });
+        average(variances,
+                [&](double x, Int group) { return (x - means[group]) * (x - means[group]); });
+        for (Int pixel = image * pixels; pixel < (image + 1) * pixels; ++pixel) {
+          const double* x = operand.read(call, pixel, row);
+          for (Int c = 0; c < result.length(); ++c)
+            row[c] = (x[c] - means[c / size]) / std::sqrt(variances[c / size] + op.epsilon);
+          result.write(call, pixel, row);
+        }
+      });
+}
+
 Interval neighbours(Int channel, Int radius, Int channels) {
   return {.begin = std::max<Int>(channel - radius, 0),
           .end = std::min(channel + radius + 1, channels)};
@@ -39,6 +70,7 @@ Routine prepare(const Softmax& op, Tensors tensors, Int threads) {
 }
 
 Routine prepare(const Normalize& op, Tensors tensors, Int threads) {
+  if (op.groups > 0) return normalize_groups(op, tensors, threads);
   return map_rows(tensors, threads, [epsilon = op.epsilon](const double* x, Int length, double* y) {
     const auto count = static_cast<double>(length);
     const double mean = std::accumulate(x, x + length, 0.0) / count;

@@ -60,7 +60,13 @@ Results rule(const LrnGradient& op, Operands in) {
 
 Results rule(const Softmax& /*op*/, Operands in) { return rule_of_rows(in, 1); }
 
-Results rule(const Normalize& /*op*/, Operands in) { return rule_of_rows(in, 1); }
+Results rule(const Normalize& op, Operands in) {
+  Results results = rule_of_rows(in, 1);
+  require(
+      op.groups == 0 || (op.groups > 0 && in[0].rank() >= 2 && in[0].shape.back() % op.groups == 0),
+      "the channels of {} do not divide into {} groups", to_string(in[0].shape), op.groups);
+  return results;
+}
 
 Results rule(const Reduce& op, Operands in) {
   expect_count(in, 1);
