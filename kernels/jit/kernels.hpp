@@ -1,4 +1,5 @@
-// The kernels whose code is generated at load, for AVX2 or AVX-512. All compute in float32.
+// The kernels whose code is generated at load, for AVX2 or AVX-512. Their anchors compute in
+// float32; the elementwise ops around them take any dtype of up to 32 bits.
 #pragma once
 
 #include "kernels/kernel.hpp"
@@ -20,7 +21,14 @@ extern const Kernel kWinograd2;
 extern const Kernel kNormalization;
 /// MatMul, Softmax and MatMul, one head at a time.
 extern const Kernel kAttention;
-/// A sum or mean that keeps the innermost dimension.
+/// A reduction that keeps the innermost dimension.
 extern const Kernel kReduce;
+/// A reduction of the innermost dimensions, or the position of their greatest value, with
+/// elementwise ops before it.
+extern const Kernel kReduceRows;
+/// Normalize by groups, with elementwise ops after it.
+extern const Kernel kGroupNorm;
+/// Bilinear or nearest resizing, with elementwise ops before and after it, and then kReduceRows's.
+extern const Kernel kResize;
 
 }  // namespace tfc::jit

@@ -307,11 +307,112 @@ TEST_F(FastKernels, Rows) {
   // More scores than stay in cache.
   check([](TestGraph& g) {
     return Exprs{
-        make(MatMul{}, {make(Softmax{}, {make(MatMul{}, {g.input({300, 2}), g.input({2, 2000})})}),
+        make(MatMul{}, {make(Softmax{}, {make(MatMul{}, {g.input({307, 2}), g.input({2, 2000})})}),
                         g.weights({2000, 3})})};
   });
   expect_checked(
       {"jit.normalization", "jit.attention", "onednn.softmax", "onednn.lrn", "onednn.normalize"});
+}
+
+TEST_F(FastKernels, Signals) {
+  for (const Int stride : {1, 2, 19}) {
+    for (const Int channels : {1, 16, 70}) {
+      check([&](TestGraph& g) {
+        return Exprs{
+            with_epilogue(g, g.convolve(g.input({2, 1, 2111, 2}), {1, 70}, channels, stride))};
+      });
+    }
+  }
+  const Window window = {{},
+                         {.input = 803, .size = 8, .stride = 4, .pad_before = 2, .pad_after = 3}};
+  check([&](TestGraph& g) {
+    const Exprs operands = {g.input({1, 1, window[1].output(), 5}), g.weights({1, 8, 20, 1, 5})};
+    return Exprs{with_epilogue(g, make(ConvolutionInputGradient{.window = window}, operands))};
+  });
+  expect_checked({"jit.window"});
+}
+
+TEST_F(FastKernels, OtherDtypesAroundAnAnchor) {
+  for (const Int channels : kChannels) {
+    for (const Shape& window : {Shape{1, 1}, Shape{3, 3}}) {
+      check([&](TestGraph& g) {
+        const Expr y = g.convolve(g.input({2, 5, 7, 6}), window, channels);
+        const Expr flag = g.input(y.shape(), DType::Bool);
+        return Exprs{select(flag, cast(less(y, 100), DType::U8), g.input({channels}, DType::U8))};
+      });
+    }
+    check([&](TestGraph& g) {
+      const Expr x = cast(g.input({9, channels}, DType::F16), DType::F32);
+      const Expr shift = cast(g.input({9, channels}, DType::I8), DType::F32);
+      return Exprs{make(MatMul{}, {x + shift, g.weights({channels, 20})})};
+    });
+  }
+  expect_checked({"jit.matmul", "jit.window", "jit.winograd4"});
+}
+
+TEST_F(FastKernels, Reductions) {
+  using enum Reduction;
+  for (const Int channels : {1, 2, 3, 5, 8, 17, 130, 700}) {
+    for (const Reduction kind : {Sum, Mean, Max, Min}) {
+      for (const Ints& axes : {Ints{3}, Ints{1, 2}, Ints{0}, Ints{1, 2, 3}})
+        check(
+            [&](TestGraph& g) { return Exprs{reduce(g.input({2, 3, 4, channels}), kind, axes)}; });
+    }
+    check([&](TestGraph& g) {
+      return Exprs{
+          reduce(g.input({3, 2, channels}) * g.weights({channels}, 0.1) + 1, Product, {2})};
+    });
+    check([&](TestGraph& g) { return Exprs{reduce(g.input({4, channels}), Product, {0})}; });
+    // The logarithm of a negative number is NaN.
+    check([&](TestGraph& g) {
+      return Exprs{reduce(apply(Log, {g.input({30, channels}) + 2}), Max, {1})};
+    });
+    check(
+        [&](TestGraph& g) { return Exprs{reduce(g.input({9, channels}, DType::Bool), Min, {1})}; });
+    check([&](TestGraph& g) {
+      const Expr with_nan = apply(Sqrt, {g.input({30, channels}) + 2});
+      return Exprs{make(Sort{.count = 1}, {apply(Round, {with_nan})})};
+    });
+  }
+  expect_checked({"jit.reduce", "jit.reduce_rows"});
+}
+
+TEST_F(FastKernels, GroupNorm) {
+  for (const auto& [channels, groups] : {std::pair(1, 1), {6, 2}, {16, 8}, {23, 23}, {40, 4}}) {
+    check([&](TestGraph& g) {
+      const Normalize op{.epsilon = 0.001F, .groups = groups};
+      return Exprs{with_epilogue(g, make(op, {g.input({2, 13, 17, channels})}))};
+    });
+  }
+  expect_checked({"jit.group_norm"});
+}
+
+TEST_F(FastKernels, Resizing) {
+  for (const Int channels : {1, 3, 8, 21}) {
+    for (const Sampling sampling : schema::EnumValuesSampling()) {
+      for (const auto& [height, width] : {std::pair(4, 3), {25, 31}, {9, 1}}) {
+        const Resize bilinear{.interpolation = Interpolation::Bilinear,
+                              .sampling = sampling,
+                              .height = height,
+                              .width = width};
+        Resize nearest = bilinear;
+        nearest.interpolation = Interpolation::Nearest;
+        const Shape image = {2, 9, 11, channels};
+        check([&](TestGraph& g) {
+          return Exprs{with_epilogue(g, make(bilinear, {g.input(image)}))};
+        });
+        check(
+            [&](TestGraph& g) { return Exprs{make(nearest, {g.input(image) * g.input(image)})}; });
+        check([&](TestGraph& g) {
+          return Exprs{make(bilinear, {cast(g.input(image, DType::U8), DType::F32)})};
+        });
+        check([&](TestGraph& g) {
+          return Exprs{make(Sort{.count = 1}, {make(bilinear, {g.input(image)})})};
+        });
+      }
+    }
+  }
+  expect_checked({"jit.resize"});
 }
 
 TEST_F(FastKernels, Elementwise) {

@@ -43,11 +43,16 @@ Exprs lower_arg_extreme(NodeContext& node) {
   if (is_float(x.dtype()))
     x = select(apply(Function::IsNan, {x}),
                (is_max ? -1 : 1) * std::numeric_limits<double>::infinity(), x);
+  const DType dtype = node.dtype("output_type", DType::I64);
+  if (axis == x.rank() - 1 && (is_max || is_float(x.dtype())))
+    return {without_dims(cast(make(Sort{.count = 1}, {is_max ? x : -x}), dtype), {axis})};
+  // Floats have the fastest reductions, and hold positions up to here.
+  constexpr Int kMostInFloat = Int{1} << 24;
   const Expr positions = cast(counting(node.graph(), extent, x.rank() - 1 - axis),
-                              node.dtype("output_type", DType::I64));
+                              extent <= kMostInFloat ? DType::F32 : DType::I64);
   const Expr is_extreme = equal(x, reduce(x, is_max ? Reduction::Max : Reduction::Min, {axis}));
   const Expr indices = select(is_extreme, positions, static_cast<double>(extent - 1));
-  return {without_dims(reduce(indices, Reduction::Min, {axis}), {axis})};
+  return {without_dims(cast(reduce(indices, Reduction::Min, {axis}), dtype), {axis})};
 }
 
 Exprs lower_l2_loss(NodeContext& node) {
