@@ -17,6 +17,18 @@ namespace {
 
 constexpr std::string_view kImport = "import";
 
+bool normalizes_groups(const StoredPlan& plan) {
+  for (const auto& entry : plan.entries) {
+    for (const StoredStep* step : kernel_steps(entry->steps)) {
+      for (const auto& operation : step->ops) {
+        const Normalize* op = operation->op.AsNormalize();
+        if (op != nullptr && op->groups > 0) return true;
+      }
+    }
+  }
+  return false;
+}
+
 Schedule schedule_of(const Graph& graph, const CompileOptions& options) {
   options.progress("Merging", 0);
   const std::vector<BoundStep> steps = fuse(graph, options);
@@ -51,10 +63,15 @@ CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& optio
     if (options.after_pass) options.after_pass(kImport, graph);
     options.progress("Rewriting", 0);
     if (options.optimizes) rewrite(graph, options.after_pass);
+    if (options.optimizes && options.allows_winograd && options.onednn != OnednnPolicy::kAlways) {
+      fill_vectors(graph, options.target.lanes());
+      verify(graph);
+    }
     Schedule schedule = schedule_of(graph, options);
     verify(graph, schedule);
     emit_entry(graph, std::move(schedule), options, compiled.plan, weights).name = entry.name;
   }
+  if (normalizes_groups(compiled.plan)) compiled.plan.features.emplace_back(kNormalizeGroups);
   compiled.weights = weights.pack(options);
   return compiled;
 }

@@ -33,6 +33,7 @@ unit_tests = executable(
     'compiler/guards_test.cpp',
     'compiler/layout_test.cpp',
     'compiler/memory_test.cpp',
+    'compiler/narrow_layers_test.cpp',
     'compiler/property_test.cpp',
     'compiler/random_graph.cpp',
     'compiler/rewrite_test.cpp',

@@ -18,7 +18,7 @@ std::optional<Expr> result_of(Rule rule, Expr value) {
   }
 }
 
-bool apply_rule(Graph& graph, const Node& node, Rule rule) {
+bool apply_rule(Graph& graph, const Node& node, const Rule& rule) {
   const Graph::Mark mark = graph.mark();
   graph.set_origin({.guard = node.origin.guard});
   const std::optional<Expr> better = result_of(rule, {graph, node.outputs[0]});
@@ -37,16 +37,16 @@ void apply_rules(Graph& graph, std::initializer_list<Rule> rules) {
     for (const NodeId id : graph.ordered_nodes()) {
       const Node& node = graph.node(id);
       if (node.is_removed || node.outputs.size() != 1 || node.body) continue;
-      has_changed |=
-          apply_rule(graph, node, simplify) ||
-          std::ranges::any_of(rules, [&](Rule rule) { return apply_rule(graph, node, rule); });
+      has_changed |= apply_rule(graph, node, simplify) ||
+                     std::ranges::any_of(
+                         rules, [&](const Rule& rule) { return apply_rule(graph, node, rule); });
     }
   }
 }
 
 namespace {
 
-template <Rule... kRules>
+template <auto... kRules>
 void by_rules(Graph& graph) {
   apply_rules(graph, {kRules...});
 }
@@ -59,12 +59,14 @@ struct Pass {
 constexpr auto kPasses = std::to_array<Pass>({
     // First, so that what leaves a loop takes part in the other passes.
     {"loops", rewrite_loops},
+    // Before the rewrites that know only float32.
+    {"compute-in-float32", by_rules<compute_in_float32>},
     // A forward pool or LRN that a gradient repeats for its workspace runs once.
     {"share-workspaces", by_rules<share_workspace>},
     // While the reshapes of SpaceToBatch and BatchToSpace are where the importer put them.
     {"recognise-dilation", by_rules<recognise_dilation>},
     // Once before views move, which may leave one in the middle of a pattern.
-    {"recognise", by_rules<recognise_activation, recognise_layer_norm>},
+    {"recognise", by_rules<recognise_activation, recognise_layer_norm, test_sign_of_zero>},
     // Views move down, until they cancel or stop standing between ops that could merge.
     {"sink-views", by_rules<sink_transpose, sink_reshape>},
     // And again before anything is folded into weights, which would take the patterns apart.
@@ -73,6 +75,8 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"fold", by_rules<sink_transpose, sink_reshape, fold_padding, fold_affine, permute_flattened>},
     // Tensors shrink as early as they can. After folding, which needs the convolutions last.
     {"shrink-early", by_rules<hoist_stride, commute_pooling>},
+    // After the norms have been recognised by their reductions.
+    {"split-reductions", by_rules<split_reduction>},
     // Input normalization gets long rows, now that no rewrite looks for per-channel constants.
     {"widen-constants", by_rules<widen_constants>},
     // Last, so that each projection already has its scale and its bias.

@@ -7,7 +7,7 @@
 namespace tfc {
 
 /// Looks at the op that makes `value`, and gives an equal value that is better, or nothing.
-using Rule = std::optional<Expr> (*)(Expr value);
+using Rule = std::function<std::optional<Expr>(Expr value)>;
 
 std::optional<Expr> simplify(Expr value);
 std::optional<Expr> recognise_activation(Expr value);
@@ -22,11 +22,18 @@ std::optional<Expr> share_workspace(Expr value);
 std::optional<Expr> hoist_stride(Expr value);
 std::optional<Expr> commute_pooling(Expr value);
 std::optional<Expr> widen_constants(Expr value);
+std::optional<Expr> test_sign_of_zero(Expr value);
+std::optional<Expr> split_reduction(Expr value);
+std::optional<Expr> compute_in_float32(Expr value);
 
 // These replace several values at once, so they are passes and not rules.
 void merge_projections(Graph& graph);
 /// Rewrites each loop's body, and moves out of it what need not be done again and again.
 void rewrite_loops(Graph& graph);
+
+/// Gives convolutions with few output channels enough for vectors of `lanes`. It depends on the
+/// target, and so follows `rewrite`.
+void fill_vectors(Graph& graph, Int lanes);
 
 /// Applies `rules` and `simplify` everywhere, until none applies.
 void apply_rules(Graph& graph, std::initializer_list<Rule> rules);

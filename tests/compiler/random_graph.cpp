@@ -44,7 +44,7 @@ class RandomGraph {
         &RandomGraph::product,     &RandomGraph::reduction,   &RandomGraph::view,
         &RandomGraph::view,        &RandomGraph::joining,     &RandomGraph::slicing,
         &RandomGraph::branching,   &RandomGraph::looping,     &RandomGraph::remembering,
-        &RandomGraph::rearranging};
+        &RandomGraph::rearranging, &RandomGraph::resizing};
     static constexpr std::array kMovements = {&RandomGraph::view,       &RandomGraph::joining,
                                               &RandomGraph::slicing,    &RandomGraph::branching,
                                               &RandomGraph::looping,    &RandomGraph::remembering,
@@ -214,9 +214,12 @@ class RandomGraph {
         return g().op("FusedBatchNormGrad", {exact(x), bounded(x), vector(), vector(), vector()},
                       flags);
       case 3: {
-        const Expr centred = x - reduce(x, Reduction::Mean, {x.rank() - 1});
-        return centred *
-               g().op("Rsqrt", {reduce(centred * centred, Reduction::Mean, {x.rank() - 1}) + 0.3}) *
+        // Layer, instance or group norm.
+        Ints axes = chance(2) ? Ints{x.rank() - 1} : iota(x.rank());
+        if (axes.size() > 1) axes.erase(axes.begin() + between(1, x.rank() - 1));
+        std::erase(axes, 0);
+        const Expr centred = x - reduce(x, Reduction::Mean, axes);
+        return centred * g().op("Rsqrt", {reduce(centred * centred, Reduction::Mean, axes) + 0.3}) *
                vector();
       }
       default:
@@ -238,8 +241,21 @@ class RandomGraph {
                   {g().op("Softmax", {bounded(scores)}), chance(2) ? x : project(between(1, 9))});
   }
 
+  Expr resizing(Expr x) {
+    const Expr source = chance(3) ? cast(cast(exact(x) * 4 + 20, DType::U8), DType::F32) : x;
+    return g().op(any({"ResizeBilinear", "ResizeNearestNeighbor"}),
+                  {source, g().ints({between(1, 12), between(1, 12)})},
+                  {{any({"align_corners", "half_pixel_centers"}), between(0, 1)}}) /
+           (source == x ? 1 : 20);
+  }
+
   Expr reduction(Expr x) {
-    const Expr axes = g().ints(chance(2) ? Ints{1, -2} : Ints{between(0, x.rank() - 1)});
+    if (chance(6)) {
+      const Exprs operands = {exact(x), g().integer(chance(2) ? -1 : 1)};
+      return cast(g().op(any({"ArgMax", "ArgMin"}), operands), DType::F32) / 16;
+    }
+    const Expr axes =
+        g().ints(chance(2) ? Ints{1, between(-2, -1)} : Ints{between(0, x.rank() - 1)});
     const Attributes keeps = {{"keep_dims", between(0, 1)}};
     if (chance(3)) return bounded(g().op(any({"Sum", "Prod"}), {bounded(x), axes}, keeps) / 8);
     return g().op(any({"Mean", "Mean", "Max", "Min"}), {x, axes}, keeps);

@@ -1,0 +1,180 @@
+// A convolution's vectors run along its output channels, so a few channels leave them mostly idle.
+//
+//   transposed convolution to C channels, with strides s and t
+//     →  convolution to s·t·C channels, one set for each phase, and then depth to space
+//
+//   convolution to C channels with stride s
+//     →  convolution to v·C channels with stride v·s, whose filter is v shifted copies side by side
+//
+//   op(Reshape(y), c)  →  Reshape(op(y, c repeated v times)),  which keeps the bias in y's step
+//
+// The filter is a constant with one group. Its new zeros spread an infinity or a NaN in the image
+// to the neighbouring pixels, as Winograd's method does.
+
+#include <algorithm>
+
+#include "compiler/rewrite/rules.hpp"
+
+namespace tfc {
+namespace {
+
+constexpr Int kFewChannels = 8;
+/// Multiply-adds below which a layer is not worth changing.
+constexpr Int kLeastWork = 50'000;
+
+/// The window, if `value` is such a 2-D `Kind` of convolution.
+template <class Kind>
+const Window* narrow_window(Expr value) {
+  const auto* op = value.as<Kind>();
+  if (op == nullptr || value.dtype() != DType::F32 || op->window.size() != 2 ||
+      value.shape().back() > kFewChannels || value.count() == 0)
+    return nullptr;
+  const Expr filter = value.operand(1);
+  const Int pixels = value.count() / value.shape().back();
+  const bool suits = filter.is_constant() && filter.shape()[3] == 1 && filter.count() > 0 &&
+                     pixels >= kLeastWork / filter.count();
+  return suits ? &op->window : nullptr;
+}
+
+/// The convolution of which one output holds all the phases of one step of the transposed `axis`.
+WindowAxis phases_axis(const WindowAxis& axis) {
+  const Int before = std::max<Int>(0, floor_div(axis.reach() - 1 - axis.pad_before, axis.stride));
+  const Int after = (axis.stride - 1 + axis.pad_before) / axis.stride;
+  const Int outputs = ceil_div(axis.input, axis.stride);
+  return {.input = axis.output(),
+          .size = before + 1 + after,
+          .pad_before = before,
+          .pad_after = std::max<Int>(0, outputs + after - axis.output())};
+}
+
+/// The filter's taps along `dim`, picked by number. One that it does not have is all zeros.
+Expr picked_taps(Expr filter, Int dim, Ints taps, Int dilation) {
+  const Int size = filter.shape()[dim];
+  for (Int& tap : taps)
+    tap = tap >= 0 && tap % dilation == 0 ? std::min(tap / dilation, size) : size;
+  Pad one_more{
+      .before = Ints(filter.rank()), .after = Ints(filter.rank()), .interior = Ints(filter.rank())};
+  one_more.after[dim] = 1;
+  return make(Gather{.axis = dim},
+              {pad(filter, one_more, scalar_like(filter, 0)),
+               constant(filter.graph(), {DType::I64, {std::ssize(taps)}}, taps)});
+}
+
+Expr cropped(Expr image, const Shape& shape) {
+  return slice(image, {.start = Ints(4), .step = Ints(4, 1), .shape = shape});
+}
+
+std::optional<Expr> convolve_phases(Expr value) {
+  const Window* transposed = narrow_window<ConvolutionInputGradient>(value);
+  if (transposed == nullptr) return std::nullopt;
+  const auto [height, width] = std::pair((*transposed)[0], (*transposed)[1]);
+  if (height.stride > height.reach() || width.stride > width.reach()) return std::nullopt;
+  const Window window = {phases_axis(height), phases_axis(width)};
+  Expr filter = value.operand(1);
+  for (Int dim = 0; dim < 2; ++dim) {
+    const WindowAxis& axis = (*transposed)[dim];
+    Ints taps;
+    for (Int tap = 0; tap < window[dim].size; ++tap) {
+      for (Int phase = 0; phase < axis.stride; ++phase)
+        taps.push_back(phase + axis.pad_before - window[dim].source(0, tap) * axis.stride);
+    }
+    filter = picked_taps(filter, dim, taps, axis.dilation);
+  }
+  const Int channels = value.shape()[3];
+  const Int inputs = filter.shape()[4];
+  filter = reshape(filter,
+                   {window[0].size, height.stride, window[1].size, width.stride, channels, inputs});
+  filter =
+      reshape(transpose(filter, {0, 2, 5, 1, 3, 4}),
+              {window[0].size, window[1].size, inputs, 1, height.stride * width.stride * channels});
+  const Expr phases = make(Convolution{.window = window}, {value.operand(0), filter});
+  const Shape& shape = phases.shape();
+  const Expr rows = transpose(
+      reshape(phases, {shape[0], shape[1], shape[2], height.stride, width.stride * channels}),
+      {0, 1, 3, 2, 4});
+  return cropped(
+      reshape(rows, {shape[0], shape[1] * height.stride, shape[2] * width.stride, channels}),
+      value.shape());
+}
+
+/// The `v` with the fewest multiply-adds of whole vectors, or 1 if none saves enough.
+Int best_copies(const WindowAxis& width, Int channels, Int depth, Int lanes) {
+  constexpr double kWorthIt = 0.6;
+  // Of cropping a pixel, and of the epilogue that is then a step of its own.
+  constexpr double kCyclesOfCropping = 3;
+  Int best = 1;
+  double least = kWorthIt * static_cast<double>(width.size * depth);
+  for (Int copies = 2; copies * channels <= lanes && copies <= width.output(); ++copies) {
+    const Int taps = width.reach() + (copies - 1) * width.stride;
+    const double cycles = static_cast<double>(taps * depth) / static_cast<double>(copies) +
+                          (width.output() % copies != 0 ? kCyclesOfCropping : 0);
+    if (cycles >= least) continue;
+    best = copies;
+    least = cycles;
+  }
+  return best;
+}
+
+std::optional<Expr> convolve_side_by_side(Expr value, Int lanes) {
+  const Window* window = narrow_window<Convolution>(value);
+  if (window == nullptr) return std::nullopt;
+  const WindowAxis& width = (*window)[1];
+  const Shape& filter = value.operand(1).shape();
+  const Int channels = filter[4];
+  const Int copies = best_copies(width, channels, filter[0] * filter[2], lanes);
+  if (copies == 1) return std::nullopt;
+
+  const Int outputs = ceil_div(width.output(), copies);
+  WindowAxis wide{.input = width.input,
+                  .size = width.reach() + (copies - 1) * width.stride,
+                  .stride = copies * width.stride,
+                  .pad_before = width.pad_before};
+  wide.pad_after = std::max<Int>(0, wide.source(outputs - 1, wide.size) - wide.input);
+  Ints taps;
+  for (Int tap = 0; tap < wide.size; ++tap) {
+    for (Int copy = 0; copy < copies; ++copy) taps.push_back(tap - copy * width.stride);
+  }
+  const Expr shifted = reshape(picked_taps(value.operand(1), 1, taps, width.dilation),
+                               {filter[0], wide.size, copies, filter[2], channels});
+  const Expr result =
+      make(Convolution{.window = {(*window)[0], wide}},
+           {value.operand(0), reshape(transpose(shifted, {0, 1, 3, 2, 4}),
+                                      {filter[0], wide.size, filter[2], 1, copies * channels})});
+  const Shape& shape = result.shape();
+  return cropped(reshape(result, {shape[0], shape[1], shape[2] * copies, channels}), value.shape());
+}
+
+std::optional<Expr> repeat_channel_constants(Expr value) {
+  if (value.as<Elementwise>() == nullptr || value.rank() != 4 || value.shape()[3] > kFewChannels)
+    return std::nullopt;
+  Exprs operands = value.operands();
+  const auto leader = std::ranges::find_if(operands, [&](Expr operand) {
+    return operand.as<Reshape>() != nullptr && operand.shape() == value.shape();
+  });
+  if (leader == operands.end() || value.count() == 0) return std::nullopt;
+  const Shape wide = leader->operand(0).shape();
+  const Int channels = value.shape()[3];
+  if (wide.size() != 4 || wide[3] % channels != 0) return std::nullopt;
+  for (Expr& operand : operands) {
+    if (operand.is_constant() && operand.count() == operand.shape()[3]) {
+      operand =
+          reshape(broadcast_to(operand, {1, 1, wide[3] / channels, channels}), {1, 1, 1, wide[3]});
+    } else if (operand.as<Reshape>() != nullptr && operand.operand(0).shape() == wide &&
+               operand.shape() == value.shape()) {
+      operand = operand.operand(0);
+    } else {
+      return std::nullopt;
+    }
+  }
+  return reshape(make(value.producer()->op, operands), value.shape());
+}
+
+}  // namespace
+
+void fill_vectors(Graph& graph, Int lanes) {
+  apply_rules(graph,
+              {convolve_phases, [&](Expr value) { return convolve_side_by_side(value, lanes); },
+               sink_transpose, sink_reshape, repeat_channel_constants});
+}
+
+}  // namespace tfc
