@@ -1,50 +1,142 @@
 #include "kernels/copier.hpp"
 
-#include <cstring>
+#include <bit>
+#include <cstdlib>
 
 namespace tfc {
 namespace {
 
-constexpr Int kMaxColumns = 4096;
-/// Below this a call of memcpy costs more than it saves.
-constexpr Int kShortRow = 8;
-
-template <Int kBytes>
-void copy_rows(const Sheet& sheet, Int rows, std::byte* to, const std::byte* from) {
-  const Int columns = sheet.columns.extent;
-  const Int to_column = sheet.columns.strides[0] * kBytes;
-  const Int from_column = sheet.columns.strides[1] * kBytes;
-  const Int to_row = sheet.rows.strides[0] * kBytes;
-  const Int from_row = sheet.rows.strides[1] * kBytes;
-  if (to == from && to_column == from_column && to_row == from_row) return;
-  const bool contiguous = to_column == kBytes && from_column == kBytes && columns > kShortRow;
-  for (Int row = 0; row < rows; ++row, to += to_row, from += from_row) {
-    if (contiguous) {
-      std::memmove(to, from, columns * kBytes);
-      continue;
-    }
-    for (Int i = 0; i < columns; ++i)
-      std::memmove(to + i * to_column, from + i * from_column, kBytes);
-  }
-}
+/// A patch of both tensors fits in any L1 cache.
+constexpr Int kPatchBytes = 8192;
+/// A patch has at least this many bytes of a loop that has them: whole cache lines.
+constexpr Int kLeastSideBytes = 128;
+/// With fewer steps than these, a loop costs more than its cells.
+constexpr Int kShortLoop = 8;
+/// Loops of one step are dropped, so more than these would overflow a count.
+constexpr Int kMaxLoops = 66;
 
 }  // namespace
 
-Copier::Copier(const Shape& shape, Int element_bytes, const Walk& to, const Walk& from)
-    : sheets_(sheets_of(loop_nests(shape, std::array{to, from}), kMaxColumns)),
-      element_bytes_(element_bytes) {}
-
-void Copier::run(std::byte* to, const std::byte* from, Int thread, Int threads) const {
-  const auto copy = element_bytes_ == 1   ? copy_rows<1>
-                    : element_bytes_ == 2 ? copy_rows<2>
-                    : element_bytes_ == 4 ? copy_rows<4>
-                                          : copy_rows<8>;
-  for (const Sheet& sheet : sheets_) {
-    sheet.for_each_run(
-        share_of(sheet.row_count(), threads, thread), [&](const Offsets& at, Int rows) {
-          copy(sheet, rows, to + at[0] * element_bytes_, from + at[1] * element_bytes_);
-        });
+// The two outer loops of one step are for a patch that has no others.
+Copier::Nest::Nest(const LoopNest& nest, Int element_bytes, bool is_shifted)
+    : loops_(2),
+      start_{nest.start[0] * element_bytes, nest.start[1] * element_bytes, nest.start[2]},
+      patch_{.cell_bytes = element_bytes} {
+  for (const auto& [extent, strides] : nest.loops)
+    loops_.push_back({extent, strides[0] * element_bytes, strides[1] * element_bytes, strides[2]});
+  steps_alike_ = !is_shifted && std::ranges::all_of(loops_, [](const CopyLoop& loop) {
+    return loop.to == loop.from;
+  });
+  // A long run stays a loop, for threads to share.
+  if (const CopyLoop inner = loops_.back();
+      inner.is_run_of(element_bytes) && inner.extent * element_bytes <= kPatchBytes) {
+    patch_.cell_bytes *= inner.extent;
+    loops_.pop_back();
   }
+  choose_patch(is_shifted);
+  cut_into_patches();
+}
+
+void Copier::Nest::choose_patch(bool is_shifted) {
+  const Int inner = std::ssize(loops_) - 1;
+  const auto choose = [&](Int rows, Int columns) {
+    row_level_ = rows;
+    column_level_ = columns;
+    patch_.rows = loops_[rows];
+    patch_.columns = loops_[columns];
+  };
+  // The innermost loop writes neighbours. If another reads nearer ones, that gives the rows.
+  Int rows = inner - 1;
+  Int nearest = patch_.cell_bytes < kLeastSideBytes ? std::abs(loops_[inner].from) : 0;
+  for (Int level = 0; level < inner; ++level) {
+    const Int distance = std::abs(loops_[level].from);
+    if (distance == 0 || distance >= nearest) continue;
+    nearest = distance;
+    rows = level;
+  }
+  choose(rows, inner);
+  copy_ = is_shifted ? nullptr : vector_copy_for(patch_);
+  if (copy_ != nullptr) return;
+
+  if (loops_[inner].extent < kShortLoop && patch_.cell_bytes < kLeastSideBytes) {
+    Int level = inner - 1;
+    while (level >= 0 && loops_[level].extent < kShortLoop) --level;
+    if (level >= 0) choose(inner, level);
+  }
+  copy_ = cell_copy_for(patch_, is_shifted);
+}
+
+void Copier::Nest::cut_into_patches() {
+  auto& [rows, columns, cell_bytes] = patch_;
+  all_rows_ = rows.extent;
+  all_columns_ = columns.extent;
+  const Int cells = kPatchBytes / cell_bytes;
+  const bool crosses = row_level_ > column_level_ ||
+                       (rows.from != 0 && std::abs(rows.from) < std::abs(columns.from));
+  const Int least_rows = crosses ? std::min(all_rows_, ceil_div(kLeastSideBytes, cell_bytes)) : 1;
+  // Powers of two, so that only the last patch cuts a tile or a cache line.
+  const auto fitting = [&](Int others) {
+    return static_cast<Int>(std::bit_floor<std::uint64_t>(std::max<Int>(cells / others, 1)));
+  };
+  columns.extent = std::min(all_columns_, fitting(least_rows));
+  rows.extent = std::min(all_rows_, fitting(columns.extent));
+  for (const auto& [level, part] : {std::pair(row_level_, rows), {column_level_, columns}}) {
+    loops_[level] = {ceil_div(loops_[level].extent, part.extent), part.to * part.extent,
+                     part.from * part.extent, part.shift * part.extent};
+  }
+  for (const CopyLoop& loop : loops_) patches_ *= loop.extent;
+}
+
+void Copier::Nest::run(std::byte* to, const std::byte* from, const Int* shifts, Int thread,
+                       Int threads) const {
+  if (steps_alike_ && to + start_[0] == from + start_[1]) return;
+  const Interval share = threads == 1 ? Interval{0, patches_} : share_of(patches_, threads, thread);
+  Int to_at = start_[0];
+  Int from_at = start_[1];
+  Int shift_at = start_[2];
+  std::array<Int, kMaxLoops> counters;
+  const auto advance = [&](Int level, Int steps) {
+    counters[level] += steps;
+    to_at += steps * loops_[level].to;
+    from_at += steps * loops_[level].from;
+    shift_at += steps * loops_[level].shift;
+  };
+  const Int inner = std::ssize(loops_) - 1;
+  for (Int level = inner, rest = share.begin; level >= 0; --level) {
+    counters[level] = 0;
+    if (rest == 0) continue;
+    advance(level, rest % loops_[level].extent);
+    rest /= loops_[level].extent;
+  }
+
+  Patch patch = patch_;
+  const auto& [rows, columns, cell_bytes] = patch_;
+  for (Int left = share.size(); left > 0; --left) {
+    patch.rows.extent = std::min(rows.extent, all_rows_ - counters[row_level_] * rows.extent);
+    patch.columns.extent =
+        std::min(columns.extent, all_columns_ - counters[column_level_] * columns.extent);
+    copy_(patch, to + to_at, from + from_at, shifts != nullptr ? shifts + shift_at : nullptr);
+    Int level = inner;
+    for (; level > 0 && counters[level] == loops_[level].extent - 1; --level)
+      advance(level, -counters[level]);
+    advance(level, 1);
+  }
+}
+
+Copier::Copier(const Shape& shape, Int element_bytes, const Walk& to, const Walk& from) {
+  for (const LoopNest& nest : loop_nests(shape, std::array{to, from}))
+    nests_.emplace_back(nest, element_bytes, false);
+}
+
+Copier::Copier(const Shape& shape, Int element_bytes, const Walk& to, const Walk& from,
+               const Walk& shifts) {
+  for (const LoopNest& nest : loop_nests(shape, std::array{to, from, shifts}))
+    nests_.emplace_back(nest, element_bytes, true);
+}
+
+void Copier::run(std::byte* to, const std::byte* from, Int thread, Int threads,
+                 const Int* shifts) const {
+  for (const Nest& nest : nests_) nest.run(to, from, shifts, thread, threads);
 }
 
 std::vector<Copier> padding_fillers(const Type& type, const Layout& layout) {

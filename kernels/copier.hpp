@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "kernels/loops.hpp"
+#include "kernels/patches.hpp"
 
 namespace tfc {
 
@@ -12,12 +13,42 @@ class Copier {
   /// Copies the elements of `shape`, each of `element_bytes`, along two walks.
   Copier(const Shape& shape, Int element_bytes, const Walk& to, const Walk& from);
 
-  /// Does one thread's share. Elements that already lie in their place are left alone.
-  void run(std::byte* to, const std::byte* from, Int thread = 0, Int threads = 1) const;
+  /// A gather: each element is read further on by the entry that `shifts` meets in a table.
+  Copier(const Shape& shape, Int element_bytes, const Walk& to, const Walk& from,
+         const Walk& shifts);
+
+  /// Does one thread's share. Elements that already lie in their place are left alone, and no
+  /// others may overlap. A gather's `shifts` are in bytes.
+  void run(std::byte* to, const std::byte* from, Int thread = 0, Int threads = 1,
+           const Int* shifts = nullptr) const;
 
  private:
-  std::vector<Sheet> sheets_;
-  Int element_bytes_;
+  /// A nest of loops, of which two are cut into patches that stay in the cache.
+  class Nest {
+   public:
+    Nest(const LoopNest& nest, Int element_bytes, bool is_shifted);
+    void run(std::byte* to, const std::byte* from, const Int* shifts, Int thread,
+             Int threads) const;
+
+   private:
+    void choose_patch(bool is_shifted);
+    void cut_into_patches();
+
+    /// From patch to patch, the outermost first.
+    std::vector<CopyLoop> loops_;
+    Offsets start_;
+    /// Which of the loops are cut, and their steps before that.
+    Int row_level_ = 0;
+    Int column_level_ = 0;
+    Int all_rows_ = 1;
+    Int all_columns_ = 1;
+    Patch patch_;
+    Int patches_ = 1;
+    PatchCopy copy_ = nullptr;
+    bool steps_alike_ = false;
+  };
+
+  std::vector<Nest> nests_;
 };
 
 /// Copiers that, from a single zero, fill the padding of a tensor's last blocks.

@@ -1,5 +1,6 @@
 #include "kernels/portable/conversion.hpp"
 
+#include <algorithm>
 #include <limits>
 
 namespace tfc::portable {
@@ -22,6 +23,10 @@ To convert(From value) {
   }
 }
 
+/// Whether a dtype is worth a loop of its own for neighbouring elements, which is vectorized.
+template <class Stored>
+constexpr bool kIsCommon = sizeof(Stored) >= 4 || std::is_same_v<Stored, std::uint8_t>;
+
 }  // namespace
 
 template <class T>
@@ -34,7 +39,13 @@ template <class T>
 void Converter<T>::load(const std::byte* data, Int offset, Int stride, Int count, T* values) const {
   visit_dtype(dtype_, [&]<class Stored>(Stored) {
     const Stored* from = reinterpret_cast<const Stored*>(data) + offset;
-    for (Int i = 0; i < count; ++i) values[i] = convert<T>(from[i * stride]);
+    if (stride == 0 && count > 0) {
+      std::fill_n(values, count, convert<T>(*from));
+    } else if (kIsCommon<Stored> && stride == 1) {
+      for (Int i = 0; i < count; ++i) values[i] = convert<T>(from[i]);
+    } else {
+      for (Int i = 0; i < count; ++i) values[i] = convert<T>(from[i * stride]);
+    }
   });
   if (dtype_ != DType::Bool) return;
   for (Int i = 0; i < count; ++i) values[i] = static_cast<T>(values[i] != 0);
@@ -50,7 +61,11 @@ void Converter<T>::store(std::byte* data, Int offset, Int stride, Int count,
   }
   visit_dtype(dtype_, [&]<class Stored>(Stored) {
     Stored* to = reinterpret_cast<Stored*>(data) + offset;
-    for (Int i = 0; i < count; ++i) to[i * stride] = convert<Stored>(values[i]);
+    if (kIsCommon<Stored> && stride == 1) {
+      for (Int i = 0; i < count; ++i) to[i] = convert<Stored>(values[i]);
+    } else {
+      for (Int i = 0; i < count; ++i) to[i * stride] = convert<Stored>(values[i]);
+    }
   });
 }
 

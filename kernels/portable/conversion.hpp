@@ -34,6 +34,8 @@ class Converter {
     load(data, offset, stride, count, buffer);
     return buffer;
   }
+  /// Whether the dtype is stored as `T`.
+  bool is_native() const { return is_native_; }
   void load(const std::byte* data, Int offset, Int stride, Int count, T* values) const;
   void store(std::byte* data, Int offset, Int stride, Int count, const T* values) const;
 

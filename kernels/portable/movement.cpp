@@ -1,9 +1,8 @@
 // The ops that only move elements.
 
-#include <cstring>
-
 #include "kernels/copier.hpp"
-#include "kernels/portable/rows.hpp"
+#include "kernels/portable/portable.hpp"
+#include "kernels/threads/parallel.hpp"
 
 namespace tfc::portable {
 namespace {
@@ -40,21 +39,33 @@ Walk from_origin(const Layout& layout) {
   return {.layout = layout, .start = Ints(rank), .step = Ints(rank, 1)};
 }
 
-/// Gives the result the operand's bytes in row-major order, through scratch unless both are plain.
-Routine copy_bytes(Tensors tensors) {
+/// Gives the result the operand's bytes in row-major order. They pass through scratch only if
+/// neither layout can be read in the other's shape.
+Routine copy_bytes(Tensors tensors, Int threads) {
   const Tensor& from = tensors[0];
   const Tensor& to = tensors[1];
-  const Copier in(from.shape(), size_of(from.type.dtype), {.layout = plain_layout(from.shape())},
-                  {.layout = from.layout});
-  if (to.is_plain())
-    return {.run = [in](const Call& call) { in.run(call.tensors[1], call.tensors[0]); }};
-  const Copier out(to.shape(), size_of(to.type.dtype), {.layout = to.layout},
-                   {.layout = plain_layout(to.shape())});
-  const auto run = [in, out](const Call& call) {
-    in.run(call.scratch, call.tensors[0]);
-    out.run(call.tensors[1], call.scratch);
+  const auto copier = [](const Type& type, const Layout& written, const Layout& read) {
+    return Copier(type.shape, size_of(type.dtype), {.layout = written}, {.layout = read});
   };
-  return {.run = run, .scratch_bytes = to.type.bytes()};
+  const Copier in = copier(from.type, plain_layout(from.shape()), from.layout);
+  if (to.is_plain()) return routine_of({{.copier = in}}, threads);
+  const Copier out = copier(to.type, to.layout, plain_layout(to.shape()));
+  if (from.is_plain()) return routine_of({{.copier = out}}, threads);
+  if (from.type.count() == to.type.count() && !from.layout.is_blocked()) {
+    if (const auto view = reshaped_layout(from.layout, from.shape(), to.shape()))
+      return routine_of({{.copier = copier(to.type, to.layout, *view)}}, threads);
+  }
+  if (from.type.count() == to.type.count() && !to.layout.is_blocked()) {
+    if (const auto view = reshaped_layout(to.layout, to.shape(), from.shape()))
+      return routine_of({{.copier = copier(from.type, *view, from.layout)}}, threads);
+  }
+  const auto run = [in, out, threads](const Call& call) {
+    parallel(call, threads,
+             [&](Int thread) { in.run(call.scratch, call.tensors[0], thread, threads); });
+    parallel(call, threads,
+             [&](Int thread) { out.run(call.tensors[1], call.scratch, thread, threads); });
+  };
+  return {.run = run, .threads = threads, .scratch_bytes = to.type.bytes()};
 }
 
 /// The operand and its mirror images: three choices in each dimension from `dim` on.
@@ -81,11 +92,11 @@ void add_mirrors(const Pad& op, Tensors tensors, Int dim, Shape shape, Walk to, 
 
 }  // namespace
 
-Routine prepare(const Reshape& /*op*/, Tensors tensors, Int /*threads*/) {
-  return copy_bytes(tensors);
+Routine prepare(const Reshape& /*op*/, Tensors tensors, Int threads) {
+  return copy_bytes(tensors, threads);
 }
 Routine prepare(const Bitcast& /*op*/, Tensors tensors, Int threads) {
-  if (tensors[0].shape() != tensors[1].shape()) return copy_bytes(tensors);
+  if (tensors[0].shape() != tensors[1].shape()) return copy_bytes(tensors, threads);
   return copy_from({.layout = tensors[0].layout}, tensors, threads);
 }
 
@@ -149,46 +160,6 @@ Routine prepare(const Pad& op, Tensors tensors, Int threads) {
   }
   moves.push_back(make_move(tensors, 0, inner, to, from));
   return routine_of(std::move(moves), threads);
-}
-
-Routine prepare(const Gather& op, Tensors tensors, Int threads) {
-  const Tensor& table = tensors[0];
-  const Tensor& result = tensors[2];
-  const Int trailing = table.type.rank() - op.axis - 1;
-  // What an index picks is the trailing dimensions; the leading ones say where.
-  const auto picked = [&](const Tensor& tensor) {
-    Ints order = iota(tensor.type.rank());
-    std::ranges::rotate(order, order.end() - trailing);
-    return Walk{.layout = transposed_layout(tensor.layout, order)};
-  };
-  const auto offset_of = [](const Tensor& tensor, Int dims, Int position) {
-    Int offset = 0;
-    for (Int dim = dims - 1; dim >= 0; position /= tensor.shape()[dim--]) {
-      offset += tensor.layout.offset(dim, position % tensor.shape()[dim]);
-    }
-    return offset;
-  };
-  const Int element = size_of(table.type.dtype);
-  const Copier copier({table.shape().end() - trailing, table.shape().end()}, element,
-                      picked(result), picked(table));
-  const Int batches = product(std::span(table.shape()).first(op.batch_dims));
-  const Int outer = product(std::span(table.shape()).first(op.axis));
-  const Int picks = tensors[1].type.count() / batches;
-  const Int extent = table.shape()[op.axis];
-  const Converter<Int> converter(tensors[1].type.dtype);
-  return routine_of_items<Int>(
-      threads, outer * picks, std::array<Int, 1>{1},
-      [=, indices = tensors[1], axis = op.axis](const Call& call, Int item, const auto& buffers) {
-        const Int slab = item / picks;
-        const Int at = offset_of(indices, indices.type.rank(),
-                                 slab / (outer / batches) * picks + item % picks);
-        const Int index = *converter.read(call.tensors[1], at, 1, 1, buffers[0]);
-        if (index < 0 || index >= extent)
-          return call.fault->report("index {} is not in [0, {})", index, extent);
-        copier.run(
-            call.tensors[2] + element * offset_of(result, result.type.rank() - trailing, item),
-            call.tensors[0] + element * offset_of(table, axis + 1, slab * extent + index));
-      });
 }
 
 }  // namespace tfc::portable
