@@ -1,95 +1,118 @@
-// Stockham's transform, one prime factor of the length at a time. Unlike the libraries' plans it
-// is immutable and allocates nothing, as a routine must.
-#include <complex>
-#include <numbers>
+// Transforms a few signals at a time, interleaved so that each has a lane of a vector.
 
+#include "kernels/copier.hpp"
 #include "kernels/portable/rows.hpp"
+#include "kernels/portable/transformer.hpp"
 
 namespace tfc::portable {
 namespace {
 
-using Complex = std::complex<double>;
+constexpr Int kBatch = 8;
+/// A longer signal fills vectors by itself in most passes, and a batch would leave the cache.
+constexpr Int kLongestBatched = 4096;
 
-/// Without the operator's slow recovery of infinities.
-Complex times(Complex a, Complex b) {
-  return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+/// The tensor with each signal as two rows: its real parts, and then its imaginary ones.
+Tensor as_parts(const Tensor& tensor) {
+  Ints order = iota(tensor.type.rank());
+  std::swap(order.end()[-1], order.end()[-2]);
+  Tensor parts = tensor;
+  parts.type.shape = permuted(tensor.shape(), order);
+  parts.layout = transposed_layout(tensor.layout, order);
+  return parts;
 }
 
-class Transformer {
+/// Moves signals between a tensor and a transformer's buffers.
+template <class T>
+class Batches {
  public:
-  Transformer(Int length, bool inverse) : roots_(length) {
-    const double turn = (inverse ? 2 : -2) * std::numbers::pi / static_cast<double>(length);
-    for (Int i = 0; i < length; ++i) roots_[i] = std::polar(1.0, turn * static_cast<double>(i));
-    for (Int factor = 2; factor * factor <= length; ++factor) {
-      for (; length % factor == 0; length /= factor) factors_.push_back(factor);
-    }
-    if (length > 1) factors_.push_back(length);
+  /// A buffer's imaginary parts begin `pitch` elements after its real ones.
+  Batches(Tensors parts, Int index, Int batch, Int pitch, bool writes)
+      : rows_(parts, index), index_(index), batch_(batch), pitch_(pitch) {
+    const Tensor& tensor = parts[index];
+    const Int length = rows_.length();
+    if (!Converter<T>(tensor.type.dtype).is_native() || tensor.layout.is_blocked()) return;
+    const auto flat =
+        reshaped_layout(tensor.layout, tensor.shape(), {rows_.count() / 2, 2, length});
+    if (!flat) return;
+    signal_bytes_ = flat->strides[0] * Int{sizeof(T)};
+    const Walk stored{.layout = *flat};
+    const Walk lanes{.layout = Layout{.strides = {1, pitch, batch}}};
+    copier_.emplace(Shape{batch, 2, length}, sizeof(T), writes ? stored : lanes,
+                    writes ? lanes : stored);
   }
 
-  /// The result is in one of the two buffers.
-  Complex* run(Complex* values, Complex* spare) const {
-    for (Int stride = 1; const Int radix : factors_) {
-      (radix == 2 ? halve : divide)(roots_, radix, stride, values, spare);
-      std::swap(values, spare);
-      stride *= radix;
+  /// Lanes beyond `signals` become zero. `line` has room for one row.
+  void read(const Call& call, Interval signals, T* values, T* line) const {
+    if (copier_ && signals.size() == batch_)
+      return copier_->run(reinterpret_cast<std::byte*>(values), address(call, signals));
+    std::fill_n(values, 2 * pitch_, T{0});
+    for (Int row = 0; row < 2 * signals.size(); ++row) {
+      const T* part = rows_.read(call, 2 * signals.begin + row, line);
+      for (Int i = 0; i < rows_.length(); ++i) values[place(row, i)] = part[i];
     }
-    return values;
+  }
+
+  void write(const Call& call, Interval signals, const T* values, T* line) const {
+    if (copier_ && signals.size() == batch_)
+      return copier_->run(address(call, signals), reinterpret_cast<const std::byte*>(values));
+    for (Int row = 0; row < 2 * signals.size(); ++row) {
+      for (Int i = 0; i < rows_.length(); ++i) line[i] = values[place(row, i)];
+      rows_.write(call, 2 * signals.begin + row, line);
+    }
   }
 
  private:
-  /// Turns `stride` interleaved transforms into `radix` times as many shorter ones.
-  static void divide(std::span<const Complex> roots, Int radix, Int stride, const Complex* from,
-                     Complex* to) {
-    const Int part = std::ssize(roots) / radix;
-    for (Int first = 0; first < part; first += stride) {
-      for (Int k = 0; k < radix; ++k) {
-        for (Int i = 0; i < stride; ++i) {
-          Complex sum = 0;
-          for (Int j = 0; j < radix; ++j)
-            sum += times(from[first + j * part + i], roots[j * k % radix * part]);
-          to[first * radix + k * stride + i] = times(sum, roots[first * k]);
-        }
-      }
-    }
+  Int place(Int row, Int sample) const { return row % 2 * pitch_ + sample * batch_ + row / 2; }
+  std::byte* address(const Call& call, Interval signals) const {
+    return call.tensors[index_] + signals.begin * signal_bytes_;
   }
 
-  static void halve(std::span<const Complex> roots, Int /*radix*/, Int stride, const Complex* from,
-                    Complex* to) {
-    const Int half = std::ssize(roots) / 2;
-    for (Int first = 0; first < half; first += stride) {
-      for (Int i = first; i < first + stride; ++i) {
-        to[first + i] = from[i] + from[half + i];
-        to[first + stride + i] = times(from[i] - from[half + i], roots[first]);
-      }
-    }
-  }
-
-  std::vector<Complex> roots_;
-  Ints factors_;
+  Rows<T> rows_;
+  Int index_;
+  Int batch_;
+  Int pitch_;
+  /// For a whole batch of evenly spaced signals that need no conversion.
+  std::optional<Copier> copier_;
+  Int signal_bytes_ = 0;
 };
+
+template <class T>
+Routine fourier(bool is_inverse, Tensors tensors, Int threads) {
+  const Int length = tensors[0].shape().end()[-2];
+  const Int count = tensors[0].type.count() / (2 * length);
+  const Int batch = count >= kBatch / 2 && length <= kLongestBatched ? kBatch : 1;
+  const Transformer<T> transformer(length);
+  // The extra cache lines keep the four parts out of each other's sets.
+  const Int pitch = transformer.room() * batch + 3 * kAlignment / Int{sizeof(T)};
+  const std::array parts{as_parts(tensors[0]), as_parts(tensors[1])};
+  const Batches<T> operand(parts, 0, batch, pitch, false);
+  const Batches<T> result(parts, 1, batch, pitch, true);
+  const auto run = [=](const Call& call, Int item, const auto& buffers) {
+    const Interval signals{.begin = item * batch, .end = std::min((item + 1) * batch, count)};
+    // With its parts exchanged before and after, a transform goes backwards.
+    const auto parts_of = [&](T* buffer) {
+      return is_inverse ? Signals<T>{buffer + pitch, buffer} : Signals<T>{buffer, buffer + pitch};
+    };
+    operand.read(call, signals, buffers[0], buffers[2]);
+    const auto [real, imaginary] =
+        transformer.run(batch, parts_of(buffers[0]), parts_of(buffers[1]));
+    if (is_inverse) {
+      for (T* part : {real, imaginary}) {
+        for (T& value : std::span(part, length * batch)) value /= static_cast<T>(length);
+      }
+    }
+    result.write(call, signals, is_inverse ? imaginary : real, buffers[2]);
+  };
+  const Int items = ceil_div(count, batch);
+  return routine_of_items<T>(std::min(threads, items), items,
+                             std::array{2 * pitch, 2 * pitch, length}, run);
+}
 
 }  // namespace
 
 Routine prepare(const Fourier& op, Tensors tensors, Int threads) {
-  const Rows<double> operand(tensors, 0);
-  const Rows<double> result(tensors, 1);
-  const Int length = tensors[0].shape().end()[-2];
-  const double scale = op.inverse ? 1 / static_cast<double>(length) : 1;
-  return routine_of_items<Complex>(
-      threads, result.count() / length, std::array{length, length},
-      [=, transformer = Transformer(length, op.inverse)](const Call& call, Int signal,
-                                                         const auto& buffers) {
-        std::array<double, 2> parts{};
-        for (Int i = 0; i < length; ++i) {
-          const double* pair = operand.read(call, signal * length + i, parts.data());
-          buffers[0][i] = {pair[0], pair[1]};
-        }
-        const Complex* spectrum = transformer.run(buffers[0], buffers[1]);
-        for (Int i = 0; i < length; ++i) {
-          parts = {spectrum[i].real() * scale, spectrum[i].imag() * scale};
-          result.write(call, signal * length + i, parts.data());
-        }
-      });
+  return visit_float_type(tensors[0].type.dtype,
+                          [&]<class T>(T) { return fourier<T>(op.inverse, tensors, threads); });
 }
 
 }  // namespace tfc::portable

@@ -1,32 +1,10 @@
-// The ops that go along the last dimension in order.
-#include <cmath>
+// Running sums and products along the last dimension.
 #include <numeric>
 
 #include "kernels/portable/rows.hpp"
 
 namespace tfc::portable {
 namespace {
-
-template <class T>
-Routine sort(Tensors tensors, Int threads) {
-  const Rows<T> operand(tensors, 0);
-  const Rows<Int> result(tensors, 1);
-  const Int length = operand.length();
-  return routine_of_items<Int>(
-      threads, result.count(), std::array{length, length},
-      [=](const Call& call, Int row, const auto& buffers) {
-        const T* values = operand.read(call, row, reinterpret_cast<T*>(buffers[0]));
-        Int* positions = buffers[1];
-        std::iota(positions, positions + length, 0);
-        // NaN counts as the greatest, since a sort needs a total order.
-        std::partial_sort(
-            positions, positions + result.length(), positions + length, [&](Int a, Int b) {
-              if (values[a] > values[b] || values[a] < values[b]) return values[a] > values[b];
-              return std::pair(std::isnan(values[a]), b) > std::pair(std::isnan(values[b]), a);
-            });
-        result.write(call, row, positions);
-      });
-}
 
 template <class T>
 Routine scan(const Scan& op, Tensors tensors, Int threads) {
@@ -43,11 +21,6 @@ Routine scan(const Scan& op, Tensors tensors, Int threads) {
 }
 
 }  // namespace
-
-Routine prepare(const Sort& /*op*/, Tensors tensors, Int threads) {
-  return visit_compute_type(tensors[0].type.dtype,
-                            [&]<class T>(T) { return sort<T>(tensors, threads); });
-}
 
 Routine prepare(const Scan& op, Tensors tensors, Int threads) {
   return visit_compute_type(tensors[0].type.dtype,
