@@ -42,6 +42,7 @@ unit_tests = executable(
     'kernels/formulas_test.cpp',
     'kernels/host_test.cpp',
     'kernels/kernels_test.cpp',
+    'kernels/portable_test.cpp',
     'kernels/threads_test.cpp',
     'runtime/loading_test.cpp',
     'schema/layout_test.cpp',

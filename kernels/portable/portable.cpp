@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "kernels/cost.hpp"
+#include "kernels/portable/chain.hpp"
 #include "support/buffer.hpp"
 #include "support/failure.hpp"
 
@@ -22,23 +23,67 @@ bool crosses(const Tensor& tensor, const Tensor& other) {
   return false;
 }
 
-double cycles_of(const Operation& operation, const Step& step, const Target& target) {
-  constexpr double kCyclesPerFlop = 1.5;
-  constexpr double kCyclesPerStridedElement = 2;
-  if (operation.outputs.empty()) return 0;
-  const Tensor& result = step.output(operation);
-  double cycles = 2 * activation_cycles(result.type.bytes(), target);
-  const auto elements = static_cast<double>(result.type.count());
-  const bool strided = std::ranges::any_of(
-      operation.inputs, [&](Int input) { return crosses(step.tensors[input], result); });
-  if (strided) cycles += kCyclesPerStridedElement * elements;
-  if (result.layout.is_blocked()) cycles += elements / 2;
-  if (operation.op.only_moves_data()) return cycles;
-  return cycles + kCyclesPerFlop * flops_of(operation.op, step.types(operation.inputs),
-                                            step.types(operation.outputs));
+/// What an op that only moves data takes beyond reading and writing its result.
+double moving_cycles(const Operation& operation, const Step& step, bool is_strided) {
+  constexpr double kCyclesPerTransposedElement = 0.5;
+  constexpr double kCyclesPerCell = 1.5;
+  const auto count = [](const Tensor& tensor) { return static_cast<double>(tensor.type.count()); };
+  const double elements = count(step.output(operation));
+  if (operation.op.is<Scatter>()) return kCyclesPerCell * count(step.input(operation, 2));
+  if (const auto* gather = operation.op.as<Gather>()) {
+    const Tensor& result = step.output(operation);
+    const Shape& table = step.input(operation, 0).shape();
+    const Int picked = product(std::span(table).subspan(gather->axis + 1));
+    const bool has_rows = picked > 1 && result.layout.offset(result.type.rank() - 1, 1) <= 1;
+    const double cells = has_rows ? elements / static_cast<double>(picked) : elements;
+    return kCyclesPerCell * (count(step.input(operation, 1)) + cells);
+  }
+  return is_strided ? kCyclesPerTransposedElement * elements : 0;
 }
 
-/// The ops run one by one, so only the last can meet an input that the result has overwritten.
+/// What an op that computes takes beyond reading and writing its result.
+double computing_cycles(const Operation& operation, const Step& step, bool is_strided) {
+  constexpr double kCyclesPerFlop = 1.5;
+  constexpr double kCyclesPerStridedElement = 2;
+  const Tensor& result = step.output(operation);
+  const auto elements = static_cast<double>(result.type.count());
+  double cycles = kCyclesPerFlop * flops_of(operation.op, step.types(operation.inputs),
+                                            step.types(operation.outputs));
+  if (is_strided) cycles += kCyclesPerStridedElement * elements;
+  if (result.layout.is_blocked()) cycles += elements / 2;
+  // These look at every value, however few they keep.
+  if (operation.op.is<Sort>() || operation.op.is<Suppress>())
+    cycles += static_cast<double>(step.input(operation, 0).type.count());
+  return cycles;
+}
+
+double cycles_of(const Operation& operation, const Step& step, const Target& target) {
+  if (operation.outputs.empty()) return 0;
+  const Tensor& result = step.output(operation);
+  const bool is_strided = std::ranges::any_of(
+      operation.inputs, [&](Int input) { return crosses(step.tensors[input], result); });
+  const bool moves =
+      operation.op.only_moves_data() || operation.op.is<Gather>() || operation.op.is<Scatter>();
+  return 2 * activation_cycles(result.type.bytes(), target) +
+         (moves ? moving_cycles : computing_cycles)(operation, step, is_strided);
+}
+
+/// The step's ops as chains of elementwise ones and single others.
+std::vector<std::span<const Operation>> groups_of(const Step& step) {
+  std::vector<std::span<const Operation>> groups;
+  for (std::span rest(step.ops); !rest.empty(); rest = rest.subspan(groups.back().size()))
+    groups.push_back(rest.first(std::max<Int>(chain_length(step, rest), 1)));
+  return groups;
+}
+
+Int most_threads_for(std::span<const Operation> group, const Step& step, const Target& target) {
+  Work work;
+  for (const Operation& operation : group) work.cycles += cycles_of(operation, step, target);
+  return work.most_threads();
+}
+
+/// Each element passes through the ops in order, so only the last op can meet an input that the
+/// result has overwritten.
 Ints overwritable_inputs(const Step& step) {
   if (!step.has_one_output()) return {};
   const auto& [op, operands, results] = step.ops.back();
@@ -60,12 +105,13 @@ std::optional<Terms> terms(const Step& step, const Ints& settings, const Isa& /*
 std::vector<Offer> offers(const Step& step, const Target& target) {
   Offer offer;
   offer.in_place = overwritable_inputs(step);
-  for (const Operation& operation : step.ops) {
-    const Work work{cycles_of(operation, step, target)};
-    offer.cost += work.cost(target);
-    offer.config.most_threads = std::max(offer.config.most_threads, work.most_threads());
+  for (const Operation& operation : step.ops)
+    offer.cost += step_cost(cycles_of(operation, step, target), target);
+  for (const auto group : groups_of(step)) {
+    offer.config.most_threads =
+        std::max(offer.config.most_threads, most_threads_for(group, step, target));
   }
-  // One step per chain, though its ops run one by one.
+  // One step per chain, but at no gain that would draw ops away from a fast kernel.
   if (Stages(step).stages.empty() && step.has_one_output())
     offer.cost -= static_cast<double>(step.ops.size() - 1);
   return {offer};
@@ -76,31 +122,42 @@ struct Part {
   Ints tensors;
 };
 
+Part part_of(std::span<const Operation> group, const Step& step, Int threads) {
+  const Operation& first = group.front();
+  if (first.op.is<Elementwise>()) {
+    Ints tensors = chain_tensors(step, group);
+    Routine routine = prepare_chain(step, group, tensors, threads);
+    return {.routine = std::move(routine), .tensors = std::move(tensors)};
+  }
+  Part part{.tensors = first.inputs};
+  part.tensors.append_range(first.outputs);
+  std::vector<Tensor> tensors;
+  for (const Int index : part.tensors) tensors.push_back(step.tensors[index]);
+  visit_op(first.op, [&]<class Attributes>(const Attributes& op) {
+    if constexpr (!std::is_same_v<Attributes, Elementwise>)
+      part.routine = prepare(op, tensors, threads);
+  });
+  return part;
+}
+
 Routine prepare_all(const Step& step, const Ints& /*settings*/, const Target& target) {
   Routine whole;
+  std::vector<Part> parts;
   Ints internal_offsets(step.tensors.size(), -1);
   Int internal_bytes = 0;
-  for (const Int index : step.with_role(Role::kInternal)) {
-    internal_offsets[index] = internal_bytes;
-    internal_bytes += round_up(step.tensors[index].type.bytes(), kAlignment);
-  }
-
-  std::vector<Part> parts;
   Int most_tensors = 0;
-  for (const Operation& operation : step.ops) {
-    if (!operation.outputs.empty() && step.output(operation).type.count() == 0) continue;
-    Part part{.tensors = operation.inputs};
-    part.tensors.append_range(operation.outputs);
-    std::vector<Tensor> tensors;
-    for (const Int index : part.tensors) tensors.push_back(step.tensors[index]);
-    const Int threads =
-        std::min(target.threads, Work{cycles_of(operation, step, target)}.most_threads());
-    part.routine =
-        visit_op(operation.op, [&](const auto& op) { return prepare(op, tensors, threads); });
+  for (const auto group : groups_of(step)) {
+    if (!group[0].outputs.empty() && step.output(group[0]).type.count() == 0) continue;
+    const Int threads = std::min(target.threads, most_threads_for(group, step, target));
+    const Part& part = parts.emplace_back(part_of(group, step, threads));
+    for (const Int index : part.tensors) {
+      if (step.tensors[index].role != Role::kInternal || internal_offsets[index] >= 0) continue;
+      internal_offsets[index] = internal_bytes;
+      internal_bytes += round_up(step.tensors[index].type.bytes(), kAlignment);
+    }
     whole.threads = std::max(whole.threads, part.routine.threads);
     whole.scratch_bytes = std::max(whole.scratch_bytes, part.routine.scratch_bytes);
-    most_tensors = std::max(most_tensors, std::ssize(tensors));
-    parts.push_back(std::move(part));
+    most_tensors = std::max(most_tensors, std::ssize(part.tensors));
   }
 
   // The scratch holds the internal tensors, the addresses for one op, and that op's own scratch.
