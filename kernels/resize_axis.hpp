@@ -54,4 +54,62 @@ struct Linear {
   float mix(float first, float second) const { return first + (second - first) * fraction; }
 };
 
+/// TensorFlow reads the cubic kernel from a table of 1024 steps. With half-pixel sampling it uses
+/// Keys' kernel, and drops the taps that lie outside.
+struct Cubic {
+  std::array<Int, 4> sources{};
+  std::array<float, 4> weights{};
+
+  Cubic(const Axis& axis, Int index) {
+    constexpr float kSteps = 1024;
+    const double a = axis.is_half_pixel() ? -0.5 : -0.75;
+    const float cell = std::floor(axis.position(index));
+    const double fraction = std::nearbyint((axis.position(index) - cell) * kSteps) / kSteps;
+    for (Int tap = 0; tap < std::ssize(sources); ++tap) {
+      const Int source = static_cast<Int>(cell) + tap - 1;
+      sources[tap] = axis.clamped(source);
+      if (axis.is_half_pixel() && source != sources[tap]) continue;
+      const double x = std::abs(static_cast<double>(tap - 1) - fraction);
+      weights[tap] = static_cast<float>(x <= 1 ? ((a + 2) * x - (a + 3)) * x * x + 1
+                                               : ((x - 5) * x + 8) * x * a - 4 * a);
+    }
+    if (!axis.is_half_pixel()) return;
+    const float scale = 1 / mix(1, 1, 1, 1);
+    for (float& weight : weights) weight *= scale;
+  }
+
+  float mix(float first, float second, float third, float fourth) const {
+    return first * weights[0] + second * weights[1] + third * weights[2] + fourth * weights[3];
+  }
+};
+
+/// The taps of one row or column of a Resample.
+struct Filter {
+  std::vector<StoredTap> taps;
+  double sum = 0;
+
+  explicit Filter(std::span<const StoredTap> own) : taps(std::from_range, own) {
+    for (const StoredTap& tap : taps) sum += tap.weight();
+  }
+
+  /// What it makes of a flat 1.
+  double gain() const { return std::abs(sum - 1) < 1e-6 ? 1 : sum; }
+};
+
+struct Filters {
+  std::vector<Filter> rows;
+  std::vector<Filter> columns;
+
+  explicit Filters(const Resample& op) {
+    std::span rest(op.taps);
+    for (const auto& [counts, filters] :
+         {std::pair(&op.row_taps, &rows), std::pair(&op.column_taps, &columns)}) {
+      for (const Int count : *counts) {
+        filters->emplace_back(rest.first(count));
+        rest = rest.subspan(count);
+      }
+    }
+  }
+};
+
 }  // namespace tfc::resizing

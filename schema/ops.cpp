@@ -52,6 +52,10 @@ double flops_of(const Op& op, std::span<const Type> operands, std::span<const Ty
     case OpKind::Normalize:
     case OpKind::Scan:
     case OpKind::Resize: return per_result(1);
+    case OpKind::Resample: {
+      const Resample& resample = *op.as<Resample>();
+      return per_result(2 * ceil_div(std::ssize(resample.taps), results[0].shape[1]));
+    }
     case OpKind::Fourier:
       return per_result(
           3 * Int{std::bit_width(static_cast<std::uint64_t>(results[0].shape.end()[-2]))});

@@ -15,6 +15,7 @@ using schema::PadMode;
 using schema::PoolKind;
 using schema::Reduction;
 using schema::Sampling;
+using schema::StoredTap;
 using schema::Update;
 using OpKind = schema::Op;
 
@@ -38,6 +39,7 @@ using PoolGradient = schema::PoolGradientT;
 using PoolSelect = schema::PoolSelectT;
 using Reduce = schema::ReduceT;
 using Repeat = schema::RepeatT;
+using Resample = schema::ResampleT;
 using Reshape = schema::ReshapeT;
 using Resize = schema::ResizeT;
 using Scan = schema::ScanT;
@@ -122,6 +124,7 @@ decltype(auto) visit_op(const Op& op, const Visitor& visitor) {
     case OpKind::Fourier: return visitor(*op.as<Fourier>());
     case OpKind::Suppress: return visitor(*op.as<Suppress>());
     case OpKind::Repeat: return visitor(*op.as<Repeat>());
+    case OpKind::Resample: return visitor(*op.as<Resample>());
     case OpKind::NONE: break;
   }
   std::unreachable();

@@ -28,7 +28,7 @@ extern const Kernel kReduce;
 extern const Kernel kReduceRows;
 /// Normalize by groups, with elementwise ops after it.
 extern const Kernel kGroupNorm;
-/// Bilinear or nearest resizing, with elementwise ops before and after it, and then kReduceRows's.
+/// Resize or Resample, with elementwise ops before and after it, and then kReduceRows's.
 extern const Kernel kResize;
 
 }  // namespace tfc::jit

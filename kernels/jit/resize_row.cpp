@@ -1,19 +1,12 @@
 #include "kernels/jit/resize_row.hpp"
 
-#include <immintrin.h>
-
+#include "kernels/jit/floats.hpp"
 #include "kernels/resize_axis.hpp"
 
 namespace tfc::jit {
 namespace {
 
 constexpr Int kLanes = 8;
-
-[[gnu::target("avx2")]] __m256 load(const float* values) { return _mm256_loadu_ps(values); }
-
-[[gnu::target("avx2")]] __m256 load(const std::uint8_t* values) {
-  return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(values)));
-}
 
 }  // namespace
 
@@ -39,9 +32,9 @@ template <class T, bool kMixes>
   const Int channels = channels_;
   for (const auto [left, right, fraction] : std::span(columns_).first(inner_columns_)) {
     for (Int c = 0; c < channels; c += kLanes) {
-      __m256 value = load(row + left + c);
-      if constexpr (kMixes) value += (load(row + right + c) - value) * fraction;
-      _mm256_storeu_ps(resized + c, value);
+      Floats value = load_floats(row + left + c);
+      if constexpr (kMixes) value += (load_floats(row + right + c) - value) * fraction;
+      store_floats(resized + c, value);
     }
     resized += channels;
   }

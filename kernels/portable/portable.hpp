@@ -9,7 +9,7 @@ namespace tfc::portable {
 /// The tensors of one op. A routine's `Call` has them in the same order.
 using Tensors = std::span<const Tensor>;
 
-Routine prepare(const Elementwise& op, Tensors tensors, Int threads);
+// Elementwise ops are prepared as chains.
 Routine prepare(const Reshape& op, Tensors tensors, Int threads);
 Routine prepare(const Transpose& op, Tensors tensors, Int threads);
 Routine prepare(const Copy& op, Tensors tensors, Int threads);
@@ -31,6 +31,7 @@ Routine prepare(const Softmax& op, Tensors tensors, Int threads);
 Routine prepare(const Normalize& op, Tensors tensors, Int threads);
 Routine prepare(const Reduce& op, Tensors tensors, Int threads);
 Routine prepare(const Resize& op, Tensors tensors, Int threads);
+Routine prepare(const Resample& op, Tensors tensors, Int threads);
 Routine prepare(const Check& op, Tensors tensors, Int threads);
 Routine prepare(const Scatter& op, Tensors tensors, Int threads);
 Routine prepare(const Sort& op, Tensors tensors, Int threads);

@@ -88,6 +88,26 @@ Results rule(const Resize& op, Operands in) {
   return {{in[0].dtype, {image[0], op.height, op.width, image[3]}}};
 }
 
+Results rule(const Resample& op, Operands in) {
+  expect_count(in, 1);
+  const Shape& image = in[0].shape;
+  require(image.size() == 4 && in[0].dtype == DType::F32 && !op.row_taps.empty() &&
+              !op.column_taps.empty(),
+          "resampling needs a 4-D float32 image and positive sizes");
+  std::span rest(op.taps);
+  const auto take = [&](const Ints& counts, Int extent) {
+    for (const Int count : counts) {
+      require(within(count, 1, std::ssize(rest)), "a row or a column lacks taps");
+      for (const StoredTap& tap : rest.first(count))
+        require(within(tap.source(), 0, extent - 1), "a tap lies outside the image");
+      rest = rest.subspan(count);
+    }
+  };
+  take(op.row_taps, image[1]);
+  take(op.column_taps, image[2]);
+  return {{DType::F32, {image[0], std::ssize(op.row_taps), std::ssize(op.column_taps), image[3]}}};
+}
+
 Results rule(const Check& /*op*/, Operands in) {
   expect_count(in, 1);
   require(in[0].dtype == DType::Bool && in[0].count() == 1, "the condition must be one bool");

@@ -51,6 +51,7 @@ Results rule(const Softmax& op, Operands in);
 Results rule(const Normalize& op, Operands in);
 Results rule(const Reduce& op, Operands in);
 Results rule(const Resize& op, Operands in);
+Results rule(const Resample& op, Operands in);
 Results rule(const Check& op, Operands in);
 Results rule(const Sort& op, Operands in);
 Results rule(const Scan& op, Operands in);

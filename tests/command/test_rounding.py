@@ -56,9 +56,11 @@ def test_resizing_by_area_keeps_an_image_flat(tfc, before, after):
     np.testing.assert_array_equal(y, flat(after))
 
 
-def test_resizing_by_area_keeps_infinities(tfc):
-    x = np.float32([1, np.inf, 2, 4]).reshape(1, 1, 4, 1)
-    assert result_of(tfc, "ResizeArea", [x, [1, 2]], {}).ravel().tolist() == [np.inf, 3]
+@pytest.mark.parametrize(("pairs", "kernel"), [(3, "portable"), (30, "jit.resize")])
+def test_resizing_by_area_keeps_infinities(tfc, pairs, kernel):
+    x = np.resize(np.float32([1, np.inf, 2, 4, -np.inf, 1]), (1, 2, 2 * pairs, 1))
+    y = result_of(tfc, "ResizeArea", [x, [1, pairs]], {}, kernel=kernel)
+    np.testing.assert_array_equal(y.ravel(), np.resize([np.inf, 3, -np.inf], pairs))
 
 
 @pytest.mark.parametrize(("before", "after"), SIZES)

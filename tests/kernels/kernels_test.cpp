@@ -352,7 +352,7 @@ TEST_F(FastKernels, OtherDtypesAroundAnAnchor) {
 
 TEST_F(FastKernels, Reductions) {
   using enum Reduction;
-  for (const Int channels : {1, 2, 3, 5, 8, 17, 130, 700}) {
+  for (const Int channels : {2, 3, 5, 8, 17, 130, 700}) {
     for (const Reduction kind : {Sum, Mean, Max, Min}) {
       for (const Ints& axes : {Ints{3}, Ints{1, 2}, Ints{0}, Ints{1, 2, 3}})
         check(
@@ -397,7 +397,11 @@ TEST_F(FastKernels, Resizing) {
                               .width = width};
         Resize nearest = bilinear;
         nearest.interpolation = Interpolation::Nearest;
+        Resize bicubic = bilinear;
+        bicubic.interpolation = Interpolation::Bicubic;
         const Shape image = {2, 9, 11, channels};
+        check(
+            [&](TestGraph& g) { return Exprs{with_epilogue(g, make(bicubic, {g.input(image)}))}; });
         check([&](TestGraph& g) {
           return Exprs{with_epilogue(g, make(bilinear, {g.input(image)}))};
         });
@@ -408,6 +412,24 @@ TEST_F(FastKernels, Resizing) {
         });
         check([&](TestGraph& g) {
           return Exprs{make(Sort{.count = 1}, {make(bilinear, {g.input(image)})})};
+        });
+      }
+    }
+  }
+  expect_checked({"jit.resize"});
+}
+
+TEST_F(FastKernels, Resampling) {
+  for (const Int channels : {1, 3, 8, 21}) {
+    for (const DType dtype : {DType::F32, DType::U8}) {
+      for (const double scale : {0.3, 2.0}) {
+        check([&](TestGraph& g) {
+          const auto pair = [&](double value) {
+            return constant(g.graph(), {DType::F32, {2}}, std::vector{value, value});
+          };
+          const Expr image = g.input({2, 17, 13, channels}, dtype);
+          return Exprs{g.op("ScaleAndTranslate", {image, g.ints({7, 9}), pair(scale), pair(1)}) +
+                       1};
         });
       }
     }

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
-#include <numeric>
 
 #include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
@@ -35,50 +34,22 @@ struct Span {
   std::vector<double> weights;
 };
 
-/// The sum of the weights. It is 1 where only their rounding says otherwise.
-double gain_of(const Span& span) {
-  const double gain = std::accumulate(span.weights.begin(), span.weights.end(), 0.0);
-  return std::abs(gain - 1) < 1e-6 ? 1 : gain;
-}
-
-/// Result `i` along `axis` is `span_at(i)`. Pixels past the edge repeat the last one.
-Expr filtered(Expr x, Int axis, Int count, const std::function<Span(Int)>& span_at) {
-  std::vector<Span> spans;
-  Int taps = 1;
+/// Gives `op` its `count` rows for axis 1, or then its columns for axis 2. Result `i` is
+/// `span_at(i)`. Pixels past the edge repeat the last one.
+void add_axis(Resample& op, Expr x, Int axis, Int count, const std::function<Span(Int)>& span_at) {
   for (Int i = 0; i < count; ++i) {
-    taps = std::max(taps, std::ssize(spans.emplace_back(span_at(i)).weights));
-    check_table_size(count * taps);
+    auto [source, weights] = span_at(i);
+    if (weights.empty()) weights = {0};
+    (axis == 1 ? op.row_taps : op.column_taps).push_back(std::ssize(weights));
+    for (const double weight : weights)
+      op.taps.emplace_back(std::min(source++, x.shape()[axis] - 1), weight);
+    check_table_size(std::ssize(op.taps));
   }
-  Ints sources;
-  std::vector<double> weights;
-  for (const auto& [first, own] : spans) {
-    for (Int tap = 0; tap < taps; ++tap) {
-      const bool is_own = tap < std::ssize(own);
-      sources.push_back(std::min(first + (is_own ? tap : 0), x.shape()[axis] - 1));
-      weights.push_back(is_own ? own[tap] : 0);
-    }
-  }
-  std::vector<double> gains(count);
-  std::ranges::transform(spans, gains.begin(), gain_of);
-  const auto table = [&](Int columns, const std::vector<double>& values) {
-    const Shape shape = joined({count, columns}, Shape(x.rank() - axis - 1, 1));
-    return constant(x.graph(), {DType::F32, shape}, values);
-  };
-  const Expr pixels = gather(x, constant(x.graph(), {DType::I64, {count, taps}}, sources), axis);
-  const Expr factors = table(taps, weights);
-  const auto weighted = [&](Expr terms) {
-    return reduce(terms * factors, Reduction::Sum, {axis + 1});
-  };
-  // Summing once more what an estimate leaves over cancels its rounding, so that a flat image stays
-  // exactly flat.
-  const Expr estimate = weighted(pixels);
-  const Expr refined = estimate * table(1, gains) + weighted(pixels - estimate);
-  const Expr is_finite = less(apply(Abs, {refined}), std::numeric_limits<double>::infinity());
-  return without_dims(select(is_finite, refined, estimate), {axis + 1});
 }
 
 Exprs lower_resize_area(NodeContext& node) {
-  Expr x = cast(image_of(node), DType::F32);
+  const Expr x = cast(image_of(node), DType::F32);
+  Resample op;
   const Ints size = size_at(node, 1);
   const bool aligns = node.flag("align_corners");
   for (const Int axis : {1, 2}) {
@@ -88,7 +59,7 @@ Exprs lower_resize_area(NodeContext& node) {
     require(x.shape()[axis] > corner, "align_corners leaves no area of an image of one pixel");
     const float scale =
         static_cast<float>(x.shape()[axis] - corner) / static_cast<float>(count - corner);
-    x = filtered(x, axis, count, [&](Int i) {
+    add_axis(op, x, axis, count, [&](Int i) {
       const double begin = static_cast<float>(i) * scale;
       const double end = static_cast<float>(i + 1) * scale;
       Span span{.first = static_cast<Int>(begin)};
@@ -100,7 +71,7 @@ Exprs lower_resize_area(NodeContext& node) {
       return span;
     });
   }
-  return {x};
+  return {make(op, {x})};
 }
 
 struct Filter {
@@ -158,7 +129,8 @@ Span span_around(float centre, Int extent, const Filter& filter, float spread) {
 }
 
 Exprs lower_scale_and_translate(NodeContext& node) {
-  Expr x = cast(image_of(node), DType::F32);
+  const Expr x = cast(image_of(node), DType::F32);
+  Resample op;
   const Ints size = size_at(node, 1);
   const std::vector<double> scales = reshape(node.known(2), {2}).doubles();
   const std::vector<double> shifts = reshape(node.known(3), {2}).doubles();
@@ -170,11 +142,11 @@ Exprs lower_scale_and_translate(NodeContext& node) {
     const float spread = node.flag("antialias", true) ? std::max(step, 1.0F) : 1;
     const Int extent = x.shape()[axis];
     check_table_size(extent);
-    x = filtered(x, axis, size[axis - 1], [&](Int i) {
+    add_axis(op, x, axis, size[axis - 1], [&](Int i) {
       return span_around((static_cast<float>(i) + 0.5F) * step + start, extent, filter, spread);
     });
   }
-  return {x};
+  return {make(op, {x})};
 }
 
 /// A float32 product that no kernel fuses with a sum, which would round once instead of twice.

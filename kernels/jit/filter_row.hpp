@@ -1,0 +1,51 @@
+// Makes one row of a filtered image: the rows under it are mixed into a line, and that is then
+// filtered along its width.
+#pragma once
+
+#include "kernels/resize_axis.hpp"
+#include "kernels/step.hpp"
+
+namespace tfc::jit {
+
+class RowFilter {
+ public:
+  /// It reads and writes whole vectors, and so up to this many floats beyond a line or a result.
+  static constexpr Int kLanes = 8;
+
+  /// Whether the rows of a float32 or uint8 image are dense, and fill a vector.
+  static bool can_read(const Tensor& image);
+
+  /// For a Resample or a bicubic Resize.
+  RowFilter(const Op& op, const Tensor& image);
+
+  /// Row `y` of the result. `line` has room for a row of the image.
+  void run(const std::byte* image, Int y, float* line, float* result) const;
+
+ private:
+  struct Tap {
+    Int offset;
+    float weight;
+  };
+  /// Its first tap is the heaviest, unless the order is TensorFlow's.
+  struct Mixture {
+    std::vector<Tap> taps;
+    float gain = 1;
+  };
+
+  static Mixture mixture_of(const resizing::Filter& filter, Int stride);
+  static Mixture mixture_of(const resizing::Cubic& cubic, Int stride);
+
+  template <Int kVectors, class T>
+  [[gnu::target("avx2")]] void mix(const Mixture& mixture, const T* values, float* mixed) const;
+  template <class T>
+  [[gnu::target("avx2")]] void filter(const T* image, Int y, float* line, float* result) const;
+
+  std::vector<Mixture> rows_;
+  std::vector<Mixture> columns_;
+  Int channels_;
+  Int line_length_;
+  bool reads_bytes_;
+  bool keeps_flat_;
+};
+
+}  // namespace tfc::jit
