@@ -17,16 +17,10 @@ namespace {
 
 constexpr std::string_view kImport = "import";
 
-bool normalizes_groups(const StoredPlan& plan) {
-  for (const auto& entry : plan.entries) {
-    for (const StoredStep* step : kernel_steps(entry->steps)) {
-      for (const auto& operation : step->ops) {
-        const Normalize* op = operation->op.AsNormalize();
-        if (op != nullptr && op->groups > 0) return true;
-      }
-    }
-  }
-  return false;
+/// It spreads infinities as Winograd's method does, and needs plain layouts and our own kernels.
+bool may_fill_vectors(const CompileOptions& options) {
+  return options.optimizes && options.allows_winograd && options.layout != LayoutPolicy::kBlocked &&
+         options.onednn != OnednnPolicy::kAlways;
 }
 
 Schedule schedule_of(const Graph& graph, const CompileOptions& options) {
@@ -34,6 +28,7 @@ Schedule schedule_of(const Graph& graph, const CompileOptions& options) {
   const std::vector<BoundStep> steps = fuse(graph, options);
   Schedule schedule = make_schedule(graph, steps, assign_layouts(graph, steps, options));
   if (options.optimizes) alias_parts(schedule, options);
+  if (options.optimizes) update_rows_in_place(graph, schedule);
   commit_state(graph, schedule);
   expand_loops(schedule, [&](const Graph& body) { return schedule_of(body, options); });
   return schedule;
@@ -61,9 +56,11 @@ CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& optio
     Graph graph = std::move(entry.graph);
     verify(graph);
     if (options.after_pass) options.after_pass(kImport, graph);
+    for (ValueId id = 0; id < graph.mark().values; ++id)
+      weights.note_dtype(graph.value(id).type.dtype);
     options.progress("Rewriting", 0);
     if (options.optimizes) rewrite(graph, options.after_pass);
-    if (options.optimizes && options.allows_winograd && options.onednn != OnednnPolicy::kAlways) {
+    if (may_fill_vectors(options)) {
       fill_vectors(graph, options.target.lanes());
       verify(graph);
     }
@@ -71,7 +68,6 @@ CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& optio
     verify(graph, schedule);
     emit_entry(graph, std::move(schedule), options, compiled.plan, weights).name = entry.name;
   }
-  if (normalizes_groups(compiled.plan)) compiled.plan.features.emplace_back(kNormalizeGroups);
   compiled.weights = weights.pack(options);
   return compiled;
 }

@@ -10,6 +10,7 @@ kernels = declare_dependency(
       'kernel.cpp',
       'lone_routine.cpp',
       'loops.cpp',
+      'narrow_weights.cpp',
       'packing.cpp',
       'patches.cpp',
       'portable/conversion.cpp',

@@ -40,6 +40,7 @@ Executor::Executor(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions
       memory_(options.memory.data() != nullptr ? options.memory : own_memory_.bytes()),
       bindings_(*loaded_->entry),
       iterations_(loaded_->instructions.size()),
+      has_updated_(loaded_->instructions.size()),
       team_(loaded_->threads,
             options.pool.run != nullptr ? options.pool : plan_->openmp_pool(*loaded_)),
       message_(kMessageBytes) {
@@ -124,16 +125,29 @@ void Executor::resolve_addresses() {
 }
 
 void Executor::execute(Int index, std::span<double> seconds) {
-  const Routine& routine = loaded_->instructions[index].routine;
+  const Instruction& instruction = loaded_->instructions[index];
   const Call call{.tensors = addresses_[index],
                   .scratch = memory_.data() + loaded_->scratch_offset(),
                   .local = locals_[index].get(),
                   .team = &team_,
                   .fault = &fault_};
-  if (seconds.empty()) return routine.run(call);
+  const auto run_step = [&] {
+    if (!instruction.row_update) return instruction.routine.run(call);
+    has_updated_[index] = true;
+    instruction.row_update->run(call, memory_.data() + instruction.log_offset);
+  };
+  if (seconds.empty()) return run_step();
   const auto start = std::chrono::steady_clock::now();
-  routine.run(call);
+  run_step();
   seconds[index] += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+void Executor::undo_row_updates() {
+  for (Int index = std::ssize(has_updated_) - 1; index >= 0; --index) {
+    const Instruction& instruction = loaded_->instructions[index];
+    if (instruction.row_update && has_updated_[index])
+      instruction.row_update->undo(addresses_[index], memory_.data() + instruction.log_offset);
+  }
 }
 
 bool Executor::repeats(Int index) {
@@ -168,10 +182,13 @@ std::optional<Interruption> Executor::walk(std::span<double> seconds) noexcept {
   const std::vector<Instruction>& instructions = loaded_->instructions;
   fault_.clear();
   std::ranges::fill(iterations_, 0);
+  has_updated_.assign(has_updated_.size(), false);
   for (Int index = 0; index < std::ssize(instructions); ++index) {
-    // Once it has begun to write the state, a run must finish.
-    if (is_cancelled_.load(std::memory_order_relaxed) && index <= loaded_->first_state_write)
+    // Once it has begun to copy whole variables, a run must finish.
+    if (is_cancelled_.load(std::memory_order_relaxed) && index <= loaded_->first_state_write) {
+      undo_row_updates();
       return Interruption{.cause = Cause::kCancelled, .message = "the run was cancelled"};
+    }
     const Instruction& instruction = instructions[index];
     if (instruction.kind == kRun) {
       execute(index, seconds);
@@ -181,6 +198,7 @@ std::optional<Interruption> Executor::walk(std::span<double> seconds) noexcept {
       index -= instruction.distance;
     }
     if (fault_.has_occurred()) {
+      undo_row_updates();
       return interruption_at(*instruction.step,
                              instruction.kind == kRun ? Cause::kBadData : Cause::kOverLimit);
     }

@@ -66,6 +66,7 @@ class Executor {
   /// Goes through the instructions on this thread and stack.
   std::optional<Interruption> walk(std::span<double> seconds) noexcept;
   void execute(Int index, std::span<double> seconds);
+  void undo_row_updates();
   /// Whether the loop that ends at instruction `index` runs again.
   bool repeats(Int index);
   Interruption interruption_at(const StoredStep& step, Cause cause);
@@ -83,6 +84,8 @@ class Executor {
   std::vector<std::vector<std::byte*>> addresses_;
   std::vector<std::shared_ptr<void>> locals_;
   Ints iterations_;
+  /// Whether it is a row update that this run has begun.
+  std::vector<bool> has_updated_;
 
   Team team_;
   /// Where runs take place, if not on the caller's stack.

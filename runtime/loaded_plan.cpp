@@ -4,6 +4,7 @@
 #include <future>
 
 #include "kernels/host.hpp"
+#include "kernels/narrow_weights.hpp"
 #include "kernels/packing.hpp"
 #include "kernels/stored_target.hpp"
 #include "runtime/validation.hpp"
@@ -11,6 +12,8 @@
 
 namespace tfc {
 namespace {
+
+constexpr Int kMaxLogBytes = kMaxElements * 8;
 
 /// From the bytes of a MappedFile or a Buffer.
 template <class Owner>
@@ -144,8 +147,8 @@ std::string LoadedPlan::note() const {
 /// A context has a spare for each output.
 void LoadedPlan::check_memory(const LoadedEntry& loaded, Int more) const {
   if (options_.max_bytes == LoadOptions::kNoLimit) return;
-  for (const Int bytes :
-       {loaded.working_bytes(), bytes_of(loaded.entry->outputs), state_bytes(), repacked_bytes_}) {
+  for (const Int bytes : {loaded.working_bytes(), bytes_of(loaded.entry->outputs), state_bytes(),
+                          repacked_bytes_, widened_bytes_}) {
     more = saturating_sum(more, bytes);
   }
   if (more <= options_.max_bytes) return;
@@ -159,13 +162,18 @@ void LoadedPlan::load_steps(const std::vector<std::unique_ptr<StoredStep>>& step
   std::vector<Instruction>& instructions = loaded.instructions;
   for (const auto& step : steps) {
     if (step->control == Control::Kernel) {
-      const Instruction& added = instructions.emplace_back(load_kernel_step(loaded, *step));
+      Instruction& added = instructions.emplace_back(load_kernel_step(loaded, *step));
       loaded.scratch_bytes = std::max(loaded.scratch_bytes, added.routine.scratch_bytes);
       loaded.threads = std::max(loaded.threads, added.routine.threads);
       if (is_onednn(added.kernel->name))
         loaded.onednn_threads = std::max(loaded.onednn_threads, added.routine.threads);
-      if (writes_state(*loaded.entry, *step))
+      if (added.row_update) {
+        added.log_offset = loaded.scratch_offset();
+        loaded.log_bytes += added.row_update->log_bytes();
+        require(loaded.log_bytes <= kMaxLogBytes, "the plan replaces too many rows of its state");
+      } else if (writes_state(*loaded.entry, *step)) {
         loaded.first_state_write = std::min(loaded.first_state_write, std::ssize(instructions) - 1);
+      }
       continue;
     }
     const Int first = std::ssize(instructions);
@@ -199,7 +207,11 @@ Instruction LoadedPlan::load_kernel_step(const LoadedEntry& loaded, const Stored
     if (place.space == Space::Weights)
       place.weight = weight_in(choice.offer.layout_of(step, index), *places[index], loaded);
   }
-  instruction.routine = prepare_step(*choice.kernel, step, choice.offer, target_);
+  if (is_row_update(*loaded.entry, stored)) {
+    instruction.row_update.emplace(step);
+  } else {
+    instruction.routine = prepare_step(*choice.kernel, step, choice.offer, target_);
+  }
   return instruction;
 }
 
@@ -227,22 +239,26 @@ const std::byte* LoadedPlan::weight_in(const Layout& wanted, const StoredTensor&
                                        const LoadedEntry& loaded) {
   const Type type = type_of(weight);
   const Layout packed = layout_of(weight);
-  if (packed == wanted || type.count() == 0) return place_of(weight).weight;
-  if (!options_.allows_repacking) {
+  const std::byte* data = place_of(weight).weight;
+  if ((packed == wanted && !is_narrowed(weight)) || type.count() == 0) return data;
+  if (!options_.allows_repacking && !is_narrowed(weight)) {
     fail(Cause::kNeedsRepacking,
          "this CPU and {} threads want the weights packed otherwise; compile the plan here "
          "with --threads {}, or allow repacking",
          threads(), threads());
   }
+  const Type stored = is_narrowed(weight) ? Type{weight.stored_dtype, type.shape} : type;
   for (auto [known, end] = repacked_.equal_range(weight.offset); known != end; ++known) {
     const Repacked& other = known->second;
-    if (other.type == type && other.from == packed && other.to == wanted) return other.data.data();
+    if (other.stored == stored && other.from == packed && other.to == wanted)
+      return other.data.data();
   }
   const Int bytes = span_of(type.shape, wanted) * size_of(type.dtype);
-  repacked_bytes_ += bytes;
+  (is_narrowed(weight) ? widened_bytes_ : repacked_bytes_) += bytes;
   check_memory(loaded, 0);
-  Repacked made{.type = type, .from = packed, .to = wanted, .data = Buffer(bytes)};
-  repack(type, place_of(weight).weight, packed, wanted, made.data.bytes());
+  Repacked made{.stored = stored, .from = packed, .to = wanted, .data = Buffer(bytes)};
+  const Buffer wide = is_narrowed(weight) ? widened(stored, data) : Buffer();
+  repack(type, is_narrowed(weight) ? wide.data() : data, packed, wanted, made.data.bytes());
   return repacked_.emplace(weight.offset, std::move(made))->second.data.data();
 }
 

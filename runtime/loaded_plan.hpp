@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "kernels/onednn_backend.hpp"
+#include "runtime/row_update.hpp"
 #include "runtime/stored_step.hpp"
 
 namespace tfc {
@@ -43,6 +44,9 @@ struct Instruction {
   /// Not always the one that the plan names.
   const Kernel* kernel = nullptr;
   Routine routine;
+  /// Runs in place of the routine, with its log at this offset in the working memory.
+  std::optional<RowUpdate> row_update;
+  Int log_offset = 0;
   std::vector<Place> places;
   /// The instructions to pass over, or to go back over.
   Int distance = 0;
@@ -52,6 +56,8 @@ struct Instruction {
 struct LoadedEntry {
   const Entry* entry = nullptr;
   std::vector<Instruction> instructions;
+  /// Of all row updates.
+  Int log_bytes = 0;
   Int scratch_bytes = 0;
   /// The most of any step, and of any of oneDNN's.
   Int threads = 1;
@@ -59,8 +65,8 @@ struct LoadedEntry {
   /// The instruction from which a run can no longer be undone.
   Int first_state_write = std::numeric_limits<Int>::max();
 
-  /// A context's working memory is the arena and then the scratch.
-  Int scratch_offset() const { return round_up(entry->arena_bytes, kAlignment); }
+  /// A context's working memory is the arena, the logs and then the scratch.
+  Int scratch_offset() const { return round_up(entry->arena_bytes, kAlignment) + log_bytes; }
   Int working_bytes() const { return scratch_offset() + scratch_bytes; }
 };
 
@@ -89,7 +95,7 @@ class LoadedPlan {
 
  private:
   struct Repacked {
-    Type type;
+    Type stored;
     Layout from;
     Layout to;
     Buffer data;
@@ -112,6 +118,8 @@ class LoadedPlan {
   /// By their offsets in the plan.
   std::multimap<Int, Repacked> repacked_;
   Int repacked_bytes_ = 0;
+  /// Of weights that are narrow in the plan, and so need private memory on any machine.
+  Int widened_bytes_ = 0;
   OnednnLibrary onednn_;
   /// The steps that have another kernel than the plan names, and those of them that are portable.
   Int replaced_steps_ = 0;

@@ -10,6 +10,7 @@ runtime_core = declare_dependency(
       'executor.cpp',
       'loaded_plan.cpp',
       'own_stack.cpp',
+      'row_update.cpp',
       'state.cpp',
       'stored_step.cpp',
       'validation.cpp',

@@ -60,8 +60,10 @@ UnpackedStep::UnpackedStep(const Entry& entry, const StoredStep& stored) {
       added.outputs.push_back(local(index, Role::kOutput));
   }
   // The plan decides how its sums round, whatever kernel comes to run them.
-  step.allows_winograd = std::ranges::any_of(
-      places, [](const StoredTensor* tensor) { return !tensor->layout->transforms.empty(); });
+  step.allows_winograd = stored.kernel.starts_with("jit.winograd") ||
+                         std::ranges::any_of(places, [](const StoredTensor* tensor) {
+                           return !tensor->layout->transforms.empty();
+                         });
 }
 
 Ints UnpackedStep::overwritten_inputs() const {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "kernels/stored_target.hpp"
+#include "runtime/row_update.hpp"
 #include "runtime/stored_step.hpp"
 #include "schema/ops.hpp"
 #include "support/failure.hpp"
@@ -58,7 +59,7 @@ class EntryValidator {
       for (const auto& port : *ports) check_type(type_of(*port));
     }
     for (const auto& tensor : entry_->tensors) check_tensor(*tensor);
-    check_steps(entry_->steps);
+    check_steps(entry_->steps, false);
   }
 
  private:
@@ -86,11 +87,16 @@ class EntryValidator {
     require(tensor.space == Space::Weights || layout.blocks.empty() ||
                 (layout.blocks.size() == 1 && layout.blocks[0].size <= kMaxBlockOfAnActivation),
             "only weights have several blocks or large ones");
+    require(!is_narrowed(tensor) ||
+                ((tensor.stored_dtype == DType::F16 || tensor.stored_dtype == DType::BF16) &&
+                 type.dtype == DType::F32 && tensor.space == Space::Weights &&
+                 layout == plain_layout(type.shape)),
+            "only plain float32 weights are stored in 16 bits");
     if (tensor.space == Space::Internal) {
       require(layout == plain_layout(type.shape), "an internal tensor has a layout");
       return;
     }
-    const Int element = size_of(type.dtype);
+    const Int element = size_of(is_narrowed(tensor) ? tensor.stored_dtype : type.dtype);
     require(tensor.offset >= 0 &&
                 tensor.offset % (tensor.space == Space::Weights ? kAlignment : element) == 0 &&
                 tensor.offset <= bytes_of_space(tensor) - span_of(type.shape, layout) * element,
@@ -102,10 +108,11 @@ class EntryValidator {
     return *entry_->tensors[index];
   }
 
-  void check_steps(const std::vector<std::unique_ptr<StoredStep>>& steps) const {
+  void check_steps(const std::vector<std::unique_ptr<StoredStep>>& steps, bool is_in_loop) const {
     for (const auto& step : steps) {
       if (step->control == Control::Kernel) {
         check_kernel_step(*step);
+        if (is_row_update(*entry_, *step)) check_row_update(*step->ops[0], is_in_loop);
         continue;
       }
       require(step->control <= Control::MAX && step->ops.empty(), "a step is of an unknown kind");
@@ -113,7 +120,20 @@ class EntryValidator {
       require(condition.dtype == DType::Bool && type_of(condition).count() == 1 &&
                   condition.space != Space::Internal,
               "a condition is not one bool");
-      check_steps(step->body);
+      check_steps(step->body, is_in_loop || step->control == Control::Loop);
+    }
+  }
+
+  void check_row_update(const StoredOperation& scatter, bool is_in_loop) const {
+    require(std::ranges::contains(plan_->features, kRowUpdates),
+            "it updates rows of the state without naming that feature");
+    // There is room to keep the rows of one run of the step.
+    require(!is_in_loop, "it updates rows of the state within a loop");
+    for (const std::uint32_t index : {scatter.inputs[0], scatter.outputs[0]}) {
+      const StoredTensor& table = tensor_at(index);
+      require(table.offset == 0 && type_of(table).count() > 0 &&
+                  layout_of(table) == plain_layout(table.shape),
+              "it updates rows of a table that is not laid out as its variable");
     }
   }
 
@@ -158,7 +178,7 @@ class EntryValidator {
 
 void validate(const StoredPlan& plan, Int weight_bytes) {
   std::vector<std::string> lacking = plan.features;
-  std::erase(lacking, kNormalizeGroups);
+  for (const std::string_view known : kKnownFeatures) std::erase(lacking, known);
   if (!lacking.empty()) fail_as_too_new(plan, join(lacking));
   target_of(plan);
   try {

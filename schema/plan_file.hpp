@@ -1,6 +1,7 @@
 // The container of a plan: a header, the FlatBuffer of plan.fbs, and the weights.
 #pragma once
 
+#include <array>
 #include <memory>
 
 #include "schema/layout.hpp"
@@ -25,6 +26,14 @@ inline constexpr Int kMaxLoopDepth = 32;
 
 // The names in a plan's `features`. docs/plan-format.md says what each stands for.
 inline constexpr std::string_view kNormalizeGroups = "normalize-groups";
+inline constexpr std::string_view kRowUpdates = "row-updates";
+inline constexpr std::string_view kNarrowWeights = "narrow-weights";
+inline constexpr std::string_view kResampleOp = "resample";
+inline constexpr std::array kKnownFeatures = {kNormalizeGroups, kRowUpdates, kNarrowWeights,
+                                              kResampleOp};
+
+/// Whether it is a float32 weight that the file has in half the bytes.
+inline bool is_narrowed(const StoredTensor& tensor) { return tensor.stored_dtype != DType::F32; }
 
 struct PlanContents {
   StoredPlan plan;

@@ -37,6 +37,7 @@ unit_tests = executable(
     'compiler/property_test.cpp',
     'compiler/random_graph.cpp',
     'compiler/rewrite_test.cpp',
+    'compiler/row_updates_test.cpp',
     'compiler/schedule_test.cpp',
     'kernels/dtypes_test.cpp',
     'kernels/formulas_test.cpp',

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include "compiler/emit/arena.hpp"
+#include "compiler/schedule/state.hpp"
 
 namespace tfc {
 namespace {
@@ -31,9 +32,8 @@ class EntryWriter {
       const Tensor& tensor = step.tensors[index];
       if (tensor.role == Role::kConstant) {
         const Layout& layout = scheduled.choice.offer.layout_of(step, index);
-        tensors.push_back(
-            add_tensor(tensor.type, layout, {.space = Space::Weights},
-                       weights_->add(tensor.type, scheduled.constants[index], layout)));
+        tensors.push_back(add_tensor(tensor.type, layout, {.space = Space::Weights}, 0));
+        weights_->place(scheduled.constants[index], *entry_->tensors.back());
       } else {
         tensors.push_back(tensor.role == Role::kInternal ? add_tensor(tensor.type, tensor.layout,
                                                                       {.space = Space::Internal}, 0)
@@ -122,6 +122,25 @@ Int variable_number(StoredPlan& plan, const NamedValue& input, const Type& type,
   return std::ssize(plan.state) - 1;
 }
 
+bool normalizes_groups(const Operation& operation) {
+  const auto* op = operation.op.as<Normalize>();
+  return op != nullptr && op->groups > 0;
+}
+
+void name_features(const Schedule& schedule, const Entry& entry, StoredPlan& plan) {
+  const auto name = [&](std::string_view feature) {
+    if (!std::ranges::contains(plan.features, feature)) plan.features.emplace_back(feature);
+  };
+  for (const auto& tensor : entry.tensors) {
+    if (is_narrowed(*tensor)) name(kNarrowWeights);
+  }
+  for (const ScheduledStep& step : schedule.steps) {
+    if (std::ranges::any_of(step.step.ops, normalizes_groups)) name(kNormalizeGroups);
+    if (std::ranges::any_of(step.step.ops, &Op::is<Resample>, &Operation::op)) name(kResampleOp);
+    if (is_row_update(schedule, step)) name(kRowUpdates);
+  }
+}
+
 }  // namespace
 
 Entry& emit_entry(const Graph& graph, Schedule schedule, const CompileOptions& options,
@@ -139,6 +158,7 @@ Entry& emit_entry(const Graph& graph, Schedule schedule, const CompileOptions& o
   entry.arena_lower_bound_bytes = memory.lower_bound_bytes;
   EntryWriter writer(entry, schedule, memory.offsets, weights);
   for (const ScheduledStep& step : schedule.steps) writer.add(step);
+  name_features(schedule, entry, plan);
   return entry;
 }
 

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "kernels/host.hpp"
+#include "kernels/narrow_weights.hpp"
 #include "kernels/packing.hpp"
 #include "kernels/threads/team.hpp"
 #include "support/checksum.hpp"
@@ -23,6 +24,27 @@ Int WeightPool::add(const Type& type, const ConstantData& data, const Layout& la
   weights_.push_back({.type = type, .data = data, .layout = layout, .offset = bytes_});
   bytes_ += round_up(span_of(type.shape, layout) * size_of(type.dtype), kAlignment);
   return weights_.back().offset;
+}
+
+void WeightPool::note_dtype(DType dtype) {
+  if (dtype == DType::F16 || dtype == DType::BF16) narrow_dtypes_.insert(dtype);
+}
+
+void WeightPool::place(const ConstantData& data, StoredTensor& tensor) {
+  constexpr Int kFewestWorthNarrowing = 256;
+  const Type type = type_of(tensor);
+  if (type.dtype == DType::F32 && type.count() >= kFewestWorthNarrowing) {
+    for (const DType dtype : narrow_dtypes_) {
+      std::optional<Buffer> narrow = narrowed(data->as<float>().first(type.count()), dtype);
+      if (!narrow) continue;
+      const Layout plain = plain_layout(type.shape);
+      tensor.stored_dtype = dtype;
+      tensor.layout = to_stored(plain);
+      tensor.offset = add({dtype, type.shape}, std::make_shared<Buffer>(std::move(*narrow)), plain);
+      return;
+    }
+  }
+  tensor.offset = add(type, data, layout_of(tensor));
 }
 
 Buffer WeightPool::pack(const CompileOptions& options) {

@@ -1,9 +1,11 @@
 // The weights of a plan, in the order in which its steps first need them.
 #pragma once
 
+#include <set>
+
 #include "compiler/ir/graph.hpp"
 #include "compiler/options.hpp"
-#include "schema/layout.hpp"
+#include "schema/plan_file.hpp"
 
 namespace tfc {
 
@@ -11,6 +13,11 @@ class WeightPool {
  public:
   /// The offset of the constant in `layout`. One that is wanted twice alike is stored once.
   Int add(const Type& type, const ConstantData& data, const Layout& layout);
+
+  /// From now on `place` stores weights in this dtype too, if it is narrower than float32.
+  void note_dtype(DType dtype);
+  /// Adds a step's constant, and says in `tensor` where and how it is stored.
+  void place(const ConstantData& data, StoredTensor& tensor);
 
   /// It lets go of each plain weight once that is packed, so it is the last call.
   Buffer pack(const CompileOptions& options);
@@ -26,6 +33,7 @@ class WeightPool {
   /// By the checksum of their plain data.
   std::multimap<std::uint64_t, Int> numbers_;
   Int bytes_ = 0;
+  std::set<DType> narrow_dtypes_;
 };
 
 }  // namespace tfc

@@ -13,6 +13,7 @@
 #include <ranges>
 
 #include "compiler/schedule/families.hpp"
+#include "compiler/schedule/state.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -168,7 +169,10 @@ class Verifier {
       if (!is_in_place) read(step.slots[input], step.values[input]);
     }
 
-    const bool commits = outputs.size() == 1 && scopes_.size() == 1 &&
+    // The runtime can take back a row update, but only one run of it.
+    const bool updates_rows = is_row_update(*schedule_, step);
+    require(!updates_rows || scopes_.size() == 1, "it updates the state within a loop");
+    const bool commits = !updates_rows && outputs.size() == 1 && scopes_.size() == 1 &&
                          storage_of(step.slots[outputs[0]]).space == Space::State;
     require(commits || !has_committed_, "it runs after the state has begun to change");
     has_committed_ = commits;
@@ -246,11 +250,14 @@ class Verifier {
     for (Int port = 0;
          const auto& [output, index] : std::views::zip(graph().outputs(), boundary.outputs)) {
       if (output.is_state()) {
-        require(index == variables.at(output.name), "variable '{}' is not assigned", output.name);
+        const Int variable = variables.at(output.name);
+        require(index != kNone && same_place(slot(index), slot(variable)),
+                "variable '{}' is not assigned", output.name);
+        open_room(variable);
       } else {
         check_port(index, Space::Output, port++);
+        open_room(index);
       }
-      open_room(index);
     }
   }
 

@@ -23,8 +23,10 @@ class RandomGraph {
     values_ = {g().input(shape)};
     grow(between(3, 14));
     for (const Expr variable : variables_) {
-      if (!chance(8))
-        g().assign(variable, rearranged(chance(2) ? variables_ : values_, variable.shape()));
+      if (chance(8)) continue;
+      g().assign(variable, chance(3)
+                               ? with_rows_replaced(variable)
+                               : rearranged(chance(2) ? variables_ : values_, variable.shape()));
     }
     Exprs outputs;
     for (const Expr value : values_) {
@@ -243,10 +245,13 @@ class RandomGraph {
 
   Expr resizing(Expr x) {
     const Expr source = chance(3) ? cast(cast(exact(x) * 4 + 20, DType::U8), DType::F32) : x;
-    return g().op(any({"ResizeBilinear", "ResizeNearestNeighbor"}),
-                  {source, g().ints({between(1, 12), between(1, 12)})},
-                  {{any({"align_corners", "half_pixel_centers"}), between(0, 1)}}) /
-           (source == x ? 1 : 20);
+    const Exprs operands = {source, g().ints({between(1, 12), between(1, 12)})};
+    const Attributes sampling = {{any({"align_corners", "half_pixel_centers"}), between(0, 1)}};
+    const Expr resized =
+        chance(4) ? g().op("ResizeArea", operands)
+                  : g().op(any({"ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic"}),
+                           operands, sampling);
+    return resized / (source == x ? 1 : 20);
   }
 
   Expr reduction(Expr x) {
@@ -370,6 +375,14 @@ class RandomGraph {
     return reshape(
         slice_along(reshape(rows, {rows.count()}), 0, between(0, rows.count() - count), count),
         shape);
+  }
+
+  Expr with_rows_replaced(Expr x) const {
+    const Int width = x.shape().back();
+    const Int height = x.count() / width;
+    const Expr indices = g().ints({between(0, height - 1), between(0, height - 1)});
+    const Exprs operands = {reshape(x, {height, width}), indices, rearranged(values_, {2, width})};
+    return reshape(make(Scatter{}, operands), x.shape());
   }
 
   Expr rearranging(Expr x) { return rearranged(values_, x.shape()); }
