@@ -103,6 +103,8 @@ std::vector<float> sweep() {
       points.insert(points.end(), {near, -near});
     }
   }
+  // A signalling NaN would change as it is widened for the definition.
+  std::ranges::replace_if(points, [](float x) { return std::isnan(x); }, Limits::quiet_NaN());
   // Kernels take denormals for zero.
   std::erase_if(points, [](float x) { return std::fpclassify(x) == FP_SUBNORMAL; });
   return points;

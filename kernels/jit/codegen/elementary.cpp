@@ -61,8 +61,8 @@ Wide wide_log(Term x) {
   const Term denominator = mantissa + 1;
   const Term reciprocal = 1 / denominator;
   const Term s = numerator * reciprocal;
-  // numerator - s * (mantissa + 1), of which nothing is rounded away.
-  const Term residue = fma(negative(s), mantissa, numerator - s);
+  // numerator - s * (numerator + 2), of which nothing is rounded away.
+  const Term residue = fma(negative(s), numerator, numerator - (s + s));
   const Term rest = fma(s, atanh_tail(s), fma(residue + residue, reciprocal, exponent * kLn2Low));
   const Wide main = Wide::sum(exponent * kLn2High, s + s);
   return Wide::sum(main.high, main.low + rest);
