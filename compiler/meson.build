@@ -105,6 +105,7 @@ compiler_sources = files(
   'rewrite/simplify.cpp',
   'rewrite/sink_views.cpp',
   'rewrite/split_reduction.cpp',
+  'rewrite/sum_products.cpp',
   'rewrite/test_sign_of_zero.cpp',
   'rewrite/widen_constants.cpp',
   'schedule/aliasing.cpp',

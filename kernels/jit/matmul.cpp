@@ -19,6 +19,17 @@ bool is_pointwise(const Operation& anchor, const Tensor& filter) {
          });
 }
 
+/// Packing computed weights pays only if several tiles then read them. Others are read where they
+/// lie, if their rows are whole vectors or halves.
+bool reads_unpacked(const Step& step, const Operation& anchor) {
+  constexpr Int kMostRows = 8;
+  constexpr Int kHalfVector = 8;
+  const Tensor& weights = step.input(anchor, 1);
+  return anchor.op.is<MatMul>() && weights.role == Role::kInput && !weights.layout.is_blocked() &&
+         weights.layout.strides.back() == 1 && weights.shape().back() % kHalfVector == 0 &&
+         step.output(anchor).shape().end()[-2] <= kMostRows;
+}
+
 /// The loops' operands are the epilogue's, then the weights, then those that make the input.
 struct MatMulPlan {
   MultiplyPlan multiply;
@@ -57,6 +68,10 @@ struct MatMulPlan {
     std::rotate(order.end() - (anchor.op.is<MatMul>() ? 2 : 3), order.end() - 1, order.end());
     plan.packing =
         dense_layout(weights.shape(), order, {{.dim = last, .size = plan.multiply.panels.width}});
+    if (reads_unpacked(step, anchor)) {
+      plan.packing = weights.layout;
+      plan.multiply.unpacked_pitch = weights.layout.strides[last - 1];
+    }
     plan.tensors.push_back(anchor.inputs[1]);
     if (!plan.add_input(step, stages, isa)) return std::nullopt;
     plan.make_loops(step, anchor);
@@ -172,7 +187,8 @@ class MatMulRoutine {
         staged += (pixel_number(task.units.begin) - pixel_number(task.chunk.begin)) *
                   plan_.staged_pitch();
       }
-      multiply(call, task.units, task.panel, task.looks_ahead, staged);
+      multiply(call, task.units, task.panel, task.looks_ahead && !plan_.multiply.unpacked_pitch,
+               staged);
     });
   }
 
@@ -218,11 +234,12 @@ class MatMulRoutine {
     const Int first_channel = panel * plan_.multiply.panels.width;
     const Int input = plan_.input_operand();
     const Int weights = plan_.weights_operand;
+    const Int last_dim = std::ssize(plan_.packing.strides) - 1;
+    const Int panel_offset = plan_.packing.offset(last_dim, first_channel);
     Int done = 0;
     for_each_row(units, [&](Interval tiles, const Offsets& at) {
       const RowTap tap{.input = prologue_ ? staged : call.floats(plan_.tensors[input]) + at[input],
-                       .weights = call.floats(plan_.tensors[weights]) + at[weights] +
-                                  first_channel * plan_.multiply.depth};
+                       .weights = call.floats(plan_.tensors[weights]) + at[weights] + panel_offset};
       RowArguments arguments{.taps = &tap, .tap_count = 1};
       for (Int i = 0; i < weights; ++i) {
         arguments.operands[i] = operands_.at(

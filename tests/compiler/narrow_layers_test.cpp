@@ -36,7 +36,7 @@ struct Compiled {
 TEST(NarrowLayers, AConvolutionMakesSeveralPixelsAtOnce) {
   for (const Int channels : {1, 2, 3}) {
     for (const WindowAxis width :
-         {WindowAxis{.input = 96, .size = 7, .pad_before = 3, .pad_after = 3},
+         {WindowAxis{.input = 240, .size = 7, .pad_before = 3, .pad_after = 3},
           WindowAxis{.input = 101, .size = 9, .stride = 2, .pad_after = 1},
           WindowAxis{.input = 64, .size = 5, .dilation = 2, .pad_before = 9}}) {
       const Compiled compiled([&](TestGraph& g) {
@@ -49,7 +49,7 @@ TEST(NarrowLayers, AConvolutionMakesSeveralPixelsAtOnce) {
       if (width.dilation == 1) {
         EXPECT_GT(compiled.channels, channels);
       }
-      if (width.input == 96) {
+      if (width.input == 240) {
         EXPECT_EQ(compiled.steps, Names{"Convolution+Add+Swish"});
       }
     }
@@ -123,6 +123,18 @@ TEST(ArgMax, AfterAResizeStoresNoLargeImageEvenAsKerasSpellsIt) {
   });
   EXPECT_TRUE(compiled.steps.back().contains("Resize") && compiled.steps.back().ends_with("Sort"))
       << compiled.steps.back();
+}
+
+TEST(OneQuery, ReadsKeysAndValuesWhereTheyLie) {
+  for (const Int width : {16, 24, 72}) {
+    const Compiled compiled([&](TestGraph& g) {
+      const Expr keys = transpose(g.input({50, 3, width}), {1, 2, 0});
+      const Expr values = transpose(g.input({50, 3, width}), {1, 0, 2});
+      const Expr scores = make(MatMul{}, {g.input({3, 1, width}), keys}) * 0.1;
+      return Exprs{make(MatMul{}, {make(Softmax{}, {scores}), values})};
+    });
+    EXPECT_EQ(compiled.steps.front(), "Mul+ReduceSum");
+  }
 }
 
 TEST(HugeTensors, KeepTheirFastKernels) {

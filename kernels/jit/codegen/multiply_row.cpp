@@ -20,6 +20,10 @@ constexpr Int kTermsPerBlock = 1024;
 /// Of all the runs of a row.
 constexpr Int kMostLoops = 128;
 
+/// A tile of few sums would wait for each multiply-add. It has several chains of them instead,
+/// which the steps of depth take in turn.
+Int chains_of(Int sums) { return sums <= 2 ? 4 : sums <= 5 ? 2 : 1; }
+
 /// Column taps that the same pixels of a tile read, and whose inputs and weights follow each other
 /// in memory, so that they are one deep tap.
 struct TapSpan {
@@ -42,7 +46,7 @@ std::vector<TapSpan> spans_of(const MultiplyPlan& plan, const TileRun& run) {
     if (pixels.empty()) continue;
     const auto continues = [&](const TapSpan& span) {
       return span.pixels == pixels && tap.source == span.first.source + span.depth / plan.depth &&
-             tap.weights == span.first.weights + span.depth * plan.panels.width;
+             tap.weights == span.first.weights + span.depth * plan.weight_pitch();
     };
     if (!pixels_adjoin || spans.empty() || !continues(spans.back()))
       spans.push_back({.first = tap, .pixels = std::move(pixels)});
@@ -100,8 +104,10 @@ class Generator {
         a.zero(a.vector(sites.back().given));
       }
     }
+    const Int sums = std::ssize(sites);
+    for (Int i = sums; i < sums * chains_of(sums); ++i) a.zero(a.vector(i));
     const std::vector<TapSpan> spans = spans_of(*plan_, run);
-    const Int totals = std::ranges::any_of(spans, &TapSpan::sums_in_blocks) ? std::ssize(sites) : 0;
+    const Int totals = std::ranges::any_of(spans, &TapSpan::sums_in_blocks) ? sums : 0;
     a.advance(rsp, -totals * a.lanes());
     for (Int i = 0; i < totals; ++i) a.vmovups(total_of(i), a.vector(i));
     prefetch_operands(a, plan_->epilogue.accesses, sites);
@@ -110,6 +116,7 @@ class Generator {
       for (const TapSpan& span : spans) emit_span(run, span);
       a.add(kTap, sizeof(RowTap));
     });
+    join_chains(sums);
     for (Int i = 0; i < totals; ++i) a.vaddps(a.vector(i), a.vector(i), total_of(i));
     a.advance(rsp, totals * a.lanes());
     const Epilogue& epilogue = plan_->epilogue;
@@ -117,6 +124,15 @@ class Generator {
                  register_range(std::ssize(sites), a.registers()));
     advance_operands(a, epilogue.accesses, {.position = {0, 0, run.width}});
     a.advance(kTileOffset, run.width * plan_->geometry.stride * plan_->input.pixel);
+  }
+
+  /// Adds all chains to the first, and clears the others.
+  void join_chains(Int sums) const {
+    Assembler& a = *a_;
+    for (Int i = sums; i < sums * chains_of(sums); ++i) {
+      a.vaddps(a.vector(i % sums), a.vector(i % sums), a.vector(i));
+      a.zero(a.vector(i));
+    }
   }
 
   void emit_span(const TileRun& run, const TapSpan& span) const {
@@ -129,9 +145,9 @@ class Generator {
     a.advance(kWeights, tap.weights);
     const auto emit_runs = [&](Int count) {
       a.repeat(count, kRunsLeft, [&] {
-        for (Int k = 0; k < input.run; ++k) emit_step(pixels, k);
+        for (Int k = 0; k < input.run; ++k) emit_step(run, pixels, k);
         a.advance(kInput, input.run_stride);
-        a.advance(kWeights, input.run * plan_->panels.width);
+        a.advance(kWeights, input.run * plan_->weight_pitch());
       });
     };
     const Int runs = depth / input.run;
@@ -139,6 +155,7 @@ class Generator {
     const Int blocks = span.sums_in_blocks() ? runs / runs_per_block : 0;
     a.repeat(blocks, kBlocksLeft, [&] {
       emit_runs(runs_per_block);
+      join_chains(run.width * vectors_);
       for (Int i = 0; i < run.width * vectors_; ++i) {
         a.vaddps(a.vector(i), a.vector(i), total_of(i));
         a.vmovups(total_of(i), a.vector(i));
@@ -146,17 +163,19 @@ class Generator {
       }
     });
     emit_runs(runs - blocks * runs_per_block);
-    for (Int k = 0; k < depth % input.run; ++k) emit_step(pixels, k);
+    for (Int k = 0; k < depth % input.run; ++k) emit_step(run, pixels, k);
   }
 
   /// One step of depth: the outer product of some pixels and one row of the panel.
-  void emit_step(const Ints& pixels, Int k) const {
+  void emit_step(const TileRun& run, const Ints& pixels, Int k) const {
     Assembler& a = *a_;
+    const Int sums = run.width * vectors_;
+    const Int first_sum = k % chains_of(sums) * sums;
     const Int broadcast = a.registers() - 1;
     const Int weights = broadcast - vectors_;
     for (Int vector = 0; vector < vectors_; ++vector) {
       a.vmovups(sized(weights + vector, vector),
-                ptr[Assembler::at(kWeights, k * plan_->panels.width + vector * a.lanes())]);
+                ptr[Assembler::at(kWeights, k * plan_->weight_pitch() + vector * a.lanes())]);
     }
     if (k % kPrefetchInterval == 0) {
       a.prefetcht1(ptr[kPrefetch]);
@@ -167,8 +186,8 @@ class Generator {
           pixel * plan_->geometry.stride * plan_->input.pixel + k * plan_->input.channel;
       a.vbroadcastss(sized(broadcast, 0), ptr[Assembler::at(kInput, offset)]);
       for (Int vector = 0; vector < vectors_; ++vector) {
-        a.vfmadd231ps(sized(pixel * vectors_ + vector, vector), sized(weights + vector, vector),
-                      sized(broadcast, vector));
+        a.vfmadd231ps(sized(first_sum + pixel * vectors_ + vector, vector),
+                      sized(weights + vector, vector), sized(broadcast, vector));
       }
     }
   }
@@ -229,8 +248,9 @@ double MultiplyPlan::cycles(double row_taps, const Target& target) const {
   }
   const auto tile_cycles = [&](Int panel) {
     const auto vectors = static_cast<double>(ceil_div(panels.channels_of(panel), target.lanes()));
-    const double step =
-        std::max(kFmaLatency, fma_cycles(std::max(width * vectors, width + vectors), target));
+    const auto chains = static_cast<double>(chains_of(static_cast<Int>(width * vectors)));
+    const double step = std::max(kFmaLatency / chains,
+                                 fma_cycles(std::max(width * vectors, width + vectors), target));
     return kCyclesPerTile + step * row_taps * cells * static_cast<double>(depth) / kShareOfPeak +
            fma_cycles(width * vectors * epilogue.program.cycles(), target);
   };

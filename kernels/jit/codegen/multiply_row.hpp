@@ -36,7 +36,10 @@ struct MultiplyPlan {
   Int depth = 1;
   Panels panels;
   Epilogue epilogue;
+  /// Elements from one row of a panel to the next, if the weights are not packed.
+  std::optional<Int> unpacked_pitch;
 
+  Int weight_pitch() const { return unpacked_pitch.value_or(panels.width); }
   Tiling tiling(const Isa& isa) const;
   /// Whether edges leave its code small enough.
   bool is_compact(const Isa& isa) const;
