@@ -14,6 +14,7 @@
 #include "tools/commands.hpp"
 #include "tools/paths.hpp"
 #include "tools/report.hpp"
+#include "tools/slow_steps.hpp"
 
 namespace tfc {
 namespace {
@@ -42,12 +43,17 @@ class ProgressLine {
                                indicators::option::Stream(std::cerr)};
 };
 
+void print_note(const std::string& note, const std::string& entry,
+                const CompileArguments& arguments) {
+  const std::string place = arguments.entries.size() > 1 ? text("entry '{}': ", entry) : "";
+  std::cerr << "tfc: note: " << place << note << '\n';
+}
+
 std::vector<NamedGraph> import_entries(const tf::Model& model, const CompileArguments& arguments) {
   std::vector<tf::Imported> imported = tf::import_graphs(model, arguments.requests(model));
   std::vector<NamedGraph> graphs;
   for (const auto& [entry, each] : std::views::zip(arguments.entries, imported)) {
-    const std::string place = imported.size() > 1 ? text("entry '{}': ", entry.name) : "";
-    for (const std::string& note : each.notes) std::cerr << "tfc: note: " << place << note << '\n';
+    for (const std::string& note : each.notes) print_note(note, entry.name, arguments);
     graphs.push_back({.name = entry.name, .graph = std::move(each.graph)});
   }
   return graphs;
@@ -107,6 +113,10 @@ void compile_command(const CompileArguments& arguments) {
   compiled.write(path);
   build_files.write(compiled.plan, path, sources);
 
+  for (const auto& entry : compiled.plan.entries) {
+    const std::string note = slow_steps_note(*entry, options);
+    if (!note.empty()) print_note(note, entry->name, arguments);
+  }
   for (const auto& entry : compiled.plan.entries) std::cout << summary_of(*entry);
   std::cout << "wrote " << path << ": " << summary_of(compiled.plan, compiled.weights.size())
             << shipping_text(compiled.plan);

@@ -26,6 +26,7 @@ tfc = executable(
     'profile.cpp',
     'report.cpp',
     'run.cpp',
+    'slow_steps.cpp',
     'verify.cpp',
   ),
   cpp_pch: precompiled_header,
