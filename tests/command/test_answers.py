@@ -63,6 +63,14 @@ def test_a_transformer_layer_is_merged(tfc):
     assert "+".join(steps[3:-3]) == "MatMul+Mul+Add+Softmax+MatMul"
 
 
+def test_an_application_runs_on_fast_kernels_with_its_cache_in_place(tfc):
+    tfc.compile_case("application")
+    steps = tfc.json("inspect", "model.plan")["steps"]
+    assert {"jit.resize", "jit.group_norm", "jit.reduce_rows"} <= {step["kernel"] for step in steps}
+    # The position is all the state that is copied.
+    assert [step["op"] for step in steps].count("Copy") == 1
+
+
 def test_filter_and_bias_gradients_share_a_step(tfc):
     tfc.compile_case("convolution_gradients")
     steps = [step["op"] for step in tfc.json("inspect", "model.plan")["steps"]]
