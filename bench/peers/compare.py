@@ -3,143 +3,164 @@
 from __future__ import annotations
 
 import argparse
+import filecmp
 import json
 import os
 import shlex
+import shutil
 import signal
 import statistics
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+import catalogue
 import report
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 TFC = ROOT / "build/tools/tfc"
 MODEL_FOLDER = ROOT / ".toolchain/models"
-MODELS = [
-    "resnet50",
-    "mobilenet_v2",
-    "inception_v3",
-    "densenet121",
-    "efficientnet_b0",
-    "unet",
-    "c3d",
-    "encoder",
-    "tiny_cnn",
-]
 TURN_SECONDS = 0.15
+VARIANT_FLAGS = {"tfc_onednn": "--onednn=always", "tfc_direct": "--no-winograd"}
 
 
 class Worker:
-    """An engine's process. It is stopped between its turns, since idle engines spin."""
+    """An engine's process. It is stopped between its requests, since idle engines spin."""
 
-    def __init__(self, engine: str, folder: Path, threads: int) -> None:
-        self.process = subprocess.Popen(
-            [sys.executable, HERE / "worker.py", engine, folder, str(threads)],
+    def __init__(self, engine: str, threads: int) -> None:
+        self.command = [sys.executable, str(HERE / "worker.py"), engine, str(threads)]
+        self.process: subprocess.Popen[str] | None = None
+
+    def ask(self, kind: str, argument: str | float, tolerance: float) -> dict[str, Any]:
+        self.process = self.process or subprocess.Popen(
+            self.command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             text=True,
         )
-        self.facts = self.answer()
-
-    def answer(self) -> dict[str, Any]:
         assert self.process.stdout
-        line = self.process.stdout.readline()
-        self.process.send_signal(signal.SIGSTOP)
-        return dict(json.loads(line)) if line else {"failure": "its process ended"}
-
-    def take_turn(self) -> None:
         self.process.send_signal(signal.SIGCONT)
-        print(TURN_SECONDS, file=self.process.stdin, flush=True)
-        answer = self.answer()
-        if "failure" in answer:
-            self.facts |= answer
-        else:
-            self.facts.setdefault("turns", []).append(answer["ms"])
+        print(json.dumps([kind, argument]), file=self.process.stdin, flush=True)
+        line = self.process.stdout.readline()
+        if not line:
+            self.close()
+            return {"failure": "its process ended"}
+        self.process.send_signal(signal.SIGSTOP)
+        answer = dict(json.loads(line))
+        if "error" in answer and not answer["error"] <= tolerance:
+            answer["failure"] = f"its answer is off by {answer['error']:.1e}"
+        return answer
 
     def close(self) -> None:
-        self.process.kill()
-        self.process.wait()
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+        self.process = None
 
 
 def model_folder(name: str, batch: int) -> Path:
-    folder = MODEL_FOLDER / f"{name}_batch{batch}"
-    if not (folder / "expected.npy").exists():
-        print(f"Building {name} at batch {batch}", file=sys.stderr)
-        command = [sys.executable, str(HERE / "zoo.py"), str(folder), name, str(batch)]
-        built = subprocess.run(command, capture_output=True, text=True, check=False)
+    return MODEL_FOLDER / f"{name}_batch{batch}"
+
+
+def write_missing_models(names: list[str], batch: int) -> None:
+    folders = {name: model_folder(name, batch) for name in names}
+    missing = [f"{name}={to}" for name, to in folders.items() if not (to / "expected.npy").exists()]
+    if missing:
+        command = [sys.executable, str(HERE / "write_models.py"), str(batch), *missing]
+        built = subprocess.run(command, stdout=sys.stderr, stderr=subprocess.PIPE, check=False)
         if built.returncode:
-            sys.exit(built.stderr)
-    return folder
+            sys.exit(built.stderr.decode())
 
 
 def tfc_json(*arguments: str | Path) -> dict[str, Any]:
     return dict(json.loads(subprocess.check_output([TFC, *arguments, "--json"])))
 
 
-def compile_plan(folder: Path, engine: str, threads: int, flags: str) -> dict[str, float]:
+def compile_plan(folder: Path, engine: str, threads: int, flags: str) -> Path:
     plan = folder / f"{engine}_threads{threads}.plan"
     plan.unlink(missing_ok=True)
-    start = time.perf_counter()
-    command = [
-        str(TFC),
-        "compile",
-        str(folder / "model.pb"),
-        "-o",
-        str(plan),
-        f"--threads={threads}",
-    ]
-    subprocess.check_output(command + shlex.split(flags))
-    compile_ms = (time.perf_counter() - start) * 1e3
+    command = [str(TFC), "compile", str(folder / "model.pb"), "-o", str(plan)]
+    command += [f"--threads={threads}", *shlex.split(f"{flags} {VARIANT_FLAGS.get(engine, '')}")]
+    subprocess.check_output(command)
+    return plan
+
+
+def add_start_facts(row: report.Row, folder: Path, plan: Path) -> None:
+    """Each engine starts again in a new process, from its plan or its cache."""
+    for engine in report.STARTERS:
+        facts = row.engines.get(engine)
+        if facts and "failure" not in facts:
+            with closing(Worker(engine, row.threads)) as worker:
+                answer = worker.ask("start", str(folder), catalogue.tolerance_of(row.model))
+            if "failure" not in answer:
+                facts["start_ms"] = answer["first_ms"]
     sizes = tfc_json("inspect", plan)
-    return {
-        "compile_ms": compile_ms,
-        "planned_mb": (sizes["weight_bytes"] + sizes["arena_bytes"]) / 1e6,
-        "rss_mb": tfc_json("bench", plan, "--seconds=0")["rss_mb"],
-    }
+    row.engines["tfc"]["planned_mb"] = (sizes["weight_bytes"] + sizes["arena_bytes"]) / 1e6
+    row.engines["tfc"]["rss_mb"] = tfc_json("bench", plan, "--seconds=0")["rss_mb"]
 
 
-def measure(name: str, threads: int, options: argparse.Namespace) -> report.Row:
-    folder = model_folder(name, options.batch)
-    compiled = compile_plan(folder, "tfc", threads, options.flags)
-    if "tfc_onednn" in options.peers:
-        compile_plan(folder, "tfc_onednn", threads, f"{options.flags} --onednn=always")
-    workers: dict[str, Worker] = {}
-    try:
-        for engine in ["tfc", *options.peers]:
-            workers[engine] = Worker(engine, folder, threads)
-        for _ in range(options.turns):
-            for worker in workers.values():
-                if "failure" not in worker.facts:
-                    worker.take_turn()
-    finally:
-        for worker in workers.values():
-            worker.close()
-    engines = {engine: worker.facts for engine, worker in workers.items()}
+def measure(
+    name: str, threads: int, workers: dict[str, Worker], options: argparse.Namespace
+) -> report.Row:
+    folder, tolerance = model_folder(name, options.batch), catalogue.tolerance_of(name)
+    (folder / "cache").mkdir(exist_ok=True)
+    start = time.perf_counter()
+    plan = compile_plan(folder, "tfc", threads, options.flags)
+    compile_ms = (time.perf_counter() - start) * 1e3
+
+    def load(engine: str) -> dict[str, Any]:
+        if engine in VARIANT_FLAGS:
+            variant = compile_plan(folder, engine, threads, options.flags)
+            if filecmp.cmp(plan, variant, shallow=False):
+                return {"is_same_plan": True}
+        return workers[engine].ask("load", str(folder), tolerance) | {"turns": []}
+
+    # These loads are not timed, so they may compete for the cores.
+    with ThreadPoolExecutor() as pool:
+        engines = dict(zip(workers, pool.map(load, workers), strict=True))
+    for _ in range(options.turns):
+        for engine, facts in engines.items():
+            if "turns" in facts and "failure" not in facts:
+                facts |= workers[engine].ask("turn", options.seconds, tolerance)
+                facts["turns"].append(facts.get("ms"))
     ours = engines["tfc"]
     if "failure" in ours:
         sys.exit(f"tfc failed on {name}: {ours['failure']}")
-    ours |= compiled
+    ours["compile_ms"] = compile_ms
     for facts in engines.values():
         if "failure" not in facts:
-            facts["ms"] = statistics.median(facts["turns"])
-            pairs = zip(facts["turns"], ours["turns"], strict=True)
-            facts["ratio"] = statistics.median(theirs / own for theirs, own in pairs)
-    return report.Row(name, threads, engines)
+            turns = facts.get("turns", ours["turns"])
+            facts["ms"] = statistics.median(turns)
+            facts["ratios"] = [
+                theirs / own for theirs, own in zip(turns, ours["turns"], strict=True)
+            ]
+    row = report.Row(name, threads, engines)
+    if threads == options.threads[-1]:
+        add_start_facts(row, folder, plan)
+    return row
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("models", nargs="*", default=MODELS, help="names from bench/peers/zoo.py")
+    parser.add_argument(
+        "models",
+        nargs="*",
+        default=list(catalogue.GROUPS),
+        help=f"names of models, or of groups: {', '.join(catalogue.GROUPS)}",
+    )
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--batch", type=int, default=1)
-    parser.add_argument("--peers", nargs="+", choices=report.COLUMNS, default=list(report.COLUMNS))
-    parser.add_argument("--turns", type=int, default=7)
+    parser.add_argument(
+        "--peers", nargs="+", choices=report.COLUMNS, default=["tfc_direct", *report.PEERS]
+    )
+    parser.add_argument("--turns", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=0.06, help="the length of a turn")
     parser.add_argument("--avx2", action="store_true", help="hold tfc and OpenVINO to AVX2")
     parser.add_argument("--flags", default="", help="for tfc compile, as in --flags=--tune")
     parser.add_argument("--chart", type=Path, help="an SVG file to draw the ratios in")
@@ -148,11 +169,22 @@ def main() -> None:
         os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
         options.peers = ["openvino"]
 
+    names = [name for word in options.models for name in catalogue.GROUPS.get(word, [word])]
+    write_missing_models(names, options.batch)
+    # A cache from another run may be for another instruction set.
+    for name in names:
+        shutil.rmtree(model_folder(name, options.batch) / "cache", ignore_errors=True)
+
     rows = []
     for threads in options.threads:
-        for name in options.models:
-            print(f"Timing {name} on {threads} threads", file=sys.stderr)
-            rows.append(measure(name, threads, options))
+        with ExitStack() as stack:
+            workers = {
+                engine: stack.enter_context(closing(Worker(engine, threads)))
+                for engine in ["tfc", *options.peers]
+            }
+            for name in names:
+                rows.append(measure(name, threads, workers, options))
+                print(f"{name} on {threads} threads: {rows[-1].lead():.2f}", file=sys.stderr)
     print(report.markdown(rows))
     if options.chart:
         report.draw_chart(rows, options.chart)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median, quantiles
 from typing import Any
+
+from catalogue import group_of
 
 PEERS = {
     "openvino": "OpenVINO",
@@ -15,8 +16,10 @@ PEERS = {
     "litert": "LiteRT",
     "tensorflow": "TensorFlow",
 }
-# tfc on oneDNN is shown, but is no peer.
-COLUMNS = {"tfc_onednn": "`--onednn always`", **PEERS}
+# Other plans of tfc's are shown, but are no peers.
+VARIANTS = {"tfc_direct": "`--no-winograd`", "tfc_onednn": "`--onednn always`"}
+COLUMNS = VARIANTS | PEERS
+STARTERS = ("tfc", "openvino", "onnxruntime")
 NAMES = {"tfc": "tfc", **COLUMNS}
 
 
@@ -28,18 +31,41 @@ class Row:
 
     def figure(self, engine: str, name: str, form: str = ".2f") -> str:
         facts = self.engines[engine]
-        return "-" if "failure" in facts else format(facts[name], form)
+        return format(facts[name], form) if name in facts else "-"
+
+    def ratio_text(self, engine: str) -> str:
+        """The median of the turns' ratios, and half of the distance between their quartiles."""
+        facts = self.engines[engine]
+        if "failure" in facts:
+            return "-"
+        if facts.get("is_same_plan"):
+            return "same plan"
+        ratios = facts["ratios"]
+        if len(ratios) == 1:
+            return f"{ratios[0]:.2f}"
+        low, middle, high = quantiles(ratios, method="inclusive")
+        return f"{middle:.2f} ± {(high - low) / 2:.2f}"
+
+    def lead_text(self) -> str:
+        ratios = {e: ratio for e, ratio in self.ratios().items() if e in PEERS}
+        return self.ratio_text(min(ratios, key=ratios.__getitem__)) if ratios else "-"
 
     def ratios(self) -> dict[str, float]:
         """Each column's latency divided by ours, for those that ran."""
         return {
-            e: f["ratio"] for e, f in self.engines.items() if e in COLUMNS and "failure" not in f
+            e: median(f["ratios"])
+            for e, f in self.engines.items()
+            if e in COLUMNS and "failure" not in f
         }
 
     def lead(self) -> float:
         return min(
             (ratio for e, ratio in self.ratios().items() if e in PEERS), default=float("nan")
         )
+
+
+def threads_text(threads: int) -> str:
+    return f"{threads} thread{'s' if threads > 1 else ''}"
 
 
 def table(header: list[str], lines: list[list[str]]) -> str:
@@ -53,42 +79,46 @@ def latency_table(rows: list[Row]) -> str:
         [
             row.model,
             row.figure("tfc", "ms", ".3g"),
-            *(row.figure(peer, "ratio") for peer in peers),
-            f"**{row.lead():.2f}**",
+            *(row.ratio_text(peer) for peer in peers),
+            f"**{row.lead_text()}**",
         ]
         for row in rows
     ]
     columns = [[row.ratios()[peer] for row in rows if peer in row.ratios()] for peer in peers]
     means = [f"{geometric_mean(column):.2f}" if column else "-" for column in columns]
-    lead = geometric_mean(row.lead() for row in rows)
+    leads = [row.lead() for row in rows if PEERS.keys() & row.ratios()]
+    lead = geometric_mean(leads) if leads else float("nan")
     lines.append(["geometric mean", "", *means, f"**{lead:.2f}**"])
-    title = f"{rows[0].threads} thread{'s' if rows[0].threads > 1 else ''}"
+    title = f"{group_of(rows[0].model).capitalize()}, {threads_text(rows[0].threads)}"
     return table([title, "tfc, ms", *(COLUMNS[peer] for peer in peers), "Fastest peer"], lines)
 
 
 def start_table(rows: list[Row]) -> str:
-    engines = [engine for engine in rows[0].engines if engine in ("tfc", "openvino", "onnxruntime")]
+    engines = [engine for engine in rows[0].engines if engine in STARTERS]
     lines = [
         [
             row.model,
             row.figure("tfc", "compile_ms", ".0f"),
-            *(row.figure(e, "load_ms", ".0f") for e in engines if e == "openvino"),
-            *(row.figure(engine, "first_ms", ".0f") for engine in engines),
+            *(row.figure(engine, "start_ms", ".0f") for engine in engines),
             row.figure("tfc", "rss_mb", ".0f"),
             row.figure("tfc", "planned_mb", ".0f"),
-            row.figure("tfc", "error", ".0e"),
         ]
         for row in rows
     ]
     header = [
-        f"{rows[0].threads} threads",
-        *(f"Compile: {NAMES[e]}, ms" for e in engines if e != "onnxruntime"),
+        threads_text(rows[0].threads),
+        "Compile: tfc, ms",
         *(f"Load and first run: {NAMES[e]}, ms" for e in engines),
         "Peak memory, MB",
         "Weights and arena, MB",
-        "Error",
     ]
     return table(header, lines)
+
+
+def error_table(rows: list[Row]) -> str:
+    engines = list(rows[0].engines)
+    lines = [[row.model, *(row.figure(e, "error", ".0e") for e in engines)] for row in rows]
+    return table(["Error", *(NAMES[engine] for engine in engines)], lines)
 
 
 def markdown(rows: list[Row]) -> str:
@@ -97,19 +127,23 @@ def markdown(rows: list[Row]) -> str:
     versions = {
         f"{name} {f['version']}": None
         for _, name, f in facts
-        if "version" in f and name != COLUMNS["tfc_onednn"]
+        if "version" in f and name not in VARIANTS.values()
     }
     failures = {
         f"{name} is left out of {row.model}: {f['failure']}": None
         for row, name, f in facts
         if "failure" in f
     }
-    groups = [list(group) for _, group in itertools.groupby(rows, lambda row: row.threads)]
+    groups: dict[tuple[str, int], list[Row]] = {}
+    for row in rows:
+        groups.setdefault((group_of(row.model), row.threads), []).append(row)
+    last = [row for row in rows if row.threads == rows[-1].threads]
     return "\n\n".join(
         [
             f"{cpu[2]} (family {cpu[0]}, model {cpu[1]}); {', '.join(versions)}.",
-            *map(latency_table, groups),
-            start_table(groups[-1]),
+            *map(latency_table, groups.values()),
+            start_table(last),
+            error_table(last),
             *failures,
         ]
     )
@@ -121,13 +155,12 @@ def draw_chart(rows: list[Row], path: Path) -> None:
     pyplot.rcParams["svg.fonttype"] = "none"
     models = list(dict.fromkeys(row.model for row in rows))
     counts = list(dict.fromkeys(row.threads for row in rows))
-    figure, axes = pyplot.subplots(figsize=(7, 4.5), layout="constrained")
+    figure, axes = pyplot.subplots(figsize=(7, 1.5 + len(models) / 3), layout="constrained")
     height = 0.8 / len(counts)
     for number, threads in enumerate(counts):
         own = [row for row in rows if row.threads == threads]
         places = [models.index(row.model) - 0.4 + (number + 0.5) * height for row in own]
-        label = f"{threads} thread{'s' if threads > 1 else ''}"
-        bars = axes.barh(places, [row.lead() for row in own], height, label=label)
+        bars = axes.barh(places, [row.lead() for row in own], height, label=threads_text(threads))
         axes.bar_label(bars, fmt="%.2f", padding=2, fontsize=8)
     axes.axvline(1, color="black", linewidth=1)
     axes.set_yticks(range(len(models)), models)

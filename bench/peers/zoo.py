@@ -1,4 +1,4 @@
-"""Build one benchmark model in each engine's format: zoo.py FOLDER NAME BATCH.
+"""Classifiers and other plain networks, and how any model gets its weights and inputs.
 
 The weights are seeded and random. Batch norms get their statistics from sample inputs; with the
 default ones, a deep net's output would hardly depend on its input.
@@ -7,19 +7,14 @@ default ones, a deep net's output would hardly depend on its input.
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 
 import keras
 import numpy as np
-import tensorflow as tf
-import tf2onnx
 from keras import layers
-from tensorflow.python.framework import convert_to_constants
 
 VOCABULARY = 8000
 
@@ -107,6 +102,8 @@ def random_input(model: keras.Model, batch: int, generator: np.random.Generator)
     shape = (batch, *model.inputs[0].shape[1:])
     if model.inputs[0].dtype == "int32":
         return np.asarray(generator.integers(VOCABULARY, size=shape, dtype=np.int32))
+    if model.inputs[0].dtype == "uint8":
+        return np.asarray(generator.integers(256, size=shape, dtype=np.uint8))
     return np.asarray(generator.standard_normal(shape), np.float32)
 
 
@@ -118,36 +115,3 @@ def calibrate(model: keras.Model, generator: np.random.Generator) -> None:
         if len(weight.shape) == 1:
             weight.assign(weight + generator.uniform(-0.2, 0.1, weight.shape))
     model(random_input(model, 2, generator), training=True)
-
-
-def write_model(folder: Path, name: str, batch: int) -> None:
-    keras.utils.set_random_seed(7)
-    generator = np.random.default_rng(7)
-    model = MODELS[name]()
-    calibrate(model, generator)
-    sample = random_input(model, batch, generator)
-    traced = tf.function(lambda x: model(x, training=False)).get_concrete_function(
-        tf.TensorSpec(sample.shape, sample.dtype, name="x")
-    )
-    frozen = convert_to_constants.convert_variables_to_constants_v2(traced)
-    graph = frozen.graph.as_graph_def()
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "model.pb").write_bytes(graph.SerializeToString())
-
-    converters: dict[str, Callable[[], bytes]] = {
-        "model.onnx": lambda: tf2onnx.convert.from_graph_def(
-            graph, input_names=["x:0"], output_names=["Identity:0"], opset=17
-        )[0].SerializeToString(),
-        "model.tflite": lambda: tf.lite.TFLiteConverter.from_concrete_functions([frozen]).convert(),
-    }
-    for file, convert in converters.items():
-        try:
-            (folder / file).write_bytes(convert())
-        except Exception as error:  # The engine that needs this file reports that it is missing.
-            print(f"{name}: no {file}: {error}", file=sys.stderr)
-    np.save(folder / "input.npy", sample)
-    np.save(folder / "expected.npy", frozen(tf.constant(sample))[0].numpy())
-
-
-if __name__ == "__main__":
-    write_model(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]))

@@ -1,0 +1,37 @@
+"""The benchmark's models by name, for scripts that should not wait for TensorFlow to load."""
+
+GROUPS = {
+    "zoo": [
+        "resnet50",
+        "mobilenet_v2",
+        "inception_v3",
+        "densenet121",
+        "efficientnet_b0",
+        "unet",
+        "c3d",
+        "encoder",
+        "tiny_cnn",
+    ],
+    "field": [
+        "yolo",
+        "camera_classifier",
+        "deeplab",
+        "matting",
+        "fsrcnn",
+        "group_norm_unet",
+        "cbam_cnn",
+        "vocoder",
+        "dlrm",
+        "mixed_float16_cnn",
+    ],
+    "untuned": ["log_mel_tagger", "shufflenet", "many_embeddings", "antialiased_thumbnail"],
+}
+
+
+def group_of(model: str) -> str:
+    return next((group for group, models in GROUPS.items() if model in models), "other")
+
+
+def tolerance_of(model: str) -> float:
+    """TensorFlow rounds every layer of a float16 model, which other engines need not."""
+    return 1e-2 if "float16" in model else 1e-3
