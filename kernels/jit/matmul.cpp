@@ -24,9 +24,11 @@ bool is_pointwise(const Operation& anchor, const Tensor& filter) {
 bool reads_unpacked(const Step& step, const Operation& anchor) {
   constexpr Int kMostRows = 8;
   constexpr Int kHalfVector = 8;
+  constexpr Int kLongestPitch = Int{1} << 20;
   const Tensor& weights = step.input(anchor, 1);
   return anchor.op.is<MatMul>() && weights.role == Role::kInput && !weights.layout.is_blocked() &&
          weights.layout.strides.back() == 1 && weights.shape().back() % kHalfVector == 0 &&
+         weights.layout.strides.end()[-2] <= kLongestPitch &&
          step.output(anchor).shape().end()[-2] <= kMostRows;
 }
 
@@ -44,9 +46,26 @@ struct MatMulPlan {
   Int input_operand() const { return weights_operand + 1; }
   Int staged_pitch() const { return round_up(multiply.depth, kAlignment / Int{sizeof(float)}); }
 
-  static std::optional<MatMulPlan> of(const Step& step, const Isa& isa) {
+  /// The one setting, if any, asks for wide panels.
+  static constexpr Int kWidePanels = 1;
+
+  /// Wide panels are worth a look where the usual ones leave a narrower one over.
+  static std::vector<Ints> candidates(const Step& step, const Target& target) {
+    if (!step.has_one_output() || step.has_empty_tensor()) return {};
+    const Shape& shape = step.tensors[step.result()].shape();
+    if (shape.empty()) return {};
+    const Int channels = round_up(shape.back(), target.lanes());
+    const auto divides = [&](bool is_wide) {
+      return channels % Panels(channels, target.isa, is_wide).width == 0;
+    };
+    if (divides(false) || !divides(true)) return {Ints()};
+    return {Ints(), {kWidePanels}};
+  }
+
+  static std::optional<MatMulPlan> of(const Step& step, const Isa& isa, const Ints& settings) {
     const Stages stages(step);
-    if (stages.stages.size() != 1) return std::nullopt;
+    const bool is_wide = settings == Ints{kWidePanels};
+    if (stages.stages.size() != 1 || !(is_wide || settings.empty())) return std::nullopt;
     const Operation& anchor = *stages.stages[0].anchor;
     if (anchor.inputs.size() != 2 ||
         (!anchor.op.is<MatMul>() && !is_pointwise(anchor, step.input(anchor, 1))))
@@ -59,7 +78,7 @@ struct MatMulPlan {
     MatMulPlan plan{.multiply = MultiplyPlan{.geometry = RowGeometry::pointwise(1),
                                              .input = *input,
                                              .depth = step.input(anchor, 0).shape().back(),
-                                             .panels = {weights.shape().back(), isa},
+                                             .panels = {weights.shape().back(), isa, is_wide},
                                              .epilogue = *epilogue},
                     .tensors = epilogue->tensors,
                     .weights_operand = std::ssize(epilogue->tensors)};
@@ -165,7 +184,7 @@ class MatMulRoutine {
       : plan_(plan),
         operands_(step, plan.tensors),
         schedule_(plan.sizes(target.isa), target),
-        multiply_(plan.multiply, target),
+        multiply_(schedule_.row_for(plan.multiply, target)),
         lanes_(target.lanes()) {
     if (plan.prologue) prologue_.emplace(*plan.prologue, target);
     for (Int i = plan.input_operand(); i < std::ssize(plan.tensors); ++i) {

@@ -13,6 +13,12 @@ Schedule::Schedule(const Sizes& product, const Target& target)
                               : std::max(sizes.least_chunk, target.l2_bytes / 2 / sizes.unit_bytes);
 }
 
+MultiplyRow Schedule::row_for(MultiplyPlan plan, const Target& target) const {
+  const Int chunks = round_up(ceil_div(sizes.units, chunk), shares_panels ? 1 : threads);
+  plan.prefetch_within(std::max<Int>(sizes.units / chunks, 1));
+  return {plan, target};
+}
+
 Work product_work(double arithmetic, Int weight_bytes, Int parts, const Step& step,
                   const Target& target) {
   // Fetching weights and computing overlap, though never fully.

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "kernels/cost.hpp"
-#include "kernels/jit/codegen/row.hpp"
+#include "kernels/jit/codegen/multiply_row.hpp"
 #include "kernels/threads/parallel.hpp"
 
 namespace tfc::jit {
@@ -74,6 +74,9 @@ struct Schedule {
       }
     });
   }
+
+  /// The row of `plan`, prefetching as fast as a task of this schedule needs it to.
+  MultiplyRow row_for(MultiplyPlan plan, const Target& target) const;
 
   /// What follows the panel at `weights`: the next one, or the first of the next step.
   Prefetch after(const float* weights, bool ahead) const {

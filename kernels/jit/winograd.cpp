@@ -19,7 +19,7 @@ constexpr Int kLineFloats = kAlignment / Int{sizeof(float)};
 constexpr Int kMostProducts = 144;
 /// Tiles that share one pass over the weights, when those come from L2 and from further away.
 constexpr Int kTilesPerNearChunk = 12;
-constexpr Int kTilesPerFarChunk = 48;
+constexpr Int kTilesPerFarChunk = 24;
 
 /// The tile for a window, with at most `most` outputs a side. Rounding errors grow quickly with the
 /// tile, so it is smaller the more axes it has.
@@ -180,7 +180,7 @@ class WinogradRoutine {
       : plan_(plan),
         operands_(step, plan.epilogue.tensors),
         schedule_(plan.schedule(target)),
-        multiply_(plan.multiply, target),
+        multiply_(schedule_.row_for(plan.multiply, target)),
         image_(step.ops[0].inputs[0]),
         filter_(step.ops[0].inputs[1]),
         lanes_(target.lanes()),

@@ -12,8 +12,9 @@ namespace {
 using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names
 
 constexpr Int kMaxTileWidth = 14;
-/// Steps of depth for each prefetched line.
-constexpr Int kPrefetchInterval = 2;
+/// Steps of depth over which a plan's `prefetches` are spread.
+constexpr Int kPrefetchPeriod = 4;
+constexpr Int kUnpackedRowsAhead = 8;
 /// A deeper sum is made in blocks of this many terms, so that it does not drift.
 constexpr Int kTermsPerBlock = 1024;
 
@@ -95,9 +96,9 @@ class Generator {
   void emit_tile(const TileRun& run) const {
     Assembler& a = *a_;
     std::vector<Site> sites;
-    for (Int pixel = 0; pixel < run.width; ++pixel) {
-      for (Int vector = 0; vector < vectors_; ++vector) {
-        sites.push_back({.given = std::ssize(sites),
+    for (Int vector = 0; vector < vectors_; ++vector) {
+      for (Int pixel = 0; pixel < run.width; ++pixel) {
+        sites.push_back({.given = pixel * vectors_ + vector,
                          .position = {0, 0, pixel},
                          .vector = vector,
                          .partial = (vector + 1) * a.lanes() > channels_});
@@ -176,8 +177,14 @@ class Generator {
     for (Int vector = 0; vector < vectors_; ++vector) {
       a.vmovups(sized(weights + vector, vector),
                 ptr[Assembler::at(kWeights, k * plan_->weight_pitch() + vector * a.lanes())]);
+      // The CPU does not follow so long a stride by itself.
+      if (plan_->weight_pitch() > plan_->panels.width) {
+        a.prefetcht0(ptr[Assembler::at(
+            kWeights, (k + kUnpackedRowsAhead) * plan_->weight_pitch() + vector * a.lanes())]);
+      }
     }
-    if (k % kPrefetchInterval == 0) {
+    for (Int i = share_of(plan_->prefetches, kPrefetchPeriod, k % kPrefetchPeriod).size(); i > 0;
+         --i) {
       a.prefetcht1(ptr[kPrefetch]);
       a.add(kPrefetch, kPrefetchStep);
     }
@@ -200,9 +207,9 @@ class Generator {
 
 }  // namespace
 
-Panels::Panels(Int total, const Isa& isa) : channels(total) {
+Panels::Panels(Int total, const Isa& isa, bool is_wide) : channels(total) {
   const Int vectors = ceil_div(total, isa.lanes());
-  const Int most = isa.registers / 8;
+  const Int most = isa.registers / 8 + (is_wide ? 1 : 0);
   width = ceil_div(vectors, ceil_div(vectors, most)) * isa.lanes();
   count = ceil_div(total, width);
 }
@@ -222,7 +229,18 @@ std::optional<InputRow> InputRow::of(const Tensor& tensor) {
 Tiling MultiplyPlan::tiling(const Isa& isa) const {
   const Int vectors = panels.width / isa.lanes();
   const Int reserved = std::max(vectors + 1, epilogue.spare_registers());
-  return {geometry.pixels, std::min(kMaxTileWidth, (isa.registers - reserved) / vectors)};
+  // Pixels that are whole pages apart compete for the eight ways of one set of L1.
+  constexpr Int kPageFloats = 1024;
+  constexpr Int kWays = 8;
+  const Int pitch = geometry.stride * input.pixel;
+  const Int widest = pitch > 0 && pitch % kPageFloats == 0 ? kWays : kMaxTileWidth;
+  return {geometry.pixels, std::min(widest, (isa.registers - reserved) / vectors)};
+}
+
+void MultiplyPlan::prefetch_within(Int tiles) {
+  constexpr Int kMostPrefetches = 8;
+  const Int lines = ceil_div(kPrefetchPeriod * panels.width * kFloatBytes, kAlignment);
+  prefetches = std::clamp(ceil_div(lines, tiles), prefetches, kMostPrefetches);
 }
 
 bool MultiplyPlan::is_compact(const Isa& isa) const {
@@ -263,7 +281,7 @@ MultiplyRow::MultiplyRow(const MultiplyPlan& plan, const Target& target)
       runs_(tile_runs(plan.geometry, tiling_)),
       last_panel_(plan.panels.count - 1),
       prefetches_per_tap_(std::ssize(plan.geometry.taps) *
-                          ceil_div(plan.depth, kPrefetchInterval)) {
+                          ceil_div(plan.depth * plan.prefetches, kPrefetchPeriod)) {
   const auto generate = [&](Int panel) {
     const Int channels = plan.panels.channels_of(panel);
     return Assembler::generate(target, channels,

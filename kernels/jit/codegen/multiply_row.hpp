@@ -13,7 +13,8 @@ struct Panels {
   Int count = 1;
 
   Panels() = default;
-  Panels(Int total, const Isa& isa);
+  /// Wide panels may have one vector more, and so tiles of fewer pixels.
+  Panels(Int total, const Isa& isa, bool is_wide = false);
   Int channels_of(Int panel) const { return std::min(width, channels - panel * width); }
 };
 
@@ -39,6 +40,11 @@ struct MultiplyPlan {
   /// Elements from one row of a panel to the next, if the weights are not packed.
   std::optional<Int> unpacked_pitch;
 
+  /// The lines that it prefetches in four steps of depth.
+  Int prefetches = 2;
+
+  /// Prefetches often enough to fetch a whole panel while it computes this many tiles.
+  void prefetch_within(Int tiles);
   Int weight_pitch() const { return unpacked_pitch.value_or(panels.width); }
   Tiling tiling(const Isa& isa) const;
   /// Whether edges leave its code small enough.
