@@ -164,15 +164,32 @@ class InstructionEmitter {
   std::vector<Ymm> in_;
 };
 
+/// Whether the instruction gives all `sites` the same constant, or loads the same memory for them.
+bool is_shared(const Instruction& instruction, std::span<const Access> accesses,
+               std::span<const Site> sites) {
+  if (instruction.opcode != Opcode::kLoad) return instruction.opcode == Opcode::kConstant;
+  const Access& access = accesses[instruction.immediate];
+  return std::ranges::all_of(sites, [&](const Site& site) {
+    return site.offset(access) == sites[0].offset(access) && site.partial == sites[0].partial;
+  });
+}
+
+/// Only the last site makes a shared value. It is also the last to read it, and so may overwrite
+/// it.
 void emit_group(Assembler& a, const Program& program, std::span<const Access> accesses,
                 std::span<const Site> sites, const Ints& free) {
   const std::vector<Instruction>& instructions = program.instructions();
   const Ints slots = program.slots();
   const Int own = sites[0].given >= 0 ? 1 : 0;
   const Int borrowed = program.slot_count() - own;
+  const Int last_site = std::ssize(sites) - 1;
+  const auto first_site_of = [&](Int value) {
+    return is_shared(instructions[value], accesses, sites) ? last_site : 0;
+  };
   const auto register_of = [&](Int site, Int value) {
     if (value < 0) return a.vector(0);
     if (slots[value] < 0) return a.vector(instructions[value].immediate);
+    site = std::max(site, first_site_of(value));
     return a.vector(slots[value] < own ? sites[site].given
                                        : free[site * borrowed + slots[value] - own]);
   };
@@ -181,7 +198,7 @@ void emit_group(Assembler& a, const Program& program, std::span<const Access> ac
     if (instruction.opcode == Opcode::kLoad || instruction.opcode == Opcode::kStore) {
       a.mov(a.rax, a.argument(instruction.immediate * sizeof(void*)));
     }
-    for (Int site = 0; site < std::ssize(sites); ++site) {
+    for (Int site = first_site_of(i); site <= last_site; ++site) {
       std::vector<Ymm> operands;
       for (const Int operand : instruction.operands) operands.push_back(register_of(site, operand));
       InstructionEmitter(a, instruction, register_of(site, i), std::move(operands))
@@ -215,7 +232,11 @@ void emit_program(Assembler& a, const Program& program, std::span<const Access> 
                   std::span<const Site> sites, Ints free) {
   while (!sites.empty()) {
     const Int borrowed = program.slot_count() - (sites[0].given >= 0 ? 1 : 0);
-    const Int count = std::min({kMaxInterleaved, std::ssize(free) / borrowed, std::ssize(sites)});
+    Int count = std::min({kMaxInterleaved, std::ssize(free) / borrowed, std::ssize(sites)});
+    // Sites of one vector share their biases, which is worth a somewhat smaller group.
+    Int alike = 1;
+    while (alike < count && sites[alike].vector == sites[0].vector) ++alike;
+    if (alike >= count - 2 && alike >= 4) count = alike;
     emit_group(a, program, accesses, sites.first(count), free);
     for (const Site& done : sites.first(count)) {
       if (done.given >= 0) free.push_back(done.given);
