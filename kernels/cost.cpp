@@ -7,7 +7,7 @@ namespace {
 
 constexpr double kCallCycles = 150;
 /// Starting and joining a team whose threads are awake, and moving a small step's data to them.
-constexpr double kTeamCycles = 8000;
+constexpr double kTeamCycles = 4000;
 constexpr double kL2BytesPerCycle = 32;
 constexpr double kL3BytesPerCycle = 12;
 constexpr double kMemoryBytesPerCycle = 5;
@@ -15,7 +15,7 @@ constexpr double kMemoryBytesPerCycle = 5;
 }  // namespace
 
 Int Work::most_threads() const {
-  const double paying = std::min(1 + cycles / (4 * kTeamCycles), double{kMaxThreads});
+  const double paying = std::min(1 + cycles / (3 * kTeamCycles), double{kMaxThreads});
   return std::clamp<Int>(parts, 1, static_cast<Int>(std::max(paying, 1.0)));
 }
 
