@@ -56,8 +56,9 @@ std::string slow_steps_note(const Entry& entry, const CompileOptions& options) {
 
   const auto percent = [&](double cycles) { return std::lround(100 * cycles / all_cycles); };
   std::ranges::stable_sort(slow, std::greater(), &SlowStep::cycles);
-  std::string note = text("steps that have no fast kernel are estimated at {}% of the time:",
-                          percent(slow_cycles));
+  std::string note =
+      text("portable steps, which have no generated kernel, are estimated at {}% of the time:",
+           percent(slow_cycles));
   for (const auto& [cycles, name] : slow | std::views::take(kMostNamedSteps))
     note += text("\n  {}% {}", percent(cycles), name);
   if (slow.size() > kMostNamedSteps) note += text("\n  and {} more", slow.size() - kMostNamedSteps);

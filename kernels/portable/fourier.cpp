@@ -37,14 +37,22 @@ class Batches {
     signal_bytes_ = flat->strides[0] * Int{sizeof(T)};
     const Walk stored{.layout = *flat};
     const Walk lanes{.layout = Layout{.strides = {1, pitch, batch}}};
-    copier_.emplace(Shape{batch, 2, length}, sizeof(T), writes ? stored : lanes,
-                    writes ? lanes : stored);
+    const auto add_copier = [&](const Walk& outer, const Walk& inner) {
+      copiers_.emplace_back(Shape{batch, 2, length}, sizeof(T), writes ? outer : inner,
+                            writes ? inner : outer);
+    };
+    // A transpose is fast only between two dimensions, so the parts are separated afterwards.
+    const Walk paired{.layout = Layout{.strides = {1, batch, 2 * batch}}};
+    add_copier(stored, paired);
+    add_copier(paired, lanes);
   }
 
-  /// Lanes beyond `signals` become zero. `line` has room for one row.
+  /// Lanes beyond `signals` become zero. `line` has room for a batch.
   void read(const Call& call, Interval signals, T* values, T* line) const {
-    if (copier_ && signals.size() == batch_)
-      return copier_->run(reinterpret_cast<std::byte*>(values), address(call, signals));
+    if (!copiers_.empty() && signals.size() == batch_) {
+      copiers_[0].run(bytes_of(line), address(call, signals));
+      return copiers_[1].run(bytes_of(values), bytes_of(line));
+    }
     std::fill_n(values, 2 * pitch_, T{0});
     for (Int row = 0; row < 2 * signals.size(); ++row) {
       const T* part = rows_.read(call, 2 * signals.begin + row, line);
@@ -52,9 +60,11 @@ class Batches {
     }
   }
 
-  void write(const Call& call, Interval signals, const T* values, T* line) const {
-    if (copier_ && signals.size() == batch_)
-      return copier_->run(address(call, signals), reinterpret_cast<const std::byte*>(values));
+  void write(const Call& call, Interval signals, T* values, T* line) const {
+    if (!copiers_.empty() && signals.size() == batch_) {
+      copiers_[1].run(bytes_of(line), bytes_of(values));
+      return copiers_[0].run(address(call, signals), bytes_of(line));
+    }
     for (Int row = 0; row < 2 * signals.size(); ++row) {
       for (Int i = 0; i < rows_.length(); ++i) line[i] = values[place(row, i)];
       rows_.write(call, 2 * signals.begin + row, line);
@@ -62,6 +72,7 @@ class Batches {
   }
 
  private:
+  static std::byte* bytes_of(T* values) { return reinterpret_cast<std::byte*>(values); }
   Int place(Int row, Int sample) const { return row % 2 * pitch_ + sample * batch_ + row / 2; }
   std::byte* address(const Call& call, Interval signals) const {
     return call.tensors[index_] + signals.begin * signal_bytes_;
@@ -72,7 +83,7 @@ class Batches {
   Int batch_;
   Int pitch_;
   /// For a whole batch of evenly spaced signals that need no conversion.
-  std::optional<Copier> copier_;
+  std::vector<Copier> copiers_;
   Int signal_bytes_ = 0;
 };
 
@@ -105,7 +116,7 @@ Routine fourier(bool is_inverse, Tensors tensors, Int threads) {
   };
   const Int items = ceil_div(count, batch);
   return routine_of_items<T>(std::min(threads, items), items,
-                             std::array{2 * pitch, 2 * pitch, length}, run);
+                             std::array{2 * pitch, 2 * pitch, 2 * batch * length}, run);
 }
 
 }  // namespace

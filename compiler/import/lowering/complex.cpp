@@ -17,8 +17,12 @@ Parts widened(const Parts& z) {
   return z.each([](Expr x) { return cast(x, DType::F64); });
 }
 
+/// Scaled by a power of two, so that no square leaves float32's range.
 Expr magnitude(const Parts& z) {
-  return cast(apply(Sqrt, {widened(z).squared_magnitude()}), z.real.dtype());
+  const Expr size = maximum(apply(Abs, {z.real}), apply(Abs, {z.imaginary}));
+  const Expr scale = select(less(0x1p40, size), 0x1p-70,
+                            select(less(size, 0x1p-40), 0x1p90, scalar_like(size, 1)));
+  return apply(Sqrt, {z.each([&](Expr x) { return x * scale; }).squared_magnitude()}) / scale;
 }
 Expr angle(const Parts& z) { return apply(Atan2, {z.imaginary, z.real}); }
 Parts polar(Expr radius, Expr angle) {

@@ -56,10 +56,14 @@ Parts transformed(const Parts& z, Int axis, bool inverse) {
   });
 }
 
-/// A product with the transform's matrix does more arithmetic, but at the machine's peak rate, if
-/// enough signals share the reading of the matrix.
+/// A product with the transform's matrix does more arithmetic, but at the machine's peak rate. That
+/// wins for short signals, and for many whose length has a factor with no fast butterfly.
 bool prefers_matrix(Expr signals, Int length) {
-  return length <= 128 || (length <= 1024 && product(dims_of(signals, 0, -1)) >= 8);
+  Int rest = length;
+  for (const Int factor : {2, 3, 5}) {
+    while (rest % factor == 0) rest /= factor;
+  }
+  return length <= 128 || (rest > 1 && length <= 1024 && product(dims_of(signals, 0, -1)) >= 8);
 }
 
 double cosine(Int step, Int length) {
@@ -70,6 +74,28 @@ double minus_sine(Int step, Int length) {
   return 2 * step % length == 0
              ? 0
              : -std::sin(2 * pi * static_cast<double>(step % length) / static_cast<double>(length));
+}
+
+/// The even and the odd samples are transformed as the parts of one signal of half the length. Each
+/// bin and its mirror image then tell their two spectra apart.
+Parts spectrum_by_halves(Expr signal) {
+  const Int last = signal.rank() - 1;
+  const Int length = signal.shape()[last];
+  const Int bins = length / 2 + 1;
+  const Expr pairs = reshape(signal, joined(dims_of(signal, 0, -1), {length / 2, 2}));
+  const Parts z = Parts::of_pairs(make(Fourier{}, {pairs})).each([&](Expr part) {
+    return concat({part, slice_along(part, last, 0, 1)}, last);
+  });
+  const Parts mirror =
+      z.each([&](Expr part) { return slice_along(part, last, bins - 1, bins, -1); });
+  const auto half_of = [&](double (*wave)(Int, Int)) {
+    return tabulated(signal.graph(), 1, bins, [&](Int, Int bin) { return wave(bin, length) / 2; });
+  };
+  const Expr cosines = reshape(half_of(cosine), {bins});
+  const Expr sines = reshape(half_of(minus_sine), {bins});
+  const Parts odd = {z.imaginary + mirror.imaginary, mirror.real - z.real};
+  return {(z.real + mirror.real) * 0.5 + odd.real * cosines - odd.imaginary * sines,
+          (z.imaginary - mirror.imaginary) * 0.5 + odd.real * sines + odd.imaginary * cosines};
 }
 
 /// The bins from 0 to length / 2 of the last dimension.
@@ -86,6 +112,7 @@ Parts real_spectrum(Expr x, Int length) {
     return {part(cosine), part(minus_sine)};
   }
   const Expr signal = fitted(x, -1, length);
+  if (length % 2 == 0) return spectrum_by_halves(signal);
   const Parts half =
       transformed({signal, filled(x, signal.shape(), 0)}, -1, false).each([&](Expr part) {
         return fitted(part, -1, bins);
