@@ -104,6 +104,7 @@ compiler_sources = files(
   'rewrite/share_workspace.cpp',
   'rewrite/simplify.cpp',
   'rewrite/sink_views.cpp',
+  'rewrite/split_depth.cpp',
   'rewrite/split_reduction.cpp',
   'rewrite/sum_products.cpp',
   'rewrite/test_sign_of_zero.cpp',

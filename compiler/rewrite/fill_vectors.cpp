@@ -172,6 +172,13 @@ std::optional<Expr> repeat_channel_constants(Expr value) {
 }  // namespace
 
 void fill_vectors(Graph& graph, Int lanes) {
+  const bool has_narrow_layer = std::ranges::any_of(graph.ordered_nodes(), [&](NodeId id) {
+    if (graph.node(id).outputs.size() != 1) return false;
+    const Expr value(graph, graph.node(id).outputs[0]);
+    return narrow_window<Convolution>(value) != nullptr ||
+           narrow_window<ConvolutionInputGradient>(value) != nullptr;
+  });
+  if (!has_narrow_layer) return;
   apply_rules(graph,
               {convolve_phases, [&](Expr value) { return convolve_side_by_side(value, lanes); },
                sink_transpose, sink_reshape, repeat_channel_constants});

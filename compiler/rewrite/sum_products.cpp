@@ -1,12 +1,17 @@
-// MatMul(x, Transpose(y))  →  ReduceSum(x * y) along the depth
+// MatMul(x, y)  →  ReduceSum(x * Transpose(y)) along the depth, whose vectors run along it
 //
-// x has one row and y is computed, as a decoder's query and its keys are. A product would first
-// have to pack all of y.
+// Either y is a constant of very few columns, which would leave a product's vectors idle. Or x has
+// one row and y is computed, as a decoder's query and its keys are, and a product would first have
+// to pack all of y.
 
 #include "compiler/rewrite/rules.hpp"
 
 namespace tfc {
 namespace {
+
+constexpr Int kLeastDepth = 16;
+constexpr Int kMostColumns = 4;
+constexpr Int kLeastDepthOfOneColumn = 64;
 
 /// Whether it is a view whose columns lie along the last dimension of what it views.
 bool has_dense_columns(Expr matrix) {
@@ -14,21 +19,33 @@ bool has_dense_columns(Expr matrix) {
   return op != nullptr && op->order.end()[-2] == matrix.rank() - 1;
 }
 
+Expr with_unit_dim(Expr x, Int dim) {
+  Shape shape = x.shape();
+  shape.insert(shape.begin() + dim, 1);
+  return reshape(x, shape);
+}
+
 }  // namespace
 
 std::optional<Expr> sum_products(Expr value) {
-  constexpr Int kLeastDepth = 16;
   if (value.as<MatMul>() == nullptr || value.dtype() != DType::F32) return std::nullopt;
-  const Exprs operands = value.operands();
-  const Expr row = operands[0];
-  const Expr matrix = operands[1];
-  if (row.shape().end()[-2] != 1 || row.shape().back() < kLeastDepth || matrix.is_constant() ||
-      !has_dense_columns(matrix))
-    return std::nullopt;
-  const Int last = matrix.rank() - 1;
-  Ints order = iota(matrix.rank());
+  const Expr x = value.operand(0);
+  const Expr y = value.operand(1);
+  const Int last = y.rank() - 1;
+  const Int depth = x.shape()[last];
+  const Int columns = y.shape()[last];
+  const bool has_one_row = x.shape()[last - 1] == 1;
+  const bool suits = y.is_constant() ? columns <= kMostColumns &&
+                                           depth >= columns * columns * kLeastDepthOfOneColumn
+                                     : has_one_row && depth >= kLeastDepth && has_dense_columns(y);
+  if (!suits || value.count() == 0) return std::nullopt;
+  Ints order = iota(y.rank());
   std::swap(order[last - 1], order[last]);
-  return reshape(reduce(transpose(matrix, order) * row, Reduction::Sum, {last}), value.shape());
+  const Expr turned = transpose(y, order);
+  const Expr terms = has_one_row || columns == 1
+                         ? turned * x
+                         : with_unit_dim(x, last) * with_unit_dim(turned, last - 1);
+  return reshape(reduce(terms, Reduction::Sum, {terms.rank() - 1}), value.shape());
 }
 
 }  // namespace tfc

@@ -1,0 +1,37 @@
+// MatMul(x, w)  →  MatMul(x[:, :n], w[:n]) + MatMul(x[:, n:2n], w[n:2n]) + ...
+//
+// w is a constant so deep that a panel of it and a few rows of x would not stay in L2. The slices
+// become views, and each sum the epilogue of its product.
+
+#include "compiler/rewrite/rules.hpp"
+
+namespace tfc {
+
+std::optional<Expr> split_depth(Expr value) {
+  constexpr Int kBlock = 1024;
+  constexpr Int kLeastDepth = 4 * kBlock;
+  constexpr Int kMostBlocks = 64;
+  // Fewer read the weights or the input only about once anyway.
+  constexpr Int kLeastRows = 24;
+  constexpr Int kLeastColumns = 128;
+  if (value.as<MatMul>() == nullptr || value.dtype() != DType::F32) return std::nullopt;
+  const Expr x = value.operand(0);
+  const Expr weights = value.operand(1);
+  const Int last = x.rank() - 1;
+  const Int depth = x.shape()[last];
+  const Int columns = weights.shape()[last];
+  if (!weights.is_constant() || depth < kLeastDepth || columns < kLeastColumns ||
+      value.count() / columns < kLeastRows)
+    return std::nullopt;
+  const Int block = round_up(ceil_div(depth, std::min(depth / kBlock, kMostBlocks)), 16);
+  std::optional<Expr> sum;
+  for (Int first = 0; first < depth; first += block) {
+    const Int count = std::min(block, depth - first);
+    const Expr part = make(MatMul{}, {slice_along(x, last, first, count),
+                                      slice_along(weights, last - 1, first, count)});
+    sum = sum ? part + *sum : part;
+  }
+  return sum;
+}
+
+}  // namespace tfc
