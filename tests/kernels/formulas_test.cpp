@@ -78,6 +78,9 @@ std::vector<Bound> bounds() {
       {Log1p, [](double x) { return std::log1p(x); }, 2},
       {Sin, [](double x) { return std::sin(x); }, 3},
       {Cos, [](double x) { return std::cos(x); }, 3},
+      {Tan, [](double x) { return std::tan(x); }, 6},
+      {Sinh, [](double x) { return std::sinh(x); }, 6},
+      {Cosh, [](double x) { return std::cosh(x); }, 6},
       {Atan, [](double x) { return std::atan(x); }, 3},
       {Erf, [](double x) { return std::erf(x); }, 2},
   };

@@ -141,6 +141,25 @@ Term erf(Term x) {
   return select(compare(kLess, 1, size), far, near) | (x & kSignBit);
 }
 
+/// e^x / 2, which is finite a little longer than e^x.
+Term half_exp(Term x) {
+  const Exponential e = exponential(at_most(89.5F, x), 2);
+  const Term quarter = e.mantissa() * e.scale;
+  return quarter + quarter;
+}
+
+Term sinh(Term x) {
+  const Term size = magnitude(x);
+  const Term e = expm1(at_most(20, size));
+  const Term near = (e + e / (e + 1)) * 0.5F;
+  return select(compare(kLess, 20, size), half_exp(size), near) | (x & kSignBit);
+}
+
+Term cosh(Term x) {
+  const Term half = half_exp(magnitude(x));
+  return half + 0.25F / half;
+}
+
 std::optional<Term> float_formula(const Elementwise& op, std::span<const Term> operands) {
   using enum Function;
   const Term x = operands.front();
@@ -162,6 +181,9 @@ std::optional<Term> float_formula(const Elementwise& op, std::span<const Term> o
     case Pow: return pow(x, y);
     case Sin: return sin(x);
     case Cos: return cos(x);
+    case Tan: return sin(x) / cos(x);
+    case Sinh: return sinh(x);
+    case Cosh: return cosh(x);
     case Atan: return atan(x);
     case Atan2: return atan2(x, y);
     case Erf: return erf(x);
