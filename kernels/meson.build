@@ -74,6 +74,7 @@ fast_kernels = declare_dependency(
       'jit/elementwise.cpp',
       'jit/filter_row.cpp',
       'jit/group_norm.cpp',
+      'jit/lookup.cpp',
       'jit/matmul.cpp',
       'jit/normalization.cpp',
       'jit/part.cpp',

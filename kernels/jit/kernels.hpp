@@ -30,5 +30,7 @@ extern const Kernel kReduceRows;
 extern const Kernel kGroupNorm;
 /// Resize or Resample, with elementwise ops before and after it, and then kReduceRows's.
 extern const Kernel kResize;
+/// Elementwise ops on gathered rows.
+extern const Kernel kLookup;
 
 }  // namespace tfc::jit

@@ -419,6 +419,20 @@ TEST_F(FastKernels, Resizing) {
   expect_checked({"jit.resize"});
 }
 
+TEST_F(FastKernels, Lookups) {
+  for (const Int width : {16, 21, 130}) {
+    check([&](TestGraph& g) {
+      const auto rows_of = [&](Expr table, const Ints& indices) {
+        return make(Gather{}, {table, reshape(g.ints(indices), {2, 3})});
+      };
+      const Expr first = rows_of(g.input({7, width}), {6, 0, 3, 3, 1, 5});
+      const Expr second = rows_of(g.input({4, width}, DType::U8), {0, 1, 3, 2, 2, 0});
+      return Exprs{first * g.input({2, 1, 1}) + cast(second, DType::F32) * g.weights({3, width})};
+    });
+  }
+  expect_checked({"jit.lookup"});
+}
+
 TEST_F(FastKernels, Resampling) {
   for (const Int channels : {1, 3, 8, 21}) {
     for (const DType dtype : {DType::F32, DType::U8}) {

@@ -172,10 +172,12 @@ struct Sampler {
     const auto fits = [&](Expr position, Int axis) {
       return is_within(position, 0, shape[axis] - 1);
     };
+    const bool is_small = std::in_range<std::int32_t>(shape[0] * shape[1] * shape[2]);
+    const DType dtype = is_small ? DType::I32 : DType::I64;
     const auto cell = [&](Expr position, Int axis) {
-      return cast(select(fits(position, axis), position, 0), DType::I64);
+      return cast(select(fits(position, axis), position, 0), dtype);
     };
-    const Expr rows = (numbers * shape[1] + cell(y, 1)) * shape[2] + cell(x, 2);
+    const Expr rows = (cast(numbers, dtype) * shape[1] + cell(y, 1)) * shape[2] + cell(x, 2);
     const Expr read = gather(reshape(images, {shape[0] * shape[1] * shape[2], shape[3]}),
                              without_dims(rows, {3}));
     return outside ? select(both(fits(y, 1), fits(x, 2)), read, *outside) : read;
