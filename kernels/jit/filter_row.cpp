@@ -42,7 +42,10 @@ RowFilter::RowFilter(const Op& op, const Tensor& image)
   const resizing::Axis down{resize.sampling, image.shape()[1], resize.height};
   const resizing::Axis across{resize.sampling, image.shape()[2], resize.width};
   for (Int y = 0; y < down.to; ++y) rows_.push_back(mixture_of({down, y}, row_stride));
-  for (Int x = 0; x < across.to; ++x) columns_.push_back(mixture_of({across, x}, channels_));
+  for (Int x = 0; x < across.to; ++x) {
+    resizing::Cubic& column = cubic_columns_.emplace_back(across, x);
+    for (Int& source : column.sources) source *= channels_;
+  }
 }
 
 template <Int kVectors, class T>
@@ -98,6 +101,17 @@ template <class T>
   for (const Mixture& column : columns_) {
     for (Int c = 0; c < channels_; c += kLanes) mix<1>(column, line + c, result + c);
     result += channels_;
+  }
+  const Int channels = channels_;
+  for (const auto& [offsets, weights] : cubic_columns_) {
+    for (Int c = 0; c < channels; c += kLanes) {
+      Floats sum = load_floats(line + offsets[0] + c) * weights[0];
+#pragma GCC unroll 3
+      for (std::size_t tap = 1; tap < offsets.size(); ++tap)
+        sum += load_floats(line + offsets[tap] + c) * weights[tap];
+      store_floats(result + c, sum);
+    }
+    result += channels;
   }
 }
 

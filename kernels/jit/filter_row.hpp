@@ -41,7 +41,9 @@ class RowFilter {
   [[gnu::target("avx2")]] void filter(const T* image, Int y, float* line, float* result) const;
 
   std::vector<Mixture> rows_;
+  /// One of these is empty. The sources of a cubic are offsets in the line.
   std::vector<Mixture> columns_;
+  std::vector<resizing::Cubic> cubic_columns_;
   Int channels_;
   Int line_length_;
   bool reads_bytes_;

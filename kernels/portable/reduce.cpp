@@ -1,5 +1,6 @@
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "kernels/loops.hpp"
 #include "kernels/portable/rows.hpp"
@@ -29,6 +30,10 @@ T identity_of(Reduction reduction, DType dtype) {
 template <class T>
 void accumulate(Reduction reduction, const T* values, Int count, T* totals, Int stride) {
   const auto fold = [&](const auto& combine) {
+    if (stride == 0) {
+      *totals = std::accumulate(values, values + count, *totals, combine);
+      return;
+    }
     for (Int i = 0; i < count; ++i) totals[i * stride] = combine(totals[i * stride], values[i]);
   };
   switch (reduction) {

@@ -101,11 +101,14 @@ Exprs lower_bitcast(NodeContext& node) {
 }
 
 Exprs lower_one_hot(NodeContext& node) {
-  const Expr indices = cast(node.input(0), DType::I64);
+  // Only int32 is compared in generated code.
+  const Int depth = node.known_int(1);
+  const DType dtype = std::in_range<std::int32_t>(depth) ? DType::I32 : DType::I64;
+  const Expr indices = cast(clamped(cast(node.input(0), DType::I64), -1, depth), dtype);
   const Int axis = dimension_of(node.integer("axis", -1), indices.rank() + 1);
   Shape shape = indices.shape();
   shape.insert(shape.begin() + axis, 1);
-  const Expr classes = counting(node.graph(), node.known_int(1), indices.rank() - axis);
+  const Expr classes = cast(counting(node.graph(), depth, indices.rank() - axis), dtype);
   return {select(equal(reshape(indices, shape), classes), reshape(node.input(2), {}),
                  reshape(node.input(3), {}))};
 }
