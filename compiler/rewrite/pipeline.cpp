@@ -77,8 +77,8 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"shrink-early", by_rules<hoist_stride, commute_pooling>},
     // After the norms have been recognised by their reductions.
     {"split-reductions", by_rules<split_reduction>},
-    // After folding into weights, and with each Transpose right before its product.
-    {"respell-products", by_rules<sum_products, split_depth>},
+    // Shapes that their kernels do badly. After folding, and once each Transpose has sunk.
+    {"respell", by_rules<sum_products, split_depth, repeat_channels, spell_out_softmax>},
     // Input normalization gets long rows, now that no rewrite looks for per-channel constants.
     {"widen-constants", by_rules<widen_constants>},
     // Last, so that each projection already has its scale and its bias.

@@ -26,6 +26,8 @@ std::optional<Expr> test_sign_of_zero(Expr value);
 std::optional<Expr> split_reduction(Expr value);
 std::optional<Expr> sum_products(Expr value);
 std::optional<Expr> split_depth(Expr value);
+std::optional<Expr> spell_out_softmax(Expr value);
+std::optional<Expr> repeat_channels(Expr value);
 std::optional<Expr> compute_in_float32(Expr value);
 
 // These replace several values at once, so they are passes and not rules.

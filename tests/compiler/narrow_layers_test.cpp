@@ -125,6 +125,41 @@ TEST(ArgMax, AfterAResizeStoresNoLargeImageEvenAsKerasSpellsIt) {
       << compiled.steps.back();
 }
 
+TEST(NarrowLayers, AProductWithOneColumnIsASumAlongTheDepth) {
+  for (const auto& [depth, columns] : {std::pair(70, 1), {300, 2}}) {
+    const Compiled compiled([&](TestGraph& g) {
+      return Exprs{make(MatMul{}, {g.input({9, depth}), g.weights({depth, columns})})};
+    });
+    EXPECT_EQ(compiled.steps, Names{"Mul+ReduceSum"});
+  }
+}
+
+TEST(NarrowLayers, ADepthwiseMultiplierRepeatsTheChannels) {
+  const Compiled compiled([](TestGraph& g) {
+    return Exprs{g.op("DepthwiseConv2dNative", {g.input({2, 9, 8, 5}), g.weights({3, 2, 5, 3})},
+                      {{"strides", Ints(4, 1)}, {"padding", "SAME"}})};
+  });
+  EXPECT_EQ(compiled.channels, 1);
+}
+
+TEST(NarrowLayers, ASoftmaxOfShortOrCrossingRowsRunsAlongThePixels) {
+  for (const bool log : {false, true}) {
+    const Compiled compiled([&](TestGraph& g) {
+      const Expr channels_first = transpose(g.input({2, 21, 30, 20}) * 9, {0, 2, 3, 1});
+      return Exprs{make(Softmax{.log = log}, {g.input({40, 30, 3}) * 9}),
+                   make(Softmax{.log = log}, {channels_first})};
+    });
+    for (const std::string& step : compiled.steps) EXPECT_FALSE(step.contains("Softmax"));
+  }
+}
+
+TEST(DeepProducts, AreBlockedWithoutCopies) {
+  const Compiled compiled([](TestGraph& g) {
+    return Exprs{apply(Relu, {make(MatMul{}, {g.input({25, 4101}), g.weights({4101, 130})})})};
+  });
+  EXPECT_EQ(compiled.steps, (Names{"MatMul", "MatMul+Add", "MatMul+Add", "MatMul+Add+Relu"}));
+}
+
 TEST(OneQuery, ReadsKeysAndValuesWhereTheyLie) {
   for (const Int width : {16, 24, 72}) {
     const Compiled compiled([&](TestGraph& g) {
