@@ -24,6 +24,8 @@ struct DepthFirstPlan {
   Ints ring_rows;
   Ints ring_offsets;
   Int ring_floats = 0;
+  /// The rows that a stage computes in one go, so that small weights come from L1 for most of them.
+  Int band = 1;
 
   static std::optional<DepthFirstPlan> of(const Step& original, const Isa& isa) {
     const Stages chain(original);
@@ -40,14 +42,27 @@ struct DepthFirstPlan {
       if (i + 1 < count) result.layout.strides = {0, result.shape()[2] * pitch, pitch, 1};
       std::optional<WindowPlan> window = WindowPlan::of(plan.step, stage, isa);
       if (!window || window->is_transposed) return std::nullopt;
-      if (i > 0) plan.add_ring(*window);
       plan.windows.push_back(std::move(*window));
     }
+    plan.band = plan.fitting_band();
+    for (const WindowPlan& reader : std::span(plan.windows).subspan(1)) plan.add_ring(reader);
     return plan;
   }
 
+  Int fitting_band() const {
+    constexpr Int kBandBytes = 20 << 10;
+    constexpr Int kTallestBand = 16;
+    Int rows = kTallestBand;
+    for (const WindowPlan& reader : std::span(windows).subspan(1)) {
+      if (reader.axes[1].stride > reader.axes[1].reach()) return 1;
+      const Int row_bytes = step.tensors[reader.input].layout.strides[1] * Int{sizeof(float)};
+      rows = std::min(rows, kBandBytes / row_bytes);
+    }
+    return std::max<Int>(rows, 1);
+  }
+
   void add_ring(const WindowPlan& reader) {
-    ring_rows.push_back(reader.axes[1].reach());
+    ring_rows.push_back(reader.axes[1].reach() + (band - 1) * reader.axes[1].stride);
     ring_offsets.push_back(ring_floats);
     ring_floats +=
         round_up(ring_rows.back() * step.tensors[reader.input].layout.strides[1], kAlignment);
@@ -56,7 +71,8 @@ struct DepthFirstPlan {
   /// The fewest rows that make up for filling the rings anew.
   Int least_rows() const {
     Int rows = 1;
-    for (const Int ring : ring_rows) rows += ring - 1;
+    for (const WindowPlan& reader : std::span(windows).subspan(1))
+      rows += reader.axes[1].reach() - 1;
     return rows;
   }
 
@@ -102,31 +118,41 @@ class Descent {
  public:
   Descent(const DepthFirstPlan& plan, std::span<const WindowStage> stages, const Call& call,
           float* rings, Int image)
-      : stages_(stages), call_(&call), image_(image) {
+      : stages_(stages), call_(&call), image_(image), band_(plan.band) {
     for (Int i = 0; i < std::ssize(plan.ring_rows); ++i)
       rings_[i + 1] = {.data = rings + plan.ring_offsets[i], .rows = plan.ring_rows[i]};
   }
 
-  void compute(Int stage, Int row) {
-    const WindowPlan& window = stages_[stage].plan();
-    if (stage > 0) {
-      // With dilation, later windows need rows that this one passes over.
-      const WindowAxis& height = window.axes[1];
-      const Int end = std::min(height.source(row, 0) + height.reach(), height.input);
-      Int& next = next_row_[stage];
-      for (next = std::max(next, height.source(row, 0)); next < end; ++next) {
-        rings_[stage].make_room_for(next);
-        compute(stage - 1, next);
+  void compute(Int stage, Interval rows) {
+    const Int panels = stages_[stage].plan().panel_count();
+    Ring& output = rings_[stage + 1];
+    for (Int first = rows.begin; first < rows.end; first += band_) {
+      const Int end = std::min(first + band_, rows.end);
+      if (stage > 0) compute_input(stage, {.begin = first, .end = end});
+      output.make_room_for(first);
+      for (Int panel = 0; panel < panels; ++panel) {
+        stages_[stage].run(*call_,
+                           {.first = {image_, 0, first}, .rows = end - first, .panel = panel},
+                           rings_[stage], output);
       }
+      for (Int row = first + 1; row < end; ++row) output.make_room_for(row);
     }
-    stages_[stage].run(*call_, {image_, 0, row}, {.end = window.panel_count()}, {}, rings_[stage],
-                       rings_[stage + 1]);
   }
 
  private:
+  void compute_input(Int stage, Interval rows) {
+    // With dilation, later windows need rows that these pass over.
+    const WindowAxis& height = stages_[stage].plan().axes[1];
+    const Int begin = std::max(next_row_[stage], height.source(rows.begin, 0));
+    const Int end = std::min(height.source(rows.end - 1, 0) + height.reach(), height.input);
+    compute(stage - 1, {.begin = begin, .end = end});
+    next_row_[stage] = std::max(begin, end);
+  }
+
   std::span<const WindowStage> stages_;
   const Call* call_;
   Int image_;
+  Int band_;
   /// For each stage's input. The first and the one after the last stage are tensors, not rings.
   std::array<Ring, kMostStages + 1> rings_{};
   std::array<Int, kMostStages> next_row_{};
@@ -138,19 +164,21 @@ Routine DepthFirstPlan::routine(const Step& /*original*/, const Target& target) 
   const Int threads = target.threads;
   auto run = [threads, stages, plan = *this](const Call& call) {
     const Int height = plan.windows.back().rows[2];
+    const Int bands = std::min(round_up(ceil_div(height, plan.band), threads), height);
     const auto descend = [&](WorkQueue& queue, Int thread) {
       float* rings = reinterpret_cast<float*>(call.scratch) + thread * plan.ring_floats;
       std::optional<Descent> descent;
       Int previous = -1;
-      while (const std::optional<Int> row = queue.next(thread)) {
-        // The rings serve only the next row of the same image.
-        if (*row != previous + 1 || *row % height == 0)
-          descent.emplace(plan, stages, call, rings, *row / height);
-        descent->compute(std::ssize(stages) - 1, *row % height);
-        previous = *row;
+      while (const std::optional<Int> band = queue.next(thread)) {
+        // The rings serve only the next rows of the same image.
+        if (*band != previous + 1 || *band % bands == 0)
+          descent.emplace(plan, stages, call, rings, *band / bands);
+        descent->compute(std::ssize(stages) - 1, share_of(height, bands, *band % bands));
+        previous = *band;
       }
     };
-    parallel_queue(call, threads, plan.windows.back().row_count(), plan.least_rows(), descend);
+    parallel_queue(call, threads, plan.windows.back().rows[0] * bands,
+                   ceil_div(plan.least_rows(), plan.band), descend);
   };
   return {.run = std::move(run),
           .threads = threads,

@@ -56,13 +56,19 @@ struct SingleWindowPlan {
       schedule.run(call, [&](const Schedule::Task& task) {
         const Interval units = task.units;
         const Prefetch next = schedule.after(stage.weights(call, task.panel), task.looks_ahead);
-        RowPosition position = stage.plan().position_of(units.begin / pieces);
-        for (Int unit = units.begin, piece = unit % pieces; unit < units.end; ++unit) {
-          stage.run(call, position, {.begin = task.panel, .end = task.panel + 1},
-                    next.part(unit - units.begin, units.size()), {}, {}, piece, pieces);
-          if (++piece < pieces) continue;
-          piece = 0;
-          stage.plan().advance(position);
+        const Int height = stage.plan().rows[2];
+        for (Int unit = units.begin; unit < units.end;) {
+          const RowPosition first = stage.plan().position_of(unit / pieces);
+          const Int rows = pieces > 1 ? 1 : std::min(units.end - unit, height - first[2]);
+          Prefetch ahead = next.part(unit - units.begin, units.size());
+          ahead.bytes *= rows;
+          stage.run(call, {.first = first,
+                           .rows = rows,
+                           .panel = task.panel,
+                           .prefetch = ahead,
+                           .piece = unit % pieces,
+                           .pieces = pieces});
+          unit += rows;
         }
       });
     };

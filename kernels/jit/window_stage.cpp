@@ -178,6 +178,11 @@ WindowStage::WindowStage(const Step& step, const WindowPlan& plan, const Target&
   const Tensor& image = step.tensors[plan.input];
   if (is_far(image, target) && image.is_plain())
     fresh_rows_ = plan.is_transposed ? 1 : plan.axes[1].stride;
+  if (const WindowAxis& height = plan.axes[1]; !plan.is_transposed) {
+    sliding_rows_ = {
+        .begin = ceil_div(height.pad_before, height.stride) + 1,
+        .end = floor_div(height.input + height.pad_before - height.reach(), height.stride) + 1};
+  }
   const Ints& operands = plan.epilogue().tensors;
   for (const Int tensor : operands) {
     std::array<Int, 4>& strides =
@@ -208,8 +213,8 @@ const float* WindowStage::weights(const Call& call, Int panel) const {
          panel * depth.size * height.size * width.size * plan_.weights_per_tap;
 }
 
-Int WindowStage::gather_taps(const Call& call, const RowPosition& position, const Ring& input,
-                             Taps& taps) const {
+Int WindowStage::gather_taps(const Call& call, const RowPosition& position, Int panel,
+                             const Ring& input, Taps& taps) const {
   const auto source = [is_transposed = plan_.is_transposed](const WindowAxis& axis, Int at,
                                                             Int tap) {
     if (is_transposed) [[unlikely]]
@@ -219,8 +224,8 @@ Int WindowStage::gather_taps(const Call& call, const RowPosition& position, cons
   };
   const auto& [depth, height, width] = plan_.axes;
   const float* image = (input.data != nullptr ? input.data : call.floats(plan_.input)) +
-                       position[0] * input_strides_[0];
-  const float* filter = weights(call, 0);
+                       position[0] * input_strides_[0] + input_offsets_[panel];
+  const float* filter = weights(call, panel);
   Int count = 0;
   for (Int i = 0; i < depth.size; ++i) {
     const Int slice = source(depth, position[1], i);
@@ -235,55 +240,76 @@ Int WindowStage::gather_taps(const Call& call, const RowPosition& position, cons
   return count;
 }
 
-void WindowStage::run(const Call& call, const RowPosition& position, Interval panels,
-                      Prefetch prefetch, const Ring& input, const Ring& output, Int piece,
-                      Int pieces) const {
-  Taps taps;
-  const Int tap_count = gather_taps(call, position, input, taps);
-  // With no weights to fetch, fetch the input rows that the next output row adds.
-  const Prefetch next_rows{
-      .address = tap_count > 0 ? taps[tap_count - 1].input + input_strides_[2] : nullptr,
-      .bytes = tap_count > 0 ? fresh_rows_ * input_strides_[2] * Int{sizeof(float)} : 0};
+void WindowStage::slide_taps(std::span<RowTap> taps, Int panel, const Ring& input) const {
+  const Int step = plan_.axes[1].stride * input_strides_[2];
+  const Int ring_floats = input.rows * input_strides_[2];
+  for (RowTap& tap : taps) {
+    const bool wraps = input.data != nullptr &&
+                       tap.input - input.data + step >= ring_floats + input_offsets_[panel];
+    tap.input += wraps ? step - ring_floats : step;
+  }
+}
+
+inline void WindowStage::run_row(RowArguments& arguments, const Pointers& starts, const Task& task,
+                                 Prefetch prefetch) const {
+  const auto point_at = [&](Int column) {
+    for (std::size_t i = 0; i < operand_strides_.size(); ++i)
+      arguments.operands[i] = starts[i] + column * operand_strides_[i][3];
+  };
+  for (Int phase = 0; const ChannelRow& row : channelwise_) {
+    point_at(phase++);
+    row.run(arguments);
+  }
+  for (Int phase = 0; const MultiplyRow& row : dense_) {
+    Interval tiles{.end = row.tiling().tiles};
+    Int first_pixel = 0;
+    if (task.pieces > 1) {
+      tiles = share_of(tiles.end, task.pieces, task.piece);
+      first_pixel = row.tiling().first_pixel(tiles.begin);
+    }
+    const MultiplyPlan& multiply = plan_.dense[phase];
+    point_at(phase++ + first_pixel * (plan_.is_transposed ? plan_.axes[2].stride : 1));
+    row.run(arguments, plan_.groups == 1 ? task.panel : task.panel % multiply.panels.count, tiles,
+            prefetch, first_pixel * multiply.geometry.stride * input_strides_[3]);
+  }
+}
+
+void WindowStage::run(const Call& call, const Task& task, const Ring& input,
+                      const Ring& output) const {
   const Ints& operands = plan_.epilogue().tensors;
   // These are left unset, since clearing them takes as long as a short row.
+  Taps taps;
   Pointers starts;
   RowArguments arguments;
   arguments.taps = taps.data();
-  arguments.tap_count = tap_count;
+  RowPosition position = task.first;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const std::array<Int, 4>& strides = operand_strides_[i];
-    starts[i] = i == 0 && output.data != nullptr
-                    ? as_operand(output.data) + output.slot_of(position[2]) * strides[2]
-                    : call.tensors[operands[i]] + position[0] * strides[0] +
-                          position[1] * strides[1] + position[2] * strides[2];
+    starts[i] = operand_offsets_[task.panel][i] +
+                (i == 0 && output.data != nullptr
+                     ? as_operand(output.data) + output.slot_of(position[2]) * strides[2]
+                     : call.tensors[operands[i]] + position[0] * strides[0] +
+                           position[1] * strides[1] + position[2] * strides[2]);
   }
-  for (Int panel = panels.begin, previous = 0; panel < panels.end; previous = panel++) {
-    if (panel != previous) {
-      const Int input_step = input_offsets_[panel] - input_offsets_[previous];
-      const Int weights_step = weights(call, panel) - weights(call, previous);
-      for (RowTap& tap : std::span(taps).first(tap_count))
-        tap = {.input = tap.input + input_step, .weights = tap.weights + weights_step};
+  Int rows_to_wrap = output.data != nullptr ? output.rows - output.slot_of(position[2]) : -1;
+  for (Int row = 0; row < task.rows; ++row, ++position[2]) {
+    if (row > 0) {
+      for (std::size_t i = 0; i < operands.size(); ++i) starts[i] += operand_strides_[i][2];
+      if (--rows_to_wrap == 0) starts[0] -= output.rows * operand_strides_[0][2];
     }
-    for (Int phase = 0; phase < std::ssize(dense_) + std::ssize(channelwise_); ++phase) {
-      Interval tiles{.end = dense_.empty() ? 1 : dense_[phase].tiling().tiles};
-      Int first_pixel = 0;
-      if (pieces > 1) {
-        tiles = share_of(tiles.end, pieces, piece);
-        first_pixel = dense_[phase].tiling().first_pixel(tiles.begin);
-      }
-      const Int column = phase + first_pixel * (plan_.is_transposed ? plan_.axes[2].stride : 1);
-      for (std::size_t i = 0; i < operands.size(); ++i)
-        arguments.operands[i] =
-            starts[i] + operand_offsets_[panel][i] + column * operand_strides_[i][3];
-      if (dense_.empty()) {
-        channelwise_[phase].run(arguments);
-      } else {
-        dense_[phase].run(
-            arguments, plan_.groups == 1 ? panel : panel % plan_.dense[0].panels.count, tiles,
-            prefetch.bytes > 0 ? prefetch : next_rows.part(panel, plan_.panel_count()),
-            first_pixel * plan_.dense[phase].geometry.stride * input_strides_[3]);
-      }
+    if (row > 0 && sliding_rows_.contains(position[2])) {
+      slide_taps(std::span(taps).first(arguments.tap_count), task.panel, input);
+    } else {
+      arguments.tap_count = gather_taps(call, position, task.panel, input, taps);
     }
+    Prefetch prefetch = task.prefetch.part(row, task.rows);
+    // With no weights to fetch, fetch the input rows that the next output row adds.
+    if (prefetch.bytes == 0 && fresh_rows_ > 0 && arguments.tap_count > 0) {
+      prefetch = Prefetch{.address = taps[arguments.tap_count - 1].input + input_strides_[2],
+                          .bytes = fresh_rows_ * input_strides_[2] * Int{sizeof(float)}}
+                     .part(task.panel, plan_.panel_count());
+    }
+    run_row(arguments, starts, task, prefetch);
   }
 }
 

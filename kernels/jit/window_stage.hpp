@@ -37,9 +37,6 @@ struct WindowPlan {
   RowPosition position_of(Int row) const {
     return {row / rows[2] / rows[1], row / rows[2] % rows[1], row % rows[2]};
   }
-  void advance(RowPosition& position) const {
-    for (Int dim = 2; ++position[dim] == rows[dim] && dim > 0; --dim) position[dim] = 0;
-  }
   /// Those of all groups; 1 for a channelwise window.
   Int panel_count() const { return dense.empty() ? 1 : groups * dense[0].panels.count; }
   const Epilogue& epilogue() const {
@@ -69,19 +66,36 @@ class WindowStage {
   const WindowPlan& plan() const { return plan_; }
   const float* weights(const Call& call, Int panel) const;
 
-  /// Computes `panels` of one output row. A dense row may be cut into `pieces`.
-  void run(const Call& call, const RowPosition& position, Interval panels, Prefetch prefetch = {},
-           const Ring& input = {}, const Ring& output = {}, Int piece = 0, Int pieces = 1) const;
+  /// One panel of some rows that follow each other in one image.
+  struct Task {
+    RowPosition first;
+    Int rows = 1;
+    Int panel = 0;
+    Prefetch prefetch;
+    /// Dense rows may be cut into pieces, of which this is one.
+    Int piece = 0;
+    Int pieces = 1;
+  };
+
+  /// An output ring must have room for the first row.
+  void run(const Call& call, const Task& task, const Ring& input = {},
+           const Ring& output = {}) const;
 
  private:
   using Taps = std::array<RowTap, 256>;
-  Int gather_taps(const Call& call, const RowPosition& position, const Ring& input,
+  Int gather_taps(const Call& call, const RowPosition& position, Int panel, const Ring& input,
                   Taps& taps) const;
+  /// From the taps of an inner row to those of the next.
+  void slide_taps(std::span<RowTap> taps, Int panel, const Ring& input) const;
+  void run_row(RowArguments& arguments, const Pointers& starts, const Task& task,
+               Prefetch prefetch) const;
 
   WindowPlan plan_;
   std::vector<MultiplyRow> dense_;
   std::vector<ChannelRow> channelwise_;
   std::array<Int, 4> input_strides_;
+  /// The rows whose windows lie wholly on the input, as do those of the rows before them.
+  Interval sliding_rows_;
   /// The input rows to prefetch for each output row.
   Int fresh_rows_ = 0;
   /// In bytes, as are `operand_offsets_`.
