@@ -24,7 +24,8 @@ GROUPS = {
         "dlrm",
         "mixed_float16_cnn",
     ],
-    "untuned": ["log_mel_tagger", "shufflenet", "many_embeddings", "antialiased_thumbnail"],
+    "more": ["log_mel_tagger", "shufflenet", "many_embeddings", "antialiased_thumbnail"],
+    "untuned": ["mobilenet_v3_small", "efficientnet_v2_b0", "xception", "nasnet_mobile"],
 }
 
 

@@ -1,4 +1,4 @@
-"""Time a model of your own against one other engine, on one thread, in short turns."""
+"""Time a model of your own against one other engine, in short turns."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def node_name(tensor: str) -> str:
     return tensor.removesuffix(":0")
 
 
-def openvino(model: Path, inputs: Arrays, outputs: list[str]) -> Run:
+def openvino(model: Path, inputs: Arrays, outputs: list[str], threads: int) -> Run:
     """For a frozen graph. OpenVINO cannot cut one, so the inputs become placeholders first."""
     import openvino as ov
     import tensorflow.compat.v1 as tf
@@ -34,7 +34,7 @@ def openvino(model: Path, inputs: Arrays, outputs: list[str]) -> Run:
     graph = tf.GraphDef.FromString(model.read_bytes())
     graph = strip_unused(graph, list(map(node_name, inputs)), list(map(node_name, outputs)), dtypes)
     converted = ov.convert_model(graph, input=[list(x.shape) for x in inputs.values()])
-    settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32"}
+    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
     request = ov.compile_model(converted, "CPU", settings).create_infer_request()
     for index, x in enumerate(inputs.values()):
         request.set_input_tensor(index, ov.Tensor(x, shared_memory=True))
@@ -47,12 +47,12 @@ def openvino(model: Path, inputs: Arrays, outputs: list[str]) -> Run:
     return run
 
 
-def tensorflow(model: Path, inputs: Arrays, outputs: list[str]) -> Run:
+def tensorflow(model: Path, inputs: Arrays, outputs: list[str], threads: int) -> Run:
     """For a SavedModel, through its default signature."""
     os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"
     import tensorflow.compat.v1 as tf
 
-    config = tf.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)
+    config = tf.ConfigProto(intra_op_parallelism_threads=threads, inter_op_parallelism_threads=1)
     engine = tf.Session(graph=tf.Graph(), config=config)
     with engine.graph.as_default():
         ports = tf.saved_model.load(engine, ["serve"], str(model)).signature_def["serving_default"]
@@ -81,25 +81,30 @@ def check_answers(plan: Path, feeds: list[str], theirs: Arrays) -> None:
 
 
 def main() -> None:
+    # OpenVINO sends usage reports otherwise.
+    os.environ["CI"] = "true"
     peers = {peer.__name__: peer for peer in (openvino, tensorflow)}
     parser = argparse.ArgumentParser(prog="./dev versus", description=__doc__)
     parser.add_argument("peer", choices=peers)
     parser.add_argument("model", type=Path)
     parser.add_argument("inputs", type=Path, help="an .npz file with an array for each input")
     parser.add_argument("--output", action="append", default=[])
+    parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
     inputs = dict(np.load(options.inputs))
     with tempfile.TemporaryDirectory() as folder:
         plan = Path(folder, "model.plan")
         cut = [f"--input={name}={list(x.shape)}" for name, x in inputs.items()]
         cut += [f"--output={name}" for name in options.output]
-        subprocess.check_output([TFC, "compile", options.model, "-o", plan, "--threads=1", *cut])
+        subprocess.check_output(
+            [TFC, "compile", options.model, "-o", plan, f"--threads={options.threads}", *cut]
+        )
         feeds = []
         for number, (name, x) in enumerate(inputs.items()):
             np.save(f"{folder}/{number}.npy", x)
             feeds.append(f"--input={name}={folder}/{number}.npy")
         outputs = [port["name"] for port in tfc_json("inspect", plan)["outputs"]]
-        run = peers[options.peer](options.model, inputs, outputs)
+        run = peers[options.peer](options.model, inputs, outputs, options.threads)
         check_answers(plan, feeds, run())
         turns = [
             (

@@ -12,15 +12,15 @@ os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 
 import field_zoo
 import keras
+import more_zoo
 import numpy as np
 import tensorflow as tf
 import tf2onnx.convert
-import untuned_zoo
 import zoo
 from tensorflow.python.framework import convert_to_constants
 from tf2onnx.handler import tf_op
 
-MODELS = zoo.MODELS | field_zoo.MODELS | untuned_zoo.MODELS
+MODELS = zoo.MODELS | field_zoo.MODELS | more_zoo.MODELS
 
 
 @tf_op("Erfc")

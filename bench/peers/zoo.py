@@ -90,11 +90,11 @@ MODELS: dict[str, Callable[[], keras.Model]] = {
     "c3d": c3d,
     "encoder": encoder,
     "tiny_cnn": tiny_cnn,
-    # Outside the default set, to see that the gains are not particular to it.
-    "resnet50_v2": application("ResNet50V2", 160),
-    "mobilenet_v3": application("MobileNetV3Large"),
-    "xception": application("Xception", 192),
-    "vgg16": application("VGG16", 128),
+    # These show what a new model can expect, so one that tfc is tuned on must leave.
+    "mobilenet_v3_small": application("MobileNetV3Small"),
+    "efficientnet_v2_b0": application("EfficientNetV2B0"),
+    "xception": application("Xception", 299),
+    "nasnet_mobile": application("NASNetMobile"),
 }
 
 

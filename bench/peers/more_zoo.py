@@ -1,4 +1,4 @@
-"""Other families, which show what a new model can expect. One that is tuned on must leave."""
+"""Families whose time goes to Fourier transforms, shuffles, lookups and filtered resizing."""
 
 from __future__ import annotations
 
