@@ -90,7 +90,7 @@ void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(me
 
 // A failed allocation is no finding, and larger ones would take most of the time. Protocol Buffers'
 // own code does not tell the sanitizer how its containers grow.
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier, readability-identifier-naming)
 extern "C" [[gnu::visibility("default")]] const char* __asan_default_options() {
   return "allocator_may_return_null=1:max_allocation_size_mb=32:detect_container_overflow=0:"
          "alloc_dealloc_mismatch=0:quarantine_size_mb=64:malloc_context_size=0:handle_abort=1";

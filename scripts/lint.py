@@ -50,7 +50,8 @@ def clang_command(entry: dict[str, str], toolchain: Path) -> Command:
     flags.append(f"--sysroot={next(toolchain.glob('*/sysroot'))}")
     # clang-tidy passes over system headers, and generated code is not ours to mend.
     flags += [f"--system-header-prefix={name}" for name in GENERATED]
-    flags.append("-Wreserved-identifier")
+    # As an error of the compiler's, NOLINT could not excuse it.
+    flags += ["-Wreserved-identifier", "-Wno-error=reserved-identifier"]
     header = str(DATABASE / f"{Path(entry['output']).parent.name}.pch")
     if entry["file"].endswith(PRECOMPILED.name):
         flags += ["-fpch-instantiate-templates", "-o", header]

@@ -9,7 +9,7 @@ namespace {
 
 /// An op whose operands have become constants that it fails on stays, and fails a run that reaches
 /// it.
-std::optional<Expr> result_of(Rule rule, Expr value) {
+std::optional<Expr> result_of(const Rule& rule, Expr value) {
   try {
     return rule(value);
   } catch (const Failure& failure) {

@@ -23,14 +23,14 @@ Indices::Indices(const Tensor& tensor, Int extent, Int threads, bool allows_nega
 bool Indices::convert(const std::byte* plain, Interval range, Int* values) const {
   constexpr Int kPiece = 1024;
   const Int scale = scale_;
-  const auto extent = static_cast<std::uint64_t>(extent_);
+  const Int extent = extent_;
   for (Int first = range.begin; first < range.end; first += kPiece) {
     const Int count = std::min(kPiece, range.end - first);
     const Int* indices = converter_.read(plain, first, 1, count, values + first);
 #pragma GCC unroll 4
     for (Int i = 0; i < count; ++i) {
       const Int index = indices[i];
-      if (static_cast<std::uint64_t>(index) >= extent && !is_good(index)) return false;
+      if ((index < 0 || index >= extent) && !is_good(index)) return false;
       values[first + i] = index * scale;
     }
   }

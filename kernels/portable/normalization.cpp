@@ -30,7 +30,9 @@ Routine normalize_groups(const Normalize& op, Tensors tensors, Int threads) {
   return routine_of_items<double>(
       threads, images, std::array{result.length(), op.groups, op.groups},
       [=](const Call& call, Int image, const auto& buffers) {
-        const auto [row, means, variances] = buffers;
+        double* row = buffers[0];
+        double* means = buffers[1];
+        double* variances = buffers[2];
         const auto average = [&](double* averages, const auto& term) {
           std::fill_n(averages, op.groups, 0);
           for (Int pixel = image * pixels; pixel < (image + 1) * pixels; ++pixel) {

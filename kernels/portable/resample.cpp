@@ -28,7 +28,8 @@ Routine prepare(const Resample& op, Tensors tensors, Int threads) {
   const auto run = [=, filters = resizing::Filters(op)](const Call& call, Int row,
                                                         const auto& buffers) {
     const auto& [rows, columns] = filters;
-    const auto [pixel, line] = buffers;
+    double* pixel = buffers[0];
+    double* line = buffers[1];
     const Int first_row = row / std::ssize(rows) * height;
     for (Int x = 0; x < width; ++x) {
       const auto read = [&](Int y) { return image.read(call, (first_row + y) * width + x, pixel); };

@@ -15,6 +15,9 @@ namespace {
 /// Beyond this, a convolution is faster than a factor's quadratic butterfly.
 constexpr Int kLargestRadix = 31;
 
+template <class V, class T>
+constexpr Int kLanesOf = std::is_same_v<V, T> ? 1 : kBaseLanes<T>;
+
 /// A complex number in each lane of `V`, which may be a scalar.
 template <class V>
 struct Lanes {
@@ -107,7 +110,7 @@ void run_small_radix(const Pass<T>& pass) {
     std::array<std::complex<T>, kRadix> twiddles;
 #pragma GCC unroll 5
     for (Int k = 1; k < kRadix; ++k) twiddles[k] = roots[sample * stride * k];
-    for (Int i = 0; i < width; i += sizeof(V) / sizeof(T)) {
+    for (Int i = 0; i < width; i += kLanesOf<V, T>) {
       std::array<Lanes<V>, kRadix> x;
 #pragma GCC unroll 5
       for (Int k = 0; k < kRadix; ++k) x[k] = Lanes<V>::load(from, (k * rest + sample) * width + i);
@@ -126,7 +129,7 @@ void run_any_radix(const Pass<T>& pass) {
   const auto [roots, radix, stride, width, rest, from, to] = pass;
   for (Int sample = 0; sample < rest; ++sample) {
     for (Int k = 0; k < radix; ++k) {
-      for (Int i = 0; i < width; i += sizeof(V) / sizeof(T)) {
+      for (Int i = 0; i < width; i += kLanesOf<V, T>) {
         auto sum = Lanes<V>::load(from, sample * width + i);
         for (Int j = 1, power = k; j < radix; ++j, power += power + k < radix ? k : k - radix) {
           sum = sum + Lanes<V>::load(from, (j * rest + sample) * width + i) *

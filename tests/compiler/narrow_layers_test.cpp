@@ -126,9 +126,9 @@ TEST(ArgMax, AfterAResizeStoresNoLargeImageEvenAsKerasSpellsIt) {
 }
 
 TEST(NarrowLayers, AProductWithOneColumnIsASumAlongTheDepth) {
-  for (const auto& [depth, columns] : {std::pair(70, 1), {300, 2}}) {
+  for (const Shape& matrix : {Shape{70, 1}, Shape{300, 2}}) {
     const Compiled compiled([&](TestGraph& g) {
-      return Exprs{make(MatMul{}, {g.input({9, depth}), g.weights({depth, columns})})};
+      return Exprs{make(MatMul{}, {g.input({9, matrix[0]}), g.weights(matrix)})};
     });
     EXPECT_EQ(compiled.steps, Names{"Mul+ReduceSum"});
   }
@@ -158,6 +158,16 @@ TEST(DeepProducts, AreBlockedWithoutCopies) {
     return Exprs{apply(Relu, {make(MatMul{}, {g.input({25, 4101}), g.weights({4101, 130})})})};
   });
   EXPECT_EQ(compiled.steps, (Names{"MatMul", "MatMul+Add", "MatMul+Add", "MatMul+Add+Relu"}));
+}
+
+TEST(Products, TakeWidePanelsOnlyWhereTheOthersLeaveOneOver) {
+  for (const Int channels : {24, 32}) {
+    TestGraph g;
+    g.add_outputs({apply(Relu, {make(MatMul{}, {g.input({97, 64}), g.weights({64, channels})})})});
+    CompiledPlan plan = g.compiled(options_for(host_isas().front(), 1, OnednnPolicy::kNever));
+    EXPECT_EQ(plan.plan.entries[0]->steps[0]->settings.size(), channels == 24 ? 1U : 0U);
+    EXPECT_LT(g.error_of(std::move(plan)), 1e-5);
+  }
 }
 
 TEST(OneQuery, ReadsKeysAndValuesWhereTheyLie) {

@@ -379,10 +379,9 @@ TEST_F(FastKernels, Reductions) {
 
 TEST_F(FastKernels, GroupNorm) {
   for (const auto& [channels, groups] : {std::pair(1, 1), {6, 2}, {16, 8}, {23, 23}, {40, 4}}) {
-    check([&](TestGraph& g) {
-      const Normalize op{.epsilon = 0.001F, .groups = groups};
-      return Exprs{with_epilogue(g, make(op, {g.input({2, 13, 17, channels})}))};
-    });
+    const Normalize op{.epsilon = 0.001F, .groups = groups};
+    const Shape image = {2, 13, 17, channels};
+    check([&](TestGraph& g) { return Exprs{with_epilogue(g, make(op, {g.input(image)}))}; });
   }
   expect_checked({"jit.group_norm"});
 }

@@ -129,8 +129,8 @@ TEST(Portable, GathersAndScattersRowsOrFailsAtTheFirstBadIndex) {
 }
 
 TEST(Portable, SortsWithNanFirstAndTiesInOrder) {
-  std::mt19937 random(0);
   for (const Int length : {7, 48, 49, 257, 1000}) {
+    std::mt19937 random(length);
     auto values = draw<float>(length, 60, random);
     for (float& x : values) x = x == 0 ? NAN : x == 1 ? -0.0F : x == 2 ? -INFINITY : (x - 30) / 7;
     std::vector<std::int32_t> order(length);
@@ -146,8 +146,8 @@ TEST(Portable, SortsWithNanFirstAndTiesInOrder) {
 }
 
 TEST(Portable, TransformsAsTheDefinitionSays) {
-  std::mt19937 random(0);
   for (const Int length : {1, 2, 3, 5, 8, 30, 37, 77, 202, 400, 512}) {
+    std::mt19937 random(length);
     for (const Int count : {1, 11}) {
       const bool inverse = random() % 2 == 0;
       auto x = draw<float>(count * length * 2, 201, random);
