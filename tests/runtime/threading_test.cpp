@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <chrono>
+#include <set>
 #include <thread>
 
 #include "tests/runtime/float_model.hpp"
@@ -10,24 +11,36 @@
 namespace tfc::test {
 namespace {
 
-/// The states of the runtime's threads, such as "SR" for one that sleeps and one that runs.
-std::string worker_states() {
-  const std::string name = "(tfc) ";
-  std::string states;
-  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
-    std::string status;
-    std::getline(std::ifstream(thread.path() / "stat"), status);
-    if (const std::size_t at = status.find(name); at != std::string::npos)
-      states += status[at + name.size()];
+/// The runtime's threads that start after it is made. LLVM's OpenMP keeps those of earlier tests.
+class NewWorkers {
+ public:
+  /// Such as "SR" for one that sleeps and one that runs.
+  std::string states() const {
+    const std::string name = "(tfc) ";
+    std::string states;
+    for (const std::filesystem::path& thread : all_threads()) {
+      if (older_.contains(thread)) continue;
+      std::string status;
+      std::getline(std::ifstream(thread / "stat"), status);
+      if (const std::size_t at = status.find(name); at != std::string::npos)
+        states += status[at + name.size()];
+    }
+    return states;
   }
-  return states;
-}
 
-bool comes_to_be(const std::string& states) {
-  for (int look = 0; look < 3000 && worker_states() != states; ++look)
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  return worker_states() == states;
-}
+  bool come_to_be(const std::string& wanted) const {
+    for (int look = 0; look < 3000 && states() != wanted; ++look)
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    return states() == wanted;
+  }
+
+ private:
+  static std::set<std::filesystem::path> all_threads() {
+    return {std::filesystem::directory_iterator("/proc/self/task"), {}};
+  }
+
+  std::set<std::filesystem::path> older_ = all_threads();
+};
 
 /// It makes the calls backwards on the calling thread, after its `action`.
 struct TestPool {
@@ -49,18 +62,18 @@ struct TestPool {
 };
 
 TEST(Threads, AreStartedAsAskedAndSleepWhenIdle) {
-  ASSERT_TRUE(comes_to_be(""));
+  const NewWorkers workers;
   FloatModel alone(threaded_plan(1));
   const std::vector<float> expected = alone.run();
-  EXPECT_EQ(worker_states(), "");
+  EXPECT_EQ(workers.states(), "");
   {
     FloatModel model(threaded_plan(3));
     for (int run = 0; run < 2; ++run) {
       EXPECT_TRUE(are_close(model.run(), expected));
-      EXPECT_TRUE(comes_to_be("SS"));
+      EXPECT_TRUE(workers.come_to_be("SS"));
     }
   }
-  EXPECT_TRUE(comes_to_be(""));
+  EXPECT_TRUE(workers.come_to_be(""));
 }
 
 TEST(Threads, OfOnednnAreStartedOnlyIfAsked) {
@@ -74,12 +87,12 @@ TEST(Threads, OfOnednnAreStartedOnlyIfAsked) {
 }
 
 TEST(Threads, MayBeTheCallers) {
-  ASSERT_TRUE(comes_to_be(""));
+  const NewWorkers workers;
   TestPool pool;
   FloatModel model(threaded_plan(3), pool.options());
   EXPECT_TRUE(are_close(model.run(), FloatModel(threaded_plan(1)).run()));
   EXPECT_EQ(pool.most_tasks, 3U);
-  EXPECT_EQ(worker_states(), "");
+  EXPECT_EQ(workers.states(), "");
 }
 
 TEST(Cancelling, EndsTheRunThatIsUnderWayAndNoOther) {
