@@ -19,7 +19,7 @@ class NewWorkers {
     const std::string name = "(tfc) ";
     std::string states;
     for (const std::filesystem::path& thread : all_threads()) {
-      if (older_.contains(thread)) continue;
+      if (older_.count(thread) != 0) continue;
       std::string status;
       std::getline(std::ifstream(thread / "stat"), status);
       if (const std::size_t at = status.find(name); at != std::string::npos)
