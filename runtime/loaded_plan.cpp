@@ -50,8 +50,14 @@ const Kernel* find_kernel(const Kernels& kernels, std::string_view name) {
 /// What the compiler decided, or the kernel's own choice where the plan does not say.
 std::optional<Offer> stored_offer(const Kernel& kernel, const StoredStep& stored, const Step& step,
                                   const Target& target) {
-  if (stored.most_threads == 0) return offer_of(kernel, step, target);
-  return offer_for(kernel, step, {stored.most_threads, stored.settings}, target);
+  if (stored.most_threads > 0)
+    return offer_for(kernel, step, {stored.most_threads, stored.settings}, target);
+  std::optional<Offer> own = offer_of(kernel, step, target);
+  if (!own || own->config.settings.empty()) return own;
+  // Such a plan's weights are packed for no settings, if the kernel can do without.
+  return offer_for(kernel, step, {.most_threads = own->config.most_threads}, target).or_else([&] {
+    return own;
+  });
 }
 
 }  // namespace
@@ -135,11 +141,13 @@ std::string LoadedPlan::note() const {
     parts.push_back(text("{} steps run on other kernels than planned, {} of them on slow ones",
                          replaced_steps_, slowed_steps_));
   }
-  if (!repacked_.empty()) {
+  const auto repacked =
+      std::ranges::count_if(repacked_, [](const auto& entry) { return !entry.second.is_widened; });
+  if (repacked > 0) {
     parts.push_back(
         text("{} weights were repacked, which a plan that is compiled for this machine "
              "and thread count would spare",
-             repacked_.size()));
+             repacked));
   }
   return join(parts, "; ");
 }
@@ -256,7 +264,11 @@ const std::byte* LoadedPlan::weight_in(const Layout& wanted, const StoredTensor&
   const Int bytes = span_of(type.shape, wanted) * size_of(type.dtype);
   (is_narrowed(weight) ? widened_bytes_ : repacked_bytes_) += bytes;
   check_memory(loaded, 0);
-  Repacked made{.stored = stored, .from = packed, .to = wanted, .data = Buffer(bytes)};
+  Repacked made{.stored = stored,
+                .from = packed,
+                .to = wanted,
+                .is_widened = is_narrowed(weight),
+                .data = Buffer(bytes)};
   const Buffer wide = is_narrowed(weight) ? widened(stored, data) : Buffer();
   repack(type, is_narrowed(weight) ? wide.data() : data, packed, wanted, made.data.bytes());
   return repacked_.emplace(weight.offset, std::move(made))->second.data.data();

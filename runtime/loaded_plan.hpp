@@ -98,6 +98,7 @@ class LoadedPlan {
     Type stored;
     Layout from;
     Layout to;
+    bool is_widened;
     Buffer data;
   };
 

@@ -56,6 +56,14 @@ def test_a_released_plan_gives_tensorflows_answers(tfc, plan, threads):
     tfc.check_answers(*kept_arrays(tfc, plan), "--threads", threads, plan=plan)
 
 
+@each_of([plan for plan in PLANS if plan not in ONEDNN_PLANS])
+def test_a_released_plan_needs_no_repacking(tfc, plan):
+    inputs, answers = kept_arrays(tfc, plan)
+    tfc.run(inputs, answers, plan=plan)
+    files = [f"--input={name}=in{number}.npy" for number, name in enumerate(inputs)]
+    assert "repacked" not in tfc.call("run", plan, *files).stderr
+
+
 @pytest.mark.parametrize(
     "setting",
     ["OMP_THREAD_LIMIT=1", "OMP_THREAD_LIMIT=3", "OMP_DYNAMIC=true", "OMP_MAX_ACTIVE_LEVELS=0"],
