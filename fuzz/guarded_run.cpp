@@ -94,6 +94,15 @@ void run_whole(const std::shared_ptr<const LoadedPlan>& plan, std::string_view e
            "inputs are never written");
 }
 
+/// Its scratch memory is the log.
+Routine done_and_undone(const RowUpdate& update) {
+  const auto run = [&update](const Call& call) {
+    update.run(call, call.scratch);
+    update.undo(call.tensors, call.scratch);
+  };
+  return {.run = run, .scratch_bytes = update.log_bytes()};
+}
+
 /// Any tensor may lie at the end of the arena, so a step must not even leave its own tensors.
 void run_alone(const Entry& entry, const Instruction& instruction) {
   Memories memories(true);
@@ -108,7 +117,8 @@ void run_alone(const Entry& entry, const Instruction& instruction) {
     if (bytes > kMaxPlanBytes) return;
     addresses.push_back(memories.add(bytes).data());
   }
-  const Routine& routine = instruction.routine;
+  const Routine routine =
+      instruction.row_update ? done_and_undone(*instruction.row_update) : instruction.routine;
   const std::span scratch = memories.add(round_up(routine.scratch_bytes, kAlignment));
   succeeds([&] { LoneRoutine(routine, scratch.data()).run(addresses); });
 }
