@@ -46,7 +46,8 @@ TEST(NarrowLayers, AConvolutionMakesSeveralPixelsAtOnce) {
                  {g.input({2, 12, width.input, 5}), g.weights({3, width.size, 5, 1, channels})});
         return Exprs{apply(Swish, {y + g.weights({channels})})};
       });
-      if (width.dilation == 1) {
+      // Eight lanes hold only two pixels of three channels, which does not make up for a stride.
+      if (width.dilation == 1 && (channels < 3 || width.stride == 1 || host_has(kAvx512Isa))) {
         EXPECT_GT(compiled.channels, channels);
       }
       if (width.input == 240) {
