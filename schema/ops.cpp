@@ -12,6 +12,13 @@ std::string Op::name() const {
   return EnumNameOp(kind());
 }
 
+Sums Op::sums() const {
+  return visit_op(*this, [](const auto& attributes) {
+    if constexpr (requires { attributes.sums; }) return attributes.sums;
+    return Sums::Alike;
+  });
+}
+
 bool Op::only_moves_data() const {
   return is_view() || is<Copy>() || is<Slice>() || is<Concat>() || is<Pad>() || is<Gather>() ||
          is<Bitcast>() || (is<Scatter>() && as<Scatter>()->update == Update::Replace);

@@ -16,6 +16,7 @@ using schema::PoolKind;
 using schema::Reduction;
 using schema::Sampling;
 using schema::StoredTap;
+using schema::Sums;
 using schema::Update;
 using OpKind = schema::Op;
 
@@ -78,6 +79,12 @@ class Op {
   }
   /// Whether the op only gives another name to its operand's memory.
   bool is_view() const { return is<Reshape>() || is<Transpose>(); }
+  /// Whether it is a convolution, a transposed one or a matrix product.
+  bool is_product() const {
+    return is<Convolution>() || is<ConvolutionInputGradient>() || is<MatMul>();
+  }
+  /// Alike for an op that has no such attribute.
+  Sums sums() const;
   /// Whether it computes nothing, and so takes any dtype.
   bool only_moves_data() const;
   /// Whether some values of its operands, of which the first is of `dtype`, make it fail the run.

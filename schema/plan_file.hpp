@@ -29,8 +29,10 @@ inline constexpr std::string_view kNormalizeGroups = "normalize-groups";
 inline constexpr std::string_view kRowUpdates = "row-updates";
 inline constexpr std::string_view kNarrowWeights = "narrow-weights";
 inline constexpr std::string_view kResampleOp = "resample";
+inline constexpr std::string_view kInt8Ops = "int8";
+inline constexpr std::string_view kBf16Ops = "bf16";
 inline constexpr std::array kKnownFeatures = {kNormalizeGroups, kRowUpdates, kNarrowWeights,
-                                              kResampleOp};
+                                              kResampleOp,      kInt8Ops,    kBf16Ops};
 
 /// Whether it is a float32 weight that the file has in half the bytes.
 inline bool is_narrowed(const StoredTensor& tensor) { return tensor.stored_dtype != DType::F32; }

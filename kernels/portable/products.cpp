@@ -75,7 +75,9 @@ struct FilterChannels {
 };
 
 template <class T>
-Routine convolution(const WindowWalk& walk, Tensors tensors, Int threads) {
+Routine convolution(const Convolution& op, Tensors tensors, Int threads) {
+  const WindowWalk walk(op.window);
+  const std::vector<T> padding(op.padding.begin(), op.padding.end());
   const Rows<T> image(tensors, 0);
   const Rows<T> filter(tensors, 1);
   const Rows<T> result(tensors, 2);
@@ -85,12 +87,22 @@ Routine convolution(const WindowWalk& walk, Tensors tensors, Int threads) {
       std::array{image.length(), filter.length(), result.length(), result.length()},
       [=](const Call& call, Int pixel, const auto& buffers) {
         BlockedSums<T> sums(buffers[2], buffers[3], result.length(), channels.groups);
-        walk.for_each_source(pixel, [&](Int source, Int tap) {
-          const T* values = image.read(call, source, buffers[0]);
+        const auto add_tap = [&](const T* values, Int tap) {
           channels.for_each_row(tap, [&](Int row, Int input, Int output) {
             sums.add(values[input], filter.read(call, row, buffers[1]), output, channels.outputs);
           });
+        };
+        Int next_tap = 0;
+        const auto add_padding_before = [&](Int end) {
+          for (Int tap = next_tap; tap < end && !padding.empty(); ++tap)
+            add_tap(padding.data(), tap);
+          next_tap = end + 1;
+        };
+        walk.for_each_source(pixel, [&](Int source, Int tap) {
+          add_padding_before(tap);
+          add_tap(image.read(call, source, buffers[0]), tap);
         });
+        add_padding_before(walk.tap_count());
         result.write(call, pixel, sums.finish());
       });
 }
@@ -185,9 +197,8 @@ Routine matmul(Tensors tensors, Int threads) {
 }  // namespace
 
 Routine prepare(const Convolution& op, Tensors tensors, Int threads) {
-  return visit_compute_type(tensors[0].type.dtype, [&]<class T>(T) {
-    return convolution<T>(WindowWalk(op.window), tensors, threads);
-  });
+  return visit_compute_type(tensors[0].type.dtype,
+                            [&]<class T>(T) { return convolution<T>(op, tensors, threads); });
 }
 
 Routine prepare(const ConvolutionInputGradient& op, Tensors tensors, Int threads) {

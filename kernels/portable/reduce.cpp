@@ -52,7 +52,7 @@ Routine reduce(const Reduce& op, Tensors tensors) {
   const std::array<Walk, 2> walks{
       {{.layout = tensors[0].layout}, {.layout = plain_layout(result.shape)}}};
   const std::vector<Sheet> sheets = sheets_of(loop_nests(tensors[0].shape(), walks), kChunk);
-  const Converter<T> converter(result.dtype);
+  const Converter<T> converter(tensors[0].type.dtype);
   const Rows<T> rows(tensors, 1);
   const Int count = result.count();
   const Int terms = tensors[0].type.count() / count;
@@ -83,7 +83,7 @@ Routine reduce(const Reduce& op, Tensors tensors) {
 }  // namespace
 
 Routine prepare(const Reduce& op, Tensors tensors, Int /*threads*/) {
-  const DType dtype = tensors[0].type.dtype;
+  const DType dtype = tensors[1].type.dtype;
   if (is_float(dtype)) return reduce<double>(op, tensors);
   return dtype == DType::U64 ? reduce<std::uint64_t>(op, tensors) : reduce<Int>(op, tensors);
 }

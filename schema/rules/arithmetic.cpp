@@ -32,12 +32,16 @@ Results rule(const Elementwise& op, Operands in) {
   for (const Type& type : in) result.shape = broadcast_shapes(type.shape, result.shape);
   if (signature.gives_bool) result.dtype = DType::Bool;
   if (op.function == Function::Cast) result.dtype = op.dtype;
+  if (op.function == Function::Quantize) {
+    require(result.dtype == DType::F32, "only float32 is quantized");
+    result.dtype = DType::U8;
+  }
   require(selects || result.dtype != DType::C64, "a cast cannot give complex64");
   return {result};
 }
 
-Results rule(const MatMul& /*op*/, Operands in) {
-  expect_numbers(in, 2);
+Results rule(const MatMul& op, Operands in) {
+  const DType dtype = product_dtype(op.sums, in);
   Shape left = in[0].shape;
   Shape right = in[1].shape;
   const Int rank = in[0].rank();
@@ -45,7 +49,7 @@ Results rule(const MatMul& /*op*/, Operands in) {
     fail("cannot multiply {} by {}", to_string(left), to_string(right));
   }
   left[rank - 1] = right[rank - 2] = 1;
-  return {{in[0].dtype, broadcast_shapes(left, right)}};
+  return {{dtype, broadcast_shapes(left, right)}};
 }
 
 Results rule(const Lrn& op, Operands in) {
@@ -72,7 +76,7 @@ Results rule(const Reduce& op, Operands in) {
   expect_count(in, 1);
   require(op.reduction <= Reduction::MAX, "unknown reduction");
   expect_distinct_dims(op.axes, in[0]);
-  Type result = in[0];
+  Type result{mean_dtype(op.sums, op.reduction == Reduction::Mean, in[0].dtype), in[0].shape};
   for (const Int axis : op.axes) result.shape[axis] = 1;
   return {result};
 }

@@ -34,6 +34,29 @@ void expect_floats(Operands in, Int count) {
   require(is_float(in[0].dtype), "{} is not supported here; cast to float32", name_of(in[0].dtype));
 }
 
+DType product_dtype(Sums sums, Operands in) {
+  using enum DType;
+  if (sums == Sums::Alike) {
+    expect_numbers(in, 2);
+    return in[0].dtype;
+  }
+  expect_count(in, 2);
+  const DType x = in[0].dtype;
+  const DType weights = in[1].dtype;
+  if (sums == Sums::Wide && x == BF16 && weights == BF16) return F32;
+  const bool are_integers = (x == U8 || x == I16) && (weights == I8 || weights == I16);
+  require(sums == Sums::Wide ? are_integers : sums == Sums::SmallPairs && x == U8 && weights == I8,
+          "{} and {} have no such sums", name_of(x), name_of(weights));
+  return I32;
+}
+
+DType mean_dtype(Sums sums, bool is_mean, DType operand) {
+  if (sums == Sums::Alike) return operand;
+  require(sums == Sums::Wide && is_mean && operand == DType::U8,
+          "only a mean of uint8 has wide sums");
+  return DType::F32;
+}
+
 void expect_one_per_dim(const Ints& values, const Type& type) {
   require(std::ssize(values) == type.rank(), "{} values for a tensor of rank {}", values.size(),
           type.rank());

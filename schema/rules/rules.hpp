@@ -20,6 +20,10 @@ void expect_one_dtype(Operands in);
 void expect_numbers(Operands in, Int count);
 /// `count` operands of one floating-point dtype.
 void expect_floats(Operands in, Int count);
+/// The dtype of the product of two operands.
+DType product_dtype(Sums sums, Operands in);
+/// The dtype of an op's result, where only a mean may have wide sums.
+DType mean_dtype(Sums sums, bool is_mean, DType operand);
 void expect_one_per_dim(const Ints& values, const Type& type);
 void expect_distinct_dims(const Ints& dims, const Type& type);
 

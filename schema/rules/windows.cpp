@@ -79,19 +79,23 @@ Type pooled_type(const Window& window, const Type& image) {
 }  // namespace
 
 Results rule(const Convolution& op, Operands in) {
-  expect_numbers(in, 2);
+  const DType dtype = product_dtype(op.sums, in);
   expect_window(op.window, in[0]);
   const auto [inputs, outputs] = filter_channels(op.window, in[1]);
   expect_type(in[0], image_before(op.window, in[0], inputs));
-  return {image_after(op.window, in[0], outputs)};
+  require(op.padding.empty() || (op.sums != Sums::Alike && in[0].dtype == DType::U8 &&
+                                 std::ssize(op.padding) == inputs),
+          "only a wide sum of uint8 has padding, of one value for each channel");
+  require(within(op.sum_bits, 0, 32), "sums have at most 32 bits");
+  return {{dtype, image_after(op.window, in[0], outputs).shape}};
 }
 
 Results rule(const ConvolutionInputGradient& op, Operands in) {
-  expect_numbers(in, 2);
+  const DType dtype = product_dtype(op.sums, in);
   expect_window(op.window, in[0]);
   const auto [inputs, outputs] = filter_channels(op.window, in[1]);
   expect_type(in[0], image_after(op.window, in[0], outputs));
-  return {image_before(op.window, in[0], inputs)};
+  return {{dtype, image_before(op.window, in[0], inputs).shape}};
 }
 
 Results rule(const ConvolutionFilterGradient& op, Operands in) {
@@ -107,8 +111,9 @@ Results rule(const ConvolutionFilterGradient& op, Operands in) {
 Results rule(const Pool& op, Operands in) {
   expect_count(in, 1);
   require(op.kind <= PoolKind::MAX && in[0].dtype != DType::Bool, "unknown kind of pooling");
-  if (op.kind == PoolKind::Average) expect_floats(in, 1);
-  const Type pooled = pooled_type(op.window, in[0]);
+  const bool is_mean = op.kind == PoolKind::Average;
+  const Type pooled{mean_dtype(op.sums, is_mean, in[0].dtype), pooled_type(op.window, in[0]).shape};
+  if (is_mean) expect_floats({&pooled, 1}, 1);
   if (!op.positions) return {pooled};
   require(op.kind == PoolKind::Max, "only a maximum has a position");
   return {pooled, positions_type(op.window, pooled)};
