@@ -31,6 +31,9 @@ Features cpu_features() {
   if (cpu().has(Cpu::tAVX2 | Cpu::tFMA | Cpu::tF16C)) features = features.with(Feature::kAvx2);
   if (cpu().has(Cpu::tAVX512F | Cpu::tAVX512BW | Cpu::tAVX512DQ | Cpu::tAVX512VL))
     features = features.with(Feature::kAvx512);
+  if (cpu().has(Cpu::tAVX_VNNI)) features = features.with(Feature::kAvxVnni);
+  if (cpu().has(Cpu::tAVX512_VNNI)) features = features.with(Feature::kAvx512Vnni);
+  if (cpu().has(Cpu::tAVX512_BF16)) features = features.with(Feature::kAvx512Bf16);
   return features;
 }
 
@@ -40,9 +43,19 @@ Features allowed_features() {
   const char* cap = std::getenv("ONEDNN_MAX_CPU_ISA");
   if (cap == nullptr) cap = std::getenv("DNNL_MAX_CPU_ISA");
   // NOLINTEND(concurrency-mt-unsafe)
-  if (cap == nullptr) return kAllIsas.back().features;
-  if (strcasecmp(cap, "SSE41") == 0 || strcasecmp(cap, "AVX") == 0) return {};
-  return (strncasecmp(cap, "AVX2", 4) == 0 ? kAvx2Isa : kAllIsas.back()).features;
+  static constexpr auto kCaps = std::to_array<std::pair<const char*, Features>>({
+      {"SSE41", {}},
+      {"AVX", {}},
+      {"AVX2", kAvx2Isa.features},
+      {"AVX2_VNNI", kAvxVnniIsa.features},
+      {"AVX2_VNNI_2", kAvxVnniIsa.features},
+      {"AVX512_CORE", kAvx512Isa.features},
+      {"AVX512_CORE_VNNI", kAvx512VnniIsa.features},
+  });
+  for (const auto& [name, features] : kCaps) {
+    if (cap != nullptr && strcasecmp(cap, name) == 0) return features;
+  }
+  return cpu_features();
 }
 
 /// Zen 4 runs a 512-bit instruction as two halves.
@@ -83,17 +96,20 @@ Int quota_along(const fs::path& mount, std::string_view group) {
 
 }  // namespace
 
+bool host_has(const Isa& isa) {
+  return cpu_features().includes(isa.features) && allowed_features().includes(isa.features);
+}
+
 Isa host_isa() {
   for (const Isa& isa : std::views::reverse(kAllIsas)) {
-    if (cpu_features().includes(isa.features) && allowed_features().includes(isa.features))
-      return isa;
+    if (host_has(isa)) return isa;
   }
   fail(Cause::kWrongCpu, "tfc needs a CPU with AVX2");
 }
 
 void require_isa(const Isa& isa) {
+  if (host_has(isa)) return;
   const Isa own = host_isa();
-  if (own.features.includes(isa.features)) return;
   fail(Cause::kWrongCpu, "this CPU has {} but not {}; compile with --isa {}", name_of(own),
        name_of(isa), name_of(own));
 }

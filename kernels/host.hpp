@@ -10,6 +10,9 @@ namespace tfc {
 /// The widest ISA that this CPU has and ONEDNN_MAX_CPU_ISA allows. Fails below AVX2.
 Isa host_isa();
 
+/// Whether this CPU has `isa`, and that variable allows it.
+bool host_has(const Isa& isa);
+
 /// Fails, with the remedy, unless this CPU runs code for `isa`.
 void require_isa(const Isa& isa);
 

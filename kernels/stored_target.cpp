@@ -30,6 +30,15 @@ Isa isa_of(const schema::StoredTargetT& stored, const StoredPlan& plan) {
 
 }  // namespace
 
+Isa needed_isa(Isa isa, const StoredPlan& plan) {
+  // Every CPU with bfloat16 has VNNI too, and no instruction set here has one without the other.
+  if (std::ranges::contains(plan.features, kBf16Ops) && isa.has(Feature::kAvx512Bf16)) return isa;
+  isa.features = isa.features.without(Feature::kAvx512Bf16);
+  if (!std::ranges::contains(plan.features, kInt8Ops))
+    isa.features = isa.features.without(Feature::kAvx512Vnni).without(Feature::kAvxVnni);
+  return isa;
+}
+
 void store_target(const Target& target, StoredPlan& plan) {
   plan.isa = target.isa.has(Feature::kAvx512) ? schema::Isa::Avx512 : schema::Isa::Avx2;
   plan.threads = target.threads;

@@ -6,6 +6,9 @@
 
 namespace tfc {
 
+/// `isa` without the dot products that the features of `plan` have no use for.
+Isa needed_isa(Isa isa, const StoredPlan& plan);
+
 void store_target(const Target& target, StoredPlan& plan);
 
 /// Fails if the plan names a machine that this release does not know, or one that cannot be.

@@ -1,5 +1,6 @@
 #include "kernels/target.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace tfc {
@@ -15,12 +16,16 @@ std::string_view name_of(Feature feature) {
   switch (feature) {
     case Feature::kAvx2: return "avx2";
     case Feature::kAvx512: return "avx512";
+    case Feature::kAvxVnni: return "avx2-vnni";
+    case Feature::kAvx512Vnni: return "avx512-vnni";
+    case Feature::kAvx512Bf16: return "avx512-bf16";
   }
   std::unreachable();
 }
 
 std::string_view name_of(const Isa& isa) {
-  return name_of(isa.has(Feature::kAvx512) ? Feature::kAvx512 : Feature::kAvx2);
+  const auto has = [&](Feature feature) { return isa.has(feature); };
+  return name_of(std::ranges::find_last_if(kAllFeatures, has).front());
 }
 
 }  // namespace tfc

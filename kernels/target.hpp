@@ -19,12 +19,19 @@ enum class Feature : std::uint8_t {
   kAvx2,
   /// F, BW, DQ and VL.
   kAvx512,
+  /// Dot products of bytes and of words, on 256 and on 512 bits.
+  kAvxVnni,
+  kAvx512Vnni,
+  /// Dot products of bfloat16.
+  kAvx512Bf16,
 };
-inline constexpr std::array kAllFeatures = {Feature::kAvx2, Feature::kAvx512};
+inline constexpr std::array kAllFeatures = {Feature::kAvx2, Feature::kAvxVnni, Feature::kAvx512,
+                                            Feature::kAvx512Vnni, Feature::kAvx512Bf16};
 
 class Features {
  public:
   constexpr Features with(Feature feature) const { return Features(bits_ | bit_of(feature)); }
+  constexpr Features without(Feature feature) const { return Features(bits_ & ~bit_of(feature)); }
   constexpr bool contains(Feature feature) const { return (bits_ & bit_of(feature)) != 0; }
   constexpr bool includes(Features other) const { return (other.bits_ & ~bits_) == 0; }
 
@@ -46,6 +53,10 @@ struct Isa {
   Int registers = 16;
 
   bool has(Feature feature) const { return features.contains(feature); }
+  bool has_vnni() const { return has(Feature::kAvxVnni) || has(Feature::kAvx512Vnni); }
+  constexpr Isa with(Feature feature) const {
+    return {architecture, features.with(feature), vector_bytes, registers};
+  }
   /// The floats in a vector register.
   Int lanes() const { return vector_bytes / Int{sizeof(float)}; }
   bool operator==(const Isa&) const = default;
@@ -54,8 +65,12 @@ struct Isa {
 inline constexpr Isa kAvx2Isa;
 inline constexpr Isa kAvx512Isa{
     .features = kAvx2Isa.features.with(Feature::kAvx512), .vector_bytes = 64, .registers = 32};
-/// Those that kernels are generated for, the narrowest first.
-inline constexpr std::array kAllIsas = {kAvx2Isa, kAvx512Isa};
+inline constexpr Isa kAvxVnniIsa = kAvx2Isa.with(Feature::kAvxVnni);
+inline constexpr Isa kAvx512VnniIsa = kAvx512Isa.with(Feature::kAvx512Vnni);
+inline constexpr Isa kAvx512Bf16Isa = kAvx512VnniIsa.with(Feature::kAvx512Bf16);
+/// Those that kernels are generated for, the slowest first.
+inline constexpr std::array kAllIsas = {kAvx2Isa, kAvxVnniIsa, kAvx512Isa, kAvx512VnniIsa,
+                                        kAvx512Bf16Isa};
 
 /// Beyond the instruction set, it changes only costs and the order of the work.
 struct Target {

@@ -206,7 +206,11 @@ CompileOptions options_for(const Isa& isa, Int threads, OnednnPolicy onednn) {
 CompileOptions host_options() { return options_for(host_isa(), 1); }
 
 std::vector<Isa> host_isas() {
-  return {kAllIsas.begin(), std::ranges::find(kAllIsas, host_isa()) + 1};
+  return host_has(kAvx512Isa) ? std::vector{kAvx2Isa, kAvx512Isa} : std::vector{kAvx2Isa};
+}
+
+std::vector<Isa> all_host_isas() {
+  return {std::from_range, kAllIsas | std::views::filter(host_has)};
 }
 
 std::vector<std::string> step_names(const CompiledPlan& compiled) {

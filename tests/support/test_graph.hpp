@@ -78,6 +78,8 @@ CompileOptions options_for(const Isa& isa, Int threads, OnednnPolicy onednn = On
 CompileOptions host_options();
 /// AVX2, and AVX-512 if this CPU has it.
 std::vector<Isa> host_isas();
+/// Also those that only add dot products.
+std::vector<Isa> all_host_isas();
 /// The ops of each step, such as "Convolution+Add+Relu".
 std::vector<std::string> step_names(const CompiledPlan& compiled);
 
