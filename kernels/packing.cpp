@@ -4,6 +4,8 @@
 #include <algorithm>
 
 #include "kernels/copier.hpp"
+#include "kernels/narrow_weights.hpp"
+#include "kernels/portable/conversion.hpp"
 
 namespace tfc {
 namespace {
@@ -17,7 +19,7 @@ void rearrange(const Type& type, const std::byte* data, const Layout& from, cons
       .run(result.data(), data);
 }
 
-/// A plain float32 tensor.
+/// A plain tensor, which is float32 while it is transformed.
 struct Weight {
   Type type;
   Buffer data;
@@ -47,6 +49,14 @@ struct Weight {
     }
     data = std::move(result);
   }
+
+  void convert_to(DType dtype) {
+    type.dtype = dtype;
+    Buffer result(type.bytes());
+    portable::Converter<float>(dtype).store(result.data(), 0, 1, type.count(),
+                                            data.as<float>().data());
+    data = std::move(result);
+  }
 };
 
 Matrix matrix_of(const Transform& transform) {
@@ -66,6 +76,11 @@ Matrix left_inverse(const Matrix& matrix) {
 
 }  // namespace
 
+Int packed_bytes(const Type& type, const Layout& layout) {
+  return span_of(type.shape, layout) *
+         size_of(grows_when_packed(type, layout) ? DType::I16 : type.dtype);
+}
+
 void repack(const Type& type, const std::byte* data, const Layout& from, const Layout& to,
             std::span<std::byte> result) {
   Weight weight{.type = Type{type.dtype, stored_shape(type.shape, from)}};
@@ -73,9 +88,13 @@ void repack(const Type& type, const std::byte* data, const Layout& from, const L
 
   weight.data = Buffer(weight.type.bytes());
   rearrange(weight.type, data, from, plain_layout(weight.type.shape), weight.data.bytes());
+  const bool grows = grows_when_packed(type, to);
+  // Floats hold the small integers of its transforms exactly.
+  if (grows) weight = {{DType::F32, type.shape}, widened(type, weight.data.data())};
   for (const Transform& undo : from.transforms)
     weight.transform(undo.dim, left_inverse(matrix_of(undo)));
   for (const Transform& apply : to.transforms) weight.transform(apply.dim, matrix_of(apply));
+  if (grows) weight.convert_to(DType::I16);
   rearrange(weight.type, weight.data.data(), plain_layout(weight.type.shape), to, result);
 }
 

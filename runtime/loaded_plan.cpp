@@ -249,7 +249,8 @@ const std::byte* LoadedPlan::weight_in(const Layout& wanted, const StoredTensor&
   const Layout packed = layout_of(weight);
   const std::byte* data = place_of(weight).weight;
   if ((packed == wanted && !is_narrowed(weight)) || type.count() == 0) return data;
-  if (!options_.allows_repacking && !is_narrowed(weight)) {
+  const bool is_widened = is_narrowed(weight) || grows_when_packed(type, wanted);
+  if (!options_.allows_repacking && !is_widened) {
     fail(Cause::kNeedsRepacking,
          "this CPU and {} threads want the weights packed otherwise; compile the plan here "
          "with --threads {}, or allow repacking",
@@ -261,13 +262,13 @@ const std::byte* LoadedPlan::weight_in(const Layout& wanted, const StoredTensor&
     if (other.stored == stored && other.from == packed && other.to == wanted)
       return other.data.data();
   }
-  const Int bytes = span_of(type.shape, wanted) * size_of(type.dtype);
-  (is_narrowed(weight) ? widened_bytes_ : repacked_bytes_) += bytes;
+  const Int bytes = packed_bytes(type, wanted);
+  (is_widened ? widened_bytes_ : repacked_bytes_) += bytes;
   check_memory(loaded, 0);
   Repacked made{.stored = stored,
                 .from = packed,
                 .to = wanted,
-                .is_widened = is_narrowed(weight),
+                .is_widened = is_widened,
                 .data = Buffer(bytes)};
   const Buffer wide = is_narrowed(weight) ? widened(stored, data) : Buffer();
   repack(type, is_narrowed(weight) ? wide.data() : data, packed, wanted, made.data.bytes());

@@ -44,7 +44,9 @@ struct AttentionPlan {
 
   static std::optional<AttentionPlan> of(const Step& step, const Isa& isa, const Ints& settings) {
     const Stages all(step);
-    if (!has_form(all) || settings.size() != 1) return std::nullopt;
+    const auto has_floats = [&](const Stage& stage) { return is_float32(step, *stage.anchor); };
+    if (!has_form(all) || !std::ranges::all_of(all.stages, has_floats) || settings.size() != 1)
+      return std::nullopt;
     AttentionPlan plan{.queries_per_slice = settings[0],
                        .scores = {all.stages[0].result(), all.stages[1].result()}};
     Shape shape = step.tensors[plan.scores[0]].shape();

@@ -23,7 +23,7 @@ struct DepthFirstPlan {
   /// For each stage but the last, the rows of its ring and their place in a thread's scratch.
   Ints ring_rows;
   Ints ring_offsets;
-  Int ring_floats = 0;
+  Int ring_bytes = 0;
   /// The rows that a stage computes in one go, so that small weights come from L1 for most of them.
   Int band = 1;
 
@@ -49,23 +49,26 @@ struct DepthFirstPlan {
     return plan;
   }
 
+  Int row_bytes(const WindowPlan& reader) const {
+    const Tensor& image = step.tensors[reader.input];
+    return image.layout.strides[1] * size_of(image.type.dtype);
+  }
+
   Int fitting_band() const {
     constexpr Int kBandBytes = 20 << 10;
     constexpr Int kTallestBand = 16;
     Int rows = kTallestBand;
     for (const WindowPlan& reader : std::span(windows).subspan(1)) {
       if (reader.axes[1].stride > reader.axes[1].reach()) return 1;
-      const Int row_bytes = step.tensors[reader.input].layout.strides[1] * Int{sizeof(float)};
-      rows = std::min(rows, kBandBytes / row_bytes);
+      rows = std::min(rows, kBandBytes / row_bytes(reader));
     }
     return std::max<Int>(rows, 1);
   }
 
   void add_ring(const WindowPlan& reader) {
     ring_rows.push_back(reader.axes[1].reach() + (band - 1) * reader.axes[1].stride);
-    ring_offsets.push_back(ring_floats);
-    ring_floats +=
-        round_up(ring_rows.back() * step.tensors[reader.input].layout.strides[1], kAlignment);
+    ring_offsets.push_back(ring_bytes);
+    ring_bytes += round_up(ring_rows.back() * row_bytes(reader), kAlignment);
   }
 
   /// The fewest rows that make up for filling the rings anew.
@@ -78,7 +81,7 @@ struct DepthFirstPlan {
 
   /// What a thread goes back to for every row.
   Int resident_bytes() const {
-    Int bytes = ring_floats * Int{sizeof(float)};
+    Int bytes = ring_bytes;
     for (const WindowPlan& window : windows) bytes += window.weight_bytes;
     return bytes;
   }
@@ -117,7 +120,7 @@ struct DepthFirstPlan {
 class Descent {
  public:
   Descent(const DepthFirstPlan& plan, std::span<const WindowStage> stages, const Call& call,
-          float* rings, Int image)
+          std::byte* rings, Int image)
       : stages_(stages), call_(&call), image_(image), band_(plan.band) {
     for (Int i = 0; i < std::ssize(plan.ring_rows); ++i)
       rings_[i + 1] = {.data = rings + plan.ring_offsets[i], .rows = plan.ring_rows[i]};
@@ -166,7 +169,7 @@ Routine DepthFirstPlan::routine(const Step& /*original*/, const Target& target) 
     const Int height = plan.windows.back().rows[2];
     const Int bands = std::min(round_up(ceil_div(height, plan.band), threads), height);
     const auto descend = [&](WorkQueue& queue, Int thread) {
-      float* rings = reinterpret_cast<float*>(call.scratch) + thread * plan.ring_floats;
+      std::byte* rings = call.scratch + thread * plan.ring_bytes;
       std::optional<Descent> descent;
       Int previous = -1;
       while (const std::optional<Int> band = queue.next(thread)) {
@@ -180,9 +183,7 @@ Routine DepthFirstPlan::routine(const Step& /*original*/, const Target& target) 
     parallel_queue(call, threads, plan.windows.back().rows[0] * bands,
                    ceil_div(plan.least_rows(), plan.band), descend);
   };
-  return {.run = std::move(run),
-          .threads = threads,
-          .scratch_bytes = threads * ring_floats * Int{sizeof(float)}};
+  return {.run = std::move(run), .threads = threads, .scratch_bytes = threads * ring_bytes};
 }
 
 }  // namespace

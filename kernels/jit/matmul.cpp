@@ -26,8 +26,9 @@ bool reads_unpacked(const Step& step, const Operation& anchor) {
   constexpr Int kHalfVector = 8;
   constexpr Int kLongestPitch = Int{1} << 20;
   const Tensor& weights = step.input(anchor, 1);
-  return anchor.op.is<MatMul>() && weights.role == Role::kInput && !weights.layout.is_blocked() &&
-         weights.layout.strides.back() == 1 && weights.shape().back() % kHalfVector == 0 &&
+  return anchor.op.is<MatMul>() && is_float32(step, anchor) && weights.role == Role::kInput &&
+         !weights.layout.is_blocked() && weights.layout.strides.back() == 1 &&
+         weights.shape().back() % kHalfVector == 0 &&
          weights.layout.strides.end()[-2] <= kLongestPitch &&
          step.output(anchor).shape().end()[-2] <= kMostRows;
 }
@@ -44,7 +45,9 @@ struct MatMulPlan {
   Loop pixels;
 
   Int input_operand() const { return weights_operand + 1; }
-  Int staged_pitch() const { return round_up(multiply.depth, kAlignment / Int{sizeof(float)}); }
+  Int staged_row_bytes() const {
+    return round_up(multiply.depth * multiply.multiplier.input_bytes(), kAlignment);
+  }
 
   /// The one setting, if any, asks for wide panels.
   static constexpr Int kWidePanels = 1;
@@ -73,9 +76,11 @@ struct MatMulPlan {
     const std::optional<Epilogue> epilogue = Epilogue::of(step, stages.stages[0], isa);
     const std::optional<InputRow> input = InputRow::of(step.input(anchor, 0));
     const Tensor& weights = step.input(anchor, 1);
-    if (!epilogue || !input || weights.role == Role::kInternal) return std::nullopt;
+    const std::optional<Multiplier> multiplier = Multiplier::of(step, anchor);
+    if (!epilogue || !input || !multiplier || weights.role == Role::kInternal) return std::nullopt;
 
-    MatMulPlan plan{.multiply = MultiplyPlan{.geometry = RowGeometry::pointwise(1),
+    MatMulPlan plan{.multiply = MultiplyPlan{.multiplier = *multiplier,
+                                             .geometry = RowGeometry::pointwise(1),
                                              .input = *input,
                                              .depth = step.input(anchor, 0).shape().back(),
                                              .panels = {weights.shape().back(), isa, is_wide},
@@ -84,9 +89,10 @@ struct MatMulPlan {
                     .weights_operand = std::ssize(epilogue->tensors)};
     const Int last = weights.type.rank() - 1;
     Ints order = iota(last + 1);
-    std::rotate(order.end() - (anchor.op.is<MatMul>() ? 2 : 3), order.end() - 1, order.end());
-    plan.packing =
-        dense_layout(weights.shape(), order, {{.dim = last, .size = plan.multiply.panels.width}});
+    const Int summed = last - (anchor.op.is<MatMul>() ? 1 : 2);
+    std::rotate(order.begin() + summed, order.end() - 1, order.end());
+    plan.packing = dense_layout(weights.shape(), order,
+                                multiplier->panel_blocks(last, plan.multiply.panels.width, summed));
     if (reads_unpacked(step, anchor)) {
       plan.packing = weights.layout;
       plan.multiply.unpacked_pitch = weights.layout.strides[last - 1];
@@ -140,7 +146,7 @@ struct MatMulPlan {
     for (Int i = 0; i < weights_operand; ++i)
       multiply.epilogue.accesses[i].strides[2] = pixels.strides[i];
     if (prologue) {
-      pixels.strides[input_operand()] = staged_pitch();
+      pixels.strides[input_operand()] = staged_row_bytes() / multiply.multiplier.input_bytes();
       for (Int i = 0; i < std::ssize(prologue->accesses); ++i)
         prologue->accesses[i].strides[2] = pixels.strides[input_operand() + i];
     }
@@ -155,11 +161,11 @@ struct MatMulPlan {
 
   Schedule::Sizes sizes(const Isa& isa) const {
     const Tiling tiling = multiply.tiling(isa);
-    const Int row_bytes = multiply.depth * Int{sizeof(float)};
+    const Int row_bytes = multiply.depth * multiply.multiplier.input_bytes();
     return {.units = outer.count() * tiling.tiles,
             .unit_bytes = tiling.width * row_bytes,
             .panels = multiply.panels.count,
-            .panel_bytes = multiply.panels.width * row_bytes,
+            .panel_bytes = multiply.panel_bytes(),
             .least_chunk = ceil_div(kPixelsPerChunk, tiling.width)};
   }
 
@@ -193,18 +199,18 @@ class MatMulRoutine {
     }
   }
 
-  Int staged_floats() const {
+  Int staged_bytes() const {
     const Int units = std::min(schedule_.chunk, schedule_.sizes.units);
-    return prologue_ ? units * multiply_.tiling().width * plan_.staged_pitch() : 0;
+    return prologue_ ? units * multiply_.tiling().width * plan_.staged_row_bytes() : 0;
   }
 
   void operator()(const Call& call) const {
     schedule_.run(call, [&](const Schedule::Task& task) {
-      float* staged = reinterpret_cast<float*>(call.scratch) + task.thread * staged_floats();
+      std::byte* staged = call.scratch + task.thread * staged_bytes();
       if (prologue_) {
         if (task.starts_chunk) stage(call, task.chunk, staged);
         staged += (pixel_number(task.units.begin) - pixel_number(task.chunk.begin)) *
-                  plan_.staged_pitch();
+                  plan_.staged_row_bytes();
       }
       multiply(call, task.units, task.panel, task.looks_ahead && !plan_.multiply.unpacked_pitch,
                staged);
@@ -228,15 +234,15 @@ class MatMulRoutine {
     }
   }
 
-  void stage(const Call& call, Interval units, float* staged) const {
+  void stage(const Call& call, Interval units, std::byte* staged) const {
     for_each_row(units, [&](Interval tiles, const Offsets& at) {
-      Pointers operands{as_operand(staged)};
+      Pointers operands{staged};
       for (Int i = plan_.input_operand() + 1; i < std::ssize(plan_.tensors); ++i) {
         operands[i - plan_.input_operand()] = operands_.at(call, i, at[i]);
       }
       const Int count = multiply_.tiling().pixels(tiles).size();
       prologue_->run(operands, count);
-      staged += count * plan_.staged_pitch();
+      staged += count * plan_.staged_row_bytes();
     });
   }
 
@@ -249,7 +255,7 @@ class MatMulRoutine {
   }
 
   void multiply(const Call& call, Interval units, Int panel, bool ahead,
-                const float* staged) const {
+                const std::byte* staged) const {
     const Int first_channel = panel * plan_.multiply.panels.width;
     const Int input = plan_.input_operand();
     const Int weights = plan_.weights_operand;
@@ -257,8 +263,8 @@ class MatMulRoutine {
     const Int panel_offset = plan_.packing.offset(last_dim, first_channel);
     Int done = 0;
     for_each_row(units, [&](Interval tiles, const Offsets& at) {
-      const RowTap tap{.input = prologue_ ? staged : call.floats(plan_.tensors[input]) + at[input],
-                       .weights = call.floats(plan_.tensors[weights]) + at[weights] + panel_offset};
+      const RowTap tap{.input = prologue_ ? staged : operands_.at(call, input, at[input]),
+                       .weights = operands_.at(call, weights, at[weights] + panel_offset)};
       RowArguments arguments{.taps = &tap, .tap_count = 1};
       for (Int i = 0; i < weights; ++i) {
         arguments.operands[i] = operands_.at(
@@ -270,7 +276,7 @@ class MatMulRoutine {
         next = next_input(call, at, tiles).part(panel, plan_.multiply.panels.count);
       multiply_.run(arguments, panel, tiles, next);
       done += tiles.size();
-      if (prologue_) staged += multiply_.tiling().pixels(tiles).size() * plan_.staged_pitch();
+      if (prologue_) staged += multiply_.tiling().pixels(tiles).size() * plan_.staged_row_bytes();
     });
   }
 
@@ -286,9 +292,8 @@ class MatMulRoutine {
 
 Routine MatMulPlan::routine(const Step& step, const Target& target) const {
   const MatMulRoutine run(*this, step, target);
-  return {.run = run,
-          .threads = target.threads,
-          .scratch_bytes = target.threads * run.staged_floats() * Int{sizeof(float)}};
+  return {
+      .run = run, .threads = target.threads, .scratch_bytes = target.threads * run.staged_bytes()};
 }
 
 }  // namespace

@@ -28,14 +28,14 @@ struct Strips {
 };
 
 struct Arguments {
-  const float* terms;
+  const std::byte* terms;
   float* sums;
   Int count;
 };
 
 /// A long sum is made in blocks, whose total waits in the result's memory, so that it does not
 /// drift.
-Code generate(const Strips& strips, Opcode fold, float divisor, const Target& target) {
+Code generate(const Strips& strips, DType dtype, Opcode fold, float divisor, const Target& target) {
   const int block_bits = strips.terms.extent > Int{1} << 17 ? 10 : 8;
   const Int terms_per_block = Int{1} << block_bits;
   return Assembler::generate(target, strips.columns, [&](Assembler& a) {
@@ -48,15 +48,16 @@ Code generate(const Strips& strips, Opcode fold, float divisor, const Target& ta
     const auto clear = [&] {
       for (Int i = 0; i < vectors; ++i) a.set(a.vector(i), identity_of(fold));
     };
-    const auto add_row = [&](const Xbyak::Reg64& row) {
+    const auto add_row = [&](const Xbyak::Reg64& row, DType stored) {
       for (Int i = 0; i < vectors; ++i) {
-        a.load(spare, Assembler::at(row, i * a.lanes()), is_partial(i));
+        a.load(spare, Assembler::at(row, i * a.lanes(), size_of(stored)), is_partial(i), stored);
+        if (stored != DType::F32) a.vcvtdq2ps(spare, spare);
         emit_fold(a, fold, a.vector(i), spare, spare);
       }
     };
     const auto add_term = [&] {
-      add_row(terms);
-      a.advance(terms, strips.terms.strides[0]);
+      add_row(terms, dtype);
+      a.advance(terms, strips.terms.strides[0], size_of(dtype));
     };
     const auto store = [&] {
       for (Int i = 0; i < vectors; ++i)
@@ -76,7 +77,7 @@ Code generate(const Strips& strips, Opcode fold, float divisor, const Target& ta
       store();
       clear();
       a.repeat(terms_per_block, a.rcx, add_term);
-      add_row(sums);
+      add_row(sums, DType::F32);
     });
     for (Int i = 0; i < vectors && divisor != 1; ++i)
       a.vdivps(a.vector(i), a.vector(i), a.constant(divisor));
@@ -100,7 +101,8 @@ struct ReducePlan {
   static std::optional<ReducePlan> of(const Step& step, const Isa& isa) {
     const Operation& anchor = step.ops[0];
     const auto* op = anchor.op.as<Reduce>();
-    if (op == nullptr || step.ops.size() != 1 || !is_float32(step, anchor)) return std::nullopt;
+    if (op == nullptr || step.ops.size() != 1 || step.output(anchor).type.dtype != DType::F32)
+      return std::nullopt;
     ReducePlan plan{.tensors = {anchor.inputs[0], anchor.outputs[0]}};
     const Tensor& operand = step.input(anchor, 0);
     const Int terms = operand.type.count() / step.output(anchor).type.count();
@@ -152,9 +154,10 @@ struct ReducePlan {
     // Each has totals of its own.
     const Int crews = shares_columns ? 1 : threads;
     // Only the whole sum is divided, so that the mean of a flat image is exact.
+    const DType dtype = step.tensors[tensors[0]].type.dtype;
     std::vector<Code> code;
     for (const Strips& strips : parts)
-      code.push_back(generate(strips, fold, crews == 1 ? divisor : 1, target));
+      code.push_back(generate(strips, dtype, fold, crews == 1 ? divisor : 1, target));
     const Tensor& result = step.tensors[tensors[1]];
     const Int floats = round_up(span_of(result.shape(), result.layout), kAlignment);
     auto run = [=, plan = *this](const Call& call) {
@@ -168,7 +171,7 @@ struct ReducePlan {
         plan.for_each_strip(
             thread / crews, threads / crews, [&](std::size_t part, const Offsets& at) {
               const Int first = at[0] + share.begin * plan.parts[part].terms.strides[0];
-              Arguments arguments{.terms = call.floats(plan.tensors[0]) + first,
+              Arguments arguments{.terms = call.tensors[plan.tensors[0]] + first * size_of(dtype),
                                   .sums = totals_of(crew) + at[1],
                                   .count = share.size()};
               code[part].entry(&arguments);

@@ -79,9 +79,8 @@ struct Schedule {
   MultiplyRow row_for(MultiplyPlan plan, const Target& target) const;
 
   /// What follows the panel at `weights`: the next one, or the first of the next step.
-  Prefetch after(const float* weights, bool ahead) const {
-    return {.address = reinterpret_cast<const char*>(weights) + sizes.panel_bytes,
-            .bytes = ahead ? sizes.panel_bytes : 0};
+  Prefetch after(const std::byte* weights, bool ahead) const {
+    return {.address = weights + sizes.panel_bytes, .bytes = ahead ? sizes.panel_bytes : 0};
   }
 };
 

@@ -13,6 +13,7 @@ using RowPosition = std::array<Int, 3>;
 
 /// An image's strides along batch, depth, height and width.
 std::array<Int, 4> image_strides(const Tensor& image);
+std::array<Int, 4> byte_strides(const Tensor& image);
 
 struct WindowPlan {
   std::array<WindowAxis, 3> axes;
@@ -25,6 +26,8 @@ struct WindowPlan {
   Int input = 0;
   Int filter = -1;
   Layout packing;
+  /// What each channel holds beyond the image, if not all hold 0.
+  std::vector<std::uint8_t> padding;
   Int groups = 1;
   Int weights_per_tap = 0;
   Int weight_bytes = 0;
@@ -48,7 +51,7 @@ struct WindowPlan {
 
 /// Memory that holds only the last `rows` rows of an image, in place of the tensor's own.
 struct Ring {
-  float* data = nullptr;
+  std::byte* data = nullptr;
   Int rows = 0;
   /// The latest row that lies at the start.
   Int lap = 0;
@@ -64,7 +67,7 @@ class WindowStage {
   WindowStage(const Step& step, const WindowPlan& plan, const Target& target);
 
   const WindowPlan& plan() const { return plan_; }
-  const float* weights(const Call& call, Int panel) const;
+  const std::byte* weights(const Call& call, Int panel) const;
 
   /// One panel of some rows that follow each other in one image.
   struct Task {
@@ -83,6 +86,9 @@ class WindowStage {
 
  private:
   using Taps = std::array<RowTap, 256>;
+  const std::byte* padding_of(Int panel) const {
+    return padding_row_.empty() ? nullptr : padding_row_.data() + input_offsets_[panel];
+  }
   Int gather_taps(const Call& call, const RowPosition& position, Int panel, const Ring& input,
                   Taps& taps) const;
   /// From the taps of an inner row to those of the next.
@@ -93,12 +99,15 @@ class WindowStage {
   WindowPlan plan_;
   std::vector<MultiplyRow> dense_;
   std::vector<ChannelRow> channelwise_;
+  /// In bytes, as are all the strides and offsets here.
   std::array<Int, 4> input_strides_;
+  Int tap_bytes_ = 0;
+  /// The input row of the taps that lie beyond the image, if they are not skipped.
+  std::vector<std::byte> padding_row_;
   /// The rows whose windows lie wholly on the input, as do those of the rows before them.
   Interval sliding_rows_;
   /// The input rows to prefetch for each output row.
   Int fresh_rows_ = 0;
-  /// In bytes, as are `operand_offsets_`.
   std::vector<std::array<Int, 4>> operand_strides_;
   /// For each panel, the offsets of its first input channel and of its epilogue's operands.
   Ints input_offsets_;

@@ -1,6 +1,7 @@
 // Winograd convolution. A thread transforms a chunk of tiles, multiplies them by one panel of
 // weights for each of a tile's products, and transforms the results back while they are in cache.
 
+#include <bit>
 #include <numeric>
 
 #include "kernels/cost.hpp"
@@ -15,7 +16,7 @@
 namespace tfc::jit {
 namespace {
 
-constexpr Int kLineFloats = kAlignment / Int{sizeof(float)};
+constexpr Int kSumBytes = 4;
 constexpr Int kMostProducts = 144;
 /// Tiles that share one pass over the weights, when those come from L2 and from further away.
 constexpr Int kTilesPerNearChunk = 12;
@@ -39,6 +40,41 @@ std::optional<WinogradAxes> tile_for(const std::array<WindowAxis, 3>& window, In
   return dimensions > 0 ? std::optional(axes) : std::nullopt;
 }
 
+/// Whether bytes stay within words when they are transformed, and sums within 32 bits.
+bool stays_exact(const WinogradAxes& axes, Int sum_bits) {
+  constexpr double kMostGain = 128;
+  double input_gain = 1;
+  double filter_gain = 1;
+  for (const WinogradAxis& axis : axes) {
+    if (axis.size() > 6) return false;
+    input_gain *= axis.input_gain();
+    filter_gain *= axis.filter_gain();
+  }
+  return input_gain <= kMostGain && filter_gain < 2 * kMostGain && sum_bits > 0 &&
+         sum_bits + std::countr_zero(static_cast<std::uint64_t>(scale_of(axes))) <= 32;
+}
+
+/// The tile for integers: `axes`, with as few of them cut to two outputs as will do.
+std::optional<WinogradAxes> exact_tile_for(WinogradAxes axes, Int sum_bits) {
+  for (WinogradAxis& axis : axes) axis.is_exact = true;
+  for (WinogradAxis& axis : axes) {
+    if (!stays_exact(axes, sum_bits)) axis.outputs = std::min<Int>(axis.outputs, 2);
+  }
+  return stays_exact(axes, sum_bits) ? std::optional(axes) : std::nullopt;
+}
+
+std::optional<WinogradAxes> tile_for(const Step& step, const Operation& anchor, const Isa& isa,
+                                     Int most) {
+  const Convolution& op = *anchor.op.as<Convolution>();
+  const std::optional<WinogradAxes> axes = tile_for(as_3d(op.window), most);
+  if (!axes || is_float32(step, anchor)) return axes;
+  const Tensor& image = step.input(anchor, 0);
+  const bool has_bytes =
+      image.type.dtype == DType::U8 && step.input(anchor, 1).type.dtype == DType::I8;
+  if (!has_bytes || image.shape().back() < 2 * isa.lanes()) return std::nullopt;
+  return exact_tile_for(*axes, op.sum_bits);
+}
+
 struct WinogradPlan {
   std::array<WindowAxis, 3> window;
   WinogradAxes axes;
@@ -54,7 +90,7 @@ struct WinogradPlan {
     const Tensor& image = step.input(*stage->anchor, 0);
     const Tensor& filter = step.input(*stage->anchor, 1);
     const auto window = as_3d(stage->anchor->op.as<Convolution>()->window);
-    const std::optional<WinogradAxes> axes = tile_for(window, most_outputs);
+    const std::optional<WinogradAxes> axes = tile_for(step, *stage->anchor, isa, most_outputs);
     if (!axes || filter.role != Role::kConstant || filter.shape().end()[-2] != 1 ||
         image.layout.is_blocked() || image.layout.strides.back() != 1)
       return std::nullopt;
@@ -69,8 +105,11 @@ struct WinogradPlan {
     for (Int i = 0; i < 3; ++i) plan.tiles[i] = ceil_div(window[i].output(), plan.axes[i].outputs);
     const Int count = image.shape()[0] * product(plan.tiles);
     const Panels panels(filter.shape().back(), isa);
-    plan.multiply = {.geometry = RowGeometry::pointwise(count),
-                     .input = {.pixel = round_up(image.shape().back(), kLineFloats)},
+    const Multiplier multiplier = are_exact(*axes) ? kWordMultiplier : Multiplier();
+    const Int pitch = round_up(image.shape().back(), kAlignment / multiplier.input_bytes());
+    plan.multiply = {.multiplier = multiplier,
+                     .geometry = RowGeometry::pointwise(count),
+                     .input = InputRow::dense(pitch, multiplier.input),
                      .depth = image.shape().back(),
                      .panels = panels,
                      .epilogue = Epilogue::store_only(panels.width, isa)};
@@ -78,15 +117,16 @@ struct WinogradPlan {
   }
 
   Int products() const { return product_count(axes); }
-  Int weights_per_product() const { return multiply.depth * multiply.panels.width; }
+  /// Of one product of one tile.
+  Int input_bytes() const { return multiply.input.pixel * multiply.multiplier.input_bytes(); }
+  Int output_bytes() const { return multiply.panels.width * kSumBytes; }
 
   Schedule schedule(const Target& target) const {
     const Tiling tiling = multiply.tiling(target.isa);
-    const Schedule::Sizes sizes{
-        .units = tiling.tiles,
-        .unit_bytes = tiling.width * products() * multiply.input.pixel * Int{sizeof(float)},
-        .panels = multiply.panels.count,
-        .panel_bytes = products() * weights_per_product() * Int{sizeof(float)}};
+    const Schedule::Sizes sizes{.units = tiling.tiles,
+                                .unit_bytes = tiling.width * products() * input_bytes(),
+                                .panels = multiply.panels.count,
+                                .panel_bytes = products() * multiply.panel_bytes()};
     Schedule schedule(sizes, target);
     schedule.chunk = std::min(
         sizes.units, ceil_div(schedule.weights_stay_cached ? kTilesPerNearChunk : kTilesPerFarChunk,
@@ -106,7 +146,7 @@ struct WinogradPlan {
                               (dimensions * kCyclesPerProductAndAxis + kCyclesPerProductStored);
     const double finish = static_cast<double>(axes[0].outputs * axes[1].outputs * axes[2].outputs) *
                           fma_cycles(epilogue.program.cycles(), target);
-    const double per_tile = vectors(multiply.depth) * per_vector +
+    const double per_tile = vectors(multiply.steps()) * per_vector +
                             vectors(multiply.panels.channels) * (per_vector + finish);
     return static_cast<double>(products()) * multiply.cycles(1, target) +
            static_cast<double>(multiply.geometry.pixels) * per_tile;
@@ -133,7 +173,8 @@ struct WinogradPlan {
     }
     Ints order = iota(last + 1);
     std::ranges::rotate(order, order.end() - 1);
-    Layout packing = dense_layout(shape, order, {{.dim = last, .size = multiply.panels.width}});
+    Layout packing = dense_layout(
+        shape, order, multiply.multiplier.panel_blocks(last, multiply.panels.width, last - 2));
     packing.transforms = transforms;
     return {.packing = {{filter, packing}},
             .in_place = step.inputs_only_of(std::span(step.ops).subspan(1)),
@@ -146,18 +187,18 @@ struct WinogradPlan {
 /// Fetches some cells of some tiles a little at a time, while the products keep the core busy.
 class TilePrefetcher {
  public:
-  TilePrefetcher(const Ints& cells, Int channels) : cells_(cells), channels_(channels) {}
+  TilePrefetcher(const Ints& cells, Int cell_bytes) : cells_(cells), cell_bytes_(cell_bytes) {}
 
-  void add_tile(const float* origin) {
+  void add_tile(const std::byte* origin) {
     if (tiles_ < std::ssize(origins_)) origins_[tiles_++] = origin;
   }
 
   /// Fetches one of `parts` parts.
   void advance(Int parts) {
     for (credit_ += tiles_ * std::ssize(cells_); credit_ >= parts; credit_ -= parts) {
-      const float* first = origins_[tile_] + cells_[cell_];
-      for (Int channel = 0; channel < channels_; channel += kLineFloats)
-        __builtin_prefetch(first + channel, 0, 2);
+      const std::byte* first = origins_[tile_] + cells_[cell_];
+      for (Int offset = 0; offset < cell_bytes_; offset += kAlignment)
+        __builtin_prefetch(first + offset, 0, 2);
       if (++cell_ < std::ssize(cells_)) continue;
       cell_ = 0;
       ++tile_;
@@ -166,8 +207,8 @@ class TilePrefetcher {
 
  private:
   std::span<const Int> cells_;
-  Int channels_;
-  std::array<const float*, 2 * kTilesPerFarChunk> origins_{};
+  Int cell_bytes_;
+  std::array<const std::byte*, 2 * kTilesPerFarChunk> origins_{};
   Int tiles_ = 0;
   Int tile_ = 0;
   Int cell_ = 0;
@@ -184,19 +225,20 @@ class WinogradRoutine {
         image_(step.ops[0].inputs[0]),
         filter_(step.ops[0].inputs[1]),
         lanes_(target.lanes()),
-        image_strides_(image_strides(step.tensors[image_])),
-        zeros_(plan.multiply.input.pixel),
+        image_strides_(byte_strides(step.tensors[image_])),
+        padding_(plan.multiply.depth * size_of(step.tensors[image_].type.dtype)),
         // One more line, so that the products of a tile fall into different cache sets.
-        input_stride_(chunk_tiles() * plan.multiply.input.pixel | kLineFloats),
-        output_stride_(round_up(chunk_tiles() * plan.multiply.panels.width, kLineFloats) |
-                       kLineFloats),
+        input_stride_(chunk_tiles() * plan.input_bytes() | kAlignment),
+        output_stride_(round_up(chunk_tiles() * plan.output_bytes(), kAlignment) | kAlignment),
         input_transform_(input_transform(plan.axes, plan.multiply.depth, input_stride_, target)) {
+    std::ranges::copy(std::as_bytes(std::span(step.ops[0].op.as<Convolution>()->padding)),
+                      padding_.begin());
     for (const Int tensor : plan.epilogue.tensors)
       batch_strides_.push_back(step.tensors[tensor].layout.strides[0]);
     const Tensor& result = step.tensors[step.result()];
     if (is_far(step.tensors[image_], target)) fresh_inputs_ = cells_of(image_strides_, true);
-    if (is_far(result, target) && !result.layout.is_blocked() && result.type.dtype == DType::F32)
-      outputs_ = cells_of(image_strides(result), false);
+    if (is_far(result, target) && !result.layout.is_blocked())
+      outputs_ = cells_of(byte_strides(result), false);
     const Panels& panels = plan.multiply.panels;
     for (Int index = 0; index < product(plan.tiles) * 2; ++index) {
       const Int panel = index % 2 == 0 ? 0 : panels.count - 1;
@@ -208,18 +250,18 @@ class WinogradRoutine {
     }
   }
 
-  Int floats_per_thread() const {
-    return plan_.products() * (input_stride_ + output_stride_ + kLineFloats);
+  Int bytes_per_thread() const {
+    return plan_.products() * (input_stride_ + output_stride_ + kAlignment);
   }
 
   void operator()(const Call& call) const {
     schedule_.run(call, [&](const Schedule::Task& task) {
-      float* inputs = reinterpret_cast<float*>(call.scratch) + task.thread * floats_per_thread();
-      float* outputs = inputs + plan_.products() * input_stride_;
-      float* workspace = outputs + plan_.products() * output_stride_;
+      std::byte* inputs = call.scratch + task.thread * bytes_per_thread();
+      std::byte* outputs = inputs + plan_.products() * input_stride_;
+      std::byte* workspace = outputs + plan_.products() * output_stride_;
       const Interval chunk = multiply_.tiling().pixels(task.chunk);
       const auto inputs_of = [&](Int tile) {
-        return inputs + (tile - chunk.begin) * plan_.multiply.input.pixel;
+        return inputs + (tile - chunk.begin) * plan_.input_bytes();
       };
       for (Int tile = chunk.begin; tile < chunk.end && task.starts_chunk; ++tile) {
         transform_input(call, tile_at(tile), inputs_of(tile), workspace);
@@ -228,7 +270,7 @@ class WinogradRoutine {
       multiply(call, task.units, task.panel, task.looks_ahead, inputs_of(tiles.begin), outputs);
       for (Int tile = tiles.begin; tile < tiles.end; ++tile) {
         transform_output(call, tile_at(tile), task.panel,
-                         outputs + (tile - tiles.begin) * plan_.multiply.panels.width, workspace);
+                         outputs + (tile - tiles.begin) * plan_.output_bytes(), workspace);
       }
     });
   }
@@ -289,9 +331,9 @@ class WinogradRoutine {
     return bits;
   }
 
-  void transform_input(const Call& call, const Tile& tile, float* products,
-                       float* workspace) const {
-    std::array<const float*, kMostProducts> cells;
+  void transform_input(const Call& call, const Tile& tile, std::byte* products,
+                       std::byte* workspace) const {
+    std::array<const std::byte*, kMostProducts> cells;
     const auto& [depth, height, width] = plan_.window;
     const auto is_inside = [](const WindowAxis& axis, Int cell) {
       return cell >= 0 && cell < axis.input;
@@ -305,8 +347,8 @@ class WinogradRoutine {
             tile.image * image_strides_[0] + d * image_strides_[1] + h * image_strides_[2];
         for (Int w = first_column; w < first_column + plan_.axes[2].size(); ++w) {
           cells[count++] = has_row && is_inside(width, w)
-                               ? call.floats(image_) + row + w * image_strides_[3]
-                               : zeros_.data();
+                               ? call.tensors[image_] + row + w * image_strides_[3]
+                               : padding_.data();
         }
       }
     }
@@ -315,35 +357,34 @@ class WinogradRoutine {
     input_transform_.entry(&arguments);
   }
 
-  void multiply(const Call& call, Interval units, Int panel, bool ahead, const float* inputs,
-                float* outputs) const {
-    const Int stride = plan_.weights_per_product();
-    const float* weights = call.floats(filter_) + panel * plan_.products() * stride;
+  void multiply(const Call& call, Interval units, Int panel, bool ahead, const std::byte* inputs,
+                std::byte* outputs) const {
+    const Int stride = plan_.multiply.panel_bytes();
+    const std::byte* weights = call.tensors[filter_] + panel * plan_.products() * stride;
     const Panels& panels = plan_.multiply.panels;
     const Interval tiles = multiply_.tiling().pixels(units);
-    TilePrefetcher results(outputs_, panels.channels_of(panel));
-    TilePrefetcher next_inputs(fresh_inputs_, plan_.multiply.depth);
+    TilePrefetcher results(outputs_, panels.channels_of(panel) * operands_.element_bytes(0));
+    TilePrefetcher next_inputs(fresh_inputs_, std::ssize(padding_));
     for (Int tile = tiles.begin; tile < tiles.end && !outputs_.empty(); ++tile)
-      results.add_tile(reinterpret_cast<const float*>(operand_at(call, tile_at(tile), panel, 0)));
+      results.add_tile(operand_at(call, tile_at(tile), panel, 0));
     for (Int tile = tiles.end;
          tile < tiles.end + tiles.size() && panel == panels.count - 1 && !fresh_inputs_.empty();
          ++tile) {
-      next_inputs.add_tile(call.floats(image_) + input_offset(tile_at(tile)));
+      next_inputs.add_tile(call.tensors[image_] + input_offset(tile_at(tile)));
     }
     for (Int i = 0; i < plan_.products(); ++i, weights += stride) {
       results.advance(plan_.products());
       next_inputs.advance(plan_.products());
       const RowTap tap{.input = inputs + i * input_stride_, .weights = weights};
       RowArguments arguments{
-          .operands = {as_operand(outputs + i * output_stride_)}, .taps = &tap, .tap_count = 1};
-      multiply_.run(
-          arguments, panel, units,
-          {.address = weights + stride, .bytes = ahead ? stride * Int{sizeof(float)} : 0});
+          .operands = {outputs + i * output_stride_}, .taps = &tap, .tap_count = 1};
+      multiply_.run(arguments, panel, units,
+                    {.address = weights + stride, .bytes = ahead ? stride : 0});
     }
   }
 
-  void transform_output(const Call& call, const Tile& tile, Int panel, float* products,
-                        float* workspace) const {
+  void transform_output(const Call& call, const Tile& tile, Int panel, std::byte* products,
+                        std::byte* workspace) const {
     TransformArguments arguments{.products = products, .workspace = workspace};
     for (Int i = 0; i < operands_.count(); ++i)
       arguments.operands[i] = operand_at(call, tile, panel, i);
@@ -357,13 +398,14 @@ class WinogradRoutine {
   Int image_;
   Int filter_;
   Int lanes_;
+  /// In bytes, as are the cells and the strides of products.
   std::array<Int, 4> image_strides_;
   Ints batch_strides_;
   /// The cells of a tile that are worth prefetching.
   Ints fresh_inputs_;
   Ints outputs_;
   /// What a cell in the padding holds.
-  std::vector<float> zeros_;
+  std::vector<std::byte> padding_;
   Int input_stride_;
   Int output_stride_;
   Code input_transform_;
@@ -374,7 +416,7 @@ Routine WinogradPlan::routine(const Step& step, const Target& target) const {
   const WinogradRoutine run(*this, step, target);
   return {.run = run,
           .threads = target.threads,
-          .scratch_bytes = target.threads * run.floats_per_thread() * Int{sizeof(float)}};
+          .scratch_bytes = target.threads * run.bytes_per_thread()};
 }
 
 }  // namespace

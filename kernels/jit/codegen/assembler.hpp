@@ -46,7 +46,7 @@ class Assembler : public Xbyak::CodeGenerator {
   void load(const Xbyak::Ymm& to, const Xbyak::RegExp& from, bool partial,
             DType dtype = DType::F32);
   void broadcast(const Xbyak::Ymm& to, const Xbyak::RegExp& from, DType dtype);
-  /// Stores the first `count` lanes: all, one, or those of a partial vector.
+  /// Stores the first `count` lanes: all, one, or those of a partial vector. `spare` is not `from`.
   void store(const Xbyak::RegExp& to, const Xbyak::Ymm& from, Int count, const Xbyak::Ymm& spare,
              DType dtype = DType::F32);
   Int lanes_of(bool partial) const { return partial ? partial_lanes_ : lanes(); }

@@ -1,7 +1,5 @@
 // The assembler's loads and stores, of every dtype.
 
-#include <bit>
-
 #include "kernels/jit/codegen/assembler.hpp"
 
 namespace tfc::jit {
@@ -81,12 +79,13 @@ void Assembler::store_narrow(const Xbyak::RegExp& to, const Ymm& from, Int count
   } else if (is_avx512()) {
     bytes == 1 ? vpmovdb(packed, from) : vpmovdw(packed, from);
   } else {
-    // The packing instructions saturate, and work within each half of a register.
-    constexpr std::uint8_t kJoinHalves = 0x08;
-    vandps(spare, from, constant(std::bit_cast<float>(bytes == 1 ? 0xFFU : 0xFFFFU)));
-    vpackusdw(spare, spare, spare);
-    vpermq(spare, spare, kJoinHalves);
-    if (bytes == 1) vpackuswb(packed, packed, packed);
+    // These saturate, which changes no lane that holds a value of the dtype.
+    const Xmm low(from.getIdx());
+    vextracti128(packed, from, 1);
+    const bool is_signed = is_signed_integer(dtype);
+    bytes == 1 || is_signed ? vpackssdw(packed, low, packed) : vpackusdw(packed, low, packed);
+    if (bytes == 1)
+      is_signed ? vpacksswb(packed, packed, packed) : vpackuswb(packed, packed, packed);
   }
 
   if (count == lanes())

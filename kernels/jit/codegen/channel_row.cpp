@@ -5,6 +5,7 @@
 
 #include "kernels/cost.hpp"
 #include "kernels/jit/codegen/emitter.hpp"
+#include "kernels/jit/codegen/multiplier.hpp"
 
 namespace tfc::jit {
 namespace {
@@ -14,10 +15,19 @@ using Kind = ChannelPlan::Kind;
 
 constexpr Int kMaxTileWidth = 16;
 
-/// One for the input, and one for each weight of a row of the filter.
-Int working_registers(const ChannelPlan& plan) {
-  const Int weights = plan.kind == Kind::kMultiply ? std::ssize(plan.geometry.taps) : 0;
-  return std::max(weights + 1, plan.epilogue.spare_registers());
+/// The source of the taps that read padding.
+constexpr Int kBeyond = std::numeric_limits<Int>::max();
+
+/// An integer is multiplied as the lower word of its lane, and the upper one is zero.
+Multiplier multiplier_of(const ChannelPlan& plan) {
+  return plan.sums_floats() ? Multiplier() : kWordMultiplier;
+}
+
+/// One for the input, one for each weight of a row of the filter, and the multiplier's.
+Int working_registers(const ChannelPlan& plan, const Isa& isa) {
+  const Int multiplying = std::ssize(plan.geometry.taps) + multiplier_of(plan).spare_registers(isa);
+  return std::max(1 + (plan.kind == Kind::kMultiply ? multiplying : 0),
+                  plan.epilogue.spare_registers());
 }
 
 class Generator {
@@ -31,10 +41,13 @@ class Generator {
     for (const TileRun& run : tile_runs(plan_->geometry, tiling)) {
       a.repeat(run.count, kTilesLeft, [&] {
         a.xor_(kWeightsOffset, kWeightsOffset);
+        if (plan_->geometry.reads_padding)
+          a.mov(kPadding, a.argument(offsetof(RowArguments, padding)));
         a.repeat(whole, kVectorsLeft, [&] {
           emit_tile(run, false);
           advance({.vector = 1});
-          a.advance(kWeightsOffset, plan_->weights_per_vector);
+          a.advance(kWeightsOffset, plan_->weights_per_vector, size_of(plan_->weights));
+          if (plan_->geometry.reads_padding) a.advance(kPadding, a.lanes(), 1);
         });
         if (whole * a.lanes() < plan_->channels) emit_tile(run, true);
         advance({.position = {0, 0, run.width}, .vector = -whole});
@@ -51,11 +64,12 @@ class Generator {
   static constexpr Xbyak::Reg64 kTapsLeft = r9;
   static constexpr Xbyak::Reg64 kInput = r10;
   static constexpr Xbyak::Reg64 kWeights = r11;
+  static constexpr Xbyak::Reg64 kPadding = r12;
 
   void advance(Site step) const {
     advance_operands(*a_, plan_->epilogue.accesses, step);
     step.position[2] *= plan_->geometry.stride;
-    a_->advance(kInputOffset, step.offset(plan_->input));
+    a_->advance(kInputOffset, step.offset(plan_->input), plan_->input.element_bytes());
   }
 
   void emit_tile(const TileRun& run, bool partial) const {
@@ -63,8 +77,8 @@ class Generator {
     std::vector<Site> sites;
     for (Int pixel = 0; pixel < run.width; ++pixel) {
       sites.push_back({.given = pixel, .position = {0, 0, pixel}, .partial = partial});
-      a.set(a.vector(pixel),
-            plan_->kind == Kind::kMax ? -std::numeric_limits<float>::infinity() : 0);
+      const bool is_float_max = plan_->kind == Kind::kMax && plan_->sums_floats();
+      a.set(a.vector(pixel), is_float_max ? -std::numeric_limits<float>::infinity() : 0);
     }
     prefetch_operands(a, plan_->epilogue.accesses, sites);
     a.mov(kTap, a.argument(offsetof(RowArguments, taps)));
@@ -79,6 +93,7 @@ class Generator {
         const auto cells = static_cast<float>(plan_->geometry.cells(run.first_pixel + pixel));
         a.vbroadcastss(divisor, ptr[rdi + offsetof(RowArguments, rows)]);
         a.vmulps(divisor, divisor, a.constant(cells));
+        if (!plan_->sums_floats()) a.vcvtdq2ps(a.vector(pixel), a.vector(pixel));
         a.vdivps(a.vector(pixel), a.vector(pixel), divisor);
       }
     }
@@ -97,31 +112,53 @@ class Generator {
     if (plan_->kind == Kind::kMultiply) {
       a.mov(kWeights, qword[kTap + offsetof(RowTap, weights)]);
       for (Int tap = 0; tap < std::ssize(geometry.taps); ++tap) {
-        a.vmovups(weight(tap),
-                  ptr[Assembler::at(kWeights + kWeightsOffset, geometry.taps[tap].weights)]);
+        const Int offset = geometry.taps[tap].weights;
+        a.load(weight(tap),
+               Assembler::at(kWeights + kWeightsOffset, offset, size_of(plan_->weights)), false,
+               plan_->weights);
       }
     }
     std::map<Int, std::vector<std::pair<Int, Int>>> readers;
     for (Int pixel = 0; pixel < run.width; ++pixel) {
       for (Int tap = 0; tap < std::ssize(geometry.taps); ++tap) {
-        if (!geometry.reads(run.first_pixel + pixel, geometry.taps[tap])) continue;
-        readers[pixel * geometry.stride + geometry.taps[tap].source].emplace_back(pixel, tap);
+        if (geometry.reads(run.first_pixel + pixel, geometry.taps[tap])) {
+          readers[pixel * geometry.stride + geometry.taps[tap].source].emplace_back(pixel, tap);
+        } else if (geometry.reads_padding) {
+          readers[kBeyond].emplace_back(pixel, tap);
+        }
       }
     }
+    const Multiplier multiplier = multiplier_of(*plan_);
     for (const auto& [source, uses] : readers) {
-      a.load(input, Assembler::at(kInput, source * plan_->input.strides[2]), partial);
-      if (a.target().is_beyond_l2(plan_->input.tensor_bytes)) {
-        a.prefetcht1(
-            ptr[Assembler::at(kInput, source * plan_->input.strides[2] + plan_->input.strides[1])]);
-      }
+      emit_load(input, source, partial);
       for (const auto& [pixel, tap] : uses) {
         const Xbyak::Ymm total = a.vector(pixel);
         switch (plan_->kind) {
-          case Kind::kMultiply: a.vfmadd231ps(total, input, weight(tap)); break;
-          case Kind::kMax: a.vmaxps(total, input, total); break;
-          case Kind::kAverage: a.vaddps(total, total, input); break;
+          case Kind::kMultiply:
+            multiplier.emit(a, total, input, weight(tap), a.registers() - 1);
+            break;
+          case Kind::kMax:
+            plan_->sums_floats() ? a.vmaxps(total, input, total) : a.vpmaxsd(total, total, input);
+            break;
+          case Kind::kMaxOfBytes: a.vpmaxub(total, total, input); break;
+          case Kind::kAverage: multiplier.emit_sum(a, total, input); break;
         }
       }
+    }
+  }
+
+  void emit_load(const Xbyak::Ymm& to, Int source, bool partial) const {
+    Assembler& a = *a_;
+    const Access& input = plan_->input;
+    if (source == kBeyond) return a.load(to, kPadding, partial, DType::U8);
+    const Xbyak::RegExp pixel =
+        Assembler::at(kInput, source * input.strides[2], input.element_bytes());
+    a.load(to, pixel, partial, input.dtype == DType::I16 ? DType::U16 : input.dtype);
+    constexpr std::uint8_t kToUpperHalf = 16;
+    if (input.dtype == DType::BF16) a.vpslld(to, to, kToUpperHalf);
+    if (a.target().is_beyond_l2(input.tensor_bytes)) {
+      a.prefetcht1(ptr[Assembler::at(kInput, source * input.strides[2] + input.strides[1],
+                                     input.element_bytes())]);
     }
   }
 
@@ -132,20 +169,22 @@ class Generator {
 }  // namespace
 
 Tiling ChannelPlan::tiling(const Isa& isa) const {
-  return {geometry.pixels, std::min(kMaxTileWidth, isa.registers - working_registers(*this))};
+  return {geometry.pixels, std::min(kMaxTileWidth, isa.registers - working_registers(*this, isa))};
 }
 
 bool ChannelPlan::is_compact(const Isa& isa) const {
   constexpr std::size_t kMostTapsOfAllRuns = 256;
-  return working_registers(*this) <= isa.registers - 4 &&
+  return working_registers(*this, isa) <= isa.registers - 4 &&
          tile_runs(geometry, tiling(isa)).size() * geometry.taps.size() <= kMostTapsOfAllRuns;
 }
 
 double ChannelPlan::cycles(double row_taps, const Target& target) const {
   constexpr double kCyclesPerTile = 12;
   constexpr double kShareOfPeak = 0.8;
-  const double per_pixel = row_taps * static_cast<double>(geometry.taps.size()) / kShareOfPeak +
-                           epilogue.program.cycles();
+  const double per_tap = kind == Kind::kMultiply ? multiplier_of(*this).cost(target.isa) : 1;
+  const double widening = input.element_bytes() < kFloatBytes ? 0.6 : 0;
+  const double per_row_tap = per_tap * static_cast<double>(geometry.taps.size()) + widening;
+  const double per_pixel = row_taps * per_row_tap / kShareOfPeak + epilogue.program.cycles();
   return static_cast<double>(ceil_div(channels, target.lanes())) *
          (fma_cycles(per_pixel * static_cast<double>(geometry.pixels), target) +
           kCyclesPerTile * static_cast<double>(tiling(target.isa).tiles));

@@ -64,13 +64,18 @@ Term narrowed(Term value, DType dtype) {
 }
 
 Term converted(Term value, DType from, DType to) {
-  if (from == to) return value;
+  if (from == to || (is_integer(from) && is_signed_integer(to) && size_of(from) < size_of(to)))
+    return value;
   if (from == DType::Bool) return value & (is_float(to) ? Term(1) : bits(1));
   if (to == DType::Bool)
     return is_float(from) ? compare(kNotEqual, value, 0) : inverted(equal(value, 0));
   if (is_float(from) != is_float(to))
     value = compute(is_float(to) ? Opcode::kIntegerToFloat : Opcode::kFloatToInteger, {value});
   return narrowed(value, to);
+}
+
+Term quantized(Term value) {
+  return larger(compute(Opcode::kRoundToInteger, {compute(Opcode::kMin, {value, 255})}), 0);
 }
 
 std::optional<Term> integer_formula(Function function, DType dtype,

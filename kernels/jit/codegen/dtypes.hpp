@@ -18,6 +18,7 @@ Term before_storing(Term value, DType dtype);
 /// The value rounded, or wrapped, to one that `dtype` has.
 Term narrowed(Term value, DType dtype);
 Term converted(Term value, DType from, DType to);
+Term quantized(Term value);
 
 /// Nothing if the function has no formula for integers, or for bools.
 std::optional<Term> integer_formula(Function function, DType dtype, std::span<const Term> operands);

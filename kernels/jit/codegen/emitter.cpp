@@ -52,6 +52,7 @@ class InstructionEmitter {
       case kShiftRightSigned: return a.vpsrad(to_, in_[0], immediate);
       case kIntegerToFloat: return a.vcvtdq2ps(to_, in_[0]);
       case kFloatToInteger: return a.vcvttps2dq(to_, in_[0]);
+      case kRoundToInteger: return a.vcvtps2dq(to_, in_[0]);
       case kRoundToFloat16: return a.round_to_float16(to_, in_[0]);
       case kPatch: return patch();
       case kFma: return multiply_add();

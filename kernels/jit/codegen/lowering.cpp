@@ -77,8 +77,11 @@ Term Lowering::value(Int tensor) {
 }
 
 void Lowering::store(Int tensor, Term value) {
-  program_->add(Opcode::kStore, {before_storing(value, step_->tensors[tensor].type.dtype)},
-                operand_number(tensor));
+  const DType dtype = step_->tensors[tensor].type.dtype;
+  // AVX2 stores a negative integer as the byte 0.
+  if (dtype == DType::U8 && !program_->isa().has(Feature::kAvx512))
+    value = program_->without_floor_of_zero(value);
+  program_->add(Opcode::kStore, {before_storing(value, dtype)}, operand_number(tensor));
 }
 
 Int Lowering::operand_number(Int tensor) {
@@ -88,8 +91,7 @@ Int Lowering::operand_number(Int tensor) {
 
 std::optional<Epilogue> Epilogue::of(const Step& step, const Stage& stage, const Isa& isa) {
   const Type& type = step.output(*stage.anchor).type;
-  if (stage.anchor->outputs.size() != 1 || !is_float32(step, *stage.anchor) ||
-      step.tensors[stage.result()].shape() != type.shape)
+  if (stage.anchor->outputs.size() != 1 || step.tensors[stage.result()].shape() != type.shape)
     return std::nullopt;
   Epilogue epilogue{.program = Program(isa), .tensors = {stage.result()}};
   Lowering lowering(step, epilogue.program, epilogue.tensors);

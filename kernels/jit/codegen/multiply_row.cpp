@@ -31,25 +31,29 @@ struct TapSpan {
   ColumnTap first;
   Ints pixels;
   Int depth = 0;
-
-  bool sums_in_blocks() const { return depth > 4 * kTermsPerBlock; }
 };
+
+bool sums_in_blocks(const MultiplyPlan& plan, const TapSpan& span) {
+  return plan.multiplier.sums_floats() && span.depth > 4 * kTermsPerBlock;
+}
 
 std::vector<TapSpan> spans_of(const MultiplyPlan& plan, const TileRun& run) {
   const InputRow& input = plan.input;
-  const bool pixels_adjoin =
-      input.run_stride == input.run * input.channel && input.pixel == plan.depth * input.channel;
+  const bool pixels_adjoin = input.run_stride == input.run * input.channel &&
+                             input.pixel == plan.depth * input.channel &&
+                             plan.depth == plan.packed_depth();
   std::vector<TapSpan> spans;
   for (const ColumnTap& tap : plan.geometry.taps) {
     Ints pixels = iota(run.width);
     std::erase_if(pixels,
                   [&](Int pixel) { return !plan.geometry.reads(run.first_pixel + pixel, tap); });
-    if (pixels.empty()) continue;
+    const bool reads_padding = plan.geometry.reads_padding && std::ssize(pixels) < run.width;
+    if (pixels.empty() && !reads_padding) continue;
     const auto continues = [&](const TapSpan& span) {
       return span.pixels == pixels && tap.source == span.first.source + span.depth / plan.depth &&
              tap.weights == span.first.weights + span.depth * plan.weight_pitch();
     };
-    if (!pixels_adjoin || spans.empty() || !continues(spans.back()))
+    if (!pixels_adjoin || reads_padding || spans.empty() || !continues(spans.back()))
       spans.push_back({.first = tap, .pixels = std::move(pixels)});
     spans.back().depth += plan.depth;
   }
@@ -59,7 +63,14 @@ std::vector<TapSpan> spans_of(const MultiplyPlan& plan, const TileRun& run) {
 class Generator {
  public:
   Generator(Assembler& a, const MultiplyPlan& plan, Int channels)
-      : a_(&a), plan_(&plan), channels_(channels), vectors_(ceil_div(channels, a.lanes())) {}
+      : a_(&a),
+        plan_(&plan),
+        multiplier_(plan.multiplier),
+        channels_(channels),
+        vectors_(ceil_div(channels, a.lanes())),
+        broadcast_(a.registers() - 1),
+        weights_(broadcast_ - vectors_),
+        spare_(weights_ - multiplier_.spare_registers(a.target().isa)) {}
 
   void emit_row(std::span<const TileRun> runs) const {
     Assembler& a = *a_;
@@ -83,6 +94,7 @@ class Generator {
   static constexpr Xbyak::Reg64 kPrefetchStep = rbp;
   static constexpr Xbyak::Reg64 kBlocksLeft = r12;
   static constexpr Xbyak::Reg64 kTileCounts = r13;
+  static constexpr Xbyak::Reg64 kPadding = r14;
 
   /// Where the sum of a register's earlier blocks waits.
   Xbyak::Address total_of(Int index) const { return ptr[Assembler::at(rsp, index * a_->lanes())]; }
@@ -108,7 +120,9 @@ class Generator {
     const Int sums = std::ssize(sites);
     for (Int i = sums; i < sums * chains_of(sums); ++i) a.zero(a.vector(i));
     const std::vector<TapSpan> spans = spans_of(*plan_, run);
-    const Int totals = std::ranges::any_of(spans, &TapSpan::sums_in_blocks) ? sums : 0;
+    const auto is_deep = [&](const TapSpan& span) { return sums_in_blocks(*plan_, span); };
+    const Int totals = std::ranges::any_of(spans, is_deep) ? sums : 0;
+    multiplier_.emit_setup(a, spare_);
     a.advance(rsp, -totals * a.lanes());
     for (Int i = 0; i < totals; ++i) a.vmovups(total_of(i), a.vector(i));
     prefetch_operands(a, plan_->epilogue.accesses, sites);
@@ -124,14 +138,15 @@ class Generator {
     emit_program(a, epilogue.program, epilogue.accesses, sites,
                  register_range(std::ssize(sites), a.registers()));
     advance_operands(a, epilogue.accesses, {.position = {0, 0, run.width}});
-    a.advance(kTileOffset, run.width * plan_->geometry.stride * plan_->input.pixel);
+    a.advance(kTileOffset, run.width * plan_->geometry.stride * plan_->input.pixel,
+              multiplier_.input_bytes());
   }
 
   /// Adds all chains to the first, and clears the others.
   void join_chains(Int sums) const {
     Assembler& a = *a_;
     for (Int i = sums; i < sums * chains_of(sums); ++i) {
-      a.vaddps(a.vector(i % sums), a.vector(i % sums), a.vector(i));
+      multiplier_.emit_sum(a, a.vector(i % sums), a.vector(i));
       a.zero(a.vector(i));
     }
   }
@@ -140,20 +155,30 @@ class Generator {
     Assembler& a = *a_;
     const auto& [tap, pixels, depth] = span;
     const InputRow& input = plan_->input;
+    const Int input_bytes = multiplier_.input_bytes();
+    const Int weight_bytes = multiplier_.weight_bytes();
+    const bool reads_padding = plan_->geometry.reads_padding && std::ssize(pixels) < run.width;
+    if (reads_padding) a.mov(kPadding, a.argument(offsetof(RowArguments, padding)));
     a.mov(kInput, qword[kTap + offsetof(RowTap, input)]);
     a.mov(kWeights, qword[kTap + offsetof(RowTap, weights)]);
-    a.lea(kInput, ptr[Assembler::at(kInput + kTileOffset, tap.source * input.pixel)]);
-    a.advance(kWeights, tap.weights);
+    a.lea(kInput, ptr[Assembler::at(kInput + kTileOffset, tap.source * input.pixel, input_bytes)]);
+    a.advance(kWeights, tap.weights, weight_bytes);
+    const auto emit_steps = [&](Int channels) {
+      for (Int channel = 0; channel < channels; channel += multiplier_.depth())
+        emit_step(run, span,
+                  {.begin = channel, .end = std::min(channel + multiplier_.depth(), channels)});
+    };
     const auto emit_runs = [&](Int count) {
       a.repeat(count, kRunsLeft, [&] {
-        for (Int k = 0; k < input.run; ++k) emit_step(run, pixels, k);
-        a.advance(kInput, input.run_stride);
-        a.advance(kWeights, input.run * plan_->weight_pitch());
+        emit_steps(input.run);
+        a.advance(kInput, input.run_stride, input_bytes);
+        a.advance(kWeights, input.run * plan_->weight_pitch(), weight_bytes);
+        if (reads_padding) a.advance(kPadding, input.run, input_bytes);
       });
     };
     const Int runs = depth / input.run;
     const Int runs_per_block = kTermsPerBlock / input.run;
-    const Int blocks = span.sums_in_blocks() ? runs / runs_per_block : 0;
+    const Int blocks = sums_in_blocks(*plan_, span) ? runs / runs_per_block : 0;
     a.repeat(blocks, kBlocksLeft, [&] {
       emit_runs(runs_per_block);
       join_chains(run.width * vectors_);
@@ -164,45 +189,64 @@ class Generator {
       }
     });
     emit_runs(runs - blocks * runs_per_block);
-    for (Int k = 0; k < depth % input.run; ++k) emit_step(run, pixels, k);
+    emit_steps(depth % input.run);
   }
 
-  /// One step of depth: the outer product of some pixels and one row of the panel.
-  void emit_step(const TileRun& run, const Ints& pixels, Int k) const {
+  /// One step of depth: the outer product of a lane of some pixels and one row of the panel.
+  void emit_step(const TileRun& run, const TapSpan& span, Interval channels) const {
     Assembler& a = *a_;
+    const Int step = channels.begin / multiplier_.depth();
     const Int sums = run.width * vectors_;
-    const Int first_sum = k % chains_of(sums) * sums;
-    const Int broadcast = a.registers() - 1;
-    const Int weights = broadcast - vectors_;
+    const Int first_sum = step % chains_of(sums) * sums;
+    const auto weights_at = [&](Int channel, Int vector) {
+      const Int offset = channel * plan_->weight_pitch() + vector * a.lanes() * multiplier_.depth();
+      return Assembler::at(kWeights, offset, multiplier_.weight_bytes());
+    };
     for (Int vector = 0; vector < vectors_; ++vector) {
-      a.vmovups(sized(weights + vector, vector),
-                ptr[Assembler::at(kWeights, k * plan_->weight_pitch() + vector * a.lanes())]);
+      multiplier_.emit_weights(a, sized(weights_ + vector, vector),
+                               weights_at(channels.begin, vector));
       // The CPU does not follow so long a stride by itself.
-      if (plan_->weight_pitch() > plan_->panels.width) {
-        a.prefetcht0(ptr[Assembler::at(
-            kWeights, (k + kUnpackedRowsAhead) * plan_->weight_pitch() + vector * a.lanes())]);
-      }
+      if (plan_->weight_pitch() > plan_->panels.width)
+        a.prefetcht0(ptr[weights_at(channels.begin + kUnpackedRowsAhead, vector)]);
     }
-    for (Int i = share_of(plan_->prefetches, kPrefetchPeriod, k % kPrefetchPeriod).size(); i > 0;
+    for (Int i = share_of(plan_->prefetches, kPrefetchPeriod, step % kPrefetchPeriod).size(); i > 0;
          --i) {
       a.prefetcht1(ptr[kPrefetch]);
       a.add(kPrefetch, kPrefetchStep);
     }
-    for (const Int pixel : pixels) {
-      const Int offset =
-          pixel * plan_->geometry.stride * plan_->input.pixel + k * plan_->input.channel;
-      a.vbroadcastss(sized(broadcast, 0), ptr[Assembler::at(kInput, offset)]);
+    for (const Int pixel : plan_->geometry.reads_padding ? iota(run.width) : span.pixels) {
+      emit_input(run, span, pixel, channels);
       for (Int vector = 0; vector < vectors_; ++vector) {
-        a.vfmadd231ps(sized(first_sum + pixel * vectors_ + vector, vector),
-                      sized(weights + vector, vector), sized(broadcast, vector));
+        multiplier_.emit(a, sized(first_sum + pixel * vectors_ + vector, vector),
+                         sized(broadcast_, vector), sized(weights_ + vector, vector), spare_);
       }
     }
   }
 
+  void emit_input(const TileRun& run, const TapSpan& span, Int pixel, Interval channels) const {
+    const RowGeometry& geometry = plan_->geometry;
+    const InputRow& input = plan_->input;
+    const Xbyak::Ymm to = sized(broadcast_, 0);
+    if (!std::ranges::contains(span.pixels, pixel))
+      return multiplier_.emit_input(*a_, to, kPadding + channels.begin, channels.size());
+    // Three bytes are slow to read, and a fourth is there if another pixel follows.
+    const Int last = run.first_pixel + (run.count - 1) * run.width + pixel;
+    const bool takes_four = channels.size() == 3 && input.pixel > 0 &&
+                            last * geometry.stride + span.first.source + 1 < geometry.input_pixels;
+    const Int offset = pixel * geometry.stride * input.pixel + channels.begin * input.channel;
+    multiplier_.emit_input(*a_, to, Assembler::at(kInput, offset, multiplier_.input_bytes()),
+                           takes_four ? 4 : channels.size());
+  }
+
   Assembler* a_;
   const MultiplyPlan* plan_;
+  Multiplier multiplier_;
   Int channels_;
   Int vectors_;
+  /// The first register of each kind.
+  Int broadcast_;
+  Int weights_;
+  Int spare_;
 };
 
 }  // namespace
@@ -217,6 +261,10 @@ Panels::Panels(Int total, const Isa& isa, bool is_wide) : channels(total) {
 std::optional<InputRow> InputRow::of(const Tensor& tensor) {
   constexpr Int kLongestRun = 16;
   const Layout& layout = tensor.layout;
+  if (tensor.type.dtype != DType::F32) {
+    if (layout.is_blocked() || layout.strides.back() > 1) return std::nullopt;
+    return dense(0, tensor.type.dtype);
+  }
   InputRow row{.channel = layout.strides.back()};
   row.run_stride = row.run * row.channel;
   if (!layout.is_blocked()) return row;
@@ -226,20 +274,26 @@ std::optional<InputRow> InputRow::of(const Tensor& tensor) {
   return InputRow{.channel = 1, .run = block.size, .run_stride = layout.strides.back()};
 }
 
+InputRow InputRow::dense(Int pixel, DType dtype) {
+  const Int run = kPrefetchPeriod * kFloatBytes / size_of(dtype);
+  return {.pixel = pixel, .run = run, .run_stride = run};
+}
+
 Tiling MultiplyPlan::tiling(const Isa& isa) const {
   const Int vectors = panels.width / isa.lanes();
-  const Int reserved = std::max(vectors + 1, epilogue.spare_registers());
+  const Int reserved =
+      std::max(vectors + 1 + multiplier.spare_registers(isa), epilogue.spare_registers());
   // Pixels that are whole pages apart compete for the eight ways of one set of L1.
-  constexpr Int kPageFloats = 1024;
+  constexpr Int kPageBytes = 4096;
   constexpr Int kWays = 8;
-  const Int pitch = geometry.stride * input.pixel;
-  const Int widest = pitch > 0 && pitch % kPageFloats == 0 ? kWays : kMaxTileWidth;
+  const Int pitch = geometry.stride * input.pixel * multiplier.input_bytes();
+  const Int widest = pitch > 0 && pitch % kPageBytes == 0 ? kWays : kMaxTileWidth;
   return {geometry.pixels, std::min(widest, (isa.registers - reserved) / vectors)};
 }
 
 void MultiplyPlan::prefetch_within(Int tiles) {
   constexpr Int kMostPrefetches = 8;
-  const Int lines = ceil_div(kPrefetchPeriod * panels.width * kFloatBytes, kAlignment);
+  const Int lines = ceil_div(kPrefetchPeriod * panel_bytes() / steps(), kAlignment);
   prefetches = std::clamp(ceil_div(lines, tiles), prefetches, kMostPrefetches);
 }
 
@@ -259,7 +313,7 @@ double MultiplyPlan::cycles(double row_taps, const Target& target) const {
   const auto tiles = static_cast<double>(tiling(target.isa).tiles);
   const double width = static_cast<double>(geometry.pixels) / tiles;
   auto cells = static_cast<double>(geometry.taps.size());
-  if (cells > 1) {
+  if (cells > 1 && !geometry.reads_padding) {
     Int total = 0;
     for (Int pixel = 0; pixel < geometry.pixels; ++pixel) total += geometry.cells(pixel);
     cells = static_cast<double>(total) / static_cast<double>(geometry.pixels);
@@ -267,9 +321,11 @@ double MultiplyPlan::cycles(double row_taps, const Target& target) const {
   const auto tile_cycles = [&](Int panel) {
     const auto vectors = static_cast<double>(ceil_div(panels.channels_of(panel), target.lanes()));
     const auto chains = static_cast<double>(chains_of(static_cast<Int>(width * vectors)));
-    const double step = std::max(kFmaLatency / chains,
-                                 fma_cycles(std::max(width * vectors, width + vectors), target));
-    return kCyclesPerTile + step * row_taps * cells * static_cast<double>(depth) / kShareOfPeak +
+    const double step = std::max(
+        kFmaLatency / chains,
+        fma_cycles(std::max(width * vectors * multiplier.cost(target.isa), width + vectors),
+                   target));
+    return kCyclesPerTile + step * row_taps * cells * static_cast<double>(steps()) / kShareOfPeak +
            fma_cycles(width * vectors * epilogue.program.cycles(), target);
   };
   return tiles *
@@ -280,8 +336,9 @@ MultiplyRow::MultiplyRow(const MultiplyPlan& plan, const Target& target)
     : tiling_(plan.tiling(target.isa)),
       runs_(tile_runs(plan.geometry, tiling_)),
       last_panel_(plan.panels.count - 1),
+      input_bytes_(plan.multiplier.input_bytes()),
       prefetches_per_tap_(std::ssize(plan.geometry.taps) *
-                          ceil_div(plan.depth * plan.prefetches, kPrefetchPeriod)) {
+                          ceil_div(plan.steps() * plan.prefetches, kPrefetchPeriod)) {
   const auto generate = [&](Int panel) {
     const Int channels = plan.panels.channels_of(panel);
     return Assembler::generate(target, channels,
@@ -303,7 +360,7 @@ void MultiplyRow::run(RowArguments& arguments, Int panel, Interval tiles, Prefet
                     .size();
   }
   arguments.tile_counts = counts.data();
-  arguments.input_offset = input_offset * kFloatBytes;
+  arguments.input_offset = input_offset * input_bytes_;
   const Int prefetches = std::max<Int>(1, tiles.size() * arguments.tap_count * prefetches_per_tap_);
   arguments.prefetch = prefetch.bytes > 0 ? prefetch.address : &arguments;
   arguments.prefetch_step =

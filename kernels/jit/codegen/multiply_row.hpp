@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/jit/codegen/code.hpp"
+#include "kernels/jit/codegen/multiplier.hpp"
 #include "kernels/jit/codegen/row.hpp"
 
 namespace tfc::jit {
@@ -18,7 +19,7 @@ struct Panels {
   Int channels_of(Int panel) const { return std::min(width, channels - panel * width); }
 };
 
-/// Where the elements of an input row lie. They are read one at a time, so any strides will do.
+/// Where the elements of an input row lie. Floats are read one at a time, so any strides will do.
 struct InputRow {
   Int pixel = 0;
   /// Channels are `channel` apart within runs of `run`, which are `run_stride` apart.
@@ -26,12 +27,16 @@ struct InputRow {
   Int run = 4;
   Int run_stride = 4;
 
-  /// For channels along the last dimension of `tensor`. Nothing if others have blocks.
+  /// For channels along the last dimension of `tensor`. Nothing if others have blocks, or if
+  /// narrow ones are not adjacent.
   static std::optional<InputRow> of(const Tensor& tensor);
+  /// Adjacent channels, in runs of four lanes.
+  static InputRow dense(Int pixel, DType dtype);
 };
 
 /// result[pixel][channel] = epilogue(sum over row taps, column taps and depth of input * weight)
 struct MultiplyPlan {
+  Multiplier multiplier;
   RowGeometry geometry;
   InputRow input;
   Int depth = 1;
@@ -45,6 +50,11 @@ struct MultiplyPlan {
 
   /// Prefetches often enough to fetch a whole panel while it computes this many tiles.
   void prefetch_within(Int tiles);
+  /// The depth in whole lanes, as packed weights have it.
+  Int packed_depth() const { return round_up(depth, multiplier.depth()); }
+  Int steps() const { return ceil_div(depth, multiplier.depth()); }
+  /// Of one tap.
+  Int panel_bytes() const { return packed_depth() * panels.width * multiplier.weight_bytes(); }
   Int weight_pitch() const { return unpacked_pitch.value_or(panels.width); }
   Tiling tiling(const Isa& isa) const;
   /// Whether edges leave its code small enough.
@@ -68,6 +78,7 @@ class MultiplyRow {
   Tiling tiling_;
   std::vector<TileRun> runs_;
   Int last_panel_;
+  Int input_bytes_;
   Int prefetches_per_tap_ = 0;
   Code full_;
   Code last_;

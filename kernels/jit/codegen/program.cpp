@@ -48,6 +48,17 @@ Term Program::add(Opcode opcode, std::vector<Term> operands, Int immediate) {
   return {this, std::ssize(instructions_) - 1};
 }
 
+Term Program::without_floor_of_zero(Term value) {
+  if (value.index != std::ssize(instructions_) - 1) return value;
+  const Instruction& last = instructions_.back();
+  if (last.opcode != Opcode::kMaxIntegers || last.operands[1] >= 0 ||
+      std::bit_cast<std::uint32_t>(last.constant) != 0)
+    return value;
+  value.index = last.operands[0];
+  instructions_.pop_back();
+  return value;
+}
+
 std::vector<Int> Program::slots() const {
   const Int count = std::ssize(instructions_);
   std::vector<Int> last_use(count, -1);

@@ -60,6 +60,8 @@ enum class Opcode : std::uint8_t {
   kIntegerToFloat,
   /// Towards zero; the least integer where that is out of range.
   kFloatToInteger,
+  /// The same to the nearest, with ties to even.
+  kRoundToInteger,
   kRoundToFloat16,
   /// b, but where a has its sign bit set, the portable kernel's function `immediate` of c and d.
   /// It is for the rare arguments that a formula cannot take.
@@ -102,6 +104,10 @@ class Program {
 
   const Isa& isa() const { return isa_; }
   Term add(Opcode opcode, std::vector<Term> operands, Int immediate = 0);
+
+  /// Takes back `value` if it is the last instruction and raises an integer to 0, and gives that
+  /// integer. Any other value it gives back.
+  Term without_floor_of_zero(Term value);
 
   const std::vector<Instruction>& instructions() const { return instructions_; }
 

@@ -16,6 +16,8 @@ struct RowGeometry {
   Int input_pixels = 1;
   Int stride = 1;
   std::vector<ColumnTap> taps;
+  /// Whether a tap beyond the input reads a pixel of padding, or is skipped.
+  bool reads_padding = false;
 
   /// Each pixel reads its own.
   static RowGeometry pointwise(Int pixels) {
@@ -61,8 +63,8 @@ std::vector<TileRun> tile_runs(const RowGeometry& geometry, const Tiling& tiling
 
 /// One input row under the window, with the weights that go with it.
 struct RowTap {
-  const float* input;
-  const float* weights;
+  const std::byte* input;
+  const std::byte* weights;
 };
 
 /// Memory to pull into the cache while computing.
@@ -81,6 +83,8 @@ struct RowArguments {
   Pointers operands;
   const RowTap* taps;
   Int tap_count;
+  /// The pixel that lies beyond the ends of a row, if the geometry has one.
+  const std::byte* padding;
   // The row routines set the rest.
   /// For each run, the tiles to compute; and the bytes from the taps' inputs to the first tile's.
   const Int* tile_counts;

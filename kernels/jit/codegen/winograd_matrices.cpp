@@ -1,11 +1,23 @@
 #include "kernels/jit/codegen/winograd_matrices.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <span>
 
 namespace tfc::jit {
+namespace {
+
+double sum_of_magnitudes(std::span<const double> row) {
+  double sum = 0;
+  for (const double factor : row) sum += std::abs(factor);
+  return sum;
+}
+
+}  // namespace
 
 std::vector<double> WinogradAxis::points() const {
+  if (is_exact && size() == 6) return {0, 1, -1, 2, -2};
   // Of all sixteenths, those that amplify rounding errors least.
   const std::array<std::vector<double>, 5> positive = {
       {{}, {1}, {0.6875, 1.5}, {0.5, 1, 2}, {0.375, 0.875, 1.25, 2.25}}};
@@ -20,10 +32,11 @@ std::vector<double> WinogradAxis::filter_matrix() const {
   for (const double point : all) {
     double denominator = 1;
     for (const double other : all) denominator *= other == point ? 1 : point - other;
-    for (Int tap = 0; tap < taps; ++tap) matrix.push_back(std::pow(point, tap) / denominator);
+    for (Int tap = 0; tap < taps; ++tap)
+      matrix.push_back(static_cast<double>(scale()) * std::pow(point, tap) / denominator);
   }
   matrix.resize(size() * taps);
-  matrix.back() = 1;
+  matrix.back() = static_cast<double>(scale()) / static_cast<double>(infinity_factor());
   return matrix;
 }
 
@@ -40,6 +53,28 @@ std::vector<double> WinogradAxis::input_row(Int row) const {
     }
   }
   return coefficients;
+}
+
+Int WinogradAxis::scale() const {
+  // The least common multiple of the filter matrix's denominators.
+  if (!is_exact || size() == 1) return 1;
+  return size() == 4 ? 2 : 24;
+}
+
+double WinogradAxis::filter_gain() const {
+  if (size() == 1) return 1;
+  const std::vector<double> matrix = filter_matrix();
+  double gain = 0;
+  for (Int row = 0; row < size(); ++row)
+    gain = std::max(gain, sum_of_magnitudes(std::span(matrix).subspan(row * taps, taps)));
+  return gain;
+}
+
+double WinogradAxis::input_gain() const {
+  if (size() == 1) return 1;
+  double gain = 0;
+  for (Int row = 0; row < size(); ++row) gain = std::max(gain, sum_of_magnitudes(input_row(row)));
+  return gain;
 }
 
 }  // namespace tfc::jit

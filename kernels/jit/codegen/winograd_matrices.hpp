@@ -11,6 +11,9 @@ namespace tfc::jit {
 struct WinogradAxis {
   Int outputs = 1;
   Int taps = 1;
+  /// Whether all its matrices hold integers. Its outputs are then `scale()` times too large, and
+  /// its size is at most 6.
+  bool is_exact = false;
 
   /// The inputs of a tile, and as many products: 1, 4, 6, 8 or 10.
   Int size() const { return outputs + taps - 1; }
@@ -20,6 +23,12 @@ struct WinogradAxis {
   std::vector<double> filter_matrix() const;
   /// One row of the size() by size() matrix.
   std::vector<double> input_row(Int row) const;
+  Int scale() const;
+  /// What the product at infinity counts for in the last output.
+  Int infinity_factor() const { return is_exact && size() == 6 ? 4 : 1; }
+  /// The most by which the filter matrix, and the input matrix, may enlarge a value.
+  double filter_gain() const;
+  double input_gain() const;
 };
 
 }  // namespace tfc::jit

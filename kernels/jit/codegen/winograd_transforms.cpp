@@ -1,5 +1,6 @@
 #include "kernels/jit/codegen/winograd_transforms.hpp"
 
+#include <bit>
 #include <cmath>
 #include <cstddef>
 
@@ -22,27 +23,76 @@ struct Summand {
   double factor;
 };
 
-void emit_sum(Assembler& a, Int destination, std::vector<Summand> summands) {
-  std::erase_if(summands, [](const Summand& summand) { return std::abs(summand.factor) < 1e-9; });
-  std::ranges::stable_partition(summands,
-                                [](const Summand& summand) { return summand.factor == 1; });
-  const Xbyak::Ymm sum = a.vector(destination);
-  for (bool is_first = true; const auto& [source, factor] : summands) {
-    const Xbyak::Ymm value = a.vector(source);
-    if (std::exchange(is_first, false)) {
-      factor == 1 ? a.vmovaps(sum, value)
-                  : a.vmulps(sum, value, a.constant(static_cast<float>(factor)));
-    } else if (std::abs(factor) == 1) {
-      factor > 0 ? a.vaddps(sum, sum, value) : a.vsubps(sum, sum, value);
-    } else {
-      a.vfmadd231ps(sum, value, a.constant(static_cast<float>(factor)));
+/// Sums of registers, in floats or in integers that wrap.
+class Arithmetic {
+ public:
+  /// Integers overwrite the last register.
+  Arithmetic(Assembler& a, DType dtype) : a_(&a), dtype_(dtype) {}
+
+  void add(Int to, Int left, Int right, bool subtracts = false) const {
+    Assembler& a = *a_;
+    const Xbyak::Ymm sum = a.vector(to);
+    const Xbyak::Ymm x = a.vector(left);
+    const Xbyak::Ymm y = a.vector(right);
+    switch (dtype_) {
+      case DType::I16: return subtracts ? a.vpsubw(sum, x, y) : a.vpaddw(sum, x, y);
+      case DType::I32: return subtracts ? a.vpsubd(sum, x, y) : a.vpaddd(sum, x, y);
+      default: return subtracts ? a.vsubps(sum, x, y) : a.vaddps(sum, x, y);
     }
   }
-}
+  void subtract(Int to, Int left, Int right) const { add(to, left, right, true); }
+  void move(Int to, Int from) const { a_->vmovaps(a_->vector(to), a_->vector(from)); }
+
+  void sum(Int to, std::vector<Summand> summands) const {
+    std::erase_if(summands, [](const Summand& summand) { return std::abs(summand.factor) < 1e-9; });
+    std::ranges::stable_partition(summands,
+                                  [](const Summand& summand) { return summand.factor == 1; });
+    dtype_ == DType::F32 ? sum_floats(to, summands) : sum_integers(to, summands);
+  }
+
+ private:
+  void sum_floats(Int to, std::span<const Summand> summands) const {
+    Assembler& a = *a_;
+    for (bool is_first = true; const auto& [source, factor] : summands) {
+      if (std::exchange(is_first, false)) {
+        factor == 1
+            ? move(to, source)
+            : a.vmulps(a.vector(to), a.vector(source), a.constant(static_cast<float>(factor)));
+      } else if (std::abs(factor) == 1) {
+        add(to, to, source, factor < 0);
+      } else {
+        a.vfmadd231ps(a.vector(to), a.vector(source), a.constant(static_cast<float>(factor)));
+      }
+    }
+  }
+
+  /// The factors have one or two bits, so shifts are quicker than products.
+  void sum_integers(Int to, std::span<const Summand> summands) const {
+    Assembler& a = *a_;
+    const Int spare = a.registers() - 1;
+    const bool starts_plain = summands[0].factor == 1;
+    Int so_far = starts_plain ? summands[0].source : to;
+    if (!starts_plain) a.zero(a.vector(to));
+    for (const auto& [source, factor] : summands.subspan(starts_plain ? 1 : 0)) {
+      for (auto bits = static_cast<unsigned>(std::abs(factor)); bits != 0; bits &= bits - 1) {
+        const auto shift = static_cast<std::uint8_t>(std::countr_zero(bits));
+        if (shift > 0) {
+          dtype_ == DType::I16 ? a.vpsllw(a.vector(spare), a.vector(source), shift)
+                               : a.vpslld(a.vector(spare), a.vector(source), shift);
+        }
+        add(to, std::exchange(so_far, to), shift > 0 ? spare : source, factor < 0);
+      }
+    }
+    if (so_far != to) move(to, so_far);
+  }
+
+  Assembler* a_;
+  DType dtype_;
+};
 
 /// Transforms the line in the first registers, and calls `done(index, register)` for each product.
 /// The rows of the points p and -p differ only in the sign of their odd terms.
-void emit_input_line(Assembler& a, const WinogradAxis& axis,
+void emit_input_line(const Arithmetic& arithmetic, const WinogradAxis& axis,
                      const std::function<void(Int, Int)>& done) {
   const Int size = axis.size();
   const Int even = size;
@@ -55,36 +105,49 @@ void emit_input_line(Assembler& a, const WinogradAxis& axis,
     return summands;
   };
   for (const Int row : {Int{0}, size - 1}) {
-    emit_sum(a, result, terms(row, 0, 1));
+    arithmetic.sum(result, terms(row, 0, 1));
     done(row, result);
   }
   for (Int row = 1; row < size - 1; row += 2) {
-    emit_sum(a, even, terms(row, 0, 2));
-    emit_sum(a, odd, terms(row, 1, 2));
-    a.vaddps(a.vector(result), a.vector(even), a.vector(odd));
+    arithmetic.sum(even, terms(row, 0, 2));
+    arithmetic.sum(odd, terms(row, 1, 2));
+    arithmetic.add(result, even, odd);
     done(row, result);
-    a.vsubps(a.vector(result), a.vector(even), a.vector(odd));
+    arithmetic.subtract(result, even, odd);
     done(row + 1, result);
   }
 }
 
 /// Turns the products in the first registers into `outputs` values in the registers after them.
-void emit_output_line(Assembler& a, const WinogradAxis& axis, Int outputs) {
+void emit_output_line(const Arithmetic& arithmetic, const WinogradAxis& axis, Int outputs) {
   const Int size = axis.size();
   for (Int row = 1; row < size - 1; row += 2) {
-    a.vaddps(a.vector(size), a.vector(row), a.vector(row + 1));
-    a.vsubps(a.vector(row + 1), a.vector(row), a.vector(row + 1));
-    a.vmovaps(a.vector(row), a.vector(size));
+    arithmetic.add(size, row, row + 1);
+    arithmetic.subtract(row + 1, row, row + 1);
+    arithmetic.move(row, size);
   }
   const std::vector<double> points = axis.points();
   for (Int output = 0; output < outputs; ++output) {
     std::vector<Summand> summands;
     if (output == 0) summands.push_back({0, 1});
-    if (output == axis.outputs - 1) summands.push_back({size - 1, 1});
+    if (output == axis.outputs - 1)
+      summands.push_back({size - 1, static_cast<double>(axis.infinity_factor())});
     for (Int row = 1; row < size - 1; row += 2)
       summands.push_back({row + output % 2, std::pow(points[row], output)});
-    emit_sum(a, size + output, summands);
+    arithmetic.sum(size + output, summands);
   }
+}
+
+/// Divides a multiple of `divisor` that may have wrapped, though its quotient times the even part
+/// of the divisor has not.
+void emit_exact_division(Assembler& a, const Xbyak::Ymm& value, Int divisor) {
+  const int shift = std::countr_zero(static_cast<std::uint32_t>(divisor));
+  const auto odd = static_cast<std::uint32_t>(divisor >> shift);
+  // Newton's method doubles the right bits of an inverse modulo 2^32.
+  std::uint32_t inverse = odd;
+  while (inverse * odd != 1) inverse *= 2 - odd * inverse;
+  if (odd != 1) a.vpmulld(value, value, a.constant(std::bit_cast<float>(inverse)));
+  a.vpsrad(value, value, static_cast<std::uint8_t>(shift));
 }
 
 /// Transforms one axis after another, through the workspace.
@@ -129,14 +192,18 @@ class Passes {
   Ints transformed_;
 };
 
+void load_arguments(Assembler& a) {
+  a.mov(kProducts, a.argument(offsetof(TransformArguments, products)));
+  a.mov(kWorkspace, a.argument(offsetof(TransformArguments, workspace)));
+  a.mov(kCells, a.argument(offsetof(TransformArguments, cells)));
+  a.xor_(kChannelOffset, kChannelOffset);
+}
+
 /// Calls `body(partial)` for each vector of `channels`.
 Code for_each_vector(Int channels, const Target& target,
                      const std::function<void(Assembler&, bool)>& body) {
   return Assembler::generate(target, channels, [&](Assembler& a) {
-    a.mov(kProducts, a.argument(offsetof(TransformArguments, products)));
-    a.mov(kWorkspace, a.argument(offsetof(TransformArguments, workspace)));
-    a.mov(kCells, a.argument(offsetof(TransformArguments, cells)));
-    a.xor_(kChannelOffset, kChannelOffset);
+    load_arguments(a);
     a.repeat(channels / a.lanes(), kVectorsLeft, [&] {
       body(a, false);
       a.advance(kProducts, a.lanes());
@@ -146,44 +213,71 @@ Code for_each_vector(Int channels, const Target& target,
   });
 }
 
+/// The same for vectors of words, which come from bytes. The last may overlap the one before.
+Code for_each_word_vector(Int channels, const Target& target,
+                          const std::function<void(Assembler&, bool)>& body) {
+  return Assembler::generate(target, channels, [&](Assembler& a) {
+    const Int words = 2 * a.lanes();
+    const auto advance = [&](Int count) {
+      a.advance(kProducts, count, 2);
+      a.advance(kChannelOffset, count, 1);
+    };
+    load_arguments(a);
+    a.repeat(channels / words, kVectorsLeft, [&] {
+      body(a, false);
+      advance(words);
+    });
+    if (channels % words == 0) return;
+    advance(channels % words - words);
+    body(a, false);
+  });
+}
+
 }  // namespace
 
 Code input_transform(const WinogradAxes& axes, Int channels, Int product_stride,
                      const Target& target) {
-  return for_each_vector(channels, target, [&](Assembler& a, bool partial) {
+  const bool is_exact = are_exact(axes);
+  const auto transform = [&](Assembler& a, bool partial) {
     const Passes passes(a, axes);
+    const Arithmetic arithmetic(a, is_exact ? DType::I16 : DType::F32);
     const auto load = [&](Int destination, const Cell& cell) {
-      a.mov(rax, qword[kCells + passes.number(cell) * sizeof(float*)]);
-      a.load(a.vector(destination), rax + kChannelOffset, partial);
+      a.mov(rax, qword[kCells + passes.number(cell) * sizeof(void*)]);
+      is_exact ? a.vpmovzxbw(a.vector(destination), ptr[rax + kChannelOffset])
+               : a.load(a.vector(destination), rax + kChannelOffset, partial);
     };
-    passes.emit(
-        {axes[0].size(), axes[1].size(), axes[2].size()}, load,
-        [&](Int axis, Cell cell, bool is_last) {
-          emit_input_line(a, axes[axis], [&](Int index, Int result) {
-            cell[axis] = index;
-            a.vmovups(is_last ? ptr[Assembler::at(kProducts, passes.number(cell) * product_stride)]
-                              : passes.workspace(cell),
-                      a.vector(result));
-          });
-        });
-  });
+    passes.emit({axes[0].size(), axes[1].size(), axes[2].size()}, load,
+                [&](Int axis, Cell cell, bool is_last) {
+                  emit_input_line(arithmetic, axes[axis], [&](Int index, Int result) {
+                    cell[axis] = index;
+                    a.vmovups(
+                        is_last ? ptr[Assembler::at(kProducts, passes.number(cell), product_stride)]
+                                : passes.workspace(cell),
+                        a.vector(result));
+                  });
+                });
+  };
+  return (is_exact ? for_each_word_vector : for_each_vector)(channels, target, transform);
 }
 
 Code output_transform(const WinogradAxes& axes, const std::array<Int, 3>& outputs, Int channels,
                       Int product_stride, const Epilogue& epilogue, const Target& target) {
   return for_each_vector(channels, target, [&](Assembler& a, bool partial) {
     const Passes passes(a, axes);
+    const Arithmetic arithmetic(a, are_exact(axes) ? DType::I32 : DType::F32);
     const auto load = [&](Int destination, const Cell& cell) {
       a.vmovups(a.vector(destination),
-                ptr[Assembler::at(kProducts, passes.number(cell) * product_stride)]);
+                ptr[Assembler::at(kProducts, passes.number(cell), product_stride)]);
     };
     passes.emit(outputs, load, [&](Int axis, Cell cell, bool is_last) {
       const Int size = axes[axis].size();
-      emit_output_line(a, axes[axis], outputs[axis]);
+      emit_output_line(arithmetic, axes[axis], outputs[axis]);
       std::vector<Site> sites;
       for (; cell[axis] < outputs[axis]; ++cell[axis]) {
         sites.push_back({.given = size + cell[axis], .position = cell, .partial = partial});
         if (!is_last) a.vmovups(passes.workspace(cell), a.vector(sites.back().given));
+        if (is_last && are_exact(axes))
+          emit_exact_division(a, a.vector(sites.back().given), scale_of(axes));
       }
       if (!is_last) return;
       Ints free = register_range(0, size);
