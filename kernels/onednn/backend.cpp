@@ -18,7 +18,8 @@ constexpr std::array kAll = {&kConvolution, &kInputGradient, &kFilterGradient, &
 constexpr std::size_t kRivals = kAll.size() - 3;
 
 void cap_isa(const Isa& isa) {
-  if (!isa.has(Feature::kAvx512)) dnnl_set_max_cpu_isa(dnnl_cpu_isa_avx2);
+  if (!isa.has(Feature::kAvx512))
+    dnnl_set_max_cpu_isa(isa.has_vnni() ? dnnl_cpu_isa_avx2_vnni : dnnl_cpu_isa_avx2);
 }
 
 constexpr OnednnBackend kBackend{.rivals = std::span(kAll).first(kRivals),

@@ -49,10 +49,12 @@ Primitive describe_convolution(const Step& step, const Target& target) {
   const Geometry geometry(anchor.op.as<Convolution>()->window, step.input(anchor, 0), filter,
                           step.tensors[step.result()]);
   const PostOps post_ops(step, *stage, image_descriptor);
-  Primitive primitive{.descriptor = geometry.forward(dnnl::prop_kind::forward_inference,
-                                                     post_ops.bias, post_ops.attributes),
+  const auto descriptor =
+      geometry.forward(dnnl::prop_kind::forward_inference, post_ops.bias, post_ops.attributes);
+  expect_right_sums(step, descriptor);
+  Primitive primitive{.descriptor = descriptor,
                       .arguments = post_ops.arguments,
-                      .cycles = product_cycles(step, vector_channels(filter), target)};
+                      .cycles = product_cycles(step, vector_channels(filter), descriptor, target)};
   primitive.arguments.insert({{DNNL_ARG_SRC, anchor.inputs[0]}, {DNNL_ARG_DST, step.result()}});
   primitive.bind_weights(DNNL_ARG_WEIGHTS, step, anchor.inputs[1], filter_order(filter));
   return primitive;
@@ -65,12 +67,13 @@ Primitive describe_input_gradient(const Step& step, const Target& target) {
   const Tensor& filter = step.input(anchor, 1);
   const Geometry geometry(op->window, step.output(anchor), filter, step.input(anchor, 0));
   const WindowDims& window = geometry.window;
+  const dnnl::convolution_backward_data::primitive_desc descriptor(
+      engine(), kDirect, geometry.image, geometry.filter, geometry.result, window.strides,
+      window.dilations, window.before, window.after, geometry.hint(), thread_safe_attributes());
   Primitive primitive{
-      .descriptor = dnnl::convolution_backward_data::primitive_desc(
-          engine(), kDirect, geometry.image, geometry.filter, geometry.result, window.strides,
-          window.dilations, window.before, window.after, geometry.hint(), thread_safe_attributes()),
+      .descriptor = descriptor,
       .arguments = {{DNNL_ARG_DIFF_DST, anchor.inputs[0]}, {DNNL_ARG_DIFF_SRC, step.result()}},
-      .cycles = product_cycles(step, step.output(anchor).shape().back(), target)};
+      .cycles = product_cycles(step, step.output(anchor).shape().back(), descriptor, target)};
   primitive.bind_weights(DNNL_ARG_WEIGHTS, step, anchor.inputs[1], filter_order(filter));
   return primitive;
 }
@@ -112,7 +115,7 @@ Primitive describe_filter_gradient(const Step& step, const Target& target) {
   Primitive primitive{
       .descriptor = descriptor,
       .arguments = {{DNNL_ARG_SRC, anchor.inputs[0]}, {DNNL_ARG_DIFF_DST, anchor.inputs[1]}},
-      .cycles = product_cycles(step, vector_channels(filter), target)};
+      .cycles = product_cycles(step, vector_channels(filter), descriptor, target)};
   if (has_bias) primitive.arguments[DNNL_ARG_DIFF_BIAS] = step.result();
   primitive.bind_weights(DNNL_ARG_DIFF_WEIGHTS, step, anchor.outputs[0], filter_order(filter));
   return primitive;

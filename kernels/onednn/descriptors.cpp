@@ -14,6 +14,8 @@ DataType data_type(const Tensor& tensor) {
   expect(tensor.type.count() > 0 && tensor.type.bytes() < (Int{1} << 31));
   switch (tensor.type.dtype) {
     case DType::F32: return DataType::f32;
+    case DType::BF16: return DataType::bf16;
+    case DType::I8: return DataType::s8;
     case DType::U8: return DataType::u8;
     case DType::I32: return DataType::s32;
     default: throw Unsupported();

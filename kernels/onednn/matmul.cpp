@@ -15,12 +15,14 @@ Primitive describe(const Step& step, const Target& target) {
   const bool packs = right.role == Role::kConstant;
   const Ints order = iota(right.type.rank());
   const PostOps post_ops(step, *stage, strided_descriptor);
-  Primitive primitive{.descriptor = dnnl::matmul::primitive_desc(
-                          engine(), strided_descriptor(step.input(anchor, 0)),
-                          packs ? open_descriptor(right, order) : strided_descriptor(right),
-                          post_ops.bias, strided_descriptor(result), post_ops.attributes),
+  const dnnl::matmul::primitive_desc descriptor(
+      engine(), strided_descriptor(step.input(anchor, 0)),
+      packs ? open_descriptor(right, order) : strided_descriptor(right), post_ops.bias,
+      strided_descriptor(result), post_ops.attributes);
+  expect_right_sums(step, descriptor);
+  Primitive primitive{.descriptor = descriptor,
                       .arguments = post_ops.arguments,
-                      .cycles = product_cycles(step, result.shape().back(), target)};
+                      .cycles = product_cycles(step, result.shape().back(), descriptor, target)};
   primitive.arguments.insert({{DNNL_ARG_SRC, anchor.inputs[0]},
                               {DNNL_ARG_WEIGHTS, anchor.inputs[1]},
                               {DNNL_ARG_DST, step.result()}});

@@ -10,6 +10,28 @@ bool is_per_channel(const Tensor& operand, const Tensor& result) {
          operand.shape().back() == result.shape().back();
 }
 
+/// The ops of an epilogue between its sums becoming floats and its result being narrowed. oneDNN
+/// does both by itself.
+std::span<const Operation> ops_on_floats(const Step& step, const Stage& stage) {
+  std::span ops = stage.epilogue;
+  if (stage.anchor->op.sums() == Sums::Alike) {
+    expect(step.is_all_float32());
+    return ops;
+  }
+  // It takes even an int32 result through a float.
+  if (step.output(*stage.anchor).type.dtype == DType::I32) {
+    expect(!ops.empty() && ops[0].op.is(Function::Cast) && ops[0].inputs == stage.anchor->outputs &&
+           step.output(ops[0]).type.dtype == DType::F32);
+    ops = ops.subspan(1);
+  }
+  if (step.tensors[stage.result()].type.dtype == DType::F32) return ops;
+  const Operation& last = stage.epilogue.back();
+  const bool narrows = last.op.is(Function::Quantize) ||
+                       (last.op.is(Function::Cast) && step.output(last).type.dtype == DType::BF16);
+  expect(narrows && last.inputs == (&last - 1)->outputs);
+  return ops.first(ops.size() - 1);
+}
+
 }  // namespace
 
 Activation Activation::of(const Elementwise& op) {
@@ -35,11 +57,13 @@ Activation Activation::of(const Elementwise& op) {
 
 PostOps::PostOps(const Step& step, const Stage& stage, Descriptor (*describe)(const Tensor&)) {
   const Tensor& result = step.tensors[stage.result()];
-  expect(step.has_one_output() && result.type.rank() > 0 && step.is_all_float32() &&
-         result.type == step.output(*stage.anchor).type);
+  expect(step.has_one_output() && result.type.rank() > 0 &&
+         result.shape() == step.output(*stage.anchor).shape());
+  const std::span ops = ops_on_floats(step, stage);
   dnnl::post_ops chain;
-  Int running = stage.anchor->outputs[0];
-  for (const Operation& operation : stage.epilogue) {
+  Int running = (ops.data() - 1)->outputs[0];
+  for (const Operation& operation : ops) {
+    expect(step.output(operation).type.dtype == DType::F32);
     const Elementwise& op = *operation.op.as<Elementwise>();
     const Int previous = std::exchange(running, operation.outputs[0]);
     if (operation.inputs.size() == 1) {
@@ -65,7 +89,7 @@ PostOps::PostOps(const Step& step, const Stage& stage, Descriptor (*describe)(co
       continue;
     }
     expect(per_channel || operand.type.count() == 1 ||
-           (operand.type == result.type && operand.layout == result.layout));
+           (operand.shape() == result.shape() && operand.layout == result.layout));
     arguments[DNNL_ARG_ATTR_MULTIPLE_POST_OP(chain.len()) | DNNL_ARG_SRC_1] = other;
     chain.append_binary(
         op.function == Function::Add ? algorithm::binary_add : algorithm::binary_mul,

@@ -20,12 +20,28 @@ Descriptor argument_descriptor(const dnnl::primitive_desc_base& descriptor, int 
   return descriptor.query_md(dnnl::query::exec_arg_md, argument);
 }
 
+bool has_byte_dot_products(std::string_view implementation) {
+  return implementation.contains("vnni") || implementation.contains("amx") ||
+         implementation.contains("avx10") || implementation.contains("bf16");
+}
+
 Primitive describe_fast(Describe describe, const Step& step, const Target& target) {
   expect(!step.has_empty_tensor());
   Primitive primitive = describe(step, target);
   // oneDNN falls back silently to reference code that is up to 100 times slower.
   expect(!std::string_view(primitive.descriptor.impl_info_str()).contains("ref"));
   return primitive;
+}
+
+/// Of its multiply-adds over those of float32. AMX's is from Intel's rates, at half their peak.
+double speedup_of(const Step& step, std::string_view implementation) {
+  const Operation& product = step.ops[0];
+  if (product.op.sums() == Sums::Alike) return 1;
+  const bool has_bytes = step.input(product, 0).type.dtype == DType::U8;
+  if (implementation.contains("amx")) return has_bytes ? 16 : 8;
+  if (!has_bytes) return implementation.contains("bf16") ? 2 : 0.5;
+  if (has_byte_dot_products(implementation)) return 4;
+  return implementation.contains("avx512") ? 1.3 : 2;
 }
 
 Terms terms_of(const Primitive& primitive) {
@@ -95,7 +111,8 @@ void Primitive::bind_weights(int argument, const Step& step, Int tensor, const I
       chosen_layout(argument_descriptor(descriptor, argument), step.tensors[tensor], order);
 }
 
-double product_cycles(const Step& step, Int channels, const Target& target) {
+double product_cycles(const Step& step, Int channels, const dnnl::primitive_desc_base& descriptor,
+                      const Target& target) {
   constexpr double kShareOfPeak = 0.8;
   // For each vector of the result: loading and storing, and each post-op.
   double finish = 8;
@@ -107,8 +124,22 @@ double product_cycles(const Step& step, Int channels, const Target& target) {
   const auto results = static_cast<double>(step.tensors[step.result()].type.count());
   const double vectors_per_channel =
       static_cast<double>(ceil_div(channels, target.lanes())) / static_cast<double>(channels);
-  return fma_cycles(step.flops() / 2 / kShareOfPeak + finish * results, target) *
+  return fma_cycles(step.flops() / 2 / kShareOfPeak / speedup_of(step, descriptor.impl_info_str()) +
+                        finish * results,
+                    target) *
          vectors_per_channel;
+}
+
+void expect_right_sums(const Step& step, const dnnl::primitive_desc_base& descriptor) {
+  const Operation& product = step.ops[0];
+  const auto* convolution = product.op.as<Convolution>();
+  expect(convolution == nullptr || convolution->padding.empty());
+  if (step.input(product, 0).type.dtype != DType::U8) return;
+  // Its other code adds pairs in 16 bits, and through a matrix they are not the op's pairs.
+  const std::string_view implementation = descriptor.impl_info_str();
+  expect(has_byte_dot_products(implementation) ||
+         (product.op.sums() == Sums::SmallPairs &&
+          (convolution == nullptr || !implementation.contains("gemm:"))));
 }
 
 Primitive of_one_operand(const dnnl::primitive_desc_base& descriptor, const Step& step,

@@ -48,7 +48,11 @@ Primitive of_one_operand(const dnnl::primitive_desc_base& descriptor, const Step
                          const Target& target);
 
 /// Cycles for a convolution or a matrix product whose vectors run along `channels`.
-double product_cycles(const Step& step, Int channels, const Target& target);
+double product_cycles(const Step& step, Int channels, const dnnl::primitive_desc_base& descriptor,
+                      const Target& target);
+
+/// That oneDNN's product gives the sums that the op defines.
+void expect_right_sums(const Step& step, const dnnl::primitive_desc_base& descriptor);
 
 using Describe = Primitive (*)(const Step&, const Target&);
 
