@@ -139,11 +139,28 @@ class Fuser {
     return {feeders.begin(), feeders.end()};
   }
 
+  /// A feeder goes first, unless it is elementwise ops for an epilogue. It then becomes part of
+  /// that.
+  std::vector<NodeId> joined(const std::vector<NodeId>& feeder, std::vector<NodeId> nodes) const {
+    const auto is_elementwise = [&](NodeId id) { return node(id).op.is<Elementwise>(); };
+    auto place = nodes.begin();
+    if (!feeder.empty() && std::ranges::all_of(feeder, is_elementwise)) {
+      const Value& fed = graph_->value(node(feeder.back()).outputs[0]);
+      const auto reader = std::ranges::find_first_of(nodes, fed.readers);
+      const bool follows_anchor = !std::all_of(nodes.begin(), reader, is_elementwise);
+      if (reader != nodes.end() && follows_anchor && is_elementwise(*reader) &&
+          graph_->value(node(*reader).outputs[0]).type.shape == fed.type.shape)
+        place = reader;
+    }
+    nodes.insert_range(place, feeder);
+    return nodes;
+  }
+
   void consider(const Ints& parts) {
     Merge merge{.parts = parts};
     for (const Int part : parts) {
       merge.gain += groups_[part].cost;
-      merge.merged.nodes.append_range(groups_[part].nodes);
+      merge.merged.nodes = joined(merge.merged.nodes, groups_[part].nodes);
     }
     if (merge.merged.nodes.size() > kLargestGroup || node(merge.merged.nodes.back()).op.is_view())
       return;
