@@ -3,6 +3,7 @@
 
 #include "compiler/ir/graph.hpp"
 #include "compiler/options.hpp"
+#include "compiler/precision/report.hpp"
 #include "schema/plan_file.hpp"
 
 namespace tfc {
@@ -10,11 +11,15 @@ namespace tfc {
 struct NamedGraph {
   std::string name;
   Graph graph;
+  /// They matter only to a reduced precision.
+  Samples samples;
 };
 
 struct CompiledPlan {
   StoredPlan plan;
   Buffer weights;
+  /// One for each entry, if the precision is reduced.
+  std::vector<PrecisionReport> reports;
 
   /// Replaces the file whole, or not at all.
   void write(const std::string& path) const;

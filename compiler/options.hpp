@@ -1,10 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string_view>
 
+#include "compiler/precision/samples.hpp"
 #include "kernels/table.hpp"
 #include "kernels/target.hpp"
+#include "schema/precision.hpp"
 
 namespace tfc {
 
@@ -26,6 +29,13 @@ struct CompileOptions {
   bool allows_winograd = true;
   /// Time the candidates instead of estimating their costs.
   bool tunes = false;
+  Precision precision = Precision::kFloat32;
+  /// Of any output on the samples. Layers go back to float32 until it holds.
+  std::optional<double> max_error;
+  /// Measure each reduced layer's effect on the outputs, even if the error is small enough.
+  bool traces_error = false;
+  /// Is needed if there are samples.
+  PlanLoader load_plan;
   /// Is told what the compiler is doing, and how far that has got, from 0 to 1.
   std::function<void(std::string_view, double)> progress = [](std::string_view, double) {};
   /// May be empty.

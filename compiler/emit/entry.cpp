@@ -137,6 +137,12 @@ void name_features(const Schedule& schedule, const Entry& entry, StoredPlan& pla
   for (const ScheduledStep& step : schedule.steps) {
     if (std::ranges::any_of(step.step.ops, normalizes_groups)) name(kNormalizeGroups);
     if (std::ranges::any_of(step.step.ops, &Op::is<Resample>, &Operation::op)) name(kResampleOp);
+    for (const Operation& operation : step.step.ops) {
+      const Precision precision =
+          precision_of(operation.op, step.step.input(operation, 0).type.dtype);
+      if (precision == Precision::kInt8 || operation.op.is(Function::Quantize)) name(kInt8Ops);
+      if (precision == Precision::kBfloat16) name(kBf16Ops);
+    }
     if (is_row_update(schedule, step)) name(kRowUpdates);
   }
 }

@@ -33,6 +33,8 @@ void WeightPool::note_dtype(DType dtype) {
 void WeightPool::place(const ConstantData& data, StoredTensor& tensor) {
   constexpr Int kFewestWorthNarrowing = 256;
   const Type type = type_of(tensor);
+  if (grows_when_packed(type, layout_of(tensor)))
+    tensor.layout = to_stored(plain_layout(type.shape));
   if (type.dtype == DType::F32 && type.count() >= kFewestWorthNarrowing) {
     for (const DType dtype : narrow_dtypes_) {
       std::optional<Buffer> narrow = narrowed(data->as<float>().first(type.count()), dtype);

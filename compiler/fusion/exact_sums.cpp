@@ -83,7 +83,8 @@ std::vector<bool> needs_exact_sums(const Graph& graph) {
     for (const auto& [operand, input] : std::views::enumerate(node.inputs)) {
       if (passes_on || tells_zero_apart(node, operand)) zeros_matter[input] = true;
     }
-    if (node.op.is<Convolution>())
+    // On integers, the method is exact.
+    if (node.op.is<Convolution>() && is_float(graph.value(node.inputs[1]).type.dtype))
       needs_exact[id] = matters || is_made_by_rule(graph.value(node.inputs[1]));
   }
   return needs_exact;

@@ -61,6 +61,13 @@ Graph Graph::new_body() const {
   return body;
 }
 
+Graph Graph::new_sibling() const {
+  Graph sibling;
+  sibling.is_body_ = is_body_;
+  sibling.stored_bytes_ = stored_bytes_;
+  return sibling;
+}
+
 ValueId Graph::add_value(Value value) {
   check_type(value.type);
   values_.push_back(std::move(value));

@@ -77,6 +77,8 @@ class Graph {
 
   /// An empty graph for the body of one of this graph's loops.
   Graph new_body() const;
+  /// An empty graph to build this one anew in.
+  Graph new_sibling() const;
   bool is_body() const { return is_body_; }
 
   const Value& value(ValueId id) const { return values_[id]; }

@@ -7,6 +7,7 @@
 #include "compiler/layout/assignment.hpp"
 #include "kernels/lone_routine.hpp"
 #include "kernels/onednn_backend.hpp"
+#include "kernels/packing.hpp"
 #include "kernels/threads/control_word.hpp"
 
 namespace tfc {
@@ -29,10 +30,8 @@ class Trial {
       const Layout& layout = tensor.role == Role::kConstant
                                  ? candidate.choice.offer.layout_of(*step_, index)
                                  : tensor.layout;
-      const Buffer& buffer =
-          buffers_.emplace_back(tensor.role == Role::kInternal
-                                    ? 0
-                                    : span_of(tensor.shape(), layout) * size_of(tensor.type.dtype));
+      const Buffer& buffer = buffers_.emplace_back(
+          tensor.role == Role::kInternal ? 0 : packed_bytes(tensor.type, layout));
       std::ranges::fill(buffer.bytes(), std::byte{0});
       addresses_.push_back(buffer.data());
     }

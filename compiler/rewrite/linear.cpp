@@ -7,10 +7,9 @@ namespace tfc {
 namespace {
 
 bool is_product(Expr value) {
-  const bool multiplies = value.as<Convolution>() != nullptr ||
-                          value.as<ConvolutionInputGradient>() != nullptr ||
-                          value.as<MatMul>() != nullptr;
-  return multiplies && value.operand(1).is_constant() &&
+  const Node* node = value.producer();
+  return node != nullptr && node->op.is_product() && node->op.sums() == Sums::Alike &&
+         value.operand(1).is_constant() &&
          (value.dtype() == DType::F32 || value.dtype() == DType::F64);
 }
 

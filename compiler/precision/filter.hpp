@@ -1,0 +1,75 @@
+// The constant weights of any product, in one order: [taps, inputs, groups, outputs].
+#pragma once
+
+#include "compiler/precision/affine.hpp"
+
+namespace tfc {
+
+/// Its inputs and outputs are those of one group.
+struct FilterShape {
+  Int taps = 1;
+  Int inputs = 1;
+  Int groups = 1;
+  Int outputs = 1;
+  /// Whether the op has its inputs and its outputs the other way round.
+  bool is_transposed = false;
+
+  /// Nothing unless `product` has constant weights, and one set of them.
+  static std::optional<FilterShape> of(const Op& product, Expr weights);
+
+  Int all_inputs() const { return groups * inputs; }
+  Int all_outputs() const { return groups * outputs; }
+  bool is_depthwise() const { return inputs == 1 && outputs == 1; }
+
+  /// Calls `body(index, input channel, output channel)` for each weight, in the op's order.
+  template <class Body>
+  void for_each(const Body& body) const {
+    const Int outer = is_transposed ? outputs : inputs;
+    const Int inner = is_transposed ? inputs : outputs;
+    Int index = 0;
+    for (Int row = 0; row < taps * outer; ++row) {
+      const Int i = row % outer;
+      for (Int group = 0; group < groups; ++group) {
+        const Int input = group * inputs;
+        const Int output = group * outputs;
+        if (is_transposed) {
+          for (Int j = 0; j < inner; ++j) body(index++, input + j, output + i);
+        } else {
+          for (Int j = 0; j < inner; ++j) body(index++, input + i, output + j);
+        }
+      }
+    }
+  }
+
+  /// Calls `body(index, index of the next input, output channel)` for the pairs of
+  /// Sums::SmallPairs.
+  template <class Body>
+  void for_each_pair(const Body& body) const {
+    const Int stride = is_transposed ? 1 : all_outputs();
+    std::vector<std::uint8_t> starts_pair(all_inputs());
+    for (Int input = 0; input < all_inputs(); ++input)
+      starts_pair[input] = input % inputs % 2 == 0 && input % inputs + 1 < inputs ? 1 : 0;
+    for_each([&](Int index, Int input, Int output) {
+      if (starts_pair[input] != 0) body(index, index + stride, output);
+    });
+  }
+};
+
+using WeightCodes = std::vector<std::int16_t>;
+
+/// weight * the step of its input = code * the step of its output
+struct CodedWeights {
+  WeightCodes codes;
+  Reals steps;
+};
+
+/// Exactly, if they were trained on a grid of 8 bits.
+std::optional<CodedWeights> weights_on_grid(const FilterShape& shape,
+                                            std::span<const float> weights,
+                                            const Reals& input_steps);
+
+/// To the nearest int8.
+CodedWeights rounded_weights(const FilterShape& shape, std::span<const float> weights,
+                             const Reals& input_steps, bool needs_small_pairs);
+
+}  // namespace tfc

@@ -1,0 +1,23 @@
+// A product of bytes and integer weights, in whichever dtypes run fastest.
+#pragma once
+
+#include "compiler/options.hpp"
+#include "compiler/precision/filter.hpp"
+
+namespace tfc {
+
+struct IntegerProduct {
+  /// int32
+  Expr sums;
+  /// For each output, by how much its sums exceed those of (code - zero) * weight.
+  Ints excess;
+};
+
+/// `product` of `codes` less `zeros`, one for each channel, and `weights` of `shape`. Nothing if a
+/// sum could overflow.
+std::optional<IntegerProduct> integer_product(const Op& product, Expr codes, const Ints& zeros,
+                                              const FilterShape& filter, const Shape& shape,
+                                              const WeightCodes& weights,
+                                              const CompileOptions& options);
+
+}  // namespace tfc

@@ -1,0 +1,41 @@
+#include "compiler/precision/layer_cost.hpp"
+
+#include "compiler/fusion/bound_step.hpp"
+#include "compiler/ir/expr.hpp"
+
+namespace tfc {
+
+Op with_sums(const Op& product, Sums sums, Int sum_bits, std::vector<std::uint8_t> padding) {
+  if (const auto* op = product.as<Convolution>()) {
+    return Convolution{
+        .window = op->window, .sums = sums, .padding = std::move(padding), .sum_bits = sum_bits};
+  }
+  if (const auto* op = product.as<ConvolutionInputGradient>())
+    return ConvolutionInputGradient{.window = op->window, .sums = sums};
+  return MatMul{.sums = sums};
+}
+
+double layer_cost(const Op& product, const Type& x, const Type& weights,
+                  const CompileOptions& options) {
+  Graph graph;
+  const auto input = [&](const Type& type) { return Expr(graph, graph.add_input({}, type)); };
+  const Expr image = input(x);
+  const Expr sums = make(product, {image, input(weights)});
+  Shape channels(sums.rank(), 1);
+  channels.back() = sums.shape().back();
+  const auto per_channel = [&] { return input({DType::F32, channels}); };
+  const bool is_coded = is_integer(x.dtype);
+  const Expr biased = (is_coded ? cast(sums, DType::F32) * per_channel() : sums) + per_channel();
+  graph.add_output({}, (is_coded ? apply(Function::Quantize, {biased})
+                                 : cast(apply(Function::Relu, {biased}), x.dtype))
+                           .id());
+
+  Step step = BoundStep(graph, graph.ordered_nodes()).step;
+  step.allows_winograd = options.allows_winograd;
+  for (const Int tensor : step.with_role(Role::kInput)) {
+    if (tensor != step.ops[0].inputs[0]) step.tensors[tensor].role = Role::kConstant;
+  }
+  return allowed_choices(step, options).front().offer.cost;
+}
+
+}  // namespace tfc

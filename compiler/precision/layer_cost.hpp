@@ -1,0 +1,18 @@
+// What a layer would cost in each of its possible forms.
+#pragma once
+
+#include "compiler/ir/graph.hpp"
+#include "compiler/options.hpp"
+
+namespace tfc {
+
+/// The product with these sums. A convolution also gets the rest.
+Op with_sums(const Op& product, Sums sums, Int sum_bits = 0,
+             std::vector<std::uint8_t> padding = {});
+
+/// The cycles of a product with constant weights, with the usual ops from its sums to the input of
+/// a layer like it.
+double layer_cost(const Op& product, const Type& x, const Type& weights,
+                  const CompileOptions& options);
+
+}  // namespace tfc

@@ -1,0 +1,43 @@
+// What calibration keeps of a tensor: its extremes in each sample, and some of its pixels.
+#pragma once
+
+#include "compiler/precision/affine.hpp"
+#include "support/file.hpp"
+
+namespace tfc {
+
+class Observation {
+ public:
+  /// The outputs that it adds to a graph, and is given after each run.
+  static constexpr Int kOutputs = 3;
+
+  /// Adds the outputs for `value` to its graph, which is to run `samples` times.
+  Observation(Expr value, Int samples);
+  void add_run(std::span<const Bytes> outputs);
+  /// Fills in the figures below. False if the tensor was not always finite, or never other than 0.
+  bool finish();
+
+  Int channels() const { return channels_; }
+  /// Rows of one value for each channel.
+  std::span<const float> pixels() const { return pixels_; }
+  std::span<const float> extremes() const { return extremes_; }
+  /// The share of all values of a channel that a row of each kind stands for.
+  double pixel_share() const;
+  double extreme_share() const { return 1 / all_pixels_; }
+
+  // For each channel. Its range holds 0.
+  Reals lows;
+  Reals highs;
+  Reals means;
+  Reals variances;
+  /// The share of values that are not 0, which has a code of its own.
+  Reals densities;
+
+ private:
+  Int channels_;
+  double all_pixels_;
+  std::vector<float> pixels_;
+  std::vector<float> extremes_;
+};
+
+}  // namespace tfc

@@ -1,0 +1,20 @@
+// The passes that change the precision of products. docs/precision.md describes the whole.
+#pragma once
+
+#include "compiler/compile.hpp"
+
+namespace tfc {
+
+/// Gives the model's own products of integers the dtypes that run fastest. No result changes.
+void narrow_integer_products(Graph& graph, const CompileOptions& options);
+
+/// Makes the plan of one graph, which has been rewritten.
+using PlanMaker = std::function<CompiledPlan(Graph)>;
+
+/// Changes a rewritten graph to the precision that the options ask for.
+PrecisionReport reduce_precision(Graph& graph, const Samples& samples,
+                                 const CompileOptions& options, const PlanMaker& make_plan);
+
+void fold_scales(Graph& graph);
+
+}  // namespace tfc

@@ -1,0 +1,230 @@
+// Noise here is a variance, as a share of that of the result which it is added to. Values are taken
+// to be independent.
+//
+// Finer steps for the small channels lessen the noise of the activations. They also shrink those
+// channels' weights, which share a step with the others, and so add noise there. A few balances are
+// tried. Then the ends of all ranges are drawn in for as long as finer steps gain more than
+// clipping loses.
+
+#include "compiler/precision/ranges.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace tfc {
+namespace {
+
+/// The variance of rounding to whole numbers.
+constexpr double kRounding = 1.0 / 12;
+constexpr double kLargestWeightCode = 127;
+constexpr double kTiny = 1e-300;
+
+double square(double x) { return x * x; }
+
+struct Ranges {
+  Reals lows;
+  Reals highs;
+
+  double step(std::size_t channel) const { return (highs[channel] - lows[channel]) / kLastCode; }
+};
+
+/// With a `balance` of 0 all channels get the widest range, and with 1 each would get its own. That
+/// would leave no room for what the samples did not show.
+Ranges balanced_ranges(const Observation& observed, double balance) {
+  constexpr double kNarrowest = 0.02;
+  Reals widths(observed.channels());
+  std::ranges::transform(observed.highs, observed.lows, widths.begin(), std::minus());
+  const double widest = std::ranges::max(widths);
+  const double lowest = std::ranges::min(observed.lows);
+  const double share_below = -lowest / (std::ranges::max(observed.highs) - lowest);
+  Ranges ranges;
+  for (Int c = 0; c < observed.channels(); ++c) {
+    const double width = widest * std::pow(std::max(widths[c] / widest, kNarrowest), balance);
+    const double slack = width - widths[c];
+    ranges.lows.push_back(observed.lows[c] - slack * share_below);
+    ranges.highs.push_back(observed.highs[c] + slack * (1 - share_below));
+  }
+  return ranges;
+}
+
+/// How the noise of each channel reaches the results of all readers.
+class Sensitivity {
+ public:
+  Sensitivity(const Observation& observed, std::span<const Consumer> consumers,
+              bool has_other_readers)
+      : observed_(&observed), consumers_(consumers), importances_(observed.channels()) {
+    const auto readers = static_cast<double>(consumers.size() + (has_other_readers ? 1 : 0));
+    const auto add = [&](const Reals& energies) {
+      double signal = kTiny;
+      for (Int c = 0; c < observed.channels(); ++c)
+        signal += energies[c] * (observed.variances[c] + kMeanAsSignal * square(observed.means[c]));
+      signals_.push_back(signal * readers);
+      for (Int c = 0; c < observed.channels(); ++c)
+        importances_[c] += energies[c] / signals_.back();
+    };
+    for (const Consumer& consumer : consumers) {
+      Reals energies(consumer.filter.all_inputs());
+      consumer.filter.for_each([&](Int index, Int input, Int /*output*/) {
+        energies[input] += square(consumer.weights[index]);
+      });
+      energies.erase(energies.begin(), energies.begin() + consumer.first_channel);
+      add(energies);
+    }
+    if (has_other_readers) add(Reals(observed.channels(), 1));
+  }
+
+  double importance(Int channel) const { return importances_[channel]; }
+
+  double rounding_noise(const Ranges& ranges) const {
+    double noise = 0;
+    for (Int c = 0; c < observed_->channels(); ++c)
+      noise += importances_[c] * observed_->densities[c] * square(ranges.step(c)) * kRounding;
+    return noise;
+  }
+
+  /// The bias makes up for what the means meet, so only the variances count.
+  double weight_noise(const Ranges& ranges) const {
+    double noise = 0;
+    for (std::size_t i = 0; i < consumers_.size(); ++i) {
+      const auto& [filter, weights, first] = consumers_[i];
+      Reals steps(filter.all_inputs());
+      Reals code_variances(filter.groups);
+      for (Int c = 0; c < observed_->channels(); ++c) {
+        steps[first + c] = ranges.step(c);
+        code_variances[(first + c) / filter.inputs] +=
+            observed_->variances[c] / square(ranges.step(c));
+      }
+      Reals largest(filter.all_outputs());
+      filter.for_each([&](Int index, Int input, Int output) {
+        largest[output] = std::max(largest[output], std::abs(weights[index]) * steps[input]);
+      });
+      for (Int output = 0; output < filter.all_outputs(); ++output) {
+        noise += square(largest[output] / kLargestWeightCode) * kRounding *
+                 static_cast<double>(filter.taps) * code_variances[output / filter.outputs] /
+                 signals_[i];
+      }
+    }
+    return noise;
+  }
+
+ private:
+  /// It keeps the signal of a nearly constant tensor from vanishing.
+  static constexpr double kMeanAsSignal = 0.01;
+
+  const Observation* observed_;
+  std::span<const Consumer> consumers_;
+  Reals importances_;
+  Reals signals_;
+};
+
+constexpr Int kBins = 64;
+
+double share_at(Int bin) { return static_cast<double>(bin) / kBins; }
+
+/// The noise of clipping at one end of the ranges, for each share of `ends` that is kept.
+Reals clipping_noises(const Observation& observed, const Sensitivity& sensitivity,
+                      const Reals& ends) {
+  // Clipping errs always one way, and at the values that matter most.
+  constexpr double kClippingHurts = 4;
+  const Int channels = observed.channels();
+  Reals to_bins(channels);
+  Reals weights(channels);
+  for (Int c = 0; c < channels; ++c) {
+    to_bins[c] = ends[c] != 0 ? kBins / ends[c] : 0;
+    weights[c] = kClippingHurts * sensitivity.importance(c) * square(ends[c]);
+  }
+  Reals histogram(kBins + 1);
+  const auto count = [&](std::span<const float> rows, double share) {
+    for (std::size_t row = 0; row < rows.size(); row += channels) {
+      for (Int c = 0; c < channels; ++c) {
+        const double bin = rows[row + c] * to_bins[c] + 0.5;
+        if (bin >= 1) histogram[std::min(static_cast<Int>(bin), kBins)] += share * weights[c];
+      }
+    }
+  };
+  count(observed.pixels(), observed.pixel_share());
+  count(observed.extremes(), observed.extreme_share());
+  Reals noises(kBins + 1);
+  for (Int kept = 0; kept <= kBins; ++kept) {
+    for (Int bin = kept; bin <= kBins; ++bin)
+      noises[kept] += histogram[bin] * square(share_at(bin - kept));
+  }
+  return noises;
+}
+
+/// Draws in the ends, and returns the noise of rounding and clipping that is left.
+double clip(Ranges& ranges, const Observation& observed, const Sensitivity& sensitivity) {
+  constexpr Int kLeastKept = kBins / 8;
+  const Ranges whole = ranges;
+  const auto kept = [&](Int low, Int high) {
+    Ranges part = whole;
+    for (double& end : part.lows) end *= share_at(low);
+    for (double& end : part.highs) end *= share_at(high);
+    return part;
+  };
+  const Reals below = clipping_noises(observed, sensitivity, whole.lows);
+  const Reals above = clipping_noises(observed, sensitivity, whole.highs);
+  const auto noise = [&](Int low, Int high) {
+    return sensitivity.rounding_noise(kept(low, high)) + below[low] + above[high];
+  };
+  Int low = kBins;
+  Int high = kBins;
+  for (bool has_moved = true; std::exchange(has_moved, false);) {
+    for (; high > kLeastKept && noise(low, high - 1) < noise(low, high); --high) has_moved = true;
+    for (; low > kLeastKept && noise(low - 1, high) < noise(low, high); --low) has_moved = true;
+  }
+  ranges = kept(low, high);
+  return noise(low, high);
+}
+
+/// The noise of rounding if each row had its own range, around zero.
+double noise_by_rows(const Ranges& ranges, const Observation& observed,
+                     const Sensitivity& sensitivity) {
+  const std::span pixels = observed.pixels();
+  double mean_square_factor = 0;
+  for (std::size_t row = 0; row < pixels.size(); row += observed.channels()) {
+    double reach = 0;
+    for (Int c = 0; c < observed.channels(); ++c)
+      reach = std::max(reach, std::abs(pixels[row + c]) / ranges.step(c));
+    mean_square_factor += observed.pixel_share() * square(2 * reach / kLastCode);
+  }
+  return mean_square_factor * sensitivity.rounding_noise(ranges);
+}
+
+}  // namespace
+
+Calibration calibrate(const Observation& observed, std::span<const Consumer> consumers,
+                      bool has_other_readers) {
+  // Ranges at run time take a pass of their own, so they must halve a noise that matters.
+  constexpr double kNotableNoise = 0.01 * 0.01;
+  const Sensitivity sensitivity(observed, consumers, has_other_readers);
+  Ranges ranges;
+  double weight_noise = 0;
+  double least = HUGE_VAL;
+  for (const double balance : {0.0, 0.25, 0.5, 0.75}) {
+    Ranges tried = balanced_ranges(observed, balance);
+    const double of_weights = sensitivity.weight_noise(tried);
+    const double noise = sensitivity.rounding_noise(tried) + of_weights;
+    if (!ranges.lows.empty() && noise >= least) break;
+    ranges = std::move(tried);
+    weight_noise = of_weights;
+    least = noise;
+  }
+  const double fixed = clip(ranges, observed, sensitivity) + weight_noise;
+  const bool has_rows = std::ranges::all_of(consumers, [](const Consumer& consumer) {
+    return consumer.filter.taps == 1 && consumer.filter.groups == 1;
+  });
+  const bool prefers_rows = has_rows && fixed > kNotableNoise &&
+                            noise_by_rows(ranges, observed, sensitivity) + weight_noise < fixed / 2;
+
+  Calibration result{
+      .prefers_rows = prefers_rows, .means = observed.means, .error = std::sqrt(fixed)};
+  for (Int c = 0; c < observed.channels(); ++c) {
+    result.coding.steps.push_back(ranges.step(c));
+    result.coding.zeros.push_back(std::round(-ranges.lows[c] / ranges.step(c)));
+  }
+  return result;
+}
+
+}  // namespace tfc

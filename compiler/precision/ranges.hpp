@@ -1,0 +1,29 @@
+// Chooses a tensor's coding for the least error in what is computed from it.
+#pragma once
+
+#include "compiler/precision/coding.hpp"
+#include "compiler/precision/filter.hpp"
+#include "compiler/precision/observation.hpp"
+
+namespace tfc {
+
+/// A product that reads the tensor as its channels from `first_channel` on.
+struct Consumer {
+  FilterShape filter;
+  std::span<const float> weights;
+  Int first_channel = 0;
+};
+
+struct Calibration {
+  Coding coding;
+  /// Whether each row should take its range at run time, with the coding's steps in proportion.
+  bool prefers_rows = false;
+  Reals means;
+  /// An estimate of what coding it, and its consumers' weights, does to their results.
+  double error = 0;
+};
+
+Calibration calibrate(const Observation& observed, std::span<const Consumer> consumers,
+                      bool has_other_readers);
+
+}  // namespace tfc

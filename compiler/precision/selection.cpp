@@ -1,0 +1,168 @@
+#include "compiler/precision/selection.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/fusion/fusion.hpp"
+#include "compiler/precision/filter.hpp"
+#include "compiler/precision/layer_cost.hpp"
+
+namespace tfc {
+namespace {
+
+/// A smaller gain is not worth the error.
+constexpr double kWorthwhile = 0.95;
+/// What the sums of a layer with trained weights usually fit.
+constexpr Int kUsualSumBits = 26;
+
+Int channels_of(const Graph& graph, ValueId value) {
+  const Shape& shape = graph.value(value).type.shape;
+  return shape.empty() ? 1 : shape.back();
+}
+
+/// Those that read the value, or what is only moved from it. kNone is an output of the graph.
+std::set<NodeId> final_readers(const Graph& graph, ValueId value) {
+  std::set<NodeId> readers;
+  std::set<NodeId> passed;
+  for (std::vector pending = {value}; !pending.empty();) {
+    const Value& next = graph.value(pending.back());
+    pending.pop_back();
+    for (const NodeId reader : next.readers) {
+      if (reader == kNone || !passes_channels_on(graph, graph.node(reader))) {
+        readers.insert(reader);
+      } else if (passed.insert(reader).second) {
+        pending.push_back(graph.node(reader).outputs[0]);
+      }
+    }
+  }
+  return readers;
+}
+
+bool has_finite_floats(Expr weights) {
+  return weights.dtype() == DType::F32 &&
+         std::ranges::all_of(weights.value().constant->as<float>().first(weights.count()),
+                             [](float weight) { return std::isfinite(weight); });
+}
+
+std::optional<Layer> layer_of(Expr result, const FilterShape& filter,
+                              const CompileOptions& options) {
+  const Op& op = result.producer()->op;
+  const auto cost = [&](const Op& form, DType x, DType weights) {
+    return layer_cost(form, {x, result.operand(0).shape()}, {weights, result.operand(1).shape()},
+                      options);
+  };
+  Layer layer;
+  double reduced = 0;
+  if (options.precision == Precision::kBfloat16) {
+    reduced = cost(with_sums(op, Sums::Wide), DType::BF16, DType::BF16);
+  } else {
+    const auto of_bytes = [&](Sums sums) {
+      return cost(with_sums(op, sums, kUsualSumBits), DType::U8, DType::I8);
+    };
+    reduced = of_bytes(Sums::SmallPairs);
+    layer.needs_small_pairs = filter.inputs > 1 && reduced < of_bytes(Sums::Wide);
+  }
+  const double plain = cost(op, DType::F32, DType::F32);
+  layer.gain = std::max(plain - reduced, 1.0);
+  return !options.optimizes || reduced < kWorthwhile * plain ? std::optional(layer) : std::nullopt;
+}
+
+}  // namespace
+
+bool passes_channels_on(const Graph& graph, const Node& node) {
+  const Op& op = node.op;
+  if (node.outputs.size() != 1 || node.inputs.empty()) return false;
+  const Int last = graph.value(node.outputs[0]).type.rank() - 1;
+  if (last < 0 || graph.value(node.inputs[0]).type.rank() == 0) return false;
+  if (const auto* concat = op.as<Concat>()) return concat->axis == last;
+  if (channels_of(graph, node.inputs[0]) != channels_of(graph, node.outputs[0])) return false;
+  if (const auto* transpose = op.as<Transpose>()) return transpose->order[last] == last;
+  if (const auto* slice = op.as<Slice>()) return slice->start[last] == 0 && slice->step[last] == 1;
+  if (const auto* pool = op.as<Pool>()) return pool->kind == PoolKind::Max;
+  if (const auto* resize = op.as<Resize>()) return resize->interpolation == Interpolation::Nearest;
+  if (op.is<Pad>() && node.inputs.size() == 2) {
+    const Value& fill = graph.value(node.inputs[1]);
+    return fill.constant && fill.type.dtype == DType::F32 && fill.constant->as<float>()[0] == 0;
+  }
+  return op.is<Pad>() || op.is<Reshape>();
+}
+
+std::vector<Source> sources_of(const Graph& graph, ValueId value) {
+  constexpr std::size_t kMostSources = 256;
+  const NodeId producer = graph.value(value).producer;
+  if (producer == kNone || !passes_channels_on(graph, graph.node(producer))) return {{value}};
+  const Node& node = graph.node(producer);
+  if (!node.op.is<Concat>()) return sources_of(graph, node.inputs[0]);
+  std::vector<Source> sources;
+  for (Int first = 0; const ValueId part : node.inputs) {
+    for (const Source& source : sources_of(graph, part))
+      sources.push_back({source.value, first + source.first_channel});
+    if (sources.size() > kMostSources) return {{value}};
+    first += channels_of(graph, part);
+  }
+  return sources;
+}
+
+bool has_other_readers(const Graph& graph, ValueId value) {
+  return std::ranges::any_of(final_readers(graph, value), [&](NodeId reader) {
+    return reader == kNone || !graph.node(reader).op.is_product();
+  });
+}
+
+Selection Selection::of(Graph& graph, const CompileOptions& options) {
+  // How the graph would run in float32 tells which tensors reach memory.
+  std::set<ValueId> between_steps;
+  std::set<ValueId> after_products;
+  for (const BoundStep& bound : fuse(graph, options)) {
+    const bool multiplies = std::ranges::any_of(bound.step.ops, &Op::is_product, &Operation::op);
+    for (const Int output : bound.step.with_role(Role::kOutput)) {
+      between_steps.insert(bound.values[output]);
+      if (multiplies) after_products.insert(bound.values[output]);
+    }
+  }
+
+  Selection selection;
+  for (const NodeId id : graph.ordered_nodes()) {
+    const Node& node = graph.node(id);
+    if (!node.op.is_product() || node.origin.guard != kNone) continue;
+    const Expr result(graph, node.outputs[0]);
+    const Expr x = result.operand(0);
+    const std::optional<FilterShape> filter = FilterShape::of(node.op, result.operand(1));
+    if (!filter || !has_finite_floats(result.operand(1)) || x.count() == 0) continue;
+    // Bytes save a depthwise layer only traffic, and rows that stay in cache make none.
+    if (filter->is_depthwise() && options.optimizes && !between_steps.contains(x.id())) continue;
+    const std::optional<Layer> layer = layer_of(result, *filter, options);
+    if (!layer) continue;
+    selection.layers[id] = *layer;
+    for (const Source& source : sources_of(graph, x.id())) selection.stored.insert(source.value);
+  }
+  for (const ValueId value : selection.layers.empty() ? std::set<ValueId>() : between_steps) {
+    if (!options.target.is_beyond_l2(graph.value(value).type.bytes())) continue;
+    for (const Source& source : sources_of(graph, value)) {
+      if (after_products.contains(source.value)) selection.stored.insert(source.value);
+    }
+  }
+  selection.drop_unreadable(graph, options.precision);
+  return selection;
+}
+
+void Selection::drop_unreadable(const Graph& graph, Precision precision) {
+  const auto can_read = [&](NodeId reader) {
+    if (reader == kNone) return false;
+    const Op& op = graph.node(reader).op;
+    const bool averages =
+        op.is<Pool>() || (op.is<Reduce>() && op.as<Reduce>()->reduction == Reduction::Mean);
+    return layers.contains(reader) || op.is<Elementwise>() || op.is<Resize>() ||
+           (averages && precision == Precision::kInt8);
+  };
+  std::erase_if(stored, [&](ValueId id) {
+    // A matrix is reduced as its product reads it, which leaves a residual stream exact.
+    const Value& value = graph.value(id);
+    const bool is_image = value.type.rank() >= 4 && value.type.dtype == DType::F32;
+    return !is_image || value.producer == kNone ||
+           graph.node(value.producer).origin.guard != kNone ||
+           !std::ranges::all_of(final_readers(graph, id), can_read);
+  });
+}
+
+}  // namespace tfc
