@@ -19,7 +19,8 @@ class EntryImporter {
     for (const Port& port : ports_.outputs) outputs_.push_back(model.resolved(port.tensor));
   }
 
-  Imported run() {
+  Imported run(bool makes_bytes = false) {
+    scope_.fake_quantization().makes_bytes = makes_bytes;
     add_placeholders();
     const Dependencies dependencies(*model_, cuts());
     const Frames frames = find_frames(dependencies, outputs_);
@@ -40,6 +41,7 @@ class EntryImporter {
     }
     add_state();
     remove_unneeded();
+    imported_.fake_quantized_tensors = scope_.fake_quantization().tensors;
     return std::move(imported_);
   }
 
@@ -184,7 +186,8 @@ std::vector<Imported> import_graphs(const Model& model,
     const std::size_t known = state.size();
     std::vector<Imported> entries;
     for (const ImportRequest& request : requests)
-      entries.push_back(EntryImporter(model, find_ports(model, request), state).run());
+      entries.push_back(
+          EntryImporter(model, find_ports(model, request), state).run(request.makes_bytes));
     if (state.size() == known) return entries;
   }
 }

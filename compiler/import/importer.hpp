@@ -25,6 +25,8 @@ struct ImportRequest {
   std::vector<std::string> outputs;
   /// By default "serving_default", or the only one.
   std::optional<std::string> signature;
+  /// Whether tensors that were trained with fake quantization are to be bytes.
+  bool makes_bytes = false;
 };
 
 struct Imported {
@@ -33,6 +35,8 @@ struct Imported {
   std::vector<std::string> notes;
   /// The model's tensors that are computed in every run, each after those it depends on.
   std::vector<std::string> computed_tensors;
+  /// Those that were trained with fake quantization.
+  Int fake_quantized_tensors = 0;
 };
 
 /// Lowers what each request's outputs need. It fails with all the unsupported ops among that. A

@@ -112,12 +112,24 @@ DType NodeContext::dtype(std::string_view name, std::optional<DType> otherwise) 
 
 void NodeContext::check_all_read() const {
   // These only restate the dtypes and the number of the inputs.
-  static const std::set<std::string_view> kRestatements = {
-      "Index",      "N",          "SrcT",         "T",         "TArgs",   "TInput",       "Ta",
-      "Taxis",      "Tb",         "Tblock_shape", "Tcrops",    "Tdim",    "TI",           "Tidx",
-      "Tindices",   "Tlen",       "Tmultiples",   "Tpaddings", "Tparams", "Tperm",        "Tshape",
-      "U",          "index_type", "Tindex",       "Tk",        "Tlabels", "Tnumsegments", "Tshift",
-      "T_threshold"};
+  static const std::set<std::string_view> kRestatements = {"Index",        "N",
+                                                           "SrcT",         "T",
+                                                           "TArgs",        "TInput",
+                                                           "Ta",           "Taxis",
+                                                           "Tb",           "Tblock_shape",
+                                                           "Tcrops",       "Tdim",
+                                                           "TI",           "Tidx",
+                                                           "Tindices",     "Tlen",
+                                                           "Tmultiples",   "Tpaddings",
+                                                           "Tparams",      "Tperm",
+                                                           "Tshape",       "U",
+                                                           "index_type",   "Tindex",
+                                                           "Tk",           "Tlabels",
+                                                           "Tnumsegments", "Tshift",
+                                                           "T_threshold",  "T1",
+                                                           "T2",           "Tinput",
+                                                           "Tfilter",      "Tbias",
+                                                           "Tsummand"};
   require(inputs_read_ == input_count(), "it has {} inputs, but takes {}", input_count(),
           inputs_read_);
   if (!node_->attributes) return;

@@ -5,19 +5,34 @@
 namespace tfc::tf {
 
 const std::vector<OpFamily>& op_families() {
-  static const std::vector<OpFamily> kFamilies = {structure_ops(),    list_ops(),
-                                                  variable_ops(),     random_ops(),
-                                                  convolution_ops(),  matrix_ops(),
-                                                  pooling_ops(),      normalization_ops(),
-                                                  image_ops(),        math_ops(),
-                                                  reduction_ops(),    shape_ops(),
-                                                  movement_ops(),     slicing_ops(),
-                                                  indexing_ops(),     data_dependent_ops(),
-                                                  ordering_ops(),     diagonal_ops(),
-                                                  resampling_ops(),   colour_ops(),
-                                                  detection_ops(),    complex_ops(),
-                                                  signal_ops(),       recurrent_ops(),
-                                                  quantization_ops(), activation_gradient_ops()};
+  static const std::vector<OpFamily> kFamilies = {structure_ops(),
+                                                  list_ops(),
+                                                  variable_ops(),
+                                                  random_ops(),
+                                                  convolution_ops(),
+                                                  matrix_ops(),
+                                                  pooling_ops(),
+                                                  normalization_ops(),
+                                                  image_ops(),
+                                                  math_ops(),
+                                                  reduction_ops(),
+                                                  shape_ops(),
+                                                  movement_ops(),
+                                                  slicing_ops(),
+                                                  indexing_ops(),
+                                                  data_dependent_ops(),
+                                                  ordering_ops(),
+                                                  diagonal_ops(),
+                                                  resampling_ops(),
+                                                  colour_ops(),
+                                                  detection_ops(),
+                                                  complex_ops(),
+                                                  signal_ops(),
+                                                  recurrent_ops(),
+                                                  quantization_ops(),
+                                                  quantized_ops(),
+                                                  quantized_product_ops(),
+                                                  activation_gradient_ops()};
   return kFamilies;
 }
 

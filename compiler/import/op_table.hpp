@@ -48,6 +48,8 @@ OpFamily pooling_ops();
 OpFamily normalization_ops();
 OpFamily image_ops();
 OpFamily quantization_ops();
+OpFamily quantized_ops();
+OpFamily quantized_product_ops();
 OpFamily activation_gradient_ops();
 
 const std::vector<OpFamily>& op_families();

@@ -8,6 +8,14 @@
 
 namespace tfc::tf {
 
+/// The tensors that a model rounds to a fixed grid of at most 8 bits, as training for integers
+/// does.
+struct FakeQuantization {
+  /// Whether they are to pass through bytes, whose ties round to even.
+  bool makes_bytes = false;
+  Int tensors = 0;
+};
+
 /// The graph that is being built, which is an entry's or a loop's body, and the values that the
 /// model's variables have there.
 class Scope {
@@ -17,6 +25,7 @@ class Scope {
   Scope(Graph& body, Scope& outer) : graph_(&body), outer_(&outer) {}
 
   Graph& graph() const { return *graph_; }
+  FakeQuantization& fake_quantization() { return fake_quantization_; }
 
   /// Brings in something from a scope around this one, as a constant or as one more input.
   Datum captured(const Datum& datum);
@@ -46,6 +55,7 @@ class Scope {
   // Only in the outermost scope.
   const std::set<std::string>* state_ = nullptr;
   std::map<std::string, Constant> initial_;
+  FakeQuantization fake_quantization_;
 };
 
 }  // namespace tfc::tf

@@ -1,6 +1,7 @@
 // Convolutions and their gradients.
 
-#include "compiler/import/lowering/data_format.hpp"
+#include "compiler/import/lowering/convolution.hpp"
+
 #include "compiler/import/lowering/fused_ops.hpp"
 #include "compiler/import/op_table.hpp"
 
@@ -41,10 +42,7 @@ struct Geometry {
 
 Exprs lower_convolution(NodeContext& node) {
   const DataFormat format(node, spatial_rank(node) + 2);
-  const Expr image = format.in(node.input(0));
-  const Geometry geometry(node, format, image.shape(), node.input(1).shape());
-  const Expr result = make(Convolution{.window = geometry.window},
-                           {image, reshape(node.input(1), geometry.filter)});
+  const Expr result = convolve(node, format, format.in(node.input(0)), node.input(1));
   if (!node.op().starts_with("_Fused")) return {format.out(result)};
   return {format.out(apply_fused_ops(node, result, [&](Expr x) { return format.in(x); }))};
 }
@@ -66,10 +64,7 @@ Exprs lower_padded_convolution(NodeContext& node) {
     image = cast(make(op, {cast(image, DType::F32)}), image.dtype());
   }
   image = pad(image, padding_at(node, next, 4));
-  const Expr filter = node.input(next + 1);
-  const Geometry geometry(node, format, image.shape(), filter.shape());
-  return {format.out(
-      make(Convolution{.window = geometry.window}, {image, reshape(filter, geometry.filter)}))};
+  return {format.out(convolve(node, format, image, node.input(next + 1)))};
 }
 
 /// The first 3-D gradients take a tensor where later ones take its shape.
@@ -111,6 +106,12 @@ Exprs lower_bias_gradient(NodeContext& node) {
 }
 
 }  // namespace
+
+Expr convolve(NodeContext& node, const DataFormat& format, Expr image, Expr filter, Sums sums) {
+  const Geometry geometry(node, format, image.shape(), filter.shape());
+  return make(Convolution{.window = geometry.window, .sums = sums},
+              {image, reshape(filter, geometry.filter)});
+}
 
 OpFamily convolution_ops() {
   return {"Convolution",

@@ -1,44 +1,16 @@
 // Quantizing ops. Each formula keeps TensorFlow's order of float operations, since a rounding error
 // before a rounding to integers changes the result by a whole step.
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
+#include "compiler/import/control/scope.hpp"
+#include "compiler/import/lowering/levels.hpp"
 #include "compiler/import/op_table.hpp"
 
 namespace tfc::tf {
 namespace {
-
-/// The least and the greatest quantized value.
-struct Levels {
-  double low = 0;
-  double high = 0;
-
-  Levels(Int bits, bool is_signed, bool is_narrow) {
-    require(bits > 0 && bits < 62, "num_bits {} is out of range", bits);
-    const double count = std::ldexp(1, static_cast<int>(bits));
-    low = (is_signed ? -count / 2 : 0) + (is_narrow ? 1 : 0);
-    high = (is_signed ? count / 2 : count) - 1;
-  }
-  Levels(DType dtype, bool is_narrow)
-      : Levels(8 * size_of(dtype), is_signed_integer(dtype), is_narrow) {}
-  double steps() const { return high - low; }
-};
-
-struct Range {
-  Expr min;
-  Expr max;
-
-  Expr clamp(Expr x) const { return maximum(minimum(x, max), min); }
-};
-
-Expr floor(Expr x) { return apply(Function::Floor, {x}); }
-
-Expr round_half_away(Expr x) {
-  // Adding a whole half would round the float just below 0.5 up.
-  const double half = std::nextafter(0.5F, 0.0F);
-  return select(less(x, 0), apply(Function::Ceil, {x - half}), floor(x + half));
-}
 
 /// Inputs 1 and 2: two scalars, or a value for each slice along `axis`.
 Range given_range(NodeContext& node, Int axis) {
@@ -106,9 +78,7 @@ Exprs lower_quantize(NodeContext& node) {
   } else {
     const Expr unclamped =
         round_half_away(x * factor) - (round_half_away(range.min * factor) - levels.low);
-    const double highest =
-        std::min<double>(levels.high, std::nextafter(std::ldexp(1.0F, 31), 0.0F));
-    result = minimum(maximum(unclamped, levels.low), highest);
+    result = minimum(maximum(unclamped, levels.low), levels.high_in_float32());
   }
   const Shape shape = range.min.count() == 1 ? Shape{} : Shape{range.min.count()};
   return {cast(result, dtype), reshape(range.min, shape), reshape(range.max, shape)};
@@ -143,8 +113,34 @@ struct Nudged {
   }
 };
 
+/// `x` on a grid of `step` within `range`, by way of bytes, if that is wanted and they hold it.
+std::optional<Expr> through_bytes(NodeContext& node, Expr x, const Range& range, Expr step) {
+  constexpr double kLastCode = 255;
+  const bool is_fixed = step.is_constant() && range.min.is_constant() && range.max.is_constant();
+  if (x.is_constant() || x.dtype() != DType::F32 || !is_fixed || step.count() == 0)
+    return std::nullopt;
+  const Expr zero = apply(Function::Round, {-range.min / step});
+  const Expr last = apply(Function::Round, {range.max / step}) + zero;
+  const auto is_code = [](double code) { return code >= 0 && code <= kLastCode; };
+  const auto is_step = [](double size) {
+    return size > 0 && std::isnormal(static_cast<float>(1 / size));
+  };
+  if (!std::ranges::all_of(step.doubles(), is_step) ||
+      !std::ranges::all_of(zero.doubles(), is_code) ||
+      !std::ranges::all_of(last.doubles(), is_code))
+    return std::nullopt;
+  FakeQuantization& all = node.scope().fake_quantization();
+  ++all.tensors;
+  if (!all.makes_bytes) return std::nullopt;
+  Expr numbers = x * (1 / step) + zero;
+  if (std::ranges::min(last.doubles()) < kLastCode) numbers = minimum(numbers, last);
+  return (cast(apply(Function::Quantize, {numbers}), DType::F32) - zero) * step;
+}
+
 Exprs lower_fake_quant(NodeContext& node) {
   const Nudged nudged(node, 1);
+  if (const auto coded = through_bytes(node, node.input(0), nudged.range, nudged.step))
+    return {*coded};
   const Expr zero = floor(-nudged.range.min * nudged.factor + 0.5);
   const Expr shifted = nudged.range.clamp(node.input(0)) - nudged.range.min;
   return {nudged.unless_unset(floor(shifted * nudged.factor - zero + 0.5) * nudged.step, 0)};
@@ -193,10 +189,12 @@ Exprs lower_quantize_and_dequantize(NodeContext& node) {
   const Expr step = select(min_decides, range.min / levels.low, range.max / levels.high);
   range = {.min = select(min_decides, range.min, levels.low * step),
            .max = select(min_decides, levels.high * step, range.max)};
+  const bool rounds_to_even =
+      node.choice("round_mode", {"HALF_TO_EVEN", "HALF_UP"}) == "HALF_TO_EVEN";
+  if (const auto coded = through_bytes(node, x, range, step)) return {*coded};
   const Expr scaled =
       (is_given ? range.clamp(x) : x) * select(min_decides, factors.min, factors.max);
-  if (node.choice("round_mode", {"HALF_TO_EVEN", "HALF_UP"}) == "HALF_TO_EVEN")
-    return {apply(Function::Round, {scaled}) * step};
+  if (rounds_to_even) return {apply(Function::Round, {scaled}) * step};
   const Expr below = floor(scaled);
   return {select(less(scaled - below, 0.5), below, below + 1) * step};
 }
