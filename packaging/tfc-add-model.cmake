@@ -1,14 +1,16 @@
 #[[
 tfc_add_model(TARGET MODEL path [NAME name] [CLASS name] [INPUTS x=1x224x224x3...] [OUTPUTS y...]
-              [ISA avx2|avx512|native] [THREADS n] [OPTIONS flag...] [EMBED])
+              [ISA name] [THREADS n] [PRECISION f32|bf16|int8] [CALIBRATE x=samples.npy...]
+              [MAX_ERROR e] [OPTIONS flag...] [EMBED])
 
-Compiles the model to TARGET.models/NAME.plan in the current build folder whenever it changes, lets
-TARGET include NAME.hpp, and links it to the runtime. NAME defaults to the model's, less its
-extension. Call it in the folder that defines TARGET. A custom command may generate the model.
+Compiles the model to TARGET.models/NAME.plan in the current build folder whenever it or its samples
+change, lets TARGET include NAME.hpp, and links it to the runtime.
+NAME defaults to the model's, less its extension. Call it in the folder that defines TARGET. A custom
+command may generate the model or the samples.
 ]]
 function(tfc_add_model target)
   cmake_parse_arguments(PARSE_ARGV 1 arg
-    "EMBED" "MODEL;NAME;CLASS;ISA;THREADS" "INPUTS;OUTPUTS;OPTIONS")
+    "EMBED" "MODEL;NAME;CLASS;ISA;THREADS;PRECISION;MAX_ERROR" "INPUTS;OUTPUTS;CALIBRATE;OPTIONS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "tfc_add_model: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -23,7 +25,9 @@ function(tfc_add_model target)
   if(NOT DEFINED arg_NAME)
     get_filename_component(arg_NAME "${model}" NAME_WLE)
   endif()
-  if(NOT DEFINED arg_ISA)
+  if(NOT DEFINED arg_ISA AND arg_PRECISION STREQUAL "bf16")
+    set(arg_ISA avx512-bf16)
+  elseif(NOT DEFINED arg_ISA)
     # The machine that builds is seldom the one that runs.
     set(arg_ISA avx2)
   endif()
@@ -37,6 +41,21 @@ function(tfc_add_model target)
   if(DEFINED arg_THREADS)
     list(APPEND flags --threads ${arg_THREADS})
   endif()
+  if(DEFINED arg_PRECISION)
+    list(APPEND flags --precision ${arg_PRECISION})
+  endif()
+  if(DEFINED arg_MAX_ERROR)
+    list(APPEND flags --max-error ${arg_MAX_ERROR})
+  endif()
+  set(samples "")
+  foreach(assignment IN LISTS arg_CALIBRATE)
+    if(NOT assignment MATCHES "^([^=]+)=(.+)$")
+      message(FATAL_ERROR "tfc_add_model: CALIBRATE takes NAME=FILE.npy, not ${assignment}")
+    endif()
+    get_filename_component(path "${CMAKE_MATCH_2}" ABSOLUTE)
+    list(APPEND flags "--calibrate=${CMAKE_MATCH_1}=${path}")
+    list(APPEND samples "${path}")
+  endforeach()
   if(DEFINED arg_CLASS)
     list(APPEND flags --class ${arg_CLASS})
   endif()
@@ -63,7 +82,7 @@ function(tfc_add_model target)
             --depfile "${stem}.d" ${flags} ${arg_OPTIONS}
     # CMake would take these escapes, which are for Make, as separators of folders.
     COMMAND sed -i [[s/\\\([:%|]\)/\1/g]] "${stem}.d"
-    DEPENDS tfc::tfc
+    DEPENDS tfc::tfc ${samples}
     DEPFILE "${stem}.d"
     COMMENT "Compiling the model ${arg_NAME}"
     VERBATIM)

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "compiler/compile.hpp"
 #include "compiler/import/importer.hpp"
-#include "compiler/options.hpp"
 #include "runtime/executor.hpp"
 #include "tools/build_files.hpp"
 #include "tools/flag_values.hpp"
@@ -26,6 +26,7 @@ struct CompileArguments {
   Int threads = 0;
   /// All but the target and the kernels, which `resolved_options` adds.
   CompileOptions options;
+  std::vector<Assignment> samples;
   std::string plan;
   BuildFiles build_files;
   std::vector<std::string> passes_to_dump;
@@ -34,6 +35,8 @@ struct CompileArguments {
   CompileOptions resolved_options() const;
   /// One for each entry. An entry that has a signature's name takes that signature by default.
   std::vector<tf::ImportRequest> requests(const tf::Model& read) const;
+  /// With their samples. It prints the importer's notes.
+  std::vector<NamedGraph> graphs(const tf::Model& read) const;
 };
 
 struct RunArguments {

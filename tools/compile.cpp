@@ -1,9 +1,6 @@
 #include "compiler/compile.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <indicators/progress_bar.hpp>
 #include <iostream>
 #include <ranges>
 
@@ -13,35 +10,15 @@
 #include "support/failure.hpp"
 #include "tools/commands.hpp"
 #include "tools/paths.hpp"
+#include "tools/precision_report.hpp"
+#include "tools/progress_line.hpp"
 #include "tools/report.hpp"
+#include "tools/runner.hpp"
+#include "tools/samples.hpp"
 #include "tools/slow_steps.hpp"
 
 namespace tfc {
 namespace {
-
-/// A bar on standard error, if that is a terminal. It leaves nothing behind.
-class ProgressLine {
- public:
-  ProgressLine() = default;
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() { clear(); }
-
-  void clear() const {
-    if (is_shown_) std::cerr << "\r\x1b[K";
-  }
-
-  void show(std::string_view stage, double done) {
-    if (!is_shown_) return;
-    bar_.set_option(indicators::option::PostfixText(std::string(stage)));
-    bar_.set_progress(static_cast<std::size_t>(done * 99));
-  }
-
- private:
-  bool is_shown_ = isatty(STDERR_FILENO) != 0;
-  indicators::ProgressBar bar_{indicators::option::BarWidth(30),
-                               indicators::option::Stream(std::cerr)};
-};
 
 void print_note(const std::string& note, const std::string& entry,
                 const CompileArguments& arguments) {
@@ -49,14 +26,30 @@ void print_note(const std::string& note, const std::string& entry,
   std::cerr << "tfc: note: " << place << note << '\n';
 }
 
-std::vector<NamedGraph> import_entries(const tf::Model& model, const CompileArguments& arguments) {
-  std::vector<tf::Imported> imported = tf::import_graphs(model, arguments.requests(model));
-  std::vector<NamedGraph> graphs;
-  for (const auto& [entry, each] : std::views::zip(arguments.entries, imported)) {
-    for (const std::string& note : each.notes) print_note(note, entry.name, arguments);
-    graphs.push_back({.name = entry.name, .graph = std::move(each.graph)});
-  }
-  return graphs;
+void check_precision(const CompileArguments& arguments, const Isa& isa) {
+  const CompileOptions& options = arguments.options;
+  require(
+      options.precision != Precision::kFloat32 || (arguments.samples.empty() && !options.max_error),
+      "--calibrate and --max-error are for a reduced precision; add --precision int8");
+  require(!options.max_error || !arguments.samples.empty(),
+          "--max-error needs samples to measure on; add --calibrate NAME=FILE.npy");
+  if (options.precision != Precision::kBfloat16 || !options.optimizes ||
+      isa.has(Feature::kAvx512Bf16))
+    return;
+  require(!host_has(kAvx512Bf16Isa), "--isa {} has no bf16 instructions; use --isa {}",
+          name_of(isa), name_of(kAvx512Bf16Isa));
+  fail(Cause::kWrongCpu, "this CPU has {} but not {}; compile with --precision int8 or f32",
+       name_of(host_isa()), name_of(kAvx512Bf16Isa));
+}
+
+/// With no samples, int8 takes only what the model has quantized itself.
+void expect_integers(const CompiledPlan& compiled, const CompileArguments& arguments) {
+  if (arguments.options.precision != Precision::kInt8 || !arguments.samples.empty()) return;
+  const Entry& first = *compiled.plan.entries[0];
+  require(std::ranges::contains(compiled.plan.features, kInt8Ops) || !arguments.options.optimizes,
+          "the model has no quantized layers, so int8 needs samples of its inputs; add --calibrate "
+          "{}=FILE.npy",
+          first.inputs.empty() ? "NAME" : first.inputs[0]->name);
 }
 
 }  // namespace
@@ -64,6 +57,8 @@ std::vector<NamedGraph> import_entries(const tf::Model& model, const CompileArgu
 CompileOptions CompileArguments::resolved_options() const {
   CompileOptions resolved = options;
   resolved.target = host_target(isa.value_or(host_isa()), threads > 0 ? threads : usable_cores());
+  resolved.load_plan = runner_for;
+  check_precision(*this, resolved.target.isa);
   if (!options.optimizes) return resolved;
   if (options.onednn != OnednnPolicy::kNever) {
     const auto [backend, failure] = OnednnLibrary::load();
@@ -79,8 +74,23 @@ std::vector<tf::ImportRequest> CompileArguments::requests(const tf::Model& read)
   std::vector<tf::ImportRequest> all;
   for (const auto& [name, cut] : entries) {
     all.push_back(cut);
+    all.back().makes_bytes = options.precision == Precision::kInt8;
     if (!cut.signature && read.signatures.contains(name)) all.back().signature = name;
   }
+  return all;
+}
+
+std::vector<NamedGraph> CompileArguments::graphs(const tf::Model& read) const {
+  std::vector<tf::Imported> imported = tf::import_graphs(read, requests(read));
+  std::vector<NamedGraph> all;
+  for (const auto& [entry, each] : std::views::zip(entries, imported)) {
+    if (each.fake_quantized_tensors > 0 && options.precision != Precision::kInt8)
+      each.notes.emplace_back(
+          "the model was trained for 8 bits; --precision int8 runs those layers in integers");
+    for (const std::string& note : each.notes) print_note(note, entry.name, *this);
+    all.push_back({.name = entry.name, .graph = std::move(each.graph)});
+  }
+  read_samples(samples, all);
   return all;
 }
 
@@ -96,9 +106,10 @@ void compile_command(const CompileArguments& arguments) {
     // The model's memory is freed before the weights are packed.
     const tf::Model model = tf::read_model(arguments.model, arguments.tags);
     sources = model.files;
+    sources.append_range(sample_paths(arguments.samples));
     check_destinations({path, build_files.header, build_files.embedding, build_files.depfile},
                        sources);
-    graphs = import_entries(model, arguments);
+    graphs = arguments.graphs(model);
   }
   const CompiledPlan compiled = [&] {
     ProgressLine line;
@@ -110,6 +121,7 @@ void compile_command(const CompileArguments& arguments) {
     };
     return compile(std::move(graphs), options);
   }();
+  expect_integers(compiled, arguments);
   compiled.write(path);
   build_files.write(compiled.plan, path, sources);
 
@@ -117,7 +129,11 @@ void compile_command(const CompileArguments& arguments) {
     const std::string note = slow_steps_note(*entry, options);
     if (!note.empty()) print_note(note, entry->name, arguments);
   }
-  for (const auto& entry : compiled.plan.entries) std::cout << summary_of(*entry);
+  for (const auto& [number, entry] : std::views::enumerate(compiled.plan.entries)) {
+    std::cout << summary_of(*entry);
+    if (!compiled.reports.empty())
+      std::cout << precision_summary(*entry, options.precision, compiled.reports[number]);
+  }
   std::cout << "wrote " << path << ": " << summary_of(compiled.plan, compiled.weights.size())
             << shipping_text(compiled.plan);
 }

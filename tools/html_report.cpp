@@ -4,6 +4,7 @@
 #include "support/failure.hpp"
 #include "tools/dataflow.hpp"
 #include "tools/html/page.hpp"
+#include "tools/precision_report.hpp"
 #include "tools/report.hpp"
 
 namespace tfc {
@@ -27,7 +28,9 @@ Json step_row(const Entry& entry, const StoredStep& stored) {
   const Step step = UnpackedStep(entry, stored).step;
   return {{"kind", stored.reorder_reason.empty() ? "step" : "reorder"},
           {"op", step.name()},
-          {"kernel", kernel_text(stored)},
+          {"kernel", kernel_text(entry, stored)},
+          {"precision", name_of(precision_of(entry, stored))},
+          {"error", stored.error},
           {"nodes", stored.nodes},
           {"reads", tensor_texts(step, Role::kInput)},
           {"weights", tensor_texts(step, Role::kConstant)},

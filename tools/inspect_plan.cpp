@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "kernels/stored_target.hpp"
 #include "runtime/stored_step.hpp"
 #include "support/failure.hpp"
 #include "tools/html_report.hpp"
 #include "tools/inspect.hpp"
 #include "tools/onednn_usage.hpp"
 #include "tools/paths.hpp"
+#include "tools/precision_report.hpp"
 #include "tools/profile.hpp"
 #include "tools/report.hpp"
 #include "tools/runner.hpp"
@@ -46,6 +48,8 @@ Json plan_json(const PlanContents& contents, const LoadedEntry& loaded) {
     steps.push_back({{"op", step.name()},
                      {"kernel", stored->kernel},
                      {"detail", stored->detail},
+                     {"precision", name_of(precision_of(entry, *stored))},
+                     {"error", stored->error},
                      {"nodes", stored->nodes},
                      {"inputs", tensor_texts(step, Role::kInput)},
                      {"outputs", tensor_texts(step, Role::kOutput)},
@@ -60,7 +64,8 @@ Json plan_json(const PlanContents& contents, const LoadedEntry& loaded) {
   for (const auto& other : plan.entries) entries.push_back(other->name);
   return {{"compiler_version", plan.compiler_version},
           {"content_hash", text("{:016x}", contents.content_hash)},
-          {"isa", plan.isa == schema::Isa::Avx512 ? "avx512" : "avx2"},
+          {"isa", name_of(target_of(plan).isa)},
+          {"features", plan.features},
           {"threads", plan.threads},
           {"entries", entries},
           {"entry", entry.name},
@@ -96,8 +101,9 @@ std::vector<Row> step_rows(const LoadedEntry& loaded) {
     const Step step = UnpackedStep(*loaded.entry, stored).step;
     const Int converted = converted_bytes(instruction, step);
     rows.push_back(
-        {indent + step.name(), kernel_text(stored), join(tensor_texts(step, Role::kInput)),
-         join(tensor_texts(step, Role::kOutput)), converted > 0 ? size_text(converted) : "",
+        {indent + step.name(), kernel_text(*loaded.entry, stored),
+         join(tensor_texts(step, Role::kInput)), join(tensor_texts(step, Role::kOutput)),
+         converted > 0 ? size_text(converted) : "",
          stored.reorder_reason.empty() ? nodes_text(stored) : "reorder: " + stored.reorder_reason});
   }
   return rows;

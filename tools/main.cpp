@@ -90,9 +90,33 @@ void add_cut_flags(CLI::App& command, std::vector<EntryRequest>& entries) {
       });
 }
 
+void add_precision_flags(CLI::App& command, CompileArguments& arguments) {
+  static const auto kPrecisions = [] {
+    std::map<std::string, Precision> precisions;
+    for (const Precision each : kAllPrecisions) precisions.emplace(name_of(each), each);
+    return precisions;
+  }();
+  CompileOptions& options = arguments.options;
+  command
+      .add_option_function<std::string>(
+          "--precision", [&](const std::string& name) { options.precision = kPrecisions.at(name); },
+          "Of convolutions and matrix products; default: f32")
+      ->check(CLI::IsMember(kPrecisions));
+  add_files(command, "--calibrate", arguments.samples,
+            "An input's samples, stacked along the first dimension; or a folder of such files");
+  command
+      .add_option("--max-error", options.max_error,
+                  "Keep layers in f32 until each output's error is within this share of its RMS")
+      ->type_name("E")
+      ->check(CLI::Range(0.0, 1e9).description(""));
+}
+
 void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
-  static const std::map<std::string, std::optional<Isa>> kIsas = {
-      {"native", std::nullopt}, {"avx2", kAvx2Isa}, {"avx512", kAvx512Isa}};
+  static const auto kIsas = [] {
+    std::map<std::string, std::optional<Isa>> isas = {{"native", std::nullopt}};
+    for (const Isa& isa : kAllIsas) isas.emplace(name_of(isa), isa);
+    return isas;
+  }();
   static const std::map<std::string, LayoutPolicy> kLayouts = {{"auto", LayoutPolicy::kAuto},
                                                                {"nhwc", LayoutPolicy::kNhwc},
                                                                {"blocked", LayoutPolicy::kBlocked}};
@@ -124,6 +148,7 @@ void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
           "--onednn", [&](const std::string& name) { options.onednn = kOnednnPolicies.at(name); },
           "When to use oneDNN's primitives, which need a library of their own; default: auto")
       ->check(CLI::IsMember(kOnednnPolicies));
+  add_precision_flags(command, arguments);
   command.add_flag("--tune", options.tunes, "Time the candidate kernels on this CPU");
   command.add_flag_callback(
       "--no-winograd", [&] { options.allows_winograd = false; },

@@ -3,10 +3,21 @@
 #include <algorithm>
 
 #include "kernels/onednn_backend.hpp"
+#include "kernels/stored_target.hpp"
 #include "support/failure.hpp"
 #include "tools/onednn_usage.hpp"
+#include "tools/precision_report.hpp"
 
 namespace tfc {
+namespace {
+
+std::string cpu_text(const Isa& isa) {
+  if (!isa.has(Feature::kAvx512)) return isa.has_vnni() ? "AVX-VNNI" : "AVX2";
+  if (isa.has(Feature::kAvx512Bf16)) return "AVX-512 BF16";
+  return isa.has_vnni() ? "AVX-512 VNNI" : "AVX-512";
+}
+
+}  // namespace
 
 std::string aligned(const std::vector<Row>& rows) {
   std::vector<std::size_t> widths;
@@ -29,6 +40,12 @@ std::string size_text(Int bytes) {
 
 std::string kernel_text(const StoredStep& step) {
   return step.detail.empty() ? step.kernel : step.kernel + " " + step.detail;
+}
+
+std::string kernel_text(const Entry& entry, const StoredStep& step) {
+  const Precision precision = precision_of(entry, step);
+  return precision == Precision::kFloat32 ? kernel_text(step)
+                                          : text("{} {}", kernel_text(step), name_of(precision));
 }
 
 std::string nodes_text(const StoredStep& step) {
@@ -72,8 +89,7 @@ std::string summary_of(const StoredPlan& plan, Int weight_bytes) {
   for (const auto& port : plan.state)
     state.push_back({"state", port->name, to_string(type_of(*port))});
   return text("weights {}; planned for {} thread{}; needs a CPU with {}\n", size_text(weight_bytes),
-              plan.threads, plan.threads == 1 ? "" : "s",
-              plan.isa == schema::Isa::Avx512 ? "AVX-512" : "AVX2") +
+              plan.threads, plan.threads == 1 ? "" : "s", cpu_text(target_of(plan).isa)) +
          aligned(state);
 }
 

@@ -19,6 +19,8 @@ std::string size_text(Int bytes);
 
 /// Such as "jit.window direct".
 std::string kernel_text(const StoredStep& step);
+/// The same, and then its precision if that is reduced.
+std::string kernel_text(const Entry& entry, const StoredStep& step);
 
 /// The last of the step's nodes, and how many more it has.
 std::string nodes_text(const StoredStep& step);

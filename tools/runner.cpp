@@ -58,6 +58,21 @@ std::vector<std::string> Runner::read_inputs(const std::vector<Assignment>& file
   return others;
 }
 
+PlanRunner runner_for(CompiledPlan compiled) {
+  const auto runner = std::make_shared<Runner>(std::move(compiled));
+  PlanRunner plan{.run = [runner](const std::vector<Bytes>& inputs) {
+    for (const auto& [bytes, array] : std::views::zip(inputs, runner->inputs()))
+      std::ranges::copy(bytes, array.data.data());
+    in_context([] { return "the model fails on a sample"; }, [&] { runner->executor().run(); });
+    std::vector<Bytes> outputs;
+    for (const Array& array : runner->outputs()) outputs.emplace_back(array.data.bytes());
+    return outputs;
+  }};
+  if (!runner->executor().ports(PortKind::kState).empty())
+    plan.reset_state = [runner] { runner->executor().state()->reset(); };
+  return plan;
+}
+
 std::shared_ptr<const LoadedPlan> load_plan(const RunArguments& arguments) {
   auto plan = LoadedPlan::from_file(arguments.plan, {.threads = arguments.threads});
   if (!plan->note().empty()) std::cerr << "tfc: note: " << plan->note() << '\n';

@@ -28,6 +28,9 @@ class Runner {
   std::vector<Array> outputs_;
 };
 
+/// For CompileOptions::load_plan.
+PlanRunner runner_for(CompiledPlan compiled);
+
 /// Loads a plan, and passes on its note to the user.
 std::shared_ptr<const LoadedPlan> load_plan(const RunArguments& arguments);
 

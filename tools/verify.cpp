@@ -4,6 +4,8 @@
 #include <set>
 
 #include "support/failure.hpp"
+#include "tools/precision_report.hpp"
+#include "tools/progress_line.hpp"
 #include "tools/report.hpp"
 #include "tools/runner.hpp"
 
@@ -39,13 +41,16 @@ class Verifier {
       : arguments_(&arguments),
         options_(arguments.compile.resolved_options()),
         model_(tf::read_model(arguments.compile.model, arguments.compile.tags)),
-        requests_(arguments.compile.requests(model_)) {}
+        requests_(arguments.compile.requests(model_)) {
+    for (tf::ImportRequest& request : requests_) request.makes_bytes = false;
+  }
 
   void check_entries() {
     for (const auto& [number, entry] : std::views::enumerate(arguments_->compile.entries)) {
       if (requests_.size() > 1) std::cout << "entry " << entry.name << '\n';
       check(number);
     }
+    if (options_.precision != Precision::kFloat32) trace_error();
     for (const Assignment& file : arguments_->data) {
       require(used_data_.contains(&file),
               "no entry has an input '{}' with the shape of {}; correct --data", file.name,
@@ -75,6 +80,27 @@ class Verifier {
          arguments_->tolerance, node ? text(", first at node '{}'", *node) : "");
   }
 
+  /// The checks above were of float32, since one rounding error may change many codes after it.
+  void trace_error() const {
+    std::vector<NamedGraph> graphs = arguments_->compile.graphs(model_);
+    require(!arguments_->compile.samples.empty() || options_.precision == Precision::kInt8,
+            "the error of {} is measured on samples; add --calibrate NAME=FILE.npy",
+            name_of(options_.precision));
+    const CompiledPlan compiled = [&] {
+      ProgressLine line;
+      CompileOptions options = options_;
+      options.traces_error = true;
+      options.progress = [&](std::string_view stage, double done) { line.show(stage, done); };
+      return compile(std::move(graphs), options);
+    }();
+    for (const auto& [entry, report] : std::views::zip(compiled.plan.entries, compiled.reports)) {
+      std::cout << '\n'
+                << (requests_.size() > 1 ? text("entry {}\n", entry->name) : "")
+                << error_table(*entry, report)
+                << precision_summary(*entry, options_.precision, report);
+    }
+  }
+
   bool agree(const std::vector<Difference>& differences) const {
     return std::ranges::all_of(differences, [&](const Difference& difference) {
       return difference.error <= arguments_->tolerance;
@@ -84,6 +110,7 @@ class Verifier {
   Runner prepared(const Subject& subject, bool optimizes) {
     CompileOptions options = options_;
     options.optimizes &= optimizes;
+    options.precision = Precision::kFloat32;
     std::vector<NamedGraph> graphs;
     graphs.push_back(
         {.name = arguments_->compile.entries[subject.number].name,

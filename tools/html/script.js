@@ -143,6 +143,8 @@ function choose(index) {
   const sections = {
     "Why it reorders": row.reason && [row.reason],
     Kernel: row.kernel && [row.kernel],
+    Precision: row.precision && [row.precision],
+    "Own error": row.error > 0 && [`about ${row.error.toFixed(4)} of its result's RMS`],
     Time: row.ms > 0 && [`${msText(row.ms)}, ${share}%, ${row.gflops.toFixed(1)} GFLOP/s`],
     Reads: row.reads,
     Weights: row.weights,

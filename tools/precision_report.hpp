@@ -1,0 +1,21 @@
+// What the command says of a plan's precision and its error.
+#pragma once
+
+#include "compiler/compile.hpp"
+
+namespace tfc {
+
+/// That of its most reduced op.
+Precision precision_of(const Entry& entry, const StoredStep& step);
+
+/// The entry's convolutions and matrix products in `precision`.
+Int product_count(const Entry& entry, Precision precision);
+
+/// Lines on how much runs in `precision`, and on each output's error.
+std::string precision_summary(const Entry& entry, Precision precision,
+                              const PrecisionReport& report);
+
+/// A table of the steps, with their precisions and their parts in the error.
+std::string error_table(const Entry& entry, const PrecisionReport& report);
+
+}  // namespace tfc
