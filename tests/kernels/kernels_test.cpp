@@ -1,14 +1,7 @@
-// Each fast kernel against the portable one, at sizes below, at and above its tiles, on each ISA,
-// in plain, blocked and strided layouts, with guarded memory.
+// Each fast kernel at sizes below, at and above its tiles.
 
-#include <gtest/gtest.h>
-
-#include <map>
-#include <thread>
-
-#include "compiler/layout/forms.hpp"
 #include "support/failure.hpp"
-#include "tests/support/step_trial.hpp"
+#include "tests/kernels/fast_kernels.hpp"
 
 namespace tfc::test {
 namespace {
@@ -17,114 +10,6 @@ using enum Function;
 
 constexpr std::array<Int, 9> kChannels = {1, 3, 8, 15, 16, 17, 48, 64, 81};
 constexpr std::array<Int, 6> kWidths = {1, 5, 6, 7, 15, 31};
-
-/// The step as it is, as part of wider tensors, and with its operand, its result or both blocked.
-std::vector<Step> in_several_layouts(const Step& plain, Int block) {
-  std::vector<Step> steps(5, plain);
-  const std::vector<Ints> groups = linked_tensors(plain);
-  for (const Ints& group : groups) {
-    for (const Int index : group) {
-      const Tensor& tensor = plain.tensors[index];
-      if (!tensor.is_plain() || tensor.shape().empty()) continue;
-      Shape wider = tensor.shape();
-      wider.back() += 3;
-      const Ints zeros(wider.size());
-      steps[1].tensors[index].layout =
-          sliced_layout(plain_layout(wider), wider, zeros, Ints(wider.size(), 1), tensor.shape())
-              .value()
-              .layout;
-      if (wider.size() < 4 || tensor.shape().back() == 1) continue;
-      steps[2].tensors[index].layout =
-          steps[&group == groups.data() ? 3 : 4].tensors[index].layout =
-              channel_blocked_layout(tensor.shape(), block);
-    }
-  }
-  return steps;
-}
-
-/// A pool that starts a thread for each task, and notes the most in `most_threads`.
-void run_on_new_threads(void* most_threads, std::size_t count, void (*task)(void*, std::size_t),
-                        void* argument) {
-  std::vector<std::jthread> threads;
-  for (std::size_t index = 0; index < count; ++index) threads.emplace_back(task, argument, index);
-  Int& most = *static_cast<Int*>(most_threads);
-  most = std::max(most, std::ssize(threads));
-}
-
-class FastKernels : public testing::Test {
- protected:
-  /// Checks every kernel that offers to run what `build` makes.
-  void check(const Build& build) {
-    const Step plain = step_of(build);
-    const StepTrial oracle(plain, {.kernel = &portable_kernel()}, {});
-    oracle.run();
-    for (const Isa isa : host_isas()) {
-      // Thread counts take turns, and 3 divides no size evenly.
-      const Target target = host_target(isa, 1 + checks_++ % 3);
-      for (const Step& step : in_several_layouts(plain, target.lanes())) {
-        for (Choice& choice : choices_for(step, target, kernels_)) {
-          // Steps this small would not be worth a second thread.
-          choice.offer.config.most_threads = target.threads;
-          compare(step, choice, target, oracle);
-        }
-      }
-    }
-  }
-
-  void expect_checked(std::initializer_list<std::string> kernels) const {
-    for (const std::string& kernel : kernels) {
-      ASSERT_TRUE(most_threads_.contains(kernel)) << kernel;
-      // oneDNN's threads are OpenMP's, which the guest's tests count.
-      EXPECT_EQ(most_threads_.at(kernel), is_onednn(kernel) ? 0 : 3) << kernel;
-    }
-  }
-
- private:
-  void compare(const Step& step, const Choice& choice, const Target& target,
-               const StepTrial& oracle) {
-    std::string where = text("{} {} on {} with {} threads:", choice.kernel->name, step.name(),
-                             name_of(target.isa), target.threads);
-    for (const Tensor& tensor : step.tensors)
-      where += " " + to_string(tensor.shape()) + " " + layout_name(tensor.shape(), tensor.layout);
-    const ThreadPool pool{run_on_new_threads, &most_threads_[std::string(choice.kernel->name)]};
-    StepTrial trial(step, choice, target, pool);
-    trial.run();
-    ASSERT_TRUE(trial.stayed_in_bounds()) << where;
-    for (const Int output : step.with_role(Role::kOutput)) {
-      ASSERT_LT(relative_error(trial.output(output), oracle.output(output), 1), 3e-5) << where;
-    }
-    check_terms(step, choice, target, where);
-
-    const Tensor& result = step.tensors[step.result()];
-    for (const Int input : choice.offer.in_place) {
-      if (step.tensors[input].type != result.type || step.tensors[input].layout != result.layout)
-        continue;
-      trial.overwrite(input);
-      trial.run();
-      ASSERT_LT(relative_error(trial.output(step.result()), oracle.output(step.result()), 1), 3e-5)
-          << "in place, " << where;
-      break;
-    }
-  }
-
-  /// A plan's step must find its kernel willing on any machine, and the portable kernel too.
-  static void check_terms(const Step& step, const Choice& choice, Target target,
-                          const std::string& where) {
-    target.l1_bytes = target.l2_bytes = 1024;
-    const auto elsewhere = offer_for(*choice.kernel, step, choice.offer.config, target);
-    ASSERT_TRUE(elsewhere && elsewhere->packing == choice.offer.packing &&
-                elsewhere->in_place == choice.offer.in_place)
-        << where;
-    ASSERT_TRUE(offer_of(*choice.kernel, step, target)) << where;
-    ASSERT_TRUE(std::ranges::includes(offer_of(portable_kernel(), step, target)->in_place,
-                                      choice.offer.in_place))
-        << where;
-  }
-
-  Kernels kernels_ = kernel_table(OnednnPolicy::kAlways);
-  std::map<std::string, Int> most_threads_;
-  Int checks_ = 0;
-};
 
 Expr with_epilogue(TestGraph& g, Expr y) {
   return apply(Relu, {y + g.weights({y.shape().back()}) + g.input(y.shape())});

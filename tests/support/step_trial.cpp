@@ -27,11 +27,13 @@ Step step_of(const Build& build) {
   return bound.step;
 }
 
-StepTrial::StepTrial(const Step& step, const Choice& choice, const Target& target, ThreadPool pool)
-    : StepTrial(step, choice.offer, prepare_step(*choice.kernel, step, choice.offer, target),
-                pool) {}
+StepTrial::StepTrial(const Step& step, const Choice& choice, const Target& target, ThreadPool pool,
+                     const Contents& contents)
+    : StepTrial(step, choice.offer, prepare_step(*choice.kernel, step, choice.offer, target), pool,
+                contents) {}
 
-StepTrial::StepTrial(const Step& step, const Offer& offer, const Routine& routine, ThreadPool pool)
+StepTrial::StepTrial(const Step& step, const Offer& offer, const Routine& routine, ThreadPool pool,
+                     const Contents& contents)
     : step_(step),
       scratch_(round_up(routine.scratch_bytes, kAlignment)),
       routine_(routine, scratch_.data(), pool) {
@@ -39,13 +41,11 @@ StepTrial::StepTrial(const Step& step, const Offer& offer, const Routine& routin
     const Tensor& tensor = step.tensors[index];
     const Layout& layout =
         tensor.role == Role::kConstant ? offer.layout_of(step, index) : tensor.layout;
-    const Int bytes = tensor.role == Role::kInternal
-                          ? 0
-                          : span_of(tensor.shape(), layout) * size_of(tensor.type.dtype);
+    const Int bytes = tensor.role == Role::kInternal ? 0 : packed_bytes(tensor.type, layout);
     const std::span memory(addresses_.emplace_back(memory_.emplace_back(bytes).data()), bytes);
     if (tensor.role == Role::kInput || tensor.role == Role::kConstant) {
       std::mt19937 generator(index);
-      repack(tensor.type, random_array(tensor.type, generator).data.data(),
+      repack(tensor.type, contents(tensor.type, generator).data.data(),
              plain_layout(tensor.shape()), layout, memory);
     }
     before_.emplace_back(memory.begin(), memory.end());

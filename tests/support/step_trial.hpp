@@ -13,13 +13,17 @@ namespace tfc::test {
 
 using Build = std::function<Exprs(TestGraph&)>;
 
+/// Draws what an input or a constant holds.
+using Contents = std::function<Array(const Type&, std::mt19937&)>;
+
 /// All the ops that `build` makes as one step, with its views absorbed into layouts.
 Step step_of(const Build& build);
 
 /// The step's tensors hold values that depend only on their numbers and types.
 class StepTrial {
  public:
-  StepTrial(const Step& step, const Choice& choice, const Target& target, ThreadPool pool = {});
+  StepTrial(const Step& step, const Choice& choice, const Target& target, ThreadPool pool = {},
+            const Contents& contents = random_array);
 
   /// Moves `input` into the result's memory, which the step then overwrites.
   void overwrite(Int input);
@@ -30,7 +34,8 @@ class StepTrial {
   bool stayed_in_bounds() const;
 
  private:
-  StepTrial(const Step& step, const Offer& offer, const Routine& routine, ThreadPool pool);
+  StepTrial(const Step& step, const Offer& offer, const Routine& routine, ThreadPool pool,
+            const Contents& contents);
 
   Step step_;
   GuardedMemory scratch_;

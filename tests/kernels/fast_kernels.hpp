@@ -1,0 +1,29 @@
+// Compares fast kernels with the portable one: on each ISA, in plain, blocked and strided layouts,
+// with guarded memory.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <map>
+
+#include "tests/support/step_trial.hpp"
+
+namespace tfc::test {
+
+class FastKernels : public testing::Test {
+ protected:
+  /// Checks every kernel that offers to run what `build` makes. Integers must be equal.
+  void check(const Build& build, const Contents& contents = random_array,
+             const std::vector<Isa>& isas = host_isas());
+  void expect_checked(std::initializer_list<std::string> kernels) const;
+
+ private:
+  void compare(const Step& step, const Choice& choice, const Target& target,
+               const Contents& contents, const StepTrial& oracle);
+
+  Kernels kernels_ = kernel_table(OnednnPolicy::kAlways);
+  std::map<std::string, Int> most_threads_;
+  std::minstd_rand turn_;  // NOLINT(cert-msc*): the same turns in every run
+};
+
+}  // namespace tfc::test
