@@ -8,7 +8,7 @@ import re
 import sys
 
 # TensorFlow's own optimizations are not the reference.
-os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 
 SUITES = ("ops", "graphs", "applications", "sequences", "pretrained")

@@ -7,6 +7,11 @@ namespace {
 
 Expr width_in_float64(const Range& range) { return cast(range.max - range.min, DType::F64); }
 
+/// With one step more than the range has. Zero lies at a tie, so the order of operations matters.
+Expr width_of_all_codes(const Range& range, const Levels& levels) {
+  return width_in_float64(range) * ((levels.steps() + 1) / levels.steps());
+}
+
 }  // namespace
 
 Expr range_end(NodeContext& node, Int index) {
@@ -32,7 +37,7 @@ Expr Quantized::values() const {
 }
 
 Expr Quantized::value_of(Expr code) const {
-  const Expr step = width_in_float64(range) / levels().steps();
+  const Expr step = width_of_all_codes(range, levels()) / (levels().steps() + 1);
   const Expr short_step = cast(step, DType::F32);
   const Expr start = cast(round_half_away(range.min / short_step) * short_step, DType::F64);
   const Expr value = start + (cast(code, DType::F64) - levels().low) * step;
@@ -48,7 +53,7 @@ Expr codes_of(Expr values, const Range& range, const Levels& levels) {
 }
 
 Expr unclamped_code_of(Expr value, const Range& range, const Levels& levels) {
-  const Expr factor = levels.steps() / width_in_float64(range);
+  const Expr factor = (levels.steps() + 1) / width_of_all_codes(range, levels);
   const auto scaled = [&](Expr x) { return round_half_away(cast(x, DType::F64) * factor); };
   return select(equal(range.min, range.max), 0, scaled(value) - scaled(range.min)) + levels.low;
 }

@@ -90,7 +90,7 @@ Exprs lower_bias_add(NodeContext& node) {
     return cast(codes_of(term.values(), range, int32_levels()), I32);
   };
   const Expr zero = cast(unclamped_code_of(scalar_like(range.min, 0), range, int32_levels()), I32);
-  return {recoded(x) + (per_channel(recoded(bias), x.codes) - zero), range.min, range.max};
+  return {recoded(x) + (per_channel(recoded(bias), x.codes) + zero), range.min, range.max};
 }
 
 Exprs lower_add(NodeContext& node) {

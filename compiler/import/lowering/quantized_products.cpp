@@ -87,11 +87,14 @@ class FusedProduct {
     if (!result_range_) {
       expect_result_dtype(*node_, attribute, I32);
       const Range range = range_of_sums();
-      return {coded(values, sum_step(), I32), range.min, range.max};
+      // TensorFlow gives all channels the coarsest step, whatever their ranges say.
+      return {coded(values, reduce(sum_step(), Reduction::Max, {0}), I32), range.min, range.max};
     }
     const DType dtype = node_->dtype(attribute, has("Relu") || is_matrix_product(*node_) ? U8 : I8);
     require(size_of(dtype) == 1, "its results must be bytes");
-    return {coded(values, step_of(*result_range_, dtype), dtype), result_range_->min,
+    const Expr codes = coded(values, step_of(*result_range_, dtype), dtype);
+    // TensorFlow writes the result over its signed summand, and saturates it as that.
+    return {has("SignedSum") ? minimum(codes, Levels(I8, false).high) : codes, result_range_->min,
             result_range_->max};
   }
 
