@@ -93,6 +93,24 @@ class Fuser {
     return std::ssize(groups_) - 1;
   }
 
+  /// An epilogue should store codes, not the floats that they stand for.
+  void leave_widening_to_readers(std::vector<NodeId>& nodes) const {
+    const auto dtype_of = [&](NodeId id) { return graph_->value(node(id).outputs[0]).type.dtype; };
+    const auto is_constant = [&](ValueId id) { return graph_->value(id).constant != nullptr; };
+    for (std::size_t kept = nodes.size(); kept > 1; --kept) {
+      const Node& last = node(nodes[kept - 1]);
+      if (std::ranges::count_if(last.inputs, std::not_fn(is_constant)) > 1 ||
+          dtype_of(nodes[kept - 1]) != DType::F32)
+        return;
+      const Node& before = node(nodes[kept - 2]);
+      const bool is_narrowed =
+          before.op.is(Function::Quantize) ||
+          (before.op.is(Function::Cast) && dtype_of(nodes[kept - 2]) == DType::BF16);
+      if (is_narrowed && last.inputs == before.outputs && node(nodes[0]).op.sums() != Sums::Alike)
+        return nodes.resize(kept - 1);
+    }
+  }
+
   /// Gives `anchor` the longest run of following elementwise nodes that a fast kernel takes.
   void grow_from(NodeId anchor) {
     std::vector<NodeId> nodes = {anchor};
@@ -110,6 +128,7 @@ class Fuser {
       if (frontier.empty()) break;
       nodes.push_back(order_[frontier.extract(frontier.begin()).value()]);
     }
+    leave_widening_to_readers(nodes);
     for (;; nodes.pop_back()) {
       if (nodes.size() > 1 && !BoundStep(*graph_, nodes).step.has_one_output()) continue;
       const Choice choice = best(nodes);
