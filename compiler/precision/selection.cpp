@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "compiler/fusion/fusion.hpp"
 #include "compiler/precision/filter.hpp"
@@ -36,6 +37,18 @@ std::set<NodeId> final_readers(const Graph& graph, ValueId value) {
     }
   }
   return readers;
+}
+
+/// The sources of each concat along the channels.
+std::vector<std::vector<ValueId>> joined_tensors(const Graph& graph) {
+  std::vector<std::vector<ValueId>> all;
+  for (const NodeId id : graph.ordered_nodes()) {
+    const Node& node = graph.node(id);
+    if (!node.op.is<Concat>() || !passes_channels_on(graph, node)) continue;
+    all.emplace_back(std::from_range,
+                     sources_of(graph, node.outputs[0]) | std::views::transform(&Source::value));
+  }
+  return all;
 }
 
 bool has_finite_floats(Expr weights) {
@@ -117,7 +130,9 @@ Selection Selection::of(Graph& graph, const CompileOptions& options) {
     const bool multiplies = std::ranges::any_of(bound.step.ops, &Op::is_product, &Operation::op);
     for (const Int output : bound.step.with_role(Role::kOutput)) {
       between_steps.insert(bound.values[output]);
-      if (multiplies) after_products.insert(bound.values[output]);
+      for (const Source& source : sources_of(graph, bound.values[output])) {
+        if (multiplies) after_products.insert(source.value);
+      }
     }
   }
 
@@ -142,6 +157,10 @@ Selection Selection::of(Graph& graph, const CompileOptions& options) {
       if (after_products.contains(source.value)) selection.stored.insert(source.value);
     }
   }
+  for (const std::vector<ValueId>& parts : joined_tensors(graph)) {
+    if (std::ranges::any_of(parts, [&](ValueId part) { return selection.stored.contains(part); }))
+      selection.stored.insert_range(parts);
+  }
   selection.drop_unreadable(graph, options.precision);
   return selection;
 }
@@ -163,6 +182,11 @@ void Selection::drop_unreadable(const Graph& graph, Precision precision) {
            graph.node(value.producer).origin.guard != kNone ||
            !std::ranges::all_of(final_readers(graph, id), can_read);
   });
+  // One part in float32 makes a concat widen the others.
+  for (const std::vector<ValueId>& parts : joined_tensors(graph) | std::views::reverse) {
+    if (std::ranges::all_of(parts, [&](ValueId part) { return stored.contains(part); })) continue;
+    for (const ValueId part : parts) stored.erase(part);
+  }
 }
 
 }  // namespace tfc
