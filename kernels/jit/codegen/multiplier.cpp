@@ -72,7 +72,7 @@ double Multiplier::cost(const Isa& isa) const {
   if (has_instruction(isa)) return 1;
   // With AVX2, sums have ports to themselves.
   const bool is_avx512 = isa.has(Feature::kAvx512);
-  if (input == DType::I16) return is_avx512 ? 2 : 1.2;
+  if (input == DType::I16) return is_avx512 ? 2 : 1.4;
   if (has_small_pairs) return is_avx512 ? 3 : 2.05;
   return 6;
 }
@@ -97,9 +97,10 @@ void Multiplier::emit_input(Assembler& a, const Ymm& to, const Xbyak::RegExp& fr
       if (sums_floats()) a.vpsrld(to, to, kWordBits);
       return;
     case 3:
-      a.movzx(a.eax, a.word[from]);
+      a.movzx(a.eax, a.byte[from + 2]);
+      a.shl(a.eax, kWordBits);
+      a.mov(a.ax, a.word[from]);
       a.vmovd(low, a.eax);
-      a.vpinsrb(low, low, a.ptr[from + 2], 2);
       return a.vpbroadcastd(to, low);
     default: return a.vbroadcastss(to, a.ptr[from]);
   }
