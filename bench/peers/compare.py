@@ -1,4 +1,4 @@
-"""Time tfc against other engines at float32, with equal threads, in short turns."""
+"""Time tfc against other engines at one precision, with equal threads, in short turns."""
 
 from __future__ import annotations
 
@@ -27,13 +27,18 @@ TFC = ROOT / "build/tools/tfc"
 MODEL_FOLDER = ROOT / ".toolchain/models"
 TURN_SECONDS = 0.15
 VARIANT_FLAGS = {"tfc_onednn": "--onednn=always", "tfc_direct": "--no-winograd"}
+DEFAULT_PEERS = {
+    "f32": ["tfc_direct", *report.PEERS],
+    "bf16": ["openvino"],
+    "int8": ["openvino", "onnxruntime", "litert"],
+}
 
 
 class Worker:
     """An engine's process. It is stopped between its requests, since idle engines spin."""
 
-    def __init__(self, engine: str, threads: int) -> None:
-        self.command = [sys.executable, str(HERE / "worker.py"), engine, str(threads)]
+    def __init__(self, engine: str, threads: int, precision: str) -> None:
+        self.command = [sys.executable, str(HERE / "worker.py"), engine, str(threads), precision]
         self.process: subprocess.Popen[str] | None = None
 
     def ask(self, kind: str, argument: str | float, tolerance: float) -> dict[str, Any]:
@@ -68,11 +73,11 @@ def model_folder(name: str, batch: int) -> Path:
     return MODEL_FOLDER / f"{name}_batch{batch}"
 
 
-def write_missing_models(names: list[str], batch: int) -> None:
-    folders = {name: model_folder(name, batch) for name in names}
-    missing = [f"{name}={to}" for name, to in folders.items() if not (to / "expected.npy").exists()]
+def write_missing(file: str, folders: dict[str, Path], script: str, *arguments: str) -> None:
+    """Runs the script on the models whose folders lack the file."""
+    missing = [f"{name}={to}" for name, to in folders.items() if not (to / file).exists()]
     if missing:
-        command = [sys.executable, str(HERE / "write_models.py"), str(batch), *missing]
+        command = [sys.executable, str(HERE / script), *arguments, *missing]
         built = subprocess.run(command, stdout=sys.stderr, stderr=subprocess.PIPE, check=False)
         if built.returncode:
             sys.exit(built.stderr.decode())
@@ -82,22 +87,24 @@ def tfc_json(*arguments: str | Path) -> dict[str, Any]:
     return dict(json.loads(subprocess.check_output([TFC, *arguments, "--json"])))
 
 
-def compile_plan(folder: Path, engine: str, threads: int, flags: str) -> Path:
+def compile_plan(folder: Path, engine: str, threads: int, flags: list[str]) -> Path:
     plan = folder / f"{engine}_threads{threads}.plan"
     plan.unlink(missing_ok=True)
     command = [str(TFC), "compile", str(folder / "model.pb"), "-o", str(plan)]
-    command += [f"--threads={threads}", *shlex.split(f"{flags} {VARIANT_FLAGS.get(engine, '')}")]
+    command += [f"--threads={threads}", *flags, *VARIANT_FLAGS.get(engine, "").split()]
     subprocess.check_output(command)
     return plan
 
 
-def add_start_facts(row: report.Row, folder: Path, plan: Path) -> None:
+def add_start_facts(row: report.Row, folder: Path, plan: Path, precision: str) -> None:
     """Each engine starts again in a new process, from its plan or its cache."""
     for engine in report.STARTERS:
         facts = row.engines.get(engine)
         if facts and "failure" not in facts:
-            with closing(Worker(engine, row.threads)) as worker:
-                answer = worker.ask("start", str(folder), catalogue.tolerance_of(row.model))
+            with closing(Worker(engine, row.threads, precision)) as worker:
+                answer = worker.ask(
+                    "start", str(folder), catalogue.tolerance_of(row.model, precision)
+                )
             if "failure" not in answer:
                 facts["start_ms"] = answer["first_ms"]
     sizes = tfc_json("inspect", plan)
@@ -108,15 +115,21 @@ def add_start_facts(row: report.Row, folder: Path, plan: Path) -> None:
 def measure(
     name: str, threads: int, workers: dict[str, Worker], options: argparse.Namespace
 ) -> report.Row:
-    folder, tolerance = model_folder(name, options.batch), catalogue.tolerance_of(name)
+    folder, tolerance = (
+        model_folder(name, options.batch),
+        catalogue.tolerance_of(name, options.precision),
+    )
     (folder / "cache").mkdir(exist_ok=True)
+    flags = [f"--precision={options.precision}", *shlex.split(options.flags)]
+    if options.precision == "int8" and catalogue.group_of(name) != "quantized":
+        flags.append(f"--calibrate=x={folder / 'samples.npy'}")
     start = time.perf_counter()
-    plan = compile_plan(folder, "tfc", threads, options.flags)
+    plan = compile_plan(folder, "tfc", threads, flags)
     compile_ms = (time.perf_counter() - start) * 1e3
 
     def load(engine: str) -> dict[str, Any]:
         if engine in VARIANT_FLAGS:
-            variant = compile_plan(folder, engine, threads, options.flags)
+            variant = compile_plan(folder, engine, threads, flags)
             if filecmp.cmp(plan, variant, shallow=False):
                 return {"is_same_plan": True}
         return workers[engine].ask("load", str(folder), tolerance) | {"turns": []}
@@ -142,7 +155,7 @@ def measure(
             ]
     row = report.Row(name, threads, engines)
     if threads == options.threads[-1]:
-        add_start_facts(row, folder, plan)
+        add_start_facts(row, folder, plan, options.precision)
     return row
 
 
@@ -151,35 +164,38 @@ def main() -> None:
     parser.add_argument(
         "models",
         nargs="*",
-        default=list(catalogue.GROUPS),
         help=f"names of models, or of groups: {', '.join(catalogue.GROUPS)}",
     )
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--batch", type=int, default=1)
-    parser.add_argument(
-        "--peers", nargs="+", choices=report.COLUMNS, default=["tfc_direct", *report.PEERS]
-    )
+    parser.add_argument("--precision", choices=DEFAULT_PEERS, default="f32")
+    parser.add_argument("--peers", nargs="+", choices=report.COLUMNS)
     parser.add_argument("--turns", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=0.06, help="the length of a turn")
     parser.add_argument("--avx2", action="store_true", help="hold tfc and OpenVINO to AVX2")
     parser.add_argument("--flags", default="", help="for tfc compile, as in --flags=--tune")
     parser.add_argument("--chart", type=Path, help="an SVG file to draw the ratios in")
     options = parser.parse_args()
+    options.models = options.models or catalogue.default_groups(options.precision)
+    options.peers = options.peers or DEFAULT_PEERS[options.precision]
     if options.avx2:
         os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
         options.peers = ["openvino"]
 
     names = [name for word in options.models for name in catalogue.GROUPS.get(word, [word])]
-    write_missing_models(names, options.batch)
+    folders = {name: model_folder(name, options.batch) for name in names}
+    write_missing("samples.npy", folders, "write_models.py", str(options.batch))
+    if options.precision == "int8":
+        write_missing("int8.xml", folders, "quantize_models.py")
     # A cache from another run may be for another instruction set.
-    for name in names:
-        shutil.rmtree(model_folder(name, options.batch) / "cache", ignore_errors=True)
+    for folder in folders.values():
+        shutil.rmtree(folder / "cache", ignore_errors=True)
 
     rows = []
     for threads in options.threads:
         with ExitStack() as stack:
             workers = {
-                engine: stack.enter_context(closing(Worker(engine, threads)))
+                engine: stack.enter_context(closing(Worker(engine, threads, options.precision)))
                 for engine in ["tfc", *options.peers]
             }
             for name in names:

@@ -1,4 +1,4 @@
-"""One engine in a process of its own: worker.py ENGINE THREADS.
+"""One engine in a process of its own: worker.py ENGINE THREADS PRECISION.
 
 Each line of input is a request in JSON, and gets one line of JSON on standard output: "load" and
 "start" name a model's folder, and "turn" gives the seconds for which to run that model.
@@ -28,11 +28,15 @@ LONG_RUN_MS = 30
 class Job:
     folder: Path
     threads: int
+    precision: str
     x: np.ndarray
     #: For the engines that can be told where to put the output.
     y: np.ndarray
     #: Whether this is a second start, for which an earlier load has filled the engine's cache.
     is_restart: bool
+
+    def model(self, suffix: str) -> Path:
+        return self.folder / f"{'int8' if self.precision == 'int8' else 'model'}.{suffix}"
 
 
 @dataclass
@@ -90,11 +94,15 @@ def openvino() -> tuple[str, Load]:
         settings = {
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": job.threads,
-            "INFERENCE_PRECISION_HINT": "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if job.precision == "bf16" else "f32",
             "CACHE_DIR": str(job.folder / "cache"),
         }
+        if job.precision == "int8":
+            # What is not in int8 may then be in bf16, as by default.
+            del settings["INFERENCE_PRECISION_HINT"]
         # Given a path, it does not even read the model when the cache has it.
-        compiled = ov.Core().compile_model(job.folder / "model.pb", "CPU", settings)
+        model = job.model("xml" if job.precision == "int8" else "pb")
+        compiled = ov.Core().compile_model(model, "CPU", settings)
         request = compiled.create_infer_request()
         request.set_input_tensor(ov.Tensor(job.x, shared_memory=True))
         return Loaded(
@@ -111,7 +119,7 @@ def onnxruntime() -> tuple[str, Load]:
         options = ort.SessionOptions()
         options.intra_op_num_threads = job.threads
         options.inter_op_num_threads = 1
-        model, optimized = job.folder / "model.onnx", job.folder / "cache/optimized.onnx"
+        model, optimized = job.model("onnx"), job.folder / "cache/optimized.onnx"
         if job.is_restart:
             model = optimized
             options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -134,7 +142,7 @@ def litert() -> tuple[str, Load]:
     from ai_edge_litert.interpreter import Interpreter
 
     def load(job: Job) -> Loaded:
-        engine = Interpreter(str(job.folder / "model.tflite"), num_threads=job.threads)
+        engine = Interpreter(str(job.model("tflite")), num_threads=job.threads)
         engine.allocate_tensors()
         engine.set_tensor(engine.get_input_details()[0]["index"], job.x)
         result = engine.get_output_details()[0]["index"]
@@ -188,16 +196,21 @@ def aligned_zeros_like(array: np.ndarray) -> np.ndarray:
     return memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
 
 
-def error_of(y: np.ndarray, expected: np.ndarray) -> float:
-    """The largest difference over the largest value; for integers, the share that differ."""
+def error_of(y: np.ndarray, expected: np.ndarray, precision: str) -> float:
+    """The largest difference over the largest value, or in reduced precision the same of their RMS.
+
+    For integers, the share that differ.
+    """
     if np.issubdtype(expected.dtype, np.integer):
         return float(np.mean(y != expected))
+    if precision != "f32":
+        return float(np.linalg.norm(y - expected) / np.linalg.norm(expected))
     return float(np.abs(y - expected).max() / np.abs(expected).max())
 
 
 class Server:
-    def __init__(self, engine: str, threads: int) -> None:
-        self.engine, self.threads = engine, threads
+    def __init__(self, engine: str, threads: int, precision: str) -> None:
+        self.engine, self.threads, self.precision = engine, threads, precision
         self.loaded: Loaded | None = None
 
     def load(self, folder: Path, is_restart: bool) -> dict[str, Any]:
@@ -206,14 +219,14 @@ class Server:
             self.loaded = None
         x, self.expected = np.load(folder / "input.npy"), np.load(folder / "expected.npy")
         arrays = aligned_zeros_like(x), aligned_zeros_like(self.expected)
-        self.job = Job(folder, self.threads, *arrays, is_restart)
+        self.job = Job(folder, self.threads, self.precision, *arrays, is_restart)
         self.job.x[...] = x
         version, load = ENGINES[self.engine]()
         start = time.perf_counter()
         self.loaded = load(self.job)
         self.loaded.run()
         first_ms = (time.perf_counter() - start) * 1e3
-        error = error_of(self.loaded.output(), self.expected)
+        error = error_of(self.loaded.output(), self.expected, self.precision)
         return {"version": version, "first_ms": first_ms, "error": error}
 
     def take_turn(self, seconds: float) -> dict[str, Any]:
@@ -226,7 +239,7 @@ class Server:
             times.append(milliseconds_of(self.loaded.run))
         return {
             "ms": float(np.median(times)),
-            "error": error_of(self.loaded.output(), self.expected),
+            "error": error_of(self.loaded.output(), self.expected, self.precision),
         }
 
     def answer(self, kind: str, argument: Any) -> dict[str, Any]:
@@ -244,7 +257,7 @@ def main() -> None:
     # Some engines log to standard output.
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
-    server = Server(sys.argv[1], int(sys.argv[2]))
+    server = Server(sys.argv[1], int(sys.argv[2]), sys.argv[3])
     for line in sys.stdin:
         print(json.dumps(server.answer(*json.loads(line))), file=answers)
 

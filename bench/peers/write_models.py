@@ -14,13 +14,15 @@ import field_zoo
 import keras
 import more_zoo
 import numpy as np
+import quantized_zoo
 import tensorflow as tf
 import tf2onnx.convert
 import zoo
 from tensorflow.python.framework import convert_to_constants
 from tf2onnx.handler import tf_op
 
-MODELS = zoo.MODELS | field_zoo.MODELS | more_zoo.MODELS
+MODELS = zoo.MODELS | field_zoo.MODELS | more_zoo.MODELS | quantized_zoo.MODELS
+SAMPLES = 20
 
 
 @tf_op("Erfc")
@@ -62,6 +64,7 @@ def write_model(folder: Path, name: str, batch: int) -> None:
             print(f"{name}: no {file}: {error}", file=sys.stderr)
     np.save(folder / "input.npy", sample)
     np.save(folder / "expected.npy", frozen(tf.constant(sample))[0].numpy())
+    np.save(folder / "samples.npy", zoo.random_input(model, SAMPLES * batch, generator))
 
 
 if __name__ == "__main__":
