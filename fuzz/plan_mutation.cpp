@@ -60,7 +60,7 @@ class StepMutator {
         &StepMutator::change_dtype,  &StepMutator::change_operand,  &StepMutator::change_space,
         &StepMutator::borrow_op,     &StepMutator::add_elementwise, &StepMutator::drop_op,
         &StepMutator::merge_next,    &StepMutator::change_window,   &StepMutator::isolate,
-        &StepMutator::change_config};
+        &StepMutator::change_config, &StepMutator::change_sums};
     (this->*dice_->among(kMutations))();
   }
 
@@ -136,6 +136,28 @@ class StepMutator {
       changed.dtype = now;
       changed.layout.reset();
     });
+  }
+
+  /// Gives a product other sums, operands that may have them, and promises that need not hold.
+  void change_sums() {
+    using enum DType;
+    static constexpr auto kOperands = std::to_array<std::array<DType, 2>>(
+        {{U8, I8}, {U8, I16}, {I16, I8}, {I16, I16}, {BF16, BF16}});
+    visit_op(Op(operation_->op), [&]<class Attributes>(const Attributes& attributes) {
+      if constexpr (requires { attributes.sums; })
+        static_cast<Attributes*>(operation_->op.value)->sums =
+            dice_->among(schema::EnumValuesSums());
+    });
+    for (const auto [index, dtype] : std::views::zip(operation_->inputs, dice_->among(kOperands))) {
+      tensor(index).dtype = dtype;
+      tensor(index).layout.reset();
+    }
+    const Shape& image = tensor(operation_->inputs[0]).shape;
+    auto* convolution = operation_->op.AsConvolution();
+    if (convolution == nullptr || image.empty()) return;
+    convolution->sum_bits = dice_->below(34);
+    convolution->padding.assign(dice_->one_in(2) ? std::clamp<Int>(image.back(), 0, 4096) : 0,
+                                dice_->below(256));
   }
 
   void change_window() {
