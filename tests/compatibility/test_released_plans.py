@@ -12,7 +12,13 @@ import pytest
 HERE = Path(__file__).parent
 PLANS = sorted(HERE.glob("format*/*.plan"))
 ONEDNN_PLANS = [plan for plan in PLANS if b"onednn." in plan.read_bytes()]
-HAS_AVX512 = "avx512vl" in Path("/proc/cpuinfo").read_text()
+CPU_FLAGS = Path("/proc/cpuinfo").read_text().split()
+FLAG_OF_ISA = {
+    "avx2": "avx2",
+    "avx512": "avx512vl",
+    "avx512-vnni": "avx512_vnni",
+    "avx512-bf16": "avx512_bf16",
+}
 
 unsanitized = pytest.mark.skipif(
     "TFC_SANITIZED" in os.environ, reason="the sanitizer has its own malloc, pages and frames"
@@ -28,8 +34,8 @@ def each_of(plans):
 def kept_arrays(tfc, plan):
     """The plan's inputs, in its order, and TensorFlow's answers."""
     facts = tfc.json("inspect", plan)
-    if facts["isa"] == "avx512" and not HAS_AVX512:
-        pytest.skip("needs AVX-512")
+    if FLAG_OF_ISA[facts["isa"]] not in CPU_FLAGS:
+        pytest.skip(f"needs {facts['isa']}")
     arrays = np.load(plan.with_suffix(".npz"))
     inputs, answers = (
         {

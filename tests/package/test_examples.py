@@ -3,6 +3,7 @@
 import re
 import sys
 
+import numpy as np
 import pytest
 
 WARNINGS = "-Wall -Wextra -Wpedantic -Werror"
@@ -21,6 +22,19 @@ def test_cmake(user, compiler):
     assert "classify.cpp" not in rebuilt
     user.shell("mv build/classify . && rm -r build")
     user.check_classifier("./classify")
+
+
+def test_cmake_calibrates_again_when_the_samples_change(user):
+    images = np.loadtxt(user.folder / "digits/samples.txt", np.float32)[:, 1:].reshape(-1, 8, 8, 1)
+    np.save(user.folder / "cmake/images.npy", images)
+    project = user.folder / "cmake/CMakeLists.txt"
+    options = "PRECISION int8 CALIBRATE image=images.npy MAX_ERROR 0.1 EMBED"
+    project.write_text(project.read_text().replace("EMBED", options))
+    user.shell("cmake -S cmake -B build -G Ninja && cmake --build build")
+    assert '"int8"' in user.shell("tfc inspect build/classify.models/digits.plan --json")
+    user.check_classifier("build/classify")
+    assert "no work to do" in user.shell("cmake --build build")
+    assert "Compiling the model" in user.shell("touch cmake/images.npy && cmake --build build")
 
 
 def test_meson(user):
