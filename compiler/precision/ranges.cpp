@@ -33,6 +33,7 @@ struct Ranges {
 /// would leave no room for what the samples did not show.
 Ranges balanced_ranges(const Observation& observed, double balance) {
   constexpr double kNarrowest = 0.02;
+  constexpr double kHeadroom = 2;
   Reals widths(observed.channels());
   std::ranges::transform(observed.highs, observed.lows, widths.begin(), std::minus());
   const double widest = std::ranges::max(widths);
@@ -40,7 +41,8 @@ Ranges balanced_ranges(const Observation& observed, double balance) {
   const double share_below = -lowest / (std::ranges::max(observed.highs) - lowest);
   Ranges ranges;
   for (Int c = 0; c < observed.channels(); ++c) {
-    const double width = widest * std::pow(std::max(widths[c] / widest, kNarrowest), balance);
+    const double share = std::clamp(kHeadroom * widths[c] / widest, kNarrowest, 1.0);
+    const double width = widest * std::pow(share, balance);
     const double slack = width - widths[c];
     ranges.lows.push_back(observed.lows[c] - slack * share_below);
     ranges.highs.push_back(observed.highs[c] + slack * (1 - share_below));
@@ -198,6 +200,9 @@ Calibration calibrate(const Observation& observed, std::span<const Consumer> con
                       bool has_other_readers) {
   // Ranges at run time take a pass of their own, so they must halve a noise that matters.
   constexpr double kNotableNoise = 0.01 * 0.01;
+  // A channel that is quiet in the samples may be loud in other inputs, and then clips. So a
+  // narrower range must save this much, for each unit of balance.
+  constexpr double kRiskOfBalance = 0.02 * 0.02;
   const Sensitivity sensitivity(observed, consumers, has_other_readers);
   Ranges ranges;
   double weight_noise = 0;
@@ -205,7 +210,7 @@ Calibration calibrate(const Observation& observed, std::span<const Consumer> con
   for (const double balance : {0.0, 0.25, 0.5, 0.75}) {
     Ranges tried = balanced_ranges(observed, balance);
     const double of_weights = sensitivity.weight_noise(tried);
-    const double noise = sensitivity.rounding_noise(tried) + of_weights;
+    const double noise = sensitivity.rounding_noise(tried) + of_weights + balance * kRiskOfBalance;
     if (!ranges.lows.empty() && noise >= least) break;
     ranges = std::move(tried);
     weight_noise = of_weights;
