@@ -179,6 +179,15 @@ def test_channels_of_unlike_sizes_are_equalised(tfc):
     assert error < 0.015
 
 
+def test_a_channel_that_is_quiet_in_the_samples_may_be_loud_later(tfc):
+    net = Network(tfc, 1, SIDE, SIDE, CHANNELS)
+    net.convolve(3, CHANNELS, 128)
+    samples = np.float32(net.generator.normal(0, 1, (20, SIDE, SIDE, CHANNELS)))
+    net.write(np.float32(samples * np.tile([1, 0.1], CHANNELS // 2)))
+    _, error = net.error_with(samples[:4], *INT8)
+    assert error < 0.02
+
+
 def test_rows_of_unlike_sizes_take_their_ranges_at_run_time(tfc):
     net = Network(tfc, 64, 128)
     net.dense(128, 128)
