@@ -296,7 +296,9 @@ def test_a_model_trained_for_bytes_is_told_of_int8(tfc):
     assert "--precision int8 runs those layers in integers" in tfc.call("compile", model).stderr
 
 
-@pytest.mark.parametrize("case", ["integer_dense", "quantized_products", "quantized_fusions"])
+@pytest.mark.parametrize(
+    "case", ["integer_dense", "integer_convolution", "quantized_products", "quantized_fusions"]
+)
 def test_a_models_own_integer_products_run_on_generated_kernels(tfc, case):
     tfc.compile_case(case)
     steps = tfc.json("inspect", "model.plan")["steps"]

@@ -15,6 +15,7 @@ ONEDNN_PLANS = [plan for plan in PLANS if b"onednn." in plan.read_bytes()]
 CPU_FLAGS = Path("/proc/cpuinfo").read_text().split()
 FLAG_OF_ISA = {
     "avx2": "avx2",
+    "avx2-vnni": "avx_vnni",
     "avx512": "avx512vl",
     "avx512-vnni": "avx512_vnni",
     "avx512-bf16": "avx512_bf16",
