@@ -107,9 +107,12 @@ TEST(Layouts, BlockedImagesRunThroughAgnosticOps) {
 
 TEST(Layouts, AResidualIsOverwrittenInPlace) {
   TestGraph g;
-  const Expr x = apply(Function::Sin, {g.input({1, 4, 4, 16})});
-  g.add_outputs({apply(Function::Cos, {g.convolve(g.input({1, 4, 4, 16}), {2, 2}, 16) + x})});
-  EXPECT_EQ(g.compiled(host_options()).plan.entries[0]->arena_bytes, x.type().bytes());
+  // Asinh is not generated, so that the residual and the sum both reach the arena.
+  const Expr x = apply(Function::Asinh, {g.input({1, 4, 4, 16})});
+  g.add_outputs({apply(Function::Asinh, {g.convolve(g.input({1, 4, 4, 16}), {2, 2}, 16) + x})});
+  const CompiledPlan compiled = g.compiled(host_options());
+  EXPECT_EQ(step_names(compiled), (Names{"Asinh", "Convolution+Add", "Asinh"}));
+  EXPECT_EQ(compiled.plan.entries[0]->arena_bytes, x.type().bytes());
 }
 
 TEST(Layouts, AFilterThatIsWantedAlikeIsStoredOnce) {
