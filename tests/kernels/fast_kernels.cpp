@@ -8,6 +8,9 @@
 namespace tfc::test {
 namespace {
 
+/// It divides no size evenly.
+constexpr Int kMostThreads = 3;
+
 /// The step as it is, as part of wider tensors, and with its operand, its result or both blocked.
 std::vector<Step> in_several_layouts(const Step& plain, Int block) {
   std::vector<Step> steps(5, plain);
@@ -62,13 +65,18 @@ void FastKernels::check(const Build& build, const Contents& contents,
   const StepTrial oracle(plain, {.kernel = &portable_kernel()}, {}, {}, contents);
   oracle.run();
   for (const Isa isa : isas) {
-    // Thread counts are drawn, and 3 divides no size evenly.
-    const Target target = host_target(isa, 1 + static_cast<Int>(turn_() % 3));
-    for (const Step& step : in_several_layouts(plain, target.lanes())) {
-      for (Choice& choice : choices_for(step, target, kernels_)) {
+    const Target widest = host_target(isa, kMostThreads);
+    for (const Step& step : in_several_layouts(plain, widest.lanes())) {
+      for (Choice& choice : choices_for(step, widest, kernels_)) {
+        // Turns are counted for each instruction set, so that a CPU with fewer has the same ones.
+        Target target = widest;
+        target.threads -= turns_[{name_of(isa), choice.kernel}]++ % kMostThreads;
         // Steps this small would not be worth a second thread.
         choice.offer.config.most_threads = target.threads;
-        compare(step, choice, target, contents, oracle);
+        // oneDNN packs weights by the number of threads.
+        const auto offer = offer_for(*choice.kernel, step, choice.offer.config, target);
+        ASSERT_TRUE(offer) << choice.kernel->name << " " << step.name();
+        compare(step, {.kernel = choice.kernel, .offer = *offer}, target, contents, oracle);
       }
     }
   }
@@ -78,7 +86,7 @@ void FastKernels::expect_checked(std::initializer_list<std::string> kernels) con
   for (const std::string& kernel : kernels) {
     ASSERT_TRUE(most_threads_.contains(kernel)) << kernel;
     // oneDNN's threads are OpenMP's, which the guest's tests count.
-    EXPECT_EQ(most_threads_.at(kernel), is_onednn(kernel) ? 0 : 3) << kernel;
+    EXPECT_EQ(most_threads_.at(kernel), is_onednn(kernel) ? 0 : kMostThreads) << kernel;
   }
 }
 

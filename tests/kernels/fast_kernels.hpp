@@ -23,7 +23,7 @@ class FastKernels : public testing::Test {
 
   Kernels kernels_ = kernel_table(OnednnPolicy::kAlways);
   std::map<std::string, Int> most_threads_;
-  std::minstd_rand turn_;  // NOLINT(cert-msc*): the same turns in every run
+  std::map<std::pair<std::string_view, const Kernel*>, Int> turns_;
 };
 
 }  // namespace tfc::test
