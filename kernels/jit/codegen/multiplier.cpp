@@ -129,6 +129,18 @@ void Multiplier::emit(Assembler& a, const Ymm& sum, const Ymm& x, const Ymm& w, 
   }
 }
 
+void Multiplier::emit_last_two(Assembler& a, std::span<const Ymm, 2> sums, const Ymm& x,
+                               std::span<const Ymm, 2> w, Int spare) const {
+  if (input != DType::I16 || has_instruction(a.target().isa)) {
+    for (const int i : {0, 1}) emit(a, sums[i], like(sums[i], x.getIdx()), w[i], spare);
+    return;
+  }
+  // With both products ahead of their sums, fewer sums take the multipliers' ports.
+  const std::array parts = {like(sums[0], spare), like(sums[1], x.getIdx())};
+  for (const int i : {0, 1}) a.vpmaddwd(parts[i], like(sums[i], x.getIdx()), w[i]);
+  for (const int i : {0, 1}) a.vpaddd(sums[i], sums[i], parts[i]);
+}
+
 void Multiplier::emit_sum(Assembler& a, const Ymm& sum, const Ymm& term) const {
   sums_floats() ? a.vaddps(sum, sum, term) : a.vpaddd(sum, sum, term);
 }

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include <span>
 #include "kernels/step.hpp"
 #include "kernels/target.hpp"
 
@@ -47,6 +48,9 @@ struct Multiplier {
                   Int channels) const;
   void emit(Assembler& a, const Xbyak::Ymm& sum, const Xbyak::Ymm& x, const Xbyak::Ymm& w,
             Int spare) const;
+  /// Multiplies `x` with two vectors of weights, and may overwrite it.
+  void emit_last_two(Assembler& a, std::span<const Xbyak::Ymm, 2> sums, const Xbyak::Ymm& x,
+                     std::span<const Xbyak::Ymm, 2> w, Int spare) const;
   void emit_sum(Assembler& a, const Xbyak::Ymm& sum, const Xbyak::Ymm& term) const;
 
  private:

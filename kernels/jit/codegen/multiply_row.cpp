@@ -216,11 +216,20 @@ class Generator {
     }
     for (const Int pixel : plan_->geometry.reads_padding ? iota(run.width) : span.pixels) {
       emit_input(run, span, pixel, channels);
-      for (Int vector = 0; vector < vectors_; ++vector) {
-        multiplier_.emit(a, sized(first_sum + pixel * vectors_ + vector, vector),
-                         sized(broadcast_, vector), sized(weights_ + vector, vector), spare_);
-      }
+      emit_products(first_sum + pixel * vectors_);
     }
+  }
+
+  /// Of one pixel's lane with the row of the panel.
+  void emit_products(Int first_sum) const {
+    const auto sum = [&](Int vector) { return sized(first_sum + vector, vector); };
+    const auto weights = [&](Int vector) { return sized(weights_ + vector, vector); };
+    const Int alone = vectors_ == 1 ? 1 : vectors_ - 2;
+    for (Int vector = 0; vector < alone; ++vector)
+      multiplier_.emit(*a_, sum(vector), sized(broadcast_, vector), weights(vector), spare_);
+    if (alone == vectors_) return;
+    multiplier_.emit_last_two(*a_, std::array{sum(alone), sum(alone + 1)}, a_->vector(broadcast_),
+                              std::array{weights(alone), weights(alone + 1)}, spare_);
   }
 
   void emit_input(const TileRun& run, const TapSpan& span, Int pixel, Interval channels) const {
