@@ -92,7 +92,8 @@ def compile_plan(folder: Path, engine: str, threads: int, flags: list[str]) -> P
     plan.unlink(missing_ok=True)
     command = [str(TFC), "compile", str(folder / "model.pb"), "-o", str(plan)]
     command += [f"--threads={threads}", *flags, *VARIANT_FLAGS.get(engine, "").split()]
-    subprocess.check_output(command)
+    if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode:
+        sys.exit(f"tfc refused {folder.name}")
     return plan
 
 
