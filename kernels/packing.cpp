@@ -90,7 +90,7 @@ void repack(const Type& type, const std::byte* data, const Layout& from, const L
   rearrange(weight.type, data, from, plain_layout(weight.type.shape), weight.data.bytes());
   const bool grows = grows_when_packed(type, to);
   // Floats hold the small integers of its transforms exactly.
-  if (grows) weight = {{DType::F32, type.shape}, widened(type, weight.data.data())};
+  if (grows) weight = {Type{DType::F32, type.shape}, widened(type, weight.data.data())};
   for (const Transform& undo : from.transforms)
     weight.transform(undo.dim, left_inverse(matrix_of(undo)));
   for (const Transform& apply : to.transforms) weight.transform(apply.dim, matrix_of(apply));

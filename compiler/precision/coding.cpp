@@ -32,11 +32,11 @@ std::optional<Coded> Coded::of(Expr value) {
   if (!affine.base.is(Function::Cast) || affine.base.operand(0).dtype() != DType::U8 ||
       !affine.keeps_order())
     return std::nullopt;
-  Coded coded{.codes = affine.base.operand(0), .coding = {.steps = affine.scales}};
+  Coded coded{.codes = affine.base.operand(0), .coding = Coding{.steps = affine.scales}};
   for (const auto [scale, offset] : std::views::zip(affine.scales, affine.offsets)) {
     const double zero = -offset / scale;
     const double whole = std::round(zero);
-    if (!(whole >= 0 && whole <= kLastCode)) return std::nullopt;
+    if (std::isnan(whole) || whole < 0 || whole > kLastCode) return std::nullopt;
     coded.coding.zeros.push_back(std::abs(zero - whole) < kNearlyWhole ? whole : zero);
   }
   return coded;

@@ -32,7 +32,7 @@ std::vector<double> doubles_of(const Type& type, const std::byte* data) {
 /// Sums over the samples, for one output.
 class Comparison {
  public:
-  explicit Comparison(const Type& type) : type_(type) {}
+  explicit Comparison(Type type) : type_(std::move(type)) {}
 
   void add(const std::byte* actual, const std::byte* expected) {
     const std::vector<double> got = doubles_of(type_, actual);

@@ -126,8 +126,11 @@ class ReducedKernels : public FastKernels {
 };
 
 TEST_F(ReducedKernels, MatMul) {
-  for (const auto& [rows, depth, columns] : std::to_array<std::array<Int, 3>>(
-           {{1, 70, 33}, {7, 1, 16}, {13, 3, 9}, {9, 38, 70}, {6, 257, 17}})) {
+  struct Sizes {
+    Int rows, depth, columns;
+  };
+  for (const auto& [rows, depth, columns] :
+       std::to_array<Sizes>({{1, 70, 33}, {7, 1, 16}, {13, 3, 9}, {9, 38, 70}, {6, 257, 17}})) {
     check_product([&](TestGraph& g, const Operands& form) {
       return make(MatMul{.sums = form.sums}, {g.input({rows, depth}, form.x),
                                               constant_of(g, {form.weights, {depth, columns}})});
