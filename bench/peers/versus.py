@@ -49,7 +49,8 @@ def openvino(model: Path, inputs: Arrays, outputs: list[str], threads: int) -> R
 
 def tensorflow(model: Path, inputs: Arrays, outputs: list[str], threads: int) -> Run:
     """For a SavedModel, through its default signature."""
-    os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"
+    # On some CPUs oneDNN has only reference code for a layer, and TensorFlow is faster without it.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     import tensorflow.compat.v1 as tf
 
     config = tf.ConfigProto(intra_op_parallelism_threads=threads, inter_op_parallelism_threads=1)
