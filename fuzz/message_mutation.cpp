@@ -114,13 +114,20 @@ class MessageMutator {
     return peers.empty() ? nullptr : dice_->among(peers);
   }
 
+  /// Making one member of a oneof destroys the other, with all the sites in it.
   void change_child(const Site& site) {
     const Site* peer = peer_of(site);
+    const std::string copied = peer != nullptr ? peer->child().SerializeAsString() : "";
     const bool appends = site.field->is_repeated() && site.index < 0;
     Message& child =
         appends ? *site.reflection().AddMessage(site.message, site.field) : site.child();
-    if (peer == nullptr) return add_field(child);
-    std::ignore = child.ParseFromString(peer->child().SerializeAsString());
+    if (peer != nullptr) {
+      std::ignore = child.ParseFromString(copied);
+      return;
+    }
+    sites_.clear();
+    collect(*root_, sites_);
+    add_field(child);
   }
 
   std::string changed_string(const Site& site) {
