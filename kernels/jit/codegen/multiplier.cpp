@@ -129,16 +129,23 @@ void Multiplier::emit(Assembler& a, const Ymm& sum, const Ymm& x, const Ymm& w, 
   }
 }
 
-void Multiplier::emit_last_two(Assembler& a, std::span<const Ymm, 2> sums, const Ymm& x,
-                               std::span<const Ymm, 2> w, Int spare) const {
-  if (input != DType::I16 || has_instruction(a.target().isa)) {
-    for (const int i : {0, 1}) emit(a, sums[i], like(sums[i], x.getIdx()), w[i], spare);
-    return;
-  }
-  // With both products ahead of their sums, fewer sums take the multipliers' ports.
-  const std::array parts = {like(sums[0], spare), like(sums[1], x.getIdx())};
-  for (const int i : {0, 1}) a.vpmaddwd(parts[i], like(sums[i], x.getIdx()), w[i]);
-  for (const int i : {0, 1}) a.vpaddd(sums[i], sums[i], parts[i]);
+void Multiplier::emit_each(Assembler& a, std::span<const Ymm> sums, const Ymm& x,
+                           std::span<const Ymm> w, Int spare) const {
+  const auto x_for = [&](Int i) { return like(sums[i], x.getIdx()); };
+  const Int count = std::ssize(sums);
+  const bool ends_in_pair = input == DType::I16 && !has_instruction(a.target().isa) && count > 1;
+  for (Int i = 0; i < (ends_in_pair ? count - 2 : count); ++i)
+    emit(a, sums[i], x_for(i), w[i], spare);
+  if (!ends_in_pair) return;
+
+  // With two products ahead of their sums, fewer sums take the multipliers' ports.
+  const Int first = count - 2;
+  const Int last = count - 1;
+  const Ymm part = like(sums[first], spare);
+  a.vpmaddwd(part, x_for(first), w[first]);
+  a.vpmaddwd(x_for(last), x_for(last), w[last]);
+  emit_sum(a, sums[first], part);
+  emit_sum(a, sums[last], x_for(last));
 }
 
 void Multiplier::emit_sum(Assembler& a, const Ymm& sum, const Ymm& term) const {

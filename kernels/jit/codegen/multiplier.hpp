@@ -3,8 +3,8 @@
 #pragma once
 
 #include <optional>
-
 #include <span>
+
 #include "kernels/step.hpp"
 #include "kernels/target.hpp"
 
@@ -48,9 +48,9 @@ struct Multiplier {
                   Int channels) const;
   void emit(Assembler& a, const Xbyak::Ymm& sum, const Xbyak::Ymm& x, const Xbyak::Ymm& w,
             Int spare) const;
-  /// Multiplies `x` with two vectors of weights, and may overwrite it.
-  void emit_last_two(Assembler& a, std::span<const Xbyak::Ymm, 2> sums, const Xbyak::Ymm& x,
-                     std::span<const Xbyak::Ymm, 2> w, Int spare) const;
+  /// The same for each of a row of sums and its vector of weights. It may overwrite `x`.
+  void emit_each(Assembler& a, std::span<const Xbyak::Ymm> sums, const Xbyak::Ymm& x,
+                 std::span<const Xbyak::Ymm> w, Int spare) const;
   void emit_sum(Assembler& a, const Xbyak::Ymm& sum, const Xbyak::Ymm& term) const;
 
  private:

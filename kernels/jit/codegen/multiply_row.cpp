@@ -105,6 +105,13 @@ class Generator {
     return is_short ? Xbyak::Ymm(static_cast<int>(index)) : a_->vector(index);
   }
 
+  /// The registers from `first` on, one for each vector of the panel.
+  std::vector<Xbyak::Ymm> row_of(Int first) const {
+    std::vector<Xbyak::Ymm> row;
+    for (Int vector = 0; vector < vectors_; ++vector) row.push_back(sized(first + vector, vector));
+    return row;
+  }
+
   void emit_tile(const TileRun& run) const {
     Assembler& a = *a_;
     std::vector<Site> sites;
@@ -216,20 +223,9 @@ class Generator {
     }
     for (const Int pixel : plan_->geometry.reads_padding ? iota(run.width) : span.pixels) {
       emit_input(run, span, pixel, channels);
-      emit_products(first_sum + pixel * vectors_);
+      multiplier_.emit_each(a, row_of(first_sum + pixel * vectors_), a.vector(broadcast_),
+                            row_of(weights_), spare_);
     }
-  }
-
-  /// Of one pixel's lane with the row of the panel.
-  void emit_products(Int first_sum) const {
-    const auto sum = [&](Int vector) { return sized(first_sum + vector, vector); };
-    const auto weights = [&](Int vector) { return sized(weights_ + vector, vector); };
-    const Int alone = vectors_ == 1 ? 1 : vectors_ - 2;
-    for (Int vector = 0; vector < alone; ++vector)
-      multiplier_.emit(*a_, sum(vector), sized(broadcast_, vector), weights(vector), spare_);
-    if (alone == vectors_) return;
-    multiplier_.emit_last_two(*a_, std::array{sum(alone), sum(alone + 1)}, a_->vector(broadcast_),
-                              std::array{weights(alone), weights(alone + 1)}, spare_);
   }
 
   void emit_input(const TileRun& run, const TapSpan& span, Int pixel, Interval channels) const {
