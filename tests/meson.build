@@ -36,6 +36,7 @@ unit_tests = executable(
     'compiler/narrow_layers_test.cpp',
     'compiler/property_test.cpp',
     'compiler/random_graph.cpp',
+    'compiler/random_ops.cpp',
     'compiler/rewrite_test.cpp',
     'compiler/row_updates_test.cpp',
     'compiler/schedule_test.cpp',
