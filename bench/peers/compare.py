@@ -93,7 +93,7 @@ def compile_plan(folder: Path, engine: str, threads: int, flags: list[str]) -> P
     command = [str(TFC), "compile", str(folder / "model.pb"), "-o", str(plan)]
     command += [f"--threads={threads}", *flags, *VARIANT_FLAGS.get(engine, "").split()]
     if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode:
-        sys.exit(f"tfc refused {folder.name}")
+        sys.exit(f"tfc did not compile {folder.name}")
     return plan
 
 

@@ -49,7 +49,7 @@ def openvino(model: Path, inputs: Arrays, outputs: list[str], threads: int) -> R
 
 def tensorflow(model: Path, inputs: Arrays, outputs: list[str], threads: int) -> Run:
     """For a SavedModel, through its default signature."""
-    # On some CPUs oneDNN has only reference code for a layer, and TensorFlow is faster without it.
+    # For some models and CPUs, TensorFlow is far faster without it.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     import tensorflow.compat.v1 as tf
 
