@@ -44,7 +44,7 @@ compiler_sources = files(
   'import/importer.cpp',
   'import/inputs.cpp',
   'import/lowering/activation_gradients.cpp',
-  'import/lowering/bounds.cpp',
+  'import/sizes/elements.cpp',
   'import/lowering/colour.cpp',
   'import/lowering/complex.cpp',
   'import/lowering/convolution.cpp',

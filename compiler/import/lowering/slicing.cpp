@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "compiler/import/lowering/bounds.hpp"
+#include "compiler/import/sizes/elements.hpp"
 #include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
 

@@ -1,4 +1,4 @@
-#include "compiler/import/lowering/bounds.hpp"
+#include "compiler/import/sizes/elements.hpp"
 
 #include "compiler/import/lowering/formulas.hpp"
 
