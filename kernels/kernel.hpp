@@ -37,6 +37,11 @@ struct Terms {
     const auto found = packing.find(tensor);
     return found != packing.end() ? found->second : step.tensors[tensor].layout;
   }
+  /// Whether the result may lie on all of these inputs.
+  bool allows(const Ints& overwritten) const {
+    return std::ranges::all_of(overwritten,
+                               [&](Int input) { return std::ranges::contains(in_place, input); });
+  }
 };
 
 struct Offer : Terms {

@@ -1,6 +1,7 @@
 #include "kernels/step.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "support/failure.hpp"
 
@@ -56,6 +57,46 @@ std::string Step::name() const {
   names.reserve(ops.size());
   for (const Operation& operation : ops) names.push_back(operation.op.name());
   return join(names, "+");
+}
+
+Ints Step::tags() const {
+  Ints tags;
+  for (const Operation& operation : ops) tags.append_range(operation.op.tags());
+  for (const Tensor& tensor : tensors) {
+    std::ranges::copy_if(tensor.shape(), std::back_inserter(tags), is_tag);
+    std::ranges::copy_if(tensor.layout.strides, std::back_inserter(tags), is_tag);
+  }
+  std::ranges::sort(tags);
+  tags.erase(std::ranges::unique(tags).begin(), tags.end());
+  return tags;
+}
+
+Step Step::resolved(const std::function<Int(Int)>& value_of) const {
+  Step step = *this;
+  for (Tensor& tensor : step.tensors) {
+    for (Ints* numbers : {&tensor.type.shape, &tensor.layout.strides}) {
+      for (Int& number : *numbers) number = is_tag(number) ? value_of(number) : number;
+    }
+    tensor.layout = normalized(std::move(tensor.layout), tensor.shape());
+  }
+  for (Operation& operation : step.ops) {
+    operation.op = operation.op.resolved(value_of);
+    if (!operation.op.is<Slice>()) continue;
+    // A step that is never taken may be longer than the dimension.
+    Slice slice = *operation.op.as<Slice>();
+    for (const auto& [stride, count] : std::views::zip(slice.step, slice.shape))
+      stride = count > 1 ? stride : 1;
+    operation.op = slice;
+  }
+  return step;
+}
+
+void Step::check_rules() const {
+  for (const Tensor& tensor : tensors) check_type(tensor.type);
+  for (const auto& [op, inputs, outputs] : ops) {
+    require(result_types(op, types(inputs)) == types(outputs),
+            "an op's results have the wrong type");
+  }
 }
 
 Step single_op_step(const Op& op, std::span<const Type> operands) {

@@ -27,6 +27,9 @@ struct Tensor {
 
   const Shape& shape() const { return type.shape; }
   bool is_plain() const { return layout == plain_layout(type.shape); }
+  /// From its first element to its last.
+  Int span_bytes() const { return span_of(type.shape, layout) * size_of(type.dtype); }
+  bool operator==(const Tensor&) const = default;
 };
 
 /// Operands and results are indices into the step's tensors.
@@ -34,6 +37,8 @@ struct Operation {
   Op op;
   Ints inputs;
   Ints outputs;
+
+  bool operator==(const Operation&) const = default;
 };
 
 struct Step {
@@ -62,6 +67,15 @@ struct Step {
   double flops() const;
   /// Such as "Convolution+Add+Relu".
   std::string name() const;
+
+  /// The sizes that vary in it, in ascending order. A kernel takes only a step that has none.
+  Ints tags() const;
+  /// The step with `value_of(tag)` for each of those.
+  Step resolved(const std::function<Int(Int)>& value_of) const;
+  /// Fails unless its ops obey their shape rules.
+  void check_rules() const;
+
+  bool operator==(const Step&) const = default;
 };
 
 /// A step of `op` alone, with its inputs and then its outputs as tensors, in plain layouts.

@@ -15,20 +15,48 @@ Int tile_size(const Layout& layout) {
   return size;
 }
 
-Layout normalized(Layout layout, const Shape& shape) {
-  for (Int dim = 0; dim < std::ssize(shape); ++dim) {
-    if (shape[dim] <= layout.block_of(dim)) layout.strides[dim] = 0;
-  }
-  return layout;
-}
-
 Ints stepping_dims(const Shape& shape) {
   Ints dims = iota(std::ssize(shape));
   std::erase_if(dims, [&](Int dim) { return shape[dim] == 1; });
   return dims;
 }
 
+/// The dimensions of a shape and of its reshaped form that hold the same elements.
+struct Run {
+  Ints old_dims;
+  Ints new_dims;
+};
+
+/// The shortest runs that can be found. Nothing unless sizes that vary are known to agree.
+std::optional<std::vector<Run>> runs_between(const Shape& from, const Shape& to) {
+  const Ints old_dims = stepping_dims(from);
+  const Ints new_dims = stepping_dims(to);
+  auto next_old = old_dims.begin();
+  auto next_new = new_dims.begin();
+  std::vector<Run> runs;
+  for (Size had = 1, has = 1; next_old != old_dims.end() || next_new != new_dims.end();) {
+    if (had == has) runs.emplace_back();
+    if (next_new == new_dims.end() || (next_old != old_dims.end() && had.most() <= has.most())) {
+      had = had * from[runs.back().old_dims.emplace_back(*next_old++)];
+    } else {
+      has = has * to[runs.back().new_dims.emplace_back(*next_new++)];
+    }
+    if (had == has) had = has = 1;
+  }
+  const bool agree = product(from) == product(to) && std::ranges::none_of(runs, [](const Run& run) {
+                       return run.old_dims.empty() || run.new_dims.empty();
+                     });
+  return agree ? std::optional(runs) : std::nullopt;
+}
+
 }  // namespace
+
+Layout normalized(Layout layout, const Shape& shape) {
+  for (Int dim = 0; dim < std::ssize(shape); ++dim) {
+    if (shape[dim] <= layout.block_of(dim)) layout.strides[dim] = 0;
+  }
+  return layout;
+}
 
 Int Layout::block_of(Int dim) const {
   Int size = 1;
@@ -51,10 +79,10 @@ Int Layout::offset(Int dim, Int index) const {
 
 Layout dense_layout(const Shape& shape, const Ints& order, std::vector<Block> blocks) {
   Layout layout{.strides = Ints(shape.size()), .blocks = std::move(blocks)};
-  Int stride = tile_size(layout);
+  Size stride = tile_size(layout);
   for (const Int dim : std::views::reverse(order)) {
     layout.strides[dim] = stride;
-    stride *= ceil_div(shape[dim], layout.block_of(dim));
+    stride = stride * ceil_div(Size(shape[dim]), layout.block_of(dim));
   }
   return normalized(std::move(layout), shape);
 }
@@ -76,9 +104,9 @@ Shape stored_shape(const Shape& shape, const Layout& layout) {
 Int span_of(const Shape& shape, const Layout& layout) {
   if (product(shape) == 0) return 0;
   const Shape stored = stored_shape(shape, layout);
-  Int span = tile_size(layout);
+  Size span = tile_size(layout);
   for (Int dim = 0; dim < std::ssize(stored); ++dim) {
-    span += (ceil_div(stored[dim], layout.block_of(dim)) - 1) * layout.strides[dim];
+    span = span + (ceil_div(Size(stored[dim]), layout.block_of(dim)) - 1) * layout.strides[dim];
   }
   return span;
 }
@@ -103,7 +131,8 @@ Ints memory_order(const Layout& layout) {
   Ints order = iota(std::ssize(layout.strides));
   Ints stepping = order;
   std::erase_if(stepping, [&](Int dim) { return layout.strides[dim] == 0; });
-  std::ranges::stable_sort(stepping, std::greater(), [&](Int dim) { return layout.strides[dim]; });
+  std::ranges::stable_sort(stepping, std::greater(),
+                           [&](Int dim) { return Size(layout.strides[dim]).most(); });
   auto next = stepping.begin();
   for (Int& dim : order) {
     if (layout.strides[dim] != 0) dim = *next++;
@@ -120,32 +149,23 @@ Layout transposed_layout(const Layout& layout, const Ints& order) {
 
 std::optional<Layout> reshaped_layout(const Layout& layout, const Shape& from, const Shape& to) {
   if (product(from) == 0) return plain_layout(to);
-  const Ints old_dims = stepping_dims(from);
-  const Ints new_dims = stepping_dims(to);
+  const std::optional<std::vector<Run>> runs = runs_between(from, to);
+  if (!runs) return layout == plain_layout(from) ? std::optional(plain_layout(to)) : std::nullopt;
   Layout result{.strides = Ints(to.size()), .blocks = layout.blocks};
   std::size_t blocks_moved = 0;
-  // Pair off the shortest runs of old and new dimensions that hold the same elements.
-  for (std::size_t i = 0, j = 0; i < old_dims.size(); ++i, ++j) {
-    const std::size_t first_old = i;
-    const std::size_t first_new = j;
-    for (Int had = from[old_dims[i]], has = to[new_dims[j]]; had != has;) {
-      if (had > has) {
-        has *= to[new_dims[++j]];
-        continue;
-      }
-      had *= from[old_dims[++i]];
-      const Int expected = layout.strides[old_dims[i]] * from[old_dims[i]];
-      if (layout.strides[old_dims[i - 1]] != expected) return std::nullopt;
+  for (const auto& [old_dims, new_dims] : *runs) {
+    for (const auto [outer, inner] : std::views::pairwise(old_dims)) {
+      if (layout.strides[outer] != Size(layout.strides[inner]) * from[inner]) return std::nullopt;
     }
-    Int stride = layout.strides[old_dims[i]];
-    for (std::size_t k = j + 1; k-- > first_new;) {
-      result.strides[new_dims[k]] = stride;
-      stride *= to[new_dims[k]];
+    Size stride = layout.strides[old_dims.back()];
+    for (const Int dim : std::views::reverse(new_dims)) {
+      result.strides[dim] = stride;
+      stride = stride * to[dim];
     }
     // A block survives only on a dimension that is neither split nor merged.
     for (std::size_t b = 0; b < layout.blocks.size(); ++b) {
-      if (i != first_old || j != first_new || layout.blocks[b].dim != old_dims[i]) continue;
-      result.blocks[b].dim = new_dims[j];
+      if (old_dims != Ints{layout.blocks[b].dim} || new_dims.size() > 1) continue;
+      result.blocks[b].dim = new_dims[0];
       ++blocks_moved;
     }
   }
@@ -158,14 +178,17 @@ std::optional<Region> sliced_layout(const Layout& layout, const Shape& whole, co
   Region region{.layout = layout};
   for (Int dim = 0; dim < std::ssize(whole); ++dim) {
     if (part[dim] > 1 && step[dim] < 1) return std::nullopt;
+    // An offset is the same in every run.
+    if (is_tag(step[dim]) || (start[dim] != 0 && varies({{start[dim], layout.strides[dim]}})))
+      return std::nullopt;
     if (const Int block = layout.block_of(dim); block > 1) {
       // The part must own whole blocks, since its padding is taken to be zeros.
       const Int end = start[dim] + part[dim];
       const bool aligned = start[dim] % block == 0 && (end % block == 0 || end == whole[dim]);
-      if (!aligned || step[dim] != 1 || part[dim] == 1) return std::nullopt;
+      if (!aligned || step[dim] != 1 || part[dim] == 1 || is_tag(part[dim])) return std::nullopt;
     }
     region.offset += layout.offset(dim, start[dim]);
-    region.layout.strides[dim] *= step[dim];
+    region.layout.strides[dim] = Size(layout.strides[dim]) * step[dim];
   }
   region.layout = normalized(std::move(region.layout), part);
   return region;

@@ -39,6 +39,8 @@ struct Layout {
   bool operator==(const Layout&) const = default;
 };
 
+/// `layout` with the stride 0 wherever `shape` never steps.
+Layout normalized(Layout layout, const Shape& shape);
 /// A dense layout with the dimensions in `order`, outermost first.
 Layout dense_layout(const Shape& shape, const Ints& order, std::vector<Block> blocks = {});
 /// TensorFlow's layout: dense and row-major.
@@ -52,7 +54,8 @@ Shape stored_shape(const Shape& shape, const Layout& layout);
 Int span_of(const Shape& shape, const Layout& layout);
 /// Whether the tensor has its whole span to itself.
 bool is_dense(const Shape& shape, const Layout& layout);
-/// Whether each stride steps over all that lies within it, so that no two elements share a place.
+/// For fixed sizes: whether each stride steps over all that lies within it, so that no two elements
+/// share a place.
 bool is_nested(const Shape& shape, const Layout& layout);
 /// The dimensions from the outermost to the innermost. Those that never step keep their places.
 Ints memory_order(const Layout& layout);
@@ -78,7 +81,8 @@ struct Footprint {
   bool operator==(const Footprint&) const = default;
 };
 
-/// Whether they are sure to share no byte. It sees that of any two disjoint slices of one tensor.
+/// For fixed sizes: whether they are sure to share no byte. It sees that of any two disjoint slices
+/// of one tensor.
 bool are_disjoint(const Footprint& a, const Footprint& b);
 
 /// Such as "nhwc", "nChw16c" or "ba", with " strided" for a part of a larger tensor.

@@ -1,7 +1,56 @@
 #include "schema/ops.hpp"
+
 #include <bit>
 
 namespace tfc {
+namespace {
+
+/// Calls `visit` with each attribute that may be a size which varies.
+template <class Attributes, class Visit>
+void for_each_size(Attributes& op, const Visit& visit) {
+  using Kind = std::remove_const_t<Attributes>;
+  const auto visit_all = [&](auto&... lists) { (std::ranges::for_each(lists, visit), ...); };
+  if constexpr (std::is_same_v<Kind, Reshape>) visit_all(op.shape);
+  if constexpr (std::is_same_v<Kind, Slice>) visit_all(op.start, op.step, op.shape);
+  if constexpr (std::is_same_v<Kind, Pad>) visit_all(op.before, op.after);
+  if constexpr (std::is_same_v<Kind, Sizes>) visit_all(op.sizes);
+  if constexpr (std::is_same_v<Kind, Sort> || std::is_same_v<Kind, Suppress>) visit(op.count);
+  if constexpr (std::is_same_v<Kind, Measure>) visit(op.size);
+  if constexpr (std::is_same_v<Kind, Resize>) {
+    visit(op.height);
+    visit(op.width);
+  }
+  if constexpr (requires { op.window; }) {
+    for (auto& axis : op.window) {
+      visit(axis.input);
+      visit(axis.pad_before);
+      visit(axis.pad_after);
+    }
+  }
+}
+
+}  // namespace
+
+bool Op::is_known() const {
+  return kind() != OpKind::NONE && kind() <= OpKind::MAX && stored_.value != nullptr;
+}
+
+Ints Op::tags() const {
+  Ints tags;
+  visit_op(*this, [&](const auto& attributes) {
+    for_each_size(attributes, [&](Int size) {
+      if (is_tag(size)) tags.push_back(size);
+    });
+  });
+  return tags;
+}
+
+Op Op::resolved(const std::function<Int(Int)>& value_of) const {
+  return visit_op(*this, [&](auto attributes) {
+    for_each_size(attributes, [&](Int& size) { size = is_tag(size) ? value_of(size) : size; });
+    return Op(std::move(attributes));
+  });
+}
 
 std::string Op::name() const {
   if (const auto* elementwise = as<Elementwise>()) return EnumNameFunction(elementwise->function);
@@ -27,7 +76,7 @@ bool Op::only_moves_data() const {
 bool Op::can_fail(DType dtype) const {
   using enum Function;
   const bool divides = is(Div) || is(FloorDiv) || is(Mod) || is(FloorMod) || is(Pow);
-  return is<Check>() || is<Gather>() || is<Scatter>() || is<Repeat>() ||
+  return is<Check>() || is<Measure>() || is<Gather>() || is<Scatter>() || is<Repeat>() ||
          (divides && is_integer(dtype));
 }
 

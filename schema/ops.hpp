@@ -1,6 +1,7 @@
 // The core ops of ops.fbs as C++ values, and what is known of them without any data.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,11 +29,13 @@ using ConvolutionFilterGradient = schema::ConvolutionFilterGradientT;
 using ConvolutionInputGradient = schema::ConvolutionInputGradientT;
 using Copy = schema::CopyT;
 using Elementwise = schema::ElementwiseT;
+using Find = schema::FindT;
 using Fourier = schema::FourierT;
 using Gather = schema::GatherT;
 using Lrn = schema::LrnT;
 using LrnGradient = schema::LrnGradientT;
 using MatMul = schema::MatMulT;
+using Measure = schema::MeasureT;
 using Normalize = schema::NormalizeT;
 using Pad = schema::PadT;
 using Pool = schema::PoolT;
@@ -45,6 +48,7 @@ using Reshape = schema::ReshapeT;
 using Resize = schema::ResizeT;
 using Scan = schema::ScanT;
 using Scatter = schema::ScatterT;
+using Sizes = schema::SizesT;
 using Slice = schema::SliceT;
 using Softmax = schema::SoftmaxT;
 using Sort = schema::SortT;
@@ -92,6 +96,14 @@ class Op {
   /// The op's name, or for Elementwise the function's.
   std::string name() const;
 
+  /// Whether it is of a kind that this release has. Nothing else may be asked of another.
+  bool is_known() const;
+
+  /// The tags among its extents, positions and counts.
+  Ints tags() const;
+  /// The op with `value_of(tag)` for each of those.
+  Op resolved(const std::function<Int(Int)>& value_of) const;
+
   bool operator==(const Op& other) const;
 
  private:
@@ -132,13 +144,17 @@ decltype(auto) visit_op(const Op& op, const Visitor& visitor) {
     case OpKind::Suppress: return visitor(*op.as<Suppress>());
     case OpKind::Repeat: return visitor(*op.as<Repeat>());
     case OpKind::Resample: return visitor(*op.as<Resample>());
+    case OpKind::Sizes: return visitor(*op.as<Sizes>());
+    case OpKind::Measure: return visitor(*op.as<Measure>());
+    case OpKind::Find: return visitor(*op.as<Find>());
     case OpKind::NONE: break;
   }
   std::unreachable();
 }
 
 /// The shape rule: the types of the results of `op`. It fails on any operand or attribute that a
-/// kernel could not run safely, so it serves both the compiler and the validation of plans.
+/// kernel could not run safely, so it serves both the compiler and the validation of plans. Where
+/// sizes vary it fails only on what no run could satisfy, and the runtime asks again at each size.
 std::vector<Type> result_types(const Op& op, std::span<const Type> operands);
 
 /// The floating-point operations that the op stands for, a multiply-add being two.

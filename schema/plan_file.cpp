@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <ranges>
 
 #include <flatbuffers/minireflect.h>
 #include "support/checksum.hpp"
@@ -134,18 +135,42 @@ const Entry& find_entry(const StoredPlan& plan, const std::vector<NamedShape>& i
   for (const auto& entry : plan.entries) {
     const auto is_taken = [&](const NamedShape& input) {
       return std::ranges::any_of(entry->inputs, [&](const auto& port) {
-        return port->name == canonical_port_name(input.name) && port->shape == input.shape;
+        return port->name == canonical_port_name(input.name) &&
+               ShapeBounds(*entry, port->shape).contain(input.shape);
       });
     };
     if (std::ranges::all_of(inputs, is_taken)) return *entry;
     std::string& line = offered.emplace_back(text("'{}' takes", entry->name));
     for (const auto& port : entry->inputs)
-      line += text(" {}={}", port->name, to_string(port->shape));
+      line += text(" {}={}", port->name, to_string(ShapeBounds(*entry, port->shape)));
   }
   std::vector<std::string> wanted;
   for (const auto& [name, shape] : inputs) wanted.push_back(text("{}={}", name, to_string(shape)));
   fail("no entry takes {}: {}; compile one with --entry and --input", join(wanted, " "),
        join(offered));
+}
+
+ShapeBounds::ShapeBounds(const Entry& entry, const Shape& stored) {
+  for (const Int extent : stored) {
+    least.push_back(is_tag(extent) ? std::max<Int>(size_behind(entry, extent).least, 0) : extent);
+    most.push_back(is_tag(extent) ? size_behind(entry, extent).most : extent);
+  }
+}
+
+bool ShapeBounds::contain(const Shape& shape) const {
+  return std::ranges::equal(least, shape, std::less_equal()) &&
+         std::ranges::equal(shape, most, std::less_equal());
+}
+
+std::string to_string(const ShapeBounds& bounds) {
+  std::vector<std::string> extents;
+  for (const auto [least, most] : std::views::zip(bounds.least, bounds.most))
+    extents.push_back(least == most ? std::to_string(most) : text("{}..{}", least, most));
+  return extents.empty() ? "scalar" : join(extents, "x");
+}
+
+std::string type_text(const Entry& entry, const Port& port) {
+  return text("{} {}", name_of(port.dtype), to_string(ShapeBounds(entry, port.shape)));
 }
 
 PlanContents read_plan_file(Bytes file, bool checks_weights) {

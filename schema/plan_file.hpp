@@ -17,6 +17,7 @@ using Entry = schema::EntryT;
 using Port = schema::PortT;
 using StoredOperation = schema::StoredOperationT;
 using StoredPlan = schema::StoredPlanT;
+using StoredSize = schema::StoredSizeT;
 using StoredStep = schema::StoredStepT;
 using StoredTensor = schema::StoredTensorT;
 
@@ -31,8 +32,9 @@ inline constexpr std::string_view kNarrowWeights = "narrow-weights";
 inline constexpr std::string_view kResampleOp = "resample";
 inline constexpr std::string_view kInt8Ops = "int8";
 inline constexpr std::string_view kBf16Ops = "bf16";
-inline constexpr std::array kKnownFeatures = {kNormalizeGroups, kRowUpdates, kNarrowWeights,
-                                              kResampleOp,      kInt8Ops,    kBf16Ops};
+inline constexpr std::string_view kVaryingSizes = "varying-sizes";
+inline constexpr std::array kKnownFeatures = {
+    kNormalizeGroups, kRowUpdates, kNarrowWeights, kResampleOp, kInt8Ops, kBf16Ops, kVaryingSizes};
 
 /// Whether it is a float32 weight that the file has in half the bytes.
 inline bool is_narrowed(const StoredTensor& tensor) { return tensor.stored_dtype != DType::F32; }
@@ -68,7 +70,7 @@ struct NamedShape {
   Shape shape;
 };
 
-/// The first entry that has all these inputs.
+/// The first entry that takes all these inputs.
 const Entry& find_entry(const StoredPlan& plan, const std::vector<NamedShape>& inputs);
 
 std::unique_ptr<schema::StoredLayoutT> to_stored(const Layout& layout);
@@ -79,6 +81,30 @@ inline std::string_view canonical_port_name(std::string_view name) {
   return name.ends_with(":0") ? name.substr(0, name.size() - 2) : name;
 }
 
+/// The size that a tag of a validated entry stands for.
+inline const StoredSize& size_behind(const Entry& entry, Int tag) {
+  return *entry.sizes[tag - kFirstStoredTag];
+}
+
+/// The least and the greatest extents that a shape of the entry's can have.
+struct ShapeBounds {
+  Shape least;
+  Shape most;
+
+  ShapeBounds(const Entry& entry, const Shape& stored);
+  bool contain(const Shape& shape) const;
+};
+
+/// "1..8x128".
+std::string to_string(const ShapeBounds& bounds);
+inline Type greatest_type(const Entry& entry, const Port& port) {
+  return {port.dtype, ShapeBounds(entry, port.shape).most};
+}
+/// The port's type, as in "int32 1..8x128".
+std::string type_text(const Entry& entry, const Port& port);
+inline bool has_tags(const Ints& numbers) { return std::ranges::any_of(numbers, is_tag); }
+
+// These have tags where sizes vary.
 inline Type type_of(const Port& port) { return {port.dtype, port.shape}; }
 inline Type type_of(const StoredTensor& tensor) { return {tensor.dtype, tensor.shape}; }
 

@@ -27,7 +27,11 @@ bool is_unsigned_integer(DType dtype) { return DType::U8 <= dtype && dtype <= DT
 DType real_part_of(DType dtype) { return dtype == DType::C64 ? DType::F32 : dtype; }
 
 Int product(std::span<const Int> extents) {
-  return std::accumulate(extents.begin(), extents.end(), Int{1}, std::multiplies());
+  return std::accumulate(extents.begin(), extents.end(), Size(1), std::multiplies());
+}
+
+bool varies(std::span<const Int> sizes) {
+  return std::ranges::any_of(sizes, [](Size size) { return size.varies(); });
 }
 
 Ints iota(Int count) {
@@ -50,7 +54,7 @@ Ints inverse_permutation(const Ints& order) {
 
 std::string to_string(const Shape& shape) {
   std::vector<std::string> extents;
-  for (const Int extent : shape) extents.push_back(extent == -1 ? "?" : std::to_string(extent));
+  for (const Int extent : shape) extents.push_back(extent == -1 ? "?" : to_string(Size(extent)));
   return shape.empty() ? "scalar" : join(extents, "x");
 }
 
@@ -62,7 +66,8 @@ void check_type(const Type& type) {
   require(type.dtype <= DType::MAX, "unknown dtype");
   require(type.rank() <= kMaxRank, "rank {} is over the limit of {}", type.rank(), kMaxRank);
   Int count = 1;
-  for (const Int extent : type.shape) {
+  for (const Size size : type.shape) {
+    const Int extent = size.most();
     if (extent < 0) fail("shape {} has a negative dimension", to_string(type.shape));
     if (extent > kMaxElements / count) fail("shape {} is too large", to_string(type.shape));
     count *= std::max<Int>(extent, 1);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "schema/ops_generated.h"
+#include "schema/size.hpp"
 #include "support/integers.hpp"
 
 namespace tfc {
@@ -59,12 +60,14 @@ decltype(auto) visit_dtype(DType dtype, const Visitor& visitor) {
 }
 
 Int product(std::span<const Int> extents);
+/// Whether any is a size that varies.
+bool varies(std::span<const Int> sizes);
 /// 0, 1, ..., count - 1.
 Ints iota(Int count);
 /// result[i] = values[order[i]].
 Ints permuted(const Ints& values, const Ints& order);
 Ints inverse_permutation(const Ints& order);
-/// "1x224x224x3", or "scalar".
+/// "1x224x224x3", "1..8x128", or "scalar".
 std::string to_string(const Shape& shape);
 
 struct Type {
@@ -73,7 +76,7 @@ struct Type {
 
   Int rank() const { return std::ssize(shape); }
   Int count() const { return product(shape); }
-  Int bytes() const { return count() * size_of(dtype); }
+  Int bytes() const { return Size(count()) * size_of(dtype); }
   bool operator==(const Type&) const = default;
 };
 

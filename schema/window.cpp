@@ -1,6 +1,10 @@
 #include "schema/window.hpp"
 
-#include "schema/ops_generated.h"
+#include "schema/size.hpp"
+
+tfc::Int tfc::WindowAxis::varying_output() const {
+  return greatest_of(0, (Size(input) + pad_before + pad_after - reach() + stride) / stride);
+}
 
 namespace flatbuffers {
 

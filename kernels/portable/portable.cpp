@@ -150,7 +150,8 @@ Routine prepare_all(const Step& step, const Ints& /*settings*/, const Target& ta
   Int internal_bytes = 0;
   Int most_tensors = 0;
   for (const auto group : groups_of(step)) {
-    if (!group[0].outputs.empty() && step.output(group[0]).type.count() == 0) continue;
+    if (!group[0].outputs.empty() && step.tensors[group[0].outputs.back()].type.count() == 0)
+      continue;
     const Int threads = std::min(target.threads, most_threads_for(group, step, target));
     const Part& part = parts.emplace_back(part_of(group, step, threads));
     for (const Int index : part.tensors) {

@@ -39,5 +39,8 @@ Routine prepare(const Scan& op, Tensors tensors, Int threads);
 Routine prepare(const Fourier& op, Tensors tensors, Int threads);
 Routine prepare(const Suppress& op, Tensors tensors, Int threads);
 Routine prepare(const Repeat& op, Tensors tensors, Int threads);
+Routine prepare(const Sizes& op, Tensors tensors, Int threads);
+Routine prepare(const Measure& op, Tensors tensors, Int threads);
+Routine prepare(const Find& op, Tensors tensors, Int threads);
 
 }  // namespace tfc::portable

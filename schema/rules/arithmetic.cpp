@@ -67,7 +67,8 @@ Results rule(const Softmax& /*op*/, Operands in) { return rule_of_rows(in, 1); }
 Results rule(const Normalize& op, Operands in) {
   Results results = rule_of_rows(in, 1);
   require(
-      op.groups == 0 || (op.groups > 0 && in[0].rank() >= 2 && in[0].shape.back() % op.groups == 0),
+      op.groups == 0 || (within(op.groups, 1, kMaxElements) && !is_tag(op.groups) &&
+                         in[0].rank() >= 2 && may_equal(Size(in[0].shape.back()) % op.groups, 0)),
       "the channels of {} do not divide into {} groups", to_string(in[0].shape), op.groups);
   return results;
 }
@@ -96,8 +97,8 @@ Results rule(const Resample& op, Operands in) {
   expect_count(in, 1);
   const Shape& image = in[0].shape;
   require(image.size() == 4 && in[0].dtype == DType::F32 && !op.row_taps.empty() &&
-              !op.column_taps.empty(),
-          "resampling needs a 4-D float32 image and positive sizes");
+              !op.column_taps.empty() && !varies(std::span(image).subspan(1, 2)),
+          "resampling needs a 4-D float32 image and fixed, positive sizes");
   std::span rest(op.taps);
   const auto take = [&](const Ints& counts, Int extent) {
     for (const Int count : counts) {
@@ -122,7 +123,8 @@ Results rule(const Sort& op, Operands in) {
   expect_count(in, 1);
   require(in[0].rank() > 0 && within(in[0].shape.back(), 0, kMaxAttribute) &&
               within(op.count, 0, in[0].shape.back()),
-          "cannot take {} values from the last dimension of {}", op.count, to_string(in[0].shape));
+          "cannot take {} values from the last dimension of {}", to_string(Size(op.count)),
+          to_string(in[0].shape));
   Shape shape(in[0].shape.begin(), in[0].shape.end() - 1);
   shape.push_back(op.count);
   return {{DType::I32, shape}};
@@ -145,7 +147,8 @@ Results rule(const Fourier& /*op*/, Operands in) {
 Results rule(const Suppress& op, Operands in) {
   expect_floats(in, 3);
   const Shape& scores = in[1].shape;
-  require(scores.size() == 2 && scores[1] <= kMaxAttribute, "the scores have the wrong shape");
+  require(scores.size() == 2 && within(scores[1], 0, kMaxAttribute),
+          "the scores have the wrong shape");
   expect_type(in[0], {DType::F32, {scores[0], scores[1], 4}});
   expect_type(in[2], {DType::F32, {3}});
   return {{DType::I32, {scores[0], op.count}}, {DType::F32, {scores[0], op.count}}};
@@ -155,6 +158,19 @@ Results rule(const Repeat& op, Operands in) {
   require(within(op.carried, 1, std::ssize(in)), "a loop carries more than it has");
   expect_type(in[0], {DType::Bool, {}});
   return {in.begin(), in.begin() + op.carried};
+}
+
+Results rule(const Sizes& op, Operands in) {
+  expect_count(in, 1);
+  require(!is_float(in[0].dtype) && in[0].count() == std::ssize(op.sizes),
+          "there must be a size for each integer");
+  return {in[0]};
+}
+
+Results rule(const Measure& /*op*/, Operands in) {
+  expect_count(in, 1);
+  expect_type(in[0], {DType::I64, {}});
+  return {};
 }
 
 }  // namespace tfc::rules

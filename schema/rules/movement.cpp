@@ -11,7 +11,7 @@ Results rule(const Reshape& op, Operands in) {
   expect_count(in, 1);
   const Type result{in[0].dtype, op.shape};
   check_type(result);
-  if (result.count() != in[0].count()) {
+  if (!may_equal(result.count(), in[0].count())) {
     fail("cannot reshape {} to {}", to_string(in[0].shape), to_string(op.shape));
   }
   return {result};
@@ -48,7 +48,10 @@ Results rule(const Slice& op, Operands in) {
   expect_count(in, 1);
   for (const Ints* values : {&op.start, &op.step, &op.shape}) expect_one_per_dim(*values, in[0]);
   for (Int dim = 0; dim < in[0].rank(); ++dim) {
-    if (op.shape[dim] <= 0) continue;
+    // What varies may be empty, and then lies nowhere.
+    if (op.shape[dim] <= 0 ||
+        varies({{op.start[dim], op.step[dim], op.shape[dim], in[0].shape[dim]}}))
+      continue;
     const __int128 last = op.start[dim] + __int128{op.step[dim]} * (op.shape[dim] - 1);
     const Int extent = in[0].shape[dim];
     require(within(op.start[dim], 0, extent - 1) && within(op.step[dim], -extent, extent) &&
@@ -70,7 +73,7 @@ Results rule(const Concat& op, Operands in) {
       fail("cannot concatenate {} and {} along dimension {}", to_string(in[0].shape),
            to_string(part.shape), op.axis);
     }
-    result.shape[op.axis] += part.shape[op.axis];
+    result.shape[op.axis] = Size(result.shape[op.axis]) + part.shape[op.axis];
     check_type(result);
   }
   return {result};
@@ -91,13 +94,13 @@ Results rule(const Pad& op, Operands in) {
     if (op.before[dim] != 0 || op.after[dim] != 0) ++padded;
     require(!mirrors || padded <= kMostMirrored, "at most {} dimensions can be mirrored",
             kMostMirrored);
-    const Int extent = in[0].shape[dim];
-    const Int gaps = std::max<Int>(extent - 1, 0);
-    const Int most = !mirrors ? kMaxAttribute : op.mode == PadMode::Reflect ? gaps : extent;
+    const Size extent = in[0].shape[dim];
+    const Size gaps = greatest_of(extent - 1, 0);
+    const Size most = !mirrors ? Size(kMaxAttribute) : op.mode == PadMode::Reflect ? gaps : extent;
     require(within(op.before[dim], 0, most) && within(op.after[dim], 0, most) &&
-                within(op.interior[dim], 0, mirrors ? 0 : kMaxElements / (gaps + 1)),
-            "the padding of dimension {} must be between 0 and {}", dim, most);
-    result.shape[dim] += op.before[dim] + op.after[dim] + gaps * op.interior[dim];
+                within(op.interior[dim], 0, mirrors ? 0 : kMaxElements / (gaps.most() + 1)),
+            "the padding of dimension {} must be between 0 and {}", dim, most.most());
+    result.shape[dim] = extent + op.before[dim] + op.after[dim] + gaps * op.interior[dim];
   }
   return {result};
 }
@@ -122,6 +125,12 @@ Results rule(const Scatter& op, Operands in) {
   require(is_integer(in[1].dtype) && in[1].rank() == 1, "indices must be integers");
   expect_type(in[2], {in[0].dtype, {in[1].count(), in[0].shape[1]}});
   return {in[0]};
+}
+
+Results rule(const Find& /*op*/, Operands in) {
+  expect_count(in, 1);
+  expect_type(in[0], {DType::Bool, {in[0].count()}});
+  return {{DType::I64, in[0].shape}, {DType::I64, {}}};
 }
 
 }  // namespace tfc::rules

@@ -83,8 +83,7 @@ Shape broadcast_shapes(const Shape& left, const Shape& right) {
 }
 
 std::vector<Type> result_types(const Op& op, std::span<const Type> operands) {
-  require(op.kind() != OpKind::NONE && op.kind() <= OpKind::MAX && op.stored().value != nullptr,
-          "unknown op");
+  require(op.is_known(), "unknown op");
   require(op.only_moves_data() || op.is(Function::Select) || op.is<Repeat>() ||
               !std::ranges::contains(operands, DType::C64, &Type::dtype),
           "complex64 is not supported here; work on the real and imaginary parts");

@@ -11,7 +11,10 @@ using Results = std::vector<Type>;
 /// Bounds window and padding attributes, so that arithmetic on them cannot overflow.
 inline constexpr Int kMaxAttribute = Int{1} << 30;
 
-inline bool within(Int value, Int low, Int high) { return low <= value && value <= high; }
+/// For sizes that vary, whether it may be.
+inline bool within(Size value, Size low, Size high) {
+  return may_be_at_most(low, value) && may_be_at_most(value, high);
+}
 
 void expect_count(Operands in, Int count);
 void expect_type(const Type& actual, const Type& expected);
@@ -37,6 +40,7 @@ Results rule(const Concat& op, Operands in);
 Results rule(const Pad& op, Operands in);
 Results rule(const Gather& op, Operands in);
 Results rule(const Scatter& op, Operands in);
+Results rule(const Find& op, Operands in);
 
 // windows.cpp
 Results rule(const Convolution& op, Operands in);
@@ -62,5 +66,7 @@ Results rule(const Scan& op, Operands in);
 Results rule(const Fourier& op, Operands in);
 Results rule(const Suppress& op, Operands in);
 Results rule(const Repeat& op, Operands in);
+Results rule(const Sizes& op, Operands in);
+Results rule(const Measure& op, Operands in);
 
 }  // namespace tfc::rules

@@ -50,6 +50,7 @@ Type filter_type(const Window& window, DType dtype, Int inputs, Int groups, Int 
 std::pair<Int, Int> filter_channels(const Window& window, const Type& filter) {
   const Int spatial = std::ssize(window);
   require(filter.rank() == spatial + 3, "the filter has the wrong rank");
+  require(!varies(filter.shape), "the shape of its filter varies; give the filter a fixed size");
   const Int groups = filter.shape[spatial + 1];
   const Int inputs = filter.shape[spatial] * groups;
   const Int outputs = filter.shape[spatial + 2] * groups;
@@ -69,7 +70,8 @@ Type pooled_type(const Window& window, const Type& image) {
   expect_window(window, image);
   expect_type(image, image_before(window, image, image.shape.back()));
   for (const WindowAxis& axis : window) {
-    require(axis.dilation == 1 && std::max(axis.pad_before, axis.pad_after) < axis.size,
+    require(axis.dilation == 1 &&
+                within(greatest_of(axis.pad_before, axis.pad_after), 0, axis.size - 1),
             "the padding must be smaller than the window");
     require(axis.input > 0 || axis.output() == 0, "a window would hold nothing but padding");
   }
