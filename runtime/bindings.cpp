@@ -24,8 +24,11 @@ void check_port_memory(const Ports& ports, PortKind kind, Int index, const void*
   require(index >= 0 && index < std::ssize(ports), "the plan has no {} number {}", name_of(kind),
           index);
   const Port& port = *ports[index];
-  const Int expected = product(port.shape);
-  if (dtype != port.dtype || count != expected) {
+  if (has_tags(port.shape)) {
+    require(dtype == port.dtype && count >= 0 && count <= kMaxElements,
+            "{} '{}' is {}, but {} elements of {} were given", name_of(kind), port.name,
+            name_of(port.dtype), count, name_of(dtype));
+  } else if (const Int expected = product(port.shape); dtype != port.dtype || count != expected) {
     fail("{} '{}' is {} ({} elements), but {} elements of {} were given", name_of(kind), port.name,
          to_string(type_of(port)), expected, count, name_of(dtype));
   }
@@ -39,7 +42,7 @@ Bindings::Bindings(const Entry& entry)
   inputs.resize(entry.inputs.size());
   for (const auto& port : entry.outputs) {
     // Memory that is never touched costs nothing.
-    Buffer spare(type_of(*port).bytes());
+    Buffer spare(greatest_type(entry, *port).bytes());
     outputs.push_back({.memory = spare.bytes(), .spare = std::move(spare)});
   }
 }

@@ -11,7 +11,8 @@ std::string_view name_of(PortKind kind);
 
 using Ports = std::vector<std::unique_ptr<Port>>;
 
-/// Fails unless `data` can be the `count` elements of port number `index`.
+/// Fails unless `data` can be the `count` elements of port number `index`. The count of a ranged
+/// port is checked in the run.
 void check_port_memory(const Ports& ports, PortKind kind, Int index, const void* data, DType dtype,
                        Int count);
 

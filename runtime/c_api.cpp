@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
 
 #include "runtime/executor.hpp"
 #include "support/failure.hpp"
@@ -18,6 +19,8 @@ struct tfc_plan {
   /// For each entry, its inputs and its outputs.
   std::vector<std::array<std::vector<tfc_port>, 2>> ports;
   std::vector<tfc_port> state;
+  /// What the ports' shapes point to.
+  std::deque<tfc::ShapeBounds> shapes;
 };
 
 struct tfc_context {
@@ -123,15 +126,22 @@ DType dtype_of(const tfc_dtype& dtype) {
   return static_cast<DType>(number);
 }
 
-std::vector<tfc_port> describe(const std::vector<std::unique_ptr<Port>>& ports) {
+void check_shape(const std::int64_t* shape, std::size_t rank) {
+  require(rank <= kMaxRank && (shape != nullptr || rank == 0), "the shape is null or too long");
+}
+
+std::vector<tfc_port> describe(const Entry& entry, const Ports& ports,
+                               std::deque<ShapeBounds>& shapes) {
   std::vector<tfc_port> described;
   described.reserve(ports.size());
   for (const auto& port : ports) {
+    const auto& [least, most] = shapes.emplace_back(entry, port->shape);
     described.push_back({.name = port->name.c_str(),
                          .dtype = static_cast<tfc_dtype>(port->dtype),
                          .rank = port->shape.size(),
-                         .shape = port->shape.data(),
-                         .count = static_cast<std::size_t>(product(port->shape))});
+                         .shape = most.data(),
+                         .count = static_cast<std::size_t>(product(most)),
+                         .least_shape = least.data()});
   }
   return described;
 }
@@ -154,9 +164,10 @@ tfc_status make_plan(const void* source, tfc_plan** plan, const Load& load) {
                   .repacked_bytes = static_cast<std::size_t>(loaded.repacked_bytes()),
                   .state_bytes = static_cast<std::size_t>(loaded.state_bytes())};
     for (const auto& entry : stored.entries) {
-      made->ports.push_back({describe(entry->inputs), describe(entry->outputs)});
+      made->ports.push_back({describe(*entry, entry->inputs, made->shapes),
+                             describe(*entry, entry->outputs, made->shapes)});
     }
-    made->state = describe(stored.state);
+    made->state = describe({}, stored.state, made->shapes);
     *plan = made.release();
   });
 }
@@ -242,8 +253,7 @@ const tfc_port* tfc_plan_state(const tfc_plan* plan, size_t index) {
 tfc_status tfc_plan_find_entry(const tfc_plan* plan, const char* input, const int64_t* shape,
                                size_t rank, const char** entry) {
   return tfc::guarded({plan, input, static_cast<const void*>(entry)}, [&] {
-    tfc::require(rank <= tfc::kMaxRank && (shape != nullptr || rank == 0),
-                 "the shape is null or too long");
+    tfc::check_shape(shape, rank);
     *entry = tfc::find_entry(plan->loaded->contents().plan, {{input, {shape, shape + rank}}})
                  .name.c_str();
   });
@@ -268,7 +278,8 @@ tfc_status tfc_context_create(const tfc_plan* plan, const tfc_context_options* o
         .state = given.shares_state_with != nullptr ? given.shares_state_with->executor.state()
                                                     : nullptr,
         .pool = {.run = given.run_tasks, .self = given.pool},
-        .is_real_time = (given.flags & TFC_CONTEXT_REAL_TIME) != 0};
+        .is_real_time = (given.flags & TFC_CONTEXT_REAL_TIME) != 0,
+        .cache_bytes = tfc::limit_of(given.cache_bytes, 0)};
     // A thread's first use of its message allocates, if the library was loaded by dlopen.
     if (settings.is_real_time)
       tfc::touch_for_writing(std::as_writable_bytes(std::span(tfc::last_error)));
@@ -298,6 +309,26 @@ tfc_status tfc_context_bind_input(tfc_context* context, size_t index, const void
 tfc_status tfc_context_bind_output(tfc_context* context, size_t index, void* data, tfc_dtype dtype,
                                    size_t count) {
   return tfc::bind(context, PortKind::kOutput, index, data, dtype, count);
+}
+
+tfc_status tfc_context_set_input_shape(tfc_context* context, size_t index, const int64_t* shape,
+                                       size_t rank) {
+  return tfc::guarded({context}, [&] {
+    tfc::check_shape(shape, rank);
+    context->executor.set_input_shape(static_cast<tfc::Int>(index), {shape, rank});
+  });
+}
+
+tfc_status tfc_context_output_shape(tfc_context* context, size_t index, int64_t* shape,
+                                    size_t rank) {
+  return tfc::guarded({context}, [&] {
+    tfc::check_shape(shape, rank);
+    context->executor.get_output_shape(static_cast<tfc::Int>(index), {shape, rank});
+  });
+}
+
+tfc_status tfc_context_prepare(tfc_context* context) {
+  return tfc::guarded({context}, [&] { context->executor.prepare(); });
 }
 
 tfc_status tfc_context_run(tfc_context* context) {

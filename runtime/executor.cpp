@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <cstring>
+#include <ranges>
 
 #include "kernels/lone_routine.hpp"
 #include "kernels/threads/control_word.hpp"
@@ -28,6 +30,13 @@ const LoadedEntry& entry_for(const LoadedPlan& plan, const ExecutorOptions& opti
   return loaded;
 }
 
+/// Room for the routines of a few dozen sizes.
+Int default_cache_bytes(const LoadedEntry& loaded) {
+  constexpr Int kBytesPerStep = Int{512} << 10;
+  constexpr Int kMostBytes = Int{64} << 20;
+  return std::min(std::ssize(loaded.ranged_steps) * kBytesPerStep, kMostBytes);
+}
+
 }  // namespace
 
 Executor::Executor(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions& options)
@@ -39,6 +48,7 @@ Executor::Executor(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions
       own_memory_(options.memory.data() != nullptr ? 0 : loaded_->working_bytes()),
       memory_(options.memory.data() != nullptr ? options.memory : own_memory_.bytes()),
       bindings_(*loaded_->entry),
+      sizes_(*loaded_->entry),
       iterations_(loaded_->instructions.size()),
       has_updated_(loaded_->instructions.size()),
       team_(loaded_->threads,
@@ -50,7 +60,14 @@ Executor::Executor(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions
           kAlignment);
   for (const Instruction& instruction : loaded_->instructions) {
     addresses_.emplace_back(instruction.places.size());
+    const bool checks_room = instruction.is_ranged() || !instruction.span_bytes.empty();
+    rooms_.emplace_back(checks_room ? instruction.places.size() : 0);
     locals_.push_back(local_for(instruction.routine));
+  }
+  if (!loaded_->ranged_steps.empty()) {
+    const Int bytes = options.cache_bytes > 0 ? options.cache_bytes : default_cache_bytes(*loaded_);
+    cache_.emplace(*loaded_, plan_->host_for(*loaded_), std::min(bytes, kMaxElements),
+                   is_real_time_);
   }
   if (loaded_->onednn_threads > 1) {
     // A thread of our own is in none of the application's parallel regions, and the OpenMP team
@@ -58,11 +75,22 @@ Executor::Executor(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions
     openmp_master_ = std::make_unique<Worker>();
   } else if (loaded_->onednn_threads == 1) {
     stack_.emplace(kOnednnStackBytes);
+  } else if (cache_ && !is_real_time_) {
+    // Generating code takes more than a caller's stack need have.
+    stack_.emplace(kRealTimeStackBytes);
   }
   if (is_real_time_) prepare_for_real_time();
 }
 
 void Executor::prepare_for_real_time() {
+  if (cache_) {
+    if (!cache_->memory().holds_objects()) {
+      fail(Cause::kNotRealTime,
+           "the plan has sizes that vary, and only the shared library meets a new one without "
+           "allocating; link libruntime.so, or compile for fixed sizes");
+    }
+    touch_for_writing(cache_->memory().bytes());
+  }
   touch_for_writing(stack_.emplace(kRealTimeStackBytes).memory());
   touch_for_writing(memory_);
   for (Int index = 0; index < std::ssize(ports(PortKind::kOutput)); ++index)
@@ -104,42 +132,171 @@ void Executor::bind(PortKind kind, Int index, const void* data, DType dtype, Int
   return kind == PortKind::kInput ? touch_for_reading(memory) : touch_for_writing(memory);
 }
 
-std::byte* Executor::address_of(const Place& place) {
+void Executor::set_input_shape(Int index, std::span<const Int> shape) {
+  sizes_.set_input_shape(index, shape);
+  shapes_changed_ = true;
+  has_measured_ = false;
+}
+
+void Executor::get_output_shape(Int index, std::span<Int> shape) {
+  const Ports& outputs = ports(PortKind::kOutput);
+  require(index >= 0 && index < std::ssize(outputs), "the plan has no output number {}", index);
+  const Port& port = *outputs[index];
+  require(shape.size() == port.shape.size(), "output '{}' has rank {}, not {}", port.name,
+          port.shape.size(), shape.size());
+  if (shapes_changed_) sizes_.settle();
+  std::ranges::transform(port.shape, shape.begin(), [&](Int extent) {
+    if (!is_tag(extent)) return extent;
+    const Int most = size_behind(*loaded_->entry, extent).most;
+    const bool is_known = has_measured_ || !sizes_.depends_on_data(extent);
+    // A size that the run will refuse may have any value.
+    return is_known ? std::clamp<Int>(sizes_(extent), 0, most) : most;
+  });
+}
+
+void Executor::prepare() {
+  if (shapes_changed_) sizes_.settle();
+  const ControlWordScope scope(kKernelControlWord);
+  for (const auto& [index, instruction] : std::views::enumerate(loaded_->instructions)) {
+    const auto depends_on_data = [&](Int tag) { return sizes_.depends_on_data(tag); };
+    // A step that these sizes do not suit may lie in a branch that they do not take.
+    if (instruction.is_ranged() && std::ranges::none_of(instruction.tags, depends_on_data))
+      cache_->routine_for(index, sizes_);
+  }
+}
+
+const Kernel& Executor::kernel_of(Int instruction) const {
+  const PreparedStep* prepared = cache_ ? cache_->latest(instruction) : nullptr;
+  return prepared != nullptr ? *prepared->kernel : *loaded_->instructions[instruction].kernel;
+}
+
+std::span<std::byte> Executor::memory_at(const Place& place) {
+  std::span<std::byte> space;
   switch (place.space) {
-    case Space::Arena: return memory_.data() + place.offset;
-    case Space::State: return state_->variable(place.port).data() + place.offset;
-    case Space::Input: return bindings_.memory(PortKind::kInput, place.port).data() + place.offset;
-    case Space::Output:
-      return bindings_.memory(PortKind::kOutput, place.port).data() + place.offset;
-    default: return const_cast<std::byte*>(place.weight);
+    case Space::Arena: space = memory_.first(loaded_->entry->arena_bytes); break;
+    case Space::State: space = state_->variable(place.port); break;
+    case Space::Input: space = bindings_.memory(PortKind::kInput, place.port); break;
+    case Space::Output: space = bindings_.memory(PortKind::kOutput, place.port); break;
+    default: return {const_cast<std::byte*>(place.weight), 0};
+  }
+  return space.subspan(std::min(place.offset, std::ssize(space)));
+}
+
+void Executor::check_input_counts() {
+  for (const auto& [index, port] : std::views::enumerate(ports(PortKind::kInput))) {
+    Int count = 1;
+    for (const Int extent : port->shape) count *= sizes_(extent);
+    const Int bound = std::ssize(bindings_.memory(PortKind::kInput, index)) / size_of(port->dtype);
+    if (bound == count) continue;
+    Shape shape = port->shape;
+    for (Int& extent : shape) extent = sizes_(extent);
+    fail(
+        "input '{}' has the shape {} ({} elements), but {} elements are bound; set its shape "
+        "within {}, and bind as many",
+        port->name, to_string(shape), count, bound,
+        to_string(ShapeBounds(*loaded_->entry, port->shape)));
   }
 }
 
 void Executor::resolve_addresses() {
   bindings_.check(memory_);
-  for (std::size_t i = 0; i < addresses_.size(); ++i) {
-    std::ranges::transform(loaded_->instructions[i].places, addresses_[i].begin(),
-                           [&](const Place& place) { return address_of(place); });
+  for (const auto& [instruction, addresses, rooms] :
+       std::views::zip(loaded_->instructions, addresses_, rooms_)) {
+    for (std::size_t i = 0; i < addresses.size(); ++i) {
+      const std::span<std::byte> memory = memory_at(instruction.places[i]);
+      addresses[i] = memory.data();
+      if (!rooms.empty()) rooms[i] = std::ssize(memory);
+    }
   }
-  bindings_changed_ = false;
 }
 
-void Executor::execute(Int index, std::span<double> seconds) {
+std::byte* Executor::scratch_for(const Routine& routine) {
+  if (routine.scratch_bytes <= loaded_->scratch_bytes)
+    return memory_.data() + loaded_->scratch_offset();
+  try {
+    if (routine.scratch_bytes > more_scratch_.size()) more_scratch_ = Buffer(routine.scratch_bytes);
+  } catch (const std::bad_alloc&) {
+    fault_.report("there is no memory for its {} bytes of scratch", routine.scratch_bytes);
+  }
+  return more_scratch_.data();
+}
+
+std::optional<Interruption> Executor::execute(Int index, const Routine& routine,
+                                              std::span<double> seconds) {
   const Instruction& instruction = loaded_->instructions[index];
   const Call call{.tensors = addresses_[index],
-                  .scratch = memory_.data() + loaded_->scratch_offset(),
+                  .scratch = scratch_for(routine),
                   .local = locals_[index].get(),
                   .team = &team_,
                   .fault = &fault_};
+  if (fault_.has_occurred()) return interruption_at(index, Cause::kOverLimit);
   const auto run_step = [&] {
-    if (!instruction.row_update) return instruction.routine.run(call);
+    if (routine.run) return routine.run(call);
+    if (!instruction.row_update) return;
     has_updated_[index] = true;
     instruction.row_update->run(call, memory_.data() + instruction.log_offset);
   };
-  if (seconds.empty()) return run_step();
-  const auto start = std::chrono::steady_clock::now();
-  run_step();
-  seconds[index] += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  if (seconds.empty()) {
+    run_step();
+  } else {
+    const auto start = std::chrono::steady_clock::now();
+    run_step();
+    seconds[index] +=
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+  if (fault_.has_occurred()) return interruption_at(index, Cause::kBadData);
+  return std::nullopt;
+}
+
+std::optional<Interruption> Executor::measure(Int index) {
+  const Int tag = loaded_->instructions[index].step->ops[0]->op.AsMeasure()->size;
+  const StoredSize& size = size_behind(*loaded_->entry, tag);
+  Int value = 0;
+  std::memcpy(&value, addresses_[index][0], sizeof value);
+  if (value > size.most) {
+    fault_.report("a size of {} is over its bound of {}; compile with a higher --bound", value,
+                  size.most);
+    return interruption_at(index, Cause::kOverLimit);
+  }
+  if (value < size.least) {
+    fault_.report("a size is {}, but must be at least {}", value, size.least);
+    return interruption_at(index, Cause::kBadData);
+  }
+  sizes_.set(tag, value);
+  return std::nullopt;
+}
+
+std::optional<Interruption> Executor::check_room(Int index, const Ints& span_bytes) {
+  for (const auto& [needed, room, place] :
+       std::views::zip(span_bytes, rooms_[index], loaded_->instructions[index].places)) {
+    if (needed <= room) continue;
+    if (place.space != Space::Output) {
+      fault_.report("the plan is malformed (a tensor lies outside its memory); compile it again");
+      return interruption_at(index, Cause::kCorrupt);
+    }
+    const Port& port = *ports(PortKind::kOutput)[place.port];
+    const Int bound = std::ssize(bindings_.memory(PortKind::kOutput, place.port));
+    fault_.report("it has at least {} elements in this run, but {} are bound; bind more",
+                  (place.offset + needed) / size_of(port.dtype), bound / size_of(port.dtype));
+    return interruption(Cause::kInvalid, "output", {&port.name, 1});
+  }
+  return std::nullopt;
+}
+
+/// The caller will read as many elements as these shapes say.
+std::optional<Interruption> Executor::check_output_shapes() {
+  for (const auto& [index, port] : std::views::enumerate(ports(PortKind::kOutput))) {
+    Int bytes = size_of(port->dtype);
+    for (const Int extent : port->shape) {
+      bytes *= is_tag(extent)
+                   ? std::clamp<Int>(sizes_(extent), 0, size_behind(*loaded_->entry, extent).most)
+                   : extent;
+    }
+    if (bytes <= std::ssize(bindings_.memory(PortKind::kOutput, index))) continue;
+    fault_.report("the plan is malformed (no step writes all of it); compile it again");
+    return interruption(Cause::kCorrupt, "output", {&port->name, 1});
+  }
+  return std::nullopt;
 }
 
 void Executor::undo_row_updates() {
@@ -159,56 +316,83 @@ bool Executor::repeats(Int index) {
   return goes_on;
 }
 
-Interruption Executor::interruption_at(const StoredStep& step, Cause cause) {
+Interruption Executor::interruption(Cause cause, std::string_view kind,
+                                    std::span<const std::string> subjects) {
   std::size_t length = 0;
   // Names take at most half of the room.
   const auto append = [&](std::string_view part) {
     length += part.copy(&message_[length], kMessageBytes / 2 - length);
   };
-  append("node '");
-  for (const std::string& node : step.nodes) {
-    if (&node != step.nodes.data()) append("', '");
-    append(node);
+  append(kind);
+  append(" '");
+  for (const std::string& subject : subjects) {
+    if (&subject != subjects.data()) append("', '");
+    append(subject);
   }
   length += std::string_view("': ").copy(&message_[length], kMessageBytes);
   length += fault_.describe(std::span(message_).subspan(length)).size();
   return {.cause = cause, .message = {message_.data(), length}};
 }
 
-std::optional<Interruption> Executor::walk(std::span<double> seconds) noexcept {
-  using enum Instruction::Kind;
-  const ControlWordScope scope(kKernelControlWord);
-  const Team::Busy busy(team_);
-  const std::vector<Instruction>& instructions = loaded_->instructions;
-  fault_.clear();
-  std::ranges::fill(iterations_, 0);
-  has_updated_.assign(has_updated_.size(), false);
-  for (Int index = 0; index < std::ssize(instructions); ++index) {
-    // Once it has begun to copy whole variables, a run must finish.
-    if (is_cancelled_.load(std::memory_order_relaxed) && index <= loaded_->first_state_write) {
-      undo_row_updates();
-      return Interruption{.cause = Cause::kCancelled, .message = "the run was cancelled"};
+Interruption Executor::interruption_at(Int index, Cause cause) {
+  return interruption(cause, "node", loaded_->instructions[index].step->nodes);
+}
+
+std::optional<Interruption> Executor::perform(Int& index, std::span<double> seconds) {
+  const Instruction& instruction = loaded_->instructions[index];
+  if (instruction.is_ranged()) {
+    const PreparedStep* prepared = cache_->routine_for(index, sizes_);
+    if (prepared == nullptr) {
+      fault_.report_text(cache_->refusal());
+      return interruption_at(index, cache_->cause_of_refusal());
     }
-    const Instruction& instruction = instructions[index];
-    if (instruction.kind == kRun) {
-      execute(index, seconds);
-    } else if (instruction.kind == kSkipIfFalse) {
+    if (const auto stop = check_room(index, prepared->span_bytes)) return stop;
+    return execute(index, prepared->routine, seconds);
+  }
+  if (const auto stop = check_room(index, instruction.span_bytes)) return stop;
+  switch (instruction.kind) {
+    case Instruction::Kind::kRun: return execute(index, instruction.routine, seconds);
+    case Instruction::Kind::kMeasure: return measure(index);
+    case Instruction::Kind::kSkipIfFalse:
       if (*addresses_[index][0] == std::byte{0}) index += instruction.distance;
-    } else if (repeats(index)) {
-      index -= instruction.distance;
-    }
-    if (fault_.has_occurred()) {
-      undo_row_updates();
-      return interruption_at(*instruction.step,
-                             instruction.kind == kRun ? Cause::kBadData : Cause::kOverLimit);
+      break;
+    case Instruction::Kind::kRepeatIfTrue: {
+      const bool goes_on = repeats(index);
+      if (fault_.has_occurred()) return interruption_at(index, Cause::kOverLimit);
+      if (goes_on) index -= instruction.distance;
     }
   }
   return std::nullopt;
 }
 
+std::optional<Interruption> Executor::walk(std::span<double> seconds) noexcept {
+  const ControlWordScope scope(kKernelControlWord);
+  const Team::Busy busy(team_);
+  fault_.clear();
+  std::ranges::fill(iterations_, 0);
+  has_updated_.assign(has_updated_.size(), false);
+  has_measured_ = false;
+  for (Int index = 0; index < std::ssize(loaded_->instructions); ++index) {
+    // Once it has begun to copy whole variables, a run must finish.
+    const bool is_cancelled =
+        is_cancelled_.load(std::memory_order_relaxed) && index <= loaded_->first_state_write;
+    const std::optional<Interruption> stop =
+        is_cancelled ? Interruption{.cause = Cause::kCancelled, .message = "the run was cancelled"}
+                     : perform(index, seconds);
+    if (!stop) continue;
+    undo_row_updates();
+    return stop;
+  }
+  has_measured_ = true;
+  return loaded_->entry->sizes.empty() ? std::nullopt : check_output_shapes();
+}
+
 std::optional<Interruption> Executor::try_run(std::span<double> seconds) {
   is_cancelled_.store(false, std::memory_order_relaxed);
   if (bindings_changed_) resolve_addresses();
+  if (shapes_changed_) sizes_.settle();
+  if (bindings_changed_ || shapes_changed_) check_input_counts();
+  bindings_changed_ = shapes_changed_ = false;
   if (!stack_ && !openmp_master_) return walk(seconds);
 
   std::optional<Interruption> outcome;
@@ -228,8 +412,7 @@ std::optional<Interruption> Executor::try_run(std::span<double> seconds) {
 }
 
 void Executor::run(std::span<double> seconds) {
-  if (const auto interruption = try_run(seconds))
-    fail(interruption->cause, "{}", interruption->message);
+  if (const auto stop = try_run(seconds)) fail(stop->cause, "{}", stop->message);
 }
 
 void Executor::poison() { std::ranges::fill(memory_, std::byte{0xFF}); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <ranges>
 
 #include "kernels/host.hpp"
 #include "kernels/narrow_weights.hpp"
@@ -23,10 +24,30 @@ std::shared_ptr<const LoadedPlan> load(const std::shared_ptr<Owner>& file,
                                             file, options);
 }
 
-Int bytes_of(const std::vector<std::unique_ptr<Port>>& ports) {
+Int bytes_of(const Entry& entry, const std::vector<std::unique_ptr<Port>>& ports) {
   Int bytes = 0;
-  for (const auto& port : ports) bytes = saturating_sum(bytes, type_of(*port).bytes());
+  for (const auto& port : ports) bytes = saturating_sum(bytes, greatest_type(entry, *port).bytes());
   return bytes;
+}
+
+bool lies_in_ranged_port(const Entry& entry, const StoredTensor& tensor) {
+  if (tensor.space != Space::Input && tensor.space != Space::Output) return false;
+  return has_tags(
+      (tensor.space == Space::Input ? entry.inputs : entry.outputs)[tensor.port]->shape);
+}
+
+/// The scratch of a ranged step need not be greatest at its probe: tiles divide some sizes badly.
+Int scratch_bytes_of(const Instruction& instruction) {
+  constexpr Int kSlackBytes = Int{256} << 10;
+  const Int bytes = instruction.routine.scratch_bytes;
+  return instruction.is_ranged() ? 2 * bytes + kSlackBytes * instruction.routine.threads : bytes;
+}
+
+void make_ranged(Instruction& instruction, RangedStep ranged, std::vector<RangedStep>& all) {
+  instruction.tags = renumber_tags(ranged.step);
+  instruction.ranged_step = std::ranges::find(all, ranged) - all.begin();
+  if (instruction.ranged_step == std::ssize(all)) all.push_back(std::move(ranged));
+  instruction.routine.run = nullptr;
 }
 
 bool has_onednn_steps(const StoredPlan& plan) {
@@ -86,7 +107,11 @@ std::shared_ptr<const LoadedPlan> LoadedPlan::from_memory(Bytes file, const Load
 
 LoadedPlan::LoadedPlan(PlanContents contents, std::shared_ptr<const void> owner,
                        const LoadOptions& options)
-    : contents_(std::move(contents)), owner_(std::move(owner)), options_(options) {
+    : contents_(std::move(contents)),
+      owner_(std::move(owner)),
+      options_(options),
+      ranged_kernels_(options.kernels) {
+  std::erase_if(ranged_kernels_, [](const Kernel* kernel) { return is_onednn(kernel->name); });
   const StoredPlan& plan = contents_.plan;
   validate(plan, std::ssize(contents_.weights));
   require(options.threads >= 0 && options.threads <= kMaxThreads,
@@ -123,11 +148,17 @@ ThreadPool LoadedPlan::openmp_pool(const LoadedEntry& loaded) const {
   return {.run = onednn_.backend->run_on_openmp, .self = const_cast<Int*>(&loaded.onednn_threads)};
 }
 
+Host LoadedPlan::host_for(const LoadedEntry& loaded) const {
+  Host host{.target = target_, .kernels = ranged_kernels_, .most_bytes = options_.max_bytes};
+  host.target.threads = loaded.threads;
+  return host;
+}
+
 const LoadedEntry& LoadedPlan::entry(std::string_view name) const {
   return *std::ranges::find(entries_, &find_entry(contents_.plan, name), &LoadedEntry::entry);
 }
 
-Int LoadedPlan::state_bytes() const { return bytes_of(contents_.plan.state); }
+Int LoadedPlan::state_bytes() const { return bytes_of({}, contents_.plan.state); }
 
 std::string LoadedPlan::note() const {
   std::vector<std::string> parts;
@@ -155,8 +186,8 @@ std::string LoadedPlan::note() const {
 /// A context has a spare for each output.
 void LoadedPlan::check_memory(const LoadedEntry& loaded, Int more) const {
   if (options_.max_bytes == LoadOptions::kNoLimit) return;
-  for (const Int bytes : {loaded.working_bytes(), bytes_of(loaded.entry->outputs), state_bytes(),
-                          repacked_bytes_, widened_bytes_}) {
+  for (const Int bytes : {loaded.working_bytes(), bytes_of(*loaded.entry, loaded.entry->outputs),
+                          state_bytes(), repacked_bytes_, widened_bytes_}) {
     more = saturating_sum(more, bytes);
   }
   if (more <= options_.max_bytes) return;
@@ -171,7 +202,7 @@ void LoadedPlan::load_steps(const std::vector<std::unique_ptr<StoredStep>>& step
   for (const auto& step : steps) {
     if (step->control == Control::Kernel) {
       Instruction& added = instructions.emplace_back(load_kernel_step(loaded, *step));
-      loaded.scratch_bytes = std::max(loaded.scratch_bytes, added.routine.scratch_bytes);
+      loaded.scratch_bytes = std::max(loaded.scratch_bytes, scratch_bytes_of(added));
       loaded.threads = std::max(loaded.threads, added.routine.threads);
       if (is_onednn(added.kernel->name))
         loaded.onednn_threads = std::max(loaded.onednn_threads, added.routine.threads);
@@ -186,10 +217,13 @@ void LoadedPlan::load_steps(const std::vector<std::unique_ptr<StoredStep>>& step
     }
     const Int first = std::ssize(instructions);
     const auto add_test = [&](Instruction::Kind kind) {
-      instructions.push_back({.kind = kind,
-                              .places = {place_of(*loaded.entry->tensors[step->condition])},
-                              .distance = std::ssize(instructions) - first,
-                              .step = step.get()});
+      const StoredTensor& condition = *loaded.entry->tensors[step->condition];
+      instructions.push_back(
+          {.kind = kind,
+           .span_bytes = lies_in_ranged_port(*loaded.entry, condition) ? Ints{1} : Ints{},
+           .places = {place_of(condition)},
+           .distance = std::ssize(instructions) - first,
+           .step = step.get()});
     };
     add_test(Instruction::Kind::kSkipIfFalse);
     load_steps(step->body, loaded);
@@ -198,43 +232,52 @@ void LoadedPlan::load_steps(const std::vector<std::unique_ptr<StoredStep>>& step
   }
 }
 
-Instruction LoadedPlan::load_kernel_step(const LoadedEntry& loaded, const StoredStep& stored) {
+Instruction LoadedPlan::load_kernel_step(LoadedEntry& loaded, const StoredStep& stored) {
   const UnpackedStep unpacked(*loaded.entry, stored);
-  const auto& [step, places] = unpacked;
-  for (const Int index : step.with_role(Role::kInternal)) {
-    // Fast kernels keep only part of an internal tensor, but none is far larger than its step's
-    // others.
-    constexpr Int kLargestSaving = 64;
-    check_memory(loaded, step.tensors[index].type.bytes() / kLargestSaving);
+  const std::optional<Step> example = unpacked.example();
+  const Ints overwritten = unpacked.overwritten_inputs();
+  const bool is_ranged = unpacked.is_ranged();
+  Choice choice{.kernel = &portable_kernel()};
+  if (example) {
+    for (const Int index : example->with_role(Role::kInternal))
+      check_memory(loaded, least_memory_for(example->tensors[index]));
+    choice =
+        choice_for(stored, *example, overwritten, is_ranged ? ranged_kernels_ : options_.kernels);
   }
 
-  const Choice choice = choice_for(stored, unpacked);
   Instruction instruction{.kernel = choice.kernel, .step = &stored};
-  for (Int index = 0; index < std::ssize(places); ++index) {
-    Place& place = instruction.places.emplace_back(place_of(*places[index]));
-    if (place.space == Space::Weights)
-      place.weight = weight_in(choice.offer.layout_of(step, index), *places[index], loaded);
+  std::map<Int, Layout> weights;
+  for (const auto& [index, tensor] : std::views::enumerate(unpacked.places)) {
+    Place& place = instruction.places.emplace_back(place_of(*tensor));
+    if (!is_ranged && lies_in_ranged_port(*loaded.entry, *tensor))
+      instruction.span_bytes = span_bytes_of(unpacked.step);
+    if (place.space != Space::Weights) continue;
+    weights[index] = choice.offer.layout_of(unpacked.step, index);
+    place.weight = weight_in(weights[index], *tensor, loaded);
   }
-  if (is_row_update(*loaded.entry, stored)) {
-    instruction.row_update.emplace(step);
-  } else {
-    instruction.routine = prepare_step(*choice.kernel, step, choice.offer, target_);
+  if (unpacked.measures()) {
+    instruction.kind = Instruction::Kind::kMeasure;
+  } else if (is_row_update(*loaded.entry, stored)) {
+    instruction.row_update.emplace(unpacked.step);
+  } else if (example) {
+    instruction.routine = prepare_step(*choice.kernel, *example, choice.offer, target_);
+  }
+  if (is_ranged) {
+    make_ranged(instruction, {unpacked.step, choice.kernel, weights, overwritten},
+                loaded.ranged_steps);
   }
   return instruction;
 }
 
-Choice LoadedPlan::choice_for(const StoredStep& stored, const UnpackedStep& unpacked) {
+Choice LoadedPlan::choice_for(const StoredStep& stored, const Step& step, const Ints& overwritten,
+                              const Kernels& kernels) {
   // The memory plan may have put the result on top of an input, which only some kernels allow.
-  const Ints overwritten = unpacked.overwritten_inputs();
-  const auto is_safe = [&](const Offer& offer) {
-    return std::ranges::all_of(
-        overwritten, [&](Int input) { return std::ranges::contains(offer.in_place, input); });
-  };
-  if (const Kernel* kernel = find_kernel(options_.kernels, stored.kernel)) {
-    const std::optional<Offer> offer = stored_offer(*kernel, stored, unpacked.step, target_);
+  const auto is_safe = [&](const Offer& offer) { return offer.allows(overwritten); };
+  if (const Kernel* kernel = find_kernel(kernels, stored.kernel)) {
+    const std::optional<Offer> offer = stored_offer(*kernel, stored, step, target_);
     if (offer && is_safe(*offer)) return {.kernel = kernel, .offer = *offer};
   }
-  const std::vector<Choice> choices = choices_for(unpacked.step, target_, options_.kernels);
+  const std::vector<Choice> choices = choices_for(step, target_, kernels);
   const auto found = std::ranges::find_if(choices, is_safe, &Choice::offer);
   if (found == choices.end())
     fail(Cause::kCorrupt, "the plan is malformed (a step overwrites its input); compile it again");

@@ -1,10 +1,12 @@
-// A validated plan with a prepared routine for every step. It is immutable once made.
+// A validated plan with a prepared routine for every step of fixed sizes. It is immutable once
+// made.
 #pragma once
 
 #include <map>
 #include <memory>
 
 #include "kernels/onednn_backend.hpp"
+#include "runtime/ranged_step.hpp"
 #include "runtime/row_update.hpp"
 #include "runtime/stored_step.hpp"
 
@@ -36,14 +38,20 @@ struct Place {
   const std::byte* weight = nullptr;
 };
 
-/// A kernel step, or a test before or after a body, whose only place is its condition.
+/// A kernel step; or a measuring, or a test before or after a body, which has one place.
 struct Instruction {
-  enum class Kind : std::uint8_t { kRun, kSkipIfFalse, kRepeatIfTrue };
+  enum class Kind : std::uint8_t { kRun, kMeasure, kSkipIfFalse, kRepeatIfTrue };
 
   Kind kind = Kind::kRun;
   /// Not always the one that the plan names.
   const Kernel* kernel = nullptr;
+  /// Of a ranged step it has only the figures, at the sizes of the probe.
   Routine routine;
+  /// Its place among the entry's ranged steps if it is one, and what their tags mean here.
+  Int ranged_step = -1;
+  Ints tags;
+  /// What each place must hold, if the step is fixed but lies in a port that is not.
+  Ints span_bytes;
   /// Runs in place of the routine, with its log at this offset in the working memory.
   std::optional<RowUpdate> row_update;
   Int log_offset = 0;
@@ -51,11 +59,14 @@ struct Instruction {
   /// The instructions to pass over, or to go back over.
   Int distance = 0;
   const StoredStep* step = nullptr;
+
+  bool is_ranged() const { return ranged_step >= 0; }
 };
 
 struct LoadedEntry {
   const Entry* entry = nullptr;
   std::vector<Instruction> instructions;
+  std::vector<RangedStep> ranged_steps;
   /// Of all row updates.
   Int log_bytes = 0;
   Int scratch_bytes = 0;
@@ -88,6 +99,8 @@ class LoadedPlan {
   const Isa& isa() const { return target_.isa; }
   /// The threads of the entry's oneDNN steps, for its other steps. None unless there are several.
   ThreadPool openmp_pool(const LoadedEntry& loaded) const;
+  /// For the entry's ranged steps.
+  Host host_for(const LoadedEntry& loaded) const;
   Int state_bytes() const;
   Int repacked_bytes() const { return repacked_bytes_; }
   /// Empty, or what had to be redone for this machine.
@@ -105,8 +118,9 @@ class LoadedPlan {
   void check_memory(const LoadedEntry& loaded, Int more) const;
   void load_entries();
   void load_steps(const std::vector<std::unique_ptr<StoredStep>>& steps, LoadedEntry& loaded);
-  Instruction load_kernel_step(const LoadedEntry& loaded, const StoredStep& stored);
-  Choice choice_for(const StoredStep& stored, const UnpackedStep& unpacked);
+  Instruction load_kernel_step(LoadedEntry& loaded, const StoredStep& stored);
+  Choice choice_for(const StoredStep& stored, const Step& step, const Ints& overwritten,
+                    const Kernels& kernels);
   const std::byte* weight_in(const Layout& wanted, const StoredTensor& weight,
                              const LoadedEntry& loaded);
   Place place_of(const StoredTensor& tensor) const;
@@ -114,6 +128,8 @@ class LoadedPlan {
   PlanContents contents_;
   std::shared_ptr<const void> owner_;
   LoadOptions options_;
+  /// All but oneDNN's, whose primitives are slow to make and want other packings at other sizes.
+  Kernels ranged_kernels_;
   Target target_;
   std::vector<LoadedEntry> entries_;
   /// By their offsets in the plan.

@@ -9,8 +9,12 @@ runtime_core = declare_dependency(
       'bindings.cpp',
       'executor.cpp',
       'loaded_plan.cpp',
+      'own_heap.cpp',
       'own_stack.cpp',
+      'ranged_step.cpp',
+      'routine_cache.cpp',
       'row_update.cpp',
+      'size_values.cpp',
       'state.cpp',
       'stored_step.cpp',
       'validation.cpp',
@@ -27,6 +31,11 @@ as_a_guest += '-Wl,--version-script=' + meson.current_source_dir() / 'exports.ma
 if not get_option('fuzzers')
   as_a_guest += cpp.get_supported_link_arguments('-static-libstdc++', '-static-libgcc')
 endif
+# See own_heap.cpp. A sanitizer has a heap of its own.
+with_own_heap = []
+if '-static-libstdc++' in as_a_guest and get_option('b_sanitize') == 'none'
+  with_own_heap = ['-Wl,--wrap=_Znwm', '-Wl,--wrap=_ZdlPv', '-Wl,--undefined=__wrap__Znwm']
+endif
 if not get_option('debug')
   # The C++ runtime's archive brings ten megabytes of it.
   as_a_guest += '-Wl,--strip-debug'
@@ -37,7 +46,7 @@ libruntime = library(
   'c_api.cpp',
   include_directories: public_headers,
   dependencies: runtime_core,
-  link_args: as_a_guest,
+  link_args: as_a_guest + with_own_heap,
   link_depends: 'exports.map',
   # Where it looks for the oneDNN back end.
   build_rpath: '$ORIGIN',

@@ -10,7 +10,7 @@ bool is_row_update(const Entry& entry, const StoredStep& step) {
   if (step.ops.size() != 1) return false;
   const StoredOperation& operation = *step.ops[0];
   const Scatter* op = operation.op.AsScatter();
-  if (op == nullptr || op->update != Update::Replace) return false;
+  if (op == nullptr || op->update != Update::Replace || operation.outputs.empty()) return false;
   const StoredTensor& table = *entry.tensors[operation.inputs[0]];
   const StoredTensor& result = *entry.tensors[operation.outputs[0]];
   return table.space == Space::State && result.space == Space::State && table.port == result.port;

@@ -8,36 +8,49 @@
 namespace tfc {
 namespace {
 
-Footprint footprint_of(const StoredTensor& tensor) {
-  return {.type = type_of(tensor), .layout = layout_of(tensor), .offset = tensor.offset};
-}
-
 bool share_memory(const StoredTensor& a, const StoredTensor& b) {
   return a.space == b.space && (a.space == Space::Arena || a.port == b.port);
 }
 
+using Places = std::span<const StoredTensor* const>;
+
+Footprint footprint_of(const Step& step, Places places, Int index) {
+  const Tensor& tensor = step.tensors[index];
+  return {.type = tensor.type, .layout = tensor.layout, .offset = places[index]->offset};
+}
+
 /// A concat's part may already lie in its place, and must otherwise stay clear of it.
-void check_concat(const Step& step, std::span<const StoredTensor* const> places) {
+void check_concat(const Step& step, Places places) {
   const auto& [op, inputs, outputs] = step.ops[0];
-  const StoredTensor& whole = *places[outputs[0]];
-  const Layout layout = layout_of(whole);
-  Ints start(whole.shape.size());
+  const Footprint whole = footprint_of(step, places, outputs[0]);
+  Ints start(whole.type.rank());
   for (const Int input : inputs) {
-    const StoredTensor& part = *places[input];
-    const std::optional<Region> region =
-        sliced_layout(layout, whole.shape, start, Ints(start.size(), 1), part.shape);
-    start[op.as<Concat>()->axis] += part.shape[op.as<Concat>()->axis];
-    if (!region || !share_memory(part, whole)) continue;
-    const Footprint place{type_of(part), region->layout,
-                          whole.offset + region->offset * size_of(whole.dtype)};
-    require(place == footprint_of(part) || are_disjoint(place, footprint_of(part)),
-            "a concat overwrites its part");
+    const Footprint part = footprint_of(step, places, input);
+    const std::optional<Region> region = sliced_layout(whole.layout, whole.type.shape, start,
+                                                       Ints(start.size(), 1), part.type.shape);
+    start[op.as<Concat>()->axis] += part.type.shape[op.as<Concat>()->axis];
+    if (!region || !share_memory(*places[input], *places[outputs[0]])) continue;
+    const Footprint place{part.type, region->layout,
+                          whole.offset + region->offset * size_of(whole.type.dtype)};
+    require(place == part || are_disjoint(place, part), "a concat overwrites its part");
+  }
+}
+
+void check_overlaps(const Step& step, Places places) {
+  for (const Int output : step.with_role(Role::kOutput)) {
+    const Footprint written = footprint_of(step, places, output);
+    for (Int other = 0; other < std::ssize(places); ++other) {
+      if (other == output || !share_memory(*places[output], *places[other])) continue;
+      const Footprint touched = footprint_of(step, places, other);
+      require(are_disjoint(written, touched) || (written == touched && step.has_one_output()),
+              "a step's tensors overlap");
+    }
   }
 }
 
 }  // namespace
 
-UnpackedStep::UnpackedStep(const Entry& entry, const StoredStep& stored) {
+UnpackedStep::UnpackedStep(const Entry& entry, const StoredStep& stored) : stored_(&stored) {
   std::map<std::uint32_t, Int> known;
   const auto local = [&](std::uint32_t index, Role role) {
     const auto [found, is_new] = known.emplace(index, std::ssize(places));
@@ -66,22 +79,27 @@ UnpackedStep::UnpackedStep(const Entry& entry, const StoredStep& stored) {
                          });
 }
 
+std::optional<Step> UnpackedStep::example() const {
+  if (!is_ranged()) return step;
+  if (stored_->probe.empty()) return std::nullopt;
+  const Ints tags = step.tags();
+  require(stored_->probe.size() == tags.size(), "a step's probe does not fit its sizes");
+  return step.resolved(
+      [&](Int tag) { return stored_->probe[std::ranges::find(tags, tag) - tags.begin()]; });
+}
+
 Ints UnpackedStep::overwritten_inputs() const {
-  if (step.ops.size() == 1 && step.ops[0].op.is<Concat>()) {
-    check_concat(step, places);
-    return {};
-  }
-  Ints overwritten;
-  for (const Int output : step.with_role(Role::kOutput)) {
-    const Footprint written = footprint_of(*places[output]);
-    for (Int other = 0; other < std::ssize(places); ++other) {
-      if (other == output || !share_memory(*places[output], *places[other])) continue;
-      const Footprint touched = footprint_of(*places[other]);
-      if (are_disjoint(written, touched)) continue;
-      require(written == touched && step.has_one_output(), "a step's tensors overlap");
-      overwritten.push_back(other);
-    }
-  }
+  const bool is_concat = step.ops.size() == 1 && step.ops[0].op.is<Concat>();
+  if (const std::optional<Step> sized = example())
+    (is_concat ? check_concat : check_overlaps)(*sized, places);
+  if (is_concat || !step.has_one_output()) return {};
+  const Int result = step.result();
+  Ints overwritten = step.with_role(Role::kInput);
+  std::erase_if(overwritten, [&](Int input) {
+    return !share_memory(*places[input], *places[result]) ||
+           std::ranges::contains(step.tensors[result].shape(), 0) ||
+           footprint_of(step, places, input) != footprint_of(step, places, result);
+  });
   return overwritten;
 }
 

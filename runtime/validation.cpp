@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "kernels/stored_target.hpp"
+#include "runtime/ranged_step.hpp"
 #include "runtime/row_update.hpp"
 #include "runtime/stored_step.hpp"
 #include "schema/ops.hpp"
@@ -20,7 +22,7 @@ constexpr Int kMaxBlockOfAnActivation = 64;
 constexpr Int kMaxTransformSide = 64;
 constexpr Int kMaxOpsInAStep = 256;
 
-void check_layout(const Type& type, const Layout& layout) {
+void check_blocks(const Type& type, const Layout& layout) {
   const Interval dims{.end = type.rank()};
   require(std::ssize(layout.strides) == type.rank(), "a layout has the wrong rank");
   require(std::ssize(layout.blocks) <= kMaxBlocksOfAWeight, "a layout has too many blocks");
@@ -29,6 +31,11 @@ void check_layout(const Type& type, const Layout& layout) {
     require(dims.contains(dim) && size > 1 && size <= kMaxTile / tile, "a block is out of range");
     tile *= size;
   }
+}
+
+void check_layout(const Type& type, const Layout& layout) {
+  check_blocks(type, layout);
+  const Interval dims{.end = type.rank()};
   Int previous = -1;
   for (const auto& [dim, rows, matrix] : layout.transforms) {
     require(type.dtype == DType::F32 && dims.contains(dim) && std::exchange(previous, dim) < dim &&
@@ -55,14 +62,43 @@ class EntryValidator {
   void check() const {
     require(entry_->arena_bytes >= 0 && entry_->arena_bytes <= kMaxBytes,
             "the arena's size is out of range");
+    check_sizes();
     for (const auto* ports : {&entry_->inputs, &entry_->outputs}) {
-      for (const auto& port : *ports) check_type(type_of(*port));
+      for (const auto& port : *ports) {
+        check_tags(port->shape);
+        check_type(greatest_type(*entry_, *port));
+      }
+    }
+    for (const auto& port : entry_->inputs) {
+      for (const Int extent : port->shape) {
+        require(!is_tag(extent) || size_behind(*entry_, extent).kind == SizeKind::Given,
+                "an input's size is not the caller's to give");
+      }
     }
     for (const auto& tensor : entry_->tensors) check_tensor(*tensor);
     check_steps(entry_->steps, false);
   }
 
  private:
+  static void check_tags(const Ints& numbers, Int known_sizes) {
+    for (const Int number : numbers) {
+      require(!is_tag(number) || Interval{.end = known_sizes}.contains(number - kFirstStoredTag),
+              "a size does not exist");
+    }
+  }
+  void check_tags(const Ints& numbers) const { check_tags(numbers, std::ssize(entry_->sizes)); }
+
+  void check_sizes() const {
+    require(entry_->sizes.empty() || std::ranges::contains(plan_->features, kVaryingSizes),
+            "it has sizes that vary without naming that feature");
+    for (const auto& [number, size] : std::views::enumerate(entry_->sizes)) {
+      require(size->kind <= SizeKind::MAX && size->least <= size->most && !is_tag(size->most) &&
+                  (size->kind != SizeKind::Given || size->least >= 0),
+              "a size is of an unknown kind or has no value");
+      check_tags({size->left, size->right}, number);
+    }
+  }
+
   Int bytes_of_space(const StoredTensor& tensor) const {
     if (tensor.space == Space::Arena) return entry_->arena_bytes;
     if (tensor.space == Space::Weights) return weight_bytes_;
@@ -74,14 +110,23 @@ class EntryValidator {
                                                         : plan_->state;
     require(tensor.port < ports.size() && ports[tensor.port]->dtype == tensor.dtype,
             "a tensor does not fit its port");
-    return type_of(*ports[tensor.port]).bytes();
+    return greatest_type(*entry_, *ports[tensor.port]).bytes();
   }
 
   void check_tensor(const StoredTensor& tensor) const {
     const Type type = type_of(tensor);
     const Layout layout = layout_of(tensor);
-    check_type(type);
-    check_layout(type, layout);
+    const bool varies = has_tags(type.shape) || has_tags(layout.strides);
+    if (varies) {
+      check_tags(type.shape);
+      check_tags(layout.strides);
+      require(type.dtype <= DType::MAX && type.rank() <= kMaxRank && tensor.space != Space::Weights,
+              "a tensor that varies is of no type, or is a weight");
+      check_blocks(type, layout);
+    } else {
+      check_type(type);
+      check_layout(type, layout);
+    }
     require(layout.transforms.empty() || tensor.space == Space::Weights,
             "only weights have transforms");
     require(tensor.space == Space::Weights || layout.blocks.empty() ||
@@ -93,13 +138,14 @@ class EntryValidator {
                  layout == plain_layout(type.shape)),
             "only plain float32 weights are stored in 16 bits");
     if (tensor.space == Space::Internal) {
-      require(layout == plain_layout(type.shape), "an internal tensor has a layout");
+      require(varies || layout == plain_layout(type.shape), "an internal tensor has a layout");
       return;
     }
     const Int element = size_of(is_narrowed(tensor) ? tensor.stored_dtype : type.dtype);
     require(tensor.offset >= 0 &&
                 tensor.offset % (tensor.space == Space::Weights ? kAlignment : element) == 0 &&
-                tensor.offset <= bytes_of_space(tensor) - span_of(type.shape, layout) * element,
+                tensor.offset <=
+                    bytes_of_space(tensor) - (varies ? 0 : span_of(type.shape, layout) * element),
             "a tensor lies outside its memory");
   }
 
@@ -112,23 +158,26 @@ class EntryValidator {
     for (const auto& step : steps) {
       if (step->control == Control::Kernel) {
         check_kernel_step(*step);
-        if (is_row_update(*entry_, *step)) check_row_update(*step->ops[0], is_in_loop);
+        if (is_row_update(*entry_, *step)) check_row_update(*step, is_in_loop);
         continue;
       }
       require(step->control <= Control::MAX && step->ops.empty(), "a step is of an unknown kind");
       const StoredTensor& condition = tensor_at(step->condition);
-      require(condition.dtype == DType::Bool && type_of(condition).count() == 1 &&
+      require(condition.dtype == DType::Bool && !has_tags(condition.shape) &&
+                  !has_tags(condition.layout->strides) && type_of(condition).count() == 1 &&
                   condition.space != Space::Internal,
               "a condition is not one bool");
       check_steps(step->body, is_in_loop || step->control == Control::Loop);
     }
   }
 
-  void check_row_update(const StoredOperation& scatter, bool is_in_loop) const {
+  void check_row_update(const StoredStep& step, bool is_in_loop) const {
+    const StoredOperation& scatter = *step.ops[0];
     require(std::ranges::contains(plan_->features, kRowUpdates),
             "it updates rows of the state without naming that feature");
     // There is room to keep the rows of one run of the step.
     require(!is_in_loop, "it updates rows of the state within a loop");
+    require(!UnpackedStep(*entry_, step).is_ranged(), "it updates a varying number of rows");
     for (const std::uint32_t index : {scatter.inputs[0], scatter.outputs[0]}) {
       const StoredTensor& table = tensor_at(index);
       require(table.offset == 0 && type_of(table).count() > 0 &&
@@ -142,31 +191,42 @@ class EntryValidator {
             "a step has no ops or too many, or a body that would not run");
     std::map<std::uint32_t, Int> uses;
     for (const auto& operation : step.ops) {
-      std::vector<Type> operands;
+      const Op op(operation->op);
+      require(op.is_known() && !op.is<Repeat>(), "unknown op");
+      check_tags(op.tags());
+      if (const auto* measure = op.as<Measure>()) {
+        require(step.ops.size() == 1 && is_tag(measure->size) &&
+                    size_behind(*entry_, measure->size).kind == SizeKind::Measured,
+                "a step measures what it may not");
+      }
       for (const std::uint32_t index : operation->inputs) {
         const StoredTensor& tensor = tensor_at(index);
         const bool is_known = uses[index]++ > 0;
         require(is_known ? tensor.space != Space::Weights : tensor.space != Space::Internal,
                 "a weight is read twice, or an internal tensor before it is written");
-        operands.push_back(type_of(tensor));
       }
-      std::vector<Type> results;
       for (const std::uint32_t index : operation->outputs) {
         const StoredTensor& tensor = tensor_at(index);
         require(
             uses[index]++ == 0 && tensor.space != Space::Input && tensor.space != Space::Weights,
             "a step writes what it may not");
-        results.push_back(type_of(tensor));
       }
-      require(operation->op.type != OpKind::Repeat &&
-                  result_types(Op(operation->op), operands) == results,
-              "an op's results have the wrong type");
+      require(!operation->inputs.empty(), "an op has no operands");
     }
     for (const auto& [index, count] : uses) {
       require(count > 1 || tensor_at(index).space != Space::Internal,
               "an internal tensor is never read");
     }
-    UnpackedStep(*entry_, step).overwritten_inputs();
+    const UnpackedStep unpacked(*entry_, step);
+    if (const std::optional<Step> example = unpacked.example()) {
+      validate(*example);
+      for (const auto& [bytes, tensor] :
+           std::views::zip(span_bytes_of(*example), unpacked.places)) {
+        require(bytes == 0 || bytes <= bytes_of_space(*tensor) - tensor->offset,
+                "a tensor lies outside its memory");
+      }
+    }
+    unpacked.overwritten_inputs();
   }
 
   const StoredPlan* plan_;
@@ -176,6 +236,15 @@ class EntryValidator {
 
 }  // namespace
 
+void validate(const Step& step) {
+  require(step.tags().empty() || step.ops[0].op.is<Measure>(), "a size is too large");
+  step.check_rules();
+  for (const Tensor& tensor : step.tensors) {
+    check_layout(tensor.type, tensor.layout);
+    require(tensor.role != Role::kInternal || tensor.is_plain(), "an internal tensor has a layout");
+  }
+}
+
 void validate(const StoredPlan& plan, Int weight_bytes) {
   std::vector<std::string> lacking = plan.features;
   for (const std::string_view known : kKnownFeatures) std::erase(lacking, known);
@@ -184,6 +253,7 @@ void validate(const StoredPlan& plan, Int weight_bytes) {
   try {
     require(!plan.entries.empty() && plan.threads > 0, "it has no entry or no threads");
     for (const auto& variable : plan.state) {
+      require(!has_tags(variable->shape), "a variable's shape varies");
       check_type(type_of(*variable));
       require(
           variable->initial >= 0 && variable->initial <= weight_bytes - type_of(*variable).bytes(),

@@ -5,14 +5,30 @@
 #include <bit>
 #include <ranges>
 
-#include "kernels/host.hpp"
+#include "kernels/routine_memory.hpp"
 #include "support/buffer.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::jit {
+namespace {
+
+/// Code is put together in ordinary memory. Its addresses are relative, so a copy of it runs.
+class DraftAllocator : public Xbyak::Allocator {
+ public:
+  static DraftAllocator* shared() {
+    static DraftAllocator allocator;
+    return &allocator;
+  }
+
+  std::uint8_t* alloc(std::size_t bytes) override { return new std::uint8_t[bytes]; }
+  void free(std::uint8_t* draft) override { delete[] draft; }
+  bool useProtect() const override { return false; }
+};
+
+}  // namespace
 
 Assembler::Assembler(const Target& target, Int channels)
-    : Xbyak::CodeGenerator(Xbyak::DEFAULT_MAX_CODE_SIZE, Xbyak::AutoGrow),
+    : Xbyak::CodeGenerator(Xbyak::DEFAULT_MAX_CODE_SIZE, Xbyak::AutoGrow, DraftAllocator::shared()),
       target_(target),
       partial_lanes_(channels % target.lanes()) {
   setDefaultJmpNEAR(true);
@@ -20,8 +36,8 @@ Assembler::Assembler(const Target& target, Int channels)
 
 Code Assembler::generate(const Target& target, Int channels,
                          const std::function<void(Assembler&)>& body) {
-  auto code = std::make_shared<Assembler>(target, channels);
-  Assembler& a = *code;
+  const auto draft = std::make_unique<Assembler>(target, channels);
+  Assembler& a = *draft;
   const std::array saved = {a.rbx, a.rbp, a.r12, a.r13, a.r14, a.r15};
   Xbyak::Label table;
   for (const Xbyak::Reg64& reg : saved) a.push(reg);
@@ -40,13 +56,10 @@ Code Assembler::generate(const Target& target, Int channels,
   for (const std::uint32_t bits : a.constants_) {
     for (Int lane = 0; lane < a.lanes_of_constant(); ++lane) a.dd(bits);
   }
-  try {
-    a.readyRE();
-  } catch (const Xbyak::Error& error) {
-    if (error == Xbyak::ERR_CANT_PROTECT) require_executable_memory();
-    throw;
-  }
-  return {.entry = a.getCode<void (*)(void*)>(), .memory = code};
+  a.ready();
+  const std::shared_ptr<void> code =
+      executable_copy(std::as_bytes(std::span(a.getCode(), a.getSize())));
+  return {.entry = reinterpret_cast<void (*)(void*)>(code.get()), .memory = code};
 }
 
 void Assembler::set_partial_mask() {

@@ -32,7 +32,7 @@ typedef enum tfc_status {
   TFC_BAD_DATA = 6,  /* The model refused its inputs: an index out of range, a failed check. */
   TFC_OUT_OF_MEMORY = 7,
   TFC_INTERNAL_ERROR = 8,
-  TFC_OVER_LIMIT = 9,            /* max_bytes, max_iterations, or the system's limit on threads. */
+  TFC_OVER_LIMIT = 9,            /* max_bytes, max_iterations, a size's bound, or threads. */
   TFC_NEEDS_REPACKING = 10,      /* Only with TFC_LOAD_FORBID_REPACKING. */
   TFC_NO_EXECUTABLE_MEMORY = 11, /* The process may not run generated code. */
   TFC_NOT_REAL_TIME = 12,        /* Only with TFC_CONTEXT_REAL_TIME. */
@@ -72,7 +72,8 @@ typedef enum tfc_context_flag {
    * fault, and with one thread it makes no system call. That holds too when it is cancelled or the
    * model refuses its data. Creating the context and binding touch all the memory that a run needs;
    * to keep the system from taking it back, call mlockall. A plan with steps of oneDNN's is
-   * refused.
+   * refused. A ranged plan keeps the promise at new sizes too, for which its cache is writable and
+   * executable at once.
    */
   TFC_CONTEXT_REAL_TIME = 1
 } tfc_context_flag;
@@ -91,8 +92,11 @@ typedef struct tfc_port {
   const char* name;
   tfc_dtype dtype;
   size_t rank;
+  /* Where a dimension is ranged, its greatest extent. */
   const int64_t* shape;
-  size_t count; /* Of elements. */
+  size_t count; /* Of the elements of that shape. */
+  /* The least extents. They equal `shape` unless the port is ranged. */
+  const int64_t* least_shape;
 } tfc_port;
 
 /* It lives as long as its plan. */
@@ -137,6 +141,9 @@ typedef struct tfc_context_options {
    * as many tasks as the plan has threads. Steps of oneDNN's still run on OpenMP's. */
   tfc_run_tasks run_tasks;
   void* pool;
+  /* For the routines of a ranged plan, which are generated for each new size. When it is full, the
+   * context starts afresh. 0 is half a megabyte for each distinct ranged step, and at most 64. */
+  size_t cache_bytes;
 } tfc_context_options;
 
 TFC_API const char* tfc_version(void);
@@ -165,7 +172,7 @@ TFC_API const tfc_port* tfc_plan_input(const tfc_plan* plan, const char* entry, 
 TFC_API const tfc_port* tfc_plan_output(const tfc_plan* plan, const char* entry, size_t index);
 TFC_API const tfc_port* tfc_plan_state(const tfc_plan* plan, size_t index);
 
-/* The name of the first entry whose input `input` has this shape. */
+/* The name of the first entry whose input `input` takes this shape. */
 TFC_API tfc_status tfc_plan_find_entry(const tfc_plan* plan, const char* input,
                                        const int64_t* shape, size_t rank, const char** entry);
 /* The working memory of one context of the entry, at this plan's thread count. */
@@ -186,11 +193,23 @@ TFC_API tfc_status tfc_context_find_state(const tfc_context* context, const char
 
 /* Binds the caller's memory of `count` elements, until another binding replaces it. It needs only
  * the element's alignment. Inputs are never written, and an output must overlap no other binding.
- */
+ * At a run, a ranged input must have the count of its shape, and a ranged output at least that. */
 TFC_API tfc_status tfc_context_bind_input(tfc_context* context, size_t index, const void* data,
                                           tfc_dtype dtype, size_t count);
 TFC_API tfc_status tfc_context_bind_output(tfc_context* context, size_t index, void* data,
                                            tfc_dtype dtype, size_t count);
+
+/* Gives a ranged input its shape, until another replaces it. An input that is given none has the
+ * extents that it shares with the others, and else its greatest. */
+TFC_API tfc_status tfc_context_set_input_shape(tfc_context* context, size_t index,
+                                               const int64_t* shape, size_t rank);
+/* Writes the `rank` extents that an output had in the last run. If an input has been given a shape
+ * since, or that run failed, they are the greatest that the next run can give. */
+TFC_API tfc_status tfc_context_output_shape(tfc_context* context, size_t index, int64_t* shape,
+                                            size_t rank);
+/* Generates the routines for the inputs' present shapes, which their first run would do otherwise.
+ * It needs no bindings. Those for sizes that the data decide are left to the run. */
+TFC_API tfc_status tfc_context_prepare(tfc_context* context);
 
 /* Every input must be bound. An output that is not bound is computed and dropped. After a failure
  * the outputs hold anything, the state is as it was before, and the context can run again. */

@@ -52,11 +52,13 @@ constexpr tfc_dtype dtype_of() {
 
 }  // namespace detail
 
+/// See tfc_port.
 struct PortInfo {
   std::string name;
   tfc_dtype dtype = TFC_FLOAT32;
   std::vector<std::int64_t> shape;
   std::size_t count = 0;
+  std::vector<std::int64_t> least_shape = {};
 };
 
 /// See tfc_plan_options and tfc_load_flag.
@@ -89,7 +91,7 @@ class Plan {
 
   const tfc_info& info() const { return *tfc_plan_info(handle()); }
 
-  /// The first entry whose input `input` has this shape.
+  /// The first entry whose input `input` takes this shape.
   std::string entry_for(const std::string& input, const std::vector<std::int64_t>& shape) const {
     const char* entry = nullptr;
     detail::check(tfc_plan_find_entry(handle(), input.c_str(), shape.data(), shape.size(), &entry));
@@ -140,8 +142,11 @@ class Plan {
   std::vector<PortInfo> ports(decltype(tfc_plan_input) port_at, const std::string& entry) const {
     std::vector<PortInfo> all;
     while (const tfc_port* port = port_at(handle(), entry.c_str(), all.size())) {
-      all.push_back(
-          {port->name, port->dtype, {port->shape, port->shape + port->rank}, port->count});
+      all.push_back({port->name,
+                     port->dtype,
+                     {port->shape, port->shape + port->rank},
+                     port->count,
+                     {port->least_shape, port->least_shape + port->rank}});
     }
     return all;
   }
@@ -160,6 +165,7 @@ struct ContextOptions {
   bool real_time = false;
   tfc_run_tasks run_tasks = nullptr;
   void* pool = nullptr;
+  std::size_t cache_bytes = 0;
 };
 
 /// The working memory, the bindings and the state of one entry. It keeps its plan alive.
@@ -177,10 +183,13 @@ class Context {
                                        other != nullptr ? other->handle() : nullptr,
                                        options.real_time ? std::size_t{TFC_CONTEXT_REAL_TIME} : 0,
                                        options.run_tasks,
-                                       options.pool};
+                                       options.pool,
+                                       options.cache_bytes};
     tfc_context* context = nullptr;
     detail::check(tfc_context_create(plan.handle(), &settings, &context));
     handle_.reset(context);
+    while (const tfc_port* port = tfc_plan_output(plan.handle(), entry.c_str(), ranks_.size()))
+      ranks_.push_back(port->rank);
   }
 
   std::size_t input_index(const std::string& name) const {
@@ -211,6 +220,28 @@ class Context {
                    tfc_dtype dtype = detail::dtype_of<T>()) {
     bind_output(output_index(name), data, count, dtype);
   }
+
+  // NOLINTBEGIN(readability-make-member-function-const): they change the context
+  /// For a ranged input. Unlike the vector, the pointer needs no allocation.
+  void set_input_shape(std::size_t index, const std::int64_t* shape, std::size_t rank) {
+    detail::check(tfc_context_set_input_shape(handle(), index, shape, rank));
+  }
+  void set_input_shape(const std::string& name, const std::vector<std::int64_t>& shape) {
+    set_input_shape(input_index(name), shape.data(), shape.size());
+  }
+  /// That of the last run. See tfc_context_output_shape.
+  void output_shape(std::size_t index, std::int64_t* shape, std::size_t rank) {
+    detail::check(tfc_context_output_shape(handle(), index, shape, rank));
+  }
+  std::vector<std::int64_t> output_shape(const std::string& name) {
+    const std::size_t index = output_index(name);
+    std::vector<std::int64_t> shape(ranks_[index]);
+    output_shape(index, shape.data(), shape.size());
+    return shape;
+  }
+  /// Generates the routines for the inputs' present shapes ahead of their first run.
+  void prepare() { detail::check(tfc_context_prepare(handle())); }
+  // NOLINTEND(readability-make-member-function-const)
 
   // NOLINTNEXTLINE(readability-make-member-function-const): it writes the outputs
   void run() { detail::check(tfc_context_run(handle())); }
@@ -244,6 +275,8 @@ class Context {
     void operator()(tfc_context* context) const noexcept { tfc_context_destroy(context); }
   };
   std::unique_ptr<tfc_context, Destroy> handle_;
+  /// Of the outputs.
+  std::vector<std::size_t> ranks_;
 };
 
 }  // namespace v1

@@ -1,0 +1,76 @@
+#include "runtime/ranged_step.hpp"
+
+#include <algorithm>
+
+#include "runtime/validation.hpp"
+#include "support/failure.hpp"
+
+namespace tfc {
+namespace {
+
+bool computes_nothing(const Step& step) {
+  const Ints outputs = step.with_role(Role::kOutput);
+  return !outputs.empty() && std::ranges::all_of(outputs, [&](Int output) {
+    return step.tensors[output].type.count() == 0;
+  });
+}
+
+}  // namespace
+
+PreparedStep RangedStep::prepare(std::span<const Int> values, const Host& host) const {
+  Step sized = step.resolved([&](Int tag) { return values[tag - kFirstStoredTag]; });
+  validate(sized);
+  for (const Tensor& tensor : sized.tensors) {
+    if (least_memory_for(tensor) > host.most_bytes)
+      fail(Cause::kOverLimit, "it needs more than the limit of {} bytes", host.most_bytes);
+  }
+  PreparedStep prepared{.kernel = kernel, .span_bytes = span_bytes_of(sized)};
+  if (computes_nothing(sized)) return prepared;
+
+  const auto fits = [&](const Choice& choice) {
+    const auto is_packed_alike = [&](const auto& weight) {
+      return choice.offer.layout_of(sized, weight.first) == weight.second;
+    };
+    return std::ranges::all_of(weights, is_packed_alike) && choice.offer.allows(overwritten);
+  };
+  const auto first_fitting = [&](const Kernels& kernels) -> std::optional<Choice> {
+    const std::vector<Choice> choices = choices_for(sized, host.target, kernels);
+    const auto found = std::ranges::find_if(choices, fits);
+    return found != choices.end() ? std::optional(*found) : std::nullopt;
+  };
+  const bool is_fast = kernel != &portable_kernel();
+  std::optional<Choice> choice = first_fitting(is_fast ? Kernels{kernel} : Kernels());
+  // A kernel may refuse a tensor that is empty, or a sum of one term.
+  if (is_fast && (!choice || !choice->is_fast())) choice = first_fitting(host.kernels);
+  if (!choice) {
+    for (const auto& [tensor, layout] : weights) {
+      if (layout.transforms.empty()) sized.tensors[tensor].layout = layout;
+    }
+    choice = first_fitting({});
+  }
+  require(choice.has_value(),
+          "no kernel takes its weights at this size; compile with --no-winograd");
+  prepared.kernel = choice->kernel;
+  prepared.routine = prepare_step(*choice->kernel, sized, choice->offer, host.target);
+  return prepared;
+}
+
+Ints renumber_tags(Step& step) {
+  Ints tags;
+  step = step.resolved([&](Int tag) {
+    if (!std::ranges::contains(tags, tag)) tags.push_back(tag);
+    return kFirstStoredTag + (std::ranges::find(tags, tag) - tags.begin());
+  });
+  return tags;
+}
+
+Ints span_bytes_of(const Step& step) {
+  Ints spans;
+  for (const Tensor& tensor : step.tensors) {
+    const bool is_placed = tensor.role == Role::kInput || tensor.role == Role::kOutput;
+    spans.push_back(is_placed ? tensor.span_bytes() : 0);
+  }
+  return spans;
+}
+
+}  // namespace tfc
