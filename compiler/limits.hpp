@@ -26,7 +26,8 @@ inline constexpr Int kMaxArenaBytes = Int{1} << 38;
 inline void check_limit(Int amount, Int limit, std::string_view what) {
   if (amount <= limit) return;
   fail(Cause::kOverLimit,
-       "the model is over the limit of {} {}; use smaller shapes, or cut it into parts with "
+       "the model is over the limit of {} {}; use smaller shapes or a lower --bound, or cut it "
+       "into parts with "
        "--input and --output",
        limit, what);
 }

@@ -1,28 +1,36 @@
 #include "compiler/emit/entry.hpp"
 
 #include <algorithm>
+#include <ranges>
+
 #include "compiler/emit/arena.hpp"
+#include "compiler/emit/sizes.hpp"
+#include "compiler/fusion/ranged_choices.hpp"
 #include "compiler/schedule/state.hpp"
 
 namespace tfc {
 namespace {
 
-std::vector<std::unique_ptr<Port>> ports_of(const Graph& graph,
-                                            const std::vector<NamedValue>& values) {
-  std::vector<std::unique_ptr<Port>> ports;
-  for (const auto& [name, id, initial] : values) {
-    if (initial) continue;
-    const Type& type = graph.value(id).type;
-    ports.push_back(
-        std::make_unique<Port>(Port{.name = name, .dtype = type.dtype, .shape = type.shape}));
-  }
-  return ports;
-}
-
 class EntryWriter {
  public:
   EntryWriter(Entry& entry, const Schedule& schedule, Ints offsets, WeightPool& weights)
-      : entry_(&entry), schedule_(&schedule), offsets_(std::move(offsets)), weights_(&weights) {}
+      : entry_(&entry),
+        schedule_(&schedule),
+        offsets_(std::move(offsets)),
+        weights_(&weights),
+        sizes_(entry) {}
+
+  std::vector<std::unique_ptr<Port>> ports_of(const Graph& graph,
+                                              const std::vector<NamedValue>& values) {
+    std::vector<std::unique_ptr<Port>> ports;
+    for (const auto& [name, id, initial] : values) {
+      if (initial) continue;
+      const Type& type = graph.value(id).type;
+      ports.push_back(std::make_unique<Port>(
+          Port{.name = name, .dtype = type.dtype, .shape = sizes_.stored(type.shape)}));
+    }
+    return ports;
+  }
 
   void add(const ScheduledStep& scheduled) {
     if (scheduled.mark != LoopMark::kNone) return add_mark(scheduled);
@@ -49,14 +57,23 @@ class EntryWriter {
     stored->reorder_reason = scheduled.reorder_reason;
     for (const Operation& operation : step.ops) {
       StoredOperation& added = *stored->ops.emplace_back(std::make_unique<StoredOperation>());
-      added.op = operation.op.stored();
+      added.op = operation.op.resolved([&](Size size) { return sizes_.stored(size); }).stored();
       for (const Int input : operation.inputs) added.inputs.push_back(tensors[input]);
       for (const Int output : operation.outputs) added.outputs.push_back(tensors[output]);
     }
+    if (!step.tags().empty() && !step.ops[0].op.is<Measure>()) stored->probe = probe_of(step);
     steps_under(scheduled.guard).push_back(std::move(stored));
   }
 
  private:
+  Ints probe_of(const Step& step) {
+    std::map<Int, Int> by_stored_tag;
+    for (const Example& largest : examples_of(step) | std::views::take(1)) {
+      for (const auto& [tag, value] : largest.values) by_stored_tag[sizes_.stored(tag)] = value;
+    }
+    return {std::from_range, std::views::values(by_stored_tag)};
+  }
+
   void add_mark(const ScheduledStep& mark) {
     if (mark.mark == LoopMark::kEnd) return bodies_.pop_back();
     StoredStep& loop = *steps_under(mark.guard).emplace_back(std::make_unique<StoredStep>());
@@ -70,11 +87,13 @@ class EntryWriter {
                            Int offset) {
     StoredTensor& tensor = *entry_->tensors.emplace_back(std::make_unique<StoredTensor>());
     tensor.dtype = type.dtype;
-    tensor.shape = type.shape;
+    tensor.shape = sizes_.stored(type.shape);
     tensor.layout = to_stored(layout);
+    tensor.layout->strides = sizes_.stored(layout.strides);
     tensor.space = storage.space;
     tensor.port = storage.port;
-    tensor.offset = offset;
+    // A part of what is always empty could lie beyond its end.
+    tensor.offset = varies(type.shape) && type.count() == 0 ? 0 : offset;
     return entry_->tensors.size() - 1;
   }
 
@@ -104,6 +123,7 @@ class EntryWriter {
   const Schedule* schedule_;
   Ints offsets_;
   WeightPool* weights_;
+  SizeWriter sizes_;
   std::map<Int, std::uint32_t> tensor_of_slot_;
   /// Of the loops that have begun and not ended.
   std::vector<std::vector<std::unique_ptr<StoredStep>>*> bodies_;
@@ -131,12 +151,14 @@ void name_features(const Schedule& schedule, const Entry& entry, StoredPlan& pla
   const auto name = [&](std::string_view feature) {
     if (!std::ranges::contains(plan.features, feature)) plan.features.emplace_back(feature);
   };
+  if (!entry.sizes.empty()) name(kVaryingSizes);
   for (const auto& tensor : entry.tensors) {
     if (is_narrowed(*tensor)) name(kNarrowWeights);
   }
   for (const ScheduledStep& step : schedule.steps) {
     if (std::ranges::any_of(step.step.ops, normalizes_groups)) name(kNormalizeGroups);
     if (std::ranges::any_of(step.step.ops, &Op::is<Resample>, &Operation::op)) name(kResampleOp);
+    if (std::ranges::any_of(step.step.ops, &Op::is<Find>, &Operation::op)) name(kVaryingSizes);
     for (const Operation& operation : step.step.ops) {
       const Precision precision =
           precision_of(operation.op, step.step.input(operation, 0).type.dtype);
@@ -158,11 +180,11 @@ Entry& emit_entry(const Graph& graph, Schedule schedule, const CompileOptions& o
   }
   const MemoryPlan memory = plan_arena(schedule, options.optimizes);
   Entry& entry = *plan.entries.emplace_back(std::make_unique<Entry>());
-  entry.inputs = ports_of(graph, graph.inputs());
-  entry.outputs = ports_of(graph, graph.outputs());
   entry.arena_bytes = memory.arena_bytes;
   entry.arena_lower_bound_bytes = memory.lower_bound_bytes;
   EntryWriter writer(entry, schedule, memory.offsets, weights);
+  entry.inputs = writer.ports_of(graph, graph.inputs());
+  entry.outputs = writer.ports_of(graph, graph.outputs());
   for (const ScheduledStep& step : schedule.steps) writer.add(step);
   name_features(schedule, entry, plan);
   return entry;

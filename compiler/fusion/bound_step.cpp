@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/fusion/ranged_choices.hpp"
+
 namespace tfc {
 
 BoundStep::BoundStep(const Graph& graph, const std::vector<NodeId>& nodes)
@@ -45,7 +47,7 @@ double handicap_of(const Kernel& kernel, const CompileOptions& options) {
 
 std::vector<Choice> allowed_choices(const Step& step, const CompileOptions& options) {
   std::vector<Choice> choices =
-      choices_for(step, options.target, options.optimizes ? options.kernels : Kernels());
+      choices_at_all_sizes(step, options.target, options.optimizes ? options.kernels : Kernels());
   for (Choice& choice : choices) choice.offer.cost *= handicap_of(*choice.kernel, options);
   std::ranges::stable_sort(choices, {}, [](const Choice& choice) {
     return std::pair(!choice.is_fast(), choice.offer.cost);

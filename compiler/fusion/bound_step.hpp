@@ -18,8 +18,12 @@ struct BoundStep {
   /// `nodes` are in an order in which they can run, and have one guard.
   BoundStep(const Graph& graph, const std::vector<NodeId>& nodes);
 
-  /// A view is a step only in that it ties two layouts together.
-  bool is_view() const { return step.ops[0].op.is_view(); }
+  /// A view is a step only in that it ties two layouts together. A Reshape is a copy instead if
+  /// only a run can tell that its counts agree, and if it gives a constant a shape that varies.
+  bool is_view() const {
+    return step.ops[0].op.is_view() && step.tensors[0].role != Role::kConstant &&
+           step.tensors[0].type.count() == step.tensors[1].type.count();
+  }
 };
 
 /// The factor on a kernel's costs that stands for the user's policy on oneDNN.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/ir/sizes.hpp"
 #include "kernels/portable/conversion.hpp"
 #include "support/failure.hpp"
 
@@ -26,8 +27,11 @@ Expr constant_from(Graph& graph, const Type& type, std::span<const T> elements) 
 
 Exprs resolved(const Operand& a, const Operand& b) {
   const Expr model = a.expr ? *a.expr : b.expr.value();
-  return {a.expr ? *a.expr : scalar_like(model, a.number),
-          b.expr ? *b.expr : scalar_like(model, b.number)};
+  const auto tensor_of = [&](const Operand& operand) {
+    if (operand.size) return size_scalar(model.graph(), *operand.size, model.dtype());
+    return operand.expr ? *operand.expr : scalar_like(model, operand.number);
+  };
+  return {tensor_of(a), tensor_of(b)};
 }
 
 bool is_all(const Ints& values, Int wanted) {
@@ -57,8 +61,9 @@ std::optional<Expr> Expr::uniform() const {
 Exprs add_op(const Op& op, const Exprs& operands) {
   require(!operands.empty(), "it has no inputs");
   Graph& graph = operands[0].graph();
+  if (const std::optional<Expr> sizes = fold_sizes(op, operands)) return {*sizes};
   std::vector<ValueId> ids;
-  for (const Expr operand : operands) ids.push_back(operand.id());
+  for (const Expr operand : agreeing(op, operands)) ids.push_back(operand.id());
   Exprs results;
   for (const ValueId id : graph.add(op, ids)) results.emplace_back(graph, id);
   return results;
@@ -96,8 +101,17 @@ Expr select(Expr condition, const Operand& a, const Operand& b) {
 }
 
 Expr reshape(Expr x, const Shape& shape) {
+  if (x.shape() != shape && (varies(x.shape()) || varies(shape))) {
+    check_type({x.dtype(), shape});
+    check_equal(x.graph(), x.count(), product(shape),
+                text("cannot reshape {} to {}", to_string(x.shape()), to_string(shape)));
+  }
+  return reshape_unchecked(x, shape);
+}
+
+Expr reshape_unchecked(Expr x, const Shape& shape) {
   if (x.shape() == shape) return x;
-  return x.as<Reshape>() != nullptr ? reshape(x.operand(0), shape)
+  return x.as<Reshape>() != nullptr ? reshape_unchecked(x.operand(0), shape)
                                     : make(Reshape{.shape = shape}, {x});
 }
 
@@ -118,6 +132,7 @@ Expr slice(Expr x, Slice op) {
 
 Expr concat(Exprs parts, Int axis) {
   const Concat op{.axis = axis};
+  if (!parts.empty()) parts = agreeing(op, std::move(parts));
   std::vector<Type> types;
   for (const Expr part : parts) types.push_back(part.type());
   if (result_types(op, types)[0].count() > 0)
@@ -157,10 +172,15 @@ Expr with_rank(Expr x, Int rank) {
 
 Expr broadcast_to(Expr x, const Shape& shape) {
   const Expr ranked = with_rank(x, std::ssize(shape));
-  if (broadcast_shapes(ranked.shape(), shape) != shape)
-    fail("cannot broadcast {} to {}", to_string(x.shape()), to_string(shape));
   Slice op{.start = Ints(shape.size()), .shape = shape};
-  for (const Int extent : ranked.shape()) op.step.push_back(extent == 1 ? 0 : 1);
+  for (Int dim = 0; dim < ranked.rank(); ++dim) {
+    const Size extent = ranked.shape()[dim];
+    if (extent != shape[dim] && extent != 1) {
+      check_equal(x.graph(), least_of(distance(extent, shape[dim]), distance(extent, 1)), 0,
+                  text("cannot broadcast {} to {}", to_string(x.shape()), to_string(shape)));
+    }
+    op.step.push_back(extent == shape[dim] && extent != 1 ? Size(1) : is_positive(extent - 1));
+  }
   return slice(ranked, op);
 }
 

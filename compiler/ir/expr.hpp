@@ -54,7 +54,7 @@ class Expr {
 
 using Exprs = std::vector<Expr>;
 
-/// Adds `op` to the graph of its operands.
+/// Adds `op` to the graph of its operands, with the checks of `agreeing` in sizes.hpp.
 Exprs add_op(const Op& op, const Exprs& operands);
 inline Expr make(const Op& op, const Exprs& operands) { return add_op(op, operands)[0]; }
 
@@ -74,9 +74,17 @@ Expr cast(Expr x, DType dtype);
 struct Operand {
   std::optional<Expr> expr;
   double number = 0;
+  /// In place of the number, if it varies.
+  std::optional<Size> size;
 
-  Operand(Expr value) : expr(value) {}      // NOLINT(google-explicit-constructor)
-  Operand(double value) : number(value) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTBEGIN(google-explicit-constructor)
+  Operand(Expr value) : expr(value) {}
+  Operand(double value) : number(value) {}
+  Operand(Size value)
+      : number(static_cast<double>(Int{value})),
+        size(value.varies() ? std::optional(value) : std::nullopt) {}
+  Operand(std::integral auto value) : Operand(Size(static_cast<Int>(value))) {}
+  // NOLINTEND(google-explicit-constructor)
 };
 Expr binary(Function function, const Operand& a, const Operand& b);
 Expr select(Expr condition, const Operand& a, const Operand& b);
@@ -97,6 +105,8 @@ inline Expr minimum(const Operand& a, const Operand& b) { return binary(Function
 
 // These add nothing where the op would change nothing, and merge a view of a view.
 Expr reshape(Expr x, const Shape& shape);
+/// The same, where a check has shown already that the counts agree.
+Expr reshape_unchecked(Expr x, const Shape& shape);
 Expr transpose(Expr x, const Ints& order);
 Expr slice(Expr x, Slice op);
 Expr concat(Exprs parts, Int axis);

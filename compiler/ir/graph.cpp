@@ -7,6 +7,7 @@
 #include "compiler/limits.hpp"
 #include "kernels/kernel.hpp"
 #include "kernels/lone_routine.hpp"
+#include "schema/size_table.hpp"
 #include "support/checksum.hpp"
 
 namespace tfc {
@@ -52,6 +53,8 @@ std::vector<Type> Graph::types(const std::vector<ValueId>& ids) const {
   for (const ValueId id : ids) result.push_back(values_[id].type);
   return result;
 }
+
+Graph::Graph() : sizes_(SizeTable::hold()) {}
 
 Graph Graph::new_body() const {
   Graph body;
@@ -141,9 +144,12 @@ NodeId Graph::find_equal(const Op& op, const std::vector<ValueId>& operands,
 
 std::vector<ValueId> Graph::add(const Op& op, const std::vector<ValueId>& operands) {
   const std::vector<Type> results = result_types(op, types(operands));
-  const bool is_known = std::ranges::all_of(
-      operands, [&](ValueId id) { return values_[id].constant || values_[id].type.count() == 0; });
-  const bool is_empty = !results.empty() && results[0].count() == 0;
+  const auto is_fixed = [](const Type& type) { return !varies(type.shape); };
+  const bool may_fold = op.tags().empty() && std::ranges::all_of(types(operands), is_fixed);
+  const bool is_known = may_fold && std::ranges::all_of(operands, [&](ValueId id) {
+                          return values_[id].constant || values_[id].type.count() == 0;
+                        });
+  const bool is_empty = may_fold && !results.empty() && results.back().count() == 0;
   const bool is_quick = is_known && flops_of(op, types(operands), results) <= kMaxFoldedFlops;
   try {
     if (is_quick || is_empty) return fold(op, operands, results);

@@ -1,4 +1,4 @@
-// The compiler's graph: core ops on values of static types.
+// The compiler's graph: core ops on values whose ranks are fixed and whose extents have bounds.
 #pragma once
 
 #include <deque>
@@ -44,6 +44,7 @@ struct Origin {
 };
 
 class Graph;
+class SizeTable;
 
 struct Node {
   Op op;
@@ -52,7 +53,7 @@ struct Node {
   Origin origin;
   /// Of a Repeat. Its inputs are the node's operands, and its outputs the next carried values.
   std::shared_ptr<const Graph> body;
-  /// Whether it must run even if nothing reads it, because it checks something.
+  /// Whether it must run even if nothing reads it, because it checks or measures something.
   bool has_effect = false;
   bool is_removed = false;
 };
@@ -74,6 +75,8 @@ class Graph {
     Int values = 0;
     Int nodes = 0;
   };
+
+  Graph();
 
   /// An empty graph for the body of one of this graph's loops.
   Graph new_body() const;
@@ -118,6 +121,7 @@ class Graph {
   void remove_if_unread(ValueId value) { release(value); }
 
   /// The nodes in an order in which they can run. It is depth-first, so that values die early.
+  /// Each node with an effect comes before all that were made after it, which may rely on it.
   std::vector<NodeId> ordered_nodes() const;
 
  private:
@@ -131,6 +135,8 @@ class Graph {
   NodeId find_equal(const Op& op, const std::vector<ValueId>& operands, std::size_t hash) const;
   std::vector<NodeId> release(ValueId first);
 
+  /// It gives the tags in the graph their meaning.
+  std::shared_ptr<SizeTable> sizes_;
   std::deque<Value> values_;
   std::deque<Node> nodes_;
   std::vector<NamedValue> inputs_;

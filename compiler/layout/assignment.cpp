@@ -34,8 +34,8 @@ class Assigner {
     for (ValueId id = 0; id < graph_->mark().values; ++id) {
       const Value& value = graph_->value(id);
       weight_bytes += value.constant ? value.type.bytes() : 0;
-      problem_.reorder_cycles.push_back(4 *
-                                        activation_cycles(value.type.bytes(), options_->target));
+      problem_.reorder_cycles.push_back(
+          4 * activation_cycles(Size(value.type.bytes()).typical(), options_->target));
     }
     std::vector<std::vector<Candidate>> candidates;
     for (const BoundStep& bound : *steps_) {
@@ -43,7 +43,7 @@ class Assigner {
           options_->tunes ? "Timing kernels" : "Choosing layouts",
           static_cast<double>(candidates.size()) / static_cast<double>(steps_->size()));
       candidates.push_back(bound.is_view() ? view_candidates(bound) : kernel_candidates(bound));
-      if (options_->tunes && !bound.is_view())
+      if (options_->tunes && !bound.is_view() && bound.step.tags().empty())
         measure_costs(candidates.back(), *options_, weight_bytes > kCachedWeightBytes);
       add_options(bound, candidates.back());
     }

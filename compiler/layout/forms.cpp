@@ -106,7 +106,9 @@ Layout Form::layout_for(const Shape& shape) const {
   const Int dim = blocks[0].dim;
   const bool has_inner = std::any_of(std::ranges::find(order, dim) + 1, order.end(),
                                      [&](Int inner) { return shape[inner] > 1; });
-  return dense_layout(shape, order, shape[dim] > 1 && has_inner ? blocks : std::vector<Block>());
+  return dense_layout(
+      shape, order,
+      shape[dim] > 1 && !is_tag(shape[dim]) && has_inner ? blocks : std::vector<Block>());
 }
 
 std::vector<Ints> linked_tensors(const Step& step) {
@@ -116,7 +118,7 @@ std::vector<Ints> linked_tensors(const Step& step) {
       std::ranges::replace(group_of, Int{group_of[tensor]}, Int{group_of[tensors[0]]});
   };
   for (const auto& [op, inputs, outputs] : step.ops) {
-    link(outputs);
+    if (!op.is<Find>()) link(outputs);
     if (op.is<Elementwise>() || op.is<Concat>() || op.is<PoolGradient>() || op.is<PoolSelect>() ||
         op.is<LrnGradient>())
       link(inputs);

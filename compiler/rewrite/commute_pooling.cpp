@@ -27,6 +27,8 @@ bool is_average(Expr value) {
   return value.as<Pool>() != nullptr && value.as<Pool>()->kind == PoolKind::Average;
 }
 
+bool is_smaller(Expr a, Expr b) { return Size(a.count()).most() < Size(b.count()).most(); }
+
 Expr pointwise(Expr image, Expr filter) {
   Window window;
   for (Int dim = 1; dim < image.rank() - 1; ++dim) window.push_back({.input = image.shape()[dim]});
@@ -38,14 +40,14 @@ Expr pointwise(Expr image, Expr filter) {
 std::optional<Expr> commute_pooling(Expr value) {
   const Expr first = value.operand(0);
   if (!first.has_one_reader()) return std::nullopt;
-  if (is_average(value) && value.count() < first.count()) {
+  if (is_average(value) && is_smaller(value, first)) {
     const std::optional<Linear> linear = Linear::of(first);
     if (!linear || !is_pointwise(linear->product)) return std::nullopt;
     const Expr result = pointwise(make(value.producer()->op, {linear->input()}), linear->weights());
     return linear->bias ? result + *linear->bias : result;
   }
   if (is_pointwise(value) && is_average(first) && first.shape() == first.operand(0).shape() &&
-      value.count() < first.count()) {
+      is_smaller(value, first)) {
     return make(first.producer()->op, {pointwise(first.operand(0), value.operand(1))});
   }
   return std::nullopt;

@@ -30,7 +30,7 @@ const Window* narrow_window(Expr value) {
       value.shape().back() > kFewChannels || value.count() == 0)
     return nullptr;
   const Expr filter = value.operand(1);
-  const Int pixels = value.count() / value.shape().back();
+  const Int pixels = Size(value.count()).most() / value.shape().back();
   const bool suits = filter.is_constant() && filter.shape()[3] == 1 && filter.count() > 0 &&
                      pixels >= kLeastWork / filter.count();
   return suits ? &op->window : nullptr;
@@ -40,11 +40,11 @@ const Window* narrow_window(Expr value) {
 WindowAxis phases_axis(const WindowAxis& axis) {
   const Int before = std::max<Int>(0, floor_div(axis.reach() - 1 - axis.pad_before, axis.stride));
   const Int after = (axis.stride - 1 + axis.pad_before) / axis.stride;
-  const Int outputs = ceil_div(axis.input, axis.stride);
+  const Size outputs = ceil_div(Size(axis.input), axis.stride);
   return {.input = axis.output(),
           .size = before + 1 + after,
           .pad_before = before,
-          .pad_after = std::max<Int>(0, outputs + after - axis.output())};
+          .pad_after = greatest_of(0, outputs + after - axis.output())};
 }
 
 /// The filter's taps along `dim`, picked by number. One that it does not have is all zeros.
@@ -68,7 +68,10 @@ std::optional<Expr> convolve_phases(Expr value) {
   const Window* transposed = narrow_window<ConvolutionInputGradient>(value);
   if (transposed == nullptr) return std::nullopt;
   const auto [height, width] = std::pair((*transposed)[0], (*transposed)[1]);
-  if (height.stride > height.reach() || width.stride > width.reach()) return std::nullopt;
+  // The padding decides which taps a phase has.
+  if (height.stride > height.reach() || width.stride > width.reach() ||
+      varies({{height.pad_before, width.pad_before}}))
+    return std::nullopt;
   const Window window = {phases_axis(height), phases_axis(width)};
   Expr filter = value.operand(1);
   for (Int dim = 0; dim < 2; ++dim) {
@@ -92,9 +95,9 @@ std::optional<Expr> convolve_phases(Expr value) {
   const Expr rows = transpose(
       reshape(phases, {shape[0], shape[1], shape[2], height.stride, width.stride * channels}),
       {0, 1, 3, 2, 4});
-  return cropped(
-      reshape(rows, {shape[0], shape[1] * height.stride, shape[2] * width.stride, channels}),
-      value.shape());
+  return cropped(reshape(rows, {shape[0], Size(shape[1]) * height.stride,
+                                Size(shape[2]) * width.stride, channels}),
+                 value.shape());
 }
 
 /// The `v` with the fewest multiply-adds of whole vectors, or 1 if none saves enough.
@@ -107,7 +110,7 @@ Int best_copies(const WindowAxis& width, Int channels, Int depth, Int lanes) {
   for (Int copies = 2; copies * channels <= lanes && copies <= width.output(); ++copies) {
     const Int taps = width.reach() + (copies - 1) * width.stride;
     const double cycles = static_cast<double>(taps * depth) / static_cast<double>(copies) +
-                          (width.output() % copies != 0 ? kCyclesOfCropping : 0);
+                          (Size(width.output()) % copies != 0 ? kCyclesOfCropping : 0);
     if (cycles >= least) continue;
     best = copies;
     least = cycles;
@@ -124,12 +127,13 @@ std::optional<Expr> convolve_side_by_side(Expr value, Int lanes) {
   const Int copies = best_copies(width, channels, filter[0] * filter[2], lanes);
   if (copies == 1) return std::nullopt;
 
-  const Int outputs = ceil_div(width.output(), copies);
+  const Size outputs = ceil_div(Size(width.output()), copies);
   WindowAxis wide{.input = width.input,
                   .size = width.reach() + (copies - 1) * width.stride,
                   .stride = copies * width.stride,
                   .pad_before = width.pad_before};
-  wide.pad_after = std::max<Int>(0, wide.source(outputs - 1, wide.size) - wide.input);
+  wide.pad_after =
+      greatest_of(0, (outputs - 1) * wide.stride + wide.size - wide.pad_before - wide.input);
   Ints taps;
   for (Int tap = 0; tap < wide.size; ++tap) {
     for (Int copy = 0; copy < copies; ++copy) taps.push_back(tap - copy * width.stride);
@@ -141,7 +145,8 @@ std::optional<Expr> convolve_side_by_side(Expr value, Int lanes) {
            {value.operand(0), reshape(transpose(shifted, {0, 1, 3, 2, 4}),
                                       {filter[0], wide.size, filter[2], 1, copies * channels})});
   const Shape& shape = result.shape();
-  return cropped(reshape(result, {shape[0], shape[1], shape[2] * copies, channels}), value.shape());
+  return cropped(reshape(result, {shape[0], shape[1], Size(shape[2]) * copies, channels}),
+                 value.shape());
 }
 
 std::optional<Expr> repeat_channel_constants(Expr value) {

@@ -23,8 +23,8 @@ std::optional<Window> widened(Window window, Expr padded) {
   }
   for (std::size_t i = 0; i < window.size(); ++i) {
     window[i].input = inner[i + 1];
-    window[i].pad_before += pad->before[i + 1];
-    window[i].pad_after += pad->after[i + 1];
+    window[i].pad_before = Size(window[i].pad_before) + pad->before[i + 1];
+    window[i].pad_after = Size(window[i].pad_after) + pad->after[i + 1];
   }
   return window;
 }
@@ -44,7 +44,8 @@ std::optional<Expr> fold_padding(Expr value) {
   if (!window) return std::nullopt;
   const Expr x = value.operand(0).operand(0);
   const bool reaches_image = std::ranges::all_of(*window, [](const WindowAxis& axis) {
-    return std::max(axis.pad_before, axis.pad_after) < axis.size;
+    return is_at_most(greatest_of(axis.pad_before, axis.pad_after), axis.size - 1) &&
+           is_at_most(1, axis.input);
   });
   if (!reaches_image || !(x.is(Function::Relu) || x.is(Function::Relu6))) return std::nullopt;
   return make(Pool{.kind = PoolKind::Max, .window = *window}, {x});

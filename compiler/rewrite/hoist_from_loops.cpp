@@ -10,6 +10,7 @@
 #include <ranges>
 
 #include "compiler/rewrite/rules.hpp"
+#include "schema/size_table.hpp"
 
 namespace tfc {
 namespace {
@@ -34,6 +35,9 @@ class Hoister {
 
   void run() {
     rewrite(body_);
+    for (const NodeId id : body_.ordered_nodes()) {
+      if (const auto* op = body_.node(id).op.as<Measure>()) measured_.push_back(op->size);
+    }
     const Graph::Mark mark = outer_->mark();
     // What leaves the loop may turn out to be a constant, and then its readers must fold.
     while (hoist_all()) apply_rules(body_, {});
@@ -84,7 +88,19 @@ class Hoister {
     return {body_, input};
   }
 
+  /// Whether the op needs a size, or a check of one, that only the body makes.
+  bool needs_body(Expr value) const {
+    const Ints tags = value.producer()->op.tags();
+    if (tags.empty()) return false;
+    if (value.as<Reshape>() == nullptr || value.count() != value.operand(0).count()) return true;
+    return std::ranges::any_of(tags, [&](Size size) {
+      const Ints symbols = SizeTable::of_this_thread()->symbols_of(size);
+      return std::ranges::find_first_of(symbols, measured_) != symbols.end();
+    });
+  }
+
   std::optional<Expr> invariant(Expr value) {
+    if (needs_body(value)) return std::nullopt;
     Exprs operands = value.operands();
     if (!std::ranges::all_of(operands, [&](Expr operand) { return is_invariant(operand); }) ||
         std::ranges::all_of(operands, &Expr::is_constant)) {
@@ -107,7 +123,7 @@ class Hoister {
   }
 
   std::optional<Row> row_of(Expr value) const {
-    if (value.as<Reshape>() != nullptr) value = value.operand(0);
+    if (value.as<Reshape>() != nullptr && !needs_body(value)) value = value.operand(0);
     const auto* op = value.as<Gather>();
     if (op == nullptr || op->axis != 0 || value.producer()->origin.guard != kNone)
       return std::nullopt;
@@ -130,7 +146,7 @@ class Hoister {
     const Expr x = value.operand(0);
     const std::optional<Row> row = row_of(x);
     if (!row) return std::nullopt;
-    const Int length = row->table.shape()[0];
+    const Size length = row->table.shape()[0];
     const Expr all = make(value.producer()->op,
                           {reshape(outside(row->table), {length * x.shape()[0], x.shape()[1]}),
                            outside(value.operand(1))});
@@ -143,7 +159,7 @@ class Hoister {
     const auto* op = value.operand(0).as<Concat>();
     if (op == nullptr || op->axis != 1) return std::nullopt;
     const Exprs parts = value.operand(0).operands();
-    if (!row_of(parts[0])) return std::nullopt;
+    if (!row_of(parts[0]) || is_tag(parts[0].shape()[1])) return std::nullopt;
     const Expr weights = value.operand(1);
     const Int first = parts[0].shape()[1];
     const Expr rest = concat({parts.begin() + 1, parts.end()}, 1);
@@ -157,6 +173,7 @@ class Hoister {
   std::vector<ValueId> operands_;
   /// What each of the body's inputs that is not carried stands for.
   std::map<ValueId, Expr> outside_;
+  Ints measured_;
 };
 
 }  // namespace

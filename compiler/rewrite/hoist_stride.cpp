@@ -40,7 +40,7 @@ Expr sliced(Expr value, const Ints& strides) {
   Slice op{.start = Ints(value.rank()), .step = Ints(value.rank(), 1), .shape = value.shape()};
   for (std::size_t i = 0; i < strides.size(); ++i) {
     op.step[i + 1] = std::min(strides[i], op.shape[i + 1]);
-    op.shape[i + 1] = ceil_div(op.shape[i + 1], strides[i]);
+    op.shape[i + 1] = ceil_div(Size(op.shape[i + 1]), strides[i]);
   }
   return slice(value, op);
 }

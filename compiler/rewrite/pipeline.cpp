@@ -22,7 +22,9 @@ bool apply_rule(Graph& graph, const Node& node, const Rule& rule) {
   const Graph::Mark mark = graph.mark();
   graph.set_origin({.guard = node.origin.guard});
   const std::optional<Expr> better = result_of(rule, {graph, node.outputs[0]});
-  if (!better || better->id() == node.outputs[0]) {
+  // Sizes that vary may be equal without being known to be.
+  if (!better || better->id() == node.outputs[0] ||
+      better->shape() != graph.value(node.outputs[0]).type.shape) {
     graph.remove_unread(mark);
     return false;
   }

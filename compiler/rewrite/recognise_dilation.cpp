@@ -59,20 +59,20 @@ struct Match {
   Shape merged(const Shape& split) const {
     Shape shape = {split.front()};
     for (Int axis = 0; axis < std::ssize(axes); ++axis)
-      shape.push_back(split[2 * axis + 1] * block(axis));
+      shape.push_back(Size(split[2 * axis + 1]) * block(axis));
     shape.push_back(split.back());
     return shape;
   }
 
   bool fits(const Window& window) const {
     const Shape& split = source.shape();
-    Int batch = split.front();
+    Size batch = split.front();
     for (Int axis = 0; axis < std::ssize(axes); ++axis) {
       const WindowAxis& along = window[axes[axis]];
-      if (split[2 * axis + 2] != block(axis) || along.input != split[2 * axis + 1] ||
-          along.output() != result[2 * axis + 1])
+      if (is_tag(block(axis)) || split[2 * axis + 2] != block(axis) ||
+          along.input != split[2 * axis + 1] || along.output() != result[2 * axis + 1])
         return false;
-      batch *= block(axis);
+      batch = batch * block(axis);
     }
     const Shape& image = convolution.operand(0).shape();
     return split.front() == result.front() && image.front() == batch &&
@@ -134,7 +134,8 @@ Expr dilated(const Match& found, const Slice* crop) {
     axis.pad_before = margins->before[dim];
     axis.pad_after = margins->after[dim];
     if (crop == nullptr || crop->step[dim] != 1) continue;
-    axis.pad_after -= std::min(axis.pad_after, shape[dim] - crop->start[dim] - crop->shape[dim]);
+    axis.pad_after =
+        greatest_of(0, Size(axis.pad_after) + crop->start[dim] + crop->shape[dim] - shape[dim]);
     shape[dim] = axis.output();
   }
   Shape extents = {image.shape().front()};

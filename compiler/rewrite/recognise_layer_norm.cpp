@@ -46,7 +46,8 @@ std::optional<Expr> normalized_about(Expr mean, float epsilon) {
   };
   if (x.count() == 0 || std::ssize(kept) == x.rank()) return std::nullopt;
   if (kept == iota(std::ssize(kept))) return as(merged_from(std::ssize(kept)), 0);
-  if (kept.size() == 2 && kept[0] == 0) return as(merged_from(kept[1]), shape[kept[1]]);
+  if (kept.size() == 2 && kept[0] == 0 && !is_tag(shape[kept[1]]))
+    return as(merged_from(kept[1]), shape[kept[1]]);
   return std::nullopt;
 }
 

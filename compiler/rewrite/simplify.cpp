@@ -58,7 +58,7 @@ std::optional<Expr> cheaper_function(Expr value) {
 bool averages_whole_image(const Pool* pool) {
   return pool != nullptr && pool->kind == PoolKind::Average &&
          std::ranges::all_of(pool->window, [](const WindowAxis& axis) {
-           return axis.output() == 1 && axis.taps(0).size() == axis.input;
+           return !axis.varies() && axis.output() == 1 && axis.taps(0).size() == axis.input;
          });
 }
 
@@ -66,7 +66,7 @@ bool averages_whole_image(const Pool* pool) {
 
 std::optional<Expr> simplify(Expr value) {
   if (const std::optional<Expr> cheaper = cheaper_function(value)) return cheaper;
-  if (const auto* op = value.as<Reshape>()) return reshape(value.operand(0), op->shape);
+  if (const auto* op = value.as<Reshape>()) return reshape_unchecked(value.operand(0), op->shape);
   if (const auto* op = value.as<Transpose>()) return transpose(value.operand(0), op->order);
   if (averages_whole_image(value.as<Pool>())) {
     Ints spatial = iota(value.rank() - 1);

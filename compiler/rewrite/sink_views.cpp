@@ -85,11 +85,12 @@ std::optional<Expr> sink_reshape(Expr value) {
   const std::optional<Expr> leader = leading_operand(value);
   if (!leader || leader->as<Reshape>() == nullptr) return std::nullopt;
   const Expr source = leader->operand(0);
+  if (source.is_constant() || source.count() != leader->count()) return std::nullopt;
   if (value.as<Elementwise>() != nullptr) {
     Exprs operands = value.operands();
     for (Expr& operand : operands) {
       const std::optional<Shape> shape = broadcasting_alike(operand, value.shape(), source.shape());
-      if (!shape) return std::nullopt;
+      if (!shape || product(*shape) != operand.count()) return std::nullopt;
       operand = reshape(operand, *shape);
     }
     return reshape(make(value.producer()->op, operands), value.shape());

@@ -46,7 +46,7 @@ std::optional<Expr> spell_out_softmax(Expr value) {
   const Expr x = value.operand(0);
   const Int last = x.rank() - 1;
   const Int length = x.shape()[last];
-  if (x.count() / length < kFewestRows) return std::nullopt;
+  if (Size(product(std::span(x.shape()).first(last))).typical() < kFewestRows) return std::nullopt;
   if (const auto* view = x.as<Transpose>(); view != nullptr && view->order[last] != last &&
                                             x.operand(0).shape()[last] > kLongestShortRow) {
     const Ints order = view->order;

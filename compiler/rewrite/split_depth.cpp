@@ -21,7 +21,7 @@ std::optional<Expr> split_depth(Expr value) {
   const Int depth = x.shape()[last];
   const Int columns = weights.shape()[last];
   if (!weights.is_constant() || depth < kLeastDepth || columns < kLeastColumns ||
-      value.count() / columns < kLeastRows)
+      Size(value.count()).typical() / columns < kLeastRows)
     return std::nullopt;
   const Int block = round_up(ceil_div(depth, std::min(depth / kBlock, kMostBlocks)), 16);
   std::optional<Expr> sum;

@@ -32,7 +32,7 @@ std::optional<Expr> widen_constants(Expr value) {
     return std::nullopt;
   Shape row = value.shape();
   std::fill(row.begin(), row.end() - 2, 1);
-  if (product(row) > kLongestRow) return std::nullopt;
+  if (Size(product(row)).most() > kLongestRow) return std::nullopt;
   Exprs operands = value.operands();
   for (Expr& operand : operands) {
     if (operand.is_constant() && operand.count() > 1 && operand.count() == operand.shape().back())

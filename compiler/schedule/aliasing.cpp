@@ -7,12 +7,22 @@
 #include <ranges>
 #include <set>
 
+#include "compiler/fusion/ranged_choices.hpp"
 #include "compiler/layout/assignment.hpp"
 #include "compiler/layout/forms.hpp"
 #include "kernels/cost.hpp"
 
 namespace tfc {
 namespace {
+
+/// Whether that is so at all sizes, also at those which a check refuses.
+bool always_lies_within(const Slice& part, const Shape& whole) {
+  return std::ranges::all_of(iota(std::ssize(whole)), [&](Int dim) {
+    if (!varies({{part.start[dim], part.step[dim], part.shape[dim], whole[dim]}})) return true;
+    const Size last = part.start[dim] + (Size(part.shape[dim]) - 1) * part.step[dim];
+    return is_at_most(last + 1, whole[dim]);
+  });
+}
 
 class Aliaser {
  public:
@@ -45,7 +55,7 @@ class Aliaser {
           concat.slots[input] != kNone && move_into(concat.slots[input], whole, part);
       view.operands.push_back(moves ? concat.slots[input] : kNone);
       view.shapes.push_back(part.shape);
-      part.start[axis] += part.shape[axis];
+      part.start[axis] = Size(part.start[axis]) + part.shape[axis];
     }
     made_.push_back(view);
     return !std::ranges::contains(view.operands, kNone);
@@ -87,13 +97,20 @@ class Aliaser {
   /// The step's best choice in its new layouts. A tuned choice stays if its kernel can.
   Choice chosen_again(const Step& step, const Choice& before) const {
     const std::optional<Offer> offer =
-        options_->tunes ? offer_of(*before.kernel, step, options_->target) : std::nullopt;
+        options_->tunes ? best_offer(*before.kernel, step) : std::nullopt;
     return offer ? Choice{.kernel = before.kernel, .offer = *offer}
                  : allowed_choices(step, *options_).front();
   }
 
+  std::optional<Offer> best_offer(const Kernel& kernel, const Step& step) const {
+    const std::vector<Choice> choices = choices_at_all_sizes(step, options_->target, {&kernel});
+    const auto found = std::ranges::find(choices, &kernel, &Choice::kernel);
+    return found != choices.end() ? std::optional(found->offer) : std::nullopt;
+  }
+
   bool move_into(Int part, Int whole, const Slice& where) {
-    if (schedule_->storages[slot(part).storage].space != Space::Arena || has_moved_[part])
+    if (schedule_->storages[slot(part).storage].space != Space::Arena || has_moved_[part] ||
+        !always_lies_within(where, slot(whole).type.shape))
       return false;
     const std::optional<Region> region = sliced_layout(slot(whole).layout, slot(whole).type.shape,
                                                        where.start, where.step, where.shape);
@@ -112,14 +129,15 @@ class Aliaser {
       }
     }
     // Whole cycles, so that the sum does not depend on the order of the addresses.
-    auto gain = static_cast<Int>(step_cost(
-        3 * activation_cycles(slot(part).type.bytes(), options_->target), options_->target));
+    auto gain = static_cast<Int>(
+        step_cost(3 * activation_cycles(Size(slot(part).type.bytes()).typical(), options_->target),
+                  options_->target));
     for (auto& [user, candidate] : changed) {
       candidate.choice = chosen_again(candidate.step, user->choice);
       if (user->choice.is_fast() && !candidate.choice.is_fast()) return false;
-      const double before =
-          offer_of(*user->choice.kernel, user->step, options_->target).value().cost;
-      if (user->choice.is_fast()) gain -= static_cast<Int>(candidate.choice.offer.cost - before);
+      if (!user->choice.is_fast()) continue;
+      const double before = best_offer(*user->choice.kernel, user->step).value().cost;
+      gain -= static_cast<Int>(candidate.choice.offer.cost - before);
     }
     if (gain < 0) return false;
 

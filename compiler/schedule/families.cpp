@@ -24,7 +24,7 @@ std::vector<Nesting> nestings_of(const Schedule& schedule, const View& view) {
   for (std::size_t i = 0; i < view.operands.size(); ++i) {
     where.shape = view.shapes[i];
     if (view.operands[i] != kNone) nestings.push_back({view.operands[i], view.result, where});
-    where.start[axis] += where.shape[axis];
+    where.start[axis] = Size(where.start[axis]) + where.shape[axis];
   }
   return nestings;
 }

@@ -2,11 +2,17 @@
 
 #include <algorithm>
 
+#include "compiler/fusion/ranged_choices.hpp"
+
 namespace tfc {
+
+Int most_bytes(const Type& type, const Layout& layout) {
+  return std::max<Int>(Size(span_of(type.shape, layout)).most(), 0) * size_of(type.dtype);
+}
 
 Int Schedule::add_slot(const Type& type, const Layout& layout) {
   slots.push_back({.type = type, .layout = layout, .storage = std::ssize(storages)});
-  storages.push_back({.bytes = span_of(type.shape, layout) * size_of(type.dtype)});
+  storages.push_back({.bytes = most_bytes(type, layout)});
   return std::ssize(slots) - 1;
 }
 
@@ -22,8 +28,7 @@ ScheduledStep& Schedule::add_copy(ValueId value, Int from, const ConstantData& c
   if (from == kNone) step.tensors[0].role = Role::kConstant;
   if (from != kNone) step.tensors[0].layout = slots[from].layout;
   step.tensors[1].layout = slots[to].layout;
-  const Choice choice{.kernel = &portable_kernel(),
-                      .offer = offer_of(portable_kernel(), step, {}).value()};
+  const Choice choice = choices_at_all_sizes(step, {}, {}).front();
   return steps.emplace_back(ScheduledStep{.step = step,
                                           .choice = choice,
                                           .slots = {from, to},

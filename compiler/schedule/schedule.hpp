@@ -14,6 +14,9 @@ struct Storage {
   Int bytes = 0;
 };
 
+/// What a tensor spans at its greatest sizes.
+Int most_bytes(const Type& type, const Layout& layout);
+
 /// A value in one layout, in one place.
 struct Slot {
   Type type;

@@ -119,9 +119,8 @@ class Verifier {
       is_claimed_[whole.storage] = true;
       room->second.bytes = storage_of(root).bytes;
     }
-    require(
-        span_of(whole.type.shape, whole.layout) * size_of(whole.type.dtype) <= room->second.bytes,
-        "slot {} is larger than its memory", root);
+    require(most_bytes(whole.type, whole.layout) <= room->second.bytes,
+            "slot {} is larger than its memory", root);
     return room->second;
   }
 
@@ -226,7 +225,8 @@ class Verifier {
   void open_room(Int index) {
     const Slot& place = slot(index);
     if (place.type.count() == 0) return;
-    const Room room{.bytes = place.type.bytes(), .tenant = families_.root_of(index)};
+    const Room room{.bytes = most_bytes(place.type, place.layout),
+                    .tenant = families_.root_of(index)};
     require(place.layout == plain_layout(place.type.shape) &&
                 scopes_.back().rooms.try_emplace({place.storage, place.offset}, room).second,
             "slot {} does not have its memory to itself", index);

@@ -1,0 +1,41 @@
+#include "compiler/emit/sizes.hpp"
+
+#include "schema/size_table.hpp"
+
+namespace tfc {
+
+Int SizeWriter::add(SizeKind kind, Int left, Int right) {
+  entry_->sizes.push_back(
+      std::make_unique<StoredSize>(StoredSize{.kind = kind, .left = left, .right = right}));
+  return kFirstStoredTag + std::ssize(entry_->sizes) - 1;
+}
+
+Int SizeWriter::stored(Size size) {
+  if (!size.varies()) return size;
+  if (const auto known = tags_.find(size); known != tags_.end()) return known->second;
+  const SizeTable& table = *SizeTable::of_this_thread();
+  Int tag = 0;
+  if (const SizeTable::Atom* atom = table.atom_of(size)) {
+    const Int left = stored(atom->left);
+    tag = add(atom->kind, left, stored(atom->right));
+    entry_->sizes.back()->name = atom->name;
+  } else {
+    const Polynomial polynomial = table.polynomial_of(size);
+    for (auto [monomial, term] : polynomial.terms()) {
+      for (const Int factor : stored(monomial))
+        term = term == 1 ? factor : add(SizeKind::Product, term, factor);
+      tag = tag == 0 ? term : add(SizeKind::Sum, tag, term);
+    }
+  }
+  StoredSize& added = *entry_->sizes[tag - kFirstStoredTag];
+  added.least = size.least();
+  added.most = size.most();
+  return tags_[size] = tag;
+}
+
+Ints SizeWriter::stored(Ints sizes) {
+  for (Int& size : sizes) size = stored(size);
+  return sizes;
+}
+
+}  // namespace tfc

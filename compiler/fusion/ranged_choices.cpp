@@ -1,0 +1,85 @@
+#include "compiler/fusion/ranged_choices.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+#include "schema/size_table.hpp"
+#include "support/failure.hpp"
+
+namespace tfc {
+namespace {
+
+std::optional<Example> example_at(const Step& ranged,
+                                  const std::function<Int(Size)>& symbol_value) {
+  Example example;
+  for (const Int tag : ranged.tags())
+    example.values[tag] = SizeTable::of_this_thread()->value_of(tag, symbol_value);
+  example.step = ranged.resolved([&](Int tag) { return example.values.at(tag); });
+  try {
+    example.step.check_rules();
+  } catch (const Failure&) {
+    return std::nullopt;
+  }
+  return example;
+}
+
+/// What the step would cost on the same kernel, with its weights packed as they are for `choice`.
+double cost_among(const std::vector<Choice>& others, const Choice& choice, const Step& step) {
+  const auto is_alike = [&](const Choice& other) {
+    return other.kernel == choice.kernel &&
+           std::ranges::all_of(step.with_role(Role::kConstant), [&](Int weight) {
+             return other.offer.layout_of(step, weight) == choice.offer.layout_of(step, weight);
+           });
+  };
+  const auto found = std::ranges::find_if(others, is_alike);
+  return (found != others.end() ? *found : others.back()).offer.cost;
+}
+
+}  // namespace
+
+std::vector<Example> examples_of(const Step& ranged) {
+  std::vector<Example> examples;
+  std::optional<Example> empty;
+  const auto consider = [&](std::optional<Example> example) {
+    if (!example || std::ranges::contains(examples, example->values, &Example::values)) return;
+    if (example->step.has_empty_tensor()) {
+      empty = std::move(example);
+    } else {
+      examples.push_back(std::move(*example));
+    }
+  };
+  for (const Int level : {0, 1, 2})
+    consider(example_at(ranged, [&](Size symbol) { return probe_values(symbol)[level]; }));
+
+  // A check elsewhere may rule out all three, as one for k <= n - 1 would.
+  constexpr int kMostDraws = 200;
+  std::minstd_rand generator;  // NOLINT(cert-msc*): compiling is deterministic
+  for (int draw = 0; draw < kMostDraws && examples.empty(); ++draw) {
+    std::map<Int, Int> drawn;
+    consider(example_at(ranged, [&](Size symbol) {
+      const Int span = (symbol.most() - symbol.least()) >> (generator() % 8);
+      return drawn.try_emplace(symbol, symbol.least() + static_cast<Int>(generator()) % (span + 1))
+          .first->second;
+    }));
+  }
+  if (examples.empty() && empty) examples.push_back(std::move(*empty));
+  return examples;
+}
+
+std::vector<Choice> choices_at_all_sizes(const Step& step, const Target& target, Kernels kernels) {
+  if (step.tags().empty()) return choices_for(step, target, kernels);
+  const std::vector<Example> examples = examples_of(step);
+  if (examples.empty()) return {{.kernel = &portable_kernel()}};
+  std::erase_if(kernels, [](const Kernel* kernel) { return is_onednn(kernel->name); });
+  std::vector<Choice> choices = choices_for(examples[0].step, target, kernels);
+  for (const Example& smaller : std::span(examples).subspan(1)) {
+    const std::vector<Choice> others = choices_for(smaller.step, target, kernels);
+    for (Choice& choice : choices) choice.offer.cost *= cost_among(others, choice, step);
+  }
+  for (Choice& choice : choices)
+    choice.offer.cost = std::pow(choice.offer.cost, 1 / static_cast<double>(examples.size()));
+  return choices;
+}
+
+}  // namespace tfc
