@@ -3,6 +3,7 @@
 
 #include <array>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 
@@ -11,19 +12,25 @@
 
 namespace tfc::tf {
 
-/// A TensorList or a TensorArray. Its items have one shape, and those never set are zeros.
+/// A TensorList or a TensorArray. Items that were never set are zeros.
 struct List {
   DType dtype = DType::F32;
   Int length = 0;
-  /// What is known of an item's shape.
+  /// What is known of an item's shape. Once any is set, that of the greatest.
   PartialShape item;
   /// The items along a first dimension. Nothing if none is set.
   std::optional<Expr> items;
   /// Whether a write past its end makes it longer.
   bool grows = false;
+  /// The dimensions in which its items may differ, and are padded.
+  std::set<Int> ragged_dims;
+  /// If there are any, each item's own shape, as a row of int64.
+  std::optional<Expr> shapes;
 
   /// It fails if the items' shape is not known.
   Expr stacked(Graph& graph) const;
+  /// Lets the items differ in `dims` too.
+  void make_ragged(Graph& graph, const std::set<Int>& dims);
 };
 
 struct Handle {
@@ -43,15 +50,15 @@ struct Noise {
 using Datum = std::variant<Expr, List, Handle, Noise>;
 using Data = std::vector<Datum>;
 
-/// The tensor that holds it in a run, if there is one.
-std::optional<Expr> tensor_in(const Datum& datum);
-/// The same kind of thing, held by `tensor`.
-Datum with_tensor(Datum datum, Expr tensor);
+/// The tensors that hold it in a run.
+Exprs tensors_in(const Datum& datum);
+/// The same kind of thing, held by `tensors`.
+Datum with_tensors(Datum datum, const Exprs& tensors);
 
-/// A list with no item set gets zeros for items like those of `other`. Anything else stays as it
-/// is.
+/// A list with no item set gets zeros for items like those of `other`, and any list is ragged where
+/// `other` is. Anything else stays as it is.
 Datum filled_like(Datum datum, const Datum& other, Graph& graph);
-/// Whether one can take the other's place in a run.
+/// Whether one can take the other's place in a run, if need be with other extents.
 bool are_alike(const Datum& first, const Datum& second);
 std::string describe(const Datum& datum);
 

@@ -14,8 +14,11 @@ std::optional<Type> computed_type(const Model& model, TensorRef tensor);
 class EntryImporter {
  public:
   /// It adds the variables that the entry assigns to `state`.
-  EntryImporter(const Model& model, Ports ports, std::set<std::string>& state)
-      : model_(&model), ports_(std::move(ports)), state_(&state), scope_(imported_.graph, state) {
+  EntryImporter(const Model& model, Ports ports, std::set<std::string>& state, BoundsInUse& bounds)
+      : model_(&model),
+        ports_(std::move(ports)),
+        state_(&state),
+        scope_(imported_.graph, state, bounds) {
     for (const Port& port : ports_.outputs) outputs_.push_back(model.resolved(port.tensor));
   }
 
@@ -75,6 +78,7 @@ class EntryImporter {
   std::map<TensorRef, Flow> add_inputs() {
     std::map<TensorRef, Flow> given;
     std::set<std::string> names;
+    std::map<std::string, Size> named_sizes;
     for (const auto& [place, port] : std::views::enumerate(ports_.inputs)) {
       Input input{.is_optional =
                       !port.request && (place >= named_inputs_ || !ports_.is_whole_signature)};
@@ -85,7 +89,7 @@ class EntryImporter {
                     require(names.insert(port.name).second,
                             "two inputs have this name; name one by its tensor with --input");
                     value = add_input(*model_, port, computed_type(*model_, port.tensor), graph(),
-                                      input.notes);
+                                      named_sizes, input.notes);
                     input.value = value.id();
                     add_switch(port.tensor.node, port.name, value);
                   });
@@ -168,7 +172,9 @@ std::optional<Type> computed_type(const Model& model, TensorRef tensor) {
   if (model.nodes[tensor.node].op.starts_with("Placeholder")) return std::nullopt;
   try {
     std::set<std::string> state;
-    const Graph graph = EntryImporter(model, {.outputs = {{.tensor = tensor}}}, state).run().graph;
+    BoundsInUse bounds;
+    const Graph graph =
+        EntryImporter(model, {.outputs = {{.tensor = tensor}}}, state, bounds).run().graph;
     return graph.value(graph.outputs()[0].value).type;
   } catch (const Failure&) {
     // Graphs are usually cut because what lies before the cut cannot be compiled.
@@ -182,13 +188,27 @@ std::vector<Imported> import_graphs(const Model& model,
                                     const std::vector<ImportRequest>& requests) {
   // Variables count as constants until an entry turns out to assign them.
   std::set<std::string> state;
+  BoundsInUse bounds;
   while (true) {
     const std::size_t known = state.size();
     std::vector<Imported> entries;
-    for (const ImportRequest& request : requests)
+    for (const ImportRequest& request : requests) {
+      bounds.given = request.bounds;
       entries.push_back(
-          EntryImporter(model, find_ports(model, request), state).run(request.makes_bytes));
-    if (state.size() == known) return entries;
+          EntryImporter(model, find_ports(model, request), state, bounds).run(request.makes_bytes));
+    }
+    if (state.size() > known) continue;
+    if (bounds.given.general && !bounds.general_is_used && !bounds.general_is_for_all) {
+      bounds.general_is_for_all = true;
+      continue;
+    }
+    for (const auto& [node, bound] : bounds.given.by_node) {
+      if (!bounds.used_nodes.contains(node))
+        entries[0].notes.push_back(
+            text("--bound {}={} has no effect: no node of that name takes a size from the data",
+                 node, bound));
+    }
+    return entries;
   }
 }
 

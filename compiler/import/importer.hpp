@@ -6,14 +6,23 @@
 #include <vector>
 
 #include "compiler/import/model.hpp"
+#include "compiler/import/sizes/measuring.hpp"
 #include "compiler/ir/graph.hpp"
 
 namespace tfc::tf {
 
+/// The extents that a dimension may have.
+struct Dimension {
+  Int least = 0;
+  Int most = 0;
+  /// All that have one name have one extent in a run. May be empty.
+  std::string name;
+};
+
 struct InputRequest {
   /// A tensor, or a key of the signature.
   std::string name;
-  std::optional<Shape> shape;
+  std::optional<std::vector<Dimension>> shape;
   /// The text of a value that makes it a constant instead.
   std::optional<std::string> pinned;
 };
@@ -27,6 +36,7 @@ struct ImportRequest {
   std::optional<std::string> signature;
   /// Whether tensors that were trained with fake quantization are to be bytes.
   bool makes_bytes = false;
+  UserBounds bounds;
 };
 
 struct Imported {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "schema/size_table.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {
@@ -27,7 +28,7 @@ Shape completed(const PartialShape& declared, const std::string& name,
   if (std::ranges::contains(shape, -1)) {
     fail(
         "its shape {} has unknown dimensions; give them, as in --input {}={} with a number for "
-        "each ?",
+        "each ?, or a range such as 1..512",
         to_string(*declared), name, to_string(shape));
   }
   if (shape != *declared) {
@@ -35,6 +36,23 @@ Shape completed(const PartialShape& declared, const std::string& name,
         "input '{}' has an unknown batch size, and is taken as {}; change it with --input {}=SHAPE",
         name, to_string(shape), name));
   }
+  return shape;
+}
+
+Shape shape_of(const std::vector<Dimension>& dimensions, std::map<std::string, Size>& named_sizes) {
+  Shape shape;
+  for (const auto& [least, most, name] : dimensions) {
+    check_type({DType::F32, {most}});
+    if (name.empty() || !named_sizes.contains(name))
+      named_sizes[name] =
+          SizeTable::of_this_thread()->add_symbol(SizeKind::Given, least, most, name);
+    shape.push_back(named_sizes[name]);
+  }
+  return shape;
+}
+
+Shape without_tags(Shape shape) {
+  std::ranges::replace_if(shape, is_tag, -1);
   return shape;
 }
 
@@ -82,7 +100,8 @@ PartialShape declared_shape(const Model& model, TensorRef tensor) {
 }
 
 Expr add_input(const Model& model, const Port& port, const std::optional<Type>& computed,
-               Graph& graph, std::vector<std::string>& notes) {
+               Graph& graph, std::map<std::string, Size>& named_sizes,
+               std::vector<std::string>& notes) {
   const Node& node = model.nodes[port.tensor.node];
   const InputRequest request = port.request.value_or(InputRequest{});
   require(!is_placeholder(node) || port.tensor.index == 0, "a placeholder has only one result");
@@ -91,14 +110,16 @@ Expr add_input(const Model& model, const Port& port, const std::optional<Type>& 
           ? computed->dtype
           : declared_dtype(model, port.tensor).value_or(DataType{.dtype = DType::F32}).supported();
   const PartialShape declared = port.declared ? port.declared
-                                : computed    ? computed->shape
+                                : computed    ? without_tags(computed->shape)
                                               : declared_shape(model, port.tensor);
-  if (request.shape && declared && is_placeholder(node) && node.find("shape") != nullptr &&
-      !fits(*request.shape, *declared)) {
+  const PartialShape wanted =
+      request.shape ? PartialShape(shape_of(*request.shape, named_sizes)) : std::nullopt;
+  if (wanted && declared && is_placeholder(node) && node.find("shape") != nullptr &&
+      !fits(*wanted, *declared)) {
     fail("shape {} does not fit the model's {}; only a dimension marked ? can be chosen",
-         to_string(*request.shape), to_string(*declared));
+         to_string(*wanted), to_string(*declared));
   }
-  const Shape shape = request.shape                 ? *request.shape
+  const Shape shape = wanted                        ? *wanted
                       : request.pinned && !declared ? Shape{}
                                                     : completed(declared, port.name, notes);
   if (request.pinned) return broadcast_to(pinned_value(graph, dtype, *request.pinned), shape);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include "compiler/import/control/scope.hpp"
 #include "compiler/import/op_table.hpp"
+#include "compiler/import/sizes/elements.hpp"
 
 namespace tfc::tf {
 
@@ -49,6 +50,10 @@ Exprs NodeContext::inputs(Int first, Int least) {
 
 Expr NodeContext::known(Int index) {
   const Expr value = input(index);
+  require(value.as<Sizes>() == nullptr && !varies(value.shape()),
+          "input {} depends on a size that varies, but must be known at compile time; give that "
+          "size one value with --input",
+          index);
   require(value.is_constant() || value.count() == 0,
           "input {} depends on the model's inputs, but must be known at compile time; pin what it "
           "depends on with --set",
@@ -65,6 +70,37 @@ Int NodeContext::known_int(Int index) {
   const Ints values = known_ints(index);
   require(values.size() == 1, "input {} must be one number", index);
   return values[0];
+}
+
+Ints NodeContext::sizes(Int index) {
+  if (input(index).is_constant()) {
+    require(is_integer(input(index).dtype()), "input {} must hold integers", index);
+    return sizes_in(input(index)).value();
+  }
+  Ints all;
+  for (const Expr element : elements_of(input(index)))
+    all.push_back(element.is_constant() ? size_in(element).value()
+                                        : measured_size(*scope_, element));
+  return all;
+}
+
+Size NodeContext::size(Int index) {
+  require(input(index).count() == 1, "input {} must be one number", index);
+  return sizes(index)[0];
+}
+
+Ints NodeContext::sizes(Int index, Size most, const std::string& excess) {
+  Ints all = input(index).is_constant() ? sizes(index) : Ints();
+  for (const Size size : all) check_at_most(graph(), size, most, excess);
+  if (input(index).is_constant()) return all;
+  for (const Expr element : elements_of(input(index)))
+    all.push_back(size_up_to(*scope_, element, most, excess));
+  return all;
+}
+
+Size NodeContext::size(Int index, Size most, const std::string& excess) {
+  require(input(index).count() == 1, "input {} must be one number", index);
+  return sizes(index, most, excess)[0];
 }
 
 const Attribute& NodeContext::attribute(std::string_view name) {
@@ -129,7 +165,7 @@ void NodeContext::check_all_read() const {
                                                            "T_threshold",  "T1",
                                                            "T2",           "Tinput",
                                                            "Tfilter",      "Tbias",
-                                                           "Tsummand"};
+                                                           "Tsummand",     "Tsegmentids"};
   require(inputs_read_ == input_count(), "it has {} inputs, but takes {}", input_count(),
           inputs_read_);
   if (!node_->attributes) return;

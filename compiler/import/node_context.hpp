@@ -5,7 +5,7 @@
 
 #include "compiler/import/datum.hpp"
 #include "compiler/import/model.hpp"
-#include "compiler/ir/expr.hpp"
+#include "compiler/ir/sizes.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {
@@ -36,6 +36,12 @@ class NodeContext {
   Expr known(Int index);
   Ints known_ints(Int index);
   Int known_int(Int index);
+  /// An input of sizes, which may vary. It checks that those which do are not negative.
+  Ints sizes(Int index);
+  Size size(Int index);
+  /// The same for sizes that must be at most `most`. `excess` says what it means if one is not.
+  Ints sizes(Int index, Size most, const std::string& excess);
+  Size size(Int index, Size most, const std::string& excess);
 
   // Saved files omit attributes that have their default values. Without one, it must be there.
   Int integer(std::string_view name, std::optional<Int> otherwise = {});

@@ -4,6 +4,12 @@
 
 namespace tfc::tf {
 
+std::vector<OpRow> all_following_sizes(std::vector<OpRow> rows,
+                                       std::initializer_list<std::string_view> except) {
+  for (OpRow& row : rows) row.follows_sizes = !std::ranges::contains(except, row.ops[0]);
+  return rows;
+}
+
 const std::vector<OpFamily>& op_families() {
   static const std::vector<OpFamily> kFamilies = {structure_ops(),
                                                   list_ops(),
@@ -21,6 +27,8 @@ const std::vector<OpFamily>& op_families() {
                                                   slicing_ops(),
                                                   indexing_ops(),
                                                   data_dependent_ops(),
+                                                  segment_ops(),
+                                                  sparse_ops(),
                                                   ordering_ops(),
                                                   diagonal_ops(),
                                                   resampling_ops(),
@@ -67,10 +75,13 @@ std::string op_table_markdown() {
   for (const OpFamily& family : op_families()) {
     std::vector<std::string> names;
     std::vector<std::string> notes;
+    std::vector<std::string_view> fixed;
     for (const OpRow& row : family.rows) {
       for (const std::string_view op : row.ops) names.push_back(text("`{}`", op));
+      if (!row.follows_sizes) fixed.append_range(row.ops);
       if (!row.note.empty()) notes.push_back(text("{}: {}.", join(row.ops), row.note));
     }
+    if (!fixed.empty()) notes.push_back(text("{}: fixed sizes.", join(fixed)));
     std::ranges::sort(names);
     table += text("| {} | {} | {} |\n", family.title, join(names, " "), join(notes, " "));
   }

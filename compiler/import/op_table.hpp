@@ -16,12 +16,19 @@ struct OpRow {
   std::string_view note;
   /// For an op that takes or gives more than tensors.
   std::function<Data(NodeContext&)> lower_data;
+  /// Whether its inputs' sizes may vary. The lowering must then do all arithmetic on extents with
+  /// Size, and refuse with `expect_fixed` those that it cannot follow.
+  bool follows_sizes = false;
 };
 
 struct OpFamily {
   std::string_view title;
   std::vector<OpRow> rows;
 };
+
+/// All but the rows that begin with one of the ops in `except`.
+std::vector<OpRow> all_following_sizes(std::vector<OpRow> rows,
+                                       std::initializer_list<std::string_view> except = {});
 
 OpFamily structure_ops();
 OpFamily list_ops();
@@ -32,6 +39,8 @@ OpFamily movement_ops();
 OpFamily slicing_ops();
 OpFamily indexing_ops();
 OpFamily data_dependent_ops();
+OpFamily segment_ops();
+OpFamily sparse_ops();
 OpFamily ordering_ops();
 OpFamily diagonal_ops();
 OpFamily resampling_ops();

@@ -76,12 +76,3 @@ def test_a_recurrent_layer_projects_its_input_outside_the_loop(tfc):
     rows = tfc.call("inspect", "model.plan").stdout.splitlines()
     assert sum(row.startswith("loop") for row in rows) == 3
     assert sum(row.startswith("  MatMul") for row in rows) == 3
-
-
-def test_a_size_that_depends_on_data_suggests_the_cut(tfc):
-    model = tfc.write_model(
-        tfc.placeholder("x", 4), ("mask", "IsNan", ["x"], {}), ("y", "Where", ["mask"], {})
-    )
-    message = tfc.refusal("compile", model)
-    assert "'y'" in message
-    assert "--output mask" in message

@@ -57,7 +57,7 @@ def test_all_unsupported_ops_are_listed_at_once(tfc):
         (("y", "Neg", ["x"], {"saturate": "b: true"}), "attribute 'saturate'"),
         (("y", "Neg", ["x", "x"], {}), "operands, not 2"),
         (("y", "MatMul", ["x", "x"], {}), "cannot multiply 2x3 by 2x3"),
-        (("y", "Reshape", ["x", "n"], {}), "known at compile time"),
+        (("y", "Sum", ["x", "n"], {}), "known at compile time"),
         (("y", "AddV2", ["x", "n"], {}), "float32 and int32"),
         (("y", "_MklRelu", ["x"], {}), "original graph"),
         (("y", "Neg", ["y"], {}), "depends on itself"),

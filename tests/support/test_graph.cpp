@@ -114,7 +114,8 @@ Exprs TestGraph::ops(const std::string& name, const Exprs& inputs, const Attribu
       {.op = name,
        .attributes = std::make_shared<tf::Attributes>(attributes.begin(), attributes.end())});
   const std::set<std::string> no_state;
-  tf::Scope scope(graph_, no_state);
+  tf::BoundsInUse bounds;
+  tf::Scope scope(graph_, no_state, bounds);
   tf::NodeContext context(scope, model, number, {inputs.begin(), inputs.end()});
   const tf::OpRow& row = *tf::find_op(name);
   Exprs results =

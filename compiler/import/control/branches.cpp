@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
+#include "compiler/import/lowering/formulas.hpp"
 #include "compiler/limits.hpp"
 
 namespace tfc::tf {
@@ -14,18 +16,64 @@ struct Branch {
   std::array<Datum, 2> results;
 };
 
-Datum selected(Scope& scope, Expr predicate, Datum if_true, Datum if_false) {
-  if (!are_alike(if_true, if_false)) {
-    if_true = filled_like(scope.dereferenced(if_true), if_false, scope.graph());
-    if_false = filled_like(scope.dereferenced(if_false), if_true, scope.graph());
+/// Selects between the two sides of a predicate.
+class Join {
+ public:
+  /// `conditions` are those under which the predicate exists.
+  Join(Scope& scope, const Node& node, Conditions conditions, Expr predicate)
+      : scope_(&scope), node_(&node), conditions_(std::move(conditions)), predicate_(predicate) {}
+
+  Datum selected(Datum if_true, Datum if_false) const {
+    begin(std::nullopt);
+    if (!are_alike(if_true, if_false)) {
+      if_true = scope_->dereferenced(if_true);
+      if_false = scope_->dereferenced(if_false);
+    }
+    if_true = filled_like(if_true, if_false, scope_->graph());
+    if_false = filled_like(if_false, if_true, scope_->graph());
+    if (!are_alike(if_true, if_false))
+      fail("its branches give {} and {}; pin the predicate with --set", describe(if_true),
+           describe(if_false));
+    Exprs tensors;
+    for (const auto [first, second] : std::views::zip(tensors_in(if_true), tensors_in(if_false)))
+      tensors.push_back(first == second ? first : selected(first, second));
+    return with_tensors(if_true, tensors);
   }
-  if (!are_alike(if_true, if_false))
-    fail("its branches give {} and {}; pin the predicate with --set", describe(if_true),
-         describe(if_false));
-  const std::optional<Expr> first = tensor_in(if_true);
-  const std::optional<Expr> second = tensor_in(if_false);
-  return first == second ? if_true : with_tensor(if_true, select(predicate, *first, *second));
-}
+
+ private:
+  void begin(std::optional<bool> side) const {
+    Conditions conditions = conditions_;
+    if (side) conditions[predicate_.id()] = *side;
+    begin_node(scope_->graph(), *node_, conditions);
+  }
+
+  /// Tensors of two shapes are padded to one, and the result is cut to that of the side taken.
+  Expr selected(Expr if_true, Expr if_false) const {
+    if (if_true.shape() == if_false.shape()) return select(predicate_, if_true, if_false);
+    require(scope_->takes_any_size(), "its branches give {} and {}; pin the predicate with --set",
+            describe(if_true), describe(if_false));
+    Graph& graph = scope_->graph();
+    Shape common;
+    Shape taken;
+    for (const auto [first, second] : std::views::zip(if_true.shape(), if_false.shape())) {
+      common.push_back(greatest_of(first, second));
+      const Expr extent = size_scalar(graph, first);
+      taken.push_back(measured_extent(
+          *scope_, first == second ? extent : select(predicate_, extent, second), common.back()));
+    }
+    begin(true);
+    if_true = fitted(if_true, common);
+    begin(false);
+    if_false = fitted(if_false, common);
+    begin(std::nullopt);
+    return fitted(select(predicate_, if_true, if_false), taken);
+  }
+
+  Scope* scope_;
+  const Node* node_;
+  Conditions conditions_;
+  Expr predicate_;
+};
 
 /// Two branches become one if their conditions differ in one predicate.
 bool join_branches(Scope& scope, const Node& node, Branch& kept, const Branch& other) {
@@ -37,10 +85,10 @@ bool join_branches(Scope& scope, const Node& node, Branch& kept, const Branch& o
   opposite[predicate] = !side;
   if (opposite != kept.conditions) return false;
   kept.conditions.erase(predicate);
-  begin_node(scope.graph(), node, kept.conditions);
+  const Join join(scope, node, kept.conditions, {scope.graph(), predicate});
   for (std::size_t i = 0; i < kept.results.size(); ++i) {
-    kept.results[i] = selected(scope, {scope.graph(), predicate}, (side ? other : kept).results[i],
-                               (side ? kept : other).results[i]);
+    kept.results[i] =
+        join.selected((side ? other : kept).results[i], (side ? kept : other).results[i]);
   }
   return true;
 }

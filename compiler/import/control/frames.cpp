@@ -211,12 +211,32 @@ class FrameFinder {
     return tasks;
   }
 
+  Int increment_of(const LoopVariable& variable, const Loop& loop) const {
+    const Model& model = dependencies_->model();
+    const Node& sum = nodes_[model.source_of(nodes_[variable.next].inputs[0]).node];
+    if ((sum.op != "Add" && sum.op != "AddV2") || sum.inputs.size() != 2 ||
+        variable_behind(sum.inputs[0], 1, loop) != variable.merge)
+      return 0;
+    const Node& term = nodes_[model.source_of(sum.inputs[1]).node];
+    const Attribute* value = term.op == "Const" ? term.find("value") : nullptr;
+    if (value == nullptr || !value->tensor) return 0;
+    try {
+      const Constant step = value->tensor();
+      if (step.type == Type{DType::I32, {}}) return step.data->as<std::int32_t>()[0];
+      return step.type == Type{DType::I64, {}} ? step.data->as<Int>()[0] : 0;
+    } catch (const Failure&) {
+      // Lowering the node reports that, if it is reached.
+      return 0;
+    }
+  }
+
   void split(Loop& loop) const {
     Ints nexts;
     for (LoopVariable& variable : loop.variables) {
       nexts.push_back(variable.next);
       variable.is_invariant =
           variable_behind(nodes_[variable.next].inputs[0], 1, loop) == variable.merge;
+      variable.increment = increment_of(variable, loop);
     }
     const std::set<Int> test = tasks_before({loop.condition}, loop);
     const std::set<Int> body = tasks_before(nexts, loop);

@@ -21,6 +21,8 @@ struct LoopVariable {
   Int next = 0;
   /// Whether the body passes it on unchanged.
   bool is_invariant = false;
+  /// The integer that the body adds to it, if that is all that it does. Else 0.
+  Int increment = 0;
 };
 
 struct Loop {

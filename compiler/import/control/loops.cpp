@@ -1,9 +1,11 @@
-// A loop becomes a Repeat with a body. It is unrolled instead if it runs once, or if it has no
-// such body and its condition is known for each iteration.
+// A loop becomes a Repeat with a body. While its condition is known, it is unrolled instead if it
+// runs once, or if the body's sizes would change from one iteration to the next.
 #include "compiler/import/control/loops.hpp"
 
 #include <algorithm>
 #include <ranges>
+
+#include "compiler/import/control/carrier.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -71,23 +73,28 @@ class LoopLowering {
   }
 
   void iterate() {
-    const Expr goes_on = test(values_);
+    Expr goes_on = test(values_);
     if (goes_on.scalar() == 0) return;
-    Trial trial = Trial::kCarriesMore;
-    const Flow outcome = attempted([&] {
-      while (trial == Trial::kCarriesMore) trial = try_as_loop(goes_on);
-    });
-    if (trial == Trial::kAdded) return;
-    // Shapes may change from one iteration to the next, or depend on the counter, if each iteration
-    // is lowered on its own.
-    Expr condition = goes_on;
-    while (condition.scalar().value_or(0) != 0) {
-      values_ = step(values_);
-      condition = test(values_);
+    if (goes_on.is_constant()) {
+      bool is_added = false;
+      attempted([&] { is_added = add_as_loop(goes_on, false); });
+      if (is_added) return;
+      while (goes_on.scalar().value_or(0) != 0) {
+        values_ = step(values_);
+        goes_on = test(values_);
+      }
+      if (goes_on.is_constant()) return;
     }
-    if (condition.is_constant()) return;
-    if (outcome.fault) throw Fault(*outcome.fault);
-    fail("its number of iterations cannot be found; pin what it depends on with --set");
+    counters_ = Counters::of(*lowerer_, *loop_, values_);
+    add_as_loop(goes_on, outer_->takes_any_size());
+  }
+
+  /// False if it runs once.
+  bool add_as_loop(Expr goes_on, bool takes_any_size) {
+    carriers_.clear();
+    Trial trial = Trial::kCarriesMore;
+    while (trial == Trial::kCarriesMore) trial = try_as_loop(goes_on, takes_any_size);
+    return trial == Trial::kAdded;
   }
 
   Flow live_flow(Int node) const {
@@ -134,47 +141,70 @@ class LoopLowering {
   Ints carried_variables() const {
     Ints carried = iota(std::ssize(values_));
     std::erase_if(carried, [&](Int variable) {
-      return loop_->variables[variable].is_invariant || !tensor_in(values_[variable].value);
+      return loop_->variables[variable].is_invariant || tensors_in(values_[variable].value).empty();
     });
     return carried;
   }
 
+  /// What the loop carries for these values of its variables.
+  Exprs packed(const Flows& values) {
+    Exprs carried;
+    for (const Int variable : carried_variables()) {
+      for (const auto [part, tensor] : std::views::enumerate(tensors_in(values[variable].value)))
+        carried.append_range(carriers_[{variable, part}].packed(tensor));
+    }
+    return carried;
+  }
+
+  /// Gives `values` what `carried` begins with, and returns the rest: the assigned variables.
+  std::span<const Expr> unpack(Scope& scope, std::span<const Expr> carried, Flows& values,
+                               const std::map<Int, ValueRange>& ranges) {
+    for (const Int variable : carried_variables()) {
+      Exprs tensors = tensors_in(values[variable].value);
+      for (const auto [part, tensor] : std::views::enumerate(tensors))
+        tensor = carriers_[{variable, part}].unpacked(scope, carried);
+      if (ranges.contains(variable)) scope.give_range(tensors[0], ranges.at(variable));
+      values[variable].value = with_tensors(values[variable].value, tensors);
+    }
+    return carried;
+  }
+
   /// The test is moved to the end of the body, which so gives the next condition.
-  Trial try_as_loop(Expr goes_on) {
-    const Ints carried = carried_variables();
+  Trial try_as_loop(Expr goes_on, bool takes_any_size) {
+    begin_node(outer_->graph(), named_node(), entry_.conditions);
     Exprs operands = {goes_on};
-    for (const Int variable : carried) operands.push_back(*tensor_in(values_[variable].value));
+    operands.append_range(packed(values_));
     for (const std::string& name : assigned_) operands.push_back(outer_->read(name));
 
     Graph body = outer_->graph().new_body();
-    Scope scope(body, *outer_);
-    const Flows current = add_inputs(scope, operands, carried);
+    Scope scope(body, *outer_, takes_any_size);
+    const Flows current = add_inputs(scope, operands);
     Flows next;
     lowerer_->inside(scope, [&] {
       next = step(current);
       body.add_output({}, test(next).id());
     });
-    if (learn_what_changes(scope, next)) return Trial::kCarriesMore;
+    if (learn_what_changes(scope, current, next)) return Trial::kCarriesMore;
 
-    for (const Int variable : carried) body.add_output({}, tensor_in(next[variable].value)->id());
+    for (const Expr carried : packed(next)) body.add_output({}, carried.id());
     for (const std::string& name : assigned_) body.add_output({}, scope.read(name).id());
     operands.append_range(scope.captures());
     body.remove_unread({});
     if (goes_on.is_constant() && stops_after_once(body, operands)) return Trial::kRunsOnce;
-    add_loop(std::move(body), operands, carried);
+    add_loop(std::move(body), operands);
     return Trial::kAdded;
   }
 
   /// Returns the variables as the body sees them.
-  Flows add_inputs(Scope& scope, const Exprs& operands, const Ints& carried) const {
+  Flows add_inputs(Scope& scope, const Exprs& operands) {
     Exprs inputs;
     for (const Expr operand : operands)
       inputs.emplace_back(scope.graph(), scope.graph().add_input({}, operand.type()));
+    begin_node(scope.graph(), named_node(), {});
     Flows current = values_;
-    auto input = inputs.begin() + 1;
-    for (const Int variable : carried)
-      current[variable].value = with_tensor(current[variable].value, *input++);
-    for (const std::string& name : assigned_) scope.carry(name, *input++);
+    const auto variables = unpack(scope, std::span(inputs).subspan(1), current, counters_.within);
+    for (const auto& [name, value] : std::views::zip(assigned_, variables))
+      scope.carry(name, value);
     for (Flow& flow : current) {
       flow.conditions.clear();
       if (flow.is_live()) flow.value = scope.captured(flow.value);
@@ -182,35 +212,67 @@ class LoopLowering {
     return current;
   }
 
-  /// Only the body shows which variables it assigns, and the shape of what it puts in a list.
-  /// Returns whether it has shown any that the loop did not carry.
-  bool learn_what_changes(const Scope& scope, Flows& next) {
-    const std::size_t carried_before = assigned_.size() + carried_variables().size();
-    assigned_.insert_range(scope.assigned());
-    for (const auto& [variable, first, then] : std::views::zip(loop_->variables, values_, next)) {
-      if (variable.is_invariant) continue;
-      first.value = filled_like(first.value, then.value, outer_->graph());
-      then.value = filled_like(then.value, first.value, scope.graph());
-      if (are_alike(first.value, then.value)) continue;
-      fail(
-          "'{}' changes from {} to {}, which needs a number of iterations that is known at compile "
-          "time; pin what that depends on with --set",
-          lowerer_->model().nodes[variable.merge].name, describe(first.value),
-          describe(then.value));
+  /// A list's items from the body, as far as the scope around it knows their sizes.
+  static Datum seen_from_outside(Datum datum, const Scope& body) {
+    auto* list = std::get_if<List>(&datum);
+    if (list == nullptr || !list->items) return datum;
+    for (const auto [dim, extent] : std::views::enumerate(list->item.value())) {
+      if (!is_tag(extent) || !body.owns(extent)) continue;
+      extent = 0;
+      list->ragged_dims.insert(dim);
     }
-    return assigned_.size() + carried_variables().size() > carried_before;
+    return datum;
   }
 
-  void add_loop(Graph body, const Exprs& operands, const Ints& carried) {
+  /// Only the body shows which variables it assigns, the shape of what it puts in a list, and
+  /// which extents change. Returns whether it has shown anything that the loop did not carry.
+  bool learn_what_changes(const Scope& scope, const Flows& current, Flows& next) {
+    bool has_learnt = !std::ranges::includes(assigned_, scope.assigned());
+    assigned_.insert_range(scope.assigned());
+    begin_node(outer_->graph(), named_node(), entry_.conditions);
+    for (const auto& [number, variable] : std::views::enumerate(loop_->variables)) {
+      if (variable.is_invariant) continue;
+      Datum& first = values_[number].value;
+      Datum& then = next[number].value;
+      const Datum before = first;
+      first = filled_like(first, seen_from_outside(then, scope), outer_->graph());
+      then = filled_like(then, current[number].value, scope.graph());
+      const auto* list = std::get_if<List>(&first);
+      if (!are_alike(before, first) ||
+          (list != nullptr && list->ragged_dims != std::get<List>(before).ragged_dims)) {
+        has_learnt = true;
+        continue;
+      }
+      const auto shapes_of = [](const Datum& datum) {
+        return tensors_in(datum) | std::views::transform(&Expr::shape) |
+               std::ranges::to<std::vector>();
+      };
+      if (!are_alike(first, then) ||
+          (!scope.takes_any_size() && shapes_of(first) != shapes_of(then))) {
+        fail(
+            "'{}' changes from {} to {}, which needs a number of iterations that is known at "
+            "compile time; pin what that depends on with --set",
+            lowerer_->model().nodes[variable.merge].name, describe(first), describe(then));
+      }
+      for (Int part = 0; const auto& [outside, start, end] : std::views::zip(
+                             shapes_of(first), shapes_of(current[number].value), shapes_of(then))) {
+        has_learnt |= carriers_[{number, part++}].learn({outside, start, end}, counters_, scope,
+                                                        named_node().name);
+      }
+    }
+    return has_learnt;
+  }
+
+  void add_loop(Graph body, const Exprs& operands) {
     Graph& graph = outer_->graph();
     Ints ids;
     for (const Expr operand : operands) ids.push_back(operand.id());
     begin_node(graph, named_node(), entry_.conditions);
-    const Ints results = graph.add_loop(std::move(body), ids);
-    auto result = results.begin() + 1;
-    for (const Int variable : carried)
-      values_[variable].value = with_tensor(values_[variable].value, {graph, *result++});
-    for (const std::string& name : assigned_) outer_->assign(name, {graph, *result++});
+    Exprs results;
+    for (const ValueId id : graph.add_loop(std::move(body), ids)) results.emplace_back(graph, id);
+    const auto variables = unpack(*outer_, std::span(results).subspan(1), values_, counters_.after);
+    for (const auto& [name, value] : std::views::zip(assigned_, variables))
+      outer_->assign(name, value);
   }
 
   Lowerer* lowerer_;
@@ -222,6 +284,9 @@ class LoopLowering {
   Flows values_;
   /// The model's variables that it assigns.
   std::set<std::string> assigned_;
+  Counters counters_;
+  /// By a variable's number, and the place of one of its tensors.
+  std::map<std::pair<Int, Int>, Carrier> carriers_;
 };
 
 }  // namespace

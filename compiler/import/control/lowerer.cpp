@@ -4,6 +4,7 @@
 
 #include "compiler/import/control/branches.hpp"
 #include "compiler/import/control/loops.hpp"
+#include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/lowering/random.hpp"
 #include "compiler/import/op_table.hpp"
 #include "compiler/limits.hpp"
@@ -82,8 +83,8 @@ std::optional<Expr> Lowerer::unconditional_result(Int node) const {
   if (records_[node].depth != 0 || results.empty() || !results[0].is_live() ||
       !results[0].conditions.empty())
     return std::nullopt;
-  return std::holds_alternative<Expr>(results[0].value) ? tensor_in(results[0].value)
-                                                        : std::nullopt;
+  const auto* tensor = std::get_if<Expr>(&results[0].value);
+  return tensor != nullptr ? std::optional(*tensor) : std::nullopt;
 }
 
 Fault Lowerer::random_fault(Int source, Int reader) const {
@@ -124,6 +125,11 @@ Data Lowerer::results_of(Int number, Data inputs) {
   const OpRow* row = find_op(node.op);
   require(row != nullptr, "this op is not supported");
   require(row->lower || row->lower_data, "it cannot stand here; save the model again");
+
+  for (const Datum& input : row->follows_sizes ? Data() : inputs) {
+    for (const Expr tensor : tensors_in(input))
+      expect_fixed(tensor.shape(), "the shape of an input");
+  }
 
   const auto noise = std::ranges::find_if(
       inputs, [](const Datum& input) { return std::holds_alternative<Noise>(input); });

@@ -1,12 +1,17 @@
 #include "compiler/import/control/scope.hpp"
 
+#include <algorithm>
+
+#include "compiler/ir/sizes.hpp"
+#include "schema/size_table.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {
 
 Datum Scope::captured(const Datum& datum) {
-  const std::optional<Expr> tensor = tensor_in(datum);
-  return tensor ? with_tensor(datum, captured(*tensor)) : datum;
+  Exprs tensors = tensors_in(datum);
+  for (Expr& tensor : tensors) tensor = captured(tensor);
+  return with_tensors(datum, tensors);
 }
 
 Expr Scope::captured(Expr tensor) {
@@ -14,11 +19,43 @@ Expr Scope::captured(Expr tensor) {
   const Expr outside = outer_->captured(tensor);
   if (const auto known = inner_values_.find(outside.id()); known != inner_values_.end())
     return known->second;
+  if (const auto* sizes = outside.as<Sizes>()) {
+    const Origin origin = graph_->origin();
+    graph_->set_origin({.sources = outside.producer()->origin.sources});
+    const Expr inside = size_tensor(*graph_, outside.type(), sizes->sizes);
+    graph_->set_origin(origin);
+    return inner_values_[outside.id()] = inside;
+  }
   if (!outside.is_constant()) captures_.push_back(outside);
   const ValueId inside = outside.is_constant()
                              ? graph_->add_constant(outside.type(), outside.value().constant)
                              : graph_->add_input({}, outside.type());
   return inner_values_[outside.id()] = {*graph_, inside};
+}
+
+std::optional<Size> Scope::measured(Expr x) const {
+  for (const ValueId guard : {graph_->origin().guard, kNone}) {
+    if (const auto known = measured_.find({x.id(), guard}); known != measured_.end())
+      return known->second;
+  }
+  return std::nullopt;
+}
+
+bool Scope::owns(Size size) const {
+  const Ints symbols = SizeTable::of_this_thread()->symbols_of(size);
+  return std::ranges::any_of(iota(graph_->mark().nodes), [&](NodeId id) {
+    const auto* measure = graph_->node(id).op.as<Measure>();
+    return measure != nullptr && std::ranges::contains(symbols, measure->size);
+  });
+}
+
+std::optional<ValueRange> Scope::given_range(Expr x) const {
+  if (ranges_.contains(x.id())) return ranges_.at(x.id());
+  if (x.producer() != nullptr) return std::nullopt;
+  for (const Expr outside : captures_) {
+    if (inner_values_.at(outside.id()) == x) return range_of(*outer_, outside);
+  }
+  return std::nullopt;
 }
 
 void Scope::declare(const std::string& variable, Constant initial) {
@@ -50,10 +87,12 @@ Datum Scope::dereferenced(const Datum& datum) {
 void Scope::assign(const std::string& variable, Expr value) {
   const Expr before = read(variable);
   if (value.type() != before.type()) {
-    fail(
+    const std::string misfit = text(
         "it assigns {} to variable '{}', which is {}; state keeps its shape, so check the shapes "
         "given with --input",
         to_string(value.type()), variable, to_string(before.type()));
+    require(value.dtype() == before.dtype(), "{}", misfit);
+    value = conformed(value, before.shape(), misfit);
   }
   if (const Origin origin = graph_->origin(); origin.guard != kNone) {
     graph_->set_origin({.sources = origin.sources});

@@ -5,6 +5,8 @@
 #include <string>
 
 #include "compiler/import/datum.hpp"
+#include "compiler/import/sizes/measuring.hpp"
+#include "compiler/import/sizes/value_range.hpp"
 
 namespace tfc::tf {
 
@@ -16,13 +18,15 @@ struct FakeQuantization {
   Int tensors = 0;
 };
 
-/// The graph that is being built, which is an entry's or a loop's body, and the values that the
-/// model's variables have there.
+/// The graph that is being built, which is an entry's or a loop's body, the values that the model's
+/// variables have there, and what is known there of sizes.
 class Scope {
  public:
   /// The variables in `state` become inputs of `graph`, and the others constants.
-  Scope(Graph& graph, const std::set<std::string>& state) : graph_(&graph), state_(&state) {}
-  Scope(Graph& body, Scope& outer) : graph_(&body), outer_(&outer) {}
+  Scope(Graph& graph, const std::set<std::string>& state, BoundsInUse& bounds)
+      : graph_(&graph), bounds_(&bounds), state_(&state) {}
+  Scope(Graph& body, Scope& outer, bool takes_any_size)
+      : graph_(&body), outer_(&outer), bounds_(outer.bounds_), takes_any_size_(takes_any_size) {}
 
   Graph& graph() const { return *graph_; }
   FakeQuantization& fake_quantization() { return fake_quantization_; }
@@ -43,11 +47,28 @@ class Scope {
   void carry(const std::string& variable, Expr value) { values_[variable] = value; }
   const std::set<std::string>& assigned() const { return assigned_; }
 
+  BoundsInUse& bounds() const { return *bounds_; }
+  /// False in a loop that can still be unrolled, which may make its sizes known.
+  bool takes_any_size() const { return takes_any_size_; }
+  /// The size that has been measured from `x` wherever the graph's origin runs.
+  std::optional<Size> measured(Expr x) const;
+  void remember(Expr x, Size size) { measured_[{x.id(), graph_->origin().guard}] = size; }
+  /// Whether the size has a value only within this scope.
+  bool owns(Size size) const;
+  /// What a loop's counter, or an input from the scope around this one, can be.
+  std::optional<ValueRange> given_range(Expr x) const;
+  void give_range(Expr x, ValueRange range) { ranges_[x.id()] = range; }
+
  private:
   Expr captured(Expr tensor);
 
   Graph* graph_;
   Scope* outer_ = nullptr;
+  BoundsInUse* bounds_;
+  bool takes_any_size_ = true;
+  /// By a value and the guard under which it was measured.
+  std::map<std::pair<ValueId, ValueId>, Size> measured_;
+  std::map<ValueId, ValueRange> ranges_;
   Exprs captures_;
   std::map<ValueId, Expr> inner_values_;
   std::map<std::string, Expr> values_;

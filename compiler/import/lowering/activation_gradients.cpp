@@ -37,7 +37,7 @@ Exprs lower_leaky_relu(NodeContext& node) {
 OpFamily activation_gradient_ops() {
   return {
       "Gradients of unary functions",
-      {
+      all_following_sizes({
           {{"ReluGrad"}, gradient_first(relu)},
           {{"Relu6Grad"}, gradient_first(relu6)},
           {{"LeakyReluGrad"}, lower_leaky_relu},
@@ -51,7 +51,7 @@ OpFamily activation_gradient_ops() {
           {{"RsqrtGrad"}, result_first([](Expr dy, Expr y) { return dy * y * (y * y) * -0.5; })},
           {{"ReciprocalGrad", "InvGrad"},
            result_first([](Expr dy, Expr y) { return -(dy * y * y); })},
-      }};
+      })};
 }
 
 }  // namespace tfc::tf

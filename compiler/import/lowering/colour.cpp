@@ -87,14 +87,13 @@ Lowering as(Expr (*formula)(NodeContext&)) {
 }  // namespace
 
 OpFamily colour_ops() {
-  return {"Colour",
-          {
-              {{"RGBToHSV"}, as(rgb_to_hsv)},
-              {{"HSVToRGB"}, as(hsv_to_rgb)},
-              {{"AdjustHue"}, as(adjust_hue)},
-              {{"AdjustSaturation"}, as(adjust_saturation)},
-              {{"AdjustContrastv2"}, as(adjust_contrast)},
-          }};
+  return {"Colour", all_following_sizes({
+                        {{"RGBToHSV"}, as(rgb_to_hsv)},
+                        {{"HSVToRGB"}, as(hsv_to_rgb)},
+                        {{"AdjustHue"}, as(adjust_hue)},
+                        {{"AdjustSaturation"}, as(adjust_saturation)},
+                        {{"AdjustContrastv2"}, as(adjust_contrast)},
+                    })};
 }
 
 }  // namespace tfc::tf

@@ -124,12 +124,12 @@ Parts Parts::of_pairs(Expr pairs) {
 
 Expr Parts::pairs() const {
   const Int rank = std::max(real.rank(), imaginary.rank());
-  const Shape shape =
-      broadcast_shapes(with_rank(real, rank).shape(), with_rank(imaginary, rank).shape());
+  const Exprs parts = agreeing(Elementwise{}, {with_rank(real, rank), with_rank(imaginary, rank)});
+  const Shape shape = broadcast_shapes(parts[0].shape(), parts[1].shape());
   const auto column = [&](Expr part) {
     return reshape(broadcast_to(part, shape), joined(shape, {1}));
   };
-  return concat({column(real), column(imaginary)}, rank);
+  return concat({column(parts[0]), column(parts[1])}, rank);
 }
 
 Expr compute(Function function, const Exprs& operands) {
@@ -170,14 +170,14 @@ Expr multiply_matrices(Expr left, Expr right) {
 
 OpFamily complex_ops() {
   return {"Complex numbers",
-          {
+          all_following_sizes({
               {{"Complex"}, lower_complex},
               {{"Real"}, real_from([](const Parts& z) { return z.real; })},
               {{"Imag"}, real_from([](const Parts& z) { return z.imaginary; })},
               {{"ComplexAbs"}, real_from(magnitude)},
               {{"Angle"}, real_from(angle)},
               {{"Conj"}, [](NodeContext& node) { return Exprs{conjugate(node.input(0))}; }},
-          }};
+          })};
 }
 
 }  // namespace tfc::tf

@@ -2,6 +2,7 @@
 
 #include "compiler/import/lowering/convolution.hpp"
 
+#include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/lowering/fused_ops.hpp"
 #include "compiler/import/op_table.hpp"
 
@@ -21,6 +22,8 @@ struct Geometry {
     node.choice("filter_format", {"HWIO"});
     require(std::ssize(stored) == format.rank(), "its filter must have rank {}, not shape {}",
             format.rank(), to_string(stored));
+    expect_fixed(stored, "the shape of its filter");
+    expect_fixed({image.back()}, "the number of channels");
     const Int inputs = stored.end()[-2];
     const Int outputs = stored.back();
     const bool is_depthwise = node.op().contains("Depthwise");
@@ -53,7 +56,7 @@ Exprs lower_padded_convolution(NodeContext& node) {
   Expr image = format.in(node.input(0));
   Int next = 1;
   if (node.op().contains("Resize")) {
-    const Ints size = node.known_ints(next++);
+    const Ints size = node.sizes(next++);
     require(size.size() == 2, "it needs a height and a width");
     require(image.dtype() != DType::F64, "float64 is not supported here; cast to float32");
     const Resize op{.interpolation = Interpolation::Bilinear,
@@ -70,7 +73,7 @@ Exprs lower_padded_convolution(NodeContext& node) {
 /// The first 3-D gradients take a tensor where later ones take its shape.
 Shape shape_operand(NodeContext& node, Int index) {
   return node.op().starts_with("Conv3D") && !node.op().ends_with("V2") ? node.input(index).shape()
-                                                                       : node.known_ints(index);
+                                                                       : node.sizes(index);
 }
 
 Exprs lower_input_gradient(NodeContext& node) {
@@ -82,12 +85,13 @@ Exprs lower_input_gradient(NodeContext& node) {
   image = is_only_spatial ? Shape{gradient.shape()[0], image[0], image[1], filter.shape()[2]}
                           : format.in(image);
   check_type({filter.dtype(), image});
-  require(image[0] == gradient.shape()[0],
-          "its result is to have batch size {}, but its input has {}", image[0],
-          gradient.shape()[0]);
+  check_equal(node.graph(), image[0], gradient.shape()[0],
+              text("its result is to have batch size {}, but its input has {}",
+                   to_string(Size(image[0])), to_string(Size(gradient.shape()[0]))));
+
   const Geometry geometry(node, format, image, filter.shape());
   return {format.out(make(ConvolutionInputGradient{.window = geometry.window},
-                          {gradient, reshape(filter, geometry.filter)}))};
+                          {under(geometry.window, gradient), reshape(filter, geometry.filter)}))};
 }
 
 Exprs lower_filter_gradient(NodeContext& node) {
@@ -97,7 +101,7 @@ Exprs lower_filter_gradient(NodeContext& node) {
   const Geometry geometry(node, format, image.shape(), filter);
   const ConvolutionFilterGradient op{.window = geometry.window,
                                      .groups = geometry.filter.end()[-2]};
-  return {reshape(make(op, {image, format.in(node.input(2))}), filter)};
+  return {reshape(make(op, {image, under(geometry.window, format.in(node.input(2)))}), filter)};
 }
 
 Exprs lower_bias_gradient(NodeContext& node) {
@@ -115,7 +119,7 @@ Expr convolve(NodeContext& node, const DataFormat& format, Expr image, Expr filt
 
 OpFamily convolution_ops() {
   return {"Convolution",
-          {
+          all_following_sizes({
               {{"Conv2D", "Conv3D", "DepthwiseConv2dNative", "_FusedConv2D", "_FusedConv3D",
                 "_FusedDepthwiseConv2dNative"},
                lower_convolution},
@@ -127,7 +131,7 @@ OpFamily convolution_ops() {
                 "DepthwiseConv2dNativeBackpropFilter"},
                lower_filter_gradient},
               {{"BiasAddGrad"}, lower_bias_gradient},
-          }};
+          })};
 }
 
 }  // namespace tfc::tf

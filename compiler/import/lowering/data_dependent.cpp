@@ -1,148 +1,118 @@
-#include "compiler/import/lowering/data_dependent.hpp"
+// The ops that keep as many elements as the data decide.
 
-#include <algorithm>
-#include <cmath>
-#include <set>
-
+#include "compiler/import/lowering/complex.hpp"
 #include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
+#include "compiler/import/sizes/measuring.hpp"
 
 namespace tfc::tf {
 namespace {
 
-/// Numbers that are equal where the constant's elements are.
-Ints identities(Expr x) {
-  require(x.dtype() != DType::C64, "complex64 is not supported here");
-  if (!is_float(x.dtype())) return x.ints();
-  require(std::ranges::none_of(x.doubles(), [](double value) { return std::isnan(value); }),
-          "its input holds NaN");
-  // Adding 0 turns -0 into 0.
-  return make(Bitcast{.dtype = DType::I64}, {cast(x, DType::F64) + 0}).ints();
+constexpr Int kNoPlace = -1;
+
+/// `values[i]` at place `places[i]`, and `fill` where none is put.
+Expr placed(Expr values, Expr places, Size count, double fill = 0) {
+  return scatter(filled(values, {count}, fill), 1, places, values,
+                 {.update = Update::Replace, .skips_negative = true});
 }
 
 Exprs lower_where(NodeContext& node) {
-  require_static_size(node, {0});
-  const Expr mask = cast(node.known(0), DType::Bool);
-  check_table_size(mask.count() * std::max<Int>(mask.rank(), 1));
-  const Ints flags = mask.ints();
-  Ints places;
-  for (Int i = 0; i < mask.count(); ++i) {
-    if (flags[i] == 0) continue;
-    for (Int dim = 0, stride = mask.count(); dim < mask.rank(); ++dim) {
-      stride /= mask.shape()[dim];
-      places.push_back(i / stride % mask.shape()[dim]);
-    }
-  }
-  return {reshape(integers(node.graph(), places), {std::ranges::count(flags, 1), mask.rank()})};
+  const Expr x = node.input(0);
+  const Expr flags =
+      is_complex(x) ? compute(Function::NotEqual, {x, filled(x, {}, 0)}) : cast(x, DType::Bool);
+  return {unravelled(positions_of(node.scope(), flags), x.shape())};
 }
 
+/// Sorting brings equal elements together, with the one that comes first in front.
 Exprs lower_unique(NodeContext& node) {
-  require_static_size(node, {0});
-  const Expr x = node.known(0);
+  const Expr x = node.input(0);
   expect_rank(x, 1, "input");
+  require(!is_complex(x), "complex64 is not supported here");
   if (node.op().ends_with("V2")) {
     for (const Int axis : node.known_ints(1)) dimension_of(axis, 1);
   }
-  std::map<Int, Int> numbers;
-  Ints firsts;
-  Ints indices;
-  Ints counts;
-  for (const Int value : identities(x)) {
-    const auto [found, is_new] = numbers.emplace(value, std::ssize(firsts));
-    if (is_new) {
-      firsts.push_back(std::ssize(indices));
-      counts.push_back(0);
-    }
-    indices.push_back(found->second);
-    ++counts[found->second];
-  }
+  const Size length = x.count();
+  const Expr keys = x.dtype() == DType::Bool ? cast(x, DType::U8) : x;
+  const Expr order = cast(make(Sort{.count = length}, {keys}), DType::I64);
+  const Expr sorted = gather(keys, order);
+  const Expr leads = either(equal(counting(node.graph(), length), 0),
+                            binary(Function::NotEqual, sorted, delayed(sorted, 1, 0)));
+  const Expr groups = running_count(leads) - 1;
+  const Expr leaders = gather(placed(order, select(leads, groups, kNoPlace), length), groups);
+  const Expr is_first = placed(leads, order, length);
+  const Expr numbers = placed(gather(running_count(is_first) - 1, leaders), order, length);
+
   const DType dtype = node.dtype("out_idx", DType::I32);
-  Exprs results = {gather(x, integers(node.graph(), firsts)),
-                   integers(node.graph(), indices, dtype)};
-  if (node.op().contains("Counts")) results.push_back(integers(node.graph(), counts, dtype));
+  Exprs results = {gather(x, positions_of(node.scope(), is_first)), cast(numbers, dtype)};
+  if (node.op().contains("Counts")) {
+    results.push_back(scatter(filled(results[1], results[0].shape(), 0), 1, numbers,
+                              filled(results[1], {length}, 1), {.update = Update::Add}));
+  }
   return results;
 }
 
 Exprs lower_list_diff(NodeContext& node) {
-  require_static_size(node, {0, 1});
-  expect_rank(node.input(0), 1, "input");
-  const Ints values = identities(node.known(0));
-  const std::set<Int> removed(std::from_range, identities(node.known(1)));
-  Ints kept = iota(std::ssize(values));
-  std::erase_if(kept, [&](Int index) { return removed.contains(values[index]); });
-  const Expr indices = integers(node.graph(), kept, node.dtype("out_idx", DType::I32));
-  return {gather(node.input(0), indices), indices};
+  const Expr x = node.input(0);
+  expect_rank(x, 1, "input");
+  const Expr matches =
+      compute(Function::Equal, {reshape(x, {x.count(), 1}), flattened(node.input(1))});
+  const Expr kept = positions_of(node.scope(), negated(reduce(matches, Reduction::Max, {1})));
+  return {gather(x, kept), cast(kept, node.dtype("out_idx", DType::I32))};
 }
 
 /// `data` with the dimensions that it shares with `indices` as one.
 Expr rows_for(Expr indices, Expr data) {
-  require(dims_of(data, 0, indices.rank()) == indices.shape(), "its data do not fit its indices");
-  return reshape(data, joined({indices.count()}, dims_of(data, indices.rank())));
+  const Shape row = dims_of(data, indices.rank());
+  return reshape(conformed(data, joined(indices.shape(), row), "its data do not fit its indices"),
+                 joined({indices.count()}, row));
 }
 
 Exprs lower_dynamic_partition(NodeContext& node) {
-  require_static_size(node, {1});
   const Int count = node.integer("num_partitions");
   require(count > 0, "num_partitions must be positive");
   check_unrolled(count);
-  std::vector<Ints> members(count);
-  for (Int row = 0; const Int part : node.known_ints(1)) {
-    require(0 <= part && part < count, "partition {} is not in [0, {})", part, count);
-    members[part].push_back(row++);
-  }
+  const Expr partitions = indices_at(node, 1);
+  check_all(is_within(partitions, 0, count - 1), text("a partition is not in [0, {})", count));
+  const Expr rows = rows_for(partitions, node.input(0));
   Exprs parts;
-  for (const Ints& rows : members)
-    parts.push_back(gather(rows_for(node.input(1), node.input(0)), integers(node.graph(), rows)));
+  for (Int part = 0; part < count; ++part)
+    parts.push_back(gather(rows, positions_of(node.scope(), equal(partitions, part))));
   return parts;
 }
 
 /// A gather from all its data. A later index overrides an earlier one.
 Exprs lower_dynamic_stitch(NodeContext& node) {
+  const std::string gap = "its indices leave a row undefined";
   const Int parts = node.input_count() / 2;
-  require_static_size(node, iota(parts));
-  std::map<Int, Int> sources;
-  Exprs rows;
-  for (Int part = 0, row = 0; part < parts; ++part) {
-    for (const Int index : node.known_ints(part)) sources[index] = row++;
-    rows.push_back(rows_for(node.input(part), node.input(parts + part)));
+  Exprs index_parts;
+  Exprs row_parts;
+  for (Int part = 0; part < parts; ++part) {
+    index_parts.push_back(flattened(indices_at(node, part)));
+    row_parts.push_back(rows_for(node.input(part), node.input(parts + part)));
   }
-  Ints picks;
-  for (const auto& [index, source] : sources) {
-    require(index == std::ssize(picks), "its indices leave row {} undefined", picks.size());
-    picks.push_back(source);
-  }
-  return {gather(concat(rows, 0), integers(node.graph(), picks))};
+  const Expr indices = concat(index_parts, 0);
+  check_all(less_equal(0, indices), "an index is negative");
+  const Size length = size_up_to(node.scope(), greatest_in(indices, -1) + 1, indices.count(), gap);
+  const Expr sources = placed(counting(node.graph(), indices.count()), indices, length, kNoPlace);
+  check_all(less_equal(0, sources), gap);
+  return {gather(concat(row_parts, 0), sources)};
 }
 
 }  // namespace
 
-void require_static_size(NodeContext& node, const Ints& deciding, std::string_view other_remedy) {
-  const auto varies = [&](Int index) {
-    return !node.input(index).is_constant() && node.input(index).count() > 0;
-  };
-  if (std::ranges::none_of(deciding, varies)) return;
-  std::vector<std::string> flags;
-  for (Int index = 0; index < node.input_count(); ++index) {
-    if (varies(index)) flags.push_back("--output " + node.input_name(index));
-  }
-  fail(
-      "the size of its result depends on the data, and a plan's sizes are fixed; cut the model "
-      "just before it with {}, and do its work in your program{}",
-      join(flags, " "), other_remedy);
-}
-
 OpFamily data_dependent_ops() {
-  return {
-      "Sizes that depend on data",
-      {
-          {{"Where"}, lower_where, "a constant input"},
-          {{"Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2"},
-           lower_unique,
-           "a constant vector"},
-          {{"ListDiff"}, lower_list_diff, "constant inputs"},
-          {{"DynamicPartition"}, lower_dynamic_partition, "constant partitions"},
-          {{"DynamicStitch", "ParallelDynamicStitch"}, lower_dynamic_stitch, "constant indices"},
-      }};
+  return {"Selecting by the data",
+          all_following_sizes({
+              {{"Where"}, lower_where},
+              {{"Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2"},
+               lower_unique,
+               "of a vector"},
+              {{"ListDiff"}, lower_list_diff},
+              {{"DynamicPartition"}, lower_dynamic_partition},
+              {{"DynamicStitch", "ParallelDynamicStitch"},
+               lower_dynamic_stitch,
+               "indices that leave no gap"},
+          })};
 }
 
 }  // namespace tfc::tf

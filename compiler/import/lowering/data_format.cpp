@@ -57,42 +57,51 @@ Window DataFormat::window(NodeContext& node, const Shape& shape, const Ints& siz
     require(std::min(axis.pad_before, axis.pad_after) >= 0 &&
                 std::max(axis.pad_before, axis.pad_after) < kSensible.end,
             "its padding is out of range");
+    const Size input = axis.input;
     if (padding == "SAME") {
       // The odd cell goes at the end.
-      const Int total = std::max<Int>(
-          0, (ceil_div(axis.input, axis.stride) - 1) * axis.stride + axis.reach() - axis.input);
+      const Size total =
+          greatest_of(0, (ceil_div(input, axis.stride) - 1) * axis.stride + axis.reach() - input);
       axis.pad_before = total / 2;
       axis.pad_after = total - axis.pad_before;
     }
-    require((axis.input + axis.pad_before + axis.pad_after - axis.reach() + axis.stride) /
-                    axis.stride >=
-                0,
-            "its window of {} does not fit an extent of {}; give a larger shape with --input",
-            axis.reach(), axis.input);
+    check_at_most(
+        node.graph(), axis.reach() - 2 * axis.stride + 1, input + axis.pad_before + axis.pad_after,
+        text("its window of {} does not fit an extent of {}; give a larger shape with --input",
+             axis.reach(), to_string(input)));
     window.push_back(axis);
   }
   return window;
 }
 
+Expr under(const Window& window, Expr gradient) {
+  Shape shape = gradient.shape();
+  for (Int dim = 1; const WindowAxis& axis : window) shape[dim++] = axis.output();
+  if (!varies(shape) && !varies(gradient.shape())) return gradient;
+  return conformed(gradient, shape, "the size of its result does not fit that of its input");
+}
+
 Pad padding_at(NodeContext& node, Int index, Int rank) {
-  const Ints cells = node.known_ints(index);
+  const Ints cells = node.sizes(index);
   require(std::ssize(cells) == 2 * rank, "it needs two paddings for each dimension");
   Pad op;
   if (!node.op().starts_with("Pad"))
     op.mode = node.choice("mode", {"REFLECT", "SYMMETRIC"}) == "REFLECT" ? PadMode::Reflect
                                                                          : PadMode::Symmetric;
   for (std::size_t i = 0; i < cells.size(); ++i) {
-    require(0 <= cells[i] && cells[i] <= kMaxElements, "a padding of {} is out of range", cells[i]);
+    const Int most = Size(cells[i]).most();
+    require(0 <= most && most <= kMaxElements, "a padding of {} is out of range", most);
     (i % 2 == 0 ? op.before : op.after).push_back(cells[i]);
   }
   return op;
 }
 
 Expr per_channel(Expr vector, Expr x) {
-  if (vector.shape() != Shape{x.shape().back()})
-    fail("a vector of shape {} does not fit {} channels", to_string(vector.shape()),
-         x.shape().back());
-  return vector;
+  const Size channels = x.shape().back();
+  if (vector.shape() == Shape{channels}) return vector;
+  return conformed(vector, {channels},
+                   text("a vector of shape {} does not fit {} channels", to_string(vector.shape()),
+                        to_string(channels)));
 }
 
 Expr reduce_to_channels(Expr x, Reduction reduction) {

@@ -2,9 +2,9 @@
 
 #include <limits>
 
-#include "compiler/import/lowering/data_dependent.hpp"
 #include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
+#include "compiler/import/sizes/measuring.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -33,24 +33,25 @@ Expr count_true(Expr flags) {
 Exprs lower_suppression(NodeContext& node) {
   const Int version = node.op().back() == 'n' ? 1 : node.op().back() - '0';
   const bool pads = node.flag("pad_to_max_output_size");
-  if (!pads)
-    require_static_size(node, iota(node.input_count()),
-                        "; or save it with pad_to_max_output_size=True");
   const Expr scores = node.input(1);
   expect_rank(node.input(0), 2, "boxes");
   expect_rank(scores, 1, "scores");
-  const Int most = node.known_int(2);
-  const Int count = std::min(most, scores.count());
+  const Size candidates = scores.count();
+  const Expr boxes =
+      conformed(node.input(0), {candidates, 4}, "it needs four coordinates for each score");
+  const Size most =
+      pads ? node.size(2)
+           : measured_size(node.scope(), minimum(reshape(indices_at(node, 2), {}), candidates),
+                           candidates);
+  const Size count = least_of(most, candidates);
   const Exprs kept = suppress(
-      with_rank(node.input(0), 3), with_rank(scores, 2), count,
+      with_rank(boxes, 3), with_rank(scores, 2), count,
       version >= 2 ? setting(node.input(3)) : setting(node, node.real("iou_threshold", 0.5F)),
       version >= 3 ? setting(node.input(4)) : setting(node, -kInfinity),
       version >= 5 ? setting(node.input(5)) : setting(node, 0));
   const Expr found = reshape(count_true(less_equal(0, kept[0])), {});
-  const auto sized = [&](Expr row) {
-    return pads ? pad_along(flattened(row), 0, 0, most - count)
-                : slice_along(flattened(row), 0, 0, found.ints()[0]);
-  };
+  const Size length = pads ? most : measured_count(node.scope(), found, count);
+  const auto sized = [&](Expr row) { return fitted(flattened(row), {length}); };
   Exprs results = {sized(maximum(kept[0], 0))};
   if (version >= 5) results.push_back(sized(cast(kept[1], scores.dtype())));
   if (version >= 4) results.push_back(found);
@@ -63,11 +64,12 @@ Exprs lower_combined_suppression(NodeContext& node) {
   expect_rank(node.input(0), 4, "boxes");
   expect_rank(node.input(1), 3, "scores");
   const Shape shape = node.input(1).shape();
-  const auto [batch, candidates, classes] = std::tuple(shape[0], shape[1], shape[2]);
+  expect_fixed({shape[2]}, "the number of classes");
+  const auto [batch, candidates, classes] = std::tuple(Size(shape[0]), Size(shape[1]), shape[2]);
   require(kSizes.contains(node.known_int(2)) && kSizes.contains(node.known_int(3)) &&
               kSizes.contains(classes),
           "its sizes must be positive");
-  const Int each = std::min(node.known_int(2), candidates);
+  const Size each = least_of(node.known_int(2), candidates);
   const Int total = node.flag("pad_per_class")
                         ? std::min(node.known_int(3), node.known_int(2) * classes)
                         : node.known_int(3);
@@ -79,12 +81,12 @@ Exprs lower_combined_suppression(NodeContext& node) {
                setting(node.input(4)), setting(node.input(5)), setting(node, 0));
   const Expr positions = reshape(kept[0], {batch, classes * each});
   const Expr scores = reshape(kept[1], positions.shape());
-  const Int count = std::min(total, classes * each);
+  const Size count = least_of(total, classes * each);
   const Expr best = make(Sort{.count = count}, {select(less(positions, 0), -kInfinity, scores)});
 
   const Expr chosen = gather_last(positions, best);
   const Expr is_found = less_equal(0, chosen);
-  const Expr labels = best / std::max<Int>(each, 1);
+  const Expr labels = best / greatest_of(each, 1);
   Expr corners = gather(reshape(boxes, {batch, classes * candidates, 4}),
                         labels * candidates + maximum(chosen, 0), 1, 1);
   if (node.flag("clip_boxes", true)) corners = clamped(corners, 0, 1);
@@ -100,16 +102,12 @@ Exprs lower_combined_suppression(NodeContext& node) {
 }  // namespace
 
 OpFamily detection_ops() {
-  return {"Detection",
-          {
-              {{"NonMaxSuppressionV4", "NonMaxSuppressionV5"},
-               lower_suppression,
-               "with `pad_to_max_output_size`, or constant inputs"},
-              {{"NonMaxSuppression", "NonMaxSuppressionV2", "NonMaxSuppressionV3"},
-               lower_suppression,
-               "constant inputs"},
-              {{"CombinedNonMaxSuppression"}, lower_combined_suppression},
-          }};
+  return {"Detection", all_following_sizes({
+                           {{"NonMaxSuppression", "NonMaxSuppressionV2", "NonMaxSuppressionV3",
+                             "NonMaxSuppressionV4", "NonMaxSuppressionV5"},
+                            lower_suppression},
+                           {{"CombinedNonMaxSuppression"}, lower_combined_suppression},
+                       })};
 }
 
 }  // namespace tfc::tf

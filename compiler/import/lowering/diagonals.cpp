@@ -1,4 +1,4 @@
-// Diagonals and bands of matrices. Their index arithmetic is on constants, and folds.
+// Diagonals and bands of matrices. For fixed sizes, their index arithmetic folds.
 
 #include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
@@ -15,8 +15,8 @@ bool has_band(const NodeContext& node) {
 struct Band {
   Int low = 0;
   Int high = 0;
-  Int rows = 0;
-  Int columns = 0;
+  Size rows;
+  Size columns;
   std::string alignment = "LEFT_LEFT";
 
   Band(NodeContext& node, Int input) {
@@ -37,15 +37,18 @@ struct Band {
     columns = shape.back();
   }
 
-  void expect_inside() const {
-    require((low == 0 || (-rows < low && low < columns)) &&
-                (high == 0 || (-rows < high && high < columns)),
-            "its diagonals lie outside a matrix of {}x{}", rows, columns);
+  void check_inside(Graph& graph) const {
+    const std::string outside =
+        "its diagonals lie outside a matrix of " + to_string(Shape{rows, columns});
+    for (const Int diagonal : {low, high}) {
+      if (diagonal != 0)
+        check_at_most(graph, 1, least_of(rows + diagonal, columns - diagonal), outside);
+    }
   }
 
   Int count() const { return high - low + 1; }
-  Int longest() const {
-    return std::min(rows + std::min<Int>(high, 0), columns - std::max<Int>(low, 0));
+  Size longest() const {
+    return least_of(rows + std::min<Int>(high, 0), columns - std::max<Int>(low, 0));
   }
   Shape packed_shape() const { return count() == 1 ? Shape{longest()} : Shape{count(), longest()}; }
   Expr length(Expr diagonal) const {
@@ -62,9 +65,9 @@ struct Band {
   /// `background` with the band replaced by `packed`.
   Expr placed(Expr packed, Expr background) const {
     const Shape batch = dims_of(packed, 0, -std::ssize(packed_shape()));
-    if (packed.shape() != joined(batch, packed_shape()))
-      fail("diagonals of shape {} do not fit a matrix of {}x{}", to_string(packed.shape()), rows,
-           columns);
+    packed = conformed(packed, joined(batch, packed_shape()),
+                       text("diagonals of shape {} do not fit a matrix of {}",
+                            to_string(packed.shape()), to_string(Shape{rows, columns})));
     if (packed.count() == 0) return broadcast_to(background, joined(batch, {rows, columns}));
     const Expr row = counting(packed.graph(), rows, 1);
     const Expr column = counting(packed.graph(), columns);
@@ -84,10 +87,10 @@ Exprs lower_matrix_diag(NodeContext& node) {
   const Expr packed = node.input(0);
   require(packed.rank() > 0, "its input must not be a scalar");
   Band band(node, 1);
-  const Shape least = {packed.shape().back() - std::min<Int>(band.high, 0),
-                       packed.shape().back() + std::max<Int>(band.low, 0)};
-  Shape shape = has_band(node) ? Shape{node.known_int(2), node.known_int(3)} : least;
-  if (shape == Shape{-1, -1}) shape.assign(2, std::max(least[0], least[1]));
+  const Size length = packed.shape().back();
+  const Shape least = {length - std::min<Int>(band.high, 0), length + std::max<Int>(band.low, 0)};
+  Shape shape = has_band(node) ? Shape{node.size(2), node.size(3)} : least;
+  if (shape == Shape{-1, -1}) shape.assign(2, greatest_of(least[0], least[1]));
   for (const Int dim : {0, 1}) shape[dim] = shape[dim] == -1 ? least[dim] : shape[dim];
   check_type({packed.dtype(), shape});
   band.set_matrix(shape);
@@ -97,17 +100,18 @@ Exprs lower_matrix_diag(NodeContext& node) {
 Exprs lower_matrix_set_diag(NodeContext& node) {
   Band band(node, 2);
   band.set_matrix(node.input(0).shape());
-  band.expect_inside();
-  require(node.input(1).shape() == joined(dims_of(node.input(0), 0, -2), band.packed_shape()),
-          "its diagonals do not fit its matrices");
-  return {band.placed(node.input(1), node.input(0))};
+  band.check_inside(node.graph());
+  const Expr packed =
+      conformed(node.input(1), joined(dims_of(node.input(0), 0, -2), band.packed_shape()),
+                "its diagonals do not fit its matrices");
+  return {band.placed(packed, node.input(0))};
 }
 
 Exprs lower_matrix_diag_part(NodeContext& node) {
   const Expr x = node.input(0);
   Band band(node, 1);
   band.set_matrix(x.shape());
-  band.expect_inside();
+  band.check_inside(node.graph());
   const Shape batch = dims_of(x, 0, -2);
   const Expr diagonal = band.high - counting(node.graph(), band.count(), 1);
   const Expr along = counting(node.graph(), band.longest()) - band.indent(diagonal);
@@ -130,7 +134,7 @@ Exprs lower_diag_part(NodeContext& node) {
   const Expr x = node.input(0);
   const Shape half = dims_of(x, 0, x.rank() / 2);
   require(x.shape() == joined(half, half), "the two halves of its input's shape differ");
-  return {reshape(slice_along(flattened(x), 0, 0, product(half), product(half) + 1), half)};
+  return {reshape(slice_along(flattened(x), 0, 0, product(half), Size(product(half)) + 1), half)};
 }
 
 /// A negative width keeps the whole triangle.
@@ -150,14 +154,14 @@ Exprs lower_band_part(NodeContext& node) {
 
 OpFamily diagonal_ops() {
   return {"Diagonals",
-          {
+          all_following_sizes({
               {{"MatrixDiag", "MatrixDiagV2", "MatrixDiagV3"}, lower_matrix_diag},
               {{"MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3"}, lower_matrix_set_diag},
               {{"MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3"}, lower_matrix_diag_part},
               {{"Diag"}, lower_diag},
               {{"DiagPart"}, lower_diag_part},
               {{"MatrixBandPart"}, lower_band_part},
-          }};
+          })};
 }
 
 }  // namespace tfc::tf

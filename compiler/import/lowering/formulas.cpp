@@ -1,11 +1,24 @@
 #include "compiler/import/lowering/formulas.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
+#include <ranges>
 
+#include "compiler/import/sizes/measuring.hpp"
 #include "compiler/limits.hpp"
 
 namespace tfc::tf {
+namespace {
+
+Expr strides_of(Graph& graph, const Shape& shape) {
+  Ints strides;
+  for (Int dim = 1; dim <= std::ssize(shape); ++dim)
+    strides.push_back(product(std::span(shape).subspan(dim)));
+  return integers(graph, strides);
+}
+
+}  // namespace
 
 void check_table_size(Int entries) {
   require(entries >= 0, "a size is negative");
@@ -19,13 +32,45 @@ void expect_rank(Expr x, Int rank, std::string_view what) {
     fail("its {} must have rank {}, not shape {}", what, rank, to_string(x.shape()));
 }
 
+void expect_fixed(const Ints& sizes, std::string_view what) {
+  if (!varies(sizes)) return;
+  fail(
+      "{} varies ({}), and this op needs it fixed; give the input that it comes from one size with "
+      "--input, or compile an --entry for each size",
+      what, to_string(sizes));
+}
+
+Expr indices_at(NodeContext& node, Int index) {
+  require(is_integer(node.input(index).dtype()), "input {} must hold integers", index);
+  return cast(node.input(index), DType::I64);
+}
+
 Expr integers(Graph& graph, const Ints& values, DType dtype) {
-  return constant(graph, {dtype, {std::ssize(values)}}, values);
+  return size_tensor(graph, {dtype, {std::ssize(values)}}, values);
 }
 
 Expr counting(Graph& graph, Int count, Int trailing) {
+  const Shape shape = joined({count}, Shape(trailing, 1));
+  if (Size(count).varies()) {
+    const Expr ones = broadcast_to(size_scalar(graph, 1), {count});
+    return reshape(make(Scan{.reduction = Reduction::Sum}, {ones}) - 1, shape);
+  }
   check_table_size(count);
-  return constant(graph, {DType::I64, joined({count}, Shape(trailing, 1))}, iota(count));
+  return constant(graph, {DType::I64, shape}, iota(count));
+}
+
+bool is_counting(Expr x) {
+  if (x.is_constant()) return x.ints() == iota(x.count());
+  const auto under_views = [](Expr view) {
+    while (view.as<Reshape>() != nullptr || (view.is(Function::Cast) && size_of(view.dtype()) >= 4))
+      view = view.operand(0);
+    return view;
+  };
+  x = under_views(x);
+  if (x.rank() != 1 || !x.is(Function::Sub) || x.operand(1).scalar() != 1) return false;
+  const Expr sums = x.operand(0);
+  if (sums.as<Scan>() == nullptr || sums.as<Scan>()->reduction != Reduction::Sum) return false;
+  return sums.operand(0).as<Slice>() != nullptr && sums.operand(0).operand(0).scalar() == 1;
 }
 
 Expr filled(Expr model, const Shape& shape, double value) {
@@ -64,6 +109,40 @@ Shape joined(Shape first, const Shape& second) {
   return first;
 }
 
+Shape completed(Shape shape, const Shape& source) {
+  const auto open = std::ranges::find(shape, -1);
+  if (open == shape.end()) return shape;
+  const std::string misfit = text("cannot reshape {} to {}; check the shapes given with --input",
+                                  to_string(source), to_string(shape));
+  *open = 1;
+  check_type({DType::Bool, shape});
+  const Size known = product(shape);
+  const Size total = product(source);
+  Size extent = total / known;
+  if (known == 0 || (known.least() == 0 && extent * known != total)) {
+    // Where both have an empty dimension, TensorFlow compares the others.
+    const auto nonzero = [](Shape extents) {
+      for (Int& each : extents) each = greatest_of(each, 1);
+      return Size(product(extents));
+    };
+    require(known != 0 || may_equal(nonzero(source) % nonzero(shape), 0), "{}", misfit);
+    extent = extent + (1 - is_positive(known)) * (nonzero(source) / nonzero(shape));
+  }
+  require(may_equal(extent * known, total), "{}", misfit);
+  *open = extent;
+  return shape;
+}
+
+Exprs of_one_shape(Exprs tensors, const std::string& message) {
+  Shape common = tensors[0].shape();
+  for (const Expr tensor : tensors) {
+    for (auto [chosen, own] : std::views::zip(common, tensor.shape()))
+      chosen = is_tag(chosen) && !is_tag(own) ? own : chosen;
+  }
+  for (Expr& tensor : tensors) tensor = conformed(tensor, common, message);
+  return tensors;
+}
+
 Expr without_dims(Expr x, const Ints& dims) {
   Shape shape;
   for (Int dim = 0; dim < x.rank(); ++dim) {
@@ -81,7 +160,7 @@ Expr swapped(Expr x, Int first, Int second) {
 Expr reversed(Expr x, const Ints& dims) {
   Slice op{.start = Ints(x.rank()), .step = Ints(x.rank(), 1), .shape = x.shape()};
   for (const Int dim : dims) {
-    op.start[dim] = x.shape()[dim] - 1;
+    op.start[dim] = Size(x.shape()[dim]) - 1;
     op.step[dim] = -1;
   }
   return slice(x, op);
@@ -92,6 +171,64 @@ Expr pad_along(Expr x, Int axis, Int before, Int after, double fill) {
   op.before[axis] = before;
   op.after[axis] = after;
   return pad(x, op, filled(x, {}, fill));
+}
+
+Expr fitted(Expr x, const Shape& shape) {
+  Slice part{.start = Ints(x.rank()), .step = Ints(x.rank(), 1)};
+  Pad rest{.before = Ints(x.rank())};
+  for (const auto [has, wanted] : std::views::zip(x.shape(), shape)) {
+    part.shape.push_back(least_of(has, wanted));
+    rest.after.push_back(Size(wanted) - part.shape.back());
+  }
+  return pad(slice(x, part), rest, filled(x, {}, 0));
+}
+
+Expr fitted(Expr x, Int axis, Int extent) {
+  Shape shape = x.shape();
+  shape[dimension_of(axis, x.rank())] = extent;
+  return fitted(x, shape);
+}
+
+Expr positions_of(Scope& scope, Expr flags) {
+  const Exprs found = add_op(Find{}, {flattened(flags)});
+  return slice_along(found[0], 0, 0, measured_count(scope, found[1], flags.count()));
+}
+
+Expr ravelled(Expr positions, const Shape& shape) {
+  if (shape.size() == 1) return positions;
+  return reduce(positions * strides_of(positions.graph(), shape), Reduction::Sum,
+                {positions.rank() - 1});
+}
+
+Expr unravelled(Expr indices, const Shape& shape) {
+  const Expr column = reshape(indices, {indices.count(), 1});
+  if (shape.size() == 1) return column;
+  // With an extent of 0 there is no index to divide.
+  Shape extents;
+  for (const Int extent : shape) extents.push_back(greatest_of(extent, 1));
+  Graph& graph = indices.graph();
+  return binary(Function::FloorMod, column / strides_of(graph, extents), integers(graph, extents));
+}
+
+Expr search(Expr sorted, Expr values, bool passes_equal) {
+  const Size length = sorted.shape().back();
+  const Expr table = fitted(sorted, -1, greatest_of(length, 1));
+  Expr passed = broadcast_to(integers(sorted.graph(), {0}), values.shape());
+  for (auto step = static_cast<Int>(std::bit_floor(static_cast<std::uint64_t>(length.most())));
+       step > 0; step /= 2) {
+    const Expr further = minimum(passed + step, length);
+    const Expr entry =
+        gather_last(table, length.least() > 0 ? further - 1 : maximum(further - 1, 0));
+    passed =
+        select(passes_equal ? negated(less(values, entry)) : less(entry, values), further, passed);
+  }
+  return passed;
+}
+
+Expr delayed(Expr x, Int distance, double fill) {
+  const Int last = x.rank() - 1;
+  const Size moved = least_of(distance, x.shape()[last]);
+  return pad_along(slice_along(x, last, 0, x.shape()[last] - moved), last, moved, 0, fill);
 }
 
 Expr scatter(Expr table, Int dims, Expr indices, Expr updates, const Scatter& op) {

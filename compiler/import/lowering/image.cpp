@@ -11,7 +11,7 @@ constexpr Interval kBlockSizes{.begin = 1, .end = Int{1} << 16};
 
 Lowering resize(Interpolation interpolation) {
   return [interpolation](NodeContext& node) -> Exprs {
-    const Ints size = node.known_ints(1);
+    const Ints size = node.sizes(1);
     const bool aligns = node.flag("align_corners");
     const bool centres = node.flag("half_pixel_centers");
     require(size.size() == 2 && !(aligns && centres),
@@ -39,7 +39,9 @@ Exprs lower_depth_and_space(NodeContext& node) {
   const Expr x = format.in(node.input(0));
   const Int block = node.integer("block_size");
   require(kBlockSizes.contains(block), "block_size {} is out of range", block);
-  const auto [n, h, w, c] = std::tuple(x.shape()[0], x.shape()[1], x.shape()[2], x.shape()[3]);
+  const auto [n, h, w, c] =
+      std::tuple<Size, Size, Size, Int>(x.shape()[0], x.shape()[1], x.shape()[2], x.shape()[3]);
+  expect_fixed({c}, "the number of channels");
   const Ints order = {0, 1, 3, 2, 4, 5};
   if (node.op() == "DepthToSpace") {
     require(c % (block * block) == 0, "{} channels do not divide into blocks of {}x{}", c, block,
@@ -48,8 +50,9 @@ Exprs lower_depth_and_space(NodeContext& node) {
     return {format.out(
         shuffle(x, {n, h, w, block, block, depth}, order, {n, h * block, w * block, depth}))};
   }
-  require(h % block == 0 && w % block == 0, "an image of {}x{} does not divide into blocks of {}",
-          h, w, block);
+  check_equal(
+      node.graph(), h % block + w % block, 0,
+      text("an image of {} does not divide into blocks of {}", to_string(Shape{h, w}), block));
   return {format.out(shuffle(x, {n, h / block, block, w / block, block, c}, order,
                              {n, h / block, w / block, c * block * block}))};
 }
@@ -66,9 +69,9 @@ struct Blocks {
                                         : Ints(2, node.integer("block_size"))) {
     const Int rank = node.input(0).rank();
     const Int count = std::ssize(sizes);
-    const Ints cells = node.known_ints(node.op().ends_with("ND") ? 2 : 1);
-    for (const Int margin : cells)
-      require(0 <= margin && margin <= kMaxElements, "a margin is out of range");
+    const Ints cells = node.sizes(node.op().ends_with("ND") ? 2 : 1);
+    for (const Size margin : cells)
+      require(0 <= margin.most() && margin.most() <= kMaxElements, "a margin is out of range");
     require(count < rank && std::ssize(cells) == 2 * count,
             "its blocks and margins do not fit its input");
     check_type({DType::I32, sizes});
@@ -89,26 +92,29 @@ Exprs lower_space_to_batch(NodeContext& node) {
   const Expr x = pad(node.input(0), blocks.margins);
   Shape merged = x.shape();
   for (std::size_t i = 0; i < blocks.sizes.size(); ++i) {
-    require(merged[i + 1] % blocks.sizes[i] == 0,
-            "an extent of {} does not divide into blocks of {}", merged[i + 1], blocks.sizes[i]);
-    merged[i + 1] /= blocks.sizes[i];
+    const Size extent = merged[i + 1];
+    check_equal(node.graph(), extent % blocks.sizes[i], 0,
+                text("an extent of {} does not divide into blocks of {}", to_string(extent),
+                     blocks.sizes[i]));
+    merged[i + 1] = extent / blocks.sizes[i];
   }
   Shape arranged = blocks.sizes;
   arranged.append_range(merged);
-  merged[0] *= product(blocks.sizes);
+  merged[0] = Size(merged[0]) * product(blocks.sizes);
   return {shuffle(x, permuted(arranged, inverse_permutation(blocks.order)), blocks.order, merged)};
 }
 
 Exprs lower_batch_to_space(NodeContext& node) {
   const Blocks blocks(node);
   Shape merged = node.input(0).shape();
-  merged[0] /= product(blocks.sizes);
+  merged[0] = Size(merged[0]) / product(blocks.sizes);
   Shape split = blocks.sizes;
   split.append_range(merged);
-  for (std::size_t i = 0; i < blocks.sizes.size(); ++i) merged[i + 1] *= blocks.sizes[i];
+  for (std::size_t i = 0; i < blocks.sizes.size(); ++i)
+    merged[i + 1] = Size(merged[i + 1]) * blocks.sizes[i];
   Slice crop{.start = blocks.margins.before, .step = Ints(merged.size(), 1), .shape = merged};
   for (std::size_t dim = 0; dim < merged.size(); ++dim)
-    crop.shape[dim] -= crop.start[dim] + blocks.margins.after[dim];
+    crop.shape[dim] = Size(merged[dim]) - crop.start[dim] - blocks.margins.after[dim];
   return {slice(shuffle(node.input(0), split, inverse_permutation(blocks.order), merged), crop)};
 }
 
@@ -137,6 +143,7 @@ Exprs lower_patches(NodeContext& node) {
   const bool centres = is_volume && node.choice("padding", {"VALID", "SAME"}) == "SAME";
   for (Int dim = 1; centres && dim <= std::ssize(window); ++dim) {
     WindowAxis& axis = window[dim - 1];
+    expect_fixed({axis.input}, "the size of its volume");
     const Int skipped = (axis.input - axis.source(axis.output() - 1, axis.size)) / 2;
     if (skipped <= 0 || axis.input == 0) continue;
     axis.input -= skipped;
@@ -152,6 +159,7 @@ Exprs lower_dilation(NodeContext& node) {
   const Expr filter = node.input(1);
   require(filter.rank() == 3 && filter.shape()[2] == x.shape()[3],
           "its filter does not fit its image");
+  expect_fixed(filter.shape(), "the shape of its filter");
   const Window window = format.window(node, x.shape(), {1, filter.shape()[0], filter.shape()[1], 1},
                                       format.list(node, "strides"), format.list(node, "rates"));
   const Int taps = filter.shape()[0] * filter.shape()[1];
@@ -169,17 +177,16 @@ Exprs lower_dilation(NodeContext& node) {
 }  // namespace
 
 OpFamily image_ops() {
-  return {"Images",
-          {
-              {{"ResizeNearestNeighbor"}, resize(Interpolation::Nearest)},
-              {{"ResizeBilinear"}, resize(Interpolation::Bilinear)},
-              {{"ResizeBicubic"}, resize(Interpolation::Bicubic)},
-              {{"DepthToSpace", "SpaceToDepth"}, lower_depth_and_space},
-              {{"SpaceToBatch", "SpaceToBatchND"}, lower_space_to_batch},
-              {{"BatchToSpace", "BatchToSpaceND"}, lower_batch_to_space},
-              {{"ExtractImagePatches", "ExtractVolumePatches"}, lower_patches},
-              {{"Dilation2D"}, lower_dilation},
-          }};
+  return {"Images", all_following_sizes({
+                        {{"ResizeNearestNeighbor"}, resize(Interpolation::Nearest)},
+                        {{"ResizeBilinear"}, resize(Interpolation::Bilinear)},
+                        {{"ResizeBicubic"}, resize(Interpolation::Bicubic)},
+                        {{"DepthToSpace", "SpaceToDepth"}, lower_depth_and_space},
+                        {{"SpaceToBatch", "SpaceToBatchND"}, lower_space_to_batch},
+                        {{"BatchToSpace", "BatchToSpaceND"}, lower_batch_to_space},
+                        {{"ExtractImagePatches", "ExtractVolumePatches"}, lower_patches},
+                        {{"Dilation2D"}, lower_dilation},
+                    })};
 }
 
 }  // namespace tfc::tf

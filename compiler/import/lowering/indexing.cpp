@@ -3,17 +3,11 @@
 #include <algorithm>
 
 #include "compiler/import/lowering/complex.hpp"
-#include "compiler/import/lowering/data_dependent.hpp"
 #include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
 
 namespace tfc::tf {
 namespace {
-
-Expr indices_at(NodeContext& node, Int index) {
-  require(is_integer(node.input(index).dtype()), "input {} must hold integers", index);
-  return cast(node.input(index), DType::I64);
-}
 
 Exprs lower_gather(NodeContext& node) {
   node.ignore({"validate_indices"});
@@ -33,15 +27,12 @@ struct Tuples {
   Tuples(NodeContext& node, Expr tuples, const Shape& shape)
       : dims(tuples.rank() > 0 ? tuples.shape().back() : -1),
         skips(node.choice("bad_indices_policy", {"", "DEFAULT", "ERROR", "IGNORE"}) == "IGNORE") {
+    expect_fixed({dims}, "the length of its indices");
     require(0 <= dims && dims <= std::ssize(shape), "its indices do not fit a tensor of rank {}",
             shape.size());
     const Shape extents(shape.begin(), shape.begin() + dims);
     const Ints last = {tuples.rank() - 1};
-    Ints strides;
-    for (Int dim = 1; dim <= dims; ++dim)
-      strides.push_back(product(std::span(extents).subspan(dim)));
-    rows =
-        dims == 1 ? tuples : reduce(tuples * integers(node.graph(), strides), Reduction::Sum, last);
+    rows = ravelled(tuples, extents);
     // Gather and Scatter check a single index themselves, and report its value.
     if (skips || dims > 1) {
       const Expr fits = is_within(tuples, 0, integers(node.graph(), extents) - 1);
@@ -69,17 +60,18 @@ Expr scatter_nd(NodeContext& node, Expr table, Expr tuples, Expr updates, Update
   // A vector is a list of single indices.
   const Tuples at(node, tuples.rank() == 1 ? reshape(tuples, {tuples.count(), 1}) : tuples,
                   table.shape());
-  if (updates.shape() != joined(at.rows.shape(), dims_of(table, at.dims)) &&
-      (updates.count() > 0 || tuples.count() > 0)) {
-    fail("updates of shape {} do not fit indices of shape {} into {}", to_string(updates.shape()),
-         to_string(tuples.shape()), to_string(table.shape()));
+  if (updates.count() != 0 || tuples.count() != 0) {
+    updates = conformed(
+        updates, joined(at.rows.shape(), dims_of(table, at.dims)),
+        text("updates of shape {} do not fit indices of shape {} into {}",
+             to_string(updates.shape()), to_string(tuples.shape()), to_string(table.shape())));
   }
   return scatter(table, at.dims, at.rows, updates, {.update = update, .skips_negative = at.skips});
 }
 
 Exprs lower_scatter_nd(NodeContext& node) {
   const Expr updates = node.input(1);
-  return {scatter_nd(node, filled(updates, node.known_ints(2), 0), indices_at(node, 0), updates,
+  return {scatter_nd(node, filled(updates, node.sizes(2), 0), indices_at(node, 0), updates,
                      summing(updates))};
 }
 
@@ -95,12 +87,13 @@ Lowering tensor_scatter(Update update) {
 }
 
 Exprs lower_sparse_to_dense(NodeContext& node) {
-  const Shape shape = node.known_ints(1);
+  const Shape shape = node.sizes(1);
   check_type({node.input(2).dtype(), shape});
   const Expr given = indices_at(node, 0);
   const Tuples at(node, given.rank() < 2 ? reshape(given, {given.count(), 1}) : given, shape);
   require(at.dims == std::ssize(shape) && at.rows.rank() == 1, "its indices do not fit its shape");
-  if (const Int pairs = at.rows.count() - 1; node.flag("validate_indices", true) && pairs > 0) {
+  if (const Size pairs = greatest_of(Size(at.rows.count()) - 1, 0);
+      node.flag("validate_indices", true) && pairs != 0) {
     check_all(less(slice_along(at.rows, 0, 0, pairs), slice_along(at.rows, 0, 1, pairs)),
               "its indices are repeated or out of order");
   }
@@ -108,47 +101,9 @@ Exprs lower_sparse_to_dense(NodeContext& node) {
                   broadcast_to(node.input(2), at.rows.shape()), {.update = Update::Replace})};
 }
 
-/// Combines the rows of `data` that have one id. A negative id drops its row.
-Expr segments(Expr data, Expr ids, Int count, Update update) {
-  require(dims_of(data, 0, ids.rank()) == ids.shape(), "its data do not fit its segment ids");
-  const Shape shape = joined({count}, dims_of(data, ids.rank()));
-  const Expr start = update == Update::Max || update == Update::Min
-                         ? finite_limit(data, update == Update::Min)
-                         : filled(data, {}, update == Update::Multiply ? 1 : 0);
-  return scatter(broadcast_to(start, shape), 1, ids, data,
-                 {.update = update, .skips_negative = true});
-}
-
-Lowering unsorted_segments(Update update) {
-  return [update](NodeContext& node) -> Exprs {
-    return {segments(node.input(0), indices_at(node, 1), node.known_int(2), update)};
-  };
-}
-
-Lowering sorted_segments(Update update) {
-  return [update](NodeContext& node) -> Exprs {
-    require_static_size(node, {1}, "; or use the UnsortedSegment op, which is given the size");
-    const Ints sorted = node.known_ints(1);
-    expect_rank(node.input(1), 1, "segment ids");
-    require(sorted.empty() ||
-                (std::ranges::is_sorted(sorted) && sorted[0] >= 0 && sorted.back() < kMaxElements),
-            "its segment ids are out of range or out of order");
-    const Int count = sorted.empty() ? 0 : sorted.back() + 1;
-    const Expr ids = indices_at(node, 1);
-    const Expr result = segments(node.input(0), ids, count, update);
-    const Expr sizes = reshape(segments(filled(ids, ids.shape(), 1), ids, count, Update::Add),
-                               joined({count}, Shape(result.rank() - 1, 1)));
-    if (node.op() == "SegmentMean")
-      return {compute(Function::Div, {result, convert(maximum(sizes, 1), result.dtype())})};
-    // Here the extreme of an empty segment is 0.
-    return {update == Update::Max || update == Update::Min ? select(equal(sizes, 0), 0, result)
-                                                           : result};
-  };
-}
-
 Exprs lower_bincount(NodeContext& node) {
   const Expr values = indices_at(node, 0);
-  const Int size = node.known_int(1);
+  const Size size = node.size(1);
   const bool is_binary = node.flag("binary_output");
   const Expr weights = is_binary || node.input(2).count() == 0
                            ? filled(node.input(2), values.shape(), 1)
@@ -177,14 +132,15 @@ Exprs lower_reverse_sequence(NodeContext& node) {
   const Expr x = node.input(0);
   const Int batch = dimension_of(node.integer("batch_dim", 0), x.rank());
   const Int time = dimension_of(node.integer("seq_dim"), x.rank());
-  require(batch != time && node.input(1).shape() == Shape{x.shape()[batch]},
+  require(batch != time && node.input(1).rank() == 1 &&
+              may_equal(node.input(1).count(), x.shape()[batch]),
           "it needs a length for each item of the batch");
   Ints order = iota(x.rank());
   std::erase_if(order, [&](Int dim) { return dim == batch || dim == time; });
   order = joined({batch, time}, order);
   const Expr lengths = reshape(indices_at(node, 1), {x.shape()[batch], 1});
   check_all(is_within(lengths, 0, x.shape()[time]),
-            text("a length is not in [0, {}]", x.shape()[time]));
+            text("a length is not in [0, {}]", to_string(Size(x.shape()[time]))));
   const Expr steps = counting(node.graph(), x.shape()[time]);
   const Expr sources = select(less(steps, lengths), lengths - 1 - steps, steps);
   return {transpose(gather(transpose(x, order), sources, 1, 1), inverse_permutation(order))};
@@ -192,51 +148,36 @@ Exprs lower_reverse_sequence(NodeContext& node) {
 
 Exprs lower_unravel_index(NodeContext& node) {
   const Expr indices = node.input(0);
-  const Shape shape = node.known_ints(1);
+  const Shape shape = node.sizes(1);
   check_type({indices.dtype(), shape});
-  require(indices.rank() <= 1 && product(shape) > 0,
+  const Size count = product(shape);
+  require(indices.rank() <= 1 && count != 0,
           "it needs a list of indices into a shape that is not empty");
   const Expr wide = indices_at(node, 0);
-  check_all(is_within(wide, 0, product(shape) - 1),
-            "an index is outside the shape " + to_string(shape));
-  Exprs rows;
-  for (Int stride = product(shape); const Int extent : shape) {
-    stride /= extent;
-    rows.push_back(with_rank(binary(Function::Mod, wide / stride, extent), indices.rank() + 1));
-  }
-  return {cast(concat(rows, 0), indices.dtype())};
+  check_all(is_within(wide, 0, count - 1), "an index is outside the shape " + to_string(shape));
+  const Expr rows = swapped(unravelled(wide, shape), 0, 1);
+  return {cast(reshape(rows, joined({std::ssize(shape)}, indices.shape())), indices.dtype())};
 }
 
 }  // namespace
 
 OpFamily indexing_ops() {
   using enum Update;
-  return {"Indexing",
-          {
-              {{"Gather", "GatherV2"}, lower_gather},
-              {{"GatherNd"}, lower_gather_nd},
-              {{"ScatterNd"}, lower_scatter_nd},
-              {{"TensorScatterUpdate"}, tensor_scatter(Replace)},
-              {{"TensorScatterAdd", "TensorScatterSub", "ScatterNdNonAliasingAdd"},
-               tensor_scatter(Add)},
-              {{"TensorScatterMax"}, tensor_scatter(Max)},
-              {{"TensorScatterMin"}, tensor_scatter(Min)},
-              {{"SparseToDense"}, lower_sparse_to_dense},
-              {{"UnsortedSegmentSum"}, unsorted_segments(Add)},
-              {{"UnsortedSegmentProd"}, unsorted_segments(Multiply)},
-              {{"UnsortedSegmentMax"}, unsorted_segments(Max)},
-              {{"UnsortedSegmentMin"}, unsorted_segments(Min)},
-              {{"SegmentSum", "SegmentMean"},
-               sorted_segments(Add),
-               "constant ids, as for the other sorted segments"},
-              {{"SegmentProd"}, sorted_segments(Multiply)},
-              {{"SegmentMax"}, sorted_segments(Max)},
-              {{"SegmentMin"}, sorted_segments(Min)},
-              {{"Bincount", "DenseBincount"}, lower_bincount, "a constant size"},
-              {{"InvertPermutation"}, lower_invert_permutation},
-              {{"ReverseSequence"}, lower_reverse_sequence},
-              {{"UnravelIndex"}, lower_unravel_index},
-          }};
+  return {"Indexing", all_following_sizes({
+                          {{"Gather", "GatherV2"}, lower_gather},
+                          {{"GatherNd"}, lower_gather_nd},
+                          {{"ScatterNd"}, lower_scatter_nd},
+                          {{"TensorScatterUpdate"}, tensor_scatter(Replace)},
+                          {{"TensorScatterAdd", "TensorScatterSub", "ScatterNdNonAliasingAdd"},
+                           tensor_scatter(Add)},
+                          {{"TensorScatterMax"}, tensor_scatter(Max)},
+                          {{"TensorScatterMin"}, tensor_scatter(Min)},
+                          {{"SparseToDense"}, lower_sparse_to_dense},
+                          {{"Bincount", "DenseBincount"}, lower_bincount},
+                          {{"InvertPermutation"}, lower_invert_permutation},
+                          {{"ReverseSequence"}, lower_reverse_sequence},
+                          {{"UnravelIndex"}, lower_unravel_index},
+                      })};
 }
 
 }  // namespace tfc::tf

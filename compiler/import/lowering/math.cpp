@@ -55,8 +55,9 @@ Exprs lower_population_count(NodeContext& node) {
 }
 
 Expr cross_product(Expr a, Expr b) {
-  require(a.shape() == b.shape() && a.rank() > 0 && a.shape().back() == 3,
-          "its inputs must hold vectors of 3 elements");
+  const std::string misfit = "its inputs must hold vectors of 3 elements";
+  a = conformed(a, joined(dims_of(a, 0, -1), {3}), misfit);
+  b = conformed(b, a.shape(), misfit);
   const auto part = [&](Int i, Int j) {
     return channel(a, i) * channel(b, j) - channel(a, j) * channel(b, i);
   };
@@ -77,11 +78,9 @@ Exprs lower_cast(NodeContext& node) {
 }
 
 Exprs lower_add_n(NodeContext& node) {
-  Expr sum = node.input(0);
-  for (const Expr term : node.inputs(1, 0)) {
-    require(term.shape() == sum.shape(), "its inputs differ in shape");
-    sum = compute(Add, {sum, term});
-  }
+  const Exprs terms = of_one_shape(node.inputs(), "its inputs differ in shape");
+  Expr sum = terms[0];
+  for (const Expr term : std::span(terms).subspan(1)) sum = compute(Add, {sum, term});
   return {sum};
 }
 
@@ -115,7 +114,7 @@ Exprs lower_clip(NodeContext& node) {
 
 OpFamily math_ops() {
   return {"Elementwise",
-          {
+          all_following_sizes({
               {{"Abs"}, as(Abs)},
               {{"Acos"}, as(Acos)},
               {{"Acosh"}, as(Acosh)},
@@ -215,7 +214,7 @@ OpFamily math_ops() {
               {{"BiasAdd", "BiasAddV1"}, lower_bias_add},
               {{"Select", "SelectV2"}, lower_select},
               {{"ClipByValue"}, lower_clip},
-          }};
+          })};
 }
 
 }  // namespace tfc::tf

@@ -72,14 +72,14 @@ Labelled labelled(Expr x, const std::string& written) {
   for (Int second = x.rank() - 1; second > 0; --second) {
     const auto first = static_cast<Int>(labels.find(labels[second]));
     if (first == second) continue;
-    const Int extent = x.shape()[first];
-    require(x.shape()[second] == extent, "the dimensions of a repeated index differ");
+    const Size extent = x.shape()[first];
+    check_equal(x.graph(), x.shape()[second], extent, "the dimensions of a repeated index differ");
     Ints order = iota(x.rank());
     order.erase(order.begin() + second);
     order.insert(order.begin() + first, second);
     Shape merged = x.shape();
     merged.erase(merged.begin() + second);
-    merged[first] *= extent;
+    merged[first] = extent * extent;
     x = slice_along(reshape(transpose(x, order), merged), first, 0, extent, extent + 1);
     labels.erase(second, 1);
   }
@@ -101,7 +101,10 @@ Labelled contract(Labelled left, Labelled right, const std::string& result) {
      : is_only_in(right, left, label) ? columns
                                       : batch) += label;
   for (const char label : left.labels) {
-    if (right.labels.contains(label) && !result.contains(label)) summed += label;
+    if (!right.labels.contains(label) || result.contains(label)) continue;
+    summed += label;
+    check_equal(left.value.graph(), left.extent(label), right.extent(label),
+                "the dimensions of a summed index differ");
   }
   const auto matrices = [&](const Labelled& operand, const std::string& first,
                             const std::string& second) {
@@ -153,12 +156,12 @@ Exprs lower_einsum(NodeContext& node) {
 OpFamily matrix_ops() {
   return {
       "Matrix products",
-      {
+      all_following_sizes({
           {{"MatMul", "SparseMatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3",
             "_FusedMatMul", "_FusedBatchMatMul", "_FusedBatchMatMulV2", "_MklFusedBatchMatMulV2"},
            lower_matmul},
           {{"Einsum"}, lower_einsum, "no index twice in the result"},
-      }};
+      })};
 }
 
 }  // namespace tfc::tf

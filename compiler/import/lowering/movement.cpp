@@ -24,20 +24,16 @@ Exprs lower_concat(NodeContext& node) {
 }
 
 Exprs lower_pack(NodeContext& node) {
-  Exprs parts = node.inputs();
-  const Shape each = parts[0].shape();
-  const Int axis = dimension_of(node.integer("axis", 0), std::ssize(each) + 1);
+  Exprs parts = of_one_shape(node.inputs(), "its inputs differ in shape");
+  const Int axis = dimension_of(node.integer("axis", 0), parts[0].rank() + 1);
   const Shape shape = joined(joined(dims_of(parts[0], 0, axis), {1}), dims_of(parts[0], axis));
-  for (Expr& part : parts) {
-    require(part.shape() == each, "its inputs differ in shape");
-    part = reshape(part, shape);
-  }
+  for (Expr& part : parts) part = reshape(part, shape);
   return {concat(parts, axis)};
 }
 
 Exprs lower_tile(NodeContext& node) {
   const Expr x = node.input(0);
-  const Ints multiples = node.known_ints(1);
+  const Ints multiples = node.sizes(1);
   require(std::ssize(multiples) == x.rank(), "it needs one multiple for each dimension");
 
   Shape once;
@@ -53,13 +49,13 @@ Exprs lower_tile(NodeContext& node) {
       repeated.push_back(x.shape()[dim]);
     }
     check_type({x.dtype(), {multiples[dim], x.shape()[dim]}});
-    merged.push_back(multiples[dim] * x.shape()[dim]);
+    merged.push_back(Size(multiples[dim]) * x.shape()[dim]);
   }
   return {reshape(broadcast_to(reshape(x, once), repeated), merged)};
 }
 
 Exprs lower_fill(NodeContext& node) {
-  return {broadcast_to(reshape(node.input(1), {}), node.known_ints(0))};
+  return {broadcast_to(reshape(node.input(1), {}), node.sizes(0))};
 }
 
 Exprs lower_filled_like(NodeContext& node) {
@@ -74,6 +70,7 @@ Exprs lower_pad(NodeContext& node) {
 /// Folds each margin back onto the cells that it mirrored.
 Exprs lower_mirror_pad_gradient(NodeContext& node) {
   const Pad op = padding_at(node, 1, node.input(0).rank());
+  expect_fixed(joined(op.before, op.after), "its padding");
   const Int edge = op.mode == PadMode::Reflect ? 1 : 0;
   Expr gradient = node.input(0);
   for (Int dim = 0; dim < gradient.rank(); ++dim) {
@@ -102,8 +99,8 @@ Exprs lower_bitcast(NodeContext& node) {
 
 Exprs lower_one_hot(NodeContext& node) {
   // Only int32 is compared in generated code.
-  const Int depth = node.known_int(1);
-  const DType dtype = std::in_range<std::int32_t>(depth) ? DType::I32 : DType::I64;
+  const Size depth = node.size(1);
+  const DType dtype = std::in_range<std::int32_t>(depth.most()) ? DType::I32 : DType::I64;
   const Expr indices = cast(clamped(cast(node.input(0), DType::I64), -1, depth), dtype);
   const Int axis = dimension_of(node.integer("axis", -1), indices.rank() + 1);
   Shape shape = indices.shape();
@@ -116,23 +113,24 @@ Exprs lower_one_hot(NodeContext& node) {
 }  // namespace
 
 OpFamily movement_ops() {
-  return {"Joining and padding",
+  return {
+      "Joining and padding",
+      all_following_sizes(
           {
               {{"Transpose", "ConjugateTranspose"}, lower_transpose},
               {{"Concat", "ConcatV2"}, lower_concat},
               {{"Pack"}, lower_pack},
               {{"Tile"}, lower_tile},
               {{"BroadcastTo"},
-               [](NodeContext& node) {
-                 return Exprs{broadcast_to(node.input(0), node.known_ints(1))};
-               }},
+               [](NodeContext& node) { return Exprs{broadcast_to(node.input(0), node.sizes(1))}; }},
               {{"Fill"}, lower_fill},
               {{"ZerosLike", "OnesLike"}, lower_filled_like},
               {{"Pad", "PadV2", "MirrorPad"}, lower_pad},
               {{"MirrorPadGrad"}, lower_mirror_pad_gradient},
               {{"Bitcast"}, lower_bitcast},
               {{"OneHot"}, lower_one_hot},
-          }};
+          },
+          {"MirrorPadGrad"})};
 }
 
 }  // namespace tfc::tf

@@ -33,8 +33,8 @@ Exprs lower_batch_norm(NodeContext& node) {
     variance =
         flattened(reduce_to_channels(apply(Function::Square, {wide - mean}), Reduction::Mean));
     // The running variance is the unbiased one.
-    const auto samples = static_cast<double>(product(std::span(x.shape()).first(x.rank() - 1)));
-    const Expr unbiased = variance * (samples / std::max(samples - 1, 1.0));
+    const Expr samples = size_scalar(node.graph(), product(dims_of(x, 0, -1)), DType::F64);
+    const Expr unbiased = variance * cast(samples / maximum(samples - 1, 1), variance.dtype());
     running_mean = weight == 1 ? mean : (1 - weight) * running_mean + weight * mean;
     running_variance = weight == 1 ? unbiased : (1 - weight) * running_variance + weight * unbiased;
   }
@@ -62,7 +62,7 @@ Exprs lower_batch_norm_gradient(NodeContext& node) {
   const Expr scale_gradient = flattened(reduce_to_channels(dy * centred, Reduction::Sum)) * inverse;
   Expr through_x = dy;
   if (node.flag("is_training", true)) {
-    const auto samples = static_cast<double>(product(std::span(dy.shape()).first(dy.rank() - 1)));
+    const Size samples = product(dims_of(dy, 0, -1));
     through_x = dy - offset_gradient / samples - centred * (scale_gradient * inverse / samples);
   }
   const Expr unused = broadcast_to(scalar_like(scale, 0), {0});
@@ -120,7 +120,7 @@ Exprs lower_sparse_cross_entropy(NodeContext& node) {
 
 OpFamily normalization_ops() {
   return {"Normalization",
-          {
+          all_following_sizes({
               {{"FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3", "_FusedBatchNormEx"},
                lower_batch_norm},
               {{"FusedBatchNormGrad", "FusedBatchNormGradV2", "FusedBatchNormGradV3"},
@@ -130,7 +130,7 @@ OpFamily normalization_ops() {
               {{"Softmax", "LogSoftmax"}, lower_softmax},
               {{"SoftmaxCrossEntropyWithLogits"}, lower_cross_entropy},
               {{"SparseSoftmaxCrossEntropyWithLogits"}, lower_sparse_cross_entropy},
-          }};
+          })};
 }
 
 }  // namespace tfc::tf

@@ -1,7 +1,6 @@
 // Ops that sort, search or accumulate along one dimension.
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 #include <numbers>
 
@@ -20,16 +19,24 @@ Exprs lower_top_k(NodeContext& node) {
   // Unsorted results may come in any order.
   node.ignore({"sorted"});
   const Expr x = node.input(0);
-  const Expr indices =
-      make(Sort{.count = node.op() == "TopK" ? node.integer("k") : node.known_int(1)}, {x});
+  require(x.rank() > 0, "its input must not be a scalar");
+  const Size length = x.shape().back();
+  const Size count =
+      node.op() == "TopK"
+          ? Size(node.integer("k"))
+          : node.size(1, length,
+                      text("k is more than the {} elements of a row", to_string(length)));
+  const Expr indices = make(Sort{.count = count}, {x});
   return {gather_last(x, indices), cast(indices, node.dtype("index_type", DType::I32))};
 }
 
 Exprs lower_nth_element(NodeContext& node) {
   const Expr x = node.input(0);
-  const Int n = node.known_int(1);
-  require(x.rank() > 0 && 0 <= n && n < x.shape().back(), "its input has no element {}", n);
-  const Int place = node.flag("reverse") ? n : x.shape().back() - 1 - n;
+  const Size last = Size(x.rank() > 0 ? x.shape().back() : 0) - 1;
+  const std::string missing = "its input has no element n";
+  const Size n = node.size(1, last, missing);
+  check_at_most(node.graph(), 0, n, missing);
+  const Size place = node.flag("reverse") ? n : last - n;
   return {reshape(gather_last(x, channel(make(Sort{.count = place + 1}, {x}), place)),
                   dims_of(x, 0, -1))};
 }
@@ -41,27 +48,12 @@ Exprs lower_in_top_k(NodeContext& node) {
   const Expr targets = reshape(cast(node.input(1), DType::I64), {scores.shape()[0], 1});
   const Expr k = node.op() == "InTopK" ? integers(node.graph(), {node.integer("k")})
                                        : reshape(cast(node.input(2), DType::I64), {});
-  const Expr classes = clamped(targets, 0, scores.shape()[1] - 1);
+  const Expr classes = clamped(targets, 0, Size(scores.shape()[1]) - 1);
   const Expr better =
       reduce(cast(less(gather_last(scores, classes), scores), DType::I64), Reduction::Sum, {1});
   const Expr is_decided =
       both(equal(classes, targets), reduce(apply(IsFinite, {scores}), Reduction::Min, {1}));
   return {flattened(both(is_decided, less(better, k)))};
-}
-
-/// Binary search of each row of `sorted` for that row of `values`: how many entries are less, or
-/// with `passes_equal` not greater.
-Expr search(Expr sorted, Expr values, bool passes_equal) {
-  const Int length = sorted.shape().back();
-  Expr passed = broadcast_to(integers(sorted.graph(), {0}), values.shape());
-  for (auto step = static_cast<Int>(std::bit_floor(static_cast<std::uint64_t>(length))); step > 0;
-       step /= 2) {
-    const Expr further = minimum(passed + step, length);
-    const Expr entry = gather_last(sorted, further - 1);
-    passed =
-        select(passes_equal ? negated(less(values, entry)) : less(entry, values), further, passed);
-  }
-  return passed;
 }
 
 Exprs lower_bound_search(NodeContext& node) {
@@ -80,12 +72,6 @@ Exprs lower_bucketize(NodeContext& node) {
   return {reshape(cast(search(sorted, flattened(cast(x, compared)), true), DType::I32), x.shape())};
 }
 
-/// Each element moved `distance` places on in the last dimension.
-Expr delayed(Expr x, Int distance, double fill) {
-  const Int last = x.rank() - 1;
-  return pad_along(slice_along(x, last, 0, x.shape()[last] - distance), last, distance, 0, fill);
-}
-
 Expr running_sum(Expr x) {
   return linearly(x, [](Expr part) { return make(Scan{.reduction = Reduction::Sum}, {part}); });
 }
@@ -94,7 +80,7 @@ Expr running_product(Expr x) { return make(Scan{.reduction = Reduction::Product}
 /// Each round doubles the run that an element stands for. No one shift would keep all the
 /// exponentials of a row in range.
 Expr running_log_sum(Expr x) {
-  for (Int distance = 1; distance < x.shape().back(); distance *= 2) {
+  for (Int distance = 1; distance < Size(x.shape().back()).most(); distance *= 2) {
     const Expr earlier = delayed(x, distance, -kInfinity);
     x = maximum(x, earlier) + select(equal(x, earlier), std::numbers::ln2,
                                      apply(Log1p, {apply(Exp, {-apply(Abs, {x - earlier})})}));
@@ -116,7 +102,7 @@ Lowering cumulative(Expr (*accumulate)(Expr), double start) {
 
 OpFamily ordering_ops() {
   return {"Sorting, searching and running totals",
-          {
+          all_following_sizes({
               {{"TopK", "TopKV2"}, lower_top_k},
               {{"NthElement"}, lower_nth_element},
               {{"InTopK", "InTopKV2"}, lower_in_top_k},
@@ -125,7 +111,7 @@ OpFamily ordering_ops() {
               {{"Cumsum"}, cumulative(running_sum, 0)},
               {{"Cumprod"}, cumulative(running_product, 1)},
               {{"CumulativeLogsumexp"}, cumulative(running_log_sum, -kInfinity)},
-          }};
+          })};
 }
 
 }  // namespace tfc::tf

@@ -28,6 +28,7 @@ struct Pooling {
 
 Expr max_over_channels(NodeContext& node, const Pooling& pooling, Expr image) {
   node.ignore({"padding", "explicit_paddings"});
+  expect_fixed({image.shape().back()}, "the number of channels");
   const Int size = pooling.sizes.back();
   require(
       pooling.sizes == Ints{1, 1, 1, size} && pooling.strides == pooling.sizes &&
@@ -66,7 +67,7 @@ Exprs lower_pool_with_argmax(NodeContext& node) {
     return counting(node.graph(), window[axis].output(), 2 - axis) * window[axis].stride -
            window[axis].pad_before;
   };
-  const Int width = image.shape()[2];
+  const Size width = image.shape()[2];
   const Int channels = image.shape()[3];
   const Expr within_window = tap + tap / window[1].size * (width - window[1].size);
   Expr index = (within_window + (corners(0) * width + corners(1))) * channels +
@@ -88,10 +89,10 @@ Exprs lower_gradient_with_argmax(NodeContext& node) {
 
 Exprs lower_average_gradient(NodeContext& node) {
   const Pooling pooling(node);
-  const Shape image = pooling.format.in(node.known_ints(0));
-  const Expr result =
-      make(PoolGradient{.kind = PoolKind::Average, .window = pooling.window(node, image)},
-           {pooling.format.in(node.input(1))});
+  const Shape image = pooling.format.in(node.sizes(0));
+  const Window window = pooling.window(node, image);
+  const Expr result = make(PoolGradient{.kind = PoolKind::Average, .window = window},
+                           {under(window, pooling.format.in(node.input(1)))});
   require(result.shape() == image, "the gradient does not fit the image's shape {}",
           to_string(image));
   return {pooling.format.out(result)};
@@ -119,7 +120,7 @@ Exprs lower_max_gradient(NodeContext& node) {
 
 OpFamily pooling_ops() {
   return {"Pooling",
-          {
+          all_following_sizes({
               {{"MaxPool", "MaxPoolV2", "MaxPool3D", "AvgPool", "AvgPool3D"}, lower_pool},
               {{"MaxPoolWithArgmax"}, lower_pool_with_argmax},
               {{"MaxPoolGradWithArgmax"}, lower_gradient_with_argmax},
@@ -127,7 +128,7 @@ OpFamily pooling_ops() {
               {{"MaxPoolGrad", "MaxPoolGradV2", "MaxPool3DGrad", "MaxPoolGradGrad",
                 "MaxPoolGradGradV2"},
                lower_max_gradient},
-          }};
+          })};
 }
 
 }  // namespace tfc::tf

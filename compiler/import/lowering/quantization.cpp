@@ -203,7 +203,7 @@ Exprs lower_quantize_and_dequantize(NodeContext& node) {
 
 OpFamily quantization_ops() {
   return {"Quantization",
-          {
+          all_following_sizes({
               {{"Dequantize"}, lower_dequantize},
               {{"QuantizeV2"},
                lower_quantize,
@@ -217,7 +217,7 @@ OpFamily quantization_ops() {
               {{"QuantizeAndDequantize", "QuantizeAndDequantizeV2", "QuantizeAndDequantizeV3",
                 "QuantizeAndDequantizeV4"},
                lower_quantize_and_dequantize},
-          }};
+          })};
 }
 
 }  // namespace tfc::tf

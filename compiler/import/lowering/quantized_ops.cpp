@@ -251,22 +251,23 @@ Exprs lower_range_per_channel(NodeContext& node) {
 }  // namespace
 
 OpFamily quantized_ops() {
-  return {"Quantized tensors",
-          {
-              {{"QuantizedRelu", "QuantizedRelu6"}, lower_relu},
-              {{"QuantizedAvgPool", "QuantizedMaxPool"}, lower_pool},
-              {{"QuantizedReshape"}, lower_reshape},
-              {{"QuantizedConcat", "QuantizedConcatV2"}, lower_concat},
-              {{"QuantizedBiasAdd"}, lower_bias_add},
-              {{"QuantizedAdd"}, lower_add},
-              {{"QuantizedMul"}, lower_mul},
-              {{"QuantizedResizeBilinear"}, lower_resize},
-              {{"Requantize"}, lower_requantize},
-              {{"QuantizeDownAndShrinkRange"}, lower_shrink_range},
-              {{"RequantizationRange"}, lower_requantization_range},
-              {{"RequantizePerChannel"}, lower_requantize_per_channel},
-              {{"RequantizationRangePerChannel"}, lower_range_per_channel},
-          }};
+  return {"Quantized tensors", all_following_sizes(
+                                   {
+                                       {{"QuantizedRelu", "QuantizedRelu6"}, lower_relu},
+                                       {{"QuantizedAvgPool", "QuantizedMaxPool"}, lower_pool},
+                                       {{"QuantizedReshape"}, lower_reshape},
+                                       {{"QuantizedConcat", "QuantizedConcatV2"}, lower_concat},
+                                       {{"QuantizedBiasAdd"}, lower_bias_add},
+                                       {{"QuantizedAdd"}, lower_add},
+                                       {{"QuantizedMul"}, lower_mul},
+                                       {{"QuantizedResizeBilinear"}, lower_resize},
+                                       {{"Requantize"}, lower_requantize},
+                                       {{"QuantizeDownAndShrinkRange"}, lower_shrink_range},
+                                       {{"RequantizationRange"}, lower_requantization_range},
+                                       {{"RequantizePerChannel"}, lower_requantize_per_channel},
+                                       {{"RequantizationRangePerChannel"}, lower_range_per_channel},
+                                   },
+                                   {"QuantizedResizeBilinear"})};
 }
 
 }  // namespace tfc::tf

@@ -174,32 +174,31 @@ Exprs lower_convolution(NodeContext& node) {
 }  // namespace
 
 OpFamily quantized_product_ops() {
-  return {"Quantized products",
-          {
-              {{"QuantizedConv2D"}, lower_convolution},
-              {{"QuantizedMatMul"}, lower_with_zero_codes},
-              {{"QuantizedConv2DPerChannel",
-                "QuantizedConv2DAndRelu",
-                "QuantizedConv2DAndRequantize",
-                "QuantizedConv2DAndReluAndRequantize",
-                "QuantizedConv2DWithBias",
-                "QuantizedConv2DWithBiasAndRelu",
-                "QuantizedConv2DWithBiasAndRequantize",
-                "QuantizedConv2DWithBiasAndReluAndRequantize",
-                "QuantizedConv2DWithBiasSumAndRelu",
-                "QuantizedConv2DWithBiasSumAndReluAndRequantize",
-                "QuantizedConv2DWithBiasSignedSumAndReluAndRequantize",
-                "QuantizedDepthwiseConv2D",
-                "QuantizedDepthwiseConv2DWithBias",
-                "QuantizedDepthwiseConv2DWithBiasAndRelu",
-                "QuantizedDepthwiseConv2DWithBiasAndReluAndRequantize",
-                "QuantizedMatMulWithBias",
-                "QuantizedMatMulWithBiasAndRelu",
-                "QuantizedMatMulWithBiasAndRequantize",
-                "QuantizedMatMulWithBiasAndReluAndRequantize",
-                "QuantizedMatMulWithBiasAndDequantize"},
-               lower_fused},
-          }};
+  return {"Quantized products", all_following_sizes({
+                                    {{"QuantizedConv2D"}, lower_convolution},
+                                    {{"QuantizedMatMul"}, lower_with_zero_codes},
+                                    {{"QuantizedConv2DPerChannel",
+                                      "QuantizedConv2DAndRelu",
+                                      "QuantizedConv2DAndRequantize",
+                                      "QuantizedConv2DAndReluAndRequantize",
+                                      "QuantizedConv2DWithBias",
+                                      "QuantizedConv2DWithBiasAndRelu",
+                                      "QuantizedConv2DWithBiasAndRequantize",
+                                      "QuantizedConv2DWithBiasAndReluAndRequantize",
+                                      "QuantizedConv2DWithBiasSumAndRelu",
+                                      "QuantizedConv2DWithBiasSumAndReluAndRequantize",
+                                      "QuantizedConv2DWithBiasSignedSumAndReluAndRequantize",
+                                      "QuantizedDepthwiseConv2D",
+                                      "QuantizedDepthwiseConv2DWithBias",
+                                      "QuantizedDepthwiseConv2DWithBiasAndRelu",
+                                      "QuantizedDepthwiseConv2DWithBiasAndReluAndRequantize",
+                                      "QuantizedMatMulWithBias",
+                                      "QuantizedMatMulWithBiasAndRelu",
+                                      "QuantizedMatMulWithBiasAndRequantize",
+                                      "QuantizedMatMulWithBiasAndReluAndRequantize",
+                                      "QuantizedMatMulWithBiasAndDequantize"},
+                                     lower_fused},
+                                })};
 }
 
 }  // namespace tfc::tf

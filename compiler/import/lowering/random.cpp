@@ -11,7 +11,7 @@ namespace {
 /// TensorFlow fills the fraction of a number from 1 to 2 with random bits, and subtracts 1.
 Data lower_uniform(NodeContext& node) {
   node.ignore({"seed", "seed2", "Tseed"});
-  const Type type{node.dtype("dtype", DType::F32), node.known_ints(0)};
+  const Type type{node.dtype("dtype", DType::F32), node.sizes(0)};
   check_type(type);
   require(is_float(type.dtype), "its dtype must be a float");
   const int fraction_bits = type.dtype == DType::F64   ? 52
@@ -59,7 +59,8 @@ OpFamily random_ops() {
   return {"Dropout",
           {{.ops = {"RandomUniform", "StatelessRandomUniform", "StatelessRandomUniformV2"},
             .note = "only where the values do not matter, as in dropout that keeps everything",
-            .lower_data = lower_uniform}}};
+            .lower_data = lower_uniform,
+            .follows_sizes = true}}};
 }
 
 }  // namespace tfc::tf

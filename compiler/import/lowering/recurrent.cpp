@@ -18,9 +18,8 @@ Expr affine(Expr x, Expr weights, Expr bias) {
 /// Part `index` of `gates`, which holds `count` of the shape of `state` side by side.
 Expr gate(Expr gates, Int index, Int count, Expr state) {
   expect_rank(state, 2, "state");
-  const Int width = state.shape()[1];
-  require(gates.shape() == Shape{state.shape()[0], count * width},
-          "its weights do not fit its state");
+  const Size width = state.shape()[1];
+  gates = conformed(gates, {state.shape()[0], count * width}, "its weights do not fit its state");
   return slice_along(gates, 1, index * width, width);
 }
 
@@ -73,7 +72,8 @@ Exprs lower_lstm_sequence(NodeContext& node) {
   const Expr weights = node.input(4);
   expect_rank(x, 3, "input");
   expect_rank(weights, 2, "weights");
-  const auto [steps, batch, depth] = std::tuple(x.shape()[0], x.shape()[1], x.shape()[2]);
+  const auto [steps, batch, depth] = std::tuple(x.shape()[0], Size(x.shape()[1]), x.shape()[2]);
+  expect_fixed({steps, depth, weights.shape()[0]}, "the length or the depth of its sequence");
   require(steps > 0, "its sequence is empty");
   check_unrolled(steps);
   const Expr length = reshape(cast(node.input(0), DType::I64), {});
@@ -114,12 +114,13 @@ Exprs lower_gru_cell(NodeContext& node) {
 }  // namespace
 
 OpFamily recurrent_ops() {
-  return {"Recurrent cells",
-          {
-              {{"LSTMBlockCell"}, lower_lstm_cell},
-              {{"BlockLSTM", "BlockLSTMV2"}, lower_lstm_sequence, "up to 4096 steps"},
-              {{"GRUBlockCell"}, lower_gru_cell},
-          }};
+  return {"Recurrent cells", all_following_sizes({
+                                 {{"LSTMBlockCell"}, lower_lstm_cell},
+                                 {{"BlockLSTM", "BlockLSTMV2"},
+                                  lower_lstm_sequence,
+                                  "a fixed number of steps, up to 4096"},
+                                 {{"GRUBlockCell"}, lower_gru_cell},
+                             })};
 }
 
 }  // namespace tfc::tf

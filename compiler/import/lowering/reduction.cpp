@@ -37,8 +37,8 @@ Expr euclidean_norm(Expr x, const Ints& axes) {
 Exprs lower_arg_extreme(NodeContext& node) {
   Expr x = node.input(0);
   const Int axis = dimension_of(node.known_int(1), x.rank());
-  const Int extent = x.shape()[axis];
-  require(extent > 0, "the axis is empty");
+  const Size extent = x.shape()[axis];
+  check_at_most(node.graph(), 1, extent, "the axis is empty");
   const bool is_max = node.op() == "ArgMax";
   if (is_float(x.dtype()))
     x = select(apply(Function::IsNan, {x}),
@@ -49,9 +49,9 @@ Exprs lower_arg_extreme(NodeContext& node) {
   // Floats have the fastest reductions, and hold positions up to here.
   constexpr Int kMostInFloat = Int{1} << 24;
   const Expr positions = cast(counting(node.graph(), extent, x.rank() - 1 - axis),
-                              extent <= kMostInFloat ? DType::F32 : DType::I64);
+                              extent.most() <= kMostInFloat ? DType::F32 : DType::I64);
   const Expr is_extreme = equal(x, reduce(x, is_max ? Reduction::Max : Reduction::Min, {axis}));
-  const Expr indices = select(is_extreme, positions, static_cast<double>(extent - 1));
+  const Expr indices = select(is_extreme, positions, extent - 1);
   return {without_dims(cast(reduce(indices, Reduction::Min, {axis}), dtype), {axis})};
 }
 
@@ -63,17 +63,16 @@ Exprs lower_l2_loss(NodeContext& node) {
 }  // namespace
 
 OpFamily reduction_ops() {
-  return {"Reductions",
-          {
-              {{"Sum"}, as(Reduction::Sum)},
-              {{"Mean"}, as(Reduction::Mean)},
-              {{"Prod"}, as(Reduction::Product)},
-              {{"Max", "Any"}, as(Reduction::Max)},
-              {{"Min", "All"}, as(Reduction::Min)},
-              {{"ArgMax", "ArgMin"}, lower_arg_extreme},
-              {{"EuclideanNorm"}, over_axes(euclidean_norm)},
-              {{"L2Loss"}, lower_l2_loss},
-          }};
+  return {"Reductions", all_following_sizes({
+                            {{"Sum"}, as(Reduction::Sum)},
+                            {{"Mean"}, as(Reduction::Mean)},
+                            {{"Prod"}, as(Reduction::Product)},
+                            {{"Max", "Any"}, as(Reduction::Max)},
+                            {{"Min", "All"}, as(Reduction::Min)},
+                            {{"ArgMax", "ArgMin"}, lower_arg_extreme},
+                            {{"EuclideanNorm"}, over_axes(euclidean_norm)},
+                            {{"L2Loss"}, lower_l2_loss},
+                        })};
 }
 
 }  // namespace tfc::tf

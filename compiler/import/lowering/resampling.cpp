@@ -17,14 +17,24 @@ using enum Function;
 
 Expr image_of(NodeContext& node) {
   expect_rank(node.input(0), 4, "images");
-  require(node.input(0).shape()[1] > 0 && node.input(0).shape()[2] > 0, "its images are empty");
+  const Shape& shape = node.input(0).shape();
+  check_at_most(node.graph(), 1, least_of(shape[1], shape[2]), "its images are empty");
   return node.input(0);
 }
 
 Ints size_at(NodeContext& node, Int index) {
-  const Ints size = node.known_ints(index);
-  require(size.size() == 2 && size[0] > 0 && size[1] > 0, "it needs a positive height and width");
-  for (const Int extent : size) check_table_size(extent);
+  const Ints size = node.sizes(index);
+  check_at_most(node.graph(), 1, size.size() == 2 ? least_of(size[0], size[1]) : Size(0),
+                "it needs a positive height and width");
+  for (const Size extent : size) check_table_size(extent.most());
+  return size;
+}
+
+/// For the filters, whose weights are worked out at compile time.
+Ints fixed_size_at(NodeContext& node, Int index) {
+  const Ints size = size_at(node, index);
+  expect_fixed(dims_of(node.input(0), 1, 3), "the size of its images");
+  expect_fixed(size, "the size of its result");
   return size;
 }
 
@@ -50,7 +60,7 @@ void add_axis(Resample& op, Expr x, Int axis, Int count, const std::function<Spa
 Exprs lower_resize_area(NodeContext& node) {
   const Expr x = cast(image_of(node), DType::F32);
   Resample op;
-  const Ints size = size_at(node, 1);
+  const Ints size = fixed_size_at(node, 1);
   const bool aligns = node.flag("align_corners");
   for (const Int axis : {1, 2}) {
     const Int count = size[axis - 1];
@@ -131,7 +141,7 @@ Span span_around(float centre, Int extent, const Filter& filter, float spread) {
 Exprs lower_scale_and_translate(NodeContext& node) {
   const Expr x = cast(image_of(node), DType::F32);
   Resample op;
-  const Ints size = size_at(node, 1);
+  const Ints size = fixed_size_at(node, 1);
   const std::vector<double> scales = reshape(node.known(2), {2}).doubles();
   const std::vector<double> shifts = reshape(node.known(3), {2}).doubles();
   const Filter filter = filter_of(node);
@@ -170,16 +180,16 @@ struct Sampler {
   Expr pixel(Expr y, Expr x) const {
     const Shape& shape = images.shape();
     const auto fits = [&](Expr position, Int axis) {
-      return is_within(position, 0, shape[axis] - 1);
+      return is_within(position, 0, Size(shape[axis]) - 1);
     };
-    const bool is_small = std::in_range<std::int32_t>(shape[0] * shape[1] * shape[2]);
+    const Size pixels = product(dims_of(images, 0, 3));
+    const bool is_small = std::in_range<std::int32_t>(pixels.most());
     const DType dtype = is_small ? DType::I32 : DType::I64;
     const auto cell = [&](Expr position, Int axis) {
       return cast(select(fits(position, axis), position, 0), dtype);
     };
     const Expr rows = (cast(numbers, dtype) * shape[1] + cell(y, 1)) * shape[2] + cell(x, 2);
-    const Expr read = gather(reshape(images, {shape[0] * shape[1] * shape[2], shape[3]}),
-                             without_dims(rows, {3}));
+    const Expr read = gather(reshape(images, {pixels, shape[3]}), without_dims(rows, {3}));
     return outside ? select(both(fits(y, 1), fits(x, 2)), read, *outside) : read;
   }
 
@@ -203,37 +213,41 @@ struct Sampler {
 Exprs lower_crop_and_resize(NodeContext& node) {
   const Expr images = image_of(node);
   const Int count = node.input(2).count();
-  require(node.input(1).shape() == Shape{count, 4} && node.input(1).dtype() == DType::F32,
-          "it needs four float32 coordinates and an index for each box");
-  const Expr boxes = reshape(node.input(1), {count, 1, 1, 4});
+  const std::string misfit = "it needs four float32 coordinates and an index for each box";
+  require(node.input(1).dtype() == DType::F32, "{}", misfit);
+  const Expr boxes = reshape(conformed(node.input(1), {count, 4}, misfit), {count, 1, 1, 4});
+  const auto extent = [&](Int dim) { return Size(images.shape()[dim]); };
   const Sampler sampler{.images = images,
                         .numbers = reshape(cast(node.input(2), DType::I64), {count, 1, 1, 1})};
-  check_all(is_within(sampler.numbers, 0, images.shape()[0] - 1),
-            text("a box's index is not in [0, {})", images.shape()[0]));
+  check_all(is_within(sampler.numbers, 0, extent(0) - 1),
+            text("a box's index is not in [0, {})", to_string(extent(0))));
   check_all(apply(IsFinite, {boxes}), "a box has a coordinate that is not finite");
   const Ints size = size_at(node, 3);
   const auto positions = [&](Int axis) {
-    const Expr last = scalar_like(boxes, static_cast<double>(images.shape()[axis + 1] - 1));
+    const Expr last = size_scalar(node.graph(), extent(axis + 1) - 1, DType::F32);
     const Expr begin = channel(boxes, axis);
     const Expr end = channel(boxes, axis + 2);
-    if (size[axis] == 1) return rounded_product(begin + end, last * 0.5);
+    const Size steps = Size(size[axis]) - 1;
+    const Expr middle = rounded_product(begin + end, last * 0.5);
+    if (steps == 0) return middle;
     const Expr step =
-        cast(cast(rounded_product(end - begin, last), DType::F64) / (size[axis] - 1), DType::F32);
-    return rounded_product(begin, last) +
-           rounded_product(counting(node.graph(), size[axis], 2 - axis), step);
+        cast(cast(rounded_product(end - begin, last), DType::F64) / steps, DType::F32);
+    const Expr spread = rounded_product(begin, last) +
+                        rounded_product(counting(node.graph(), size[axis], 2 - axis), step);
+    return steps.least() > 0 ? spread
+                             : select(equal(size_scalar(node.graph(), steps), 0), middle, spread);
   };
   const Expr y = positions(0);
   const Expr x = positions(1);
   const Expr values = node.choice("method", {"bilinear", "nearest"}) == "nearest"
                           ? sampler.nearest(y, x)
                           : sampler.bilinear(y, x);
-  const Expr is_inside =
-      both(is_within(y, 0, images.shape()[1] - 1), is_within(x, 0, images.shape()[2] - 1));
+  const Expr is_inside = both(is_within(y, 0, extent(1) - 1), is_within(x, 0, extent(2) - 1));
   return {select(is_inside, cast(values, DType::F32), node.real("extrapolation_value", 0))};
 }
 
 /// Where `mode` finds what lies at position `x` of an axis that it extends.
-Expr brought_inside(Expr x, Int extent, std::string_view mode) {
+Expr brought_inside(Expr x, Size extent, std::string_view mode) {
   if (mode == "CONSTANT") return x;
   const Expr is_before = less(x, 0);
   const Expr is_after = less(extent - 1, x);
@@ -241,8 +255,8 @@ Expr brought_inside(Expr x, Int extent, std::string_view mode) {
     const Expr rest = x - truncated(x / (2 * extent)) * (2 * extent);
     x = select(is_before, select(less(rest, -extent), rest + 2 * extent, -rest - 1),
                select(less(rest, extent), rest, 2 * extent - rest - 1));
-  } else if (mode == "WRAP" && extent > 1) {
-    const Expr laps = truncated(x / (extent - 1));
+  } else if (mode == "WRAP" && extent != 1) {
+    const Expr laps = truncated(x / greatest_of(extent - 1, 1));
     x = select(is_before, x + (1 - laps) * extent, select(is_after, x - laps * extent, x));
   }
   return clamped(x, 0, extent - 1);
@@ -253,10 +267,12 @@ Exprs lower_projective_transform(NodeContext& node) {
   require(node.dtype("dtype", images.dtype()) == images.dtype(),
           "its dtype is not that of its images");
   const Int batch = images.shape()[0];
-  require((node.input(1).shape() == Shape{1, 8} || node.input(1).shape() == Shape{batch, 8}) &&
-              node.input(1).dtype() == DType::F32,
-          "it needs 8 float32 numbers, for all images or for each");
-  const Expr matrix = reshape(node.input(1), {node.input(1).shape()[0], 1, 1, 8});
+  const std::string misfit = "it needs 8 float32 numbers, for all images or for each";
+  require(node.input(1).dtype() == DType::F32, "{}", misfit);
+  const Expr rows = conformed(node.input(1), joined(dims_of(node.input(1), 0, -1), {8}), misfit);
+  require(rows.rank() == 2, "{}", misfit);
+  const Int matrices = rows.shape()[0] == 1 ? 1 : batch;
+  const Expr matrix = reshape(broadcast_to(rows, {matrices, 8}), {matrices, 1, 1, 8});
   const Ints size = size_at(node, 2);
   const auto linear = [&](Int first) {
     return rounded_product(channel(matrix, first), counting(node.graph(), size[1], 1)) +
@@ -282,15 +298,15 @@ Exprs lower_projective_transform(NodeContext& node) {
 }  // namespace
 
 OpFamily resampling_ops() {
-  return {
-      "Resampling",
-      {
-          {{"ResizeArea"}, lower_resize_area},
-          {{"ScaleAndTranslate"}, lower_scale_and_translate, "a constant scale and translation"},
-          {{"CropAndResize"}, lower_crop_and_resize},
-          {{"ImageProjectiveTransformV2", "ImageProjectiveTransformV3"},
-           lower_projective_transform},
-      }};
+  return {"Resampling", all_following_sizes({
+                            {{"ResizeArea"}, lower_resize_area, "a fixed height and width"},
+                            {{"ScaleAndTranslate"},
+                             lower_scale_and_translate,
+                             "a constant scale and translation, and a fixed height and width"},
+                            {{"CropAndResize"}, lower_crop_and_resize},
+                            {{"ImageProjectiveTransformV2", "ImageProjectiveTransformV3"},
+                             lower_projective_transform},
+                        })};
 }
 
 }  // namespace tfc::tf

@@ -28,17 +28,10 @@ Expr times_matrix(Expr x, Expr matrix) {
                  joined(batch, {matrix.shape()[1]}));
 }
 
-/// Cut or padded with zeros to `length` along `axis`.
-Expr fitted(Expr x, Int axis, Int length) {
-  axis = dimension_of(axis, x.rank());
-  const Int extent = x.shape()[axis];
-  return length <= extent ? slice_along(x, axis, 0, length)
-                          : pad_along(x, axis, 0, length - extent);
-}
-
 /// The work for each element grows with the prime factors of the length.
 void check_length(Int length) {
   constexpr Int kLargestFactor = Int{1} << 14;
+  expect_fixed({length}, "the length of its transform");
   check_table_size(length);
   Int rest = length;
   for (Int factor = 2; factor <= kLargestFactor && rest > 1; ++factor) {
@@ -63,7 +56,8 @@ bool prefers_matrix(Expr signals, Int length) {
   for (const Int factor : {2, 3, 5}) {
     while (rest % factor == 0) rest /= factor;
   }
-  return length <= 128 || (rest > 1 && length <= 1024 && product(dims_of(signals, 0, -1)) >= 8);
+  return length <= 128 ||
+         (rest > 1 && length <= 1024 && Size(product(dims_of(signals, 0, -1))).typical() >= 8);
 }
 
 double cosine(Int step, Int length) {
@@ -103,7 +97,7 @@ Parts real_spectrum(Expr x, Int length) {
   check_length(length);
   const Int bins = length / 2 + 1;
   if (prefers_matrix(x, length)) {
-    const Int samples = std::min(x.shape().back(), length);
+    const Int samples = std::min(Size(x.shape().back()).most(), length);
     const auto part = [&](double (*wave)(Int, Int)) {
       return times_matrix(fitted(x, -1, samples),
                           tabulated(x.graph(), samples, bins,
@@ -179,7 +173,7 @@ Exprs lower_real_transform(NodeContext& node) {
 /// From [channels, samples] to [channels, frames, size]. A frame is a few whole hops in a row.
 Expr framed(Expr x, Int size, Int hop) {
   const Int channels = x.shape()[0];
-  const Int frames = WindowAxis{.input = x.shape()[1], .size = size, .stride = hop}.output();
+  const Size frames = WindowAxis{.input = x.shape()[1], .size = size, .stride = hop}.output();
   if (frames == 0) return filled(x, {channels, 0, size}, 0);
   const Int parts = ceil_div(size, hop);
   check_unrolled(parts);
@@ -228,6 +222,7 @@ Exprs lower_mfcc(NodeContext& node) {
   constexpr double kFloor = 1e-12;
   const Expr power = node.input(0);
   expect_rank(power, 3, "spectrogram");
+  expect_fixed({power.shape()[2]}, "the number of bins");
   const Int bands = node.integer("filterbank_channel_count", 40);
   const Int count = node.integer("dct_coefficient_count", 13);
   check_table_size(bands);
@@ -245,12 +240,12 @@ Exprs lower_mfcc(NodeContext& node) {
 
 OpFamily signal_ops() {
   return {"Signals",
-          {
+          all_following_sizes({
               {{"FFT", "FFT2D", "FFT3D", "IFFT", "IFFT2D", "IFFT3D"}, lower_complex_transform},
               {{"RFFT", "RFFT2D", "RFFT3D", "IRFFT", "IRFFT2D", "IRFFT3D"}, lower_real_transform},
               {{"AudioSpectrogram"}, lower_spectrogram},
               {{"Mfcc"}, lower_mfcc, "a constant sample rate"},
-          }};
+          })};
 }
 
 }  // namespace tfc::tf

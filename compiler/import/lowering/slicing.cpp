@@ -3,19 +3,27 @@
 #include <algorithm>
 #include <bit>
 
-#include "compiler/import/sizes/elements.hpp"
 #include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
+#include "compiler/import/sizes/elements.hpp"
+#include "compiler/import/sizes/measuring.hpp"
+#include "compiler/import/sizes/value_range.hpp"
 
 namespace tfc::tf {
 namespace {
 
-/// Refuses the node, unless it lies in a branch or a loop. Then it fails the runs that reach it.
-void fail_if_reached(Graph& graph, std::string message) {
-  check_all(constant(graph, {DType::Bool, {}}, Ints{0}), std::move(message));
+/// Fails the runs that get here with a > b, and says whether any can pass. If none can, that
+/// refuses the node, unless it lies in a branch or a loop.
+bool check_if_reached(Graph& graph, Size a, Size b, const std::string& message) {
+  if (may_be_at_most(a, b)) {
+    check_at_most(graph, a, b, message);
+    return true;
+  }
+  check_all(constant(graph, {DType::Bool, {}}, Ints{0}), message);
+  return false;
 }
 
-/// A slice of a known size, which may start at places that only a run knows.
+/// A slice that may start at places that the data decide.
 class Region {
  public:
   explicit Region(Shape whole) : whole_(std::move(whole)) {}
@@ -23,24 +31,24 @@ class Region {
   const Slice& part() const { return part_; }
   bool moves() const { return !starts_.empty(); }
   /// Of the dimension that is to be added next.
-  Int extent() const { return whole_[part_.shape.size()]; }
+  Size extent() const { return whole_[part_.shape.size()]; }
 
-  void add(Int start, Int count, Int step = 1) {
+  void add(Size start, Size count, Int step = 1) {
     part_.start.push_back(start);
-    part_.step.push_back(count > 1 ? step : 1);
+    part_.step.push_back(count.most() > 1 ? step : 1);
     part_.shape.push_back(count);
   }
 
-  void add(Expr start, Int count, Int step = 1) {
-    require(0 <= count && count <= extent(), "{} elements do not fit an extent of {}", count,
-            extent());
-    if (start.is_constant()) {
-      const Int first = start.ints()[0];
-      if (count == 0 || step != 1 || (0 <= first && first <= extent() - count))
-        return add(first, count, step);
-      fail_if_reached(start.graph(), text("the slice lies outside dimension {} of extent {}",
-                                          part_.shape.size(), extent()));
-      return add(0, count);
+  void add(Expr start, Size count, Int step = 1) {
+    require(count.most() >= 0 && may_be_at_most(count, extent()),
+            "{} elements do not fit an extent of {}", to_string(count), to_string(extent()));
+    if (const std::optional<Size> first = size_in(start)) {
+      if (count == 0 || step != 1) return add(*first, count, step);
+      const std::string outside = text("the slice lies outside dimension {} of extent {}",
+                                       part_.shape.size(), to_string(extent()));
+      const bool may_fit = check_if_reached(start.graph(), 0, *first, outside) &&
+                           check_if_reached(start.graph(), *first + count, extent(), outside);
+      return add(may_fit ? *first : Size(0), count);
     }
     starts_.emplace(std::ssize(part_.shape), start);
     add(0, count, step);
@@ -64,9 +72,10 @@ class Region {
     Expr rows = integers(x.graph(), {0});
     for (Int dim = 0; dim < dims; ++dim) {
       const Expr along = positions(x.graph(), dim);
-      check_all(is_within(along, 0, whole_[dim] - 1),
-                text("an index is not in [0, {})", whole_[dim]));
-      rows = reshape(rows, {rows.count(), 1}) * whole_[dim] + along;
+      const Size extent = whole_[dim];
+      check_all(is_within(along, 0, extent - 1),
+                text("an index is not in [0, {})", to_string(extent)));
+      rows = reshape(rows, {rows.count(), 1}) * extent + along;
     }
     return scatter(x, dims, rows, values, {.update = Update::Replace});
   }
@@ -88,10 +97,11 @@ struct StridedSlice {
   Region region;
   /// With new axes added and shrunk ones removed.
   Shape result;
+  Scope* scope;
 
-  StridedSlice(NodeContext& node, const Shape& shape) : region(shape) {
-    const Exprs begins = bounds_at(node, 1);
-    const Exprs ends = bounds_at(node, 2);
+  StridedSlice(NodeContext& node, const Shape& shape) : region(shape), scope(&node.scope()) {
+    const Exprs begins = elements_of(node.input(1));
+    const Exprs ends = elements_of(node.input(2));
     const Ints steps = node.known_ints(3);
     const Int count = std::ssize(begins);
     require(ends.size() == begins.size() && steps.size() == begins.size(),
@@ -133,43 +143,62 @@ struct StridedSlice {
     return select(less(index, 0), index + region.extent(), index);
   }
 
+  /// Where a bound lies, from -1 to the last element for a step that is negative.
+  Size resolved(Size bound, Int low) const {
+    const Size extent = region.extent();
+    if (!bound.varies()) bound = std::clamp<Int>(bound, -extent.most() - 1, extent.most());
+    return least_of(greatest_of(bound + extent * is_positive(-bound), low), extent + low);
+  }
+  Expr resolved(Expr bound, Int low) const {
+    return clamped(from_start(bound), low, region.extent() + low);
+  }
+
   void add_index(Expr index) {
-    const Interval allowed{.begin = -region.extent(), .end = region.extent()};
-    if (index.is_constant() && !allowed.contains(index.ints()[0])) {
-      fail_if_reached(index.graph(), text("index {} is outside an extent of {}", index.ints()[0],
-                                          region.extent()));
-      return region.add(0, 1);
-    }
-    region.add(from_start(index), 1);
+    const std::optional<Size> known = size_in(index);
+    if (!known) return region.add(from_start(index), 1);
+    const Size extent = region.extent();
+    const std::string outside =
+        text("index {} is outside an extent of {}", to_string(*known), to_string(extent));
+    const bool may_fit = check_if_reached(index.graph(), -extent, *known, outside) &&
+                         check_if_reached(index.graph(), *known + 1, extent, outside);
+    region.add(may_fit ? *known + extent * is_positive(-*known) : Size(0), 1);
+  }
+
+  Size add_count(Size distance, Int step) {
+    return result.emplace_back(
+        greatest_of(ceil_div(step > 0 ? distance : -distance, std::abs(step)), 0));
   }
 
   void add_range(std::optional<Expr> begin, std::optional<Expr> end, Int step) {
     require(step != 0, "a stride is 0");
     step = std::clamp(step, -kMaxElements, kMaxElements);
+    const bool moves = begin && end && !size_in(*begin) && !size_in(*end);
+    if (const std::optional<Int> distance = moves ? fixed_distance(*begin, *end) : std::nullopt)
+      return add_moving_range(*begin, *end, std::clamp(*distance, -kMaxElements, kMaxElements),
+                              step);
     const Int low = step > 0 ? 0 : -1;
-    const Int high = low + region.extent();
-    const auto count_of = [&](Int distance) {
-      distance = std::clamp(distance, -kMaxElements, kMaxElements);
-      return result.emplace_back(
-          std::max<Int>(0, ceil_div(step > 0 ? distance : -distance, std::abs(step))));
+    const Size high = region.extent() + low;
+    const auto place_of = [&](Expr bound) {
+      if (const std::optional<Size> known = size_in(bound)) return resolved(*known, low);
+      const Expr place =
+          range_of(*scope, bound).least >= 0 ? minimum(bound, high) : resolved(bound, low);
+      return measured_size(*scope, low == 0 ? place : place + 1, region.extent()) + low;
     };
-    const auto resolved = [&](Expr bound) { return clamped(from_start(bound), low, high); };
-    if ((!begin || begin->is_constant()) && (!end || end->is_constant())) {
-      const Int first = begin ? resolved(*begin).ints()[0] : step > 0 ? low : high;
-      const Int last = end ? resolved(*end).ints()[0] : step > 0 ? high : low;
-      return region.add(first, count_of(last - first), step);
-    }
-    const std::optional<Int> distance = begin && end ? fixed_distance(*begin, *end) : std::nullopt;
-    require(distance.has_value(),
-            "the size of its result depends on the model's inputs; pin them with --set, or slice a "
-            "fixed length, as in x[i:i + 4]");
-    const Int count = count_of(*distance);
+    const Size first = begin ? place_of(*begin) : step > 0 ? Size(low) : high;
+    const Size last = end ? place_of(*end) : step > 0 ? high : Size(low);
+    region.add(first, add_count(last - first, step), step);
+  }
+
+  /// As in x[i:i + 4], whose length stays fixed.
+  void add_moving_range(Expr begin, Expr end, Int distance, Int step) {
+    const Int low = step > 0 ? 0 : -1;
+    const Size count = add_count(distance, step);
     // TensorFlow would shorten a range that reaches past the edge.
-    const Expr reached = (resolved(*end) - resolved(*begin)) * (step > 0 ? 1 : -1);
+    const Expr reached = (resolved(end, low) - resolved(begin, low)) * (step > 0 ? 1 : -1);
     check_all(equal(maximum(reached + (std::abs(step) - 1), 0) / std::abs(step), count),
-              text("its range does not hold {} elements of the {} that there are", count,
-                   region.extent()));
-    region.add(resolved(*begin), count, step);
+              text("its range does not hold {} elements of the {} that there are", to_string(count),
+                   to_string(region.extent())));
+    region.add(resolved(begin, low), count, step);
   }
 };
 
@@ -184,13 +213,14 @@ Exprs lower_strided_slice_update(NodeContext& node) {
 }
 
 Exprs lower_strided_slice_gradient(NodeContext& node) {
-  const Shape shape = node.known_ints(0);
+  const Shape shape = node.sizes(0);
   check_type({node.input(4).dtype(), shape});
   const Region region = StridedSlice(node, shape).region;
   const Slice& part = region.part();
   const Expr gradient = reshape(node.input(4), part.shape);
   if (gradient.count() == 0) return {filled(gradient, shape, 0)};
-  if (region.moves()) return {region.write(filled(gradient, shape, 0), gradient)};
+  if (region.moves() || varies(shape) || !Op(part).tags().empty())
+    return {region.write(filled(gradient, shape, 0), gradient)};
   Pad op;
   Ints backwards;
   for (Int dim = 0; dim < gradient.rank(); ++dim) {
@@ -205,39 +235,49 @@ Exprs lower_strided_slice_gradient(NodeContext& node) {
 
 Exprs lower_slice(NodeContext& node) {
   const Expr x = node.input(0);
-  const Exprs starts = bounds_at(node, 1);
-  const Ints sizes = node.known_ints(2);
+  const Exprs starts = elements_of(node.input(1));
+  const Exprs sizes = elements_of(node.input(2));
   require(std::ssize(starts) == x.rank() && std::ssize(sizes) == x.rank(),
           "it needs a begin and a size for each dimension");
   Region region(x.shape());
   for (Int dim = 0; dim < x.rank(); ++dim) {
     const Expr rest = region.extent() - starts[dim];
-    require(sizes[dim] != -1 || rest.is_constant(),
-            "the size of its result depends on the model's inputs; pin them with --set, or give a "
-            "size other than -1");
-    region.add(starts[dim], sizes[dim] == -1 ? rest.ints()[0] : sizes[dim]);
+    const bool may_be_open =
+        range_of(node.scope(), sizes[dim]).least < 0 && sizes[dim].as<Sizes>() == nullptr;
+    const Expr count = sizes[dim].scalar() == -1 ? rest
+                       : may_be_open && !sizes[dim].is_constant()
+                           ? select(equal(sizes[dim], -1), rest, sizes[dim])
+                           : sizes[dim];
+    region.add(starts[dim], count.is_constant()
+                                ? size_in(count).value()
+                                : size_up_to(node.scope(), count, region.extent(),
+                                             text("the slice lies outside dimension {}", dim)));
   }
   return {region.read(x)};
 }
 
 constexpr Interval kParts{.begin = 1, .end = Int{1} << 20};
 
-Int total_of(const Ints& sizes) {
-  Int total = 0;
-  for (const Int size : sizes) {
-    require(-1 <= size && size <= kMaxElements - total, "a size of {} is out of range", size);
-    total += size;
+Size total_of(const Ints& sizes) {
+  Size total;
+  for (const Size size : sizes) {
+    require(-1 <= size.most() && size.most() <= kMaxElements - total.most(),
+            "a size of {} is out of range", to_string(size));
+    total = total + size;
   }
   return total;
 }
 
+std::string misfit_of_parts(Size extent) {
+  return text("its parts do not add up to an extent of {}", to_string(extent));
+}
+
 Exprs split(Expr x, Int axis, const Ints& sizes) {
-  require(total_of(sizes) == x.shape()[axis], "its parts do not add up to an extent of {}",
-          x.shape()[axis]);
+  check_equal(x.graph(), total_of(sizes), x.shape()[axis], misfit_of_parts(x.shape()[axis]));
   Exprs parts;
-  for (Int start = 0; const Int size : sizes) {
+  for (Size start; const Int size : sizes) {
     parts.push_back(slice_along(x, axis, start, size));
-    start += size;
+    start = start + size;
   }
   return parts;
 }
@@ -247,25 +287,28 @@ Exprs lower_split(NodeContext& node) {
   const Int axis = dimension_of(node.known_int(0), x.rank());
   const Int count = node.integer("num_split");
   require(kParts.contains(count), "num_split {} is out of range", count);
-  return split(x, axis, Ints(count, x.shape()[axis] / count));
+  return split(x, axis, Ints(count, Size(x.shape()[axis]) / count));
 }
 
 Exprs lower_split_v(NodeContext& node) {
   const Expr x = node.input(0);
   const Int axis = dimension_of(node.known_int(2), x.rank());
-  Ints sizes = node.known_ints(1);
+  const Size extent = x.shape()[axis];
+  Ints sizes = node.sizes(1, extent, misfit_of_parts(extent));
   require(node.integer("num_split") == std::ssize(sizes), "num_split does not fit its sizes");
   if (const auto open = std::ranges::find(sizes, -1); open != sizes.end())
-    *open += x.shape()[axis] - total_of(sizes);
+    *open = greatest_of(extent - total_of(sizes) - 1, 0);
   return split(x, axis, sizes);
 }
 
 Exprs lower_unpack(NodeContext& node) {
   Shape shape = node.input(0).shape();
   const Int axis = dimension_of(node.integer("axis", 0), std::ssize(shape));
-  require(node.integer("num") == shape[axis], "num does not fit an extent of {}", shape[axis]);
-  require(shape[axis] < kParts.end, "num {} is out of range", shape[axis]);
-  Exprs parts = split(node.input(0), axis, Ints(shape[axis], 1));
+  const Int count = node.integer("num");
+  require(may_equal(count, shape[axis]), "num does not fit an extent of {}",
+          to_string(Size(shape[axis])));
+  require(count < kParts.end, "num {} is out of range", count);
+  Exprs parts = split(node.input(0), axis, Ints(count, 1));
   shape.erase(shape.begin() + axis);
   for (Expr& part : parts) part = reshape(part, shape);
   return parts;
@@ -287,14 +330,16 @@ Exprs lower_reverse_by_flags(NodeContext& node) {
 
 Exprs lower_roll(NodeContext& node) {
   Expr x = node.input(0);
-  const Exprs shifts = bounds_at(node, 1);
+  const Exprs shifts = elements_of(node.input(1));
   const Ints axes = node.known_ints(2);
   require(shifts.size() == axes.size(), "it needs a shift for each axis");
   for (std::size_t i = 0; i < axes.size() && x.count() > 0; ++i) {
     const Int axis = dimension_of(axes[i], x.rank());
     const Int extent = x.shape()[axis];
-    const auto wrapped = [&](Expr index) { return binary(Function::FloorMod, index, extent); };
-    if (!shifts[i].is_constant()) {
+    const auto wrapped = [&](Expr index) {
+      return binary(Function::FloorMod, index, greatest_of(extent, 1));
+    };
+    if (!shifts[i].is_constant() || is_tag(extent)) {
       x = gather(x, wrapped(counting(node.graph(), extent) - wrapped(shifts[i])), axis);
     } else if (const Int shift = wrapped(shifts[i]).ints()[0]; shift > 0) {
       x = concat(
@@ -308,21 +353,21 @@ Exprs lower_roll(NodeContext& node) {
 }  // namespace
 
 OpFamily slicing_ops() {
-  return {"Slicing",
-          {
-              {{"Slice"}, lower_slice},
-              {{"StridedSlice"},
-               lower_strided_slice,
-               "a start that only a run knows needs a fixed length, as in `x[i]` or `x[i:i + 4]`"},
-              {{"TensorStridedSliceUpdate"}, lower_strided_slice_update},
-              {{"StridedSliceGrad"}, lower_strided_slice_gradient},
-              {{"Split"}, lower_split},
-              {{"SplitV"}, lower_split_v},
-              {{"Unpack"}, lower_unpack},
-              {{"ReverseV2"}, lower_reverse},
-              {{"Reverse"}, lower_reverse_by_flags},
-              {{"Roll"}, lower_roll},
-          }};
+  return {"Slicing", all_following_sizes({
+                         {{"Slice"}, lower_slice},
+                         {{"StridedSlice"},
+                          lower_strided_slice,
+                          "constant strides; a range of fixed length, as in `x[i:i + 4]`, must lie "
+                          "within the tensor"},
+                         {{"TensorStridedSliceUpdate"}, lower_strided_slice_update},
+                         {{"StridedSliceGrad"}, lower_strided_slice_gradient},
+                         {{"Split"}, lower_split},
+                         {{"SplitV"}, lower_split_v},
+                         {{"Unpack"}, lower_unpack},
+                         {{"ReverseV2"}, lower_reverse},
+                         {{"Reverse"}, lower_reverse_by_flags},
+                         {{"Roll"}, lower_roll},
+                     })};
 }
 
 }  // namespace tfc::tf

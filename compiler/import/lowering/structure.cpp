@@ -1,5 +1,6 @@
 // Constants, identities, checks and control flow.
 
+#include <ranges>
 #include "compiler/import/control/scope.hpp"
 #include "compiler/import/op_table.hpp"
 
@@ -48,7 +49,7 @@ Exprs lower_nothing(NodeContext& node) {
 Exprs lower_to_bool(NodeContext& node) {
   const Expr x = node.input(0);
   if (x.rank() == 0) return {cast(x, DType::Bool)};
-  return {constant(node.graph(), {DType::Bool, {}}, Ints{x.count() > 0 ? 1 : 0})};
+  return {size_scalar(node.graph(), is_positive(x.count()), DType::Bool)};
 }
 
 Exprs lower_default(NodeContext& node) {
@@ -57,16 +58,17 @@ Exprs lower_default(NodeContext& node) {
 }
 
 Exprs lower_ensure_shape(NodeContext& node) {
-  const Shape& shape = node.input(0).shape();
+  Expr x = node.input(0);
   for (const PartialShape& wanted : node.attribute("shape").shapes) {
-    if (wanted && !std::ranges::equal(shape, *wanted, [](Int extent, Int limit) {
-          return limit < 0 || extent == limit;
-        })) {
-      fail("its input has shape {}, not {}; change the shapes given with --input", to_string(shape),
-           to_string(*wanted));
-    }
+    if (!wanted) continue;
+    Shape shape = *wanted;
+    for (const auto [extent, own] : std::views::zip(shape, x.shape()))
+      extent = extent < 0 ? own : extent;
+    x = conformed(x, shape,
+                  text("its input has shape {}, not {}; change the shapes given with --input",
+                       to_string(x.shape()), to_string(*wanted)));
   }
-  return {node.input(0)};
+  return {x};
 }
 
 Exprs lower_check_numerics(NodeContext& node) {
@@ -99,14 +101,14 @@ Exprs lower_assert(NodeContext& node) {
 OpFamily structure_ops() {
   return {
       "Structure",
-      {
+      all_following_sizes({
           {{"Placeholder"}},
           {{"Switch", "Merge", "If", "StatelessIf", "Case", "StatelessCase"},
            {},
-           "branches that can be taken give one shape"},
+           "branches that can be taken give one rank"},
           {{"While", "StatelessWhile", "Exit"},
            {},
-           "shapes stay the same, unless the number of iterations is known at compile time"},
+           "ranks stay the same, unless the number of iterations is known at compile time"},
           {{"PartitionedCall", "StatefulPartitionedCall"}},
           {.ops = {"Enter", "NextIteration", "LoopCond"}, .lower_data = pass_on},
           {{"ToBool"}, lower_to_bool},
@@ -122,7 +124,7 @@ OpFamily structure_ops() {
           {{"EnsureShape"}, lower_ensure_shape},
           {{"CheckNumerics"}, lower_check_numerics},
           {{"Assert"}, lower_assert},
-      }};
+      })};
 }
 
 }  // namespace tfc::tf

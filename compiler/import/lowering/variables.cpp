@@ -111,7 +111,7 @@ Exprs lower_hint(NodeContext& node) {
 
 OpFamily variable_ops() {
   return {"Variables",
-          {
+          all_following_sizes({
               {.ops = {"VarHandleOp", "VariableV2", "Variable"},
                .note = "in a SavedModel",
                .lower_data = lower_variable},
@@ -134,7 +134,7 @@ OpFamily variable_ops() {
                        "TensorStridedSliceUpdate"),
               {{"VarIsInitializedOp", "IsVariableInitialized"}, lower_is_initialized},
               {{"DisableCopyOnRead"}, lower_hint},
-          }};
+          })};
 }
 
 }  // namespace tfc::tf

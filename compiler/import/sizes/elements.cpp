@@ -1,37 +1,59 @@
 #include "compiler/import/sizes/elements.hpp"
 
-#include "compiler/import/lowering/formulas.hpp"
+#include <algorithm>
+
+#include "support/failure.hpp"
 
 namespace tfc::tf {
 namespace {
 
-/// How many ops deep a bound is traced. A sum has two operands, so the work may double with each.
+/// How many ops deep an element is traced. A sum has two operands, so the work may double with
+/// each.
 constexpr Int kDepth = 10;
 
-bool widens(Expr x) {
-  return x.is(Function::Cast) && is_signed_integer(x.operand(0).dtype()) &&
-         is_signed_integer(x.dtype()) && size_of(x.operand(0).dtype()) <= size_of(x.dtype());
+Ints position_of(Int index, const Shape& shape) {
+  Ints position(shape.size());
+  for (Int dim = std::ssize(shape) - 1; dim >= 0; index /= shape[dim--])
+    position[dim] = index % shape[dim];
+  return position;
 }
 
-/// Element `index` of `x` in row-major order, traced through the ops that built the vector.
+/// A dimension of extent 1 broadcasts.
+Int index_of(const Ints& position, const Shape& shape) {
+  Int index = 0;
+  for (std::size_t dim = 0; dim < shape.size(); ++dim)
+    index = index * shape[dim] + position[dim] % shape[dim];
+  return index;
+}
+
+/// Element `index` of `x` in row-major order, traced through the ops that built it.
 Expr element_of(Expr x, Int index, Int depth) {
-  if (depth > 0 && x.count() > 1) {
-    if (x.as<Reshape>() != nullptr) return element_of(x.operand(0), index, depth - 1);
-    if (x.as<Concat>() != nullptr && x.rank() == 1) {
-      for (const Expr part : x.operands()) {
-        if (index < part.count()) return element_of(part, index, depth - 1);
-        index -= part.count();
-      }
-    }
-    if (x.rank() == 1 &&
-        (widens(x) || x.is(Function::Add) || x.is(Function::Sub) || x.is(Function::Mul))) {
-      Exprs operands = x.operands();
-      for (Expr& operand : operands)
-        operand = element_of(operand, operand.count() > 1 ? index : 0, depth - 1);
-      return make(x.producer()->op, operands);
+  const auto is_fixed = [](Expr operand) { return !varies(operand.shape()); };
+  const auto picked = [&] {
+    return reshape(slice_along(reshape(x, {x.count()}), 0, index, 1), {});
+  };
+  if (depth == 0 || x.producer() == nullptr || !std::ranges::all_of(x.operands(), is_fixed))
+    return picked();
+  Ints position = position_of(index, x.shape());
+  const auto element_in = [&](Expr operand) {
+    return element_of(operand, index_of(position, operand.shape()), depth - 1);
+  };
+  if (x.as<Reshape>() != nullptr) return element_of(x.operand(0), index, depth);
+  if (const auto* op = x.as<Concat>()) {
+    for (const Expr part : x.operands()) {
+      if (position[op->axis] < part.shape()[op->axis]) return element_in(part);
+      position[op->axis] -= part.shape()[op->axis];
     }
   }
-  return reshape(slice_along(flattened(x), 0, index, 1), {});
+  if (const auto* op = x.as<Slice>(); op != nullptr && x.producer()->op.tags().empty()) {
+    for (Int dim = 0; dim < x.rank(); ++dim)
+      position[dim] = op->start[dim] + position[dim] * op->step[dim];
+    return element_in(x.operand(0));
+  }
+  if (x.as<Elementwise>() == nullptr || x.rank() == 0) return picked();
+  Exprs operands = x.operands();
+  std::ranges::transform(operands, operands.begin(), element_in);
+  return make(x.producer()->op, operands);
 }
 
 /// Adds `factor * x` to a sum of multiples of values, in which kNone stands for the number 1. Its
@@ -59,15 +81,19 @@ void add_terms(Expr x, std::uint64_t factor, Int depth, std::map<ValueId, std::u
 
 }  // namespace
 
-Exprs bounds_at(NodeContext& node, Int index) {
-  constexpr Int kMostBounds = 62;
-  const Expr vector = node.input(index);
-  require(is_integer(vector.dtype()) && vector.count() <= kMostBounds,
-          "input {} must hold a few integers", index);
-  Exprs bounds;
-  for (Int i = 0; i < vector.count(); ++i)
-    bounds.push_back(cast(element_of(vector, i, kDepth), DType::I64));
-  return bounds;
+bool widens(Expr x) {
+  return x.is(Function::Cast) && is_signed_integer(x.operand(0).dtype()) &&
+         is_signed_integer(x.dtype()) && size_of(x.operand(0).dtype()) <= size_of(x.dtype());
+}
+
+Exprs elements_of(Expr x) {
+  constexpr Int kMostElements = 62;
+  require(is_integer(x.dtype()) && x.count() <= kMostElements,
+          "a shape or a position must be a few integers, not {}", to_string(x.type()));
+  Exprs elements;
+  for (Int i = 0; i < x.count(); ++i)
+    elements.push_back(cast(element_of(x, i, kDepth), DType::I64));
+  return elements;
 }
 
 std::optional<Int> fixed_distance(Expr begin, Expr end) {

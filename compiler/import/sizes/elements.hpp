@@ -1,15 +1,18 @@
-// Reads the vectors of bounds that slices take, of which only some may be known at compile time.
-
+// Takes apart the short vectors that give shapes and positions, of which only some elements may be
+// known at compile time.
 #pragma once
 
-#include "compiler/import/node_context.hpp"
+#include "compiler/ir/expr.hpp"
 
 namespace tfc::tf {
 
-/// The integers in the node's input `index`, as int64 scalars. Each is a constant if it can be.
-Exprs bounds_at(NodeContext& node, Int index);
+/// The integers in `x`, as int64 scalars. Each is a constant or a size if it can be.
+Exprs elements_of(Expr x);
 
 /// `end - begin`, if it is the same in every run, as in x[2 * i : 2 * (i + 1)].
 std::optional<Int> fixed_distance(Expr begin, Expr end);
+
+/// Whether `x` is a cast from a signed integer that keeps every value.
+bool widens(Expr x);
 
 }  // namespace tfc::tf

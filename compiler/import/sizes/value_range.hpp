@@ -1,0 +1,21 @@
+// The bounds that a model itself puts on a tensor's values. One that is too tight would fail a run,
+// and never give a wrong answer.
+#pragma once
+
+#include <limits>
+
+#include "compiler/ir/expr.hpp"
+
+namespace tfc::tf {
+
+class Scope;
+
+struct ValueRange {
+  double least = -std::numeric_limits<double>::infinity();
+  double most = std::numeric_limits<double>::infinity();
+};
+
+/// Of all the elements of `x`, which lies in the scope's graph.
+ValueRange range_of(const Scope& scope, Expr x);
+
+}  // namespace tfc::tf
