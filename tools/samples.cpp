@@ -29,12 +29,33 @@ std::vector<std::string> files_at(const std::string& path) {
   return files;
 }
 
+bool may_be(const Shape& held, const Shape& input) {
+  return std::ranges::equal(held, input, [](Int extent, Size size) {
+    return size.least() <= extent && extent <= size.most();
+  });
+}
+
+Shape after_first(const Shape& shape) { return {shape.begin() + 1, shape.end()}; }
+
+/// For a ranged input: the shapes of the samples that lie in a file. Items that are too few for one
+/// more batch are left out.
+std::vector<Shape> sample_shapes(Shape held, const Shape& input) {
+  if (held.size() > input.size()) return {static_cast<std::size_t>(held[0]), after_first(held)};
+  if (held.size() < input.size()) held.insert(held.begin(), 1);
+  const Size batch = input[0];
+  std::vector<Shape> shapes;
+  for (Int rest = held[0]; rest >= std::max<Int>(batch.least(), 1) && batch != 0; rest -= held[0]) {
+    held[0] = std::min(rest, batch.most());
+    shapes.push_back(held);
+  }
+  return shapes;
+}
+
 /// Whether it is one input, some of them stacked, or the items of some batches.
 bool holds_samples(const Shape& held, const Shape& input) {
-  const auto after_first = [](const Shape& shape) { return Shape(shape.begin() + 1, shape.end()); };
-  if (held == input || (!held.empty() && after_first(held) == input)) return true;
-  return !input.empty() &&
-         (held == after_first(input) || (!held.empty() && after_first(held) == after_first(input)));
+  if (may_be(held, input) || (!held.empty() && may_be(after_first(held), input))) return true;
+  return !input.empty() && (may_be(held, after_first(input)) ||
+                            (!held.empty() && may_be(after_first(held), after_first(input))));
 }
 
 /// NumPy's float64 and int64 are narrowed, where that leaves them what they were meant to be.
@@ -76,16 +97,20 @@ class SampleReader {
     for (const NamedValue& input : graph.inputs()) {
       if (input.is_state()) continue;
       const Type& type = graph.value(input.value).type;
-      const auto data =
-          samples.inputs.emplace_back(std::make_shared<Buffer>(stacked(input.name, type)));
+      const Int number = std::ssize(samples.inputs);
+      const bool is_ranged = varies(type.shape);
+      const auto data = samples.inputs.emplace_back(
+          std::make_shared<Buffer>(is_ranged ? chained(input.name, type, samples.shapes[number])
+                                             : stacked(input.name, type)));
       if (type.count() == 0) continue;
-      const Int count = data->size() / type.bytes();
+      const Int count =
+          is_ranged ? std::ssize(samples.shapes[number]) : data->size() / type.bytes();
       require(samples.count == 0 || samples.count == count,
               "input '{}' has {} samples, but '{}' has {}; give each as many", counted,
               samples.count, input.name, count);
       samples.count = count;
       counted = input.name;
-      const Int period = count > 1 ? type.bytes() : size_of(type.dtype);
+      const Int period = count > 1 && !is_ranged ? type.bytes() : size_of(type.dtype);
       vary |= std::memcmp(data->data(), data->data() + period, data->size() - period) != 0;
     }
     require(
@@ -141,12 +166,33 @@ class SampleReader {
     Int bytes = 0;
     for (const Array& array : arrays) bytes += array.type.bytes();
     if (type.count() == 0) return {};
-    require(bytes > 0, "input '{0}' has no samples; give some with --calibrate {0}=FILE.npy", name);
+    expect_samples(bytes, name);
     Buffer all(round_up(bytes, type.bytes()));
     std::byte* end = all.data();
     for (const Array& array : arrays) end = std::copy_n(array.data.data(), array.type.bytes(), end);
     for (Int i = bytes; i < all.size(); ++i) all.data()[i] = all.data()[i - bytes];
     return all;
+  }
+
+  /// The samples of a ranged input, one after another. It adds their shapes.
+  Buffer chained(const std::string& name, const Type& type, std::vector<Shape>& shapes) {
+    const std::vector<Array> arrays = arrays_for(name, type);
+    if (arrays.empty()) expect_no_misfit();
+    std::vector<std::byte> bytes;
+    for (const Array& array : arrays) {
+      Int used = 0;
+      for (const Shape& shape : sample_shapes(array.type.shape, type.shape))
+        used += Type{type.dtype, shapes.emplace_back(shape)}.bytes();
+      bytes.append_range(array.bytes().first(used));
+    }
+    expect_samples(std::ssize(bytes), name);
+    Buffer all(std::ssize(bytes));
+    std::ranges::copy(bytes, all.data());
+    return all;
+  }
+
+  static void expect_samples(Int bytes, const std::string& name) {
+    require(bytes > 0, "input '{0}' has no samples; give some with --calibrate {0}=FILE.npy", name);
   }
 
   const std::vector<Assignment>* flags_;

@@ -8,20 +8,18 @@ namespace {
 
 using enum Function;
 
-Int channels_of(Expr x) { return x.rank() > 0 ? x.shape().back() : 1; }
-
 /// The finite value for each channel of `x`, if `constant` has the same in all pixels.
 std::optional<Reals> channel_values(Expr constant, Expr x) {
   const bool is_a_row =
       constant.rank() < 3 || constant.count() == product(std::span(constant.shape()).last(2));
   if (!constant.is_constant() || !is_a_row || constant.count() == 0) return std::nullopt;
   Reals values = constant.doubles();
-  const Int period = channels_of(constant);
+  const Int period = channels_of(constant.shape());
   if (!std::equal(values.begin() + period, values.end(), values.begin()) ||
       !std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
     return std::nullopt;
   values.resize(period);
-  values.resize(channels_of(x), values[0]);
+  values.resize(channels_of(x.shape()), values[0]);
   return values;
 }
 
@@ -58,8 +56,9 @@ Expr channel_constant(Graph& graph, const Reals& values) {
 }
 
 Affine Affine::of(Expr value, bool is_private) {
-  Affine affine{
-      .base = value, .scales = Reals(channels_of(value), 1), .offsets = Reals(channels_of(value))};
+  Affine affine{.base = value,
+                .scales = Reals(channels_of(value.shape()), 1),
+                .offsets = Reals(channels_of(value.shape()))};
   while (value.dtype() == DType::F32 &&
          (!is_private || affine.links.empty() || affine.base.has_one_reader()) && extend(affine)) {
   }

@@ -7,6 +7,11 @@ namespace tfc {
 
 using Reals = std::vector<double>;
 
+/// 1 where their number varies, since they are then all treated alike.
+inline Int channels_of(const Shape& shape) {
+  return shape.empty() || is_tag(shape.back()) ? 1 : shape.back();
+}
+
 /// A float32 constant that broadcasts along all but the last dimension.
 Expr channel_constant(Graph& graph, const Reals& values);
 

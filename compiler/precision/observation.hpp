@@ -2,18 +2,18 @@
 #pragma once
 
 #include "compiler/precision/affine.hpp"
-#include "support/file.hpp"
+#include "compiler/precision/samples.hpp"
 
 namespace tfc {
 
 class Observation {
  public:
   /// The outputs that it adds to a graph, and is given after each run.
-  static constexpr Int kOutputs = 3;
+  static constexpr Int kOutputs = 4;
 
   /// Adds the outputs for `value` to its graph, which is to run `samples` times.
   Observation(Expr value, Int samples);
-  void add_run(std::span<const Bytes> outputs);
+  void add_run(std::span<const TensorBytes> outputs);
   /// Fills in the figures below. False if the tensor was not always finite, or never other than 0.
   bool finish();
 
@@ -35,7 +35,7 @@ class Observation {
 
  private:
   Int channels_;
-  double all_pixels_;
+  double all_pixels_ = 0;
   std::vector<float> pixels_;
   std::vector<float> extremes_;
 };

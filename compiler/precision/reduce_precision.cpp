@@ -94,7 +94,8 @@ class Reducer {
     std::vector<Observation> observations;
     for (const ValueId tensor : std::views::keys(readers))
       observations.emplace_back(Expr(probe, tensor), std::ssize(trials_.fitted()));
-    const auto observe = [&](std::span<const Bytes> outputs) {
+    probe.remove_unread({});
+    const auto observe = [&](std::span<const TensorBytes> outputs) {
       for (const auto& [index, observation] : std::views::enumerate(observations))
         observation.add_run(outputs.subspan(index * Observation::kOutputs));
     };
@@ -143,8 +144,9 @@ class Reducer {
       const Suspect suspect{
           .tensor = tensor,
           .number = number++,
-          .gain = step_cost(2 * activation_cycles(value.type.bytes(), options_->target),
-                            options_->target),
+          .gain =
+              step_cost(2 * activation_cycles(Size(value.type.bytes()).typical(), options_->target),
+                        options_->target),
           .report = report_on(value.producer, tensor, false)};
       if (has_other_readers(*graph_, tensor)) suspects.push_back(suspect);
     }

@@ -44,7 +44,7 @@ std::optional<Expr> moved_codes(const Op& op, const Exprs& operands, bool passes
   all.codes = make(op, codes);
   if (all.codes.rank() == 0 || all.codes.count() == 0) return std::nullopt;
   for (Reals* values : {&all.coding.steps, &zeros})
-    values->resize(all.codes.shape().back(), values->front());
+    values->resize(channels_of(all.codes.shape()), values->front());
   return all.decoded();
 }
 

@@ -5,6 +5,8 @@
 #include <memory>
 #include <vector>
 
+#include <map>
+#include "schema/types.hpp"
 #include "support/buffer.hpp"
 #include "support/file.hpp"
 
@@ -16,12 +18,19 @@ struct Samples {
   Int count = 0;
   /// For each of the entry's inputs, its values in all samples, one after another.
   std::vector<std::shared_ptr<const Buffer>> inputs;
+  /// By the number of each input that is ranged, its shape in each sample.
+  std::map<Int, std::vector<Shape>> shapes = {};
+};
+
+struct TensorBytes {
+  Shape shape;
+  Bytes bytes;
 };
 
 /// A loaded plan of one entry.
 struct PlanRunner {
   /// From inputs to outputs, which last until the next run.
-  std::function<std::vector<Bytes>(const std::vector<Bytes>&)> run;
+  std::function<std::vector<TensorBytes>(const std::vector<TensorBytes>&)> run;
   /// Empty if it has no state.
   std::function<void()> reset_state;
 };

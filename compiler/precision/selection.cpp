@@ -87,6 +87,7 @@ bool passes_channels_on(const Graph& graph, const Node& node) {
   if (node.outputs.size() != 1 || node.inputs.empty()) return false;
   const Int last = graph.value(node.outputs[0]).type.rank() - 1;
   if (last < 0 || graph.value(node.inputs[0]).type.rank() == 0) return false;
+  if (is_tag(channels_of(graph, node.outputs[0]))) return false;
   if (const auto* concat = op.as<Concat>()) return concat->axis == last;
   if (channels_of(graph, node.inputs[0]) != channels_of(graph, node.outputs[0])) return false;
   if (const auto* transpose = op.as<Transpose>()) return transpose->order[last] == last;
@@ -152,7 +153,7 @@ Selection Selection::of(Graph& graph, const CompileOptions& options) {
     for (const Source& source : sources_of(graph, x.id())) selection.stored.insert(source.value);
   }
   for (const ValueId value : selection.layers.empty() ? std::set<ValueId>() : between_steps) {
-    if (!options.target.is_beyond_l2(graph.value(value).type.bytes())) continue;
+    if (!options.target.is_beyond_l2(Size(graph.value(value).type.bytes()).typical())) continue;
     for (const Source& source : sources_of(graph, value)) {
       if (after_products.contains(source.value)) selection.stored.insert(source.value);
     }
@@ -177,7 +178,8 @@ void Selection::drop_unreadable(const Graph& graph, Precision precision) {
   std::erase_if(stored, [&](ValueId id) {
     // A matrix is reduced as its product reads it, which leaves a residual stream exact.
     const Value& value = graph.value(id);
-    const bool is_image = value.type.rank() >= 4 && value.type.dtype == DType::F32;
+    const bool is_image = value.type.rank() >= 4 && !is_tag(value.type.shape.back()) &&
+                          value.type.dtype == DType::F32;
     return !is_image || value.producer == kNone ||
            graph.node(value.producer).origin.guard != kNone ||
            !std::ranges::all_of(final_readers(graph, id), can_read);

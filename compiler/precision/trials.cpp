@@ -22,21 +22,26 @@ Ints spread_over(const Ints& all, Int count) {
   return some;
 }
 
-std::vector<double> doubles_of(const Type& type, const std::byte* data) {
-  const DType dtype = real_part_of(type.dtype);
-  std::vector<double> values(type.bytes() / size_of(dtype));
-  portable::Converter<double>(dtype).load(data, 0, 1, std::ssize(values), values.data());
+/// Zeros follow them, up to `bytes`.
+std::vector<double> doubles_of(DType dtype, Bytes data, std::size_t bytes) {
+  const DType real = real_part_of(dtype);
+  std::vector<double> values(bytes / size_of(real));
+  portable::Converter<double>(real).load(data.data(), 0, 1, std::ssize(data) / size_of(real),
+                                         values.data());
   return values;
 }
 
 /// Sums over the samples, for one output.
 class Comparison {
  public:
-  explicit Comparison(Type type) : type_(std::move(type)) {}
+  explicit Comparison(DType dtype) : type_{dtype, {}} {}
 
-  void add(const std::byte* actual, const std::byte* expected) {
-    const std::vector<double> got = doubles_of(type_, actual);
-    const std::vector<double> wanted = doubles_of(type_, expected);
+  /// The data may have given them different shapes.
+  void add(const TensorBytes& actual, const TensorBytes& expected) {
+    const std::size_t bytes = std::max(actual.bytes.size(), expected.bytes.size());
+    const std::vector<double> got = doubles_of(type_.dtype, actual.bytes, bytes);
+    const std::vector<double> wanted = doubles_of(type_.dtype, expected.bytes, bytes);
+    type_.shape = expected.shape;
     for (const auto [x, y] : std::views::zip(got, wanted)) {
       const bool is_same = x == y || (std::isnan(x) && std::isnan(y));
       if (!holds_floats()) {
@@ -73,6 +78,7 @@ class Comparison {
            type_.count() == type_.shape.front() * type_.shape.back();
   }
 
+  /// With the latest shape.
   Type type_;
   double noise_ = 0;
   double signal_ = 0;
@@ -82,7 +88,19 @@ class Comparison {
 
 }  // namespace
 
-Trials::Trials(const Graph& graph, const Samples& samples) : samples_(&samples) {
+Trials::Trials(const Graph& graph, const Samples& samples) : inputs_(samples.count) {
+  Int number = 0;
+  for (const NamedValue& input : graph.inputs()) {
+    if (input.is_state() || samples.count == 0) continue;
+    Type type = graph.value(input.value).type;
+    Bytes rest = samples.inputs[number]->bytes();
+    for (Int sample = 0; sample < samples.count; ++sample) {
+      if (samples.shapes.contains(number)) type.shape = samples.shapes.at(number)[sample];
+      inputs_[sample].push_back({type.shape, rest.first(type.bytes())});
+      rest = rest.subspan(type.bytes());
+    }
+    ++number;
+  }
   for (const NamedValue& output : graph.outputs()) {
     if (!output.is_state()) outputs_.emplace_back(output.name, graph.value(output.value).type);
   }
@@ -96,42 +114,36 @@ Ints Trials::some_fitted(Int count) const {
   return spread_over(spread_over(fitted_, kMostFittedKept), count);
 }
 
-std::vector<Bytes> Trials::inputs_of(Int sample) const {
-  std::vector<Bytes> inputs;
-  for (const auto& all : samples_->inputs) {
-    const Int bytes = all->size() / samples_->count;
-    inputs.emplace_back(all->bytes().subspan(sample * bytes, bytes));
-  }
-  return inputs;
-}
-
 void Trials::take_reference(const PlanRunner& plan,
-                            const std::function<void(std::span<const Bytes>)>& observe,
+                            const std::function<void(std::span<const TensorBytes>)>& observe,
                             const std::function<void(double)>& progress) {
   const Ints kept = some_fitted(kMostFittedKept);
-  for (Int sample = 0; sample < samples_->count; ++sample) {
-    progress(static_cast<double>(sample) / static_cast<double>(samples_->count));
-    const std::vector<Bytes> outputs = plan.run(inputs_of(sample));
+  for (Int sample = 0; sample < std::ssize(inputs_); ++sample) {
+    progress(static_cast<double>(sample) / static_cast<double>(inputs_.size()));
+    const std::vector<TensorBytes> outputs = plan.run(inputs_[sample]);
     if (std::ranges::binary_search(fitted_, sample))
       observe(std::span(outputs).subspan(outputs_.size()));
     if (!std::ranges::contains(kept, sample) && !std::ranges::contains(tested_, sample)) continue;
-    for (const Bytes output : std::span(outputs).first(outputs_.size()))
-      std::ranges::copy(output, reference_[sample].emplace_back(std::ssize(output)).data());
+    for (const auto& [shape, bytes] : std::span(outputs).first(outputs_.size()))
+      std::ranges::copy(
+          bytes, reference_[sample].emplace_back(shape, Buffer(std::ssize(bytes))).second.data());
   }
 }
 
 std::vector<OutputError> Trials::errors(const PlanRunner& plan, const Ints& samples,
                                         Bytes switches) const {
   std::vector<Comparison> comparisons;
-  for (const auto& [name, type] : outputs_) comparisons.emplace_back(type);
+  for (const auto& [name, type] : outputs_) comparisons.emplace_back(type.dtype);
   // A plan with state must see all that came before a sample.
   if (plan.reset_state) plan.reset_state();
   for (const Int sample : plan.reset_state ? iota(samples.back() + 1) : samples) {
-    std::vector<Bytes> inputs = inputs_of(sample);
-    if (!switches.empty()) inputs.push_back(switches);
-    const std::vector<Bytes> outputs = plan.run(inputs);
-    for (std::size_t i = 0; i < comparisons.size() && std::ranges::contains(samples, sample); ++i)
-      comparisons[i].add(outputs[i].data(), reference_.at(sample)[i].data());
+    std::vector<TensorBytes> inputs = inputs_[sample];
+    if (!switches.empty()) inputs.push_back({{std::ssize(switches)}, switches});
+    const std::vector<TensorBytes> outputs = plan.run(inputs);
+    if (comparisons.empty() || !std::ranges::contains(samples, sample)) continue;
+    for (const auto& [comparison, output, kept] :
+         std::views::zip(comparisons, outputs, reference_.at(sample)))
+      comparison.add(output, {kept.first, kept.second.bytes()});
   }
   std::vector<OutputError> errors;
   for (const auto& [comparison, output] : std::views::zip(comparisons, outputs_))

@@ -20,7 +20,7 @@ class Trials {
   /// Runs a float32 plan on the samples. `observe` is shown the outputs beyond the graph's own for
   /// each that is fitted; `progress` is told the share that is done.
   void take_reference(const PlanRunner& plan,
-                      const std::function<void(std::span<const Bytes>)>& observe,
+                      const std::function<void(std::span<const TensorBytes>)>& observe,
                       const std::function<void(double)>& progress);
 
   /// `switches` is one more input, unless it is empty.
@@ -28,14 +28,13 @@ class Trials {
                                   Bytes switches = {}) const;
 
  private:
-  std::vector<Bytes> inputs_of(Int sample) const;
-
-  const Samples* samples_;
+  /// By sample and input.
+  std::vector<std::vector<TensorBytes>> inputs_;
   std::vector<std::pair<std::string, Type>> outputs_;
   Ints fitted_;
   Ints tested_;
   /// By sample and output.
-  std::map<Int, std::vector<Buffer>> reference_;
+  std::map<Int, std::vector<std::pair<Shape, Buffer>>> reference_;
 };
 
 double largest_error(const std::vector<OutputError>& errors);
