@@ -1,7 +1,8 @@
 #[[
 tfc_add_model(TARGET MODEL path [NAME name] [CLASS name] [INPUTS x=1x224x224x3...] [OUTPUTS y...]
-              [ISA name] [THREADS n] [PRECISION f32|bf16|int8] [CALIBRATE x=samples.npy...]
-              [MAX_ERROR e] [OPTIONS flag...] [EMBED])
+              [DIMS n=1..512...] [BOUNDS [node=]n...] [ISA name] [THREADS n]
+              [PRECISION f32|bf16|int8] [CALIBRATE x=samples.npy...] [MAX_ERROR e]
+              [OPTIONS flag...] [EMBED])
 
 Compiles the model to TARGET.models/NAME.plan in the current build folder whenever it or its samples
 change, lets TARGET include NAME.hpp, and links it to the runtime.
@@ -10,7 +11,8 @@ command may generate the model or the samples.
 ]]
 function(tfc_add_model target)
   cmake_parse_arguments(PARSE_ARGV 1 arg
-    "EMBED" "MODEL;NAME;CLASS;ISA;THREADS;PRECISION;MAX_ERROR" "INPUTS;OUTPUTS;CALIBRATE;OPTIONS")
+    "EMBED" "MODEL;NAME;CLASS;ISA;THREADS;PRECISION;MAX_ERROR"
+    "INPUTS;OUTPUTS;DIMS;BOUNDS;CALIBRATE;OPTIONS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "tfc_add_model: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -37,7 +39,9 @@ function(tfc_add_model target)
 
   list(TRANSFORM arg_INPUTS PREPEND --input=)
   list(TRANSFORM arg_OUTPUTS PREPEND --output=)
-  set(flags ${arg_INPUTS} ${arg_OUTPUTS} --isa ${arg_ISA})
+  list(TRANSFORM arg_DIMS PREPEND --dim=)
+  list(TRANSFORM arg_BOUNDS PREPEND --bound=)
+  set(flags ${arg_INPUTS} ${arg_OUTPUTS} ${arg_DIMS} ${arg_BOUNDS} --isa ${arg_ISA})
   if(DEFINED arg_THREADS)
     list(APPEND flags --threads ${arg_THREADS})
   endif()

@@ -39,7 +39,7 @@ double relative_error(const Array& actual, const Array& expected, double floor) 
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   if (actual.type != expected.type) return kInfinity;
   if (!is_float(real_part_of(expected.type.dtype)))
-    return std::ranges::equal(actual.data.bytes(), expected.data.bytes()) ? 0 : kInfinity;
+    return std::ranges::equal(actual.bytes(), expected.bytes()) ? 0 : kInfinity;
   double difference = 0;
   double largest = floor;
   for (const auto [got, wanted] : std::views::zip(actual.doubles(), expected.doubles())) {

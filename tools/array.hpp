@@ -5,6 +5,7 @@
 
 #include "schema/types.hpp"
 #include "support/buffer.hpp"
+#include "support/file.hpp"
 
 namespace tfc {
 
@@ -14,6 +15,8 @@ struct Array {
   Buffer data;
 
   explicit Array(const Type& of) : type(of), data(of.bytes()) {}
+  /// The data may have room for more.
+  Bytes bytes() const { return Bytes(data.bytes()).first(type.bytes()); }
   /// A complex element gives its real and then its imaginary part.
   std::vector<double> doubles() const;
 };

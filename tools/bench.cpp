@@ -37,7 +37,7 @@ void bench_command(const BenchArguments& arguments) {
   const ExecutorOptions options = executor_options(plan->contents().plan, arguments.run);
   std::unique_ptr<Runner> runner;
   first += seconds_of([&] { runner = std::make_unique<Runner>(plan, options); });
-  runner->read_inputs(arguments.run.inputs);
+  runner->read_inputs(arguments.run.inputs, arguments.run.shapes);
   const auto time_run = [&] { return seconds_of([&] { runner->executor().run(); }); };
   first += time_run();
   std::vector<double> runs;

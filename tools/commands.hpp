@@ -16,12 +16,16 @@ namespace tfc {
 struct EntryRequest {
   std::string name;
   tf::ImportRequest cut;
+  /// By the inputs' places in the cut. They are read once all names of dimensions are known.
+  std::map<Int, std::string> written_shapes = {};
 };
 
 struct CompileArguments {
   std::string model;
   std::vector<std::string> tags;
   std::vector<EntryRequest> entries;
+  std::vector<tf::Dimension> dimensions;
+  tf::UserBounds bounds;
   std::optional<Isa> isa;
   Int threads = 0;
   /// All but the target and the kernels, which `resolved_options` adds.
@@ -45,6 +49,8 @@ struct RunArguments {
   Int threads = 0;
   Int max_iterations = kDefaultMaxIterations;
   std::vector<Assignment> inputs;
+  /// Of ranged inputs that are to be random.
+  std::map<std::string, Shape> shapes;
   std::vector<Assignment> outputs;
   Int repeat = 1;
 };

@@ -72,8 +72,9 @@ CompileOptions CompileArguments::resolved_options() const {
 
 std::vector<tf::ImportRequest> CompileArguments::requests(const tf::Model& read) const {
   std::vector<tf::ImportRequest> all;
-  for (const auto& [name, cut] : entries) {
+  for (const auto& [name, cut, shapes] : entries) {
     all.push_back(cut);
+    all.back().bounds = bounds;
     all.back().makes_bytes = options.precision == Precision::kInt8;
     if (!cut.signature && read.signatures.contains(name)) all.back().signature = name;
   }
@@ -128,6 +129,9 @@ void compile_command(const CompileArguments& arguments) {
   for (const auto& entry : compiled.plan.entries) {
     const std::string note = slow_steps_note(*entry, options);
     if (!note.empty()) print_note(note, entry->name, arguments);
+    if (!entry->sizes.empty() && (options.tunes || options.onednn == OnednnPolicy::kAlways))
+      print_note("--tune and --onednn always apply only to the steps whose sizes are fixed",
+                 entry->name, arguments);
   }
   for (const auto& [number, entry] : std::views::enumerate(compiled.plan.entries)) {
     std::cout << summary_of(*entry);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "runtime/stored_step.hpp"
+#include "tools/sized_step.hpp"
 
 namespace tfc {
 namespace {
@@ -20,17 +20,10 @@ struct Access {
   }
 };
 
-Access access_of(const StoredTensor& tensor) {
-  return {tensor.space, tensor.port, Footprint{type_of(tensor), layout_of(tensor), tensor.offset}};
-}
-
-Access access_of(Space space, Int number, const Port& port) {
-  return {space, number, Footprint{type_of(port), plain_layout(port.shape), 0}};
-}
-
 class Tracer {
  public:
-  Tracer(const StoredPlan& plan, const Entry& entry) : entry_(&entry) {
+  Tracer(const StoredPlan& plan, const Entry& entry)
+      : entry_(&entry), sizes_(greatest_sizes(entry)) {
     add_ports(Space::Input, entry.inputs);
     add_ports(Space::State, plan.state);
     add_steps(entry.steps, 0, false);
@@ -51,6 +44,16 @@ class Tracer {
 
   Int now() const { return std::ssize(flow_.events) - 1; }
 
+  static Access access_of(const StoredTensor& place, const Type& type, const Layout& layout) {
+    return {place.space, place.port, Footprint{type, layout, place.offset}};
+  }
+
+  Access access_of(Space space, Int number, const Port& port) {
+    Shape shape = port.shape;
+    for (Int& extent : shape) extent = std::max<Int>(sizes_(extent), 0);
+    return {space, number, Footprint{{port.dtype, shape}, plain_layout(shape), 0}};
+  }
+
   void add_ports(Space space, const std::vector<std::unique_ptr<Port>>& ports) {
     for (const auto& [number, port] : std::views::enumerate(ports)) {
       flow_.events.push_back({.port = port.get(), .port_space = space});
@@ -66,14 +69,18 @@ class Tracer {
     for (const auto& stored : steps) {
       flow_.events.push_back({.step = stored.get(), .depth = depth});
       if (stored->control == Control::Kernel) {
-        const auto [step, places] = UnpackedStep(*entry_, *stored);
-        for (const Int input : step.with_role(Role::kInput)) read(access_of(*places[input]));
-        for (const Int output : step.with_role(Role::kOutput))
-          write(access_of(*places[output]), is_branch);
+        const std::vector<const StoredTensor*> places = UnpackedStep(*entry_, *stored).places;
+        const Step step = step_at(*entry_, *stored, sizes_);
+        const auto access = [&](Int tensor) {
+          return access_of(*places[tensor], step.tensors[tensor].type, step.tensors[tensor].layout);
+        };
+        for (const Int input : step.with_role(Role::kInput)) read(access(input));
+        for (const Int output : step.with_role(Role::kOutput)) write(access(output), is_branch);
         continue;
       }
       const Int start = now();
-      read(access_of(*entry_->tensors[stored->condition]));
+      const StoredTensor& condition = *entry_->tensors[stored->condition];
+      read(access_of(condition, type_of(condition), layout_of(condition)));
       add_steps(stored->body, depth + 1, stored->control == Control::If);
       if (stored->control == Control::Loop) keep_through_loop(start);
     }
@@ -129,6 +136,7 @@ class Tracer {
   }
 
   const Entry* entry_;
+  SizeValues sizes_;
   Dataflow flow_;
   std::vector<Write> writes_;
 };

@@ -33,7 +33,7 @@ struct Dataflow {
   std::vector<Region> regions;
 };
 
-/// For an entry of a validated plan.
+/// For an entry of a validated plan, at its greatest sizes.
 Dataflow dataflow_of(const StoredPlan& plan, const Entry& entry);
 
 }  // namespace tfc

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "schema/types.hpp"
+#include "compiler/import/importer.hpp"
 
 namespace tfc {
 
@@ -15,7 +15,18 @@ struct Assignment {
 /// NAME=VALUE.
 Assignment parse_assignment(const std::string& written);
 
-/// 1x224x224x3, 1,224,224,3, [1, 224, 224, 3], (1, 224, 224, 3), or scalar.
+/// 1x224x224x3, 1,224,224,3, [1, 224, 224, 3], (1, 224, 224, 3), or scalar. A dimension may also be
+/// a range, such as 1..8, or the name of one of `named`.
+std::vector<tf::Dimension> parse_dimensions(const std::string& written,
+                                            const std::vector<tf::Dimension>& named);
+
+/// The same with only numbers.
 Shape parse_shape(const std::string& written);
+
+/// NAME=LEAST..MOST, or NAME=EXTENT.
+tf::Dimension parse_named_dimension(const std::string& written);
+
+/// Adds N, or NODE=N.
+void add_bound(const std::string& written, tf::UserBounds& bounds);
 
 }  // namespace tfc

@@ -64,6 +64,16 @@ std::string element_type(DType dtype) {
   }
 }
 
+std::string tensor_type(const Entry& entry, const Port& port) {
+  const bool is_ranged = has_tags(port.shape);
+  const ShapeBounds bounds(entry, port.shape);
+  std::string extents;
+  for (const auto [least, most] : std::views::zip(bounds.least, bounds.most))
+    extents += is_ranged ? text(", ::tfc::Range<{}, {}>", least, most) : text(", {}", most);
+  return text("::tfc::{}<{}{}>", is_ranged ? "RangedTensor" : "Tensor", element_type(port.dtype),
+              extents);
+}
+
 /// A port as code. Its `tail` always follows a prefix, so it is never a keyword or a macro.
 struct Member {
   std::string tail;
@@ -72,7 +82,8 @@ struct Member {
 };
 
 /// Sorted by name, so that the header stays the same if an exporter reorders the ports.
-std::vector<Member> members_of(const std::vector<std::unique_ptr<Port>>& ports) {
+std::vector<Member> members_of(const Entry& entry,
+                               const std::vector<std::unique_ptr<Port>>& ports) {
   std::vector<const Port*> sorted;
   for (const auto& port : ports) sorted.push_back(port.get());
   std::ranges::sort(sorted, {}, &Port::name);
@@ -81,9 +92,8 @@ std::vector<Member> members_of(const std::vector<std::unique_ptr<Port>>& ports) 
 
   std::vector<Member> members;
   for (const auto& [port, tail] : std::views::zip(sorted, identifier_tails(names))) {
-    std::string type = "::tfc::Tensor<" + element_type(port->dtype);
-    for (const Int extent : port->shape) type += text(", {}", extent);
-    members.push_back({.tail = tail, .type = type + ">", .literal = string_literal(port->name)});
+    members.push_back(
+        {.tail = tail, .type = tensor_type(entry, *port), .literal = string_literal(port->name)});
   }
   return members;
 }
@@ -95,7 +105,7 @@ std::string class_of(const StoredPlan& plan, const Entry& entry, const std::stri
   std::string fields;
   const auto add_ports = [&](std::string_view kind, std::string_view constness, const auto& ports) {
     accessors += '\n';
-    for (const auto& [tail, type, literal] : members_of(ports)) {
+    for (const auto& [tail, type, literal] : members_of(entry, ports)) {
       const std::string field = text("{}_{}", kind, tail);
       checks += text("    attach_{}({}, tensors_->{});\n", kind, literal, field);
       accessors += text("  {0}{1}& {2}() {0}{{ return tensors_->{2}; }}\n", constness, type, field);
@@ -104,7 +114,7 @@ std::string class_of(const StoredPlan& plan, const Entry& entry, const std::stri
   };
   add_ports("input", "", entry.inputs);
   add_ports("output", "const ", entry.outputs);
-  for (const auto& [tail, type, literal] : members_of(plan.state)) {
+  for (const auto& [tail, type, literal] : members_of(entry, plan.state)) {
     checks += text("    expect_state<{}>({});\n", type, literal);
     accessors += text(kStateAccessors, tail, type, literal);
   }

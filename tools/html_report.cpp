@@ -10,14 +10,14 @@
 namespace tfc {
 namespace {
 
-Json port_row(const Dataflow::Event& event) {
+Json port_row(const Entry& entry, const Dataflow::Event& event) {
   const char* kind = event.port_space == Space::Input   ? "input"
                      : event.port_space == Space::State ? "state"
                                                         : "output";
   return {{"kind", kind},
           {"op", kind},
           {"nodes", Json::array({event.port->name})},
-          {"writes", Json::array({to_string(type_of(*event.port))})}};
+          {"writes", Json::array({type_text(entry, *event.port)})}};
 }
 
 Json step_row(const Entry& entry, const StoredStep& stored) {
@@ -25,16 +25,15 @@ Json step_row(const Entry& entry, const StoredStep& stored) {
     const char* kind = stored.control == Control::If ? "if" : "loop";
     return {{"kind", kind}, {"op", kind}, {"nodes", stored.nodes}};
   }
-  const Step step = UnpackedStep(entry, stored).step;
   return {{"kind", stored.reorder_reason.empty() ? "step" : "reorder"},
-          {"op", step.name()},
+          {"op", UnpackedStep(entry, stored).step.name()},
           {"kernel", kernel_text(entry, stored)},
           {"precision", name_of(precision_of(entry, stored))},
           {"error", stored.error},
           {"nodes", stored.nodes},
-          {"reads", tensor_texts(step, Role::kInput)},
-          {"weights", tensor_texts(step, Role::kConstant)},
-          {"writes", tensor_texts(step, Role::kOutput)},
+          {"reads", tensor_texts(entry, stored, Role::kInput)},
+          {"weights", tensor_texts(entry, stored, Role::kConstant)},
+          {"writes", tensor_texts(entry, stored, Role::kOutput)},
           {"reason", stored.reorder_reason}};
 }
 
@@ -42,8 +41,8 @@ Json rows_of(const Entry& entry, const Dataflow& flow, const Json& profile) {
   Json rows = Json::array();
   std::size_t timed = 0;
   for (const Dataflow::Event& event : flow.events) {
-    Json& row =
-        rows.emplace_back(event.step != nullptr ? step_row(entry, *event.step) : port_row(event));
+    Json& row = rows.emplace_back(event.step != nullptr ? step_row(entry, *event.step)
+                                                        : port_row(entry, event));
     row["depth"] = event.depth;
     if (profile.is_null() || !row.contains("kernel")) continue;
     const Json& time = profile[timed++];

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "kernels/stored_target.hpp"
-#include "runtime/stored_step.hpp"
 #include "support/failure.hpp"
 #include "tools/html_report.hpp"
 #include "tools/inspect.hpp"
@@ -13,14 +12,18 @@
 #include "tools/profile.hpp"
 #include "tools/report.hpp"
 #include "tools/runner.hpp"
+#include "tools/sized_step.hpp"
 
 namespace tfc {
 namespace {
 
-Json ports_json(const std::vector<std::unique_ptr<Port>>& ports) {
+Json ports_json(const Entry& entry, const Ports& ports) {
   Json all = Json::array();
-  for (const auto& port : ports)
-    all.push_back({{"name", port->name}, {"dtype", name_of(port->dtype)}, {"shape", port->shape}});
+  for (const auto& port : ports) {
+    const ShapeBounds bounds(entry, port->shape);
+    all.push_back({{"name", port->name}, {"dtype", name_of(port->dtype)}, {"shape", bounds.most}});
+    if (has_tags(port->shape)) all.back()["least_shape"] = bounds.least;
+  }
   return all;
 }
 
@@ -42,17 +45,17 @@ Json plan_json(const PlanContents& contents, const LoadedEntry& loaded) {
   const Entry& entry = *loaded.entry;
   Json steps = Json::array();
   for (const Instruction& instruction : loaded.instructions) {
-    if (instruction.kind != Instruction::Kind::kRun) continue;
+    if (instruction.step->control != Control::Kernel) continue;
     const StoredStep* stored = instruction.step;
-    const Step step = UnpackedStep(entry, *stored).step;
+    const Step step = greatest_step(entry, *stored);
     steps.push_back({{"op", step.name()},
                      {"kernel", stored->kernel},
                      {"detail", stored->detail},
                      {"precision", name_of(precision_of(entry, *stored))},
                      {"error", stored->error},
                      {"nodes", stored->nodes},
-                     {"inputs", tensor_texts(step, Role::kInput)},
-                     {"outputs", tensor_texts(step, Role::kOutput)},
+                     {"inputs", tensor_texts(entry, *stored, Role::kInput)},
+                     {"outputs", tensor_texts(entry, *stored, Role::kOutput)},
                      {"threads", instruction.routine.threads},
                      {"scratch_bytes", instruction.routine.scratch_bytes},
                      {"converted_bytes", converted_bytes(instruction, step)}});
@@ -69,9 +72,9 @@ Json plan_json(const PlanContents& contents, const LoadedEntry& loaded) {
           {"threads", plan.threads},
           {"entries", entries},
           {"entry", entry.name},
-          {"inputs", ports_json(entry.inputs)},
-          {"outputs", ports_json(entry.outputs)},
-          {"state", ports_json(plan.state)},
+          {"inputs", ports_json(entry, entry.inputs)},
+          {"outputs", ports_json(entry, entry.outputs)},
+          {"state", ports_json(entry, plan.state)},
           {"steps", steps},
           {"loops", loop_count(entry.steps)},
           {"reorders", EntryFigures(entry).reorders},
@@ -97,12 +100,13 @@ std::vector<Row> step_rows(const LoadedEntry& loaded) {
                       nodes_text(stored)});
       body_ends.push_back(index + instruction.distance);
     }
-    if (instruction.kind != Instruction::Kind::kRun) continue;
-    const Step step = UnpackedStep(*loaded.entry, stored).step;
+    if (stored.control != Control::Kernel) continue;
+    const Step step = greatest_step(*loaded.entry, stored);
     const Int converted = converted_bytes(instruction, step);
     rows.push_back(
         {indent + step.name(), kernel_text(*loaded.entry, stored),
-         join(tensor_texts(step, Role::kInput)), join(tensor_texts(step, Role::kOutput)),
+         join(tensor_texts(*loaded.entry, stored, Role::kInput)),
+         join(tensor_texts(*loaded.entry, stored, Role::kOutput)),
          converted > 0 ? size_text(converted) : "",
          stored.reorder_reason.empty() ? nodes_text(stored) : "reorder: " + stored.reorder_reason});
   }
@@ -115,7 +119,7 @@ Json measured_profile(const RunArguments& arguments, const Entry& entry) {
   constexpr double kMostRuns = 1000;
   Runner runner(load_plan(arguments),
                 {.entry = entry.name, .max_iterations = arguments.max_iterations});
-  runner.read_inputs(arguments.inputs);
+  runner.read_inputs(arguments.inputs, arguments.shapes);
   const double seconds = seconds_of([&] { runner.executor().run(); });
   return profile_of(runner.executor(),
                     static_cast<std::size_t>(std::clamp(1 / seconds, kLeastRuns, kMostRuns)));

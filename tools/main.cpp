@@ -17,16 +17,21 @@ namespace {
 constexpr int kRefused = 1;
 constexpr int kWrongUsage = 2;
 
+/// Turns a Failure into wrong usage of `flag`.
+void as_value_of(const std::string& flag, const std::function<void()>& read) {
+  try {
+    read();
+  } catch (const Failure& failure) {
+    throw CLI::ValidationError(flag, failure.what());
+  }
+}
+
 /// A flag that may be repeated, and acts in the order of the command line.
 CLI::Option* add_repeated(CLI::App& command, const std::string& flag, const std::string& form,
                           const std::string& help,
                           const std::function<void(const std::string&)>& action) {
   const auto act = [flag, action](const std::string& written) {
-    try {
-      action(written);
-    } catch (const Failure& failure) {
-      throw CLI::ValidationError(flag, failure.what());
-    }
+    as_value_of(flag, [&] { action(written); });
   };
   return command.add_option_function<std::string>(flag, act, help)
       ->type_name(form)
@@ -59,19 +64,19 @@ void add_threads(CLI::App& command, Int& threads, const std::string& help) {
 }
 
 void add_cut_flags(CLI::App& command, std::vector<EntryRequest>& entries) {
-  const auto cut = [&entries]() -> tf::ImportRequest& {
-    return (entries.empty() ? entries.emplace_back("main") : entries.back()).cut;
+  const auto entry = [&entries]() -> EntryRequest& {
+    return entries.empty() ? entries.emplace_back("main") : entries.back();
   };
-  add_repeated(command, "--input", "NAME[=SHAPE]",
-               "Any tensor or signature key; SHAPE is 1x224x224x3 or scalar",
-               [cut](const std::string& written) {
-                 tf::InputRequest input{.name = written};
-                 if (written.contains('=')) {
-                   const auto [name, shape] = parse_assignment(written);
-                   input = {.name = name, .shape = parse_shape(shape)};
-                 }
-                 cut().inputs.push_back(input);
-               });
+  const auto cut = [entry]() -> tf::ImportRequest& { return entry().cut; };
+  add_repeated(
+      command, "--input", "NAME[=SHAPE]",
+      "Any tensor or signature key; SHAPE is 1x224x224x3, 1..8x224x224x3, b,n,64 or scalar",
+      [entry](const std::string& written) {
+        const auto [name, shape] =
+            written.contains('=') ? parse_assignment(written) : Assignment{.name = written};
+        if (!shape.empty()) entry().written_shapes[std::ssize(entry().cut.inputs)] = shape;
+        entry().cut.inputs.push_back({.name = name});
+      });
   add_repeated(command, "--output", "NAME", "Any tensor or signature key",
                [cut](const std::string& name) { cut().outputs.push_back(name); });
   add_repeated(command, "--set", "NAME=VALUE", "Pin an input to a constant, as in training=false",
@@ -88,6 +93,29 @@ void add_cut_flags(CLI::App& command, std::vector<EntryRequest>& entries) {
                 "each entry needs a name of its own");
         entries.emplace_back(name);
       });
+}
+
+void add_size_flags(CLI::App& command, CompileArguments& arguments) {
+  add_repeated(
+      command, "--dim", "NAME=LEAST..MOST", "A size that varies, for the shapes of --input to name",
+      [&arguments](const std::string& written) {
+        const tf::Dimension dimension = parse_named_dimension(written);
+        require(!std::ranges::contains(arguments.dimensions, dimension.name, &tf::Dimension::name),
+                "'{}' is given twice", dimension.name);
+        arguments.dimensions.push_back(dimension);
+      });
+  add_repeated(command, "--bound", "[NODE=]N",
+               "The most that a size may reach which the data decide",
+               [&arguments](const std::string& written) { add_bound(written, arguments.bounds); });
+}
+
+void read_input_shapes(CompileArguments& arguments) {
+  for (EntryRequest& entry : arguments.entries) {
+    for (const auto& [input, written] : entry.written_shapes)
+      as_value_of("--input", [&] {
+        entry.cut.inputs[input].shape = parse_dimensions(written, arguments.dimensions);
+      });
+  }
 }
 
 void add_precision_flags(CLI::App& command, CompileArguments& arguments) {
@@ -127,10 +155,12 @@ void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
   CompileOptions& options = arguments.options;
   command.parse_complete_callback([&] {
     if (arguments.entries.empty()) arguments.entries.emplace_back("main");
+    read_input_shapes(arguments);
   });
   command.add_option("MODEL", arguments.model, "A SavedModel's folder, or a frozen .pb or .pbtxt")
       ->required();
   add_cut_flags(command, arguments.entries);
+  add_size_flags(command, arguments);
   add_tags(command, arguments.tags);
   add_threads(command, arguments.threads, "The threads to plan for; default: the usable cores");
   command
@@ -192,6 +222,15 @@ void add_run_flags(CLI::App& command, RunArguments& arguments) {
   add_threads(command, arguments.threads, "Default: the plan's count, capped by the usable cores");
 }
 
+void add_shapes(CLI::App& command, RunArguments& arguments) {
+  add_repeated(command, "--shape", "NAME=SHAPE",
+               "Of a ranged input that is random; default: its greatest",
+               [&arguments](const std::string& written) {
+                 const auto [name, shape] = parse_assignment(written);
+                 arguments.shapes[name] = parse_shape(shape);
+               });
+}
+
 int run_command_line(int argc, char** argv) {
   CLI::App app("Compiles TensorFlow models ahead of time for x86-64 CPUs.", "tfc");
   app.set_version_flag("--version", "tfc " TFC_VERSION);
@@ -228,12 +267,14 @@ int run_command_line(int argc, char** argv) {
                  "Run the plan, and show each step's time on that page")
       ->needs(html);
   add_run_flags(*command, inspect.run);
+  add_shapes(*command, inspect.run);
 
   BenchArguments bench;
   command = app.add_subcommand("bench", "Time a plan; inputs that are not given are random")
                 ->callback([&] { bench_command(bench); });
   command->add_option("PLAN", bench.run.plan, "A plan from tfc compile")->required();
   add_run_flags(*command, bench.run);
+  add_shapes(*command, bench.run);
   command->add_option("--seconds", bench.seconds, "How long to measure; default: 1")
       ->check(CLI::NonNegativeNumber);
   command->add_flag("--profile", bench.profiles, "Show each step's time, GFLOP/s and kernel");

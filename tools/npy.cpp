@@ -99,8 +99,7 @@ void write_npy(const std::string& path, const Array& array) {
   header.back() = '\n';
   header.insert(0, std::string(kMagic) + std::string{1, 0, static_cast<char>(header.size() % 256),
                                                      static_cast<char>(header.size() / 256)});
-  write_atomically(path,
-                   std::array<Bytes, 2>{std::as_bytes(std::span(header)), array.data.bytes()});
+  write_atomically(path, std::array<Bytes, 2>{std::as_bytes(std::span(header)), array.bytes()});
 }
 
 }  // namespace tfc

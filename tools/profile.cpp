@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
-#include "runtime/stored_step.hpp"
 #include "support/failure.hpp"
 #include "tools/report.hpp"
+#include "tools/sized_step.hpp"
 
 namespace tfc {
 namespace {
@@ -14,8 +14,9 @@ std::string tensors_text(const Step& step) {
   return join(tensor_texts(step, Role::kInput)) + " -> " + join(tensor_texts(step, Role::kOutput));
 }
 
-std::string running_kernel_text(const Instruction& instruction) {
-  const std::string_view name = instruction.kernel->name;
+std::string running_kernel_text(const Executor& executor, const Instruction& instruction) {
+  const std::string_view name =
+      executor.kernel_of(&instruction - executor.loaded().instructions.data()).name;
   return name == instruction.step->kernel ? kernel_text(*instruction.step) : std::string(name);
 }
 
@@ -43,10 +44,10 @@ Json profile_of(Executor& executor, std::size_t runs) {
   Json steps = Json::array();
   for (const auto& [instruction, all] : std::views::zip(loaded.instructions, samples)) {
     if (instruction.step->control != Control::Kernel) continue;
-    const Step step = UnpackedStep(*loaded.entry, *instruction.step).step;
+    const Step step = step_at(*loaded.entry, *instruction.step, executor.sizes());
     const double seconds = median(all);
     steps.push_back({{"op", step.name()},
-                     {"kernel", running_kernel_text(instruction)},
+                     {"kernel", running_kernel_text(executor, instruction)},
                      {"ms", seconds * 1e3},
                      {"gflops", seconds > 0 ? step.flops() / seconds / 1e9 : 0},
                      {"tensors", tensors_text(step)},
@@ -70,9 +71,9 @@ Json trace_of(Executor& executor, std::size_t runs) {
     for (const auto& [instruction, seconds] : std::views::zip(loaded.instructions, each)) {
       // Tests and skipped steps have no time.
       if (seconds == 0) continue;
-      const Step step = UnpackedStep(*loaded.entry, *instruction.step).step;
+      const Step step = step_at(*loaded.entry, *instruction.step, executor.sizes());
       events.push_back(trace_event(step.name(), "step", start, seconds));
-      events.back()["args"] = {{"kernel", running_kernel_text(instruction)},
+      events.back()["args"] = {{"kernel", running_kernel_text(executor, instruction)},
                                {"tensors", tensors_text(step)},
                                {"nodes", join(instruction.step->nodes)}};
       start += seconds;

@@ -7,6 +7,7 @@
 #include "support/failure.hpp"
 #include "tools/onednn_usage.hpp"
 #include "tools/precision_report.hpp"
+#include "tools/sized_step.hpp"
 
 namespace tfc {
 namespace {
@@ -15,6 +16,11 @@ std::string cpu_text(const Isa& isa) {
   if (!isa.has(Feature::kAvx512)) return isa.has_vnni() ? "AVX-VNNI" : "AVX2";
   if (isa.has(Feature::kAvx512Bf16)) return "AVX-512 BF16";
   return isa.has_vnni() ? "AVX-512 VNNI" : "AVX-512";
+}
+
+std::string tensor_text(const Tensor& tensor, const std::string& shape) {
+  return tensor.shape().empty() ? "scalar"
+                                : shape + " " + layout_name(tensor.shape(), tensor.layout);
 }
 
 }  // namespace
@@ -56,12 +62,18 @@ std::string nodes_text(const StoredStep& step) {
 
 std::vector<std::string> tensor_texts(const Step& step, Role role) {
   std::vector<std::string> texts;
-  for (const Int index : step.with_role(role)) {
-    const Tensor& tensor = step.tensors[index];
-    texts.push_back(tensor.shape().empty() ? "scalar"
-                                           : to_string(tensor.shape()) + " " +
-                                                 layout_name(tensor.shape(), tensor.layout));
-  }
+  for (const Int index : step.with_role(role))
+    texts.push_back(tensor_text(step.tensors[index], to_string(step.tensors[index].shape())));
+  return texts;
+}
+
+std::vector<std::string> tensor_texts(const Entry& entry, const StoredStep& stored, Role role) {
+  const Step tagged = UnpackedStep(entry, stored).step;
+  const Step step = greatest_step(entry, stored);
+  std::vector<std::string> texts;
+  for (const Int index : step.with_role(role))
+    texts.push_back(tensor_text(step.tensors[index],
+                                to_string(ShapeBounds(entry, tagged.tensors[index].shape()))));
   return texts;
 }
 
@@ -76,9 +88,9 @@ EntryFigures::EntryFigures(const Entry& entry) {
 std::string summary_of(const Entry& entry) {
   std::vector<Row> ports;
   for (const auto& port : entry.inputs)
-    ports.push_back({"  input", port->name, to_string(type_of(*port))});
+    ports.push_back({"  input", port->name, type_text(entry, *port)});
   for (const auto& port : entry.outputs)
-    ports.push_back({"  output", port->name, to_string(type_of(*port))});
+    ports.push_back({"  output", port->name, type_text(entry, *port)});
   const EntryFigures figures(entry);
   return text("entry {}: {} steps, {} merges, {} reorders, arena {}\n{}", entry.name, figures.steps,
               figures.merges, figures.reorders, size_text(entry.arena_bytes), aligned(ports));

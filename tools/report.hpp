@@ -27,6 +27,8 @@ std::string nodes_text(const StoredStep& step);
 
 /// The shapes and layouts of the step's tensors that have `role`.
 std::vector<std::string> tensor_texts(const Step& step, Role role);
+/// The same, with ranges where sizes vary.
+std::vector<std::string> tensor_texts(const Entry& entry, const StoredStep& stored, Role role);
 
 struct EntryFigures {
   Int steps = 0;

@@ -4,6 +4,8 @@
 #include <iostream>
 #include <ranges>
 
+#include <cmath>
+#include <set>
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -17,12 +19,19 @@ std::shared_ptr<const LoadedPlan> loaded_from(CompiledPlan compiled) {
       LoadOptions{.threads = threads});
 }
 
-void check_fit(const Port& port, const std::string& path, const Type& held) {
-  if (held == type_of(port)) return;
-  fail("input '{}' is {}, but {} holds {}; {}", port.name, to_string(type_of(port)), path,
+void check_fit(const Entry& entry, const Port& port, const std::string& path, const Type& held) {
+  const bool has_shape = ShapeBounds(entry, port.shape).contain(held.shape);
+  if (has_shape && held.dtype == port.dtype) return;
+  fail("input '{}' is {}, but {} holds {}; {}", port.name, type_text(entry, port), path,
        to_string(held),
-       held.shape == port.shape ? text("convert the array with astype('{}')", name_of(port.dtype))
-                                : "reshape the array, or compile for its shape with --input");
+       has_shape ? text("convert the array with astype('{}')", name_of(port.dtype))
+                 : "reshape the array, or compile for its shape with --input");
+}
+
+Array random_input(const Port& port, const Shape& shape) {
+  std::seed_seq seed(port.name.begin(), port.name.end());
+  std::mt19937 generator(seed);
+  return random_array({port.dtype, shape}, generator);
 }
 
 }  // namespace
@@ -31,8 +40,8 @@ Runner::Runner(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions& op
     : executor_(std::make_unique<Executor>(std::move(plan), options)) {
   for (const PortKind kind : {PortKind::kInput, PortKind::kOutput}) {
     for (const auto& [index, port] : std::views::enumerate(executor_->ports(kind))) {
-      const Array& array =
-          (kind == PortKind::kInput ? inputs_ : outputs_).emplace_back(type_of(*port));
+      const Array& array = (kind == PortKind::kInput ? inputs_ : outputs_)
+                               .emplace_back(greatest_type(*executor_->loaded().entry, *port));
       executor_->bind(kind, index, array.data.data(), port->dtype, array.type.count());
     }
   }
@@ -41,31 +50,73 @@ Runner::Runner(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions& op
 Runner::Runner(CompiledPlan compiled, const ExecutorOptions& options)
     : Runner(loaded_from(std::move(compiled)), options) {}
 
-std::vector<std::string> Runner::read_inputs(const std::vector<Assignment>& files) {
-  std::vector<const std::string*> paths(inputs_.size());
-  for (const auto& [name, path] : files)
-    paths[executor_->find_port(PortKind::kInput, name)] = &path;
+const std::vector<Array>& Runner::outputs() {
+  for (const auto& [index, output] : std::views::enumerate(outputs_))
+    executor_->get_output_shape(index, output.type.shape);
+  return outputs_;
+}
+
+void Runner::set_input(Int index, Array array) {
+  executor_->set_input_shape(index, array.type.shape);
+  executor_->bind(PortKind::kInput, index, array.data.data(), array.type.dtype, array.type.count());
+  inputs_[index] = std::move(array);
+}
+
+std::vector<std::string> Runner::read_inputs(const std::vector<Assignment>& files,
+                                             const std::map<std::string, Shape>& shapes,
+                                             double share) {
+  const Entry& entry = *executor_->loaded().entry;
+  std::map<Int, Int> extents_by_tag;
+  std::set<Int> done;
+  const auto take = [&](Int index, Array array) {
+    for (const auto [tag, extent] : std::views::zip(entry.inputs[index]->shape, array.type.shape))
+      extents_by_tag[tag] = extent;
+    set_input(index, std::move(array));
+    done.insert(index);
+  };
+  for (const auto& [name, shape] : shapes) {
+    const Int index = executor_->find_port(PortKind::kInput, name);
+    // It is checked before so much memory is asked for.
+    executor_->set_input_shape(index, shape);
+    take(index, random_input(*entry.inputs[index], shape));
+  }
+  std::set<Int> read;
+  for (const auto& [name, path] : files) {
+    const Int index = *read.insert(executor_->find_port(PortKind::kInput, name)).first;
+    Array array = read_npy(path);
+    check_fit(entry, *entry.inputs[index], path, array.type);
+    take(index, std::move(array));
+  }
   std::vector<std::string> others;
-  for (const auto& [port, path, input] :
-       std::views::zip(executor_->ports(PortKind::kInput), paths, inputs_)) {
-    std::seed_seq seed(port->name.begin(), port->name.end());
-    std::mt19937 generator(seed);
-    const Array array = path != nullptr ? read_npy(*path) : random_array(input.type, generator);
-    if (path == nullptr) others.push_back(port->name);
-    if (path != nullptr) check_fit(*port, *path, array.type);
-    std::ranges::copy(array.data.bytes(), input.data.data());
+  for (const auto& [index, port] : std::views::enumerate(entry.inputs)) {
+    if (!read.contains(index)) others.push_back(port->name);
+    if (done.contains(index)) continue;
+    const ShapeBounds bounds(entry, port->shape);
+    Shape shape;
+    for (const auto [tag, least, most] : std::views::zip(port->shape, bounds.least, bounds.most)) {
+      const Int chosen = least + std::llround(share * static_cast<double>(most - least));
+      shape.push_back(extents_by_tag.emplace(tag, chosen).first->second);
+    }
+    take(index, random_input(*port, shape));
   }
   return others;
 }
 
 PlanRunner runner_for(CompiledPlan compiled) {
   const auto runner = std::make_shared<Runner>(std::move(compiled));
-  PlanRunner plan{.run = [runner](const std::vector<Bytes>& inputs) {
-    for (const auto& [bytes, array] : std::views::zip(inputs, runner->inputs()))
-      std::ranges::copy(bytes, array.data.data());
-    in_context([] { return "the model fails on a sample"; }, [&] { runner->executor().run(); });
-    std::vector<Bytes> outputs;
-    for (const Array& array : runner->outputs()) outputs.emplace_back(array.data.bytes());
+  PlanRunner plan{.run = [runner](const std::vector<TensorBytes>& inputs) {
+    in_context([] { return "the model fails on a sample"; },
+               [&] {
+                 for (const auto& [index, input] : std::views::enumerate(inputs)) {
+                   Array array({runner->inputs()[index].type.dtype, input.shape});
+                   std::ranges::copy(input.bytes, array.data.data());
+                   runner->set_input(index, std::move(array));
+                 }
+                 runner->executor().run();
+               });
+    std::vector<TensorBytes> outputs;
+    for (const Array& array : runner->outputs())
+      outputs.push_back({array.type.shape, array.bytes()});
     return outputs;
   }};
   if (!runner->executor().ports(PortKind::kState).empty())
@@ -86,6 +137,7 @@ ExecutorOptions executor_options(const StoredPlan& plan, const RunArguments& arg
   shapes.reserve(arguments.inputs.size());
   for (const auto& [name, path] : arguments.inputs)
     shapes.push_back({name, read_npy(path).type.shape});
+  for (const auto& [name, shape] : arguments.shapes) shapes.push_back({name, shape});
   options.entry = find_entry(plan, shapes).name;
   std::cerr << "tfc: note: using entry '" << options.entry << "'; choose another with --entry\n";
   return options;

@@ -16,11 +16,18 @@ class Runner {
 
   Executor& executor() { return *executor_; }
   std::vector<Array>& inputs() { return inputs_; }
-  const std::vector<Array>& outputs() const { return outputs_; }
+  /// With the shapes of the last run.
+  const std::vector<Array>& outputs();
+
+  /// A ranged input takes the array's shape.
+  void set_input(Int index, Array array);
 
   /// Reads the inputs that `files` name, and returns the names of the others. Those keep random
-  /// values, which depend only on an input's name and type.
-  std::vector<std::string> read_inputs(const std::vector<Assignment>& files);
+  /// values, which depend only on an input's name and type. A size that neither the files nor
+  /// `shapes` give lies at `share` of its range.
+  std::vector<std::string> read_inputs(const std::vector<Assignment>& files,
+                                       const std::map<std::string, Shape>& shapes = {},
+                                       double share = 1);
 
  private:
   std::unique_ptr<Executor> executor_;

@@ -44,7 +44,10 @@ std::string slow_steps_note(const Entry& entry, const CompileOptions& options) {
   double all_cycles = 0;
   double slow_cycles = 0;
   for (const StoredStep* stored : steps) {
-    const Step step = UnpackedStep(entry, *stored).step;
+    const UnpackedStep unpacked(entry, *stored);
+    const std::optional<Step> example = unpacked.measures() ? std::nullopt : unpacked.example();
+    if (!example) continue;
+    const Step& step = *example;
     const double cycles = cycles_of(step, stored->kernel, options);
     all_cycles += cycles;
     if (!is_slow(stored)) continue;

@@ -15,6 +15,9 @@ namespace {
 /// Enough for a run to read state that a run with used state has written.
 constexpr int kRunsWithState = 3;
 
+/// Where in their ranges the sizes of random inputs are tried.
+constexpr std::array kSharesOfRanges = {1.0, 0.0, 0.1, 0.45, 0.8};
+
 struct Difference {
   std::string name;
   double error = 0;
@@ -23,16 +26,25 @@ struct Difference {
 /// Copies of the outputs and then of the state.
 std::vector<std::pair<std::string, Array>> results_of(Runner& runner) {
   std::vector<std::pair<std::string, Array>> results;
-  const auto add = [&](const std::string& name, const Port& port, Bytes bytes) {
-    std::ranges::copy(bytes, results.emplace_back(name, Array(type_of(port))).second.data.data());
+  const auto add = [&](const std::string& name, const Type& type, Bytes bytes) {
+    std::ranges::copy(bytes, results.emplace_back(name, Array(type)).second.data.data());
   };
   const Executor& executor = runner.executor();
   for (const auto& [port, array] :
        std::views::zip(executor.ports(PortKind::kOutput), runner.outputs()))
-    add(port->name, *port, array.data.bytes());
+    add(port->name, array.type, array.bytes());
   for (const auto& [index, port] : std::views::enumerate(executor.ports(PortKind::kState)))
-    add("state " + port->name, *port, executor.state()->variable(index));
+    add("state " + port->name, type_of(*port), executor.state()->variable(index));
   return results;
+}
+
+/// Raises each of `differences` to that of the last run.
+void widen(std::vector<Difference>& differences, Runner& tested, Runner& reference) {
+  const auto actual = results_of(tested);
+  const auto expected = results_of(reference);
+  differences.resize(actual.size());
+  for (const auto& [difference, got, wanted] : std::views::zip(differences, actual, expected))
+    difference = {got.first, std::max(difference.error, relative_error(got.second, wanted.second))};
 }
 
 class Verifier {
@@ -115,40 +127,49 @@ class Verifier {
     graphs.push_back(
         {.name = arguments_->compile.entries[subject.number].name,
          .graph = std::move(tf::import_graphs(model_, subject.requests)[subject.number].graph)});
-    Runner runner(compile(std::move(graphs), options),
+    return Runner(compile(std::move(graphs), options),
                   {.max_iterations = arguments_->max_iterations});
+  }
+
+  std::vector<Assignment> data_for(const Subject& subject, const Entry& entry) {
     std::vector<Assignment> data;
     for (const Assignment& file : arguments_->data) {
       const auto takes_file = [&](const auto& port) {
         return port->name == canonical_port_name(file.name) &&
-               port->shape == read_npy(file.value).type.shape;
+               ShapeBounds(entry, port->shape).contain(read_npy(file.value).type.shape);
       };
-      if (subject.is_part &&
-          std::ranges::none_of(runner.executor().ports(PortKind::kInput), takes_file))
-        continue;
+      if (subject.is_part && std::ranges::none_of(entry.inputs, takes_file)) continue;
       data.push_back(file);
       used_data_.insert(&file);
     }
-    runner.read_inputs(data);
-    return runner;
+    return data;
   }
 
   /// For each output and state variable, the largest of any run.
   std::vector<Difference> compare(const Subject& subject) {
     std::array runners = {prepared(subject, true), prepared(subject, false)};
+    const Entry& entry = *runners[0].executor().loaded().entry;
+    const std::vector<Assignment> data = data_for(subject, entry);
     const bool has_state = !runners[0].executor().ports(PortKind::kState).empty();
+    const bool is_ranged = std::ranges::any_of(entry.inputs, has_tags, &Port::shape);
     std::vector<Difference> differences;
-    for (int run = 0; run < (has_state ? kRunsWithState : 1); ++run) {
-      for (Runner& runner : runners) {
-        runner.executor().poison();
-        runner.executor().run();
+    for (const double share :
+         std::span(kSharesOfRanges).first(is_ranged ? kSharesOfRanges.size() : 1)) {
+      for (Runner& runner : runners) runner.read_inputs(data, {}, share);
+      for (int run = 0; run < (has_state ? kRunsWithState : 1); ++run) {
+        // A range may hold sizes that the model does not take.
+        const bool may_be_refused =
+            is_ranged && (share != kSharesOfRanges.back() || !differences.empty());
+        runners[1].executor().poison();
+        if (const auto stop = runners[1].executor().try_run()) {
+          if (!may_be_refused) fail(stop->cause, "{}", stop->message);
+          std::cerr << "tfc: note: one of the sizes is left out: " << stop->message << '\n';
+          break;
+        }
+        runners[0].executor().poison();
+        runners[0].executor().run();
+        widen(differences, runners[0], runners[1]);
       }
-      const auto actual = results_of(runners[0]);
-      const auto expected = results_of(runners[1]);
-      differences.resize(actual.size());
-      for (const auto& [difference, got, wanted] : std::views::zip(differences, actual, expected))
-        difference = {got.first,
-                      std::max(difference.error, relative_error(got.second, wanted.second))};
     }
     return differences;
   }

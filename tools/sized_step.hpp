@@ -1,0 +1,16 @@
+// A plan's steps at one value of each size, as the reports show them.
+#pragma once
+
+#include "runtime/size_values.hpp"
+#include "runtime/stored_step.hpp"
+
+namespace tfc {
+
+/// Those that the caller or the data decide are at their bounds.
+SizeValues greatest_sizes(const Entry& entry);
+
+/// Where the sizes do not suit the step, an extent that would be negative is 0.
+Step step_at(const Entry& entry, const StoredStep& stored, SizeValues& sizes);
+Step greatest_step(const Entry& entry, const StoredStep& stored);
+
+}  // namespace tfc
