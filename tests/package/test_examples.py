@@ -37,6 +37,25 @@ def test_cmake_calibrates_again_when_the_samples_change(user):
     assert "Compiling the model" in user.shell("touch cmake/images.npy && cmake --build build")
 
 
+def test_the_detector_finds_boxes_in_frames_of_any_size(user):
+    user.shell(f"CXXFLAGS='{WARNINGS}' cmake -S detector -B build -G Ninja && cmake --build build")
+    blank = "echo P2 8 9 1; yes 0 | head -72"
+    found = user.shell(f"(cat detector/small.pgm detector/wide.pgm; {blank}) | build/detect")
+    frames = [sorted(frame.splitlines()) for frame in found.split("frame ")[1:]]
+    assert frames == [
+        ["  digit 0 from 9,3 to 17,11", "24x20"],
+        [
+            "  digit 1 from 4,2 to 12,10",
+            "  digit 2 from 27,19 to 35,27",
+            "  digit 3 from 52,9 to 60,17",
+            "64x30",
+        ],
+        ["8x9"],
+    ]
+    refusal = user.shell("echo P2 641 9 1 | build/detect", fails=True)
+    assert "'frame' takes the shapes 8..480x8..640, not 9x641" in refusal
+
+
 def test_meson(user):
     user.shell("meson setup build meson && ninja -C build")
     user.check_classifier("build/classify build/digits.plan")
