@@ -12,6 +12,15 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("TFC_BUILD", ROOT / "build"))
 
 
+def with_shapes(flags, inputs):
+    """The flags, and the shape of each input that they give none."""
+    return [*flags] + [
+        f"--input={name}={list(x.shape) or 'scalar'}"
+        for name, x in inputs.items()
+        if not any(flag.startswith(f"--input={name}=") for flag in flags)
+    ]
+
+
 class Command:
     """tfc, run in a folder of the test's own."""
 
@@ -22,6 +31,7 @@ class Command:
     def __init__(self, folder):
         self.folder = folder
         self.case = None
+        self.flags = []
 
     def call(self, *arguments, status=0, preexec_fn=None, **environment):
         done = subprocess.run(
@@ -55,20 +65,21 @@ class Command:
     def unpack(self, case):
         """Writes a fixture's files. Gives the model's path, its inputs and TensorFlow's answers."""
         self.case = case
-        groups = {"file": {}, "input": {}, "output": {}}
+        groups = {"file": {}, "input": {}, "output": {}, "flag": {}}
         for key, array in np.load(ROOT / f"tests/fixtures/cases/{case}.npz").items():
             kind, name = key.split(" ", 1)
             groups[kind][name] = array
         for name, content in groups["file"].items():
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_bytes(content.tobytes())
+        self.flags = [str(flag) for flag in groups["flag"].values()]
         model = "model.pb" if "model.pb" in groups["file"] else "model"
         return model, groups["input"], groups["output"]
 
     def compile_case(self, case, *flags):
         model, inputs, answers = self.unpack(case)
-        shapes = [f"--input={name}={list(x.shape) or 'scalar'}" for name, x in inputs.items()]
-        self.call("compile", model, *shapes, *(f"--output={name}" for name in answers), *flags)
+        outputs = [f"--output={name}" for name in answers]
+        self.call("compile", model, *with_shapes(self.flags, inputs), *outputs, *flags)
         return inputs, answers
 
     def check_answers(self, inputs, answers, *flags, plan="model.plan"):

@@ -53,6 +53,7 @@ def probe(tfc, plan, threads, mode, inputs):
     files = [tfc.folder / f"{number}.bin" for number in range(len(inputs))]
     for file, array in zip(files, inputs.values(), strict=True):
         array.tofile(file)
+        np.int64(array.shape).tofile(f"{file}.shape")
     command = [tfc.build / "tests/probe", plan, str(threads), mode, *files]
     return json.loads(subprocess.check_output(command))
 

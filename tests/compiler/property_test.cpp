@@ -5,8 +5,13 @@
 
 #include <cstdlib>
 
+#include <algorithm>
+#include <ranges>
 #include "compiler/ir/verifier.hpp"
+#include "schema/size_table.hpp"
 #include "tests/compiler/random_graph.hpp"
+#include "tests/compiler/random_sized_graph.hpp"
+#include "tools/runner.hpp"
 
 namespace tfc::test {
 namespace {
@@ -32,6 +37,60 @@ TEST(Property, OptimizedPlansGiveTheValuesOfPlainOnes) {
                       seed % 5 == 4 ? OnednnPolicy::kAlways : OnednnPolicy::kAuto);
       options.layout = layout;
       EXPECT_NO_THROW(EXPECT_LT(g.error_of(g.compiled(options)), 1e-4));
+    }
+  }
+}
+
+/// The runner's outputs for the inputs of `source`, with NaN beyond each extent.
+const std::vector<Array>& outputs_for(Runner& runner, Runner& source) {
+  const Entry& entry = *runner.executor().loaded().entry;
+  for (const auto& [index, input] : std::views::enumerate(source.inputs())) {
+    Array roomy(greatest_type(entry, *entry.inputs[index]));
+    std::ranges::fill(roomy.data.bytes(), std::byte{0xFF});
+    std::ranges::copy(input.bytes(), roomy.data.data());
+    roomy.type = input.type;
+    runner.set_input(index, std::move(roomy));
+  }
+  for (const Array& output : runner.outputs())
+    std::ranges::fill(output.data.bytes(), std::byte{0xFF});
+  runner.executor().poison();
+  runner.executor().run();
+  return runner.outputs();
+}
+
+TEST(Property, RangedPlansGiveTheValuesOfStaticOnes) {
+  constexpr std::array<Int, 3> kMost = {3, 17, 21};
+  const unsigned first = setting("TFC_FIRST_SEED", 0);
+  const unsigned end = first + setting("TFC_RANDOM_GRAPHS", 500) / 4;
+  for (unsigned seed = first; seed < end && !HasFailure(); ++seed) {
+    CompileOptions options = options_for(host_isas()[seed % host_isas().size()], 1 + seed % 3);
+    options.layout = seed % 4 == 0 ? LayoutPolicy::kBlocked : LayoutPolicy::kAuto;
+    std::mt19937 generator(seed);
+    TestGraph ranged(seed);
+    Shape ranges;
+    for (const Int most : kMost) {
+      const Int least = generator() % 4 == 0 ? most : 1;
+      ranges.push_back(SizeTable::of_this_thread()->add_symbol(SizeKind::Given, least, most, ""));
+    }
+    build_random_sized_graph(ranged, ranges);
+    SCOPED_TRACE(testing::Message() << "seed " << seed << "\n" << to_string(ranged.graph()));
+    Runner runner(ranged.compiled(options));
+    for (const Int spread : {Int{0}, Int{2}, kMost.back(), kMost.back()}) {
+      Shape sizes;
+      for (const Size range : ranges) {
+        sizes.push_back(spread == 0 ? range.most()
+                                    : std::uniform_int_distribution(
+                                          range.least(), std::clamp(spread, range.least(),
+                                                                    range.most()))(generator));
+      }
+      TestGraph fixed(seed);
+      build_random_sized_graph(fixed, sizes);
+      Runner reference(fixed.compiled(options));
+      reference.read_inputs({});
+      reference.executor().run();
+      for (const auto& [got, wanted] :
+           std::views::zip(outputs_for(runner, reference), reference.outputs()))
+        EXPECT_LT(relative_error(got, wanted, 1), 1e-4) << to_string(sizes);
     }
   }
 }

@@ -50,7 +50,8 @@ def outputs_of(model, inputs, outputs, *flags, repeat=1):
         cut, files = [], []
         for number, (name, array) in enumerate(inputs.items()):
             np.save(folder / f"in{number}.npy", array)
-            cut.append(f"--input={name}={'x'.join(map(str, array.shape)) or 'scalar'}")
+            if not any(flag.startswith(f"--input={name}=") for flag in flags):
+                cut.append(f"--input={name}={list(array.shape) or 'scalar'}")
             files.append(f"--input={name}={folder}/in{number}.npy")
         for number, name in enumerate(outputs):
             cut.append(f"--output={name}")

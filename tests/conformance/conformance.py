@@ -11,7 +11,7 @@ import sys
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 
-SUITES = ("ops", "graphs", "applications", "sequences", "pretrained")
+SUITES = ("ops", "sizes", "graphs", "applications", "sequences", "pretrained")
 KINDS = ("right", "refused", "wrong", "crashed")
 
 
@@ -34,7 +34,7 @@ def main():
             counts[verdict.kind] += 1
             if verdict.kind != "right":
                 print(f"{verdict.kind}: {verdict.subject}: {verdict.detail}", flush=True)
-            elif suite not in ("ops", "graphs"):
+            elif suite not in ("ops", "sizes", "graphs"):
                 print(f"right: {verdict.subject}, within {verdict.error:.0e}", flush=True)
         rows.append([suite, *(counts[kind] for kind in KINDS)])
         has_failed |= counts["right"] < counts.total()

@@ -11,7 +11,13 @@ from comparison import compare
 def verdict_of(name, seed, case):
     subject = f"{name}, seed {seed}"
     return compare(
-        subject, case.model, case.inputs, case.answers, fixture=name, repeat=reference.RUNS
+        subject,
+        case.model,
+        case.inputs,
+        case.answers,
+        *case.flags,
+        fixture=name,
+        repeat=reference.RUNS,
     )
 
 

@@ -2,7 +2,8 @@
 //
 //   probe PLAN THREADS real-time|small-stack INPUT_FILE...
 //
-// In real time on one thread, a system call kills the process.
+// Beside the file of a ranged input, FILE.shape has its extents as int64. In real time on one
+// thread, a system call kills the process.
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -14,6 +15,7 @@
 
 #include <cstdio>
 
+#include <numeric>
 #include "tests/runtime/digits.hpp"
 #include "tests/runtime/interposer.hpp"
 
@@ -68,7 +70,15 @@ void probe(const std::vector<std::string>& arguments) {
   inputs.reserve(plan.inputs().size());
   for (const PortInfo& port : plan.inputs()) {
     const std::string& data = inputs.emplace_back(content_of(arguments.at(3 + inputs.size())));
-    context.bind_input(port.name, data.data(), port.count, port.dtype);
+    std::size_t count = port.count;
+    if (port.shape != port.least_shape) {
+      std::vector<std::int64_t> shape(port.shape.size());
+      content_of(arguments[2 + inputs.size()] + ".shape")
+          .copy(reinterpret_cast<char*>(shape.data()), shape.size() * sizeof shape[0]);
+      context.set_input_shape(port.name, shape);
+      count = std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<>());
+    }
+    context.bind_input(port.name, data.data(), count, port.dtype);
   }
   if (allocations == 0) throw std::runtime_error("the interposer sees nothing");
   if (options.real_time) {

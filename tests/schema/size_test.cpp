@@ -1,0 +1,81 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "schema/size_table.hpp"
+
+namespace tfc::test {
+namespace {
+
+class Sizes : public testing::Test {
+ protected:
+  Size symbol(Int least, Int most) { return table_->add_symbol(SizeKind::Given, least, most, ""); }
+  Int value_of(Size size, const std::map<Int, Int>& symbols) const {
+    return table_->value_of(size, [&](Size symbol) { return symbols.at(symbol); });
+  }
+
+ private:
+  std::shared_ptr<SizeTable> table_ = SizeTable::hold();
+};
+
+TEST_F(Sizes, ThatAreSpelledDifferentlyAreEqual) {
+  const Size b = symbol(1, 8);
+  const Size n = symbol(0, 100'000);
+  EXPECT_EQ(b * n * 384 / (b * 12), n * 32);
+  EXPECT_EQ(n + (16 - n), 16);
+  EXPECT_EQ(ceil_div(ceil_div(n, 2), 2), ceil_div(n, 4));
+  EXPECT_EQ((n + -n % 8) % 8, 0);
+  EXPECT_EQ(least_of(n, n + b), n);
+  EXPECT_NE(n / 2 * 2, n);
+  EXPECT_TRUE(is_at_most(n / 2 * 2, n));
+  EXPECT_FALSE(may_equal(b + 8, b));
+  EXPECT_EQ(to_string(b * 3 - 1), "2..23");
+}
+
+/// The table simplifies as it goes, so each formula is worked out beside it in plain numbers.
+TEST_F(Sizes, KeepTheirValuesTheirBoundsAndTheirOrder) {
+  constexpr Int kPoints = 40;
+  struct Formula {
+    Size size;
+    Ints values;
+  };
+  std::mt19937 generator(1);  // NOLINT(cert-*)
+  const auto between = [&](Int low, Int high) {
+    return std::uniform_int_distribution(low, high)(generator);
+  };
+  for (int trial = 0; trial < 300; ++trial) {
+    std::vector<Formula> formulas;
+    std::vector<std::map<Int, Int>> points(kPoints);
+    for (const Int most : {Int{9}, trial % 2 == 0 ? Int{70} : Int{9000}}) {
+      Formula& given = formulas.emplace_back(symbol(between(0, 3), most));
+      for (auto& point : points) {
+        const Int least = given.size.least();
+        given.values.push_back(point[given.size] = std::clamp(
+                                   between(least - most / 4, most + most / 4), least, most));
+      }
+    }
+    for (const Int number : {between(-9, -1), between(1, 4), between(2, 16)})
+      formulas.push_back({number, Ints(kPoints, number)});
+    const auto any = [&] { return formulas[between(0, std::ssize(formulas) - 1)]; };
+    for (int step = 0; step < 14; ++step) {
+      const auto kind = static_cast<SizeKind>(
+          between(std::to_underlying(SizeKind::Sum), std::to_underlying(SizeKind::Greatest)));
+      const Formula a = any();
+      const Formula b = any();
+      if (kind == SizeKind::Quotient && b.size.least() <= 0) continue;
+      if (std::max({a.size.most(), -a.size.least(), b.size.most(), -b.size.least()}) > 100'000)
+        continue;
+      Formula& made = formulas.emplace_back(Size::combine(kind, a.size, b.size));
+      const bool is_ordered = is_at_most(a.size, b.size);
+      for (Int i = 0; i < kPoints; ++i) {
+        const Int value = made.values.emplace_back(combined(kind, a.values[i], b.values[i]));
+        ASSERT_EQ(value_of(made.size, points[i]), value) << trial;
+        ASSERT_TRUE(made.size.least() <= value && value <= made.size.most()) << trial;
+        ASSERT_TRUE(!is_ordered || a.values[i] <= b.values[i]) << trial;
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tfc::test
