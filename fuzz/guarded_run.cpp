@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <ranges>
 
+#include <random>
 #include "fuzz/target.hpp"
 #include "kernels/lone_routine.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/stored_step.hpp"
+#include "runtime/validation.hpp"
 #include "tests/support/guarded_memory.hpp"
 
 namespace tfc::fuzz {
@@ -16,6 +18,7 @@ using test::GuardedMemory;
 
 constexpr double kMostWork = 4e6;
 constexpr Int kMostIterations = 4;
+constexpr int kDrawsOfSizes = 3;
 
 /// Its elements, as if no dimension were empty: kernels may still loop over the others.
 double volume_of(const Type& type) {
@@ -40,16 +43,48 @@ double passes_of(const Step& step, const Operation& operation) {
 }
 
 /// A plan may rightly ask for any amount of work.
-bool is_little_work(const Entry& entry) {
+double work_of(const Step& step) {
+  double largest = 0;
+  for (const Tensor& tensor : step.tensors) largest = std::max(largest, volume_of(tensor.type));
+  double work = step.flops() / 2;
+  for (const Operation& operation : step.ops) work += largest * passes_of(step, operation);
+  return work;
+}
+
+/// With the given sizes as they are, and all measured ones at either end of their ranges.
+bool is_little_work(const Entry& entry, SizeValues sizes) {
   double work = 0;
-  for (const StoredStep* stored : kernel_steps(entry.steps)) {
-    const Step step = UnpackedStep(entry, *stored).step;
-    double largest = 0;
-    for (const Tensor& tensor : step.tensors) largest = std::max(largest, volume_of(tensor.type));
-    work += step.flops() / 2;
-    for (const Operation& operation : step.ops) work += largest * passes_of(step, operation);
+  for (const auto end : {&StoredSize::least, &StoredSize::most}) {
+    for (const auto& [number, size] : std::views::enumerate(entry.sizes)) {
+      if (size->kind == SizeKind::Measured) sizes.set(kFirstStoredTag + number, (*size).*end);
+    }
+    for (const StoredStep* stored : kernel_steps(entry.steps)) {
+      const Step step =
+          UnpackedStep(entry, *stored).step.resolved([&](Int tag) { return sizes(tag); });
+      if (succeeds([&] { validate(step); })) work += work_of(step);
+    }
   }
-  return work <= kMostWork;
+  return work <= 2 * kMostWork;
+}
+
+/// Often at an end of its range, or near the lower one.
+Int drawn_value(const StoredSize& size, std::mt19937& generator) {
+  constexpr Int kNear = 20;
+  const Int kind = std::uniform_int_distribution<Int>(0, 3)(generator);
+  if (kind == 0 || size.most <= size.least) return size.most;
+  const Int reach =
+      std::min(kind == 1 ? size.most : size.least + kind * kNear - 2 * kNear, size.most);
+  return std::uniform_int_distribution(size.least, reach)(generator);
+}
+
+/// Each of the sizes that the caller or the data decide has a value within its bounds.
+SizeValues drawn_sizes(const Entry& entry, std::mt19937& generator) {
+  SizeValues sizes(entry);
+  for (const auto& [number, size] : std::views::enumerate(entry.sizes)) {
+    if (size->kind <= SizeKind::Measured)
+      sizes.set(kFirstStoredTag + number, drawn_value(*size, generator));
+  }
+  return sizes;
 }
 
 class Memories {
@@ -72,7 +107,8 @@ class Memories {
   std::vector<GuardedMemory> memories_;
 };
 
-void run_whole(const std::shared_ptr<const LoadedPlan>& plan, std::string_view entry) {
+void run_whole(const std::shared_ptr<const LoadedPlan>& plan, std::string_view entry,
+               SizeValues& sizes) {
   Memories memories(false);
   Executor executor(
       plan, {.entry = entry,
@@ -81,8 +117,10 @@ void run_whole(const std::shared_ptr<const LoadedPlan>& plan, std::string_view e
   std::vector<Bytes> inputs;
   for (const PortKind kind : {PortKind::kInput, PortKind::kOutput}) {
     for (const auto& [index, port] : std::views::enumerate(executor.ports(kind))) {
-      const Type type = type_of(*port);
-      if (type.bytes() > kMaxPlanBytes) return;
+      Type type = type_of(*port);
+      for (Int& extent : type.shape) extent = std::clamp<Int>(sizes(extent), 0, kMaxElements);
+      if (volume_of(type) * static_cast<double>(size_of(type.dtype)) > kMaxPlanBytes) return;
+      if (kind == PortKind::kInput) executor.set_input_shape(index, type.shape);
       const Bytes memory = memories.add(type.bytes());
       executor.bind(kind, index, memory.data(), type.dtype, type.count());
       if (kind == PortKind::kInput) inputs.push_back(memory);
@@ -104,11 +142,26 @@ Routine done_and_undone(const RowUpdate& update) {
 }
 
 /// Any tensor may lie at the end of the arena, so a step must not even leave its own tensors.
-void run_alone(const Entry& entry, const Instruction& instruction) {
+void run_alone(const LoadedPlan& plan, const LoadedEntry& loaded, const Instruction& instruction,
+               SizeValues& sizes) {
+  Routine routine =
+      instruction.row_update ? done_and_undone(*instruction.row_update) : instruction.routine;
+  const auto prepare = [&] {
+    Ints values;
+    for (const Int tag : instruction.tags) values.push_back(sizes(tag));
+    routine =
+        loaded.ranged_steps[instruction.ranged_step].prepare(values, plan.host_for(loaded)).routine;
+  };
+  if (instruction.is_ranged() &&
+      (!succeeds(prepare) || !routine.run || routine.scratch_bytes > kMaxPlanBytes))
+    return;
+
   Memories memories(true);
   std::vector<std::byte*> addresses;
-  const UnpackedStep unpacked(entry, *instruction.step);
-  for (const auto& [tensor, place] : std::views::zip(unpacked.step.tensors, instruction.places)) {
+  const Step step = UnpackedStep(*loaded.entry, *instruction.step).step.resolved([&](Int tag) {
+    return sizes(tag);
+  });
+  for (const auto& [tensor, place] : std::views::zip(step.tensors, instruction.places)) {
     if (tensor.role == Role::kConstant || tensor.role == Role::kInternal) {
       addresses.push_back(const_cast<std::byte*>(place.weight));
       continue;
@@ -117,8 +170,6 @@ void run_alone(const Entry& entry, const Instruction& instruction) {
     if (bytes > kMaxPlanBytes) return;
     addresses.push_back(memories.add(bytes).data());
   }
-  const Routine routine =
-      instruction.row_update ? done_and_undone(*instruction.row_update) : instruction.routine;
   const std::span scratch = memories.add(round_up(routine.scratch_bytes, kAlignment));
   succeeds([&] { LoneRoutine(routine, scratch.data()).run(addresses); });
 }
@@ -128,10 +179,17 @@ void run_alone(const Entry& entry, const Instruction& instruction) {
 void run_guarded(const std::shared_ptr<const LoadedPlan>& plan) {
   for (const LoadedEntry& loaded : plan->entries()) {
     // Of two entries with one name, only the first can be run.
-    if (&plan->entry(loaded.entry->name) != &loaded || !is_little_work(*loaded.entry)) continue;
-    run_whole(plan, loaded.entry->name);
-    for (const Instruction& instruction : loaded.instructions) {
-      if (instruction.kind == Instruction::Kind::kRun) run_alone(*loaded.entry, instruction);
+    if (&plan->entry(loaded.entry->name) != &loaded) continue;
+    // The same plan always meets the same sizes.
+    std::mt19937 generator(plan->contents().content_hash + loaded.instructions.size());
+    for (int draws = loaded.entry->sizes.empty() ? 1 : kDrawsOfSizes; draws > 0; --draws) {
+      SizeValues sizes = drawn_sizes(*loaded.entry, generator);
+      if (!is_little_work(*loaded.entry, sizes)) continue;
+      run_whole(plan, loaded.entry->name, sizes);
+      for (const Instruction& instruction : loaded.instructions) {
+        if (instruction.kind == Instruction::Kind::kRun)
+          run_alone(*plan, loaded, instruction, sizes);
+      }
     }
   }
 }

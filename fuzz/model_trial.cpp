@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include <algorithm>
 #include "compiler/compile.hpp"
 #include "compiler/import/importer.hpp"
 #include "fuzz/guarded_run.hpp"
@@ -11,6 +12,26 @@
 namespace tfc::fuzz {
 namespace {
 
+constexpr Int kBound = 12;
+
+/// Each placeholder's unknown dimensions get a range, which those at one place share.
+std::vector<tf::InputRequest> ranged_inputs(const tf::Model& model) {
+  std::vector<tf::InputRequest> inputs;
+  for (const auto& [number, node] : std::views::enumerate(model.nodes)) {
+    const tf::PartialShape declared = tf::declared_shape(model, {.node = number});
+    if (node.op != "Placeholder" || !declared || !std::ranges::contains(*declared, -1)) continue;
+    std::vector<tf::Dimension> shape;
+    for (const Int extent : *declared) {
+      shape.push_back(
+          extent < 0
+              ? tf::Dimension{.least = 1, .most = kBound, .name = std::to_string(shape.size())}
+              : tf::Dimension{.least = extent, .most = extent});
+    }
+    inputs.push_back({.name = node.name, .shape = shape});
+  }
+  return inputs;
+}
+
 CompiledPlan compiled_from(const std::string& path, std::size_t variant) {
   const tf::Model model = tf::read_model(path);
   std::vector<tf::ImportRequest> requests;
@@ -18,6 +39,10 @@ CompiledPlan compiled_from(const std::string& path, std::size_t variant) {
     requests.push_back({.signature = key});
   }
   if (requests.empty() || variant % 7 == 0) requests = {{}};
+  for (tf::ImportRequest& request : requests) {
+    request.bounds.general = kBound;
+    if (model.signatures.empty()) request.inputs = ranged_inputs(model);
+  }
 
   std::vector<NamedGraph> graphs;
   for (tf::Imported& imported : tf::import_graphs(model, requests)) {

@@ -60,7 +60,7 @@ class StepMutator {
         &StepMutator::change_dtype,  &StepMutator::change_operand,  &StepMutator::change_space,
         &StepMutator::borrow_op,     &StepMutator::add_elementwise, &StepMutator::drop_op,
         &StepMutator::merge_next,    &StepMutator::change_window,   &StepMutator::isolate,
-        &StepMutator::change_config, &StepMutator::change_sums};
+        &StepMutator::change_config, &StepMutator::change_sums,     &StepMutator::change_size};
     (this->*dice_->among(kMutations))();
   }
 
@@ -126,6 +126,24 @@ class StepMutator {
       std::ranges::replace(changed.shape, old, now);
       changed.layout.reset();
     });
+  }
+
+  /// Makes an extent or a stride vary, or changes what a size is.
+  void change_size() {
+    auto& sizes = entry_->sizes;
+    if (sizes.empty()) return change_extent();
+    const auto any_tag = [&] { return kFirstStoredTag + dice_->below(std::ssize(sizes)); };
+    StoredTensor& changed = any_tensor();
+    if (dice_->one_in(2) && changed.layout) {
+      Ints& numbers = dice_->one_in(2) ? changed.shape : changed.layout->strides;
+      if (!numbers.empty()) dice_->among(numbers) = any_tag();
+      return;
+    }
+    StoredSize& size = *dice_->among(sizes);
+    if (dice_->one_in(3)) size.kind = dice_->among(schema::EnumValuesSizeKind());
+    Int& number = size.*dice_->among(std::array{&StoredSize::left, &StoredSize::right,
+                                                &StoredSize::least, &StoredSize::most});
+    number = dice_->one_in(3) ? any_tag() : dice_->integer(is_tag(number) ? 1 : number);
   }
 
   void change_dtype() {
@@ -265,7 +283,8 @@ void retype(StoredTensor& tensor, const Type& type) {
 void mend_window(Entry& entry, StoredOperation& operation) {
   Window* window = window_of(operation.op);
   StoredTensor& first = *entry.tensors[operation.inputs[0]];
-  if (window == nullptr || first.shape.size() != window->size() + 2) return;
+  if (window == nullptr || first.shape.size() != window->size() + 2 || has_tags(first.shape))
+    return;
   const OpKind kind = operation.op.type;
   const bool runs_backwards =
       kind == OpKind::ConvolutionInputGradient || kind == OpKind::PoolGradient;

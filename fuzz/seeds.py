@@ -55,6 +55,9 @@ def cases() -> Iterator[dict[str, np.ndarray]]:
         yield dict(np.load(path))
 
 
+RANGED_CASES = [case for case in cases() if "flag 0" in case]
+
+
 def graphs(_: Path) -> Iterator[bytes]:
     """One for each output of each case, since small inputs run fast."""
     for case in cases():
@@ -84,6 +87,19 @@ def arrays(_: Path) -> Iterator[bytes]:
             yield file.getvalue()
 
 
+def ranges_for(graph: bytes) -> list[str]:
+    """The flags of the fixture that the graph is a part of, for the inputs that it has."""
+    nodes = values(graph, NODE)
+    names = {values(node, NAME)[0].decode() for node in nodes}
+    for case in RANGED_CASES:
+        if set(nodes) <= set(values(case["file model.pb"].tobytes(), NODE)):
+            flags = [str(flag) for key, flag in case.items() if key.startswith("flag")]
+            return [
+                f for f in flags if ":0=" not in f or f[len("--input=") :].split(":")[0] in names
+            ]
+    return []
+
+
 def plans(tfc: Path) -> Iterator[bytes]:
     yield from (path.read_bytes() for path in sorted(ROOT.glob("tests/compatibility/*/*.plan")))
     flags = [[], ["--isa=avx2"], ["--layout=blocked"]]
@@ -92,6 +108,7 @@ def plans(tfc: Path) -> Iterator[bytes]:
         for number, graph in enumerate(graphs(tfc)):
             model.write_bytes(graph)
             command = [str(tfc), "compile", str(model), f"-o{plan}", *flags[number % len(flags)]]
+            command += ranges_for(graph)
             if subprocess.run(command, capture_output=True, check=False).returncode == 0:
                 yield plan.read_bytes()
 
