@@ -14,7 +14,7 @@ Expr image_of(NodeContext& node) {
 }
 
 std::array<Expr, 3> channels_of(Expr x) {
-  require(x.rank() > 0 && x.shape().back() == 3, "its images must have 3 channels");
+  x = conformed(x, joined(dims_of(x, 0, -1), {3}), "its images must have 3 channels");
   return {channel(x, 0), channel(x, 1), channel(x, 2)};
 }
 

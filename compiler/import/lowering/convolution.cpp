@@ -41,6 +41,10 @@ struct Geometry {
     window = format.window(node, image, sizes, format.list(node, "strides"),
                            format.list(node, "dilations", 1));
   }
+
+  Expr as_result(const Shape& image, Expr gradient) const {
+    return as_result_of(window, image[0], filter.end()[-2] * filter.back(), gradient);
+  }
 };
 
 Exprs lower_convolution(NodeContext& node) {
@@ -90,8 +94,9 @@ Exprs lower_input_gradient(NodeContext& node) {
                    to_string(Size(image[0])), to_string(Size(gradient.shape()[0]))));
 
   const Geometry geometry(node, format, image, filter.shape());
-  return {format.out(make(ConvolutionInputGradient{.window = geometry.window},
-                          {under(geometry.window, gradient), reshape(filter, geometry.filter)}))};
+  return {
+      format.out(make(ConvolutionInputGradient{.window = geometry.window},
+                      {geometry.as_result(image, gradient), reshape(filter, geometry.filter)}))};
 }
 
 Exprs lower_filter_gradient(NodeContext& node) {
@@ -101,7 +106,8 @@ Exprs lower_filter_gradient(NodeContext& node) {
   const Geometry geometry(node, format, image.shape(), filter);
   const ConvolutionFilterGradient op{.window = geometry.window,
                                      .groups = geometry.filter.end()[-2]};
-  return {reshape(make(op, {image, under(geometry.window, format.in(node.input(2)))}), filter)};
+  return {reshape(make(op, {image, geometry.as_result(image.shape(), format.in(node.input(2)))}),
+                  filter)};
 }
 
 Exprs lower_bias_gradient(NodeContext& node) {

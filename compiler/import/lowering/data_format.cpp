@@ -74,11 +74,13 @@ Window DataFormat::window(NodeContext& node, const Shape& shape, const Ints& siz
   return window;
 }
 
-Expr under(const Window& window, Expr gradient) {
-  Shape shape = gradient.shape();
-  for (Int dim = 1; const WindowAxis& axis : window) shape[dim++] = axis.output();
-  if (!varies(shape) && !varies(gradient.shape())) return gradient;
-  return conformed(gradient, shape, "the size of its result does not fit that of its input");
+Expr as_result_of(const Window& window, Int batch, Int channels, Expr x) {
+  Shape shape = {batch};
+  for (const WindowAxis& axis : window) shape.push_back(axis.output());
+  shape.push_back(channels);
+  return conformed(
+      x, shape,
+      text("expected a gradient of shape {}, not {}", to_string(shape), to_string(x.shape())));
 }
 
 Pad padding_at(NodeContext& node, Int index, Int rank) {

@@ -30,8 +30,8 @@ class DataFormat {
 /// The spatial dimensions of a convolution or a pooling, by the name of its op.
 inline Int spatial_rank(const NodeContext& node) { return node.op().contains("3D") ? 3 : 2; }
 
-/// `gradient`, whose extents that vary must be those that `window` gives.
-Expr under(const Window& window, Expr gradient);
+/// `x`, which must have the shape that `window` makes of `batch` images, with `channels`.
+Expr as_result_of(const Window& window, Int batch, Int channels, Expr x);
 
 /// The paddings in input `index`, with the `mode` of the ops that mirror.
 Pad padding_at(NodeContext& node, Int index, Int rank);

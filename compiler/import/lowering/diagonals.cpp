@@ -131,9 +131,9 @@ Exprs lower_diag(NodeContext& node) {
 }
 
 Exprs lower_diag_part(NodeContext& node) {
-  const Expr x = node.input(0);
-  const Shape half = dims_of(x, 0, x.rank() / 2);
-  require(x.shape() == joined(half, half), "the two halves of its input's shape differ");
+  const Shape half = dims_of(node.input(0), 0, node.input(0).rank() / 2);
+  const Expr x =
+      conformed(node.input(0), joined(half, half), "the two halves of its input's shape differ");
   return {reshape(slice_along(flattened(x), 0, 0, product(half), Size(product(half)) + 1), half)};
 }
 

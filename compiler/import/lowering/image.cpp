@@ -157,9 +157,10 @@ Exprs lower_dilation(NodeContext& node) {
   const DataFormat format(node, 4);
   const Expr x = format.in(node.input(0));
   const Expr filter = node.input(1);
+  expect_fixed(joined(filter.shape(), {x.shape()[3]}),
+               "the shape of its filter or the number of channels");
   require(filter.rank() == 3 && filter.shape()[2] == x.shape()[3],
           "its filter does not fit its image");
-  expect_fixed(filter.shape(), "the shape of its filter");
   const Window window = format.window(node, x.shape(), {1, filter.shape()[0], filter.shape()[1], 1},
                                       format.list(node, "strides"), format.list(node, "rates"));
   const Int taps = filter.shape()[0] * filter.shape()[1];

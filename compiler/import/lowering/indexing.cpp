@@ -101,13 +101,23 @@ Exprs lower_sparse_to_dense(NodeContext& node) {
                   broadcast_to(node.input(2), at.rows.shape()), {.update = Update::Replace})};
 }
 
+/// With none given, they are ones.
+Expr weights_for(Expr values, Expr given) {
+  const Size count = given.count();
+  if (count == 0) return filled(given, values.shape(), 1);
+  check_equal(given.graph(), least_of(count, distance(count, values.count())), 0,
+              "its weights do not fit its values");
+  const Expr weights = reshape(fitted(flattened(given), {values.count()}), values.shape());
+  return count.least() > 0 ? weights
+                           : select(equal(size_scalar(given.graph(), count), 0), 1, weights);
+}
+
 Exprs lower_bincount(NodeContext& node) {
   const Expr values = indices_at(node, 0);
   const Size size = node.size(1);
   const bool is_binary = node.flag("binary_output");
-  const Expr weights = is_binary || node.input(2).count() == 0
-                           ? filled(node.input(2), values.shape(), 1)
-                           : node.input(2);
+  const Expr weights =
+      is_binary ? filled(node.input(2), values.shape(), 1) : weights_for(values, node.input(2));
   const bool has_rows = node.op() == "DenseBincount" && values.rank() == 2;
   const Expr zeros =
       filled(node.input(2), has_rows ? Shape{values.shape()[0], size} : Shape{size}, 0);

@@ -93,8 +93,9 @@ Exprs lower_mirror_pad_gradient(NodeContext& node) {
 
 Exprs lower_bitcast(NodeContext& node) {
   const DType to = node.dtype("type");
-  return {to == node.input(0).dtype() ? node.input(0)
-                                      : make(Bitcast{.dtype = to}, {node.input(0)})};
+  const Expr x = node.input(0);
+  if (size_of(to) > size_of(x.dtype())) expect_fixed(dims_of(x, -1), "its last dimension");
+  return {to == x.dtype() ? x : make(Bitcast{.dtype = to}, {x})};
 }
 
 Exprs lower_one_hot(NodeContext& node) {

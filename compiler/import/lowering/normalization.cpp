@@ -80,9 +80,11 @@ Lrn lrn_of(NodeContext& node) {
 Exprs lower_lrn_gradient(NodeContext& node) {
   Lrn forward = lrn_of(node);
   forward.norms = true;
-  const Expr norms = add_op(forward, {node.input(1)})[1];
+  Exprs operands = of_one_shape(node.inputs(), "its inputs differ in shape");
+  require(operands.size() == 3, "it needs three inputs");
+  operands.push_back(add_op(forward, {operands[1]})[1]);
   const LrnGradient op{.radius = forward.radius, .alpha = forward.alpha, .beta = forward.beta};
-  return {make(op, {node.input(0), node.input(1), node.input(2), norms})};
+  return {make(op, operands)};
 }
 
 Exprs lower_softmax(NodeContext& node) {

@@ -91,11 +91,10 @@ Exprs lower_average_gradient(NodeContext& node) {
   const Pooling pooling(node);
   const Shape image = pooling.format.in(node.sizes(0));
   const Window window = pooling.window(node, image);
-  const Expr result = make(PoolGradient{.kind = PoolKind::Average, .window = window},
-                           {under(window, pooling.format.in(node.input(1)))});
-  require(result.shape() == image, "the gradient does not fit the image's shape {}",
-          to_string(image));
-  return {pooling.format.out(result)};
+  const Expr gradient =
+      as_result_of(window, image[0], image.back(), pooling.format.in(node.input(1)));
+  return {pooling.format.out(
+      make(PoolGradient{.kind = PoolKind::Average, .window = window}, {gradient}))};
 }
 
 /// Its inputs are the image, the pooled image and a gradient.
@@ -105,15 +104,18 @@ Exprs lower_max_gradient(NodeContext& node) {
   const Expr image = format.in(node.input(0));
   const Expr gradient = format.in(node.input(2));
   const Window window = pooling.window(node, image.shape());
+  const auto pooled = [&](Expr x) {
+    return as_result_of(window, image.shape()[0], image.shape().back(), x);
+  };
   const PoolGradient op{.kind = PoolKind::Max, .window = window};
   // In 3-D, TensorFlow gives the gradient to every tied cell; in 2-D, to the first.
   if (window.size() == 3)
-    return {format.out(make(op, {gradient, image, format.in(node.input(1))}))};
+    return {format.out(make(op, {pooled(gradient), image, pooled(format.in(node.input(1)))}))};
   const Expr positions =
       add_op(Pool{.kind = PoolKind::Max, .window = window, .positions = true}, {image})[1];
-  if (node.op().contains("GradGrad"))
-    return {format.out(make(PoolSelect{.window = window}, {gradient, positions}))};
-  return {format.out(make(op, {gradient, positions}))};
+  if (!node.op().contains("GradGrad")) return {format.out(make(op, {pooled(gradient), positions}))};
+  const Expr cells = conformed(gradient, image.shape(), "its gradient does not fit its image");
+  return {format.out(make(PoolSelect{.window = window}, {cells, positions}))};
 }
 
 }  // namespace

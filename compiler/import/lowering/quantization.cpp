@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "compiler/import/control/scope.hpp"
+#include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/lowering/levels.hpp"
 #include "compiler/import/op_table.hpp"
 
@@ -18,6 +19,7 @@ Range given_range(NodeContext& node, Int axis) {
   if (axis != -1) {
     const Int dim = dimension_of(axis, std::ssize(shape));
     shape[dim] = node.input(0).shape()[dim];
+    expect_fixed({shape[dim]}, "the number of its ranges");
   }
   return {.min = reshape(node.input(1), shape), .max = reshape(node.input(2), shape)};
 }
