@@ -71,13 +71,14 @@ class MiniLM(Pretrained):
         )
 
     def layer(self, name: str, x: Any, mask: Any) -> Any:
+        batch, length = tf.shape(x)[0], tf.shape(x)[1]
         query, key, value = (
-            tf.reshape(self.dense(f"{name}.attention.self.{part}", x), [*x.shape[:2], 12, 32])
+            tf.reshape(self.dense(f"{name}.attention.self.{part}", x), [batch, length, 12, 32])
             for part in ("query", "key", "value")
         )
         scores = tf.einsum("bqhd,bkhd->bhqk", query, key) / 32**0.5
         shares = tf.nn.softmax(scores + (1 - mask[:, None, None]) * tf.float32.min)
-        attended = tf.reshape(tf.einsum("bhqk,bkhd->bqhd", shares, value), x.shape)
+        attended = tf.reshape(tf.einsum("bhqk,bkhd->bqhd", shares, value), [batch, length, 384])
         output = f"{name}.attention.output"
         x = self.normalized(output, x + self.dense(f"{output}.dense", attended))
         hidden = tf.nn.gelu(self.dense(f"{name}.intermediate.dense", x))
@@ -89,7 +90,7 @@ class MiniLM(Pretrained):
             for part in ("word", "position", "token_type")
         )
         mask = tf.cast(tokens != 0, tf.float32)
-        x = tf.gather(words, tokens) + positions[: tokens.shape[1]] + kinds[0]
+        x = tf.gather(words, tokens) + positions[: tf.shape(tokens)[1]] + kinds[0]
         x = self.normalized("embeddings", x)
         for index in range(6):
             x = self.layer(f"encoder.layer.{index}", x, mask)

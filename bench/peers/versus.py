@@ -48,18 +48,23 @@ def openvino(model: Path, inputs: Arrays, outputs: list[str], threads: int) -> R
 
 
 def tensorflow(model: Path, inputs: Arrays, outputs: list[str], threads: int) -> Run:
-    """For a SavedModel, through its default signature."""
+    """For a frozen graph, or for a SavedModel through its default signature."""
     # For some models and CPUs, TensorFlow is far faster without it.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     import tensorflow.compat.v1 as tf
 
     config = tf.ConfigProto(intra_op_parallelism_threads=threads, inter_op_parallelism_threads=1)
     engine = tf.Session(graph=tf.Graph(), config=config)
+    tensors = {name: name if ":" in name else f"{name}:0" for name in [*inputs, *outputs]}
     with engine.graph.as_default():
-        ports = tf.saved_model.load(engine, ["serve"], str(model)).signature_def["serving_default"]
+        if model.is_dir():
+            saved = tf.saved_model.load(engine, ["serve"], str(model))
+            ports = saved.signature_def["serving_default"]
+            tensors = {key: port.name for key, port in {**ports.inputs, **ports.outputs}.items()}
+        else:
+            tf.import_graph_def(tf.GraphDef.FromString(model.read_bytes()), name="")
     call = engine.make_callable(
-        {name: ports.outputs[name].name for name in outputs},
-        [ports.inputs[name].name for name in inputs],
+        {name: tensors[name] for name in outputs}, [tensors[name] for name in inputs]
     )
     return lambda: call(*inputs.values())
 
@@ -90,18 +95,21 @@ def main() -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("inputs", type=Path, help="an .npz file with an array for each input")
     parser.add_argument("--output", action="append", default=[])
+    parser.add_argument("--set", action="append", default=[], help="a scalar input to pin")
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
     inputs = dict(np.load(options.inputs))
     with tempfile.TemporaryDirectory() as folder:
         plan = Path(folder, "model.plan")
-        cut = [f"--input={name}={list(x.shape)}" for name, x in inputs.items()]
+        fed = {name: x for name, x in inputs.items() if name not in options.set}
+        cut = [f"--input={name}={list(x.shape) or 'scalar'}" for name, x in fed.items()]
+        cut += [f"--set={name}={inputs[name]}" for name in options.set]
         cut += [f"--output={name}" for name in options.output]
         subprocess.check_output(
             [TFC, "compile", options.model, "-o", plan, f"--threads={options.threads}", *cut]
         )
         feeds = []
-        for number, (name, x) in enumerate(inputs.items()):
+        for number, (name, x) in enumerate(fed.items()):
             np.save(f"{folder}/{number}.npy", x)
             feeds.append(f"--input={name}={folder}/{number}.npy")
         outputs = [port["name"] for port in tfc_json("inspect", plan)["outputs"]]
