@@ -141,8 +141,9 @@ class StepMutator {
     }
     StoredSize& size = *dice_->among(sizes);
     if (dice_->one_in(3)) size.kind = dice_->among(schema::EnumValuesSizeKind());
-    Int& number = size.*dice_->among(std::array{&StoredSize::left, &StoredSize::right,
-                                                &StoredSize::least, &StoredSize::most});
+    static constexpr std::array kFields = {&StoredSize::left, &StoredSize::right,
+                                           &StoredSize::least, &StoredSize::most};
+    Int& number = size.*dice_->among(kFields);
     number = dice_->one_in(3) ? any_tag() : dice_->integer(is_tag(number) ? 1 : number);
   }
 

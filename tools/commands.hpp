@@ -17,7 +17,7 @@ struct EntryRequest {
   std::string name;
   tf::ImportRequest cut;
   /// By the inputs' places in the cut. They are read once all names of dimensions are known.
-  std::map<Int, std::string> written_shapes = {};
+  std::map<Int, std::string> written_shapes;
 };
 
 struct CompileArguments {

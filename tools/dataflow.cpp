@@ -51,7 +51,7 @@ class Tracer {
   Access access_of(Space space, Int number, const Port& port) {
     Shape shape = port.shape;
     for (Int& extent : shape) extent = std::max<Int>(sizes_(extent), 0);
-    return {space, number, Footprint{{port.dtype, shape}, plain_layout(shape), 0}};
+    return {space, number, Footprint{Type{port.dtype, shape}, plain_layout(shape), 0}};
   }
 
   void add_ports(Space space, const std::vector<std::unique_ptr<Port>>& ports) {

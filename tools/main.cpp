@@ -112,9 +112,7 @@ void add_size_flags(CLI::App& command, CompileArguments& arguments) {
 void read_input_shapes(CompileArguments& arguments) {
   for (EntryRequest& entry : arguments.entries) {
     for (const auto& [input, written] : entry.written_shapes)
-      as_value_of("--input", [&] {
-        entry.cut.inputs[input].shape = parse_dimensions(written, arguments.dimensions);
-      });
+      entry.cut.inputs[input].shape = parse_dimensions(written, arguments.dimensions);
   }
 }
 
@@ -155,7 +153,7 @@ void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
   CompileOptions& options = arguments.options;
   command.parse_complete_callback([&] {
     if (arguments.entries.empty()) arguments.entries.emplace_back("main");
-    read_input_shapes(arguments);
+    as_value_of("--input", [&] { read_input_shapes(arguments); });
   });
   command.add_option("MODEL", arguments.model, "A SavedModel's folder, or a frozen .pb or .pbtxt")
       ->required();

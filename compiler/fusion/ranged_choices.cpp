@@ -54,7 +54,7 @@ std::vector<Example> examples_of(const Step& ranged) {
 
   // A check elsewhere may rule out all three, as one for k <= n - 1 would.
   constexpr int kMostDraws = 200;
-  std::minstd_rand generator;  // NOLINT(cert-msc*): compiling is deterministic
+  std::minstd_rand generator;  // NOLINT(cert-*,*-seed): compiling is deterministic
   for (int draw = 0; draw < kMostDraws && examples.empty(); ++draw) {
     std::map<Int, Int> drawn;
     consider(example_at(ranged, [&](Size symbol) {

@@ -19,7 +19,7 @@ struct Samples {
   /// For each of the entry's inputs, its values in all samples, one after another.
   std::vector<std::shared_ptr<const Buffer>> inputs;
   /// By the number of each input that is ranged, its shape in each sample.
-  std::map<Int, std::vector<Shape>> shapes = {};
+  std::map<Int, std::vector<Shape>> shapes;
 };
 
 struct TensorBytes {

@@ -39,7 +39,7 @@ TEST_F(Sizes, KeepTheirValuesTheirBoundsAndTheirOrder) {
     Size size;
     Ints values;
   };
-  std::mt19937 generator(1);  // NOLINT(cert-*)
+  std::mt19937 generator(1);  // NOLINT(cert-*,*-seed)
   const auto between = [&](Int low, Int high) {
     return std::uniform_int_distribution(low, high)(generator);
   };

@@ -72,7 +72,7 @@ List refined(List list, const PartialShape& item) {
   return list;
 }
 
-List holding(List list, Expr items) {
+List holding(const List& list, Expr items) {
   require(items.dtype() == list.dtype, "its item's dtype is not that of its list");
   if (!list.items) refined(list, item_shape(items));
   return {.dtype = list.dtype,

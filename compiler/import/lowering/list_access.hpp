@@ -11,7 +11,7 @@ class Scope;
 /// With what `item` says of its items' shape.
 List refined(List list, const PartialShape& item);
 /// With `items` in place of all its own.
-List holding(List list, Expr items);
+List holding(const List& list, Expr items);
 List resized(Graph& graph, List list, Size length);
 
 /// The items at `indices`, which must have one shape.

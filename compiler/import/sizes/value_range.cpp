@@ -181,8 +181,10 @@ std::vector<ValueRange> pieces_of(Size size) {
   constexpr double kRatio = 1.06;
   const ValueRange whole = range_of_size(size);
   std::vector<ValueRange> pieces;
-  for (double least = whole.least; least <= whole.most; least = pieces.back().most + 1)
+  while (pieces.empty() || pieces.back().most < whole.most) {
+    const double least = pieces.empty() ? whole.least : pieces.back().most + 1;
     pieces.push_back({least, least < 0 ? -1 : std::min(std::floor(least * kRatio), whole.most)});
+  }
   return pieces;
 }
 

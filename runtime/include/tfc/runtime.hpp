@@ -58,6 +58,7 @@ struct PortInfo {
   tfc_dtype dtype = TFC_FLOAT32;
   std::vector<std::int64_t> shape;
   std::size_t count = 0;
+  // NOLINTNEXTLINE(readability-redundant-member-init): a list of values may leave it out
   std::vector<std::int64_t> least_shape = {};
 };
 
