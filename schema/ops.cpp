@@ -77,7 +77,7 @@ bool Op::can_fail(DType dtype) const {
   using enum Function;
   const bool divides = is(Div) || is(FloorDiv) || is(Mod) || is(FloorMod) || is(Pow);
   return is<Check>() || is<Measure>() || is<Gather>() || is<Scatter>() || is<Repeat>() ||
-         (divides && is_integer(dtype));
+         is<LinearAlgebra>() || (divides && is_integer(dtype));
 }
 
 bool Op::operator==(const Op& other) const { return stored_ == other.stored_; }
@@ -100,6 +100,13 @@ double flops_of(const Op& op, std::span<const Type> operands, std::span<const Ty
       return per_result(depth.size * height.size * width.size);
     }
     case OpKind::Reduce: return static_cast<double>(operands[0].count());
+    case OpKind::LinearAlgebra:
+      return static_cast<double>(operands[0].count() + results[0].count()) *
+             static_cast<double>(operands[0].shape[1]);
+    case OpKind::Search:
+      return per_result(std::bit_width(static_cast<std::uint64_t>(operands[0].shape.back())));
+    case OpKind::Philox:
+    case OpKind::HashDigits: return per_result(10);
     case OpKind::Elementwise:
     case OpKind::PoolGradient:
     case OpKind::Lrn:

@@ -10,6 +10,7 @@
 
 namespace tfc {
 
+using schema::Algebra;
 using schema::Function;
 using schema::Interpolation;
 using schema::PadMode;
@@ -32,12 +33,15 @@ using Elementwise = schema::ElementwiseT;
 using Find = schema::FindT;
 using Fourier = schema::FourierT;
 using Gather = schema::GatherT;
+using HashDigits = schema::HashDigitsT;
+using LinearAlgebra = schema::LinearAlgebraT;
 using Lrn = schema::LrnT;
 using LrnGradient = schema::LrnGradientT;
 using MatMul = schema::MatMulT;
 using Measure = schema::MeasureT;
 using Normalize = schema::NormalizeT;
 using Pad = schema::PadT;
+using Philox = schema::PhiloxT;
 using Pool = schema::PoolT;
 using PoolGradient = schema::PoolGradientT;
 using PoolSelect = schema::PoolSelectT;
@@ -48,6 +52,7 @@ using Reshape = schema::ReshapeT;
 using Resize = schema::ResizeT;
 using Scan = schema::ScanT;
 using Scatter = schema::ScatterT;
+using Search = schema::SearchT;
 using Sizes = schema::SizesT;
 using Slice = schema::SliceT;
 using Softmax = schema::SoftmaxT;
@@ -147,6 +152,11 @@ decltype(auto) visit_op(const Op& op, const Visitor& visitor) {
     case OpKind::Sizes: return visitor(*op.as<Sizes>());
     case OpKind::Measure: return visitor(*op.as<Measure>());
     case OpKind::Find: return visitor(*op.as<Find>());
+    case OpKind::Search: return visitor(*op.as<Search>());
+    case OpKind::Philox: return visitor(*op.as<Philox>());
+    case OpKind::HashDigits: return visitor(*op.as<HashDigits>());
+    case OpKind::LinearAlgebra: return visitor(*op.as<LinearAlgebra>());
+
     case OpKind::NONE: break;
   }
   std::unreachable();

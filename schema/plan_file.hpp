@@ -33,8 +33,13 @@ inline constexpr std::string_view kResampleOp = "resample";
 inline constexpr std::string_view kInt8Ops = "int8";
 inline constexpr std::string_view kBf16Ops = "bf16";
 inline constexpr std::string_view kVaryingSizes = "varying-sizes";
+inline constexpr std::string_view kSearchOp = "search";
+inline constexpr std::string_view kPhiloxOp = "philox";
+inline constexpr std::string_view kHashDigitsOp = "hash-digits";
+inline constexpr std::string_view kLinearAlgebraOp = "linear-algebra";
 inline constexpr std::array kKnownFeatures = {
-    kNormalizeGroups, kRowUpdates, kNarrowWeights, kResampleOp, kInt8Ops, kBf16Ops, kVaryingSizes};
+    kNormalizeGroups, kRowUpdates, kNarrowWeights, kResampleOp,   kInt8Ops,        kBf16Ops,
+    kVaryingSizes,    kSearchOp,   kPhiloxOp,      kHashDigitsOp, kLinearAlgebraOp};
 
 /// Whether it is a float32 weight that the file has in half the bytes.
 inline bool is_narrowed(const StoredTensor& tensor) { return tensor.stored_dtype != DType::F32; }

@@ -147,6 +147,15 @@ bool normalizes_groups(const Operation& operation) {
   return op != nullptr && op->groups > 0;
 }
 
+constexpr auto kFeaturesOfOps = std::to_array<std::pair<OpKind, std::string_view>>({
+    {OpKind::Resample, kResampleOp},
+    {OpKind::Find, kVaryingSizes},
+    {OpKind::Search, kSearchOp},
+    {OpKind::Philox, kPhiloxOp},
+    {OpKind::HashDigits, kHashDigitsOp},
+    {OpKind::LinearAlgebra, kLinearAlgebraOp},
+});
+
 void name_features(const Schedule& schedule, const Entry& entry, StoredPlan& plan) {
   const auto name = [&](std::string_view feature) {
     if (!std::ranges::contains(plan.features, feature)) plan.features.emplace_back(feature);
@@ -157,9 +166,10 @@ void name_features(const Schedule& schedule, const Entry& entry, StoredPlan& pla
   }
   for (const ScheduledStep& step : schedule.steps) {
     if (std::ranges::any_of(step.step.ops, normalizes_groups)) name(kNormalizeGroups);
-    if (std::ranges::any_of(step.step.ops, &Op::is<Resample>, &Operation::op)) name(kResampleOp);
-    if (std::ranges::any_of(step.step.ops, &Op::is<Find>, &Operation::op)) name(kVaryingSizes);
     for (const Operation& operation : step.step.ops) {
+      for (const auto& [kind, feature] : kFeaturesOfOps) {
+        if (operation.op.kind() == kind) name(feature);
+      }
       const Precision precision =
           precision_of(operation.op, step.step.input(operation, 0).type.dtype);
       if (precision == Precision::kInt8 || operation.op.is(Function::Quantize)) name(kInt8Ops);

@@ -42,5 +42,9 @@ Routine prepare(const Repeat& op, Tensors tensors, Int threads);
 Routine prepare(const Sizes& op, Tensors tensors, Int threads);
 Routine prepare(const Measure& op, Tensors tensors, Int threads);
 Routine prepare(const Find& op, Tensors tensors, Int threads);
+Routine prepare(const Search& op, Tensors tensors, Int threads);
+Routine prepare(const Philox& op, Tensors tensors, Int threads);
+Routine prepare(const HashDigits& op, Tensors tensors, Int threads);
+Routine prepare(const LinearAlgebra& op, Tensors tensors, Int threads);
 
 }  // namespace tfc::portable

@@ -138,6 +138,39 @@ Results rule(const Scan& op, Operands in) {
   return {in[0]};
 }
 
+Results rule(const Search& /*op*/, Operands in) {
+  expect_numbers(in, 2);
+  require(in[0].rank() > 0 && in[0].rank() == in[1].rank() &&
+              std::equal(in[0].shape.begin(), in[0].shape.end() - 1, in[1].shape.begin()),
+          "it needs a sorted row for each row of values");
+  return {{DType::I64, in[1].shape}};
+}
+
+Results rule(const Philox& /*op*/, Operands in) {
+  expect_count(in, 2);
+  expect_type(in[0], {DType::U32, {6}});
+  expect_type(in[1], {DType::I64, {in[1].count()}});
+  return {{DType::U32, {Size(in[1].count()) * 4}}};
+}
+
+Results rule(const HashDigits& op, Operands in) {
+  expect_count(in, 1);
+  expect_type(in[0], {DType::I64, in[0].shape});
+  require(op.key.empty() || op.key.size() == 2, "a key has two words");
+  return {{DType::U64, in[0].shape}};
+}
+
+Results rule(const LinearAlgebra& op, Operands in) {
+  const bool solves = op.kind == Algebra::Solve || op.kind == Algebra::SolveLower;
+  require(op.kind <= Algebra::MAX, "unknown kind of linear algebra");
+  expect_count(in, solves ? 2 : 1);
+  require(in[0].rank() == 3 && in.back().rank() == 3, "it takes batches of matrices");
+  const auto [batch, rows] = std::pair(in[0].shape[0], in[0].shape[1]);
+  expect_type(in[0], {DType::F64, {batch, rows, rows}});
+  expect_type(in.back(), {DType::F64, {batch, rows, in.back().shape[2]}});
+  return {op.kind == Algebra::Determinant ? Type{DType::F64, {batch, 2}} : in.back()};
+}
+
 Results rule(const Fourier& /*op*/, Operands in) {
   expect_floats(in, 1);
   require(in[0].rank() >= 2 && in[0].shape.back() == 2, "the operand must hold pairs");

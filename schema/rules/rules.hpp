@@ -68,5 +68,9 @@ Results rule(const Suppress& op, Operands in);
 Results rule(const Repeat& op, Operands in);
 Results rule(const Sizes& op, Operands in);
 Results rule(const Measure& op, Operands in);
+Results rule(const Search& op, Operands in);
+Results rule(const Philox& op, Operands in);
+Results rule(const HashDigits& op, Operands in);
+Results rule(const LinearAlgebra& op, Operands in);
 
 }  // namespace tfc::rules
