@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include "compiler/compile.hpp"
+#include "compiler/import/declarations.hpp"
 #include "compiler/import/importer.hpp"
 #include "fuzz/guarded_run.hpp"
 #include "fuzz/target.hpp"

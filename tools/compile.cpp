@@ -26,6 +26,11 @@ void print_note(const std::string& note, const std::string& entry,
   std::cerr << "tfc: note: " << place << note << '\n';
 }
 
+std::optional<std::string> pinning_file(const tf::InputRequest& input) {
+  const auto* written = input.pinned ? std::get_if<std::string>(&*input.pinned) : nullptr;
+  return written != nullptr && written->ends_with(".npy") ? std::optional(*written) : std::nullopt;
+}
+
 void check_precision(const CompileArguments& arguments, const Isa& isa) {
   const CompileOptions& options = arguments.options;
   require(
@@ -75,6 +80,13 @@ std::vector<tf::ImportRequest> CompileArguments::requests(const tf::Model& read)
   for (const auto& [name, cut, shapes] : entries) {
     all.push_back(cut);
     all.back().bounds = bounds;
+    for (tf::InputRequest& input : all.back().inputs) {
+      const std::optional<std::string> path = pinning_file(input);
+      if (!path) continue;
+      Array array = read_npy(*path);
+      input.pinned =
+          tf::Constant{.type = array.type, .data = std::make_shared<Buffer>(std::move(array.data))};
+    }
     all.back().makes_bytes = options.precision == Precision::kInt8;
     if (!cut.signature && read.signatures.contains(name)) all.back().signature = name;
   }
@@ -108,6 +120,11 @@ void compile_command(const CompileArguments& arguments) {
     const tf::Model model = tf::read_model(arguments.model, arguments.tags);
     sources = model.files;
     sources.append_range(sample_paths(arguments.samples));
+    for (const EntryRequest& entry : arguments.entries) {
+      for (const tf::InputRequest& input : entry.cut.inputs) {
+        if (const auto file = pinning_file(input)) sources.push_back(*file);
+      }
+    }
     check_destinations({path, build_files.header, build_files.embedding, build_files.depfile},
                        sources);
     graphs = arguments.graphs(model);

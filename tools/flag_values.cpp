@@ -86,6 +86,19 @@ std::vector<tf::Dimension> parse_dimensions(const std::string& written,
   return shape;
 }
 
+void read_input_type(const std::string& written, const std::vector<tf::Dimension>& named,
+                     tf::InputRequest& input) {
+  const std::size_t colon = written.find(':');
+  if (colon > 0) input.shape = parse_dimensions(written.substr(0, colon), named);
+  if (colon == std::string::npos) return;
+  std::vector<std::string_view> names;
+  for (const DType dtype : schema::EnumValuesDType()) {
+    if (names.emplace_back(name_of(dtype)) == written.substr(colon + 1)) input.dtype = dtype;
+  }
+  require(input.dtype.has_value(), "'{}' is not a dtype; use one of: {}", written.substr(colon + 1),
+          join(names));
+}
+
 Shape parse_shape(const std::string& written) {
   Shape shape;
   for (const tf::Dimension& dimension : parse_dimensions(written, {})) {

@@ -20,7 +20,11 @@ Assignment parse_assignment(const std::string& written);
 std::vector<tf::Dimension> parse_dimensions(const std::string& written,
                                             const std::vector<tf::Dimension>& named);
 
-/// The same with only numbers.
+/// SHAPE, SHAPE:DTYPE or :DTYPE.
+void read_input_type(const std::string& written, const std::vector<tf::Dimension>& named,
+                     tf::InputRequest& input);
+
+/// A shape of only numbers.
 Shape parse_shape(const std::string& written);
 
 /// NAME=LEAST..MOST, or NAME=EXTENT.

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/import/declarations.hpp"
 #include "compiler/import/op_table.hpp"
+#include "compiler/import/ports.hpp"
 #include "support/failure.hpp"
 #include "tools/inspect.hpp"
 #include "tools/json.hpp"
@@ -81,22 +83,36 @@ void add_ops(const tf::Model& model, Json& report) {
   }
 }
 
+/// Why `tfc compile` would refuse it. Null if it would not.
+Json refusal_of(const tf::Model& model, const tf::ImportRequest& request) {
+  try {
+    tf::import_graph(model, request);
+    return nullptr;
+  } catch (const Failure& failure) {
+    return failure.what();
+  }
+}
+
 /// Its inputs and outputs are the default signature's, or else the graph's own.
 Json model_json(const tf::Model& model) {
   Json signatures = Json::object();
   for (const auto& [key, signature] : model.signatures) {
-    signatures[key] = {{"inputs", ports_json(model, signature.inputs)},
-                       {"outputs", ports_json(model, signature.outputs)}};
+    signatures[key] = {
+        {"inputs", ports_json(model, signature.inputs)},
+        {"outputs", ports_json(model, signature.outputs)},
+        {"refusal",
+         key == tf::default_signature(model) ? Json() : refusal_of(model, {.signature = key})}};
   }
   Json report = {{"inputs", Json::array()}, {"outputs", Json::array()}};
   if (signatures.empty()) {
     report["inputs"] = tensors_json(model, placeholders_of(model));
     report["outputs"] = tensors_json(model, model.likely_outputs());
-  } else if (signatures.size() == 1) {
-    report = signatures.front();
   } else {
-    report = signatures.value("serving_default", report);
+    report = signatures.value(tf::default_signature(model), report);
   }
+  report["refusal"] = refusal_of(model, {});
+  if (signatures.contains(tf::default_signature(model)))
+    signatures[tf::default_signature(model)]["refusal"] = report["refusal"];
   report["signatures"] = signatures;
   add_ops(model, report);
   return report;
@@ -132,6 +148,14 @@ void inspect_model(const InspectArguments& arguments) {
     }
   }
   std::cout << '\n' << aligned(rows);
+  if (!report["refusal"].is_null())
+    std::cout << "\nWith no flags, tfc compile refuses it: " << report["refusal"].get<std::string>()
+              << '\n';
+  for (const auto& [key, signature] : report["signatures"].items()) {
+    if (signature["refusal"].is_null() || signature["refusal"] == report["refusal"]) continue;
+    std::cout << text("\nWith --signature {}, tfc compile refuses it: {}\n", key,
+                      signature["refusal"].get<std::string>());
+  }
 }
 
 }  // namespace tfc

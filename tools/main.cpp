@@ -46,11 +46,13 @@ void add_files(CLI::App& command, const std::string& flag, std::vector<Assignmen
 }
 
 void add_tags(CLI::App& command, std::vector<std::string>& tags) {
-  add_repeated(command, "--tags", "TAG,...", "Which of a SavedModel's graphs; default: serve",
+  add_repeated(command, "--tags", "TAG,...",
+               "Which of a SavedModel's graphs; default: serve, or else the one with none",
                [&tags](const std::string& written) {
                  tags.clear();
                  for (const auto tag : std::views::split(written, ','))
                    tags.emplace_back(std::string_view(tag));
+                 if (tags.empty()) tags.emplace_back();
                });
 }
 
@@ -69,7 +71,7 @@ void add_cut_flags(CLI::App& command, std::vector<EntryRequest>& entries) {
   };
   const auto cut = [entry]() -> tf::ImportRequest& { return entry().cut; };
   add_repeated(
-      command, "--input", "NAME[=SHAPE]",
+      command, "--input", "NAME[=SHAPE[:DTYPE]]",
       "Any tensor or signature key; SHAPE is 1x224x224x3, 1..8x224x224x3, b,n,64 or scalar",
       [entry](const std::string& written) {
         const auto [name, shape] =
@@ -79,7 +81,8 @@ void add_cut_flags(CLI::App& command, std::vector<EntryRequest>& entries) {
       });
   add_repeated(command, "--output", "NAME", "Any tensor or signature key",
                [cut](const std::string& name) { cut().outputs.push_back(name); });
-  add_repeated(command, "--set", "NAME=VALUE", "Pin an input to a constant, as in training=false",
+  add_repeated(command, "--set", "NAME=VALUE",
+               "Pin an input to a value, a list or a .npy file, as in training=false",
                [cut](const std::string& written) {
                  const auto [name, value] = parse_assignment(written);
                  cut().inputs.push_back({.name = name, .pinned = value});
@@ -112,7 +115,7 @@ void add_size_flags(CLI::App& command, CompileArguments& arguments) {
 void read_input_shapes(CompileArguments& arguments) {
   for (EntryRequest& entry : arguments.entries) {
     for (const auto& [input, written] : entry.written_shapes)
-      entry.cut.inputs[input].shape = parse_dimensions(written, arguments.dimensions);
+      read_input_type(written, arguments.dimensions, entry.cut.inputs[input]);
   }
 }
 

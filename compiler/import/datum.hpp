@@ -27,6 +27,11 @@ struct List {
   /// If there are any, each item's own shape, as a row of int64.
   std::optional<Expr> shapes;
 
+  /// The node that makes it, if it is a TensorArray.
+  Int array = kNone;
+  /// The items that have been set, if that is known and they are not all.
+  std::optional<std::set<Int>> written = std::set<Int>();
+
   /// It fails if the items' shape is not known.
   Expr stacked(Graph& graph) const;
   /// Lets the items differ in `dims` too.
@@ -39,15 +44,22 @@ struct Handle {
   bool is_reference = false;
 };
 
-/// Random values, of which only the bounds are known.
+/// Random values within bounds.
 struct Noise {
   Type type;
   std::array<double, 2> bounds{};
   /// The node that draws them.
   Int source = kNone;
+  /// Only if a seed decides them.
+  std::optional<Expr> values;
 };
 
-using Datum = std::variant<Expr, List, Handle, Noise>;
+/// Strings that spell these int64 in decimal.
+struct Digits {
+  Expr numbers;
+};
+
+using Datum = std::variant<Expr, List, Handle, Noise, Digits>;
 using Data = std::vector<Datum>;
 
 /// The tensors that hold it in a run.

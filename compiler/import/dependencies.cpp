@@ -8,9 +8,7 @@ namespace tfc::tf {
 std::span<const TensorRef> Dependencies::data_inputs(Int node) const {
   const Node& stored = model_->nodes[node];
   if (stored.stand_ins || stored.op == "PrintV2") return {};
-  // A random op's seed does not matter, because its values are never computed.
-  const bool needs_first_only =
-      stored.op == "Assert" || stored.op == "Print" || stored.op.starts_with("StatelessRandom");
+  const bool needs_first_only = stored.op == "Assert" || stored.op == "Print";
   const std::span<const TensorRef> all = stored.inputs;
   return needs_first_only && !all.empty() ? all.first(1) : all;
 }

@@ -5,11 +5,21 @@
 
 #include "compiler/import/diagnosis.hpp"
 #include "compiler/import/inputs.hpp"
+#include "schema/plan_file.hpp"
 
 namespace tfc::tf {
 namespace {
 
 std::optional<Type> computed_type(const Model& model, TensorRef tensor);
+bool needs_randomness(const Model& model, ImportRequest request,
+                      const std::vector<InputRequest>& pins);
+
+bool draws_values(const Graph& graph) {
+  return std::ranges::any_of(graph.ordered_nodes(), [&](NodeId id) {
+    return graph.node(id).op.is<Philox>() ||
+           (graph.node(id).body && draws_values(*graph.node(id).body));
+  });
+}
 
 class EntryImporter {
  public:
@@ -22,8 +32,12 @@ class EntryImporter {
     for (const Port& port : ports_.outputs) outputs_.push_back(model.resolved(port.tensor));
   }
 
-  Imported run(bool makes_bytes = false) {
-    scope_.fake_quantization().makes_bytes = makes_bytes;
+  /// Without a request it is only a trial, and throws the bare Fault.
+  Imported run(const ImportRequest* request = nullptr) {
+    scope_.fake_quantization().makes_bytes = request != nullptr && request->makes_bytes;
+    switches_.leave_randomness = [&](const std::vector<InputRequest>& pins) {
+      return needs_randomness(*model_, *request, pins);
+    };
     add_placeholders();
     const Dependencies dependencies(*model_, cuts());
     const Frames frames = find_frames(dependencies, outputs_);
@@ -34,16 +48,20 @@ class EntryImporter {
     }
     for (const auto& [port, tensor] : std::views::zip(ports_.outputs, outputs_)) {
       Flow flow = lowerer.flow_of(tensor);
-      if (const auto* noise = std::get_if<Noise>(&flow.value))
+      if (const auto* noise = std::get_if<Noise>(&flow.value); noise != nullptr && !noise->values)
         flow.meet(
             {.fate = Fate::kFailed,
              .fault = std::make_shared<Fault>(lowerer.random_fault(noise->source, tensor.node))});
+      if (flow.fate == Fate::kFailed && request == nullptr) throw Fault(*flow.fault);
       if (flow.fate == Fate::kFailed)
-        report(*flow.fault, lowerer, dependencies, outputs_, switches_);
+        report(*flow.fault, lowerer, dependencies, ports_.outputs, switches_);
       add_output(port, flow);
     }
     add_state();
     remove_unneeded();
+    if (draws_values(graph()))
+      imported_.notes.push_back(
+          text("the model draws random values from a seed; {}", kAugmentationAdvice));
     imported_.fake_quantized_tensors = scope_.fake_quantization().tensors;
     return std::move(imported_);
   }
@@ -101,8 +119,10 @@ class EntryImporter {
   }
 
   void add_switch(Int node, const std::string& name, Expr value) {
-    if (value.count() == 1)
-      switches_[node] = text("--set {}={}", name, value.dtype() == DType::Bool ? "false" : "VALUE");
+    if (value.count() != 1) return;
+    // A rate of dropout is off at 0, and a share to keep at 1.
+    switches_.pins[node] = {{.name = name, .pinned = value.dtype() == DType::Bool ? "false" : "0"},
+                            {.name = name, .pinned = value.dtype() == DType::Bool ? "true" : "1"}};
   }
 
   void record(Int number, const Lowerer& lowerer) {
@@ -182,6 +202,26 @@ std::optional<Type> computed_type(const Model& model, TensorRef tensor) {
   }
 }
 
+bool needs_randomness(const Model& model, ImportRequest request,
+                      const std::vector<InputRequest>& pins) {
+  for (const InputRequest& pin : pins) {
+    std::erase_if(request.inputs, [&](const InputRequest& input) {
+      return canonical_port_name(input.name) == pin.name;
+    });
+    request.inputs.push_back(pin);
+  }
+  try {
+    std::set<std::string> state;
+    BoundsInUse bounds{.given = request.bounds};
+    EntryImporter(model, find_ports(model, request), state, bounds).run();
+    return false;
+  } catch (const Fault& fault) {
+    return fault.random_reader() != kNone;
+  } catch (const Failure&) {
+    return true;
+  }
+}
+
 }  // namespace
 
 std::vector<Imported> import_graphs(const Model& model,
@@ -195,7 +235,7 @@ std::vector<Imported> import_graphs(const Model& model,
     for (const ImportRequest& request : requests) {
       bounds.given = request.bounds;
       entries.push_back(
-          EntryImporter(model, find_ports(model, request), state, bounds).run(request.makes_bytes));
+          EntryImporter(model, find_ports(model, request), state, bounds).run(&request));
     }
     if (state.size() > known) continue;
     if (bounds.given.general && !bounds.general_is_used && !bounds.general_is_for_all) {

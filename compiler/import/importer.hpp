@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <variant>
 #include "compiler/import/model.hpp"
 #include "compiler/import/sizes/measuring.hpp"
 #include "compiler/ir/graph.hpp"
@@ -23,8 +24,9 @@ struct InputRequest {
   /// A tensor, or a key of the signature.
   std::string name;
   std::optional<std::vector<Dimension>> shape;
-  /// The text of a value that makes it a constant instead.
-  std::optional<std::string> pinned;
+  std::optional<DType> dtype;
+  /// What makes it a constant instead: the text of a value or a list, or an array.
+  std::optional<std::variant<std::string, Constant>> pinned;
 };
 
 /// Where to cut the graph. Placeholders that the outputs need are inputs even if not named.
@@ -32,7 +34,7 @@ struct ImportRequest {
   std::vector<InputRequest> inputs;
   /// Tensors, or keys of the signature. If empty, the signature's or the model's likely outputs.
   std::vector<std::string> outputs;
-  /// By default "serving_default", or the only one.
+  /// See `default_signature`.
   std::optional<std::string> signature;
   /// Whether tensors that were trained with fake quantization are to be bytes.
   bool makes_bytes = false;
@@ -54,9 +56,5 @@ struct Imported {
 std::vector<Imported> import_graphs(const Model& model, const std::vector<ImportRequest>& requests);
 
 Imported import_graph(const Model& model, const ImportRequest& request);
-
-/// What the file says of a tensor's type, or nothing.
-std::optional<DataType> declared_dtype(const Model& model, TensorRef tensor);
-PartialShape declared_shape(const Model& model, TensorRef tensor);
 
 }  // namespace tfc::tf

@@ -1,15 +1,14 @@
 #include "compiler/import/inputs.hpp"
 
 #include <algorithm>
-#include <charconv>
 
+#include "compiler/import/declarations.hpp"
+#include "compiler/import/pinning.hpp"
 #include "schema/size_table.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {
 namespace {
-
-bool is_placeholder(const Node& node) { return node.op.starts_with("Placeholder"); }
 
 bool fits(const Shape& shape, const Shape& declared) {
   return std::ranges::equal(shape, declared,
@@ -56,48 +55,20 @@ Shape without_tags(Shape shape) {
   return shape;
 }
 
-template <class T>
-Expr parsed(Graph& graph, DType dtype, std::string_view written) {
-  T value{};
-  const auto [end, error] = std::from_chars(written.data(), written.data() + written.size(), value);
-  const std::string problem = text("'{}' is not a value of dtype {}", written, name_of(dtype));
-  require(error == std::errc() && end == written.data() + written.size(), "{}", problem);
-  const Expr result = constant(graph, {dtype, {}}, std::span<const T>(&value, 1));
-  if constexpr (std::is_integral_v<T>) require(result.ints()[0] == value, "{}", problem);
-  return result;
-}
-
-Expr pinned_value(Graph& graph, DType dtype, std::string written) {
-  std::ranges::transform(written, written.begin(),
-                         [](unsigned char letter) { return std::tolower(letter); });
-  if (written == "true" || written == "false") written = written == "true" ? "1" : "0";
-  return is_float(dtype) ? parsed<double>(graph, dtype, written)
-                         : parsed<Int>(graph, dtype, written);
+DType dtype_of(const Model& model, const Port& port, const std::optional<Type>& computed) {
+  const std::optional<DataType> known =
+      computed ? DataType{.dtype = computed->dtype} : declared_dtype(model, port.tensor);
+  const std::optional<DType> wanted = port.request ? port.request->dtype : std::nullopt;
+  if (!known && wanted) return *wanted;
+  if (!known && is_placeholder(model.nodes[port.tensor.node])) return DType::F32;
+  if (!known)
+    fail("the model does not tell its dtype; give that, as in --input {}=SHAPE:float32", port.name);
+  require(!wanted || wanted == known->supported(), "it is {0}; write :{0}, or no dtype",
+          name_of(known->supported()));
+  return known->supported();
 }
 
 }  // namespace
-
-std::optional<DataType> declared_dtype(const Model& model, TensorRef tensor) {
-  for (const std::string_view name :
-       {"dtype", "output_types", "component_types", "Tout", "DstT", "out_type", "T"}) {
-    const Attribute* attribute = model.nodes[tensor.node].find(name);
-    if (attribute == nullptr || attribute->types.empty()) continue;
-    return attribute->types[std::min(tensor.index, std::ssize(attribute->types) - 1)];
-  }
-  return std::nullopt;
-}
-
-PartialShape declared_shape(const Model& model, TensorRef tensor) {
-  const Node& node = model.nodes[tensor.node];
-  for (const std::string_view name :
-       {is_placeholder(node) ? "shape" : "output_shapes", "_output_shapes"}) {
-    const Attribute* attribute = node.find(name);
-    if (attribute != nullptr && tensor.index < std::ssize(attribute->shapes) &&
-        attribute->shapes[tensor.index])
-      return attribute->shapes[tensor.index];
-  }
-  return std::nullopt;
-}
 
 Expr add_input(const Model& model, const Port& port, const std::optional<Type>& computed,
                Graph& graph, std::map<std::string, Size>& named_sizes,
@@ -105,10 +76,7 @@ Expr add_input(const Model& model, const Port& port, const std::optional<Type>& 
   const Node& node = model.nodes[port.tensor.node];
   const InputRequest request = port.request.value_or(InputRequest{});
   require(!is_placeholder(node) || port.tensor.index == 0, "a placeholder has only one result");
-  const DType dtype =
-      computed
-          ? computed->dtype
-          : declared_dtype(model, port.tensor).value_or(DataType{.dtype = DType::F32}).supported();
+  const DType dtype = dtype_of(model, port, computed);
   const PartialShape declared = port.declared ? port.declared
                                 : computed    ? without_tags(computed->shape)
                                               : declared_shape(model, port.tensor);
@@ -119,11 +87,15 @@ Expr add_input(const Model& model, const Port& port, const std::optional<Type>& 
     fail("shape {} does not fit the model's {}; only a dimension marked ? can be chosen",
          to_string(*wanted), to_string(*declared));
   }
-  const Shape shape = wanted                        ? *wanted
-                      : request.pinned && !declared ? Shape{}
-                                                    : completed(declared, port.name, notes);
-  if (request.pinned) return broadcast_to(pinned_value(graph, dtype, *request.pinned), shape);
-  return {graph, graph.add_input(port.name, {dtype, shape})};
+  if (!request.pinned)
+    return {graph,
+            graph.add_input(port.name,
+                            {dtype, wanted ? *wanted : completed(declared, port.name, notes)})};
+  const Expr value = pinned_value(graph, dtype, *request.pinned);
+  if (!declared || fits(value.shape(), *declared)) return value;
+  require(value.rank() == 0, "its value has shape {}, not {}", to_string(value.shape()),
+          to_string(*declared));
+  return broadcast_to(value, completed(declared, port.name, notes));
 }
 
 }  // namespace tfc::tf

@@ -31,11 +31,7 @@ Int distance(std::string_view typed, std::string_view name) {
 }  // namespace
 
 DType DataType::supported() const {
-  if (!dtype)
-    fail(
-        "dtype {} is not supported; cut the graph with --input or --output so that it is not "
-        "needed",
-        name);
+  if (!dtype) fail("dtype {} is not supported", name);
   return *dtype;
 }
 
@@ -50,13 +46,23 @@ std::string Node::string(std::string_view attribute) const {
   return found != nullptr && !found->strings.empty() ? found->strings[0] : "";
 }
 
+bool is_table(const Node& node) {
+  return node.op.starts_with("HashTable") || node.op.starts_with("MutableHashTable");
+}
+
+bool fills_table(const Node& node) {
+  return node.op.starts_with("InitializeTable") || node.op.starts_with("LookupTableImport");
+}
+
 std::string variable_name(const Node& node) {
   // TensorFlow gives this name to each variable that is to be shared with no other.
   constexpr std::string_view kAnonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
-  if (node.op != "VarHandleOp" && node.op != "VariableV2" && node.op != "Variable") return {};
+  if (!is_table(node) && node.op != "VarHandleOp" && node.op != "VariableV2" &&
+      node.op != "Variable")
+    return {};
   const std::string shared = node.string("shared_name");
   const std::string container = node.string("container");
-  return (container.empty() ? "" : container + "/") +
+  return std::string(is_table(node) ? "table " : "") + (container.empty() ? "" : container + "/") +
          (shared.empty() || shared == kAnonymous ? node.name : shared);
 }
 
@@ -135,7 +141,9 @@ std::vector<TensorRef> Model::likely_outputs() const {
     // tf.cond leaves unread Identity nodes on its Switch, to hang control edges on.
     const bool is_pivot =
         node.op == "Identity" && !node.inputs.empty() && nodes[node.inputs[0].node].op == "Switch";
-    if (!node.is_top_level || is_pivot || std::ranges::contains(kNeverOutputs, node.op)) continue;
+    if (!node.is_top_level || is_pivot || fills_table(node) ||
+        std::ranges::contains(kNeverOutputs, node.op))
+      continue;
     if (!node.stand_ins) {
       if (!is_read[number]) outputs.push_back({.node = number});
     } else if (std::ranges::none_of(*node.stand_ins,

@@ -1,5 +1,6 @@
 // A TensorFlow model as one flat graph, free of protobuf. Its functions are inlined, its control
-// flow is Switch, Merge and frames, and each variable has its saved value as an input.
+// flow is Switch, Merge and frames, and each variable or table has its value after loading as
+// its inputs.
 #pragma once
 
 #include <functional>
@@ -112,10 +113,13 @@ struct Model {
   std::vector<TensorRef> likely_outputs() const;
 };
 
-/// What tells a variable from others. Empty for a node that is none.
+bool is_table(const Node& node);
+bool fills_table(const Node& node);
+/// What tells a variable or a table from others. Empty for a node that is neither.
 std::string variable_name(const Node& node);
 
-/// Reads a GraphDef or a SavedModel, binary or text. `tags` choose among a SavedModel's graphs.
+/// Reads a GraphDef or a SavedModel, binary or text. `tags` choose among a SavedModel's graphs, and
+/// one empty tag stands for none.
 Model read_model(const std::string& path, const std::vector<std::string>& tags = {});
 
 }  // namespace tfc::tf

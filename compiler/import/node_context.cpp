@@ -54,10 +54,8 @@ Expr NodeContext::known(Int index) {
           "input {} depends on a size that varies, but must be known at compile time; give that "
           "size one value with --input",
           index);
-  require(value.is_constant() || value.count() == 0,
-          "input {} depends on the model's inputs, but must be known at compile time; pin what it "
-          "depends on with --set",
-          index);
+  if (!value.is_constant() && value.count() != 0)
+    fail("input {} must be known at compile time; {}", index, scope_->remedy_to_know(value));
   return value.is_constant() ? value : make(Copy{}, {value});
 }
 
@@ -165,7 +163,9 @@ void NodeContext::check_all_read() const {
                                                            "T_threshold",  "T1",
                                                            "T2",           "Tinput",
                                                            "Tfilter",      "Tbias",
-                                                           "Tsummand",     "Tsegmentids"};
+                                                           "Tsummand",     "Tsegmentids",
+                                                           "Tseed",        "Tkey",
+                                                           "Tval",         "Tin"};
   require(inputs_read_ == input_count(), "it has {} inputs, but takes {}", input_count(),
           inputs_read_);
   if (!node_->attributes) return;

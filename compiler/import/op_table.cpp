@@ -15,8 +15,12 @@ const std::vector<OpFamily>& op_families() {
                                                   list_ops(),
                                                   variable_ops(),
                                                   random_ops(),
+                                                  stateless_random_ops(),
+                                                  table_ops(),
+                                                  hashing_ops(),
                                                   convolution_ops(),
                                                   matrix_ops(),
+                                                  linear_algebra_ops(),
                                                   pooling_ops(),
                                                   normalization_ops(),
                                                   image_ops(),
@@ -29,6 +33,7 @@ const std::vector<OpFamily>& op_families() {
                                                   data_dependent_ops(),
                                                   segment_ops(),
                                                   sparse_ops(),
+                                                  ragged_ops(),
                                                   ordering_ops(),
                                                   diagonal_ops(),
                                                   resampling_ops(),
@@ -37,6 +42,7 @@ const std::vector<OpFamily>& op_families() {
                                                   complex_ops(),
                                                   signal_ops(),
                                                   recurrent_ops(),
+                                                  cudnn_ops(),
                                                   quantization_ops(),
                                                   quantized_ops(),
                                                   quantized_product_ops(),
@@ -58,16 +64,13 @@ const OpRow* find_op(std::string_view op) {
   return found != kRows.end() ? found->second : nullptr;
 }
 
-std::string_view remedy_for(const std::vector<std::string>& ops) {
-  const auto has = [&](std::initializer_list<std::string_view> prefixes) {
-    return std::ranges::any_of(ops, [&](const std::string& op) {
-      return std::ranges::any_of(prefixes,
-                                 [&](std::string_view prefix) { return op.starts_with(prefix); });
-    });
-  };
-  if (has({"_Mkl"}))
-    return "This graph was dumped after TensorFlow's own oneDNN pass. Compile the original graph.";
-  return "Cut them off with --input and --output, and do their work in your program.";
+std::string_view family_of(std::string_view op) {
+  const OpRow* row = find_op(op);
+  for (const OpFamily& family : op_families()) {
+    if (std::ranges::contains(family.rows, row, [](const OpRow& each) { return &each; }))
+      return family.title;
+  }
+  return {};
 }
 
 std::string op_table_markdown() {

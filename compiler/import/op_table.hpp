@@ -60,12 +60,18 @@ OpFamily quantization_ops();
 OpFamily quantized_ops();
 OpFamily quantized_product_ops();
 OpFamily activation_gradient_ops();
+OpFamily cudnn_ops();
+OpFamily hashing_ops();
+OpFamily linear_algebra_ops();
+OpFamily ragged_ops();
+OpFamily stateless_random_ops();
+OpFamily table_ops();
 
 const std::vector<OpFamily>& op_families();
 /// Null for an unsupported op.
 const OpRow* find_op(std::string_view op);
-/// What a user can do about these unsupported ops.
-std::string_view remedy_for(const std::vector<std::string>& ops);
+/// Empty for an unsupported op.
+std::string_view family_of(std::string_view op);
 /// The table in Markdown.
 std::string op_table_markdown();
 

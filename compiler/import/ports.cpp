@@ -10,8 +10,7 @@ namespace {
 
 /// Null if the request needs none.
 const Signature* chosen_signature(const Model& model, const ImportRequest& request) {
-  const std::string key = request.signature.value_or(
-      model.signatures.size() == 1 ? model.signatures.begin()->first : "serving_default");
+  const std::string key = request.signature.value_or(default_signature(model));
   if (const auto found = model.signatures.find(key); found != model.signatures.end())
     return &found->second;
   if (!request.signature && (!model.is_saved_model || !request.outputs.empty())) return nullptr;
@@ -46,6 +45,14 @@ Port named_port(const Model& model, const std::vector<SignaturePort>& known,
 }
 
 }  // namespace
+
+std::string default_signature(const Model& model) {
+  if (model.signatures.size() == 1) return model.signatures.begin()->first;
+  for (const char* key : {"serving_default", "default", "__call__"}) {
+    if (model.signatures.contains(key)) return key;
+  }
+  return "serving_default";
+}
 
 Ports find_ports(const Model& model, const ImportRequest& request) {
   const Signature* chosen = chosen_signature(model, request);

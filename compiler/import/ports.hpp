@@ -22,6 +22,9 @@ struct Ports {
   bool is_whole_signature = false;
 };
 
+/// The only one, or else the default of TensorFlow Serving, of TensorFlow Hub or of Python.
+std::string default_signature(const Model& model);
+
 /// The ports that the user or the signature names. A signature's come first, in its order.
 Ports find_ports(const Model& model, const ImportRequest& request);
 

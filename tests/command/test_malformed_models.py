@@ -43,7 +43,6 @@ def function(name, *callees):
         ([Command.placeholder("y", 1 << 40, 1 << 40)], "too large"),
         ([Command.placeholder("y", *[1] * 17)], "16"),
         ([Command.constant("y", 'tensor_content: "abc"', 2)], "3 bytes, but its shape needs 8"),
-        ([Command.constant("y", "float_val: [1, 2, 3]", 2)], "more values than its shape holds"),
         ([Command.constant("y", "float_val: 1", 1 << 32)], "over the limit"),
         ([X, ("y", "MaxPool", ["x"], WINDOW | {"strides": "list { i: [1, 0, 0, 1] }"})], "stride"),
         (

@@ -38,17 +38,17 @@ def test_an_unknown_tensor_gets_near_names(tfc):
 def test_all_unsupported_ops_are_listed_at_once(tfc):
     model = tfc.write_model(
         tfc.placeholder("x", 2, 2),
-        ("first", "Cholesky", ["x"], {}),
+        ("first", "MatrixLogarithm", ["x"], {}),
         ("between", "Neg", ["first"], {}),
-        ("second", "MatrixInverse", ["between"], {}),
+        ("second", "MatrixSquareRoot", ["between"], {}),
         ("unneeded", "Svd", ["x"], {}),
     )
     message = tfc.refusal("compile", model, "--output", "second")
-    assert "Cholesky: 'first'" in message
-    assert "MatrixInverse: 'second'" in message
+    assert "MatrixLogarithm: 'first'" in message
+    assert "MatrixSquareRoot: 'second'" in message
     assert "Svd" not in message
     assert tfc.json("inspect", model)["unsupported"]["Svd"] == ["unneeded"]
-    tfc.call("compile", model, "--input", "first=2x2", "--output", "between")
+    tfc.call("compile", model, "--input", "first=2x2:float32", "--output", "between")
 
 
 @pytest.mark.parametrize(

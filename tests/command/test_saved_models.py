@@ -84,3 +84,26 @@ def test_the_depfile_names_every_file_of_the_model(tfc):
     target, *sources = (tfc.folder / "m.d").read_text().replace("\\ ", "_").split()
     assert target == "m.plan:"
     assert sorted(sources) == sorted(str(file).replace(" ", "_") for file in files)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [(None, "No such file"), (lambda data: data.replace(b"\n", b"\nword", 1), "line 2")],
+)
+def test_a_damaged_asset_is_named(tfc, change, words):
+    tfc.unpack("assets_and_tables")
+    tfc.call("compile", "model", "--depfile=m.d")
+    (path,) = tfc.folder.glob("model/assets/*")
+    assert path.name in (tfc.folder / "m.d").read_text()
+    if change:
+        path.write_bytes(change(path.read_bytes()))
+    else:
+        path.unlink()
+    assert words in tfc.refusal("compile", "model")
+
+
+def test_an_init_op_that_cannot_be_run_is_not_dropped(tfc):
+    tfc.unpack("working_init_op")
+    path = tfc.folder / "model/saved_model.pb"
+    path.write_bytes(path.read_bytes().replace(b"ResourceScatterUpdate", b"ResourceScatterUnsaid"))
+    assert "init op" in tfc.refusal("compile", "model")

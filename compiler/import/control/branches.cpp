@@ -31,9 +31,7 @@ class Join {
     }
     if_true = filled_like(if_true, if_false, scope_->graph());
     if_false = filled_like(if_false, if_true, scope_->graph());
-    if (!are_alike(if_true, if_false))
-      fail("its branches give {} and {}; pin the predicate with --set", describe(if_true),
-           describe(if_false));
+    if (!are_alike(if_true, if_false)) refuse(if_true, if_false);
     Exprs tensors;
     for (const auto [first, second] : std::views::zip(tensors_in(if_true), tensors_in(if_false)))
       tensors.push_back(first == second ? first : selected(first, second));
@@ -41,6 +39,11 @@ class Join {
   }
 
  private:
+  [[noreturn]] void refuse(const Datum& if_true, const Datum& if_false) const {
+    fail("its branches give {} and {}, so its predicate must be known at compile time; {}",
+         describe(if_true), describe(if_false), scope_->remedy_to_know(predicate_));
+  }
+
   void begin(std::optional<bool> side) const {
     Conditions conditions = conditions_;
     if (side) conditions[predicate_.id()] = *side;
@@ -50,8 +53,7 @@ class Join {
   /// Tensors of two shapes are padded to one, and the result is cut to that of the side taken.
   Expr selected(Expr if_true, Expr if_false) const {
     if (if_true.shape() == if_false.shape()) return select(predicate_, if_true, if_false);
-    require(scope_->takes_any_size(), "its branches give {} and {}; pin the predicate with --set",
-            describe(if_true), describe(if_false));
+    if (!scope_->takes_any_size()) refuse(if_true, if_false);
     Graph& graph = scope_->graph();
     Shape common;
     Shape taken;
@@ -131,7 +133,7 @@ Outcome lower_merge(Scope& scope, const Node& node, Flow control, const Flows& i
     const bool is_joined = std::ranges::any_of(
         branches, [&](Branch& other) { return join_branches(scope, node, other, last); });
     require(is_joined,
-            "its inputs are not the two sides of one predicate; pin their predicates with --set");
+            "its inputs are not the two sides of one predicate; save the model with tf.cond there");
   }
   control.meet({.conditions = branches[0].conditions});
   return {.control = control,

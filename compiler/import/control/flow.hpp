@@ -13,13 +13,15 @@ namespace tfc::tf {
 /// Why a node could not be lowered.
 class Fault : public Failure {
  public:
-  explicit Fault(const Failure& failure, Int random_reader = kNone)
-      : Failure(failure), random_reader_(random_reader) {}
+  explicit Fault(const Failure& failure, Int random_source = kNone, Int random_reader = kNone)
+      : Failure(failure), random_source_(random_source), random_reader_(random_reader) {}
 
-  /// The node that needs random values, if that is why.
+  /// The node that draws random values and the one that needs them, if that is why.
+  Int random_source() const { return random_source_; }
   Int random_reader() const { return random_reader_; }
 
  private:
+  Int random_source_;
   Int random_reader_;
 };
 

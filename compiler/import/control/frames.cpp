@@ -45,7 +45,7 @@ class FrameFinder {
   static constexpr Int kUnplaced = -2;
 
   void check(bool holds, Int node, std::string_view problem) const {
-    require(holds, "node '{}' ({}): {}; save the model again, and do not cut it inside a loop",
+    require(holds, "node '{}' ({}): {}; cut the model only outside its loops, or save it again",
             nodes_[node].name, nodes_[node].op, problem);
   }
 

@@ -77,7 +77,7 @@ class LoopLowering {
     if (goes_on.scalar() == 0) return;
     if (goes_on.is_constant()) {
       bool is_added = false;
-      attempted([&] { is_added = add_as_loop(goes_on, false); });
+      if (!outer_->is_loading()) attempted([&] { is_added = add_as_loop(goes_on, false); });
       if (is_added) return;
       while (goes_on.scalar().value_or(0) != 0) {
         values_ = step(values_);

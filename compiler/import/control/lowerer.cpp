@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <ranges>
 #include "compiler/import/control/branches.hpp"
 #include "compiler/import/control/loops.hpp"
 #include "compiler/import/lowering/formulas.hpp"
@@ -92,7 +93,7 @@ Fault Lowerer::random_fault(Int source, Int reader) const {
   return Fault(
       Failure(Cause::kInvalid, text("node '{}' ({}) draws random values that the outputs depend on",
                                     node.name, node.op)),
-      reader);
+      source, reader);
 }
 
 Outcome Lowerer::outcome_of(Int number) {
@@ -104,6 +105,12 @@ Outcome Lowerer::outcome_of(Int number) {
   for (const TensorRef input : dependencies_->data_inputs(number)) inputs.push_back(flow_of(input));
   if (node.op == "Merge") return lower_merge(*scope_, node, control, inputs);
   if (node.op == "Switch") return lower_switch(*scope_, node, control, inputs);
+
+  // With a seed that is random itself, its values still have bounds.
+  if (node.op.starts_with("StatelessRandomUniform") && !node.op.contains("Int") &&
+      std::ranges::any_of(inputs | std::views::drop(1),
+                          [](const Flow& seed) { return seed.fate == Fate::kFailed; }))
+    inputs.resize(1);
 
   Data data;
   for (const Flow& input : inputs) {
@@ -126,6 +133,11 @@ Data Lowerer::results_of(Int number, Data inputs) {
   require(row != nullptr, "this op is not supported");
   require(row->lower || row->lower_data, "it cannot stand here; save the model again");
 
+  // A sum of a TensorArray's flows only waits for their writes.
+  const auto* array =
+      node.op.starts_with("Add") && !inputs.empty() ? std::get_if<List>(inputs.data()) : nullptr;
+  if (array != nullptr && array->array != kNone) return {inputs[0]};
+
   for (const Datum& input : row->follows_sizes ? Data() : inputs) {
     for (const Expr tensor : tensors_in(input))
       expect_fixed(tensor.shape(), "the shape of an input");
@@ -143,8 +155,11 @@ Data Lowerer::results_of(Int number, Data inputs) {
   if (noise == inputs.end() || !row->lower) return lower(std::move(inputs));
   const std::optional<Datum> bounded =
       lower_on_bounds(scope_->graph(), node.op, inputs, noise - inputs.begin(), lower);
-  if (!bounded) throw random_fault(std::get<Noise>(*noise).source, number);
-  return {*bounded};
+  const Noise& drawn = std::get<Noise>(*noise);
+  if (bounded && (!drawn.values || std::holds_alternative<Expr>(*bounded))) return {*bounded};
+  if (!drawn.values) throw random_fault(drawn.source, number);
+  Data exact = lower(inputs);
+  return bounded ? Data{with_tensors(*bounded, tensors_in(exact[0]))} : exact;
 }
 
 }  // namespace tfc::tf

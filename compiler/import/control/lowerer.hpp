@@ -29,6 +29,10 @@ class Lowerer {
   Flow flow_of(TensorRef tensor) const;
   /// Whether the node has failed, or was not reached because of a failure.
   bool has_failed(Int node) const { return records_[node].outcome.control.fate == Fate::kFailed; }
+  /// Null for a node that is live, or was never lowered.
+  std::shared_ptr<const Fault> fault_of(Int node) const {
+    return records_[node].outcome.control.fault;
+  }
   /// The first result of a live node outside all loops, if it is a tensor that every run has.
   std::optional<Expr> unconditional_result(Int node) const;
   /// The fault of `reader`, which needs the random values that `source` draws.

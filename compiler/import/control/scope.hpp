@@ -36,16 +36,29 @@ class Scope {
   /// What the inputs added by that stand for, in the next scope out.
   const Exprs& captures() const { return captures_; }
 
+  /// As the model loads, variables may lack a value or change their shape, and loops are unrolled.
+  void begin_loading() { is_loading_ = true; }
+  bool is_loading() const { return is_loading_; }
+  bool has_value(const std::string& variable) const;
   void declare(const std::string& variable, Constant initial);
   const Constant& initial(const std::string& variable) const;
   Expr read(const std::string& variable);
-  /// The variable's value for a reference to it, and anything else as it is.
+  /// The tensor for a reference to a variable or for seeded noise, and anything else as it is.
   Datum dereferenced(const Datum& datum);
   /// It takes effect only under the guard of the graph's origin.
   void assign(const std::string& variable, Expr value);
   /// Gives a variable the value that it has at the start of a loop's body.
   void carry(const std::string& variable, Expr value) { values_[variable] = value; }
   const std::set<std::string>& assigned() const { return assigned_; }
+
+  /// A TensorArray is changed in place, so a flow that has been written through stands for all
+  /// that has been written since.
+  List latest(List array) const;
+  void record_write(const List& before, const List& after);
+  void forget_writes(Int array);
+
+  /// What would make `x` known at compile time.
+  std::string remedy_to_know(Expr x) const;
 
   BoundsInUse& bounds() const { return *bounds_; }
   /// False in a loop that can still be unrolled, which may make its sizes known.
@@ -61,11 +74,16 @@ class Scope {
 
  private:
   Expr captured(Expr tensor);
+  /// Adds the names of the inputs that decide `x`. False if anything else does too.
+  bool add_deciding_inputs(Expr x, std::set<std::string>& names) const;
 
   Graph* graph_;
   Scope* outer_ = nullptr;
   BoundsInUse* bounds_;
   bool takes_any_size_ = true;
+  bool is_loading_ = false;
+  /// By an array, its items before a write, and that write's guard.
+  std::map<std::tuple<Int, ValueId, ValueId>, List> writes_;
   /// By a value and the guard under which it was measured.
   std::map<std::pair<ValueId, ValueId>, Size> measured_;
   std::map<ValueId, ValueRange> ranges_;

@@ -10,15 +10,16 @@
 namespace tfc::tf {
 namespace {
 
-/// The last value repeats to the end, and no value at all means zeros.
+/// The last value repeats to the end, no value at all means zeros, and any beyond the end are
+/// dropped.
 template <class T, class Values>
 void fill_from(const Values& values, const Buffer& data) {
   const std::span<T> elements = data.as<T>();
-  require(std::ssize(values) <= std::ssize(elements),
-          "the tensor has more values than its shape holds");
-  const auto rest = std::ranges::transform(values, elements.begin(), [](auto value) {
-                      return static_cast<T>(value);
-                    }).out;
+  if (elements.empty()) return;
+  const auto rest =
+      std::ranges::transform(values | std::views::take(elements.size()), elements.begin(),
+                             [](auto value) { return static_cast<T>(value); })
+          .out;
   std::fill(rest, elements.end(), values.empty() ? T{} : rest[-1]);
 }
 
@@ -117,10 +118,22 @@ Type tensor_type(int dtype, const proto::TensorShapeProto& shape) {
   return type;
 }
 
-Attributes attributes_of(const proto::NodeDef& node, const std::shared_ptr<const void>& owner) {
+const proto::AttrValue* bound_value(const proto::AttrValue& value,
+                                    const AttributeBindings& bindings) {
+  if (!value.has_placeholder()) return &value;
+  const auto found = bindings.find(value.placeholder());
+  return found != bindings.end() ? found->second : nullptr;
+}
+
+Attributes attributes_of(const proto::NodeDef& node, const AttributeBindings& bindings,
+                         const std::shared_ptr<const void>& owner) {
   Attributes attributes;
-  for (const auto& entry : node.attr())
-    attributes[entry.key()] = attribute_of(entry.value(), owner);
+  for (const auto& entry : node.attr()) {
+    const proto::AttrValue* value = bound_value(entry.value(), bindings);
+    require(value != nullptr, "node '{}' needs attribute '{}' from its call; save the model again",
+            node.name(), entry.value().placeholder());
+    attributes[entry.key()] = attribute_of(*value, owner);
+  }
   return attributes;
 }
 

@@ -158,17 +158,39 @@ const proto::BundleEntryProto& Checkpoint::entry_of(const std::string& key) cons
   return found->second;
 }
 
-Buffer Checkpoint::read_bytes(const proto::BundleEntryProto& entry, const Type& type) const {
+Buffer Checkpoint::read_unchecked(const proto::BundleEntryProto& entry) const {
   constexpr Int kLongestPointer = 1024;
   expect_intact(entry.shard_id() >= 0 && entry.shard_id() < shards_,
                 "an entry names a shard that does not exist");
-  expect_intact(entry.size() == type.bytes(), "an entry's size does not fit its shape");
   const InputFile shard(shard_path(entry.shard_id()));
   if (shard.size() <= kLongestPointer)
     refuse_lfs_pointer(as_text(shard.read(0, shard.size()).bytes()));
-  expect_intact(entry.offset() >= 0 && entry.offset() <= shard.size() - entry.size(),
-                "an entry lies outside its file, which may be truncated");
-  Buffer data = shard.read(entry.offset(), entry.size());
+  expect_intact(
+      entry.offset() >= 0 && entry.size() >= 0 && entry.offset() <= shard.size() - entry.size(),
+      "an entry lies outside its file, which may be truncated");
+  return shard.read(entry.offset(), entry.size());
+}
+
+/// It is a varint of its length, a checksum of that, and its bytes. Checksums take the length as
+/// four bytes.
+std::string Checkpoint::read_string(const std::string& key) const {
+  const proto::BundleEntryProto& entry = entry_of(key);
+  const Buffer data = read_unchecked(entry);
+  const std::string_view stored = as_text(data.bytes());
+  const auto last = std::ranges::find_if(stored, [](unsigned char byte) { return byte < 0x80; });
+  const std::size_t first = last - stored.begin() + 1 + sizeof(std::uint32_t);
+  expect_intact(first <= stored.size(), "a string is cut short");
+  const auto length =
+      std::bit_cast<std::array<char, 4>>(static_cast<std::uint32_t>(stored.size() - first));
+  const std::string covered = std::string(std::from_range, length).append(last + 1, stored.end());
+  expect_intact(masked_checksum(std::as_bytes(std::span(covered))) == entry.crc32c(),
+                "a checksum does not match");
+  return std::string(stored.substr(first));
+}
+
+Buffer Checkpoint::read_bytes(const proto::BundleEntryProto& entry, const Type& type) const {
+  expect_intact(entry.size() == type.bytes(), "an entry's size does not fit its shape");
+  Buffer data = read_unchecked(entry);
   expect_intact(masked_checksum(data.bytes()) == entry.crc32c(), "a checksum does not match");
   return data;
 }

@@ -16,9 +16,14 @@ class Checkpoint {
   /// The tensor `key`, or the part of it that `slice` gives in RestoreV2's notation.
   Constant read(const std::string& key, const std::string& slice) const;
 
+  bool has(const std::string& key) const { return entries_.contains(key); }
+  /// The tensor `key`, which is one string.
+  std::string read_string(const std::string& key) const;
+
  private:
   std::string shard_path(Int shard) const;
   const proto::BundleEntryProto& entry_of(const std::string& key) const;
+  Buffer read_unchecked(const proto::BundleEntryProto& entry) const;
   Buffer read_bytes(const proto::BundleEntryProto& entry, const Type& type) const;
   Buffer read_part(const std::string& key, const Type& whole,
                    const std::vector<Interval>& wanted) const;

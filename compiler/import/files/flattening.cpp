@@ -4,7 +4,9 @@
 #include <charconv>
 #include <ranges>
 
+#include <set>
 #include "compiler/import/files/library.hpp"
+#include "compiler/import/files/output_names.hpp"
 #include "compiler/limits.hpp"
 
 namespace tfc::tf {
@@ -19,6 +21,12 @@ struct Scope {
   /// In a function, the node that those without inputs wait for.
   Int start = kNone;
   std::unordered_map<std::string_view, Int> nodes;
+  AttributeBindings bindings;
+};
+
+/// A call, with the attributes of the function that it lies in.
+struct PlacedCall : Call {
+  const AttributeBindings* bindings = nullptr;
 };
 
 /// What a call gives: its results, and a node that runs once its side effects are done.
@@ -39,9 +47,10 @@ class Flattener {
   Flattener(const proto::GraphDef& graph, std::shared_ptr<const void> owner)
       : graph_(&graph), owner_(std::move(owner)), library_(graph.library()) {}
 
-  Model run() {
+  Model run(const proto::GraphDef& additions) {
     Scope top;
     add_nodes(graph_->node(), top);
+    add_nodes(additions.node(), top);
     for (Node& node : model_.nodes) {
       for (TensorRef& input : node.inputs) input = model_.resolved(input);
     }
@@ -63,12 +72,15 @@ class Flattener {
                          .control_inputs = std::move(controls)})};
   }
 
-  std::shared_ptr<const Attributes> shared_attributes(const proto::NodeDef& stored) {
+  std::shared_ptr<const Attributes> shared_attributes(const proto::NodeDef& stored,
+                                                      const Scope& scope) {
     // Before this version, a placeholder's empty shape meant an unknown one.
     constexpr int kFirstWithScalarPlaceholders = 22;
     std::shared_ptr<const Attributes>& known = attributes_[&stored];
-    if (known) return known;
-    Attributes attributes = attributes_of(stored, owner_);
+    const auto is_placeholder = [](const auto& entry) { return entry.value().has_placeholder(); };
+    if (known && std::ranges::none_of(stored.attr(), is_placeholder)) return known;
+    if (known) name_bytes_ += static_cast<Int>(stored.ByteSizeLong());
+    Attributes attributes = attributes_of(stored, scope.bindings, owner_);
     if (stored.op() == "Placeholder" &&
         graph_->versions().producer() < kFirstWithScalarPlaceholders &&
         attributes["shape"].shapes == std::vector<PartialShape>{Shape{}}) {
@@ -77,13 +89,22 @@ class Flattener {
     return known = std::make_shared<Attributes>(std::move(attributes));
   }
 
-  /// "x", "x:1", or in a function "x:output:1".
+  static bool names_whole_output(const Scope& scope, std::string_view written) {
+    return scope.start != kNone && std::ranges::count(written, ':') == 1 &&
+           written.find_first_not_of("0123456789", written.find(':') + 1) != std::string_view::npos;
+  }
+
+  /// "x", "x:1", or in a function "x:output:1" or "x:output".
   TensorRef find(const Scope& scope, std::string_view written) {
     const std::size_t first = std::min(written.find(':'), written.size());
     const auto found = scope.nodes.find(written.substr(0, first));
     require(found != scope.nodes.end(), "it reads '{}', which does not exist; save the model again",
             written);
     if (first == written.size()) return {.node = found->second};
+
+    if (names_whole_output(scope, written))
+      return {.node = found->second,
+              .index = first_result(found->second, written.substr(first + 1))};
 
     const std::size_t last = written.rfind(':');
     int place = 0;
@@ -115,7 +136,7 @@ class Flattener {
     for (const proto::NodeDef& node : stored) {
       const Int number = add({.name = scope.prefix + node.name(),
                               .op = plain_op(node.op()),
-                              .attributes = shared_attributes(node),
+                              .attributes = shared_attributes(node, scope),
                               .is_top_level = scope.start == kNone});
       require(scope.nodes.emplace(node.name(), number).second, "two nodes are named '{}'",
               model_.nodes[number].name);
@@ -127,29 +148,37 @@ class Flattener {
                                           [](const Node& node) { return node.op == "Switch"; });
     for (const auto& [offset, node] : std::views::enumerate(stored)) {
       if (const std::optional<Call> call = library_.call_of(node))
-        expand(first + offset, *call, has_branches);
+        expand(first + offset, {*call, &scope.bindings}, has_branches);
     }
   }
 
   void connect(const proto::NodeDef& stored, Int number, const Scope& scope) {
     Node& node = model_.nodes[number];
     // An edge takes about as much memory as a short name.
-    name_bytes_ += stored.input_size() * Int{sizeof(TensorRef)};
+    name_bytes_ += stored.input_size() * Int{sizeof(Int)};
     in_context([&] { return text("the file is incomplete at node '{}'", node.name); },
                [&] {
                  for (const std::string_view input : stored.input()) {
                    if (input.starts_with('^')) {
                      node.control_inputs.push_back(find(scope, input.substr(1)).node);
-                   } else {
-                     node.inputs.push_back(find(scope, input));
+                     continue;
                    }
+                   const TensorRef first = find(scope, input);
+                   const Int count = names_whole_output(scope, input)
+                                         ? list_length_of(model_.nodes[first.node])
+                                         : 1;
+                   check_limit(count, kMaxNodes, "results");
+                   name_bytes_ += count * Int{sizeof(TensorRef)};
+                   check_limit(name_bytes_, kMaxNameBytes, "bytes of names");
+                   for (Int place = 0; place < count; ++place)
+                     node.inputs.push_back({first.node, first.index + place});
                  }
                });
     if (node.inputs.empty() && scope.start != kNone) node.control_inputs.push_back(scope.start);
   }
 
   /// A fault in a call matters only if an output needs it.
-  void expand(Int number, const Call& call, bool may_lie_in_branch) {
+  void expand(Int number, const PlacedCall& call, bool may_lie_in_branch) {
     const Node node = model_.nodes[number];
     try {
       check_limit(std::ssize(model_.nodes) + library_.expansion_of(call), kMaxNodes,
@@ -162,7 +191,7 @@ class Flattener {
       const Int start = add(node.name + "/start", "NoOp", {}, before).node;
       require(call.kind == CallKind::kPlain || !node.inputs.empty(), "it has no inputs");
       Inlined inlined = call.kind == CallKind::kPlain
-                            ? inline_function(call.functions[0], node.name, node.inputs, start)
+                            ? inline_function(call, 0, node.name, node.inputs, start)
                         : call.kind == CallKind::kWhile ? inline_loop(node, call, start)
                                                         : inline_branches(node, call, start);
       Node& replaced = model_.nodes[number];
@@ -174,21 +203,60 @@ class Flattener {
     }
   }
 
-  Inlined inline_function(const std::string& name, const std::string& caller,
+  /// A Defun lists no effects, and has those of all its nodes.
+  Ints effects_of_defun(const proto::FunctionDef& function, const Scope& scope) const {
+    const auto& stored = function.node_def();
+    Ints effects;
+    for (const proto::NodeDef& node : stored) {
+      const std::string& op = node.op();
+      const bool changes_variable = op.contains("Assign") || op.starts_with("ResourceScatter") ||
+                                    op.starts_with("ResourceApply");
+      if (changes_variable || op == "Assert" || library_.call_of(node))
+        effects.push_back(scope.nodes.at(node.name()));
+    }
+    if (!std::ranges::contains(stored, "Switch", &proto::NodeDef::op)) return effects;
+    // Nothing may wait for a node in a branch, so those must be needed by the function's results.
+    std::set<std::string_view> read;
+    const auto add_read = [&](std::string_view input) {
+      read.insert(input.substr(0, input.find(':')).substr(input.starts_with('^') ? 1 : 0));
+    };
+    for (const proto::NodeDef& node : stored) std::ranges::for_each(node.input(), add_read);
+    for (const auto& binding : function.ret()) add_read(binding.value());
+    for (const proto::NodeDef& node : stored) {
+      require(read.contains(node.name()) ||
+                  !std::ranges::contains(effects, scope.nodes.at(node.name())),
+              "nothing waits for '{}' in a function that has branches; add it to the control "
+              "dependencies of a result",
+              node.name());
+    }
+    return {};
+  }
+
+  Inlined inline_function(const PlacedCall& call, Int which, const std::string& caller,
                           const Tensors& arguments, Int start) {
+    const std::string& name = call.functions[which];
     const proto::FunctionDef& function = *library_.find(name);
     const proto::OpDef& signature = function.signature();
     require(signature.input_arg_size() == std::ssize(arguments),
             "function '{}' takes {} arguments, not {}", name, signature.input_arg_size(),
             arguments.size());
     Scope scope{.prefix = caller + "/", .start = start};
+    for (const auto& attribute : signature.attr()) {
+      if (attribute.has_default_value())
+        scope.bindings[attribute.name()] = &attribute.default_value();
+    }
+    for (const auto& entry : *call.attributes[which])
+      scope.bindings[entry.key()] = bound_value(entry.value(), *call.bindings);
     for (const auto& [parameter, argument] : std::views::zip(signature.input_arg(), arguments)) {
       scope.nodes[parameter.name()] =
           add(scope.prefix + parameter.name(), "Identity", {argument}, {start}).node;
     }
     add_nodes(function.node_def(), scope);
 
-    Ints effects = {start};
+    Ints effects = call.is_direct && function.control_ret().empty()
+                       ? effects_of_defun(function, scope)
+                       : Ints();
+    effects.push_back(start);
     for (const auto& binding : function.control_ret())
       effects.push_back(find(scope, binding.value()).node);
     Inlined inlined{.done = add(scope.prefix + "done", "NoOp", {}, effects).node};
@@ -203,10 +271,10 @@ class Flattener {
   }
 
   /// Each branch but the last has a test, which runs if those before it have failed.
-  Inlined inline_branches(const Node& node, const Call& call, Int start) {
+  Inlined inline_branches(const Node& node, const PlacedCall& call, Int start) {
     const Tensors arguments(node.inputs.begin() + 1, node.inputs.end());
     std::vector<Tensors> merged;
-    for (const auto& [branch, function] : std::views::enumerate(call.functions)) {
+    for (const Int branch : iota(std::ssize(call.functions))) {
       const std::string name = call.kind == CallKind::kCase
                                    ? text("{}/branch{}", node.name, branch)
                                    : node.name + (branch == 0 ? "/then" : "/else");
@@ -221,7 +289,7 @@ class Flattener {
         taken = add(name + "/taken", "Identity", {{.node = sides, .index = 1}}).node;
         start = add(name + "/passed", "Identity", {{.node = sides, .index = 0}}).node;
       }
-      Inlined inlined = inline_function(function, name, arguments, taken);
+      Inlined inlined = inline_function(call, branch, name, arguments, taken);
       // Only a Merge can wait for one of several nodes, and it needs a value.
       inlined.results.push_back(
           add(name + "/finished", "Identity", {node.inputs[0]}, {inlined.done}));
@@ -241,7 +309,7 @@ class Flattener {
     return inlined;
   }
 
-  Inlined inline_loop(const Node& node, const Call& call, Int start) {
+  Inlined inline_loop(const Node& node, const PlacedCall& call, Int start) {
     require(call.functions.size() == 2, "it needs a condition and a body");
     const auto frame = std::make_shared<Attributes>(
         Attributes{{"frame_name", {.strings = {text("{} {}", node.name, start)}}}});
@@ -257,8 +325,7 @@ class Flattener {
                              .attributes = frame});
       current.push_back(add(numbered("variable", current), "Merge", {{.node = enter}}));
     }
-    const Inlined test =
-        inline_function(call.functions[0], node.name + "/cond", current, current[0].node);
+    const Inlined test = inline_function(call, 0, node.name + "/cond", current, current[0].node);
     require(test.results.size() == 1, "its condition must have one result");
     const TensorRef goes_on =
         add(node.name, "LoopCond", {add(node.name + "/test", "ToBool", test.results)});
@@ -272,7 +339,7 @@ class Flattener {
           add(numbered("result", inlined.results), "Exit", {{.node = sides}}));
     }
     const Int taken = add(node.name + "/taken", "Identity", {arguments[0]}).node;
-    const Inlined body = inline_function(call.functions[1], node.name + "/body", arguments, taken);
+    const Inlined body = inline_function(call, 1, node.name + "/body", arguments, taken);
     require(body.results.size() == current.size(), "its body must have a result for each input");
     for (const auto& [variable, result] : std::views::zip(current, body.results)) {
       const TensorRef next =
@@ -303,8 +370,9 @@ class Flattener {
 
 }  // namespace
 
-Model flatten(const proto::GraphDef& graph, const std::shared_ptr<const void>& owner) {
-  return Flattener(graph, owner).run();
+Model flatten(const proto::GraphDef& graph, const std::shared_ptr<const void>& owner,
+              const proto::GraphDef& additions) {
+  return Flattener(graph, owner).run(additions);
 }
 
 }  // namespace tfc::tf

@@ -8,69 +8,22 @@
 namespace tfc::tf {
 namespace {
 
-std::vector<std::string> functions_in(const proto::NodeDef& node,
-                                      std::initializer_list<std::string_view> attributes) {
-  std::vector<std::string> names;
+Call call_through(const proto::NodeDef& node, CallKind kind,
+                  std::initializer_list<std::string_view> attributes) {
+  Call call{.kind = kind};
+  const auto add = [&](const proto::NameAttrList& function) {
+    call.functions.push_back(function.name());
+    call.attributes.push_back(&function.attr());
+  };
   for (const std::string_view wanted : attributes) {
     const auto found = std::ranges::find(node.attr(), wanted, &proto::NodeDef::Attribute::key);
-    if (found == node.attr().end()) return {""};
-    for (const auto& function : found->value().list().func()) names.push_back(function.name());
-    if (found->value().list().func().empty()) names.push_back(found->value().func().name());
+    const proto::AttrValue& value =
+        found != node.attr().end() ? found->value() : proto::AttrValue::default_instance();
+    for (const auto& function : value.list().func()) add(function);
+    if (value.list().func().empty()) add(value.func());
   }
-  return names;
+  return call;
 }
-
-struct Outputs {
-  /// It stands for all versions of the op.
-  std::string_view op;
-  std::string_view names;
-};
-
-// Of two ops with the same start, the longer comes first.
-constexpr auto kOutputs = std::to_array<Outputs>({
-    {"BlockLSTM", "i cs f o ci co h"},
-    {"BroadcastGradientArgs", "r0 r1"},
-    {"CombinedNonMaxSuppression", "nmsed_boxes nmsed_scores nmsed_classes valid_detections"},
-    {"FakeQuantWithMinMaxVars", "backprops_wrt_input backprop_wrt_min backprop_wrt_max"},
-    {"FusedBatchNormGrad",
-     "x_backprop scale_backprop offset_backprop reserve_space_3 reserve_space_4"},
-    {"FusedBatchNorm",
-     "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3"},
-    {"_FusedBatchNormEx",
-     "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3"},
-    {"GRUBlockCell", "r u c h"},
-    {"LSTMBlockCell", "i cs f o ci co h"},
-    {"ListDiff", "out idx"},
-    {"MaxPoolWithArgmax", "output argmax"},
-    {"Merge", "output value_index"},
-    {"NonMaxSuppressionV4", "selected_indices valid_outputs"},
-    {"NonMaxSuppressionV5", "selected_indices selected_scores valid_outputs"},
-    {"QuantizeDownAndShrinkRange", "output output_min output_max"},
-    {"QuantizeV2", "output output_min output_max"},
-    {"QuantizedAdd", "z min_z max_z"},
-    {"QuantizedAvgPool", "output min_output max_output"},
-    {"QuantizedBiasAdd", "output min_out max_out"},
-    {"QuantizedConcat", "output output_min output_max"},
-    {"QuantizedConv2D", "output min_output max_output"},
-    {"QuantizedDepthwiseConv2D", "output min_output max_output"},
-    {"QuantizedMatMul", "out min_out max_out"},
-    {"QuantizedMaxPool", "output min_output max_output"},
-    {"QuantizedMul", "z min_z max_z"},
-    {"QuantizedRelu", "activations min_activations max_activations"},
-    {"QuantizedReshape", "output output_min output_max"},
-    {"QuantizedResizeBilinear", "resized_images out_min out_max"},
-    {"RequantizationRange", "output_min output_max"},
-    {"Requantize", "output output_min output_max"},
-    {"SoftmaxCrossEntropyWithLogits", "loss backprop"},
-    {"SparseSoftmaxCrossEntropyWithLogits", "loss backprop"},
-    {"Switch", "output_false output_true"},
-    {"TensorArrayConcat", "value lengths"},
-    {"TensorArrayV3", "handle flow"},
-    {"TensorListConcat", "tensor lengths"},
-    {"TensorListPopBack", "output_handle tensor"},
-    {"TopK", "values indices"},
-    {"Unique", "y idx count"},
-});
 
 }  // namespace
 
@@ -88,14 +41,15 @@ const proto::FunctionDef* Library::find(const std::string& name) const {
 
 std::optional<Call> Library::call_of(const proto::NodeDef& node) const {
   std::string_view op = node.op();
-  if (functions_.contains(node.op())) return Call{.functions = {node.op()}};
+  if (functions_.contains(node.op()))
+    return Call{.functions = {node.op()}, .attributes = {&node.attr()}, .is_direct = true};
   if (op == "PartitionedCall" || op == "StatefulPartitionedCall")
-    return Call{.functions = functions_in(node, {"f"})};
+    return call_through(node, CallKind::kPlain, {"f"});
   if (constexpr std::string_view kStateless = "Stateless"; op.starts_with(kStateless))
     op.remove_prefix(kStateless.size());
-  if (op == "If") return Call{CallKind::kIf, functions_in(node, {"then_branch", "else_branch"})};
-  if (op == "Case") return Call{CallKind::kCase, functions_in(node, {"branches"})};
-  if (op == "While") return Call{CallKind::kWhile, functions_in(node, {"cond", "body"})};
+  if (op == "If") return call_through(node, CallKind::kIf, {"then_branch", "else_branch"});
+  if (op == "Case") return call_through(node, CallKind::kCase, {"branches"});
+  if (op == "While") return call_through(node, CallKind::kWhile, {"cond", "body"});
   return std::nullopt;
 }
 
@@ -131,16 +85,6 @@ Library::Size Library::measure(const std::string& name, Int depth) {
   } catch (const Failure& failure) {
     return known->second = {.fault = failure.what()};
   }
-}
-
-std::optional<Int> first_result_of(std::string_view op, std::string_view output) {
-  const auto row = std::ranges::find_if(
-      kOutputs, [&](const Outputs& outputs) { return op.starts_with(outputs.op); });
-  if (row == kOutputs.end()) return std::nullopt;
-  for (const auto [number, name] : row->names | std::views::split(' ') | std::views::enumerate) {
-    if (std::string_view(name) == output) return number;
-  }
-  return std::nullopt;
 }
 
 }  // namespace tfc::tf

@@ -12,6 +12,10 @@ struct Call {
   CallKind kind = CallKind::kPlain;
   /// The callee; then and else; the branches; or the condition and the body.
   std::vector<std::string> functions;
+  /// For each of them, where the values of its attributes are.
+  std::vector<const google::protobuf::RepeatedPtrField<proto::NodeDef::Attribute>*> attributes;
+  /// Whether the function is the node's op, as TensorFlow 1 calls a Defun.
+  bool is_direct = false;
 };
 
 class Library {
@@ -40,9 +44,5 @@ class Library {
   std::map<std::string, const proto::FunctionDef*> functions_;
   std::map<std::string, Size> sizes_;
 };
-
-/// In a function, a result is written as an output's name and a place within it. This gives the
-/// number of the output's first result, or nothing if the op is not known to have several outputs.
-std::optional<Int> first_result_of(std::string_view op, std::string_view output);
 
 }  // namespace tfc::tf

@@ -8,6 +8,7 @@
 #include "compiler/import/files/flattening.hpp"
 #include "compiler/import/files/foreign.hpp"
 #include "compiler/import/files/saved_model.hpp"
+#include "compiler/import/initialization.hpp"
 #include "support/failure.hpp"
 #include "support/file.hpp"
 
@@ -111,7 +112,9 @@ Model read_file(const fs::path& path, const std::vector<std::string>& tags) {
   std::string text_error;
   if (const auto graph = parsed<proto::GraphDef>(content, text_error)) {
     require(tags.empty(), "this is a frozen graph and has no tags; leave out --tags");
-    return flatten(*graph, graph);
+    Model model = flatten(*graph, graph);
+    fill_tables(model);
+    return model;
   }
   if (const auto saved = parsed<proto::SavedModel>(content, text_error))
     return open_saved_model(saved, path.parent_path(), tags);

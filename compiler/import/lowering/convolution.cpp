@@ -20,6 +20,9 @@ struct Geometry {
     check_type({DType::F32, stored});
     node.ignore({"use_cudnn_on_gpu"});
     node.choice("filter_format", {"HWIO"});
+    require(
+        !node.op().starts_with("_Fused") || node.attribute("padding_list").ints.empty(),
+        "a padding_list is not supported; compile the graph as it was before Grappler's remapper");
     require(std::ssize(stored) == format.rank(), "its filter must have rank {}, not shape {}",
             format.rank(), to_string(stored));
     expect_fixed(stored, "the shape of its filter");
@@ -52,6 +55,21 @@ Exprs lower_convolution(NodeContext& node) {
   const Expr result = convolve(node, format, format.in(node.input(0)), node.input(1));
   if (!node.op().starts_with("_Fused")) return {format.out(result)};
   return {format.out(apply_fused_ops(node, result, [&](Expr x) { return format.in(x); }))};
+}
+
+/// Of two or three dimensions, after any number of the batch's. The filter tells its groups.
+Exprs lower_general_convolution(NodeContext& node) {
+  node.ignore({"groups"});
+  const Expr x = node.input(0);
+  const Int rank = node.input(1).rank();
+  const Int batch_dims = node.integer("batch_dims", 1);
+  require(batch_dims >= 0 && batch_dims == x.rank() - rank + 1,
+          "its input does not fit its filter and its batch_dims");
+  const DataFormat format(node, rank);
+  const Shape batch = dims_of(x, 0, batch_dims);
+  const Expr images = reshape(x, joined({product(batch)}, dims_of(x, batch_dims)));
+  const Expr result = format.out(convolve(node, format, format.in(images), node.input(1)));
+  return {reshape(result, joined(batch, dims_of(result, 1)))};
 }
 
 /// What optimize_for_inference makes of a mirrored pad, and perhaps a resize, before a convolution.
@@ -129,6 +147,7 @@ OpFamily convolution_ops() {
               {{"Conv2D", "Conv3D", "DepthwiseConv2dNative", "_FusedConv2D", "_FusedConv3D",
                 "_FusedDepthwiseConv2dNative"},
                lower_convolution},
+              {{"Conv"}, lower_general_convolution},
               {{"FusedPadConv2D", "FusedResizeAndPadConv2D"}, lower_padded_convolution},
               {{"Conv2DBackpropInput", "Conv3DBackpropInput", "Conv3DBackpropInputV2",
                 "DepthwiseConv2dNativeBackpropInput"},

@@ -6,8 +6,9 @@ namespace tfc::tf {
 
 DataFormat::DataFormat(NodeContext& node, Int rank) : order_(iota(rank)) {
   require(rank > 0, "its input must not be a scalar");
-  const bool is_channels_first =
-      node.choice("data_format", {"NHWC", "NCHW", "NDHWC", "NCDHW"}).starts_with("NC");
+  const std::string format = node.choice(
+      "data_format", {"NHWC", "NCHW", "NDHWC", "NCDHW", "CHANNELS_LAST", "CHANNELS_FIRST"});
+  const bool is_channels_first = format.starts_with("NC") || format.ends_with("FIRST");
   if (is_channels_first && rank > 2)
     std::rotate(order_.begin() + 1, order_.begin() + 2, order_.end());
 }

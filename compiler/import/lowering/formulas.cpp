@@ -1,7 +1,6 @@
 #include "compiler/import/lowering/formulas.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 #include <ranges>
 
@@ -211,18 +210,9 @@ Expr unravelled(Expr indices, const Shape& shape) {
 }
 
 Expr search(Expr sorted, Expr values, bool passes_equal) {
-  const Size length = sorted.shape().back();
-  const Expr table = fitted(sorted, -1, greatest_of(length, 1));
-  Expr passed = broadcast_to(integers(sorted.graph(), {0}), values.shape());
-  for (auto step = static_cast<Int>(std::bit_floor(static_cast<std::uint64_t>(length.most())));
-       step > 0; step /= 2) {
-    const Expr further = minimum(passed + step, length);
-    const Expr entry =
-        gather_last(table, length.least() > 0 ? further - 1 : maximum(further - 1, 0));
-    passed =
-        select(passes_equal ? negated(less(values, entry)) : less(entry, values), further, passed);
-  }
-  return passed;
+  const Shape shape = joined(dims_of(sorted, 0, -1), dims_of(values, -1));
+  return make(Search{.passes_equal = passes_equal},
+              {sorted, conformed(values, shape, "it needs a sorted row for each row of values")});
 }
 
 Expr delayed(Expr x, Int distance, double fill) {

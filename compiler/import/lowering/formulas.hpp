@@ -23,6 +23,10 @@ Expr integers(Graph& graph, const Ints& values, DType dtype = DType::I64);
 Expr counting(Graph& graph, Int count, Int trailing = 0);
 /// Whether the elements of `x` are known to be 0, 1, 2 and so on.
 bool is_counting(Expr x);
+/// A scalar with these bits, of which a double could not hold all.
+inline Expr word(Graph& graph, std::uint64_t bits) {
+  return constant(graph, {DType::U64, {}}, Ints{static_cast<Int>(bits)});
+}
 /// A tensor of the dtype of `model`.
 Expr filled(Expr model, const Shape& shape, double value);
 /// The least or the greatest finite value of the dtype of `model`.

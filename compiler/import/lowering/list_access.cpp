@@ -79,7 +79,9 @@ List holding(const List& list, Expr items) {
           .length = items.shape()[0],
           .item = item_shape(items),
           .items = items,
-          .grows = list.grows};
+          .grows = list.grows,
+          .array = list.array,
+          .written = std::nullopt};
 }
 
 List resized(Graph& graph, List list, Size length) {
@@ -127,7 +129,10 @@ List scattered(Scope& scope, List list, Expr indices, Expr items) {
       list.grows ? greatest_of(list.length, reach_of(scope, indices)) : Size(list.length);
   if (indices.count() == length && is_counting(indices)) return holding(list, items);
 
+  const std::optional<std::set<Int>> written = list.written;
   list = resized(graph, widened(graph, list, item), length);
+  list.written = written && indices.is_constant() ? written : std::nullopt;
+  if (list.written) list.written->insert_range(indices.ints());
   const Scatter op{.update = Update::Replace};
   list.items = scatter(list.stacked(graph), 1, indices,
                        fitted(items, joined({indices.count()}, *list.item)), op);

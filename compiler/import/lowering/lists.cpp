@@ -1,5 +1,6 @@
 // TensorList and TensorArray.
 
+#include "compiler/import/control/scope.hpp"
 #include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/lowering/list_access.hpp"
 #include "compiler/import/op_table.hpp"
@@ -99,12 +100,33 @@ Data lower_pop(NodeContext& node) {
   return {resized(node.graph(), list, last), gathered(node.scope(), list, integer(node, last))};
 }
 
+/// Gives each item that is not set the number of rows that `leading` has for it.
+List with_leading_rows(NodeContext& node, List list, Expr leading) {
+  const Expr items = list.stacked(node.graph());
+  if (!list.written || !leading.is_constant() || items.rank() < 2) {
+    const Expr own = concatenated(node.scope(), list)[1];
+    check_all(equal(own, cast(leading, DType::I64)),
+              "it is not known which of its list's items are set");
+    return list;
+  }
+  const Ints rows = leading.ints();
+  for (Int index = 0; index < std::min(std::ssize(rows), list.length); ++index) {
+    if (list.written.value().contains(index) || rows[index] == items.shape()[1]) continue;
+    list = scattered(node.scope(), list, integer(node, index),
+                     filled(items, joined({1, rows[index]}, dims_of(items, 2)), 0));
+  }
+  return list;
+}
+
 Data lower_list_concat(NodeContext& node) {
-  // The other inputs give the shapes of items that are not set.
   node.ignore({"shape_type", "element_shape"});
-  node.inputs(1, 0);
-  const List list = list_input(node, 0);
+  List list = list_input(node, 0);
   require(list.items.has_value(), "none of its list's items is set");
+  if (node.op().ends_with("V2")) {
+    const Shape item = shape_input(node, 1).value_or(Shape());
+    if (node.input(2).count() != 0 && (item.empty() || item[0] < 0))
+      list = with_leading_rows(node, list, node.input(2));
+  }
   return joined_items(node, list);
 }
 
@@ -114,15 +136,28 @@ Data lower_array(NodeContext& node) {
   const std::vector<PartialShape>& shapes = node.attribute("element_shape").shapes;
   const List list{.dtype = node.dtype("dtype"),
                   .item = shapes.empty() ? std::nullopt : shapes[0],
-                  .grows = node.flag("dynamic_size")};
+                  .grows = node.flag("dynamic_size"),
+                  .array = node.number()};
+  node.scope().forget_writes(list.array);
   return {integer(node, 0), resized(node.graph(), list, node.size(0))};
 }
 
 List array_of(NodeContext& node) {
   node.ignore({"element_shape_except0"});
   const std::vector<PartialShape>& shapes = node.attribute("element_shape").shapes;
-  return refined(list_input(node, node.input_count() - 1),
+  return refined(node.scope().latest(list_input(node, node.input_count() - 1)),
                  shapes.empty() ? std::nullopt : shapes[0]);
+}
+
+Data lower_array_write(NodeContext& node) {
+  const List before = array_of(node);
+  const List after =
+      node.op().contains("Split")
+          ? split_into(node.scope(), before, node.input(1), node.input(2))
+          : scattered(node.scope(), before, node.input(1),
+                      node.op().contains("Write") ? as_items(node.input(2)) : node.input(2));
+  node.scope().record_write(before, after);
+  return {after};
 }
 
 OpRow row(std::vector<std::string_view> ops, std::function<Data(NodeContext&)> lower,
@@ -164,19 +199,8 @@ OpFamily list_ops() {
           row({"TensorListLength"},
               [](NodeContext& node) { return Data{integer(node, list_input(node, 0).length)}; }),
           row({"TensorArrayV3"}, lower_array),
-          row({"TensorArrayWriteV3"},
-              [](NodeContext& node) {
-                return Data{scattered(node.scope(), array_of(node), node.input(1),
-                                      as_items(node.input(2)))};
-              }),
-          row({"TensorArrayScatterV3"},
-              [](NodeContext& node) {
-                return Data{scattered(node.scope(), array_of(node), node.input(1), node.input(2))};
-              }),
-          row({"TensorArraySplitV3"},
-              [](NodeContext& node) {
-                return Data{split_into(node.scope(), array_of(node), node.input(1), node.input(2))};
-              }),
+          row({"TensorArrayWriteV3", "TensorArrayScatterV3", "TensorArraySplitV3"},
+              lower_array_write),
           row({"TensorArrayReadV3", "TensorArrayGatherV3"},
               [](NodeContext& node) {
                 return Data{gathered(node.scope(), array_of(node), node.input(1))};

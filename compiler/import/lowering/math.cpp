@@ -1,5 +1,7 @@
 // Elementwise arithmetic, comparisons and activations.
 
+#include <algorithm>
+#include <ranges>
 #include "compiler/import/lowering/complex.hpp"
 #include "compiler/import/lowering/data_format.hpp"
 #include "compiler/import/lowering/formulas.hpp"
@@ -11,11 +13,21 @@ namespace {
 using enum Function;
 
 Lowering as(Function function) {
-  return [function](NodeContext& node) -> Exprs {
-    // Shapes that do not broadcast are refused either way.
-    node.ignore({"incompatible_shape_error"});
-    return {compute(function, node.inputs())};
+  return [function](NodeContext& node) -> Exprs { return {compute(function, node.inputs())}; };
+}
+
+/// It may be told to call tensors unequal whose shapes do not broadcast.
+Exprs lower_equality(NodeContext& node) {
+  const Function function = node.op() == "Equal" ? Equal : NotEqual;
+  const auto clash = [](const auto& extents) {
+    const auto [first, second] = extents;
+    return !may_equal(first, second) && !may_equal(first, 1) && !may_equal(second, 1);
   };
+  const auto extents = std::views::zip(std::views::reverse(node.input(0).shape()),
+                                       std::views::reverse(node.input(1).shape()));
+  if (!node.flag("incompatible_shape_error", true) && std::ranges::any_of(extents, clash))
+    return {size_scalar(node.graph(), function == Equal ? 0 : 1, DType::Bool)};
+  return {compute(function, node.inputs())};
 }
 
 Lowering of_two(Expr (*formula)(Expr, Expr)) {
@@ -190,8 +202,8 @@ OpFamily math_ops() {
               {{"Xlog1py"},
                of_two([](Expr x, Expr y) { return zero_where_zero(x, x * apply(Log1p, {y})); })},
 
-              {{"Equal"}, as(Equal)},
-              {{"NotEqual"}, as(NotEqual)},
+              {{"Equal", "NotEqual"}, lower_equality},
+
               {{"Less"}, as(Less)},
               {{"LessEqual"}, as(LessEqual)},
               {{"Greater"}, of_two([](Expr x, Expr y) { return less(y, x); })},

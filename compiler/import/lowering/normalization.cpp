@@ -47,6 +47,17 @@ Exprs lower_batch_norm(NodeContext& node) {
   return results;
 }
 
+/// Its inputs are the images, the mean, the variance, the offset and the scale.
+Exprs lower_first_batch_norm(NodeContext& node) {
+  const Expr x = node.input(0);
+  expect_rank(x, 4, "input");
+  const auto vector = [&](Int index) { return per_channel(node.input(index), x); };
+  const Expr scale = vector(4);
+  return {normalize_batch(x, node.flag("scale_after_normalization") ? scale : scalar_like(scale, 1),
+                          vector(3), vector(1), vector(2),
+                          node.real("variance_epsilon", kDefaultEpsilon))};
+}
+
 Exprs lower_batch_norm_gradient(NodeContext& node) {
   const DataFormat format(node, node.input(0).rank());
   const DType narrow = node.input(0).dtype();
@@ -128,6 +139,7 @@ OpFamily normalization_ops() {
               {{"FusedBatchNormGrad", "FusedBatchNormGradV2", "FusedBatchNormGradV3"},
                lower_batch_norm_gradient},
               {{"LRN"}, [](NodeContext& node) { return add_op(lrn_of(node), {node.input(0)}); }},
+              {{"BatchNormWithGlobalNormalization"}, lower_first_batch_norm},
               {{"LRNGrad"}, lower_lrn_gradient},
               {{"Softmax", "LogSoftmax"}, lower_softmax},
               {{"SoftmaxCrossEntropyWithLogits"}, lower_cross_entropy},

@@ -6,23 +6,20 @@
 #include "compiler/import/op_table.hpp"
 
 namespace tfc::tf {
-namespace {
 
-/// TensorFlow fills the fraction of a number from 1 to 2 with random bits, and subtracts 1.
-Data lower_uniform(NodeContext& node) {
-  node.ignore({"seed", "seed2", "Tseed"});
-  const Type type{node.dtype("dtype", DType::F32), node.sizes(0)};
-  check_type(type);
-  require(is_float(type.dtype), "its dtype must be a float");
-  const int fraction_bits = type.dtype == DType::F64   ? 52
-                            : type.dtype == DType::F32 ? 23
-                            : type.dtype == DType::F16 ? 10
-                                                       : 7;
-  return {Noise{
-      .type = type, .bounds = {0, 1 - std::ldexp(1, -fraction_bits)}, .source = node.number()}};
+int fraction_bits_of(DType dtype) {
+  require(is_float(dtype), "its dtype must be a float");
+  return dtype == DType::F64 ? 52 : dtype == DType::F32 ? 23 : dtype == DType::F16 ? 10 : 7;
 }
 
-}  // namespace
+Noise uniform_noise(NodeContext& node) {
+  node.ignore({"seed", "seed2"});
+  const Type type{node.dtype("dtype", DType::F32), node.sizes(0)};
+  check_type(type);
+  return {.type = type,
+          .bounds = {0, 1 - std::ldexp(1, -fraction_bits_of(type.dtype))},
+          .source = node.number()};
+}
 
 bool draws_unbounded_values(std::string_view op) {
   return find_op(op) == nullptr && (op.contains("Random") || op.contains("TruncatedNormal") ||
@@ -57,9 +54,9 @@ std::optional<Datum> lower_on_bounds(Graph& graph, std::string_view op, Data inp
 
 OpFamily random_ops() {
   return {"Dropout",
-          {{.ops = {"RandomUniform", "StatelessRandomUniform", "StatelessRandomUniformV2"},
+          {{.ops = {"RandomUniform"},
             .note = "only where the values do not matter, as in dropout that keeps everything",
-            .lower_data = lower_uniform,
+            .lower_data = [](NodeContext& node) { return Data{uniform_noise(node)}; },
             .follows_sizes = true}}};
 }
 

@@ -1,5 +1,5 @@
-// Random values are never computed. Their bounds are followed, which is enough to remove dropout
-// that keeps everything.
+// Random values with no seed among their inputs are never computed. The bounds of uniform ones are
+// followed, which is enough to remove dropout that keeps everything.
 #pragma once
 
 #include <functional>
@@ -8,6 +8,13 @@
 #include "compiler/import/datum.hpp"
 
 namespace tfc::tf {
+
+class NodeContext;
+
+/// Values from 0 to 1, in the shape of the node's first input.
+Noise uniform_noise(NodeContext& node);
+/// The bits of a float's fraction, which TensorFlow fills to make a number from 1 to 2.
+int fraction_bits_of(DType dtype);
 
 bool draws_unbounded_values(std::string_view op);
 

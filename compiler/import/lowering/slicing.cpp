@@ -256,6 +256,29 @@ Exprs lower_slice(NodeContext& node) {
   return {region.read(x)};
 }
 
+/// XLA moves a slice that would reach past an edge back inside.
+Region region_inside(Expr x, Expr starts, const Shape& sizes) {
+  const Exprs firsts = elements_of(starts);
+  require(std::ssize(firsts) == x.rank() && std::ssize(sizes) == x.rank(),
+          "it needs a start and a size for each dimension");
+  Region region(x.shape());
+  for (Int dim = 0; dim < x.rank(); ++dim) {
+    const Size slack = region.extent() - sizes[dim];
+    check_at_most(x.graph(), 0, slack, text("the slice lies outside dimension {}", dim));
+    region.add(slack == 0 ? size_scalar(x.graph(), 0) : clamped(firsts[dim], 0, slack), sizes[dim]);
+  }
+  return region;
+}
+
+Exprs lower_dynamic_slice(NodeContext& node) {
+  return {region_inside(node.input(0), node.input(1), node.sizes(2)).read(node.input(0))};
+}
+
+Exprs lower_dynamic_update(NodeContext& node) {
+  return {region_inside(node.input(0), node.input(2), node.input(1).shape())
+              .write(node.input(0), node.input(1))};
+}
+
 constexpr Interval kParts{.begin = 1, .end = Int{1} << 20};
 
 Size total_of(const Ints& sizes) {
@@ -361,6 +384,8 @@ OpFamily slicing_ops() {
                           "within the tensor"},
                          {{"TensorStridedSliceUpdate"}, lower_strided_slice_update},
                          {{"StridedSliceGrad"}, lower_strided_slice_gradient},
+                         {{"XlaDynamicSlice"}, lower_dynamic_slice},
+                         {{"XlaDynamicUpdateSlice"}, lower_dynamic_update},
                          {{"Split"}, lower_split},
                          {{"SplitV"}, lower_split_v},
                          {{"Unpack"}, lower_unpack},

@@ -93,6 +93,7 @@ Exprs lower_assert(NodeContext& node) {
   }
   add_op(Check{.message = "the assertion failed" + (words.empty() ? "" : ": " + join(words, " "))},
          {node.input(0)});
+  learn_from_assertion(node.scope(), node.input(0));
   return {};
 }
 

@@ -26,15 +26,20 @@ Data assigned(NodeContext& node, Expr value) {
 
 Data lower_variable(NodeContext& node) {
   node.ignore({"container", "shared_name", "debug_name", "shape", "allowed_devices"});
+  const std::string name = variable_name(node.model().nodes[node.number()]);
+  const Handle handle{.variable = name, .is_reference = node.op() != "VarHandleOp"};
+  if (node.scope().is_loading() && node.input_count() == 0) {
+    node.ignore({"dtype"});
+    return {handle};
+  }
   require(node.input_count() > 0,
           "this graph is not frozen, so it lacks the variable's value; compile the SavedModel, or "
           "freeze the graph with its checkpoint "
           "(tf.compat.v1.graph_util.convert_variables_to_constants)");
   const Expr initial = node.known(0);
   require(node.dtype("dtype") == initial.dtype(), "its dtype is not that of its saved value");
-  const std::string name = variable_name(node.model().nodes[node.number()]);
   node.scope().declare(name, {.type = initial.type(), .data = initial.value().constant});
-  return {Handle{.variable = name, .is_reference = node.op() != "VarHandleOp"}};
+  return {handle};
 }
 
 /// Freezing leaves reads of constants.
@@ -98,8 +103,8 @@ OpRow updating(std::vector<std::string_view> ops, const char* op) {
 }
 
 Exprs lower_is_initialized(NodeContext& node) {
-  variable_of(node);
-  return {constant(node.graph(), {DType::Bool, {}}, Ints{1})};
+  return {
+      size_scalar(node.graph(), node.scope().has_value(variable_of(node)) ? 1 : 0, DType::Bool)};
 }
 
 Exprs lower_hint(NodeContext& node) {

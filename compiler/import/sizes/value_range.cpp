@@ -5,6 +5,8 @@
 #include <ranges>
 
 #include "compiler/import/control/scope.hpp"
+#include "compiler/import/sizes/elements.hpp"
+#include "compiler/ir/sizes.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -189,6 +191,23 @@ std::vector<ValueRange> pieces_of(Size size) {
 }
 
 }  // namespace
+
+void learn_from_assertion(Scope& scope, Expr condition) {
+  const auto plain = [](Expr x) {
+    while (x.as<Reshape>() != nullptr || widens(x)) x = x.operand(0);
+    return x;
+  };
+  const Expr test = plain(condition);
+  if (!test.is(Equal) || test.count() != 1 || !is_integer(test.operand(0).dtype())) return;
+  for (const Int side : {0, 1}) {
+    const Expr element = plain(test.operand(side));
+    const std::optional<Size> total = size_in(plain(test.operand(1 - side)));
+    const auto* slice = element.as<Slice>();
+    if (slice == nullptr || element.rank() != 1 || !total || *total == 0) continue;
+    if (const Expr ends = element.operand(0); Size(slice->start[0]) + 1 == ends.count())
+      scope.give_range(ends, {0, static_cast<double>(total->most())});
+  }
+}
 
 ValueRange range_of(const Scope& scope, Expr x) {
   const std::map<Int, ValueRange> none;

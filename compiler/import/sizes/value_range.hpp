@@ -18,4 +18,7 @@ struct ValueRange {
 /// Of all the elements of `x`, which lies in the scope's graph.
 ValueRange range_of(const Scope& scope, Expr x);
 
+/// A ragged tensor asserts that its last row ends with its values, which bounds where all rows do.
+void learn_from_assertion(Scope& scope, Expr condition);
+
 }  // namespace tfc::tf

@@ -1,0 +1,79 @@
+// Integers into buckets. TensorFlow hashes their decimal digits, or for a cross the numbers.
+
+#include "compiler/import/lowering/formulas.hpp"
+#include "compiler/import/op_table.hpp"
+
+namespace tfc::tf {
+namespace {
+
+Data lower_as_string(NodeContext& node) {
+  node.ignore({"fill"});
+  const Expr x = node.input(0);
+  const bool is_plain = node.integer("precision", -1) == -1 && node.integer("width", -1) == -1 &&
+                        !node.flag("scientific") && !node.flag("shortest");
+  require(is_integer(x.dtype()) && x.dtype() != DType::U64 && is_plain,
+          "only integers can be hashed, with no width; cast them to int64");
+  return {Digits{cast(x, DType::I64)}};
+}
+
+Expr bucket_of(Expr hash, Int buckets) {
+  return cast(binary(Function::Mod, hash, word(hash.graph(), buckets)), DType::I64);
+}
+
+Exprs lower_bucket(NodeContext& node) {
+  const auto* digits = std::get_if<Digits>(&node.datum(0));
+  require(digits != nullptr, "its input must be integers that AsString has spelled");
+  const Int buckets = node.integer("num_buckets");
+  const Ints& key = node.attribute("key").ints;
+  require(buckets > 0 && key.size() == (node.op().ends_with("Strong") ? 2 : 0),
+          "its num_buckets or its key is out of range");
+  return {bucket_of(make(HashDigits{.key = {key.begin(), key.end()}}, {digits->numbers}), buckets)};
+}
+
+/// TensorFlow's FingerprintCat64.
+Expr chained(Expr hash, Expr feature) {
+  const Expr factor = word(hash.graph(), 0xc6a4a7935bd1e995);
+  const auto mixed = [](Expr a, Expr b) { return binary(Function::BitXor, a, b); };
+  const auto folded = [&](Expr x) { return mixed(x, binary(Function::RightShift, x, 47)); };
+  return folded(folded(mixed(mixed(hash, factor), folded(feature * factor) * factor) * factor) *
+                factor);
+}
+
+/// Each row gets all combinations of one feature from each input, the last changing fastest.
+Exprs lower_cross(NodeContext& node) {
+  node.ignore({"dense_types", "sparse_types", "out_type", "internal_type"});
+  require(node.flag("hashed_output") && node.integer("N", 0) == 0,
+          "only dense features can be crossed, into hashes; pass them as dense tensors");
+  Graph& graph = node.graph();
+  expect_rank(node.input(0), 2, "features");
+  const Size batch = node.input(0).shape()[0];
+  Expr hashes = broadcast_to(word(graph, node.integer("hash_key")), {batch, 1});
+  for (const Int index : iota(node.input_count())) {
+    expect_rank(node.input(index), 2, "features");
+    const Size before = hashes.shape()[1];
+    const Size width = node.input(index).shape()[1];
+    const Expr features = conformed(cast(indices_at(node, index), DType::U64), {batch, width},
+                                    "its features differ in their batch size");
+    hashes =
+        reshape(chained(reshape(hashes, {batch, before, 1}), reshape(features, {batch, 1, width})),
+                {batch, before * width});
+  }
+  const Int buckets = node.integer("num_buckets");
+  return {unravelled(counting(graph, hashes.count()), hashes.shape()),
+          flattened(bucket_of(hashes, buckets > 0 ? buckets : INT64_MAX)),
+          integers(graph, {batch, is_positive(batch) * hashes.shape()[1]})};
+}
+
+}  // namespace
+
+OpFamily hashing_ops() {
+  return {
+      "Hashing",
+      all_following_sizes({
+          {.ops = {"AsString"}, .note = "of integers, to be hashed", .lower_data = lower_as_string},
+          {{"StringToHashBucketFast", "StringToHashBucketStrong"}, lower_bucket},
+          {{"SparseCross"}, lower_cross, "hashed, of dense integers"},
+      })};
+}
+
+}  // namespace tfc::tf
