@@ -71,7 +71,8 @@ def saved_models(_: Path) -> Iterator[bytes]:
     for case in cases():
         if "file model/saved_model.pb" in case:
             # In the order of their names: the model, the shards, the index.
-            model, *shards, index = (case[k].tobytes() for k in sorted(case) if k[:4] == "file")
+            names = (key for key in sorted(case) if key[:4] == "file" and "/assets/" not in key)
+            model, *shards, index = (case[name].tobytes() for name in names)
             counted = b"".join(len(file).to_bytes(4, "little") + file for file in (model, index))
             yield counted + shards[0]
 

@@ -11,7 +11,9 @@ import sys
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 
-SUITES = ("ops", "sizes", "graphs", "applications", "sequences", "pretrained")
+#: Those with too many cases to list.
+QUIET_SUITES = ("ops", "sizes", "registry", "graphs", "preprocessing")
+SUITES = (*QUIET_SUITES, "applications", "sequences", "pretrained")
 KINDS = ("right", "refused", "wrong", "crashed")
 
 
@@ -34,12 +36,12 @@ def main():
             counts[verdict.kind] += 1
             if verdict.kind != "right":
                 print(f"{verdict.kind}: {verdict.subject}: {verdict.detail}", flush=True)
-            elif suite not in ("ops", "sizes", "graphs"):
+            elif suite not in QUIET_SUITES:
                 print(f"right: {verdict.subject}, within {verdict.error:.0e}", flush=True)
         rows.append([suite, *(counts[kind] for kind in KINDS)])
         has_failed |= counts["right"] < counts.total()
     for row in [["", *KINDS], *rows]:
-        print(f"{row[0]:12}", *(f"{cell:>8}" for cell in row[1:]))
+        print(f"{row[0]:14}", *(f"{cell:>8}" for cell in row[1:]))
     sys.exit(has_failed)
 
 

@@ -14,7 +14,7 @@ from random_ops.draw import Fed
 
 LIMITS = re.compile(
     "needs it fixed|must be known at compile time|the rank of its result depends|"
-    "must be one number|must be a few integers|filter a fixed size"
+    "must be one number|must be a few integers|filter a fixed size|its default must be a scalar"
 )
 BOUND = 64
 
