@@ -8,9 +8,10 @@ X = np.float32([[1, 2, 3, 4]])
 
 def function(name, nodes, result, attribute=""):
     arguments = 'input_arg { name: "a" } output_arg { name: "r" }'
+    body = " ".join(f"node_def {{ {node} }}" for node in nodes)
     return (
         f'function {{ signature {{ name: "{name}" {arguments} {attribute} }} '
-        f'{" ".join(f"node_def {{ {node} }}" for node in nodes)} ret {{ key: "r" value: "{result}" }} }}'
+        f'{body} ret {{ key: "r" value: "{result}" }} }}'
     )
 
 
@@ -46,7 +47,8 @@ def test_an_output_with_no_index_is_the_whole_list(tfc):
     axis = 'attr { key: "value" value { tensor { dtype: DT_INT32 tensor_shape {} int_val: 1 } } }'
     nodes = [
         f'name: "axis" op: "Const" {axis}',
-        'name: "s" op: "Split" input: ["axis:output", "a"] attr { key: "num_split" value { i: 2 } }',
+        'name: "s" op: "Split" input: ["axis:output", "a"] '
+        'attr { key: "num_split" value { i: 2 } }',
         'name: "sum" op: "AddN" input: "s:output"',
     ]
     functions = function("F", nodes, "sum:sum")

@@ -33,12 +33,25 @@ ON_IMAGES = {
     "RandomWidth": (0.2,),
     "RandomZoom": (0.2,),
     **dict.fromkeys(
-        (
-            "AugMix AutoContrast ContrastLimitedAdaptiveHistogramEqualization CutMix Equalization "
-            "MixUp RandAugment RandomColorJitter RandomElasticTransform RandomErasing RandomFlip "
-            "RandomGaussianBlur RandomGrayscale RandomInvert RandomPerspective RandomShear "
-            "Solarization"
-        ).split(),
+        [
+            "AugMix",
+            "AutoContrast",
+            "ContrastLimitedAdaptiveHistogramEqualization",
+            "CutMix",
+            "Equalization",
+            "MixUp",
+            "RandAugment",
+            "RandomColorJitter",
+            "RandomElasticTransform",
+            "RandomErasing",
+            "RandomFlip",
+            "RandomGaussianBlur",
+            "RandomGrayscale",
+            "RandomInvert",
+            "RandomPerspective",
+            "RandomShear",
+            "Solarization",
+        ],
         (),
     ),
 }
