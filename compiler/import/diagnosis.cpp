@@ -90,10 +90,15 @@ std::string remedy_for_randomness(const Dependencies& dependencies, const Fault&
   if (const auto flags = flags_against_randomness(dependencies, fault.random_reader(), switches))
     return text("if this is for training, switch it off with {}", *flags);
   const TensorRef values{.node = fault.random_source()};
-  return text("{}; else draw them with a stateless op and a seed{}", kAugmentationAdvice,
-              is_enclosed(dependencies, values) ? ""
-                                                : ", or in your program, and pass them in with " +
-                                                      input_flag(dependencies.model(), values));
+  std::vector<std::string> ways;
+  if (!dependencies.model().nodes[values.node].op.starts_with("Stateless"))
+    ways.emplace_back("with a stateless op and a seed");
+  if (!is_enclosed(dependencies, values)) {
+    ways.push_back("in your program, and pass them in with " +
+                   input_flag(dependencies.model(), values));
+  }
+  return ways.empty() ? std::string(kAugmentationAdvice)
+                      : text("{}; else draw them {}", kAugmentationAdvice, join(ways, ", or "));
 }
 
 }  // namespace

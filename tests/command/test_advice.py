@@ -159,6 +159,24 @@ def test_randomness_that_no_pin_removes_can_be_passed_in(tfc):
     tfc.call("compile", model, *flags_in(message, SHAPE="2"))
 
 
+def test_a_stateless_op_that_tfc_lacks_is_not_sent_to_a_stateless_op(tfc):
+    model = tfc.write_model(
+        tfc.placeholder("alpha", 2),
+        tfc.constant("shape", "int_val: 2", 1, **INT),
+        tfc.constant("seed", "int_val: 7", 2, **INT),
+        (
+            "noise",
+            "StatelessRandomGammaV2",
+            ["shape", "seed", "alpha"],
+            {"dtype": "type: DT_FLOAT"},
+        ),
+        ("y", "Mul", ["alpha", "noise"], {}),
+    )
+    message = tfc.refusal("compile", model)
+    assert "with a stateless op" not in message
+    tfc.call("compile", model, *flags_in(message, SHAPE="2"))
+
+
 def test_seeded_randomness_gets_a_note(tfc):
     model, _, _ = tfc.unpack("sampling")
     assert "training=False" in tfc.call("compile", model).stderr
