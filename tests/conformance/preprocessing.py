@@ -103,8 +103,12 @@ def on_reals(layers, generator):
         )
     images = generator.uniform(0, 255, (2, 16, 16, 3)).astype(np.float32)
     for name, arguments in ON_IMAGES.items():
-        if hasattr(layers, name):
-            yield name, getattr(layers, name)(*arguments), images
+        if not hasattr(layers, name):
+            continue
+        layer = getattr(layers, name)(*arguments)
+        # Keras fails to work out this one's shape.
+        is_wrapped = name == "Equalization"
+        yield name, layers.Lambda(layer, images.shape[1:]) if is_wrapped else layer, images
     sound = generator.standard_normal((2, 800), np.float32)
     if layers is keras.layers:
         yield "MelSpectrogram", layers.MelSpectrogram(128, 64, num_mel_bins=10), sound
