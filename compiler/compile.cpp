@@ -5,6 +5,7 @@
 
 #include "compiler/emit/entry.hpp"
 #include "compiler/fusion/fusion.hpp"
+#include "compiler/ir/row_independence.hpp"
 #include "compiler/ir/verifier.hpp"
 #include "compiler/layout/assignment.hpp"
 #include "compiler/precision/passes.hpp"
@@ -58,6 +59,7 @@ class PlanWriter {
     verify(graph, schedule);
     Entry& entry = emit_entry(graph, std::move(schedule), *options_, compiled_.plan, weights_);
     entry.name = name;
+    entry.has_independent_rows = has_independent_rows(graph);
     return entry;
   }
 

@@ -105,6 +105,7 @@ compiler_sources = files(
   'import/sizes/value_range.cpp',
   'ir/expr.cpp',
   'ir/graph.cpp',
+  'ir/row_independence.cpp',
   'ir/size_folding.cpp',
   'ir/sizes.cpp',
   'ir/verifier.cpp',

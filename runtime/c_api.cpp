@@ -264,6 +264,12 @@ tfc_status tfc_plan_arena_bytes(const tfc_plan* plan, const char* entry, size_t*
       {plan, bytes}, [&] { *bytes = plan->loaded->entry(tfc::entry_name(entry)).working_bytes(); });
 }
 
+tfc_status tfc_plan_has_independent_rows(const tfc_plan* plan, const char* entry, int* has) {
+  return tfc::guarded({plan, has}, [&] {
+    *has = plan->loaded->entry(tfc::entry_name(entry)).entry->has_independent_rows ? 1 : 0;
+  });
+}
+
 tfc_status tfc_context_create(const tfc_plan* plan, const tfc_context_options* options,
                               tfc_context** context) {
   if (context != nullptr) *context = nullptr;

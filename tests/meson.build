@@ -39,6 +39,7 @@ unit_tests = executable(
     'compiler/random_ops.cpp',
     'compiler/random_sized_graph.cpp',
     'compiler/rewrite_test.cpp',
+    'compiler/row_independence_test.cpp',
     'compiler/row_updates_test.cpp',
     'compiler/schedule_test.cpp',
     'kernels/dtypes_test.cpp',

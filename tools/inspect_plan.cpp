@@ -75,6 +75,7 @@ Json plan_json(const PlanContents& contents, const LoadedEntry& loaded) {
           {"inputs", ports_json(entry, entry.inputs)},
           {"outputs", ports_json(entry, entry.outputs)},
           {"state", ports_json(entry, plan.state)},
+          {"independent_rows", entry.has_independent_rows},
           {"steps", steps},
           {"loops", loop_count(entry.steps)},
           {"reorders", EntryFigures(entry).reorders},

@@ -95,5 +95,36 @@ TEST(Property, RangedPlansGiveTheValuesOfStaticOnes) {
   }
 }
 
+Array last_row_of(const Array& array) {
+  Type type = array.type;
+  type.shape[0] = 1;
+  Array row(type);
+  std::ranges::copy(array.bytes().last(type.bytes()), row.data.data());
+  return row;
+}
+
+TEST(Property, RowsThatAreProvedIndependentGiveTheSameAlone) {
+  const unsigned first = setting("TFC_FIRST_SEED", 0);
+  const unsigned count = setting("TFC_RANDOM_GRAPHS", 500) / 8;
+  unsigned proved = 0;
+  for (unsigned seed = first; seed < first + count && !HasFailure(); ++seed) {
+    TestGraph g(seed);
+    const Size batch = SizeTable::of_this_thread()->add_symbol(SizeKind::Given, 1, 3, "");
+    build_random_sized_graph(g, {batch, 7, 9});
+    Runner runner(g.compiled(host_options()));
+    if (!runner.executor().loaded().entry->has_independent_rows) continue;
+    ++proved;
+    runner.read_inputs({});
+    runner.executor().run();
+    std::vector<Array> in_batch;
+    for (const Array& output : runner.outputs()) in_batch.push_back(last_row_of(output));
+    runner.set_input(0, last_row_of(runner.inputs()[0]));
+    runner.executor().run();
+    for (const auto& [alone, wanted] : std::views::zip(runner.outputs(), in_batch))
+      EXPECT_LT(relative_error(alone, wanted, 1), 1e-4) << "seed " << seed;
+  }
+  EXPECT_GT(proved, count / 2);
+}
+
 }  // namespace
 }  // namespace tfc::test

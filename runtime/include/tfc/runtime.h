@@ -177,6 +177,9 @@ TFC_API tfc_status tfc_plan_find_entry(const tfc_plan* plan, const char* input,
                                        const int64_t* shape, size_t rank, const char** entry);
 /* The working memory of one context of the entry, at this plan's thread count. */
 TFC_API tfc_status tfc_plan_arena_bytes(const tfc_plan* plan, const char* entry, size_t* bytes);
+/* 1 if the first dimension of all the entry's ports is a ranged batch, and the compiler has proved
+ * that no row of it affects another. Requests may then be joined into one run. Otherwise 0. */
+TFC_API tfc_status tfc_plan_has_independent_rows(const tfc_plan* plan, const char* entry, int* has);
 
 TFC_API tfc_status tfc_context_create(const tfc_plan* plan, const tfc_context_options* options,
                                       tfc_context** context);

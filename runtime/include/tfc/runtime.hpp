@@ -106,6 +106,13 @@ class Plan {
     return bytes;
   }
 
+  /// Whether requests may be joined into one batch. See tfc_plan_has_independent_rows.
+  bool has_independent_rows(const std::string& entry = {}) const {
+    int has = 0;
+    detail::check(tfc_plan_has_independent_rows(handle(), entry.c_str(), &has));
+    return has != 0;
+  }
+
   std::vector<std::string> entries() const {
     std::vector<std::string> names;
     while (const char* name = tfc_plan_entry(handle(), names.size())) names.emplace_back(name);

@@ -1,0 +1,276 @@
+// Follows the batch through the graph. A server joins requests only if no op lets one row see
+// another, or how many there are: a mean over the batch, or positions counted along it.
+
+#include "compiler/ir/row_independence.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "schema/size_table.hpp"
+
+namespace tfc {
+namespace {
+
+/// How a value depends on the rows of the batch.
+struct Rows {
+  enum class Kind : std::uint8_t {
+    /// Neither on their data nor on their number.
+    kShared,
+    /// Index i along `axis` depends on row i / run % batch alone.
+    kApart,
+    kMixed
+  };
+
+  Kind kind = Kind::kShared;
+  Int axis = 0;
+  Int run = 1;
+
+  bool operator==(const Rows&) const = default;
+};
+
+constexpr Rows kShared;
+constexpr Rows kMixed{.kind = Rows::Kind::kMixed};
+
+Rows apart(Int axis, Int run) { return {.kind = Rows::Kind::kApart, .axis = axis, .run = run}; }
+
+/// The results' dimension that an operand's `axis` becomes, or kNone if the op works across it.
+Int axis_after(const Op& op, const std::vector<Type>& operands, Int operand, Int axis) {
+  const auto kept_if = [&](bool is_kept) { return is_kept ? axis : kNone; };
+  const Int last = operands[operand].rank() - 1;
+  switch (op.kind()) {
+    case OpKind::Elementwise:
+    case OpKind::Copy:
+    case OpKind::Bitcast:
+    case OpKind::HashDigits: return axis;
+    case OpKind::Transpose: {
+      const Ints& order = op.as<Transpose>()->order;
+      return std::ranges::find(order, axis) - order.begin();
+    }
+    case OpKind::Concat: return kept_if(axis != op.as<Concat>()->axis);
+    case OpKind::Pad: {
+      const Pad& pad = *op.as<Pad>();
+      return kept_if(pad.before[axis] == 0 && pad.after[axis] == 0 && pad.interior[axis] == 0);
+    }
+    case OpKind::Gather: {
+      const Gather& gather = *op.as<Gather>();
+      if (operand == 1)
+        return axis + (axis < gather.batch_dims ? 0 : gather.axis - gather.batch_dims);
+      if (axis <= gather.axis) return kept_if(axis < gather.axis);
+      return axis + operands[1].rank() - gather.batch_dims - 1;
+    }
+    case OpKind::Scatter: return kept_if(axis == 1);
+    case OpKind::MatMul: return kept_if(axis != last - operand);
+    case OpKind::Reduce: return kept_if(!std::ranges::contains(op.as<Reduce>()->axes, axis));
+    case OpKind::Normalize:
+      return kept_if(op.as<Normalize>()->groups == 0 ? axis < last : axis == 0);
+    case OpKind::Softmax:
+    case OpKind::Sort:
+    case OpKind::Scan:
+    case OpKind::Search: return kept_if(axis < last);
+    case OpKind::Fourier: return kept_if(axis < last - 1);
+    case OpKind::Convolution:
+    case OpKind::ConvolutionInputGradient: return kept_if(operand == 0 && axis == 0);
+    case OpKind::Suppress: return kept_if(operand < 2 && axis == 0);
+    case OpKind::Pool:
+    case OpKind::PoolGradient:
+    case OpKind::PoolSelect:
+    case OpKind::Lrn:
+    case OpKind::LrnGradient:
+    case OpKind::Resize:
+    case OpKind::Resample:
+    case OpKind::LinearAlgebra: return kept_if(axis == 0);
+    default: return kNone;
+  }
+}
+
+class RowTracer {
+ public:
+  /// The inputs' first dimensions, which a server makes equal even where they have no common name.
+  explicit RowTracer(Ints batches) : batches_(std::move(batches)) {}
+
+  /// Those of the graph's outputs.
+  std::vector<Rows> trace(const Graph& graph, const std::vector<Rows>& inputs) {
+    std::vector<Rows> rows(graph.mark().values);
+    for (const auto& [input, given] : std::views::zip(graph.inputs(), inputs))
+      rows[input.value] = given;
+    for (const NodeId id : graph.ordered_nodes()) {
+      const Node& node = graph.node(id);
+      std::vector<Rows> operands;
+      for (const ValueId input : node.inputs) operands.push_back(rows[input]);
+      const bool always_runs_alike =
+          node.origin.guard == kNone || rows[node.origin.guard] == kShared;
+      if (node.op.is<Measure>() && (!always_runs_alike || operands[0] != kShared))
+        rows_decide_a_size_ = true;
+      if (node.outputs.empty()) continue;
+      const std::vector<Rows> results =
+          node.body ? after_loop(*node.body, operands)
+                    : std::vector(node.outputs.size(), after_op(graph, node, operands));
+      for (const auto& [output, result] : std::views::zip(node.outputs, results)) {
+        const bool holds = always_runs_alike && fits(result, graph.value(output).type.shape);
+        rows[output] = holds ? result : kMixed;
+      }
+    }
+    std::vector<Rows> outputs;
+    for (const NamedValue& output : graph.outputs()) outputs.push_back(rows[output.value]);
+    return outputs;
+  }
+
+  bool rows_decide_a_size() const { return rows_decide_a_size_; }
+  bool is_batch(Size extent) { return unified(extent) == batch(); }
+
+ private:
+  Size batch() const { return batches_[0]; }
+
+  /// The size where all the inputs have one batch.
+  Size unified(Size size) {
+    if (!size.varies()) return size;
+    if (std::ranges::contains(batches_, Int{size})) return batch();
+    if (const auto known = unified_.find(size); known != unified_.end()) return known->second;
+    const SizeTable& table = *SizeTable::of_this_thread();
+    Size result = 0;
+    if (const SizeTable::Atom* atom = table.atom_of(size)) {
+      result = atom->is_symbol()
+                   ? size
+                   : Size::combine(atom->kind, unified(atom->left), unified(atom->right));
+    } else {
+      const Polynomial polynomial = table.polynomial_of(size);
+      for (const auto& [monomial, coefficient] : polynomial.terms()) {
+        Size term = coefficient;
+        for (const Int factor : monomial) term = term * unified(factor);
+        result = result + term;
+      }
+    }
+    return unified_[size] = result;
+  }
+
+  bool follows_batch(Size size) {
+    return std::ranges::contains(SizeTable::of_this_thread()->symbols_of(unified(size)),
+                                 Int{batch()});
+  }
+  bool any_follows_batch(const Ints& sizes) {
+    return std::ranges::any_of(sizes, [&](Int size) { return follows_batch(size); });
+  }
+
+  /// kNone unless there is exactly one.
+  Int batched_axis(const Shape& shape) {
+    Ints axes;
+    for (const auto& [axis, extent] : std::views::enumerate(shape)) {
+      if (follows_batch(extent)) axes.push_back(axis);
+    }
+    return axes.size() == 1 ? axes[0] : kNone;
+  }
+
+  Size stride_of(const Shape& shape, Int axis) {
+    Size stride = 1;
+    for (const Int extent : shape | std::views::drop(axis + 1)) stride = stride * unified(extent);
+    return stride;
+  }
+
+  /// Whether a value of this shape can be so.
+  bool fits(const Rows& rows, const Shape& shape) {
+    if (rows.kind != Rows::Kind::kApart) return !any_follows_batch(shape);
+    if (batched_axis(shape) != rows.axis || follows_batch(rows.run)) return false;
+    const Size extent = unified(shape[rows.axis]);
+    const Size period = batch() * rows.run;
+    const Size periods = extent / period;
+    return !follows_batch(periods) && periods * period == extent;
+  }
+
+  Rows after_op(const Graph& graph, const Node& node, const std::vector<Rows>& operands) {
+    if (std::ranges::contains(operands, kMixed)) return kMixed;
+    const std::vector<Type> types = graph.types(node.inputs);
+    if (const auto* op = node.op.as<Reshape>())
+      return after_reshape(operands[0], types[0].shape, op->shape);
+    if (const auto* op = node.op.as<Slice>()) return after_slice(operands[0], types[0].shape, *op);
+    if (any_follows_batch(node.op.tags())) return kMixed;
+    Rows result = kShared;
+    for (const auto& [index, rows] : std::views::enumerate(operands)) {
+      if (rows == kShared) continue;
+      const Rows moved = apart(axis_after(node.op, types, index, rows.axis), rows.run);
+      if (moved.axis == kNone || (result != kShared && result != moved)) return kMixed;
+      result = moved;
+    }
+    return result;
+  }
+
+  Rows after_reshape(const Rows& rows, const Shape& from, const Shape& to) {
+    if (rows == kShared) return kShared;
+    const Int axis = batched_axis(to);
+    if (axis == kNone) return kMixed;
+    const Size row_stride = stride_of(from, rows.axis) * rows.run;
+    const Size run = row_stride / stride_of(to, axis);
+    return run * stride_of(to, axis) == row_stride ? apart(axis, run) : kMixed;
+  }
+
+  Rows after_slice(const Rows& rows, const Shape& from, const Slice& op) {
+    if (any_follows_batch(op.start)) return kMixed;
+    const Int axis = batched_axis(op.shape);
+    if (axis == kNone) return rows == kShared && !any_follows_batch(op.step) ? kShared : kMixed;
+    Ints other_steps = op.step;
+    other_steps[axis] = 0;
+    if (any_follows_batch(other_steps)) return kMixed;
+    const Size extent = unified(op.shape[axis]);
+    const Size step = unified(op.step[axis]);
+    // A copy for each row, as of a recurrent layer's first state.
+    if (rows == kShared) return step == 0 ? apart(axis, extent / batch()) : kMixed;
+    const bool takes_all = op.start[axis] == 0 && extent == unified(from[axis]) &&
+                           (step == 1 || step == is_positive(extent - 1));
+    return takes_all ? rows : kMixed;
+  }
+
+  /// A carried value that does not come back as it went in is mixed, and then so may others be.
+  std::vector<Rows> after_loop(const Graph& body, std::vector<Rows> operands) {
+    const std::size_t carried = body.outputs().size();
+    for (bool has_changed = true; has_changed;) {
+      const std::vector<Rows> next = trace(body, operands);
+      has_changed = false;
+      for (const auto& [now, then] : std::views::zip(operands, next)) {
+        if (now == then || now == kMixed) continue;
+        now = kMixed;
+        has_changed = true;
+      }
+    }
+    // The first is the condition.
+    if (operands[0] != kShared) return {carried, kMixed};
+    operands.resize(carried);
+    return operands;
+  }
+
+  Ints batches_;
+  std::map<Int, Size> unified_;
+  bool rows_decide_a_size_ = false;
+};
+
+}  // namespace
+
+bool has_independent_rows(const Graph& graph) {
+  Ints batches;
+  for (const NamedValue& input : graph.inputs()) {
+    const Shape& shape = graph.value(input.value).type.shape;
+    if (input.is_state() || shape.empty() || !Size(shape[0]).varies()) return false;
+    batches.push_back(shape[0]);
+  }
+  if (batches.empty()) return false;
+  const auto has_first_range = [&](Size batch) {
+    return batch.least() == Size(batches[0]).least() && batch.most() == Size(batches[0]).most();
+  };
+  const auto has_one_batch = [&](const NamedValue& input) {
+    const Shape& shape = graph.value(input.value).type.shape;
+    return std::ranges::find_first_of(shape | std::views::drop(1), batches) == shape.end();
+  };
+  if (!std::ranges::all_of(batches, has_first_range) ||
+      !std::ranges::all_of(graph.inputs(), has_one_batch))
+    return false;
+
+  RowTracer tracer(batches);
+  const Rows by_row = apart(0, 1);
+  const std::vector<Rows> traced = tracer.trace(graph, std::vector(batches.size(), by_row));
+  for (const auto& [output, rows] : std::views::zip(graph.outputs(), traced)) {
+    if (output.is_state() || rows != by_row ||
+        !tracer.is_batch(graph.value(output.value).type.shape[0]))
+      return false;
+  }
+  return !tracer.rows_decide_a_size();
+}
+
+}  // namespace tfc

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "compiler/ir/graph.hpp"
+
+namespace tfc {
+
+/// Whether the first dimension of every input and output is a ranged batch, and each row of the
+/// outputs is what that row of the inputs would give alone. False where that cannot be proved.
+bool has_independent_rows(const Graph& graph);
+
+}  // namespace tfc
