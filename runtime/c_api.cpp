@@ -153,7 +153,7 @@ tfc_status make_plan(const void* source, tfc_plan** plan, const Load& load) {
   return guarded({source, static_cast<const void*>(plan)}, [&] {
     auto made = std::make_unique<tfc_plan>(load());
     const LoadedPlan& loaded = *made->loaded;
-    const auto& [stored, weights, content_hash] = loaded.contents();
+    const auto& [stored, weights, content_hash, file] = loaded.contents();
     made->note = loaded.note();
     made->isa = name_of(loaded.isa());
     made->info = {.compiler_version = stored.compiler_version.c_str(),
@@ -162,7 +162,9 @@ tfc_status make_plan(const void* source, tfc_plan** plan, const Load& load) {
                   .threads = static_cast<std::size_t>(loaded.threads()),
                   .weight_bytes = weights.size(),
                   .repacked_bytes = static_cast<std::size_t>(loaded.repacked_bytes()),
-                  .state_bytes = static_cast<std::size_t>(loaded.state_bytes())};
+                  .state_bytes = static_cast<std::size_t>(loaded.state_bytes()),
+                  .file = file.data(),
+                  .file_bytes = file.size()};
     for (const auto& entry : stored.entries) {
       made->ports.push_back({describe(*entry, entry->inputs, made->shapes),
                              describe(*entry, entry->outputs, made->shapes)});

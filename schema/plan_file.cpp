@@ -177,7 +177,8 @@ PlanContents read_plan_file(Bytes file, bool checks_weights) {
   const Header header = read_header(file);
   const Bytes metadata = file.subspan(sizeof header, header.metadata_bytes);
   PlanContents contents{.weights = file.last(header.weight_bytes),
-                        .content_hash = header.header_checksum};
+                        .content_hash = header.header_checksum,
+                        .file = file};
   expect_intact(checksum(metadata) == header.metadata_checksum, "has damaged metadata");
   expect_intact(!checks_weights || checksum(contents.weights) == header.weight_checksum,
                 "has damaged weights");

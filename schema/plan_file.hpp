@@ -50,6 +50,8 @@ struct PlanContents {
   Bytes weights;
   /// Differs between any two plans that differ.
   std::uint64_t content_hash = 0;
+  /// The bytes that were read.
+  Bytes file;
 };
 
 /// The bytes of a plan file up to its weights, which follow them unchanged.

@@ -50,6 +50,8 @@ TEST(Api, LoadsFromMemory) {
   const Plan in_place = Plan::from_memory(start, file.size());
   EXPECT_EQ(classify(in_place), classify(mapped));
   EXPECT_EQ(in_place.info().content_hash, mapped.info().content_hash);
+  EXPECT_EQ(Plan::from_memory(mapped.info().file, mapped.info().file_bytes).info().content_hash,
+            mapped.info().content_hash);
   EXPECT_STREQ(in_place.info().compiler_version, tfc_version());
   EXPECT_EQ(status_of([&] { Plan::from_memory(start + 1, file.size()); }), TFC_INVALID_ARGUMENT);
   EXPECT_EQ(status_of([&] { Plan::from_memory(start, file.size() - 1); }), TFC_CORRUPT);

@@ -108,6 +108,9 @@ typedef struct tfc_info {
   size_t weight_bytes;
   size_t repacked_bytes; /* Of the weights that loading made anew for this machine. */
   size_t state_bytes;    /* In each context. */
+  /* The whole plan as it was loaded, to store or to send to another process. */
+  const void* file;
+  size_t file_bytes;
 } tfc_info;
 
 /* Zero the options, set `size` to their sizeof, and then set what you need. NULL means defaults. */
