@@ -34,6 +34,7 @@ struct CompileArguments {
   std::string plan;
   BuildFiles build_files;
   std::vector<std::string> passes_to_dump;
+  bool prints_progress = false;
 
   /// It caps oneDNN's ISA, so it comes before any kernel is asked.
   CompileOptions resolved_options() const;

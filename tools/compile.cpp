@@ -130,7 +130,7 @@ void compile_command(const CompileArguments& arguments) {
     graphs = arguments.graphs(model);
   }
   const CompiledPlan compiled = [&] {
-    ProgressLine line;
+    ProgressLine line(arguments.prints_progress);
     options.progress = [&](std::string_view stage, double done) { line.show(stage, done); };
     options.after_pass = [&](std::string_view pass, const Graph& graph) {
       if (!std::ranges::contains(arguments.passes_to_dump, pass)) return;

@@ -213,6 +213,8 @@ void add_result_flags(CLI::App& command, CompileArguments& arguments) {
   add_repeated(command, "--dump-after", "PASS", "Print the graph after a pass",
                [&arguments](const std::string& pass) { arguments.passes_to_dump.push_back(pass); })
       ->check(CLI::IsMember(pass_names()));
+  command.add_flag("--progress", arguments.prints_progress,
+                   "Report progress in lines of text, for another program to read");
 }
 
 void add_run_flags(CLI::App& command, RunArguments& arguments) {
