@@ -85,5 +85,8 @@ void run_command(const RunArguments& arguments);
 void bench_command(const BenchArguments& arguments);
 void inspect_command(const InspectArguments& arguments);
 void verify_command(const VerifyArguments& arguments);
+/// The names of what `where_command` finds.
+std::vector<std::string> installed_parts();
+void where_command(const std::string& part);
 
 }  // namespace tfc

@@ -299,6 +299,13 @@ int run_command_line(int argc, char** argv) {
     std::cout << tf::op_table_markdown();
   });
 
+  std::string part;
+  app.add_subcommand("where", "Print the folder of a part of this installation")
+      ->callback([&] { where_command(part); })
+      ->add_option("PART", part)
+      ->required()
+      ->check(CLI::IsMember(installed_parts()));
+
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -6,6 +6,10 @@ runner = declare_dependency(
 
 subdir('html')
 
+json = dependency('nlohmann_json', include_type: 'system')
+to_includedir = fs.relative_to(get_option('includedir'), get_option('bindir'))
+to_libdir = fs.relative_to(get_option('libdir'), get_option('bindir'))
+
 tfc = executable(
   'tfc',
   files(
@@ -29,18 +33,20 @@ tfc = executable(
     'run.cpp',
     'samples.cpp',
     'sized_step.cpp',
-  'slow_steps.cpp',
+    'slow_steps.cpp',
     'verify.cpp',
+    'where.cpp',
   ),
+  cpp_args: ['-DTFC_INCLUDE_FOLDER="@0@"'.format(to_includedir), '-DTFC_LIBRARY_FOLDER="@0@"'.format(to_libdir)],
   cpp_pch: precompiled_header,
   dependencies: [
     runner,
     dependency('CLI11', include_type: 'system'),
     dependency('indicators', include_type: 'system'),
-    dependency('nlohmann_json', include_type: 'system'),
+    json,
   ],
   install: true,
-  install_rpath: '$ORIGIN' / fs.relative_to(get_option('libdir'), get_option('bindir')),
+  install_rpath: '$ORIGIN' / to_libdir,
   kwargs: finds_onednn_backend,
 )
 meson.override_find_program('tfc', tfc)
