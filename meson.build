@@ -66,6 +66,11 @@ if meson.is_subproject()
   subdir_done()
 endif
 
+# The sanitizers' runtimes would have to be in the program that loads it.
+if not get_option('fuzzers')
+  subdir('triton')
+endif
+
 subdir('examples')
 subdir('tests')
 subdir('bench')

@@ -27,7 +27,7 @@ runtime_core = declare_dependency(
 # A guest in any process: it brings its own C++ runtime and shows none of it. It binds its calls at
 # once, so that no run has to, and stays loaded, since that runtime never frees what it starts with.
 as_a_guest = ['-Wl,--gc-sections', '-Wl,-z,now', '-Wl,-z,nodelete']
-as_a_guest += '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'
+only_the_api = ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.map']
 if not get_option('fuzzers')
   as_a_guest += cpp.get_supported_link_arguments('-static-libstdc++', '-static-libgcc')
 endif
@@ -46,7 +46,7 @@ libruntime = library(
   'c_api.cpp',
   include_directories: public_headers,
   dependencies: runtime_core,
-  link_args: as_a_guest + with_own_heap,
+  link_args: as_a_guest + only_the_api + with_own_heap,
   link_depends: 'exports.map',
   # Where it looks for the oneDNN back end.
   build_rpath: '$ORIGIN',
@@ -55,6 +55,12 @@ libruntime = library(
   install: true,
 )
 runtime = declare_dependency(include_directories: public_headers, link_with: libruntime)
+# The same C API, for a plugin that is to have it inside.
+inner_runtime = declare_dependency(
+  include_directories: public_headers,
+  objects: libruntime.extract_objects('c_api.cpp'),
+  dependencies: runtime_core,
+)
 meson.override_dependency('tfc-runtime', runtime)
 install_headers('include/tfc/runtime.h', 'include/tfc/runtime.hpp', 'include/tfc/typed.hpp', subdir: 'tfc')
 
@@ -74,7 +80,7 @@ if onednn.found() and openmp.found()
     onednn_sources,
     cpp_pch: precompiled_header,
     dependencies: [kernels, onednn, openmp],
-    link_args: as_a_guest,
+    link_args: as_a_guest + only_the_api,
     link_depends: 'exports.map',
     soversion: 1,
     install: true,

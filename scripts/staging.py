@@ -54,6 +54,7 @@ def stage(toolchain: Path, build: Path, staging: Path) -> Path:
     """Returns the prefix, which is somewhere in the empty folder `staging`."""
     prefix = install(build, staging.resolve())
     relocate(prefix / "lib/libruntime.so.1", "$ORIGIN")
+    relocate(prefix / "lib/triton/tfc/libtriton_tfc.so", "$ORIGIN", "$ORIGIN/../..")
     make_archive(build, prefix / "lib/libruntime.a")
     bundled = bundle_command(prefix, toolchain, build)
     bundled |= bundle_onednn(toolchain, prefix / "lib/libtfc_onednn.so.1")

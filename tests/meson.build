@@ -110,7 +110,7 @@ if pytest.found()
       args: ['--quiet', paths],
       env: patient + {'TFC_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
       workdir: meson.current_source_dir(),
-      depends: [tfc, libruntime, classify, probe],
+      depends: [tfc, libruntime, classify, probe, get_variable('triton_backend', [])],
       suite: suite,
       timeout: 3600,
     )

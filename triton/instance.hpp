@@ -1,0 +1,36 @@
+#pragma once
+
+#include "support/buffer.hpp"
+#include "triton/sequences.hpp"
+
+namespace tfc::triton {
+
+/// One context of a model's plan. Triton gives it one batch of requests at a time.
+class Instance {
+ public:
+  Instance(InstanceHandle* handle, const Model& model);
+  Instance(const Instance&) = delete;
+  Instance& operator=(const Instance&) = delete;
+  ~Instance() = default;
+
+  /// Answers or refuses each. It throws only before it has taken any.
+  void execute(std::span<RequestHandle* const> handles);
+
+ private:
+  void serve_batch(std::span<Request> requests) noexcept;
+  void serve_in_sequence(Request& request) noexcept;
+  /// Runs them as one and answers them. If it fails, it has answered none.
+  void serve_together(std::span<Request* const> requests);
+  void bind_inputs(std::span<Request* const> requests);
+  std::vector<Result> results();
+
+  InstanceHandle* handle_;
+  const Model* model_;
+  Context context_;
+  /// For each served port, room for its greatest shape. Only what is used is ever touched.
+  std::vector<Buffer> inputs_;
+  std::vector<Buffer> outputs_;
+  std::optional<Sequences> sequences_;
+};
+
+}  // namespace tfc::triton
