@@ -26,12 +26,17 @@ dependencies:
   - nlohmann_json=3.12
   - indicators=2.3
   - leveldb=1.23
+  # The wheel
+  - meson-python=0.20
+  - python-build=1.6
+  - wheel=0.48
   # Tests and benchmarks
   - gtest=1.18
   - benchmark=1.9
   - python=3.12
   - numpy=2.5
   - pytest=9.1
+  - nginx=1.31
   # Linters and fuzzers
   - clang=22.1
   - clang-tools=22.1

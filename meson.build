@@ -66,9 +66,13 @@ if meson.is_subproject()
   subdir_done()
 endif
 
-# The sanitizers' runtimes would have to be in the program that loads it.
+# The sanitizers' runtimes would have to be in the programs that load these two.
 if not get_option('fuzzers')
   subdir('triton')
+  subdir('python')
+endif
+if get_option('wheel')
+  subdir_done()
 endif
 
 subdir('examples')

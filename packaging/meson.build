@@ -23,6 +23,7 @@ configure_file(
   },
   format: 'cmake@',
   install_dir: cmake_dir,
+  install_tag: 'devel',
 )
 import('cmake').write_basic_package_version_file(
   name: 'tfc',
@@ -30,5 +31,5 @@ import('cmake').write_basic_package_version_file(
   compatibility: 'SameMajorVersion',
   install_dir: cmake_dir,
 )
-install_data('tfc-add-model.cmake', 'tfc-install.cmake', install_dir: cmake_dir)
-install_data('../LICENSE', install_dir: get_option('datadir') / 'licenses/tfc')
+install_data('tfc-add-model.cmake', 'tfc-install.cmake', install_dir: cmake_dir, install_tag: 'devel')
+install_data('../LICENSE', install_dir: get_option('datadir') / 'licenses/tfc', install_tag: 'doc')

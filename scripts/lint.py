@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 DATABASE = BUILD / "lint"
 PRECOMPILED = ROOT / "precompiled.hpp"
-TYPED_PYTHON = ["dev", "scripts", "fuzz", "bench", "examples"]
+TYPED_PYTHON = ["dev", "scripts", "fuzz", "bench", "examples", "python/tfc"]
 GCC_ONLY = {"-fvect-cost-model=dynamic", "-fpch-preprocess"}
 GENERATED = [
     "schema/ops_generated",

@@ -1,4 +1,4 @@
-"""Lays out an installation that runs wherever it is put. The archive and the wheel each hold one."""
+"""Lays out an installation that runs wherever it is put, for the archive and the wheel."""
 
 from __future__ import annotations
 
@@ -18,7 +18,9 @@ def introspect(build: Path, topic: str) -> Any:
 
 
 def install(build: Path, staging: Path) -> Path:
-    output_of("meson", "install", "-C", build, "--no-rebuild", "--destdir", staging)
+    # All but Python's part, which may be being built around this one.
+    tags = "--tags=runtime,devel,doc"
+    output_of("meson", "install", "-C", build, "--no-rebuild", tags, "--destdir", staging)
     options = {option["name"]: option["value"] for option in introspect(build, "buildoptions")}
     return staging / Path(options["prefix"]).relative_to("/")
 

@@ -1,0 +1,28 @@
+python = import('python').find_installation(pure: false, required: get_option('wheel'))
+if not python.found()
+  subdir_done()
+endif
+numpy = dependency('numpy', include_type: 'system', required: get_option('wheel'))
+if not numpy.found()
+  subdir_done()
+endif
+
+# The tests use it as a user does, from the wheel. Any other build has it only for the linters.
+native = python.extension_module(
+  '_native',
+  files(
+    'native/array_context.cpp',
+    'native/arrays.cpp',
+    'native/module.cpp',
+    'native/objects.cpp',
+    'native/plan.cpp',
+  ),
+  cpp_args: ['-DPY_SSIZE_T_CLEAN', '-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION'],
+  dependencies: [inner_runtime, numpy, python.dependency(include_type: 'system')],
+  limited_api: '3.10',
+  link_args: as_a_guest + ['-Wl,--version-script=' + meson.current_source_dir() / 'native/exports.map'],
+  link_depends: 'native/exports.map',
+)
+if get_option('wheel')
+  subdir('tfc')
+endif

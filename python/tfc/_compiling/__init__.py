@@ -1,0 +1,1 @@
+"""`tfc.compile`, which runs the command in a process of its own."""

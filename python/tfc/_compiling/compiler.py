@@ -1,0 +1,171 @@
+"""From a model to a loaded plan."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import json
+import os
+import tempfile
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from numpy.typing import ArrayLike, DTypeLike
+
+from tfc._compiling import command, flags
+from tfc._compiling.command import Progress
+from tfc._compiling.flags import AnyPath, Cut, Dimension, Shapes
+from tfc._compiling.samples import Calibration, SampleWriter
+from tfc._errors import ArgumentError, Note
+from tfc._plan import Plan
+
+
+def compile(
+    model: AnyPath | Callable[..., Any],
+    path: AnyPath | None = None,
+    *,
+    inputs: Shapes | None = None,
+    dtypes: Mapping[str, DTypeLike] | None = None,
+    outputs: Sequence[str] | None = None,
+    set: Mapping[str, ArrayLike | AnyPath] | None = None,
+    signature: str | None = None,
+    entries: Mapping[str, Cut] | Sequence[str] | None = None,
+    dim: Mapping[str, Dimension] | None = None,
+    bound: int | Mapping[str | None, int] | None = None,
+    tags: Sequence[str] | None = None,
+    threads: int | None = None,
+    isa: str | None = None,
+    precision: Literal["f32", "bf16", "int8"] | None = None,
+    calibrate: Calibration | None = None,
+    max_error: float | None = None,
+    layout: Literal["auto", "nhwc", "blocked"] | None = None,
+    onednn: Literal["auto", "always", "never"] | None = None,
+    tune: bool = False,
+    no_winograd: bool = False,
+    optimize: bool = True,
+    header: AnyPath | None = None,
+    class_name: str | None = None,
+    embed: AnyPath | None = None,
+    depfile: AnyPath | None = None,
+    dump_after: Sequence[str] | None = None,
+    progress: bool | Progress | None = None,
+    verbose: bool = False,
+) -> Plan:
+    """Compile a model, and load the plan. The keywords are the flags of `tfc compile`.
+
+    Args:
+        model: The path of a SavedModel or a frozen graph. With TensorFlow installed, also a Keras
+            model, a `tf.function`, or a `tf.Module` that can be called.
+        path: The plan to write. With None it is only in memory.
+        inputs: Shapes by name, or just names. A dimension may be a range, as in "1..8", or a name
+            that `dim` declares.
+        dtypes: Of the inputs whose dtypes the model does not say.
+        outputs: Tensors or signature keys. Default: the signature's, or those that nothing reads.
+        set: Values to pin inputs to, as in {"training": False}.
+        signature: Which of a SavedModel's signatures.
+        entries: For each entry, its own values of the five keywords above; or signatures' keys.
+        dim: Ranges that several dimensions share, as in {"n": (1, 512)}.
+        bound: The most that a size may reach which the data decide. In a dict it is by node, and
+            the key None stands for all others.
+        tags: Which of a SavedModel's graphs.
+        threads: To plan for. Default: the usable cores.
+        isa: The least CPU that the plan runs on, such as "avx2". Default: this one.
+        precision: Of convolutions and matrix products.
+        calibrate: Samples for a reduced precision. For each input by name, or for the only one:
+            an array of them, an iterable, or a path. Or an iterable of dicts.
+        max_error: Keep layers in float32 until each output's error is within this share of its RMS.
+        layout: Of images between steps.
+        onednn: When to use oneDNN's primitives.
+        tune: Time the candidate kernels on this CPU.
+        no_winograd: Use only direct convolutions, which round least.
+        optimize: False is -O0: no optional rewrite, and portable kernels only.
+        header: Write a C++ class with typed inputs and outputs.
+        class_name: That class. Default: after the header's name.
+        embed: Write a C or C++ source that links the plan into a program.
+        depfile: Write the model's files as a rule for Make or Ninja.
+        dump_after: Passes after which to print the graph.
+        progress: Whether to show it; by default, in a terminal or a notebook. A function is
+            called with the stage and its share that is done, and may raise to stop the compiler.
+        verbose: Print the command's summary, which has the error of a reduced precision.
+
+    Raises:
+        CompileError: The model is refused. The message names the node, the cause and the remedy.
+        ArgumentError: A keyword has a value that cannot be used.
+    """
+    main = Cut(inputs=inputs, dtypes=dtypes, outputs=outputs, set=set, signature=signature)
+    others = (
+        entries if isinstance(entries, Mapping) else {n: Cut() for n in flags.names_of(entries)}
+    )
+    first = main if any(main.values()) else next(iter(others.values()), main)
+    tag_flags = flags.valued_flags(
+        {"--tags": None if tags is None else ",".join(flags.names_of(tags))}
+    )
+    valued = {
+        "--threads": threads,
+        "--isa": isa,
+        "--precision": precision,
+        "--max-error": max_error,
+        "--layout": layout,
+        "--onednn": onednn,
+        "--header": header,
+        "--class": class_name,
+        "--embed": embed,
+        "--depfile": depfile,
+    }
+    switches = {"--tune": tune, "--no-winograd": no_winograd, "-O0": not optimize}
+
+    with tempfile.TemporaryDirectory(prefix="tfc-") as name, command.progress_for(progress) as show:
+        scratch = Path(name)
+        arguments = flags.cut_flags(main, scratch)
+        for entry, cut in others.items():
+            arguments += [f"--entry={entry}", *flags.cut_flags(cut, scratch)]
+        arguments += [f"--dim={n}={flags.dimension_text(d, n)}" for n, d in (dim or {}).items()]
+        arguments += [*flags.bound_flags(bound), *tag_flags, *flags.valued_flags(valued)]
+        arguments += [flag for flag, is_set in switches.items() if is_set]
+        arguments += [f"--dump-after={name}" for name in flags.names_of(dump_after)]
+
+        source = _saved(model, first, scratch, show)
+        if calibrate is not None:
+            only_input = functools.cache(lambda: _only_input([source, *tag_flags], first))
+            arguments += SampleWriter(scratch, only_input).flags_for(calibrate)
+        written = flags.path_text(scratch / "model.plan" if path is None else path)
+        if show:
+            show("Reading", 0)
+        outcome = command.call(["compile", source, "-o", written, "--progress", *arguments], show)
+        plan = Plan(written)
+    for note in outcome.notes:
+        warnings.warn(note, Note, stacklevel=2)
+    if verbose or dump_after:
+        print(outcome.printed, end="")
+    return plan
+
+
+def _saved(model: object, cut: Cut, scratch: Path, show: Progress | None) -> str:
+    """The model's path, once it has one."""
+    if isinstance(model, str | os.PathLike):
+        return flags.path_text(model)
+    if not callable(model):
+        raise ArgumentError(
+            f"a model is a path, a Keras model or a tf.function, not {type(model).__name__}"
+        )
+    if importlib.util.find_spec("tensorflow") is None:
+        raise ArgumentError("only a path can be compiled without TensorFlow; install tensorflow")
+    from tfc._compiling.exporting import export
+
+    if show:
+        show("Exporting", 0)
+    export(model, cut, scratch / "model")
+    return str(scratch / "model")
+
+
+def _only_input(model_and_tags: list[str], cut: Cut) -> str:
+    names = list(flags.shapes_of(cut.get("inputs")))
+    if not names:
+        described = json.loads(command.call(["inspect", *model_and_tags, "--json"]).printed)
+        ports = described["signatures"].get(cut.get("signature"), described)["inputs"]
+        names = [port["name"] for port in ports if port["name"] not in (cut.get("set") or {})]
+    if len(names) != 1:
+        raise ArgumentError(f"calibrate needs the samples by the inputs' names: {', '.join(names)}")
+    return names[0]

@@ -1,0 +1,114 @@
+"""Saves a Keras model or a function as a SavedModel. Only this module imports TensorFlow."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+from tfc._compiling.flags import Cut, Shape, dtype_name, shapes_of
+from tfc._errors import ArgumentError, CompileError
+
+
+def _is_keras(model: object) -> bool:
+    modules = (sys.modules.get(name) for name in ("keras", "tf_keras"))
+    return any(module and isinstance(model, module.layers.Layer) for module in modules)
+
+
+def _spec_from(name: str, shape: Shape | None, cut: Cut) -> Any:
+    if shape is None or isinstance(shape, str):
+        raise ArgumentError(
+            f"the model does not declare its inputs, so {name!r} needs its shape as a tuple, "
+            "as in ('1..8', 128)"
+        )
+    extents = [extent if hasattr(extent, "__index__") else None for extent in shape]
+    return tf.TensorSpec(extents, dtype_name((cut.get("dtypes") or {}).get(name, "float32")), name)
+
+
+def _given_specs(cut: Cut) -> dict[str, Any]:
+    shapes = shapes_of(cut.get("inputs"))
+    if not shapes:
+        raise ArgumentError(
+            "the model does not declare its inputs; give them, as in inputs={'x': (1, 128)}, "
+            "with dtypes={'x': 'int32'} for those that are not float32"
+        )
+    return {name: _spec_from(name, shape, cut) for name, shape in shapes.items()}
+
+
+def _keras_call(model: Any, cut: Cut) -> tuple[Callable[..., Any], Any]:
+    keras = sys.modules.get("keras")
+    if keras and isinstance(model, keras.layers.Layer) and keras.backend.backend() != "tensorflow":
+        raise CompileError(
+            f"Keras runs on {keras.backend.backend()} here; set KERAS_BACKEND=tensorflow before "
+            "it is imported"
+        )
+    if tensors := getattr(model, "inputs", None):
+        declared = getattr(model, "input", tensors[0])
+        if isinstance(declared, Mapping):
+            specs = {key: tf.TensorSpec(x.shape, x.dtype, key) for key, x in declared.items()}
+        else:
+            specs = tf.nest.map_structure(
+                lambda x: tf.TensorSpec(x.shape, x.dtype, x.name), declared
+            )
+    else:
+        specs = _given_specs(cut)
+        if len(specs) == 1:
+            (specs,) = specs.values()
+    # Keras's own export would leave augmentation on.
+    return lambda x: model(x, training=False), ((specs,), {})
+
+
+def _function_call(model: Any, cut: Cut) -> tuple[Callable[..., Any], Any]:
+    function = model.__call__ if isinstance(model, tf.Module) else model
+    if getattr(function, "input_signature", None) is not None:
+        function = function.get_concrete_function()
+    if isinstance(function, tf.types.experimental.ConcreteFunction):
+        return function, function.structured_input_signature
+    specs = _given_specs(cut)
+    if specs.keys() <= inspect.signature(function).parameters.keys():
+        return function, ((), specs)
+    return function, (tuple(specs.values()), {})
+
+
+def _signature(function: Callable[..., Any], arguments: Any, cut: Cut) -> Any:
+    """The function, traced on flat inputs and outputs that have the names which a user knows."""
+    leaves = tf.nest.flatten(arguments)
+    places = [place for place, leaf in enumerate(leaves) if isinstance(leaf, tf.TensorSpec)]
+    names = [leaves[place].name or f"input_{number}" for number, place in enumerate(places)]
+    # Keras makes up a name for the input that was given none, so the only one takes the user's.
+    if len(names) == len(given := list(shapes_of(cut.get("inputs")))) == 1:
+        names = given
+
+    def flat(*tensors: Any) -> dict[str, Any]:
+        filled = dict(enumerate(leaves)) | dict(zip(places, tensors, strict=True))
+        positional, keywords = tf.nest.pack_sequence_as(arguments, list(filled.values()))
+        result = function(*positional, **keywords)
+        if isinstance(result, Mapping) and not any(map(tf.nest.is_nested, result.values())):
+            return dict(result)
+        return {f"output_{number}": y for number, y in enumerate(tf.nest.flatten(result))}
+
+    specs = [tf.TensorSpec.from_spec(leaves[p], n) for p, n in zip(places, names, strict=True)]
+    return tf.function(flat).get_concrete_function(*specs)
+
+
+def export(model: Any, cut: Cut, folder: Path) -> None:
+    """`cut` says what the model itself does not say of its inputs."""
+    signature = _signature(*(_keras_call if _is_keras(model) else _function_call)(model, cut), cut)
+    # Saving the model itself would trace all its other functions too.
+    root = tf.Module()
+    root.read_variables = list(signature.variables)
+    if isinstance(model, tf.__internal__.tracking.Trackable):
+        parts = tf.train.TrackableView(model).descendants()
+        resource = tf.saved_model.experimental.TrackableResource
+        root.tables = [part for part in parts if isinstance(part, resource)]
+    try:
+        tf.saved_model.save(root, str(folder), signatures=signature)
+    except AssertionError as error:
+        raise CompileError(
+            "TensorFlow cannot save a table that the function uses; compile a tf.Module that has "
+            "the table as an attribute and the function as its __call__"
+        ) from error

@@ -1,0 +1,81 @@
+"""What a plan takes and gives."""
+
+from __future__ import annotations
+
+import importlib.util
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from tfc._native import PortFields
+
+#: In the order of tfc_dtype.
+_DTYPE_NAMES = (
+    *("float32", "float64", "float16", "bfloat16"),
+    *("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
+    *("bool", "complex64"),
+)
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input, an output or a state variable."""
+
+    name: str
+    #: bfloat16 is that of the package ml_dtypes, and without it two raw bytes.
+    dtype: np.dtype[Any]
+    #: Where a dimension is ranged, its greatest extent.
+    shape: tuple[int, ...]
+    least_shape: tuple[int, ...]
+
+    @property
+    def is_ranged(self) -> bool:
+        """Whether its shape may differ from run to run."""
+        return self.shape != self.least_shape
+
+    def takes(self, shape: Sequence[int]) -> bool:
+        """Whether it can have this shape."""
+        if len(shape) != len(self.shape):
+            return False
+        bounds = zip(self.least_shape, shape, self.shape, strict=True)
+        return all(least <= extent <= most for least, extent, most in bounds)
+
+    def __repr__(self) -> str:
+        return f"<Port {self.name!r}: {self.dtype} {shape_text(self)}>"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One of the functions of a plan, which share its weights and its state."""
+
+    name: str
+    inputs: Mapping[str, Port]
+    outputs: Mapping[str, Port]
+    #: Whether the first dimension is a ranged batch in which no row affects another.
+    has_independent_rows: bool
+
+
+def shape_text(port: Port) -> str:
+    """As in "(1..8, 128)"."""
+    bounds = zip(port.least_shape, port.shape, strict=True)
+    extents = [str(most) if least == most else f"{least}..{most}" for least, most in bounds]
+    return f"({', '.join(extents)}{',' if len(extents) == 1 else ''})"
+
+
+def _dtype_named(name: str) -> np.dtype[Any]:
+    if name != "bfloat16":
+        return np.dtype(name)
+    if importlib.util.find_spec("ml_dtypes") is None:
+        return np.dtype("V2")
+    dtype: np.dtype[Any] = np.dtype(importlib.import_module("ml_dtypes").bfloat16)
+    return dtype
+
+
+def ports_from(described: list[PortFields]) -> dict[str, Port]:
+    return {
+        name: Port(name, _dtype_named(_DTYPE_NAMES[dtype]), tuple(shape), tuple(least_shape))
+        for name, dtype, shape, least_shape in described
+    }
