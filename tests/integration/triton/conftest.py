@@ -1,0 +1,58 @@
+"""These tests serve with the real server, which ./dev integration has installed."""
+
+import itertools
+
+import pytest
+import tfc
+from integration import models
+from integration.clients import PROTOCOLS, Client
+from local_triton import LocalTriton, add_model
+
+
+@pytest.fixture
+def plan_of(tmp_path):
+    def compiled(nodes, **keywords):
+        return tfc.compile(models.write(tmp_path, nodes), **keywords).to_bytes()
+
+    return compiled
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    repository = tmp_path_factory.mktemp("triton") / "models"
+    # As it stops, it waits this long for the connections that the tests have left open.
+    with LocalTriton(
+        repository, "--model-control-mode=explicit", "--exit-timeout-secs=3"
+    ) as running:
+        yield running
+        running.process.terminate()
+        assert running.process.wait(60) == 0, running.log()
+
+
+@pytest.fixture
+def control(server):
+    return Client("http", server.http).connection
+
+
+@pytest.fixture(params=PROTOCOLS)
+def client(server, request):
+    return Client(request.param, getattr(server, request.param))
+
+
+NUMBERS = itertools.count()
+
+
+@pytest.fixture
+def serve(server, control):
+    """Loads a plan as a new model, and gives its name."""
+    names = []
+
+    def load(plan, config=""):
+        names.append(f"model{next(NUMBERS)}")
+        add_model(server.repository, names[-1], plan, config)
+        control.load_model(names[-1])
+        return names[-1]
+
+    yield load
+    for name in names:
+        control.unload_model(name)

@@ -1,0 +1,134 @@
+"""Many clients, while things go wrong. TFC_REQUESTS says how many requests they make in all."""
+
+import collections
+import itertools
+import os
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from urllib.request import urlopen
+
+import numpy as np
+import pytest
+from command_line import ROOT
+from integration import models
+from integration.clients import Client
+from local_triton import HOST, LocalTriton, add_model, free_ports
+from numpy.testing import assert_array_equal
+from tritonclient.utils import InferenceServerException
+
+REQUESTS = int(os.environ.get("TFC_REQUESTS", 8000))
+CLIENTS = 8
+#: Each with the words of its refusal.
+MALFORMED = [
+    ({"ids": np.int32([[0, 10, 0]])}, "node 'y'"),
+    ({"ids": np.int32([[1, 2, 3], [-1, 0, 0]])}, "node 'y'"),
+    ({"ids": np.float32([[0, 1, 2]])}, "data-type"),
+    ({"ids": np.int32([[0, 1]])}, "unexpected shape"),
+    ({"ids": np.zeros((17, 3), np.int32)}, "batch-size"),
+    ({"other": np.int32([[0, 1, 2]])}, "'other'"),
+]
+
+
+@pytest.fixture
+def version(plan_of):
+    """Version v multiplies by v."""
+    return lambda number: plan_of(models.lookup(number), inputs={"ids": ("1..16", 3)}, threads=1)
+
+
+def check_request(client, generator):
+    """Gives the version that answered."""
+    ids = generator.integers(0, 10, (generator.integers(1, 5), 3), np.int32)
+    result = client.result("m", {"ids": ids})
+    number = client.version_of(result)
+    assert_array_equal(result.as_numpy("y"), number * models.TABLE[ids], strict=True)
+    return number
+
+
+def run_clients(make_client, request, events):
+    """Counts the outcomes. The client that reaches an event's number first makes it happen."""
+    numbers = itertools.count()
+
+    def work(seed):
+        client, generator = make_client(seed), np.random.default_rng(seed)
+        outcomes = collections.Counter()
+        while (number := next(numbers)) < REQUESTS:
+            if number in events:
+                events[number]()
+            outcomes[request(client, generator)] += 1
+        return outcomes
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        return sum(pool.map(work, range(CLIENTS)), collections.Counter())
+
+
+def test_no_answer_is_wrong_or_lost_and_memory_is_flat(version, tmp_path):
+    def request(client, generator):
+        if generator.random() > 0.05:
+            return check_request(client, generator)
+        inputs, words = MALFORMED[generator.integers(len(MALFORMED))]
+        with pytest.raises(InferenceServerException, match=words):
+            client.result("m", inputs)
+        return "refused"
+
+    def make_client(number):
+        return Client("http", server.http) if number % 2 else Client("grpc", server.grpc)
+
+    def swap():
+        add_model(server.repository, "m", second, config, version=2)
+        Client("http", server.http).connection.load_model("m")
+
+    config, second, megabytes = "instance_group { count: 2 }", version(2), []
+    add_model(tmp_path / "models", "m", version(1), config)
+    flags = "--model-control-mode=explicit", "--load-model=m"
+    with LocalTriton(tmp_path / "models", *flags) as server:
+        events = {
+            REQUESTS * tenths // 10 - 1: lambda: megabytes.append(server.resident_megabytes())
+            for tenths in range(1, 11)
+        }
+        outcomes = run_clients(make_client, request, events | {REQUESTS // 4: swap})
+    print(dict(outcomes), "MB at each tenth:", *(f"{each:.1f}" for each in megabytes))
+    assert outcomes.total() == REQUESTS
+    assert outcomes.keys() == {1, 2, "refused"}
+    assert megabytes[-1] - megabytes[4] < 3
+
+
+def wait_until_ready(address):
+    for _ in range(500):
+        try:
+            return urlopen(f"http://{address}/v2/health/ready").close()
+        except OSError:
+            time.sleep(0.02)
+    pytest.fail("nginx did not start")
+
+
+def test_behind_nginx_a_killed_server_loses_no_request(version, tmp_path):
+    """The clients need not even retry, since the example's nginx does."""
+    add_model(tmp_path / "models", "m", version(1))
+    address = f"{HOST}:{free_ports(1)[0]}"
+    with LocalTriton(tmp_path / "models") as first, LocalTriton(tmp_path / "models") as second:
+        config = (ROOT / "examples/triton/nginx.conf").read_text()
+        for port, ours in ((8000, first.http), (8010, second.http), (8080, address)):
+            config = config.replace(f"{HOST}:{port};", f"{ours};")
+        (tmp_path / "nginx.conf").write_text(config)
+        served = []
+
+        def kill():
+            statistics = Client("http", first.http).connection.get_inference_statistics("m")
+            served.append(statistics["model_stats"][0]["inference_count"])
+            first.kill()
+
+        # Under root, its workers would become a user who cannot enter the test's folder.
+        user = ["-g", "user root;"] if os.geteuid() == 0 else []
+        with subprocess.Popen(
+            ["nginx", "-e", "stderr", "-p", tmp_path, "-c", "nginx.conf", *user]
+        ) as nginx:
+            try:
+                wait_until_ready(address)
+                outcomes = run_clients(
+                    lambda _: Client("http", address), check_request, {REQUESTS // 2: kill}
+                )
+            finally:
+                nginx.terminate()
+    assert outcomes == {1: REQUESTS}
+    assert served[0] > REQUESTS / 10
