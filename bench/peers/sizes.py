@@ -173,11 +173,12 @@ def memory(model: Path, _: argparse.Namespace) -> None:
 def requests(model: Path, options: argparse.Namespace) -> None:
     import onnxruntime as ort
     import openvino as ov
-    import write_models
+    import tf2onnx.convert
+    import write_models  # noqa: F401  It teaches tf2onnx the Erfc in Keras's GELU.
 
     graph = frozen(trained.MiniLM(), [None, None], "int32", model)
     names = {"input_names": ["x:0"], "output_names": ["Identity:0"]}
-    onnx = write_models.tf2onnx.convert.from_graph_def(graph, **names, opset=17)[0]
+    onnx = tf2onnx.convert.from_graph_def(graph, **names, opset=17)[0]
     generator = np.random.default_rng(0)
     batches = [
         generator.integers(1000, 30_000, shape, np.int32)

@@ -78,8 +78,8 @@ class Context:
     def prepare(self, shapes: Mapping[str, Sequence[int]]) -> None:
         """Generate the code for these shapes of the ranged inputs, ahead of their first run."""
         ports = self.entry.inputs
-        named: dict[str, Sequence[int]] = {n: p.shape for n, p in ports.items() if not p.is_ranged}
-        named |= _arrays.by_name(shapes, ports, "input")
+        given: dict[str, Sequence[int]] = _arrays.by_name(shapes, ports, "input")
+        named = {name: port.shape for name, port in ports.items() if not port.is_ranged} | given
         _arrays.expect_all(named, ports)
         for name, shape in named.items():
             _arrays.expect_shape(shape, ports[name], "input")
