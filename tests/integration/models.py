@@ -6,6 +6,17 @@ from command_line import Command
 constant, placeholder = Command.constant, Command.placeholder
 INT = {"dtype": "DT_INT32"}
 TABLE = np.arange(20, dtype=np.float32).reshape(10, 2)
+#: TensorFlow's and NumPy's names of those that NumPy and Triton both have.
+DTYPES = [
+    *[
+        (f"DT_{kind}{bits}".upper(), f"{kind}{bits}")
+        for kind in ("int", "uint")
+        for bits in (8, 16, 32, 64)
+    ],
+    ("DT_HALF", "float16"),
+    ("DT_DOUBLE", "float64"),
+    ("DT_BOOL", "bool"),
+]
 
 
 def write(folder, nodes):

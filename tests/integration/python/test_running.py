@@ -78,20 +78,7 @@ def test_each_way_to_hold_the_same_numbers_gives_one_answer(doubling, inputs):
     assert_array_equal(outputs["z"], np.float32([12, 44]), strict=True)
 
 
-@pytest.mark.parametrize(
-    ("name", "dtype"),
-    [
-        *[
-            (f"DT_{sign}INT{bits}", f"{sign.lower()}int{bits}")
-            for sign in ("", "U")
-            for bits in (8, 16, 32, 64)
-        ],
-        ("DT_HALF", "float16"),
-        ("DT_DOUBLE", "float64"),
-        ("DT_BOOL", "bool"),
-        ("DT_COMPLEX64", "complex64"),
-    ],
-)
+@pytest.mark.parametrize(("name", "dtype"), [*models.DTYPES, ("DT_COMPLEX64", "complex64")])
 def test_each_dtype(compiled, name, dtype):
     x = np.array([0, 1, 100]).astype(dtype)
     assert_array_equal(compiled(models.identity(name)).run(x)["y"], x, strict=True)

@@ -91,19 +91,7 @@ def test_the_data_may_decide_an_outputs_size(serve, plan_of, client):
         client.y(model, {"x": np.ones(5, np.float32)})
 
 
-@pytest.mark.parametrize(
-    ("name", "dtype"),
-    [
-        *[
-            (f"DT_{sign}INT{bits}", f"{sign.lower()}int{bits}")
-            for sign in ("", "U")
-            for bits in (8, 16, 32, 64)
-        ],
-        ("DT_HALF", "float16"),
-        ("DT_DOUBLE", "float64"),
-        ("DT_BOOL", "bool"),
-    ],
-)
+@pytest.mark.parametrize(("name", "dtype"), models.DTYPES)
 def test_each_dtype(serve, plan_of, server, name, dtype):
     x = np.array([0, 1, 100]).astype(dtype)
     y = Client("http", server.http).y(serve(plan_of(models.identity(name))), {"x": x})
