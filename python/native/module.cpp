@@ -95,7 +95,7 @@ Object reset_state(PyObject* arguments) {
 Object version(PyObject* /*arguments*/) { return string_of(tfc_version()); }
 
 template <Object (*Function)(PyObject*)>
-constexpr PyMethodDef method(const char* name) {
+constexpr PyMethodDef method(const char* name) noexcept {
   const auto guarded = [](PyObject* /*module*/, PyObject* arguments) noexcept -> PyObject* {
     try {
       return Function(arguments).release();
@@ -129,8 +129,8 @@ constinit PyModuleDef definition = {.m_base = PyModuleDef_HEAD_INIT,
 }  // namespace
 }  // namespace tfc::python
 
-// NOLINTNEXTLINE(readability-identifier-naming, clang-diagnostic-reserved-identifier): Python's
-// name
+// Python looks for this name.
+// NOLINTNEXTLINE(readability-identifier-naming, clang-diagnostic-reserved-identifier)
 PyMODINIT_FUNC PyInit__native() {
   try {
     tfc::python::import_numpy();

@@ -9,6 +9,7 @@ namespace {
 constexpr int kWrongShapes = -1;
 
 PyObject* decoded(std::string_view text) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is given the size.
   return PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace");
 }
 

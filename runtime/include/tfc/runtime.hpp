@@ -18,7 +18,7 @@
 #include <utility>
 #include <vector>
 
-namespace tfc {
+namespace tfc {  // NOLINT(modernize-concat-nested-namespaces): that needs C++20.
 inline namespace v1 {
 
 /// What every failure throws.
