@@ -7,9 +7,16 @@
 namespace tfc::python {
 namespace {
 
+/// `arrays` is None, a dict by name, or the value of the only port.
+std::size_t count_of(PyObject* arrays) {
+  if (arrays == Py_None) return 0;
+  return PyDict_CheckExact(arrays) ? PyDict_Size(arrays) : 1;
+}
+
 /// Null if it has none.
 PyObject* array_for(const ArrayPort& port, PyObject* arrays) {
-  return arrays != Py_None ? PyDict_GetItem(arrays, port.name.get()) : nullptr;
+  if (arrays == Py_None) return nullptr;
+  return PyDict_CheckExact(arrays) ? PyDict_GetItem(arrays, port.name.get()) : arrays;
 }
 
 ContextOptions sharing(ContextOptions options, const Context* other) {
@@ -54,7 +61,7 @@ ArrayContext::ArrayContext(const Plan& plan, const std::string& entry, Ports por
                                               : std::make_shared<bool>()) {}
 
 bool ArrayContext::bind_inputs(PyObject* inputs, std::vector<Object>& held) {
-  if (!PyDict_CheckExact(inputs) || PyDict_Size(inputs) != std::ssize(ports_.inputs)) return false;
+  if (count_of(inputs) != ports_.inputs.size()) return false;
   for (const auto& [index, port] : std::views::enumerate(ports_.inputs)) {
     PyObject* array = array_for(port, inputs);
     const auto elements = array != nullptr ? elements_of(array, port.dtype.get()) : std::nullopt;
@@ -78,10 +85,10 @@ void ArrayContext::ask_output_shapes() {
 }
 
 bool ArrayContext::bind_outputs(PyObject* out, std::vector<Object>& held) {
-  if (out != Py_None && !PyDict_CheckExact(out)) return false;
+  if (out != Py_None && !PyDict_CheckExact(out) && ports_.outputs.size() != 1) return false;
   // With no input to give a shape to, the last run's shapes would be taken for the greatest.
   if (has_ranges_ && !ports_.inputs.empty()) ask_output_shapes();
-  Py_ssize_t unused = out != Py_None ? PyDict_Size(out) : 0;
+  std::size_t unused = count_of(out);
   for (const auto& [index, port] : std::views::enumerate(ports_.outputs)) {
     PyObject* given = array_for(port, out);
     unused -= given != nullptr ? 1 : 0;

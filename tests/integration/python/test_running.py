@@ -132,12 +132,13 @@ def test_data_that_the_model_refuses_names_the_node(compiled):
         compiled(models.lookup(), inputs={"ids": (1, 3)}).run([[1, 2, 10]])
 
 
-def test_a_run_with_out_copies_nothing(compiled):
+@pytest.mark.parametrize("by_name", [True, False])
+def test_a_run_with_out_copies_nothing(compiled, by_name):
     x, y = np.ones((2, 1 << 20), np.float32)
     plan = compiled(models.negated(x.size))
     plan.run(x)
     tracemalloc.start()
-    outputs = plan.run({"x": x}, out={"y": y})
+    outputs = plan.run({"x": x}, out={"y": y}) if by_name else plan.run(x, out=y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert outputs["y"] is y
