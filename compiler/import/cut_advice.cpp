@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "compiler/import/declarations.hpp"
+#include "compiler/import/lowering/hashing.hpp"
 #include "compiler/import/op_table.hpp"
 
 namespace tfc::tf {
@@ -12,7 +13,39 @@ namespace {
 constexpr std::string_view kRewrite =
     "Save the model with supported ops in their place; `tfc ops` lists those.";
 
-/// With those that pass on what they give, or read strings from them.
+/// What the model computes for the foreign nodes.
+std::set<TensorRef> operands_of(const Lowerer& lowerer, const Dependencies& dependencies,
+                                const std::set<Int>& foreign) {
+  std::set<TensorRef> operands;
+  for (const Int number : foreign) {
+    for (const TensorRef input : dependencies.data_inputs(number)) {
+      TensorRef source = lowerer.model().source_of(input);
+      // Digits can be no output, but the integers that they spell can.
+      const Node& node = lowerer.model().nodes[source.node];
+      if (node.op == "AsString" && !node.inputs.empty())
+        source = lowerer.model().source_of(node.inputs.front());
+      const std::optional<Expr> first = lowerer.unconditional_result(source.node);
+      if (first && first->producer() != nullptr) operands.insert(source);
+    }
+  }
+  return operands;
+}
+
+}  // namespace
+
+bool is_foreign(const Node& node) {
+  if (node.stand_ins || node.op == "Assert" || node.op.starts_with("Print")) return false;
+  if (find_op(node.op) == nullptr) return node.fault.empty();
+  if (spells_other_text(node)) return true;
+  const auto is_unsupported = [](const DataType& type) {
+    return !type.dtype && type.name != "DT_RESOURCE" && type.name != "DT_VARIANT";
+  };
+  return node.attributes &&
+         std::ranges::any_of(std::views::values(*node.attributes), [&](const Attribute& attribute) {
+           return std::ranges::any_of(attribute.types, is_unsupported);
+         });
+}
+
 std::set<Int> foreign_among(const Dependencies& dependencies, const Ints& failed) {
   std::set<Int> foreign;
   for (const Int number : failed) {
@@ -27,34 +60,6 @@ std::set<Int> foreign_among(const Dependencies& dependencies, const Ints& failed
     if (is_foreign(node) || std::ranges::any_of(inputs, makes_it_foreign)) foreign.insert(number);
   }
   return foreign;
-}
-
-/// What the model computes for the foreign nodes.
-std::set<TensorRef> operands_of(const Lowerer& lowerer, const Dependencies& dependencies,
-                                const std::set<Int>& foreign) {
-  std::set<TensorRef> operands;
-  for (const Int number : foreign) {
-    for (const TensorRef input : dependencies.data_inputs(number)) {
-      const TensorRef source = lowerer.model().source_of(input);
-      const std::optional<Expr> first = lowerer.unconditional_result(source.node);
-      if (first && first->producer() != nullptr) operands.insert(source);
-    }
-  }
-  return operands;
-}
-
-}  // namespace
-
-bool is_foreign(const Node& node) {
-  if (node.stand_ins || node.op == "Assert" || node.op.starts_with("Print")) return false;
-  if (find_op(node.op) == nullptr) return node.fault.empty();
-  const auto is_unsupported = [](const DataType& type) {
-    return !type.dtype && type.name != "DT_RESOURCE" && type.name != "DT_VARIANT";
-  };
-  return node.attributes &&
-         std::ranges::any_of(std::views::values(*node.attributes), [&](const Attribute& attribute) {
-           return std::ranges::any_of(attribute.types, is_unsupported);
-         });
 }
 
 bool is_enclosed(const Dependencies& dependencies, TensorRef tensor) {

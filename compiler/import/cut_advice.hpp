@@ -9,6 +9,9 @@ namespace tfc::tf {
 /// Whether the node is of an op or a dtype that no lowering takes.
 bool is_foreign(const Node& node);
 
+/// With those that pass on what they give, or read strings from them.
+std::set<Int> foreign_among(const Dependencies& dependencies, const Ints& failed);
+
 /// The flags that compile what lies before and after the foreign ones among the `failed` nodes, or
 /// why no cut can. Each of those comes after its sources.
 std::string cut_advice(const Lowerer& lowerer, const Dependencies& dependencies, const Ints& failed,

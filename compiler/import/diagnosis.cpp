@@ -36,6 +36,14 @@ Ints failed_nodes(const Lowerer& lowerer, const Dependencies& dependencies,
   return all;
 }
 
+/// For a foreign node: nothing if it is its dtype that is lacking, and not its op.
+std::optional<std::string> name_if_lacking(const std::string& op) {
+  const OpRow* row = find_op(op);
+  if (row == nullptr) return op;
+  if (family_of(op) == "Hashing") return text("{} (other than {})", op, row->note);
+  return std::nullopt;
+}
+
 std::string listed(const NamesByOp& unsupported) {
   constexpr std::size_t kNamesPerOp = 5;
   std::string lines;
@@ -110,11 +118,12 @@ void report(const Fault& fault, const Lowerer& lowerer, const Dependencies& depe
   const Ints failed = failed_nodes(lowerer, dependencies, outputs);
   NamesByOp unsupported;
   bool has_foreign = false;
-  for (const Int number : failed) {
+  for (const Int number : foreign_among(dependencies, failed)) {
     const Node& node = dependencies.model().nodes[number];
-    if (!is_foreign(node) || draws_unbounded_values(node.op)) continue;
-    has_foreign = true;
-    if (find_op(node.op) == nullptr) unsupported[node.op].push_back(text("'{}'", node.name));
+    if (draws_unbounded_values(node.op)) continue;
+    has_foreign |= is_foreign(node);
+    if (const auto name = name_if_lacking(node.op))
+      unsupported[*name].push_back(text("'{}'", node.name));
   }
   if (!has_foreign) fail(fault.cause(), "{}", fault.what());
   const std::string advice =

@@ -66,6 +66,30 @@ def test_a_cut_after_strings_has_the_right_dtype(tfc, op, attributes, reader, dt
     assert f":{dtype}" in tfc.refusal("compile", model, "--input=numbers=2:float64")
 
 
+@pytest.mark.parametrize(
+    ("dtype", "width", "reader", "listed"),
+    [
+        ("DT_FLOAT", -1, "StringToHashBucketFast", ["AsString", "StringToHashBucketFast"]),
+        ("DT_INT32", 5, "StringToHashBucketFast", ["AsString", "StringToHashBucketFast"]),
+        ("DT_INT32", -1, "StringLength", ["StringLength"]),
+    ],
+)
+def test_text_that_is_more_than_hashed_digits_is_cut_out(tfc, dtype, width, reader, listed):
+    model = tfc.write_model(
+        tfc.placeholder("x", 3, dtype=dtype),
+        ("before", "Neg", ["x"], {}),
+        ("text", "AsString", ["before"], {"T": f"type: {dtype}", "width": f"i: {width}"}),
+        ("numbers", reader, ["text"], {"num_buckets": "i: 7"}),
+        ("y", "Neg", ["numbers"], {}),
+    )
+    _, *ops, _, before, after = tfc.refusal("compile", model).splitlines()
+    assert [re.search(r"\w+", line)[0] for line in ops] == listed
+    tfc.call("compile", model, *flags_in(before))
+    assert list(ports(tfc, "outputs")) == ["before"]
+    tfc.call("compile", model, *flags_in(after, SHAPE="3", DTYPE="int32"))
+    assert list(ports(tfc, "inputs")) == ["numbers"]
+
+
 def test_a_dtype_that_nothing_tells_is_asked_for(tfc):
     model = tfc.write_model(("odd", "Frobnicate", [], FLOAT), ("y", "Neg", ["odd"], {}))
     advice = tfc.refusal("compile", model, "--input=odd=3")

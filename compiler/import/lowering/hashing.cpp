@@ -1,18 +1,22 @@
 // Integers into buckets. TensorFlow hashes their decimal digits, or for a cross the numbers.
 
+#include "compiler/import/lowering/hashing.hpp"
+
+#include <algorithm>
+
 #include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
 
 namespace tfc::tf {
 namespace {
 
+bool has_digits(DType dtype) { return is_integer(dtype) && dtype != DType::U64; }
+
 Data lower_as_string(NodeContext& node) {
-  node.ignore({"fill"});
+  node.ignore({"fill", "precision", "width", "scientific", "shortest"});
   const Expr x = node.input(0);
-  const bool is_plain = node.integer("precision", -1) == -1 && node.integer("width", -1) == -1 &&
-                        !node.flag("scientific") && !node.flag("shortest");
-  require(is_integer(x.dtype()) && x.dtype() != DType::U64 && is_plain,
-          "only integers can be hashed, with no width; cast them to int64");
+  require(has_digits(x.dtype()) && !spells_other_text(node.model().nodes[node.number()]),
+          "only integers can be spelled, with no width");
   return {Digits{cast(x, DType::I64)}};
 }
 
@@ -66,14 +70,31 @@ Exprs lower_cross(NodeContext& node) {
 
 }  // namespace
 
+bool spells_other_text(const Node& node) {
+  if (node.op != "AsString") return false;
+  const auto differs = [&](std::string_view name, Int plain) {
+    const Attribute* attribute = node.find(name);
+    return attribute != nullptr && attribute->ints != Ints{plain};
+  };
+  const auto lacks_digits = [](const DataType& type) {
+    return !type.dtype || !has_digits(*type.dtype);
+  };
+  const Attribute* type = node.find("T");
+  return (type != nullptr && std::ranges::any_of(type->types, lacks_digits)) ||
+         differs("precision", -1) || differs("width", -1) || differs("scientific", 0) ||
+         differs("shortest", 0);
+}
+
 OpFamily hashing_ops() {
-  return {
-      "Hashing",
-      all_following_sizes({
-          {.ops = {"AsString"}, .note = "of integers, to be hashed", .lower_data = lower_as_string},
-          {{"StringToHashBucketFast", "StringToHashBucketStrong"}, lower_bucket},
-          {{"SparseCross"}, lower_cross, "hashed, of dense integers"},
-      })};
+  return {"Hashing", all_following_sizes({
+                         {.ops = {"AsString"},
+                          .note = "of integers with no width, to be hashed",
+                          .lower_data = lower_as_string},
+                         {{"StringToHashBucketFast", "StringToHashBucketStrong"},
+                          lower_bucket,
+                          "of integers that AsString has spelled"},
+                         {{"SparseCross"}, lower_cross, "of dense integers, into hashes"},
+                     })};
 }
 
 }  // namespace tfc::tf
