@@ -17,7 +17,11 @@ native = python.extension_module(
     'native/objects.cpp',
     'native/plan.cpp',
   ),
-  cpp_args: ['-DPY_SSIZE_T_CLEAN', '-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION'],
+  cpp_args: [
+    '-DPY_SSIZE_T_CLEAN',
+    '-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION',
+    '-DNPY_TARGET_VERSION=NPY_1_23_API_VERSION', # the oldest that pyproject.toml allows
+  ],
   dependencies: [inner_runtime, numpy, python.dependency(include_type: 'system')],
   limited_api: '3.10',
   link_args: as_a_guest + ['-Wl,--version-script=' + meson.current_source_dir() / 'native/exports.map'],

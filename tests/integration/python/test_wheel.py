@@ -14,6 +14,7 @@ from command_line import ROOT
 
 COMMAND = Path(sys.executable).with_name("tfc")
 PACKAGE = Path(tfc.__file__).parent
+NATIVE = PACKAGE / "_native.abi3.so"
 
 
 def output_of(*command, **options):
@@ -34,8 +35,14 @@ def test_it_needs_only_numpy_and_an_old_glibc():
             assert is_the_systems or Path(library).is_relative_to(PACKAGE), (binary, library)
 
 
+def test_the_module_accepts_the_oldest_numpy_that_the_wheel_does():
+    # NumPy's headers write the oldest into the message with which they refuse older ones.
+    oldest = re.findall(rb"C-API version \S+ \(NumPy ([\d.]+)\)", NATIVE.read_bytes())
+    assert importlib.metadata.requires("tfc") == [f"numpy>={each.decode()}" for each in oldest]
+
+
 def test_the_module_shows_nothing_of_its_own():
-    names = output_of("nm", "-D", "--defined-only", "-j", PACKAGE / "_native.abi3.so")
+    names = output_of("nm", "-D", "--defined-only", "-j", NATIVE)
     assert names.split() == ["PyInit__native"]
 
 
