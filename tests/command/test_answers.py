@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 CASES = sorted(path.stem for path in Path(__file__).parents[1].glob("fixtures/cases/*.npz"))
@@ -21,6 +22,18 @@ FLAGS = [
 @pytest.mark.parametrize("case", CASES)
 def test_gives_tensorflows_answers(tfc, case, flags):
     tfc.check_answers(*tfc.compile_case(case, *flags.split()))
+
+
+def test_an_update_of_an_empty_slice_changes_nothing_whatever_its_value(tfc):
+    bounds = {"begin": 2, "end": 1, "strides": 1}
+    model = tfc.write_model(
+        tfc.placeholder("x", 3),
+        *(tfc.constant(name, f"int_val: {at}", 1, dtype="DT_INT32") for name, at in bounds.items()),
+        tfc.constant("value", "float_val: [7, 8]", 2),
+        ("y", "TensorStridedSliceUpdate", ["x", *bounds, "value"], {}),
+    )
+    tfc.call("compile", model)
+    assert tfc.run({"x": np.float32([1, 2, 3])}, ["y"])[0].tolist() == [1, 2, 3]
 
 
 def test_every_supported_op_is_in_a_fixture(tfc):

@@ -208,8 +208,12 @@ Exprs lower_strided_slice(NodeContext& node) {
 }
 
 Exprs lower_strided_slice_update(NodeContext& node) {
-  const StridedSlice resolved(node, node.input(0).shape());
-  return {resolved.region.write(node.input(0), broadcast_to(node.input(4), resolved.result))};
+  const Expr x = node.input(0);
+  const Expr value = node.input(4);
+  const StridedSlice resolved(node, x.shape());
+  // For an empty slice, TensorFlow takes a value of any shape.
+  if (std::ranges::contains(resolved.result, 0)) return {x};
+  return {resolved.region.write(x, broadcast_to(value, resolved.result))};
 }
 
 Exprs lower_strided_slice_gradient(NodeContext& node) {
