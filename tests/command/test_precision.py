@@ -160,7 +160,8 @@ def test_an_image_of_bytes_goes_straight_into_the_first_layer(tfc):
     net.add("Mul", net.constant(1 / 58))
     net.convolve(5, 3, CHANNELS)
     net.write(net.generator.integers(256, size=(10, 32, 32, 3), dtype=np.uint8))
-    _, error = net.error_with(net.samples[:2], *INT8)
+    # With AVX-512 but no VNNI, a layer of three channels gains nothing and stays in float32.
+    _, error = net.error_with(net.samples[:2], *INT8, "--isa=avx2")
     assert error < 0.012
     (step,) = tfc.json("inspect", "model.plan")["steps"]
     assert step["precision"] == "int8"
