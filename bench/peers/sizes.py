@@ -209,7 +209,8 @@ def requests(model: Path, options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (against_static, new_sizes, memory, requests)}
+    # Memory comes first: after the other parts, this process's own size drifts by megabytes.
+    parts = {part.__name__: part for part in (memory, against_static, new_sizes, requests)}
     parser = argparse.ArgumentParser(prog="./dev sizes", description=__doc__)
     parser.add_argument("parts", nargs="*", choices=parts, help="default: all")
     parser.add_argument("--models", nargs="+", choices=RANGED, default=list(RANGED))
