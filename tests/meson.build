@@ -18,10 +18,9 @@ if not gtest.found() or not onednn.found()
   subdir_done()
 endif
 
-released_plans = meson.current_source_dir() / 'compatibility/format1'
 plan_paths = [
   '-DTFC_DIGITS_PLAN="@0@"'.format(digits[0].full_path()),
-  '-DTFC_RELEASED_PLANS="@0@"'.format(released_plans),
+  '-DTFC_RELEASED_PLANS="@0@"'.format(meson.current_source_dir() / 'compatibility'),
 ]
 
 unit_tests = executable(
@@ -94,8 +93,7 @@ probe = executable(
   kwargs: finds_onednn_backend,
 )
 
-first_program = executable('first_program', released_plans / 'program.c', dependencies: runtime)
-test('first_program', first_program, args: released_plans / 'resource_variables.plan')
+subdir('compatibility')
 
 pytest = find_program('pytest', required: get_option('tests'))
 if pytest.found()

@@ -1,4 +1,4 @@
-// A new core op or kernel needs a plan in this folder; keep_plan.py adds one.
+// A new core op, kernel or feature needs a plan in this folder; keep_plan.py adds one.
 
 #include <gtest/gtest.h>
 
@@ -13,8 +13,8 @@ namespace {
 
 std::vector<std::string> kept_plans() {
   std::vector<std::string> paths;
-  const auto folder = std::filesystem::path(TFC_RELEASED_PLANS).parent_path();
-  for (const std::filesystem::path& path : std::filesystem::recursive_directory_iterator(folder)) {
+  for (const std::filesystem::path& path :
+       std::filesystem::recursive_directory_iterator(TFC_RELEASED_PLANS)) {
     if (path.extension() == ".plan") paths.push_back(path);
   }
   return paths;
@@ -50,6 +50,15 @@ TEST(ReleasedPlans, UseEveryCoreOpAndKernel) {
       unused.erase(step->kernel);
       for (const auto& operation : step->ops) unused.erase(schema::EnumNameOp(operation->op.type));
     }
+  }
+  EXPECT_EQ(unused, std::set<std::string>());
+}
+
+TEST(ReleasedPlans, UseEveryFeature) {
+  std::set<std::string> unused(kKnownFeatures.begin(), kKnownFeatures.end());
+  for (const std::string& path : kept_plans()) {
+    const StoredPlan plan = read_plan_file(MappedFile(path).bytes()).plan;
+    for (const std::string& feature : plan.features) unused.erase(feature);
   }
   EXPECT_EQ(unused, std::set<std::string>());
 }

@@ -33,7 +33,7 @@ def each_of(plans):
 
 
 def kept_arrays(tfc, plan):
-    """The plan's inputs, in its order, and TensorFlow's answers."""
+    """The plan's inputs, in its order, and TensorFlow's answers or, if calibrated, its own."""
     facts = tfc.json("inspect", plan)
     if FLAG_OF_ISA[facts["isa"]] not in CPU_FLAGS:
         pytest.skip(f"needs {facts['isa']}")

@@ -53,7 +53,7 @@ inline long entries_in(const char* folder) {
 
 /// A plan of tests/compatibility.
 inline std::string released_plan(const std::string& name) {
-  return TFC_RELEASED_PLANS "/" + name + ".plan";
+  return TFC_RELEASED_PLANS "/format1/" + name + ".plan";
 }
 
 }  // namespace tfc::test

@@ -1,0 +1,144 @@
+"""Run clang-tidy: tidy.py TOOLCHAIN [FILE...].
+
+It reads all the sources of a target as one unit, so that their headers are parsed once, and so that
+two private names which could ever meet in the unity build do meet here. A unit hides a missing
+include, so the sources that changed since the last release are also compiled alone. Given files, it
+checks just those, each alone.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sources import ROOT, project_sources, sources_changed_since_release
+
+BUILD = ROOT / "build"
+SCRATCH = BUILD / "lint"
+PRECOMPILED = ROOT / "precompiled.hpp"
+GCC_ONLY = {"-fvect-cost-model=dynamic", "-fpch-preprocess"}
+GENERATED = [
+    "schema/ops_generated",
+    "schema/plan_generated",
+    "compiler/graph_def",
+    "compiler/saved_model",
+]
+TIDY = ["clang-tidy", "--quiet", "--experimental-custom-checks"]
+#: These pass over included files, and so over all of a unit.
+MAIN_FILE_CHECKS = "-*,misc-unused-using-decls,misc-unused-alias-decls,readability-redundant-preprocessor"
+
+Command = list[str]
+
+
+@dataclass
+class Unit:
+    """Sources that are compiled together: a target of the unity build, or else one file."""
+
+    name: str
+    flags: list[str]
+    sources: list[Path] = field(default_factory=list)
+
+    @property
+    def header(self) -> str | None:
+        """Clang's own precompiled header, if the target has one."""
+        return str(SCRATCH / f"{self.name}.pch") if PRECOMPILED.name in self.flags else None
+
+    def flags_without_header(self) -> list[str]:
+        if not self.header:
+            return self.flags
+        at = self.flags.index(PRECOMPILED.name)
+        return self.flags[: at - 1] + self.flags[at + 1 :]
+
+    def precompile(self) -> Command:
+        output = ["-fpch-instantiate-templates", "-o", str(self.header), "-c", str(PRECOMPILED)]
+        return ["clang", *self.flags_without_header(), *output]
+
+    def tidy(self, file: Path, *options: str) -> Command:
+        header = ["-include-pch", self.header] if self.header else []
+        return [*TIDY, *options, str(file), "--", *self.flags_without_header(), *header]
+
+    def as_one_file(self) -> Path:
+        if len(self.sources) == 1:
+            return self.sources[0]
+        file = SCRATCH / f"{self.name}.cpp"
+        includes = (f'#include "{path.relative_to(ROOT)}"  // NOLINT\n' for path in self.sources)
+        file.write_text("".join(includes))
+        return file
+
+
+def clang_flags(entry: dict[str, str], toolchain: Path) -> list[str]:
+    """Those of the build's command for a file."""
+    words = shlex.split(entry["command"])
+    return [
+        f"--driver-mode={'gcc' if entry['file'].endswith('.c') else 'g++'}",
+        *(word for word in words[2 : words.index("-MD")] if word not in GCC_ONLY),
+        # Left alone, Clang would read the system's headers and not the toolchain's.
+        f"--gcc-install-dir={next(toolchain.glob('lib/gcc/*/*/include')).parent}",
+        f"--sysroot={next(toolchain.glob('*/sysroot'))}",
+        # clang-tidy passes over system headers, and generated code is not ours to mend.
+        *(f"--system-header-prefix={name}" for name in GENERATED),
+        # As an error of the compiler's, NOLINT could not excuse it.
+        *("-Wreserved-identifier", "-Wno-error=reserved-identifier"),
+    ]
+
+
+def units_of_the_build(toolchain: Path) -> list[Unit]:
+    """Each of the project's sources is in one of them."""
+    unclaimed = {path for path in project_sources() if path.suffix in (".c", ".cpp")}
+    units: dict[str, Unit] = {}
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        file = (BUILD / entry["file"]).resolve()
+        name, members = entry["output"].replace("/", "_"), [file]
+        if re.search(r"-unity\d+$", file.stem):
+            name = file.parent.name
+            members = [Path(path).resolve() for path in re.findall("<(.+)>", file.read_text())]
+        if sources := [path for path in members if path in unclaimed]:
+            unclaimed.difference_update(sources)
+            units.setdefault(name, Unit(name, clang_flags(entry, toolchain))).sources += sources
+    if unclaimed:
+        sys.exit(f"no target of the build has {', '.join(map(str, sorted(unclaimed)))}")
+    # The largest go first, so that the cores finish together.
+    return sorted(units.values(), key=lambda unit: -len(unit.sources))
+
+
+def passes(command: Command) -> bool:
+    done = subprocess.run(command, cwd=BUILD, capture_output=True, text=True, check=False)
+    if done.returncode:
+        print(done.stdout + done.stderr, end="", flush=True)
+    return done.returncode == 0
+
+
+def all_pass(commands: Iterable[Command]) -> bool:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return all(list(pool.map(passes, commands)))
+
+
+def main() -> None:
+    toolchain, *chosen = (Path(argument).resolve() for argument in sys.argv[1:])
+    SCRATCH.mkdir(exist_ok=True)
+    units = units_of_the_build(toolchain)
+    if chosen:
+        units = [unit for unit in units if set(unit.sources) & set(chosen)]
+        commands = [unit.tidy(file) for unit in units for file in unit.sources if file in chosen]
+    else:
+        changed = set(sources_changed_since_release())
+        commands = [unit.tidy(unit.as_one_file()) for unit in units] + [
+            unit.tidy(file, f"--checks={MAIN_FILE_CHECKS}")
+            for unit in units
+            for file in unit.sources
+            if file in changed and len(unit.sources) > 1
+        ]
+    has_passed = all_pass(unit.precompile() for unit in units if unit.header) and all_pass(commands)
+    sys.exit(0 if has_passed else "failed: clang-tidy")
+
+
+if __name__ == "__main__":
+    main()

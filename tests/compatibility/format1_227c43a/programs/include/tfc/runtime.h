@@ -1,0 +1,240 @@
+/* The C API of libruntime, which runs the plans that `tfc compile` writes.
+ *
+ * A plan is immutable, and any number of threads may share it. A context holds the working memory
+ * and the worker threads of one run at a time: use one per thread. A context may move between
+ * threads.
+ *
+ * The library prints nothing, changes no setting of the process, and lets no exception out. Enums
+ * and structs are only ever appended to. */
+#ifndef TFC_RUNTIME_H
+#define TFC_RUNTIME_H
+
+/* NOLINTBEGIN(modernize-*, readability-identifier-naming, performance-enum-size): this is C */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TFC_API __attribute__((visibility("default")))
+
+/* Of a plan in memory that is not copied, and of an arena of the caller's. */
+#define TFC_ALIGNMENT 64
+
+typedef enum tfc_status {
+  TFC_OK = 0,
+  TFC_INVALID_ARGUMENT = 1, /* An unknown name, a wrong dtype or count, a missing binding. */
+  TFC_FILE_ERROR = 2,
+  TFC_CORRUPT = 3,   /* Not a plan, or a damaged one. */
+  TFC_TOO_NEW = 4,   /* The plan needs a later release. */
+  TFC_WRONG_CPU = 5, /* The plan needs instructions that this CPU lacks. */
+  TFC_BAD_DATA = 6,  /* The model refused its inputs: an index out of range, a failed check. */
+  TFC_OUT_OF_MEMORY = 7,
+  TFC_INTERNAL_ERROR = 8,
+  TFC_OVER_LIMIT = 9,            /* max_bytes, max_iterations, a size's bound, or threads. */
+  TFC_NEEDS_REPACKING = 10,      /* Only with TFC_LOAD_FORBID_REPACKING. */
+  TFC_NO_EXECUTABLE_MEMORY = 11, /* The process may not run generated code. */
+  TFC_NOT_REAL_TIME = 12,        /* Only with TFC_CONTEXT_REAL_TIME. */
+  TFC_CANCELLED = 13
+} tfc_status;
+
+typedef enum tfc_dtype {
+  TFC_FLOAT32 = 0,
+  TFC_FLOAT64 = 1,
+  TFC_FLOAT16 = 2,
+  TFC_BFLOAT16 = 3,
+  TFC_INT8 = 4,
+  TFC_INT16 = 5,
+  TFC_INT32 = 6,
+  TFC_INT64 = 7,
+  TFC_UINT8 = 8,
+  TFC_UINT16 = 9,
+  TFC_UINT32 = 10,
+  TFC_UINT64 = 11,
+  TFC_BOOL = 12,     /* One byte. */
+  TFC_COMPLEX64 = 13 /* Two floats: the real part and the imaginary one. */
+} tfc_dtype;
+
+typedef enum tfc_load_flag {
+  /* Keep a copy, so that the file or the memory may be overwritten afterwards. */
+  TFC_LOAD_COPY = 1,
+  /* Loads faster, but damaged weights give wrong answers. All else is still checked. */
+  TFC_LOAD_SKIP_WEIGHT_CHECKSUM = 2,
+  /* Fail if this machine wants the weights packed otherwise, instead of repacking them. */
+  TFC_LOAD_FORBID_REPACKING = 4,
+  /* Never load the oneDNN back end. Its steps run on other kernels, which may be slow. */
+  TFC_LOAD_WITHOUT_ONEDNN = 8
+} tfc_load_flag;
+
+typedef enum tfc_context_flag {
+  /* From its first call on, tfc_context_run makes no allocation, takes no lock and has no page
+   * fault, and with one thread it makes no system call. That holds too when it is cancelled or the
+   * model refuses its data. Creating the context and binding touch all the memory that a run needs;
+   * to keep the system from taking it back, call mlockall. A plan with steps of oneDNN's is
+   * refused. A ranged plan keeps the promise at new sizes too, for which its cache is writable and
+   * executable at once.
+   */
+  TFC_CONTEXT_REAL_TIME = 1
+} tfc_context_flag;
+
+/* Calls task(argument, i) once for each i below `count`, in any order and on any threads, the
+ * calling one too, and returns when all are done. No task waits for another. */
+typedef void (*tfc_run_tasks)(void* pool, size_t count, void (*task)(void* argument, size_t index),
+                              void* argument);
+
+typedef struct tfc_plan tfc_plan;
+typedef struct tfc_context tfc_context;
+
+/* An input, an output or a state variable: dense, in TensorFlow's row-major order. It lives as
+ * long as its plan. */
+typedef struct tfc_port {
+  const char* name;
+  tfc_dtype dtype;
+  size_t rank;
+  /* Where a dimension is ranged, its greatest extent. */
+  const int64_t* shape;
+  size_t count; /* Of the elements of that shape. */
+  /* The least extents. They equal `shape` unless the port is ranged. */
+  const int64_t* least_shape;
+} tfc_port;
+
+/* It lives as long as its plan. */
+typedef struct tfc_info {
+  const char* compiler_version;
+  const char* isa;       /* The least that the CPU must have: "avx2" or "avx512". */
+  uint64_t content_hash; /* Of the whole plan. It tells plans apart, but is no signature. */
+  size_t threads;        /* Of each run. */
+  size_t weight_bytes;
+  size_t repacked_bytes; /* Of the weights that loading made anew for this machine. */
+  size_t state_bytes;    /* In each context. */
+  /* The whole plan as it was loaded, to store or to send to another process. */
+  const void* file;
+  size_t file_bytes;
+} tfc_info;
+
+/* Zero the options, set `size` to their sizeof, and then set what you need. NULL means defaults. */
+typedef struct tfc_plan_options {
+  size_t size;
+  /* For each run. 0 is the count that the plan was compiled for, capped by the usable cores. With
+   * 1, no thread is started. */
+  size_t threads;
+  /* Any of tfc_load_flag, or-ed together. */
+  size_t flags;
+  /* The most that a context's arena, outputs and state and the repacked weights may take
+   * together. 0 is no limit. */
+  size_t max_bytes;
+} tfc_plan_options;
+
+typedef struct tfc_context_options {
+  size_t size;
+  /* NULL is the plan's first entry. */
+  const char* entry;
+  /* The most times that any one loop's body may run in one run. 0 is a million. */
+  size_t max_iterations;
+  /* The caller's working memory, of at least tfc_plan_arena_bytes. It must outlive the context,
+   * and holds nothing between runs. With NULL the context has its own. */
+  void* arena;
+  size_t arena_bytes;
+  /* A context of the same plan whose state this one shares. They must not run at the same time. */
+  const tfc_context* shares_state_with;
+  /* Any of tfc_context_flag, or-ed together. */
+  size_t flags;
+  /* The caller's threads, in place of the context's own. `run_tasks` is given `pool`, and at most
+   * as many tasks as the plan has threads. Steps of oneDNN's still run on OpenMP's. */
+  tfc_run_tasks run_tasks;
+  void* pool;
+  /* For the routines of a ranged plan, which are generated for each new size. When it is full, the
+   * context starts afresh. 0 is half a megabyte for each distinct ranged step, and at most 64. */
+  size_t cache_bytes;
+} tfc_context_options;
+
+TFC_API const char* tfc_version(void);
+
+/* Why this thread's last failed call failed. Valid until its next failure. */
+TFC_API const char* tfc_last_error(void);
+
+/* Maps, checks and prepares a plan. Without TFC_LOAD_COPY, replace the file only by renaming. */
+TFC_API tfc_status tfc_plan_load(const char* path, const tfc_plan_options* options,
+                                 tfc_plan** plan);
+/* Without TFC_LOAD_COPY, the memory must be aligned, and stay as it is while the plan or any of
+ * its contexts lives. */
+TFC_API tfc_status tfc_plan_load_memory(const void* data, size_t size,
+                                        const tfc_plan_options* options, tfc_plan** plan);
+/* Contexts keep what they need of the plan alive. NULL is ignored. */
+TFC_API void tfc_plan_destroy(tfc_plan* plan);
+
+TFC_API const tfc_info* tfc_plan_info(const tfc_plan* plan);
+/* Empty, or a note on steps that run on other kernels than planned, or weights that were repacked.
+ */
+TFC_API const char* tfc_plan_note(const tfc_plan* plan);
+
+/* These give NULL past the last one. An `entry` of NULL is the first. */
+TFC_API const char* tfc_plan_entry(const tfc_plan* plan, size_t index);
+TFC_API const tfc_port* tfc_plan_input(const tfc_plan* plan, const char* entry, size_t index);
+TFC_API const tfc_port* tfc_plan_output(const tfc_plan* plan, const char* entry, size_t index);
+TFC_API const tfc_port* tfc_plan_state(const tfc_plan* plan, size_t index);
+
+/* The name of the first entry whose input `input` takes this shape. */
+TFC_API tfc_status tfc_plan_find_entry(const tfc_plan* plan, const char* input,
+                                       const int64_t* shape, size_t rank, const char** entry);
+/* The working memory of one context of the entry, at this plan's thread count. */
+TFC_API tfc_status tfc_plan_arena_bytes(const tfc_plan* plan, const char* entry, size_t* bytes);
+/* 1 if the first dimension of all the entry's ports is a ranged batch, and the compiler has proved
+ * that no row of it affects another. Requests may then be joined into one run. Otherwise 0. */
+TFC_API tfc_status tfc_plan_has_independent_rows(const tfc_plan* plan, const char* entry, int* has);
+
+TFC_API tfc_status tfc_context_create(const tfc_plan* plan, const tfc_context_options* options,
+                                      tfc_context** context);
+/* NULL is ignored. */
+TFC_API void tfc_context_destroy(tfc_context* context);
+
+/* The index of a port. "x" and "x:0" name the same one. */
+TFC_API tfc_status tfc_context_find_input(const tfc_context* context, const char* name,
+                                          size_t* index);
+TFC_API tfc_status tfc_context_find_output(const tfc_context* context, const char* name,
+                                           size_t* index);
+TFC_API tfc_status tfc_context_find_state(const tfc_context* context, const char* name,
+                                          size_t* index);
+
+/* Binds the caller's memory of `count` elements, until another binding replaces it. It needs only
+ * the element's alignment. Inputs are never written, and an output must overlap no other binding.
+ * At a run, a ranged input must have the count of its shape, and a ranged output at least that. */
+TFC_API tfc_status tfc_context_bind_input(tfc_context* context, size_t index, const void* data,
+                                          tfc_dtype dtype, size_t count);
+TFC_API tfc_status tfc_context_bind_output(tfc_context* context, size_t index, void* data,
+                                           tfc_dtype dtype, size_t count);
+
+/* Gives a ranged input its shape, until another replaces it. An input that is given none has the
+ * extents that it shares with the others, and else its greatest. */
+TFC_API tfc_status tfc_context_set_input_shape(tfc_context* context, size_t index,
+                                               const int64_t* shape, size_t rank);
+/* Writes the `rank` extents that an output had in the last run. If an input has been given a shape
+ * since, or that run failed, they are the greatest that the next run can give. */
+TFC_API tfc_status tfc_context_output_shape(tfc_context* context, size_t index, int64_t* shape,
+                                            size_t rank);
+/* Generates the routines for the inputs' present shapes, which their first run would do otherwise.
+ * It needs no bindings. Those for sizes that the data decide are left to the run. */
+TFC_API tfc_status tfc_context_prepare(tfc_context* context);
+
+/* Every input must be bound. An output that is not bound is computed and dropped. After a failure
+ * the outputs hold anything, the state is as it was before, and the context can run again. */
+TFC_API tfc_status tfc_context_run(tfc_context* context);
+
+/* Makes the run that is under way, if there is one, fail with TFC_CANCELLED before its next step.
+ * A run that has begun to write the state finishes. Any thread or signal handler may call it. */
+TFC_API void tfc_context_cancel(tfc_context* context);
+
+/* The state is the variables that the model assigns. It starts as the model was saved. */
+TFC_API tfc_status tfc_context_read_state(const tfc_context* context, size_t index, void* data,
+                                          tfc_dtype dtype, size_t count);
+TFC_API tfc_status tfc_context_write_state(tfc_context* context, size_t index, const void* data,
+                                           tfc_dtype dtype, size_t count);
+TFC_API tfc_status tfc_context_reset_state(tfc_context* context);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*, readability-identifier-naming, performance-enum-size) */
+
+#endif
