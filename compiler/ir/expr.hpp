@@ -1,11 +1,14 @@
 // A handle on a value, for reading graphs and for building them as formulas.
 #pragma once
 
+#include <limits>
 #include <optional>
 
 #include "compiler/ir/graph.hpp"
 
 namespace tfc {
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 class Expr {
  public:

@@ -5,9 +5,9 @@
 namespace tfc {
 namespace {
 
-using Ranges = std::vector<Interval>;
+using Intervals = std::vector<Interval>;
 
-void add(Ranges& ranges, Interval taken) {
+void add(Intervals& ranges, Interval taken) {
   const auto first = std::ranges::lower_bound(ranges, taken.begin, {}, &Interval::end);
   const auto last = std::ranges::upper_bound(ranges, taken.end, {}, &Interval::begin);
   if (first == last) {
@@ -18,26 +18,26 @@ void add(Ranges& ranges, Interval taken) {
   ranges.erase(first + 1, last);
 }
 
-Int lowest_free(const std::vector<const Ranges*>& obstacles, Int bytes, Int most_gaps) {
+Int lowest_free(const std::vector<const Intervals*>& obstacles, Int bytes, Int most_gaps) {
   Int offset = 0;
   for (Int gaps = 0; gaps < most_gaps; ++gaps) {
     const Int before = offset;
-    for (const Ranges* ranges : obstacles) {
+    for (const Intervals* ranges : obstacles) {
       const auto next = std::ranges::upper_bound(*ranges, offset, {}, &Interval::end);
       if (next != ranges->end() && next->begin < offset + bytes) offset = next->end;
     }
     if (offset == before) return offset;
   }
-  for (const Ranges* ranges : obstacles) offset = std::max(offset, ranges->back().end);
+  for (const Intervals* ranges : obstacles) offset = std::max(offset, ranges->back().end);
   return offset;
 }
 
 }  // namespace
 
 Int Occupancy::place(const Lifetime& buffer, Int most_gaps) {
-  std::vector<const Ranges*> obstacles;
-  std::vector<Ranges*> records;
-  const auto visit = [&](Ranges& others, Ranges& own) {
+  std::vector<const Intervals*> obstacles;
+  std::vector<Intervals*> records;
+  const auto visit = [&](Intervals& others, Intervals& own) {
     if (!others.empty()) obstacles.push_back(&others);
     records.push_back(&own);
   };
@@ -52,7 +52,7 @@ Int Occupancy::place(const Lifetime& buffer, Int most_gaps) {
   }
 
   const Int offset = lowest_free(obstacles, buffer.bytes, most_gaps);
-  for (Ranges* ranges : records) add(*ranges, {.begin = offset, .end = offset + buffer.bytes});
+  for (Intervals* ranges : records) add(*ranges, {.begin = offset, .end = offset + buffer.bytes});
   return offset;
 }
 

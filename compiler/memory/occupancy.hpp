@@ -17,15 +17,15 @@ class Occupancy {
 
  private:
   /// In rising order, with a gap between each two.
-  using Ranges = std::vector<Interval>;
+  using Intervals = std::vector<Interval>;
 
   // Two lifetimes meet if either holds the other's start, and a segment tree over the steps answers
   // each of these. Node n has the children 2n and 2n + 1, and step s is the leaf `steps_` + s.
   Int steps_;
   /// The bytes of the buffers that start within each node.
-  std::vector<Ranges> starting_;
+  std::vector<Intervals> starting_;
   /// The bytes of the buffers that live through each node, but not through its parent.
-  std::vector<Ranges> covering_;
+  std::vector<Intervals> covering_;
 };
 
 }  // namespace tfc

@@ -12,7 +12,7 @@
 namespace tfc {
 namespace {
 
-constexpr Int kLargestByte = 255;
+constexpr Int kUint8Max = 255;
 constexpr Int kSignedZero = 128;
 
 /// The int8 or uint8 tensor of which `value` is a Cast.
@@ -37,8 +37,7 @@ std::optional<Expr> with_constant_weights(const Op& op, Expr x, Expr weights,
   const Int zero = static_cast<Int>(offset.value_or(0)) + (is_signed ? kSignedZero : 0);
   const Ints values = weights.ints();
   const auto [least, most] = std::ranges::minmax(values);
-  if (zero < 0 || zero > kLargestByte || least < -kLargestByte || most > kLargestByte)
-    return std::nullopt;
+  if (zero < 0 || zero > kUint8Max || least < -kUint8Max || most > kUint8Max) return std::nullopt;
 
   const Expr codes = is_signed ? cast(cast(*bytes, DType::I32) + kSignedZero, DType::U8) : *bytes;
   const auto product = integer_product(op, codes, Ints(filter->all_inputs(), zero), *filter,

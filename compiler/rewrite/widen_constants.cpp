@@ -11,7 +11,7 @@
 namespace tfc {
 namespace {
 
-constexpr Int kFewChannels = 4;
+constexpr Int kMostChannelsToWiden = 4;
 constexpr Int kLongestChain = 8;
 constexpr Int kLongestRow = Int{1} << 16;
 
@@ -28,7 +28,7 @@ bool may_be_an_epilogue(Expr value, Int distance = 0) {
 
 std::optional<Expr> widen_constants(Expr value) {
   if (value.as<Elementwise>() == nullptr || value.rank() < 4 ||
-      value.shape().back() > kFewChannels || may_be_an_epilogue(value))
+      value.shape().back() > kMostChannelsToWiden || may_be_an_epilogue(value))
     return std::nullopt;
   Shape row = value.shape();
   std::fill(row.begin(), row.end() - 2, 1);

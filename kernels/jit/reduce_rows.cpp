@@ -13,7 +13,7 @@ namespace tfc::jit {
 namespace {
 
 /// A float holds any position, and a sum in blocks does not drift.
-constexpr Int kLongestRow = Int{1} << 24;
+constexpr Int kLongestReducedRow = Int{1} << 24;
 // The statistics.
 constexpr Int kTotal = 0;
 constexpr Int kPosition = 1;
@@ -48,7 +48,7 @@ struct ReduceRowsPlan {
     plan.map.sweeps.assign(sort != nullptr ? 2 : 1,
                            {.program = Program(isa), .finish = Program(isa)});
     const std::optional<Term> x = plan.operand_in(0, step, stages);
-    if (!x || plan.map.columns > kLongestRow || !plan.make_loops(step, shape, isa))
+    if (!x || plan.map.columns > kLongestReducedRow || !plan.make_loops(step, shape, isa))
       return std::nullopt;
     plan.map.sweeps[0].program.add(fold, {*x}, kTotal);
     if (sort != nullptr) {

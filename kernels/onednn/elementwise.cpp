@@ -58,7 +58,7 @@ Primitive describe_arithmetic(const Step& step, const Target& target) {
   return primitive;
 }
 
-Primitive describe(const Step& step, const Target& target) {
+Primitive describe_elementwise(const Step& step, const Target& target) {
   expect(Stages(step).stages.empty() && step.has_one_output() && step.is_all_float32());
   const std::size_t arity = step.ops[0].inputs.size();
   expect(arity <= 2);
@@ -67,6 +67,6 @@ Primitive describe(const Step& step, const Target& target) {
 
 }  // namespace
 
-const Kernel kElementwise = make_kernel<describe>("onednn.elementwise");
+const Kernel kElementwise = make_kernel<describe_elementwise>("onednn.elementwise");
 
 }  // namespace tfc::onednn

@@ -4,7 +4,7 @@
 namespace tfc::onednn {
 namespace {
 
-Primitive describe(const Step& step, const Target& target) {
+Primitive describe_matmul(const Step& step, const Target& target) {
   const Stages stages(step);
   const Stage* stage = stages.only<MatMul>();
   expect(stage != nullptr);
@@ -32,6 +32,6 @@ Primitive describe(const Step& step, const Target& target) {
 
 }  // namespace
 
-const Kernel kMatMul = make_kernel<describe>("onednn.matmul");
+const Kernel kMatMul = make_kernel<describe_matmul>("onednn.matmul");
 
 }  // namespace tfc::onednn

@@ -10,7 +10,7 @@ namespace {
 
 using enum Function;
 
-Expr image(TestGraph& g) { return g.input({1, 24, 24, 32}); }
+Expr wide_image(TestGraph& g) { return g.input({1, 24, 24, 32}); }
 
 Expr filtered(TestGraph& g, Expr x, const std::function<double(Int)>& weight) {
   std::vector<double> weights(Int{9} * 32 * 32);
@@ -23,7 +23,7 @@ Expr learned(TestGraph& g, Expr x) { return g.convolve(x, {3, 3}, 32); }
 
 bool uses_winograd(const std::function<Expr(TestGraph&, Expr)>& build) {
   TestGraph g;
-  g.add_outputs({build(g, image(g))});
+  g.add_outputs({build(g, wide_image(g))});
   const CompiledPlan compiled = g.compiled(host_options());
   return std::ranges::any_of(compiled.plan.entries[0]->steps,
                              [](const auto& step) { return step->kernel.contains("winograd"); });
@@ -54,7 +54,7 @@ TEST(ExactSums, ZerosBesideOtherValuesStayZero) {
   TestGraph g;
   std::vector<double> left_half(24);
   std::fill_n(left_half.begin(), 10, 1);
-  const Expr masked = image(g) * constant(g.graph(), {DType::F32, {24, 1}}, left_half);
+  const Expr masked = wide_image(g) * constant(g.graph(), {DType::F32, {24, 1}}, left_half);
   g.add_outputs({cast(equal(learned(g, masked), 0), DType::F32)});
   Runner runner(g.compiled(host_options()));
   runner.read_inputs({});

@@ -51,7 +51,8 @@ TEST(LayoutSolver, ImprovesOnTheFirstOptionsOfATangledGraph) {
 }
 
 /// The steps of a plan that gives the right values.
-Names steps_of(TestGraph& g, const Exprs& outputs, LayoutPolicy layout = LayoutPolicy::kAuto) {
+Names steps_under_layout(TestGraph& g, const Exprs& outputs,
+                         LayoutPolicy layout = LayoutPolicy::kAuto) {
   g.add_outputs(outputs);
   CompileOptions options = host_options();
   options.layout = layout;
@@ -63,7 +64,7 @@ TEST(Layouts, TransposesCancelThroughAgnosticOps) {
   TestGraph g;
   const Expr x = transpose(g.input({2, 3, 4, 5}), {0, 3, 1, 2});
   const Expr y = pad(apply(Function::Abs, {x}), {.before = {0, 1, 0, 2}, .after = {0, 0, 1, 0}});
-  EXPECT_EQ(steps_of(g, {transpose(y, {0, 2, 3, 1})}), (Names{"Abs", "Pad"}));
+  EXPECT_EQ(steps_under_layout(g, {transpose(y, {0, 2, 3, 1})}), (Names{"Abs", "Pad"}));
 }
 
 TEST(Layouts, AChannelsFirstModelPaysOnlyAtItsOutput) {
@@ -73,7 +74,7 @@ TEST(Layouts, AChannelsFirstModelPaysOnlyAtItsOutput) {
     x = transpose(g.convolve(transpose(x, {0, 2, 3, 1}), {2, 2}, 5), {0, 3, 1, 2});
     x = apply(Function::Relu, {x});
   }
-  const Names steps = steps_of(g, {x});
+  const Names steps = steps_under_layout(g, {x});
   EXPECT_EQ(std::ranges::count(steps, "Copy"), 1);
   EXPECT_EQ(steps.back(), "Copy");
 }
@@ -83,7 +84,7 @@ TEST(Layouts, ConcatsAndSlicesAreViews) {
   const Expr x = g.input({1, 6, 6, 8});
   const Expr inner = concat({g.convolve(x, {2, 2}, 16), g.depthwise(x, 3)}, 3);
   const Expr outer = concat({inner, g.convolve(slice_along(inner, 3, 16, 8), {1, 1}, 5)}, 3);
-  EXPECT_EQ(steps_of(g, {outer}), Names(3, "Convolution"));
+  EXPECT_EQ(steps_under_layout(g, {outer}), Names(3, "Convolution"));
 }
 
 TEST(Layouts, BlockedImagesRunThroughAgnosticOps) {

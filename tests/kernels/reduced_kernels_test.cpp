@@ -9,7 +9,7 @@
 namespace tfc::test {
 namespace {
 
-using enum DType;
+using DType::BF16, DType::F32, DType::I16, DType::I8, DType::U8;
 
 struct Operands {
   DType x;

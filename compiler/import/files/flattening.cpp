@@ -16,7 +16,7 @@ using Tensors = std::vector<TensorRef>;
 using NodeDefs = google::protobuf::RepeatedPtrField<proto::NodeDef>;
 
 /// The names of a graph or of one copy of a function.
-struct Scope {
+struct NameScope {
   std::string prefix;
   /// In a function, the node that those without inputs wait for.
   Int start = kNone;
@@ -48,7 +48,7 @@ class Flattener {
       : graph_(&graph), owner_(std::move(owner)), library_(graph.library()) {}
 
   Model run(const proto::GraphDef& additions) {
-    Scope top;
+    NameScope top;
     add_nodes(graph_->node(), top);
     add_nodes(additions.node(), top);
     for (Node& node : model_.nodes) {
@@ -73,7 +73,7 @@ class Flattener {
   }
 
   std::shared_ptr<const Attributes> shared_attributes(const proto::NodeDef& stored,
-                                                      const Scope& scope) {
+                                                      const NameScope& scope) {
     // Before this version, a placeholder's empty shape meant an unknown one.
     constexpr int kFirstWithScalarPlaceholders = 22;
     std::shared_ptr<const Attributes>& known = attributes_[&stored];
@@ -89,13 +89,13 @@ class Flattener {
     return known = std::make_shared<Attributes>(std::move(attributes));
   }
 
-  static bool names_whole_output(const Scope& scope, std::string_view written) {
+  static bool names_whole_output(const NameScope& scope, std::string_view written) {
     return scope.start != kNone && std::ranges::count(written, ':') == 1 &&
            written.find_first_not_of("0123456789", written.find(':') + 1) != std::string_view::npos;
   }
 
   /// "x", "x:1", or in a function "x:output:1" or "x:output".
-  TensorRef find(const Scope& scope, std::string_view written) {
+  TensorRef find(const NameScope& scope, std::string_view written) {
     const std::size_t first = std::min(written.find(':'), written.size());
     const auto found = scope.nodes.find(written.substr(0, first));
     require(found != scope.nodes.end(), "it reads '{}', which does not exist; save the model again",
@@ -131,7 +131,7 @@ class Flattener {
     return kApart * seen.emplace(output, std::ssize(seen)).first->second;
   }
 
-  void add_nodes(const NodeDefs& stored, Scope& scope) {
+  void add_nodes(const NodeDefs& stored, NameScope& scope) {
     const Int first = std::ssize(model_.nodes);
     for (const proto::NodeDef& node : stored) {
       const Int number = add({.name = scope.prefix + node.name(),
@@ -152,7 +152,7 @@ class Flattener {
     }
   }
 
-  void connect(const proto::NodeDef& stored, Int number, const Scope& scope) {
+  void connect(const proto::NodeDef& stored, Int number, const NameScope& scope) {
     Node& node = model_.nodes[number];
     // An edge takes about as much memory as a short name.
     name_bytes_ += stored.input_size() * Int{sizeof(Int)};
@@ -204,7 +204,7 @@ class Flattener {
   }
 
   /// A Defun lists no effects, and has those of all its nodes.
-  Ints effects_of_defun(const proto::FunctionDef& function, const Scope& scope) const {
+  Ints effects_of_defun(const proto::FunctionDef& function, const NameScope& scope) const {
     const auto& stored = function.node_def();
     Ints effects;
     for (const proto::NodeDef& node : stored) {
@@ -240,7 +240,7 @@ class Flattener {
     require(signature.input_arg_size() == std::ssize(arguments),
             "function '{}' takes {} arguments, not {}", name, signature.input_arg_size(),
             arguments.size());
-    Scope scope{.prefix = caller + "/", .start = start};
+    NameScope scope{.prefix = caller + "/", .start = start};
     for (const auto& attribute : signature.attr()) {
       if (attribute.has_default_value())
         scope.bindings[attribute.name()] = &attribute.default_value();

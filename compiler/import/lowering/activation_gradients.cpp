@@ -27,7 +27,7 @@ Expr softsign(Expr dy, Expr x) {
   return dy / apply(Function::Square, {apply(Function::Abs, {x}) + 1});
 }
 
-Exprs lower_leaky_relu(NodeContext& node) {
+Exprs lower_leaky_relu_gradient(NodeContext& node) {
   const Expr dy = node.input(0);
   return {select(less(0, node.input(1)), dy, dy * node.real("alpha", 0.2F))};
 }
@@ -40,7 +40,7 @@ OpFamily activation_gradient_ops() {
       all_following_sizes({
           {{"ReluGrad"}, gradient_first(relu)},
           {{"Relu6Grad"}, gradient_first(relu6)},
-          {{"LeakyReluGrad"}, lower_leaky_relu},
+          {{"LeakyReluGrad"}, lower_leaky_relu_gradient},
           {{"EluGrad"}, gradient_first(elu)},
           {{"SeluGrad"}, gradient_first(selu)},
           {{"SoftplusGrad"}, gradient_first(softplus)},

@@ -7,7 +7,7 @@ namespace tfc::tf {
 namespace {
 
 /// Float16 images are worked on in float32.
-Expr image_of(NodeContext& node) {
+Expr colours_of(NodeContext& node) {
   const Expr x = node.input(0);
   require(is_float(x.dtype()), "its images must hold floats");
   return x.dtype() == DType::F64 ? x : cast(x, DType::F32);
@@ -18,7 +18,9 @@ std::array<Expr, 3> channels_of(Expr x) {
   return {channel(x, 0), channel(x, 1), channel(x, 2)};
 }
 
-Expr amount(NodeContext& node) { return reshape(cast(node.input(1), image_of(node).dtype()), {}); }
+Expr amount(NodeContext& node) {
+  return reshape(cast(node.input(1), colours_of(node).dtype()), {});
+}
 
 struct Colour {
   /// In turns, from 0 to 1.
@@ -49,30 +51,30 @@ struct Colour {
 };
 
 Expr rgb_to_hsv(NodeContext& node) {
-  const Colour colour = Colour::of_rgb(image_of(node));
+  const Colour colour = Colour::of_rgb(colours_of(node));
   return concat({colour.hue, colour.saturation(), colour.value}, colour.hue.rank() - 1);
 }
 
 Expr hsv_to_rgb(NodeContext& node) {
-  const auto [hue, saturation, value] = channels_of(image_of(node));
+  const auto [hue, saturation, value] = channels_of(colours_of(node));
   return Colour{.hue = hue, .value = value, .chroma = saturation * value}.rgb();
 }
 
 Expr adjust_hue(NodeContext& node) {
-  Colour colour = Colour::of_rgb(image_of(node));
+  Colour colour = Colour::of_rgb(colours_of(node));
   const Expr turned = colour.hue + amount(node);
   colour.hue = turned - apply(Function::Floor, {turned});
   return colour.rgb();
 }
 
 Expr adjust_saturation(NodeContext& node) {
-  Colour colour = Colour::of_rgb(image_of(node));
+  Colour colour = Colour::of_rgb(colours_of(node));
   colour.chroma = clamped(colour.saturation() * amount(node), 0, 1) * colour.value;
   return colour.rgb();
 }
 
 Expr adjust_contrast(NodeContext& node) {
-  const Expr x = image_of(node);
+  const Expr x = colours_of(node);
   require(x.rank() >= 3, "its images must have at least 3 dimensions");
   const Expr mean = reduce(x, Reduction::Mean, {x.rank() - 3, x.rank() - 2});
   return (x - mean) * amount(node) + mean;

@@ -18,7 +18,7 @@ Parts widened(const Parts& z) {
 }
 
 /// Scaled by a power of two, so that no square leaves float32's range.
-Expr magnitude(const Parts& z) {
+Expr modulus(const Parts& z) {
   const Expr size = maximum(apply(Abs, {z.real}), apply(Abs, {z.imaginary}));
   const Expr scale = select(less(0x1p40, size), 0x1p-70,
                             select(less(size, 0x1p-40), 0x1p90, scalar_like(size, 1)));
@@ -29,8 +29,8 @@ Parts polar(Expr radius, Expr angle) {
   return {radius * apply(Cos, {angle}), radius * apply(Sin, {angle})};
 }
 Parts exponential(const Parts& z) { return polar(apply(Exp, {z.real}), z.imaginary); }
-Parts logarithm(const Parts& z) { return {apply(Log, {magnitude(z)}), angle(z)}; }
-Parts square_root(const Parts& z) { return polar(apply(Sqrt, {magnitude(z)}), angle(z) * 0.5); }
+Parts logarithm(const Parts& z) { return {apply(Log, {modulus(z)}), angle(z)}; }
+Parts square_root(const Parts& z) { return polar(apply(Sqrt, {modulus(z)}), angle(z) * 0.5); }
 Parts one(Expr model) { return {scalar_like(model, 1), scalar_like(model, 0)}; }
 
 Parts times(const Parts& a, const Parts& b) {
@@ -45,8 +45,8 @@ Parts quotient(const Parts& a, const Parts& b) {
 }
 
 Parts power(const Parts& base, const Parts& exponent) {
-  const Expr is_zero = equal(magnitude(base), 0);
-  const Expr at_zero = cast(equal(magnitude(exponent), 0), DType::F32);
+  const Expr is_zero = equal(modulus(base), 0);
+  const Expr at_zero = cast(equal(modulus(exponent), 0), DType::F32);
   const Parts result = narrowed(exponential(times(widened(exponent), logarithm(widened(base)))));
   return {select(is_zero, at_zero, result.real), select(is_zero, 0, result.imaginary)};
 }
@@ -65,7 +65,7 @@ Parts of_one(Function function, const Parts& z) {
     case Sqrt: return square_root(z);
     case Rsqrt: return quotient(one(z.real), square_root(z));
     case Sign:
-      return z.each([size = magnitude(z)](Expr x) { return select(equal(size, 0), 0, x / size); });
+      return z.each([size = modulus(z)](Expr x) { return select(equal(size, 0), 0, x / size); });
     case Sin: return products(Sin, Cosh, Cos, Sinh);
     case Cos: return of_one(Cosh, {-z.imaginary, z.real});
     case Sinh: return products(Sinh, Cos, Cosh, Sin);
@@ -174,7 +174,7 @@ OpFamily complex_ops() {
               {{"Complex"}, lower_complex},
               {{"Real"}, real_from([](const Parts& z) { return z.real; })},
               {{"Imag"}, real_from([](const Parts& z) { return z.imaginary; })},
-              {{"ComplexAbs"}, real_from(magnitude)},
+              {{"ComplexAbs"}, real_from(modulus)},
               {{"Angle"}, real_from(angle)},
               {{"Conj"}, [](NodeContext& node) { return Exprs{conjugate(node.input(0))}; }},
           })};

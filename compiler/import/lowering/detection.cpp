@@ -1,15 +1,11 @@
 // Non-max suppression.
 
-#include <limits>
-
 #include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
 #include "compiler/import/sizes/measuring.hpp"
 
 namespace tfc::tf {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 Expr setting(Expr x) { return reshape(cast(x, DType::F32), {1}); }
 

@@ -1,7 +1,6 @@
 // Ops that sort, search or accumulate along one dimension.
 
 #include <algorithm>
-#include <limits>
 #include <numbers>
 
 #include "compiler/import/lowering/complex.hpp"
@@ -12,8 +11,6 @@ namespace tfc::tf {
 namespace {
 
 using enum Function;
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 Exprs lower_top_k(NodeContext& node) {
   // Unsorted results may come in any order.

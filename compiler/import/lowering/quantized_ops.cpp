@@ -8,7 +8,7 @@
 namespace tfc::tf {
 namespace {
 
-using enum DType;
+using DType::F32, DType::F64, DType::I32, DType::I64, DType::U8;
 
 Levels int32_levels() { return {I32, false}; }
 Range around_zero(Expr reach) { return {.min = -reach, .max = reach}; }
@@ -29,7 +29,7 @@ Exprs lower_relu(NodeContext& node) {
   return x.outputs();
 }
 
-Exprs lower_pool(NodeContext& node) {
+Exprs lower_quantized_pool(NodeContext& node) {
   Quantized x = Quantized::input(node, 0, 1);
   const DType dtype = x.codes.dtype();
   require(size_of(dtype) == 1, "its codes must be bytes");
@@ -46,14 +46,14 @@ Exprs lower_pool(NodeContext& node) {
   return x.outputs();
 }
 
-Exprs lower_reshape(NodeContext& node) {
+Exprs lower_quantized_reshape(NodeContext& node) {
   Quantized x = Quantized::input(node, 0, 2);
   x.codes = node.lower_as("Reshape", x.codes)[0];
   return x.outputs();
 }
 
 /// The axis is before the parts, or in V2 after them. All their minima follow, then the maxima.
-Exprs lower_concat(NodeContext& node) {
+Exprs lower_quantized_concat(NodeContext& node) {
   const Int count = (node.input_count() - 1) / 3;
   const bool has_axis_first = !node.op().ends_with("V2");
   require(count > 0, "it has nothing to join");
@@ -80,7 +80,7 @@ Exprs lower_concat(NodeContext& node) {
   return {concat(codes, axis), all.min, all.max};
 }
 
-Exprs lower_bias_add(NodeContext& node) {
+Exprs lower_quantized_bias_add(NodeContext& node) {
   constexpr double kHeadroom = 1 << 17;
   expect_result_dtype(node, "out_type", I32);
   const Quantized x = Quantized::input(node, 0, 2);
@@ -251,23 +251,24 @@ Exprs lower_range_per_channel(NodeContext& node) {
 }  // namespace
 
 OpFamily quantized_ops() {
-  return {"Quantized tensors", all_following_sizes(
-                                   {
-                                       {{"QuantizedRelu", "QuantizedRelu6"}, lower_relu},
-                                       {{"QuantizedAvgPool", "QuantizedMaxPool"}, lower_pool},
-                                       {{"QuantizedReshape"}, lower_reshape},
-                                       {{"QuantizedConcat", "QuantizedConcatV2"}, lower_concat},
-                                       {{"QuantizedBiasAdd"}, lower_bias_add},
-                                       {{"QuantizedAdd"}, lower_add},
-                                       {{"QuantizedMul"}, lower_mul},
-                                       {{"QuantizedResizeBilinear"}, lower_resize},
-                                       {{"Requantize"}, lower_requantize},
-                                       {{"QuantizeDownAndShrinkRange"}, lower_shrink_range},
-                                       {{"RequantizationRange"}, lower_requantization_range},
-                                       {{"RequantizePerChannel"}, lower_requantize_per_channel},
-                                       {{"RequantizationRangePerChannel"}, lower_range_per_channel},
-                                   },
-                                   {"QuantizedResizeBilinear"})};
+  return {"Quantized tensors",
+          all_following_sizes(
+              {
+                  {{"QuantizedRelu", "QuantizedRelu6"}, lower_relu},
+                  {{"QuantizedAvgPool", "QuantizedMaxPool"}, lower_quantized_pool},
+                  {{"QuantizedReshape"}, lower_quantized_reshape},
+                  {{"QuantizedConcat", "QuantizedConcatV2"}, lower_quantized_concat},
+                  {{"QuantizedBiasAdd"}, lower_quantized_bias_add},
+                  {{"QuantizedAdd"}, lower_add},
+                  {{"QuantizedMul"}, lower_mul},
+                  {{"QuantizedResizeBilinear"}, lower_resize},
+                  {{"Requantize"}, lower_requantize},
+                  {{"QuantizeDownAndShrinkRange"}, lower_shrink_range},
+                  {{"RequantizationRange"}, lower_requantization_range},
+                  {{"RequantizePerChannel"}, lower_requantize_per_channel},
+                  {{"RequantizationRangePerChannel"}, lower_range_per_channel},
+              },
+              {"QuantizedResizeBilinear"})};
 }
 
 }  // namespace tfc::tf

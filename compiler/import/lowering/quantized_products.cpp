@@ -10,7 +10,7 @@
 namespace tfc::tf {
 namespace {
 
-using enum DType;
+using DType::F32, DType::I16, DType::I32, DType::I8, DType::U8;
 
 bool is_matrix_product(const NodeContext& node) { return node.op().contains("MatMul"); }
 
@@ -167,7 +167,7 @@ class FusedProduct {
 
 Exprs lower_fused(NodeContext& node) { return FusedProduct(node).results(); }
 
-Exprs lower_convolution(NodeContext& node) {
+Exprs lower_quantized_convolution(NodeContext& node) {
   return node.input(1).dtype() == I8 ? lower_fused(node) : lower_with_zero_codes(node);
 }
 
@@ -175,7 +175,7 @@ Exprs lower_convolution(NodeContext& node) {
 
 OpFamily quantized_product_ops() {
   return {"Quantized products", all_following_sizes({
-                                    {{"QuantizedConv2D"}, lower_convolution},
+                                    {{"QuantizedConv2D"}, lower_quantized_convolution},
                                     {{"QuantizedMatMul"}, lower_with_zero_codes},
                                     {{"QuantizedConv2DPerChannel",
                                       "QuantizedConv2DAndRelu",

@@ -39,14 +39,15 @@ Ints fixed_size_at(NodeContext& node, Int index) {
 }
 
 /// The weights of the consecutive pixels, from `first` on, that make one result.
-struct Span {
+struct SourceSpan {
   Int first = 0;
   std::vector<double> weights;
 };
 
 /// Gives `op` its `count` rows for axis 1, or then its columns for axis 2. Result `i` is
 /// `span_at(i)`. Pixels past the edge repeat the last one.
-void add_axis(Resample& op, Expr x, Int axis, Int count, const std::function<Span(Int)>& span_at) {
+void add_axis(Resample& op, Expr x, Int axis, Int count,
+              const std::function<SourceSpan(Int)>& span_at) {
   for (Int i = 0; i < count; ++i) {
     auto [source, weights] = span_at(i);
     if (weights.empty()) weights = {0};
@@ -72,7 +73,7 @@ Exprs lower_resize_area(NodeContext& node) {
     add_axis(op, x, axis, count, [&](Int i) {
       const double begin = static_cast<float>(i) * scale;
       const double end = static_cast<float>(i + 1) * scale;
-      Span span{.first = static_cast<Int>(begin)};
+      SourceSpan span{.first = static_cast<Int>(begin)};
       for (Int cell = span.first; static_cast<double>(cell) < end; ++cell) {
         span.weights.push_back((std::min(end, static_cast<double>(cell + 1)) -
                                 std::max(begin, static_cast<double>(cell))) /
@@ -121,12 +122,12 @@ Filter filter_of(NodeContext& node) {
 }
 
 /// The filter at `centre`, widened by `spread`, with weights that add up to 1.
-Span span_around(float centre, Int extent, const Filter& filter, float spread) {
+SourceSpan span_around(float centre, Int extent, const Filter& filter, float spread) {
   if (std::isnan(centre) || centre < 0 || centre > static_cast<float>(extent)) return {};
   const auto cell = [&](float position) {
     return static_cast<Int>(std::clamp<double>(position, 0, static_cast<double>(extent - 1)));
   };
-  Span span{.first = cell(std::ceil(centre - filter.radius * spread - 0.5F))};
+  SourceSpan span{.first = cell(std::ceil(centre - filter.radius * spread - 0.5F))};
   double total = 0;
   for (Int source = span.first; source <= cell(std::floor(centre + filter.radius * spread - 0.5F));
        ++source) {

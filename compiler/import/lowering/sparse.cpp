@@ -14,7 +14,7 @@ Expr positions_at(NodeContext& node, Int index, Int rank) {
   return conformed(positions, {positions.shape()[0], rank}, "its indices do not fit its shape");
 }
 
-Exprs lower_reshape(NodeContext& node) {
+Exprs lower_sparse_reshape(NodeContext& node) {
   const Shape before = node.sizes(1);
   const Shape after = completed(node.sizes(2), before);
   check_type({DType::Bool, before});
@@ -93,7 +93,7 @@ Exprs lower_greedy_decoder(NodeContext& node) {
 
 OpFamily sparse_ops() {
   return {"Sparse tensors", all_following_sizes({
-                                {{"SparseReshape"}, lower_reshape},
+                                {{"SparseReshape"}, lower_sparse_reshape},
                                 {{"SparseFillEmptyRows"}, lower_fill_empty_rows},
                                 {{"CTCGreedyDecoder"}, lower_greedy_decoder},
                             })};

@@ -33,7 +33,7 @@ Data lower_table(NodeContext& node) {
 }
 
 /// After loading, a graph may still wait for the node that has filled its table.
-Exprs lower_fill(NodeContext& node) {
+Exprs lower_table_fill(NodeContext& node) {
   node.ignore({"Tout"});
   const auto [keys, values] = table_of(node);
   const Expr given = flattened(cast(node.known(1), DType::I64));
@@ -89,7 +89,7 @@ Exprs lower_find(NodeContext& node) {
   return {gather(in_order, select(equal(gather(sorted, place), sought), place, sorted.count()))};
 }
 
-Exprs lower_size(NodeContext& node) {
+Exprs lower_table_size(NodeContext& node) {
   const std::set<Int> keys(std::from_range, node.scope().read(table_of(node)[0]).ints());
   return {size_scalar(node.graph(), std::ssize(keys))};
 }
@@ -103,10 +103,10 @@ OpFamily table_ops() {
           {.ops = {"HashTable", "HashTableV2", "MutableHashTableV2", "MutableHashTableOfTensorsV2"},
            .note = "integer keys, filled as the model loads",
            .lower_data = lower_table},
-          {{"InitializeTable", "InitializeTableV2", "LookupTableImportV2"}, lower_fill},
+          {{"InitializeTable", "InitializeTableV2", "LookupTableImportV2"}, lower_table_fill},
           {{"InitializeTableFromTextFileV2"}, {}, "from an asset"},
           {{"LookupTableFind", "LookupTableFindV2"}, lower_find},
-          {{"LookupTableSize", "LookupTableSizeV2"}, lower_size},
+          {{"LookupTableSize", "LookupTableSizeV2"}, lower_table_size},
       })};
 }
 

@@ -55,7 +55,7 @@ Data lower_assign(NodeContext& node) {
   return assigned(node, node.op().starts_with("AssignSub") ? value_of(node) - value : value);
 }
 
-Exprs lower_gather(NodeContext& node) {
+Exprs lower_resource_gather(NodeContext& node) {
   const Int written = node.integer("batch_dims", 0);
   const Int batch_dims = written < 0 ? written + node.input(1).rank() : written;
   return {make(Gather{.axis = batch_dims, .batch_dims = batch_dims},
@@ -121,7 +121,7 @@ OpFamily variable_ops() {
                .note = "in a SavedModel",
                .lower_data = lower_variable},
               {{"ReadVariableOp"}, lower_read},
-              {{"ResourceGather"}, lower_gather},
+              {{"ResourceGather"}, lower_resource_gather},
               reading({"ResourceGatherNd"}, "GatherNd"),
               reading({"VariableShape"}, "Shape"),
               {.ops = {"Assign", "AssignAdd", "AssignSub", "AssignVariableOp",

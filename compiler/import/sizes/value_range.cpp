@@ -13,8 +13,6 @@ namespace {
 
 using enum Function;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 ValueRange range_of_size(Size size) {
   return {static_cast<double>(size.least()), static_cast<double>(size.most())};
 }

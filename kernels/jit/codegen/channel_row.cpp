@@ -13,7 +13,7 @@ namespace {
 using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names
 using Kind = ChannelPlan::Kind;
 
-constexpr Int kMaxTileWidth = 16;
+constexpr Int kMaxChannelTileWidth = 16;
 
 /// The source of the taps that read padding.
 constexpr Int kBeyond = std::numeric_limits<Int>::max();
@@ -30,9 +30,9 @@ Int working_registers(const ChannelPlan& plan, const Isa& isa) {
                   plan.epilogue.spare_registers());
 }
 
-class Generator {
+class ChannelRowGenerator {
  public:
-  Generator(Assembler& a, const ChannelPlan& plan) : a_(&a), plan_(&plan) {}
+  ChannelRowGenerator(Assembler& a, const ChannelPlan& plan) : a_(&a), plan_(&plan) {}
 
   void emit_row(const Tiling& tiling) const {
     Assembler& a = *a_;
@@ -169,7 +169,8 @@ class Generator {
 }  // namespace
 
 Tiling ChannelPlan::tiling(const Isa& isa) const {
-  return {geometry.pixels, std::min(kMaxTileWidth, isa.registers - working_registers(*this, isa))};
+  return {geometry.pixels,
+          std::min(kMaxChannelTileWidth, isa.registers - working_registers(*this, isa))};
 }
 
 bool ChannelPlan::is_compact(const Isa& isa) const {
@@ -192,7 +193,7 @@ double ChannelPlan::cycles(double row_taps, const Target& target) const {
 
 ChannelRow::ChannelRow(const ChannelPlan& plan, const Target& target)
     : code_(Assembler::generate(target, plan.channels, [&](Assembler& a) {
-        Generator(a, plan).emit_row(plan.tiling(target.isa));
+        ChannelRowGenerator(a, plan).emit_row(plan.tiling(target.isa));
       })) {}
 
 }  // namespace tfc::jit
