@@ -36,6 +36,7 @@ dependencies:
   - python=3.12
   - numpy=2.5
   - pytest=9.1
+  - pytest-xdist=3.8
   - nginx=1.31
   # Linters and fuzzers
   - clang=22.1

@@ -4,7 +4,19 @@ project(
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.8',
-  default_options: ['cpp_std=c++23', 'optimization=2', 'debug=false', 'warning_level=2', 'cpp_debugstl=false', 'b_ndebug=true', 'b_pch=false', 'pkgconfig.relocatable=true'],
+  default_options: [
+    'cpp_std=c++23',
+    'optimization=2',
+    'debug=false',
+    'warning_level=2',
+    'cpp_debugstl=false',
+    'b_ndebug=true',
+    'b_pch=false',
+    'pkgconfig.relocatable=true',
+    # Most of a small source's time goes to its headers, which a unity build reads once for many.
+    'unity=on',
+    'unity_size=20',
+  ],
 )
 
 add_project_arguments(
@@ -23,12 +35,10 @@ add_project_arguments(
 
 if get_option('fuzzers')
   add_project_arguments(
-    '-fsanitize=fuzzer-no-link',
     '-fno-sanitize-recover=all',
     # It reads the bytes before a function, and generated code has none.
     '-fno-sanitize=function',
     '-fsanitize-ignorelist=' + meson.current_source_dir() / 'fuzz/unchecked.txt',
-    '-fsanitize-coverage-ignorelist=' + meson.current_source_dir() / 'fuzz/uncovered.txt',
     '-D_GLIBCXX_ASSERTIONS',
     # These keep the layouts and the symbols that GCC gave Abseil and Protocol Buffers.
     '-DNDEBUG_SANITIZER',
@@ -37,6 +47,13 @@ if get_option('fuzzers')
     '-fpch-instantiate-templates',
     '-fsanitize-address-outline-instrumentation',
     '-fsanitize-address-use-after-return=never',
+    language: 'cpp',
+  )
+endif
+if get_option('fuzz_coverage')
+  add_project_arguments(
+    '-fsanitize=fuzzer-no-link',
+    '-fsanitize-coverage-ignorelist=' + meson.current_source_dir() / 'fuzz/uncovered.txt',
     language: 'cpp',
   )
 endif

@@ -15,6 +15,8 @@ protos = custom_target(
   ],
 )
 generated += protos
+# protoc gives the same private names to each of its files.
+protos_library = static_library('protos', protos, dependencies: protobuf, cpp_args: '-w', override_options: ['unity=off'])
 
 compiler_sources = files(
   'compile.cpp',
@@ -172,6 +174,6 @@ compiler = declare_dependency(
     protos[1],
     cpp_pch: precompiled_header,
     dependencies: [kernels, protobuf, crc32c, leveldb],
-    link_with: static_library('protos', protos, dependencies: protobuf, cpp_args: '-w'),
+    link_with: protos_library,
   ),
 )

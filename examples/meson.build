@@ -1,7 +1,7 @@
 # The folders cmake, meson, c, detector and server are projects of their own, which tests/package
 # builds against the package. They are compiled here too, so that the linters see them.
 add_languages('c', native: false)
-as_an_application = {'dependencies': runtime, 'override_options': ['cpp_std=c++17']}
+as_an_application = {'dependencies': runtime, 'override_options': ['cpp_std=c++17', 'unity=off']}
 
 digits = custom_target(
   input: 'digits/digits.pb',

@@ -9,7 +9,6 @@ runtime_core = declare_dependency(
       'bindings.cpp',
       'executor.cpp',
       'loaded_plan.cpp',
-      'own_heap.cpp',
       'own_stack.cpp',
       'ranged_step.cpp',
       'routine_cache.cpp',
@@ -32,9 +31,9 @@ if not get_option('fuzzers')
   as_a_guest += cpp.get_supported_link_arguments('-static-libstdc++', '-static-libgcc')
 endif
 # See own_heap.cpp. A sanitizer has a heap of its own.
-with_own_heap = []
-if '-static-libstdc++' in as_a_guest and get_option('b_sanitize') == 'none'
-  with_own_heap = ['-Wl,--wrap=_Znwm', '-Wl,--wrap=_ZdlPv', '-Wl,--undefined=__wrap__Znwm']
+own_heap = []
+if '-static-libstdc++' in as_a_guest and get_option('b_sanitize') == 'none' and get_option('default_library') != 'static'
+  own_heap = declare_dependency(sources: 'own_heap.cpp', link_args: ['-Wl,--wrap=_Znwm', '-Wl,--wrap=_ZdlPv'])
 endif
 if not get_option('debug')
   # The C++ runtime's archive brings ten megabytes of it.
@@ -45,9 +44,11 @@ libruntime = library(
   'runtime',
   'c_api.cpp',
   include_directories: public_headers,
-  dependencies: runtime_core,
-  link_args: as_a_guest + only_the_api + with_own_heap,
+  dependencies: [runtime_core, own_heap],
+  link_args: as_a_guest + only_the_api,
   link_depends: 'exports.map',
+  # The plugins and the static archive take the API's object by itself.
+  override_options: ['unity=off'],
   # Where it looks for the oneDNN back end.
   build_rpath: '$ORIGIN',
   install_rpath: '$ORIGIN',

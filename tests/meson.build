@@ -61,7 +61,26 @@ unit_tests = executable(
 )
 # Some tests use more threads than there are cores, where spinning would waste their time.
 patient = {'OMP_WAIT_POLICY': 'passive'}
-test('unit', unit_tests, args: '--gtest_brief=1', env: patient, protocol: 'gtest', timeout: 1800)
+shards = 6
+foreach shard : range(shards)
+  test(
+    f'unit_@shard@',
+    unit_tests,
+    args: '--gtest_brief=1',
+    env: patient + {'GTEST_TOTAL_SHARDS': f'@shards@', 'GTEST_SHARD_INDEX': f'@shard@'},
+    protocol: 'gtest',
+    suite: 'unit',
+    timeout: 900,
+  )
+endforeach
+
+# It defines functions of libc, and so must not meet their declarations in a unity build.
+interposer = static_library(
+  'interposer',
+  'runtime/interposer.cpp',
+  include_directories: root,
+  override_options: ['cpp_std=c++17', 'optimization=0'],
+)
 
 api_tests = executable(
   'api_tests',
@@ -69,13 +88,13 @@ api_tests = executable(
     'runtime/allocation_test.cpp',
     'runtime/api_test.cpp',
     'runtime/guest_test.cpp',
-    'runtime/interposer.cpp',
     'runtime/sizes_test.cpp',
     'runtime/state_test.cpp',
     'runtime/threading_test.cpp',
   ),
   cpp_args: plan_paths,
   include_directories: root,
+  link_whole: interposer,
   dependencies: [runtime, gtest, openmp, dependency('dl')],
   override_options: ['cpp_std=c++17', 'optimization=0'],
   kwargs: finds_onednn_backend,
@@ -84,7 +103,8 @@ test('api', api_tests, args: '--gtest_brief=1', env: patient, depends: digits, p
 
 probe = executable(
   'probe',
-  files('runtime/interposer.cpp', 'runtime/probe.cpp'),
+  'runtime/probe.cpp',
+  link_whole: interposer,
   cpp_args: plan_paths,
   include_directories: root,
   dependencies: [runtime, dependency('dl'), dependency('threads')],
@@ -105,10 +125,11 @@ if pytest.found()
     test(
       suite,
       pytest,
-      args: ['--quiet', paths],
+      args: ['--quiet', '--numprocesses=logical', '--dist=worksteal', paths],
       env: patient + {'TFC_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
       workdir: meson.current_source_dir(),
       depends: [tfc, libruntime, classify, probe, get_variable('triton_backend', [])],
+      is_parallel: false,
       suite: suite,
       timeout: 3600,
     )
