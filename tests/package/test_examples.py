@@ -24,6 +24,14 @@ def test_cmake(user, compiler):
     user.check_classifier("./classify")
 
 
+@pytest.mark.parametrize(("version", "is_found"), [("0.1", True), ("0.2", True), ("99", False)])
+def test_cmake_knows_the_version(user, version, is_found):
+    (user.folder / "CMakeLists.txt").write_text(
+        f"cmake_minimum_required(VERSION 3.20)\nproject(app C)\nfind_package(tfc {version} REQUIRED)"
+    )
+    user.shell("cmake -S . -B build -G Ninja", fails=not is_found)
+
+
 def test_cmake_calibrates_again_when_the_samples_change(user):
     images = np.loadtxt(user.folder / "digits/samples.txt", np.float32)[:, 1:].reshape(-1, 8, 8, 1)
     np.save(user.folder / "cmake/images.npy", images)

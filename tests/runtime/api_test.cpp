@@ -18,6 +18,12 @@ std::vector<AlignedBlock> aligned_memory(std::size_t bytes) {
   return std::vector<AlignedBlock>((bytes / TFC_ALIGNMENT) + 2);
 }
 
+TEST(Api, TheHeaderHasTheLibrarysVersion) {
+  EXPECT_EQ(std::to_string(TFC_VERSION_MAJOR) + '.' + std::to_string(TFC_VERSION_MINOR) + '.' +
+                std::to_string(TFC_VERSION_PATCH),
+            tfc_version());
+}
+
 TEST(Api, DescribesItsPorts) {
   const Plan plan(TFC_DIGITS_PLAN);
   EXPECT_EQ(plan.entries(), std::vector<std::string>{"main"});

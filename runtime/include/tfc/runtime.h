@@ -17,6 +17,11 @@
 extern "C" {
 #endif
 
+/* The release of this header. tfc_version gives that of the library, which may be later. */
+#define TFC_VERSION_MAJOR 0
+#define TFC_VERSION_MINOR 2
+#define TFC_VERSION_PATCH 0
+
 #define TFC_API __attribute__((visibility("default")))
 
 /* Of a plan in memory that is not copied, and of an arena of the caller's. */
