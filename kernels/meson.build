@@ -55,11 +55,25 @@ kernels = declare_dependency(
   ),
 )
 
+onednn_handshake = custom_target(
+  output: 'onednn_handshake.hpp',
+  depfile: 'onednn_handshake.d',
+  command: [
+    [find_program('python3'), files('../scripts/write_handshake.py')],
+    ['--include', meson.project_source_root(), '--include', meson.project_build_root()],
+    ['--build', ' '.join([meson.project_version(), cpp.get_id(), cpp.version()])],
+    ['--output', '@OUTPUT@', '--depfile', '@DEPFILE@'],
+  ],
+  depends: schema_headers,
+)
+generated += onednn_handshake
+
 # The generated kernels, and the table that also reaches oneDNN's.
 fast_kernels = declare_dependency(
   dependencies: [kernels, dependency('dl')],
   link_with: static_library(
     'fast_kernels',
+    onednn_handshake,
     files(
       'jit/attention.cpp',
       'jit/codegen/assembler.cpp',

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include "kernels/onednn_handshake.hpp"
+
 namespace tfc {
 
 OnednnLibrary OnednnLibrary::load() {
@@ -10,7 +12,7 @@ OnednnLibrary OnednnLibrary::load() {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps a message for each thread
   if (entry == nullptr) return {.failure = dlerror()};
   const char* why = "";
-  const OnednnBackend* backend = reinterpret_cast<OnednnEntry*>(entry)(kOnednnInterface, &why);
+  const OnednnBackend* backend = reinterpret_cast<OnednnEntry*>(entry)(kOnednnHandshake, &why);
   return {.backend = backend, .failure = why};
 }
 

@@ -1,7 +1,8 @@
 // oneDNN's kernels lie in a library of their own, which is loaded only where it is wanted.
 //
 // Each side has its own copy of the C++ runtime. Values of the standard library may cross, since
-// both copies are one version over one malloc, but no exception may.
+// both copies are one version over one malloc, but no exception may. This header and those that it
+// includes must declare all that crosses: the handshake between the two sides is their digest.
 #pragma once
 
 #include "kernels/kernel.hpp"
@@ -10,8 +11,6 @@
 namespace tfc {
 
 inline constexpr const char* kOnednnLibrary = "libtfc_onednn.so.1";
-/// Raise the number when a type that crosses changes.
-inline constexpr const char* kOnednnInterface = TFC_VERSION "/1";
 
 struct OnednnBackend {
   /// Those that may be faster than ours, or have no fast rival.
@@ -27,7 +26,7 @@ struct OnednnBackend {
 };
 
 /// The library's one symbol. Null, with the reason in `why`, if it cannot serve this caller.
-using OnednnEntry = const OnednnBackend*(const char* interface, const char** why);
+using OnednnEntry = const OnednnBackend*(const char* handshake, const char** why);
 
 struct OnednnLibrary {
   /// Null if it could not be loaded.

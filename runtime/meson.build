@@ -79,6 +79,7 @@ if onednn.found() and openmp.found()
   onednn_backend = shared_library(
     'tfc_onednn',
     onednn_sources,
+    onednn_handshake,
     cpp_pch: precompiled_header,
     dependencies: [kernels, onednn, openmp],
     link_args: as_a_guest + only_the_api,

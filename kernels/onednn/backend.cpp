@@ -7,6 +7,7 @@
 #include "kernels/onednn/kernels.hpp"
 #include "kernels/onednn/openmp.hpp"
 #include "kernels/onednn_backend.hpp"
+#include "kernels/onednn_handshake.hpp"
 
 namespace tfc::onednn {
 namespace {
@@ -31,9 +32,9 @@ constexpr OnednnBackend kBackend{.rivals = std::span(kAll).first(kRivals),
 }  // namespace tfc::onednn
 
 extern "C" [[gnu::visibility("default")]] const tfc::OnednnBackend* tfc_onednn_backend(
-    const char* interface, const char** why) {
-  if (std::string_view(interface) != tfc::kOnednnInterface) {
-    *why = "it is from another release of tfc";
+    const char* handshake, const char** why) {
+  if (std::string_view(handshake) != tfc::kOnednnHandshake) {
+    *why = "it is from another build of tfc";
     return nullptr;
   }
   // An application's own oneDNN takes the place of the one that this library names.
