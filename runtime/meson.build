@@ -43,6 +43,7 @@ endif
 libruntime = library(
   'runtime',
   'c_api.cpp',
+  'needs_glibc.cpp',
   include_directories: public_headers,
   dependencies: [runtime_core, own_heap],
   link_args: as_a_guest + only_the_api,

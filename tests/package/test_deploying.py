@@ -72,6 +72,13 @@ def test_the_static_archive_keeps_its_runtime_to_itself(user, package, compiler)
         assert "not a plan" in user.shell("./classify classify", fails=True)
 
 
+@pytest.mark.parametrize("flags", ["", "-static -Wl,--gc-sections"])
+def test_the_static_archive_does_not_link_with_musl(user, package, flags):
+    user.require("musl-gcc")
+    command = f"musl-gcc {flags} c/classify.c -I{package}/include {package}/lib/libruntime.a"
+    assert "tfc_needs_glibc_and_cannot_run_on_musl" in user.shell(command, fails=True)
+
+
 @pytest.mark.parametrize(("onednn", "static"), [("never", 0), ("always", 0), ("always", 1)])
 def test_cmake_installs_what_a_program_in_c_needs(user, onednn, static):
     user.shell(
