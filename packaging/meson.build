@@ -9,7 +9,7 @@ import('pkgconfig').generate(
 
 cmake_dir = get_option('libdir') / 'cmake/tfc'
 cmake_paths = {}
-foreach folder : ['bindir', 'includedir', 'libdir']
+foreach folder : ['bindir', 'includedir', 'libdir', 'datadir']
   cmake_paths += {
     folder.to_upper(): fs.relative_to(get_option('prefix') / get_option(folder), get_option('prefix') / cmake_dir),
   }
@@ -32,4 +32,6 @@ import('cmake').write_basic_package_version_file(
   install_dir: cmake_dir,
 )
 install_data('tfc-add-model.cmake', 'tfc-install.cmake', install_dir: cmake_dir, install_tag: 'devel')
-install_data('../LICENSE', install_dir: get_option('datadir') / 'licenses/tfc', install_tag: 'doc')
+licence_dir = get_option('datadir') / 'licenses/tfc'
+install_data('../LICENSE', install_dir: licence_dir, install_tag: 'doc')
+install_subdir('licenses', install_dir: licence_dir / 'third-party', strip_directory: true, install_tag: 'doc')

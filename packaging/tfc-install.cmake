@@ -2,8 +2,8 @@
 tfc_install(TARGET [ONEDNN])
 
 Installs a program or a plugin with all that it needs: libruntime, the plans of tfc_add_model that
-are not embedded, in share/TARGET, and the oneDNN back end if one of its plans uses that or ONEDNN
-is given. Call it after tfc_add_model.
+are not embedded, in share/TARGET, the oneDNN back end if one of its plans uses that or ONEDNN is
+given, and the licences of all these, in share/licenses/tfc. Call it after tfc_add_model.
 ]]
 function(tfc_install target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "ONEDNN" "" "")
@@ -27,6 +27,8 @@ function(tfc_install target)
   endif()
   install(FILES "$<TARGET_PROPERTY:${target},TFC_LOOSE_PLANS>"
     DESTINATION "${CMAKE_INSTALL_DATADIR}/${target}")
+  get_target_property(licences tfc::runtime TFC_LICENCES)
+  install(DIRECTORY "${licences}" DESTINATION "${CMAKE_INSTALL_DATADIR}/licenses/tfc")
 
   # What a plan uses is known only once it is built.
   set(command "")

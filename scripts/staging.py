@@ -44,8 +44,9 @@ def relocate_pkg_config(path: Path) -> None:
     )
 
 
-def add_licences(prefix: Path, toolchain: Path, libraries: set[Path]) -> None:
-    folder = shutil.copytree(ROOT / "packaging/licenses", prefix / "share/licenses/tfc/third-party")
+def list_versions(prefix: Path, toolchain: Path, libraries: set[Path]) -> None:
+    """Of the bundled libraries, beside their licences."""
+    folder = prefix / "share/licenses/tfc/third-party"
     files = {f"lib/{library.resolve().name}" for library in libraries}
     records = sorted(toolchain.glob("conda-meta/*.json"))
     builds = [path.stem for path in records if files & set(json.loads(path.read_text())["files"])]
@@ -60,6 +61,6 @@ def stage(toolchain: Path, build: Path, staging: Path) -> Path:
     make_archive(build, prefix / "lib/libruntime.a")
     bundled = bundle_command(prefix, toolchain, build)
     bundled |= bundle_onednn(toolchain, prefix / "lib/libtfc_onednn.so.1")
-    add_licences(prefix, toolchain, bundled)
+    list_versions(prefix, toolchain, bundled)
     relocate_pkg_config(prefix / "lib/pkgconfig/tfc-runtime.pc")
     return prefix

@@ -88,6 +88,8 @@ def test_cmake_installs_what_a_program_in_c_needs(user, onednn, static):
     libraries = {path.name for path in user.folder.glob("moved/lib*/*")}
     assert ("libruntime.so.1" in libraries) == (not static)
     assert ({"libtfc_onednn.so.1", "tfc-onednn"} <= libraries) == (onednn == "always")
+    licences = {path.name for path in user.folder.glob("moved/share/licenses/tfc/**/*")}
+    assert {"LICENSE", "xbyak.txt", "gcc.txt", "onednn.txt"} <= licences
     command = "moved/bin/classify moved/share/classify/digits.plan"
     user.check_classifier(command)
     log = user.shell(f"ONEDNN_VERBOSE=profile_exec LD_DEBUG=libs {command} < digits/samples.txt")
