@@ -22,7 +22,7 @@ def output_of(*command, **options):
 
 
 def test_it_needs_only_numpy_and_an_old_glibc():
-    wheel = importlib.metadata.distribution("tfc")
+    wheel = importlib.metadata.distribution("tfc-aot")
     assert "Tag: cp310-abi3-manylinux_2_28_x86_64" in wheel.read_text("WHEEL")
     assert wheel.requires == ["numpy>=1.23"]
     binaries = [PACKAGE / "prefix/bin/tfc", *PACKAGE.rglob("*.so*")]
@@ -38,7 +38,7 @@ def test_it_needs_only_numpy_and_an_old_glibc():
 def test_the_module_accepts_the_oldest_numpy_that_the_wheel_does():
     # NumPy's headers write the oldest into the message with which they refuse older ones.
     oldest = re.findall(rb"C-API version \S+ \(NumPy ([\d.]+)\)", NATIVE.read_bytes())
-    assert importlib.metadata.requires("tfc") == [f"numpy>={each.decode()}" for each in oldest]
+    assert importlib.metadata.requires("tfc-aot") == [f"numpy>={each.decode()}" for each in oldest]
 
 
 def test_the_module_shows_nothing_of_its_own():
