@@ -1,6 +1,5 @@
 """These tests act as a user: outside the checkout, with the system's compilers."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -9,7 +8,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from command_line import BUILD, ROOT
+from command_line import ROOT
 
 SYSTEM_PATH = "/usr/bin:/bin"
 
@@ -54,13 +53,10 @@ class User:
 @pytest.fixture(scope="session")
 def package(tmp_path_factory):
     """Where the archive is unpacked."""
-    options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
-    libdir = next(option["value"] for option in options if option["name"] == "libdir")
-    if not Path(sys.prefix, "conda-meta").exists() or libdir != "lib":
-        pytest.skip("the package is made from the build of ./dev")
+    if "TFC_ARCHIVE" not in os.environ:
+        pytest.skip("./dev test makes the archive, and names it in TFC_ARCHIVE")
     folder = tmp_path_factory.mktemp("package")
-    command = [sys.executable, ROOT / "scripts/package.py", sys.prefix, BUILD, folder / "dist"]
-    with tarfile.open(subprocess.check_output(command, text=True).strip()) as archive:
+    with tarfile.open(os.environ["TFC_ARCHIVE"]) as archive:
         archive.extractall(folder, filter="data")
     return next(folder.glob("tfc-*"))
 
