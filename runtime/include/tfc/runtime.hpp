@@ -11,6 +11,7 @@
 #include <tfc/runtime.h>
 
 #include <complex>
+#include <cstdint>
 #include <memory>
 #include <stdexcept>
 #include <string>
