@@ -33,7 +33,9 @@ GENERATED = [
 ]
 TIDY = ["clang-tidy", "--quiet", "--experimental-custom-checks"]
 #: These pass over included files, and so over all of a unit.
-MAIN_FILE_CHECKS = "-*,misc-unused-using-decls,misc-unused-alias-decls,readability-redundant-preprocessor"
+MAIN_FILE_CHECKS = (
+    "-*,misc-unused-using-decls,misc-unused-alias-decls,readability-redundant-preprocessor"
+)
 
 Command = list[str]
 

@@ -23,6 +23,17 @@ bool skip(std::string_view& rest, std::string_view word) {
   return true;
 }
 
+/// Nothing unless all of the text is one number, in decimal.
+template <class Number>
+std::optional<Number> plain_number(std::string_view rest) {
+  skip(rest, "+");
+  Number number = 0;
+  const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), number);
+  rest.remove_prefix(end - rest.data());
+  skip_spaces(rest);
+  return error == std::errc() && rest.empty() ? std::optional(number) : std::nullopt;
+}
+
 std::optional<Int> take_extent(std::string_view& rest) {
   Int extent = 0;
   const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), extent);
@@ -53,6 +64,20 @@ std::optional<tf::Dimension> take_name(std::string_view& rest,
 }
 
 }  // namespace
+
+Int parse_whole_number(const std::string& written, Int least, Int most) {
+  const std::optional<Int> number = plain_number<Int>(written);
+  require(number.has_value(), "'{}' is not a whole number; write only digits, as in 1000", written);
+  require(least <= number && number <= most, "{} is not from {} to {}", written, least, most);
+  return number.value();
+}
+
+double parse_amount(const std::string& written) {
+  const std::optional<double> number = plain_number<double>(written);
+  require(number >= 0.0, "'{}' is not a number from 0 up; write it with a point, as in 0.05",
+          written);
+  return number.value();
+}
 
 Assignment parse_assignment(const std::string& written) {
   const std::size_t equals = written.find('=');

@@ -15,6 +15,11 @@ struct Assignment {
 /// NAME=VALUE.
 Assignment parse_assignment(const std::string& written);
 
+/// In decimal digits, so 010 is ten. A comma is refused, since its meaning depends on the country.
+Int parse_whole_number(const std::string& written, Int least, Int most);
+/// Likewise, of a number that is not negative and may have a point or an exponent, or be `inf`.
+double parse_amount(const std::string& written);
+
 /// 1x224x224x3, 1,224,224,3, [1, 224, 224, 3], (1, 224, 224, 3), or scalar. A dimension may also be
 /// a range, such as 1..8, or the name of one of `named`.
 std::vector<tf::Dimension> parse_dimensions(const std::string& written,

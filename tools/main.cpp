@@ -10,6 +10,7 @@
 #include "support/failure.hpp"
 #include "tools/commands.hpp"
 #include "tools/cpp_text.hpp"
+#include "tools/usage.hpp"
 
 namespace tfc {
 namespace {
@@ -56,13 +57,28 @@ void add_tags(CLI::App& command, std::vector<std::string>& tags) {
                });
 }
 
+/// Every flag that takes a number goes through these two. CLI11 would read 010 as 8, and 0,001
+/// as 1.
+void add_count(CLI::App& command, const std::string& flag, Int& count, const std::string& help,
+               Int most = std::numeric_limits<Int>::max()) {
+  add_repeated(command, flag, "N", help, [&count, most](const std::string& written) {
+    count = parse_whole_number(written, 1, most);
+  });
+}
+
+template <class Target>
+void add_amount(CLI::App& command, const std::string& flag, const std::string& form, Target& amount,
+                const std::string& help) {
+  add_repeated(command, flag, form, help,
+               [&amount](const std::string& written) { amount = parse_amount(written); });
+}
+
 void add_max_iterations(CLI::App& command, Int& limit) {
-  command.add_option("--max-iterations", limit, "Of any one loop in a run; default: a million")
-      ->check(CLI::Range(Int{1}, std::numeric_limits<Int>::max()).description(""));
+  add_count(command, "--max-iterations", limit, "Of any one loop in a run; default: a million");
 }
 
 void add_threads(CLI::App& command, Int& threads, const std::string& help) {
-  command.add_option("--threads", threads, help)->check(CLI::Range(Int{1}, kMaxThreads));
+  add_count(command, "--threads", threads, help, kMaxThreads);
 }
 
 void add_cut_flags(CLI::App& command, std::vector<EntryRequest>& entries) {
@@ -133,11 +149,8 @@ void add_precision_flags(CLI::App& command, CompileArguments& arguments) {
       ->check(CLI::IsMember(kPrecisions));
   add_files(command, "--calibrate", arguments.samples,
             "An input's samples, stacked along the first dimension; or a folder of such files");
-  command
-      .add_option("--max-error", options.max_error,
-                  "Keep layers in f32 until each output's error is within this share of its RMS")
-      ->type_name("E")
-      ->check(CLI::Range(0.0, 1e9).description(""));
+  add_amount(command, "--max-error", "E", options.max_error,
+             "Keep layers in f32 until each output's error is within this share of its RMS");
 }
 
 void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
@@ -184,11 +197,9 @@ void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
   command.add_flag_callback(
       "--no-winograd", [&] { options.allows_winograd = false; },
       "Use only direct convolutions, which round least");
-  command
-      .add_option_function<int>(
-          "-O", [&](int level) { options.optimizes = level > 0; },
-          "-O0: no optional rewrite, and portable kernels only")
-      ->check(CLI::Range(0, 1));
+  add_repeated(
+      command, "-O", "LEVEL", "-O0: no optional rewrite, and portable kernels only",
+      [&](const std::string& level) { options.optimizes = parse_whole_number(level, 0, 1) > 0; });
 }
 
 void add_result_flags(CLI::App& command, CompileArguments& arguments) {
@@ -253,8 +264,7 @@ int run_command_line(int argc, char** argv) {
   command->add_option("PLAN", run.plan, "A plan from tfc compile")->required();
   add_run_flags(*command, run);
   add_files(*command, "--output", run.outputs, "An output to write; with none, all are summarized");
-  command->add_option("--repeat", run.repeat, "Runs in one context; the last outputs are written")
-      ->check(CLI::PositiveNumber);
+  add_count(*command, "--repeat", run.repeat, "Runs in one context; the last outputs are written");
 
   InspectArguments inspect;
   command = app.add_subcommand("inspect", "Describe a model or a plan")->callback([&] {
@@ -278,8 +288,7 @@ int run_command_line(int argc, char** argv) {
   command->add_option("PLAN", bench.run.plan, "A plan from tfc compile")->required();
   add_run_flags(*command, bench.run);
   add_shapes(*command, bench.run);
-  command->add_option("--seconds", bench.seconds, "How long to measure; default: 1")
-      ->check(CLI::NonNegativeNumber);
+  add_amount(*command, "--seconds", "S", bench.seconds, "How long to measure; default: 1");
   command->add_flag("--profile", bench.profiles, "Show each step's time, GFLOP/s and kernel");
   command->add_option("--trace", bench.trace, "Write a trace for Perfetto")->type_name("FILE");
   command->add_flag("--json", bench.as_json, "Print JSON");
@@ -290,10 +299,8 @@ int run_command_line(int argc, char** argv) {
   add_compile_flags(*command, verify.compile);
   add_files(*command, "--data", verify.data, "An input to read; the others are random");
   add_max_iterations(*command, verify.max_iterations);
-  command
-      ->add_option("--tolerance", verify.tolerance,
-                   "Of each output's largest value; default: 0.001")
-      ->check(CLI::NonNegativeNumber);
+  add_amount(*command, "--tolerance", "T", verify.tolerance,
+             "Of each output's largest value; default: 0.001");
 
   app.add_subcommand("ops", "List the supported TensorFlow ops, in Markdown")->callback([] {
     std::cout << tf::op_table_markdown();
@@ -306,7 +313,9 @@ int run_command_line(int argc, char** argv) {
       ->required()
       ->check(CLI::IsMember(installed_parts()));
 
+  add_examples(app);
   try {
+    if (argc > 1) check_subcommand(app, argv[1]);
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kWrongUsage;

@@ -34,6 +34,7 @@ tfc = executable(
     'samples.cpp',
     'sized_step.cpp',
     'slow_steps.cpp',
+    'usage.cpp',
     'verify.cpp',
     'where.cpp',
   ),
