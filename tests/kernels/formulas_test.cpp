@@ -1,5 +1,5 @@
 // Each generated function against its definition in double, value by value, on each ISA.
-// docs/ops.md states these bounds. TFC_SWEEP_POINTS sets how dense the sweep is.
+// docs/differences.md states these bounds. TFC_SWEEP_POINTS sets how dense the sweep is.
 
 #include <gtest/gtest.h>
 
