@@ -16,6 +16,7 @@ native = python.extension_module(
     'native/module.cpp',
     'native/objects.cpp',
     'native/plan.cpp',
+    'native/without_gil.cpp',
   ),
   cpp_args: [
     '-DPY_SSIZE_T_CLEAN',
@@ -24,7 +25,10 @@ native = python.extension_module(
   ],
   dependencies: [inner_runtime, numpy, python.dependency(include_type: 'system')],
   limited_api: '3.10',
-  link_args: as_a_guest + ['-Wl,--version-script=' + meson.current_source_dir() / 'native/exports.map'],
+  link_args: as_a_guest + [
+    '-Wl,--version-script=' + meson.current_source_dir() / 'native/exports.map',
+    '-Wl,--wrap=__gxx_personality_v0', # see without_gil.cpp
+  ],
   link_depends: 'native/exports.map',
 )
 if get_option('wheel')

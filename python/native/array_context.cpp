@@ -4,6 +4,8 @@
 #include <ranges>
 #include <utility>
 
+#include "python/native/without_gil.hpp"
+
 namespace tfc::python {
 namespace {
 
@@ -38,7 +40,7 @@ class ArrayContext::Turn {
     if (std::exchange(*is_in_use_, true)) {
       throw Error(TFC_INVALID_ARGUMENT,
                   "another thread is using this context or its state; give each thread a Context "
-                  "of its own, or call Plan.run");
+                  "of its own");
     }
   }
   Turn(const Turn&) = delete;
@@ -118,7 +120,7 @@ Object ArrayContext::run(PyObject* inputs, PyObject* out) {
   held.reserve(ports_.inputs.size() + ports_.outputs.size());
   if (!bind_inputs(inputs, held) || !bind_outputs(out, held)) return shared(Py_None);
   {
-    const WithoutGil unlocked;
+    const WithoutGil unlocked(&context_);
     context_.run();
   }
   if (has_ranges_) ask_output_shapes();

@@ -5,6 +5,7 @@
 
 #include "python/native/array_context.hpp"
 #include "python/native/plan.hpp"
+#include "python/native/without_gil.hpp"
 
 namespace tfc::python {
 namespace {
@@ -137,5 +138,6 @@ PyMODINIT_FUNC PyInit__native() {
   } catch (const tfc::python::ErrorIsSet&) {
     return nullptr;
   }
+  tfc::python::WithoutGil::await_at_exit();
   return PyModule_Create(&tfc::python::definition);
 }

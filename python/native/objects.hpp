@@ -45,18 +45,6 @@ Object string_of(std::string_view text);
 /// Sets Python's error from the exception that is being handled.
 void set_error() noexcept;
 
-/// Lets Python's other threads run while it lives. No object may be touched meanwhile.
-class WithoutGil {
- public:
-  WithoutGil() = default;
-  WithoutGil(const WithoutGil&) = delete;
-  WithoutGil& operator=(const WithoutGil&) = delete;
-  ~WithoutGil() { PyEval_RestoreThread(thread_); }
-
- private:
-  PyThreadState* thread_ = PyEval_SaveThread();
-};
-
 /// An opaque object that owns a T, and is known by `T::kName`.
 template <class T>
 Object capsule_of(std::unique_ptr<T> content) {

@@ -1,5 +1,7 @@
 #include "python/native/plan.hpp"
 
+#include "python/native/without_gil.hpp"
+
 namespace tfc::python {
 namespace {
 
