@@ -19,6 +19,9 @@ from tfc._folders import COMMAND
 Progress = Callable[[str, float], None]
 
 _WRONG_USAGE = 2
+#: What each subcommand prints once it has done its work. A status of 0 is no proof of that:
+#: subprocess also gives 0 for one that is lost, as where the program ignores SIGCHLD.
+_LAST_WORDS = {"compile": r"(?m)^wrote ", "inspect": r"\}\s*\Z"}
 
 
 @dataclass
@@ -49,6 +52,7 @@ def _overwrite_line(text: str) -> None:
 
 def call(arguments: Sequence[str], progress: Progress | None = None) -> Outcome:
     notes, complaints = [], []
+    is_wrong_usage = False
     with (
         tempfile.TemporaryFile("w+", encoding="utf-8", errors="backslashreplace") as printed,
         subprocess.Popen(
@@ -66,7 +70,9 @@ def call(arguments: Sequence[str], progress: Progress | None = None) -> Outcome:
                         progress(step[2], int(step[1]) / 100)
                 elif note := re.fullmatch(r"tfc: note: (.*)\n", line):
                     notes.append(note[1] + keyword_hint(note[1]))
-                elif not line.startswith("Run with --help"):
+                elif line.startswith("Run with --help"):
+                    is_wrong_usage = True
+                else:
                     complaints.append(line.removeprefix("tfc: "))
             status = process.wait()
         except BaseException:
@@ -75,11 +81,11 @@ def call(arguments: Sequence[str], progress: Progress | None = None) -> Outcome:
             raise
         printed.seek(0)
         outcome = Outcome(printed.read(), notes)
-    if status == 0:
+    if status == 0 and re.search(_LAST_WORDS[arguments[0]], outcome.printed):
         return outcome
     if status < 0:
         raise CompileError(f"the compiler was ended by {signal.Signals(-status).name}")
-    message = "".join(complaints).strip()
-    raise (ArgumentError if status == _WRONG_USAGE else CompileError)(
+    message = "".join(complaints).strip() or "the compiler ended before it had finished"
+    raise (ArgumentError if is_wrong_usage or status == _WRONG_USAGE else CompileError)(
         message + keyword_hint(message)
     )

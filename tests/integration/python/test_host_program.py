@@ -1,9 +1,14 @@
 """What the program around tfc may do: exit beside daemon threads, and take over SIGCHLD."""
 
+import os
+import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+import tfc
+from command_line import Command
 from integration import models
 
 #: Daemon threads repeat a call while the interpreter exits. It ends one only when that asks for
@@ -66,3 +71,40 @@ def test_a_forked_child_does_not_wait_for_its_parents_runs(compiled, tmp_path):
     compiled(models.counting(), tmp_path / "model.plan")
     last = "time.sleep(0.1)\nif os.fork(): sys.exit(os.wait()[1])"
     assert exit_beside(tmp_path, "context.run(2**31 - 1)", last) == (0, b"")
+
+
+@pytest.fixture
+def lost_exit_status():
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    yield
+    signal.signal(signal.SIGCHLD, before)
+
+
+@pytest.mark.usefixtures("lost_exit_status")
+def test_with_sigchld_ignored_a_refusal_is_raised(compiled, tmp_path):
+    path = tmp_path / "model.plan"
+    assert compiled(models.negated(1), path).run([1])["y"] == -1
+    with pytest.raises(tfc.CompileError, match="absent"):
+        tfc.compile(Command.digits, path, outputs=["absent"])
+    with pytest.raises(tfc.ArgumentError, match="sse"):
+        tfc.compile(Command.digits, path, isa="sse")
+    # These samples have no name, so the model is inspected first.
+    with pytest.raises(tfc.CompileError, match="absent"):
+        tfc.compile(tmp_path / "absent.pb", path, precision="int8", calibrate=np.ones((9, 1)))
+
+
+@pytest.mark.usefixtures("lost_exit_status")
+def test_with_sigchld_ignored_a_killed_compiler_is_noticed(write, tmp_path, monkeypatch):
+    path = tmp_path / "model.plan"
+    tfc.compile(write(models.negated(1)), path)
+    # It is killed while it waits for its model.
+    os.mkfifo(model := tmp_path / "pipe.pb")
+
+    class Killed(subprocess.Popen):
+        def __enter__(self):
+            self.kill()
+            return self
+
+    monkeypatch.setattr(subprocess, "Popen", Killed)
+    with pytest.raises(tfc.CompileError, match="ended before it had finished"):
+        tfc.compile(model, path)
