@@ -93,19 +93,22 @@ class Plan:
     def run(
         self, inputs: Inputs, *, out: Out | None = None, entry: str | None = None
     ) -> dict[str, Array]:
-        """Run once, as `Context.run` does, but from the state that the model was saved with.
+        """Run once, as `Context.run` does. A plan with state is refused: it needs a `Context`.
 
         Any number of threads may call it at once. The default entry is the first that takes the
         inputs.
         """
+        if self.state:
+            raise ArgumentError(
+                f"the plan has state ({', '.join(self.state)}), which Plan.run would forget after "
+                "each call; make a tfc.Context(plan) for each stream, and call its run"
+            )
         name = entry or self._only_entry or self.entry_for(inputs).name
         try:
             context = self._idle_contexts[name].pop()
         except LookupError:
             context = Context(self, name)
         try:
-            if self.state:
-                context.reset_state()
             return context.run(inputs, out=out)
         finally:
             self._idle_contexts[name].append(context)

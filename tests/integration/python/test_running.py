@@ -217,8 +217,9 @@ def test_the_entry_follows_the_inputs(compiled):
         plan.run([1], entry="two")
 
 
-def test_a_context_keeps_state_and_a_plan_does_not(counter):
-    assert [counter.run([1])["y"].tolist() for _ in range(2)] == [[[102, 103]]] * 2
+def test_a_plan_with_state_runs_only_in_a_context(counter):
+    with pytest.raises(tfc.ArgumentError, match=r"has state \(total\).*tfc\.Context\(plan\)"):
+        counter.run([1])
     context = tfc.Context(counter)
     context.run([1])
     with pytest.raises(tfc.DataError):
