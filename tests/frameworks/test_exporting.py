@@ -139,6 +139,50 @@ def test_arguments_are_matched_by_name_and_constants_are_kept():
     assert_close(tfc.compile(difference.get_concrete_function(X, X, 2.0)).run(inputs)["d"], -4 * X)
 
 
+def mean_of_rows(x):
+    return tf.reduce_sum(tf.cast(x, tf.float32) @ WEIGHTS, 0) / (x.shape[0] or -1)
+
+
+@pytest.mark.parametrize("wrapped", [lambda function: function, tf.function])
+@pytest.mark.parametrize("has_main", [False, True])
+def test_each_entry_is_traced_at_its_own_shape_and_dtype(wrapped, has_main):
+    samples = {"main": X, "two rows": X[:2], "integers": np.int32(5 * X[:1])}
+    entries = {
+        name: {"inputs": {"x": x.shape}, "dtypes": {"x": x.dtype}} for name, x in samples.items()
+    }
+    main = entries.pop("main") if has_main else {}
+    plan = tfc.compile(wrapped(mean_of_rows), **main, entries=entries)
+    for name, x in samples.items():
+        assert_close(plan.run(x, entry=name)["output_0"], mean_of_rows(x))
+
+
+def test_entries_share_state_and_take_from_the_first_what_they_leave_out():
+    total = tf.Variable(0)
+
+    def add(x, factor):
+        return total.assign_add(factor * x.shape[0] * tf.reduce_sum(x))
+
+    entries = {
+        "one": {"inputs": {"x": (1,), "factor": ()}, "dtypes": {"x": "int32", "factor": "int32"}},
+        "two": {"inputs": {"x": (2,)}, "set": {"factor": 10}},
+    }
+    plan = tfc.compile(add, entries=entries)
+    one = tfc.Context(plan, "one")
+    assert one.run({"x": [3], "factor": 2})["output_0"] == 6
+    assert tfc.Context(plan, "two", shares_state_with=one).run([1, 2])["output_0"] == 66
+
+
+def test_an_argument_that_is_true_is_not_taken_for_training():
+    @tf.function
+    def scaled(x, normalize=True):
+        return x / tf.norm(x) if normalize else x
+
+    scaled(X, False)
+    wanted = X / np.linalg.norm(X)
+    assert_close(tfc.compile(scaled, inputs={"x": X.shape}).run(X)["output_0"], wanted)
+    assert_close(tfc.compile(scaled.get_concrete_function(X, True)).run(X)["output_0"], wanted)
+
+
 def test_a_function_with_a_table_is_refused_and_the_advice_works():
     pairs = tf.lookup.KeyValueTensorInitializer(np.int64([7]), np.int64([1]))
     table = tf.lookup.StaticHashTable(pairs, -1)

@@ -126,7 +126,7 @@ def compile(
         arguments += [flag for flag, is_set in switches.items() if is_set]
         arguments += [f"--dump-after={name}" for name in flags.names_of(dump_after)]
 
-        source = _saved(model, first, scratch, show)
+        source = _saved(model, first, others, scratch, show)
         if calibrate is not None:
             only_input = functools.cache(lambda: _only_input([source, *tag_flags], first))
             arguments += SampleWriter(scratch, only_input).flags_for(calibrate)
@@ -142,7 +142,9 @@ def compile(
     return plan
 
 
-def _saved(model: object, cut: Cut, scratch: Path, show: Progress | None) -> str:
+def _saved(
+    model: object, first: Cut, entries: Mapping[str, Cut], scratch: Path, show: Progress | None
+) -> str:
     """The model's path, once it has one."""
     if isinstance(model, str | os.PathLike):
         return flags.path_text(model)
@@ -156,7 +158,7 @@ def _saved(model: object, cut: Cut, scratch: Path, show: Progress | None) -> str
 
     if show:
         show("Exporting", 0)
-    export(model, cut, scratch / "model")
+    export(model, first, entries, scratch / "model")
     return str(scratch / "model")
 
 

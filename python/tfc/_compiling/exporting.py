@@ -95,18 +95,38 @@ def _signature(function: Callable[..., Any], arguments: Any, cut: Cut) -> Any:
     return tf.function(flat).get_concrete_function(*specs)
 
 
-def export(model: Any, cut: Cut, folder: Path) -> None:
-    """`cut` says what the model itself does not say of its inputs."""
-    signature = _signature(*(_keras_call if _is_keras(model) else _function_call)(model, cut), cut)
+def _completed(cut: Cut, first: Cut) -> Cut:
+    """An entry's inputs, with the first entry's where it gives no dtype, or no shape as a tuple."""
+    shapes, first_shapes = shapes_of(cut.get("inputs")), shapes_of(first.get("inputs"))
+    if shapes.keys() <= first_shapes.keys():
+        own = {name: shape for name, shape in shapes.items() if not isinstance(shape, str | None)}
+        shapes = {**first_shapes, **own}
+    return Cut(inputs=shapes, dtypes={**(first.get("dtypes") or {}), **(cut.get("dtypes") or {})})
+
+
+def export(model: Any, first: Cut, entries: Mapping[str, Cut], folder: Path) -> None:
+    """The cuts say what the model itself does not say of its inputs.
+
+    Python code may depend on a shape or a dtype, so each entry is traced with its own. That trace
+    is the signature of the entry's name, which the command then takes for it.
+    """
+
+    def traced(cut: Cut) -> Any:
+        return _signature(*(_keras_call if _is_keras(model) else _function_call)(model, cut), cut)
+
+    default = traced(first)
+    signatures = {tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY: default}
+    for name, cut in entries.items():
+        signatures[name] = default if cut is first else traced(_completed(cut, first))
     # Saving the model itself would trace all its other functions too.
     root = tf.Module()
-    root.read_variables = list(signature.variables)
+    root.read_variables = [each for trace in signatures.values() for each in trace.variables]
     if isinstance(model, tf.__internal__.tracking.Trackable):
         parts = tf.train.TrackableView(model).descendants()
         resource = tf.saved_model.experimental.TrackableResource
         root.tables = [part for part in parts if isinstance(part, resource)]
     try:
-        tf.saved_model.save(root, str(folder), signatures=signature)
+        tf.saved_model.save(root, str(folder), signatures=signatures)
     except AssertionError as error:
         raise CompileError(
             "TensorFlow cannot save a table that the function uses; compile a tf.Module that has "
