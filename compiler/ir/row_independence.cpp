@@ -1,5 +1,6 @@
 // Follows the batch through the graph. A server joins requests only if no op lets one row see
 // another, or how many there are: a mean over the batch, or positions counted along it.
+// Nor may a check pass for a batch that would fail for one of its requests alone.
 
 #include "compiler/ir/row_independence.hpp"
 
@@ -18,6 +19,10 @@ struct Rows {
     kShared,
     /// Index i along `axis` depends on row i / run % batch alone.
     kApart,
+    /// Bools that are true for a batch only if they are for each part of it, as "all rows" is.
+    kAll,
+    /// Bools that are false for a batch only if they are for each part of it, as "any row" is.
+    kAny,
     kMixed
   };
 
@@ -29,6 +34,8 @@ struct Rows {
 };
 
 constexpr Rows kShared;
+constexpr Rows kAllRows{.kind = Rows::Kind::kAll};
+constexpr Rows kAnyRow{.kind = Rows::Kind::kAny};
 constexpr Rows kMixed{.kind = Rows::Kind::kMixed};
 
 Rows apart(Int axis, Int run) { return {.kind = Rows::Kind::kApart, .axis = axis, .run = run}; }
@@ -83,6 +90,35 @@ Int axis_after(const Op& op, const std::vector<Type>& operands, Int operand, Int
   }
 }
 
+bool is_quantified(const Rows& rows) { return rows == kAllRows || rows == kAnyRow; }
+
+/// The kind that a reduction of bools across the rows gives, or kMixed for any other op.
+Rows quantifier_of(const Op& op, DType dtype) {
+  const auto* reduce = op.as<Reduce>();
+  if (reduce == nullptr || dtype != DType::Bool) return kMixed;
+  if (reduce->reduction == Reduction::Min) return kAllRows;
+  return reduce->reduction == Reduction::Max ? kAnyRow : kMixed;
+}
+
+/// For an op of which some operand is kAllRows or kAnyRow.
+Rows after_logic(const Op& op, DType dtype, const std::vector<Rows>& operands) {
+  const Rows rows = *std::ranges::find_if(operands, is_quantified);
+  const auto agrees = [&](const Rows& other) { return other == rows || other == kShared; };
+  if (!std::ranges::all_of(operands, agrees)) return kMixed;
+  if (op.is(Function::Not)) return rows == kAllRows ? kAnyRow : kAllRows;
+  const bool is_monotonic = op.is(Function::And) || op.is(Function::Or) || op.is<Reshape>() ||
+                            op.is<Copy>() || quantifier_of(op, dtype) != kMixed;
+  return is_monotonic ? rows : kMixed;
+}
+
+/// Whether a node's effect, a check or a measured size, is for each request what it would be alone.
+/// A batch may fail where its requests would not, since a server then runs each of them again.
+bool has_effect_by_row(const Node& node, const Rows& guard, const Rows& first_operand) {
+  if (!node.op.is<Check>()) return guard == kShared && first_operand == kShared;
+  return (guard == kShared || guard == kAnyRow) &&
+         (first_operand == kShared || first_operand == kAllRows);
+}
+
 class RowTracer {
  public:
   /// The inputs' first dimensions, which a server makes equal even where they have no common name.
@@ -97,16 +133,18 @@ class RowTracer {
       const Node& node = graph.node(id);
       std::vector<Rows> operands;
       for (const ValueId input : node.inputs) operands.push_back(rows[input]);
-      const bool always_runs_alike =
-          node.origin.guard == kNone || rows[node.origin.guard] == kShared;
-      if (node.op.is<Measure>() && (!always_runs_alike || operands[0] != kShared))
-        rows_decide_a_size_ = true;
-      if (node.outputs.empty()) continue;
+      const Rows guard = node.origin.guard == kNone ? kShared : rows[node.origin.guard];
+      if (node.outputs.empty()) {
+        has_effect_across_rows_ |= !has_effect_by_row(node, guard, operands[0]);
+        continue;
+      }
       const std::vector<Rows> results =
           node.body ? after_loop(*node.body, operands)
                     : std::vector(node.outputs.size(), after_op(graph, node, operands));
+      // A loop's first result is its condition, which decides how often its body's checks run.
+      if (node.has_effect) has_effect_across_rows_ |= !has_effect_by_row(node, guard, results[0]);
       for (const auto& [output, result] : std::views::zip(node.outputs, results)) {
-        const bool holds = always_runs_alike && fits(result, graph.value(output).type.shape);
+        const bool holds = guard == kShared && fits(result, graph.value(output).type.shape);
         rows[output] = holds ? result : kMixed;
       }
     }
@@ -115,7 +153,7 @@ class RowTracer {
     return outputs;
   }
 
-  bool rows_decide_a_size() const { return rows_decide_a_size_; }
+  bool has_effect_across_rows() const { return has_effect_across_rows_; }
   bool is_batch(Size extent) { return unified(extent) == batch(); }
 
  private:
@@ -179,6 +217,8 @@ class RowTracer {
   Rows after_op(const Graph& graph, const Node& node, const std::vector<Rows>& operands) {
     if (std::ranges::contains(operands, kMixed)) return kMixed;
     const std::vector<Type> types = graph.types(node.inputs);
+    if (std::ranges::any_of(operands, is_quantified))
+      return after_logic(node.op, types[0].dtype, operands);
     if (const auto* op = node.op.as<Reshape>())
       return after_reshape(operands[0], types[0].shape, op->shape);
     if (const auto* op = node.op.as<Slice>()) return after_slice(operands[0], types[0].shape, *op);
@@ -187,7 +227,8 @@ class RowTracer {
     for (const auto& [index, rows] : std::views::enumerate(operands)) {
       if (rows == kShared) continue;
       const Rows moved = apart(axis_after(node.op, types, index, rows.axis), rows.run);
-      if (moved.axis == kNone || (result != kShared && result != moved)) return kMixed;
+      if (moved.axis == kNone) return quantifier_of(node.op, types[0].dtype);
+      if (result != kShared && result != moved) return kMixed;
       result = moved;
     }
     return result;
@@ -238,7 +279,7 @@ class RowTracer {
 
   Ints batches_;
   std::map<Int, Size> unified_;
-  bool rows_decide_a_size_ = false;
+  bool has_effect_across_rows_ = false;
 };
 
 }  // namespace
@@ -270,7 +311,7 @@ bool has_independent_rows(const Graph& graph) {
         !tracer.is_batch(graph.value(output.value).type.shape[0]))
       return false;
   }
-  return !tracer.rows_decide_a_size();
+  return !tracer.has_effect_across_rows();
 }
 
 }  // namespace tfc

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "compiler/ir/sizes.hpp"
 #include "schema/size_table.hpp"
 #include "tests/support/test_graph.hpp"
 
@@ -109,6 +110,71 @@ TEST(RowIndependence, FailsWhereARowMeetsAnotherOrTheirNumber) {
        }},
       {"an output with several rows for each", [](TestGraph&, Expr x) { return flat_rows(x); }}};
   for (const auto& [name, model] : models) EXPECT_FALSE(is_independent(model)) << name;
+}
+
+Expr across_rows(Expr flags, Reduction reduction) {
+  return reshape(reduce(flags, reduction, {0, 1, 2}), {});
+}
+
+Expr all_positive(Expr x) { return across_rows(less(0, x), Reduction::Min); }
+Expr any_positive(Expr x) { return across_rows(less(0, x), Reduction::Max); }
+Expr has_small_sum(Expr x) { return less(reshape(reduce(x, Reduction::Sum, {0, 1, 2}), {}), 9); }
+Expr opposite(Expr flag) { return apply(Function::Not, {flag}); }
+void check_that(Expr flag) { add_op(Check{}, {flag}); }
+
+void check_where(Expr guard, Expr flag) {
+  guard.graph().set_origin({.guard = guard.id()});
+  check_that(flag);
+  guard.graph().set_origin({});
+}
+
+/// Adds checks of `x`.
+using Checks = std::function<void(TestGraph& g, Expr x)>;
+
+bool is_independent_with(const Checks& checks) {
+  return is_independent([&](TestGraph& g, Expr x) {
+    checks(g, x);
+    return -x;
+  });
+}
+
+TEST(RowIndependence, HoldsWhereEachRowIsCheckedAlone) {
+  const std::map<std::string, Checks> cases = {
+      {"all rows", [](TestGraph&, Expr x) { check_that(all_positive(x)); }},
+      {"no row", [](TestGraph&, Expr x) { check_that(opposite(any_positive(x))); }},
+      {"two conditions",
+       [](TestGraph&, Expr x) { check_that(both(all_positive(x), all_positive(9 - x))); }},
+      {"in the branch that tf.debugging makes for a failure",
+       [](TestGraph&, Expr x) { check_where(opposite(all_positive(x)), all_positive(x)); }},
+      {"finite numbers", [](TestGraph& g, Expr x) { g.op("CheckNumerics", {x}); }}};
+  for (const auto& [name, checks] : cases) EXPECT_TRUE(is_independent_with(checks)) << name;
+}
+
+TEST(RowIndependence, FailsWhereOneRowCanGetAnotherThroughACheck) {
+  const std::map<std::string, Checks> cases = {
+      {"any row", [](TestGraph&, Expr x) { check_that(any_positive(x)); }},
+      {"not all rows", [](TestGraph&, Expr x) { check_that(opposite(all_positive(x))); }},
+      {"a sum", [](TestGraph&, Expr x) { check_that(has_small_sum(x)); }},
+      {"all rows and any row",
+       [](TestGraph&, Expr x) { check_that(both(all_positive(x), any_positive(x - 5))); }},
+      {"the number of rows",
+       [](TestGraph& g, Expr x) { check_at_most(g.graph(), 2, x.shape()[0], "too few"); }},
+      {"in a branch that another row can avoid",
+       [](TestGraph&, Expr x) { check_where(all_positive(x), all_positive(9 - x)); }},
+      {"in a loop's body",
+       [](TestGraph& g, Expr x) {
+         in_loop(g, g.integer(3), x, [](Expr value) {
+           check_that(has_small_sum(value));
+           return value * value;
+         });
+       }},
+      {"in a loop whose length the data decide", [](TestGraph& g, Expr x) {
+         in_loop(g, count_in(x), g.weights({1, 1, 1}), [](Expr value) {
+           check_that(has_small_sum(value));
+           return value + 1;
+         });
+       }}};
+  for (const auto& [name, checks] : cases) EXPECT_FALSE(is_independent_with(checks)) << name;
 }
 
 TEST(RowIndependence, EqualRangesNeedNoCommonName) {

@@ -102,6 +102,26 @@ def test_the_rows_of_sequence_models_are_proved_independent(library, layer):
     assert plan.entries["main"].has_independent_rows
 
 
+@pytest.mark.parametrize(
+    ("check", "is_by_row"),
+    [
+        (tf.debugging.assert_non_negative, True),
+        (lambda x: tf.debugging.check_numerics(x, "x"), True),
+        (lambda x: tf.debugging.assert_less(tf.reduce_sum(x), 9.0), False),
+        (lambda x: tf.debugging.Assert(tf.reduce_any(x > 0), [x]), False),
+    ],
+)
+def test_rows_are_independent_only_if_each_is_checked_alone(check, is_by_row):
+    def checked(x):
+        with tf.control_dependencies([check(x)]):
+            return -x
+
+    plan = tfc.compile(checked, inputs={"x": ("1..8", 4)})
+    assert plan.entries["main"].has_independent_rows == is_by_row
+    with pytest.raises(tfc.DataError):
+        plan.run([[np.nan] * 4])
+
+
 def product(x):
     return x @ WEIGHTS
 

@@ -78,6 +78,40 @@ def centred():
     )
 
 
+def asserting(reduction):
+    """y = -x, after an assertion that "Any" or "All" of x is positive."""
+    return (
+        placeholder("x", -1, 2),
+        constant("zero", "float_val: 0"),
+        constant("axes", "int_val: [0, 1]", 2, **INT),
+        ("is_positive", "Greater", ["x", "zero"], {}),
+        ("holds", reduction, ["is_positive", "axes"], {}),
+        ("assertion", "Assert", ["holds", "x"], {}),
+        ("y", "Neg", ["x", "^assertion"], {}),
+    )
+
+
+def paired(op):
+    """y = a + b with "AddV2", and y = a @ b.T with "MatMul"."""
+    attributes = {"transpose_b": "b: true"} if op == "MatMul" else {}
+    return *(placeholder(name, -1, 2) for name in "ab"), ("y", op, ["a", "b"], attributes)
+
+
+def streaming():
+    """y = x + total, where the state `total` is the sum of all x so far."""
+    return (
+        placeholder("x", -1),
+        constant("nothing", "float_val: 0"),
+        constant("axis", "int_val: 0", **INT),
+        ("total", "VariableV2", [], {"dtype": "type: DT_FLOAT", "shape": "shape {}"}),
+        ("init", "Assign", ["total", "nothing"], {}),
+        ("piece", "Sum", ["x", "axis"], {}),
+        ("sum", "AddV2", ["total", "piece"], {}),
+        ("assigned", "Assign", ["total", "sum"], {}),
+        ("y", "AddV2", ["x", "assigned"], {}),
+    )
+
+
 def nonzero():
     """y = argwhere(x)."""
     return placeholder("x", -1), ("y", "Where", ["x"], {})
@@ -93,7 +127,7 @@ def convolved(channels=64):
     )
 
 
-def counting():
+def counting(output="y"):
     """y = n, by a loop that counts up to it."""
     frame = {"frame_name": 's: "loop"'}
     return (
@@ -109,7 +143,7 @@ def counting():
         ("switch", "Switch", ["count", "goes_on"], {}),
         ("more", "AddV2", ["switch:1", "step"], {}),
         ("next", "NextIteration", ["more"], {}),
-        ("y", "Exit", ["switch"], {}),
+        (output, "Exit", ["switch"], {}),
     )
 
 

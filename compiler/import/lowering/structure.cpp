@@ -2,6 +2,7 @@
 
 #include <ranges>
 #include "compiler/import/control/scope.hpp"
+#include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
 
 namespace tfc::tf {
@@ -73,11 +74,14 @@ Exprs lower_ensure_shape(NodeContext& node) {
 
 Exprs lower_check_numerics(NodeContext& node) {
   const Expr x = node.input(0);
+  // A sum for each row, so that a server may still join requests.
+  Ints within_row = iota(x.rank());
+  std::erase(within_row, 0);
   // A finite x less itself is 0, and anything else gives NaN.
   const Expr residue =
-      reduce(x - x, Reduction::Sum, iota(x.rank()));  // NOLINT(misc-redundant-expression)
-  add_op(Check{.message = node.string("message", "") + ": the tensor has NaN or infinite values"},
-         {equal(residue, 0)});
+      reduce(x - x, Reduction::Sum, within_row);  // NOLINT(misc-redundant-expression)
+  check_all(equal(residue, 0),
+            node.string("message", "") + ": the tensor has NaN or infinite values");
   return {x};
 }
 

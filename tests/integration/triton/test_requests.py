@@ -1,6 +1,7 @@
 """Batches, sizes, sequences and statistics."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -81,6 +82,20 @@ def test_rows_that_affect_each_other_are_never_joined_unasked(
     model = serve(plan, FULL_BATCHES + INDEPENDENT)
     at_once(model, [{"x": part} for part in parts])
     assert statistics(model)["execution_count"] == 1
+
+
+@pytest.mark.parametrize("is_released", [False, True])
+def test_no_request_passes_an_assertion_by_anothers_rows(serve, plan_of, at_once, is_released):
+    # Release 0.1.0 wrote that file from the same model, and called its rows independent.
+    plan = (
+        Path(__file__).with_name("asserting_any.plan").read_bytes()
+        if is_released
+        else plan_of(models.asserting("Any"), inputs={"x": ("1..8", 2)}, outputs=["y"])
+    )
+    x = np.ones((4, 2), np.float32)
+    passed, failed = at_once(serve(plan, FULL_BATCHES), [{"x": x}, {"x": -x}])
+    assert_array_equal(passed, -x)
+    assert "the assertion failed" in str(failed)
 
 
 def test_the_data_may_decide_an_outputs_size(serve, plan_of, client):
