@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.metadata
+import os
 import re
 import socket
 import subprocess
@@ -59,7 +60,7 @@ class LocalTriton:
         with self._log.open("w") as log:
             self.process = subprocess.Popen([*command, *flags], stdout=log, stderr=log)
         try:
-            self._wait_for(lambda: is_listening(http_port), "listened")
+            self.wait_until(lambda: is_listening(http_port), "listened")
         except BaseException:
             self.kill()
             raise
@@ -68,9 +69,9 @@ class LocalTriton:
         return self._log.read_text(errors="replace")
 
     def wait_for_log(self, pattern: str) -> None:
-        self._wait_for(lambda: re.search(pattern, self.log()), f"said {pattern!r}")
+        self.wait_until(lambda: re.search(pattern, self.log()), f"said {pattern!r}")
 
-    def _wait_for(self, condition: Callable[[], object], event: str) -> None:
+    def wait_until(self, condition: Callable[[], object], event: str) -> None:
         deadline = time.monotonic() + 120
         while not condition():
             if self.process.poll() is not None or time.monotonic() > deadline:
@@ -80,6 +81,11 @@ class LocalTriton:
     def resident_megabytes(self) -> float:
         pages = Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]
         return int(pages) * 4096 / 1e6
+
+    def cpu_seconds(self) -> float:
+        """That it has spent outside the kernel."""
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
+        return int(fields[11]) / os.sysconf("SC_CLK_TCK")
 
     def kill(self) -> None:
         self.process.kill()

@@ -12,7 +12,7 @@ class Client:
         self.library = PROTOCOLS[protocol]
         self.connection = self.library.InferenceServerClient(address)
 
-    def result(self, model, inputs, outputs=None, **options):
+    def tensors(self, inputs):
         tensors = []
         for name, array in inputs.items():
             tensor = self.library.InferInput(
@@ -20,8 +20,11 @@ class Client:
             )
             tensor.set_data_from_numpy(array)
             tensors.append(tensor)
+        return tensors
+
+    def result(self, model, inputs, outputs=None, **options):
         wanted = outputs and [self.library.InferRequestedOutput(name) for name in outputs]
-        return self.connection.infer(model, tensors, outputs=wanted, **options)
+        return self.connection.infer(model, self.tensors(inputs), outputs=wanted, **options)
 
     def y(self, model, inputs, **options):
         return self.result(model, inputs, **options).as_numpy("y")

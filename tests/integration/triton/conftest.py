@@ -30,8 +30,13 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture
-def control(server):
-    return Client("http", server.http).connection
+def http(server):
+    return Client("http", server.http)
+
+
+@pytest.fixture
+def control(http):
+    return http.connection
 
 
 @pytest.fixture(params=PROTOCOLS)
