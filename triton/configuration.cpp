@@ -59,14 +59,28 @@ bool has_batch_of_an_input(const PortInfo& output, const PlannedEntry& entry) {
   });
 }
 
-/// 0 if the plan has none, or if the configuration spells a port with all its dimensions.
-std::int64_t default_batch(const Json& config, const PlannedEntry& entry) {
+/// Whether the first dimension is to be Triton's batch where max_batch_size is 0, which cannot be
+/// told from no setting.
+bool wants_batch(const Json& config, const PlannedEntry& entry) {
+  bool has_dims_without_batch = false;
   for (const Side& side : sides_of(entry)) {
     for (const Json& listed : config.at(side.kind)) {
-      if (has_dims(listed) && shape_of(listed).size() >= side.port_of(listed).shape.size())
-        return 0;
+      if (!has_dims(listed)) continue;
+      if (shape_of(listed).size() >= side.port_of(listed).shape.size()) return false;
+      has_dims_without_batch = true;
     }
   }
+  if (has_dims_without_batch) return true;
+  // With a batch, Triton refuses some requests that the plan takes: those of a sequence that have
+  // several rows, and those whose inputs differ in their first dimensions.
+  if (entry.has_state || config.contains("sequence_batching")) return false;
+  return entry.has_one_first_dimension ||
+         (entry.has_independent_rows && config.contains("dynamic_batching"));
+}
+
+/// 0 if the plan has none, or none is wanted.
+std::int64_t default_batch(const Json& config, const PlannedEntry& entry) {
+  if (!wants_batch(config, entry)) return 0;
   const auto is_batched = [&](const PortInfo& port) { return has_batch_of_an_input(port, entry); };
   if (entry.inputs.empty() || !std::ranges::all_of(entry.outputs, is_batched)) return 0;
   const std::int64_t batch = std::ranges::min(entry.inputs | std::views::transform(greatest_batch));

@@ -13,6 +13,8 @@ struct PlannedEntry {
   std::vector<PortInfo> outputs;
   bool has_state = false;
   bool has_independent_rows = false;
+  /// Whether the plan itself demands equal first dimensions of all inputs, as Triton's batch does.
+  bool has_one_first_dimension = false;
 };
 
 struct ServedEntry {

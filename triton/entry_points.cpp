@@ -60,13 +60,13 @@ ErrorHandle* TRITONBACKEND_ModelFinalize(ModelHandle* handle) {
   return guarded([&] { delete model_of(handle); });
 }
 
+/// An instance of any kind runs on the CPU. On a host with a GPU, Triton gives the kind GPU to an
+/// instance_group that names none, before the back end sees it.
 ErrorHandle* TRITONBACKEND_ModelInstanceInitialize(InstanceHandle* handle) {
   return guarded([&] {
-    InstanceKind kind{};
-    check(TRITONBACKEND_ModelInstanceKind(handle, &kind));
-    require(kind != InstanceKind::kGpu, "tfc runs on the CPU; give instance_group kind: KIND_CPU");
     ModelHandle* model = nullptr;
     check(TRITONBACKEND_ModelInstanceModel(handle, &model));
+    note_new_instance(*model_of(model));
     auto instance = std::make_unique<Instance>(handle, *model_of(model));
     check(TRITONBACKEND_ModelInstanceSetState(handle, instance.get()));
     std::ignore = instance.release();

@@ -4,6 +4,7 @@ triton_backend = shared_module(
   files(
     'configuration.cpp',
     'entry_points.cpp',
+    'first_dimension.cpp',
     'instance.cpp',
     'model.cpp',
     'parameters.cpp',

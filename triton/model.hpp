@@ -11,6 +11,8 @@ namespace tfc::triton {
 struct SequenceLimits {
   std::size_t count = 0;
   std::chrono::microseconds idle_time{};
+  /// How long it may hold a request back to fill a batch.
+  std::chrono::microseconds queue_delay{};
 };
 
 /// One version of a model. Its instances share it, and so one copy of the weights.
@@ -22,9 +24,15 @@ struct Model {
   bool joins_requests = false;
   /// Only for a plan with state.
   std::optional<SequenceLimits> sequences;
+  std::string name;
+  bool has_had_an_instance = false;
 };
 
 /// It also completes the server's configuration of the model.
 Model load_model(ModelHandle* handle);
+
+/// Triton adds instances to a loaded model if only its instance_group has changed. Their threads
+/// are then still those for the old count, and the log says so where that is slow.
+void note_new_instance(Model& model);
 
 }  // namespace tfc::triton

@@ -1,5 +1,6 @@
 #include "triton/parameters.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
 
@@ -26,7 +27,11 @@ bool truth(const std::string& key, const std::string& value) {
 
 int instance_count(const nlohmann::json& config) {
   int count = 0;
-  for (const nlohmann::json& group : config.at("instance_group")) count += group.value("count", 1);
+  for (const nlohmann::json& group : config.at("instance_group")) {
+    // A group of the kind GPU has its count for each GPU.
+    const int gpus = static_cast<int>(group.value("gpus", nlohmann::json::array()).size());
+    count += group.value("count", 1) * std::max(gpus, 1);
+  }
   return count;
 }
 

@@ -98,6 +98,31 @@ def test_no_request_passes_an_assertion_by_anothers_rows(serve, plan_of, at_once
     assert "the assertion failed" in str(failed)
 
 
+@pytest.mark.parametrize(("op", "rows"), [("AddV2", 1), ("MatMul", 5)])
+def test_inputs_may_differ_in_their_first_dimensions(serve, plan_of, client, op, rows):
+    model = serve(plan_of(models.paired(op), inputs=dict.fromkeys("ab", ("1..8", 2))))
+    a, b = np.ones((3, 2), np.float32), np.ones((rows, 2), np.float32)
+    wanted = a + b if op == "AddV2" else a @ b.T
+    assert_array_equal(client.y(model, {"a": a, "b": b}), wanted, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("firsts", "config", "greatest"),
+    [("nnnn", "", 8), ("nnmm", "", 0), ("nnnm", "", 0), ("nnmm", "max_batch_size: 8", 8)],
+)
+def test_several_inputs_have_a_batch_if_they_share_its_name(
+    serve, plan_of, control, server, firsts, config, greatest
+):
+    names = ["a", "b", "c", "d"]
+    nodes = (*(models.placeholder(name, -1, 2) for name in names), ("y", "AddN", names, {}))
+    inputs = {name: (first, 2) for name, first in zip(names, firsts, strict=True)}
+    model = serve(plan_of(nodes, inputs=inputs, dim=dict.fromkeys(firsts, "1..8")), config)
+    completed = control.get_model_config(model)
+    assert completed["max_batch_size"] == greatest
+    assert ("dynamic_batching" in completed) == (greatest > 0)
+    assert (f"'{model}': each request runs alone" in server.log()) == (greatest == 0)
+
+
 def test_the_data_may_decide_an_outputs_size(serve, plan_of, client):
     model = serve(plan_of(models.nonzero(), inputs={"x": ["1..8"]}, bound={"y": 4}))
     for x in ([0, 1, 0], [0] * 8, [1, 0, 1, 1, 0, 1]):
