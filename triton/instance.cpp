@@ -23,6 +23,17 @@ std::vector<Buffer> room_for(const std::vector<ServedPort>& ports) {
   return buffers;
 }
 
+/// Whether the run will give exactly this shape. Before a run, a context reports an extent that the
+/// data decide as the end of its range.
+bool has_known_shape(const ServedPort& port, const Result& greatest) {
+  const PortInfo& planned = port.planned;
+  for (const auto [extent, least, most] :
+       std::views::zip(greatest.shape, planned.least_shape, planned.shape)) {
+    if (least < most && extent == most) return false;
+  }
+  return true;
+}
+
 /// Each request's own rows of the results.
 std::vector<std::vector<Result>> shares_of(std::vector<Result> results, const ServedEntry& entry,
                                            std::span<Request* const> requests) {
@@ -49,6 +60,7 @@ Instance::Instance(InstanceHandle* handle, const Model& model)
       context_(model.plan, model.parameters.entry,
                {.max_iterations = model.parameters.max_iterations,
                 .cache_bytes = model.parameters.cache_bytes}),
+      runner_(context_),
       inputs_(room_for(model.entry.inputs)),
       outputs_(room_for(model.entry.outputs)) {
   for (const auto& [port, buffer] : std::views::zip(model.entry.outputs, outputs_))
@@ -67,6 +79,7 @@ void Instance::serve_batch(std::span<Request> requests) noexcept {
   std::vector<Request*> well_formed;
   for (Request& request : requests) {
     const OwnedError error = error_of([&] {
+      request.expect_not_cancelled();
       request.read_inputs(model_->entry);
       well_formed.push_back(&request);
     });
@@ -86,33 +99,54 @@ void Instance::serve_batch(std::span<Request> requests) noexcept {
 }
 
 void Instance::serve_in_sequence(Request& request) noexcept {
-  SequenceStep step;
+  std::optional<Sequences::Turn> turn;
   const OwnedError error = error_of([&] {
-    step = request.sequence_step();
+    const SequenceStep step = request.sequence_step();
     if (step.id.empty()) return request.dismiss();
     // For Triton, even a request that is refused starts or ends its sequence.
-    sequences_->enter(step);
+    turn.emplace(*sequences_, step);
+    request.expect_not_cancelled();
     request.read_inputs(model_->entry);
-    serve_together(std::array{&request});
+    const std::uint64_t start = now();
+    bind_inputs(std::array{&request});
+    // A run that fails leaves the state alone, but allocating the outputs can fail too. So that
+    // comes first where their shapes are known, and otherwise the state is copied.
+    const std::vector<Result> greatest = results();
+    if (std::ranges::equal(model_->entry.outputs, greatest, has_known_shape)) {
+      request.allocate_outputs(model_->entry, greatest);
+    } else {
+      turn->save();
+    }
+    const Times times = run_bound(std::array{&request}, start);
+    request.expect_not_cancelled();
+    if (!request.answer(model_->entry, results(), times)) turn->undo();
   });
-  if (error) request.refuse(error);
-  if (step.is_last) sequences_->end(step.id);
+  if (!error) return;
+  // A client that has cancelled cannot know whether its request ran. Triton itself ends the
+  // sequence of one that it finds cancelled in its queue.
+  if (turn && request.is_cancelled()) turn->end_sequence();
+  request.refuse(error);
 }
 
 void Instance::serve_together(std::span<Request* const> requests) {
-  Times times{.start = now()};
+  for (const Request* request : requests) request->expect_not_cancelled();
+  const std::uint64_t start = now();
   bind_inputs(requests);
-  times.run_start = now();
-  context_.run();
-  times.run_end = now();
+  const Times times = run_bound(requests, start);
   const auto shares = shares_of(results(), model_->entry, requests);
+  for (const auto& [request, share] : std::views::zip(requests, shares))
+    request->answer(model_->entry, share, times);
+}
 
+Times Instance::run_bound(std::span<Request* const> requests, std::uint64_t start) {
+  Times times{.start = start, .run_start = now()};
+  runner_.run_for(requests);
+  times.run_end = now();
   std::uint64_t rows = 0;
   for (const Request* request : requests) rows += model_->entry.is_batched ? rows_of(request) : 1;
   log_if_failed(TRITONBACKEND_ModelInstanceReportBatchStatistics(
       handle_, rows, times.start, times.run_start, times.run_end, now()));
-  for (const auto& [request, share] : std::views::zip(requests, shares))
-    request->answer(model_->entry, share, times);
+  return times;
 }
 
 void Instance::bind_inputs(std::span<Request* const> requests) {

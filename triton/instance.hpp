@@ -1,6 +1,7 @@
 #pragma once
 
 #include "support/buffer.hpp"
+#include "triton/cancellation.hpp"
 #include "triton/sequences.hpp"
 
 namespace tfc::triton {
@@ -21,12 +22,16 @@ class Instance {
   void serve_in_sequence(Request& request) noexcept;
   /// Runs them as one and answers them. If it fails, it has answered none.
   void serve_together(std::span<Request* const> requests);
+  /// Runs on the inputs that were bound from `start` on, and tells Triton's statistics.
+  Times run_bound(std::span<Request* const> requests, std::uint64_t start);
   void bind_inputs(std::span<Request* const> requests);
+  /// Between binding and running, they have the greatest shapes that the run can give.
   std::vector<Result> results();
 
   InstanceHandle* handle_;
   const Model* model_;
   Context context_;
+  CancellableRunner runner_;
   /// For each served port, room for its greatest shape. Only what is used is ever touched.
   std::vector<Buffer> inputs_;
   std::vector<Buffer> outputs_;

@@ -21,7 +21,7 @@ enum class DataType : int { kInvalid = 0 };
 enum class MemoryType : int { kCpu = 0, kPinnedCpu = 1, kGpu = 2 };
 enum class InstanceKind : int { kAuto = 0, kCpu = 1, kGpu = 2, kModel = 3 };
 enum class LogLevel : int { kInfo = 0, kWarning = 1, kError = 2 };
-enum class ErrorCode : int { kInternal = 1, kInvalidArgument = 3 };
+enum class ErrorCode : int { kInternal = 1, kInvalidArgument = 3, kCancelled = 7 };
 enum class ArtifactType : int { kFileSystem = 0 };
 // NOLINTEND(performance-enum-size)
 
@@ -71,7 +71,6 @@ ErrorHandle* TRITONBACKEND_ModelState(ModelHandle*, void** state);
 ErrorHandle* TRITONBACKEND_ModelSetState(ModelHandle*, void* state);
 
 ErrorHandle* TRITONBACKEND_ModelInstanceModel(InstanceHandle*, ModelHandle**);
-ErrorHandle* TRITONBACKEND_ModelInstanceKind(InstanceHandle*, InstanceKind*);
 ErrorHandle* TRITONBACKEND_ModelInstanceState(InstanceHandle*, void** state);
 ErrorHandle* TRITONBACKEND_ModelInstanceSetState(InstanceHandle*, void* state);
 /// Times are the steady clock's nanoseconds.
@@ -89,6 +88,8 @@ ErrorHandle* TRITONBACKEND_ModelInstanceReportBatchStatistics(InstanceHandle*, s
 ErrorHandle* TRITONBACKEND_RequestCorrelationId(RequestHandle*, std::uint64_t* id);
 ErrorHandle* TRITONBACKEND_RequestCorrelationIdString(RequestHandle*, const char** id);
 ErrorHandle* TRITONBACKEND_RequestFlags(RequestHandle*, std::uint32_t* flags);
+/// Weak, because servers before release 23.10 lack it.
+[[gnu::weak]] ErrorHandle* TRITONBACKEND_RequestIsCancelled(RequestHandle*, bool* is_cancelled);
 ErrorHandle* TRITONBACKEND_RequestInput(RequestHandle*, const char* name, InputHandle**);
 ErrorHandle* TRITONBACKEND_RequestOutputCount(RequestHandle*, std::uint32_t* count);
 ErrorHandle* TRITONBACKEND_RequestOutputName(RequestHandle*, std::uint32_t index,

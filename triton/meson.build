@@ -2,13 +2,16 @@
 triton_backend = shared_module(
   'triton_tfc',
   files(
+    'cancellation.cpp',
     'configuration.cpp',
     'entry_points.cpp',
     'first_dimension.cpp',
     'instance.cpp',
     'model.cpp',
     'parameters.cpp',
+    'poller.cpp',
     'request.cpp',
+    'saved_state.cpp',
     'sequences.cpp',
     'served_port.cpp',
     'server.cpp',

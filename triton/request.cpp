@@ -54,8 +54,7 @@ SentInput read_input(RequestHandle* request, const ServedPort& port) {
   return input;
 }
 
-void add_output(ResponseHandle* response, const ServedPort& port, const Result& result) {
-  Extents shape = result.shape;
+std::span<std::byte> add_output(ResponseHandle* response, const ServedPort& port, Extents shape) {
   if (port.is_padded) shape.push_back(1);
   OutputHandle* output = nullptr;
   check(TRITONBACKEND_ResponseOutput(response, &output, port.name.c_str(), port.data_type(),
@@ -66,7 +65,7 @@ void add_output(ResponseHandle* response, const ServedPort& port, const Result& 
   std::int64_t device = 0;
   check(TRITONBACKEND_OutputBuffer(output, &data, bytes, &memory, &device));
   expect_host_memory(memory, port);
-  std::copy_n(result.data, bytes, static_cast<std::byte*>(data));
+  return {static_cast<std::byte*>(data), bytes};
 }
 
 }  // namespace
@@ -92,46 +91,68 @@ SequenceStep Request::sequence_step() const {
   } else if (number != 0) {
     step.id = std::to_string(number);
   }
-  return step;
+  if (!step.id.empty()) return step;
+  // A filler has no id either, but it asks for no output.
+  std::uint32_t outputs = 0;
+  check(TRITONBACKEND_RequestOutputCount(handle_, &outputs));
+  return outputs == 0 ? step : SequenceStep{.id = "warm-up", .is_first = true, .is_last = true};
 }
 
-void Request::add_outputs(ResponseHandle* response, const ServedEntry& entry,
-                          std::span<const Result> results) const {
+bool Request::is_cancelled() const noexcept {
+  if (TRITONBACKEND_RequestIsCancelled == nullptr) return false;
+  bool has_been_cancelled = false;
+  // It fails for a request that no client sent.
+  const OwnedError error(TRITONBACKEND_RequestIsCancelled(handle_, &has_been_cancelled));
+  return !error && has_been_cancelled;
+}
+
+void Request::expect_not_cancelled() const {
+  if (is_cancelled()) throw Error(TFC_CANCELLED, "the request was cancelled");
+}
+
+void Request::allocate_outputs(const ServedEntry& entry, std::span<const Result> results) {
+  check(TRITONBACKEND_ResponseNew(&response_, handle_));
   std::uint32_t count = 0;
   check(TRITONBACKEND_RequestOutputCount(handle_, &count));
-  for (std::uint32_t index = 0; index < count; ++index) {
+  for (std::uint32_t number = 0; number < count; ++number) {
     const char* wanted = nullptr;
-    check(TRITONBACKEND_RequestOutputName(handle_, index, &wanted));
-    for (const auto& [port, result] : std::views::zip(entry.outputs, results)) {
-      if (port.name == wanted) add_output(response, port, result);
+    check(TRITONBACKEND_RequestOutputName(handle_, number, &wanted));
+    for (const auto& [index, port] : std::views::enumerate(entry.outputs)) {
+      if (port.name != wanted) continue;
+      const Extents& shape = results[index].shape;
+      outputs_.emplace_back(index, shape, add_output(response_, port, shape));
     }
   }
 }
 
-void Request::answer(const ServedEntry& entry, std::span<const Result> results,
+bool Request::answer(const ServedEntry& entry, std::span<const Result> results,
                      Times times) noexcept {
-  ResponseHandle* response = nullptr;
   const OwnedError error = error_of([&] {
-    check(TRITONBACKEND_ResponseNew(&response, handle_));
-    add_outputs(response, entry, results);
+    if (response_ == nullptr) allocate_outputs(entry, results);
+    for (const auto& [index, shape, memory] : outputs_) {
+      if (results[index].shape != shape)
+        throw std::logic_error(
+            text("output '{}' has changed its shape", entry.outputs[index].name));
+      std::copy_n(results[index].data, memory.size(), memory.data());
+    }
   });
-  close(response, error, times);
+  close(error, times);
+  return !error;
 }
 
 void Request::refuse(const OwnedError& error) noexcept {
-  ResponseHandle* response = nullptr;
-  log_if_failed(TRITONBACKEND_ResponseNew(&response, handle_));
-  close(response, error, {});
+  if (response_ == nullptr) log_if_failed(TRITONBACKEND_ResponseNew(&response_, handle_));
+  close(error, {});
 }
 
 void Request::dismiss() noexcept { refuse(nullptr); }
 
-void Request::close(ResponseHandle* response, const OwnedError& error, Times times) noexcept {
+void Request::close(const OwnedError& error, Times times) noexcept {
   // A client that has its answer then finds it counted.
   log_if_failed(TRITONBACKEND_ModelInstanceReportStatistics(instance_, handle_, !error, times.start,
                                                             times.run_start, times.run_end, now()));
-  if (response != nullptr)
-    log_if_failed(TRITONBACKEND_ResponseSend(response, kFinalResponse, error.get()));
+  if (response_ != nullptr)
+    log_if_failed(TRITONBACKEND_ResponseSend(response_, kFinalResponse, error.get()));
   log_if_failed(TRITONBACKEND_RequestRelease(std::exchange(handle_, nullptr), kReleaseAll));
 }
 

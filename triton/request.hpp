@@ -46,22 +46,38 @@ class Request {
   void read_inputs(const ServedEntry& entry);
   /// In the order of the entry's.
   const std::vector<SentInput>& inputs() const { return inputs_; }
+  /// A request of Triton's warm-up is a sequence of its own.
   SequenceStep sequence_step() const;
+  /// Any thread may ask, until the request is released.
+  bool is_cancelled() const noexcept;
+  void expect_not_cancelled() const;
 
-  /// With one result for each of the entry's outputs.
-  void answer(const ServedEntry& entry, std::span<const Result> results, Times times) noexcept;
+  /// Gets the response's memory for results of these shapes, one for each of the entry's outputs.
+  /// It fails if the client's shared memory is too small, or is a GPU's.
+  void allocate_outputs(const ServedEntry& entry, std::span<const Result> results);
+  /// It allocates the outputs, unless that is done. If it cannot deliver the results, the client
+  /// gets that error, and it gives false.
+  bool answer(const ServedEntry& entry, std::span<const Result> results, Times times) noexcept;
   void refuse(const OwnedError& error) noexcept;
   /// For a filler, whose response nobody reads.
   void dismiss() noexcept;
 
  private:
-  void add_outputs(ResponseHandle* response, const ServedEntry& entry,
-                   std::span<const Result> results) const;
-  void close(ResponseHandle* response, const OwnedError& error, Times times) noexcept;
+  /// One that the request asks for.
+  struct AllocatedOutput {
+    /// Among the entry's.
+    std::size_t index = 0;
+    Extents shape;
+    std::span<std::byte> memory;
+  };
+
+  void close(const OwnedError& error, Times times) noexcept;
 
   RequestHandle* handle_;
   InstanceHandle* instance_;
   std::vector<SentInput> inputs_;
+  ResponseHandle* response_ = nullptr;
+  std::vector<AllocatedOutput> outputs_;
 };
 
 }  // namespace tfc::triton

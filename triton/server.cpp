@@ -12,8 +12,10 @@ void log(LogLevel level, const char* message, std::source_location at) noexcept 
       TRITONSERVER_LogMessage(level, at.file_name(), static_cast<int>(at.line()), message));
 }
 
-bool is_callers_fault(tfc_status status) {
-  return status != TFC_OUT_OF_MEMORY && status != TFC_INTERNAL_ERROR;
+ErrorCode code_for(tfc_status status) {
+  if (status == TFC_CANCELLED) return ErrorCode::kCancelled;
+  const bool is_callers_fault = status != TFC_OUT_OF_MEMORY && status != TFC_INTERNAL_ERROR;
+  return is_callers_fault ? ErrorCode::kInvalidArgument : ErrorCode::kInternal;
 }
 
 }  // namespace
@@ -30,18 +32,17 @@ void log_if_failed(ErrorHandle* error) noexcept {
 }
 
 OwnedError current_error() noexcept {
-  const auto made = [](bool is_invalid, const char* message) {
-    return OwnedError(TRITONSERVER_ErrorNew(
-        is_invalid ? ErrorCode::kInvalidArgument : ErrorCode::kInternal, message));
+  const auto made = [](ErrorCode code, const char* message) {
+    return OwnedError(TRITONSERVER_ErrorNew(code, message));
   };
   try {
     throw;
   } catch (const Error& error) {
-    return made(is_callers_fault(error.status()), error.what());
+    return made(code_for(error.status()), error.what());
   } catch (const Failure& failure) {
-    return made(true, failure.what());
+    return made(ErrorCode::kInvalidArgument, failure.what());
   } catch (const std::exception& error) {
-    return made(false, error.what());
+    return made(ErrorCode::kInternal, error.what());
   }
 }
 
