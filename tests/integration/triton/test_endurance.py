@@ -3,17 +3,14 @@
 import collections
 import itertools
 import os
-import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
-from urllib.request import urlopen
 
 import numpy as np
 import pytest
-from command_line import ROOT
 from integration import models
 from integration.clients import Client
-from local_triton import HOST, LocalTriton, add_model, free_ports
+from integration.nginx import example_nginx
+from local_triton import LocalTriton, add_model
 from numpy.testing import assert_array_equal
 from tritonclient.utils import InferenceServerException
 
@@ -39,7 +36,7 @@ def version(plan_of):
 def check_request(client, generator):
     """Gives the version that answered."""
     ids = generator.integers(0, 10, (generator.integers(1, 5), 3), np.int32)
-    result = client.result("m", {"ids": ids})
+    result = client.result("net", {"ids": ids})
     number = client.version_of(result)
     assert_array_equal(result.as_numpy("y"), number * models.TABLE[ids], strict=True)
     return number
@@ -68,19 +65,19 @@ def test_no_answer_is_wrong_or_lost_and_memory_is_flat(version, tmp_path):
             return check_request(client, generator)
         inputs, words = MALFORMED[generator.integers(len(MALFORMED))]
         with pytest.raises(InferenceServerException, match=words):
-            client.result("m", inputs)
+            client.result("net", inputs)
         return "refused"
 
     def make_client(number):
         return Client("http", server.http) if number % 2 else Client("grpc", server.grpc)
 
     def swap():
-        add_model(server.repository, "m", second, config, version=2)
-        Client("http", server.http).connection.load_model("m")
+        add_model(server.repository, "net", second, config, version=2)
+        Client("http", server.http).connection.load_model("net")
 
     config, second, megabytes = "instance_group { count: 2 }", version(2), []
-    add_model(tmp_path / "models", "m", version(1), config)
-    flags = "--model-control-mode=explicit", "--load-model=m"
+    add_model(tmp_path / "models", "net", version(1), config)
+    flags = "--model-control-mode=explicit", "--load-model=net"
     with LocalTriton(tmp_path / "models", *flags) as server:
         events = {
             REQUESTS * tenths // 10 - 1: lambda: megabytes.append(server.resident_megabytes())
@@ -93,42 +90,23 @@ def test_no_answer_is_wrong_or_lost_and_memory_is_flat(version, tmp_path):
     assert megabytes[-1] - megabytes[4] < 3
 
 
-def wait_until_ready(address):
-    for _ in range(500):
-        try:
-            return urlopen(f"http://{address}/v2/health/ready").close()
-        except OSError:
-            time.sleep(0.02)
-    pytest.fail("nginx did not start")
-
-
 def test_behind_nginx_a_killed_server_loses_no_request(version, tmp_path):
-    """The clients need not even retry, since the example's nginx does."""
-    add_model(tmp_path / "models", "m", version(1))
-    address = f"{HOST}:{free_ports(1)[0]}"
-    with LocalTriton(tmp_path / "models") as first, LocalTriton(tmp_path / "models") as second:
-        config = (ROOT / "examples/triton/nginx.conf").read_text()
-        for port, ours in ((8000, first.http), (8010, second.http), (8080, address)):
-            config = config.replace(f"{HOST}:{port};", f"{ours};")
-        (tmp_path / "nginx.conf").write_text(config)
-        served = []
+    """The clients need not even retry, since the example's nginx does for this model."""
+    add_model(tmp_path / "models", "net", version(1))
+    served = []
 
-        def kill():
-            statistics = Client("http", first.http).connection.get_inference_statistics("m")
-            served.append(statistics["model_stats"][0]["inference_count"])
-            first.kill()
+    def kill():
+        statistics = Client("http", first.http).connection.get_inference_statistics("net")
+        served.append(statistics["model_stats"][0]["inference_count"])
+        first.kill()
 
-        # Under root, its workers would become a user who cannot enter the test's folder.
-        user = ["-g", "user root;"] if os.geteuid() == 0 else []
-        with subprocess.Popen(
-            ["nginx", "-e", "stderr", "-p", tmp_path, "-c", "nginx.conf", *user]
-        ) as nginx:
-            try:
-                wait_until_ready(address)
-                outcomes = run_clients(
-                    lambda _: Client("http", address), check_request, {REQUESTS // 2: kill}
-                )
-            finally:
-                nginx.terminate()
+    with (
+        LocalTriton(tmp_path / "models") as first,
+        LocalTriton(tmp_path / "models") as second,
+        example_nginx(tmp_path, first.http, second.http) as address,
+    ):
+        outcomes = run_clients(
+            lambda _: Client("http", address), check_request, {REQUESTS // 2: kill}
+        )
     assert outcomes == {1: REQUESTS}
     assert served[0] > REQUESTS / 10
