@@ -1,4 +1,5 @@
 # Beside your repository `models`:
+#   pip install tfc_aot-0.2.0-cp310-abi3-manylinux_2_28_x86_64.whl
 #   cp -r "$(tfc where lib)" tfc-lib
 #   docker build --build-arg TRITON_IMAGE=NVIDIAS-IMAGE -t tfc-server .
 ARG TRITON_IMAGE

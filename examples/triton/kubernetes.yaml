@@ -25,7 +25,8 @@ spec:
             httpGet: {path: /v2/health/live, port: http}
             initialDelaySeconds: 30
 ---
-# It balances connections, not requests, so each client should keep several.
+# It balances connections, not requests, so each client should keep several. It does not keep a
+# sequence on one replica, so it is for models with no state.
 apiVersion: v1
 kind: Service
 metadata:
