@@ -107,11 +107,13 @@ void check_flags(std::size_t flags, std::size_t last_known) {
 
 LoadOptions load_options(const tfc_plan_options* given) {
   const tfc_plan_options options = read_options(given);
-  check_flags(options.flags, TFC_LOAD_WITHOUT_ONEDNN);
+  check_flags(options.flags, TFC_LOAD_MAP);
+  const bool copies = (options.flags & TFC_LOAD_COPY) != 0;
   return {.threads = limit_of(options.threads, 0),
-          .copies = (options.flags & TFC_LOAD_COPY) != 0,
+          .copies_memory = copies,
           .checks_weights = (options.flags & TFC_LOAD_SKIP_WEIGHT_CHECKSUM) == 0,
           .allows_repacking = (options.flags & TFC_LOAD_FORBID_REPACKING) == 0,
+          .maps_file = (options.flags & TFC_LOAD_MAP) != 0 && !copies,
           .max_bytes = limit_of(options.max_bytes, LoadOptions::kNoLimit),
           .allows_onednn = (options.flags & TFC_LOAD_WITHOUT_ONEDNN) == 0};
 }

@@ -88,13 +88,12 @@ std::shared_ptr<const LoadedPlan> LoadedPlan::from_file(const std::string& path,
   const auto named = [&](const auto& file) {
     return in_context([&] { return path; }, [&] { return load(file, options); });
   };
-  if (!options.copies) return named(std::make_shared<MappedFile>(path));
-  const InputFile file(path);
-  return named(std::make_shared<Buffer>(file.read(0, file.size())));
+  if (options.maps_file) return named(std::make_shared<MappedFile>(path));
+  return named(std::make_shared<Buffer>(copy_of_plan_file(path)));
 }
 
 std::shared_ptr<const LoadedPlan> LoadedPlan::from_memory(Bytes file, const LoadOptions& options) {
-  if (options.copies) {
+  if (options.copies_memory) {
     const auto copy = std::make_shared<Buffer>(std::ssize(file));
     std::ranges::copy(file, copy->data());
     return load(copy, options);

@@ -17,11 +17,13 @@ struct LoadOptions {
 
   /// 0 is the plan's own count, capped by the usable cores.
   Int threads = 0;
-  /// Whether the plan keeps a copy of its bytes instead of using them in place.
-  bool copies = false;
+  /// Whether the plan keeps a copy of the memory that it is loaded from.
+  bool copies_memory = false;
   bool checks_weights = true;
   bool allows_repacking = true;
-  /// The most that the repacked weights and any one context may take together.
+  /// Whether the plan maps the file that it is loaded from, instead of keeping a copy.
+  bool maps_file = false;
+  /// See `max_bytes` in <tfc/runtime.h>.
   Int max_bytes = kNoLimit;
   /// The fast kernels. oneDNN's join them if the plan has a step of theirs.
   Kernels kernels = kernel_table(OnednnPolicy::kNever);

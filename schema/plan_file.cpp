@@ -128,6 +128,12 @@ bool is_plan_file(Bytes file) {
          std::memcmp(file.data(), kMagic.data(), kMagic.size()) == 0;
 }
 
+Buffer copy_of_plan_file(const std::string& path) {
+  const InputFile file(path);
+  Buffer start = file.read_start(std::ssize(kMagic));
+  return is_plan_file(start.bytes()) ? file.read(0, file.size()) : std::move(start);
+}
+
 void fail_as_too_new(const StoredPlan& plan, std::string_view need) {
   fail(Cause::kTooNew,
        "the plan, from tfc {}, needs what this release lacks: {}; upgrade libruntime",

@@ -63,6 +63,9 @@ Buffer plan_file_prefix(Bytes flatbuffer, Bytes weights);
 /// Whether the file starts as a plan does.
 bool is_plan_file(Bytes file);
 
+/// A private copy of a plan's file. Of any other file, which may be huge, it has only the start.
+Buffer copy_of_plan_file(const std::string& path);
+
 /// Checks the header, the checksums and the FlatBuffer's structure, and unpacks the metadata.
 PlanContents read_plan_file(Bytes file, bool checks_weights = true);
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
@@ -80,6 +81,17 @@ InputFile::InputFile(const std::string& path)
   check(descriptor() >= 0 && ::fstat(descriptor(), &status) == 0, "read", path);
   if (!S_ISREG(status.st_mode)) fail(Cause::kFile, "cannot read '{}': not a regular file", path);
   size_ = status.st_size;
+  modified_ = status.st_mtim;
+}
+
+void InputFile::expect_unchanged() const {
+  struct stat status{};
+  check(::fstat(descriptor(), &status) == 0, "read", path_);
+  if (status.st_size == size_ && status.st_mtim.tv_sec == modified_.tv_sec &&
+      status.st_mtim.tv_nsec == modified_.tv_nsec)
+    return;
+  fail(Cause::kFile, "cannot read '{}': it changed while it was read; try again once it is written",
+       path_);
 }
 
 Buffer InputFile::read(Int offset, Int count) const {
@@ -91,10 +103,19 @@ Buffer InputFile::read(Int offset, Int count) const {
   for (Int done = 0; done < count;) {
     const ssize_t got = ::pread(descriptor(), content.data() + done, count - done, offset + done);
     check(got >= 0 || errno == EINTR, "read", path_);
+    if (got == 0) expect_unchanged();
     expect_more(got != 0);
     if (got > 0) done += got;
   }
+  expect_unchanged();
   return content;
+}
+
+Buffer InputFile::read_start(Int count) const { return read(0, std::min(count, size_)); }
+
+Buffer read_whole_file(const std::string& path) {
+  const InputFile file(path);
+  return file.read(0, file.size());
 }
 
 MappedFile::MappedFile(const std::string& path) {

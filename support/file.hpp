@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <ctime>
 #include <span>
 #include <string>
 #include <string_view>
@@ -36,16 +37,25 @@ class InputFile {
 
   int descriptor() const { return file_.number(); }
   Int size() const { return size_; }
-  /// Fails if the file ends too soon.
+  /// Fails if the file ends too soon, or has been written to since it was opened.
   Buffer read(Int offset, Int count) const;
+  /// The first `count` bytes, or all of a shorter file.
+  Buffer read_start(Int count) const;
 
  private:
+  void expect_unchanged() const;
+
   std::string path_;
   Descriptor file_;
   Int size_ = 0;
+  std::timespec modified_{};
 };
 
-/// A whole file, mapped read-only.
+/// A private copy, which nothing that happens to the file afterwards can change.
+Buffer read_whole_file(const std::string& path);
+
+/// A whole file, mapped read-only. Its bytes change if the file is overwritten, and reading them
+/// raises SIGBUS if it is truncated, so map a file only where the user has asked for that.
 class MappedFile {
  public:
   explicit MappedFile(const std::string& path);

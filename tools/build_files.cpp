@@ -34,7 +34,7 @@ std::string class_name_after(const fs::path& file) {
 }
 
 std::string embedding_of(const std::string& plan_path, const std::string& symbol) {
-  const MappedFile file(plan_path);
+  const Buffer file = read_whole_file(plan_path);
   const std::string path_in_assembly = string_literal(fs::absolute(plan_path).string());
   return text(kEmbedding, symbol, kAlignment, read_plan_file(file.bytes(), false).content_hash,
               string_literal(path_in_assembly), file.bytes().size());
@@ -68,7 +68,7 @@ std::string depfile_of(const std::string& plan_path, const std::vector<std::stri
 
 /// A file that keeps its time causes no rebuild.
 void write_if_changed(const std::string& path, std::string_view content) {
-  if (fs::is_regular_file(path) && as_text(MappedFile(path).bytes()) == content) return;
+  if (fs::is_regular_file(path) && as_text(read_whole_file(path).bytes()) == content) return;
   write_text(path, content);
 }
 

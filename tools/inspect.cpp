@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "schema/plan_file.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -9,7 +10,7 @@ namespace tfc {
 void inspect_command(const InspectArguments& arguments) {
   const std::string& path = arguments.run.plan;
   if (std::filesystem::is_regular_file(path)) {
-    const MappedFile file(path);
+    const Buffer file = copy_of_plan_file(path);
     if (is_plan_file(file.bytes())) return inspect_plan(arguments, file.bytes());
   }
   require(arguments.html.empty(),

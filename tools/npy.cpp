@@ -85,7 +85,7 @@ Array parse(std::string_view file) {
 }  // namespace
 
 Array read_npy(const std::string& path) {
-  const MappedFile file(path);
+  const Buffer file = read_whole_file(path);
   return in_context([&] { return path; }, [&] { return parse(as_text(file.bytes())); });
 }
 

@@ -48,7 +48,6 @@ class CurrentPlan {
   static tfc::Plan load(const std::string& path) {
     tfc::PlanOptions options;
     options.threads = 1;  // The workers are the parallelism.
-    options.copy = true;  // The file may be overwritten while it serves.
     tfc::Plan plan(path, options);
     const Digits fits(plan);
     return plan;

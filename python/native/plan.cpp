@@ -19,7 +19,8 @@ PlanOptions options_of(PyObject* tuple) {
           .skip_weight_checksum = skip_weight_checksum != 0,
           .forbid_repacking = forbid_repacking != 0,
           .max_bytes = static_cast<std::size_t>(max_bytes),
-          .without_onednn = without_onednn != 0};
+          .without_onednn = without_onednn != 0,
+          .map = copy == 0};
 }
 
 template <class Load>

@@ -83,7 +83,7 @@ std::vector<T> numbers_in(const Node& filler, std::string_view content, Int colu
 }
 
 Constant column_of(const Node& filler, const std::string& path, Int column, DType dtype) {
-  const MappedFile file(path);
+  const Buffer file = read_whole_file(path);
   Graph scratch;
   const auto as_constant = [&](const auto& numbers) {
     const Expr made = constant(scratch, {dtype, {std::ssize(numbers)}}, numbers);

@@ -114,14 +114,14 @@ Shape sizes_of(const std::vector<Interval>& part) {
 }  // namespace
 
 Checkpoint::Checkpoint(std::string prefix) : prefix_(std::move(prefix)) {
-  const MappedFile mapped(prefix_ + ".index");
-  refuse_lfs_pointer(as_text(mapped.bytes()));
-  IndexFile file(as_text(mapped.bytes()));
+  const Buffer index = read_whole_file(prefix_ + ".index");
+  refuse_lfs_pointer(as_text(index.bytes()));
+  IndexFile file(as_text(index.bytes()));
   leveldb::Options options;
   options.paranoid_checks = true;
   leveldb::Table* opened = nullptr;
   const leveldb::Status status =
-      leveldb::Table::Open(options, &file, mapped.bytes().size(), &opened);
+      leveldb::Table::Open(options, &file, index.bytes().size(), &opened);
   expect_intact(status.ok(), status.ToString());
   const std::unique_ptr<leveldb::Table> table(opened);
 

@@ -103,10 +103,14 @@ fs::path model_file_in(const fs::path& path) {
 }
 
 Model read_file(const fs::path& path, const std::vector<std::string>& tags) {
-  const MappedFile file(path);
-  const std::string_view content = as_text(file.bytes());
+  // Of a file that is too large to parse, the start is enough to tell its format.
+  constexpr Int kStartBytes = Int{1} << 20;
+  const InputFile file(path);
+  const bool is_small_enough = file.size() < INT_MAX;
+  const Buffer copy = file.read_start(is_small_enough ? file.size() : kStartBytes);
+  const std::string_view content = as_text(copy.bytes());
   refuse_foreign_file(path, content);
-  require(content.size() < INT_MAX,
+  require(is_small_enough,
           "a graph's file cannot be over 2 GB; export a SavedModel, whose weights lie beside it");
 
   std::string text_error;

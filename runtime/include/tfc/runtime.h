@@ -62,14 +62,19 @@ typedef enum tfc_dtype {
 } tfc_dtype;
 
 typedef enum tfc_load_flag {
-  /* Keep a copy, so that the file or the memory may be overwritten afterwards. */
+  /* Keep a copy of a plan in memory, so that the memory may be overwritten afterwards. A file is
+   * copied by default. */
   TFC_LOAD_COPY = 1,
   /* Loads faster, but damaged weights give wrong answers. All else is still checked. */
   TFC_LOAD_SKIP_WEIGHT_CHECKSUM = 2,
   /* Fail if this machine wants the weights packed otherwise, instead of repacking them. */
   TFC_LOAD_FORBID_REPACKING = 4,
   /* Never load the oneDNN back end. Its steps run on other kernels, which may be slow. */
-  TFC_LOAD_WITHOUT_ONEDNN = 8
+  TFC_LOAD_WITHOUT_ONEDNN = 8,
+  /* Map the file instead of copying it, so that processes share its memory. Replace such a file
+   * only by renaming: writing to it, as cp does, gives wrong answers or SIGBUS. TFC_LOAD_COPY
+   * overrides this flag. */
+  TFC_LOAD_MAP = 16
 } tfc_load_flag;
 
 typedef enum tfc_context_flag {
@@ -159,7 +164,8 @@ TFC_API const char* tfc_version(void);
 /* Why this thread's last failed call failed. Valid until its next failure. */
 TFC_API const char* tfc_last_error(void);
 
-/* Maps, checks and prepares a plan. Without TFC_LOAD_COPY, replace the file only by renaming. */
+/* Reads, checks and prepares a plan. Without TFC_LOAD_MAP the plan keeps a private copy, so the
+ * file may be overwritten or removed afterwards. A file that changes during the call is refused. */
 TFC_API tfc_status tfc_plan_load(const char* path, const tfc_plan_options* options,
                                  tfc_plan** plan);
 /* Without TFC_LOAD_COPY, the memory must be aligned, and stay as it is while the plan or any of

@@ -71,6 +71,7 @@ struct PlanOptions {
   bool forbid_repacking = false;
   std::size_t max_bytes = 0;
   bool without_onednn = false;
+  bool map = false;
 };
 
 /// A loaded plan. Copies share it.
@@ -144,7 +145,8 @@ class Plan {
             flag(options.copy, TFC_LOAD_COPY) |
                 flag(options.skip_weight_checksum, TFC_LOAD_SKIP_WEIGHT_CHECKSUM) |
                 flag(options.forbid_repacking, TFC_LOAD_FORBID_REPACKING) |
-                flag(options.without_onednn, TFC_LOAD_WITHOUT_ONEDNN),
+                flag(options.without_onednn, TFC_LOAD_WITHOUT_ONEDNN) |
+                flag(options.map, TFC_LOAD_MAP),
             options.max_bytes};
   }
 
