@@ -6,6 +6,7 @@
 #include <cstring>
 #include <deque>
 
+#include "kernels/threads/control_word.hpp"
 #include "runtime/executor.hpp"
 #include "support/failure.hpp"
 #include "support/pages.hpp"
@@ -153,6 +154,8 @@ template <class Load>
 tfc_status make_plan(const void* source, tfc_plan** plan, const Load& load) {
   if (plan != nullptr) *plan = nullptr;
   return guarded({source, static_cast<const void*>(plan)}, [&] {
+    // Loading computes weights and the constants of generated code.
+    const ControlWordScope scope(kDefaultControlWord);
     auto made = std::make_unique<tfc_plan>(load());
     const LoadedPlan& loaded = *made->loaded;
     const auto& [stored, weights, content_hash, file] = loaded.contents();
@@ -278,6 +281,7 @@ tfc_status tfc_context_create(const tfc_plan* plan, const tfc_context_options* o
                               tfc_context** context) {
   if (context != nullptr) *context = nullptr;
   return tfc::guarded({plan, static_cast<const void*>(context)}, [&] {
+    const tfc::ControlWordScope scope(tfc::kDefaultControlWord);
     const tfc_context_options given = tfc::read_options(options);
     tfc::check_flags(given.flags, TFC_CONTEXT_REAL_TIME);
     const tfc::ExecutorOptions settings{

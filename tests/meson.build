@@ -88,6 +88,7 @@ api_tests = executable(
   files(
     'runtime/allocation_test.cpp',
     'runtime/api_test.cpp',
+    'runtime/float_settings_test.cpp',
     'runtime/guest_test.cpp',
     'runtime/plan_file_test.cpp',
     'runtime/sizes_test.cpp',

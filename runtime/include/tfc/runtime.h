@@ -4,8 +4,9 @@
  * and the worker threads of one run at a time: use one per thread. A context may move between
  * threads.
  *
- * The library prints nothing, changes no setting of the process, and lets no exception out. Enums
- * and structs are only ever appended to. */
+ * The library prints nothing, changes no setting of the process, and lets no exception out. Its
+ * results do not depend on the caller's floating-point settings. Enums and structs are only ever
+ * appended to. */
 #ifndef TFC_RUNTIME_H
 #define TFC_RUNTIME_H
 
