@@ -1,7 +1,5 @@
 #include "kernels/host.hpp"
 
-#include <sched.h>
-#include <strings.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #include <xbyak/xbyak_util.h>
@@ -11,8 +9,10 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <optional>
 #include <ranges>
 
+#include "kernels/threads/affinity.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -37,38 +37,23 @@ Features cpu_features() {
   return features;
 }
 
-/// oneDNN's variable holds back our kernels too, so that one setting stands for an older CPU.
-Features allowed_features() {
-  // NOLINTBEGIN(concurrency-mt-unsafe): nothing here changes the environment
-  const char* cap = std::getenv("ONEDNN_MAX_CPU_ISA");
-  if (cap == nullptr) cap = std::getenv("DNNL_MAX_CPU_ISA");
-  // NOLINTEND(concurrency-mt-unsafe)
-  static constexpr auto kCaps = std::to_array<std::pair<const char*, Features>>({
-      {"SSE41", {}},
-      {"AVX", {}},
-      {"AVX2", kAvx2Isa.features},
-      {"AVX2_VNNI", kAvxVnniIsa.features},
-      {"AVX2_VNNI_2", kAvxVnniIsa.features},
-      {"AVX512_CORE", kAvx512Isa.features},
-      {"AVX512_CORE_VNNI", kAvx512VnniIsa.features},
-  });
-  for (const auto& [name, features] : kCaps) {
-    if (cap != nullptr && strcasecmp(cap, name) == 0) return features;
+/// The instruction set of the older CPU that this one is to pass for, if any.
+std::optional<Isa> isa_limit() {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here changes the environment
+  const char* limit = std::getenv("TFC_MAX_ISA");
+  if (limit == nullptr || *limit == '\0') return std::nullopt;
+  std::vector<std::string_view> names;
+  for (const Isa& isa : kAllIsas) {
+    if (name_of(isa) == limit) return isa;
+    names.push_back(name_of(isa));
   }
-  return cpu_features();
+  fail("TFC_MAX_ISA is '{}'; unset it, or set it to one of: {}", limit, join(names));
 }
 
 /// Zen 4 runs a 512-bit instruction as two halves.
 bool halves_avx512() {
   constexpr int kZen4Family = 0x19;
   return cpu().has(Cpu::tAMD) && cpu().displayFamily == kZen4Family;
-}
-
-Int cores_of_affinity() {
-  // Room for the most CPUs that Linux can have.
-  std::array<cpu_set_t, 8> sets{};
-  if (sched_getaffinity(0, sizeof sets, sets.data()) != 0) return 1;
-  return CPU_COUNT_S(sizeof sets, sets.data());
 }
 
 /// The CPU quota of one cgroup, version 2 or 1, in whole cores.
@@ -97,7 +82,9 @@ Int quota_along(const fs::path& mount, std::string_view group) {
 }  // namespace
 
 bool host_has(const Isa& isa) {
-  return cpu_features().includes(isa.features) && allowed_features().includes(isa.features);
+  const std::optional<Isa> limit = isa_limit();
+  return cpu_features().includes(isa.features) &&
+         (!limit || limit->features.includes(isa.features));
 }
 
 Isa host_isa() {
@@ -110,6 +97,10 @@ Isa host_isa() {
 void require_isa(const Isa& isa) {
   if (host_has(isa)) return;
   const Isa own = host_isa();
+  if (cpu_features().includes(isa.features)) {
+    fail(Cause::kWrongCpu, "TFC_MAX_ISA allows {} but not {}; unset it, or compile with --isa {}",
+         name_of(own), name_of(isa), name_of(own));
+  }
   fail(Cause::kWrongCpu, "this CPU has {} but not {}; compile with --isa {}", name_of(own),
        name_of(isa), name_of(own));
 }
@@ -125,7 +116,8 @@ Target host_target(const Isa& isa, Int threads) {
 
 Int usable_cores(const std::string& root) {
   const fs::path mounts = fs::path(root) / "sys/fs/cgroup";
-  Int cores = std::min({cores_of_affinity(), quota_of(mounts), quota_of(mounts / "cpu")});
+  const Int allowed = std::max<Int>(Affinity().count(), 1);
+  Int cores = std::min({allowed, quota_of(mounts), quota_of(mounts / "cpu")});
   std::ifstream memberships(fs::path(root) / "proc/self/cgroup");
   // A line is "number:controllers:/group", with no controllers in version 2.
   std::string number;

@@ -7,7 +7,7 @@
 
 namespace tfc {
 
-/// The widest ISA that this CPU has and ONEDNN_MAX_CPU_ISA allows. Fails below AVX2.
+/// The widest ISA that this CPU has and the variable TFC_MAX_ISA allows. Fails below AVX2.
 Isa host_isa();
 
 /// Whether this CPU has `isa`, and that variable allows it.

@@ -17,12 +17,14 @@ struct OnednnBackend {
   std::span<const Kernel* const> rivals;
   /// These and the rest.
   std::span<const Kernel* const> all;
-  /// Holds oneDNN to `isa` for the rest of the process. It must precede every other use of oneDNN,
-  /// so only a program may call it, never libruntime.
+  /// Holds oneDNN to `isa` for the rest of the process, whatever ONEDNN_MAX_CPU_ISA says. It must
+  /// precede every other use of oneDNN, so only a program may call it, never libruntime.
   void (*cap_isa)(const Isa& isa);
   /// OpenMP's team as a pool, whose `self` points to its size as an Int. Steps that run on it leave
   /// no threads of ours for oneDNN's to spin against.
   decltype(ThreadPool::run) run_on_openmp;
+  /// Whether oneDNN may use `isa`. The environment or the application may have held it to less.
+  bool (*may_use)(const Isa& isa);
 };
 
 /// The library's one symbol. Null, with the reason in `why`, if it cannot serve this caller.

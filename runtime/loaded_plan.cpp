@@ -167,6 +167,12 @@ std::string LoadedPlan::note() const {
              "compile with --onednn never",
              onednn_.failure, kOnednnLibrary));
   }
+  if (options_.will_run && onednn_.backend != nullptr && !onednn_.backend->may_use(isa())) {
+    parts.push_back(
+        text("oneDNN is held below the plan's {}, as by ONEDNN_MAX_CPU_ISA or DNNL_MAX_CPU_ISA, so "
+             "its steps are slower; lift that limit, or compile with --onednn never",
+             name_of(isa())));
+  }
   if (replaced_steps_ > 0) {
     parts.push_back(text("{} steps run on other kernels than planned, {} of them on slow ones",
                          replaced_steps_, slowed_steps_));

@@ -180,7 +180,7 @@ def main() -> None:
     options.models = options.models or catalogue.default_groups(options.precision)
     options.peers = options.peers or DEFAULT_PEERS[options.precision]
     if options.avx2:
-        os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
+        os.environ |= {"TFC_MAX_ISA": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
         options.peers = ["openvino"]
 
     names = [name for word in options.models for name in catalogue.GROUPS.get(word, [word])]

@@ -19,14 +19,27 @@ constexpr std::array kAll = {&kConvolution, &kInputGradient, &kFilterGradient, &
 constexpr std::size_t kRivals = kAll.size() - 3;
 
 void cap_isa(const Isa& isa) {
-  if (!isa.has(Feature::kAvx512))
-    dnnl_set_max_cpu_isa(isa.has_vnni() ? dnnl_cpu_isa_avx2_vnni : dnnl_cpu_isa_avx2);
+  const dnnl_cpu_isa_t narrow = isa.has_vnni() ? dnnl_cpu_isa_avx2_vnni : dnnl_cpu_isa_avx2;
+  dnnl_set_max_cpu_isa(isa.has(Feature::kAvx512) ? dnnl_cpu_isa_default : narrow);
+}
+
+bool may_use(const Isa& isa) {
+  // Each of oneDNN's values has the bits of those that it includes.
+  const auto has = [](unsigned wanted) {
+    return (static_cast<unsigned>(dnnl_get_effective_cpu_isa()) & wanted) == wanted;
+  };
+  if (isa.has(Feature::kAvx512Bf16)) return has(dnnl_cpu_isa_avx512_core_bf16);
+  if (isa.has(Feature::kAvx512Vnni)) return has(dnnl_cpu_isa_avx512_core_vnni);
+  if (isa.has(Feature::kAvx512)) return has(dnnl_cpu_isa_avx512_core);
+  if (isa.has_vnni()) return has(dnnl_cpu_isa_avx2_vnni) || has(dnnl_cpu_isa_avx512_core_vnni);
+  return has(dnnl_cpu_isa_avx2);
 }
 
 constexpr OnednnBackend kBackend{.rivals = std::span(kAll).first(kRivals),
                                  .all = kAll,
                                  .cap_isa = cap_isa,
-                                 .run_on_openmp = run_on_openmp};
+                                 .run_on_openmp = run_on_openmp,
+                                 .may_use = may_use};
 
 }  // namespace
 }  // namespace tfc::onednn

@@ -18,6 +18,7 @@ OpenMpScope::OpenMpScope(Int wanted_threads)
     : previous_threads_(omp_get_max_threads()),
       was_dynamic_(omp_get_dynamic()),
       threads_(granted(wanted_threads)) {
+  if (omp_get_num_places() > 0) affinity_.emplace();
   omp_set_dynamic(0);
   omp_set_num_threads(static_cast<int>(threads_));
 }
@@ -25,6 +26,7 @@ OpenMpScope::OpenMpScope(Int wanted_threads)
 OpenMpScope::~OpenMpScope() {
   omp_set_num_threads(previous_threads_);
   omp_set_dynamic(was_dynamic_);
+  if (affinity_) affinity_->restore();
 }
 
 void run_on_openmp(void* team_size, std::size_t count,

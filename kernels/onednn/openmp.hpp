@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
+#include "kernels/threads/affinity.hpp"
 #include "support/integers.hpp"
 
 namespace tfc::onednn {
@@ -22,6 +24,8 @@ class OpenMpScope {
   int previous_threads_;
   int was_dynamic_;
   Int threads_;
+  /// Only where OpenMP binds threads to places: it then pins the one that starts a team, too.
+  std::optional<Affinity> affinity_;
 };
 
 /// See OnednnBackend.

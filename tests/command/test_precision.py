@@ -148,9 +148,9 @@ def test_bf16_needs_no_samples(tfc, flags):
 
 def test_bf16_is_refused_without_its_instructions(tfc):
     net = block(tfc).write()
-    refusal = tfc.refusal("compile", net.model, "--precision=bf16", ONEDNN_MAX_CPU_ISA="AVX2")
+    refusal = tfc.refusal("compile", net.model, "--precision=bf16", TFC_MAX_ISA="avx2")
     assert "compile with --precision int8 or f32" in refusal
-    tfc.call("compile", net.model, *INT8, ONEDNN_MAX_CPU_ISA="AVX2")
+    tfc.call("compile", net.model, *INT8, TFC_MAX_ISA="avx2")
 
 
 def test_an_image_of_bytes_goes_straight_into_the_first_layer(tfc):

@@ -142,5 +142,5 @@ def test_a_damaged_plan_is_refused(tfc):
 
 
 def test_no_plan_for_more_than_this_cpu_has(tfc):
-    message = tfc.refusal("compile", tfc.digits, "--isa", "avx512", ONEDNN_MAX_CPU_ISA="AVX2")
+    message = tfc.refusal("compile", tfc.digits, "--isa", "avx512", TFC_MAX_ISA="avx2")
     assert "--isa avx2" in message

@@ -130,8 +130,8 @@ def test_the_probe_sees_what_real_time_rules_out(tfc):
 
 def test_a_cpu_without_the_plans_isa_gets_the_remedy(tfc):
     plan = HERE / "format1/residual_network_avx512.plan"
-    assert "--isa avx2" in tfc.refusal("bench", plan, ONEDNN_MAX_CPU_ISA="AVX2")
-    tfc.call("bench", plan.with_stem("residual_network"), "--seconds=0", ONEDNN_MAX_CPU_ISA="AVX2")
+    assert "--isa avx2" in tfc.refusal("bench", plan, TFC_MAX_ISA="avx2")
+    tfc.call("bench", plan.with_stem("residual_network"), "--seconds=0", TFC_MAX_ISA="avx2")
 
 
 @pytest.mark.parametrize("released", sorted(HERE.glob("format*/plan.fbs")))

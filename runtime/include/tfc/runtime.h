@@ -177,8 +177,8 @@ TFC_API tfc_status tfc_plan_load_memory(const void* data, size_t size,
 TFC_API void tfc_plan_destroy(tfc_plan* plan);
 
 TFC_API const tfc_info* tfc_plan_info(const tfc_plan* plan);
-/* Empty, or a note on steps that run on other kernels than planned, or weights that were repacked.
- */
+/* Empty, or a note on steps that run on other kernels than planned, weights that were repacked, or
+ * a oneDNN that is missing or held to fewer instructions than the plan has. */
 TFC_API const char* tfc_plan_note(const tfc_plan* plan);
 
 /* These give NULL past the last one. An `entry` of NULL is the first. */

@@ -1,0 +1,29 @@
+// The CPUs that a thread may run on.
+#pragma once
+
+#include <sched.h>
+
+#include <array>
+
+#include "support/integers.hpp"
+
+namespace tfc {
+
+class Affinity {
+ public:
+  /// That of the calling thread. It has no CPU if the system does not tell.
+  Affinity() { sched_getaffinity(0, sizeof sets_, sets_.data()); }
+
+  Int count() const { return CPU_COUNT_S(sizeof sets_, sets_.data()); }
+  /// Gives it to the calling thread, if that has another.
+  void restore() const {
+    if (!CPU_EQUAL_S(sizeof sets_, sets_.data(), Affinity().sets_.data()))
+      sched_setaffinity(0, sizeof sets_, sets_.data());
+  }
+
+ private:
+  /// Room for the most CPUs that Linux can have.
+  std::array<cpu_set_t, 8> sets_{};
+};
+
+}  // namespace tfc
