@@ -8,6 +8,7 @@
 #include "compiler/ir/row_independence.hpp"
 #include "compiler/ir/verifier.hpp"
 #include "compiler/layout/assignment.hpp"
+#include "compiler/precision/finite_checks.hpp"
 #include "compiler/precision/passes.hpp"
 #include "compiler/rewrite/rules.hpp"
 #include "compiler/schedule/aliasing.hpp"
@@ -94,7 +95,7 @@ PrecisionReport reduce(Graph& graph, const Samples& samples, const CompileOption
   };
   PrecisionReport report = reduce_precision(graph, samples, options, [&](Graph trial) {
     PlanWriter writer(quiet);
-    writer.add("trial", finished(std::move(trial)));
+    writer.add("trial", finished(without_finite_checks(std::move(trial))));
     return writer.finish();
   });
   graph = finished(std::move(graph));

@@ -121,6 +121,7 @@ compiler_sources = files(
   'precision/coding.cpp',
   'precision/conversion.cpp',
   'precision/filter.cpp',
+  'precision/finite_checks.cpp',
   'precision/fold_scales.cpp',
   'precision/integer_product.cpp',
   'precision/layer_cost.cpp',

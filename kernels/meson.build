@@ -94,6 +94,7 @@ fast_kernels = declare_dependency(
       'jit/depth_first.cpp',
       'jit/elementwise.cpp',
       'jit/filter_row.cpp',
+      'jit/flagged_step.cpp',
       'jit/group_norm.cpp',
       'jit/lookup.cpp',
       'jit/matmul.cpp',

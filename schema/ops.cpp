@@ -77,7 +77,7 @@ bool Op::can_fail(DType dtype) const {
   using enum Function;
   const bool divides = is(Div) || is(FloorDiv) || is(Mod) || is(FloorMod) || is(Pow);
   return is<Check>() || is<Measure>() || is<Gather>() || is<Scatter>() || is<Repeat>() ||
-         is<LinearAlgebra>() || (divides && is_integer(dtype));
+         is<LinearAlgebra>() || is(CheckFinite) || (divides && is_integer(dtype));
 }
 
 bool Op::operator==(const Op& other) const { return stored_ == other.stored_; }

@@ -37,9 +37,10 @@ inline constexpr std::string_view kSearchOp = "search";
 inline constexpr std::string_view kPhiloxOp = "philox";
 inline constexpr std::string_view kHashDigitsOp = "hash-digits";
 inline constexpr std::string_view kLinearAlgebraOp = "linear-algebra";
+inline constexpr std::string_view kCheckFiniteOp = "check-finite";
 inline constexpr std::array kKnownFeatures = {
-    kNormalizeGroups, kRowUpdates, kNarrowWeights, kResampleOp,   kInt8Ops,        kBf16Ops,
-    kVaryingSizes,    kSearchOp,   kPhiloxOp,      kHashDigitsOp, kLinearAlgebraOp};
+    kNormalizeGroups, kRowUpdates, kNarrowWeights, kResampleOp,   kInt8Ops,         kBf16Ops,
+    kVaryingSizes,    kSearchOp,   kPhiloxOp,      kHashDigitsOp, kLinearAlgebraOp, kCheckFiniteOp};
 
 /// Whether it is a float32 weight that the file has in half the bytes.
 inline bool is_narrowed(const StoredTensor& tensor) { return tensor.stored_dtype != DType::F32; }

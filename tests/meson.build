@@ -41,6 +41,7 @@ unit_tests = executable(
     'compiler/row_independence_test.cpp',
     'compiler/row_updates_test.cpp',
     'compiler/schedule_test.cpp',
+    'kernels/check_finite_test.cpp',
     'kernels/dtypes_test.cpp',
     'kernels/fast_kernels.cpp',
     'kernels/formulas_test.cpp',

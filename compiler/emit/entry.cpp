@@ -173,6 +173,7 @@ void name_features(const Schedule& schedule, const Entry& entry, StoredPlan& pla
       const Precision precision =
           precision_of(operation.op, step.step.input(operation, 0).type.dtype);
       if (precision == Precision::kInt8 || operation.op.is(Function::Quantize)) name(kInt8Ops);
+      if (operation.op.is(Function::CheckFinite)) name(kCheckFiniteOp);
       if (precision == Precision::kBfloat16) name(kBf16Ops);
     }
     if (is_row_update(schedule, step)) name(kRowUpdates);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <ranges>
 
+#include "compiler/precision/finite_checks.hpp"
+
 namespace tfc {
 namespace {
 
@@ -13,6 +15,12 @@ constexpr double kNearlyWhole = 1e-3;
 Reals reciprocals_of(Reals values) {
   for (double& value : values) value = 1 / value;
   return values;
+}
+
+Coded quantized_unchecked(Expr value, const Coding& coding) {
+  const Affine scaled{
+      .base = value, .scales = reciprocals_of(coding.steps), .offsets = coding.zeros};
+  return {.codes = apply(Function::Quantize, {scaled.value()}), .coding = coding};
 }
 
 }  // namespace
@@ -43,9 +51,7 @@ std::optional<Coded> Coded::of(Expr value) {
 }
 
 Coded Coded::from(Expr value, const Coding& coding) {
-  const Affine scaled{
-      .base = value, .scales = reciprocals_of(coding.steps), .offsets = coding.zeros};
-  return {.codes = apply(Function::Quantize, {scaled.value()}), .coding = coding};
+  return quantized_unchecked(checked_finite(value), coding);
 }
 
 Coded Coded::by_rows(Expr value, const Reals& steps) {
@@ -55,8 +61,10 @@ Coded Coded::by_rows(Expr value, const Reals& steps) {
   const Expr reach =
       maximum(reduce(apply(Function::Abs, {value}) * scales, Reduction::Max, {value.rank() - 1}),
               kLeastReach);
-  const Expr factors = reach * (1 / (kZero - 1));
-  Coded coded = from(value * (1 / factors), {.steps = steps, .zeros = Reals(steps.size(), kZero)});
+  // A row's reach is finite only if all of the row is.
+  const Expr factors = checked_finite(reach) * (1 / (kZero - 1));
+  Coded coded = quantized_unchecked(value * (1 / factors),
+                                    {.steps = steps, .zeros = Reals(steps.size(), kZero)});
   coded.row_factors = factors;
   return coded;
 }

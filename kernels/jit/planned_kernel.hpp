@@ -2,6 +2,7 @@
 
 #include "kernels/cost.hpp"
 #include "kernels/jit/codegen/lowering.hpp"
+#include "kernels/jit/flagged_step.hpp"
 #include "kernels/kernel.hpp"
 
 namespace tfc::jit {
@@ -30,7 +31,9 @@ std::optional<Plan> plan_of(const Step& step, const Ints& settings, const Isa& i
 }
 
 template <class Plan, auto... kOptions>
-std::vector<Offer> offers_of_plans(const Step& step, const Target& target) {
+std::vector<Offer> offers_of_plans(const Step& original, const Target& target) {
+  const FlaggedStep flagged(original);
+  const Step& step = flagged.step();
   std::vector<Ints> candidates(1);
   if constexpr (HasSettings<Plan>) candidates = Plan::candidates(step, target);
   std::vector<Offer> offers;
@@ -38,7 +41,8 @@ std::vector<Offer> offers_of_plans(const Step& step, const Target& target) {
     const std::optional<Plan> plan = plan_of<Plan, kOptions...>(step, settings, target.isa);
     if (!plan) continue;
     const Work work = plan->work(step, target);
-    offers.push_back({plan->terms(step), Config{work.most_threads(), settings}, work.cost(target)});
+    offers.push_back({flagged.without_flags(plan->terms(step)),
+                      Config{work.most_threads(), settings}, work.cost(target)});
   }
   return offers;
 }
@@ -46,12 +50,15 @@ std::vector<Offer> offers_of_plans(const Step& step, const Target& target) {
 template <class Plan, auto... kOptions>
 constexpr Kernel planned_kernel(std::string_view name) noexcept {
   const auto terms = [](const Step& step, const Ints& settings, const Isa& isa, Int /*threads*/) {
-    return plan_of<Plan, kOptions...>(step, settings, isa).transform([&](const Plan& plan) {
-      return plan.terms(step);
-    });
+    const FlaggedStep flagged(step);
+    return plan_of<Plan, kOptions...>(flagged.step(), settings, isa)
+        .transform(
+            [&](const Plan& plan) { return flagged.without_flags(plan.terms(flagged.step())); });
   };
   const auto prepare = [](const Step& step, const Ints& settings, const Target& target) {
-    return plan_of<Plan, kOptions...>(step, settings, target.isa).value().routine(step, target);
+    const FlaggedStep flagged(step);
+    const Plan plan = plan_of<Plan, kOptions...>(flagged.step(), settings, target.isa).value();
+    return flagged.reporting(plan.routine(flagged.step(), target));
   };
   return {.name = name,
           .offers = offers_of_plans<Plan, kOptions...>,

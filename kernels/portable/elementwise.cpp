@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "kernels/loops.hpp"
 #include "kernels/portable/chain.hpp"
 #include "kernels/portable/conversion.hpp"
@@ -28,10 +30,13 @@ using Places = std::array<Place, kMaxOperands + kLongestChain>;
 /// Runs one op on `count` elements, and says why if it cannot.
 using Link = std::function<std::string_view(const Places&, Int count, std::byte* work)>;
 
-/// Empty if the op has a value for all these second operands.
+/// Empty if the op has a value for all these second operands, or only operands.
 template <class T>
 std::string_view why_undefined(const Elementwise& op, std::span<const T> seconds) {
   using enum Function;
+  if (op.function == CheckFinite &&
+      !std::ranges::all_of(seconds, [](T x) { return std::isfinite(x); }))
+    return kNotFinite;
   if (std::is_floating_point_v<T>) return {};
   const bool divides = std::ranges::contains(std::array{Div, FloorDiv, Mod, FloorMod}, op.function);
   if (divides && std::ranges::contains(seconds, T{0})) return "integer division by zero";

@@ -149,6 +149,7 @@ bool apply_particular(const Elementwise& op, const Mapper<T>& map) {
     case Floor: return map([](T x) { return std::floor(x); });
     case Ceil: return map([](T x) { return std::ceil(x); });
     case Round: return map([](T x) { return std::nearbyint(x); });
+    case CheckFinite: return map([](T x) { return x; });
     case Quantize:
       return map([](T x) { return x < 255 ? std::nearbyint(std::max<T>(x, 0)) : 255; });
     case Exp: return map([](T x) { return std::exp(x); });

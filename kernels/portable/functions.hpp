@@ -2,10 +2,16 @@
 #pragma once
 
 #include <array>
+#include <string_view>
 
 #include "schema/ops.hpp"
 
 namespace tfc::portable {
+
+/// Why CheckFinite fails a run, on any kernel.
+inline constexpr std::string_view kNotFinite =
+    "a NaN or an infinity is about to be quantized, and int8 cannot hold it; clean the input, or "
+    "keep the layers that it reaches in float32 with --keep PATTERN";
 
 /// results[i] = op(operands[0][i], ...) for i below `count`, in a compute type. An integer divisor
 /// must not be zero, nor an integer exponent negative.

@@ -36,6 +36,8 @@ Results rule(const Elementwise& op, Operands in) {
     require(result.dtype == DType::F32, "only float32 is quantized");
     result.dtype = DType::U8;
   }
+  require(op.function != Function::CheckFinite || result.dtype == DType::F32,
+          "only float32 is checked");
   require(selects || result.dtype != DType::C64, "a cast cannot give complex64");
   return {result};
 }

@@ -116,7 +116,7 @@ def test_int8_has_the_error_that_it_reports(tfc, flags):
     assert 0.003 < error < 0.035
     assert reported_error(summary) == pytest.approx(error, abs=1e-4)
     assert "int8" in product_precisions(tfc)
-    assert tfc.json("inspect", "model.plan")["features"] == ["int8"]
+    assert tfc.json("inspect", "model.plan")["features"] == ["check-finite", "int8"]
 
 
 def test_int8_keeps_bytes_between_layers_in_a_quarter_of_the_size(tfc):

@@ -105,6 +105,12 @@ void Assembler::keep_partial(const Xbyak::Ymm& to, const Xbyak::Ymm& value, floa
   }
 }
 
+void Assembler::test_for_zeros(const Xbyak::Ymm& value, bool partial) {
+  if (!is_avx512()) return partial ? vptest(value, partial_mask()) : vptest(value, value);
+  vptestmd(partial ? k2 | k1 : k2, value, value);
+  kortestw(k2, k2);
+}
+
 void Assembler::advance(const Xbyak::Operand& pointer, Int count, Int element_bytes) {
   const Int bytes = count * element_bytes;
   if (bytes == 0) return;

@@ -53,6 +53,8 @@ class Assembler : public Xbyak::CodeGenerator {
   void round_to_float16(const Xbyak::Ymm& to, const Xbyak::Ymm& value);
   /// `to` = `value` in the lanes of a partial vector, and `otherwise` in the rest.
   void keep_partial(const Xbyak::Ymm& to, const Xbyak::Ymm& value, float otherwise);
+  /// Sets the zero flag if no bit is set in the lanes that are in use.
+  void test_for_zeros(const Xbyak::Ymm& value, bool partial);
   /// Adds `count` elements to a pointer. It overwrites rax if that is very far.
   void advance(const Xbyak::Operand& pointer, Int count, Int element_bytes = kFloatBytes);
 

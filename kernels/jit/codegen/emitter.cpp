@@ -165,6 +165,21 @@ class InstructionEmitter {
   std::vector<Ymm> in_;
 };
 
+/// Sets the flag that is operand number `flag` unless all `values` are finite. Zero times a finite
+/// number stays zero, so one test serves them all.
+void flag_unless_finite(Assembler& a, std::span<const Ymm> values, bool partial, Int flag,
+                        const Ymm& spare) {
+  if (values.empty()) return;
+  a.zero(spare);
+  for (const Ymm& value : values) a.vfmadd231ps(spare, value, spare);
+  Xbyak::Label is_finite;
+  a.test_for_zeros(spare, partial);
+  a.jz(is_finite, Assembler::T_SHORT);
+  a.mov(a.rax, a.argument(flag * sizeof(void*)));
+  a.mov(a.dword[a.rax], 1);
+  a.L(is_finite);
+}
+
 /// Whether the instruction gives all `sites` the same constant, or loads the same memory for them.
 bool is_shared(const Instruction& instruction, std::span<const Access> accesses,
                std::span<const Site> sites) {
@@ -196,6 +211,17 @@ void emit_group(Assembler& a, const Program& program, std::span<const Access> ac
   };
   for (Int i = 0; i < std::ssize(instructions); ++i) {
     const Instruction& instruction = instructions[i];
+    if (instruction.opcode == Opcode::kFlagUnlessFinite) {
+      for (const bool partial : {false, true}) {
+        std::vector<Ymm> values;
+        for (Int site = 0; site <= last_site; ++site) {
+          if (sites[site].partial == partial)
+            values.push_back(register_of(site, instruction.operands[0]));
+        }
+        flag_unless_finite(a, values, partial, instruction.immediate, register_of(0, i));
+      }
+      continue;
+    }
     if (instruction.opcode == Opcode::kLoad || instruction.opcode == Opcode::kStore) {
       a.mov(a.rax, a.argument(instruction.immediate * sizeof(void*)));
     }

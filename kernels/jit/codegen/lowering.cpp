@@ -54,18 +54,28 @@ bool is_float32(const Step& step, const Operation& anchor) {
 
 bool Lowering::add(std::span<const Operation> ops) {
   for (const Operation& operation : ops) {
-    std::vector<Term> operands;
     for (const Int input : operation.inputs) {
       if (step_->tensors[input].role == Role::kInternal && !values_.contains(input)) return false;
-      operands.push_back(value(input));
     }
-    const DType dtype = step_->tensors[operation.inputs.back()].type.dtype;
-    const std::optional<Term> term = formula(*operation.op.as<Elementwise>(), dtype, operands);
+    const std::optional<Term> term = result_of(operation);
     if (!term) return false;
     define(operation.outputs[0], *term);
   }
   // Two are left for the result and for a kernel's own operand.
   return std::ssize(*operands_) <= kMaxOperands - 2;
+}
+
+std::optional<Term> Lowering::result_of(const Operation& operation) {
+  if (operation.op.is(Function::CheckFinite)) {
+    // FlaggedStep has added the second operand.
+    const Term checked = value(operation.inputs[0]);
+    program_->add(Opcode::kFlagUnlessFinite, {checked}, operand_number(operation.inputs.at(1)));
+    return checked;
+  }
+  std::vector<Term> operands;
+  for (const Int input : operation.inputs) operands.push_back(value(input));
+  const DType dtype = step_->tensors[operation.inputs.back()].type.dtype;
+  return formula(*operation.op.as<Elementwise>(), dtype, operands);
 }
 
 Term Lowering::value(Int tensor) {

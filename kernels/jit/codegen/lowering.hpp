@@ -61,6 +61,8 @@ class Lowering {
   void store(Int tensor, Term value);
 
  private:
+  /// Nothing if the op has no formula.
+  std::optional<Term> result_of(const Operation& operation);
   Int operand_number(Int tensor);
 
   const Step* step_;

@@ -14,7 +14,9 @@ bool commutes(Opcode opcode) {
 }
 
 /// These have no result, and use their slot as a spare register.
-bool is_sink(Opcode opcode) { return opcode == Opcode::kStore || is_fold(opcode); }
+bool is_sink(Opcode opcode) {
+  return opcode == Opcode::kStore || opcode == Opcode::kFlagUnlessFinite || is_fold(opcode);
+}
 
 }  // namespace
 

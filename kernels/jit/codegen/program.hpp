@@ -69,6 +69,8 @@ enum class Opcode : std::uint8_t {
   /// AVX-512 only: a less its rounding by mode `immediate`, and a * 2^floor(b).
   kFraction,
   kScale,
+  /// Sets the flag that is operand number `immediate` if a is a NaN or an infinity.
+  kFlagUnlessFinite,
 };
 
 inline bool is_fold(Opcode opcode) {

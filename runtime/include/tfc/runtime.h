@@ -35,7 +35,7 @@ typedef enum tfc_status {
   TFC_CORRUPT = 3,   /* Not a plan, or a damaged one. */
   TFC_TOO_NEW = 4,   /* The plan needs a later release. */
   TFC_WRONG_CPU = 5, /* The plan needs instructions that this CPU lacks. */
-  TFC_BAD_DATA = 6,  /* The model refused its inputs: an index out of range, a failed check. */
+  TFC_BAD_DATA = 6,  /* The model refused its inputs: a bad index, a failed check, a NaN in int8. */
   TFC_OUT_OF_MEMORY = 7,
   TFC_INTERNAL_ERROR = 8,
   TFC_OVER_LIMIT = 9,            /* max_bytes, max_iterations, a size's bound, or threads. */
