@@ -5,6 +5,20 @@
 #include "compiler/fusion/ranged_choices.hpp"
 
 namespace tfc {
+namespace {
+
+/// oneDNN rounds floats otherwise than the generated kernel that takes its step where it is absent.
+/// A later quantizer would turn that into other integers.
+void leave_floats_to_generated_kernels(const Step& step, std::vector<Choice>& choices) {
+  const auto is_onednns = [](const Choice& choice) { return is_onednn(choice.kernel->name); };
+  const auto is_generated = [&](const Choice& choice) {
+    return choice.is_fast() && !is_onednns(choice);
+  };
+  if (step.ops[0].op.sums() == Sums::Alike && std::ranges::any_of(choices, is_generated))
+    std::erase_if(choices, is_onednns);
+}
+
+}  // namespace
 
 BoundStep::BoundStep(const Graph& graph, const std::vector<NodeId>& nodes)
     : origin{.guard = graph.node(nodes[0]).origin.guard}, body(graph.node(nodes[0]).body) {
@@ -48,6 +62,7 @@ double handicap_of(const Kernel& kernel, const CompileOptions& options) {
 std::vector<Choice> allowed_choices(const Step& step, const CompileOptions& options) {
   std::vector<Choice> choices =
       choices_at_all_sizes(step, options.target, options.optimizes ? options.kernels : Kernels());
+  if (options.precision == Precision::kInt8) leave_floats_to_generated_kernels(step, choices);
   for (Choice& choice : choices) choice.offer.cost *= handicap_of(*choice.kernel, options);
   std::ranges::stable_sort(choices, {}, [](const Choice& choice) {
     return std::pair(!choice.is_fast(), choice.offer.cost);

@@ -32,6 +32,24 @@ std::span<const Operation> ops_on_floats(const Step& step, const Stage& stage) {
   return ops.first(ops.size() - 1);
 }
 
+/// An epilogue of integer sums must give the bits that the generated kernels give, or the plan's
+/// integers would depend on whether this back end is there.
+void expect_same_bits(const Step& step, const Stage& stage) {
+  using enum Function;
+  // Each of these is one operation of IEEE 754. oneDNN approximates the others in its own way.
+  constexpr std::array kExact = {Cast, Add, Mul, LeakyRelu, Abs, Square, Round};
+  // These are exact too, but oneDNN's make another number of a NaN.
+  constexpr std::array kClamps = {Relu, Relu6, Quantize};
+  bool may_be_nan = false;
+  for (const Operation& operation : stage.epilogue) {
+    const Function function = operation.op.as<Elementwise>()->function;
+    expect(std::ranges::contains(kExact, function) ||
+           (std::ranges::contains(kClamps, function) && !may_be_nan));
+    may_be_nan |= std::ranges::any_of(
+        operation.inputs, [&](Int input) { return step.tensors[input].role == Role::kInput; });
+  }
+}
+
 }  // namespace
 
 Activation Activation::of(const Elementwise& op) {
@@ -59,6 +77,7 @@ PostOps::PostOps(const Step& step, const Stage& stage, Descriptor (*describe)(co
   const Tensor& result = step.tensors[stage.result()];
   expect(step.has_one_output() && result.type.rank() > 0 &&
          result.shape() == step.output(*stage.anchor).shape());
+  if (step.output(*stage.anchor).type.dtype == DType::I32) expect_same_bits(step, stage);
   const std::span ops = ops_on_floats(step, stage);
   dnnl::post_ops chain;
   Int running = (ops.data() - 1)->outputs[0];

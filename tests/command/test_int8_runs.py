@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import shutil
 import subprocess
 
 import numpy as np
@@ -164,3 +165,18 @@ def test_the_rounding_mode_at_loading_changes_no_weight(tfc):
         runtime.tfc_context_destroy(context)
         runtime.tfc_plan_destroy(plan)
         assert np.array_equal(got, wanted)
+
+
+@pytest.mark.parametrize("activation", ["Relu", "Relu6", "LeakyRelu", "Tanh", "Sigmoid", "Elu"])
+def test_the_bits_are_the_same_without_onednn(tfc, activation, monkeypatch):
+    nodes = two_layers(tfc, before=activation, between=activation)
+    x = compile_layers(tfc, (8, *IMAGE[1:]), nodes, "--onednn=always")
+    assert any(step["kernel"].startswith("onednn.") for step in steps_of(tfc))
+    (with_onednn,) = tfc.run({"x": x}, ["y"])
+
+    (tfc.folder / "tools").mkdir()
+    shutil.copy(tfc.build / "tools/tfc", tfc.folder / "tools")
+    monkeypatch.setattr("command_line.BUILD", tfc.folder)
+    monkeypatch.delenv("LD_LIBRARY_PATH", raising=False)
+    assert "did not load" in tfc.call("run", "model.plan", "--input=x=in0.npy").stderr
+    assert np.array_equal(tfc.run({"x": x}, ["y"])[0], with_onednn)
