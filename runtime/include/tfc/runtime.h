@@ -83,8 +83,9 @@ typedef enum tfc_context_flag {
    * fault, and with one thread it makes no system call. That holds too when it is cancelled or the
    * model refuses its data. Creating the context and binding touch all the memory that a run needs;
    * to keep the system from taking it back, call mlockall. A plan with steps of oneDNN's is
-   * refused. A ranged plan keeps the promise at new sizes too, for which its cache is writable and
-   * executable at once.
+   * refused. A ranged plan needs the shared library, and its cache is then writable and executable
+   * at once. A new size allocates only if a step refuses it, or needs more scratch memory than was
+   * planned or more than the cache holds.
    */
   TFC_CONTEXT_REAL_TIME = 1
 } tfc_context_flag;
@@ -113,7 +114,7 @@ typedef struct tfc_port {
 /* It lives as long as its plan. */
 typedef struct tfc_info {
   const char* compiler_version;
-  const char* isa;       /* The least that the CPU must have: "avx2" or "avx512". */
+  const char* isa;       /* The least that the CPU must have, as `--isa` spells it. */
   uint64_t content_hash; /* Of the whole plan. It tells plans apart, but is no signature. */
   size_t threads;        /* Of each run. */
   size_t weight_bytes;
@@ -132,8 +133,9 @@ typedef struct tfc_plan_options {
   size_t threads;
   /* Any of tfc_load_flag, or-ed together. */
   size_t flags;
-  /* The most that a context's arena, outputs and state and the repacked weights may take
-   * together. 0 is no limit. */
+  /* The most that one context's arena, outputs and state and the repacked or widened weights may
+   * take together. The plan's file, generated code, stacks and the cache of a ranged plan are not
+   * counted. 0 is no limit. */
   size_t max_bytes;
 } tfc_plan_options;
 
@@ -156,7 +158,8 @@ typedef struct tfc_context_options {
   tfc_run_tasks run_tasks;
   void* pool;
   /* For the routines of a ranged plan, which are generated for each new size. When it is full, the
-   * context starts afresh. 0 is half a megabyte for each distinct ranged step, and at most 64. */
+   * context starts afresh. 0 is half a megabyte for each distinct ranged step, and at most 64
+   * megabytes. The context reserves one megabyte more. */
   size_t cache_bytes;
 } tfc_context_options;
 
