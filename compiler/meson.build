@@ -53,6 +53,7 @@ compiler_sources = files(
   'import/files/output_names.cpp',
   'import/files/saved_model.cpp',
   'import/files/saved_variables.cpp',
+  'import/files/traces.cpp',
   'import/importer.cpp',
   'import/initialization.cpp',
   'import/inputs.cpp',

@@ -102,6 +102,7 @@ Json model_json(const tf::Model& model) {
         {"outputs", ports_json(model, signature.outputs)},
         {"refusal",
          key == tf::default_signature(model) ? Json() : refusal_of(model, {.signature = key})}};
+    if (signature.arguments) signatures[key]["arguments"] = *signature.arguments;
   }
   Json report = {{"inputs", Json::array()}, {"outputs", Json::array()}};
   if (signatures.empty()) {
@@ -137,8 +138,12 @@ void inspect_model(const InspectArguments& arguments) {
   const Json report = model_json(tf::read_model(arguments.run.plan, arguments.tags));
   if (arguments.as_json) return print_json(report);
   if (report["signatures"].empty()) std::cout << ports_text(report, "likely ");
-  for (const auto& [key, signature] : report["signatures"].items())
-    std::cout << "signature " << key << '\n' << ports_text(signature, "  ");
+  for (const auto& [key, signature] : report["signatures"].items()) {
+    std::cout << "signature " << key;
+    if (signature.contains("arguments"))
+      std::cout << text(", traced with ({})", signature["arguments"].get<std::string>());
+    std::cout << '\n' << ports_text(signature, "  ");
+  }
   std::vector<Row> rows = {{"op", "nodes"}};
   for (const auto& [op, count] : report["ops"].items()) {
     rows.push_back({op, count.dump()});

@@ -85,6 +85,8 @@ struct SignaturePort {
 struct Signature {
   std::vector<SignaturePort> inputs;
   std::vector<SignaturePort> outputs;
+  /// For one that is made from a trace of a function: what that was called with.
+  std::optional<std::string> arguments;
 };
 
 struct Model {

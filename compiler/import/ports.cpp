@@ -2,11 +2,22 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "support/failure.hpp"
 
 namespace tfc::tf {
 namespace {
+
+/// A line for each, with the arguments that tell a function's traces apart.
+std::string signature_flags(const Model& model) {
+  std::string lines;
+  for (const auto& [key, signature] : model.signatures) {
+    lines += "\n  --signature " + key;
+    if (signature.arguments) lines += text("  traced with ({})", *signature.arguments);
+  }
+  return lines;
+}
 
 /// Null if the request needs none.
 const Signature* chosen_signature(const Model& model, const ImportRequest& request) {
@@ -20,8 +31,9 @@ const Signature* chosen_signature(const Model& model, const ImportRequest& reque
           "this SavedModel has no signature; save it with tf.saved_model.save(model, path, "
           "signatures=...) or Keras's model.export(path), or name its tensors with --input and "
           "--output");
-  fail("the SavedModel has no signature '{}'; choose one with --signature: {}", key,
-       join(std::views::keys(model.signatures)));
+  require(request.signature.has_value(), "the SavedModel has no default signature; choose one:{}",
+          signature_flags(model));
+  fail("the SavedModel has no signature '{}'; choose one:{}", key, signature_flags(model));
 }
 
 Port port_of(const Model& model, const SignaturePort& port) {
@@ -47,7 +59,10 @@ Port named_port(const Model& model, const std::vector<SignaturePort>& known,
 }  // namespace
 
 std::string default_signature(const Model& model) {
-  if (model.signatures.size() == 1) return model.signatures.begin()->first;
+  std::set<std::string> names;
+  for (const auto& [key, signature] : model.signatures)
+    names.insert(signature.arguments ? key.substr(0, key.rfind('/')) : key);
+  if (names.size() == 1) return *names.begin();
   for (const char* key : {"serving_default", "default", "__call__"}) {
     if (model.signatures.contains(key)) return key;
   }

@@ -22,7 +22,8 @@ struct Ports {
   bool is_whole_signature = false;
 };
 
-/// The only one, or else the default of TensorFlow Serving, of TensorFlow Hub or of Python.
+/// The only signature or function, or else the default of TensorFlow Serving, of TensorFlow Hub or
+/// of Python. The model may have no signature of that name.
 std::string default_signature(const Model& model);
 
 /// The ports that the user or the signature names. A signature's come first, in its order.

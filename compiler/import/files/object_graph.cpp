@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/import/files/traces.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {
@@ -16,11 +17,9 @@ struct Leaves {
     const proto::StructuredValue::TensorSpec* spec;
   };
   std::vector<Leaf> tensors;
-  bool has_true = false;
   bool has_composite = false;
 
   void add(const proto::StructuredValue& value, const std::string& key = {}) {
-    has_true |= value.bool_value();
     has_composite |= value.has_type_spec_value();
     if (value.has_tensor_spec_value()) tensors.push_back({key, &value.tensor_spec_value()});
     for (const auto& item : value.list_value().values()) add(item);
@@ -44,6 +43,26 @@ std::string unique(const std::string& name, std::set<std::string>& taken) {
   for (auto number = taken.size(); !taken.insert(chosen).second; ++number)
     chosen = text("{}_{}", name, number);
   return chosen;
+}
+
+struct ExportedTrace {
+  TraceArguments arguments;
+  /// Nothing if it takes or gives more than plain tensors.
+  std::optional<Signature> signature;
+};
+
+/// The trace that the function's name alone means. Null if the user has to choose.
+const ExportedTrace* default_trace(const std::vector<ExportedTrace>& traces) {
+  std::vector<const ExportedTrace*> left;
+  for (const ExportedTrace& trace : traces) left.push_back(&trace);
+  const auto prefer = [&](bool TraceArguments::* quality) {
+    const auto lacks = [&](const ExportedTrace* trace) { return !(trace->arguments.*quality); };
+    if (!std::ranges::all_of(left, lacks)) std::erase_if(left, lacks);
+  };
+  prefer(&TraceArguments::has_defaults);
+  std::erase_if(left, [](const ExportedTrace* trace) { return !trace->signature; });
+  prefer(&TraceArguments::has_default_training);
+  return left.size() == 1 ? left[0] : nullptr;
 }
 
 }  // namespace
@@ -95,14 +114,12 @@ std::string ObjectGraph::tensor_for(Int number) {
 
 std::optional<Signature> ObjectGraph::export_trace(const std::string& key,
                                                    const std::string& function) {
-  require(traces_.contains(function), "it lacks function '{}'; save the model again", function);
   const proto::SavedConcreteFunction& trace = *traces_.at(function);
   Leaves arguments;
   Leaves results;
   arguments.add(trace.canonicalized_input_signature());
   results.add(trace.output_signature());
-  if (arguments.has_true || arguments.has_composite || results.has_composite ||
-      results.tensors.empty())
+  if (arguments.has_composite || results.has_composite || results.tensors.empty())
     return std::nullopt;
 
   Signature signature;
@@ -132,19 +149,38 @@ std::optional<Signature> ObjectGraph::export_trace(const std::string& key,
   return signature;
 }
 
+std::map<std::string, Signature> ObjectGraph::export_function(
+    const std::string& key, const proto::SavedObject::Function& function) {
+  std::vector<ExportedTrace> traces;
+  for (const std::string& name : function.concrete_functions()) {
+    require(traces_.contains(name), "it lacks function '{}'; save the model again", name);
+    ExportedTrace trace{.arguments = arguments_of(*traces_.at(name), function.function_spec())};
+    if (trace.arguments.is_for_training) continue;
+    trace.signature = export_trace(key, name);
+    if (trace.signature) trace.signature->arguments = trace.arguments.written;
+    traces.push_back(std::move(trace));
+  }
+  // Users' commands name traces by number, so this order must not change.
+  std::ranges::stable_partition(
+      traces, [](const ExportedTrace& trace) { return !trace.arguments.has_true; });
+
+  std::map<std::string, Signature> signatures;
+  for (const ExportedTrace& trace : traces) {
+    if (trace.signature)
+      signatures.emplace(text("{}/{}", key, signatures.size()), *trace.signature);
+  }
+  if (const ExportedTrace* chosen = default_trace(traces)) {
+    if (signatures.size() == 1) signatures.clear();
+    signatures[key] = chosen->signature.value();
+  }
+  return signatures;
+}
+
 std::map<std::string, Signature> ObjectGraph::export_functions() {
   std::map<std::string, Signature> signatures;
   if (traces_.empty()) return signatures;
-  for (const auto& child : object(0).children()) {
-    std::vector<Signature> traces;
-    for (const std::string& function : object(child.node_id()).function().concrete_functions()) {
-      if (auto signature = export_trace(child.local_name(), function))
-        traces.push_back(std::move(*signature));
-    }
-    for (const auto& [number, signature] : std::views::enumerate(traces))
-      signatures[traces.size() == 1 ? child.local_name()
-                                    : text("{}/{}", child.local_name(), number)] = signature;
-  }
+  for (const auto& child : object(0).children())
+    signatures.merge(export_function(child.local_name(), object(child.node_id()).function()));
   return signatures;
 }
 

@@ -23,7 +23,10 @@ class ObjectGraph {
  private:
   const proto::SavedObject& object(Int number) const;
   std::string tensor_for(Int number);
-  /// Nothing for a trace that is for training, or that takes or gives more than plain tensors.
+  /// Its default trace is named `key`, and several are also "key/0", "key/1" and so on.
+  std::map<std::string, Signature> export_function(const std::string& key,
+                                                   const proto::SavedObject::Function& function);
+  /// Nothing for a trace that takes or gives more than plain tensors.
   std::optional<Signature> export_trace(const std::string& key, const std::string& function);
   proto::NodeDef& add_node(const std::string& name, const std::string& op);
 
