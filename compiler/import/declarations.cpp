@@ -50,9 +50,8 @@ std::vector<DataType> parsed_types(const Node& node) {
 
 std::optional<DataType> defined_dtype(const Node& node, Int index) {
   const std::string& op = node.op;
-  // In a function, the results of an op that is not supported are not numbered as TensorFlow's.
   if (starts_with_any(op, {"ParseExample", "ParseSingleExample"}))
-    return node.is_top_level ? nth(parsed_types(node), index) : std::nullopt;
+    return nth(parsed_types(node), index);
   for (const std::string_view attribute : {"dtype", "output_types", "component_types", "OUT_TYPE",
                                            "Tout", "DstT", "out_type", "output_type", "Tparams"}) {
     const std::vector<DataType> types = types_in(node, attribute);
@@ -63,8 +62,7 @@ std::optional<DataType> defined_dtype(const Node& node, Int index) {
     return DataType{.dtype = DType::U8};
   if (starts_with_any(op, {"StringToHashBucket", "Where"})) return DataType{.dtype = DType::I64};
   if (op == "StringToNumber") return DataType{.dtype = DType::F32};
-  if (op == "DecodeWav" && node.is_top_level)
-    return DataType{.dtype = index == 0 ? DType::F32 : DType::I32};
+  if (op == "DecodeWav") return nth({{.dtype = DType::F32}, {.dtype = DType::I32}}, index);
   if (op == "StringLength") return DataType{.dtype = DType::I32};
   if (op == "ReadFile" || op == "AsString" || op == "DecodeBase64")
     return DataType{.name = "DT_STRING"};

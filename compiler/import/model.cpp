@@ -28,6 +28,18 @@ Int distance(std::string_view typed, std::string_view name) {
   return row.back();
 }
 
+/// For a node whose results have no numbers. `result` is what follows the node's name and a colon.
+TensorRef find_named_result(const Node& node, Int number, std::string_view result) {
+  std::vector<std::string> choices;
+  for (const std::string& name : node.named_results) {
+    if (result == name || result == name + ":0")
+      return {.node = number, .index = kFirstNamedResult + std::ssize(choices)};
+    choices.push_back(text("{}:{}", node.name, name));
+  }
+  fail("the file does not say how {} numbers its results, so name the one that you mean: {}",
+       node.op, join(choices, " or "));
+}
+
 }  // namespace
 
 DType DataType::supported() const {
@@ -96,11 +108,18 @@ TensorRef Model::source_of(TensorRef tensor) const {
 }
 
 TensorRef Model::find_written(std::string_view name) const {
+  const std::string node_name(name.substr(0, name.find(':')));
+  if (const auto found = node_numbers.find(node_name);
+      found != node_numbers.end() && !nodes[found->second].named_results.empty()) {
+    return find_named_result(nodes[found->second], found->second,
+                             name.substr(std::min(node_name.size() + 1, name.size())));
+  }
   Int index = 0;
   if (const std::size_t colon = name.rfind(':'); colon != std::string_view::npos) {
     const std::string_view digits = name.substr(colon + 1);
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), index);
-    require(error == std::errc() && end == digits.data() + digits.size() && index >= 0,
+    require(error == std::errc() && end == digits.data() + digits.size() && index >= 0 &&
+                index < kFirstNamedResult,
             "'{}' is not a tensor's name, such as x or x:1", name);
     name = name.substr(0, colon);
   }
@@ -123,6 +142,8 @@ TensorRef Model::find_written(std::string_view name) const {
 
 std::string Model::name_of(TensorRef tensor) const {
   const std::string& name = nodes[tensor.node].name;
+  if (tensor.index >= kFirstNamedResult)
+    return text("{}:{}", name, nodes[tensor.node].named_results[tensor.index - kFirstNamedResult]);
   return tensor.index == 0 ? name : text("{}:{}", name, tensor.index);
 }
 

@@ -52,6 +52,9 @@ struct TensorRef {
   auto operator<=>(const TensorRef&) const = default;
 };
 
+/// Above any number that a file can give a result. See `Node::named_results`.
+constexpr Int kFirstNamedResult = Int{1} << 32;
+
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 struct Node {
@@ -64,6 +67,9 @@ struct Node {
   /// Set if other nodes do this one's work, as for a call: the tensors that are its results. It
   /// then only waits for its control inputs.
   std::optional<std::vector<TensorRef>> stand_ins;
+  /// For an op in a function whose results the file does not number: the names of those that are
+  /// read, such as "q" or "values:1". Their indices start at `kFirstNamedResult`.
+  std::vector<std::string> named_results;
   /// Why it cannot be compiled, if reading the file has shown that already.
   std::string fault;
   /// Whether the file has it in its graph, and not in a function or not at all.
@@ -102,12 +108,13 @@ struct Model {
   /// A node whose value is made when it is needed.
   Int add_constant(std::string name, std::function<Constant()> value);
 
-  /// "x" or "x:1", as it is written. It fails with the nearest names if there is no such node.
+  /// "x", "x:1" or "x:name", as it is written. It fails with the nearest names if there is no such
+  /// node.
   TensorRef find_written(std::string_view name) const;
   /// The tensor itself, or its stand-in.
   TensorRef resolved(TensorRef tensor) const;
   TensorRef find_tensor(std::string_view name) const { return resolved(find_written(name)); }
-  /// "x" for result 0, else "x:1".
+  /// "x" for result 0, else "x:1" or "x:name".
   std::string name_of(TensorRef tensor) const;
   /// The tensor that reaches `tensor` unchanged through Identity nodes.
   TensorRef source_of(TensorRef tensor) const;

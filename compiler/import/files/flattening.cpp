@@ -15,6 +15,8 @@ namespace {
 using Tensors = std::vector<TensorRef>;
 using NodeDefs = google::protobuf::RepeatedPtrField<proto::NodeDef>;
 
+constexpr Int kMaxNamedResults = Int{1} << 14;
+
 /// The names of a graph or of one copy of a function.
 struct NameScope {
   std::string prefix;
@@ -44,8 +46,13 @@ std::string plain_op(const std::string& op) {
 
 class Flattener {
  public:
-  Flattener(const proto::GraphDef& graph, std::shared_ptr<const void> owner)
-      : graph_(&graph), owner_(std::move(owner)), library_(graph.library()) {}
+  Flattener(const proto::GraphDef& graph, std::shared_ptr<const void> owner,
+            const proto::OpList& ops)
+      : graph_(&graph), owner_(std::move(owner)), library_(graph.library()) {
+    for (const proto::OpDef& op : ops.op()) definitions_[op.name()] = &op;
+    for (const proto::FunctionDef& function : graph.library().function())
+      definitions_[function.signature().name()] = &function.signature();
+  }
 
   Model run(const proto::GraphDef& additions) {
     NameScope top;
@@ -103,8 +110,7 @@ class Flattener {
     if (first == written.size()) return {.node = found->second};
 
     if (names_whole_output(scope, written))
-      return {.node = found->second,
-              .index = first_result(found->second, written.substr(first + 1))};
+      return result_in(found->second, written.substr(first + 1), 0);
 
     const std::size_t last = written.rfind(':');
     int place = 0;
@@ -113,22 +119,27 @@ class Flattener {
     require(error == std::errc() && end == written.data() + written.size() && place >= 0,
             "'{}' is not a tensor's name", written);
     if (first == last) return {.node = found->second, .index = place};
-    return {
-        .node = found->second,
-        .index = first_result(found->second, written.substr(first + 1, last - first - 1)) + place};
+    return result_in(found->second, written.substr(first + 1, last - first - 1), place);
   }
 
-  Int first_result(Int node, std::string_view output) {
-    const std::string& op = model_.nodes[node].op;
-    if (const std::optional<Int> known = first_result_of(op, output)) return *known;
-    if (const proto::FunctionDef* callee = library_.find(op)) {
-      const auto& outputs = callee->signature().output_arg();
-      return std::ranges::find(outputs, output, &proto::OpDef::ArgDef::name) - outputs.begin();
+  std::optional<OutputResults> results_in(Int number, std::string_view output) const {
+    const Node& node = model_.nodes[number];
+    const auto found = definitions_.find(node.op);
+    return results_of_output(node, output, found != definitions_.end() ? found->second : nullptr);
+  }
+
+  TensorRef result_in(Int number, std::string_view output, Int place) {
+    if (const std::optional<OutputResults> results = results_in(number, output))
+      return {.node = number, .index = results->first + place};
+    const std::string name = place == 0 ? std::string(output) : text("{}:{}", output, place);
+    std::vector<std::string>& names = model_.nodes[number].named_results;
+    const Int at = std::ranges::find(names, name) - names.begin();
+    if (at == std::ssize(names)) {
+      name_bytes_ += std::ssize(name);
+      check_limit(at + 1, kMaxNamedResults, "results of an op that the file does not define");
+      names.push_back(name);
     }
-    // Any other supported op has one output. Those of an unknown op only need to differ.
-    constexpr Int kApart = 1000;
-    auto& seen = output_numbers_[node];
-    return kApart * seen.emplace(output, std::ssize(seen)).first->second;
+    return {.node = number, .index = kFirstNamedResult + at};
   }
 
   void add_nodes(const NodeDefs& stored, NameScope& scope) {
@@ -165,7 +176,9 @@ class Flattener {
                    }
                    const TensorRef first = find(scope, input);
                    const Int count = names_whole_output(scope, input)
-                                         ? list_length_of(model_.nodes[first.node])
+                                         ? results_in(first.node, input.substr(input.find(':') + 1))
+                                               .value_or(OutputResults{})
+                                               .count
                                          : 1;
                    check_limit(count, kMaxNodes, "results");
                    name_bytes_ += count * Int{sizeof(TensorRef)};
@@ -364,15 +377,15 @@ class Flattener {
   Model model_;
   Int name_bytes_ = 0;
   std::unordered_map<const proto::NodeDef*, std::shared_ptr<const Attributes>> attributes_;
-  /// For each node of an op with no known output names, those that have been read.
-  std::unordered_map<Int, std::map<std::string_view, Int>> output_numbers_;
+  /// Of ops and of functions, by their names.
+  std::unordered_map<std::string_view, const proto::OpDef*> definitions_;
 };
 
 }  // namespace
 
 Model flatten(const proto::GraphDef& graph, const std::shared_ptr<const void>& owner,
-              const proto::GraphDef& additions) {
-  return Flattener(graph, owner).run(additions);
+              const proto::GraphDef& additions, const proto::OpList& ops) {
+  return Flattener(graph, owner, ops).run(additions);
 }
 
 }  // namespace tfc::tf

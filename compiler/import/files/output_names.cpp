@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/import/op_table.hpp"
+#include "compiler/limits.hpp"
+
 namespace tfc::tf {
 namespace {
 
@@ -12,7 +15,8 @@ struct Outputs {
   std::string_view names;
 };
 
-// Of two ops with the same start, the longer comes first.
+// The supported ops that have several outputs. Of two ops with the same start, the longer comes
+// first.
 constexpr auto kOutputs = std::to_array<Outputs>({
     {"BlockLSTM", "i cs f o ci co h"},
     {"BroadcastGradientArgs", "r0 r1"},
@@ -70,8 +74,6 @@ constexpr auto kOutputs = std::to_array<Outputs>({
     {"Unique", "y idx count"},
 });
 
-}  // namespace
-
 std::optional<Int> first_result_of(std::string_view op, std::string_view output) {
   const auto row = std::ranges::find_if(
       kOutputs, [&](const Outputs& outputs) { return op.starts_with(outputs.op); });
@@ -95,6 +97,45 @@ Int list_length_of(const Node& node) {
   return node.op.ends_with("Call") || node.op.ends_with("If") || node.op.ends_with("Case")
              ? number("Tout")
              : 1;
+}
+
+Int defined_length_of(const Node& node, const proto::OpDef::ArgDef& output,
+                      const proto::OpDef& definition) {
+  const bool is_counted = !output.number_attr().empty();
+  const std::string& name = is_counted ? output.number_attr() : output.type_list_attr();
+  if (name.empty()) return 1;
+  if (const Attribute* given = node.find(name))
+    return is_counted && !given->ints.empty() ? given->ints[0] : std::ssize(given->types);
+  const auto usual = std::ranges::find(definition.attr(), name, &proto::OpDef::AttrDef::name);
+  if (usual == definition.attr().end()) return 0;
+  return is_counted ? usual->default_value().i() : usual->default_value().list().type_size();
+}
+
+std::optional<OutputResults> defined_results_of(const Node& node, std::string_view output,
+                                                const proto::OpDef& definition) {
+  Int first = 0;
+  for (const proto::OpDef::ArgDef& each : definition.output_arg()) {
+    const Int count = std::max<Int>(defined_length_of(node, each, definition), 0);
+    check_limit(count, kMaxNodes - first, "results");
+    if (each.name() == output) return OutputResults{.first = first, .count = count};
+    first += count;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<OutputResults> results_of_output(const Node& node, std::string_view output,
+                                               const proto::OpDef* definition) {
+  if (definition != nullptr) return defined_results_of(node, output, *definition);
+  // RestoreV2 has one output, and is replaced as the checkpoint is read.
+  if (find_op(node.op) != nullptr || node.op == "RestoreV2") {
+    return OutputResults{.first = first_result_of(node.op, output).value_or(0),
+                         .count = list_length_of(node)};
+  }
+  const Attribute* shapes = node.find("_output_shapes");
+  if (shapes != nullptr && shapes->shapes.size() == 1) return OutputResults{};
+  return std::nullopt;
 }
 
 }  // namespace tfc::tf

@@ -1,15 +1,20 @@
 // In a function, a result is written as an output's name and a place within it.
 #pragma once
 
+#include "compiler/graph_def.pb.h"
 #include "compiler/import/model.hpp"
 
 namespace tfc::tf {
 
-/// The number of the output's first result, or nothing if the op is not known to have several
-/// outputs.
-std::optional<Int> first_result_of(std::string_view op, std::string_view output);
+/// The results that make up one output of a node. There is one, unless the output is a list.
+struct OutputResults {
+  Int first = 0;
+  Int count = 1;
+};
 
-/// How many results the node's output has, which is 1 unless it is a list.
-Int list_length_of(const Node& node);
+/// By TensorFlow's numbers. `definition` is the op's, or null if the file lacks it. Nothing if the
+/// numbers cannot be known.
+std::optional<OutputResults> results_of_output(const Node& node, std::string_view output,
+                                               const proto::OpDef* definition);
 
 }  // namespace tfc::tf
