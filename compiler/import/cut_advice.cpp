@@ -104,7 +104,7 @@ std::string cut_advice(const Lowerer& lowerer, const Dependencies& dependencies,
 
   std::set<TensorRef> results;
   const std::set<Int> reached(std::from_range, failed);
-  for (const Int number : dependencies.needed(
+  for (const Int number : dependencies.narrowed_to(kept).needed(
            kept, [&](Int each) { return is_native(each) && reached.contains(each); })) {
     for (const TensorRef input : dependencies.data_inputs(number)) {
       if (!is_native(input.node)) results.insert(model.source_of(input));
@@ -116,7 +116,7 @@ std::string cut_advice(const Lowerer& lowerer, const Dependencies& dependencies,
       return text("They lie in a loop or a branch, where a model cannot be cut. {}", kRewrite);
     after.push_back(input_flag(model, result));
   }
-  const Dependencies rest(model, results);
+  const Dependencies rest = Dependencies(model, results).narrowed_to(kept);
   const Ints still_needed = rest.needed(kept, [&](Int each) { return reached.contains(each); });
   if (std::ranges::any_of(still_needed, [&](Int each) { return is_foreign(model.nodes[each]); }))
     return text("The outputs wait for their effects, so no cut leaves them out. {}", kRewrite);

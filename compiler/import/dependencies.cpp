@@ -5,6 +5,26 @@
 
 namespace tfc::tf {
 
+Dependencies Dependencies::narrowed_to(const std::vector<TensorRef>& outputs) const {
+  Dependencies narrowed(*model_, cuts_);
+  for (const auto& [number, node] : std::views::enumerate(model_->nodes)) {
+    if (node.reads_after) narrowed.unneeded_reads_.insert(number);
+  }
+  // A read that is needed must keep its place before a later write, so it is waited for again.
+  for (bool has_grown = !narrowed.unneeded_reads_.empty(); has_grown;) {
+    std::vector<bool> is_needed(model_->nodes.size());
+    for (const Int number : narrowed.needed(outputs)) is_needed[number] = true;
+    const auto is_in_use = [&](Int read) {
+      const auto& results = model_->nodes[read].stand_ins;
+      return is_needed[read] || (results && std::ranges::any_of(*results, [&](TensorRef result) {
+                                   return is_needed[result.node];
+                                 }));
+    };
+    has_grown = std::erase_if(narrowed.unneeded_reads_, is_in_use) > 0;
+  }
+  return narrowed;
+}
+
 std::span<const TensorRef> Dependencies::data_inputs(Int node) const {
   const Node& stored = model_->nodes[node];
   if (stored.stand_ins || stored.op == "PrintV2") return {};
@@ -15,9 +35,14 @@ std::span<const TensorRef> Dependencies::data_inputs(Int node) const {
 
 Ints Dependencies::control_inputs(Int node) const {
   Ints controls = model_->nodes[node].control_inputs;
+  std::set<Int> passed;
+  for (std::size_t next = 0; next < controls.size(); ++next) {
+    if (unneeded_reads_.contains(controls[next]) && passed.insert(controls[next]).second)
+      controls.append_range(model_->nodes[controls[next]].reads_after.value());
+  }
   std::erase_if(controls, [&](Int control) {
     const auto cut = cuts_.lower_bound({.node = control});
-    return cut != cuts_.end() && cut->node == control;
+    return passed.contains(control) || (cut != cuts_.end() && cut->node == control);
   });
   return controls;
 }

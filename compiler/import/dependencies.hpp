@@ -15,6 +15,9 @@ class Dependencies {
   explicit Dependencies(const Model& model, std::set<TensorRef> cuts = {})
       : model_(&model), cuts_(std::move(cuts)) {}
 
+  /// The same without the reads whose results `outputs` do not need.
+  Dependencies narrowed_to(const std::vector<TensorRef>& outputs) const;
+
   const Model& model() const { return *model_; }
 
   /// The inputs that a node's results depend on, unlike the text of a message.
@@ -34,6 +37,8 @@ class Dependencies {
  private:
   const Model* model_;
   std::set<TensorRef> cuts_;
+  /// Nodes with `reads_after` that nothing waits for.
+  std::set<Int> unneeded_reads_;
 };
 
 }  // namespace tfc::tf

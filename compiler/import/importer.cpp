@@ -39,7 +39,7 @@ class EntryImporter {
       return needs_randomness(*model_, *request, pins);
     };
     add_placeholders();
-    const Dependencies dependencies(*model_, cuts());
+    const Dependencies dependencies = Dependencies(*model_, cuts()).narrowed_to(outputs_);
     const Frames frames = find_frames(dependencies, outputs_);
     Lowerer lowerer(dependencies, frames, scope_, add_inputs());
     lowerer.lower(frames.top_level);
@@ -84,7 +84,7 @@ class EntryImporter {
   /// They follow the named inputs, in the file's order.
   void add_placeholders() {
     named_inputs_ = std::ssize(ports_.inputs);
-    Ints needed = Dependencies(*model_, cuts()).needed(outputs_);
+    Ints needed = Dependencies(*model_, cuts()).narrowed_to(outputs_).needed(outputs_);
     std::ranges::sort(needed);
     for (const Int number : needed) {
       const Node& node = model_->nodes[number];

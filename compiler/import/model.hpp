@@ -67,6 +67,9 @@ struct Node {
   /// Set if other nodes do this one's work, as for a call: the tensors that are its results. It
   /// then only waits for its control inputs.
   std::optional<std::vector<TensorRef>> stand_ins;
+  /// Set if it is stateful only in that it reads variables or tables: the nodes that it comes
+  /// after. Where its results are not needed, waiting for it means waiting for those.
+  std::optional<Ints> reads_after;
   /// For an op in a function whose results the file does not number: the names of those that are
   /// read, such as "q" or "values:1". Their indices start at `kFirstNamedResult`.
   std::vector<std::string> named_results;

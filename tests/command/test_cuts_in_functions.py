@@ -78,3 +78,30 @@ def test_without_a_definition_results_have_names_and_no_numbers(tfc):
 def test_an_only_result_needs_no_definition(tfc):
     shapes = 'attr { key: "_output_shapes" value { list { shape { dim { size: 1 } } } } }'
     assert advised_inputs(tfc, write_difference(tfc, "last:0", "last:0", shapes)) == ["y/odd"]
+
+
+def test_the_advice_leaves_out_the_reads_of_an_output_that_has_strings(tfc):
+    model, inputs, answers = tfc.unpack("unneeded_reads")
+    outputs = re.findall(r"--output (before|after)\b", tfc.refusal("compile", model))
+    tfc.call("compile", model, *(f"--output={name}" for name in outputs))
+    tfc.check_answers(inputs, answers)
+
+
+def test_a_cut_behind_a_lookup_leaves_it_out(tfc):
+    function = """function {
+        signature { name: "F" input_arg { name: "table" } input_arg { name: "words" }
+                    output_arg { name: "r" } }
+        node_def { name: "find" op: "LookupTableFindV2" input: ["table", "words", "words"] }
+        node_def { name: "ids" op: "Abs" input: "find:values:0" }
+        node_def { name: "wait" op: "NoOp" input: "^find" }
+        node_def { name: "negated" op: "Neg" input: ["ids:y:0", "^wait"] }
+        ret { key: "r" value: "negated:y:0" }
+        control_ret { key: "find" value: "find" } }"""
+    model = tfc.write_model(
+        ("table", "HashTableV2", [], {"key_dtype": "type: DT_STRING"}),
+        tfc.placeholder("words", 1, dtype="DT_STRING"),
+        ("y", "StatefulPartitionedCall", ["table", "words"], {"f": 'func { name: "F" }'}),
+        functions=function,
+    )
+    tfc.call("compile", model, "--input=y/ids=1:float32", "--output=y")
+    assert tfc.run({"y/ids": TEN}, ["y"])[0].tolist() == [-10]

@@ -20,6 +20,8 @@ constexpr Int kMaxNamedResults = Int{1} << 14;
 /// The names of a graph or of one copy of a function.
 struct NameScope {
   std::string prefix;
+  /// The nodes that a function lists as stateful. It lists all their effects with them.
+  std::set<std::string_view> stateful;
   /// In a function, the node that those without inputs wait for.
   Int start = kNone;
   std::unordered_map<std::string_view, Int> nodes;
@@ -152,8 +154,12 @@ class Flattener {
       require(scope.nodes.emplace(node.name(), number).second, "two nodes are named '{}'",
               model_.nodes[number].name);
     }
-    for (const auto& [offset, node] : std::views::enumerate(stored))
+    for (const auto& [offset, node] : std::views::enumerate(stored)) {
       connect(node, first + offset, scope);
+      Node& added = model_.nodes[first + offset];
+      if (scope.stateful.contains(node.name()) && library_.only_reads(node))
+        added.reads_after = added.control_inputs;
+    }
 
     const bool has_branches = std::any_of(model_.nodes.begin() + first, model_.nodes.end(),
                                           [](const Node& node) { return node.op == "Switch"; });
@@ -264,6 +270,7 @@ class Flattener {
       scope.nodes[parameter.name()] =
           add(scope.prefix + parameter.name(), "Identity", {argument}, {start}).node;
     }
+    for (const auto& binding : function.control_ret()) scope.stateful.insert(binding.value());
     add_nodes(function.node_def(), scope);
 
     Ints effects = call.is_direct && function.control_ret().empty()

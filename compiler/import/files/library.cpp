@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "compiler/limits.hpp"
 
@@ -53,6 +54,20 @@ std::optional<Call> Library::call_of(const proto::NodeDef& node) const {
   return std::nullopt;
 }
 
+bool Library::only_reads(const proto::NodeDef& node) {
+  static constexpr std::array kReads = {
+      "DisableCopyOnRead",  "LookupTableExportV2", "LookupTableFindV2", "LookupTableSizeV2",
+      "ReadFile",           "ReadVariableOp",      "ResourceGather",    "ResourceGatherNd",
+      "VarIsInitializedOp", "VariableShape"};
+  const std::optional<Call> call = call_of(node);
+  if (!call) return std::ranges::contains(kReads, node.op());
+  // A Defun does not list its effects.
+  return !call->is_direct && std::ranges::all_of(call->functions, [&](const std::string& name) {
+    const Size size = measure(name, 0);
+    return size.fault.empty() && !size.has_effects;
+  });
+}
+
 Library::Size Library::measure(const Call& call, Int depth) {
   Size total;
   for (const std::string& name : call.functions) {
@@ -75,8 +90,11 @@ Library::Size Library::measure(const std::string& name, Int depth) {
     const proto::FunctionDef& stored = *find(name);
     Size size{.nodes = Int{stored.node_def_size()} + stored.signature().input_arg_size() +
                        stored.ret_size() + 1};
+    std::set<std::string_view> awaited;
+    for (const auto& binding : stored.control_ret()) awaited.insert(binding.value());
     for (const proto::NodeDef& node : stored.node_def()) {
       const Size inner = measure(call_of(node).value_or(Call{}), depth + 1);
+      size.has_effects |= awaited.contains(node.name()) && !only_reads(node);
       size.nodes += inner.nodes;
       size.depth = std::max(size.depth, inner.depth);
     }

@@ -29,11 +29,15 @@ class Library {
   /// About how many nodes inlining the call adds. It fails on a function that is missing, recursive
   /// or nested too deeply.
   Int expansion_of(const Call& call) { return measure(call, 0).nodes; }
+  /// Whether the node reads a variable, a table or a file, or runs functions that do, and has no
+  /// effect. It is false for a call that cannot be inlined.
+  bool only_reads(const proto::NodeDef& node);
 
  private:
   struct Size {
     Int nodes = 0;
     Int depth = 0;
+    bool has_effects = false;
     /// Empty if it can be inlined.
     std::string fault;
   };
