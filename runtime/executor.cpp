@@ -111,10 +111,12 @@ const Ports& Executor::ports(PortKind kind) const {
 
 Int Executor::find_port(PortKind kind, std::string_view name) const {
   const auto& all = ports(kind);
-  const auto found = std::ranges::find(all, canonical_port_name(name), [](const auto& port) {
-    return std::string_view(port->name);
-  });
-  if (found != all.end()) return found - all.begin();
+  // A signature's key may itself end in ":0".
+  for (const std::string_view wanted : {name, canonical_port_name(name)}) {
+    const auto found = std::ranges::find(
+        all, wanted, [](const auto& port) { return std::string_view(port->name); });
+    if (found != all.end()) return found - all.begin();
+  }
   std::vector<std::string_view> names;
   for (const auto& port : all) names.push_back(port->name);
   fail("the plan has no {} '{}'; it has: {}", name_of(kind), name, join(names));

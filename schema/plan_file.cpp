@@ -154,7 +154,7 @@ const Entry& find_entry(const StoredPlan& plan, const std::vector<NamedShape>& i
   for (const auto& entry : plan.entries) {
     const auto is_taken = [&](const NamedShape& input) {
       return std::ranges::any_of(entry->inputs, [&](const auto& port) {
-        return port->name == canonical_port_name(input.name) &&
+        return (port->name == input.name || port->name == canonical_port_name(input.name)) &&
                ShapeBounds(*entry, port->shape).contain(input.shape);
       });
     };

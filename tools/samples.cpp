@@ -127,7 +127,7 @@ class SampleReader {
       }
     }
     for (const auto& [name, path] : *flags_) {
-      require(names.contains(std::string(canonical_port_name(name))),
+      require(names.contains(name) || names.contains(std::string(canonical_port_name(name))),
               "--calibrate names '{}', but the inputs are: {}", name, join(names));
     }
   }
@@ -142,7 +142,7 @@ class SampleReader {
   std::vector<Array> arrays_for(const std::string& name, const Type& type) {
     std::vector<Array> arrays;
     for (const Assignment& flag : *flags_) {
-      if (canonical_port_name(flag.name) != name) continue;
+      if (flag.name != name && canonical_port_name(flag.name) != name) continue;
       for (const std::string& path : files_at(flag.value)) {
         Array array = read_npy(path);
         if (!holds_samples(array.type.shape, type.shape)) {

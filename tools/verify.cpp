@@ -135,7 +135,7 @@ class Verifier {
     std::vector<Assignment> data;
     for (const Assignment& file : arguments_->data) {
       const auto takes_file = [&](const auto& port) {
-        return port->name == canonical_port_name(file.name) &&
+        return (port->name == file.name || port->name == canonical_port_name(file.name)) &&
                ShapeBounds(entry, port->shape).contain(read_npy(file.value).type.shape);
       };
       if (subject.is_part && std::ranges::none_of(entry.inputs, takes_file)) continue;

@@ -206,7 +206,7 @@ bool needs_randomness(const Model& model, ImportRequest request,
                       const std::vector<InputRequest>& pins) {
   for (const InputRequest& pin : pins) {
     std::erase_if(request.inputs, [&](const InputRequest& input) {
-      return canonical_port_name(input.name) == pin.name;
+      return input.name == pin.name || canonical_port_name(input.name) == pin.name;
     });
     request.inputs.push_back(pin);
   }
