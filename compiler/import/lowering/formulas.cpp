@@ -96,6 +96,19 @@ Expr finite_limit(Expr model, bool is_greatest) {
   return constant(model.graph(), {dtype, {}}, Ints{is_greatest ? greatest : -1 - greatest});
 }
 
+Expr outer_limit(Expr model, bool is_greatest) {
+  constexpr double kInfinite = std::numeric_limits<double>::infinity();
+  return is_float(model.dtype()) ? scalar_like(model, is_greatest ? kInfinite : -kInfinite)
+                                 : finite_limit(model, is_greatest);
+}
+
+Expr without_nan_extremes(Expr updates, Update update) {
+  if (!is_float(updates.dtype()) || (update != Update::Max && update != Update::Min))
+    return updates;
+  return select(apply(Function::IsNan, {updates}), outer_limit(updates, update == Update::Min),
+                updates);
+}
+
 Shape dims_of(Expr x, Int begin, Int end) {
   const auto at = [&](Int dim) {
     return x.shape().begin() + std::clamp<Int>(dim < 0 ? dim + x.rank() : dim, 0, x.rank());

@@ -31,6 +31,10 @@ inline Expr word(Graph& graph, std::uint64_t bits) {
 Expr filled(Expr model, const Shape& shape, double value);
 /// The least or the greatest finite value of the dtype of `model`.
 Expr finite_limit(Expr model, bool is_greatest);
+/// The same, but infinite for floats.
+Expr outer_limit(Expr model, bool is_greatest);
+/// TensorFlow's scatters take an extreme by a comparison, which an update of NaN never wins.
+Expr without_nan_extremes(Expr updates, Update update);
 
 /// Dimensions `begin` to `end` of the shape of `x`. Both may count from the end.
 Shape dims_of(Expr x, Int begin, Int end = kMaxRank);

@@ -170,9 +170,11 @@ Exprs lower_dilation(NodeContext& node) {
   };
   const Expr is_image = cells(
       broadcast_to(integers(node.graph(), {1}, DType::Bool), {1, x.shape()[1], x.shape()[2], 1}));
-  const Expr sums =
-      select(is_image, cells(x) + reshape(filter, {taps, x.shape()[3]}), finite_limit(x, false));
-  return {format.out(without_dims(reduce(sums, Reduction::Max, {3}), {3}))};
+  const Expr sums = cells(x) + reshape(filter, {taps, x.shape()[3]});
+  // TensorFlow starts from the least finite value, which neither NaN nor -inf replaces.
+  const Expr least = finite_limit(x, false);
+  const Expr counted = select(both(is_image, less(least, sums)), sums, least);
+  return {format.out(without_dims(reduce(counted, Reduction::Max, {3}), {3}))};
 }
 
 }  // namespace

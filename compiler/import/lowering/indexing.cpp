@@ -81,7 +81,8 @@ Expr updates_of(NodeContext& node) {
 
 Lowering tensor_scatter(Update update) {
   return [update](NodeContext& node) -> Exprs {
-    return {scatter_nd(node, node.input(0), indices_at(node, 1), updates_of(node),
+    return {scatter_nd(node, node.input(0), indices_at(node, 1),
+                       without_nan_extremes(updates_of(node), update),
                        update == Update::Add ? summing(node.input(0)) : update)};
   };
 }

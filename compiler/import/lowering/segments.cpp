@@ -8,11 +8,12 @@
 namespace tfc::tf {
 namespace {
 
-/// A negative id drops its row.
-Expr segments(Expr data, Expr ids, Size count, Update update) {
+/// A negative id drops its row. A maximum or a minimum starts from what `limit` gives.
+Expr segments(Expr data, Expr ids, Size count, Update update,
+              Expr (*limit)(Expr, bool) = outer_limit) {
   const Shape row = dims_of(data, ids.rank());
   const Expr start = update == Update::Max || update == Update::Min
-                         ? finite_limit(data, update == Update::Min)
+                         ? limit(data, update == Update::Min)
                          : filled(data, {}, update == Update::Multiply ? 1 : 0);
   return scatter(broadcast_to(start, joined({count}, row)), 1, ids,
                  conformed(data, joined(ids.shape(), row), "its data do not fit its segment ids"),
@@ -21,7 +22,7 @@ Expr segments(Expr data, Expr ids, Size count, Update update) {
 
 Lowering unsorted_segments(Update update) {
   return [update](NodeContext& node) -> Exprs {
-    return {segments(node.input(0), indices_at(node, 1), node.size(2), update)};
+    return {segments(node.input(0), indices_at(node, 1), node.size(2), update, finite_limit)};
   };
 }
 

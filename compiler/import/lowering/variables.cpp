@@ -1,5 +1,6 @@
 // Variables. The scope keeps their values, so that these ops leave only arithmetic.
 #include "compiler/import/control/scope.hpp"
+#include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/op_table.hpp"
 
 namespace tfc::tf {
@@ -81,7 +82,7 @@ Data lower_scatter(NodeContext& node) {
   const Expr result =
       make(Scatter{.update = update},
            {reshape(table, {table.shape()[0], product(row)}), reshape(indices, {indices.count()}),
-            op.ends_with("Sub") ? -rows : rows});
+            op.ends_with("Sub") ? -rows : without_nan_extremes(rows, update)});
   return assigned(node, reshape(result, table.shape()));
 }
 
