@@ -121,6 +121,11 @@ Shape joined(Shape first, const Shape& second) {
   return first;
 }
 
+Size nonzero_product(Shape shape) {
+  for (Int& extent : shape) extent = greatest_of(extent, 1);
+  return product(shape);
+}
+
 Shape completed(Shape shape, const Shape& source) {
   const auto open = std::ranges::find(shape, -1);
   if (open == shape.end()) return shape;
@@ -131,14 +136,10 @@ Shape completed(Shape shape, const Shape& source) {
   const Size known = product(shape);
   const Size total = product(source);
   Size extent = total / known;
-  if (known == 0 || (known.least() == 0 && extent * known != total)) {
-    // Where both have an empty dimension, TensorFlow compares the others.
-    const auto nonzero = [](Shape extents) {
-      for (Int& each : extents) each = greatest_of(each, 1);
-      return Size(product(extents));
-    };
-    require(known != 0 || may_equal(nonzero(source) % nonzero(shape), 0), "{}", misfit);
-    extent = extent + (1 - is_positive(known)) * (nonzero(source) / nonzero(shape));
+  if (known.least() <= 0) {
+    // Where the new shape is empty, TensorFlow divides the extents that are not 0.
+    const Size if_empty = nonzero_product(source) / nonzero_product(shape);
+    extent = if_empty + is_positive(known) * (extent - if_empty);
   }
   require(may_equal(extent * known, total), "{}", misfit);
   *open = extent;

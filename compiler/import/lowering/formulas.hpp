@@ -39,6 +39,8 @@ Expr without_nan_extremes(Expr updates, Update update);
 /// Dimensions `begin` to `end` of the shape of `x`. Both may count from the end.
 Shape dims_of(Expr x, Int begin, Int end = kMaxRank);
 Shape joined(Shape first, const Shape& second);
+/// The product of the extents that are not 0.
+Size nonzero_product(Shape shape);
 /// `shape`, with a -1 replaced by the extent that makes it hold the elements of `source`.
 Shape completed(Shape shape, const Shape& source);
 /// The tensors, which must have one shape in every run, with that as their type.

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "compiler/import/lowering/formulas.hpp"
+#include "compiler/import/lowering/random.hpp"
 #include "compiler/import/op_table.hpp"
 #include "compiler/import/sizes/elements.hpp"
 #include "compiler/import/sizes/measuring.hpp"
@@ -30,10 +31,18 @@ Exprs reshape_by_data(NodeContext& node, Expr x, const Exprs& extents) {
   const std::string misfit =
       text("cannot reshape {} to the shape that it is given", to_string(x.shape()));
   const Size count = x.count();
+  // As in `completed`, an empty dimension of the new shape makes all empty ones count as 1.
+  const Size filled_count = count.least() > 0 ? count : nonzero_product(x.shape());
   Expr known = size_scalar(node.graph(), 1);
-  for (const Expr extent : extents) known = known * select(equal(extent, -1), 1, extent);
+  Expr is_empty = size_scalar(node.graph(), 0, DType::Bool);
+  for (const Expr extent : extents) {
+    known = known * maximum(extent, 1);
+    is_empty = either(is_empty, equal(extent, 0));
+  }
+  const Expr total =
+      select(is_empty, size_scalar(node.graph(), filled_count), size_scalar(node.graph(), count));
   const auto resolved = [&](Expr extent) {
-    return select(equal(extent, -1), count / maximum(known, 1), extent);
+    return select(equal(extent, -1), total / known, extent);
   };
 
   // Unless the tensor may be empty, one extent follows from the others.
@@ -50,7 +59,7 @@ Exprs reshape_by_data(NodeContext& node, Expr x, const Exprs& extents) {
                     : size_in(*extent)
                         ? *size_in(*extent)
                         : size_up_to(node.scope(), is_plain ? *extent : resolved(*extent),
-                                     count.most(), misfit));
+                                     filled_count.most(), misfit));
   }
   shape = completed(shape, x.shape());
   if (implied != extents.end())
@@ -95,12 +104,19 @@ Exprs lower_squeeze(NodeContext& node) {
   return {reshape(x, shape)};
 }
 
-/// The scalar as an int64, if it is known to be a whole number.
+/// The scalar as an int64, if it is known to be a whole number. A float must be so small that
+/// neither it nor the difference of two such is rounded.
 std::optional<Expr> as_whole(Expr x) {
-  if (x.is(Function::Cast) && x.operand(0).as<Sizes>() != nullptr) x = x.operand(0);
+  if (is_integer(x.dtype())) return cast(x, DType::I64);
+  const Int most = Int{1} << fraction_bits_of(x.dtype());
+  if (x.is(Function::Cast) && x.operand(0).as<Sizes>() != nullptr) {
+    const Size size = size_in(x.operand(0)).value();
+    if (-most <= size.least() && size.most() <= most) return cast(x.operand(0), DType::I64);
+  }
   const std::optional<double> value = x.scalar();
-  const bool is_whole = value && std::abs(*value) < 0x1p24 && *value == std::floor(*value);
-  return is_integer(x.dtype()) || is_whole ? std::optional(cast(x, DType::I64)) : std::nullopt;
+  const bool is_whole =
+      value && std::abs(*value) <= static_cast<double>(most) && *value == std::floor(*value);
+  return is_whole ? std::optional(cast(x, DType::I64)) : std::nullopt;
 }
 
 /// How many steps lead from `start` to `limit`, as an int64. It is negative if none do.
