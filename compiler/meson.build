@@ -98,6 +98,7 @@ compiler_sources = files(
   'import/lowering/structure.cpp',
   'import/lowering/tables.cpp',
   'import/lowering/variables.cpp',
+  'import/lowering/xla_random.cpp',
   'import/model.cpp',
   'import/node_context.cpp',
   'import/op_table.cpp',

@@ -77,6 +77,8 @@ struct Node {
   std::string fault;
   /// Whether the file has it in its graph, and not in a function or not at all.
   bool is_top_level = false;
+  /// Whether it lies in a function with jit_compile=True, or in one that such a function calls.
+  bool runs_in_xla = false;
 
   const Attribute* find(std::string_view attribute) const;
   /// Empty if there is none.

@@ -26,11 +26,13 @@ struct NameScope {
   Int start = kNone;
   std::unordered_map<std::string_view, Int> nodes;
   AttributeBindings bindings;
+  bool runs_in_xla = false;
 };
 
 /// A call, with the attributes of the function that it lies in.
 struct PlacedCall : Call {
   const AttributeBindings* bindings = nullptr;
+  bool runs_in_xla = false;
 };
 
 /// What a call gives: its results, and a node that runs once its side effects are done.
@@ -44,6 +46,13 @@ std::string plain_op(const std::string& op) {
   static constexpr std::array kPassers = {"RefEnter", "RefExit",          "RefIdentity",
                                           "RefMerge", "RefNextIteration", "RefSwitch"};
   return std::ranges::contains(kPassers, op) ? op.substr(3) : op;
+}
+
+/// For the attributes of a function or of a call.
+bool asks_for_xla(const google::protobuf::RepeatedPtrField<proto::NodeDef::Attribute>& attributes) {
+  return std::ranges::any_of(attributes, [](const proto::NodeDef::Attribute& attribute) {
+    return attribute.key() == "_XlaMustCompile" && attribute.value().b();
+  });
 }
 
 class Flattener {
@@ -150,7 +159,8 @@ class Flattener {
       const Int number = add({.name = scope.prefix + node.name(),
                               .op = plain_op(node.op()),
                               .attributes = shared_attributes(node, scope),
-                              .is_top_level = scope.start == kNone});
+                              .is_top_level = scope.start == kNone,
+                              .runs_in_xla = scope.runs_in_xla});
       require(scope.nodes.emplace(node.name(), number).second, "two nodes are named '{}'",
               model_.nodes[number].name);
     }
@@ -164,8 +174,9 @@ class Flattener {
     const bool has_branches = std::any_of(model_.nodes.begin() + first, model_.nodes.end(),
                                           [](const Node& node) { return node.op == "Switch"; });
     for (const auto& [offset, node] : std::views::enumerate(stored)) {
+      const bool runs_in_xla = scope.runs_in_xla || asks_for_xla(node.attr());
       if (const std::optional<Call> call = library_.call_of(node))
-        expand(first + offset, {*call, &scope.bindings}, has_branches);
+        expand(first + offset, {*call, &scope.bindings, runs_in_xla}, has_branches);
     }
   }
 
@@ -259,7 +270,9 @@ class Flattener {
     require(signature.input_arg_size() == std::ssize(arguments),
             "function '{}' takes {} arguments, not {}", name, signature.input_arg_size(),
             arguments.size());
-    NameScope scope{.prefix = caller + "/", .start = start};
+    NameScope scope{.prefix = caller + "/",
+                    .start = start,
+                    .runs_in_xla = call.runs_in_xla || asks_for_xla(function.attr())};
     for (const auto& attribute : signature.attr()) {
       if (attribute.has_default_value())
         scope.bindings[attribute.name()] = &attribute.default_value();

@@ -1,10 +1,11 @@
-// Random values that a seed decides, with the bits that TensorFlow's CPU kernels draw.
+// Random values that a seed decides, with the bits that TensorFlow's CPU kernels or XLA draw.
 
 #include <cmath>
 #include <numbers>
 
 #include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/lowering/random.hpp"
+#include "compiler/import/lowering/xla_random.hpp"
 #include "compiler/import/op_table.hpp"
 
 namespace tfc::tf {
@@ -23,12 +24,12 @@ Expr paired(Expr words) {
 }
 
 /// Two words of a key and four of a counter, from a scrambling of the seed.
-Expr state_of_seed(Expr seed) {
+Expr state_of_seed(Expr seed, bool is_for_xla) {
   require(is_signed_integer(seed.dtype()), "its seed must hold integers");
   Graph& graph = seed.graph();
   const Expr key = integers(graph, {0x3ec8f720, 0x02461e29}, DType::U32);
-  const Expr counter =
-      words_of(cast(conformed(seed, {2}, "its seed must be two numbers"), DType::I64));
+  const Expr numbers = cast(conformed(seed, {2}, "its seed must be two numbers"), DType::I64);
+  const Expr counter = words_of(is_for_xla ? xla_seed(numbers) : numbers);
   const Expr block = make(Philox{}, {concat({key, counter}, 0), integers(graph, {0})});
   return concat({slice_along(block, 0, 0, 2), filled(block, {2}, 0), slice_along(block, 0, 2, 2)},
                 0);
@@ -36,10 +37,11 @@ Expr state_of_seed(Expr seed) {
 
 /// The second versions take a key, a counter and a generator where the first take a seed.
 Expr state_of(NodeContext& node) {
-  if (!node.op().ends_with("V2")) return state_of_seed(node.input(1));
+  if (!node.op().ends_with("V2")) return state_of_seed(node.input(1), is_drawn_by_xla(node));
   const Expr generator = node.input(3);
-  check_all(either(equal(generator, kPhilox), equal(generator, kAutomatic)),
-            "its alg must be 'philox'");
+  check_all(
+      either(equal(generator, kPhilox), equal(generator, kAutomatic)),
+      "only the Philox generator is supported; save the model with alg='philox', or with no alg");
   const auto wide = [&](Int input, Int count) {
     return words_of(conformed(cast(node.input(input), DType::U64), {count},
                               "it needs a key of one number and a counter of two"));
@@ -66,26 +68,56 @@ Expr as_fractions(Expr bits, DType dtype) {
       dtype);
 }
 
-/// Box and Muller's transform of each pair, in float32 or in float64.
+/// The same as XLA makes them, in its dtype for values of `dtype`.
+Expr fractions_by_xla(Expr state, const Shape& shape, DType dtype) {
+  const DType working = xla_working_dtype(dtype);
+  return reshape(xla_fractions(drawn_bits(state, product(shape), working), working), shape);
+}
+
+/// The two parts of Box and Muller's transform of fractions.
+Expr normal_radius(Expr fractions) {
+  return apply(Sqrt, {apply(Log, {maximum(fractions, 1e-7)}) * -2});
+}
+Expr normal_angle(Expr fractions) {
+  return cast(cast(fractions, DType::F64) * (2 * std::numbers::pi), fractions.dtype());
+}
+
+/// That transform of each pair, in float32 or in float64.
 Expr as_normals(Expr bits) {
   const DType dtype = bits.dtype() == DType::U64 ? DType::F64 : DType::F32;
   const Expr pairs = reshape(as_fractions(bits, dtype), {Size(bits.count()) / 2, 2});
-  const Expr radius = apply(Sqrt, {apply(Log, {maximum(channel(pairs, 0), 1e-7)}) * -2});
-  const Expr angle = cast(cast(channel(pairs, 1), DType::F64) * (2 * std::numbers::pi), dtype);
+  const Expr radius = normal_radius(channel(pairs, 0));
+  const Expr angle = normal_angle(channel(pairs, 1));
   return flattened(concat({apply(Sin, {angle}) * radius, apply(Cos, {angle}) * radius}, 1));
+}
+
+Expr normals_by_xla(Expr state, const Shape& shape, DType dtype) {
+  const NormalPlaces places = xla_normal_places(state.graph(), shape);
+  const Expr fractions = fractions_by_xla(state, {Size(product(shape)) * 2}, dtype);
+  const Expr angle = gather(fractions, places.of_angle) * (2 * std::numbers::pi);
+  const Expr normals = select(places.takes_sine, apply(Sin, {angle}), apply(Cos, {angle})) *
+                       normal_radius(gather(fractions, places.of_radius));
+  return reshape(xla_narrowed(normals, dtype), shape);
 }
 
 Data lower_uniform(NodeContext& node) {
   Noise noise = uniform_noise(node);
   const auto& [dtype, shape] = noise.type;
-  if (node.input_count() > 1)
-    noise.values =
-        reshape(as_fractions(drawn_bits(state_of(node), product(shape), dtype), dtype), shape);
+  // XLA's bfloat16 values come closer to 1.
+  if (node.model().nodes[node.number()].runs_in_xla && dtype == DType::BF16)
+    noise.bounds[1] = 1 - 0x1p-8;
+  if (node.input_count() == 1) return {noise};
+  const Expr state = state_of(node);
+  noise.values =
+      is_drawn_by_xla(node)
+          ? xla_narrowed(fractions_by_xla(state, shape, dtype), dtype)
+          : reshape(as_fractions(drawn_bits(state, product(shape), dtype), dtype), shape);
   return {noise};
 }
 
 Exprs lower_normal(NodeContext& node) {
   const auto [dtype, shape] = uniform_noise(node).type;
+  if (is_drawn_by_xla(node)) return {normals_by_xla(state_of(node), shape, dtype)};
   const Size count = product(shape);
   const Expr normals = as_normals(drawn_bits(state_of(node), ceil_div(count, 2) * 2, dtype));
   return {reshape(cast(fitted(normals, {count}), dtype), shape)};
@@ -99,6 +131,10 @@ Exprs lower_truncated_normal(NodeContext& node) {
   constexpr Int kBlocksPerValue = 64;
   Graph& graph = node.graph();
   const auto [dtype, shape] = uniform_noise(node).type;
+  if (is_drawn_by_xla(node)) {
+    const Expr fractions = fractions_by_xla(state_of(node), shape, dtype);
+    return {xla_narrowed(xla_truncated_normals(fractions), dtype)};
+  }
   const Int group = dtype == DType::F64 ? 2 : 4;
   const Size groups = ceil_div(Size(product(shape)), group);
   const Expr blocks =
@@ -132,20 +168,25 @@ Exprs lower_multinomial(NodeContext& node) {
   const Size classes = logits.shape()[1];
   check_at_most(node.graph(), 1, classes, "it needs at least one class");
   const Shape shape = {logits.shape()[0], node.size(1)};
+  const DType dtype = node.dtype("output_dtype", DType::I64);
+  const Expr state = state_of_seed(node.input(2), is_drawn_by_xla(node));
+  if (is_drawn_by_xla(node)) {
+    const Expr fractions = fractions_by_xla(state, joined(shape, {classes}), node.input(0).dtype());
+    return {cast(xla_samples(node.input(0), fractions), dtype)};
+  }
   const Expr is_finite = apply(IsFinite, {logits});
   const Expr greatest =
       reduce(select(is_finite, logits, finite_limit(logits, false)), Reduction::Max, {1});
   const Expr totals = make(Scan{.reduction = Reduction::Sum},
                            {select(is_finite, apply(Exp, {logits - greatest}), 0)});
-  const Expr shares = as_fractions(
-      drawn_bits(state_of_seed(node.input(2)), product(shape), DType::F64), DType::F64);
+  const Expr shares = as_fractions(drawn_bits(state, product(shape), DType::F64), DType::F64);
   const Expr drawn =
       search(totals, reshape(shares, shape) * slice_along(totals, 1, classes - 1, 1), true);
-  return {cast(drawn, node.dtype("output_dtype", DType::I64))};
+  return {cast(drawn, dtype)};
 }
 
 Exprs lower_key_and_counter(NodeContext& node) {
-  const Expr wide = paired(state_of_seed(node.input(0)));
+  const Expr wide = paired(state_of_seed(node.input(0), is_drawn_by_xla(node)));
   return {slice_along(wide, 0, 0, 1), slice_along(wide, 0, 1, 2),
           size_scalar(node.graph(), kPhilox, DType::I32)};
 }
