@@ -57,10 +57,13 @@ std::string listed(const NamesByOp& unsupported) {
 
 /// For ops that stand for a whole other way of saving the model.
 std::optional<std::string> advice_to_save_again(const NamesByOp& unsupported) {
-  if (unsupported.contains("XlaCallModule")) {
-    return "XlaCallModule holds a program for XLA, as JAX writes it. Load a Keras model with "
-           "KERAS_BACKEND=tensorflow and export it again; convert other JAX code with "
-           "jax2tf.convert(native_serialization=False), in a JAX that still has that.";
+  if (std::ranges::any_of(std::views::keys(unsupported),
+                          [](const std::string& op) { return op.starts_with("Xla"); })) {
+    return "These are XLA's ops, as JAX writes them. Save a Keras model as a .keras file, load "
+           "that "
+           "with KERAS_BACKEND=tensorflow, and export it again. Convert other JAX code in JAX "
+           "0.4.30, with jax2tf.convert(f, native_serialization=False, enable_xla=False); today's "
+           "JAX ignores these arguments.";
   }
   if (std::ranges::any_of(std::views::keys(unsupported),
                           [](const std::string& op) { return op.starts_with("_Mkl"); }))

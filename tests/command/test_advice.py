@@ -121,9 +121,11 @@ def test_no_cut_is_offered_where_none_can_help(tfc):
     tfc.call("compile", write_loop(tfc, "Exp"))
 
 
-def test_a_program_for_xla_says_how_to_export_without_it(tfc):
-    model = tfc.write_model(tfc.placeholder("x", 3), ("y", "XlaCallModule", ["x"], {}))
-    assert "KERAS_BACKEND=tensorflow" in tfc.refusal("compile", model)
+@pytest.mark.parametrize("op", ["XlaCallModule", "XlaDotV2"])
+def test_a_program_for_xla_says_how_to_export_without_it(tfc, op):
+    message = tfc.refusal("compile", tfc.write_model(tfc.placeholder("x", 3), ("y", op, ["x"], {})))
+    assert "KERAS_BACKEND=tensorflow" in message
+    assert "native_serialization=False, enable_xla=False" in message
 
 
 def test_what_must_be_known_names_the_inputs_to_pin(tfc):

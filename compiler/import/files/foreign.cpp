@@ -7,7 +7,10 @@ namespace tfc::tf {
 namespace {
 
 constexpr std::string_view kExportFromKeras =
-    "load it with keras.models.load_model, call model.export(\"folder\"), and compile that folder";
+    "load it with keras.models.load_model(path, compile=False), call model.export(\"folder\"), and "
+    "compile that folder. For a file that Keras 2 wrote, install tf_keras and use it in place of "
+    "keras. If the file has only weights, build the model and call model.load_weights(path) "
+    "instead of loading it";
 constexpr std::string_view kExportCheckpoint =
     "restore it in TensorFlow, export a SavedModel (model.export or tf.saved_model.save), and "
     "compile that";
