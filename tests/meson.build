@@ -33,6 +33,7 @@ unit_tests = executable(
     'compiler/layout_test.cpp',
     'compiler/memory_test.cpp',
     'compiler/narrow_layers_test.cpp',
+    'compiler/onednn_choices_test.cpp',
     'compiler/property_test.cpp',
     'compiler/random_graph.cpp',
     'compiler/random_ops.cpp',

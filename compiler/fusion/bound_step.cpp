@@ -7,11 +7,23 @@
 namespace tfc {
 namespace {
 
+bool is_onednns(const Choice& choice) { return is_onednn(choice.kernel->name); }
+
+/// In floats, oneDNN's clamps and softmax make numbers of a NaN, and its GELU a NaN of infinity.
+bool onednn_changes_special_values(const Step& step) {
+  const Operation& first = step.ops[0];
+  if (first.op.is_product() && step.output(first).type.dtype == DType::I32) return false;
+  return std::ranges::any_of(step.ops, [](const Operation& operation) {
+    const Op& op = operation.op;
+    return op.is(Function::Relu) || op.is(Function::Relu6) || op.is(Function::Gelu) ||
+           op.is<Softmax>();
+  });
+}
+
 /// oneDNN rounds floats otherwise than the generated kernel that takes its step where it is absent.
 /// A later quantizer would turn that into other integers.
 void leave_floats_to_generated_kernels(const Step& step, std::vector<Choice>& choices) {
-  const auto is_onednns = [](const Choice& choice) { return is_onednn(choice.kernel->name); };
-  const auto is_generated = [&](const Choice& choice) {
+  const auto is_generated = [](const Choice& choice) {
     return choice.is_fast() && !is_onednns(choice);
   };
   if (step.ops[0].op.sums() == Sums::Alike && std::ranges::any_of(choices, is_generated))
@@ -63,6 +75,8 @@ std::vector<Choice> allowed_choices(const Step& step, const CompileOptions& opti
   std::vector<Choice> choices =
       choices_at_all_sizes(step, options.target, options.optimizes ? options.kernels : Kernels());
   if (options.precision == Precision::kInt8) leave_floats_to_generated_kernels(step, choices);
+  if (options.onednn != OnednnPolicy::kAlways && onednn_changes_special_values(step))
+    std::erase_if(choices, is_onednns);
   for (Choice& choice : choices) choice.offer.cost *= handicap_of(*choice.kernel, options);
   std::ranges::stable_sort(choices, {}, [](const Choice& choice) {
     return std::pair(!choice.is_fast(), choice.offer.cost);

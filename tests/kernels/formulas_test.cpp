@@ -40,9 +40,7 @@ struct Bound {
 double identity(double x) { return x; }
 double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 double elu(double x, double alpha) { return x < 0 ? alpha * std::expm1(x) : x; }
-double gelu(double x) {
-  return std::max(x, double{Limits::lowest()}) / 2 * std::erfc(-x / std::numbers::sqrt2);
-}
+double gelu(double x) { return x / 2 * std::erfc(-x / std::numbers::sqrt2); }
 double gelu_exponent(double x) { return 2 * kGeluTanhScale * (x + kGeluTanhCubic * x * x * x); }
 
 std::vector<Bound> bounds() {

@@ -85,7 +85,8 @@ Term gelu(Term x) {
       polynomial(size, {1.6539668e-5F, -4.778151e-4F, 5.422839e-3F, -0.036755974F, -0.31818333F,
                         -0.79789686F, -std::numbers::ln2_v<float>}));
   const Term loss = size * tail;
-  return at_least(0, x) - loss;
+  // Unlike a maximum, this makes a NaN of -∞, as the formula that models spell out does.
+  return fma(magnitude(x), 0.5F, x * 0.5F) - loss;
 }
 
 // NOLINTEND(modernize-use-std-numbers)
