@@ -24,9 +24,9 @@ namespace {
 constexpr std::string_view kImport = "import";
 constexpr std::string_view kPrecision = "precision";
 
-/// It spreads infinities as Winograd's method does, and needs plain layouts and our own kernels.
+/// It needs plain layouts and our own kernels.
 bool may_fill_vectors(const CompileOptions& options) {
-  return options.optimizes && options.allows_winograd && options.layout != LayoutPolicy::kBlocked &&
+  return options.optimizes && options.layout != LayoutPolicy::kBlocked &&
          options.onednn != OnednnPolicy::kAlways;
 }
 

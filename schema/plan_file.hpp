@@ -27,6 +27,7 @@ inline constexpr Int kMaxLoopDepth = 32;
 
 // The names in a plan's `features`. docs/plan-format.md says what each stands for.
 inline constexpr std::string_view kNormalizeGroups = "normalize-groups";
+inline constexpr std::string_view kMaskedFilters = "masked-filters";
 inline constexpr std::string_view kRowUpdates = "row-updates";
 inline constexpr std::string_view kNarrowWeights = "narrow-weights";
 inline constexpr std::string_view kResampleOp = "resample";
@@ -39,8 +40,9 @@ inline constexpr std::string_view kHashDigitsOp = "hash-digits";
 inline constexpr std::string_view kLinearAlgebraOp = "linear-algebra";
 inline constexpr std::string_view kCheckFiniteOp = "check-finite";
 inline constexpr std::array kKnownFeatures = {
-    kNormalizeGroups, kRowUpdates, kNarrowWeights, kResampleOp,   kInt8Ops,         kBf16Ops,
-    kVaryingSizes,    kSearchOp,   kPhiloxOp,      kHashDigitsOp, kLinearAlgebraOp, kCheckFiniteOp};
+    kNormalizeGroups, kRowUpdates,    kNarrowWeights, kResampleOp, kInt8Ops,
+    kBf16Ops,         kVaryingSizes,  kSearchOp,      kPhiloxOp,   kHashDigitsOp,
+    kLinearAlgebraOp, kCheckFiniteOp, kMaskedFilters};
 
 /// Whether it is a float32 weight that the file has in half the bytes.
 inline bool is_narrowed(const StoredTensor& tensor) { return tensor.stored_dtype != DType::F32; }

@@ -170,6 +170,7 @@ void name_features(const Schedule& schedule, const Entry& entry, StoredPlan& pla
       for (const auto& [kind, feature] : kFeaturesOfOps) {
         if (operation.op.kind() == kind) name(feature);
       }
+      if (operation.op.is<Convolution>() && operation.inputs.size() > 2) name(kMaskedFilters);
       const Precision precision =
           precision_of(operation.op, step.step.input(operation, 0).type.dtype);
       if (precision == Precision::kInt8 || operation.op.is(Function::Quantize)) name(kInt8Ops);

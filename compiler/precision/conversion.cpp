@@ -80,7 +80,8 @@ class Converter {
     }
     const std::optional<FilterShape> filter = FilterShape::of(node.op, operands[1]);
     if (!filter) return std::nullopt;
-    const FloatProduct product{.op = node.op, .filter = *filter, .weights = operands[1]};
+    FloatProduct product{.op = node.op, .filter = *filter, .weights = operands[1]};
+    if (operands.size() > 2) product.mask = operands[2];
     const std::optional<Coded> coded = is_int8() ? Coded::of(operands[0]) : std::nullopt;
     // Only the model's own codes can have been trained with the weights.
     if (coded && !selection_->stored.contains(sources_of(*original_, node.inputs[0])[0].value)) {
@@ -95,9 +96,11 @@ class Converter {
   std::optional<Expr> reduced_layer(const FloatProduct& product, ValueId input,
                                     std::optional<Coded> coded, const Layer& layer) {
     const Expr x = copy_of(input);
-    if (!is_int8())
-      return make(with_sums(product.op, Sums::Wide),
-                  {as_bfloat16(x), as_bfloat16(product.weights)});
+    if (!is_int8()) {
+      Exprs operands = {as_bfloat16(x), as_bfloat16(product.weights)};
+      if (product.mask) operands.push_back(*product.mask);
+      return make(with_sums(product.op, Sums::Wide), operands);
+    }
     const Calibration& calibration = calibrations_->at(input);
     if (!coded) {
       coded = calibration.prefers_rows && product.op.is<MatMul>()

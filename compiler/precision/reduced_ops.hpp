@@ -18,6 +18,8 @@ struct FloatProduct {
   Op op;
   FilterShape filter;
   Expr weights;
+  /// Of a convolution. Integers are finite, and so do without it.
+  std::optional<Expr> mask;
 
   std::span<const float> values() const {
     return weights.value().constant->as<float>().first(weights.count());

@@ -8,8 +8,8 @@
 //
 //   op(Reshape(y), c)  →  Reshape(op(y, c repeated v times)),  which keeps the bias in y's step
 //
-// The filter is a constant with one group. Its new zeros spread an infinity or a NaN in the image
-// to the neighbouring pixels, as Winograd's method does.
+// The filter is a constant with one group. A mask leaves out the taps that only fill it up, since
+// their zeros would spread an infinity or a NaN in the image to the neighbouring pixels.
 
 #include <algorithm>
 
@@ -60,8 +60,44 @@ Expr picked_taps(Expr filter, Int dim, Ints taps, Int dilation) {
                constant(filter.graph(), {DType::I64, {std::ssize(taps)}}, taps)});
 }
 
+/// For each weight of the convolution `value`: -1 if it makes a term, and 0 if it is masked.
+Expr terms_of(Expr value) {
+  const Expr filter = value.operand(1);
+  const Expr all = constant(value.graph(), {DType::I32, Ints(filter.rank(), 1)}, Ints{-1});
+  return broadcast_to(value.operands().size() > 2 ? value.operand(2) : all, filter.shape());
+}
+
+/// The convolution of `value`'s image with what `rearrange` makes of its filter.
+Expr convolved(Expr value, const Window& window, const std::function<Expr(Expr)>& rearrange) {
+  Exprs operands = {value.operand(0), rearrange(value.operand(1))};
+  // A tap is there for all input channels or for none.
+  const Expr mask = slice_along(rearrange(terms_of(value)), 2, 0, 1);
+  if (std::ranges::contains(mask.doubles(), 0)) operands.push_back(mask);
+  return make(Convolution{.window = window}, operands);
+}
+
 Expr cropped(Expr image, const Shape& shape) {
   return slice(image, {.start = Ints(4), .step = Ints(4, 1), .shape = shape});
+}
+
+/// The filter of the convolution by `window` that makes all phases of the `transposed` one.
+Expr filter_of_phases(Expr filter, const Window& transposed, const Window& window) {
+  for (Int dim = 0; dim < 2; ++dim) {
+    const WindowAxis& axis = transposed[dim];
+    Ints taps;
+    for (Int tap = 0; tap < window[dim].size; ++tap) {
+      for (Int phase = 0; phase < axis.stride; ++phase)
+        taps.push_back(phase + axis.pad_before - window[dim].source(0, tap) * axis.stride);
+    }
+    filter = picked_taps(filter, dim, taps, axis.dilation);
+  }
+  const Int rows = transposed[0].stride;
+  const Int columns = transposed[1].stride;
+  const Int channels = filter.shape()[2];
+  const Int inputs = filter.shape()[4];
+  filter = reshape(filter, {window[0].size, rows, window[1].size, columns, channels, inputs});
+  return reshape(transpose(filter, {0, 2, 5, 1, 3, 4}),
+                 {window[0].size, window[1].size, inputs, 1, rows * columns * channels});
 }
 
 std::optional<Expr> convolve_phases(Expr value) {
@@ -73,24 +109,10 @@ std::optional<Expr> convolve_phases(Expr value) {
       varies({{height.pad_before, width.pad_before}}))
     return std::nullopt;
   const Window window = {phases_axis(height), phases_axis(width)};
-  Expr filter = value.operand(1);
-  for (Int dim = 0; dim < 2; ++dim) {
-    const WindowAxis& axis = (*transposed)[dim];
-    Ints taps;
-    for (Int tap = 0; tap < window[dim].size; ++tap) {
-      for (Int phase = 0; phase < axis.stride; ++phase)
-        taps.push_back(phase + axis.pad_before - window[dim].source(0, tap) * axis.stride);
-    }
-    filter = picked_taps(filter, dim, taps, axis.dilation);
-  }
+  const Expr phases = convolved(value, window, [&](Expr filter) {
+    return filter_of_phases(filter, {height, width}, window);
+  });
   const Int channels = value.shape()[3];
-  const Int inputs = filter.shape()[4];
-  filter = reshape(filter,
-                   {window[0].size, height.stride, window[1].size, width.stride, channels, inputs});
-  filter =
-      reshape(transpose(filter, {0, 2, 5, 1, 3, 4}),
-              {window[0].size, window[1].size, inputs, 1, height.stride * width.stride * channels});
-  const Expr phases = make(Convolution{.window = window}, {value.operand(0), filter});
   const Shape& shape = phases.shape();
   const Expr rows = transpose(
       reshape(phases, {shape[0], shape[1], shape[2], height.stride, width.stride * channels}),
@@ -122,7 +144,7 @@ std::optional<Expr> convolve_side_by_side(Expr value, Int lanes) {
   const Window* window = narrow_window<Convolution>(value);
   if (window == nullptr) return std::nullopt;
   const WindowAxis& width = (*window)[1];
-  const Shape& filter = value.operand(1).shape();
+  const Shape filter = value.operand(1).shape();
   const Int channels = filter[4];
   const Int copies = best_copies(width, channels, filter[0] * filter[2], lanes);
   if (copies == 1) return std::nullopt;
@@ -138,12 +160,12 @@ std::optional<Expr> convolve_side_by_side(Expr value, Int lanes) {
   for (Int tap = 0; tap < wide.size; ++tap) {
     for (Int copy = 0; copy < copies; ++copy) taps.push_back(tap - copy * width.stride);
   }
-  const Expr shifted = reshape(picked_taps(value.operand(1), 1, taps, width.dilation),
-                               {filter[0], wide.size, copies, filter[2], channels});
-  const Expr result =
-      make(Convolution{.window = {(*window)[0], wide}},
-           {value.operand(0), reshape(transpose(shifted, {0, 1, 3, 2, 4}),
-                                      {filter[0], wide.size, filter[2], 1, copies * channels})});
+  const Expr result = convolved(value, {(*window)[0], wide}, [&](Expr weights) {
+    const Expr shifted = reshape(picked_taps(weights, 1, taps, width.dilation),
+                                 {filter[0], wide.size, copies, filter[2], channels});
+    return reshape(transpose(shifted, {0, 1, 3, 2, 4}),
+                   {filter[0], wide.size, filter[2], 1, copies * channels});
+  });
   const Shape& shape = result.shape();
   return cropped(reshape(result, {shape[0], shape[1], Size(shape[2]) * copies, channels}),
                  value.shape());

@@ -58,7 +58,9 @@ std::optional<Expr> scaled(const Linear& linear, Expr factors) {
   const std::optional<Expr> weights =
       safe_product(linear.weights(), along_outputs(linear, factors));
   if (!weights) return std::nullopt;
-  const Expr product = make(linear.product.producer()->op, {linear.input(), *weights});
+  Exprs operands = linear.product.operands();
+  operands[1] = *weights;
+  const Expr product = make(linear.product.producer()->op, operands);
   if (!linear.bias) return product;
   const Shape channels = broadcast_shapes(linear.bias->shape(), factors.shape());
   return safe_product(broadcast_to(*linear.bias, channels), factors).transform([&](Expr bias) {

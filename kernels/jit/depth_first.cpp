@@ -107,7 +107,7 @@ struct DepthFirstPlan {
     std::vector<std::string_view> names;
     for (const WindowPlan& window : windows) {
       names.push_back(window.name());
-      if (window.filter >= 0) terms.packing[window.filter] = window.packing;
+      window.add_packings(step, terms);
     }
     terms.detail = join(names, ">");
     return terms;

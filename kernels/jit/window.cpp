@@ -29,7 +29,7 @@ struct SingleWindowPlan {
   Terms terms(const Step& step) const {
     Terms terms{.in_place = step.inputs_only_of(std::span(step.ops).subspan(1)),
                 .detail = std::string(window.name())};
-    if (window.filter >= 0) terms.packing[window.filter] = window.packing;
+    window.add_packings(step, terms);
     return terms;
   }
 

@@ -125,7 +125,8 @@ bool plan_dense(WindowPlan& plan, const Step& step, const Operation& anchor,
                    .input = *input,
                    .depth = filter[summed],
                    .panels = {filter[made], isa},
-                   .epilogue = epilogue};
+                   .epilogue = epilogue,
+                   .has_mask = plan.mask >= 0};
   row.input.pixel = image_strides(image)[3];
   // A single channel has no stride. With its pixel's, the taps adjoin.
   if (image.shape().back() == 1 && multiplier->depth() == 1)
@@ -197,14 +198,23 @@ std::optional<WindowPlan> WindowPlan::of(const Step& step, const Stage& stage, c
   if (!anchor.op.is<Pool>()) {
     plan.filter = anchor.inputs[1];
     const Tensor& filter = step.tensors[plan.filter];
-    if (filter.role == Role::kInternal) return std::nullopt;
-    is_channelwise = filter.shape().end()[-1] == 1 && filter.shape().end()[-3] == 1;
+    plan.mask = mask_of(anchor);
+    if (filter.role == Role::kInternal ||
+        (plan.mask >= 0 && step.tensors[plan.mask].role != Role::kConstant))
+      return std::nullopt;
+    is_channelwise =
+        plan.mask < 0 && filter.shape().end()[-1] == 1 && filter.shape().end()[-3] == 1;
   }
   if (!(is_channelwise ? plan_channelwise : plan_dense)(plan, step, anchor, *epilogue, isa))
     return std::nullopt;
   if (plan.filter >= 0)
     plan.weight_bytes = packed_bytes(step.tensors[plan.filter].type, plan.packing);
   return plan;
+}
+
+void WindowPlan::add_packings(const Step& step, Terms& terms) const {
+  if (filter >= 0) terms.packing[filter] = packing;
+  if (mask >= 0) terms.packing[mask] = mask_packing(step.tensors[mask].shape(), dense[0].panels);
 }
 
 double WindowPlan::cycles(const Target& target) const {
@@ -267,6 +277,12 @@ const std::byte* WindowStage::weights(const Call& call, Int panel) const {
   if (plan_.filter < 0) return nullptr;
   const auto& [depth, height, width] = plan_.axes;
   return call.tensors[plan_.filter] + panel * depth.size * height.size * width.size * tap_bytes_;
+}
+
+const std::byte* WindowStage::mask_of_panel(const Call& call, Int panel) const {
+  const auto& [depth, height, width] = plan_.axes;
+  const Int row_bytes = plan_.dense[0].panels.width * size_of(DType::I32);
+  return call.tensors[plan_.mask] + panel * depth.size * height.size * width.size * row_bytes;
 }
 
 Int WindowStage::gather_taps(const Call& call, const RowPosition& position, Int panel,
@@ -342,6 +358,10 @@ void WindowStage::run(const Call& call, const Task& task, const Ring& input,
   RowArguments arguments;
   arguments.taps = taps.data();
   arguments.padding = padding_of(task.panel);
+  if (plan_.mask >= 0) {
+    arguments.panel_weights = weights(call, task.panel);
+    arguments.panel_mask = mask_of_panel(call, task.panel);
+  }
   RowPosition position = task.first;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const std::array<Int, 4>& strides = operand_strides_[i];

@@ -26,6 +26,8 @@ struct WindowPlan {
   Int input = 0;
   Int filter = -1;
   Layout packing;
+  /// The filter's mask, if it has one.
+  Int mask = -1;
   /// What each channel holds beyond the image, if not all hold 0.
   std::vector<std::uint8_t> padding;
   Int groups = 1;
@@ -45,6 +47,8 @@ struct WindowPlan {
   const Epilogue& epilogue() const {
     return dense.empty() ? channelwise[0].epilogue : dense[0].epilogue;
   }
+  /// Adds the layouts of the filter and its mask to `terms`.
+  void add_packings(const Step& step, Terms& terms) const;
   double cycles(const Target& target) const;
   std::string_view name() const;
 };
@@ -89,6 +93,7 @@ class WindowStage {
   const std::byte* padding_of(Int panel) const {
     return padding_row_.empty() ? nullptr : padding_row_.data() + input_offsets_[panel];
   }
+  const std::byte* mask_of_panel(const Call& call, Int panel) const;
   Int gather_taps(const Call& call, const RowPosition& position, Int panel, const Ring& input,
                   Taps& taps) const;
   /// From the taps of an inner row to those of the next.

@@ -43,7 +43,8 @@ Int vector_channels(const Tensor& filter) {
 Primitive describe_convolution(const Step& step, const Target& target) {
   const Stages stages(step);
   const Stage* stage = stages.only<Convolution>();
-  expect(stage != nullptr);
+  // oneDNN has no masks for filters.
+  expect(stage != nullptr && stage->anchor->inputs.size() == 2);
   const Operation& anchor = *stage->anchor;
   const Tensor& filter = step.input(anchor, 1);
   const Geometry geometry(anchor.op.as<Convolution>()->window, step.input(anchor, 0), filter,

@@ -1,6 +1,7 @@
 // Convolution, its gradients, and matrix multiplication.
 
 #include <numeric>
+#include <optional>
 
 #include "kernels/portable/rows.hpp"
 #include "kernels/portable/window_walk.hpp"
@@ -23,9 +24,13 @@ class BlockedSums {
     std::fill_n(totals_, length_, 0);
   }
 
-  void add(T factor, const T* values, Int first, Int count) {
+  /// It leaves out the terms where `mask`, if there is one, is 0.
+  void add(T factor, const T* values, Int first, Int count, const T* mask = nullptr) {
     if (added_++ == rows_) start_block();
-    add_scaled(factor, values, count, current_ + first);
+    if (mask == nullptr) return add_scaled(factor, values, count, current_ + first);
+    for (Int i = 0; i < count; ++i) {
+      if (mask[i] != 0) current_[first + i] += factor * values[i];
+    }
   }
 
   const T* finish() {
@@ -80,16 +85,21 @@ Routine convolution(const Convolution& op, Tensors tensors, Int threads) {
   const std::vector<T> padding(op.padding.begin(), op.padding.end());
   const Rows<T> image(tensors, 0);
   const Rows<T> filter(tensors, 1);
-  const Rows<T> result(tensors, 2);
+  const std::optional<Rows<T>> mask =
+      tensors.size() > 3 ? std::optional(Rows<T>(tensors, 2)) : std::nullopt;
+  const Rows<T> result(tensors, std::ssize(tensors) - 1);
   const FilterChannels channels(tensors[1]);
   return routine_of_items<T>(
       threads, result.count(),
-      std::array{image.length(), filter.length(), result.length(), result.length()},
+      std::array{image.length(), filter.length(), result.length(), result.length(),
+                 mask ? mask->length() : 0},
       [=](const Call& call, Int pixel, const auto& buffers) {
         BlockedSums<T> sums(buffers[2], buffers[3], result.length(), channels.groups);
         const auto add_tap = [&](const T* values, Int tap) {
+          const T* has_term = mask ? mask->read(call, tap, buffers[4]) : nullptr;
           channels.for_each_row(tap, [&](Int row, Int input, Int output) {
-            sums.add(values[input], filter.read(call, row, buffers[1]), output, channels.outputs);
+            sums.add(values[input], filter.read(call, row, buffers[1]), output, channels.outputs,
+                     has_term);
           });
         };
         Int next_tap = 0;

@@ -81,7 +81,8 @@ Type pooled_type(const Window& window, const Type& image) {
 }  // namespace
 
 Results rule(const Convolution& op, Operands in) {
-  const DType dtype = product_dtype(op.sums, in);
+  const bool has_mask = in.size() == 3;
+  const DType dtype = product_dtype(op.sums, has_mask ? in.first(2) : in);
   expect_window(op.window, in[0]);
   const auto [inputs, outputs] = filter_channels(op.window, in[1]);
   expect_type(in[0], image_before(op.window, in[0], inputs));
@@ -89,6 +90,11 @@ Results rule(const Convolution& op, Operands in) {
                                  std::ssize(op.padding) == inputs),
           "only a wide sum of uint8 has padding, of one value for each channel");
   require(within(op.sum_bits, 0, 32), "sums have at most 32 bits");
+  if (has_mask) {
+    require(is_float(dtype) && in[1].shape.end()[-2] == 1,
+            "only a filter of floats in one group has a mask");
+    expect_type(in[2], filter_type(op.window, DType::I32, 1, 1, outputs));
+  }
   return {{dtype, image_after(op.window, in[0], outputs).shape}};
 }
 

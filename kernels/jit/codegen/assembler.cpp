@@ -111,6 +111,17 @@ void Assembler::test_for_zeros(const Xbyak::Ymm& value, bool partial) {
   kortestw(k2, k2);
 }
 
+void Assembler::test_finite(const Xbyak::Ymm& value, bool partial, const Xbyak::Ymm& spare) {
+  constexpr std::uint8_t kNansAndInfinities = 0x99;
+  if (is_avx512()) {
+    vfpclassps(partial ? k2 | k1 : k2, value, kNansAndInfinities);
+    return kortestw(k2, k2);
+  }
+  // Only a finite number less itself leaves no bit set.
+  vsubps(spare, value, value);
+  return partial ? vptest(spare, partial_mask()) : vptest(spare, spare);
+}
+
 void Assembler::advance(const Xbyak::Operand& pointer, Int count, Int element_bytes) {
   const Int bytes = count * element_bytes;
   if (bytes == 0) return;

@@ -55,6 +55,8 @@ class Assembler : public Xbyak::CodeGenerator {
   void keep_partial(const Xbyak::Ymm& to, const Xbyak::Ymm& value, float otherwise);
   /// Sets the zero flag if no bit is set in the lanes that are in use.
   void test_for_zeros(const Xbyak::Ymm& value, bool partial);
+  /// Sets the zero flag if no lane in use holds a NaN or an infinity. It overwrites `spare`.
+  void test_finite(const Xbyak::Ymm& value, bool partial, const Xbyak::Ymm& spare);
   /// Adds `count` elements to a pointer. It overwrites rax if that is very far.
   void advance(const Xbyak::Operand& pointer, Int count, Int element_bytes = kFloatBytes);
 

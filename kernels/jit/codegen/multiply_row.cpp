@@ -95,6 +95,9 @@ class Generator {
   static constexpr Xbyak::Reg64 kBlocksLeft = r12;
   static constexpr Xbyak::Reg64 kTileCounts = r13;
   static constexpr Xbyak::Reg64 kPadding = r14;
+  /// Only floats have a mask, and they have neither padding nor, when masked, blocks.
+  static constexpr Xbyak::Reg64 kMask = kPadding;
+  static constexpr Xbyak::Reg64 kColumnTapsLeft = kBlocksLeft;
 
   /// Where the sum of a register's earlier blocks waits.
   Xbyak::Address total_of(Int index) const { return ptr[Assembler::at(rsp, index * a_->lanes())]; }
@@ -133,20 +136,38 @@ class Generator {
     a.advance(rsp, -totals * a.lanes());
     for (Int i = 0; i < totals; ++i) a.vmovups(total_of(i), a.vector(i));
     prefetch_operands(a, plan_->epilogue.accesses, sites);
-    a.mov(kTap, a.argument(offsetof(RowArguments, taps)));
-    a.repeat(a.argument(offsetof(RowArguments, tap_count)), kTapsLeft, [&] {
-      for (const TapSpan& span : spans) emit_span(run, span);
-      a.add(kTap, sizeof(RowTap));
-    });
+    for_each_span(spans, [&](const TapSpan& span) { emit_span(run, span); });
     join_chains(sums);
     for (Int i = 0; i < totals; ++i) a.vaddps(a.vector(i), a.vector(i), total_of(i));
     a.advance(rsp, totals * a.lanes());
+    if (plan_->has_mask) redo_unless_finite(run, spans);
     const Epilogue& epilogue = plan_->epilogue;
     emit_program(a, epilogue.program, epilogue.accesses, sites,
                  register_range(std::ssize(sites), a.registers()));
     advance_operands(a, epilogue.accesses, {.position = {0, 0, run.width}});
     a.advance(kTileOffset, run.width * plan_->geometry.stride * plan_->input.pixel,
               multiplier_.input_bytes());
+  }
+
+  /// Emits `body` for each span, within a loop over the row taps.
+  void for_each_span(std::span<const TapSpan> spans,
+                     const std::function<void(const TapSpan&)>& body) const {
+    Assembler& a = *a_;
+    a.mov(kTap, a.argument(offsetof(RowArguments, taps)));
+    a.repeat(a.argument(offsetof(RowArguments, tap_count)), kTapsLeft, [&] {
+      for (const TapSpan& span : spans) body(span);
+      a.add(kTap, sizeof(RowTap));
+    });
+  }
+
+  /// Points at the input and the weights of a span's first tap.
+  void start_span(const TapSpan& span) const {
+    Assembler& a = *a_;
+    a.mov(kInput, qword[kTap + offsetof(RowTap, input)]);
+    a.mov(kWeights, qword[kTap + offsetof(RowTap, weights)]);
+    a.lea(kInput, ptr[Assembler::at(kInput + kTileOffset, span.first.source * plan_->input.pixel,
+                                    multiplier_.input_bytes())]);
+    a.advance(kWeights, span.first.weights, multiplier_.weight_bytes());
   }
 
   /// Adds all chains to the first, and clears the others.
@@ -160,16 +181,13 @@ class Generator {
 
   void emit_span(const TileRun& run, const TapSpan& span) const {
     Assembler& a = *a_;
-    const auto& [tap, pixels, depth] = span;
+    const Int depth = span.depth;
     const InputRow& input = plan_->input;
     const Int input_bytes = multiplier_.input_bytes();
     const Int weight_bytes = multiplier_.weight_bytes();
-    const bool reads_padding = plan_->geometry.reads_padding && std::ssize(pixels) < run.width;
+    const bool reads_padding = plan_->geometry.reads_padding && std::ssize(span.pixels) < run.width;
     if (reads_padding) a.mov(kPadding, a.argument(offsetof(RowArguments, padding)));
-    a.mov(kInput, qword[kTap + offsetof(RowTap, input)]);
-    a.mov(kWeights, qword[kTap + offsetof(RowTap, weights)]);
-    a.lea(kInput, ptr[Assembler::at(kInput + kTileOffset, tap.source * input.pixel, input_bytes)]);
-    a.advance(kWeights, tap.weights, weight_bytes);
+    start_span(span);
     const auto emit_steps = [&](Int channels) {
       for (Int channel = 0; channel < channels; channel += multiplier_.depth())
         emit_step(run, span,
@@ -199,16 +217,17 @@ class Generator {
     emit_steps(depth % input.run);
   }
 
+  Xbyak::RegExp weights_at(Int channel, Int vector) const {
+    const Int offset = channel * plan_->weight_pitch() + vector * a_->lanes() * multiplier_.depth();
+    return Assembler::at(kWeights, offset, multiplier_.weight_bytes());
+  }
+
   /// One step of depth: the outer product of a lane of some pixels and one row of the panel.
   void emit_step(const TileRun& run, const TapSpan& span, Interval channels) const {
     Assembler& a = *a_;
     const Int step = channels.begin / multiplier_.depth();
     const Int sums = run.width * vectors_;
     const Int first_sum = step % chains_of(sums) * sums;
-    const auto weights_at = [&](Int channel, Int vector) {
-      const Int offset = channel * plan_->weight_pitch() + vector * a.lanes() * multiplier_.depth();
-      return Assembler::at(kWeights, offset, multiplier_.weight_bytes());
-    };
     for (Int vector = 0; vector < vectors_; ++vector) {
       multiplier_.emit_weights(a, sized(weights_ + vector, vector),
                                weights_at(channels.begin, vector));
@@ -243,6 +262,73 @@ class Generator {
                            takes_four ? 4 : channels.size());
   }
 
+  /// A NaN or an infinity that has met the zero of a masked tap has left a NaN in the sums.
+  void redo_unless_finite(const TileRun& run, std::span<const TapSpan> spans) const {
+    Assembler& a = *a_;
+    const Int sums = run.width * vectors_;
+    const Xbyak::Ymm total = a.vector(broadcast_);
+    a.zero(total);
+    for (Int i = 0; i < sums; i += 2)
+      a.vfmadd231ps(total, a.vector(i), a.vector(std::min(i + 1, sums - 1)));
+    Xbyak::Label is_right;
+    a.test_finite(total, false, a.vector(weights_));
+    a.jz(is_right);
+    for (Int i = 0; i < sums; ++i) a.zero(a.vector(i));
+    for_each_span(spans, [&](const TapSpan& span) { emit_masked_span(run, span); });
+    a.L(is_right);
+  }
+
+  /// Points at the mask of the tap whose weights are next. A tap has one row of the mask, and as
+  /// large a row of weights for each step of depth.
+  void find_mask() const {
+    Assembler& a = *a_;
+    a.mov(rax, kWeights);
+    a.sub(rax, a.argument(offsetof(RowArguments, panel_weights)));
+    a.mov(kMask, plan_->steps());
+    a.push(rdx);
+    a.xor_(edx, edx);
+    a.div(kMask);
+    a.pop(rdx);
+    a.mov(kMask, a.argument(offsetof(RowArguments, panel_mask)));
+    a.add(kMask, rax);
+  }
+
+  void emit_masked_span(const TileRun& run, const TapSpan& span) const {
+    Assembler& a = *a_;
+    const InputRow& input = plan_->input;
+    const auto emit_steps = [&](Int channels, Int input_elements) {
+      for (Int first = 0; first < channels; first += multiplier_.depth())
+        emit_masked_step(run, span,
+                         {.begin = first, .end = std::min(first + multiplier_.depth(), channels)});
+      a.advance(kInput, input_elements, multiplier_.input_bytes());
+      a.advance(kWeights, channels * plan_->weight_pitch(), multiplier_.weight_bytes());
+    };
+    const Int rest = plan_->depth % input.run;
+    start_span(span);
+    find_mask();
+    a.repeat(span.depth / plan_->depth, kColumnTapsLeft, [&] {
+      a.repeat(plan_->depth / input.run, kRunsLeft,
+               [&] { emit_steps(input.run, input.run_stride); });
+      emit_steps(rest, rest * input.channel);
+      a.advance(kMask, plan_->panels.width);
+    });
+  }
+
+  /// A step of depth in which the input is zero for the lanes that the mask leaves out.
+  void emit_masked_step(const TileRun& run, const TapSpan& span, Interval channels) const {
+    Assembler& a = *a_;
+    for (Int vector = 0; vector < vectors_; ++vector) {
+      const Xbyak::Ymm weights = sized(weights_, vector);
+      const Xbyak::Ymm x = sized(broadcast_, vector);
+      multiplier_.emit_weights(a, weights, weights_at(channels.begin, vector));
+      for (const Int pixel : span.pixels) {
+        emit_input(run, span, pixel, channels);
+        a.vandps(x, x, ptr[Assembler::at(kMask, vector * a.lanes())]);
+        multiplier_.emit(a, sized(pixel * vectors_ + vector, vector), x, weights, spare_);
+      }
+    }
+  }
+
   Assembler* a_;
   const MultiplyPlan* plan_;
   Multiplier multiplier_;
@@ -261,6 +347,13 @@ Panels::Panels(Int total, const Isa& isa, bool is_wide) : channels(total) {
   const Int most = isa.registers / 8 + (is_wide ? 1 : 0);
   width = ceil_div(vectors, ceil_div(vectors, most)) * isa.lanes();
   count = ceil_div(total, width);
+}
+
+Layout mask_packing(const Shape& mask, const Panels& panels) {
+  const Int last = std::ssize(mask) - 1;
+  Ints order = {last};
+  order.append_range(iota(last));
+  return dense_layout(mask, order, {{.dim = last, .size = panels.width}});
 }
 
 std::optional<InputRow> InputRow::of(const Tensor& tensor) {

@@ -19,6 +19,14 @@ struct Panels {
   Int channels_of(Int panel) const { return std::min(width, channels - panel * width); }
 };
 
+/// The tensor of a product's mask, or -1 if it has none.
+inline Int mask_of(const Operation& product) {
+  return product.inputs.size() > 2 ? product.inputs[2] : -1;
+}
+
+/// A mask lies panel by panel, with a row of the panel's width for each tap.
+Layout mask_packing(const Shape& mask, const Panels& panels);
+
 /// Where the elements of an input row lie. Floats are read one at a time, so any strides will do.
 struct InputRow {
   Int pixel = 0;
@@ -44,6 +52,9 @@ struct MultiplyPlan {
   Epilogue epilogue;
   /// Elements from one row of a panel to the next, if the weights are not packed.
   std::optional<Int> unpacked_pitch;
+  /// Whether a mask leaves out some of the taps of some channels. Their weights are zeros, so the
+  /// mask matters only to a tile whose sums are not finite, which is then computed again.
+  bool has_mask = false;
 
   /// The lines that it prefetches in four steps of depth.
   Int prefetches = 2;

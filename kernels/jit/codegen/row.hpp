@@ -85,6 +85,9 @@ struct RowArguments {
   Int tap_count;
   /// The pixel that lies beyond the ends of a row, if the geometry has one.
   const std::byte* padding;
+  /// Of a filter with a mask: the panel's first weight, and the panel's part of the mask.
+  const std::byte* panel_weights;
+  const std::byte* panel_mask;
   // The row routines set the rest.
   /// For each run, the tiles to compute; and the bytes from the taps' inputs to the first tile's.
   const Int* tile_counts;
