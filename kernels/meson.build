@@ -105,6 +105,7 @@ fast_kernels = declare_dependency(
       'jit/resize.cpp',
       'jit/resize_row.cpp',
       'jit/schedule.cpp',
+      'jit/tile_mender.cpp',
       'jit/window.cpp',
       'jit/window_stage.cpp',
       'jit/winograd.cpp',

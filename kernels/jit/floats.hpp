@@ -8,6 +8,8 @@
 namespace tfc::jit {
 
 using Floats [[gnu::vector_size(32)]] = float;
+/// What comparing floats gives: all bits or none in each lane.
+using LaneMask [[gnu::vector_size(32)]] = std::int32_t;
 
 [[gnu::target("avx2")]] inline Floats load_floats(const float* values) {
   return _mm256_loadu_ps(values);
@@ -19,6 +21,18 @@ using Floats [[gnu::vector_size(32)]] = float;
 
 [[gnu::target("avx2")]] inline void store_floats(float* to, Floats values) {
   _mm256_storeu_ps(to, values);
+}
+
+[[gnu::target("avx2")]] inline LaneMask load_lane_mask(const std::int32_t* lanes) {
+  return reinterpret_cast<LaneMask>(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(lanes)));
+}
+
+[[gnu::target("avx2")]] inline bool any_lane(LaneMask mask) {
+  return _mm256_movemask_ps(reinterpret_cast<Floats>(mask)) != 0;
+}
+
+[[gnu::target("avx2")]] inline Floats magnitude(Floats values) {
+  return _mm256_andnot_ps(_mm256_set1_ps(-0.0F), values);
 }
 
 [[gnu::target("avx2")]] inline bool has_nan(Floats values) {

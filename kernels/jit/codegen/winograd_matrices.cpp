@@ -55,6 +55,27 @@ std::vector<double> WinogradAxis::input_row(Int row) const {
   return coefficients;
 }
 
+std::vector<double> WinogradAxis::recovery_row(Int tap) const {
+  std::vector<double> factors(size());
+  if (tap == taps - 1) {
+    // The product at infinity takes the last weight as it is.
+    factors.back() = 1;
+  } else {
+    // A weight is the first output for an input that is 1 under its tap, and 0 elsewhere.
+    for (Int row = 0; row < size() - 1; ++row) factors[row] = input_row(row)[tap];
+  }
+  return factors;
+}
+
+double WinogradAxis::recovery_gain(Int tap) const {
+  const std::vector<double> matrix = filter_matrix();
+  const std::vector<double> factors = recovery_row(tap);
+  double gain = 0;
+  for (Int row = 0; row < size(); ++row)
+    gain += std::abs(factors[row]) * sum_of_magnitudes(std::span(matrix).subspan(row * taps, taps));
+  return gain;
+}
+
 Int WinogradAxis::scale() const {
   // The least common multiple of the filter matrix's denominators.
   if (!is_exact || size() == 1) return 1;

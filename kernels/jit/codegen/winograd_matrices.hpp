@@ -23,6 +23,10 @@ struct WinogradAxis {
   std::vector<double> filter_matrix() const;
   /// One row of the size() by size() matrix.
   std::vector<double> input_row(Int row) const;
+  /// The factors by which the transformed weights add up to the plain one of `tap`, for floats.
+  std::vector<double> recovery_row(Int tap) const;
+  /// The most by which that sum may enlarge their rounding errors, for plain weights of one size.
+  double recovery_gain(Int tap) const;
   Int scale() const;
   /// What the product at infinity counts for in the last output.
   Int infinity_factor() const { return is_exact && size() == 6 ? 4 : 1; }

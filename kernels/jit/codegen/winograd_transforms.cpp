@@ -192,6 +192,35 @@ class Passes {
   Ints transformed_;
 };
 
+/// Sums the squares of the cells as they are loaded. A NaN or an outlier shows in the total.
+class OutlierWatch {
+ public:
+  explicit OutlierWatch(Assembler& a) : a_(&a) {
+    for (Int chain = 0; chain < kChains; ++chain) a.zero(total(chain));
+  }
+
+  void add(const Xbyak::Ymm& cell) { a_->vfmadd231ps(total(added_++ % kChains), cell, cell); }
+
+  void report() const {
+    // With this factor, the square of the least outlier overflows.
+    constexpr auto kToOverflow = static_cast<float>(0x1p128 / kLeastOutlier / kLeastOutlier);
+    Assembler& a = *a_;
+    for (Int chain = 1; chain < kChains; ++chain) a.vaddps(total(0), total(0), total(chain));
+    a.vmulps(total(0), total(0), a.constant(kToOverflow));
+    a.test_finite(total(0), false, total(1));
+    a.setnz(byte[rdi + offsetof(TransformArguments, may_have_outliers)]);
+  }
+
+ private:
+  /// The longest line leaves three of AVX2's registers.
+  static constexpr Int kChains = 3;
+
+  Xbyak::Ymm total(Int chain) const { return a_->vector(a_->registers() - 1 - chain); }
+
+  Assembler* a_;
+  Int added_ = 0;
+};
+
 void load_arguments(Assembler& a) {
   a.mov(kProducts, a.argument(offsetof(TransformArguments, products)));
   a.mov(kWorkspace, a.argument(offsetof(TransformArguments, workspace)));
@@ -200,36 +229,62 @@ void load_arguments(Assembler& a) {
 }
 
 /// Calls `body(partial)` for each vector of `channels`.
-Code for_each_vector(Int channels, const Target& target,
-                     const std::function<void(Assembler&, bool)>& body) {
-  return Assembler::generate(target, channels, [&](Assembler& a) {
-    load_arguments(a);
-    a.repeat(channels / a.lanes(), kVectorsLeft, [&] {
-      body(a, false);
-      a.advance(kProducts, a.lanes());
-      a.advance(kChannelOffset, a.lanes());
-    });
-    if (channels % a.lanes() != 0) body(a, true);
+void for_each_vector(Assembler& a, Int channels, const std::function<void(bool)>& body) {
+  load_arguments(a);
+  a.repeat(channels / a.lanes(), kVectorsLeft, [&] {
+    body(false);
+    a.advance(kProducts, a.lanes());
+    a.advance(kChannelOffset, a.lanes());
   });
+  if (channels % a.lanes() != 0) body(true);
 }
 
 /// The same for vectors of words, which come from bytes. The last may overlap the one before.
-Code for_each_word_vector(Int channels, const Target& target,
-                          const std::function<void(Assembler&, bool)>& body) {
+void for_each_word_vector(Assembler& a, Int channels, const std::function<void()>& body) {
+  const Int words = 2 * a.lanes();
+  const auto advance = [&](Int count) {
+    a.advance(kProducts, count, 2);
+    a.advance(kChannelOffset, count, 1);
+  };
+  load_arguments(a);
+  a.repeat(channels / words, kVectorsLeft, [&] {
+    body();
+    advance(words);
+  });
+  if (channels % words == 0) return;
+  advance(channels % words - words);
+  body();
+}
+
+/// Transforms one vector of each cell, which `load(register, address)` reads.
+void emit_input_vector(Assembler& a, const WinogradAxes& axes, Int product_stride,
+                       const std::function<void(const Xbyak::Ymm&, const Xbyak::RegExp&)>& load) {
+  const Passes passes(a, axes);
+  const Arithmetic arithmetic(a, are_exact(axes) ? DType::I16 : DType::F32);
+  const auto load_cell = [&](Int destination, const Cell& cell) {
+    a.mov(rax, qword[kCells + passes.number(cell) * sizeof(void*)]);
+    load(a.vector(destination), rax + kChannelOffset);
+  };
+  passes.emit({axes[0].size(), axes[1].size(), axes[2].size()}, load_cell,
+              [&](Int axis, Cell cell, bool is_last) {
+                emit_input_line(arithmetic, axes[axis], [&](Int index, Int result) {
+                  cell[axis] = index;
+                  a.vmovups(is_last
+                                ? ptr[Assembler::at(kProducts, passes.number(cell), product_stride)]
+                                : passes.workspace(cell),
+                            a.vector(result));
+                });
+              });
+}
+
+/// A routine that calls `body(assembler, partial)` for each vector of a panel's `channels`.
+Code for_each_output_vector(Int channels, const Epilogue& epilogue, const Target& target,
+                            const std::function<void(Assembler&, bool)>& body) {
   return Assembler::generate(target, channels, [&](Assembler& a) {
-    const Int words = 2 * a.lanes();
-    const auto advance = [&](Int count) {
-      a.advance(kProducts, count, 2);
-      a.advance(kChannelOffset, count, 1);
-    };
-    load_arguments(a);
-    a.repeat(channels / words, kVectorsLeft, [&] {
-      body(a, false);
-      advance(words);
+    for_each_vector(a, channels, [&](bool partial) {
+      body(a, partial);
+      advance_operands(a, epilogue.accesses, {.vector = 1});
     });
-    if (channels % words == 0) return;
-    advance(channels % words - words);
-    body(a, false);
   });
 }
 
@@ -237,32 +292,27 @@ Code for_each_word_vector(Int channels, const Target& target,
 
 Code input_transform(const WinogradAxes& axes, Int channels, Int product_stride,
                      const Target& target) {
-  const bool is_exact = are_exact(axes);
-  const auto transform = [&](Assembler& a, bool partial) {
-    const Passes passes(a, axes);
-    const Arithmetic arithmetic(a, is_exact ? DType::I16 : DType::F32);
-    const auto load = [&](Int destination, const Cell& cell) {
-      a.mov(rax, qword[kCells + passes.number(cell) * sizeof(void*)]);
-      is_exact ? a.vpmovzxbw(a.vector(destination), ptr[rax + kChannelOffset])
-               : a.load(a.vector(destination), rax + kChannelOffset, partial);
-    };
-    passes.emit({axes[0].size(), axes[1].size(), axes[2].size()}, load,
-                [&](Int axis, Cell cell, bool is_last) {
-                  emit_input_line(arithmetic, axes[axis], [&](Int index, Int result) {
-                    cell[axis] = index;
-                    a.vmovups(
-                        is_last ? ptr[Assembler::at(kProducts, passes.number(cell), product_stride)]
-                                : passes.workspace(cell),
-                        a.vector(result));
-                  });
-                });
-  };
-  return (is_exact ? for_each_word_vector : for_each_vector)(channels, target, transform);
+  return Assembler::generate(target, channels, [&](Assembler& a) {
+    if (are_exact(axes)) {
+      return for_each_word_vector(a, channels, [&] {
+        emit_input_vector(a, axes, product_stride,
+                          [&](const auto& to, const auto& from) { a.vpmovzxbw(to, ptr[from]); });
+      });
+    }
+    OutlierWatch watch(a);
+    for_each_vector(a, channels, [&](bool partial) {
+      emit_input_vector(a, axes, product_stride, [&](const auto& to, const auto& from) {
+        a.load(to, from, partial);
+        watch.add(to);
+      });
+    });
+    watch.report();
+  });
 }
 
 Code output_transform(const WinogradAxes& axes, const std::array<Int, 3>& outputs, Int channels,
                       Int product_stride, const Epilogue& epilogue, const Target& target) {
-  return for_each_vector(channels, target, [&](Assembler& a, bool partial) {
+  return for_each_output_vector(channels, epilogue, target, [&](Assembler& a, bool partial) {
     const Passes passes(a, axes);
     const Arithmetic arithmetic(a, are_exact(axes) ? DType::I32 : DType::F32);
     const auto load = [&](Int destination, const Cell& cell) {
@@ -284,7 +334,22 @@ Code output_transform(const WinogradAxes& axes, const std::array<Int, 3>& output
       free.append_range(register_range(size + outputs[axis], a.registers()));
       emit_program(a, epilogue.program, epilogue.accesses, sites, free);
     });
-    advance_operands(a, epilogue.accesses, {.vector = 1});
+  });
+}
+
+Code sums_transform(const WinogradAxes& axes, Int channels, Int product_stride,
+                    const Target& target) {
+  const Cell outputs = {axes[0].outputs, axes[1].outputs, axes[2].outputs};
+  Epilogue store = Epilogue::store_only(channels, target.isa);
+  store.accesses[0].strides = {outputs[1] * outputs[2] * channels, outputs[2] * channels, channels};
+  return output_transform(axes, outputs, channels, product_stride, store, target);
+}
+
+Code output_epilogue(Int channels, const Epilogue& epilogue, const Target& target) {
+  return for_each_output_vector(channels, epilogue, target, [&](Assembler& a, bool partial) {
+    const std::array sites = {Site{.given = 0, .partial = partial}};
+    a.vmovups(a.vector(0), ptr[kProducts]);
+    emit_program(a, epilogue.program, epilogue.accesses, sites, register_range(1, a.registers()));
   });
 }
 
