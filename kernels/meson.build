@@ -109,6 +109,7 @@ fast_kernels = declare_dependency(
       'jit/window.cpp',
       'jit/window_stage.cpp',
       'jit/winograd.cpp',
+      'jit/winograd_routine.cpp',
       'onednn_backend.cpp',
       'table.cpp',
     ),
