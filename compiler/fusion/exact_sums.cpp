@@ -31,6 +31,43 @@ bool is_made_by_rule(const Value& filter) {
   return true;
 }
 
+/// Whether a weight is not finite, or could overflow with an input that is no outlier.
+bool has_extreme_weight(const Value& filter) {
+  constexpr float kLargest = 0x1p50F;
+  if (!filter.constant || filter.type.dtype != DType::F32) return false;
+  return !std::ranges::all_of(filter.constant->as<float>().first(filter.type.count()),
+                              [](float weight) { return std::abs(weight) < kLargest; });
+}
+
+/// Whether some output ignores a whole tap or input channel, as those of a causal or a pruned
+/// filter do. It may then be zero though its window holds other values.
+bool ignores_part_of_window(const Value& filter) {
+  if (!filter.constant || filter.type.dtype != DType::F32) return false;
+  const std::span weights = filter.constant->as<float>().first(filter.type.count());
+  if (!std::ranges::contains(weights, 0)) return false;
+  const Shape& shape = filter.type.shape;
+  const Int inputs = shape.end()[-3];
+  const Int outputs = shape.end()[-2] * shape.back();
+  const Int taps = std::ssize(weights) / inputs / outputs;
+  for (Int output = 0; output < outputs; ++output) {
+    std::vector<bool> reads_tap(taps);
+    std::vector<bool> reads_input(inputs);
+    for (Int row = 0; row < taps * inputs; ++row) {
+      if (weights[row * outputs + output] == 0) continue;
+      reads_tap[row / inputs] = true;
+      reads_input[row % inputs] = true;
+    }
+    // An output with no weight at all is zero by any method.
+    if (!std::ranges::contains(reads_tap, true)) continue;
+    if (std::ranges::contains(reads_tap, false) || std::ranges::contains(reads_input, false))
+      return true;
+  }
+  return false;
+}
+
+/// What becomes of a value's zeros. Each asks for more than the one before.
+enum class ZeroUse : std::uint8_t { kNone, kSeenAtOutput, kToldApart };
+
 /// Whether the result jumps, or is very steep, where this operand is zero.
 bool tells_zero_apart(const Node& node, Int operand) {
   // What a loop's body or a sort does with it is not followed.
@@ -66,26 +103,36 @@ bool keeps_zeros(const Graph& graph, const Node& node) {
   return !node.op.is(Sigmoid) && !node.op.is(Softplus) && !node.op.is<Softmax>();
 }
 
+bool must_be_direct(const Value& filter, ZeroUse use) {
+  // On integers, the method is exact.
+  if (!is_float(filter.type.dtype)) return false;
+  return use == ZeroUse::kToldApart || is_made_by_rule(filter) || has_extreme_weight(filter) ||
+         (use == ZeroUse::kSeenAtOutput && ignores_part_of_window(filter));
+}
+
 }  // namespace
 
 std::vector<bool> needs_exact_sums(const Graph& graph) {
-  std::vector<bool> zeros_matter(graph.mark().values);
-  // These are read again, by the next run or iteration.
-  for (const NamedValue& output : graph.outputs())
-    zeros_matter[output.value] = zeros_matter[output.value] || output.is_state() || graph.is_body();
+  std::vector<ZeroUse> uses(graph.mark().values);
+  const auto note = [&](ValueId value, ZeroUse use) { uses[value] = std::max(uses[value], use); };
+  for (const NamedValue& output : graph.outputs()) {
+    // The next run or iteration reads these again.
+    const bool is_read_again = output.is_state() || graph.is_body();
+    note(output.value, is_read_again ? ZeroUse::kToldApart : ZeroUse::kSeenAtOutput);
+  }
 
   std::vector<bool> needs_exact(graph.mark().nodes);
   for (const NodeId id : std::views::reverse(graph.ordered_nodes())) {
     const Node& node = graph.node(id);
-    const bool matters =
-        std::ranges::any_of(node.outputs, [&](ValueId output) { return zeros_matter[output]; });
-    const bool passes_on = matters && keeps_zeros(graph, node);
+    ZeroUse use = ZeroUse::kNone;
+    for (const ValueId output : node.outputs) use = std::max(use, uses[output]);
+    const bool passes_on = use != ZeroUse::kNone && keeps_zeros(graph, node);
     for (const auto& [operand, input] : std::views::enumerate(node.inputs)) {
-      if (passes_on || tells_zero_apart(node, operand)) zeros_matter[input] = true;
+      if (passes_on) note(input, use);
+      if (tells_zero_apart(node, operand)) note(input, ZeroUse::kToldApart);
     }
-    // On integers, the method is exact.
-    if (node.op.is<Convolution>() && is_float(graph.value(node.inputs[1]).type.dtype))
-      needs_exact[id] = matters || is_made_by_rule(graph.value(node.inputs[1]));
+    if (node.op.is<Convolution>())
+      needs_exact[id] = must_be_direct(graph.value(node.inputs[1]), use);
   }
   return needs_exact;
 }

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "tests/support/test_graph.hpp"
 #include "tools/runner.hpp"
@@ -47,6 +48,24 @@ TEST(ExactSums, ALearnedFilterIsDirectOnlyWhereItsZerosMatter) {
   EXPECT_TRUE(uses_winograd([](TestGraph& g, Expr x) {
     const Expr y = learned(g, x);
     return y * apply(Rsqrt, {reduce(y * y, Reduction::Mean, {1, 2})});
+  }));
+}
+
+/// Weights as varied as learned ones.
+double varied(Int index) { return std::sin(static_cast<double>(index * index + 1)); }
+
+TEST(ExactSums, AFilterThatIgnoresATapIsDirectOnlyWhereItsZerosReachAnOutput) {
+  const auto causal = [](TestGraph& g, Expr x) {
+    return filtered(g, x, [](Int i) { return i < Int{5} * 32 * 32 ? varied(i) : 0; });
+  };
+  EXPECT_FALSE(uses_winograd([&](TestGraph& g, Expr x) { return apply(Relu, {causal(g, x)}); }));
+  EXPECT_TRUE(uses_winograd([&](TestGraph& g, Expr x) { return causal(g, x) + g.weights({32}); }));
+  EXPECT_TRUE(uses_winograd([](TestGraph& g, Expr x) { return filtered(g, x, varied); }));
+}
+
+TEST(ExactSums, AFilterWithAnInfiniteWeightIsDirect) {
+  EXPECT_FALSE(uses_winograd([](TestGraph& g, Expr x) {
+    return filtered(g, x, [](Int i) { return i == 5000 ? HUGE_VAL : varied(i); });
   }));
 }
 
