@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "kernels/max_pool.hpp"
 #include "kernels/packing.hpp"
 
 namespace tfc::jit {
@@ -79,6 +80,7 @@ bool plan_channelwise(WindowPlan& plan, const Step& step, const Operation& ancho
                        image_strides(image)[3]};
   if (const auto* pool = anchor.op.as<Pool>()) {
     row.kind = pool->kind == PoolKind::Max ? ChannelPlan::Kind::kMax : ChannelPlan::Kind::kAverage;
+    row.least = start_of_maximum<float>(*pool);
     // Beyond these, a float no longer holds each sum of bytes.
     constexpr Int kMostCells = Int{1} << 16;
     if (has_bytes && plan.axes[0].size * plan.axes[1].size * plan.axes[2].size > kMostCells)

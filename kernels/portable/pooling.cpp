@@ -1,6 +1,7 @@
 #include <cmath>
 #include <limits>
 
+#include "kernels/max_pool.hpp"
 #include "kernels/portable/rows.hpp"
 #include "kernels/portable/window_walk.hpp"
 
@@ -20,25 +21,28 @@ Routine max_pool(const Pool& op, Tensors tensors, Int threads) {
   const Rows<T> result(tensors, 1);
   const Rows<T> positions(tensors, std::ssize(tensors) - 1);
   const Int channels = image.length();
-  return routine_of_items<T>(
-      threads, result.count(), std::array{channels, channels, channels},
-      [=, keeps_positions = op.positions](const Call& call, Int pixel, const auto& buffers) {
-        T* row = buffers[0];
-        T* best = buffers[1];
-        T* where = buffers[2];
-        bool is_first = true;
-        walk.for_each_source(pixel, [&](Int source, Int tap) {
-          const T* values = image.read(call, source, row);
-          for (Int c = 0; c < channels; ++c) {
-            if (!is_first && !(values[c] > best[c]) && !std::isnan(best[c])) continue;
-            best[c] = values[c];
-            where[c] = static_cast<T>(tap);
-          }
-          is_first = false;
-        });
-        result.write(call, pixel, best);
-        if (keeps_positions) positions.write(call, pixel, where);
-      });
+  return routine_of_items<T>(threads, result.count(), std::array{channels, channels, channels},
+                             [=, keeps_positions = op.positions, least = start_of_maximum<T>(op)](
+                                 const Call& call, Int pixel, const auto& buffers) {
+                               T* row = buffers[0];
+                               T* best = buffers[1];
+                               T* where = buffers[2];
+                               bool is_first = true;
+                               walk.for_each_source(pixel, [&](Int source, Int tap) {
+                                 const T* values = image.read(call, source, row);
+                                 for (Int c = 0; c < channels; ++c) {
+                                   if (!is_first && !(values[c] > best[c]) && !std::isnan(best[c]))
+                                     continue;
+                                   best[c] = values[c];
+                                   where[c] = static_cast<T>(tap);
+                                 }
+                                 is_first = false;
+                               });
+                               for (Int c = 0; c < channels; ++c)
+                                 best[c] = best[c] > least ? best[c] : least;
+                               result.write(call, pixel, best);
+                               if (keeps_positions) positions.write(call, pixel, where);
+                             });
 }
 
 Routine average_pool(const WindowWalk& walk, Tensors tensors, Int threads) {

@@ -78,7 +78,7 @@ class ChannelRowGenerator {
     for (Int pixel = 0; pixel < run.width; ++pixel) {
       sites.push_back({.given = pixel, .position = {0, 0, pixel}, .partial = partial});
       const bool is_float_max = plan_->kind == Kind::kMax && plan_->sums_floats();
-      a.set(a.vector(pixel), is_float_max ? -std::numeric_limits<float>::infinity() : 0);
+      a.set(a.vector(pixel), is_float_max ? plan_->least : 0);
     }
     prefetch_operands(a, plan_->epilogue.accesses, sites);
     a.mov(kTap, a.argument(offsetof(RowArguments, taps)));

@@ -18,6 +18,8 @@ struct ChannelPlan {
   Int channels = 1;
   /// Elements from the weights of one vector of channels to those of the next.
   Int weights_per_vector = 0;
+  /// What a maximum of floats starts from.
+  float least = 0;
   Epilogue epilogue;
 
   bool sums_floats() const { return is_float(input.dtype); }
