@@ -175,8 +175,9 @@ struct Sampler {
   Expr numbers;
   /// What lies outside the images. Without it, any pixel may be read there.
   std::optional<Expr> outside;
-  /// Whether mixed pixels are then cast to integers.
-  bool is_truncated = false;
+  /// Whether it mixes pixels as TensorFlow's projective transform does: with a weight for each of
+  /// two, even where one weight is 0.
+  bool weighs_pixels = false;
 
   Expr pixel(Expr y, Expr x) const {
     const Shape& shape = images.shape();
@@ -201,10 +202,16 @@ struct Sampler {
     const auto between = [&](Expr position, const auto& read) {
       const Expr low = apply(Floor, {position});
       const Expr first = cast(read(low), DType::F32);
-      const Expr second = cast(read(apply(Ceil, {position})), DType::F32);
-      if (!is_truncated) return first + (second - first) * (position - low);
-      // The last bit counts, so this is the very formula of TensorFlow's projective transform.
-      return rounded_product(low + 1 - position, first) + rounded_product(position - low, second);
+      const Expr high = weighs_pixels ? low + 1 : apply(Ceil, {position});
+      const Expr second = cast(read(high), DType::F32);
+      // The result is cast to integers, where the last bit counts.
+      if (weighs_pixels && !is_float(images.dtype()))
+        return rounded_product(high - position, first) + rounded_product(position - low, second);
+      // This keeps a flat image flat, but makes NaN of an infinity.
+      const Expr mixed = first + (second - first) * (position - low);
+      if (!weighs_pixels) return mixed;
+      return select(apply(IsFinite, {mixed}), mixed,
+                    (high - position) * first + (position - low) * second);
     };
     return between(
         y, [&](Expr row) { return between(x, [&](Expr column) { return pixel(row, column); }); });
@@ -289,7 +296,7 @@ Exprs lower_projective_transform(NodeContext& node) {
   const Sampler sampler{.images = images,
                         .numbers = counting(node.graph(), batch, 3),
                         .outside = fill,
-                        .is_truncated = !is_float(images.dtype())};
+                        .weighs_pixels = true};
   const bool is_nearest = node.choice("interpolation", {"NEAREST", "BILINEAR"}) == "NEAREST";
   return {
       select(equal(depth, 0), fill,
