@@ -23,7 +23,8 @@ class Plan:
         threads: For each run. Default: the plan's count, capped by the usable cores.
         copy: With False the file is mapped, so that processes share its weights. It may then be
             replaced only by renaming, as `compile` does.
-        max_bytes: Refuse a plan that would take more for one context and for repacked weights.
+        max_bytes: Refuse a plan that would take more for one context, and for the weights that
+            loading repacks or widens.
         skip_weight_checksum: Load faster, though damaged weights then give wrong answers.
         forbid_repacking: Fail if this machine wants the weights packed otherwise.
         without_onednn: Never load the oneDNN back end; its steps run on other kernels.
