@@ -25,11 +25,14 @@ configure_file(
   install_dir: cmake_dir,
   install_tag: 'devel',
 )
-import('cmake').write_basic_package_version_file(
-  name: 'tfc',
-  version: meson.project_version(),
-  compatibility: 'SameMajorVersion',
+# Meson's own version file has a name that CMake does not pair with ours, and no install tag.
+configure_file(
+  input: 'tfc-config-version.cmake.in',
+  output: 'tfc-config-version.cmake',
+  configuration: {'VERSION': meson.project_version()},
+  format: 'cmake@',
   install_dir: cmake_dir,
+  install_tag: 'devel',
 )
 install_data('tfc-add-model.cmake', 'tfc-install.cmake', install_dir: cmake_dir, install_tag: 'devel')
 licence_dir = get_option('datadir') / 'licenses/tfc'

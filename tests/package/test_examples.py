@@ -24,10 +24,14 @@ def test_cmake(user, compiler):
     user.check_classifier("./classify")
 
 
-@pytest.mark.parametrize(("version", "is_found"), [("0.1", True), ("0.2", True), ("99", False)])
+@pytest.mark.parametrize(
+    ("version", "is_found"),
+    [("0.1", True), ("0.2", True), ("0.2...99", True), ("0.1...<0.2", False), ("99", False)],
+)
 def test_cmake_knows_the_version(user, version, is_found):
     (user.folder / "CMakeLists.txt").write_text(
-        f"cmake_minimum_required(VERSION 3.20)\nproject(app C)\nfind_package(tfc {version} REQUIRED)"
+        "cmake_minimum_required(VERSION 3.20)\nproject(app C)\n"
+        f"find_package(tfc {version} REQUIRED)"
     )
     user.shell("cmake -S . -B build -G Ninja", fails=not is_found)
 
