@@ -180,6 +180,19 @@ double clip(Ranges& ranges, const Observation& observed, const Sensitivity& sens
   return noise(low, high);
 }
 
+/// Few pixels do not show how far others reach, so their ranges get room beyond them. It returns
+/// the noise that this adds.
+double leave_room(Ranges& ranges, const Observation& observed, const Sensitivity& sensitivity) {
+  // This gives a third more for 80 pixels, and nearly twice the range for 10.
+  constexpr double kEnoughPixels = 400;
+  constexpr double kPower = 1.0 / 6;
+  const double factor = std::pow(std::max(kEnoughPixels * observed.extreme_share(), 1.0), kPower);
+  const double before = sensitivity.rounding_noise(ranges);
+  for (double& end : ranges.lows) end *= factor;
+  for (double& end : ranges.highs) end *= factor;
+  return sensitivity.rounding_noise(ranges) - before;
+}
+
 /// The noise of rounding if each row had its own range, around zero.
 double noise_by_rows(const Ranges& ranges, const Observation& observed,
                      const Sensitivity& sensitivity) {
@@ -216,7 +229,8 @@ Calibration calibrate(const Observation& observed, std::span<const Consumer> con
     weight_noise = of_weights;
     least = noise;
   }
-  const double fixed = clip(ranges, observed, sensitivity) + weight_noise;
+  double fixed = clip(ranges, observed, sensitivity) + weight_noise;
+  fixed += leave_room(ranges, observed, sensitivity);
   const bool has_rows = std::ranges::all_of(consumers, [](const Consumer& consumer) {
     return consumer.filter.taps == 1 && consumer.filter.groups == 1;
   });
