@@ -9,6 +9,7 @@
 #include "compiler/ir/verifier.hpp"
 #include "compiler/layout/assignment.hpp"
 #include "compiler/precision/finite_checks.hpp"
+#include "compiler/precision/kept_products.hpp"
 #include "compiler/precision/passes.hpp"
 #include "compiler/rewrite/rules.hpp"
 #include "compiler/schedule/aliasing.hpp"
@@ -17,6 +18,7 @@
 #include "compiler/schedule/state.hpp"
 #include "compiler/schedule/verifier.hpp"
 #include "kernels/stored_target.hpp"
+#include "support/failure.hpp"
 
 namespace tfc {
 namespace {
@@ -134,6 +136,8 @@ void CompiledPlan::write(const std::string& path) const {
 }
 
 CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& options) {
+  const bool reduces = options.precision != Precision::kFloat32;
+  if (reduces) check_kept_nodes(graphs, options.kept_nodes);
   PlanWriter writer(options);
   std::vector<PrecisionReport> reports;
   for (NamedGraph& entry : graphs) {
@@ -142,8 +146,11 @@ CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& optio
     if (options.after_pass) options.after_pass(kImport, graph);
     writer.note_dtypes(graph);
     if (options.optimizes) optimize(graph, options);
-    const bool reduces = options.precision != Precision::kFloat32;
-    if (reduces) reports.push_back(reduce(graph, entry.samples, options));
+    if (reduces) {
+      const auto reduced = [&] { return reduce(graph, entry.samples, options); };
+      const auto place = [&] { return text("entry '{}'", entry.name); };
+      reports.push_back(graphs.size() > 1 ? in_context(place, reduced) : reduced());
+    }
     Entry& added = writer.add(entry.name, graph);
     if (reduces) record_errors(reports.back(), added.steps);
   }

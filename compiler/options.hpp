@@ -2,7 +2,9 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "compiler/precision/samples.hpp"
 #include "kernels/table.hpp"
@@ -18,6 +20,8 @@ using PassObserver = std::function<void(std::string_view pass, const Graph&)>;
 
 enum class LayoutPolicy : std::uint8_t { kAuto, kNhwc, kBlocked };
 
+inline constexpr double kDefaultMaxError = 0.1;
+
 struct CompileOptions {
   Target target;
   Kernels kernels;
@@ -30,8 +34,11 @@ struct CompileOptions {
   /// Time the candidates instead of estimating their costs.
   bool tunes = false;
   Precision precision = Precision::kFloat32;
-  /// Of any output on the samples. Layers go back to float32 until it holds.
+  /// Of any output on the samples; by default kDefaultMaxError. Layers go back to float32 until it
+  /// holds. Infinity sets no limit.
   std::optional<double> max_error;
+  /// Patterns for the names of the model's nodes whose products stay in float32.
+  std::vector<std::string> kept_nodes;
   /// Measure each reduced layer's effect on the outputs, even if the error is small enough.
   bool traces_error = false;
   /// Is needed if there are samples.

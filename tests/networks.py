@@ -12,6 +12,10 @@ def relative_rms(got, wanted):
     return np.linalg.norm(np.float64(got) - wanted) / np.linalg.norm(wanted)
 
 
+def errors_by_row(got, wanted):
+    return np.array([relative_rms(*pair) for pair in zip(got, wanted, strict=True)])
+
+
 def reported_error(summary):
     return float(re.search(r"^  y +([\d.]+)", summary, re.MULTILINE)[1])
 
@@ -56,13 +60,16 @@ class Network:
         self.add(op, weights, name=name, strides="list { i: [1, 1, 1, 1] }", padding='s: "SAME"')
         return self.add("AddV2", self.weights(inputs if op != "Conv2D" else outputs, fan_in=50))
 
-    def dense(self, inputs, outputs):
-        return self.add("MatMul", self.weights(inputs, outputs, fan_in=inputs))
+    def dense(self, inputs, outputs, name=None):
+        return self.add("MatMul", self.weights(inputs, outputs, fan_in=inputs), name=name)
+
+    def more_samples(self, count):
+        return self.generator.normal(0.5, 1, (count, *self.shape[1:])).astype(np.float32)
 
     def write(self, samples=None):
         self.add("Identity", name="y")
         if samples is None:
-            samples = self.generator.normal(0.5, 1, (40, *self.shape[1:])).astype(np.float32)
+            samples = self.more_samples(40)
         np.save(self.tfc.folder / "samples.npy", samples)
         self.samples = samples
         self.model = self.tfc.write_model(*self.nodes)

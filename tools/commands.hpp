@@ -18,6 +18,7 @@ struct EntryRequest {
   tf::ImportRequest cut;
   /// By the inputs' places in the cut. They are read once all names of dimensions are known.
   std::map<Int, std::string> written_shapes;
+  std::vector<Assignment> samples;
 };
 
 struct CompileArguments {
@@ -30,12 +31,15 @@ struct CompileArguments {
   Int threads = 0;
   /// All but the target and the kernels, which `resolved_options` adds.
   CompileOptions options;
-  std::vector<Assignment> samples;
+  /// Those that come before the first entry, for every entry that has none of its own.
+  std::vector<Assignment> shared_samples;
   std::string plan;
   BuildFiles build_files;
   std::vector<std::string> passes_to_dump;
   bool prints_progress = false;
 
+  /// The shared ones and those of each entry.
+  std::vector<Assignment> all_samples() const;
   /// It caps oneDNN's ISA, so it comes before any kernel is asked.
   CompileOptions resolved_options() const;
   /// One for each entry. An entry that has a signature's name takes that signature by default.

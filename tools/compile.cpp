@@ -1,6 +1,7 @@
 #include "compiler/compile.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <iostream>
 #include <ranges>
 
@@ -33,10 +34,12 @@ std::optional<std::string> pinning_file(const tf::InputRequest& input) {
 
 void check_precision(const CompileArguments& arguments, const Isa& isa) {
   const CompileOptions& options = arguments.options;
-  require(
-      options.precision != Precision::kFloat32 || (arguments.samples.empty() && !options.max_error),
-      "--calibrate and --max-error are for a reduced precision; add --precision int8");
-  require(!options.max_error || !arguments.samples.empty(),
+  const bool has_samples = !arguments.all_samples().empty();
+  require(options.precision != Precision::kFloat32 ||
+              (!has_samples && !options.max_error && options.kept_nodes.empty()),
+          "--calibrate, --max-error and --keep are for a reduced precision; add --precision int8");
+  require(!std::isnan(options.max_error.value_or(0)), "--max-error must be a number, or inf");
+  require(has_samples || !options.max_error || std::isinf(*options.max_error),
           "--max-error needs samples to measure on; add --calibrate NAME=FILE.npy");
   if (options.precision != Precision::kBfloat16 || !options.optimizes ||
       isa.has(Feature::kAvx512Bf16))
@@ -47,9 +50,26 @@ void check_precision(const CompileArguments& arguments, const Isa& isa) {
        name_of(host_isa()), name_of(kAvx512Bf16Isa));
 }
 
+/// Where only one entry has samples, they can only be meant for all.
+SampleFlags sample_flags(const CompileArguments& arguments) {
+  SampleFlags flags{.shared = arguments.shared_samples};
+  std::vector<std::string> owners;
+  for (const EntryRequest& entry : arguments.entries) {
+    flags.by_entry.push_back(entry.samples);
+    if (!entry.samples.empty()) owners.push_back(entry.name);
+  }
+  if (owners.size() != 1 || !flags.shared.empty() || arguments.entries.size() == 1) return flags;
+  print_note(
+      "its samples serve the other entries too, since those have no --calibrate of their own",
+      owners[0], arguments);
+  flags.shared = arguments.all_samples();
+  std::ranges::fill(flags.by_entry, std::vector<Assignment>());
+  return flags;
+}
+
 /// With no samples, int8 takes only what the model has quantized itself.
 void expect_integers(const CompiledPlan& compiled, const CompileArguments& arguments) {
-  if (arguments.options.precision != Precision::kInt8 || !arguments.samples.empty()) return;
+  if (arguments.options.precision != Precision::kInt8 || !arguments.all_samples().empty()) return;
   const Entry& first = *compiled.plan.entries[0];
   require(std::ranges::contains(compiled.plan.features, kInt8Ops) || !arguments.options.optimizes,
           "the model has no quantized layers, so int8 needs samples of its inputs; add --calibrate "
@@ -58,6 +78,12 @@ void expect_integers(const CompiledPlan& compiled, const CompileArguments& argum
 }
 
 }  // namespace
+
+std::vector<Assignment> CompileArguments::all_samples() const {
+  std::vector<Assignment> all = shared_samples;
+  for (const EntryRequest& entry : entries) all.append_range(entry.samples);
+  return all;
+}
 
 CompileOptions CompileArguments::resolved_options() const {
   CompileOptions resolved = options;
@@ -77,8 +103,8 @@ CompileOptions CompileArguments::resolved_options() const {
 
 std::vector<tf::ImportRequest> CompileArguments::requests(const tf::Model& read) const {
   std::vector<tf::ImportRequest> all;
-  for (const auto& [name, cut, shapes] : entries) {
-    all.push_back(cut);
+  for (const EntryRequest& entry : entries) {
+    all.push_back(entry.cut);
     all.back().bounds = bounds;
     for (tf::InputRequest& input : all.back().inputs) {
       const std::optional<std::string> path = pinning_file(input);
@@ -88,7 +114,8 @@ std::vector<tf::ImportRequest> CompileArguments::requests(const tf::Model& read)
           tf::Constant{.type = array.type, .data = std::make_shared<Buffer>(std::move(array.data))};
     }
     all.back().makes_bytes = options.precision == Precision::kInt8;
-    if (!cut.signature && read.signatures.contains(name)) all.back().signature = name;
+    if (!entry.cut.signature && read.signatures.contains(entry.name))
+      all.back().signature = entry.name;
   }
   return all;
 }
@@ -103,7 +130,7 @@ std::vector<NamedGraph> CompileArguments::graphs(const tf::Model& read) const {
     for (const std::string& note : each.notes) print_note(note, entry.name, *this);
     all.push_back({.name = entry.name, .graph = std::move(each.graph)});
   }
-  read_samples(samples, all);
+  read_samples(sample_flags(*this), all);
   return all;
 }
 
@@ -119,7 +146,7 @@ void compile_command(const CompileArguments& arguments) {
     // The model's memory is freed before the weights are packed.
     const tf::Model model = tf::read_model(arguments.model, arguments.tags);
     sources = model.files;
-    sources.append_range(sample_paths(arguments.samples));
+    sources.append_range(sample_paths(arguments.all_samples()));
     for (const EntryRequest& entry : arguments.entries) {
       for (const tf::InputRequest& input : entry.cut.inputs) {
         if (const auto file = pinning_file(input)) sources.push_back(*file);
@@ -152,8 +179,12 @@ void compile_command(const CompileArguments& arguments) {
   }
   for (const auto& [number, entry] : std::views::enumerate(compiled.plan.entries)) {
     std::cout << summary_of(*entry);
-    if (!compiled.reports.empty())
-      std::cout << precision_summary(*entry, options.precision, compiled.reports[number]);
+    if (compiled.reports.empty()) continue;
+    const PrecisionReport& report = compiled.reports[number];
+    std::cout << precision_summary(*entry, options.precision, report);
+    // A program that runs the command passes on its notes, but not its summary.
+    if (arguments.prints_progress)
+      print_note(precision_note(*entry, options.precision, report), entry->name, arguments);
   }
   std::cout << "wrote " << path << ": " << summary_of(compiled.plan, compiled.weights.size())
             << shipping_text(compiled.plan);

@@ -105,13 +105,14 @@ void add_cut_flags(CLI::App& command, std::vector<EntryRequest>& entries) {
                });
   add_repeated(command, "--signature", "KEY", "A SavedModel's signature; default: serving_default",
                [cut](const std::string& key) { cut().signature = key; });
-  add_repeated(
-      command, "--entry", "NAME", "Start another entry, to which the four flags above then apply",
-      [&entries](const std::string& name) {
-        require(!name.empty() && !std::ranges::contains(entries, name, &EntryRequest::name),
-                "each entry needs a name of its own");
-        entries.emplace_back(name);
-      });
+  add_repeated(command, "--entry", "NAME",
+               "Start another entry, to which the four flags above and --calibrate then apply",
+               [&entries](const std::string& name) {
+                 require(
+                     !name.empty() && !std::ranges::contains(entries, name, &EntryRequest::name),
+                     "each entry needs a name of its own");
+                 entries.emplace_back(name);
+               });
 }
 
 void add_size_flags(CLI::App& command, CompileArguments& arguments) {
@@ -147,10 +148,19 @@ void add_precision_flags(CLI::App& command, CompileArguments& arguments) {
           "--precision", [&](const std::string& name) { options.precision = kPrecisions.at(name); },
           "Of convolutions and matrix products; default: f32")
       ->check(CLI::IsMember(kPrecisions));
-  add_files(command, "--calibrate", arguments.samples,
-            "An input's samples, stacked along the first dimension; or a folder of such files");
+  add_repeated(command, "--calibrate", "NAME=FILE.npy",
+               "An input's samples, stacked along the first dimension; or a folder of such files",
+               [&arguments](const std::string& written) {
+                 std::vector<EntryRequest>& entries = arguments.entries;
+                 (entries.empty() ? arguments.shared_samples : entries.back().samples)
+                     .push_back(parse_assignment(written));
+               });
   add_amount(command, "--max-error", "E", options.max_error,
-             "Keep layers in f32 until each output's error is within this share of its RMS");
+             "Keep layers in f32 until each output's error is within this share of its RMS "
+             "for nine samples in ten; default: 0.1; inf sets no limit");
+  add_repeated(command, "--keep", "PATTERN",
+               "Leave the products of these nodes in f32, as in 'head' or 'block1_*'",
+               [&options](const std::string& pattern) { options.kept_nodes.push_back(pattern); });
 }
 
 void add_compile_flags(CLI::App& command, CompileArguments& arguments) {

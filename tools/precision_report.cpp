@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "support/failure.hpp"
 #include "tools/report.hpp"
@@ -18,27 +19,64 @@ std::string counted(Int count, std::string_view thing) {
 }
 
 Row error_row(const OutputError& output) {
-  Row row = {"  " + output.name, output.is_float
-                                     ? text("{:.4f}", output.error)
-                                     : text("{:.4f} of its values differ", output.error)};
+  Row row = {output.name,
+             text("{:.4f}{}", output.error, output.is_float ? "" : " of its values differ"),
+             text("at worst {:.4f}", output.worst)};
   if (output.agreement)
     row.push_back(text("the best class agrees in {:.0f}%", 100 * *output.agreement));
   return row;
 }
 
-std::string promotions_text(const PrecisionReport& report) {
+std::string first_names(const std::vector<std::string>& nodes) {
   constexpr std::size_t kMostNamed = 5;
-  std::vector<std::string> names;
+  return text("'{}'{}", join(nodes | std::views::take(kMostNamed), "', '"),
+              nodes.size() > kMostNamed ? ", ..." : "");
+}
+
+/// How much runs in `precision`, and why the rest does not.
+std::vector<std::string> reduction_lines(const Entry& entry, Precision precision,
+                                         const PrecisionReport& report) {
+  constexpr double kLittleWork = 0.5;
+  const std::string_view name = name_of(precision);
+  const Int reduced = product_count(entry, precision);
+  const Int all = reduced + product_count(entry, Precision::kFloat32);
+  std::vector lines = {text("{} of {} in {}", reduced, counted(all, "product"), name)};
+  if (reduced == 0) {
+    lines.push_back(
+        text("no layer is in {}, so the plan is no faster or smaller than in f32", name));
+  } else if (report.reduced_work < kLittleWork) {
+    lines.push_back(text("only {:.0f}% of the multiply-adds are in {}, so expect little gain",
+                         100 * report.reduced_work, name));
+  }
+
+  const auto add_cause = [&](std::string_view cause, const std::vector<std::string>& nodes) {
+    if (nodes.empty()) return;
+    lines.push_back(text("{} keeps {} in f32: {}", cause, counted(std::ssize(nodes), "product"),
+                         first_names(nodes)));
+  };
+  std::vector<std::string> promoted;
   for (const ErrorSource& source : report.sources) {
-    if (source.is_promoted && source.is_product) names.push_back(text("'{}'", source.node));
+    if (source.is_promoted && source.is_product) promoted.push_back(source.node);
   }
-  if (names.empty()) return {};
-  const std::string count = counted(std::ssize(names), "product");
-  if (names.size() > kMostNamed) {
-    names.resize(kMostNamed);
-    names.emplace_back("...");
-  }
-  return text("--max-error keeps {} in f32: {}\n", count, join(names));
+  add_cause("--keep", report.kept);
+  add_cause("a logarithm, a root or a divisor", report.singular);
+  add_cause("--max-error", promoted);
+  if (!promoted.empty())
+    lines.push_back(text("with no limit the error would be {:.2g}", report.first_error));
+  if (!report.with_outliers.empty())
+    lines.push_back(text("some samples have outliers, which the ranges leave out, at {}",
+                         first_names(report.with_outliers)));
+  if (reduced > 0 && report.tested_samples == 0)
+    lines.emplace_back("the error against f32 is not measured; --calibrate gives samples for that");
+  return lines;
+}
+
+std::string error_heading(const PrecisionReport& report) {
+  const std::string samples = counted(report.tested_samples, "sample");
+  return report.tests_fitted_samples
+             ? text("error against f32 on the {}, too few to tell that of other inputs:", samples)
+             : text("error against f32 for nine inputs in ten, by {} set aside from the other {}:",
+                    samples, report.fitted_samples);
 }
 
 }  // namespace
@@ -67,20 +105,23 @@ Int product_count(const Entry& entry, Precision precision) {
 
 std::string precision_summary(const Entry& entry, Precision precision,
                               const PrecisionReport& report) {
-  const Int reduced = product_count(entry, precision);
-  std::string lines = text("{} of {} in {}\n", reduced,
-                           counted(reduced + product_count(entry, Precision::kFloat32), "product"),
-                           name_of(precision));
-  lines += promotions_text(report);
+  const std::string lines = join(reduction_lines(entry, precision, report), "\n") + '\n';
   if (report.outputs.empty()) return lines;
-  lines += report.tests_fitted_samples
-               ? text("error against f32 on the {}, too few to set any aside:\n",
-                      counted(report.tested_samples, "sample"))
-               : text("error against f32 on {} set aside from the other {}:\n",
-                      counted(report.tested_samples, "sample"), report.fitted_samples);
   std::vector<Row> rows;
-  for (const OutputError& output : report.outputs) rows.push_back(error_row(output));
-  return lines + aligned(rows);
+  for (const OutputError& output : report.outputs)
+    rows.emplace_back(error_row(output)).front().insert(0, "  ");
+  return lines + error_heading(report) + '\n' + aligned(rows);
+}
+
+std::string precision_note(const Entry& entry, Precision precision, const PrecisionReport& report) {
+  std::vector<std::string> parts = reduction_lines(entry, precision, report);
+  std::vector<std::string> errors;
+  for (const OutputError& output : report.outputs) {
+    const Row row = error_row(output);
+    errors.push_back(text("{} {} ({})", row[0], row[1], join(row | std::views::drop(2))));
+  }
+  if (!errors.empty()) parts.push_back(error_heading(report) + ' ' + join(errors));
+  return join(parts, "; ");
 }
 
 std::string error_table(const Entry& entry, const PrecisionReport& report) {

@@ -15,6 +15,9 @@ Int product_count(const Entry& entry, Precision precision);
 std::string precision_summary(const Entry& entry, Precision precision,
                               const PrecisionReport& report);
 
+/// The same in one line.
+std::string precision_note(const Entry& entry, Precision precision, const PrecisionReport& report);
+
 /// A table of the steps, with their precisions and their parts in the error.
 std::string error_table(const Entry& entry, const PrecisionReport& report);
 

@@ -1,9 +1,9 @@
 #include "tools/samples.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <filesystem>
+#include <ranges>
 #include <set>
 
 #include "kernels/portable/conversion.hpp"
@@ -77,40 +77,99 @@ Array as_dtype(Array array, DType dtype, const std::string& path) {
       path, name_of(held), name_of(dtype));
 }
 
-void expect_finite(const Array& array, const std::string& path) {
-  const auto is_finite = [](auto value) { return std::isfinite(value); };
-  const bool are_finite =
-      array.type.dtype == DType::F32
-          ? std::ranges::all_of(array.data.as<float>().first(array.type.count()), is_finite)
-          : !is_float(array.type.dtype) || std::ranges::all_of(array.doubles(), is_finite);
-  require(are_finite, "{} holds NaN or an infinity; leave those samples out", path);
+void expect_inputs_named(const std::vector<Assignment>& flags,
+                         std::span<const NamedGraph> entries) {
+  std::set<std::string> names;
+  for (const NamedGraph& entry : entries) {
+    for (const NamedValue& input : entry.graph.inputs()) {
+      if (!input.is_state()) names.insert(input.name);
+    }
+  }
+  for (const auto& [name, path] : flags) {
+    require(names.contains(name) || names.contains(std::string(canonical_port_name(name))),
+            "--calibrate names '{}', but the inputs are: {}", name, join(names));
+  }
+}
+
+std::vector<std::string> files_for(const std::string& input, const std::vector<Assignment>& flags) {
+  std::vector<std::string> files;
+  for (const auto& [name, path] : flags) {
+    if (name == input || canonical_port_name(name) == input) files.append_range(files_at(path));
+  }
+  return files;
+}
+
+/// A file of several runs is a sequence of its own. Files of one run each continue one another.
+void note_sequence(Interval runs, Samples& samples) {
+  if (runs.size() > 1) samples.sequence_starts.insert({runs.begin, runs.end});
+}
+
+/// The values of an input of a fixed shape. The last batch is filled up from the first rows.
+Buffer stacked_samples(const std::vector<Array>& arrays, const Type& type, Samples& samples) {
+  if (type.count() == 0) return {};
+  Int bytes = 0;
+  for (const Array& array : arrays) {
+    const Int first_run = bytes / type.bytes();
+    bytes += array.type.bytes();
+    note_sequence({first_run, bytes / type.bytes()}, samples);
+  }
+  Buffer all(round_up(bytes, type.bytes()));
+  std::byte* end = all.data();
+  for (const Array& array : arrays) end = std::copy_n(array.data.data(), array.type.bytes(), end);
+  for (Int i = bytes; i < all.size(); ++i) all.data()[i] = all.data()[i - bytes];
+  if (all.size() > bytes) {
+    const Int row_bytes = type.bytes() / type.shape[0];
+    samples.filling_rows = std::max(samples.filling_rows, (all.size() - bytes) / row_bytes);
+  }
+  return all;
+}
+
+/// The values of the next input, which is ranged. It adds their shapes to `samples`.
+Buffer chained_samples(const std::vector<Array>& arrays, const Type& type, Samples& samples) {
+  std::vector<Shape>& shapes = samples.shapes[std::ssize(samples.inputs)];
+  std::vector<std::byte> bytes;
+  for (const Array& array : arrays) {
+    const Int first_run = std::ssize(shapes);
+    Int used = 0;
+    for (const Shape& shape : sample_shapes(array.type.shape, type.shape))
+      used += Type{type.dtype, shapes.emplace_back(shape)}.bytes();
+    bytes.append_range(array.bytes().first(used));
+    note_sequence({first_run, std::ssize(shapes)}, samples);
+  }
+  Buffer all(std::ssize(bytes));
+  std::ranges::copy(bytes, all.data());
+  return all;
 }
 
 class SampleReader {
  public:
-  explicit SampleReader(const std::vector<Assignment>& flags) : flags_(&flags) {}
+  explicit SampleReader(const std::vector<Assignment>& shared) : shared_(&shared) {}
 
-  Samples samples_for(const Graph& graph) {
+  Samples samples_for(const NamedGraph& entry, const std::vector<Assignment>& own) {
+    expect_inputs_named(own, {&entry, 1});
     Samples samples;
     std::string counted;
     bool vary = false;
-    for (const NamedValue& input : graph.inputs()) {
+    for (const NamedValue& input : entry.graph.inputs()) {
       if (input.is_state()) continue;
-      const Type& type = graph.value(input.value).type;
+      const Type& type = entry.graph.value(input.value).type;
       const Int number = std::ssize(samples.inputs);
       const bool is_ranged = varies(type.shape);
-      const auto data = samples.inputs.emplace_back(
-          std::make_shared<Buffer>(is_ranged ? chained(input.name, type, samples.shapes[number])
-                                             : stacked(input.name, type)));
+      const std::vector<Array> arrays = arrays_for(input.name, type, own);
+      const auto data =
+          std::make_shared<Buffer>(is_ranged ? chained_samples(arrays, type, samples)
+                                             : stacked_samples(arrays, type, samples));
+      samples.inputs.push_back(data);
       if (type.count() == 0) continue;
-      const Int count =
-          is_ranged ? std::ssize(samples.shapes[number]) : data->size() / type.bytes();
-      require(samples.count == 0 || samples.count == count,
+      require(data->size() > 0,
+              "input '{0}' has no samples; give some with --calibrate {0}=FILE.npy", input.name);
+      const Int runs = is_ranged ? std::ssize(samples.shapes[number]) : data->size() / type.bytes();
+      require(samples.runs == 0 || samples.runs == runs,
               "input '{}' has {} samples, but '{}' has {}; give each as many", counted,
-              samples.count, input.name, count);
-      samples.count = count;
+              samples.runs, input.name, runs);
+      samples.runs = runs;
       counted = input.name;
-      const Int period = count > 1 && !is_ranged ? type.bytes() : size_of(type.dtype);
+      const Int period = runs > 1 && !is_ranged ? type.bytes() : size_of(type.dtype);
       vary |= std::memcmp(data->data(), data->data() + period, data->size() - period) != 0;
     }
     require(
@@ -119,83 +178,35 @@ class SampleReader {
     return samples;
   }
 
-  void expect_all_used(std::span<const NamedGraph> entries) const {
-    std::set<std::string> names;
-    for (const NamedGraph& entry : entries) {
-      for (const NamedValue& input : entry.graph.inputs()) {
-        if (!input.is_state()) names.insert(input.name);
-      }
-    }
-    for (const auto& [name, path] : *flags_) {
-      require(names.contains(name) || names.contains(std::string(canonical_port_name(name))),
-              "--calibrate names '{}', but the inputs are: {}", name, join(names));
-    }
-  }
-
   void expect_no_misfit() const {
     for (const auto& [path, complaint] : misfits_)
       require(fitting_.contains(path), "{}", complaint);
   }
 
  private:
-  /// Those that fit. Others may be for another entry.
-  std::vector<Array> arrays_for(const std::string& name, const Type& type) {
+  /// The entry's own, or else the shared ones that fit. The rest of those may be for another entry.
+  std::vector<Array> arrays_for(const std::string& name, const Type& type,
+                                const std::vector<Assignment>& own) {
+    const std::vector<std::string> own_files = files_for(name, own);
     std::vector<Array> arrays;
-    for (const Assignment& flag : *flags_) {
-      if (flag.name != name && canonical_port_name(flag.name) != name) continue;
-      for (const std::string& path : files_at(flag.value)) {
-        Array array = read_npy(path);
-        if (!holds_samples(array.type.shape, type.shape)) {
-          misfits_[path] = text(
-              "{} has shape {}, but input '{}' has {}; stack samples of that shape along "
-              "the first dimension",
-              path, to_string(array.type.shape), name, to_string(type.shape));
-          continue;
-        }
+    for (const std::string& path : own_files.empty() ? files_for(name, *shared_) : own_files) {
+      Array array = read_npy(path);
+      if (holds_samples(array.type.shape, type.shape)) {
         fitting_.insert(path);
-        expect_finite(arrays.emplace_back(as_dtype(std::move(array), type.dtype, path)), path);
+        arrays.push_back(as_dtype(std::move(array), type.dtype, path));
+        continue;
       }
+      misfits_[path] = text(
+          "{} has shape {}, but input '{}' has {}; stack samples of that shape along "
+          "the first dimension",
+          path, to_string(array.type.shape), name, to_string(type.shape));
+      require(own_files.empty(), "{}", misfits_[path]);
     }
+    if (arrays.empty()) expect_no_misfit();
     return arrays;
   }
 
-  /// The last batch is filled up from the first items.
-  Buffer stacked(const std::string& name, const Type& type) {
-    const std::vector<Array> arrays = arrays_for(name, type);
-    if (arrays.empty()) expect_no_misfit();
-    Int bytes = 0;
-    for (const Array& array : arrays) bytes += array.type.bytes();
-    if (type.count() == 0) return {};
-    expect_samples(bytes, name);
-    Buffer all(round_up(bytes, type.bytes()));
-    std::byte* end = all.data();
-    for (const Array& array : arrays) end = std::copy_n(array.data.data(), array.type.bytes(), end);
-    for (Int i = bytes; i < all.size(); ++i) all.data()[i] = all.data()[i - bytes];
-    return all;
-  }
-
-  /// The samples of a ranged input, one after another. It adds their shapes.
-  Buffer chained(const std::string& name, const Type& type, std::vector<Shape>& shapes) {
-    const std::vector<Array> arrays = arrays_for(name, type);
-    if (arrays.empty()) expect_no_misfit();
-    std::vector<std::byte> bytes;
-    for (const Array& array : arrays) {
-      Int used = 0;
-      for (const Shape& shape : sample_shapes(array.type.shape, type.shape))
-        used += Type{type.dtype, shapes.emplace_back(shape)}.bytes();
-      bytes.append_range(array.bytes().first(used));
-    }
-    expect_samples(std::ssize(bytes), name);
-    Buffer all(std::ssize(bytes));
-    std::ranges::copy(bytes, all.data());
-    return all;
-  }
-
-  static void expect_samples(Int bytes, const std::string& name) {
-    require(bytes > 0, "input '{0}' has no samples; give some with --calibrate {0}=FILE.npy", name);
-  }
-
-  const std::vector<Assignment>* flags_;
+  const std::vector<Assignment>* shared_;
   std::set<std::string> fitting_;
   std::map<std::string, std::string> misfits_;
 };
@@ -211,11 +222,16 @@ std::vector<std::string> sample_paths(const std::vector<Assignment>& flags) {
   return paths;
 }
 
-void read_samples(const std::vector<Assignment>& flags, std::span<NamedGraph> entries) {
-  if (flags.empty()) return;
-  SampleReader reader(flags);
-  reader.expect_all_used(entries);
-  for (NamedGraph& entry : entries) entry.samples = reader.samples_for(entry.graph);
+void read_samples(const SampleFlags& flags, std::span<NamedGraph> entries) {
+  const auto is_empty = [](const std::vector<Assignment>& own) { return own.empty(); };
+  if (flags.shared.empty() && std::ranges::all_of(flags.by_entry, is_empty)) return;
+  expect_inputs_named(flags.shared, entries);
+  SampleReader reader(flags.shared);
+  for (const auto& [entry, own] : std::views::zip(entries, flags.by_entry)) {
+    const auto read = [&] { return reader.samples_for(entry, own); };
+    const auto place = [&] { return text("entry '{}'", entry.name); };
+    entry.samples = entries.size() > 1 ? in_context(place, read) : read();
+  }
   reader.expect_no_misfit();
 }
 

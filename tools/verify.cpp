@@ -95,7 +95,7 @@ class Verifier {
   /// The checks above were of float32, since one rounding error may change many codes after it.
   void trace_error() const {
     std::vector<NamedGraph> graphs = arguments_->compile.graphs(model_);
-    require(!arguments_->compile.samples.empty() || options_.precision == Precision::kInt8,
+    require(!arguments_->compile.all_samples().empty() || options_.precision == Precision::kInt8,
             "the error of {} is measured on samples; add --calibrate NAME=FILE.npy",
             name_of(options_.precision));
     const CompiledPlan compiled = [&] {

@@ -27,7 +27,7 @@ class Converter {
     switches_ = Expr(graph_, graph_.add_input("switches", {DType::Bool, {count}}));
   }
 
-  Graph run() {
+  Conversion run() {
     for (const NodeId id : original_->ordered_nodes()) {
       const Node& node = original_->node(id);
       Origin origin = node.origin;
@@ -43,7 +43,7 @@ class Converter {
     graph_.set_origin({});
     graph_.remove_unread({});
     if (is_int8()) fold_scales(graph_);
-    return std::move(graph_);
+    return {.graph = std::move(graph_), .exact_layers = std::move(exact_layers_)};
   }
 
  private:
@@ -79,13 +79,16 @@ class Converter {
       return moved_or_averaged(node.op, operands, passes_on);
     }
     const std::optional<FilterShape> filter = FilterShape::of(node.op, operands[1]);
-    if (!filter) return std::nullopt;
+    if (!filter || selection_->kept.contains(id)) return std::nullopt;
     FloatProduct product{.op = node.op, .filter = *filter, .weights = operands[1]};
     if (operands.size() > 2) product.mask = operands[2];
     const std::optional<Coded> coded = is_int8() ? Coded::of(operands[0]) : std::nullopt;
     // Only the model's own codes can have been trained with the weights.
     if (coded && !selection_->stored.contains(sources_of(*original_, node.inputs[0])[0].value)) {
-      if (const auto exact = exact_integer_layer(product, *coded, *options_)) return exact;
+      if (const auto exact = exact_integer_layer(product, *coded, *options_)) {
+        exact_layers_.insert(id);
+        return exact;
+      }
     }
     const auto layer = selection_->layers.find(id);
     if (layer == selection_->layers.end()) return std::nullopt;
@@ -138,12 +141,13 @@ class Converter {
   Graph graph_;
   std::map<ValueId, Expr> copies_;
   std::optional<Expr> switches_;
+  std::set<NodeId> exact_layers_;
 };
 
 }  // namespace
 
-Graph converted(const Graph& graph, const Selection& selection, const Calibrations& calibrations,
-                const CompileOptions& options) {
+Conversion converted(const Graph& graph, const Selection& selection,
+                     const Calibrations& calibrations, const CompileOptions& options) {
   return Converter(graph, selection, calibrations, options).run();
 }
 
@@ -151,7 +155,7 @@ Graph switchable(const Graph& graph, const Selection& selection, const Calibrati
                  const CompileOptions& options) {
   Converter converter(graph, selection, calibrations, options);
   converter.add_switches();
-  return converter.run();
+  return converter.run().graph;
 }
 
 }  // namespace tfc

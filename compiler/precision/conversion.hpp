@@ -9,9 +9,15 @@ namespace tfc {
 /// For int8, of each stored tensor and each input of a layer.
 using Calibrations = std::map<ValueId, Calibration>;
 
-/// For int8, a product that has bytes and weights on a grid already is converted too.
-Graph converted(const Graph& graph, const Selection& selection, const Calibrations& calibrations,
-                const CompileOptions& options);
+struct Conversion {
+  Graph graph;
+  /// The original's products that had bytes and weights on a grid already. For int8 they run in
+  /// integers even if they are not selected.
+  std::set<NodeId> exact_layers;
+};
+
+Conversion converted(const Graph& graph, const Selection& selection,
+                     const Calibrations& calibrations, const CompileOptions& options);
 
 /// The same with one more input, of a bool for each layer and then for each stored tensor. Only
 /// those whose bools are true are reduced.

@@ -38,4 +38,32 @@ double layer_cost(const Op& product, const Type& x, const Type& weights,
   return allowed_choices(step, options).front().offer.cost;
 }
 
+double reduced_share_of_work(const Graph& graph) {
+  const auto typical = [](Size size) { return static_cast<double>(size.typical()); };
+  double all = 0;
+  double reduced = 0;
+  // A loop's body counts once.
+  for (std::vector pending = {&graph}; !pending.empty();) {
+    const Graph& next = *pending.back();
+    pending.pop_back();
+    for (const NodeId id : next.ordered_nodes()) {
+      const Node& node = next.node(id);
+      if (node.body) pending.push_back(node.body.get());
+      if (!node.op.is_product()) continue;
+      // Each element of the result, or of a transposed convolution's input, meets a column of
+      // weights.
+      const Type& weights = next.value(node.inputs[1]).type;
+      const std::span shape = weights.shape;
+      const Size depth =
+          node.op.is<MatMul>() ? shape[shape.size() - 2] : product(shape.first(shape.size() - 2));
+      const ValueId cells =
+          node.op.is<ConvolutionInputGradient>() ? node.inputs[0] : node.outputs[0];
+      const double work = typical(next.value(cells).type.count()) * typical(depth);
+      all += work;
+      if (node.op.sums() != Sums::Alike) reduced += work;
+    }
+  }
+  return all > 0 ? reduced / all : 0;
+}
+
 }  // namespace tfc

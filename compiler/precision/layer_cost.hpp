@@ -15,4 +15,7 @@ Op with_sums(const Op& product, Sums sums, Int sum_bits = 0,
 double layer_cost(const Op& product, const Type& x, const Type& weights,
                   const CompileOptions& options);
 
+/// The share of the multiply-adds of the graph's products that is in a reduced precision.
+double reduced_share_of_work(const Graph& graph);
+
 }  // namespace tfc

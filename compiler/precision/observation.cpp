@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
+
 #include "compiler/ir/sizes.hpp"
+#include "compiler/precision/sample_error.hpp"
+#include "compiler/precision/scattering.hpp"
 
 namespace tfc {
 namespace {
@@ -11,60 +15,96 @@ namespace {
 constexpr Int kKeptValues = Int{1} << 17;
 constexpr Int kLeastKeptPixels = 512;
 
-double fraction_at(Int index) {
-  constexpr double kGoldenRatio = 0.6180339887498949;
-  return std::fmod(static_cast<double>(index) * kGoldenRatio, 1);
-}
-
-/// `count` places below `total`, spread evenly but with no period that an image's rows could share.
-Ints scattered_places(Int total, Int count) {
-  Ints places;
-  for (Int i = 0; i < count; ++i) {
-    const Interval part = share_of(total, count, i);
-    places.push_back(part.begin +
-                     static_cast<Int>(fraction_at(i) * static_cast<double>(part.size())));
-  }
-  return places;
-}
-
-/// The same for a total that varies, and at most `most` places.
-Expr scattered_places(Graph& graph, Size total, Int most) {
+/// As `scattered_places`, for a total that varies, and at most `most` places.
+Expr scattered_varying_places(Graph& graph, Size total, Int most) {
   std::vector<double> steps;
-  for (Int i = 0; i < most; ++i) steps.push_back(static_cast<double>(i) + fraction_at(i));
+  for (Int i = 0; i < most; ++i) steps.push_back(static_cast<double>(i) + scattered_fraction(i));
   const Size count = least_of(total, most);
   const Expr shares =
       slice_along(constant(graph, {DType::F64, {most}}, steps), 0, 0, count) / count;
   return minimum(cast(shares * total, DType::I64), total - 1);
 }
 
-void append(std::vector<float>& values, Bytes bytes) {
-  values.append_range(
-      std::span(reinterpret_cast<const float*>(bytes.data()), bytes.size() / sizeof(float)));
+std::span<const float> floats_in(const TensorBytes& output) {
+  return {reinterpret_cast<const float*>(output.bytes.data()), output.bytes.size() / sizeof(float)};
+}
+
+/// Into how many equal parts a run's pixels go, each with extremes of its own. They are the run's
+/// samples if those lie one after another and are not too many.
+Int parts_of_a_run(Size pixels, Int runs, Int samples_per_run) {
+  constexpr Int kMostParts = 2048;
+  for (Int parts = std::min(samples_per_run, kMostParts / runs); parts > 1; --parts) {
+    if (samples_per_run % parts == 0 && pixels / parts * parts == pixels) return parts;
+  }
+  return 1;
+}
+
+double reach_of(std::span<const float> values) {
+  return std::abs(std::ranges::max(values, {}, [](float value) { return std::abs(value); }));
+}
+
+/// Removes the rows of this length that reach beyond `limit`.
+void drop_rows_beyond(double limit, Int length, std::vector<float>& values) {
+  std::vector<float> within;
+  for (const std::span<const float> row : std::span(values) | std::views::chunk(length)) {
+    if (reach_of(row) <= limit) within.append_range(row);
+  }
+  values = std::move(within);
 }
 
 }  // namespace
 
-Observation::Observation(Expr value, Int samples) : channels_(value.shape().back()) {
+Observation::Observation(Expr value, Int runs, Int samples_per_run)
+    : channels_(value.shape().back()) {
   Graph& graph = value.graph();
   const Size pixels = Size(value.count()) / channels_;
-  const Int wanted = std::min(
-      pixels.most(), ceil_div(std::max(kKeptValues / channels_, kLeastKeptPixels), samples));
+  const Int wanted =
+      std::min(pixels.most(), ceil_div(std::max(kKeptValues / channels_, kLeastKeptPixels), runs));
   const Expr places =
-      pixels.varies() ? scattered_places(graph, pixels, wanted)
+      pixels.varies() ? scattered_varying_places(graph, pixels, wanted)
                       : constant(graph, {DType::I32, {wanted}}, scattered_places(pixels, wanted));
-  const Expr rows = reshape(value, {pixels, channels_});
-  for (const Expr output :
-       {make(Gather{}, {rows, places}), reduce(rows, Reduction::Min, {0}),
-        reduce(rows, Reduction::Max, {0}), size_scalar(graph, pixels, DType::F32)})
+  const Int count = parts_of_a_run(pixels, runs, samples_per_run);
+  const Expr parts = reshape(value, {count, pixels / count, channels_});
+  for (const Expr output : {make(Gather{}, {reshape(value, {pixels, channels_}), places}),
+                            reduce(parts, Reduction::Min, {1}), reduce(parts, Reduction::Max, {1}),
+                            size_scalar(graph, pixels, DType::F32)})
     graph.add_output("observation " + std::to_string(graph.outputs().size()), output.id());
 }
 
-void Observation::add_run(std::span<const TensorBytes> outputs) {
+void Observation::add_run(std::span<const TensorBytes> outputs, bool is_fitted) {
   if (outputs[0].bytes.empty()) return;
-  append(pixels_, outputs[0].bytes);
-  append(extremes_, outputs[1].bytes);
-  append(extremes_, outputs[2].bytes);
-  all_pixels_ += *reinterpret_cast<const float*>(outputs[3].bytes.data());
+  const std::span least = floats_in(outputs[1]);
+  const std::span greatest = floats_in(outputs[2]);
+  for (const auto [low, high] : std::views::zip(least, greatest))
+    is_finite_ &= std::isfinite(low) && std::isfinite(high);
+  if (!is_fitted) return;
+  pixels_.append_range(floats_in(outputs[0]));
+  for (std::size_t first = 0; first < least.size(); first += channels_) {
+    extremes_.append_range(least.subspan(first, channels_));
+    extremes_.append_range(greatest.subspan(first, channels_));
+  }
+  all_pixels_ += floats_in(outputs[3])[0];
+}
+
+void Observation::drop_outliers() {
+  // A range that held such a sample would cost nine in ten of the others two bits.
+  constexpr double kBeyondMost = 4;
+  // Or five bits to half of them. This finds outliers that are more than a tenth of the samples.
+  constexpr double kBeyondHalf = 32;
+  Reals reaches;
+  for (const auto sample : std::span(extremes_) | std::views::chunk(2 * channels_)) {
+    if (const double reach = reach_of(sample); reach > 0) reaches.push_back(reach);
+  }
+  if (reaches.empty()) return;
+  std::ranges::sort(reaches);
+  const Int count = std::ssize(reaches);
+  const double fence = std::min(kBeyondMost * reaches[nine_in_ten(count) - 1],
+                                kBeyondHalf * reaches[(count - 1) / 2]);
+  has_outliers_ = reaches.back() > fence;
+  if (!has_outliers_) return;
+  const double furthest = *std::prev(std::ranges::upper_bound(reaches, fence));
+  drop_rows_beyond(furthest, 2 * channels_, extremes_);
+  drop_rows_beyond(furthest, channels_, pixels_);
 }
 
 double Observation::pixel_share() const {
@@ -76,7 +116,9 @@ bool Observation::finish() {
   constexpr double kLeastReach = 1e-15;
   constexpr double kMostReach = 1e15;
   const auto is_usable = [](float value) { return std::abs(value) < kMostReach; };
-  if (extremes_.empty() || !std::ranges::all_of(extremes_, is_usable)) return false;
+  if (!is_finite_) return false;
+  drop_outliers();
+  if (pixels_.empty() || !std::ranges::all_of(extremes_, is_usable)) return false;
   lows = highs = means = variances = densities = Reals(channels_);
   for (std::size_t row = 0; row < extremes_.size(); row += channels_) {
     for (Int c = 0; c < channels_; ++c) {

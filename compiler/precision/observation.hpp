@@ -11,11 +11,17 @@ class Observation {
   /// The outputs that it adds to a graph, and is given after each run.
   static constexpr Int kOutputs = 4;
 
-  /// Adds the outputs for `value` to its graph, which is to run `samples` times.
-  Observation(Expr value, Int samples);
-  void add_run(std::span<const TensorBytes> outputs);
+  /// Adds the outputs for `value` to its graph, which is to run `runs` times on so many samples.
+  Observation(Expr value, Int runs, Int samples_per_run);
+  /// Of a run that is not fitted, it notes only whether the tensor is finite.
+  void add_run(std::span<const TensorBytes> outputs, bool is_fitted);
   /// Fills in the figures below. False if the tensor was not always finite, or never other than 0.
   bool finish();
+
+  /// In all runs so far.
+  bool is_finite() const { return is_finite_; }
+  /// Whether some samples reach so much further than the rest that `finish` has left them out.
+  bool has_outliers() const { return has_outliers_; }
 
   Int channels() const { return channels_; }
   /// Rows of one value for each channel.
@@ -34,9 +40,14 @@ class Observation {
   Reals densities;
 
  private:
+  void drop_outliers();
+
   Int channels_;
+  bool is_finite_ = true;
+  bool has_outliers_ = false;
   double all_pixels_ = 0;
   std::vector<float> pixels_;
+  /// For each sample, a row of its least values and one of its greatest.
   std::vector<float> extremes_;
 };
 

@@ -234,8 +234,12 @@ Calibration calibrate(const Observation& observed, std::span<const Consumer> con
   const bool has_rows = std::ranges::all_of(consumers, [](const Consumer& consumer) {
     return consumer.filter.taps == 1 && consumer.filter.groups == 1;
   });
-  const bool prefers_rows = has_rows && fixed > kNotableNoise &&
-                            noise_by_rows(ranges, observed, sensitivity) + weight_noise < fixed / 2;
+  const auto rows_halve_the_noise = [&] {
+    return fixed > kNotableNoise &&
+           noise_by_rows(ranges, observed, sensitivity) + weight_noise < fixed / 2;
+  };
+  // A row that takes its own range is not clipped, however far it reaches.
+  const bool prefers_rows = has_rows && (observed.has_outliers() || rows_halve_the_noise());
 
   Calibration result{
       .prefers_rows = prefers_rows, .means = observed.means, .error = std::sqrt(fixed)};

@@ -1,20 +1,22 @@
 // Selects layers, calibrates them, and takes back the most harmful until the error is small enough.
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <ranges>
 
+#include "compiler/precision/blame.hpp"
 #include "compiler/precision/conversion.hpp"
+#include "compiler/precision/kept_products.hpp"
+#include "compiler/precision/layer_cost.hpp"
 #include "compiler/precision/passes.hpp"
+#include "compiler/precision/sample_error.hpp"
 #include "compiler/precision/trials.hpp"
 #include "kernels/cost.hpp"
+#include "support/failure.hpp"
 
 namespace tfc {
 namespace {
-
-/// The samples on which each suspect is tried alone, and those on which a whole plan is.
-constexpr Int kSamplesForRanking = 8;
-constexpr Int kSamplesForSearch = 32;
 
 /// What can go back to float32 by itself: a layer or else a stored tensor.
 struct Suspect {
@@ -25,49 +27,129 @@ struct Suspect {
   double gain = 0;
   ErrorSource report;
 
-  double harm_for_gain() const {
-    return report.effect.value_or(0) * report.effect.value_or(0) / gain;
-  }
+  /// The variance that it adds to the outputs.
+  double noise = 0;
+
+  double noise_for_gain() const { return noise / gain; }
 };
+
+std::string product_name(const Graph& graph, NodeId id) {
+  const Node& node = graph.node(id);
+  return node.origin.sources.empty() ? node.op.name() : node.origin.sources.front();
+}
+
+std::vector<std::string> product_names(const Graph& graph, const std::set<NodeId>& products) {
+  std::vector<std::string> names;
+  names.reserve(products.size());
+  for (const NodeId id : products) names.push_back(product_name(graph, id));
+  return names;
+}
+
+/// The few samples with the largest errors, apart from the tenth that may exceed the limit.
+Ints deciding_samples(const Ints& samples, const std::vector<double>& errors) {
+  constexpr Int kMostDeciding = 8;
+  Ints order = iota(std::ssize(samples));
+  std::ranges::stable_sort(order, {}, [&](Int place) { return errors[place]; });
+  order.resize(nine_in_ten(std::ssize(order)));
+  order.erase(order.begin(), order.end() - std::min(kMostDeciding, std::ssize(order)));
+  std::ranges::sort(order);
+  return permuted(samples, order);
+}
 
 class Reducer {
  public:
-  Reducer(Graph& graph, const Samples& samples, const CompileOptions& options, PlanMaker make_plan)
+  Reducer(Graph& graph, Selection selection, const Samples& samples, const CompileOptions& options,
+          PlanMaker make_plan)
       : graph_(&graph),
         options_(&options),
+        limit_(options.max_error.value_or(kDefaultMaxError)),
         make_plan_(std::move(make_plan)),
-        trials_(graph, samples) {
-    if (samples.count > 0 || !is_int8()) selection_ = Selection::of(graph, options);
-  }
+        samples_(graph, samples, [&] { return loaded(graph); }),
+        trials_(graph, samples_),
+        selection_(std::move(selection)) {}
 
-  PrecisionReport run() {
-    if (trials_.fitted().empty()) {
-      *graph_ = converted(*graph_, selection_, {}, *options_);
-      return {};
-    }
+  /// Returns the reduced graph, and adds to `report` what the samples show.
+  Graph run(PrecisionReport& report) {
+    expect_enough_samples();
     observe_and_calibrate();
     std::vector<Suspect> suspects = all_suspects();
     Attempt attempt = attempt_without({});
-    if (!attempt.holds || options_->traces_error) rank(suspects);
-    if (!attempt.holds) attempt = promote(suspects);
-    *graph_ = std::move(attempt.graph);
-    return {.fitted_samples = std::ssize(trials_.fitted()),
-            .tested_samples = std::ssize(trials_.tested()),
-            .tests_fitted_samples = trials_.tested() == trials_.fitted(),
-            .outputs = attempt.errors,
-            .sources = {std::from_range, suspects | std::views::transform(&Suspect::report)}};
+    if (!attempt.holds || options_->traces_error) rank(suspects, attempt);
+    if (!attempt.holds) {
+      report.first_error = attempt.largest_error();
+      attempt = promote(suspects, std::move(attempt));
+    }
+    expect_limit_met(attempt);
+
+    report.tested_samples = std::ssize(trials_.tested());
+    report.tests_fitted_samples = samples_.set_aside().empty();
+    report.fitted_samples = std::ranges::count_if(
+        samples_.fitted(), [&](Int sample) { return sample < samples_.count(); });
+    if (report.tests_fitted_samples) report.tested_samples = report.fitted_samples;
+    report.outputs = attempt.tested.outputs;
+    // Other inputs do no better than the fitted ones, even if those set aside happen to.
+    for (const auto& [output, searched] :
+         std::views::zip(report.outputs, attempt.searched.outputs)) {
+      output.error = std::max(output.error, searched.error);
+      output.worst = std::max(output.worst, searched.worst);
+    }
+    report.sources.assign_range(suspects | std::views::transform(&Suspect::report));
+    report.with_outliers = product_names(*graph_, layers_with_outliers_);
+    return std::move(attempt.conversion.graph);
   }
 
  private:
   struct Attempt {
-    Graph graph;
-    std::vector<OutputError> errors;
+    Conversion conversion;
+    TrialErrors searched;
+    /// Empty if the searched samples are over the limit already.
+    TrialErrors tested;
     bool holds = true;
+
+    double largest_error() const { return std::max(searched.largest(), tested.largest()); }
   };
 
   bool is_int8() const { return options_->precision == Precision::kInt8; }
+  bool has_limit() const { return std::isfinite(limit_); }
   ValueId input_of(NodeId layer) const { return graph_->node(layer).inputs[0]; }
   PlanRunner loaded(Graph graph) const { return options_->load_plan(make_plan_(std::move(graph))); }
+
+  void expect_enough_samples() const {
+    require(!has_limit() || !samples_.set_aside().empty(),
+            "too few samples to judge the error by: {} of the {} that are needed{}; give "
+            "--calibrate more, or accept any error with --max-error inf",
+            samples_.count(), SampleSet::kLeastSamples,
+            samples_.has_joined_rows()
+                ? ". The model does not keep the rows of its inputs apart, so a sample is a whole "
+                  "input; stack those along a new first dimension"
+                : "");
+  }
+
+  /// All that can go back to float32 has done so by now, unless the limit holds.
+  void expect_limit_met(const Attempt& attempt) const {
+    if (attempt.holds) return;
+    const std::set<NodeId>& layers = attempt.conversion.exact_layers;
+    fail(
+        "the error is {:.2g}, over --max-error {:g}. It comes from the layers that the model has "
+        "quantized itself, such as '{}': in integers their sums are not rounded as in float32, "
+        "which changes some codes after them. Raise --max-error, or leave such layers in float32 "
+        "with --keep",
+        attempt.largest_error(), limit_, product_name(*graph_, *layers.begin()));
+  }
+
+  /// The plan would fail on such a sample, and so on the inputs that it stands for.
+  void expect_finite_samples(const Batch& batch, ValueId tensor) const {
+    const std::vector<NodeId>& readers = graph_->value(tensor).readers;
+    const auto layer = std::ranges::find_if(
+        readers, [&](NodeId reader) { return selection_.layers.contains(reader); });
+    for (const Int sample : batch.samples) {
+      require(samples_.is_finite(sample),
+              "sample {} holds NaN or an infinity, which reaches node '{}', and int8 has no code "
+              "for it; leave such samples out, or replace those values before the model reads them",
+              samples_.given_number(sample),
+              product_name(*graph_, layer != readers.end() ? *layer : readers.front()));
+    }
+  }
 
   /// The layers that read each tensor which may come to be coded.
   std::map<ValueId, std::vector<Consumer>> consumers() const {
@@ -91,13 +173,19 @@ class Reducer {
     const auto readers = is_int8() ? consumers() : std::map<ValueId, std::vector<Consumer>>();
     Graph probe = *graph_;
     probe.set_origin({});
+    const Int runs = std::ssize(samples_.batches_of(samples_.fitted()));
     std::vector<Observation> observations;
     for (const ValueId tensor : std::views::keys(readers))
-      observations.emplace_back(Expr(probe, tensor), std::ssize(trials_.fitted()));
+      observations.emplace_back(Expr(probe, tensor), runs, samples_.batch_size());
     probe.remove_unread({});
-    const auto observe = [&](std::span<const TensorBytes> outputs) {
-      for (const auto& [index, observation] : std::views::enumerate(observations))
-        observation.add_run(outputs.subspan(index * Observation::kOutputs));
+    const auto observe = [&](const Batch& batch, bool is_fitted,
+                             std::span<const TensorBytes> outputs) {
+      for (const auto& [entry, observation] : std::views::zip(readers, observations)) {
+        const bool was_finite = observation.is_finite();
+        observation.add_run(outputs.first(Observation::kOutputs), is_fitted);
+        outputs = outputs.subspan(Observation::kOutputs);
+        if (was_finite && !observation.is_finite()) expect_finite_samples(batch, entry.first);
+      }
     };
     trials_.take_reference(loaded(std::move(probe)), observe,
                            [&](double done) { options_->progress("Calibrating", done); });
@@ -109,7 +197,12 @@ class Reducer {
       const auto& [tensor, layers] = entry;
       const bool is_shared =
           selection_.stored.contains(tensor) && has_other_readers(*graph_, tensor);
-      if (observation.finish()) calibrations_[tensor] = calibrate(observation, layers, is_shared);
+      if (!observation.finish()) continue;
+      calibrations_[tensor] = calibrate(observation, layers, is_shared);
+      for (const NodeId reader : graph_->value(tensor).readers) {
+        if (observation.has_outliers() && selection_.layers.contains(reader))
+          layers_with_outliers_.insert(reader);
+      }
     }
     std::erase_if(selection_.layers, [&](const auto& layer) {
       return !calibrations_.contains(input_of(layer.first));
@@ -153,41 +246,68 @@ class Reducer {
     return suspects;
   }
 
+  /// The samples that are set aside see only plans that the searched ones have passed, so they take
+  /// no part in choosing layers. They can only ask for more of them in float32.
   Attempt attempt_without(std::span<const Suspect> promoted) const {
     Selection rest = selection_;
     for (const Suspect& suspect : promoted) {
       rest.layers.erase(suspect.layer);
       rest.stored.erase(suspect.tensor);
     }
+    if (rest.layers.empty()) rest.stored.clear();
     rest.drop_unreadable(*graph_, options_->precision);
-    Attempt attempt{.graph = converted(*graph_, rest, calibrations_, *options_)};
-    const PlanRunner plan = loaded(attempt.graph);
-    attempt.errors = trials_.errors(plan, trials_.tested());
-    if (const std::optional<double> limit = options_->max_error) {
-      attempt.holds =
-          largest_error(attempt.errors) <= *limit &&
-          largest_error(trials_.errors(plan, trials_.some_fitted(kSamplesForSearch))) <= *limit;
-    }
+    Attempt attempt{.conversion = converted(*graph_, rest, calibrations_, *options_)};
+    const PlanRunner plan = loaded(attempt.conversion.graph);
+    // Such a plan differs from the reference only as any two plans in float32 do.
+    const bool is_float32 = rest.layers.empty() && attempt.conversion.exact_layers.empty();
+    attempt.searched = trials_.errors(plan, trials_.searched());
+    if (is_float32 || attempt.largest_error() <= limit_)
+      attempt.tested = trials_.errors(plan, trials_.tested());
+    attempt.holds = is_float32 || attempt.largest_error() <= limit_;
     return attempt;
   }
 
-  /// Measures each one's effect, and puts first those that do most harm for the time they save.
-  void rank(std::vector<Suspect>& suspects) const {
+  /// Puts first those that add most noise for the time that they save.
+  void rank(std::vector<Suspect>& suspects, const Attempt& with_all) const {
+    // An infinite error would leave nothing to compare.
+    constexpr double kMostError = 1e3;
+    // Outputs that are integers often show no noise at all, and then the estimates decide.
+    constexpr double kWeightOfEstimate = 1e-6;
     if (suspects.empty()) return;
     const PlanRunner plan = loaded(switchable(*graph_, selection_, calibrations_, *options_));
-    for (const auto& [done, suspect] : std::views::enumerate(suspects)) {
+    const Ints samples = deciding_samples(trials_.searched(), with_all.searched.samples);
+    const Int count = std::ssize(suspects);
+    const bool tries_each = most_noise_trials(count) == count;
+    const Int trials =
+        most_noise_trials(count) + (options_->traces_error && !tries_each ? count : 0);
+    Int done = 0;
+    const NoiseTrial measure = [&](Interval parts) {
       options_->progress("Tracing the error",
-                         static_cast<double>(done) / static_cast<double>(suspects.size()));
+                         static_cast<double>(done++) / static_cast<double>(trials));
       std::vector<std::byte> switches(selection_.layers.size() + selection_.stored.size());
-      switches[suspect.number] = std::byte{1};
-      suspect.report.effect =
-          largest_error(trials_.errors(plan, trials_.some_fitted(kSamplesForRanking), switches));
+      for (const Suspect& suspect : std::span(suspects).subspan(parts.begin, parts.size()))
+        switches[suspect.number] = std::byte{1};
+      double noise = 0;
+      for (const double error : trials_.errors(plan, samples, switches).samples)
+        noise += std::pow(std::min(error, kMostError), 2);
+      return noise / static_cast<double>(samples.size());
+    };
+
+    Reals estimates;
+    for (const Suspect& suspect : suspects)
+      estimates.push_back(std::pow(suspect.report.own_error, 2));
+    const Reals noises = noise_of_each(estimates, measure);
+    for (const auto& [place, suspect] : std::views::enumerate(suspects)) {
+      suspect.noise = noises[place] + kWeightOfEstimate * estimates[place];
+      if (options_->traces_error)
+        suspect.report.effect = std::sqrt(tries_each ? noises[place] : measure({place, place + 1}));
     }
-    std::ranges::stable_sort(suspects, std::greater(), &Suspect::harm_for_gain);
+    std::ranges::stable_sort(suspects, std::greater(), &Suspect::noise_for_gain);
   }
 
   /// Bisects for the fewest of the first suspects whose promotion makes the limit hold.
-  Attempt promote(std::vector<Suspect>& suspects) const {
+  Attempt promote(std::vector<Suspect>& suspects, Attempt with_all) const {
+    if (suspects.empty()) return with_all;
     Int too_few = 0;
     Int enough = std::ssize(suspects);
     std::optional<Attempt> best;
@@ -199,23 +319,37 @@ class Reducer {
       (attempt.holds ? enough : too_few) = count;
       if (attempt.holds) best = std::move(attempt);
     }
-    for (Suspect& suspect : std::span(suspects).first(enough)) suspect.report.is_promoted = true;
-    return best ? std::move(*best) : attempt_without(suspects);
+    if (!best) best = attempt_without(suspects);
+    for (Suspect& suspect : std::span(suspects).first(enough))
+      suspect.report.is_promoted = !best->conversion.exact_layers.contains(suspect.layer);
+    return std::move(*best);
   }
 
   Graph* graph_;
   const CompileOptions* options_;
+  double limit_;
   PlanMaker make_plan_;
+  SampleSet samples_;
   Trials trials_;
   Selection selection_;
   Calibrations calibrations_;
+  std::set<NodeId> layers_with_outliers_;
 };
 
 }  // namespace
 
 PrecisionReport reduce_precision(Graph& graph, const Samples& samples,
                                  const CompileOptions& options, const PlanMaker& make_plan) {
-  return Reducer(graph, samples, options, make_plan).run();
+  // With no samples, int8 takes only the layers that the model has quantized itself.
+  const Selection selection = samples.runs > 0 || options.precision != Precision::kInt8
+                                  ? Selection::of(graph, options)
+                                  : Selection{.kept = kept_products(graph, options.kept_nodes)};
+  PrecisionReport report{.kept = product_names(graph, selection.kept),
+                         .singular = product_names(graph, selection.singular)};
+  graph = samples.runs > 0 ? Reducer(graph, selection, samples, options, make_plan).run(report)
+                           : converted(graph, selection, {}, options).graph;
+  report.reduced_work = reduced_share_of_work(graph);
+  return report;
 }
 
 }  // namespace tfc

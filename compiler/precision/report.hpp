@@ -11,10 +11,12 @@ namespace tfc {
 
 struct OutputError {
   std::string name;
-  /// The RMS of its difference from float32 over its own RMS. For integers, the share that differ.
+  /// What nine inputs in ten stay within: see sample_error.hpp.
   double error = 0;
+  /// Of any one sample.
+  double worst = 0;
   bool is_float = true;
-  /// For class scores, the share of samples whose best class is that of float32.
+  /// For class scores, the share of rows whose best class is that of float32.
   std::optional<double> agreement;
 };
 
@@ -33,11 +35,22 @@ struct ErrorSource {
 
 struct PrecisionReport {
   Int fitted_samples = 0;
-  /// Those that the outputs' errors are from. Unless there are very few, none of them was fitted.
+  /// Those that the outputs' errors are from. None of them was fitted, unless there are very few
+  /// and the error has no limit.
   Int tested_samples = 0;
   bool tests_fitted_samples = false;
   std::vector<OutputError> outputs;
   std::vector<ErrorSource> sources;
+  /// The largest error of an output before any layer went back to float32.
+  double first_error = 0;
+  /// The model's nodes that stay in float32 because the options name them.
+  std::vector<std::string> kept;
+  /// Those that stay so because they feed a logarithm, a root or a divisor.
+  std::vector<std::string> singular;
+  /// The nodes whose inputs have outliers that their ranges leave out.
+  std::vector<std::string> with_outliers;
+  /// The share of the products' multiply-adds that is reduced.
+  double reduced_work = 0;
 };
 
 }  // namespace tfc

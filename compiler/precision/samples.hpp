@@ -2,10 +2,11 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
+#include <set>
 #include <vector>
 
-#include <map>
 #include "schema/types.hpp"
 #include "support/buffer.hpp"
 #include "support/file.hpp"
@@ -14,12 +15,17 @@ namespace tfc {
 
 struct CompiledPlan;
 
+/// The inputs of some runs of an entry.
 struct Samples {
-  Int count = 0;
-  /// For each of the entry's inputs, its values in all samples, one after another.
+  Int runs = 0;
+  /// For each of the entry's inputs, its values in all runs, one after another.
   std::vector<std::shared_ptr<const Buffer>> inputs;
-  /// By the number of each input that is ranged, its shape in each sample.
+  /// By the number of each input that is ranged, its shape in each run.
   std::map<Int, std::vector<Shape>> shapes;
+  /// So many rows of the last run only repeat earlier ones, to fill its batch.
+  Int filling_rows = 0;
+  /// Besides the first, the runs that start from the initial state.
+  std::set<Int> sequence_starts;
 };
 
 struct TensorBytes {

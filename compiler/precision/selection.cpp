@@ -6,7 +6,9 @@
 
 #include "compiler/fusion/fusion.hpp"
 #include "compiler/precision/filter.hpp"
+#include "compiler/precision/kept_products.hpp"
 #include "compiler/precision/layer_cost.hpp"
+#include "compiler/precision/singularities.hpp"
 
 namespace tfc {
 namespace {
@@ -137,10 +139,12 @@ Selection Selection::of(Graph& graph, const CompileOptions& options) {
     }
   }
 
-  Selection selection;
+  Selection selection{.kept = kept_products(graph, options.kept_nodes)};
+  const std::vector<bool> is_singular = feeds_a_singularity(graph);
   for (const NodeId id : graph.ordered_nodes()) {
     const Node& node = graph.node(id);
-    if (!node.op.is_product() || node.origin.guard != kNone) continue;
+    if (!node.op.is_product() || node.origin.guard != kNone || selection.kept.contains(id))
+      continue;
     const Expr result(graph, node.outputs[0]);
     const Expr x = result.operand(0);
     const std::optional<FilterShape> filter = FilterShape::of(node.op, result.operand(1));
@@ -149,6 +153,10 @@ Selection Selection::of(Graph& graph, const CompileOptions& options) {
     if (filter->is_depthwise() && options.optimizes && !between_steps.contains(x.id())) continue;
     const std::optional<Layer> layer = layer_of(result, *filter, options);
     if (!layer) continue;
+    if (is_singular[result.id()]) {
+      selection.singular.insert(id);
+      continue;
+    }
     selection.layers[id] = *layer;
     for (const Source& source : sources_of(graph, x.id())) selection.stored.insert(source.value);
   }
@@ -162,6 +170,7 @@ Selection Selection::of(Graph& graph, const CompileOptions& options) {
     if (std::ranges::any_of(parts, [&](ValueId part) { return selection.stored.contains(part); }))
       selection.stored.insert_range(parts);
   }
+  std::erase_if(selection.stored, [&](ValueId value) { return is_singular[value]; });
   selection.drop_unreadable(graph, options.precision);
   return selection;
 }

@@ -33,6 +33,10 @@ struct Selection {
   /// These are reduced where they are made, for all their readers. Any other input of a layer is
   /// reduced for that alone.
   std::set<ValueId> stored;
+  /// The products that the options keep in float32, even if the model has quantized them.
+  std::set<NodeId> kept;
+  /// Those that would gain, but feed a logarithm, a root or a divisor.
+  std::set<NodeId> singular;
 
   static Selection of(Graph& graph, const CompileOptions& options);
 

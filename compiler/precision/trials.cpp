@@ -4,157 +4,157 @@
 #include <cmath>
 #include <ranges>
 
-#include "kernels/portable/conversion.hpp"
+#include "compiler/precision/sample_error.hpp"
+#include "compiler/precision/scattering.hpp"
+#include "support/failure.hpp"
 
 namespace tfc {
 namespace {
 
-/// One in so many samples is kept for the test.
-constexpr Int kTestPeriod = 5;
-constexpr Int kMostTested = 200;
-constexpr Int kMostFittedKept = 32;
+constexpr Int kSearchedRuns = 32;
+constexpr Int kMostSearched = 200;
 
-Ints spread_over(const Ints& all, Int count) {
-  Ints some;
-  const Int total = std::ssize(all);
-  for (Int i = 0; i < std::min(count, total); ++i)
-    some.push_back(all[i * total / std::min(count, total)]);
-  return some;
+/// Whether each row holds probabilities, or their logarithms.
+bool holds_probabilities(const std::vector<double>& values, Int classes) {
+  constexpr double kSlack = 0.01;
+  return std::ranges::all_of(values | std::views::chunk(classes), [](const auto& row) {
+    const bool are_logarithms = std::ranges::min(row) < 0;
+    double sum = 0;
+    for (const double value : row) sum += are_logarithms ? std::exp(value) : value;
+    return std::abs(sum - 1) < kSlack;
+  });
 }
 
-/// Zeros follow them, up to `bytes`.
-std::vector<double> doubles_of(DType dtype, Bytes data, std::size_t bytes) {
-  const DType real = real_part_of(dtype);
-  std::vector<double> values(bytes / size_of(real));
-  portable::Converter<double>(real).load(data.data(), 0, 1, std::ssize(data) / size_of(real),
-                                         values.data());
-  return values;
+/// Nothing but a name tells logits from an embedding or a regression.
+bool names_logits(const std::string& name) {
+  return name.contains("logit") || name.contains("Logit");
 }
 
-/// Sums over the samples, for one output.
-class Comparison {
+Ints best_classes(const std::vector<double>& scores, Int classes) {
+  Ints best;
+  for (const auto& row : scores | std::views::chunk(classes))
+    best.push_back(std::ranges::max_element(row) - row.begin());
+  return best;
+}
+
+/// One output's errors over the samples.
+class OutputTally {
  public:
-  explicit Comparison(DType dtype) : type_{dtype, {}} {}
+  OutputTally(DType dtype, Int classes) : dtype_(dtype), classes_(classes) {}
 
-  /// The data may have given them different shapes.
-  void add(const TensorBytes& actual, const TensorBytes& expected) {
-    const std::size_t bytes = std::max(actual.bytes.size(), expected.bytes.size());
-    const std::vector<double> got = doubles_of(type_.dtype, actual.bytes, bytes);
-    const std::vector<double> wanted = doubles_of(type_.dtype, expected.bytes, bytes);
-    type_.shape = expected.shape;
-    for (const auto [x, y] : std::views::zip(got, wanted)) {
-      const bool is_same = x == y || (std::isnan(x) && std::isnan(y));
-      if (!holds_floats()) {
-        noise_ += is_same ? 0 : 1;
-        signal_ += 1;
-        continue;
-      }
-      if (!is_same) noise_ += std::isfinite(x - y) ? (x - y) * (x - y) : HUGE_VAL;
-      if (std::isfinite(y)) signal_ += y * y;
+  /// `actual` is nothing if the run failed. It returns the sample's error.
+  double add(std::optional<Bytes> actual, Bytes expected) {
+    if (classes_ > 0) {
+      const Ints wanted = best_classes(doubles_of(dtype_, expected), classes_);
+      const Ints got = best_classes(doubles_of(dtype_, actual.value_or(Bytes())), classes_);
+      for (const auto [a, b] : std::views::zip(got, wanted)) agreeing_ += a == b ? 1 : 0;
+      rows_ += static_cast<double>(wanted.size());
     }
-    for (Int first = 0; holds_scores() && first < type_.count(); first += type_.shape.back()) {
-      const auto best_of = [&](const std::vector<double>& scores) {
-        const std::span row = std::span(scores).subspan(first, type_.shape.back());
-        return std::ranges::max_element(row) - row.begin();
-      };
-      agreeing_ += best_of(got) == best_of(wanted) ? 1 : 0;
-      rows_ += 1;
-    }
+    return errors_.emplace_back(actual ? sample_error(dtype_, *actual, expected) : HUGE_VAL);
   }
 
   OutputError result(const std::string& name) const {
-    const double share = noise_ == 0 ? 0 : noise_ / signal_;
+    const bool holds_floats = is_float(real_part_of(dtype_));
+    const double bound = error_bound(errors_);
     return {.name = name,
-            .error = holds_floats() ? std::sqrt(share) : share,
-            .is_float = holds_floats(),
+            .error = holds_floats ? bound : std::min(bound, 1.0),
+            .worst = std::ranges::max(errors_),
+            .is_float = holds_floats,
             .agreement = rows_ > 0 ? std::optional(agreeing_ / rows_) : std::nullopt};
   }
 
  private:
-  bool holds_floats() const { return is_float(real_part_of(type_.dtype)); }
-  /// One row of several values for each item of the batch.
-  bool holds_scores() const {
-    return is_float(type_.dtype) && type_.rank() >= 2 && type_.shape.back() > 1 &&
-           type_.count() == type_.shape.front() * type_.shape.back();
-  }
-
-  /// With the latest shape.
-  Type type_;
-  double noise_ = 0;
-  double signal_ = 0;
+  DType dtype_;
+  Int classes_;
+  std::vector<double> errors_;
   double agreeing_ = 0;
   double rows_ = 0;
 };
 
 }  // namespace
 
-Trials::Trials(const Graph& graph, const Samples& samples) : inputs_(samples.count) {
-  Int number = 0;
-  for (const NamedValue& input : graph.inputs()) {
-    if (input.is_state() || samples.count == 0) continue;
-    Type type = graph.value(input.value).type;
-    Bytes rest = samples.inputs[number]->bytes();
-    for (Int sample = 0; sample < samples.count; ++sample) {
-      if (samples.shapes.contains(number)) type.shape = samples.shapes.at(number)[sample];
-      inputs_[sample].push_back({type.shape, rest.first(type.bytes())});
-      rest = rest.subspan(type.bytes());
-    }
-    ++number;
-  }
-  for (const NamedValue& output : graph.outputs()) {
-    if (!output.is_state()) outputs_.emplace_back(output.name, graph.value(output.value).type);
-  }
-  const Int period = std::max(kTestPeriod, ceil_div(samples.count, kMostTested));
-  for (Int sample = 0; sample < samples.count; ++sample)
-    (sample % period == period - 1 ? tested_ : fitted_).push_back(sample);
-  if (tested_.empty()) tested_ = fitted_;
-}
-
-Ints Trials::some_fitted(Int count) const {
-  return spread_over(spread_over(fitted_, kMostFittedKept), count);
-}
-
-void Trials::take_reference(const PlanRunner& plan,
-                            const std::function<void(std::span<const TensorBytes>)>& observe,
-                            const std::function<void(double)>& progress) {
-  const Ints kept = some_fitted(kMostFittedKept);
-  for (Int sample = 0; sample < std::ssize(inputs_); ++sample) {
-    progress(static_cast<double>(sample) / static_cast<double>(inputs_.size()));
-    const std::vector<TensorBytes> outputs = plan.run(inputs_[sample]);
-    if (std::ranges::binary_search(fitted_, sample))
-      observe(std::span(outputs).subspan(outputs_.size()));
-    if (!std::ranges::contains(kept, sample) && !std::ranges::contains(tested_, sample)) continue;
-    for (const auto& [shape, bytes] : std::span(outputs).first(outputs_.size()))
-      std::ranges::copy(
-          bytes, reference_[sample].emplace_back(shape, Buffer(std::ssize(bytes))).second.data());
-  }
-}
-
-std::vector<OutputError> Trials::errors(const PlanRunner& plan, const Ints& samples,
-                                        Bytes switches) const {
-  std::vector<Comparison> comparisons;
-  for (const auto& [name, type] : outputs_) comparisons.emplace_back(type.dtype);
-  // A plan with state must see all that came before a sample.
-  if (plan.reset_state) plan.reset_state();
-  for (const Int sample : plan.reset_state ? iota(samples.back() + 1) : samples) {
-    std::vector<TensorBytes> inputs = inputs_[sample];
-    if (!switches.empty()) inputs.push_back({{std::ssize(switches)}, switches});
-    const std::vector<TensorBytes> outputs = plan.run(inputs);
-    if (comparisons.empty() || !std::ranges::contains(samples, sample)) continue;
-    for (const auto& [comparison, output, kept] :
-         std::views::zip(comparisons, outputs, reference_.at(sample)))
-      comparison.add(output, {kept.first, kept.second.bytes()});
-  }
-  std::vector<OutputError> errors;
-  for (const auto& [comparison, output] : std::views::zip(comparisons, outputs_))
-    errors.push_back(comparison.result(output.first));
-  return errors;
-}
-
-double largest_error(const std::vector<OutputError>& errors) {
+double TrialErrors::largest() const {
   double largest = 0;
-  for (const OutputError& output : errors) largest = std::max(largest, output.error);
+  for (const OutputError& output : outputs) largest = std::max(largest, output.error);
   return largest;
+}
+
+Trials::Trials(const Graph& graph, const SampleSet& samples)
+    : samples_(&samples),
+      searched_(
+          some_of(samples.fitted(), std::min(kSearchedRuns * samples.batch_size(), kMostSearched))),
+      tested_(samples.set_aside().empty() ? searched_ : samples.set_aside()) {
+  for (const NamedValue& output : graph.outputs()) {
+    if (output.is_state()) continue;
+    const auto& [dtype, shape] = graph.value(output.value).type;
+    const Int length = shape.empty() || is_tag(shape.back()) ? 0 : shape.back();
+    outputs_.push_back({.name = output.name,
+                        .dtype = dtype,
+                        .classes = is_float(dtype) && length > 1 ? length : 0});
+  }
+}
+
+void Trials::take_reference(const PlanRunner& plan, const Observer& observe,
+                            const std::function<void(double)>& progress) {
+  std::vector<Batch> batches = samples_->batches_of(samples_->fitted());
+  const Int fitted = std::ssize(batches);
+  batches.append_range(samples_->batches_of(samples_->set_aside()));
+  for (const auto& [number, batch] : std::views::enumerate(batches)) {
+    progress(static_cast<double>(number) / static_cast<double>(batches.size()));
+    const std::vector<TensorBytes> results = samples_->run(plan, batch);
+    observe(batch, number < fitted, std::span(results).subspan(outputs_.size()));
+    keep_reference(batch, results);
+  }
+}
+
+void Trials::keep_reference(const Batch& batch, std::span<const TensorBytes> results) {
+  const auto is_finite = [](double value) { return std::isfinite(value); };
+  for (const auto [place, sample] :
+       std::views::enumerate(std::span(batch.samples).first(batch.wanted))) {
+    if (!std::ranges::contains(searched_, sample) && !std::ranges::contains(tested_, sample))
+      continue;
+    for (const auto& [output, result] : std::views::zip(outputs_, results)) {
+      const Bytes part = batch.part_of(result, output.dtype, place);
+      output.expected[sample].assign_range(part);
+      const std::vector<double> values = doubles_of(output.dtype, part);
+      require(
+          values.empty() || std::ranges::any_of(values, is_finite) || samples_->is_finite(sample),
+          "sample {} holds NaN or an infinity, which leaves nothing of output '{}' to judge "
+          "the error by; leave such samples out",
+          samples_->given_number(sample), output.name);
+      if (output.classes > 0 && !names_logits(output.name) &&
+          !holds_probabilities(values, output.classes))
+        output.classes = 0;
+    }
+  }
+}
+
+TrialErrors Trials::errors(const PlanRunner& plan, const Ints& samples, Bytes switches) const {
+  std::vector<OutputTally> tallies;
+  tallies.reserve(outputs_.size());
+  for (const Output& output : outputs_) tallies.emplace_back(output.dtype, output.classes);
+  TrialErrors errors;
+  for (const Batch& batch : samples_->batches_of(samples)) {
+    std::vector<TensorBytes> results;
+    try {
+      results = samples_->run(plan, batch, switches);
+    } catch (const Failure& failure) {
+      // Float32 ran on these, so the reduced precision has led to a NaN, an index or a size.
+      if (failure.cause() != Cause::kBadData && failure.cause() != Cause::kOverLimit) throw;
+    }
+    for (Int place = 0; place < batch.wanted; ++place) {
+      double& largest = errors.samples.emplace_back();
+      for (const auto& [number, output] : std::views::enumerate(outputs_)) {
+        std::optional<Bytes> actual;
+        if (!results.empty()) actual = batch.part_of(results[number], output.dtype, place);
+        const Bytes expected = output.expected.at(batch.samples[place]);
+        largest = std::max(largest, tallies[number].add(actual, expected));
+      }
+    }
+  }
+  for (const auto& [tally, output] : std::views::zip(tallies, outputs_))
+    errors.outputs.push_back(tally.result(output.name));
+  return errors;
 }
 
 }  // namespace tfc

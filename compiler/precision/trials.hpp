@@ -3,40 +3,57 @@
 
 #include <map>
 
-#include "compiler/compile.hpp"
+#include "compiler/precision/report.hpp"
+#include "compiler/precision/sample_set.hpp"
 
 namespace tfc {
 
-class Trials {
- public:
-  Trials(const Graph& graph, const Samples& samples);
+struct TrialErrors {
+  std::vector<OutputError> outputs;
+  /// For each sample that was tried, the largest error of an output.
+  std::vector<double> samples;
 
-  /// Those that ranges are fitted to, and the rest. With very few, both are all.
-  const Ints& fitted() const { return fitted_; }
-  const Ints& tested() const { return tested_; }
-  /// Up to `count` of the fitted, spread evenly, whose float32 outputs are kept.
-  Ints some_fitted(Int count) const;
-
-  /// Runs a float32 plan on the samples. `observe` is shown the outputs beyond the graph's own for
-  /// each that is fitted; `progress` is told the share that is done.
-  void take_reference(const PlanRunner& plan,
-                      const std::function<void(std::span<const TensorBytes>)>& observe,
-                      const std::function<void(double)>& progress);
-
-  /// `switches` is one more input, unless it is empty.
-  std::vector<OutputError> errors(const PlanRunner& plan, const Ints& samples,
-                                  Bytes switches = {}) const;
-
- private:
-  /// By sample and input.
-  std::vector<std::vector<TensorBytes>> inputs_;
-  std::vector<std::pair<std::string, Type>> outputs_;
-  Ints fitted_;
-  Ints tested_;
-  /// By sample and output.
-  std::map<Int, std::vector<std::pair<Shape, Buffer>>> reference_;
+  /// Of the outputs.
+  double largest() const;
 };
 
-double largest_error(const std::vector<OutputError>& errors);
+class Trials {
+ public:
+  Trials(const Graph& graph, const SampleSet& samples);
+
+  /// Some of the fitted samples, on which layers are chosen.
+  const Ints& searched() const { return searched_; }
+  /// Those that are set aside, or else the same.
+  const Ints& tested() const { return tested_; }
+
+  /// Is shown the outputs of a run beyond the graph's own.
+  using Observer =
+      std::function<void(const Batch&, bool is_fitted, std::span<const TensorBytes> outputs)>;
+
+  /// Runs a float32 plan on the samples. `progress` is told the share that is done.
+  void take_reference(const PlanRunner& plan, const Observer& observe,
+                      const std::function<void(double)>& progress);
+
+  /// `samples` are among the searched or the tested, and in rising order. One that the plan fails
+  /// on has an infinite error.
+  TrialErrors errors(const PlanRunner& plan, const Ints& samples, Bytes switches = {}) const;
+
+ private:
+  struct Output {
+    std::string name;
+    DType dtype = DType::F32;
+    /// The length of its rows if they are class scores, and else 0.
+    Int classes = 0;
+    /// What float32 gives, by sample.
+    std::map<Int, std::vector<std::byte>> expected;
+  };
+
+  void keep_reference(const Batch& batch, std::span<const TensorBytes> results);
+
+  const SampleSet* samples_;
+  std::vector<Output> outputs_;
+  Ints searched_;
+  Ints tested_;
+};
 
 }  // namespace tfc

@@ -15,10 +15,10 @@ HAS_BF16 = "avx512_bf16" in Path("/proc/cpuinfo").read_text()
 )
 def test_int8_has_the_error_that_it_reports(tfc, flags):
     net = block(tfc).write()
-    summary, error = net.error_with(net.samples[4::5], *INT8, *flags.split())
-    assert "8 samples set aside from the other 32" in summary
+    summary, error = net.error_with(net.more_samples(8), *INT8, *flags.split())
+    assert "10 samples set aside from the other 30" in summary
     assert 0.003 < error < 0.035
-    assert reported_error(summary) == pytest.approx(error, abs=1e-4)
+    assert error < reported_error(summary) < 2 * error
     assert "int8" in product_precisions(tfc)
     assert tfc.json("inspect", "model.plan")["features"] == ["check-finite", "int8"]
 
@@ -63,7 +63,7 @@ def test_an_image_of_bytes_goes_straight_into_the_first_layer(tfc):
     net.add("Sub", net.constant([123.7, 116.3, 103.5]))
     net.add("Mul", net.constant(1 / 58))
     net.convolve(5, 3, CHANNELS)
-    net.write(net.generator.integers(256, size=(10, 32, 32, 3), dtype=np.uint8))
+    net.write(net.generator.integers(256, size=(20, 32, 32, 3), dtype=np.uint8))
     # With AVX-512 but no VNNI, a layer of three channels gains nothing and stays in float32.
     _, error = net.error_with(net.samples[:2], *INT8, "--isa=avx2")
     assert error < 0.012
@@ -123,8 +123,8 @@ def with_a_fragile_layer(tfc):
 
 def test_max_error_takes_back_the_harmful_layer(tfc):
     net = with_a_fragile_layer(tfc)
-    assert reported_error(net.compile(*INT8)) > 0.06
-    summary, error = net.error_with(net.samples[4::5], *INT8, "--max-error=0.05")
+    assert reported_error(net.compile(*INT8, "--max-error=inf")) > 0.06
+    summary, error = net.error_with(net.more_samples(8), *INT8, "--max-error=0.05")
     assert error <= 0.05
     assert re.search(r"keeps \d products? in f32: 'fragile'", summary)
     assert "int8" in product_precisions(tfc)
@@ -133,16 +133,28 @@ def test_max_error_takes_back_the_harmful_layer(tfc):
 
 def test_verify_shows_where_the_error_arises(tfc):
     net = with_a_fragile_layer(tfc)
-    table = tfc.call("verify", net.model, *INT8).stdout
+    table = tfc.call("verify", net.model, *INT8, "--max-error=inf").stdout
     effects = re.findall(r"int8 +[\d.]+ +([\d.]+) +(.*)", table)
     assert "fragile" in max(effects, key=lambda effect: float(effect[0]))[1]
 
 
-def test_class_scores_get_their_agreement(tfc):
+@pytest.mark.parametrize(
+    ("last", "output", "are_scores"),
+    [
+        ("Softmax", "y", True),
+        ("LogSoftmax", "y", True),
+        ("Identity", "logits", True),
+        ("Identity", "y", False),
+        ("Sigmoid", "y", False),
+    ],
+)
+def test_only_class_scores_get_their_agreement(tfc, last, output, are_scores):
     net = block(tfc)
     net.add("Mean", net.constant([1, 2], "DT_INT32"))
     net.dense(CHANNELS, 10)
-    assert re.search(r"the best class agrees in \d+%", net.write().compile(*INT8))
+    net.add(last, name="logits")
+    summary = net.write().compile(*INT8, f"--output={output}")
+    assert bool(re.search(r"the best class agrees in \d+%", summary)) == are_scores
 
 
 def test_samples_may_be_a_folder_or_float64(tfc):
@@ -164,6 +176,7 @@ def test_samples_may_be_a_folder_or_float64(tfc):
         (lambda x: x[:0], "has no samples"),
         (np.ones_like, "all equal"),
         (lambda x: np.where(x > 3, np.nan, x), "NaN or an infinity"),
+        (lambda x: x[:19], "19 of the 20 that are needed; give --calibrate more"),
         (lambda x: x.astype(np.uint8), "astype('float32')"),
     ],
 )
@@ -182,6 +195,7 @@ def test_useless_samples_are_refused(tfc, spoil, words):
         ("--precision=int8 --calibrate=image=samples.npy", "the inputs are: x"),
         ("--calibrate=x=samples.npy", "add --precision int8"),
         ("--precision=int8 --max-error=0.1", "add --calibrate"),
+        ("--keep=first", "add --precision int8"),
     ],
 )
 def test_incomplete_flags_get_the_remedy(tfc, flags, words):

@@ -125,7 +125,7 @@ def test_reduced_precision_on_samples_of_several_sizes(tfc, precision):
     model, inputs, answers = tfc.unpack("ranged_images")
     (tfc.folder / "samples").mkdir()
     generator = np.random.default_rng(0)
-    for number, shape in enumerate([(9, 20, 30, 3), (33, 8, 3), (2, 1, 15, 15, 3)]):
+    for number, shape in enumerate([(19, 20, 30, 3), (33, 8, 3), (2, 1, 15, 15, 3)]):
         np.save(tfc.folder / f"samples/{number}.npy", generator.uniform(-2, 2, shape))
     name, wanted = next(iter(answers.items()))
     flags = [*tfc.flags, f"--output={name}", f"--precision={precision}", "--calibrate=x0=samples"]

@@ -38,7 +38,7 @@ def test_cmake_knows_the_version(user, version, is_found):
 
 def test_cmake_calibrates_again_when_the_samples_change(user):
     images = np.loadtxt(user.folder / "digits/samples.txt", np.float32)[:, 1:].reshape(-1, 8, 8, 1)
-    np.save(user.folder / "cmake/images.npy", images)
+    np.save(user.folder / "cmake/images.npy", np.concatenate([images, 0.9 * images]))
     project = user.folder / "cmake/CMakeLists.txt"
     options = "PRECISION int8 CALIBRATE image=images.npy MAX_ERROR 0.1 EMBED"
     project.write_text(project.read_text().replace("EMBED", options))

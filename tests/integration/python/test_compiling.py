@@ -13,7 +13,8 @@ import tfc
 from command_line import Command
 from integration import models
 
-IMAGES = np.loadtxt(Command.digits.with_name("samples.txt"), np.float32)[:, 1:].reshape(-1, 8, 8, 1)
+DIGITS = np.loadtxt(Command.digits.with_name("samples.txt"), np.float32)[:, 1:].reshape(-1, 8, 8, 1)
+IMAGES = np.concatenate([DIGITS, DIGITS * np.float32(0.9)])
 
 
 def by_command(folder, model, *flags):
@@ -107,7 +108,8 @@ def test_a_path_that_looks_like_a_flag(write, tmp_path, monkeypatch):
 def test_each_form_of_samples_gives_the_same_plan(tmp_path, calibration):
     np.save(path := tmp_path / "samples.npy", IMAGES)
     wanted = by_command(tmp_path, Command.digits, "--precision=int8", f"--calibrate=image={path}")
-    plan = tfc.compile(Command.digits, precision="int8", calibrate=calibration(path))
+    with pytest.warns(tfc.Note, match="error against f32"):
+        plan = tfc.compile(Command.digits, precision="int8", calibrate=calibration(path))
     assert plan.to_bytes() == wanted
 
 
