@@ -125,6 +125,8 @@ def answers_of_tfc(
     flags = [
         f"--input={subject.input}={shape}",
         *(f"--output={name}" for name in subject.outputs),
+        # NNCF reduces every layer, whatever the error.
+        "--max-error=inf",
         *flags,
     ]
     flags += ["--precision=int8", f"--calibrate={subject.input}={folder / 'samples.npy'}"]

@@ -123,7 +123,8 @@ def measure(
     (folder / "cache").mkdir(exist_ok=True)
     flags = [f"--precision={options.precision}", *shlex.split(options.flags)]
     if options.precision == "int8" and catalogue.group_of(name) != "quantized":
-        flags.append(f"--calibrate=x={folder / 'samples.npy'}")
+        # Random weights make the error meaningless, and every layer is to be timed in int8.
+        flags = ["--max-error=inf", *flags, f"--calibrate=x={folder / 'samples.npy'}"]
     start = time.perf_counter()
     plan = compile_plan(folder, "tfc", threads, flags)
     compile_ms = (time.perf_counter() - start) * 1e3
