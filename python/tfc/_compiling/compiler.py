@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from tfc._compiling import command, flags
 from tfc._compiling.command import Progress
 from tfc._compiling.flags import AnyPath, Cut, Dimension, Shapes
-from tfc._compiling.samples import Calibration, SampleWriter
+from tfc._compiling.samples import Calibration, sample_flags
 from tfc._errors import ArgumentError, Note
 from tfc._plan import Plan
 
@@ -40,6 +40,7 @@ def compile(
     precision: Literal["f32", "bf16", "int8"] | None = None,
     calibrate: Calibration | None = None,
     max_error: float | None = None,
+    keep: Sequence[str] | None = None,
     layout: Literal["auto", "nhwc", "blocked"] | None = None,
     onednn: Literal["auto", "always", "never"] | None = None,
     tune: bool = False,
@@ -65,17 +66,22 @@ def compile(
         outputs: Tensors or signature keys. Default: the signature's, or those that nothing reads.
         set: Values to pin inputs to, as in {"training": False}.
         signature: Which of a SavedModel's signatures.
-        entries: For each entry, its own values of the five keywords above; or signatures' keys.
+        entries: For each entry, its own values of the five keywords above and of `calibrate`; or
+            signatures' keys.
         dim: Ranges that several dimensions share, as in {"n": (1, 512)}.
         bound: The most that a size may reach which the data decide. In a dict it is by node, and
             the key None stands for all others.
         tags: Which of a SavedModel's graphs.
         threads: To plan for. Default: the usable cores.
         isa: The least CPU that the plan runs on, such as "avx2". Default: this one.
-        precision: Of convolutions and matrix products.
+        precision: Of convolutions and matrix products. A `Note` states what is reduced, and the
+            error.
         calibrate: Samples for a reduced precision. For each input by name, or for the only one:
-            an array of them, an iterable, or a path. Or an iterable of dicts.
-        max_error: Keep layers in float32 until each output's error is within this share of its RMS.
+            an array of them, an iterable, or a path. Or an iterable of dicts. They serve every
+            entry that has none of its own.
+        max_error: Keep layers in float32 until each output's error is within this share of its RMS
+            for nine samples in ten. Default: 0.1; `math.inf` sets no limit.
+        keep: Patterns for the nodes whose products stay in float32, as in ["head", "block1_*"].
         layout: Of images between steps.
         onednn: When to use oneDNN's primitives.
         tune: Time the candidate kernels on this CPU.
@@ -88,7 +94,7 @@ def compile(
         dump_after: Passes after which to print the graph.
         progress: Whether to show it; by default, in a terminal or a notebook. A function is
             called with the stage and its share that is done, and may raise to stop the compiler.
-        verbose: Print the command's summary, which has the error of a reduced precision.
+        verbose: Print the command's summary.
 
     Raises:
         CompileError: The model is refused. The message names the node, the cause and the remedy.
@@ -119,17 +125,21 @@ def compile(
     with tempfile.TemporaryDirectory(prefix="tfc-") as name, command.progress_for(progress) as show:
         scratch = Path(name)
         arguments = flags.cut_flags(main, scratch)
-        for entry, cut in others.items():
-            arguments += [f"--entry={entry}", *flags.cut_flags(cut, scratch)]
+        entry_flags = {entry: flags.cut_flags(cut, scratch) for entry, cut in others.items()}
         arguments += [f"--dim={n}={flags.dimension_text(d, n)}" for n, d in (dim or {}).items()]
         arguments += [*flags.bound_flags(bound), *tag_flags, *flags.valued_flags(valued)]
         arguments += [flag for flag, is_set in switches.items() if is_set]
         arguments += [f"--dump-after={name}" for name in flags.names_of(dump_after)]
+        arguments += [f"--keep={pattern}" for pattern in flags.names_of(keep)]
 
         source = _saved(model, first, others, scratch, show)
-        if calibrate is not None:
-            only_input = functools.cache(lambda: _only_input([source, *tag_flags], first))
-            arguments += SampleWriter(scratch, only_input).flags_for(calibrate)
+        only_input = functools.partial(_only_input, [source, *tag_flags])
+        # Samples that come before the first entry are for all.
+        arguments[:0] = sample_flags(calibrate, scratch, functools.partial(only_input, first))
+        for entry, cut in others.items():
+            own_input = functools.partial(only_input, Cut(signature=entry) | cut)
+            arguments += [f"--entry={entry}", *entry_flags[entry]]
+            arguments += sample_flags(cut.get("calibrate"), scratch, own_input)
         written = flags.path_text(scratch / "model.plan" if path is None else path)
         if show:
             show("Reading", 0)

@@ -8,12 +8,15 @@ import re
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from tfc._errors import ArgumentError
+
+if TYPE_CHECKING:
+    from tfc._compiling.samples import Calibration
 
 AnyPath = str | os.PathLike[str]
 #: 8; or a range, as in "1..8", (1, 8) or range(1, 9); or a name that `dim` declares.
@@ -31,6 +34,7 @@ class Cut(TypedDict, total=False):
     outputs: Sequence[str] | None
     set: Mapping[str, ArrayLike | AnyPath] | None
     signature: str | None
+    calibrate: Calibration | None
 
 
 #: The flags whose keywords are not just their names.
@@ -41,6 +45,7 @@ _KEYWORDS = {
     "--set": "set={NAME: VALUE}",
     "--dim": "dim={NAME: (LEAST, MOST)}",
     "--calibrate": "calibrate={NAME: SAMPLES}",
+    "--keep": "keep=[PATTERN]",
 }
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import os
+import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -19,7 +21,17 @@ Samples = ArrayLike | Iterable[ArrayLike] | AnyPath
 Calibration = Mapping[str, Samples] | Iterable[Mapping[str, ArrayLike]] | Samples
 
 
-class SampleWriter:
+def sample_flags(
+    calibration: Calibration | None, scratch: Path, only_input: Callable[[], str]
+) -> list[str]:
+    """`only_input` gives the name for samples that come without one."""
+    if calibration is None:
+        return []
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    return _SampleWriter(folder, functools.cache(only_input)).flags_for(calibration)
+
+
+class _SampleWriter:
     """It holds one sample at a time, so an iterable may give more than fits in memory."""
 
     def __init__(self, scratch: Path, only_input: Callable[[], str]) -> None:
