@@ -180,31 +180,49 @@ double clip(Ranges& ranges, const Observation& observed, const Sensitivity& sens
   return noise(low, high);
 }
 
-/// Few pixels do not show how far others reach, so their ranges get room beyond them. It returns
-/// the noise that this adds.
-double leave_room(Ranges& ranges, const Observation& observed, const Sensitivity& sensitivity) {
+/// Few pixels do not show how far others reach, so their ranges are widened by this factor.
+double room_for_unseen(const Observation& observed) {
   // This gives a third more for 80 pixels, and nearly twice the range for 10.
   constexpr double kEnoughPixels = 400;
   constexpr double kPower = 1.0 / 6;
-  const double factor = std::pow(std::max(kEnoughPixels * observed.extreme_share(), 1.0), kPower);
+  return std::pow(std::max(kEnoughPixels * observed.extreme_share(), 1.0), kPower);
+}
+
+/// Returns the noise that this adds.
+double widen_ranges(Ranges& ranges, double factor, const Sensitivity& sensitivity) {
   const double before = sensitivity.rounding_noise(ranges);
   for (double& end : ranges.lows) end *= factor;
   for (double& end : ranges.highs) end *= factor;
   return sensitivity.rounding_noise(ranges) - before;
 }
 
+/// For each row that was kept, the most steps by which a value of it is from zero.
+Reals row_reaches(const Ranges& ranges, const Observation& observed) {
+  const std::span pixels = observed.pixels();
+  Reals reaches;
+  for (std::size_t row = 0; row < pixels.size(); row += observed.channels()) {
+    double& reach = reaches.emplace_back();
+    for (Int c = 0; c < observed.channels(); ++c)
+      reach = std::max(reach, std::abs(pixels[row + c]) / ranges.step(c));
+  }
+  return reaches;
+}
+
 /// The noise of rounding if each row had its own range, around zero.
 double noise_by_rows(const Ranges& ranges, const Observation& observed,
                      const Sensitivity& sensitivity) {
-  const std::span pixels = observed.pixels();
   double mean_square_factor = 0;
-  for (std::size_t row = 0; row < pixels.size(); row += observed.channels()) {
-    double reach = 0;
-    for (Int c = 0; c < observed.channels(); ++c)
-      reach = std::max(reach, std::abs(pixels[row + c]) / ranges.step(c));
+  for (const double reach : row_reaches(ranges, observed))
     mean_square_factor += observed.pixel_share() * square(2 * reach / kLastCode);
-  }
   return mean_square_factor * sensitivity.rounding_noise(ranges);
+}
+
+/// Whether the rows are few, and differ among themselves by more than the room that others get.
+bool may_clip_unseen_rows(const Ranges& ranges, const Observation& observed) {
+  Reals reaches = row_reaches(ranges, observed);
+  std::ranges::sort(reaches);
+  const double room = room_for_unseen(observed);
+  return room > 1 && reaches.back() > room * reaches[reaches.size() / 2];
 }
 
 }  // namespace
@@ -230,7 +248,7 @@ Calibration calibrate(const Observation& observed, std::span<const Consumer> con
     least = noise;
   }
   double fixed = clip(ranges, observed, sensitivity) + weight_noise;
-  fixed += leave_room(ranges, observed, sensitivity);
+  fixed += widen_ranges(ranges, room_for_unseen(observed), sensitivity);
   const bool has_rows = std::ranges::all_of(consumers, [](const Consumer& consumer) {
     return consumer.filter.taps == 1 && consumer.filter.groups == 1;
   });
@@ -239,7 +257,9 @@ Calibration calibrate(const Observation& observed, std::span<const Consumer> con
            noise_by_rows(ranges, observed, sensitivity) + weight_noise < fixed / 2;
   };
   // A row that takes its own range is not clipped, however far it reaches.
-  const bool prefers_rows = has_rows && (observed.has_outliers() || rows_halve_the_noise());
+  const bool prefers_rows =
+      has_rows &&
+      (observed.has_outliers() || may_clip_unseen_rows(ranges, observed) || rows_halve_the_noise());
 
   Calibration result{
       .prefers_rows = prefers_rows, .means = observed.means, .error = std::sqrt(fixed)};

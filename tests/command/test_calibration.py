@@ -38,6 +38,17 @@ def test_an_outlier_spoils_no_other_row_of_its_batch(tfc):
     assert 0.003 < error < 0.035
 
 
+def test_a_row_that_reaches_beyond_a_few_samples_is_not_clipped(tfc):
+    net = Network(tfc, 256, WIDTH)
+    net.dense(WIDTH, WIDTH)
+    rows = np.float32(net.generator.laplace(size=(100 + 256, WIDTH)))
+    rows[-1] *= 3
+    net.write(rows[:100]).compile()
+    (exact,) = tfc.run({"x": rows[100:]}, ["y"])
+    net.compile(*INT8)
+    assert 0.003 < errors_by_row(tfc.run({"x": rows[100:]}, ["y"])[0], exact).max() < 0.035
+
+
 @pytest.mark.parametrize("flags", [[], ["--max-error=inf"]])
 def test_no_data_values_in_every_sample_do_not_drown_the_data(tfc, flags):
     net = Network(tfc, 1, SIDE, SIDE, CHANNELS)
