@@ -14,12 +14,16 @@ os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 #: Those with too many cases to list.
 QUIET_SUITES = ("ops", "sizes", "registry", "graphs", "preprocessing")
 SUITES = (*QUIET_SUITES, "applications", "sequences", "pretrained")
+#: These need a program that the toolchain lacks, and run only when they are named.
+FURTHER_SUITES = ("speech",)
 KINDS = ("right", "refused", "wrong", "crashed")
 
 
 def main():
     parser = argparse.ArgumentParser(prog="./dev conformance", description=__doc__)
-    parser.add_argument("suites", nargs="*", choices=SUITES, help="default: all")
+    parser.add_argument(
+        "suites", nargs="*", choices=SUITES + FURTHER_SUITES, help="default: all but speech"
+    )
     parser.add_argument("--only", default=".*", help="a pattern for the ops or models to try")
     parser.add_argument("--trials", type=int, default=30, help="for each op")
     parser.add_argument("--seed", type=int, default=1)
