@@ -39,7 +39,7 @@ Int parts_of_a_run(Size pixels, Int runs, Int samples_per_run) {
   return 1;
 }
 
-double reach_of(std::span<const float> values) {
+double largest_magnitude(std::span<const float> values) {
   return std::abs(std::ranges::max(values, {}, [](float value) { return std::abs(value); }));
 }
 
@@ -47,7 +47,7 @@ double reach_of(std::span<const float> values) {
 void drop_rows_beyond(double limit, Int length, std::vector<float>& values) {
   std::vector<float> within;
   for (const std::span<const float> row : std::span(values) | std::views::chunk(length)) {
-    if (reach_of(row) <= limit) within.append_range(row);
+    if (largest_magnitude(row) <= limit) within.append_range(row);
   }
   values = std::move(within);
 }
@@ -93,7 +93,7 @@ void Observation::drop_outliers() {
   constexpr double kBeyondHalf = 32;
   Reals reaches;
   for (const auto sample : std::span(extremes_) | std::views::chunk(2 * channels_)) {
-    if (const double reach = reach_of(sample); reach > 0) reaches.push_back(reach);
+    if (const double reach = largest_magnitude(sample); reach > 0) reaches.push_back(reach);
   }
   if (reaches.empty()) return;
   std::ranges::sort(reaches);

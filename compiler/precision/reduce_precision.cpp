@@ -138,7 +138,7 @@ class Reducer {
   }
 
   /// The plan would fail on such a sample, and so on the inputs that it stands for.
-  void expect_finite_samples(const Batch& batch, ValueId tensor) const {
+  void expect_finite_samples(const SampleBatch& batch, ValueId tensor) const {
     const std::vector<NodeId>& readers = graph_->value(tensor).readers;
     const auto layer = std::ranges::find_if(
         readers, [&](NodeId reader) { return selection_.layers.contains(reader); });
@@ -178,7 +178,7 @@ class Reducer {
     for (const ValueId tensor : std::views::keys(readers))
       observations.emplace_back(Expr(probe, tensor), runs, samples_.batch_size());
     probe.remove_unread({});
-    const auto observe = [&](const Batch& batch, bool is_fitted,
+    const auto observe = [&](const SampleBatch& batch, bool is_fitted,
                              std::span<const TensorBytes> outputs) {
       for (const auto& [entry, observation] : std::views::zip(readers, observations)) {
         const bool was_finite = observation.is_finite();

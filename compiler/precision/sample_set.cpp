@@ -26,7 +26,7 @@ Int rows_in(const std::vector<TensorBytes>& inputs) {
   return least == most ? least : 0;
 }
 
-std::vector<TensorBytes> row_of(std::vector<TensorBytes> inputs, Int row) {
+std::vector<TensorBytes> inputs_of_row(std::vector<TensorBytes> inputs, Int row) {
   for (auto& [shape, bytes] : inputs) {
     const Int length = std::ssize(bytes) / std::exchange(shape[0], 1);
     bytes = bytes.subspan(row * length, length);
@@ -36,7 +36,7 @@ std::vector<TensorBytes> row_of(std::vector<TensorBytes> inputs, Int row) {
 
 }  // namespace
 
-Bytes Batch::part_of(const TensorBytes& output, DType dtype, Int place) const {
+Bytes SampleBatch::part_of(const TensorBytes& output, DType dtype, Int place) const {
   const Int length = product(output.shape) / std::ssize(samples) * size_of(dtype);
   return output.bytes.subspan(place * length, length);
 }
@@ -85,12 +85,12 @@ void SampleSet::take_rows_apart(const Graph& graph, Int filling_rows,
   if (has_state_ || !std::ranges::all_of(samples_, has_rows)) return;
 
   std::vector<Sample> rows;
-  std::vector<Batch> tried;
+  std::vector<SampleBatch> tried;
   for (const Sample& run : samples_) {
-    Batch batch;
+    SampleBatch batch;
     for (Int row = 0; row < rows_in(run.inputs); ++row) {
       batch.samples.push_back(std::ssize(rows));
-      rows.push_back({.inputs = row_of(run.inputs, row)});
+      rows.push_back({.inputs = inputs_of_row(run.inputs, row)});
     }
     if (batch.samples.size() > 1 && tried.size() < kRunsToTry) tried.push_back(batch);
   }
@@ -113,21 +113,23 @@ void SampleSet::take_rows_apart(const Graph& graph, Int filling_rows,
 }
 
 /// The graph cannot prove it for a batch of a fixed size, whose dimension is like any other.
-bool SampleSet::keeps_rows_apart(const PlanRunner& plan, std::span<const Batch> batches) const {
-  return std::ranges::all_of(batches, [&](const Batch& batch) {
+bool SampleSet::keeps_rows_apart(const PlanRunner& plan,
+                                 std::span<const SampleBatch> batches) const {
+  return std::ranges::all_of(batches, [&](const SampleBatch& batch) {
     return gives_the_same_alone(plan, batch, 0) &&
            gives_the_same_alone(plan, batch, std::ssize(batch.samples) - 1);
   });
 }
 
-bool SampleSet::gives_the_same_alone(const PlanRunner& plan, const Batch& batch, Int place) const {
+bool SampleSet::gives_the_same_alone(const PlanRunner& plan, const SampleBatch& batch,
+                                     Int place) const {
   constexpr double kRoundingError = 1e-3;
   std::vector<std::vector<std::byte>> together;
   for (const auto& [output, dtype] : std::views::zip(run(plan, batch), output_dtypes_)) {
     if (product(output.shape) % std::ssize(batch.samples) != 0) return false;
     together.emplace_back(std::from_range, batch.part_of(output, dtype, place));
   }
-  const Batch alone{.samples = Ints(least_batch_, batch.samples[place])};
+  const SampleBatch alone{.samples = Ints(least_batch_, batch.samples[place])};
   std::vector<TensorBytes> outputs;
   try {
     outputs = run(plan, alone);
@@ -202,12 +204,12 @@ bool SampleSet::is_finite(Int sample) const {
   return true;
 }
 
-std::vector<Batch> SampleSet::batches_of(const Ints& samples) const {
+std::vector<SampleBatch> SampleSet::batches_of(const Ints& samples) const {
   const auto have_equal_shapes = [&](Int a, Int b) {
     return std::ranges::equal(samples_[a].inputs, samples_[b].inputs, {}, &TensorBytes::shape,
                               &TensorBytes::shape);
   };
-  std::vector<Batch> batches;
+  std::vector<SampleBatch> batches;
   Int next = 0;
   for (const Int sample : samples) {
     // A plan with state must see all that came before in the sample's sequence.
@@ -218,18 +220,18 @@ std::vector<Batch> SampleSet::batches_of(const Ints& samples) const {
 
     const bool fits_in = !has_state_ && !batches.empty() && batches.back().wanted < batch_size_ &&
                          have_equal_shapes(batches.back().samples[0], sample);
-    Batch& batch = fits_in ? batches.back() : batches.emplace_back();
+    SampleBatch& batch = fits_in ? batches.back() : batches.emplace_back();
     batch.samples.push_back(sample);
     ++batch.wanted;
   }
-  for (Batch& batch : batches) {
+  for (SampleBatch& batch : batches) {
     for (Int i = 0; std::ssize(batch.samples) < least_batch_; ++i)
       batch.samples.push_back(batch.samples[i]);
   }
   return batches;
 }
 
-std::vector<TensorBytes> SampleSet::run(const PlanRunner& plan, const Batch& batch,
+std::vector<TensorBytes> SampleSet::run(const PlanRunner& plan, const SampleBatch& batch,
                                         Bytes switches) const {
   const Sample& first = samples_[batch.samples[0]];
   if (first.starts_sequence && plan.reset_state) plan.reset_state();

@@ -11,7 +11,7 @@
 namespace tfc {
 
 /// The samples of one run.
-struct Batch {
+struct SampleBatch {
   Ints samples;
   /// So many of the first were asked for. Others fill the batch, or lead up to a state.
   Int wanted = 0;
@@ -46,9 +46,9 @@ class SampleSet {
   Int given_number(Int sample) const { return sample < count_ ? sample : fitted_[sample - count_]; }
 
   /// The runs that give the results of `samples`, which are in rising order.
-  std::vector<Batch> batches_of(const Ints& samples) const;
+  std::vector<SampleBatch> batches_of(const Ints& samples) const;
   /// `switches` is one more input, unless it is empty.
-  std::vector<TensorBytes> run(const PlanRunner& plan, const Batch& batch,
+  std::vector<TensorBytes> run(const PlanRunner& plan, const SampleBatch& batch,
                                Bytes switches = {}) const;
 
  private:
@@ -60,8 +60,8 @@ class SampleSet {
   void read_runs(const Samples& samples);
   void take_rows_apart(const Graph& graph, Int filling_rows,
                        const std::function<PlanRunner()>& load_float32);
-  bool keeps_rows_apart(const PlanRunner& plan, std::span<const Batch> batches) const;
-  bool gives_the_same_alone(const PlanRunner& plan, const Batch& batch, Int place) const;
+  bool keeps_rows_apart(const PlanRunner& plan, std::span<const SampleBatch> batches) const;
+  bool gives_the_same_alone(const PlanRunner& plan, const SampleBatch& batch, Int place) const;
   void split();
   Ints sequences_to_set_aside() const;
   void add_copies_with_data();

@@ -96,7 +96,7 @@ Trials::Trials(const Graph& graph, const SampleSet& samples)
 
 void Trials::take_reference(const PlanRunner& plan, const Observer& observe,
                             const std::function<void(double)>& progress) {
-  std::vector<Batch> batches = samples_->batches_of(samples_->fitted());
+  std::vector<SampleBatch> batches = samples_->batches_of(samples_->fitted());
   const Int fitted = std::ssize(batches);
   batches.append_range(samples_->batches_of(samples_->set_aside()));
   for (const auto& [number, batch] : std::views::enumerate(batches)) {
@@ -107,7 +107,7 @@ void Trials::take_reference(const PlanRunner& plan, const Observer& observe,
   }
 }
 
-void Trials::keep_reference(const Batch& batch, std::span<const TensorBytes> results) {
+void Trials::keep_reference(const SampleBatch& batch, std::span<const TensorBytes> results) {
   const auto is_finite = [](double value) { return std::isfinite(value); };
   for (const auto [place, sample] :
        std::views::enumerate(std::span(batch.samples).first(batch.wanted))) {
@@ -134,7 +134,7 @@ TrialErrors Trials::errors(const PlanRunner& plan, const Ints& samples, Bytes sw
   tallies.reserve(outputs_.size());
   for (const Output& output : outputs_) tallies.emplace_back(output.dtype, output.classes);
   TrialErrors errors;
-  for (const Batch& batch : samples_->batches_of(samples)) {
+  for (const SampleBatch& batch : samples_->batches_of(samples)) {
     std::vector<TensorBytes> results;
     try {
       results = samples_->run(plan, batch, switches);

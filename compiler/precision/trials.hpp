@@ -28,7 +28,7 @@ class Trials {
 
   /// Is shown the outputs of a run beyond the graph's own.
   using Observer =
-      std::function<void(const Batch&, bool is_fitted, std::span<const TensorBytes> outputs)>;
+      std::function<void(const SampleBatch&, bool is_fitted, std::span<const TensorBytes> outputs)>;
 
   /// Runs a float32 plan on the samples. `progress` is told the share that is done.
   void take_reference(const PlanRunner& plan, const Observer& observe,
@@ -48,7 +48,7 @@ class Trials {
     std::map<Int, std::vector<std::byte>> expected;
   };
 
-  void keep_reference(const Batch& batch, std::span<const TensorBytes> results);
+  void keep_reference(const SampleBatch& batch, std::span<const TensorBytes> results);
 
   const SampleSet* samples_;
   std::vector<Output> outputs_;
