@@ -22,6 +22,12 @@ Expr amount(NodeContext& node) {
   return reshape(cast(node.input(1), colours_of(node).dtype()), {});
 }
 
+/// The red, green and blue of a hue at full saturation and value.
+Expr pure_colour(Expr hue) {
+  const auto distance = [&](double sixths) { return apply(Function::Abs, {hue * 6 - sixths}); };
+  return clamped(concat({distance(3) - 1, 2 - distance(2), 2 - distance(4)}, hue.rank() - 1), 0, 1);
+}
+
 struct Colour {
   /// In turns, from 0 to 1.
   Expr hue;
@@ -31,8 +37,13 @@ struct Colour {
 
   static Colour of_rgb(Expr x) {
     const auto [red, green, blue] = channels_of(x);
-    const Expr value = maximum(maximum(red, green), blue);
-    const Expr chroma = value - minimum(minimum(red, green), blue);
+    return of_rgb(x, maximum(maximum(red, green), blue), minimum(minimum(red, green), blue));
+  }
+
+  /// With the greatest and the least channel of `x`.
+  static Colour of_rgb(Expr x, Expr value, Expr least) {
+    const auto [red, green, blue] = channels_of(x);
+    const Expr chroma = value - least;
     const Expr sixths =
         select(equal(red, value), (green - blue) / chroma,
                select(equal(green, value), (blue - red) / chroma + 2, (red - green) / chroma + 4));
@@ -42,22 +53,24 @@ struct Colour {
 
   Expr saturation() const { return select(less(0, value), chroma / value, 0); }
 
-  Expr rgb() const {
-    const auto distance = [&](double sixths) { return apply(Function::Abs, {hue * 6 - sixths}); };
-    const Expr shares =
-        clamped(concat({distance(3) - 1, 2 - distance(2), 2 - distance(4)}, hue.rank() - 1), 0, 1);
-    return value - chroma * (1 - shares);
-  }
+  Expr rgb() const { return value - chroma * (1 - pure_colour(hue)); }
 };
 
 Expr rgb_to_hsv(NodeContext& node) {
-  const Colour colour = Colour::of_rgb(colours_of(node));
+  // As in TensorFlow, the later channel wins where either is NaN.
+  const auto greater = [](Expr a, Expr b) { return select(less(b, a), a, b); };
+  const auto lesser = [](Expr a, Expr b) { return select(less(a, b), a, b); };
+  const Expr x = colours_of(node);
+  const auto [red, green, blue] = channels_of(x);
+  const Colour colour =
+      Colour::of_rgb(x, greater(greater(red, green), blue), lesser(lesser(red, green), blue));
   return concat({colour.hue, colour.saturation(), colour.value}, colour.hue.rank() - 1);
 }
 
 Expr hsv_to_rgb(NodeContext& node) {
   const auto [hue, saturation, value] = channels_of(colours_of(node));
-  return Colour{.hue = hue, .value = value, .chroma = saturation * value}.rgb();
+  // TensorFlow's order of operations, which decides what becomes of an infinity.
+  return (1 - saturation + saturation * pure_colour(hue)) * value;
 }
 
 Expr adjust_hue(NodeContext& node) {

@@ -1,0 +1,40 @@
+"""NaN and infinities in colours, pools, filters and weights. The answers are TensorFlow 2.22's."""
+
+import numpy as np
+import pytest
+from networks import INT8, Network
+from numpy import inf, nan
+
+LOWEST = np.finfo(np.float32).min
+MARGINS = [0, 0, 1, 1, 1, 1, 0, 0]
+
+
+def spatial(height, width):
+    return f"list {{ i: [1, {height}, {width}, 1] }}"
+
+
+def integers(tfc, name, values, *shape):
+    return tfc.constant(name, f"int_val: {values}", *shape, dtype="DT_INT32")
+
+
+def result_of(tfc, x, *nodes, flags=()):
+    model = tfc.write_model(tfc.placeholder("x", *[-1] * (x.ndim - 1), x.shape[-1]), *nodes)
+    shape = "x".join(map(str, x.shape))
+    tfc.call("compile", model, "--output=y", *(flags or [f"--input=x={shape}"]))
+    return tfc.run({"x": x}, ["y"])[0]
+
+
+def check(found, wanted):
+    np.testing.assert_array_equal(found.ravel(), np.float32(wanted).ravel())
+
+
+def test_rgb_to_hsv_forgets_a_nan_before_a_number(tfc):
+    x = np.float32([[nan, 0.25, 0.5], [0.25, nan, 0.5], [0.25, 0.5, nan], [inf, 0.25, 0.5]])
+    wanted = [[nan, 0.5, 0.5], [0, 0, 0.5], [0, 0, nan], [0, nan, inf]]
+    check(result_of(tfc, x, ("y", "RGBToHSV", ["x"], {})), wanted)
+
+
+def test_hsv_to_rgb_of_infinities(tfc):
+    x = np.float32([[0, inf, 0.5], [0, 0.5, inf], [0, 1, inf], [0, 0.5, 0.5]])
+    wanted = [[nan, nan, nan], [inf, inf, inf], [inf, nan, nan], [0.5, 0.25, 0.25]]
+    check(result_of(tfc, x, ("y", "HSVToRGB", ["x"], {})), wanted)
