@@ -38,3 +38,22 @@ def test_hsv_to_rgb_of_infinities(tfc):
     x = np.float32([[0, inf, 0.5], [0, 0.5, inf], [0, 1, inf], [0, 0.5, 0.5]])
     wanted = [[nan, nan, nan], [inf, inf, inf], [inf, nan, nan], [0.5, 0.25, 0.25]]
     check(result_of(tfc, x, ("y", "HSVToRGB", ["x"], {})), wanted)
+
+
+def test_lanczos_gives_an_infinity_tensorflows_signs(tfc):
+    x = np.ones((1, 1, 12, 1), np.float32)
+    x[0, 0, 5] = inf
+    found = result_of(
+        tfc,
+        x,
+        integers(tfc, "size", [1, 12], 2),
+        tfc.constant("scale", "float_val: 1", 2),
+        tfc.constant("shift", "float_val: 0", 2),
+        (
+            "y",
+            "ScaleAndTranslate",
+            ["x", "size", "scale", "shift"],
+            {"kernel_type": 's: "lanczos5"'},
+        ),
+    )
+    check(found, [inf, inf, -inf, inf, -inf, inf, -inf, inf, -inf, inf, inf, 1])

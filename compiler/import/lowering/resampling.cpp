@@ -91,12 +91,16 @@ struct Filter {
   double (*weight)(double);
 };
 
+/// The angles are rounded to float32, as TensorFlow's are. At a whole distance that decides the
+/// sign of a weight that is nearly 0, and so of what it makes of an infinity.
 template <int kRadius>
 double lanczos(double x) {
-  const double turn = std::numbers::pi * x;
-  return x > kRadius ? 0
-         : x <= 1e-3 ? 1
-                     : kRadius * std::sin(turn) * std::sin(turn / kRadius) / (turn * turn);
+  if (x > kRadius) return 0;
+  if (x <= 1e-3) return 1;
+  const float rounded = std::numbers::pi_v<float> * static_cast<float>(x);
+  const double turn = rounded;
+  const double window_turn = rounded / kRadius;
+  return kRadius * std::sin(turn) * std::sin(window_turn) / (turn * turn);
 }
 
 /// Mitchell and Netravali's family of cubics.
