@@ -83,6 +83,8 @@ class PlanWriter {
 void optimize(Graph& graph, const CompileOptions& options) {
   options.progress("Rewriting", 0);
   rewrite(graph, options.after_pass);
+  // A floor would keep a pool in float32.
+  if (options.precision != Precision::kFloat32) apply_rules(graph, {drop_pool_floor});
   if (may_fill_vectors(options)) fill_vectors(graph, options.target.lanes());
   narrow_integer_products(graph, options);
 }

@@ -1,11 +1,13 @@
 // Convolution(Pad(x), w)  →  Convolution(x, w) with more padding
-// MaxPool(Pad(x))         →  MaxPool(x) with more padding
+// MaxPool(Pad(x))         →  Maximum(MaxPool(x) with more padding, floor)
 //
-// The Pad adds zeros, at the edges of spatial dimensions only, and has no other reader. A pool
-// passes over its padding, so x must not be negative and each window must reach it.
+// The Pad adds zeros, at the edges of spatial dimensions only, and has no other reader. Kernels
+// skip their padding, so a constant w must be finite. For a pool, x is not negative and each window
+// must reach it. The floor then matters only where a window has nothing but NaN beside the zeros.
 
 #include <algorithm>
 
+#include "compiler/rewrite/linear.hpp"
 #include "compiler/rewrite/rules.hpp"
 
 namespace tfc {
@@ -29,13 +31,33 @@ std::optional<Window> widened(Window window, Expr padded) {
   return window;
 }
 
+bool is_rectified(Expr x) { return x.is(Function::Relu) || x.is(Function::Relu6); }
+
+/// What the max pool `pooled` of a Pad makes of one channel of -inf: 0 where it meets the Pad.
+Expr floor_of_pool(Expr pooled) {
+  const Expr padded = pooled.operand(0);
+  Shape plane = padded.operand(0).shape();
+  plane.front() = plane.back() = 1;
+  const Expr least = broadcast_to(scalar_like(pooled, -kInfinity), plane);
+  const Op pool = pooled.producer()->op;
+  return make(pool, {pad(least, *padded.as<Pad>())});
+}
+
+bool is_never_positive(Expr x) {
+  if (x.is_constant()) return std::ranges::all_of(x.doubles(), [](double e) { return e <= 0; });
+  return x.producer() != nullptr &&
+         (x.as<Pool>() != nullptr || x.producer()->op.only_moves_data()) &&
+         std::ranges::all_of(x.operands(), is_never_positive);
+}
+
 }  // namespace
 
 std::optional<Expr> fold_padding(Expr value) {
   if (const auto* convolution = value.as<Convolution>()) {
-    return widened(convolution->window, value.operand(0)).transform([&](const Window& window) {
-      return make(Convolution{.window = window}, {value.operand(0).operand(0), value.operand(1)});
-    });
+    const std::optional<Window> window = widened(convolution->window, value.operand(0));
+    const Expr filter = value.operand(1);
+    if (!window || !may_skip_zeros(filter)) return std::nullopt;
+    return make(Convolution{.window = *window}, {value.operand(0).operand(0), filter});
   }
   const auto* pool = value.as<Pool>();
   const std::optional<Window> window = pool != nullptr && pool->kind == PoolKind::Max
@@ -47,8 +69,17 @@ std::optional<Expr> fold_padding(Expr value) {
     return is_at_most(greatest_of(axis.pad_before, axis.pad_after), axis.size - 1) &&
            is_at_most(1, axis.input);
   });
-  if (!reaches_image || !(x.is(Function::Relu) || x.is(Function::Relu6))) return std::nullopt;
-  return make(Pool{.kind = PoolKind::Max, .window = *window}, {x});
+  if (!reaches_image || !is_rectified(x)) return std::nullopt;
+  const Expr pooled = make(Pool{.kind = PoolKind::Max, .window = *window}, {x});
+  return is_float(x.dtype()) ? maximum(pooled, floor_of_pool(value)) : pooled;
+}
+
+std::optional<Expr> drop_pool_floor(Expr value) {
+  if (!value.is(Function::Maximum)) return std::nullopt;
+  const Expr pooled = value.operand(0);
+  const bool is_idle = pooled.as<Pool>() != nullptr && is_rectified(pooled.operand(0)) &&
+                       is_never_positive(value.operand(1));
+  return is_idle ? std::optional(pooled) : std::nullopt;
 }
 
 }  // namespace tfc

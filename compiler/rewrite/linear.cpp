@@ -13,14 +13,20 @@ bool is_product(Expr value) {
          (value.dtype() == DType::F32 || value.dtype() == DType::F64);
 }
 
+bool is_finite_constant(Expr x) {
+  return x.is_constant() &&
+         std::ranges::all_of(x.doubles(), [](double element) { return std::isfinite(element); });
+}
+
 }  // namespace
 
 bool is_channel_constant(Expr operand, Expr x) {
   return operand.is_constant() && operand.count() == operand.shape().back() &&
          (operand.count() == 1 || operand.count() == x.shape().back()) &&
-         std::ranges::all_of(operand.doubles(),
-                             [](double element) { return std::isfinite(element); });
+         is_finite_constant(operand);
 }
+
+bool may_skip_zeros(Expr filter) { return !filter.is_constant() || is_finite_constant(filter); }
 
 std::optional<Linear> Linear::of(Expr value) {
   if (is_product(value)) return Linear{.product = value};

@@ -19,4 +19,8 @@ struct Linear {
 /// Whether `operand` is a constant of finite values: one for each channel of `x`, or one for all.
 bool is_channel_constant(Expr operand, Expr x);
 
+/// Whether zeros under `filter` may become a window's padding, which kernels skip. They may not if
+/// a weight is known to be infinite or NaN, since that makes NaN of them.
+bool may_skip_zeros(Expr filter);
+
 }  // namespace tfc

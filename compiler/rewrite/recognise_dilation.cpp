@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/rewrite/linear.hpp"
 #include "compiler/rewrite/rules.hpp"
 
 namespace tfc {
@@ -122,7 +123,7 @@ const Pad* margins_of(Expr x) {
 /// Leaves out the padding that only makes cells past the end of `crop`.
 Expr dilated(const Match& found, const Slice* crop) {
   Expr image = reshape(found.source, found.merged(found.source.shape()));
-  const Pad* margins = margins_of(image);
+  const Pad* margins = may_skip_zeros(found.convolution.operand(1)) ? margins_of(image) : nullptr;
   if (margins != nullptr) image = image.operand(0);
   Window window = found.convolution.as<Convolution>()->window;
   Shape shape = found.merged(found.result);

@@ -30,6 +30,9 @@ std::optional<Expr> spell_out_softmax(Expr value);
 std::optional<Expr> repeat_channels(Expr value);
 std::optional<Expr> compute_in_float32(Expr value);
 
+/// Removes the floor that `fold_padding` puts under a max pool. Only for data without NaN.
+std::optional<Expr> drop_pool_floor(Expr value);
+
 // These replace several values at once, so they are passes and not rules.
 void merge_projections(Graph& graph);
 /// Rewrites each loop's body, and moves out of it what need not be done again and again.

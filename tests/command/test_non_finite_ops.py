@@ -57,3 +57,32 @@ def test_lanczos_gives_an_infinity_tensorflows_signs(tfc):
         ),
     )
     check(found, [inf, inf, -inf, inf, -inf, inf, -inf, inf, -inf, inf, inf, 1])
+
+
+def padded_pool(tfc, source, name="y"):
+    window = {"ksize": spatial(3, 3), "strides": spatial(2, 2), "padding": 's: "VALID"'}
+    return (
+        integers(tfc, "margins", MARGINS, 4, 2),
+        ("rectified", "Relu", [source], {}),
+        ("padded", "Pad", ["rectified", "margins"], {}),
+        (name, "MaxPool", ["padded"], window),
+    )
+
+
+@pytest.mark.parametrize("shape", ["2x6x6x19", "1..2x4..9x4..9x19"])
+def test_a_max_pool_of_nan_sees_the_zeros_of_a_pad(tfc, shape):
+    x = np.ones((2, 6, 6, 19), np.float32)
+    x[:, :4, :4] = nan
+    found = result_of(tfc, x, *padded_pool(tfc, "x"), flags=[f"--input=x={shape}"])
+    wanted = np.float32([[0, 0, 1], [0, LOWEST, 1], [1, 1, 1]])
+    check(found, np.broadcast_to(wanted[..., None], (2, 3, 3, 19)))
+
+
+def test_a_padded_max_pool_still_pools_bytes_in_int8(tfc):
+    net = Network(tfc, 1, 24, 24, 32)
+    net.nodes += padded_pool(tfc, net.convolve(3, 32, 32), "pooled")
+    net.last = "pooled"
+    net.convolve(3, 32, 32)
+    net.write().compile(*INT8)
+    ops = "+".join(step["op"] for step in tfc.json("inspect", "model.plan")["steps"])
+    assert "Quantize+MaxPool+Convolution" in ops
