@@ -86,3 +86,18 @@ def test_a_padded_max_pool_still_pools_bytes_in_int8(tfc):
     net.write().compile(*INT8)
     ops = "+".join(step["op"] for step in tfc.json("inspect", "model.plan")["steps"])
     assert "Quantize+MaxPool+Convolution" in ops
+
+
+@pytest.mark.parametrize(
+    ("dtype", "lowest"), [("DT_HALF", -65504), ("DT_BFLOAT16", -3.3895313892515355e38)]
+)
+def test_a_16_bit_max_pool_starts_from_its_own_lowest_value(tfc, dtype, lowest):
+    window = {"ksize": spatial(1, 2), "strides": spatial(1, 1), "padding": 's: "VALID"'}
+    found = result_of(
+        tfc,
+        np.float32([nan, nan, -inf, -inf, nan, 1, inf, nan]).reshape(1, 4, 2, 1),
+        ("narrow", "Cast", ["x"], {"DstT": f"type: {dtype}"}),
+        ("pooled", "MaxPool", ["narrow"], window),
+        ("y", "Cast", ["pooled"], {"DstT": "type: DT_FLOAT"}),
+    )
+    check(found, [lowest, lowest, 1, inf])

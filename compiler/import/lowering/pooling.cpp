@@ -46,8 +46,14 @@ Exprs lower_pool(NodeContext& node) {
   const PoolKind kind = node.op().starts_with("Max") ? PoolKind::Max : PoolKind::Average;
   if (kind == PoolKind::Max && pooling.sizes.back() > 1)
     return {pooling.format.out(max_over_channels(node, pooling, image))};
-  return {pooling.format.out(
-      make(Pool{.kind = kind, .window = pooling.window(node, image.shape())}, {image}))};
+  const Pool op{.kind = kind, .window = pooling.window(node, image.shape())};
+  const bool is_half = image.dtype() == DType::F16 || image.dtype() == DType::BF16;
+  if (kind != PoolKind::Max || op.window.size() != 2 || !is_half)
+    return {pooling.format.out(make(op, {image}))};
+  // A 2-D maximum starts from the least finite float32, which 16 bits would round to -inf.
+  const Expr least = cast(finite_limit(image, false), DType::F32);
+  const Expr pooled = maximum(make(op, {cast(image, DType::F32)}), least);
+  return {pooling.format.out(cast(pooled, image.dtype()))};
 }
 
 /// Where each image starts in the flattened batch.
