@@ -101,3 +101,44 @@ def test_a_16_bit_max_pool_starts_from_its_own_lowest_value(tfc, dtype, lowest):
         ("y", "Cast", ["pooled"], {"DstT": "type: DT_FLOAT"}),
     )
     check(found, [lowest, lowest, 1, inf])
+
+
+def convolution(tfc, name, source, padding, op="Conv2D"):
+    """Its first weight is infinite."""
+    window = {"strides": spatial(1, 1), "padding": f's: "{padding}"'}
+    weights = tfc.constant("weights", "float_val: [inf, 1]", 3, 3, 1, 1)
+    return weights, (name, op, [source, "weights"], window)
+
+
+@pytest.mark.parametrize("shape", ["1x3x3x1", "1x2..5x2..5x1"])
+@pytest.mark.parametrize("op", ["Conv2D", "DepthwiseConv2dNative"])
+def test_an_infinite_weight_makes_nan_of_padding(tfc, op, shape):
+    x = np.ones((1, 3, 3, 1), np.float32)
+    nodes = convolution(tfc, "y", "x", "SAME", op)
+    found = result_of(tfc, x, *nodes, flags=[f"--input=x={shape}"])
+    check(found, [[nan, nan, nan], [nan, inf, inf], [nan, inf, inf]])
+
+
+def test_an_infinite_weight_makes_nan_of_a_pad(tfc):
+    found = result_of(
+        tfc,
+        np.ones((1, 3, 3, 1), np.float32),
+        integers(tfc, "margins", MARGINS, 4, 2),
+        ("padded", "Pad", ["x", "margins"], {}),
+        *convolution(tfc, "y", "padded", "VALID"),
+    )
+    check(found, [[nan, nan, nan], [nan, inf, inf], [nan, inf, inf]])
+
+
+def test_an_infinite_weight_makes_nan_of_the_padding_of_space_to_batch(tfc):
+    found = result_of(
+        tfc,
+        np.ones((1, 4, 4, 1), np.float32),
+        integers(tfc, "block", [2, 2], 2),
+        integers(tfc, "margins", [2, 2, 2, 2], 2, 2),
+        integers(tfc, "crops", [0, 0, 0, 0], 2, 2),
+        ("phases", "SpaceToBatchND", ["x", "block", "margins"], {}),
+        *convolution(tfc, "convolved", "phases", "VALID"),
+        ("y", "BatchToSpaceND", ["convolved", "block", "crops"], {}),
+    )
+    check(found, [[nan] * 4, [nan] * 4, [nan, nan, inf, inf], [nan, nan, inf, inf]])

@@ -2,6 +2,10 @@
 
 #include "compiler/import/lowering/convolution.hpp"
 
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
 #include "compiler/import/lowering/formulas.hpp"
 #include "compiler/import/lowering/fused_ops.hpp"
 #include "compiler/import/op_table.hpp"
@@ -133,10 +137,34 @@ Exprs lower_bias_gradient(NodeContext& node) {
   return {reshape(reduce_to_channels(gradient, Reduction::Sum), {gradient.shape().back()})};
 }
 
+/// TensorFlow multiplies the padding's zeros by the weights, where tfc's kernels skip them.
+bool makes_nan_of_padding(const Window& window, Expr filter) {
+  const auto is_padded = [](const WindowAxis& axis) {
+    return axis.pad_before != 0 || axis.pad_after != 0;
+  };
+  return filter.is_constant() && std::ranges::any_of(window, is_padded) &&
+         !std::ranges::all_of(filter.doubles(),
+                              [](double weight) { return std::isfinite(weight); });
+}
+
+/// `image` with the zeros that `window` would pad it with. The window is left without padding.
+Expr take_padding_from(Window& window, Expr image) {
+  Pad margins{.before = Ints(image.rank()), .after = Ints(image.rank())};
+  for (std::size_t i = 0; i < window.size(); ++i) {
+    margins.before[i + 1] = std::exchange(window[i].pad_before, 0);
+    margins.after[i + 1] = std::exchange(window[i].pad_after, 0);
+  }
+  const Expr padded = pad(image, margins);
+  for (std::size_t i = 0; i < window.size(); ++i) window[i].input = padded.shape()[i + 1];
+  return padded;
+}
+
 }  // namespace
 
 Expr convolve(NodeContext& node, const DataFormat& format, Expr image, Expr filter, Sums sums) {
-  const Geometry geometry(node, format, image.shape(), filter.shape());
+  Geometry geometry(node, format, image.shape(), filter.shape());
+  if (makes_nan_of_padding(geometry.window, filter))
+    image = take_padding_from(geometry.window, image);
   return make(Convolution{.window = geometry.window, .sums = sums},
               {image, reshape(filter, geometry.filter)});
 }
