@@ -105,7 +105,7 @@ Int product_count(const Entry& entry, Precision precision) {
 
 std::string precision_summary(const Entry& entry, Precision precision,
                               const PrecisionReport& report) {
-  const std::string lines = join(reduction_lines(entry, precision, report), "\n") + '\n';
+  std::string lines = join(reduction_lines(entry, precision, report), "\n") + '\n';
   if (report.outputs.empty()) return lines;
   std::vector<Row> rows;
   for (const OutputError& output : report.outputs)

@@ -15,8 +15,8 @@ bool fits(const Shape& shape, const Shape& declared) {
                             [](Int extent, Int wanted) { return wanted < 0 || extent == wanted; });
 }
 
-Shape completed(const PartialShape& declared, const std::string& name,
-                std::vector<std::string>& notes) {
+Shape default_shape(const PartialShape& declared, const std::string& name,
+                    std::vector<std::string>& notes) {
   if (!declared)
     fail(
         "its shape is unknown; give it, as in --input {0}=1x224x224x3 or --input {0}=scalar, or "
@@ -90,12 +90,12 @@ Expr add_input(const Model& model, const Port& port, const std::optional<Type>& 
   if (!request.pinned)
     return {graph,
             graph.add_input(port.name,
-                            {dtype, wanted ? *wanted : completed(declared, port.name, notes)})};
+                            {dtype, wanted ? *wanted : default_shape(declared, port.name, notes)})};
   const Expr value = pinned_value(graph, dtype, *request.pinned);
   if (!declared || fits(value.shape(), *declared)) return value;
   require(value.rank() == 0, "its value has shape {}, not {}", to_string(value.shape()),
           to_string(*declared));
-  return broadcast_to(value, completed(declared, port.name, notes));
+  return broadcast_to(value, default_shape(declared, port.name, notes));
 }
 
 }  // namespace tfc::tf

@@ -103,7 +103,8 @@ Expr filter_of_phases(Expr filter, const Window& transposed, const Window& windo
 std::optional<Expr> convolve_phases(Expr value) {
   const Window* transposed = narrow_window<ConvolutionInputGradient>(value);
   if (transposed == nullptr) return std::nullopt;
-  const auto [height, width] = std::pair((*transposed)[0], (*transposed)[1]);
+  const WindowAxis height = (*transposed)[0];
+  const WindowAxis width = (*transposed)[1];
   // The padding decides which taps a phase has.
   if (height.stride > height.reach() || width.stride > width.reach() ||
       varies({{height.pad_before, width.pad_before}}))

@@ -22,7 +22,7 @@ TEST(ErrorBound, LetsOneInTenBeAnything) {
 
 TEST(ErrorBound, HoldsForNineInTenOfOtherInputs) {
   constexpr int kCalibrations = 2000;
-  std::mt19937 generator(1);
+  std::mt19937 generator(1);  // NOLINT(bugprone-random-generator-seed): tests must repeat
   std::lognormal_distribution<double> error(-4, 0.5);
   for (const int set_aside : {10, 20, 200}) {
     int within = 0;
