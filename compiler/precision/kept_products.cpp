@@ -21,24 +21,72 @@ bool is_float_product(const Graph& graph, const Node& node) {
   return node.op.is_product() && is_float(graph.value(node.inputs[0]).type.dtype);
 }
 
-void add_product_names(const Graph& graph, std::vector<std::string>& names) {
+bool takes_followers(const std::string& pattern) { return pattern.ends_with('+'); }
+
+std::string without_plus(const std::string& pattern) {
+  return pattern.substr(0, pattern.size() - 1);
+}
+
+struct NodeNames {
+  std::vector<std::string> all;
+  std::vector<std::string> products;
+
+  void add(const Graph& graph) {
+    for (const NodeId id : graph.ordered_nodes()) add(graph, graph.node(id));
+  }
+
+  void add(const Graph& graph, const Node& node) {
+    if (node.body) add(*node.body);
+    all.append_range(node.origin.sources);
+    if (is_float_product(graph, node)) products.append_range(node.origin.sources);
+  }
+};
+
+/// Adds what this run computes from `values`, and the state that the next run reads of that.
+void add_followers(const Graph& graph, std::set<ValueId>& values) {
+  const auto is_known = [&](ValueId value) { return values.contains(value); };
   for (const NodeId id : graph.ordered_nodes()) {
     const Node& node = graph.node(id);
-    if (node.body) add_product_names(*node.body, names);
-    if (is_float_product(graph, node)) names.append_range(node.origin.sources);
+    if (std::ranges::any_of(node.inputs, is_known)) values.insert_range(node.outputs);
+  }
+  for (const NamedValue& output : graph.outputs()) {
+    if (!output.is_state() || !is_known(output.value)) continue;
+    for (const NamedValue& input : graph.inputs()) {
+      if (input.is_state() && input.name == output.name) values.insert(input.value);
+    }
   }
 }
 
 }  // namespace
 
+std::set<ValueId> kept_tensors(const Graph& graph, const std::vector<std::string>& patterns) {
+  std::set<ValueId> kept;
+  for (const std::string& pattern : patterns | std::views::filter(takes_followers)) {
+    for (const NodeId id : graph.ordered_nodes()) {
+      NodeNames names;
+      names.add(graph, graph.node(id));
+      if (matches_any_node(without_plus(pattern), names.all))
+        kept.insert_range(graph.node(id).outputs);
+    }
+  }
+  for (std::size_t known = 0; known < kept.size();) {
+    known = kept.size();
+    add_followers(graph, kept);
+  }
+  return kept;
+}
+
 std::set<NodeId> kept_products(const Graph& graph, const std::vector<std::string>& patterns) {
+  const std::set<ValueId> tensors = kept_tensors(graph, patterns);
   std::set<NodeId> kept;
   for (const NodeId id : graph.ordered_nodes()) {
     const Node& node = graph.node(id);
-    for (const std::string& pattern : patterns) {
-      if (is_float_product(graph, node) && matches_any_node(pattern, node.origin.sources))
-        kept.insert(id);
-    }
+    if (!is_float_product(graph, node)) continue;
+    const auto names_it = [&](const std::string& pattern) {
+      return matches_any_node(pattern, node.origin.sources);
+    };
+    if (tensors.contains(node.outputs[0]) || std::ranges::any_of(patterns, names_it))
+      kept.insert(id);
   }
   return kept;
 }
@@ -46,14 +94,18 @@ std::set<NodeId> kept_products(const Graph& graph, const std::vector<std::string
 void check_kept_nodes(std::span<const NamedGraph> entries,
                       const std::vector<std::string>& patterns) {
   constexpr Int kMostNamed = 3;
-  std::vector<std::string> names;
-  for (const NamedGraph& entry : entries) add_product_names(entry.graph, names);
+  NodeNames names;
+  for (const NamedGraph& entry : entries) names.add(entry.graph);
   for (const std::string& pattern : patterns) {
-    require(!names.empty(), "the model has no product in floats for --keep to match; leave it out");
-    require(matches_any_node(pattern, names),
-            "--keep '{}' matches no convolution or matrix product; give a name such as '{}', a "
-            "part of one between slashes, or a pattern with *",
-            pattern, join(names | std::views::take(kMostNamed), "', '"));
+    require(!names.products.empty(),
+            "the model has no product in floats for --keep to match; leave it out");
+    const bool is_of_any_node = takes_followers(pattern);
+    require(is_of_any_node ? matches_any_node(without_plus(pattern), names.all)
+                           : matches_any_node(pattern, names.products),
+            "--keep '{}' matches no {}; give a name such as '{}', a part of one between slashes, "
+            "or a pattern with *",
+            pattern, is_of_any_node ? "node" : "convolution or matrix product",
+            join(names.products | std::views::take(kMostNamed), "', '"));
   }
 }
 

@@ -170,7 +170,9 @@ Selection Selection::of(Graph& graph, const CompileOptions& options) {
     if (std::ranges::any_of(parts, [&](ValueId part) { return selection.stored.contains(part); }))
       selection.stored.insert_range(parts);
   }
-  std::erase_if(selection.stored, [&](ValueId value) { return is_singular[value]; });
+  const std::set<ValueId> kept = kept_tensors(graph, options.kept_nodes);
+  std::erase_if(selection.stored,
+                [&](ValueId value) { return is_singular[value] || kept.contains(value); });
   selection.drop_unreadable(graph, options.precision);
   return selection;
 }

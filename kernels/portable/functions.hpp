@@ -11,7 +11,7 @@ namespace tfc::portable {
 /// Why CheckFinite fails a run, on any kernel.
 inline constexpr std::string_view kNotFinite =
     "a NaN or an infinity is about to be quantized, and int8 cannot hold it; clean the input, or "
-    "keep the layers that it reaches in float32 with --keep PATTERN";
+    "keep the layers from here on in float32 with --keep 'NODE+' for each node that is named here";
 
 /// results[i] = op(operands[0][i], ...) for i below `count`, in a compute type. An integer divisor
 /// must not be zero, nor an integer exponent negative.

@@ -164,6 +164,8 @@ def test_the_search_makes_few_trials_for_many_layers(tfc):
         (["two"], ["body/two"]),
         (["body"], ["body/one", "body/two"]),
         (["b*/o*", "head"], ["body/one", "head"]),
+        (["two+"], ["body/two", "head"]),
+        (["Relu*+"], ["body/two", "head"]),
     ],
 )
 def test_keep_leaves_the_named_products_in_float32(tfc, patterns, kept):
@@ -175,7 +177,7 @@ def test_keep_leaves_the_named_products_in_float32(tfc, patterns, kept):
     assert re.search(f"--keep keeps {len(kept)} products? in f32", summary)
 
 
-@pytest.mark.parametrize("pattern", ["tail", "hea", "Relu*"])
+@pytest.mark.parametrize("pattern", ["tail", "hea", "Relu*", "tail+"])
 def test_a_pattern_that_keeps_no_product_is_refused(tfc, pattern):
     net = perceptron(tfc, 64).write()
     refusal = tfc.refusal("compile", net.model, *INT8, "--keep=head", f"--keep={pattern}")

@@ -69,7 +69,7 @@ def test_a_nan_or_an_infinity_fails_the_run_and_names_the_node(tfc, flags):
         message = refusal_of(tfc, with_last(x, bad))
         assert "'first'" in message
         assert "a NaN or an infinity" in message
-        assert "--keep PATTERN" in message
+        assert "--keep 'NODE+'" in message
 
 
 def test_the_largest_float_is_clipped_like_any_outlier(tfc):
