@@ -142,12 +142,40 @@ bool SampleSet::gives_the_same_alone(const PlanRunner& plan, const SampleBatch& 
   return true;
 }
 
+/// The logarithm of the product of its inputs' mean squares, so that their units do not matter.
+double SampleSet::loudness_of(Int sample) const {
+  constexpr double kSilence = 1e-100;
+  double loudness = 0;
+  for (const auto& [input, type] : std::views::zip(samples_[sample].inputs, input_types_)) {
+    const std::vector<double> values = doubles_of(type.dtype, input.bytes);
+    double mean_square = kSilence;
+    for (const double value : values) {
+      if (std::isfinite(value)) mean_square += value * value / static_cast<double>(values.size());
+    }
+    loudness += std::log(mean_square);
+  }
+  return loudness;
+}
+
+/// By chance alone, a few stray samples could make up more than a tenth of those that are picked,
+/// or the quiet ones, whose errors are the largest, could be missed.
+Ints SampleSet::cross_section(Ints samples, Int count) const {
+  // Runs with state are picked by their time, on which the state depends.
+  if (has_state_) return some_of(samples, count);
+  std::vector<double> loudness(samples_.size());
+  for (const Int sample : samples) loudness[sample] = loudness_of(sample);
+  std::ranges::stable_sort(samples, {}, [&](Int sample) { return loudness[sample]; });
+  Ints picked = some_of(samples, count);
+  std::ranges::sort(picked);
+  return picked;
+}
+
 void SampleSet::split() {
   const Int wanted = std::max(count_ / kSetAsidePeriod, kLeastSetAside);
   if (count_ < kLeastSamples) {
     set_aside_ = {};
   } else if (!has_state_) {
-    set_aside_ = scattered_places(count_, std::min(wanted, kMostSetAside));
+    set_aside_ = cross_section(iota(count_), std::min(wanted, kMostSetAside));
   } else {
     // A run is much like its neighbours, so they are set aside together.
     set_aside_ = sequences_to_set_aside();

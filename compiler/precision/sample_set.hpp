@@ -39,6 +39,8 @@ class SampleSet {
   const Ints& fitted() const { return fitted_; }
   /// None if there are too few.
   const Ints& set_aside() const { return set_aside_; }
+  /// Up to `count` of `samples`, in rising order, with their share of the loud and of the quiet.
+  Ints cross_section(Ints samples, Int count) const;
   /// The samples in a full batch.
   Int batch_size() const { return batch_size_; }
   bool is_finite(Int sample) const;
@@ -62,6 +64,7 @@ class SampleSet {
                        const std::function<PlanRunner()>& load_float32);
   bool keeps_rows_apart(const PlanRunner& plan, std::span<const SampleBatch> batches) const;
   bool gives_the_same_alone(const PlanRunner& plan, const SampleBatch& batch, Int place) const;
+  double loudness_of(Int sample) const;
   void split();
   Ints sequences_to_set_aside() const;
   void add_copies_with_data();

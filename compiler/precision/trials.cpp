@@ -5,7 +5,6 @@
 #include <ranges>
 
 #include "compiler/precision/sample_error.hpp"
-#include "compiler/precision/scattering.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -81,8 +80,8 @@ double TrialErrors::largest() const {
 
 Trials::Trials(const Graph& graph, const SampleSet& samples)
     : samples_(&samples),
-      searched_(
-          some_of(samples.fitted(), std::min(kSearchedRuns * samples.batch_size(), kMostSearched))),
+      searched_(samples.cross_section(
+          samples.fitted(), std::min(kSearchedRuns * samples.batch_size(), kMostSearched))),
       tested_(samples.set_aside().empty() ? searched_ : samples.set_aside()) {
   for (const NamedValue& output : graph.outputs()) {
     if (output.is_state()) continue;

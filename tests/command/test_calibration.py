@@ -29,6 +29,17 @@ def test_an_outlier_does_not_widen_the_ranges(tfc, outlier):
     assert "keeps" not in summary
 
 
+@pytest.mark.parametrize("first", range(5))
+def test_strays_under_a_tenth_keep_no_layer_in_float32_wherever_they_lie(tfc, first):
+    net = Network(tfc, 1, 6, 6, CHANNELS)
+    net.convolve(3, CHANNELS, 128)
+    samples = net.more_samples(20)
+    samples[[first, first + 5]] *= 255
+    summary = net.write(samples).compile(*INT8)
+    assert product_precisions(tfc) == ["int8"]
+    assert reported_error(summary) < 0.035
+
+
 def test_an_outlier_spoils_no_other_row_of_its_batch(tfc):
     net = Network(tfc, 64, 4, 4, CHANNELS)
     net.convolve(3, CHANNELS, 64)
