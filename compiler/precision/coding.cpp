@@ -56,14 +56,14 @@ Coded Coded::from(Expr value, const Coding& coding) {
 
 Coded Coded::by_rows(Expr value, const Reals& steps) {
   constexpr double kZero = 128;
-  constexpr double kLeastReach = 1e-20;
+  constexpr double kLeastDivisor = 1e-22;
   const Expr scales = channel_constant(value.graph(), reciprocals_of(steps));
   const Expr reach =
-      maximum(reduce(apply(Function::Abs, {value}) * scales, Reduction::Max, {value.rank() - 1}),
-              kLeastReach);
+      reduce(apply(Function::Abs, {value}) * scales, Reduction::Max, {value.rank() - 1});
   // A row's reach is finite only if all of the row is.
   const Expr factors = checked_finite(reach) * (1 / (kZero - 1));
-  Coded coded = quantized_unchecked(value * (1 / factors),
+  // A row of zeros keeps its factor of 0, which makes its results exact.
+  Coded coded = quantized_unchecked(value * (1 / maximum(factors, kLeastDivisor)),
                                     {.steps = steps, .zeros = Reals(steps.size(), kZero)});
   coded.row_factors = factors;
   return coded;

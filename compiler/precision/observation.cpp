@@ -86,17 +86,30 @@ void Observation::add_run(std::span<const TensorBytes> outputs, bool is_fitted) 
   all_pixels_ += floats_in(outputs[3])[0];
 }
 
+Reals Observation::sample_reaches() const {
+  Reals reaches;
+  for (const auto sample : std::span(extremes_) | std::views::chunk(2 * channels_))
+    reaches.push_back(largest_magnitude(sample));
+  std::ranges::sort(reaches);
+  return reaches;
+}
+
+bool Observation::has_quiet_samples() const {
+  // One sample in twenty is so many times below the loud ones.
+  constexpr double kFarBelow = 16;
+  const Reals reaches = sample_reaches();
+  const Int count = std::ssize(reaches);
+  return kFarBelow * reaches[count / 20] < reaches[nine_in_ten(count) - 1];
+}
+
 void Observation::drop_outliers() {
   // A range that held such a sample would cost nine in ten of the others two bits.
   constexpr double kBeyondMost = 4;
   // Or five bits to half of them. This finds outliers that are more than a tenth of the samples.
   constexpr double kBeyondHalf = 32;
-  Reals reaches;
-  for (const auto sample : std::span(extremes_) | std::views::chunk(2 * channels_)) {
-    if (const double reach = largest_magnitude(sample); reach > 0) reaches.push_back(reach);
-  }
+  Reals reaches = sample_reaches();
+  std::erase(reaches, 0);
   if (reaches.empty()) return;
-  std::ranges::sort(reaches);
   const Int count = std::ssize(reaches);
   const double fence = std::min(kBeyondMost * reaches[nine_in_ten(count) - 1],
                                 kBeyondHalf * reaches[(count - 1) / 2]);

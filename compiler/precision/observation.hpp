@@ -22,6 +22,8 @@ class Observation {
   bool is_finite() const { return is_finite_; }
   /// Whether some samples reach so much further than the rest that `finish` has left them out.
   bool has_outliers() const { return has_outliers_; }
+  /// Whether some samples stay so far below the rest that the means say nothing of them.
+  bool has_quiet_samples() const;
 
   Int channels() const { return channels_; }
   /// Rows of one value for each channel.
@@ -40,6 +42,8 @@ class Observation {
   Reals densities;
 
  private:
+  /// The largest magnitude in each sample, in rising order.
+  Reals sample_reaches() const;
   void drop_outliers();
 
   Int channels_;

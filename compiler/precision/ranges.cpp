@@ -256,13 +256,14 @@ Calibration calibrate(const Observation& observed, std::span<const Consumer> con
     return fixed > kNotableNoise &&
            noise_by_rows(ranges, observed, sensitivity) + weight_noise < fixed / 2;
   };
-  // A row that takes its own range is not clipped, however far it reaches.
+  // A row that takes its own range is not clipped, however far it reaches, nor lost if quiet.
   const bool prefers_rows =
-      has_rows &&
-      (observed.has_outliers() || may_clip_unseen_rows(ranges, observed) || rows_halve_the_noise());
+      has_rows && (observed.has_outliers() || observed.has_quiet_samples() ||
+                   may_clip_unseen_rows(ranges, observed) || rows_halve_the_noise());
 
-  Calibration result{
-      .prefers_rows = prefers_rows, .means = observed.means, .error = std::sqrt(fixed)};
+  // A bias that suits the loud samples would outweigh the quiet ones, and make noise of silence.
+  const Reals means = observed.has_quiet_samples() ? Reals(observed.channels()) : observed.means;
+  Calibration result{.prefers_rows = prefers_rows, .means = means, .error = std::sqrt(fixed)};
   for (Int c = 0; c < observed.channels(); ++c) {
     result.coding.steps.push_back(ranges.step(c));
     result.coding.zeros.push_back(std::round(-ranges.lows[c] / ranges.step(c)));

@@ -18,6 +18,7 @@ struct Calibration {
   Coding coding;
   /// Whether each row should take its range at run time, with the coding's steps in proportion.
   bool prefers_rows = false;
+  /// Those that the readers' biases are corrected for.
   Reals means;
   /// An estimate of what coding it, and its consumers' weights, does to their results.
   double error = 0;

@@ -40,6 +40,18 @@ def test_strays_under_a_tenth_keep_no_layer_in_float32_wherever_they_lie(tfc, fi
     assert reported_error(summary) < 0.035
 
 
+def test_silent_samples_stay_silent_and_keep_no_layer_in_float32(tfc):
+    net = Network(tfc, 40, WIDTH)
+    net.dense(WIDTH, WIDTH)
+    net.add("Relu")
+    net.dense(WIDTH, WIDTH)
+    samples = abs(net.more_samples(40))
+    samples[::4] = 0
+    net.write(samples).compile(*INT8)
+    assert product_precisions(tfc) == ["int8", "int8"]
+    assert not tfc.run({"x": samples}, ["y"])[0][::4].any()
+
+
 def test_an_outlier_spoils_no_other_row_of_its_batch(tfc):
     net = Network(tfc, 64, 4, 4, CHANNELS)
     net.convolve(3, CHANNELS, 64)
