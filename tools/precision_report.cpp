@@ -33,6 +33,14 @@ std::string first_names(const std::vector<std::string>& nodes) {
               nodes.size() > kMostNamed ? ", ..." : "");
 }
 
+std::string not_finite_advice(Interval samples) {
+  const std::string which = samples.size() == 1
+                                ? text("sample {}", samples.begin)
+                                : text("one of samples {} to {}", samples.begin, samples.end - 1);
+  return text("the model computes that from {}; leave out such samples if real inputs differ",
+              which);
+}
+
 /// How much runs in `precision`, and why the rest does not.
 std::vector<std::string> reduction_lines(const Entry& entry, Precision precision,
                                          const PrecisionReport& report) {
@@ -60,6 +68,8 @@ std::vector<std::string> reduction_lines(const Entry& entry, Precision precision
   }
   add_cause("--keep", report.kept);
   add_cause("a logarithm, a root or a divisor", report.singular);
+  add_cause("NaN or an infinity", report.not_finite);
+  if (!report.not_finite.empty()) lines.push_back(not_finite_advice(report.not_finite_samples));
   add_cause("--max-error", promoted);
   if (!promoted.empty())
     lines.push_back(text("with no limit the error would be {:.2g}", report.first_error));

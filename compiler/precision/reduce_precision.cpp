@@ -95,6 +95,8 @@ class Reducer {
     }
     report.sources.assign_range(suspects | std::views::transform(&Suspect::report));
     report.with_outliers = product_names(*graph_, layers_with_outliers_);
+    report.not_finite = product_names(*graph_, layers_not_finite_);
+    report.not_finite_samples = samples_not_finite_.value_or(Interval{});
     return std::move(attempt.conversion.graph);
   }
 
@@ -113,6 +115,12 @@ class Reducer {
   bool has_limit() const { return std::isfinite(limit_); }
   ValueId input_of(NodeId layer) const { return graph_->node(layer).inputs[0]; }
   PlanRunner loaded(Graph graph) const { return options_->load_plan(make_plan_(std::move(graph))); }
+
+  std::vector<NodeId> layers_reading(ValueId tensor) const {
+    std::vector<NodeId> readers = graph_->value(tensor).readers;
+    std::erase_if(readers, [&](NodeId reader) { return !selection_.layers.contains(reader); });
+    return readers;
+  }
 
   void expect_enough_samples() const {
     require(!has_limit() || !samples_.set_aside().empty(),
@@ -139,15 +147,13 @@ class Reducer {
 
   /// The plan would fail on such a sample, and so on the inputs that it stands for.
   void expect_finite_samples(const SampleBatch& batch, ValueId tensor) const {
-    const std::vector<NodeId>& readers = graph_->value(tensor).readers;
-    const auto layer = std::ranges::find_if(
-        readers, [&](NodeId reader) { return selection_.layers.contains(reader); });
+    const std::vector<NodeId> layers = layers_reading(tensor);
+    const NodeId reader = layers.empty() ? graph_->value(tensor).readers.front() : layers.front();
     for (const Int sample : batch.samples) {
       require(samples_.is_finite(sample),
               "sample {} holds NaN or an infinity, which reaches node '{}', and int8 has no code "
               "for it; leave such samples out, or replace those values before the model reads them",
-              samples_.given_number(sample),
-              product_name(*graph_, layer != readers.end() ? *layer : readers.front()));
+              samples_.given_number(sample), product_name(*graph_, reader));
     }
   }
 
@@ -184,7 +190,9 @@ class Reducer {
         const bool was_finite = observation.is_finite();
         observation.add_run(outputs.first(Observation::kOutputs), is_fitted);
         outputs = outputs.subspan(Observation::kOutputs);
-        if (was_finite && !observation.is_finite()) expect_finite_samples(batch, entry.first);
+        if (!was_finite || observation.is_finite()) continue;
+        expect_finite_samples(batch, entry.first);
+        if (!samples_not_finite_) samples_not_finite_ = samples_.given_numbers(batch);
       }
     };
     trials_.take_reference(loaded(std::move(probe)), observe,
@@ -197,12 +205,10 @@ class Reducer {
       const auto& [tensor, layers] = entry;
       const bool is_shared =
           selection_.stored.contains(tensor) && has_other_readers(*graph_, tensor);
+      if (!observation.is_finite()) layers_not_finite_.insert_range(layers_reading(tensor));
       if (!observation.finish()) continue;
       calibrations_[tensor] = calibrate(observation, layers, is_shared);
-      for (const NodeId reader : graph_->value(tensor).readers) {
-        if (observation.has_outliers() && selection_.layers.contains(reader))
-          layers_with_outliers_.insert(reader);
-      }
+      if (observation.has_outliers()) layers_with_outliers_.insert_range(layers_reading(tensor));
     }
     std::erase_if(selection_.layers, [&](const auto& layer) {
       return !calibrations_.contains(input_of(layer.first));
@@ -334,6 +340,8 @@ class Reducer {
   Selection selection_;
   Calibrations calibrations_;
   std::set<NodeId> layers_with_outliers_;
+  std::set<NodeId> layers_not_finite_;
+  std::optional<Interval> samples_not_finite_;
 };
 
 }  // namespace

@@ -47,6 +47,10 @@ struct PrecisionReport {
   std::vector<std::string> kept;
   /// Those that stay so because they feed a logarithm, a root or a divisor.
   std::vector<std::string> singular;
+  /// Those that stay so because the model brings them a NaN or an infinity on finite samples.
+  std::vector<std::string> not_finite;
+  /// The numbers of the samples in the first run that did so lie within this.
+  Interval not_finite_samples;
   /// The nodes whose inputs have outliers that their ranges leave out.
   std::vector<std::string> with_outliers;
   /// The share of the products' multiply-adds that is reduced.

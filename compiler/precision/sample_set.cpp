@@ -232,6 +232,12 @@ bool SampleSet::is_finite(Int sample) const {
   return true;
 }
 
+Interval SampleSet::given_numbers(const SampleBatch& batch) const {
+  const auto [least, most] = std::ranges::minmax(
+      batch.samples | std::views::transform([&](Int sample) { return given_number(sample); }));
+  return {least, most + 1};
+}
+
 std::vector<SampleBatch> SampleSet::batches_of(const Ints& samples) const {
   const auto have_equal_shapes = [&](Int a, Int b) {
     return std::ranges::equal(samples_[a].inputs, samples_[b].inputs, {}, &TensorBytes::shape,

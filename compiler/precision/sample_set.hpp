@@ -46,6 +46,8 @@ class SampleSet {
   bool is_finite(Int sample) const;
   /// The place among those given of the sample, or of the one that it is a copy of.
   Int given_number(Int sample) const { return sample < count_ ? sample : fitted_[sample - count_]; }
+  /// From the least to the greatest of those in the batch.
+  Interval given_numbers(const SampleBatch& batch) const;
 
   /// The runs that give the results of `samples`, which are in rising order.
   std::vector<SampleBatch> batches_of(const Ints& samples) const;

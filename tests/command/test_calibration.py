@@ -52,6 +52,19 @@ def test_silent_samples_stay_silent_and_keep_no_layer_in_float32(tfc):
     assert not tfc.run({"x": samples}, ["y"])[0][::4].any()
 
 
+def test_a_sample_that_the_model_makes_nan_of_is_named(tfc):
+    net = Network(tfc, 1, 6, 6, CHANNELS)
+    net.add("Log")
+    net.convolve(3, CHANNELS, 128, name="first")
+    samples = np.exp(net.more_samples(30))
+    samples[7] = 0
+    summary = net.write(samples).compile(*INT8)
+    assert "NaN or an infinity keeps 1 product in f32: 'first'" in summary
+    assert "from sample 7; leave out such samples" in summary
+    np.save(tfc.folder / "samples.npy", np.delete(samples, 7, axis=0))
+    assert "1 of 1 product in int8" in net.compile(*INT8)
+
+
 def test_an_outlier_spoils_no_other_row_of_its_batch(tfc):
     net = Network(tfc, 64, 4, 4, CHANNELS)
     net.convolve(3, CHANNELS, 64)
