@@ -159,7 +159,8 @@ void add_precision_flags(CLI::App& command, CompileArguments& arguments) {
              "Keep layers in f32 until each output's error is within this share of its RMS "
              "for nine samples in ten; default: 0.1; inf sets no limit");
   add_repeated(command, "--keep", "PATTERN",
-               "Leave the products of these nodes in f32, as in 'head' or 'block1_*'",
+               "Leave the products of these nodes in f32, as in 'head' or 'block1_*'; with a + at "
+               "its end, also all that follow",
                [&options](const std::string& pattern) { options.kept_nodes.push_back(pattern); });
 }
 
