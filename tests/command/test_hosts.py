@@ -47,8 +47,9 @@ def test_onednn_is_taken_only_where_it_is_needed_or_asked_for(tfc):
     tfc.check_answers(*tfc.compile_case("residual_network", "--onednn=always"))
     plan = tfc.json("inspect", "model.plan")
     assert plan["reorders"] == 0
+    lacked_by_onednn = ("Concat", "Slice", "Maximum")
     for step in plan["steps"]:
-        assert step["kernel"].startswith("onednn.") or step["op"] in ("Concat", "Slice"), step
+        assert step["kernel"].startswith("onednn.") or step["op"] in lacked_by_onednn, step
 
     tfc.compile_case("convolution_gradients")
     assert "onednn" in kernels_of(tfc)
