@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <random>
 
 #include "compiler/memory/planner.hpp"
@@ -18,16 +19,17 @@ TEST(MemoryPlanner, LiveBuffersNeverOverlap) {
     }
     const MemoryPlan plan = plan_memory(buffers);
     EXPECT_GE(plan.arena_bytes, plan.lower_bound_bytes);
-    for (Int step = 0; step < 38; ++step) {
-      std::vector<bool> is_taken(plan.arena_bytes);
-      for (std::size_t i = 0; i < buffers.size(); ++i) {
-        ASSERT_EQ(plan.offsets[i] % 64, 0);
-        for (Int byte = 0;
-             buffers[i].first <= step && step <= buffers[i].last && byte < buffers[i].bytes;
-             ++byte) {
-          ASSERT_FALSE(is_taken.at(plan.offsets[i] + byte)) << "seed " << seed;
-          is_taken[plan.offsets[i] + byte] = true;
-        }
+    const auto end_of = [&](std::size_t i) { return plan.offsets[i] + buffers[i].bytes; };
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+      ASSERT_EQ(plan.offsets[i] % 64, 0);
+      ASSERT_GE(plan.offsets[i], 0);
+      ASSERT_LE(end_of(i), plan.arena_bytes);
+      for (std::size_t j = 0; j < i; ++j) {
+        const bool share_a_step =
+            buffers[i].first <= buffers[j].last && buffers[j].first <= buffers[i].last;
+        const bool share_a_byte =
+            std::max(plan.offsets[i], plan.offsets[j]) < std::min(end_of(i), end_of(j));
+        ASSERT_FALSE(share_a_step && share_a_byte) << "seed " << seed;
       }
     }
   }
