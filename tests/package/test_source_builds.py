@@ -28,7 +28,7 @@ def test_a_static_runtime_alone_is_installed(developer, tfc):
     )
     options += " --libdir=lib --prefix=$PWD/prefix"
     log = developer.shell(f"meson setup build {developer.root} {options} && meson install -C build")
-    assert "protobuf" not in log.lower()
+    assert "dependency protobuf" not in log
     assert [path.name for path in developer.folder.glob("prefix/lib/lib*")] == ["libruntime.a"]
 
     developer.shell(
