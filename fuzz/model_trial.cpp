@@ -9,6 +9,7 @@
 #include "fuzz/guarded_run.hpp"
 #include "fuzz/target.hpp"
 #include "kernels/host.hpp"
+#include "support/failure.hpp"
 
 namespace tfc::fuzz {
 namespace {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <new>
+#include <utility>
 
 #include "kernels/host.hpp"
 #include "support/buffer.hpp"

@@ -1,6 +1,7 @@
 #include "compiler/import/sizes/measuring.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "compiler/import/control/scope.hpp"
 #include "compiler/import/sizes/elements.hpp"
