@@ -11,7 +11,6 @@ project(
     'warning_level=2',
     'cpp_debugstl=false',
     'b_ndebug=true',
-    'b_pch=false',
     'pkgconfig.relocatable=true',
     # Most of a small source's time goes to its headers, which a unity build reads once for many.
     'unity=on',
@@ -43,8 +42,7 @@ if get_option('fuzzers')
     # These keep the layouts and the symbols that GCC gave Abseil and Protocol Buffers.
     '-DNDEBUG_SANITIZER',
     '-fclang-abi-compat=17',
-    # These halve the time of the build.
-    '-fpch-instantiate-templates',
+    # These shorten the build.
     '-fsanitize-address-outline-instrumentation',
     '-fsanitize-address-use-after-return=never',
     language: 'cpp',
@@ -57,7 +55,6 @@ if get_option('fuzz_coverage')
     language: 'cpp',
   )
 endif
-precompiled_header = meson.current_source_dir() / 'precompiled.hpp'
 
 fs = import('fs')
 cpp = meson.get_compiler('cpp')

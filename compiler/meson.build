@@ -182,7 +182,6 @@ compiler = declare_dependency(
     compiler_sources,
     protos[0],
     protos[1],
-    cpp_pch: precompiled_header,
     dependencies: [kernels, protobuf, crc32c, leveldb],
     link_with: protos_library,
   ),

@@ -11,7 +11,6 @@ fuzz_support = static_library(
   ),
   protos[0],
   protos[1],
-  cpp_pch: precompiled_header,
   dependencies: fuzz_dependencies,
   build_by_default: false,
 )

@@ -48,7 +48,6 @@ kernels = declare_dependency(
       'threads/work_queue.cpp',
       'threads/worker.cpp',
     ),
-    cpp_pch: precompiled_header,
     # The portable kernels rely on loops of unknown length being vectorized.
     cpp_args: cpp.get_supported_arguments('-fvect-cost-model=dynamic'),
     dependencies: [schema, xbyak, eigen],
@@ -113,7 +112,6 @@ fast_kernels = declare_dependency(
       'onednn_backend.cpp',
       'table.cpp',
     ),
-    cpp_pch: precompiled_header,
     dependencies: [kernels, xbyak],
   ),
 )

@@ -18,7 +18,6 @@ runtime_core = declare_dependency(
       'stored_step.cpp',
       'validation.cpp',
     ),
-    cpp_pch: precompiled_header,
     dependencies: kernels,
   ),
 )
@@ -81,7 +80,6 @@ if onednn.found() and openmp.found()
     'tfc_onednn',
     onednn_sources,
     onednn_handshake,
-    cpp_pch: precompiled_header,
     dependencies: [kernels, onednn, openmp],
     link_args: as_a_guest + only_the_api,
     link_depends: 'exports.map',

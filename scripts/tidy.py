@@ -3,7 +3,7 @@
 It reads all the sources of a target as one unit, so that their headers are parsed once, and so that
 two private names which could ever meet in the unity build do meet here. A unit hides a missing
 include, so the sources that changed since the last release are also compiled alone. Given files, it
-checks just those, each alone.
+checks just those, each alone and with no precompiled header.
 """
 
 from __future__ import annotations
@@ -14,17 +14,20 @@ import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 from sources import ROOT, project_sources, sources_changed_since_release
 
 BUILD = ROOT / "build"
 SCRATCH = BUILD / "lint"
-PRECOMPILED = ROOT / "precompiled.hpp"
-GCC_ONLY = {"-fvect-cost-model=dynamic", "-fpch-preprocess"}
+PRECOMPILED = ROOT / "scripts/tidy_precompiled.hpp"
+#: A source that includes it would spend most of its time on what is precompiled.
+COMMON_HEADER = "schema/ops.hpp"
+GCC_ONLY = {"-fvect-cost-model=dynamic"}
 GENERATED = [
     "schema/ops_generated",
     "schema/plan_generated",
@@ -38,6 +41,7 @@ MAIN_FILE_CHECKS = (
 )
 
 Command = list[str]
+Item = TypeVar("Item")
 
 
 @dataclass
@@ -49,23 +53,20 @@ class Unit:
     sources: list[Path] = field(default_factory=list)
 
     @property
-    def header(self) -> str | None:
-        """Clang's own precompiled header, if the target has one."""
-        return str(SCRATCH / f"{self.name}.pch") if PRECOMPILED.name in self.flags else None
-
-    def flags_without_header(self) -> list[str]:
-        if not self.header:
-            return self.flags
-        at = self.flags.index(PRECOMPILED.name)
-        return self.flags[: at - 1] + self.flags[at + 1 :]
+    def precompiled(self) -> str:
+        return str(SCRATCH / f"{self.name}.pch")
 
     def precompile(self) -> Command:
-        output = ["-fpch-instantiate-templates", "-o", str(self.header), "-c", str(PRECOMPILED)]
-        return ["clang", *self.flags_without_header(), *output]
+        output = ["-fpch-instantiate-templates", "-o", self.precompiled]
+        return ["clang", *self.flags, *output, "-c", str(PRECOMPILED)]
+
+    def includes_common_header(self, file: Path) -> bool:
+        command = ["clang", *self.flags, "-MM", str(file)]
+        listed = subprocess.run(command, cwd=BUILD, capture_output=True, text=True, check=False)
+        return COMMON_HEADER in listed.stdout
 
     def tidy(self, file: Path, *options: str) -> Command:
-        header = ["-include-pch", self.header] if self.header else []
-        return [*TIDY, *options, str(file), "--", *self.flags_without_header(), *header]
+        return [*TIDY, *options, str(file), "--", *self.flags]
 
     def as_one_file(self) -> Path:
         if len(self.sources) == 1:
@@ -118,9 +119,27 @@ def passes(command: Command) -> bool:
     return done.returncode == 0
 
 
-def all_pass(commands: Iterable[Command]) -> bool:
+def on_all_cores(question: Callable[[Item], bool], items: Iterable[Item]) -> list[bool]:
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return all(list(pool.map(passes, commands)))
+        return list(pool.map(question, items))
+
+
+def run_all(commands: Iterable[Command]) -> None:
+    if not all(on_all_cores(passes, commands)):
+        sys.exit("failed: clang-tidy")
+
+
+def checks_alone(unit: Unit, changed: set[Path]) -> list[Command]:
+    """The commands that compile the unit's changed sources one by one."""
+    files = [file for file in unit.sources if file in changed]
+    includes_it = on_all_cores(unit.includes_common_header, files)
+    if any(includes_it):
+        run_all([unit.precompile()])
+    return [
+        unit.tidy(file, f"--checks={MAIN_FILE_CHECKS}")
+        + (["-include-pch", unit.precompiled] if may_use_it else [])
+        for file, may_use_it in zip(files, includes_it, strict=True)
+    ]
 
 
 def main() -> None:
@@ -128,18 +147,14 @@ def main() -> None:
     SCRATCH.mkdir(exist_ok=True)
     units = units_of_the_build(toolchain)
     if chosen:
-        units = [unit for unit in units if set(unit.sources) & set(chosen)]
-        commands = [unit.tidy(file) for unit in units for file in unit.sources if file in chosen]
-    else:
-        changed = set(sources_changed_since_release())
-        commands = [unit.tidy(unit.as_one_file()) for unit in units] + [
-            unit.tidy(file, f"--checks={MAIN_FILE_CHECKS}")
-            for unit in units
-            for file in unit.sources
-            if file in changed and len(unit.sources) > 1
-        ]
-    has_passed = all_pass(unit.precompile() for unit in units if unit.header) and all_pass(commands)
-    sys.exit(0 if has_passed else "failed: clang-tidy")
+        run_all(unit.tidy(file) for unit in units for file in unit.sources if file in chosen)
+        return
+    changed = set(sources_changed_since_release())
+    commands = [unit.tidy(unit.as_one_file()) for unit in units]
+    for unit in units:
+        if len(unit.sources) > 1:
+            commands += checks_alone(unit, changed)
+    run_all(commands)
 
 
 if __name__ == "__main__":

@@ -60,7 +60,6 @@ unit_tests = executable(
     'schema/size_test.cpp',
   ),
   cpp_args: plan_paths,
-  cpp_pch: precompiled_header,
   dependencies: [test_support, gtest],
   override_options: ['optimization=0'],
   kwargs: finds_onednn_backend,

@@ -39,7 +39,6 @@ tfc = executable(
     'where.cpp',
   ),
   cpp_args: ['-DTFC_INCLUDE_FOLDER="@0@"'.format(to_includedir), '-DTFC_LIBRARY_FOLDER="@0@"'.format(to_libdir)],
-  cpp_pch: precompiled_header,
   dependencies: [
     runner,
     dependency('CLI11', include_type: 'system'),

@@ -23,9 +23,7 @@ def test_a_project_in_c_on_the_oldest_cmake(user, developer):
 
 
 def test_a_static_runtime_alone_is_installed(developer, tfc):
-    options = (
-        "-Dcompiler=false -Donednn=disabled -Ddefault_library=static -Doptimization=0 -Db_pch=true"
-    )
+    options = "-Dcompiler=false -Donednn=disabled -Ddefault_library=static -Doptimization=0"
     options += " --libdir=lib --prefix=$PWD/prefix"
     log = developer.shell(f"meson setup build {developer.root} {options} && meson install -C build")
     assert "dependency protobuf" not in log

@@ -1,4 +1,4 @@
-// What most sources include, compiled once per target.  Only the builds of ./dev use it.
+// What most sources include. tidy.py precompiles it, to compile them one by one.
 #pragma once
 
 #include <algorithm>
