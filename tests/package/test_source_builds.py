@@ -26,7 +26,8 @@ def test_a_static_runtime_alone_is_installed(developer, tfc):
     options = "-Dcompiler=false -Donednn=disabled -Ddefault_library=static -Doptimization=0"
     options += " --libdir=lib --prefix=$PWD/prefix"
     log = developer.shell(f"meson setup build {developer.root} {options} && meson install -C build")
-    assert "dependency protobuf" not in log
+    # Its licence is installed with the others.
+    assert "protobuf" not in log.lower().replace("licenses/protobuf.txt", "")
     assert [path.name for path in developer.folder.glob("prefix/lib/lib*")] == ["libruntime.a"]
 
     developer.shell(
