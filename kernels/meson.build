@@ -85,6 +85,7 @@ fast_kernels = declare_dependency(
       'jit/codegen/lowering.cpp',
       'jit/codegen/map_rows.cpp',
       'jit/codegen/multiplier.cpp',
+      'jit/codegen/multiply_plan.cpp',
       'jit/codegen/multiply_row.cpp',
       'jit/codegen/program.cpp',
       'jit/codegen/row.cpp',
