@@ -17,7 +17,7 @@
 #include "compiler/schedule/scheduler.hpp"
 #include "compiler/schedule/state.hpp"
 #include "compiler/schedule/verifier.hpp"
-#include "kernels/stored_target.hpp"
+#include "kernels/machine/stored_target.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {

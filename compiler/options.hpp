@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "compiler/precision/samples.hpp"
-#include "kernels/table.hpp"
-#include "kernels/target.hpp"
+#include "kernels/contract/table.hpp"
+#include "kernels/machine/target.hpp"
 #include "schema/precision.hpp"
 
 namespace tfc {

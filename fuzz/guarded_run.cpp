@@ -5,7 +5,7 @@
 
 #include <random>
 #include "fuzz/target.hpp"
-#include "kernels/lone_routine.hpp"
+#include "kernels/contract/lone_routine.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/stored_step.hpp"
 #include "runtime/validation.hpp"

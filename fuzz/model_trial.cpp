@@ -8,7 +8,7 @@
 #include "compiler/import/importer.hpp"
 #include "fuzz/guarded_run.hpp"
 #include "fuzz/target.hpp"
-#include "kernels/host.hpp"
+#include "kernels/machine/host.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::fuzz {

@@ -1,7 +1,7 @@
-#include "kernels/table.hpp"
+#include "kernels/contract/table.hpp"
 
 #include "kernels/jit/kernels.hpp"
-#include "kernels/onednn_backend.hpp"
+#include "kernels/onednn/library.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <ranges>
 
-#include "kernels/lone_routine.hpp"
+#include "kernels/contract/lone_routine.hpp"
 #include "kernels/threads/control_word.hpp"
 #include "support/pages.hpp"
 

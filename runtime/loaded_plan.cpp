@@ -4,10 +4,10 @@
 #include <future>
 #include <ranges>
 
-#include "kernels/host.hpp"
-#include "kernels/narrow_weights.hpp"
-#include "kernels/packing.hpp"
-#include "kernels/stored_target.hpp"
+#include "kernels/copy/narrow_weights.hpp"
+#include "kernels/copy/packing.hpp"
+#include "kernels/machine/host.hpp"
+#include "kernels/machine/stored_target.hpp"
 #include "runtime/validation.hpp"
 #include "support/failure.hpp"
 

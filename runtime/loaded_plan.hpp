@@ -5,7 +5,7 @@
 #include <map>
 #include <memory>
 
-#include "kernels/onednn_backend.hpp"
+#include "kernels/onednn/library.hpp"
 #include "runtime/ranged_step.hpp"
 #include "runtime/row_update.hpp"
 #include "runtime/stored_step.hpp"

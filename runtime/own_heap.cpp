@@ -1,7 +1,7 @@
 // The shared library is linked so that its `new` and `delete` come here, and nobody else's. That
 // lets the kernels prepare routines with ordinary containers, and yet allocate nothing in a run.
 
-#include "kernels/routine_memory.hpp"
+#include "kernels/contract/routine_memory.hpp"
 
 namespace tfc {
 

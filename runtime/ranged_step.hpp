@@ -1,7 +1,7 @@
 // A step whose sizes vary. It is checked and prepared anew for each of their values.
 #pragma once
 
-#include "kernels/kernel.hpp"
+#include "kernels/contract/kernel.hpp"
 
 namespace tfc {
 

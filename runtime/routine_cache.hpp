@@ -1,7 +1,7 @@
 // The routines that one context has prepared for the sizes that it has met.
 #pragma once
 
-#include "kernels/routine_memory.hpp"
+#include "kernels/contract/routine_memory.hpp"
 #include "runtime/loaded_plan.hpp"
 #include "runtime/size_values.hpp"
 #include "support/failure.hpp"

@@ -1,8 +1,8 @@
 // A Scatter that replaces rows of a state variable where they lie, and can be taken back.
 #pragma once
 
+#include "kernels/contract/routine.hpp"
 #include "kernels/portable/conversion.hpp"
-#include "kernels/routine.hpp"
 #include "runtime/stored_step.hpp"
 
 namespace tfc {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/step.hpp"
+#include "kernels/contract/step.hpp"
 #include "schema/plan_file.hpp"
 
 namespace tfc {

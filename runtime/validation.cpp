@@ -4,7 +4,7 @@
 #include <map>
 #include <ranges>
 
-#include "kernels/stored_target.hpp"
+#include "kernels/machine/stored_target.hpp"
 #include "runtime/ranged_step.hpp"
 #include "runtime/row_update.hpp"
 #include "runtime/stored_step.hpp"

@@ -1,7 +1,7 @@
 // Checks that running a plan cannot reach outside its memory.
 #pragma once
 
-#include "kernels/step.hpp"
+#include "kernels/contract/step.hpp"
 #include "schema/plan_file.hpp"
 
 namespace tfc {

@@ -42,7 +42,7 @@ def main() -> None:
     parser.add_argument("--depfile", type=Path, required=True)
     options = parser.parse_args()
 
-    headers = headers_from("kernels/onednn_backend.hpp", options.include)
+    headers = headers_from("kernels/onednn/library.hpp", options.include)
     digest = hashlib.sha256(options.build.encode())
     for name in sorted(headers):
         digest.update(headers[name].read_bytes())

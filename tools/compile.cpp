@@ -6,8 +6,8 @@
 #include <ranges>
 
 #include "compiler/ir/verifier.hpp"
-#include "kernels/host.hpp"
-#include "kernels/onednn_backend.hpp"
+#include "kernels/machine/host.hpp"
+#include "kernels/onednn/library.hpp"
 #include "support/failure.hpp"
 #include "tools/commands.hpp"
 #include "tools/paths.hpp"

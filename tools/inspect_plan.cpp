@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/stored_target.hpp"
+#include "kernels/machine/stored_target.hpp"
 #include "support/failure.hpp"
 #include "tools/html_report.hpp"
 #include "tools/inspect.hpp"

@@ -3,7 +3,7 @@
 #include <ranges>
 #include <regex>
 
-#include "kernels/copier.hpp"
+#include "kernels/copy/copier.hpp"
 #include "support/failure.hpp"
 #include "support/file.hpp"
 #include "tools/array.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/kernel.hpp"
+#include "kernels/contract/kernel.hpp"
 
 namespace tfc {
 namespace {

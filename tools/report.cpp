@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "kernels/onednn_backend.hpp"
-#include "kernels/stored_target.hpp"
+#include "kernels/machine/stored_target.hpp"
+#include "kernels/onednn/library.hpp"
 #include "support/failure.hpp"
 #include "tools/onednn_usage.hpp"
 #include "tools/precision_report.hpp"

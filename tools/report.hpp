@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/step.hpp"
+#include "kernels/contract/step.hpp"
 #include "schema/plan_file.hpp"
 
 namespace tfc {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <ranges>
 
-#include "kernels/kernel.hpp"
+#include "kernels/contract/kernel.hpp"
 #include "runtime/stored_step.hpp"
 #include "support/failure.hpp"
 

@@ -4,9 +4,9 @@
 #include <atomic>
 #include <cstring>
 
-#include "kernels/host.hpp"
-#include "kernels/narrow_weights.hpp"
-#include "kernels/packing.hpp"
+#include "kernels/copy/narrow_weights.hpp"
+#include "kernels/copy/packing.hpp"
+#include "kernels/machine/host.hpp"
 #include "kernels/threads/team.hpp"
 #include "support/checksum.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "compiler/ir/graph.hpp"
 #include "compiler/options.hpp"
-#include "kernels/kernel.hpp"
+#include "kernels/contract/kernel.hpp"
 
 namespace tfc {
 

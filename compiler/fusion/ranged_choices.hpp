@@ -1,7 +1,7 @@
 // Kernels know only fixed sizes, so a step whose sizes vary is judged by a few examples of it.
 #pragma once
 
-#include "kernels/kernel.hpp"
+#include "kernels/contract/kernel.hpp"
 
 namespace tfc {
 

@@ -5,8 +5,8 @@
 
 #include <cstring>
 #include "compiler/limits.hpp"
-#include "kernels/kernel.hpp"
-#include "kernels/lone_routine.hpp"
+#include "kernels/contract/kernel.hpp"
+#include "kernels/contract/lone_routine.hpp"
 #include "schema/size_table.hpp"
 #include "support/checksum.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "compiler/layout/forms.hpp"
 #include "compiler/layout/solver.hpp"
-#include "kernels/cost.hpp"
+#include "kernels/contract/cost.hpp"
 
 namespace tfc {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "compiler/layout/assignment.hpp"
-#include "kernels/lone_routine.hpp"
-#include "kernels/onednn_backend.hpp"
-#include "kernels/packing.hpp"
+#include "kernels/contract/lone_routine.hpp"
+#include "kernels/copy/packing.hpp"
+#include "kernels/onednn/library.hpp"
 #include "kernels/threads/control_word.hpp"
 
 namespace tfc {

@@ -12,7 +12,7 @@
 #include "compiler/precision/passes.hpp"
 #include "compiler/precision/sample_error.hpp"
 #include "compiler/precision/trials.hpp"
-#include "kernels/cost.hpp"
+#include "kernels/contract/cost.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {

@@ -10,7 +10,7 @@
 #include "compiler/fusion/ranged_choices.hpp"
 #include "compiler/layout/assignment.hpp"
 #include "compiler/layout/forms.hpp"
-#include "kernels/cost.hpp"
+#include "kernels/contract/cost.hpp"
 
 namespace tfc {
 namespace {

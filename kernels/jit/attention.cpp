@@ -1,7 +1,7 @@
 // Attention. Its three stages run on one slice (one head, some queries) after another, so that the
 // scores stay in cache. Each stage is an ordinary step of another kernel, cut down to that slice.
 
-#include "kernels/cost.hpp"
+#include "kernels/contract/cost.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/part.hpp"
 #include "kernels/jit/planned_kernel.hpp"

@@ -3,7 +3,7 @@
 
 #include <ranges>
 
-#include "kernels/cost.hpp"
+#include "kernels/contract/cost.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/planned_kernel.hpp"
 #include "kernels/jit/window_stage.hpp"

@@ -2,8 +2,8 @@
 // filtered along its width.
 #pragma once
 
-#include "kernels/resize_axis.hpp"
-#include "kernels/step.hpp"
+#include "kernels/contract/resize_axis.hpp"
+#include "kernels/contract/step.hpp"
 
 namespace tfc::jit {
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "kernels/kernel.hpp"
+#include "kernels/contract/kernel.hpp"
 
 namespace tfc::jit {
 

@@ -3,7 +3,7 @@
 // dtype of up to 32 bits.
 #pragma once
 
-#include "kernels/kernel.hpp"
+#include "kernels/contract/kernel.hpp"
 
 namespace tfc::jit {
 

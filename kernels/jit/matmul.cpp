@@ -1,6 +1,6 @@
 // Matrix products and 1x1 convolutions. All pixels that lie evenly spaced form one row.
 
-#include "kernels/cost.hpp"
+#include "kernels/contract/cost.hpp"
 #include "kernels/jit/codegen/map_rows.hpp"
 #include "kernels/jit/codegen/multiply_row.hpp"
 #include "kernels/jit/kernels.hpp"

@@ -1,6 +1,6 @@
 // Softmax and Normalize: three sweeps of each row, which waits in the result's memory between them.
 
-#include "kernels/cost.hpp"
+#include "kernels/contract/cost.hpp"
 #include "kernels/jit/codegen/elementary.hpp"
 #include "kernels/jit/codegen/formulas.hpp"
 #include "kernels/jit/codegen/map_rows.hpp"

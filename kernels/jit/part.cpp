@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/cost.hpp"
+#include "kernels/contract/cost.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {

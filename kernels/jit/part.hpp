@@ -1,7 +1,7 @@
 // A kernel may hand some of its ops, or ops of its own making, to another kernel.
 #pragma once
 
-#include "kernels/kernel.hpp"
+#include "kernels/contract/kernel.hpp"
 
 namespace tfc::jit {
 

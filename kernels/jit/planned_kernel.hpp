@@ -1,9 +1,9 @@
 #pragma once
 
-#include "kernels/cost.hpp"
+#include "kernels/contract/cost.hpp"
+#include "kernels/contract/kernel.hpp"
 #include "kernels/jit/codegen/lowering.hpp"
 #include "kernels/jit/flagged_step.hpp"
-#include "kernels/kernel.hpp"
 
 namespace tfc::jit {
 

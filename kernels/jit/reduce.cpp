@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstddef>
 
-#include "kernels/cost.hpp"
+#include "kernels/contract/cost.hpp"
 #include "kernels/jit/codegen/emitter.hpp"
 #include "kernels/jit/codegen/formulas.hpp"
 #include "kernels/jit/kernels.hpp"

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "kernels/cost.hpp"
+#include "kernels/contract/cost.hpp"
 #include "kernels/jit/codegen/multiply_row.hpp"
 #include "kernels/threads/parallel.hpp"
 

@@ -1,4 +1,4 @@
-#include "kernels/cost.hpp"
+#include "kernels/contract/cost.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/planned_kernel.hpp"
 #include "kernels/jit/schedule.hpp"

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "kernels/max_pool.hpp"
-#include "kernels/packing.hpp"
+#include "kernels/contract/max_pool.hpp"
+#include "kernels/copy/packing.hpp"
 
 namespace tfc::jit {
 namespace {

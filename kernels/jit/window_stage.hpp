@@ -1,9 +1,9 @@
 // A convolution, a transposed convolution or a pooling with its epilogue, one output row at a time.
 #pragma once
 
+#include "kernels/contract/kernel.hpp"
 #include "kernels/jit/codegen/channel_row.hpp"
 #include "kernels/jit/codegen/multiply_row.hpp"
-#include "kernels/kernel.hpp"
 
 namespace tfc::jit {
 

@@ -1,9 +1,9 @@
 // How Winograd's kernels run a step. winograd.cpp makes the plan, and winograd_routine.cpp runs it.
 #pragma once
 
+#include "kernels/contract/kernel.hpp"
 #include "kernels/jit/codegen/winograd_transforms.hpp"
 #include "kernels/jit/schedule.hpp"
-#include "kernels/kernel.hpp"
 
 namespace tfc::jit {
 

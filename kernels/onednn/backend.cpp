@@ -1,12 +1,12 @@
-// The entry of the library. See kernels/onednn_backend.hpp.
+// The entry of the library. See kernels/onednn/library.hpp.
 
 #include <oneapi/dnnl/dnnl.h>
 
 #include <array>
 
 #include "kernels/onednn/kernels.hpp"
+#include "kernels/onednn/library.hpp"
 #include "kernels/onednn/openmp.hpp"
-#include "kernels/onednn_backend.hpp"
 #include "kernels/onednn_handshake.hpp"
 
 namespace tfc::onednn {

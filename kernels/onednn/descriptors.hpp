@@ -3,7 +3,7 @@
 
 #include <oneapi/dnnl/dnnl.hpp>
 
-#include "kernels/step.hpp"
+#include "kernels/contract/step.hpp"
 
 namespace tfc::onednn {
 

@@ -1,7 +1,7 @@
 // The kernels that run a step as one oneDNN primitive.
 #pragma once
 
-#include "kernels/kernel.hpp"
+#include "kernels/contract/kernel.hpp"
 
 namespace tfc::onednn {
 

@@ -1,6 +1,6 @@
 #include "kernels/onednn/primitive.hpp"
 
-#include "kernels/cost.hpp"
+#include "kernels/contract/cost.hpp"
 #include "kernels/onednn/openmp.hpp"
 
 namespace tfc::onednn {

@@ -1,7 +1,7 @@
 // What all oneDNN kernels share. Each one only says how its step becomes a `Primitive`.
 #pragma once
 
-#include "kernels/kernel.hpp"
+#include "kernels/contract/kernel.hpp"
 #include "kernels/onednn/descriptors.hpp"
 
 namespace tfc::onednn {

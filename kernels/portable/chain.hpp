@@ -1,7 +1,7 @@
 // Elementwise ops of one shape that run together, a piece of their tensors at a time.
 #pragma once
 
-#include "kernels/kernel.hpp"
+#include "kernels/contract/kernel.hpp"
 
 namespace tfc::portable {
 

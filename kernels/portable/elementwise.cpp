@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "kernels/loops.hpp"
+#include "kernels/copy/loops.hpp"
 #include "kernels/portable/chain.hpp"
 #include "kernels/portable/conversion.hpp"
 #include "kernels/portable/functions.hpp"

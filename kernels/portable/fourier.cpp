@@ -1,6 +1,6 @@
 // Transforms a few signals at a time, interleaved so that each has a lane of a vector.
 
-#include "kernels/copier.hpp"
+#include "kernels/copy/copier.hpp"
 #include "kernels/portable/rows.hpp"
 #include "kernels/portable/transformer.hpp"
 

@@ -1,6 +1,6 @@
 #include "kernels/portable/indices.hpp"
 
-#include "kernels/cost.hpp"
+#include "kernels/contract/cost.hpp"
 #include "kernels/threads/parallel.hpp"
 #include "support/buffer.hpp"
 

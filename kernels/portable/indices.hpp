@@ -3,10 +3,10 @@
 
 #include <optional>
 
-#include "kernels/copier.hpp"
+#include "kernels/contract/routine.hpp"
+#include "kernels/contract/step.hpp"
+#include "kernels/copy/copier.hpp"
 #include "kernels/portable/conversion.hpp"
-#include "kernels/routine.hpp"
-#include "kernels/step.hpp"
 
 namespace tfc::portable {
 

@@ -1,6 +1,6 @@
 // The ops that only move elements.
 
-#include "kernels/copier.hpp"
+#include "kernels/copy/copier.hpp"
 #include "kernels/portable/portable.hpp"
 #include "kernels/threads/parallel.hpp"
 

@@ -1,7 +1,7 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/max_pool.hpp"
+#include "kernels/contract/max_pool.hpp"
 #include "kernels/portable/rows.hpp"
 #include "kernels/portable/window_walk.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "kernels/cost.hpp"
+#include "kernels/contract/cost.hpp"
 #include "kernels/portable/chain.hpp"
 #include "support/buffer.hpp"
 #include "support/failure.hpp"

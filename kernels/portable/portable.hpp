@@ -2,7 +2,7 @@
 // is the oracle of the fast kernels, and runs whatever has none.
 #pragma once
 
-#include "kernels/kernel.hpp"
+#include "kernels/contract/kernel.hpp"
 
 namespace tfc::portable {
 

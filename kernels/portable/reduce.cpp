@@ -2,7 +2,7 @@
 #include <limits>
 #include <numeric>
 
-#include "kernels/loops.hpp"
+#include "kernels/copy/loops.hpp"
 #include "kernels/portable/rows.hpp"
 
 namespace tfc::portable {

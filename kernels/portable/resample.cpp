@@ -1,7 +1,7 @@
 // Sums are in double, so a flat image comes back to its own value.
 
+#include "kernels/contract/resize_axis.hpp"
 #include "kernels/portable/rows.hpp"
-#include "kernels/resize_axis.hpp"
 
 namespace tfc::portable {
 namespace {

@@ -1,8 +1,8 @@
 // Every operation is rounded as TensorFlow's is. That decides whether white is still 255 when it is
 // cast back to an integer.
 
+#include "kernels/contract/resize_axis.hpp"
 #include "kernels/portable/rows.hpp"
-#include "kernels/resize_axis.hpp"
 
 namespace tfc::portable {
 namespace {

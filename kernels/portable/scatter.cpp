@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "kernels/copier.hpp"
+#include "kernels/copy/copier.hpp"
 #include "kernels/portable/indices.hpp"
 #include "kernels/portable/rows.hpp"
 

@@ -2,8 +2,8 @@
 #include <bit>
 #include <cmath>
 
+#include "kernels/machine/vectors.hpp"
 #include "kernels/portable/rows.hpp"
-#include "kernels/vectors.hpp"
 
 namespace tfc::portable {
 namespace {

@@ -7,7 +7,7 @@
 #include <optional>
 #include <span>
 
-#include "kernels/vectors.hpp"
+#include "kernels/machine/vectors.hpp"
 
 namespace tfc::portable {
 namespace {

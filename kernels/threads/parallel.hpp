@@ -1,7 +1,7 @@
 // The ways in which kernels use threads. On one thread they leave the call's team alone.
 #pragma once
 
-#include "kernels/routine.hpp"
+#include "kernels/contract/routine.hpp"
 #include "kernels/threads/team.hpp"
 
 namespace tfc {

@@ -20,8 +20,8 @@ def handshake_of(tfc, source, build="one"):
 @pytest.mark.parametrize(
     ("file", "crosses"),
     [
-        ("kernels/onednn_backend.hpp", True),
-        ("kernels/step.hpp", True),
+        ("kernels/onednn/library.hpp", True),
+        ("kernels/contract/step.hpp", True),
         ("schema/layout.hpp", True),
         ("kernels/jit/kernels.hpp", False),
     ],

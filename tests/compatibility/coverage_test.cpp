@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <set>
 
-#include "kernels/stored_target.hpp"
+#include "kernels/machine/stored_target.hpp"
 #include "runtime/loaded_plan.hpp"
 
 namespace tfc::test {

@@ -1,4 +1,4 @@
-#include "kernels/host.hpp"
+#include "kernels/machine/host.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>

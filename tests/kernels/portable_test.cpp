@@ -6,9 +6,9 @@
 #include <numbers>
 #include <random>
 
-#include "kernels/copier.hpp"
-#include "kernels/kernel.hpp"
-#include "kernels/lone_routine.hpp"
+#include "kernels/contract/kernel.hpp"
+#include "kernels/contract/lone_routine.hpp"
+#include "kernels/copy/copier.hpp"
 #include "support/failure.hpp"
 #include "tests/support/guarded_memory.hpp"
 

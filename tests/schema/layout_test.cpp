@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "kernels/packing.hpp"
+#include "kernels/copy/packing.hpp"
 
 namespace tfc {
 namespace {

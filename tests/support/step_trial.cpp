@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "compiler/fusion/bound_step.hpp"
-#include "kernels/copier.hpp"
-#include "kernels/packing.hpp"
+#include "kernels/copy/copier.hpp"
+#include "kernels/copy/packing.hpp"
 
 namespace tfc::test {
 

@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "kernels/kernel.hpp"
-#include "kernels/lone_routine.hpp"
+#include "kernels/contract/kernel.hpp"
+#include "kernels/contract/lone_routine.hpp"
 #include "tests/support/guarded_memory.hpp"
 #include "tests/support/test_graph.hpp"
 #include "tools/array.hpp"

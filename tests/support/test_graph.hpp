@@ -6,7 +6,7 @@
 #include "compiler/compile.hpp"
 #include "compiler/import/model.hpp"
 #include "compiler/ir/expr.hpp"
-#include "kernels/host.hpp"
+#include "kernels/machine/host.hpp"
 
 namespace tfc::test {
 

@@ -13,7 +13,7 @@
 
 #include "compiler/import/files/attributes.hpp"
 #include "compiler/import/files/foreign.hpp"
-#include "kernels/copier.hpp"
+#include "kernels/copy/copier.hpp"
 #include "support/failure.hpp"
 #include "support/file.hpp"
 

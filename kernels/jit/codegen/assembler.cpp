@@ -5,7 +5,7 @@
 #include <bit>
 #include <ranges>
 
-#include "kernels/routine_memory.hpp"
+#include "kernels/contract/routine_memory.hpp"
 #include "support/buffer.hpp"
 #include "support/failure.hpp"
 

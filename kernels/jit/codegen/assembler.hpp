@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "kernels/jit/codegen/code.hpp"
-#include "kernels/target.hpp"
+#include "kernels/machine/target.hpp"
 #include "schema/types.hpp"
 
 namespace tfc::jit {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <limits>
 
-#include "kernels/cost.hpp"
+#include "kernels/contract/cost.hpp"
 #include "kernels/jit/codegen/emitter.hpp"
 #include "kernels/jit/codegen/multiplier.hpp"
 

@@ -4,10 +4,10 @@
 #include <map>
 #include <optional>
 
+#include "kernels/contract/step.hpp"
+#include "kernels/copy/loops.hpp"
 #include "kernels/jit/codegen/program.hpp"
-#include "kernels/loops.hpp"
-#include "kernels/step.hpp"
-#include "kernels/target.hpp"
+#include "kernels/machine/target.hpp"
 
 namespace tfc::jit {
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <span>
 
-#include "kernels/step.hpp"
-#include "kernels/target.hpp"
+#include "kernels/contract/step.hpp"
+#include "kernels/machine/target.hpp"
 
 namespace Xbyak {  // NOLINT(readability-identifier-naming)
 struct Ymm;

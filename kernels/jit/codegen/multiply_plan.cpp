@@ -1,6 +1,6 @@
 #include "kernels/jit/codegen/multiply_plan.hpp"
 
-#include "kernels/cost.hpp"
+#include "kernels/contract/cost.hpp"
 #include "kernels/jit/codegen/assembler.hpp"
 #include "support/buffer.hpp"
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernels/target.hpp"
+#include "kernels/machine/target.hpp"
 
 namespace tfc::jit {
 

@@ -1,4 +1,4 @@
-#include "kernels/routine_memory.hpp"
+#include "kernels/contract/routine_memory.hpp"
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -8,7 +8,7 @@
 #include <new>
 #include <utility>
 
-#include "kernels/host.hpp"
+#include "kernels/machine/host.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc {

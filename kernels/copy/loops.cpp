@@ -1,4 +1,4 @@
-#include "kernels/loops.hpp"
+#include "kernels/copy/loops.hpp"
 
 #include <cstdlib>
 #include <numeric>

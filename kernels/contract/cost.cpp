@@ -1,4 +1,4 @@
-#include "kernels/cost.hpp"
+#include "kernels/contract/cost.hpp"
 
 #include <algorithm>
 

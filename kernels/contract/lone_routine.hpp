@@ -1,7 +1,7 @@
 // Runs a routine outside any plan: to fold a constant, to time a kernel, or to test one.
 #pragma once
 
-#include "kernels/routine.hpp"
+#include "kernels/contract/routine.hpp"
 #include "kernels/threads/team.hpp"
 #include "support/buffer.hpp"
 

@@ -1,8 +1,8 @@
 // The cost model's shared terms. Costs are cycles, estimated from shapes and the CPU alone.
 #pragma once
 
-#include "kernels/step.hpp"
-#include "kernels/target.hpp"
+#include "kernels/contract/step.hpp"
+#include "kernels/machine/target.hpp"
 
 namespace tfc {
 

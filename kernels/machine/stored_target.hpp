@@ -1,7 +1,7 @@
 // A target in a plan.
 #pragma once
 
-#include "kernels/target.hpp"
+#include "kernels/machine/target.hpp"
 #include "schema/plan_file.hpp"
 
 namespace tfc {

@@ -1,4 +1,4 @@
-#include "kernels/routine.hpp"
+#include "kernels/contract/routine.hpp"
 
 #include <format>
 

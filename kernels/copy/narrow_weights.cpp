@@ -1,4 +1,4 @@
-#include "kernels/narrow_weights.hpp"
+#include "kernels/copy/narrow_weights.hpp"
 
 #include <cstring>
 

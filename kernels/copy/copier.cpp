@@ -1,4 +1,4 @@
-#include "kernels/copier.hpp"
+#include "kernels/copy/copier.hpp"
 
 #include <bit>
 #include <cstdlib>

@@ -1,4 +1,4 @@
-#include "kernels/host.hpp"
+#include "kernels/machine/host.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>

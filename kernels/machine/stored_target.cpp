@@ -1,4 +1,4 @@
-#include "kernels/stored_target.hpp"
+#include "kernels/machine/stored_target.hpp"
 
 #include <algorithm>
 

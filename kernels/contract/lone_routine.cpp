@@ -1,4 +1,4 @@
-#include "kernels/lone_routine.hpp"
+#include "kernels/contract/lone_routine.hpp"
 
 #include "support/failure.hpp"
 

@@ -5,7 +5,7 @@
 // includes must declare all that crosses: the handshake between the two sides is their digest.
 #pragma once
 
-#include "kernels/kernel.hpp"
+#include "kernels/contract/kernel.hpp"
 #include "kernels/threads/team.hpp"
 
 namespace tfc {

@@ -1,11 +1,11 @@
-#include "kernels/patches.hpp"
+#include "kernels/copy/patches.hpp"
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
 #include <bit>
-#include "kernels/vectors.hpp"
+#include "kernels/machine/vectors.hpp"
 
 namespace tfc {
 namespace {

@@ -1,9 +1,9 @@
-#include "kernels/kernel.hpp"
+#include "kernels/contract/kernel.hpp"
 
 #include <algorithm>
 
-#include "kernels/copier.hpp"
-#include "kernels/host.hpp"
+#include "kernels/copy/copier.hpp"
+#include "kernels/machine/host.hpp"
 #include "kernels/threads/parallel.hpp"
 #include "support/buffer.hpp"
 

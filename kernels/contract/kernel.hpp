@@ -7,10 +7,10 @@
 #include <string>
 #include <string_view>
 
-#include "kernels/routine.hpp"
-#include "kernels/step.hpp"
-#include "kernels/table.hpp"
-#include "kernels/target.hpp"
+#include "kernels/contract/routine.hpp"
+#include "kernels/contract/step.hpp"
+#include "kernels/contract/table.hpp"
+#include "kernels/machine/target.hpp"
 
 namespace tfc {
 

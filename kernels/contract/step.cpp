@@ -1,4 +1,4 @@
-#include "kernels/step.hpp"
+#include "kernels/contract/step.hpp"
 
 #include <algorithm>
 #include <ranges>

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "kernels/target.hpp"
+#include "kernels/machine/target.hpp"
 
 namespace tfc {
 

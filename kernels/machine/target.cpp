@@ -1,4 +1,4 @@
-#include "kernels/target.hpp"
+#include "kernels/machine/target.hpp"
 
 #include <algorithm>
 #include <utility>

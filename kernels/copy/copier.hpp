@@ -3,8 +3,8 @@
 
 #include <cstddef>
 
-#include "kernels/loops.hpp"
-#include "kernels/patches.hpp"
+#include "kernels/copy/loops.hpp"
+#include "kernels/copy/patches.hpp"
 
 namespace tfc {
 

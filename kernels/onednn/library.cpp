@@ -1,4 +1,4 @@
-#include "kernels/onednn_backend.hpp"
+#include "kernels/onednn/library.hpp"
 
 #include <dlfcn.h>
 

@@ -1,10 +1,10 @@
-#include "kernels/packing.hpp"
+#include "kernels/copy/packing.hpp"
 
 #include <Eigen/Cholesky>
 #include <algorithm>
 
-#include "kernels/copier.hpp"
-#include "kernels/narrow_weights.hpp"
+#include "kernels/copy/copier.hpp"
+#include "kernels/copy/narrow_weights.hpp"
 #include "kernels/portable/conversion.hpp"
 
 namespace tfc {
