@@ -6,9 +6,9 @@
 #include <random>
 #include "fuzz/target.hpp"
 #include "kernels/contract/lone_routine.hpp"
-#include "runtime/executor.hpp"
-#include "runtime/stored_step.hpp"
-#include "runtime/validation.hpp"
+#include "runtime/load/stored_step.hpp"
+#include "runtime/load/validation.hpp"
+#include "runtime/run/executor.hpp"
 #include "tests/support/guarded_memory.hpp"
 
 namespace tfc::fuzz {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/loaded_plan.hpp"
+#include "runtime/load/loaded_plan.hpp"
 
 namespace tfc::fuzz {
 

@@ -6,17 +6,17 @@ runtime_core = declare_dependency(
   link_with: static_library(
     'runtime_core',
     files(
-      'bindings.cpp',
-      'executor.cpp',
-      'loaded_plan.cpp',
-      'own_stack.cpp',
-      'ranged_step.cpp',
-      'routine_cache.cpp',
-      'row_update.cpp',
-      'size_values.cpp',
-      'state.cpp',
-      'stored_step.cpp',
-      'validation.cpp',
+      'load/loaded_plan.cpp',
+      'load/stored_step.cpp',
+      'load/validation.cpp',
+      'run/bindings.cpp',
+      'run/executor.cpp',
+      'run/own_stack.cpp',
+      'run/ranged_step.cpp',
+      'run/routine_cache.cpp',
+      'run/row_update.cpp',
+      'run/size_values.cpp',
+      'run/state.cpp',
     ),
     dependencies: kernels,
   ),
@@ -32,7 +32,7 @@ endif
 # See own_heap.cpp. A sanitizer has a heap of its own.
 own_heap = []
 if '-static-libstdc++' in as_a_guest and get_option('b_sanitize') == 'none' and get_option('default_library') != 'static'
-  own_heap = declare_dependency(sources: 'own_heap.cpp', link_args: ['-Wl,--wrap=_Znwm', '-Wl,--wrap=_ZdlPv'])
+  own_heap = declare_dependency(sources: 'api/own_heap.cpp', link_args: ['-Wl,--wrap=_Znwm', '-Wl,--wrap=_ZdlPv'])
 endif
 if not get_option('debug')
   # The C++ runtime's archive brings ten megabytes of it.
@@ -41,8 +41,8 @@ endif
 
 libruntime = library(
   'runtime',
-  'c_api.cpp',
-  'needs_glibc.cpp',
+  'api/c_api.cpp',
+  'api/needs_glibc.cpp',
   include_directories: public_headers,
   dependencies: [runtime_core, own_heap],
   link_args: as_a_guest + only_the_api,
@@ -59,7 +59,7 @@ runtime = declare_dependency(include_directories: public_headers, link_with: lib
 # The same C API, for a plugin that is to have it inside.
 inner_runtime = declare_dependency(
   include_directories: public_headers,
-  objects: libruntime.extract_objects('c_api.cpp'),
+  objects: libruntime.extract_objects('api/c_api.cpp'),
   dependencies: runtime_core,
 )
 meson.override_dependency('tfc-runtime', runtime)

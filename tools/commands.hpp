@@ -7,7 +7,7 @@
 
 #include "compiler/compile.hpp"
 #include "compiler/import/importer.hpp"
-#include "runtime/executor.hpp"
+#include "runtime/run/executor.hpp"
 #include "tools/build_files.hpp"
 #include "tools/flag_values.hpp"
 

@@ -1,6 +1,6 @@
 #include "tools/html_report.hpp"
 
-#include "runtime/stored_step.hpp"
+#include "runtime/load/stored_step.hpp"
 #include "support/failure.hpp"
 #include "tools/dataflow.hpp"
 #include "tools/html/page.hpp"

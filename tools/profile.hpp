@@ -3,7 +3,7 @@
 
 #include <chrono>
 
-#include "runtime/executor.hpp"
+#include "runtime/run/executor.hpp"
 #include "tools/json.hpp"
 
 namespace tfc {

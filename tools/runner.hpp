@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/compile.hpp"
-#include "runtime/executor.hpp"
+#include "runtime/run/executor.hpp"
 #include "tools/array.hpp"
 #include "tools/commands.hpp"
 

@@ -1,8 +1,8 @@
 // A plan's steps at one value of each size, as the reports show them.
 #pragma once
 
-#include "runtime/size_values.hpp"
-#include "runtime/stored_step.hpp"
+#include "runtime/load/stored_step.hpp"
+#include "runtime/run/size_values.hpp"
 
 namespace tfc {
 

@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "kernels/contract/kernel.hpp"
-#include "runtime/stored_step.hpp"
+#include "runtime/load/stored_step.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {

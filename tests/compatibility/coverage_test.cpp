@@ -6,7 +6,7 @@
 #include <set>
 
 #include "kernels/machine/stored_target.hpp"
-#include "runtime/loaded_plan.hpp"
+#include "runtime/load/loaded_plan.hpp"
 
 namespace tfc::test {
 namespace {

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "runtime/loaded_plan.hpp"
+#include "runtime/load/loaded_plan.hpp"
 #include "support/failure.hpp"
 #include "tests/support/test_graph.hpp"
 #include "tools/runner.hpp"

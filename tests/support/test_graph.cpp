@@ -6,7 +6,7 @@
 
 #include "compiler/import/control/scope.hpp"
 #include "compiler/import/op_table.hpp"
-#include "runtime/stored_step.hpp"
+#include "runtime/load/stored_step.hpp"
 #include "tests/support/interpreter.hpp"
 #include "tools/runner.hpp"
 

@@ -1,4 +1,4 @@
-#include "runtime/loaded_plan.hpp"
+#include "runtime/load/loaded_plan.hpp"
 
 #include <algorithm>
 #include <future>
@@ -8,7 +8,7 @@
 #include "kernels/copy/packing.hpp"
 #include "kernels/machine/host.hpp"
 #include "kernels/machine/stored_target.hpp"
-#include "runtime/validation.hpp"
+#include "runtime/load/validation.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {

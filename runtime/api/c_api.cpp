@@ -7,7 +7,7 @@
 #include <deque>
 
 #include "kernels/threads/control_word.hpp"
-#include "runtime/executor.hpp"
+#include "runtime/run/executor.hpp"
 #include "support/failure.hpp"
 #include "support/pages.hpp"
 

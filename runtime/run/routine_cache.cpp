@@ -1,4 +1,4 @@
-#include "runtime/routine_cache.hpp"
+#include "runtime/run/routine_cache.hpp"
 
 #include "support/failure.hpp"
 

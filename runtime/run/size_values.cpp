@@ -1,4 +1,4 @@
-#include "runtime/size_values.hpp"
+#include "runtime/run/size_values.hpp"
 
 #include <ranges>
 

@@ -1,4 +1,4 @@
-#include "runtime/executor.hpp"
+#include "runtime/run/executor.hpp"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/state.hpp"
+#include "runtime/run/state.hpp"
 
 #include <algorithm>
 #include <ranges>

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "kernels/threads/team.hpp"
-#include "runtime/bindings.hpp"
-#include "runtime/own_stack.hpp"
-#include "runtime/routine_cache.hpp"
-#include "runtime/state.hpp"
+#include "runtime/run/bindings.hpp"
+#include "runtime/run/own_stack.hpp"
+#include "runtime/run/routine_cache.hpp"
+#include "runtime/run/state.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {

@@ -1,13 +1,13 @@
-#include "runtime/validation.hpp"
+#include "runtime/load/validation.hpp"
 
 #include <algorithm>
 #include <map>
 #include <ranges>
 
 #include "kernels/machine/stored_target.hpp"
-#include "runtime/ranged_step.hpp"
-#include "runtime/row_update.hpp"
-#include "runtime/stored_step.hpp"
+#include "runtime/load/stored_step.hpp"
+#include "runtime/run/ranged_step.hpp"
+#include "runtime/run/row_update.hpp"
 #include "schema/ops.hpp"
 #include "support/failure.hpp"
 

@@ -1,4 +1,4 @@
-#include "runtime/row_update.hpp"
+#include "runtime/run/row_update.hpp"
 
 #include <cstring>
 

@@ -1,4 +1,4 @@
-#include "runtime/own_stack.hpp"
+#include "runtime/run/own_stack.hpp"
 
 #include <sys/mman.h>
 

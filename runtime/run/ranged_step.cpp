@@ -1,8 +1,8 @@
-#include "runtime/ranged_step.hpp"
+#include "runtime/run/ranged_step.hpp"
 
 #include <algorithm>
 
-#include "runtime/validation.hpp"
+#include "runtime/load/validation.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {

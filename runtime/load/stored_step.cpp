@@ -1,4 +1,4 @@
-#include "runtime/stored_step.hpp"
+#include "runtime/load/stored_step.hpp"
 
 #include <algorithm>
 #include <map>

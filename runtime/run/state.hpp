@@ -1,7 +1,7 @@
 // The variables that a model assigns, which last from one run to the next.
 #pragma once
 
-#include "runtime/loaded_plan.hpp"
+#include "runtime/load/loaded_plan.hpp"
 
 namespace tfc {
 

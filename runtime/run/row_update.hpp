@@ -3,7 +3,7 @@
 
 #include "kernels/contract/routine.hpp"
 #include "kernels/portable/conversion.hpp"
-#include "runtime/stored_step.hpp"
+#include "runtime/load/stored_step.hpp"
 
 namespace tfc {
 

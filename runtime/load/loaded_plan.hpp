@@ -6,9 +6,9 @@
 #include <memory>
 
 #include "kernels/onednn/library.hpp"
-#include "runtime/ranged_step.hpp"
-#include "runtime/row_update.hpp"
-#include "runtime/stored_step.hpp"
+#include "runtime/load/stored_step.hpp"
+#include "runtime/run/ranged_step.hpp"
+#include "runtime/run/row_update.hpp"
 
 namespace tfc {
 

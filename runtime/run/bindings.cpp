@@ -1,4 +1,4 @@
-#include "runtime/bindings.hpp"
+#include "runtime/run/bindings.hpp"
 
 #include <algorithm>
 #include <ranges>

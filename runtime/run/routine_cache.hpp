@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kernels/contract/routine_memory.hpp"
-#include "runtime/loaded_plan.hpp"
-#include "runtime/size_values.hpp"
+#include "runtime/load/loaded_plan.hpp"
+#include "runtime/run/size_values.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
