@@ -10,7 +10,7 @@
 #include <cstring>
 #include <map>
 
-#include "compiler/import/files/checkpoint.hpp"
+#include "compiler/frontends/tensorflow/files/checkpoint.hpp"
 #include "compiler/saved_model.pb.h"
 #include "fuzz/message_mutation.hpp"
 #include "fuzz/model_trial.hpp"

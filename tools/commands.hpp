@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "compiler/compile.hpp"
-#include "compiler/import/importer.hpp"
+#include "compiler/frontends/tensorflow/importer.hpp"
 #include "runtime/run/executor.hpp"
 #include "tools/build_files.hpp"
 #include "tools/flag_values.hpp"

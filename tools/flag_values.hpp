@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "compiler/import/importer.hpp"
+#include "compiler/frontends/tensorflow/importer.hpp"
 
 namespace tfc {
 

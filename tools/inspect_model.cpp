@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <ranges>
 
-#include "compiler/import/declarations.hpp"
-#include "compiler/import/op_table.hpp"
-#include "compiler/import/ports.hpp"
+#include "compiler/frontends/tensorflow/declarations.hpp"
+#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/frontends/tensorflow/ports.hpp"
 #include "support/failure.hpp"
 #include "tools/inspect.hpp"
 #include "tools/json.hpp"

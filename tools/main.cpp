@@ -6,7 +6,7 @@
 #include <ranges>
 
 #include "compiler/compile.hpp"
-#include "compiler/import/op_table.hpp"
+#include "compiler/frontends/tensorflow/op_table.hpp"
 #include "support/failure.hpp"
 #include "tools/commands.hpp"
 #include "tools/cpp_text.hpp"

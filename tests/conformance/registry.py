@@ -18,7 +18,7 @@ def supported_ops():
 
 def output_names(op):
     """Those of the first row of the importer's table that fits."""
-    source = (ROOT / "compiler/import/files/output_names.cpp").read_text()
+    source = (ROOT / "compiler/frontends/tensorflow/files/output_names.cpp").read_text()
     rows = re.findall(r'{"(\w+)",\s*"([\w ]+)"}', source)
     return next((names.split() for start, names in rows if op.startswith(start)), [])
 

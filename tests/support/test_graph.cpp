@@ -4,8 +4,8 @@
 #include <cmath>
 #include <ranges>
 
-#include "compiler/import/control/scope.hpp"
-#include "compiler/import/op_table.hpp"
+#include "compiler/frontends/tensorflow/control/scope.hpp"
+#include "compiler/frontends/tensorflow/op_table.hpp"
 #include "runtime/load/stored_step.hpp"
 #include "tests/support/interpreter.hpp"
 #include "tools/runner.hpp"

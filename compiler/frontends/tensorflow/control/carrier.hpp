@@ -1,0 +1,41 @@
+// A loop carries tensors of one type. One whose extents change is carried padded to a capacity,
+// with those extents beside it.
+#pragma once
+
+#include "compiler/frontends/tensorflow/control/counters.hpp"
+
+namespace tfc::tf {
+
+/// The way of one tensor round a loop.
+class Carrier {
+ public:
+  /// What the loop carries for `tensor`: the padded tensor, and then its changing extents.
+  Exprs packed(Expr tensor) const;
+  /// The tensor again, from the front of `carried`, which it takes off there.
+  Expr unpacked(Scope& scope, std::span<const Expr>& carried) const;
+
+  /// One iteration, as a trial has shown it.
+  struct Change {
+    /// Before the loop, and at the start and the end of the body.
+    Shape first;
+    Shape current;
+    Shape next;
+  };
+  /// Widens what it can carry, for the loop that `node` names. False if it already carries that.
+  bool learn(const Change& change, const Counters& counters, const Scope& body,
+             const std::string& node);
+
+ private:
+  struct Capacity {
+    Int extent = 0;
+    /// Whether it has been raised to what one iteration gives.
+    bool is_raised = false;
+    /// Whether it is a bound on steady growth, which each iteration checks.
+    bool is_final = false;
+  };
+
+  /// By dimension.
+  std::map<Int, Capacity> capacities_;
+};
+
+}  // namespace tfc::tf

@@ -1,0 +1,89 @@
+#include "compiler/frontends/tensorflow/control/counters.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+namespace tfc::tf {
+namespace {
+
+constexpr double kMostIterations = 1 << 29;
+
+class CounterReader {
+ public:
+  CounterReader(const Lowerer& lowerer, const Loop& loop, const Flows& first)
+      : lowerer_(&lowerer), model_(&lowerer.model()), loop_(&loop) {
+    for (const auto& [number, variable] : std::views::enumerate(loop.variables)) {
+      const auto* start = std::get_if<Expr>(&first[number].value);
+      if (variable.increment > 0 && first[number].is_live() && start != nullptr)
+        starts_[number] = range_of(lowerer.scope(), *start);
+    }
+  }
+
+  Counters result() const {
+    const std::vector<TensorRef>& condition = model_->nodes[loop_->condition].inputs;
+    const double iterations = condition.empty() ? HUGE_VAL : iterations_under(condition[0], 0);
+    if (!(iterations <= kMostIterations)) return {};
+    Counters counters{.most_iterations = iterations};
+    for (const auto& [number, start] : starts_) {
+      const auto increment = static_cast<double>(loop_->variables[number].increment);
+      counters.after[number] = {start.least, start.most + iterations * increment};
+      counters.within[number] = {start.least,
+                                 start.most + std::max(iterations - 1, 0.0) * increment};
+    }
+    return counters;
+  }
+
+ private:
+  static constexpr Int kDeepest = 8;
+
+  Int variable_at(TensorRef tensor) const {
+    return std::ranges::find(loop_->variables, model_->source_of(tensor).node,
+                             &LoopVariable::merge) -
+           loop_->variables.begin();
+  }
+
+  bool is_invariant(TensorRef tensor, Int depth) const {
+    const Node& node = model_->nodes[model_->source_of(tensor).node];
+    const Int variable = variable_at(tensor);
+    if (variable < std::ssize(loop_->variables)) return loop_->variables[variable].is_invariant;
+    if (node.op == "Enter") return true;
+    return depth < kDeepest && !node.op.contains("Variable") &&
+           std::ranges::all_of(
+               node.inputs, [&](TensorRef input) { return is_invariant(input, depth + 1); });
+  }
+
+  double iterations_under(TensorRef condition, Int depth) const {
+    const Node& node = model_->nodes[model_->source_of(condition).node];
+    if (depth == kDeepest || node.inputs.empty()) return HUGE_VAL;
+    if (node.op == "ToBool") return iterations_under(node.inputs[0], depth + 1);
+    if (node.inputs.size() != 2) return HUGE_VAL;
+    if (node.op == "LogicalAnd")
+      return std::min(iterations_under(node.inputs[0], depth + 1),
+                      iterations_under(node.inputs[1], depth + 1));
+    const Int variable = variable_at(node.inputs[0]);
+    if ((node.op != "Less" && node.op != "LessEqual") || !starts_.contains(variable) ||
+        !is_invariant(node.inputs[1], 0))
+      return HUGE_VAL;
+    const Flow limit = lowerer_->flow_of(node.inputs[1]);
+    if (!limit.is_live() || !std::holds_alternative<Expr>(limit.value)) return HUGE_VAL;
+    const double end =
+        range_of(lowerer_->scope(), std::get<Expr>(limit.value)).most + (node.op == "Less" ? 0 : 1);
+    const auto increment = static_cast<double>(loop_->variables[variable].increment);
+    return std::max(std::ceil((end - starts_.at(variable).least) / increment), 0.0);
+  }
+
+  const Lowerer* lowerer_;
+  const Model* model_;
+  const Loop* loop_;
+  /// Of the counters, by their variables' numbers.
+  std::map<Int, ValueRange> starts_;
+};
+
+}  // namespace
+
+Counters Counters::of(const Lowerer& lowerer, const Loop& loop, const Flows& first) {
+  return CounterReader(lowerer, loop, first).result();
+}
+
+}  // namespace tfc::tf

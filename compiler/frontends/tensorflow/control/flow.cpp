@@ -1,0 +1,52 @@
+#include "compiler/frontends/tensorflow/control/flow.hpp"
+#include "compiler/limits.hpp"
+
+namespace tfc::tf {
+
+void Flow::meet(const Flow& other) {
+  if (fate != Fate::kDead && !other.is_live()) fate = other.fate;
+  if (!fault) fault = other.fault;
+  for (const auto& [predicate, side] : other.conditions) {
+    if (conditions.emplace(predicate, side).first->second != side) fate = Fate::kDead;
+  }
+}
+
+Flow attempt(const std::function<std::string()>& context, const std::function<void()>& action) {
+  try {
+    action();
+    return {};
+  } catch (const Fault& fault) {
+    return {.fate = Fate::kFailed, .fault = std::make_shared<Fault>(fault)};
+  } catch (const Failure& failure) {
+    if (failure.cause() == Cause::kOverLimit)
+      fail(failure.cause(), "{}: {}", context(), failure.what());
+    const Failure placed(failure.cause(), text("{}: {}", context(), failure.what()));
+    return {.fate = Fate::kFailed, .fault = std::make_shared<Fault>(placed)};
+  }
+}
+
+std::optional<Expr> guard_of(Graph& graph, const Conditions& conditions) {
+  check_limit(std::ssize(conditions), kMaxBranchDepth, "nested conditions");
+  graph.set_origin({});
+  std::optional<Expr> guard;
+  for (const auto& [id, side] : conditions) {
+    const Expr predicate(graph, id);
+    const Expr holds = side ? predicate : apply(Function::Not, {predicate});
+    guard = guard ? both(*guard, holds) : holds;
+  }
+  return guard;
+}
+
+void begin_node(Graph& graph, const Node& node, const Conditions& conditions) {
+  const std::optional<Expr> guard = guard_of(graph, conditions);
+  graph.set_origin({.guard = guard ? guard->id() : kNone, .sources = {node.name}});
+}
+
+Expr predicate_in(const Flow& flow) {
+  const auto* tensor = std::get_if<Expr>(&flow.value);
+  if (tensor == nullptr || tensor->dtype() != DType::Bool || tensor->count() != 1)
+    fail("its predicate must be one bool, not {}", describe(flow.value));
+  return reshape(*tensor, {});
+}
+
+}  // namespace tfc::tf

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "compiler/frontends/tensorflow/control/lowerer.hpp"
+
+namespace tfc::tf {
+
+/// Gives the loop's Exit nodes their flows.
+void lower_loop(Lowerer& lowerer, const Loop& loop);
+
+}  // namespace tfc::tf

@@ -1,0 +1,108 @@
+#include "compiler/frontends/tensorflow/files/library.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "compiler/limits.hpp"
+
+namespace tfc::tf {
+namespace {
+
+Call call_through(const proto::NodeDef& node, CallKind kind,
+                  std::initializer_list<std::string_view> attributes) {
+  Call call{.kind = kind};
+  const auto add = [&](const proto::NameAttrList& function) {
+    call.functions.push_back(function.name());
+    call.attributes.push_back(&function.attr());
+  };
+  for (const std::string_view wanted : attributes) {
+    const auto found = std::ranges::find(node.attr(), wanted, &proto::NodeDef::Attribute::key);
+    const proto::AttrValue& value =
+        found != node.attr().end() ? found->value() : proto::AttrValue::default_instance();
+    for (const auto& function : value.list().func()) add(function);
+    if (value.list().func().empty()) add(value.func());
+  }
+  return call;
+}
+
+}  // namespace
+
+Library::Library(const proto::FunctionDefLibrary& stored) {
+  for (const proto::FunctionDef& function : stored.function()) {
+    require(functions_.emplace(function.signature().name(), &function).second,
+            "two functions are named '{}'", function.signature().name());
+  }
+}
+
+const proto::FunctionDef* Library::find(const std::string& name) const {
+  const auto found = functions_.find(name);
+  return found != functions_.end() ? found->second : nullptr;
+}
+
+std::optional<Call> Library::call_of(const proto::NodeDef& node) const {
+  std::string_view op = node.op();
+  if (functions_.contains(node.op()))
+    return Call{.functions = {node.op()}, .attributes = {&node.attr()}, .is_direct = true};
+  if (op == "PartitionedCall" || op == "StatefulPartitionedCall")
+    return call_through(node, CallKind::kPlain, {"f"});
+  if (constexpr std::string_view kStateless = "Stateless"; op.starts_with(kStateless))
+    op.remove_prefix(kStateless.size());
+  if (op == "If") return call_through(node, CallKind::kIf, {"then_branch", "else_branch"});
+  if (op == "Case") return call_through(node, CallKind::kCase, {"branches"});
+  if (op == "While") return call_through(node, CallKind::kWhile, {"cond", "body"});
+  return std::nullopt;
+}
+
+bool Library::only_reads(const proto::NodeDef& node) {
+  static constexpr std::array kReads = {
+      "DisableCopyOnRead",  "LookupTableExportV2", "LookupTableFindV2", "LookupTableSizeV2",
+      "ReadFile",           "ReadVariableOp",      "ResourceGather",    "ResourceGatherNd",
+      "VarIsInitializedOp", "VariableShape"};
+  const std::optional<Call> call = call_of(node);
+  if (!call) return std::ranges::contains(kReads, node.op());
+  // A Defun does not list its effects.
+  return !call->is_direct && std::ranges::all_of(call->functions, [&](const std::string& name) {
+    const Size size = measure(name, 0);
+    return size.fault.empty() && !size.has_effects;
+  });
+}
+
+Library::Size Library::measure(const Call& call, Int depth) {
+  Size total;
+  for (const std::string& name : call.functions) {
+    const Size size = measure(name, depth);
+    require(size.fault.empty(), "{}", size.fault);
+    total.nodes = std::min(total.nodes + size.nodes, kMaxNodes + 1);
+    total.depth = std::max(total.depth, size.depth);
+  }
+  return total;
+}
+
+Library::Size Library::measure(const std::string& name, Int depth) {
+  // A function that is met again while it is being measured keeps this fault.
+  const auto [known, is_new] = sizes_.emplace(
+      name, Size{.fault = text("function '{}' calls itself; write it as a loop", name)});
+  if (!is_new) return known->second;
+  try {
+    require(functions_.contains(name), "the file lacks function '{}'; save the model again", name);
+    check_limit(depth + 1, kMaxCallDepth, "nested calls");
+    const proto::FunctionDef& stored = *find(name);
+    Size size{.nodes = Int{stored.node_def_size()} + stored.signature().input_arg_size() +
+                       stored.ret_size() + 1};
+    std::set<std::string_view> awaited;
+    for (const auto& binding : stored.control_ret()) awaited.insert(binding.value());
+    for (const proto::NodeDef& node : stored.node_def()) {
+      const Size inner = measure(call_of(node).value_or(Call{}), depth + 1);
+      size.has_effects |= awaited.contains(node.name()) && !only_reads(node);
+      size.nodes += inner.nodes;
+      size.depth = std::max(size.depth, inner.depth);
+    }
+    check_limit(++size.depth, kMaxCallDepth, "nested calls");
+    return known->second = size;
+  } catch (const Failure& failure) {
+    return known->second = {.fault = failure.what()};
+  }
+}
+
+}  // namespace tfc::tf

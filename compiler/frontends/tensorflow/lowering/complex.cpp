@@ -1,0 +1,183 @@
+#include "compiler/frontends/tensorflow/lowering/complex.hpp"
+
+#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "schema/functions.hpp"
+
+namespace tfc::tf {
+namespace {
+
+using enum Function;
+
+Parts narrowed(const Parts& z) {
+  return z.each([](Expr x) { return cast(x, DType::F32); });
+}
+/// The square of any float32 fits a float64.
+Parts widened(const Parts& z) {
+  return z.each([](Expr x) { return cast(x, DType::F64); });
+}
+
+/// Scaled by a power of two, so that no square leaves float32's range.
+Expr modulus(const Parts& z) {
+  const Expr size = maximum(apply(Abs, {z.real}), apply(Abs, {z.imaginary}));
+  const Expr scale = select(less(0x1p40, size), 0x1p-70,
+                            select(less(size, 0x1p-40), 0x1p90, scalar_like(size, 1)));
+  return apply(Sqrt, {z.each([&](Expr x) { return x * scale; }).squared_magnitude()}) / scale;
+}
+Expr angle(const Parts& z) { return apply(Atan2, {z.imaginary, z.real}); }
+Parts polar(Expr radius, Expr angle) {
+  return {radius * apply(Cos, {angle}), radius * apply(Sin, {angle})};
+}
+Parts exponential(const Parts& z) { return polar(apply(Exp, {z.real}), z.imaginary); }
+Parts logarithm(const Parts& z) { return {apply(Log, {modulus(z)}), angle(z)}; }
+Parts square_root(const Parts& z) { return polar(apply(Sqrt, {modulus(z)}), angle(z) * 0.5); }
+Parts one(Expr model) { return {scalar_like(model, 1), scalar_like(model, 0)}; }
+
+Parts times(const Parts& a, const Parts& b) {
+  return {a.real * b.real - a.imaginary * b.imaginary, a.real * b.imaginary + a.imaginary * b.real};
+}
+
+Parts quotient(const Parts& a, const Parts& b) {
+  const Parts divisor = widened(b);
+  return narrowed(times(widened(a), {divisor.real, -divisor.imaginary}).each([&](Expr x) {
+    return x / divisor.squared_magnitude();
+  }));
+}
+
+Parts power(const Parts& base, const Parts& exponent) {
+  const Expr is_zero = equal(modulus(base), 0);
+  const Expr at_zero = cast(equal(modulus(exponent), 0), DType::F32);
+  const Parts result = narrowed(exponential(times(widened(exponent), logarithm(widened(base)))));
+  return {select(is_zero, at_zero, result.real), select(is_zero, 0, result.imaginary)};
+}
+
+Parts of_one(Function function, const Parts& z) {
+  const auto products = [&](Function a, Function b, Function c, Function d) -> Parts {
+    return {apply(a, {z.real}) * apply(b, {z.imaginary}),
+            apply(c, {z.real}) * apply(d, {z.imaginary})};
+  };
+  switch (function) {
+    case Neg: return {-z.real, -z.imaginary};
+    case Square: return times(z, z);
+    case Reciprocal: return quotient(one(z.real), z);
+    case Exp: return exponential(z);
+    case Log: return logarithm(z);
+    case Sqrt: return square_root(z);
+    case Rsqrt: return quotient(one(z.real), square_root(z));
+    case Sign:
+      return z.each([size = modulus(z)](Expr x) { return select(equal(size, 0), 0, x / size); });
+    case Sin: return products(Sin, Cosh, Cos, Sinh);
+    case Cos: return of_one(Cosh, {-z.imaginary, z.real});
+    case Sinh: return products(Sinh, Cos, Cosh, Sin);
+    case Cosh: return products(Cosh, Cos, Sinh, Sin);
+    default: fail("it is not supported for complex64; work on the real and imaginary parts");
+  }
+}
+
+Parts of_two(Function function, const Parts& a, const Parts& b) {
+  switch (function) {
+    case Add:
+    case Sub: return {binary(function, a.real, b.real), binary(function, a.imaginary, b.imaginary)};
+    case Mul: return times(a, b);
+    case Div: return quotient(a, b);
+    case Pow: return power(a, b);
+    case SquaredDifference: return {of_two(Sub, a, b).squared_magnitude(), scalar_like(a.real, 0)};
+    default: fail("it is not supported for complex64; work on the real and imaginary parts");
+  }
+}
+
+Exprs lower_complex(NodeContext& node) {
+  node.dtype("Tout", DType::C64);
+  require(node.input(0).dtype() == DType::F32, "complex128 is not supported; cast to float32");
+  return {Parts{node.input(0), node.input(1)}.complex()};
+}
+
+Lowering real_from(Expr (*formula)(const Parts&)) {
+  return [formula](NodeContext& node) -> Exprs {
+    require(node.dtype("Tout", DType::F32) == DType::F32, "its result must be float32");
+    return {formula(Parts::of(node.input(0)))};
+  };
+}
+
+}  // namespace
+
+Parts Parts::of(Expr complex) {
+  require(is_complex(complex), "expected complex64, not {}", name_of(complex.dtype()));
+  // What was just put together is taken apart for free.
+  if (complex.as<Reshape>() != nullptr && complex.operand(0).as<Bitcast>() != nullptr) {
+    return of(complex.operand(0)).each([&](Expr part) { return reshape(part, complex.shape()); });
+  }
+  const bool is_packed =
+      complex.as<Bitcast>() != nullptr && complex.operand(0).dtype() == DType::F32;
+  return of_pairs(is_packed ? complex.operand(0) : make(Bitcast{.dtype = DType::F32}, {complex}));
+}
+
+Parts Parts::of_pairs(Expr pairs) {
+  const auto* joint = pairs.as<Concat>();
+  const bool is_joined =
+      joint != nullptr && joint->axis == pairs.rank() - 1 && pairs.operands().size() == 2;
+  const auto part = [&](Int index) {
+    return reshape(is_joined ? pairs.operand(index) : channel(pairs, index), dims_of(pairs, 0, -1));
+  };
+  return {part(0), part(1)};
+}
+
+Expr Parts::pairs() const {
+  const Int rank = std::max(real.rank(), imaginary.rank());
+  const Exprs parts = agreeing(Elementwise{}, {with_rank(real, rank), with_rank(imaginary, rank)});
+  const Shape shape = broadcast_shapes(parts[0].shape(), parts[1].shape());
+  const auto column = [&](Expr part) {
+    return reshape(broadcast_to(part, shape), joined(shape, {1}));
+  };
+  return concat({column(parts[0]), column(parts[1])}, rank);
+}
+
+Expr compute(Function function, const Exprs& operands) {
+  if (!is_complex(operands[0])) return apply(function, operands);
+  const Int arity = signature_of(function).arity;
+  require(std::ssize(operands) == arity, "it has {} inputs, but takes {}", operands.size(), arity);
+  const Parts a = Parts::of(operands[0]);
+  if (arity == 1) return of_one(function, a).complex();
+  const Parts b = Parts::of(operands[1]);
+  if (function != Equal && function != NotEqual) return of_two(function, a, b).complex();
+  return binary(function == Equal ? And : Or, binary(function, a.real, b.real),
+                binary(function, a.imaginary, b.imaginary));
+}
+
+Expr convert(Expr x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  if (is_complex(x)) return cast(Parts::of(x).real, dtype);
+  if (dtype != DType::C64) return cast(x, dtype);
+  const Expr real = cast(x, DType::F32);
+  return Parts{real, scalar_like(real, 0)}.complex();
+}
+
+Expr conjugate(Expr x) {
+  if (!is_complex(x)) return x;
+  const Parts z = Parts::of(x);
+  return Parts{z.real, -z.imaginary}.complex();
+}
+
+Expr multiply_matrices(Expr left, Expr right) {
+  const auto times = [](Expr a, Expr b) { return make(MatMul{}, {a, b}); };
+  if (!is_complex(left)) return times(left, right);
+  const Parts a = Parts::of(left);
+  const Parts b = Parts::of(right);
+  return Parts{times(a.real, b.real) - times(a.imaginary, b.imaginary),
+               times(a.real, b.imaginary) + times(a.imaginary, b.real)}
+      .complex();
+}
+
+OpFamily complex_ops() {
+  return {"Complex numbers",
+          all_following_sizes({
+              {{"Complex"}, lower_complex},
+              {{"Real"}, real_from([](const Parts& z) { return z.real; })},
+              {{"Imag"}, real_from([](const Parts& z) { return z.imaginary; })},
+              {{"ComplexAbs"}, real_from(modulus)},
+              {{"Angle"}, real_from(angle)},
+              {{"Conj"}, [](NodeContext& node) { return Exprs{conjugate(node.input(0))}; }},
+          })};
+}
+
+}  // namespace tfc::tf

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "compiler/frontends/tensorflow/lowering/data_format.hpp"
+
+namespace tfc::tf {
+
+/// With the node's strides, dilations and padding. The image and the result have channels last.
+Expr convolve(NodeContext& node, const DataFormat& format, Expr image, Expr filter,
+              Sums sums = Sums::Alike);
+
+}  // namespace tfc::tf

@@ -1,0 +1,118 @@
+// The ops that keep as many elements as the data decide.
+
+#include "compiler/frontends/tensorflow/lowering/complex.hpp"
+#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/frontends/tensorflow/sizes/measuring.hpp"
+
+namespace tfc::tf {
+namespace {
+
+constexpr Int kNoPlace = -1;
+
+/// `values[i]` at place `places[i]`, and `fill` where none is put.
+Expr placed(Expr values, Expr places, Size count, double fill = 0) {
+  return scatter(filled(values, {count}, fill), 1, places, values,
+                 {.update = Update::Replace, .skips_negative = true});
+}
+
+Exprs lower_where(NodeContext& node) {
+  const Expr x = node.input(0);
+  const Expr flags =
+      is_complex(x) ? compute(Function::NotEqual, {x, filled(x, {}, 0)}) : cast(x, DType::Bool);
+  return {unravelled(positions_of(node.scope(), flags), x.shape())};
+}
+
+/// Sorting brings equal elements together, with the one that comes first in front.
+Exprs lower_unique(NodeContext& node) {
+  const Expr x = node.input(0);
+  expect_rank(x, 1, "input");
+  require(!is_complex(x), "complex64 is not supported here");
+  if (node.op().ends_with("V2")) {
+    for (const Int axis : node.known_ints(1)) dimension_of(axis, 1);
+  }
+  const Size length = x.count();
+  const Expr keys = x.dtype() == DType::Bool ? cast(x, DType::U8) : x;
+  const Expr order = cast(make(Sort{.count = length}, {keys}), DType::I64);
+  const Expr sorted = gather(keys, order);
+  const Expr leads = either(equal(counting(node.graph(), length), 0),
+                            binary(Function::NotEqual, sorted, delayed(sorted, 1, 0)));
+  const Expr groups = running_count(leads) - 1;
+  const Expr leaders = gather(placed(order, select(leads, groups, kNoPlace), length), groups);
+  const Expr is_first = placed(leads, order, length);
+  const Expr numbers = placed(gather(running_count(is_first) - 1, leaders), order, length);
+
+  const DType dtype = node.dtype("out_idx", DType::I32);
+  Exprs results = {gather(x, positions_of(node.scope(), is_first)), cast(numbers, dtype)};
+  if (node.op().contains("Counts")) {
+    results.push_back(scatter(filled(results[1], results[0].shape(), 0), 1, numbers,
+                              filled(results[1], {length}, 1), {.update = Update::Add}));
+  }
+  return results;
+}
+
+Exprs lower_list_diff(NodeContext& node) {
+  const Expr x = node.input(0);
+  expect_rank(x, 1, "input");
+  const Expr matches =
+      compute(Function::Equal, {reshape(x, {x.count(), 1}), flattened(node.input(1))});
+  const Expr kept = positions_of(node.scope(), negated(reduce(matches, Reduction::Max, {1})));
+  return {gather(x, kept), cast(kept, node.dtype("out_idx", DType::I32))};
+}
+
+/// `data` with the dimensions that it shares with `indices` as one.
+Expr rows_for(Expr indices, Expr data) {
+  const Shape row = dims_of(data, indices.rank());
+  return reshape(conformed(data, joined(indices.shape(), row), "its data do not fit its indices"),
+                 joined({indices.count()}, row));
+}
+
+Exprs lower_dynamic_partition(NodeContext& node) {
+  const Int count = node.integer("num_partitions");
+  require(count > 0, "num_partitions must be positive");
+  check_unrolled(count);
+  const Expr partitions = indices_at(node, 1);
+  check_all(is_within(partitions, 0, count - 1), text("a partition is not in [0, {})", count));
+  const Expr rows = rows_for(partitions, node.input(0));
+  Exprs parts;
+  for (Int part = 0; part < count; ++part)
+    parts.push_back(gather(rows, positions_of(node.scope(), equal(partitions, part))));
+  return parts;
+}
+
+/// A gather from all its data. A later index overrides an earlier one.
+Exprs lower_dynamic_stitch(NodeContext& node) {
+  const std::string gap = "its indices leave a row undefined";
+  const Int parts = node.input_count() / 2;
+  Exprs index_parts;
+  Exprs row_parts;
+  for (Int part = 0; part < parts; ++part) {
+    index_parts.push_back(flattened(indices_at(node, part)));
+    row_parts.push_back(rows_for(node.input(part), node.input(parts + part)));
+  }
+  const Expr indices = concat(index_parts, 0);
+  check_all(less_equal(0, indices), "an index is negative");
+  const Size length = size_up_to(node.scope(), greatest_in(indices, -1) + 1, indices.count(), gap);
+  const Expr sources = placed(counting(node.graph(), indices.count()), indices, length, kNoPlace);
+  check_all(less_equal(0, sources), gap);
+  return {gather(concat(row_parts, 0), sources)};
+}
+
+}  // namespace
+
+OpFamily data_dependent_ops() {
+  return {"Selecting by the data",
+          all_following_sizes({
+              {{"Where"}, lower_where},
+              {{"Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2"},
+               lower_unique,
+               "of a vector"},
+              {{"ListDiff"}, lower_list_diff},
+              {{"DynamicPartition"}, lower_dynamic_partition},
+              {{"DynamicStitch", "ParallelDynamicStitch"},
+               lower_dynamic_stitch,
+               "indices that leave no gap"},
+          })};
+}
+
+}  // namespace tfc::tf

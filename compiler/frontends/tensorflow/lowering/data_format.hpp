@@ -1,0 +1,45 @@
+// TensorFlow's data formats and window attributes. The core ops have channels last.
+#pragma once
+
+#include "compiler/frontends/tensorflow/node_context.hpp"
+
+namespace tfc::tf {
+
+class DataFormat {
+ public:
+  /// Reads the node's `data_format`, for tensors of rank `rank`.
+  DataFormat(NodeContext& node, Int rank);
+
+  Int rank() const { return std::ssize(order_); }
+  /// From the node's format to channels last, and back.
+  Expr in(Expr x) const;
+  Ints in(const Ints& per_dimension) const;
+  Expr out(Expr x) const { return transpose(x, inverse_permutation(order_)); }
+
+  /// A list attribute with a value for each dimension, channels last; `otherwise` in all if absent.
+  Ints list(NodeContext& node, std::string_view name, std::optional<Int> otherwise = {}) const;
+
+  /// The window on an image of `shape`, with the node's padding. All lists have channels last.
+  Window window(NodeContext& node, const Shape& shape, const Ints& sizes, const Ints& strides,
+                const Ints& dilations) const;
+
+ private:
+  Ints order_;
+};
+
+/// The spatial dimensions of a convolution or a pooling, by the name of its op.
+inline Int spatial_rank(const NodeContext& node) { return node.op().contains("3D") ? 3 : 2; }
+
+/// `x`, which must have the shape that `window` makes of `batch` images, with `channels`.
+Expr as_result_of(const Window& window, Int batch, Int channels, Expr x);
+
+/// The paddings in input `index`, with the `mode` of the ops that mirror.
+Pad padding_at(NodeContext& node, Int index, Int rank);
+
+/// Checks that `vector` has one element for each channel of `x`, whose last dimension they are.
+Expr per_channel(Expr vector, Expr x);
+
+/// The sums over all dimensions but the last, which stay with extent 1.
+Expr reduce_to_channels(Expr x, Reduction reduction);
+
+}  // namespace tfc::tf

@@ -1,0 +1,16 @@
+// What the fused ops of optimized graphs do after their convolution or product.
+#pragma once
+
+#include "compiler/frontends/tensorflow/node_context.hpp"
+
+namespace tfc::tf {
+
+/// Applies the node's `fused_ops` in order to `x`, which has channels last. Their arguments are the
+/// inputs after the first two; `to_channels_last` converts those that are whole tensors.
+Expr apply_fused_ops(NodeContext& node, Expr x,
+                     const std::function<Expr(Expr)>& to_channels_last = std::identity());
+
+/// Batch normalization with given statistics, over the last dimension.
+Expr normalize_batch(Expr x, Expr scale, Expr offset, Expr mean, Expr variance, float epsilon);
+
+}  // namespace tfc::tf

@@ -1,0 +1,194 @@
+// Ops that read or write at indices which are known only at run time.
+
+#include <algorithm>
+
+#include "compiler/frontends/tensorflow/lowering/complex.hpp"
+#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/frontends/tensorflow/op_table.hpp"
+
+namespace tfc::tf {
+namespace {
+
+Exprs lower_gather(NodeContext& node) {
+  node.ignore({"validate_indices"});
+  Gather op{.batch_dims = node.integer("batch_dims", 0)};
+  if (op.batch_dims < 0) op.batch_dims += node.input(1).rank();
+  if (node.op() == "GatherV2") op.axis = dimension_of(node.known_int(2), node.input(0).rank());
+  return {make(op, {node.input(0), node.input(1)})};
+}
+
+/// Tuples that index the leading dimensions of a tensor, as numbers of its rows.
+struct Tuples {
+  Int dims;
+  /// Whether a tuple that is out of range has the number -1. Otherwise it fails the run.
+  bool skips;
+  Expr rows;
+
+  Tuples(NodeContext& node, Expr tuples, const Shape& shape)
+      : dims(tuples.rank() > 0 ? tuples.shape().back() : -1),
+        skips(node.choice("bad_indices_policy", {"", "DEFAULT", "ERROR", "IGNORE"}) == "IGNORE") {
+    expect_fixed({dims}, "the length of its indices");
+    require(0 <= dims && dims <= std::ssize(shape), "its indices do not fit a tensor of rank {}",
+            shape.size());
+    const Shape extents(shape.begin(), shape.begin() + dims);
+    const Ints last = {tuples.rank() - 1};
+    rows = ravelled(tuples, extents);
+    // Gather and Scatter check a single index themselves, and report its value.
+    if (skips || dims > 1) {
+      const Expr fits = is_within(tuples, 0, integers(node.graph(), extents) - 1);
+      if (skips) {
+        rows = select(reduce(fits, Reduction::Min, last), rows, -1);
+      } else {
+        check_all(fits, "an index is outside the shape " + to_string(extents));
+      }
+    }
+    rows = without_dims(rows, last);
+  }
+};
+
+Exprs lower_gather_nd(NodeContext& node) {
+  const Expr x = node.input(0);
+  const Tuples at(node, indices_at(node, 1), x.shape());
+  const Expr table = reshape(x, joined({product(dims_of(x, 0, at.dims))}, dims_of(x, at.dims)));
+  return {at.skips ? gather(pad_along(table, 0, 1, 0), at.rows + 1) : gather(table, at.rows)};
+}
+
+/// On bool, a sum is "any".
+Update summing(Expr x) { return x.dtype() == DType::Bool ? Update::Max : Update::Add; }
+
+Expr scatter_nd(NodeContext& node, Expr table, Expr tuples, Expr updates, Update update) {
+  // A vector is a list of single indices.
+  const Tuples at(node, tuples.rank() == 1 ? reshape(tuples, {tuples.count(), 1}) : tuples,
+                  table.shape());
+  if (updates.count() != 0 || tuples.count() != 0) {
+    updates = conformed(
+        updates, joined(at.rows.shape(), dims_of(table, at.dims)),
+        text("updates of shape {} do not fit indices of shape {} into {}",
+             to_string(updates.shape()), to_string(tuples.shape()), to_string(table.shape())));
+  }
+  return scatter(table, at.dims, at.rows, updates, {.update = update, .skips_negative = at.skips});
+}
+
+Exprs lower_scatter_nd(NodeContext& node) {
+  const Expr updates = node.input(1);
+  return {scatter_nd(node, filled(updates, node.sizes(2), 0), indices_at(node, 0), updates,
+                     summing(updates))};
+}
+
+Expr updates_of(NodeContext& node) {
+  return node.op().ends_with("Sub") ? compute(Function::Neg, {node.input(2)}) : node.input(2);
+}
+
+Lowering tensor_scatter(Update update) {
+  return [update](NodeContext& node) -> Exprs {
+    return {scatter_nd(node, node.input(0), indices_at(node, 1),
+                       without_nan_extremes(updates_of(node), update),
+                       update == Update::Add ? summing(node.input(0)) : update)};
+  };
+}
+
+Exprs lower_sparse_to_dense(NodeContext& node) {
+  const Shape shape = node.sizes(1);
+  check_type({node.input(2).dtype(), shape});
+  const Expr given = indices_at(node, 0);
+  const Tuples at(node, given.rank() < 2 ? reshape(given, {given.count(), 1}) : given, shape);
+  require(at.dims == std::ssize(shape) && at.rows.rank() == 1, "its indices do not fit its shape");
+  if (const Size pairs = greatest_of(Size(at.rows.count()) - 1, 0);
+      node.flag("validate_indices", true) && pairs != 0) {
+    check_all(less(slice_along(at.rows, 0, 0, pairs), slice_along(at.rows, 0, 1, pairs)),
+              "its indices are repeated or out of order");
+  }
+  return {scatter(broadcast_to(node.input(3), shape), at.dims, at.rows,
+                  broadcast_to(node.input(2), at.rows.shape()), {.update = Update::Replace})};
+}
+
+/// With none given, they are ones.
+Expr weights_for(Expr values, Expr given) {
+  const Size count = given.count();
+  if (count == 0) return filled(given, values.shape(), 1);
+  check_equal(given.graph(), least_of(count, distance(count, values.count())), 0,
+              "its weights do not fit its values");
+  const Expr weights = reshape(fitted(flattened(given), {values.count()}), values.shape());
+  return count.least() > 0 ? weights
+                           : select(equal(size_scalar(given.graph(), count), 0), 1, weights);
+}
+
+Exprs lower_bincount(NodeContext& node) {
+  const Expr values = indices_at(node, 0);
+  const Size size = node.size(1);
+  const bool is_binary = node.flag("binary_output");
+  const Expr weights =
+      is_binary ? filled(node.input(2), values.shape(), 1) : weights_for(values, node.input(2));
+  const bool has_rows = node.op() == "DenseBincount" && values.rank() == 2;
+  const Expr zeros =
+      filled(node.input(2), has_rows ? Shape{values.shape()[0], size} : Shape{size}, 0);
+  check_all(less_equal(0, values), "a value is negative");
+  const Expr bins =
+      has_rows ? values + counting(node.graph(), values.shape()[0], 1) * size : values;
+  return {scatter(zeros, zeros.rank(), select(less(values, size), bins, -1), weights,
+                  {.update = is_binary ? Update::Replace : Update::Add, .skips_negative = true})};
+}
+
+Exprs lower_invert_permutation(NodeContext& node) {
+  const Expr order = node.input(0);
+  expect_rank(order, 1, "input");
+  const Expr inverse = scatter(filled(order, order.shape(), -1), 1, order,
+                               cast(counting(node.graph(), order.count()), order.dtype()),
+                               {.update = Update::Replace});
+  check_all(less_equal(0, inverse), "its input is not a permutation");
+  return {inverse};
+}
+
+Exprs lower_reverse_sequence(NodeContext& node) {
+  const Expr x = node.input(0);
+  const Int batch = dimension_of(node.integer("batch_dim", 0), x.rank());
+  const Int time = dimension_of(node.integer("seq_dim"), x.rank());
+  require(batch != time && node.input(1).rank() == 1 &&
+              may_equal(node.input(1).count(), x.shape()[batch]),
+          "it needs a length for each item of the batch");
+  Ints order = iota(x.rank());
+  std::erase_if(order, [&](Int dim) { return dim == batch || dim == time; });
+  order = joined({batch, time}, order);
+  const Expr lengths = reshape(indices_at(node, 1), {x.shape()[batch], 1});
+  check_all(is_within(lengths, 0, x.shape()[time]),
+            text("a length is not in [0, {}]", to_string(Size(x.shape()[time]))));
+  const Expr steps = counting(node.graph(), x.shape()[time]);
+  const Expr sources = select(less(steps, lengths), lengths - 1 - steps, steps);
+  return {transpose(gather(transpose(x, order), sources, 1, 1), inverse_permutation(order))};
+}
+
+Exprs lower_unravel_index(NodeContext& node) {
+  const Expr indices = node.input(0);
+  const Shape shape = node.sizes(1);
+  check_type({indices.dtype(), shape});
+  const Size count = product(shape);
+  require(indices.rank() <= 1 && count != 0,
+          "it needs a list of indices into a shape that is not empty");
+  const Expr wide = indices_at(node, 0);
+  check_all(is_within(wide, 0, count - 1), "an index is outside the shape " + to_string(shape));
+  const Expr rows = swapped(unravelled(wide, shape), 0, 1);
+  return {cast(reshape(rows, joined({std::ssize(shape)}, indices.shape())), indices.dtype())};
+}
+
+}  // namespace
+
+OpFamily indexing_ops() {
+  using enum Update;
+  return {"Indexing", all_following_sizes({
+                          {{"Gather", "GatherV2"}, lower_gather},
+                          {{"GatherNd"}, lower_gather_nd},
+                          {{"ScatterNd"}, lower_scatter_nd},
+                          {{"TensorScatterUpdate"}, tensor_scatter(Replace)},
+                          {{"TensorScatterAdd", "TensorScatterSub", "ScatterNdNonAliasingAdd"},
+                           tensor_scatter(Add)},
+                          {{"TensorScatterMax"}, tensor_scatter(Max)},
+                          {{"TensorScatterMin"}, tensor_scatter(Min)},
+                          {{"SparseToDense"}, lower_sparse_to_dense},
+                          {{"Bincount", "DenseBincount"}, lower_bincount},
+                          {{"InvertPermutation"}, lower_invert_permutation},
+                          {{"ReverseSequence"}, lower_reverse_sequence},
+                          {{"UnravelIndex"}, lower_unravel_index},
+                      })};
+}
+
+}  // namespace tfc::tf

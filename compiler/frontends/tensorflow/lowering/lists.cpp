@@ -1,0 +1,215 @@
+// TensorList and TensorArray.
+
+#include "compiler/frontends/tensorflow/control/scope.hpp"
+#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/frontends/tensorflow/lowering/list_access.hpp"
+#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/frontends/tensorflow/sizes/elements.hpp"
+
+namespace tfc::tf {
+namespace {
+
+Expr integer(NodeContext& node, Size value) { return size_scalar(node.graph(), value, DType::I32); }
+
+/// -1 stands for an unknown rank. An extent that only the data decide says nothing.
+PartialShape shape_input(NodeContext& node, Int index) {
+  if (node.input(index).rank() == 0) return std::nullopt;
+  Shape shape;
+  for (const Expr extent : elements_of(node.input(index)))
+    shape.push_back(size_in(extent).value_or(-1));
+  return shape;
+}
+
+List list_input(NodeContext& node, Int index) {
+  const auto* list = std::get_if<List>(&node.datum(index));
+  if (list == nullptr) fail("input {} is {}, not a list", index, describe(node.datum(index)));
+  for (const std::string_view name : {"element_dtype", "dtype"})
+    require(node.dtype(name, list->dtype) == list->dtype, "its dtype is not that of its list");
+  return *list;
+}
+
+Expr as_items(Expr item) { return with_rank(item, item.rank() + 1); }
+
+Data joined_items(NodeContext& node, const List& list) {
+  return {std::from_range, concatenated(node.scope(), list)};
+}
+
+/// Writes to a list that grows for this one write, if at all.
+List written(NodeContext& node, List list, bool grows, Expr indices, Expr items) {
+  list.grows = grows;
+  list = scattered(node.scope(), list, indices, items);
+  list.grows = false;
+  return list;
+}
+
+/// With the shape of its items as input `shape`.
+List new_list(NodeContext& node, Int shape) {
+  node.ignore({"shape_type"});
+  return {.dtype = node.dtype("element_dtype"), .item = shape_input(node, shape)};
+}
+
+Data lower_empty(NodeContext& node) {
+  // The limit on its length only makes TensorFlow fail.
+  node.input(1);
+  return {new_list(node, 0)};
+}
+
+Data lower_list_scatter(NodeContext& node) {
+  const List list = resized(node.graph(), new_list(node, 2),
+                            node.input_count() > 3 ? greatest_of(node.size(3), 0) : Size(0));
+  return {written(node, list, list.length == 0, node.input(1), node.input(0))};
+}
+
+Data lower_list_write(NodeContext& node) {
+  const List list = list_input(node, 0);
+  if (node.op() == "TensorListSetItem") {
+    return {written(node, list, node.flag("resize_if_index_out_of_bounds"), node.input(1),
+                    as_items(node.input(2)))};
+  }
+  // Other indices are checked in the run.
+  const bool are_known = node.input(2).is_constant() || is_counting(node.input(2));
+  return {written(node, list, are_known, node.input(2), node.input(1))};
+}
+
+Data lower_list_read(NodeContext& node) {
+  return {
+      gathered(node.scope(), refined(list_input(node, 0), shape_input(node, 2)), node.input(1))};
+}
+
+Data lower_stack(NodeContext& node) {
+  const List list = refined(list_input(node, 0), shape_input(node, 1));
+  const Expr items = all_items(node.scope(), list);
+  const Int length = node.integer("num_elements", -1);
+  if (length < 0) return {items};
+  return {conformed(items, joined({length}, dims_of(items, 1)),
+                    text("its list has {} items, not {}", to_string(Size(list.length)), length))};
+}
+
+Data lower_push(NodeContext& node) {
+  const List list = list_input(node, 0);
+  const Expr item = as_items(node.input(1));
+  if (list.items && !list.shapes && list.item == node.input(1).shape())
+    return {holding(list, concat({*list.items, item}, 0))};
+  return {written(node, list, true, integer(node, list.length), item)};
+}
+
+Data lower_pop(NodeContext& node) {
+  const List list = refined(list_input(node, 0), shape_input(node, 1));
+  check_at_most(node.graph(), 1, list.length, "its list is empty");
+  const Size last = greatest_of(Size(list.length) - 1, 0);
+  return {resized(node.graph(), list, last), gathered(node.scope(), list, integer(node, last))};
+}
+
+/// Gives each item that is not set the number of rows that `leading` has for it.
+List with_leading_rows(NodeContext& node, List list, Expr leading) {
+  const Expr items = list.stacked(node.graph());
+  if (!list.written || !leading.is_constant() || items.rank() < 2) {
+    const Expr own = concatenated(node.scope(), list)[1];
+    check_all(equal(own, cast(leading, DType::I64)),
+              "it is not known which of its list's items are set");
+    return list;
+  }
+  const Ints rows = leading.ints();
+  for (Int index = 0; index < std::min(std::ssize(rows), list.length); ++index) {
+    if (list.written.value().contains(index) || rows[index] == items.shape()[1]) continue;
+    list = scattered(node.scope(), list, integer(node, index),
+                     filled(items, joined({1, rows[index]}, dims_of(items, 2)), 0));
+  }
+  return list;
+}
+
+Data lower_list_concat(NodeContext& node) {
+  node.ignore({"shape_type", "element_shape"});
+  List list = list_input(node, 0);
+  require(list.items.has_value(), "none of its list's items is set");
+  if (node.op().ends_with("V2")) {
+    const Shape item = shape_input(node, 1).value_or(Shape());
+    if (node.input(2).count() != 0 && (item.empty() || item[0] < 0))
+      list = with_leading_rows(node, list, node.input(2));
+  }
+  return joined_items(node, list);
+}
+
+/// An array's flow stands for its content, so its handle can be anything.
+Data lower_array(NodeContext& node) {
+  node.ignore({"clear_after_read", "identical_element_shapes", "tensor_array_name"});
+  const std::vector<PartialShape>& shapes = node.attribute("element_shape").shapes;
+  const List list{.dtype = node.dtype("dtype"),
+                  .item = shapes.empty() ? std::nullopt : shapes[0],
+                  .grows = node.flag("dynamic_size"),
+                  .array = node.number()};
+  node.scope().forget_writes(list.array);
+  return {integer(node, 0), resized(node.graph(), list, node.size(0))};
+}
+
+List array_of(NodeContext& node) {
+  node.ignore({"element_shape_except0"});
+  const std::vector<PartialShape>& shapes = node.attribute("element_shape").shapes;
+  return refined(node.scope().latest(list_input(node, node.input_count() - 1)),
+                 shapes.empty() ? std::nullopt : shapes[0]);
+}
+
+Data lower_array_write(NodeContext& node) {
+  const List before = array_of(node);
+  const List after =
+      node.op().contains("Split")
+          ? split_into(node.scope(), before, node.input(1), node.input(2))
+          : scattered(node.scope(), before, node.input(1),
+                      node.op().contains("Write") ? as_items(node.input(2)) : node.input(2));
+  node.scope().record_write(before, after);
+  return {after};
+}
+
+OpRow row(std::vector<std::string_view> ops, std::function<Data(NodeContext&)> lower,
+          std::string_view note = {}) {
+  return {.ops = std::move(ops), .note = note, .lower_data = std::move(lower)};
+}
+
+}  // namespace
+
+OpFamily list_ops() {
+  return {
+      "Lists",
+      all_following_sizes({
+          row({"EmptyTensorList"}, lower_empty),
+          row(
+              {"TensorListReserve"},
+              [](NodeContext& node) {
+                return Data{resized(node.graph(), new_list(node, 0), node.size(1))};
+              },
+              "a list's items have one rank"),
+          row({"TensorListFromTensor"},
+              [](NodeContext& node) { return Data{holding(new_list(node, 1), node.input(0))}; }),
+          row({"TensorListSplit"},
+              [](NodeContext& node) {
+                return Data{
+                    split_into(node.scope(), new_list(node, 1), node.input(0), node.input(2))};
+              }),
+          row({"TensorListScatter", "TensorListScatterV2"}, lower_list_scatter),
+          row({"TensorListSetItem", "TensorListScatterIntoExistingList"}, lower_list_write),
+          row({"TensorListGetItem", "TensorListGather"}, lower_list_read),
+          row({"TensorListStack"}, lower_stack),
+          row({"TensorListPushBack"}, lower_push),
+          row({"TensorListPopBack"}, lower_pop),
+          row({"TensorListConcat", "TensorListConcatV2"}, lower_list_concat),
+          row({"TensorListResize"},
+              [](NodeContext& node) {
+                return Data{resized(node.graph(), list_input(node, 0), node.size(1))};
+              }),
+          row({"TensorListLength"},
+              [](NodeContext& node) { return Data{integer(node, list_input(node, 0).length)}; }),
+          row({"TensorArrayV3"}, lower_array),
+          row({"TensorArrayWriteV3", "TensorArrayScatterV3", "TensorArraySplitV3"},
+              lower_array_write),
+          row({"TensorArrayReadV3", "TensorArrayGatherV3"},
+              [](NodeContext& node) {
+                return Data{gathered(node.scope(), array_of(node), node.input(1))};
+              }),
+          row({"TensorArrayConcatV3"},
+              [](NodeContext& node) { return joined_items(node, array_of(node)); }),
+          row({"TensorArraySizeV3"},
+              [](NodeContext& node) { return Data{integer(node, array_of(node).length)}; }),
+      })};
+}
+
+}  // namespace tfc::tf

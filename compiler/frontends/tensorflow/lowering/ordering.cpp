@@ -1,0 +1,114 @@
+// Ops that sort, search or accumulate along one dimension.
+
+#include <algorithm>
+#include <numbers>
+
+#include "compiler/frontends/tensorflow/lowering/complex.hpp"
+#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/frontends/tensorflow/op_table.hpp"
+
+namespace tfc::tf {
+namespace {
+
+using enum Function;
+
+Exprs lower_top_k(NodeContext& node) {
+  // Unsorted results may come in any order.
+  node.ignore({"sorted"});
+  const Expr x = node.input(0);
+  require(x.rank() > 0, "its input must not be a scalar");
+  const Size length = x.shape().back();
+  const Size count =
+      node.op() == "TopK"
+          ? Size(node.integer("k"))
+          : node.size(1, length,
+                      text("k is more than the {} elements of a row", to_string(length)));
+  const Expr indices = make(Sort{.count = count}, {x});
+  return {gather_last(x, indices), cast(indices, node.dtype("index_type", DType::I32))};
+}
+
+Exprs lower_nth_element(NodeContext& node) {
+  const Expr x = node.input(0);
+  const Size last = Size(x.rank() > 0 ? x.shape().back() : 0) - 1;
+  const std::string missing = "its input has no element n";
+  const Size n = node.size(1, last, missing);
+  check_at_most(node.graph(), 0, n, missing);
+  const Size place = node.flag("reverse") ? n : last - n;
+  return {reshape(gather_last(x, channel(make(Sort{.count = place + 1}, {x}), place)),
+                  dims_of(x, 0, -1))};
+}
+
+/// False for a target that is no class, and for scores that are not all finite.
+Exprs lower_in_top_k(NodeContext& node) {
+  const Expr scores = node.input(0);
+  expect_rank(scores, 2, "predictions");
+  const Expr targets = reshape(cast(node.input(1), DType::I64), {scores.shape()[0], 1});
+  const Expr k = node.op() == "InTopK" ? integers(node.graph(), {node.integer("k")})
+                                       : reshape(cast(node.input(2), DType::I64), {});
+  const Expr classes = clamped(targets, 0, Size(scores.shape()[1]) - 1);
+  const Expr better =
+      reduce(cast(less(gather_last(scores, classes), scores), DType::I64), Reduction::Sum, {1});
+  const Expr is_decided =
+      both(equal(classes, targets), reduce(apply(IsFinite, {scores}), Reduction::Min, {1}));
+  return {flattened(both(is_decided, less(better, k)))};
+}
+
+Exprs lower_bound_search(NodeContext& node) {
+  expect_rank(node.input(0), 2, "sorted input");
+  expect_rank(node.input(1), 2, "values");
+  return {cast(search(node.input(0), node.input(1), node.op() == "UpperBound"),
+               node.dtype("out_type", DType::I32))};
+}
+
+Exprs lower_bucketize(NodeContext& node) {
+  const Expr x = node.input(0);
+  const std::vector<double> boundaries(std::from_range, node.attribute("boundaries").floats);
+  require(std::ranges::is_sorted(boundaries), "its boundaries are not sorted");
+  const DType compared = x.dtype() == DType::F64 ? DType::F64 : DType::F32;
+  const Expr sorted = constant(node.graph(), {compared, {std::ssize(boundaries)}}, boundaries);
+  return {reshape(cast(search(sorted, flattened(cast(x, compared)), true), DType::I32), x.shape())};
+}
+
+Expr running_sum(Expr x) {
+  return linearly(x, [](Expr part) { return make(Scan{.reduction = Reduction::Sum}, {part}); });
+}
+Expr running_product(Expr x) { return make(Scan{.reduction = Reduction::Product}, {x}); }
+
+/// Each round doubles the run that an element stands for. No one shift would keep all the
+/// exponentials of a row in range.
+Expr running_log_sum(Expr x) {
+  for (Int distance = 1; distance < Size(x.shape().back()).most(); distance *= 2) {
+    const Expr earlier = delayed(x, distance, -kInfinity);
+    x = maximum(x, earlier) + select(equal(x, earlier), std::numbers::ln2,
+                                     apply(Log1p, {apply(Exp, {-apply(Abs, {x - earlier})})}));
+  }
+  return x;
+}
+
+Lowering cumulative(Expr (*accumulate)(Expr), double start) {
+  return [accumulate, start](NodeContext& node) -> Exprs {
+    const Int axis = node.known_int(1);
+    const Ints backwards = node.flag("reverse") ? Ints{node.input(0).rank() - 1} : Ints{};
+    Expr rows = reversed(swapped(node.input(0), axis, -1), backwards);
+    if (node.flag("exclusive") && rows.count() > 0) rows = delayed(rows, 1, start);
+    return {swapped(reversed(accumulate(rows), backwards), axis, -1)};
+  };
+}
+
+}  // namespace
+
+OpFamily ordering_ops() {
+  return {"Sorting, searching and running totals",
+          all_following_sizes({
+              {{"TopK", "TopKV2"}, lower_top_k},
+              {{"NthElement"}, lower_nth_element},
+              {{"InTopK", "InTopKV2"}, lower_in_top_k},
+              {{"LowerBound", "UpperBound"}, lower_bound_search},
+              {{"Bucketize"}, lower_bucketize},
+              {{"Cumsum"}, cumulative(running_sum, 0)},
+              {{"Cumprod"}, cumulative(running_product, 1)},
+              {{"CumulativeLogsumexp"}, cumulative(running_log_sum, -kInfinity)},
+          })};
+}
+
+}  // namespace tfc::tf

@@ -1,0 +1,225 @@
+// Quantizing ops. Each formula keeps TensorFlow's order of float operations, since a rounding error
+// before a rounding to integers changes the result by a whole step.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "compiler/frontends/tensorflow/control/scope.hpp"
+#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/frontends/tensorflow/lowering/levels.hpp"
+#include "compiler/frontends/tensorflow/op_table.hpp"
+
+namespace tfc::tf {
+namespace {
+
+/// Inputs 1 and 2: two scalars, or a value for each slice along `axis`.
+Range given_range(NodeContext& node, Int axis) {
+  Shape shape(node.input(0).rank(), 1);
+  if (axis != -1) {
+    const Int dim = dimension_of(axis, std::ssize(shape));
+    shape[dim] = node.input(0).shape()[dim];
+    expect_fixed({shape[dim]}, "the number of its ranges");
+  }
+  return {.min = reshape(node.input(1), shape), .max = reshape(node.input(2), shape)};
+}
+
+/// The greatest factor that keeps each end of the range within its level.
+Range factors_of(const Range& range, const Levels& levels) {
+  const auto factor = [](Expr end, double level) {
+    return select(less(0, level * end), level / end, std::numeric_limits<float>::max());
+  };
+  return {.min = factor(range.min, levels.low), .max = factor(range.max, levels.high)};
+}
+
+Exprs lower_dequantize(NodeContext& node) {
+  const std::string mode = node.choice("mode", {"MIN_COMBINED", "MIN_FIRST", "SCALED"});
+  const Levels levels(node.input(0).dtype(), node.flag("narrow_range") && mode == "SCALED");
+  const auto [min, max] = given_range(node, node.integer("axis", -1));
+  const Expr x = cast(node.input(0), DType::F32);
+  Expr result;
+  if (mode == "SCALED") {
+    result =
+        x * (is_signed_integer(node.input(0).dtype()) ? maximum(min / levels.low, max / levels.high)
+                                                      : max / levels.high);
+  } else if (const Expr step = (max - min) / levels.steps(); mode == "MIN_COMBINED") {
+    result = (x - levels.low) * step + min;
+  } else {
+    const Expr start = select(equal(min, max), min, round_half_away(min / step) * step);
+    result = (start - levels.low * step) + x * step;
+  }
+  return {cast(result, node.dtype("dtype", DType::F32))};
+}
+
+Exprs lower_quantize(NodeContext& node) {
+  const std::string mode = node.choice("mode", {"MIN_COMBINED", "MIN_FIRST", "SCALED"});
+  const bool rounds_to_even =
+      node.choice("round_mode", {"HALF_AWAY_FROM_ZERO", "HALF_TO_EVEN"}) == "HALF_TO_EVEN";
+  const DType dtype = node.dtype("T");
+  const Levels levels(dtype, node.flag("narrow_range") && mode == "SCALED");
+  const Int axis = node.integer("axis", -1);
+  const Range given = given_range(node, axis);
+  const Expr largest =
+      maximum(apply(Function::Abs, {given.min}), apply(Function::Abs, {given.max}));
+  Range range{.min = minimum(0, given.min)};
+  range.max =
+      maximum(0, maximum(given.max, range.min + maximum(1, largest) *
+                                                    node.real("ensure_minimum_range", 0.01F)));
+
+  const Expr x = node.input(0);
+  Expr result;
+  if (mode == "SCALED") {
+    const Range factors = factors_of(range, levels);
+    const Expr factor = minimum(factors.min, factors.max);
+    range = {.min = levels.low / factor, .max = levels.high / factor};
+    const Expr scaled = range.clamp(x) * factor;
+    result = rounds_to_even ? apply(Function::Round, {scaled}) : round_half_away(scaled);
+  } else if (const Expr factor = levels.steps() / (range.max - range.min); mode == "MIN_COMBINED") {
+    const Expr scaled = (range.clamp(x) - range.min) * factor;
+    result = is_signed_integer(dtype) ? round_half_away(scaled + levels.low) : scaled + 0.5;
+  } else {
+    const Expr unclamped =
+        round_half_away(x * factor) - (round_half_away(range.min * factor) - levels.low);
+    result = minimum(maximum(unclamped, levels.low), levels.high_in_float32());
+  }
+  const Shape shape = range.min.count() == 1 ? Shape{} : Shape{range.min.count()};
+  return {cast(result, dtype), reshape(range.min, shape), reshape(range.max, shape)};
+}
+
+/// A range, moved so that zero is exactly a level.
+struct Nudged {
+  Range given;
+  Range range;
+  Expr step;
+  Expr factor;
+
+  /// The range is in the attributes, or in the inputs from `first` on.
+  Nudged(NodeContext& node, Int first) {
+    const Expr x = node.input(0);
+    given = node.op().contains("Args")
+                ? Range{.min = scalar_like(x, node.real("min", -6)),
+                        .max = scalar_like(x, node.real("max", 6))}
+                : Range{.min = node.input(first), .max = node.input(first + 1)};
+    const Levels levels(node.integer("num_bits", 8), false, node.flag("narrow_range"));
+    step = (given.max - given.min) / levels.steps();
+    factor = levels.steps() / (given.max - given.min);
+    const Expr zero =
+        round_half_away(minimum(maximum(levels.low - given.min / step, levels.low), levels.high));
+    range = {.min = (levels.low - zero) * step, .max = (levels.high - zero) * step};
+  }
+
+  /// `value`, or `otherwise` where the range is from 0 to 0, as it is before training has set it.
+  Expr unless_unset(Expr value, const Operand& otherwise) const {
+    const Expr is_unset = both(equal(given.min, 0), equal(given.max, 0));
+    return is_unset.scalar() == 0 ? value : select(is_unset, otherwise, value);
+  }
+};
+
+/// `x` on a grid of `step` within `range`, by way of bytes, if that is wanted and they hold it.
+std::optional<Expr> through_bytes(NodeContext& node, Expr x, const Range& range, Expr step) {
+  constexpr double kLastCode = 255;
+  const bool is_fixed = step.is_constant() && range.min.is_constant() && range.max.is_constant();
+  if (x.is_constant() || x.dtype() != DType::F32 || !is_fixed || step.count() == 0)
+    return std::nullopt;
+  const Expr zero = apply(Function::Round, {-range.min / step});
+  const Expr last = apply(Function::Round, {range.max / step}) + zero;
+  const auto is_code = [](double code) { return code >= 0 && code <= kLastCode; };
+  const auto is_step = [](double size) {
+    return size > 0 && std::isnormal(static_cast<float>(1 / size));
+  };
+  if (!std::ranges::all_of(step.doubles(), is_step) ||
+      !std::ranges::all_of(zero.doubles(), is_code) ||
+      !std::ranges::all_of(last.doubles(), is_code))
+    return std::nullopt;
+  FakeQuantization& all = node.scope().fake_quantization();
+  ++all.tensors;
+  if (!all.makes_bytes) return std::nullopt;
+  Expr numbers = x * (1 / step) + zero;
+  if (std::ranges::min(last.doubles()) < kLastCode) numbers = minimum(numbers, last);
+  return (cast(apply(Function::Quantize, {numbers}), DType::F32) - zero) * step;
+}
+
+Exprs lower_fake_quant(NodeContext& node) {
+  const Nudged nudged(node, 1);
+  if (const auto coded = through_bytes(node, node.input(0), nudged.range, nudged.step))
+    return {*coded};
+  const Expr zero = floor(-nudged.range.min * nudged.factor + 0.5);
+  const Expr shifted = nudged.range.clamp(node.input(0)) - nudged.range.min;
+  return {nudged.unless_unset(floor(shifted * nudged.factor - zero + 0.5) * nudged.step, 0)};
+}
+
+Exprs lower_fake_quant_gradient(NodeContext& node) {
+  const Nudged nudged(node, 2);
+  const Expr dy = node.input(0);
+  const Expr x = node.input(1);
+  const auto where = [&](Expr condition) { return dy * cast(condition, dy.dtype()); };
+  Exprs results = {nudged.unless_unset(
+      where(both(less_equal(nudged.range.min, x), less_equal(x, nudged.range.max))), dy)};
+  if (node.op().contains("Args")) return results;
+  const Shape& shape = nudged.given.min.shape();
+  require(std::ssize(shape) <= x.rank(), "its range does not fit its input");
+  for (const Expr outside : {less(x, nudged.range.min), less(nudged.range.max, x)}) {
+    results.push_back(nudged.unless_unset(
+        reshape(reduce(where(outside), Reduction::Sum, iota(x.rank() - std::ssize(shape))), shape),
+        0));
+  }
+  return results;
+}
+
+Exprs lower_quantize_and_dequantize(NodeContext& node) {
+  const Expr x = node.input(0);
+  const bool is_first_version = node.op() == "QuantizeAndDequantize";
+  const bool is_third_version = node.op().ends_with("V3");
+  const bool is_signed = node.flag("signed_input", true);
+  const Levels levels(is_third_version ? node.known_int(3) : node.integer("num_bits", 8), is_signed,
+                      node.flag("narrow_range") && is_signed);
+  const Int axis = node.integer("axis", -1);
+  const bool is_given = node.flag("range_given", is_third_version);
+  Range range{.min = scalar_like(x, node.real("input_min", 0)),
+              .max = scalar_like(x, node.real("input_max", 0))};
+  if (!is_first_version) node.input(2);
+  if (!is_given) {
+    Ints others = iota(x.rank());
+    if (axis != -1) std::erase(others, dimension_of(axis, x.rank()));
+    range = {.min = reduce(x, Reduction::Min, others), .max = reduce(x, Reduction::Max, others)};
+  } else if (!is_first_version) {
+    range = given_range(node, axis);
+  }
+  // The end that needs the smaller factor decides, and the other end moves out to its level.
+  const Range factors = factors_of(range, levels);
+  const Expr min_decides = less(factors.min, factors.max);
+  const Expr step = select(min_decides, range.min / levels.low, range.max / levels.high);
+  range = {.min = select(min_decides, range.min, levels.low * step),
+           .max = select(min_decides, levels.high * step, range.max)};
+  const bool rounds_to_even =
+      node.choice("round_mode", {"HALF_TO_EVEN", "HALF_UP"}) == "HALF_TO_EVEN";
+  if (const auto coded = through_bytes(node, x, range, step)) return {*coded};
+  const Expr scaled =
+      (is_given ? range.clamp(x) : x) * select(min_decides, factors.min, factors.max);
+  if (rounds_to_even) return {apply(Function::Round, {scaled}) * step};
+  const Expr below = floor(scaled);
+  return {select(less(scaled - below, 0.5), below, below + 1) * step};
+}
+
+}  // namespace
+
+OpFamily quantization_ops() {
+  return {"Quantization",
+          all_following_sizes({
+              {{"Dequantize"}, lower_dequantize},
+              {{"QuantizeV2"},
+               lower_quantize,
+               "quantized tensors are plain integers at a plan's inputs and outputs"},
+              {{"FakeQuantWithMinMaxArgs", "FakeQuantWithMinMaxVars",
+                "FakeQuantWithMinMaxVarsPerChannel"},
+               lower_fake_quant},
+              {{"FakeQuantWithMinMaxArgsGradient", "FakeQuantWithMinMaxVarsGradient",
+                "FakeQuantWithMinMaxVarsPerChannelGradient"},
+               lower_fake_quant_gradient},
+              {{"QuantizeAndDequantize", "QuantizeAndDequantizeV2", "QuantizeAndDequantizeV3",
+                "QuantizeAndDequantizeV4"},
+               lower_quantize_and_dequantize},
+          })};
+}
+
+}  // namespace tfc::tf

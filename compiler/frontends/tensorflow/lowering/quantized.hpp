@@ -1,0 +1,44 @@
+// A tensor as TensorFlow's Quantized ops pass it on: integer codes, and the floats that they span.
+#pragma once
+
+#include "compiler/frontends/tensorflow/lowering/levels.hpp"
+
+namespace tfc::tf {
+
+struct Quantized {
+  Expr codes;
+  Range range;
+
+  /// The node's input `index`, whose range is in the scalar inputs `first_end` and the next.
+  static Quantized input(NodeContext& node, Int index, Int first_end);
+
+  Levels levels() const { return {codes.dtype(), false}; }
+  Exprs outputs() const { return {codes, range.min, range.max}; }
+
+  /// In float32, as TensorFlow has it for whole tensors.
+  Expr values() const;
+  /// In float64, as it has it for single codes.
+  Expr value_of(Expr code) const;
+};
+
+/// Input `index`, which must be one float32.
+Expr range_end(NodeContext& node, Int index);
+
+/// The codes in `levels` of float32 `values`, as floats.
+Expr codes_of(Expr values, const Range& range, const Levels& levels);
+
+/// The code of one value in float64, which may lie beyond `levels`.
+Expr unclamped_code_of(Expr value, const Range& range, const Levels& levels);
+Expr zero_code_of(const Quantized& x);
+
+/// The range of int32 codes that are sums of products of those of `a` and `b`.
+Range range_of_product(const Quantized& a, const Quantized& b);
+
+inline Expr magnitude(const Range& range) {
+  return maximum(apply(Function::Abs, {range.min}), apply(Function::Abs, {range.max}));
+}
+
+/// Checks that the attribute asks for `dtype`, or is absent.
+void expect_result_dtype(NodeContext& node, std::string_view attribute, DType dtype);
+
+}  // namespace tfc::tf

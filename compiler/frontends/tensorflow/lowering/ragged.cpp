@@ -1,0 +1,108 @@
+// Ragged tensors, which are flat values and the partitions that divide them into rows.
+
+#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/frontends/tensorflow/sizes/elements.hpp"
+#include "compiler/frontends/tensorflow/sizes/measuring.hpp"
+
+namespace tfc::tf {
+namespace {
+
+constexpr Int kFirstPartition = 3;
+
+/// For each ragged dimension, where each of its rows starts and where the last ends.
+Exprs row_splits(NodeContext& node) {
+  node.ignore({"num_row_partition_tensors"});
+  Exprs all;
+  std::optional<Size> rows;
+  for (Int input = kFirstPartition;
+       const std::string& kind : node.attribute("row_partition_types").strings) {
+    const Expr partition = flattened(indices_at(node, input));
+    if (kind == "FIRST_DIM_SIZE") {
+      rows = node.size(input++);
+      continue;
+    }
+    require(kind == "ROW_SPLITS" || (kind == "VALUE_ROWIDS" && rows),
+            "a partition by {} is not supported", kind);
+    check_all(less_equal(delayed(partition, 1, 0), partition),
+              "a partition's rows are out of order");
+    all.push_back(kind == "ROW_SPLITS"
+                      ? partition
+                      : search(partition, counting(node.graph(), rows.value() + 1), false));
+    rows = partition.count();
+    ++input;
+  }
+  require(!all.empty(), "it has no partition");
+  return all;
+}
+
+/// What its `shape` says of each dimension, where -1 leaves it as it is.
+Exprs wanted_extents(NodeContext& node, Int rank) {
+  if (node.input(0).rank() == 0)
+    return {static_cast<std::size_t>(rank), size_scalar(node.graph(), -1)};
+  const Exprs given = elements_of(node.input(0));
+  require(std::ssize(given) == rank, "its shape must have {} dimensions", rank);
+  return given;
+}
+
+/// `own` is at most `most`.
+Size extent_for(Scope& scope, Expr wanted, Expr own, Size most) {
+  if (wanted.scalar() == -1) return measured_extent(scope, own, most);
+  return measured_size(scope, size_in(wanted) ? wanted : select(equal(wanted, -1), own, wanted));
+}
+
+/// From the outermost dimension in, it works out which row each place of the result takes.
+Exprs lower_to_tensor(NodeContext& node) {
+  Graph& graph = node.graph();
+  const Expr values = node.input(1);
+  require(values.rank() > 0, "its values must not be a scalar");
+  const Exprs splits = row_splits(node);
+  const Int ragged = std::ssize(splits);
+  const Exprs wanted = wanted_extents(node, ragged + values.rank());
+  const auto dense_extent = [&](Int dim, Size own) {
+    return extent_for(node.scope(), wanted[dim], size_scalar(graph, own), own);
+  };
+  const auto rows_at = [&](Int level) {
+    return level < ragged ? greatest_of(Size(splits[level].count()) - 1, 0)
+                          : Size(values.shape()[0]);
+  };
+
+  // One row past the last stands for padding.
+  Expr rows = minimum(counting(graph, dense_extent(0, rows_at(0))), rows_at(0));
+  for (Int level = 0; level < ragged; ++level) {
+    const Size count = rows_at(level);
+    const Size inner = rows_at(level + 1);
+    check_all(less_equal(splits[level], inner), "a partition reaches past its values");
+    const Expr starts = fitted(splits[level], {count});
+    const Expr lengths = slice_along(splits[level], 0, least_of(count, 1), count) - starts;
+    const Size width = extent_for(node.scope(), wanted[level + 1], greatest_in(lengths, 0), inner);
+    const auto of_rows = [&](Expr table) {
+      return reshape(gather(fitted(table, {count + 1}), rows), joined(rows.shape(), {1}));
+    };
+    const Expr places = counting(graph, width);
+    rows = select(less(places, of_rows(lengths)), of_rows(starts) + places, inner);
+  }
+
+  Shape room = {rows_at(ragged) + 1};
+  Pad margins{.before = Ints(values.rank()), .after = {1}};
+  for (Int dim = 1; dim < values.rank(); ++dim) {
+    const Size extent = values.shape()[dim];
+    room.push_back(dense_extent(ragged + dim, extent));
+    margins.after.push_back(greatest_of(room.back() - extent, 0));
+  }
+  const Expr fill = node.input(2);
+  const Expr table = fill.count() == 1
+                         ? pad(values, margins, reshape(fill, {}))
+                         : concat({values, broadcast_to(fill, joined({1}, dims_of(values, 1)))}, 0);
+  require(fill.count() == 1 || table.shape() == room,
+          "its default must be a scalar where its shape changes that of a value");
+  return {gather(fitted(table, room), rows)};
+}
+
+}  // namespace
+
+OpFamily ragged_ops() {
+  return {"Ragged tensors", all_following_sizes({{{"RaggedTensorToTensor"}, lower_to_tensor}})};
+}
+
+}  // namespace tfc::tf

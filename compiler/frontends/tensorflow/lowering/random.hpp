@@ -1,0 +1,26 @@
+// Random values with no seed among their inputs are never computed. The bounds of uniform ones are
+// followed, which is enough to remove dropout that keeps everything.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "compiler/frontends/tensorflow/datum.hpp"
+
+namespace tfc::tf {
+
+class NodeContext;
+
+/// Values from 0 to 1, in the shape of the node's first input.
+Noise uniform_noise(NodeContext& node);
+/// The bits of a float's fraction, which TensorFlow fills to make a number from 1 to 2.
+int fraction_bits_of(DType dtype);
+
+bool draws_unbounded_values(std::string_view op);
+
+/// The result of an op whose input `place` is noise, if `lower` on its bounds tells anything: a
+/// constant, or other noise.
+std::optional<Datum> lower_on_bounds(Graph& graph, std::string_view op, Data inputs, Int place,
+                                     const std::function<Data(Data)>& lower);
+
+}  // namespace tfc::tf

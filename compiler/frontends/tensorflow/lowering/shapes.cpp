@@ -1,0 +1,229 @@
+// Shapes and the arithmetic on them, and the ops that only give a tensor another shape.
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/frontends/tensorflow/lowering/random.hpp"
+#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/frontends/tensorflow/sizes/elements.hpp"
+#include "compiler/frontends/tensorflow/sizes/measuring.hpp"
+#include "compiler/frontends/tensorflow/sizes/value_range.hpp"
+
+namespace tfc::tf {
+namespace {
+
+Exprs lower_shape(NodeContext& node) {
+  Exprs shapes;
+  for (const Expr x : node.inputs())
+    shapes.push_back(integers(node.graph(), x.shape(), node.dtype("out_type", DType::I32)));
+  return shapes;
+}
+
+Exprs lower_size(NodeContext& node) {
+  const Int value = node.op() == "Rank" ? node.input(0).rank() : node.input(0).count();
+  return {size_scalar(node.graph(), value, node.dtype("out_type", DType::I32))};
+}
+
+/// A shape of which the data decide some extents. Any one of those may be -1.
+Exprs reshape_by_data(NodeContext& node, Expr x, const Exprs& extents) {
+  const std::string misfit =
+      text("cannot reshape {} to the shape that it is given", to_string(x.shape()));
+  const Size count = x.count();
+  // As in `completed`, an empty dimension of the new shape makes all empty ones count as 1.
+  const Size filled_count = count.least() > 0 ? count : nonzero_product(x.shape());
+  Expr known = size_scalar(node.graph(), 1);
+  Expr is_empty = size_scalar(node.graph(), 0, DType::Bool);
+  for (const Expr extent : extents) {
+    known = known * maximum(extent, 1);
+    is_empty = either(is_empty, equal(extent, 0));
+  }
+  const Expr total =
+      select(is_empty, size_scalar(node.graph(), filled_count), size_scalar(node.graph(), count));
+  const auto resolved = [&](Expr extent) {
+    return select(equal(extent, -1), total / known, extent);
+  };
+
+  // Unless the tensor may be empty, one extent follows from the others.
+  const bool has_open = std::ranges::contains(extents, -1, &Expr::scalar);
+  const auto implied =
+      has_open || count.least() == 0
+          ? extents.end()
+          : std::ranges::find_if(extents, [](Expr extent) { return !size_in(extent); });
+  Shape shape;
+  for (auto extent = extents.begin(); extent != extents.end(); ++extent) {
+    const bool is_plain =
+        has_open || size_in(*extent) || range_of(node.scope(), *extent).least >= 0;
+    shape.push_back(extent == implied ? Size(-1)
+                    : size_in(*extent)
+                        ? *size_in(*extent)
+                        : size_up_to(node.scope(), is_plain ? *extent : resolved(*extent),
+                                     filled_count.most(), misfit));
+  }
+  shape = completed(shape, x.shape());
+  if (implied != extents.end())
+    check_all(equal(resolved(*implied), shape[implied - extents.begin()]), misfit);
+  return {reshape(x, shape)};
+}
+
+Exprs lower_reshape(NodeContext& node) {
+  const Expr x = node.input(0);
+  if (!node.input(1).is_constant()) {
+    const Exprs extents = elements_of(node.input(1));
+    if (!std::ranges::all_of(extents, [](Expr extent) { return size_in(extent).has_value(); }))
+      return reshape_by_data(node, x, extents);
+  }
+  return {reshape(x, completed(node.sizes(1), x.shape()))};
+}
+
+Exprs lower_expand_dims(NodeContext& node) {
+  Shape shape = node.input(0).shape();
+  shape.insert(shape.begin() + dimension_of(node.known_int(1), std::ssize(shape) + 1), 1);
+  return {reshape(node.input(0), shape)};
+}
+
+Exprs lower_squeeze(NodeContext& node) {
+  const Expr x = node.input(0);
+  Ints dims = node.attribute("squeeze_dims").ints;
+  for (Int& dim : dims) {
+    dim = dimension_of(dim, x.rank());
+    check_equal(node.graph(), x.shape()[dim], 1,
+                text("dimension {} has extent {}, not 1", dim, to_string(Size(x.shape()[dim]))));
+  }
+  Shape shape;
+  for (Int dim = 0; dim < x.rank(); ++dim) {
+    const Size extent = x.shape()[dim];
+    require(
+        !dims.empty() || !extent.varies() || !may_equal(extent, 1),
+        "the rank of its result depends on whether dimension {} of {} is 1; save the model with "
+        "an axis for this squeeze, or give a range without 1",
+        dim, to_string(x.shape()));
+    if (dims.empty() ? extent != 1 : !std::ranges::contains(dims, dim)) shape.push_back(extent);
+  }
+  return {reshape(x, shape)};
+}
+
+/// The scalar as an int64, if it is known to be a whole number. A float must be so small that
+/// neither it nor the difference of two such is rounded.
+std::optional<Expr> as_whole(Expr x) {
+  if (is_integer(x.dtype())) return cast(x, DType::I64);
+  const Int most = Int{1} << fraction_bits_of(x.dtype());
+  if (x.is(Function::Cast) && x.operand(0).as<Sizes>() != nullptr) {
+    const Size size = size_in(x.operand(0)).value();
+    if (-most <= size.least() && size.most() <= most) return cast(x.operand(0), DType::I64);
+  }
+  const std::optional<double> value = x.scalar();
+  const bool is_whole =
+      value && std::abs(*value) <= static_cast<double>(most) && *value == std::floor(*value);
+  return is_whole ? std::optional(cast(x, DType::I64)) : std::nullopt;
+}
+
+/// How many steps lead from `start` to `limit`, as an int64. It is negative if none do.
+Expr step_count(Expr start, Expr limit, Expr step) {
+  const auto [first, last, stride] = std::tuple(as_whole(start), as_whole(limit), as_whole(step));
+  if (!first || !last || !stride) {
+    const Expr steps = (limit - start) / step;
+    constexpr auto kMost = static_cast<double>(kMaxElements);
+    return cast(select(is_within(steps, 0, kMost), apply(Function::Ceil, {steps}), -1), DType::I64);
+  }
+  const std::optional<Int> fixed = fixed_distance(*first, *last);
+  const Expr distance =
+      fixed ? constant(start.graph(), {DType::I64, {}}, Ints{*fixed}) : *last - *first;
+  if (stride->scalar() == 1) return distance;
+  const Expr ahead = distance * apply(Function::Sign, {*stride});
+  const Expr length = maximum(apply(Function::Abs, {*stride}), 1);
+  return select(less(ahead, 0), -1, binary(Function::FloorDiv, ahead + length - 1, length));
+}
+
+Exprs lower_range(NodeContext& node) {
+  const auto number = [&](Int index) { return reshape(node.input(index), {}); };
+  const auto [start, step] = std::pair(number(0), number(2));
+  const Expr steps = step_count(start, number(1), step);
+  check_all(both(less_equal(0, steps), negated(equal(step, 0))),
+            "its step does not lead from its start to its limit");
+  const Expr places =
+      cast(counting(node.graph(), measured_size(node.scope(), steps)), start.dtype());
+  return {start.scalar() == 0 && step.scalar() == 1 ? places : start + places * step};
+}
+
+std::array<Shape, 2> aligned_shapes(NodeContext& node) {
+  std::array shapes = {node.known_ints(0), node.known_ints(1)};
+  const std::size_t rank = std::max(shapes[0].size(), shapes[1].size());
+  for (Shape& shape : shapes) shape.insert(shape.begin(), rank - shape.size(), 1);
+  return shapes;
+}
+
+Exprs lower_broadcast_args(NodeContext& node) {
+  expect_fixed({node.input(0).count(), node.input(1).count()}, "a rank");
+  const Int rank = std::max(node.input(0).count(), node.input(1).count());
+  const auto aligned = [&](Expr shape) {
+    return pad_along(flattened(shape), 0, rank - shape.count(), 0, 1);
+  };
+  const Expr first = aligned(node.input(0));
+  const Expr second = aligned(node.input(1));
+  const Expr common = select(equal(first, 1), second, first);
+  check_all(either(equal(second, common), equal(second, 1)), "its shapes do not broadcast");
+  return {common};
+}
+
+/// For each operand, the dimensions over which its gradient is summed.
+Exprs lower_broadcast_gradient_args(NodeContext& node) {
+  const std::array<Shape, 2> shapes = aligned_shapes(node);
+  broadcast_shapes(shapes[0], shapes[1]);
+  const bool are_equal = node.known_ints(0) == node.known_ints(1);
+  Exprs results;
+  for (const Shape& shape : shapes) {
+    Ints dims = iota(std::ssize(shape));
+    std::erase_if(dims, [&](Int dim) { return are_equal || shape[dim] != 1; });
+    results.push_back(integers(node.graph(), dims, node.input(0).dtype()));
+  }
+  return results;
+}
+
+Exprs lower_concat_offset(NodeContext& node) {
+  node.ignore({"shape_type"});
+  Ints offset(node.known_ints(1).size());
+  const Int axis = dimension_of(node.known_int(0), std::ssize(offset));
+  Exprs offsets;
+  for (Int index = 1; index < node.input_count(); ++index) {
+    require(node.input(index).count() == std::ssize(offset), "its shapes differ in rank");
+    offsets.push_back(integers(node.graph(), offset, node.input(index).dtype()));
+    check_type({DType::I32, node.known_ints(index)});
+    offset[axis] += node.known_ints(index)[axis];
+  }
+  return offsets;
+}
+
+/// The ends are exact.
+Exprs lower_lin_space(NodeContext& node) {
+  const Expr start = reshape(node.input(0), {1});
+  const Expr stop = reshape(node.input(1), {1});
+  const Size count = node.size(2);
+  check_at_most(node.graph(), 1, count, "it needs a positive count");
+  const Expr places = counting(node.graph(), count);
+  const Expr between =
+      start + cast(places, start.dtype()) * ((stop - start) / greatest_of(count - 1, 1));
+  return {select(equal(places, 0), start, select(equal(places, count - 1), stop, between))};
+}
+
+}  // namespace
+
+OpFamily shape_ops() {
+  return {"Shapes", all_following_sizes(
+                        {
+                            {{"Shape", "ShapeN"}, lower_shape},
+                            {{"Size", "Rank"}, lower_size},
+                            {{"Reshape"}, lower_reshape},
+                            {{"ExpandDims"}, lower_expand_dims},
+                            {{"Squeeze"}, lower_squeeze},
+                            {{"Range"}, lower_range},
+                            {{"BroadcastArgs"}, lower_broadcast_args},
+                            {{"BroadcastGradientArgs"}, lower_broadcast_gradient_args},
+                            {{"ConcatOffset"}, lower_concat_offset},
+                            {{"LinSpace"}, lower_lin_space},
+                        },
+                        {"BroadcastGradientArgs", "ConcatOffset"})};
+}
+
+}  // namespace tfc::tf

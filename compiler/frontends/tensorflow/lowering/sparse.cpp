@@ -1,0 +1,102 @@
+// Ops on sparse tensors, which are three dense ones: positions, values and a shape.
+
+#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/frontends/tensorflow/sizes/elements.hpp"
+#include "compiler/frontends/tensorflow/sizes/measuring.hpp"
+
+namespace tfc::tf {
+namespace {
+
+Expr positions_at(NodeContext& node, Int index, Int rank) {
+  const Expr positions = indices_at(node, index);
+  expect_rank(positions, 2, "indices");
+  return conformed(positions, {positions.shape()[0], rank}, "its indices do not fit its shape");
+}
+
+Exprs lower_sparse_reshape(NodeContext& node) {
+  const Shape before = node.sizes(1);
+  const Shape after = completed(node.sizes(2), before);
+  check_type({DType::Bool, before});
+  check_type({DType::Bool, after});
+  check_equal(node.graph(), product(before), product(after),
+              text("cannot reshape {} to {}", to_string(before), to_string(after)));
+  const Expr positions = positions_at(node, 0, std::ssize(before));
+  return {before == after ? positions : unravelled(ravelled(positions, before), after),
+          integers(node.graph(), after)};
+}
+
+/// It also sorts the entries by their rows, and tells where each has gone.
+Exprs lower_fill_empty_rows(NodeContext& node) {
+  Graph& graph = node.graph();
+  const Exprs extents = elements_of(node.input(2));
+  const Int rank = std::ssize(extents);
+  require(rank > 0, "its shape is that of a scalar");
+  const Size row_count = measured_size(node.scope(), extents[0]);
+  const Expr given = positions_at(node, 0, rank);
+  const Size entries = given.shape()[0];
+  const Scatter replace{.update = Update::Replace};
+  const auto flags = [&](Size count, Int value) {
+    return broadcast_to(integers(graph, {value}, DType::Bool), {count});
+  };
+  const Expr is_empty =
+      scatter(flags(row_count, 1), 1, channel(given, 0), flags(entries, 0), replace);
+
+  const Expr empty_rows = positions_of(node.scope(), is_empty);
+  const Size added = empty_rows.count();
+  const Expr positions = concat({given, fitted(reshape(empty_rows, {added, 1}), 1, rank)}, 0);
+  const Expr values =
+      concat({conformed(node.input(1), {entries}, "it needs a value for each index"),
+              broadcast_to(node.input(3), {added})},
+             0);
+  const Size total = entries + added;
+  const Expr order = make(Sort{.count = total}, {-flattened(channel(positions, 0))});
+  const Expr places = scatter(filled(given, {total}, 0), 1, order, counting(graph, total), replace);
+  return {gather(positions, order), gather(values, order), is_empty,
+          slice_along(places, 0, 0, entries)};
+}
+
+/// The best label of each step, without blanks, and minus the sum of the best scores.
+Exprs lower_greedy_decoder(NodeContext& node) {
+  expect_rank(node.input(0), 3, "input");
+  const Expr scores = swapped(node.input(0), 0, 1);
+  const Size batch = scores.shape()[0];
+  const Size steps = scores.shape()[1];
+  const Size classes = scores.shape()[2];
+  const Int blank = node.integer("blank_index", -1);
+  require(blank >= -kMaxElements && blank < kMaxElements, "blank_index is out of range");
+  check_at_most(node.graph(), blank < 0 ? -blank : blank + 1, classes,
+                "blank_index is not a class");
+  const Expr lengths = reshape(indices_at(node, 1), {batch, 1});
+  check_all(less_equal(lengths, steps), text("a length is over {}", to_string(steps)));
+
+  const Expr best = make(Sort{.count = 1}, {scores});
+  const Expr labels = reshape(cast(best, DType::I64), {batch, steps});
+  const Expr is_reached = less(counting(node.graph(), steps), lengths);
+  Expr is_kept =
+      both(is_reached, negated(equal(labels, blank < 0 ? classes + blank : Size(blank))));
+  if (node.flag("merge_repeated"))
+    is_kept = both(is_kept, negated(equal(labels, delayed(labels, 1, -1))));
+
+  const Expr kept = positions_of(node.scope(), is_kept);
+  const Expr counts = running_count(is_kept);
+  const Expr places = reshape(gather(flattened(counts), kept) - 1, {kept.count(), 1});
+  const Expr best_scores =
+      select(is_reached, reshape(gather_last(scores, best), labels.shape()), 0);
+  return {concat({channel(unravelled(kept, labels.shape()), 0), places}, 1),
+          gather(flattened(labels), kept),
+          concat({integers(node.graph(), {batch}), flattened(greatest_in(counts, 0))}, 0),
+          -reduce(best_scores, Reduction::Sum, {1})};
+}
+
+}  // namespace
+
+OpFamily sparse_ops() {
+  return {"Sparse tensors", all_following_sizes({
+                                {{"SparseReshape"}, lower_sparse_reshape},
+                                {{"SparseFillEmptyRows"}, lower_fill_empty_rows},
+                                {{"CTCGreedyDecoder"}, lower_greedy_decoder},
+                            })};
+}
+
+}  // namespace tfc::tf

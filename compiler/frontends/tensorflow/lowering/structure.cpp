@@ -1,0 +1,135 @@
+// Constants, identities, checks and control flow.
+
+#include <ranges>
+#include "compiler/frontends/tensorflow/control/scope.hpp"
+#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/frontends/tensorflow/op_table.hpp"
+
+namespace tfc::tf {
+namespace {
+
+Exprs lower_constant(NodeContext& node) {
+  const auto& decode = node.attribute("value").tensor;
+  require(decode != nullptr, "it has no value");
+  const Constant value = decode();
+  require(node.dtype("dtype", value.type.dtype) == value.type.dtype,
+          "its dtype is not that of its value");
+  if (value.is_expanded) {
+    node.graph().count_folded(value.type.bytes());
+  } else {
+    node.graph().count_stored(value.type.bytes());
+  }
+  return {{node.graph(), node.graph().add_constant(value.type, value.data)}};
+}
+
+Data pass_on(NodeContext& node) {
+  node.ignore(
+      {"message", "first_n", "summarize", "frame_name", "is_constant", "parallel_iterations"});
+  return {node.datum(0)};
+}
+
+Data lower_identity(NodeContext& node) {
+  // TensorFlow 1 reads a variable through one such node, whose result shares the variable's memory
+  // and so shows later assignments.
+  const bool is_shared = node.model().nodes[node.number()].name.ends_with("/read");
+  return {is_shared ? node.datum(0) : node.scope().dereferenced(node.datum(0))};
+}
+
+Data lower_identities(NodeContext& node) {
+  Data all;
+  for (const Int index : iota(node.input_count()))
+    all.push_back(node.scope().dereferenced(node.datum(index)));
+  return all;
+}
+
+Exprs lower_nothing(NodeContext& node) {
+  node.ignore({"output_stream", "end"});
+  return {};
+}
+
+Exprs lower_to_bool(NodeContext& node) {
+  const Expr x = node.input(0);
+  if (x.rank() == 0) return {cast(x, DType::Bool)};
+  return {size_scalar(node.graph(), is_positive(x.count()), DType::Bool)};
+}
+
+Exprs lower_default(NodeContext& node) {
+  node.ignore({"dtype", "shape"});
+  return {node.input(0)};
+}
+
+Exprs lower_ensure_shape(NodeContext& node) {
+  Expr x = node.input(0);
+  for (const PartialShape& wanted : node.attribute("shape").shapes) {
+    if (!wanted) continue;
+    Shape shape = *wanted;
+    for (const auto [extent, own] : std::views::zip(shape, x.shape()))
+      extent = extent < 0 ? own : extent;
+    x = conformed(x, shape,
+                  text("its input has shape {}, not {}; change the shapes given with --input",
+                       to_string(x.shape()), to_string(*wanted)));
+  }
+  return {x};
+}
+
+Exprs lower_check_numerics(NodeContext& node) {
+  const Expr x = node.input(0);
+  // A sum for each row, so that a server may still join requests.
+  Ints within_row = iota(x.rank());
+  std::erase(within_row, 0);
+  // A finite x less itself is 0, and anything else gives NaN.
+  const Expr residue =
+      reduce(x - x, Reduction::Sum, within_row);  // NOLINT(misc-redundant-expression)
+  check_all(equal(residue, 0),
+            node.string("message", "") + ": the tensor has NaN or infinite values");
+  return {x};
+}
+
+Exprs lower_assert(NodeContext& node) {
+  node.ignore({"summarize"});
+  const Model& model = node.model();
+  std::vector<std::string> words;
+  for (const TensorRef input :
+       std::span(model.nodes[node.number()].inputs).subspan(std::min<Int>(1, node.input_count()))) {
+    const Node& source = model.nodes[model.source_of(input).node];
+    if (source.op == "Const" && !source.string("value").empty())
+      words.push_back(source.string("value"));
+  }
+  add_op(Check{.message = "the assertion failed" + (words.empty() ? "" : ": " + join(words, " "))},
+         {node.input(0)});
+  learn_from_assertion(node.scope(), node.input(0));
+  return {};
+}
+
+}  // namespace
+
+OpFamily structure_ops() {
+  return {
+      "Structure",
+      all_following_sizes({
+          {{"Placeholder"}},
+          {{"Switch", "Merge", "If", "StatelessIf", "Case", "StatelessCase"},
+           {},
+           "branches that can be taken give one rank"},
+          {{"While", "StatelessWhile", "Exit"},
+           {},
+           "ranks stay the same, unless the number of iterations is known at compile time"},
+          {{"PartitionedCall", "StatefulPartitionedCall"}},
+          {.ops = {"Enter", "NextIteration", "LoopCond"}, .lower_data = pass_on},
+          {{"ToBool"}, lower_to_bool},
+          {{"Const"}, lower_constant},
+          {{"PlaceholderWithDefault"}, lower_default, "its default, unless named with `--input`"},
+          {.ops = {"Identity", "Snapshot", "StopGradient", "GuaranteeConst"},
+           .lower_data = lower_identity},
+          {.ops = {"PreventGradient"}, .lower_data = pass_on},
+          {.ops = {"Print"}, .note = "prints nothing", .lower_data = pass_on},
+          {.ops = {"IdentityN"}, .lower_data = lower_identities},
+          {{"NoOp"}, lower_nothing},
+          {{"PrintV2"}, lower_nothing, "prints nothing"},
+          {{"EnsureShape"}, lower_ensure_shape},
+          {{"CheckNumerics"}, lower_check_numerics},
+          {{"Assert"}, lower_assert},
+      })};
+}
+
+}  // namespace tfc::tf

@@ -1,0 +1,113 @@
+#include "compiler/frontends/tensorflow/lowering/tables.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "compiler/frontends/tensorflow/control/scope.hpp"
+#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/frontends/tensorflow/op_table.hpp"
+
+namespace tfc::tf {
+namespace {
+
+std::array<std::string, 2> table_of(NodeContext& node) {
+  const auto* handle = std::get_if<Handle>(&node.datum(0));
+  if (handle == nullptr)
+    fail("its first input is {}, not a table; compile the SavedModel that this graph was made from",
+         describe(node.datum(0)));
+  return parts_of_table(handle->variable);
+}
+
+Data lower_table(NodeContext& node) {
+  node.ignore({"container", "shared_name", "use_node_name_sharing", "value_dtype", "value_shape"});
+  require(is_signed_integer(node.dtype("key_dtype")), "its keys must be integers");
+  const std::string name = variable_name(node.model().nodes[node.number()]);
+  require(node.input_count() > 0 || node.scope().is_loading(),
+          "nothing in the model fills this table; compile the SavedModel");
+  for (const auto& [index, part] :
+       std::views::zip(iota(node.input_count()), parts_of_table(name))) {
+    const Expr initial = node.known(index);
+    node.scope().declare(part, {.type = initial.type(), .data = initial.value().constant});
+  }
+  return {Handle{.variable = name}};
+}
+
+/// After loading, a graph may still wait for the node that has filled its table.
+Exprs lower_table_fill(NodeContext& node) {
+  node.ignore({"Tout"});
+  const auto [keys, values] = table_of(node);
+  const Expr given = flattened(cast(node.known(1), DType::I64));
+  const Expr rows =
+      reshape(node.known(2), joined(given.shape(), dims_of(node.known(2), node.known(1).rank())));
+  for (const auto& [part, content] : {std::pair(keys, given), std::pair(values, rows)}) {
+    if (node.scope().is_loading()) node.scope().assign(part, content);
+    const Expr held = node.scope().read(part);
+    require(held.type() == content.type() && held.doubles() == content.doubles(),
+            "it changes a table after the model has loaded; save the model with the table filled");
+  }
+  return {};
+}
+
+/// For keys that lie close together: the row of each number from one below them to one above.
+std::optional<Ints> dense_rows(const std::map<Int, Int>& rows, Int missing) {
+  constexpr Int kAlwaysDense = 4096;
+  const Int least = rows.begin()->first;
+  const Int most = rows.rbegin()->first;
+  if (least < -kMaxElements || most > kMaxElements || most - least > kAlwaysDense + 4 * missing)
+    return std::nullopt;
+  Ints dense(most - least + 3, missing);
+  for (const auto& [key, row] : rows) dense[key - least + 1] = row;
+  return dense;
+}
+
+Exprs lower_find(NodeContext& node) {
+  node.ignore({"Tout"});
+  Graph& graph = node.graph();
+  const auto [keys, values] = table_of(node);
+  const Expr known = node.scope().read(values);
+  const Expr sought = indices_at(node, 1);
+  const Int missing = known.shape().at(0);
+  const Expr table =
+      concat({known, broadcast_to(node.input(2), joined({1}, dims_of(known, 1)))}, 0);
+  std::map<Int, Int> rows;
+  for (Int row = 0; const Int key : node.scope().read(keys).ints()) rows[key] = row++;
+  if (rows.empty()) rows[0] = missing;
+
+  const auto numbers = [&](const Ints& all) {
+    return constant(graph, {DType::I64, {std::ssize(all)}}, all);
+  };
+  if (const std::optional<Ints> dense = dense_rows(rows, missing)) {
+    const Int below = rows.begin()->first - 1;
+    return {gather(gather(table, numbers(*dense)),
+                   clamped(sought, below, rows.rbegin()->first + 1) - below)};
+  }
+  const Expr sorted = numbers({std::from_range, std::views::keys(rows)});
+  const Expr in_order =
+      gather(table, numbers(joined({std::from_range, std::views::values(rows)}, {missing})));
+  const Expr place = minimum(reshape(search(sorted, flattened(sought), false), sought.shape()),
+                             sorted.count() - 1);
+  return {gather(in_order, select(equal(gather(sorted, place), sought), place, sorted.count()))};
+}
+
+Exprs lower_table_size(NodeContext& node) {
+  const std::set<Int> keys(std::from_range, node.scope().read(table_of(node)[0]).ints());
+  return {size_scalar(node.graph(), std::ssize(keys))};
+}
+
+}  // namespace
+
+OpFamily table_ops() {
+  return {
+      "Lookup tables",
+      all_following_sizes({
+          {.ops = {"HashTable", "HashTableV2", "MutableHashTableV2", "MutableHashTableOfTensorsV2"},
+           .note = "integer keys, filled as the model loads",
+           .lower_data = lower_table},
+          {{"InitializeTable", "InitializeTableV2", "LookupTableImportV2"}, lower_table_fill},
+          {{"InitializeTableFromTextFileV2"}, {}, "from an asset"},
+          {{"LookupTableFind", "LookupTableFindV2"}, lower_find},
+          {{"LookupTableSize", "LookupTableSizeV2"}, lower_table_size},
+      })};
+}
+
+}  // namespace tfc::tf
