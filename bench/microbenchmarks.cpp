@@ -6,7 +6,7 @@
 
 #include "support/failure.hpp"
 #include "tests/support/step_trial.hpp"
-#include "tools/runner.hpp"
+#include "tools/arrays/runner.hpp"
 
 namespace tfc::test {
 namespace {

@@ -5,7 +5,7 @@
 #include "fuzz/dice.hpp"
 #include "fuzz/target.hpp"
 #include "support/failure.hpp"
-#include "tools/array.hpp"
+#include "tools/arrays/array.hpp"
 
 namespace tfc::fuzz {
 namespace {

@@ -3,11 +3,11 @@
 #include <fstream>
 
 #include "support/failure.hpp"
+#include "tools/arrays/runner.hpp"
 #include "tools/json.hpp"
 #include "tools/paths.hpp"
 #include "tools/profile.hpp"
 #include "tools/report.hpp"
-#include "tools/runner.hpp"
 
 namespace tfc {
 namespace {

@@ -9,12 +9,12 @@
 #include "kernels/machine/host.hpp"
 #include "kernels/onednn/library.hpp"
 #include "support/failure.hpp"
+#include "tools/arrays/runner.hpp"
 #include "tools/commands.hpp"
 #include "tools/paths.hpp"
 #include "tools/precision_report.hpp"
 #include "tools/progress_line.hpp"
 #include "tools/report.hpp"
-#include "tools/runner.hpp"
 #include "tools/samples.hpp"
 #include "tools/slow_steps.hpp"
 

@@ -4,6 +4,7 @@
 
 #include "kernels/machine/stored_target.hpp"
 #include "support/failure.hpp"
+#include "tools/arrays/runner.hpp"
 #include "tools/html_report.hpp"
 #include "tools/inspect.hpp"
 #include "tools/onednn_usage.hpp"
@@ -11,7 +12,6 @@
 #include "tools/precision_report.hpp"
 #include "tools/profile.hpp"
 #include "tools/report.hpp"
-#include "tools/runner.hpp"
 #include "tools/sized_step.hpp"
 
 namespace tfc {

@@ -1,7 +1,7 @@
 # The tests and the benchmarks run plans as the command does.
 runner = declare_dependency(
   dependencies: [compiler, runtime_core],
-  link_with: static_library('runner', files('array.cpp', 'npy.cpp', 'runner.cpp'), dependencies: kernels),
+  link_with: static_library('runner', files('arrays/array.cpp', 'arrays/npy.cpp', 'arrays/runner.cpp'), dependencies: kernels),
 )
 
 subdir('html')

@@ -3,9 +3,9 @@
 #include <ranges>
 
 #include "support/failure.hpp"
+#include "tools/arrays/runner.hpp"
 #include "tools/paths.hpp"
 #include "tools/report.hpp"
-#include "tools/runner.hpp"
 
 namespace tfc {
 

@@ -8,7 +8,7 @@
 
 #include "kernels/portable/conversion.hpp"
 #include "support/failure.hpp"
-#include "tools/array.hpp"
+#include "tools/arrays/array.hpp"
 
 namespace tfc {
 namespace {

@@ -4,10 +4,10 @@
 #include <set>
 
 #include "support/failure.hpp"
+#include "tools/arrays/runner.hpp"
 #include "tools/precision_report.hpp"
 #include "tools/progress_line.hpp"
 #include "tools/report.hpp"
-#include "tools/runner.hpp"
 
 namespace tfc {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "support/failure.hpp"
 #include "tests/support/test_graph.hpp"
-#include "tools/runner.hpp"
+#include "tools/arrays/runner.hpp"
 
 namespace tfc::test {
 namespace {

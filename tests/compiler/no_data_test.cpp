@@ -12,7 +12,7 @@
 #include "schema/size_table.hpp"
 #include "tests/compiler/random_graph.hpp"
 #include "tests/support/test_graph.hpp"
-#include "tools/runner.hpp"
+#include "tools/arrays/runner.hpp"
 
 namespace tfc::test {
 namespace {

@@ -11,7 +11,7 @@
 #include "schema/size_table.hpp"
 #include "tests/compiler/random_graph.hpp"
 #include "tests/compiler/random_sized_graph.hpp"
-#include "tools/runner.hpp"
+#include "tools/arrays/runner.hpp"
 
 namespace tfc::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "tests/support/test_graph.hpp"
-#include "tools/runner.hpp"
+#include "tools/arrays/runner.hpp"
 
 namespace tfc::test {
 namespace {

@@ -7,7 +7,7 @@
 #include "kernels/portable/conversion.hpp"
 #include "support/failure.hpp"
 #include "tests/support/step_trial.hpp"
-#include "tools/runner.hpp"
+#include "tools/arrays/runner.hpp"
 
 namespace tfc::test {
 namespace {

@@ -14,7 +14,7 @@
 #include "schema/functions.hpp"
 #include "support/failure.hpp"
 #include "tests/support/test_graph.hpp"
-#include "tools/runner.hpp"
+#include "tools/arrays/runner.hpp"
 
 namespace tfc::test {
 namespace {

@@ -3,7 +3,7 @@
 #include "runtime/load/loaded_plan.hpp"
 #include "support/failure.hpp"
 #include "tests/support/test_graph.hpp"
-#include "tools/runner.hpp"
+#include "tools/arrays/runner.hpp"
 
 namespace tfc::test {
 namespace {

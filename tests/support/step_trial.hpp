@@ -7,7 +7,7 @@
 #include "kernels/contract/lone_routine.hpp"
 #include "tests/support/guarded_memory.hpp"
 #include "tests/support/test_graph.hpp"
-#include "tools/array.hpp"
+#include "tools/arrays/array.hpp"
 
 namespace tfc::test {
 

@@ -8,7 +8,7 @@
 #include "compiler/frontends/tensorflow/op_table.hpp"
 #include "runtime/load/stored_step.hpp"
 #include "tests/support/interpreter.hpp"
-#include "tools/runner.hpp"
+#include "tools/arrays/runner.hpp"
 
 namespace tfc::test {
 namespace {

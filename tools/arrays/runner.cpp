@@ -1,4 +1,4 @@
-#include "tools/runner.hpp"
+#include "tools/arrays/runner.hpp"
 
 #include <algorithm>
 #include <iostream>

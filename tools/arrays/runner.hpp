@@ -3,7 +3,7 @@
 
 #include "compiler/compile.hpp"
 #include "runtime/run/executor.hpp"
-#include "tools/array.hpp"
+#include "tools/arrays/array.hpp"
 #include "tools/commands.hpp"
 
 namespace tfc {

@@ -6,7 +6,7 @@
 #include "kernels/copy/copier.hpp"
 #include "support/failure.hpp"
 #include "support/file.hpp"
-#include "tools/array.hpp"
+#include "tools/arrays/array.hpp"
 
 namespace tfc {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/array.hpp"
+#include "tools/arrays/array.hpp"
 
 #include <algorithm>
 #include <cmath>
