@@ -75,8 +75,7 @@ std::vector<std::pair<Step, Choice>> stage_by_stage(const Step& step, std::strin
     part.tensors[step.result()].role = Role::kInternal;
     part.tensors[stage.anchor->inputs[0]].role = Role::kInput;
     part.tensors[stage.result()].role = Role::kOutput;
-    const std::vector<Choice> choices =
-        choices_for(part, target, kernel_table(OnednnPolicy::kAlways));
+    const Vector<Choice> choices = choices_for(part, target, kernel_table(OnednnPolicy::kAlways));
     const auto found = std::ranges::find_if(
         choices, [&](const Choice& choice) { return choice.kernel->name.starts_with(family); });
     parts.emplace_back(part, found != choices.end() ? *found : choices.front());
@@ -103,8 +102,7 @@ void add_benchmarks(std::span<char*> plans) {
   const Target target = host_target(host_isa(), 1);
   for (const auto& [name, build] : plans.empty() ? layers() : decltype(layers())()) {
     const Step step = step_of(build);
-    const std::vector<Choice> choices =
-        choices_for(step, target, kernel_table(OnednnPolicy::kAlways));
+    const Vector<Choice> choices = choices_for(step, target, kernel_table(OnednnPolicy::kAlways));
     for (const Choice& choice : choices) {
       // The portable kernel is shown only where there is no other rival.
       if (choice.is_fast() || (choices.size() < 3 && Stages(step).stages.size() < 2))

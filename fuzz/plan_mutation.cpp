@@ -305,11 +305,11 @@ void mend_window(Entry& entry, StoredOperation& operation) {
 }
 
 void mend_results(Entry& entry, const StoredOperation& operation) {
-  std::vector<Type> operands;
+  Vector<Type> operands;
   for (const std::uint32_t index : operation.inputs) {
     check_type(operands.emplace_back(type_of(*entry.tensors[index])));
   }
-  const std::vector<Type> results = result_types(Op(operation.op), operands);
+  const Vector<Type> results = result_types(Op(operation.op), operands);
   for (const auto& [index, type] : std::views::zip(operation.outputs, results))
     retype(*entry.tensors[index], type);
 }

@@ -28,12 +28,12 @@ struct Run {
 };
 
 /// The shortest runs that can be found. Nothing unless sizes that vary are known to agree.
-std::optional<std::vector<Run>> runs_between(const Shape& from, const Shape& to) {
+std::optional<Vector<Run>> runs_between(const Shape& from, const Shape& to) {
   const Ints old_dims = stepping_dims(from);
   const Ints new_dims = stepping_dims(to);
   auto next_old = old_dims.begin();
   auto next_new = new_dims.begin();
-  std::vector<Run> runs;
+  Vector<Run> runs;
   for (Size had = 1, has = 1; next_old != old_dims.end() || next_new != new_dims.end();) {
     if (had == has) runs.emplace_back();
     if (next_new == new_dims.end() || (next_old != old_dims.end() && had.most() <= has.most())) {
@@ -77,7 +77,7 @@ Int Layout::offset(Int dim, Int index) const {
   return within_tile + index * strides[dim];
 }
 
-Layout dense_layout(const Shape& shape, const Ints& order, std::vector<Block> blocks) {
+Layout dense_layout(const Shape& shape, const Ints& order, Vector<Block> blocks) {
   Layout layout{.strides = Ints(shape.size()), .blocks = std::move(blocks)};
   Size stride = tile_size(layout);
   for (const Int dim : std::views::reverse(order)) {
@@ -149,7 +149,7 @@ Layout transposed_layout(const Layout& layout, const Ints& order) {
 
 std::optional<Layout> reshaped_layout(const Layout& layout, const Shape& from, const Shape& to) {
   if (product(from) == 0) return plain_layout(to);
-  const std::optional<std::vector<Run>> runs = runs_between(from, to);
+  const std::optional<Vector<Run>> runs = runs_between(from, to);
   if (!runs) return layout == plain_layout(from) ? std::optional(plain_layout(to)) : std::nullopt;
   Layout result{.strides = Ints(to.size()), .blocks = layout.blocks};
   std::size_t blocks_moved = 0;

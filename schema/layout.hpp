@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "schema/types.hpp"
 
@@ -19,7 +18,7 @@ struct Block {
 struct Transform {
   Int dim = 0;
   Int rows = 0;
-  std::vector<double> matrix;
+  Vector<double> matrix;
   bool operator==(const Transform&) const = default;
 };
 
@@ -28,8 +27,8 @@ struct Transform {
 /// never steps is 0, so that layouts which address alike compare equal, and so that it broadcasts.
 struct Layout {
   Ints strides;
-  std::vector<Block> blocks;
-  std::vector<Transform> transforms;
+  Vector<Block> blocks;
+  Vector<Transform> transforms;
 
   bool is_blocked() const { return !blocks.empty(); }
   /// The product of the blocks of `dim`.
@@ -42,7 +41,7 @@ struct Layout {
 /// `layout` with the stride 0 wherever `shape` never steps.
 Layout normalized(Layout layout, const Shape& shape);
 /// A dense layout with the dimensions in `order`, outermost first.
-Layout dense_layout(const Shape& shape, const Ints& order, std::vector<Block> blocks = {});
+Layout dense_layout(const Shape& shape, const Ints& order, Vector<Block> blocks = {});
 /// TensorFlow's layout: dense and row-major.
 Layout plain_layout(const Shape& shape);
 /// oneDNN's nChw8c and its kin, for an image whose last dimension is the channels.

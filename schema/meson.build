@@ -1,12 +1,7 @@
 schema_headers = custom_target(
   input: ['ops.fbs', 'plan.fbs'],
   output: ['ops_generated.h', 'plan_generated.h'],
-  command: [
-    find_program('flatc'),
-    ['--cpp', '--cpp-std', 'c++17', '--gen-object-api', '--gen-compare', '--scoped-enums'],
-    '--reflect-types',
-    ['-o', '@OUTDIR@', '@INPUT@'],
-  ],
+  command: [find_program('python3'), files('generate.py'), find_program('flatc'), '@OUTDIR@', '@INPUT@'],
 )
 generated += schema_headers
 

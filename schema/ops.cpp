@@ -31,8 +31,19 @@ void for_each_size(Attributes& op, const Visit& visit) {
 
 }  // namespace
 
+Op::Op(schema::OpUnion stored) : kind_(stored.type) {
+  const auto owner = make_shared_object<schema::OpUnion>(std::move(stored));
+  attributes_ = {owner, owner->value};
+}
+
+schema::OpUnion Op::stored() const {
+  schema::OpUnion result;
+  visit_op(*this, [&](auto attributes) { result.Set(std::move(attributes)); });
+  return result;
+}
+
 bool Op::is_known() const {
-  return kind() != OpKind::NONE && kind() <= OpKind::MAX && stored_.value != nullptr;
+  return kind() != OpKind::NONE && kind() <= OpKind::MAX && attributes_ != nullptr;
 }
 
 Ints Op::tags() const {
@@ -45,7 +56,7 @@ Ints Op::tags() const {
   return tags;
 }
 
-Op Op::resolved(const std::function<Int(Int)>& value_of) const {
+Op Op::resolved(const Closure<Int(Int)>& value_of) const {
   return visit_op(*this, [&](auto attributes) {
     for_each_size(attributes, [&](Int& size) { size = is_tag(size) ? value_of(size) : size; });
     return Op(std::move(attributes));
@@ -80,7 +91,11 @@ bool Op::can_fail(DType dtype) const {
          is<LinearAlgebra>() || is(CheckFinite) || (divides && is_integer(dtype));
 }
 
-bool Op::operator==(const Op& other) const { return stored_ == other.stored_; }
+bool Op::operator==(const Op& other) const {
+  return kind_ == other.kind_ && visit_op(*this, [&]<class Attributes>(const Attributes& own) {
+           return own == *other.as<Attributes>();
+         });
+}
 
 double flops_of(const Op& op, std::span<const Type> operands, std::span<const Type> results) {
   const auto convolution = [](const Type& image, const Type& filter) {

@@ -4,7 +4,6 @@
 #include <functional>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "schema/types.hpp"
 
@@ -65,19 +64,19 @@ class Op {
  public:
   template <class Attributes>
     requires std::is_base_of_v<flatbuffers::NativeTable, Attributes>
-  Op(Attributes attributes) {  // NOLINT(google-explicit-constructor): ops are written by their type
-    stored_.Set(std::move(attributes));
-  }
-  explicit Op(schema::OpUnion stored) : stored_(std::move(stored)) {}
+  Op(Attributes attributes)  // NOLINT(google-explicit-constructor): ops are written by their type
+      : kind_(schema::OpUnionTraits<Attributes>::enum_value),
+        attributes_(make_shared_object<Attributes>(std::move(attributes))) {}
+  explicit Op(schema::OpUnion stored);
 
-  OpKind kind() const { return stored_.type; }
-  const schema::OpUnion& stored() const { return stored_; }
+  OpKind kind() const { return kind_; }
+  schema::OpUnion stored() const;
 
   /// The attributes, or null for another kind of op.
   template <class Attributes>
   const Attributes* as() const {
     const bool matches = kind() == schema::OpUnionTraits<Attributes>::enum_value;
-    return matches ? static_cast<const Attributes*>(stored_.value) : nullptr;
+    return matches ? static_cast<const Attributes*>(attributes_.get()) : nullptr;
   }
   template <class Attributes>
   bool is() const {
@@ -107,12 +106,14 @@ class Op {
   /// The tags among its extents, positions and counts.
   Ints tags() const;
   /// The op with `value_of(tag)` for each of those.
-  Op resolved(const std::function<Int(Int)>& value_of) const;
+  Op resolved(const Closure<Int(Int)>& value_of) const;
 
   bool operator==(const Op& other) const;
 
  private:
-  schema::OpUnion stored_;
+  OpKind kind_;
+  /// They never change, so copies of an op share them.
+  std::shared_ptr<const void> attributes_;
 };
 
 /// Calls `visitor` with the attributes of `op`.
@@ -165,7 +166,7 @@ decltype(auto) visit_op(const Op& op, const Visitor& visitor) {
 /// The shape rule: the types of the results of `op`. It fails on any operand or attribute that a
 /// kernel could not run safely, so it serves both the compiler and the validation of plans. Where
 /// sizes vary it fails only on what no run could satisfy, and the runtime asks again at each size.
-std::vector<Type> result_types(const Op& op, std::span<const Type> operands);
+Vector<Type> result_types(const Op& op, std::span<const Type> operands);
 
 /// The floating-point operations that the op stands for, a multiply-add being two.
 double flops_of(const Op& op, std::span<const Type> operands, std::span<const Type> results);

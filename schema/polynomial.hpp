@@ -3,7 +3,6 @@
 
 #include <map>
 #include <optional>
-#include <vector>
 
 #include "support/integers.hpp"
 
@@ -12,7 +11,7 @@ namespace tfc {
 class Polynomial {
  public:
   /// Its variables, the greatest number first. The constant term has none.
-  using Monomial = std::vector<Int>;
+  using Monomial = Ints;
 
   /// Bounds every coefficient, so that no sum of them overflows.
   static constexpr Int kLargest = Int{1} << 58;

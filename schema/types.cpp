@@ -53,7 +53,7 @@ Ints inverse_permutation(const Ints& order) {
 }
 
 std::string to_string(const Shape& shape) {
-  std::vector<std::string> extents;
+  Vector<std::string> extents;
   for (const Int extent : shape) extents.push_back(extent == -1 ? "?" : to_string(Size(extent)));
   return shape.empty() ? "scalar" : join(extents, "x");
 }

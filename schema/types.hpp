@@ -7,16 +7,15 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "schema/ops_generated.h"
 #include "schema/size.hpp"
 #include "support/integers.hpp"
+#include "support/memory.hpp"
 
 namespace tfc {
 
 using schema::DType;
-using Ints = std::vector<Int>;
 using Shape = Ints;
 
 inline constexpr Int kMaxRank = 16;

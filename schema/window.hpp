@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <array>
-#include <vector>
 
 #include "schema/tag.hpp"
+#include "support/memory.hpp"
 
 namespace tfc {
 
@@ -47,7 +47,7 @@ struct WindowAxis {
   Int varying_output() const;
 };
 
-using Window = std::vector<WindowAxis>;
+using Window = Vector<WindowAxis>;
 
 /// Depth, height and width, with a trivial depth for a 2-D window.
 inline std::array<WindowAxis, 3> as_3d(const Window& window) {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sources import ROOT, project_sources
 
-TYPED_PYTHON = ["dev", "scripts", "fuzz", "bench", "examples", "python/tfc"]
+TYPED_PYTHON = ["dev", "scripts", "schema", "fuzz", "bench", "examples", "python/tfc"]
 
 
 def main() -> None:

@@ -1,11 +1,15 @@
+// Integers, lists and intervals of them, and their divisions.
 #pragma once
 
 #include <cstdint>
+
+#include "support/memory.hpp"
 
 namespace tfc {
 
 /// Counts, extents, strides and offsets. Signed, so that differences need no care.
 using Int = std::int64_t;
+using Ints = Vector<Int>;
 
 /// The quotient rounded towards minus infinity, for a positive divisor.
 constexpr Int floor_div(Int value, Int divisor) {

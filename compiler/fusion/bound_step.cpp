@@ -22,7 +22,7 @@ bool onednn_changes_special_values(const Step& step) {
 
 /// oneDNN rounds floats otherwise than the generated kernel that takes its step where it is absent.
 /// A later quantizer would turn that into other integers.
-void leave_floats_to_generated_kernels(const Step& step, std::vector<Choice>& choices) {
+void leave_floats_to_generated_kernels(const Step& step, Vector<Choice>& choices) {
   const auto is_generated = [](const Choice& choice) {
     return choice.is_fast() && !is_onednns(choice);
   };
@@ -32,7 +32,7 @@ void leave_floats_to_generated_kernels(const Step& step, std::vector<Choice>& ch
 
 }  // namespace
 
-BoundStep::BoundStep(const Graph& graph, const std::vector<NodeId>& nodes)
+BoundStep::BoundStep(const Graph& graph, const NodeIds& nodes)
     : origin{.guard = graph.node(nodes[0]).origin.guard}, body(graph.node(nodes[0]).body) {
   std::map<ValueId, Int> tensor_of;
   const auto add = [&](ValueId id, Role role) {
@@ -54,7 +54,7 @@ BoundStep::BoundStep(const Graph& graph, const std::vector<NodeId>& nodes)
                                      : known->second);
     }
     for (const ValueId output : node.outputs) {
-      const std::vector<NodeId>& readers = graph.value(output).readers;
+      const NodeIds& readers = graph.value(output).readers;
       const bool stays_inside = !readers.empty() && std::ranges::all_of(readers, is_inside);
       operation.outputs.push_back(add(output, stays_inside ? Role::kInternal : Role::kOutput));
     }
@@ -71,8 +71,8 @@ double handicap_of(const Kernel& kernel, const CompileOptions& options) {
   return is_onednn(kernel.name) ? kOfOnednn : 1;
 }
 
-std::vector<Choice> allowed_choices(const Step& step, const CompileOptions& options) {
-  std::vector<Choice> choices =
+Vector<Choice> allowed_choices(const Step& step, const CompileOptions& options) {
+  Vector<Choice> choices =
       choices_at_all_sizes(step, options.target, options.optimizes ? options.kernels : Kernels());
   if (options.precision == Precision::kInt8) leave_floats_to_generated_kernels(step, choices);
   if (options.onednn != OnednnPolicy::kAlways && onednn_changes_special_values(step))

@@ -10,13 +10,13 @@ namespace tfc {
 struct BoundStep {
   Step step;
   /// The graph's value for each of the step's tensors.
-  std::vector<ValueId> values;
+  ValueIds values;
   Origin origin;
   /// Of a loop, which is always a step of its own.
   std::shared_ptr<const Graph> body;
 
   /// `nodes` are in an order in which they can run, and have one guard.
-  BoundStep(const Graph& graph, const std::vector<NodeId>& nodes);
+  BoundStep(const Graph& graph, const NodeIds& nodes);
 
   /// A view is a step only in that it ties two layouts together. A Reshape is a copy instead if
   /// only a run can tell that its counts agree, and if it gives a constant a shape that varies.
@@ -31,6 +31,6 @@ double handicap_of(const Kernel& kernel, const CompileOptions& options);
 
 /// The choices for a step among the kernels that the options allow, with their handicaps. The best
 /// is first, and the portable kernel's is last.
-std::vector<Choice> allowed_choices(const Step& step, const CompileOptions& options);
+Vector<Choice> allowed_choices(const Step& step, const CompileOptions& options);
 
 }  // namespace tfc

@@ -15,7 +15,7 @@ constexpr std::size_t kLargestGroup = 64;
 /// Only a group's last node has readers outside it, so no merge makes a cycle, and the group can
 /// run in that node's place.
 struct Group {
-  std::vector<NodeId> nodes;
+  NodeIds nodes;
   double cost = 0;
 };
 
@@ -57,7 +57,7 @@ class Fuser {
     std::vector<BoundStep> steps;
     for (const NodeId id : order_) {
       // The two gradients of a convolution's parameters share a step, which waits for neither.
-      const std::vector<NodeId>& nodes = groups_[group_of_[id]].nodes;
+      const NodeIds& nodes = groups_[group_of_[id]].nodes;
       if (id == (is_pair(nodes) ? std::ranges::min(nodes, {}, by_position()) : nodes.back()))
         add_step(nodes, steps);
     }
@@ -69,10 +69,10 @@ class Fuser {
   std::function<Int(NodeId)> by_position() const {
     return [this](NodeId id) { return position_[id]; };
   }
-  Choice best(const std::vector<NodeId>& nodes) const {
+  Choice best(const NodeIds& nodes) const {
     return allowed_choices(bind(nodes).step, *options_).front();
   }
-  BoundStep bind(const std::vector<NodeId>& nodes) const {
+  BoundStep bind(const NodeIds& nodes) const {
     BoundStep bound(*graph_, nodes);
     bound.step.allows_winograd =
         options_->allows_winograd &&
@@ -81,7 +81,7 @@ class Fuser {
   }
 
   /// Under `--onednn always`, no merge may take an op from oneDNN.
-  bool obeys_policy(const std::vector<NodeId>& nodes, const Choice& choice) const {
+  bool obeys_policy(const NodeIds& nodes, const Choice& choice) const {
     if (options_->onednn != OnednnPolicy::kAlways || is_onednn(choice.kernel->name)) return true;
     return std::ranges::none_of(nodes,
                                 [&](NodeId id) { return is_onednn(best({id}).kernel->name); });
@@ -94,7 +94,7 @@ class Fuser {
   }
 
   /// An epilogue should store codes, not the floats that they stand for.
-  void leave_widening_to_readers(std::vector<NodeId>& nodes) const {
+  void leave_widening_to_readers(NodeIds& nodes) const {
     const auto dtype_of = [&](NodeId id) { return graph_->value(node(id).outputs[0]).type.dtype; };
     const auto is_constant = [&](ValueId id) { return graph_->value(id).constant != nullptr; };
     for (std::size_t kept = nodes.size(); kept > 1; --kept) {
@@ -113,7 +113,7 @@ class Fuser {
 
   /// Gives `anchor` the longest run of following elementwise nodes that a fast kernel takes.
   void grow_from(NodeId anchor) {
-    std::vector<NodeId> nodes = {anchor};
+    NodeIds nodes = {anchor};
     std::set<Int> frontier;
     while (node(anchor).outputs.size() == 1 && nodes.size() <= kLongestEpilogue) {
       const Value& result = graph_->value(node(nodes.back()).outputs[0]);
@@ -141,7 +141,7 @@ class Fuser {
   /// The groups whose results only `group` reads.
   Ints feeders_of(Int group) const {
     std::set<Int> feeders;
-    const std::vector<NodeId>& nodes = groups_[group].nodes;
+    const NodeIds& nodes = groups_[group].nodes;
     for (const NodeId id : nodes) {
       for (const ValueId input : node(id).inputs) {
         const NodeId producer = graph_->value(input).producer;
@@ -160,7 +160,7 @@ class Fuser {
 
   /// A feeder goes first, unless it is elementwise ops for an epilogue. It then becomes part of
   /// that.
-  std::vector<NodeId> joined(const std::vector<NodeId>& feeder, std::vector<NodeId> nodes) const {
+  NodeIds joined(const NodeIds& feeder, NodeIds nodes) const {
     const auto is_elementwise = [&](NodeId id) { return node(id).op.is<Elementwise>(); };
     auto place = nodes.begin();
     if (!feeder.empty() && std::ranges::all_of(feeder, is_elementwise)) {
@@ -218,7 +218,7 @@ class Fuser {
       const Int group = add_group(merge.merged);
       consider_feeders(group);
       for (const ValueId output : node(merge.merged.nodes.back()).outputs) {
-        const std::vector<NodeId>& readers = graph_->value(output).readers;
+        const NodeIds& readers = graph_->value(output).readers;
         if (!readers.empty() && readers[0] != kNone) consider_feeders(group_of_[readers[0]]);
       }
     }
@@ -227,7 +227,7 @@ class Fuser {
     }
   }
 
-  bool is_pair(const std::vector<NodeId>& nodes) const {
+  bool is_pair(const NodeIds& nodes) const {
     return nodes.size() == 2 && node(nodes[0]).op.is<ConvolutionFilterGradient>() &&
            node(nodes[1]).op.is<Reduce>();
   }
@@ -235,7 +235,7 @@ class Fuser {
   void pair_with_bias_gradient(NodeId filter_gradient) {
     const auto is_alone = [&](NodeId id) { return groups_[group_of_[id]].nodes.size() == 1; };
     for (const NodeId other : graph_->value(node(filter_gradient).inputs[1]).readers) {
-      const std::vector<NodeId> pair = {filter_gradient, other};
+      const NodeIds pair = {filter_gradient, other};
       if (other == kNone || !is_pair(pair) || !is_alone(filter_gradient) || !is_alone(other))
         continue;
       if (node(other).origin.guard == node(filter_gradient).origin.guard &&
@@ -254,7 +254,7 @@ class Fuser {
   }
 
   /// Adds the step, after any views that it needs sooner than their places.
-  void add_step(const std::vector<NodeId>& nodes, std::vector<BoundStep>& steps) {
+  void add_step(const NodeIds& nodes, std::vector<BoundStep>& steps) {
     if (!emitted_.insert(nodes.back()).second) return;
     for (const ValueId input : node(nodes[0]).inputs) {
       const NodeId producer = graph_->value(input).producer;
@@ -265,7 +265,7 @@ class Fuser {
 
   const Graph* graph_;
   const CompileOptions* options_;
-  std::vector<NodeId> order_;
+  NodeIds order_;
   std::vector<bool> needs_exact_sums_;
   Ints position_;
   Ints group_of_;

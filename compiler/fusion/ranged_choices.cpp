@@ -25,7 +25,7 @@ std::optional<Example> example_at(const Step& ranged,
 }
 
 /// What the step would cost on the same kernel, with its weights packed as they are for `choice`.
-double cost_among(const std::vector<Choice>& others, const Choice& choice, const Step& step) {
+double cost_among(const Vector<Choice>& others, const Choice& choice, const Step& step) {
   const auto is_alike = [&](const Choice& other) {
     return other.kernel == choice.kernel &&
            std::ranges::all_of(step.with_role(Role::kConstant), [&](Int weight) {
@@ -67,14 +67,14 @@ std::vector<Example> examples_of(const Step& ranged) {
   return examples;
 }
 
-std::vector<Choice> choices_at_all_sizes(const Step& step, const Target& target, Kernels kernels) {
+Vector<Choice> choices_at_all_sizes(const Step& step, const Target& target, Kernels kernels) {
   if (step.tags().empty()) return choices_for(step, target, kernels);
   const std::vector<Example> examples = examples_of(step);
   if (examples.empty()) return {{.kernel = &portable_kernel()}};
   std::erase_if(kernels, [](const Kernel* kernel) { return is_onednn(kernel->name); });
-  std::vector<Choice> choices = choices_for(examples[0].step, target, kernels);
+  Vector<Choice> choices = choices_for(examples[0].step, target, kernels);
   for (const Example& smaller : std::span(examples).subspan(1)) {
-    const std::vector<Choice> others = choices_for(smaller.step, target, kernels);
+    const Vector<Choice> others = choices_for(smaller.step, target, kernels);
     for (Choice& choice : choices) choice.offer.cost *= cost_among(others, choice, step);
   }
   for (Choice& choice : choices)

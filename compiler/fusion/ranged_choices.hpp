@@ -16,6 +16,6 @@ std::vector<Example> examples_of(const Step& ranged);
 
 /// `choices_for` any step. A ranged one gets those for its largest example, less oneDNN's, and each
 /// at the geometric mean of its costs in all, so that it is chosen for the whole range.
-std::vector<Choice> choices_at_all_sizes(const Step& step, const Target& target, Kernels kernels);
+Vector<Choice> choices_at_all_sizes(const Step& step, const Target& target, Kernels kernels);
 
 }  // namespace tfc

@@ -9,9 +9,10 @@
 namespace tfc {
 namespace {
 
-template <class T>
-std::vector<T> elements_of(const Value& value) {
-  std::vector<T> elements(value.type.count());
+template <class List>
+List elements_of(const Value& value) {
+  using T = List::value_type;
+  List elements(value.type.count());
   portable::Converter<T>(value.type.dtype)
       .load(value.constant->data(), 0, 1, std::ssize(elements), elements.data());
   return elements;
@@ -46,8 +47,8 @@ Exprs Expr::operands() const {
   return all;
 }
 
-Ints Expr::ints() const { return elements_of<Int>(value()); }
-std::vector<double> Expr::doubles() const { return elements_of<double>(value()); }
+Ints Expr::ints() const { return elements_of<Ints>(value()); }
+std::vector<double> Expr::doubles() const { return elements_of<std::vector<double>>(value()); }
 
 std::optional<double> Expr::scalar() const {
   return is_constant() && count() == 1 ? std::optional(doubles()[0]) : std::nullopt;
@@ -62,7 +63,7 @@ Exprs add_op(const Op& op, const Exprs& operands) {
   require(!operands.empty(), "it has no inputs");
   Graph& graph = operands[0].graph();
   if (const std::optional<Expr> sizes = fold_sizes(op, operands)) return {*sizes};
-  std::vector<ValueId> ids;
+  ValueIds ids;
   for (const Expr operand : agreeing(op, operands)) ids.push_back(operand.id());
   Exprs results;
   for (const ValueId id : graph.add(op, ids)) results.emplace_back(graph, id);
@@ -133,7 +134,7 @@ Expr slice(Expr x, Slice op) {
 Expr concat(Exprs parts, Int axis) {
   const Concat op{.axis = axis};
   if (!parts.empty()) parts = agreeing(op, std::move(parts));
-  std::vector<Type> types;
+  Vector<Type> types;
   for (const Expr part : parts) types.push_back(part.type());
   if (result_types(op, types)[0].count() > 0)
     std::erase_if(parts, [](Expr part) { return part.count() == 0; });

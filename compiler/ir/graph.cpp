@@ -17,7 +17,7 @@ constexpr Int kSmallConstantBytes = 64;
 
 bool is_small(const Type& type) { return type.bytes() <= kSmallConstantBytes; }
 
-std::size_t hash_of(const Op& op, const std::vector<ValueId>& operands) {
+std::size_t hash_of(const Op& op, const ValueIds& operands) {
   flatbuffers::FlatBufferBuilder attributes(128);
   attributes.Finish(op.stored().Pack(attributes));
   return checksum(std::as_bytes(std::span(attributes.GetBufferPointer(), attributes.GetSize()))) ^
@@ -41,14 +41,14 @@ void Origin::add_sources(const std::vector<std::string>& more) {
   }
 }
 
-std::vector<ValueId> values_read_by(const Node& node) {
-  std::vector<ValueId> values = node.inputs;
+ValueIds values_read_by(const Node& node) {
+  ValueIds values = node.inputs;
   if (node.origin.guard != kNone) values.insert(values.begin(), node.origin.guard);
   return values;
 }
 
-std::vector<Type> Graph::types(const std::vector<ValueId>& ids) const {
-  std::vector<Type> result;
+Vector<Type> Graph::types(const ValueIds& ids) const {
+  Vector<Type> result;
   result.reserve(ids.size());
   for (const ValueId id : ids) result.push_back(values_[id].type);
   return result;
@@ -107,8 +107,7 @@ ValueId Graph::add_constant(const Type& type, ConstantData data) {
   return found->second;
 }
 
-std::vector<ValueId> Graph::fold(const Op& op, const std::vector<ValueId>& operands,
-                                 const std::vector<Type>& results) {
+ValueIds Graph::fold(const Op& op, const ValueIds& operands, const Vector<Type>& results) {
   if (op.is<Reshape>() && values_[operands[0]].constant)
     return {add_constant(results[0], values_[operands[0]].constant)};
   for (const Type& type : results) count_folded(type.bytes());
@@ -123,14 +122,13 @@ std::vector<ValueId> Graph::fold(const Op& op, const std::vector<ValueId>& opera
   LoneRoutine(prepare_step(portable_kernel(), single_op_step(op, types(operands)), {}, {}))
       .run(addresses);
 
-  std::vector<ValueId> constants;
+  ValueIds constants;
   for (const auto& [type, elements] : std::views::zip(results, data))
     constants.push_back(add_constant(type, elements));
   return constants;
 }
 
-NodeId Graph::find_equal(const Op& op, const std::vector<ValueId>& operands,
-                         std::size_t hash) const {
+NodeId Graph::find_equal(const Op& op, const ValueIds& operands, std::size_t hash) const {
   NodeId first = kNone;
   for (auto [known, end] = nodes_by_hash_.equal_range(hash); known != end; ++known) {
     const Node& other = nodes_[known->second];
@@ -142,8 +140,8 @@ NodeId Graph::find_equal(const Op& op, const std::vector<ValueId>& operands,
   return first;
 }
 
-std::vector<ValueId> Graph::add(const Op& op, const std::vector<ValueId>& operands) {
-  const std::vector<Type> results = result_types(op, types(operands));
+ValueIds Graph::add(const Op& op, const ValueIds& operands) {
+  const Vector<Type> results = result_types(op, types(operands));
   const auto is_fixed = [](const Type& type) { return !varies(type.shape); };
   const bool may_fold = op.tags().empty() && std::ranges::all_of(types(operands), is_fixed);
   const bool is_known = may_fold && std::ranges::all_of(operands, [&](ValueId id) {
@@ -167,8 +165,7 @@ std::vector<ValueId> Graph::add(const Op& op, const std::vector<ValueId>& operan
   return nodes_[nodes_by_hash_.emplace(hash, add_node(op, operands, results))->second].outputs;
 }
 
-NodeId Graph::add_node(const Op& op, const std::vector<ValueId>& operands,
-                       const std::vector<Type>& results) {
+NodeId Graph::add_node(const Op& op, const ValueIds& operands, const Vector<Type>& results) {
   const NodeId id = std::ssize(nodes_);
   Node& node = nodes_.emplace_back(
       Node{.op = op, .inputs = operands, .origin = origin_, .has_effect = results.empty()});
@@ -181,16 +178,16 @@ NodeId Graph::add_node(const Op& op, const std::vector<ValueId>& operands,
   return id;
 }
 
-std::vector<ValueId> Graph::add_loop(Graph body, const std::vector<ValueId>& operands) {
+ValueIds Graph::add_loop(Graph body, const ValueIds& operands) {
   const Repeat op{.carried = std::ssize(body.outputs_)};
   const NodeId id = add_node(op, operands, result_types(op, types(operands)));
   replace_body(id, std::move(body), operands);
   return nodes_[id].outputs;
 }
 
-void Graph::replace_body(NodeId loop, Graph body, const std::vector<ValueId>& operands) {
+void Graph::replace_body(NodeId loop, Graph body, const ValueIds& operands) {
   Node& node = nodes_[loop];
-  const std::vector<ValueId> before = std::exchange(node.inputs, {});
+  const ValueIds before = std::exchange(node.inputs, {});
   for (const ValueId operand : before) remove_reader(operand, loop);
   std::vector<NamedValue> kept;
   for (const auto& [input, operand] : std::views::zip(body.inputs_, operands)) {
@@ -205,15 +202,15 @@ void Graph::replace_body(NodeId loop, Graph body, const std::vector<ValueId>& op
 }
 
 void Graph::remove_reader(ValueId value, NodeId reader) {
-  std::vector<NodeId>& readers = values_[value].readers;
+  NodeIds& readers = values_[value].readers;
   readers.erase(std::ranges::find_last(readers, reader).begin());
 }
 
 /// Removes the value's producer if nothing reads it, and so on upwards. Returns the removed nodes.
-std::vector<NodeId> Graph::release(ValueId first) {
-  std::vector<NodeId> removed;
+NodeIds Graph::release(ValueId first) {
+  NodeIds removed;
   const auto is_unread = [&](ValueId id) { return values_[id].readers.empty(); };
-  for (std::vector<ValueId> pending = {first}; !pending.empty();) {
+  for (ValueIds pending = {first}; !pending.empty();) {
     Value& value = values_[pending.back()];
     pending.pop_back();
     if (value.readers.empty() && !is_small(value.type)) value.constant.reset();
@@ -260,10 +257,10 @@ void Graph::replace(ValueId old, ValueId replacement, Mark since) {
   remove_unread(since);
 
   // A view's names stay with views, or a sinking Transpose would gather those of a whole model.
-  std::vector<NodeId> heirs = iota(std::ssize(nodes_) - since.nodes);
+  NodeIds heirs = iota(std::ssize(nodes_) - since.nodes);
   for (NodeId& heir : heirs) heir += since.nodes;
   if (values_[replacement].producer != kNone) heirs.push_back(values_[replacement].producer);
-  const std::vector<NodeId> removed = release(old);
+  const NodeIds removed = release(old);
   for (const NodeId id : std::views::reverse(removed)) {
     for (const NodeId heir : heirs) {
       if (nodes_[heir].op.is_view() == nodes_[id].op.is_view())
@@ -272,7 +269,7 @@ void Graph::replace(ValueId old, ValueId replacement, Mark since) {
   }
 }
 
-std::vector<NodeId> Graph::ordered_nodes() const {
+NodeIds Graph::ordered_nodes() const {
   struct Visit {
     NodeId node;
     bool has_operands;
@@ -283,7 +280,7 @@ std::vector<NodeId> Graph::ordered_nodes() const {
   for (NodeId id = std::ssize(nodes_) - 1; id >= 0; --id) {
     if (nodes_[id].has_effect) pending.push_back({id, false});
   }
-  std::vector<NodeId> order;
+  NodeIds order;
   std::vector<bool> is_seen(nodes_.size());
   while (!pending.empty()) {
     const auto [id, has_operands] = pending.back();
@@ -292,7 +289,7 @@ std::vector<NodeId> Graph::ordered_nodes() const {
     if (has_operands || id == kNone || is_seen[id]) continue;
     is_seen[id] = true;
     pending.push_back({id, true});
-    std::vector<ValueId> reads = values_read_by(nodes_[id]);
+    ValueIds reads = values_read_by(nodes_[id]);
     for (const ValueId read : std::views::reverse(reads))
       pending.push_back({values_[read].producer, false});
   }

@@ -15,6 +15,8 @@ namespace tfc {
 
 using ValueId = Int;
 using NodeId = Int;
+using ValueIds = Vector<ValueId>;
+using NodeIds = Vector<NodeId>;
 inline constexpr Int kNone = -1;
 
 /// A constant's elements, in row-major order.
@@ -28,7 +30,7 @@ struct Value {
   NodeId producer = kNone;
   ConstantData constant;
   /// One for each operand or guard that is this value, and kNone for each graph output.
-  std::vector<NodeId> readers;
+  NodeIds readers;
   /// The most ops, views aside, on a path from an input to here.
   Int depth = 0;
 };
@@ -48,8 +50,8 @@ class SizeTable;
 
 struct Node {
   Op op;
-  std::vector<ValueId> inputs;
-  std::vector<ValueId> outputs;
+  ValueIds inputs;
+  ValueIds outputs;
   Origin origin;
   /// Of a Repeat. Its inputs are the node's operands, and its outputs the next carried values.
   std::shared_ptr<const Graph> body;
@@ -89,7 +91,7 @@ class Graph {
   Mark mark() const { return {.values = std::ssize(values_), .nodes = std::ssize(nodes_)}; }
   const std::vector<NamedValue>& inputs() const { return inputs_; }
   const std::vector<NamedValue>& outputs() const { return outputs_; }
-  std::vector<Type> types(const std::vector<ValueId>& ids) const;
+  Vector<Type> types(const ValueIds& ids) const;
 
   /// The origin of the nodes that are added from now on.
   void set_origin(Origin origin) { origin_ = std::move(origin); }
@@ -106,12 +108,12 @@ class Graph {
   void count_stored(Int bytes) { stored_bytes_ += bytes; }
   /// The results of `op`: constants if its operands are, and those of an equal node if there is
   /// one.
-  std::vector<ValueId> add(const Op& op, const std::vector<ValueId>& operands);
+  ValueIds add(const Op& op, const ValueIds& operands);
 
   /// The results of a loop. The first of its operands are carried, one for each output of `body`.
-  std::vector<ValueId> add_loop(Graph body, const std::vector<ValueId>& operands);
+  ValueIds add_loop(Graph body, const ValueIds& operands);
   /// Gives a loop a body that computes the same.
-  void replace_body(NodeId loop, Graph body, const std::vector<ValueId>& operands);
+  void replace_body(NodeId loop, Graph body, const ValueIds& operands);
 
   /// Lets the readers of `old` read `replacement`, and removes what that leaves unread. Nodes made
   /// since `since` inherit the sources of the removed ones.
@@ -122,18 +124,16 @@ class Graph {
 
   /// The nodes in an order in which they can run. It is depth-first, so that values die early.
   /// Each node with an effect comes before all that were made after it, which may rely on it.
-  std::vector<NodeId> ordered_nodes() const;
+  NodeIds ordered_nodes() const;
 
  private:
   ValueId add_value(Value value);
 
-  NodeId add_node(const Op& op, const std::vector<ValueId>& operands,
-                  const std::vector<Type>& results);
+  NodeId add_node(const Op& op, const ValueIds& operands, const Vector<Type>& results);
   void remove_reader(ValueId value, NodeId reader);
-  std::vector<ValueId> fold(const Op& op, const std::vector<ValueId>& operands,
-                            const std::vector<Type>& results);
-  NodeId find_equal(const Op& op, const std::vector<ValueId>& operands, std::size_t hash) const;
-  std::vector<NodeId> release(ValueId first);
+  ValueIds fold(const Op& op, const ValueIds& operands, const Vector<Type>& results);
+  NodeId find_equal(const Op& op, const ValueIds& operands, std::size_t hash) const;
+  NodeIds release(ValueId first);
 
   /// It gives the tags in the graph their meaning.
   std::shared_ptr<SizeTable> sizes_;
@@ -152,6 +152,6 @@ class Graph {
 };
 
 /// A node's operands, and its guard if it has one.
-std::vector<ValueId> values_read_by(const Node& node);
+ValueIds values_read_by(const Node& node);
 
 }  // namespace tfc

@@ -41,7 +41,7 @@ constexpr Rows kMixed{.kind = Rows::Kind::kMixed};
 Rows apart(Int axis, Int run) { return {.kind = Rows::Kind::kApart, .axis = axis, .run = run}; }
 
 /// The results' dimension that an operand's `axis` becomes, or kNone if the op works across it.
-Int axis_after(const Op& op, const std::vector<Type>& operands, Int operand, Int axis) {
+Int axis_after(const Op& op, const Vector<Type>& operands, Int operand, Int axis) {
   const auto kept_if = [&](bool is_kept) { return is_kept ? axis : kNone; };
   const Int last = operands[operand].rank() - 1;
   switch (op.kind()) {
@@ -216,7 +216,7 @@ class RowTracer {
 
   Rows after_op(const Graph& graph, const Node& node, const std::vector<Rows>& operands) {
     if (std::ranges::contains(operands, kMixed)) return kMixed;
-    const std::vector<Type> types = graph.types(node.inputs);
+    const Vector<Type> types = graph.types(node.inputs);
     if (std::ranges::any_of(operands, is_quantified))
       return after_logic(node.op, types[0].dtype, operands);
     if (const auto* op = node.op.as<Reshape>())

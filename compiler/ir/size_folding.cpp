@@ -118,9 +118,9 @@ std::optional<Expr> fold_sizes(const Op& op, const Exprs& operands) {
   if (std::ranges::none_of(operands, [](Expr x) { return x.as<Sizes>() != nullptr; }) ||
       !op.tags().empty() || !std::ranges::all_of(operands, holds_few_sizes))
     return std::nullopt;
-  std::vector<Type> types;
+  Vector<Type> types;
   for (const Expr operand : operands) types.push_back(operand.type());
-  const std::vector<Type> results = result_types(op, types);
+  const Vector<Type> results = result_types(op, types);
   if (results.size() != 1 || results[0].count() > kMostElements) return std::nullopt;
   const auto& [dtype, shape] = results[0];
   if (!is_integer(dtype) && dtype != DType::Bool) return std::nullopt;

@@ -9,7 +9,7 @@ namespace tfc {
 namespace {
 
 std::string line_of(const Graph& graph, const Node& node) {
-  const auto names = [&](const std::vector<ValueId>& ids) {
+  const auto names = [&](const ValueIds& ids) {
     std::vector<std::string> all;
     for (const ValueId id : ids)
       all.push_back(graph.value(id).constant ? to_string(graph.value(id).type) : text("%{}", id));
@@ -24,7 +24,7 @@ std::string line_of(const Graph& graph, const Node& node) {
 
 void verify(const Graph& graph) {
   std::vector<bool> is_defined(graph.mark().values);
-  std::vector<std::vector<NodeId>> readers(graph.mark().values);
+  std::vector<NodeIds> readers(graph.mark().values);
   for (const NamedValue& input : graph.inputs()) is_defined[input.value] = true;
   const auto read = [&](ValueId id, NodeId reader) {
     require(is_defined[id] || graph.value(id).constant, "%{} is read before it is defined", id);
@@ -44,7 +44,7 @@ void verify(const Graph& graph) {
   }
   for (const NamedValue& output : graph.outputs()) read(output.value, kNone);
   for (ValueId id = 0; id < graph.mark().values; ++id) {
-    std::vector<NodeId> listed = graph.value(id).readers;
+    NodeIds listed = graph.value(id).readers;
     std::ranges::sort(listed);
     std::ranges::sort(readers[id]);
     require(listed == readers[id], "%{} lists the wrong readers", id);

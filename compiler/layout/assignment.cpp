@@ -114,7 +114,7 @@ class Assigner {
     constexpr double kWorthTiming = 2.5;
     std::vector<Candidate> candidates;
     for (const Step& step : arrangements(bound)) {
-      const std::vector<Choice> choices = allowed_choices(step, *options_);
+      const Vector<Choice> choices = allowed_choices(step, *options_);
       for (const Choice& choice : choices) {
         const bool is_rival = options_->tunes && choice.is_fast() &&
                               choice.offer.cost < kWorthTiming * choices[0].offer.cost;

@@ -107,8 +107,7 @@ Layout Form::layout_for(const Shape& shape) const {
   const bool has_inner = std::any_of(std::ranges::find(order, dim) + 1, order.end(),
                                      [&](Int inner) { return shape[inner] > 1; });
   return dense_layout(
-      shape, order,
-      shape[dim] > 1 && !is_tag(shape[dim]) && has_inner ? blocks : std::vector<Block>());
+      shape, order, shape[dim] > 1 && !is_tag(shape[dim]) && has_inner ? blocks : Vector<Block>());
 }
 
 std::vector<Ints> linked_tensors(const Step& step) {

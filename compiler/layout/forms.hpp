@@ -8,7 +8,7 @@ namespace tfc {
 /// A layout apart from any shape, so that the tensors of one step can share it.
 struct Form {
   Ints order;
-  std::vector<Block> blocks;
+  Vector<Block> blocks;
 
   /// It has no blocks where they would only add padding.
   Layout layout_for(const Shape& shape) const;

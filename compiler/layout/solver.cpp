@@ -186,7 +186,7 @@ std::vector<LayoutSet> sets_within(LayoutSet all, LayoutSet first) {
 
 }  // namespace
 
-LayoutCost LayoutProblem::cost_of(const std::vector<Int>& picks) const {
+LayoutCost LayoutProblem::cost_of(const Ints& picks) const {
   LayoutCost total;
   std::vector<LayoutSet> layouts(reorder_cycles.size());
   for (const auto& [options, pick] : std::views::zip(steps, picks)) {
@@ -198,7 +198,7 @@ LayoutCost LayoutProblem::cost_of(const std::vector<Int>& picks) const {
   return total;
 }
 
-std::vector<Int> solve(const LayoutProblem& problem) {
+Ints solve(const LayoutProblem& problem) {
   Eliminator eliminator;
   std::map<Int, std::vector<std::pair<Int, std::vector<LayoutSet>>>> users;
   for (const std::vector<LayoutProblem::Option>& options : problem.steps) {

@@ -41,12 +41,12 @@ struct LayoutProblem {
   /// The cycles of one reorder of each value.
   std::vector<double> reorder_cycles;
 
-  LayoutCost cost_of(const std::vector<Int>& picks) const;
+  LayoutCost cost_of(const Ints& picks) const;
 };
 
 /// The option of each step that gives the least cost. It is exact unless a value would need more
 /// than three layouts, or so many branches interlock that some steps are held to their first
 /// option.
-std::vector<Int> solve(const LayoutProblem& problem);
+Ints solve(const LayoutProblem& problem);
 
 }  // namespace tfc

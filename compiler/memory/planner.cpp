@@ -29,9 +29,8 @@ Int peak_of(std::span<const Lifetime> buffers) {
   return peak;
 }
 
-MemoryPlan placed_in_order(std::span<const Lifetime> buffers, const std::vector<Int>& order,
-                           Int steps) {
-  MemoryPlan plan{.offsets = std::vector<Int>(buffers.size())};
+MemoryPlan placed_in_order(std::span<const Lifetime> buffers, const Ints& order, Int steps) {
+  MemoryPlan plan{.offsets = Ints(buffers.size())};
   Occupancy occupancy(steps);
   const Int most_gaps = std::max(kWork / std::max<Int>(std::ssize(order), 1), kFewestGaps);
   for (const Int index : order) {
@@ -48,7 +47,7 @@ MemoryPlan plan_memory(std::span<const Lifetime> buffers) {
   std::vector<Lifetime> aligned(buffers.begin(), buffers.end());
   for (Lifetime& buffer : aligned) buffer.bytes = round_up(buffer.bytes, kAlignment);
   const Int bound = peak_of(aligned);
-  std::vector<Int> order;
+  Ints order;
   Int steps = 0;
   for (Int index = 0; index < std::ssize(aligned); ++index) {
     if (aligned[index].bytes > 0) order.push_back(index);

@@ -17,7 +17,7 @@ struct Lifetime {
 
 struct MemoryPlan {
   /// Multiples of kAlignment.
-  std::vector<Int> offsets;
+  Ints offsets;
   Int arena_bytes = 0;
   /// The peak of live bytes, which no plan can beat.
   Int lower_bound_bytes = 0;

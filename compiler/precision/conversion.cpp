@@ -64,7 +64,7 @@ class Converter {
   }
 
   Exprs loop_of(const Node& node, const Exprs& operands) {
-    const std::vector ids(std::from_range, operands | std::views::transform(&Expr::id));
+    const ValueIds ids(std::from_range, operands | std::views::transform(&Expr::id));
     Exprs results;
     for (const ValueId result : graph_.add_loop(*node.body, ids))
       results.emplace_back(graph_, result);

@@ -66,7 +66,7 @@ std::optional<IntegerProduct> integer_product(const Op& product, Expr codes, con
       weight_constant(graph, {are_bytes ? DType::I8 : DType::I16, shape}, weights);
   const bool is_centred = std::ranges::max(zeros) == 0;
 
-  std::vector<std::uint8_t> padding;
+  Vector<std::uint8_t> padding;
   if (!is_centred && has_padding(product)) padding.assign(zeros.begin(), zeros.end());
   const Op of_bytes = with_sums(
       product, are_bytes && has_small_pairs(filter, weights) ? Sums::SmallPairs : Sums::Wide,

@@ -5,7 +5,7 @@
 
 namespace tfc {
 
-Op with_sums(const Op& product, Sums sums, Int sum_bits, std::vector<std::uint8_t> padding) {
+Op with_sums(const Op& product, Sums sums, Int sum_bits, Vector<std::uint8_t> padding) {
   if (const auto* op = product.as<Convolution>()) {
     return Convolution{
         .window = op->window, .sums = sums, .padding = std::move(padding), .sum_bits = sum_bits};

@@ -7,8 +7,7 @@
 namespace tfc {
 
 /// The product with these sums. A convolution also gets the rest.
-Op with_sums(const Op& product, Sums sums, Int sum_bits = 0,
-             std::vector<std::uint8_t> padding = {});
+Op with_sums(const Op& product, Sums sums, Int sum_bits = 0, Vector<std::uint8_t> padding = {});
 
 /// The cycles of a product with constant weights, with the usual ops from its sums to the input of
 /// a layer like it.

@@ -68,7 +68,7 @@ void narrow_integer_products(Graph& graph, const CompileOptions& options) {
     if (node.body) {
       Graph body = *node.body;
       narrow_integer_products(body, options);
-      graph.replace_body(id, std::move(body), std::vector(node.inputs));
+      graph.replace_body(id, std::move(body), ValueIds(node.inputs));
     }
     if (!node.op.is_product() || graph.value(node.outputs[0]).type.dtype != DType::I32) continue;
     const Graph::Mark mark = graph.mark();

@@ -116,8 +116,8 @@ class Reducer {
   ValueId input_of(NodeId layer) const { return graph_->node(layer).inputs[0]; }
   PlanRunner loaded(Graph graph) const { return options_->load_plan(make_plan_(std::move(graph))); }
 
-  std::vector<NodeId> layers_reading(ValueId tensor) const {
-    std::vector<NodeId> readers = graph_->value(tensor).readers;
+  NodeIds layers_reading(ValueId tensor) const {
+    NodeIds readers = graph_->value(tensor).readers;
     std::erase_if(readers, [&](NodeId reader) { return !selection_.layers.contains(reader); });
     return readers;
   }
@@ -147,7 +147,7 @@ class Reducer {
 
   /// The plan would fail on such a sample, and so on the inputs that it stands for.
   void expect_finite_samples(const SampleBatch& batch, ValueId tensor) const {
-    const std::vector<NodeId> layers = layers_reading(tensor);
+    const NodeIds layers = layers_reading(tensor);
     const NodeId reader = layers.empty() ? graph_->value(tensor).readers.front() : layers.front();
     for (const Int sample : batch.samples) {
       require(samples_.is_finite(sample),

@@ -42,8 +42,8 @@ std::set<NodeId> final_readers(const Graph& graph, ValueId value) {
 }
 
 /// The sources of each concat along the channels.
-std::vector<std::vector<ValueId>> joined_tensors(const Graph& graph) {
-  std::vector<std::vector<ValueId>> all;
+std::vector<ValueIds> joined_tensors(const Graph& graph) {
+  std::vector<ValueIds> all;
   for (const NodeId id : graph.ordered_nodes()) {
     const Node& node = graph.node(id);
     if (!node.op.is<Concat>() || !passes_channels_on(graph, node)) continue;
@@ -166,7 +166,7 @@ Selection Selection::of(Graph& graph, const CompileOptions& options) {
       if (after_products.contains(source.value)) selection.stored.insert(source.value);
     }
   }
-  for (const std::vector<ValueId>& parts : joined_tensors(graph)) {
+  for (const ValueIds& parts : joined_tensors(graph)) {
     if (std::ranges::any_of(parts, [&](ValueId part) { return selection.stored.contains(part); }))
       selection.stored.insert_range(parts);
   }
@@ -196,7 +196,7 @@ void Selection::drop_unreadable(const Graph& graph, Precision precision) {
            !std::ranges::all_of(final_readers(graph, id), can_read);
   });
   // One part in float32 makes a concat widen the others.
-  for (const std::vector<ValueId>& parts : joined_tensors(graph) | std::views::reverse) {
+  for (const ValueIds& parts : joined_tensors(graph) | std::views::reverse) {
     if (std::ranges::all_of(parts, [&](ValueId part) { return stored.contains(part); })) continue;
     for (const ValueId part : parts) stored.erase(part);
   }

@@ -170,7 +170,7 @@ class Hoister {
   Graph* outer_;
   NodeId loop_;
   Graph body_;
-  std::vector<ValueId> operands_;
+  ValueIds operands_;
   /// What each of the body's inputs that is not carried stands for.
   std::map<ValueId, Expr> outside_;
   Ints measured_;

@@ -103,7 +103,7 @@ class Aliaser {
   }
 
   std::optional<Offer> best_offer(const Kernel& kernel, const Step& step) const {
-    const std::vector<Choice> choices = choices_at_all_sizes(step, options_->target, {&kernel});
+    const Vector<Choice> choices = choices_at_all_sizes(step, options_->target, {&kernel});
     const auto found = std::ranges::find(choices, &kernel, &Choice::kernel);
     return found != choices.end() ? std::optional(found->offer) : std::nullopt;
   }

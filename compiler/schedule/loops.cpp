@@ -16,7 +16,7 @@ class Expansion {
   void run() {
     const Operation& operation = loop_.step.ops[0];
     const Int carried = std::ssize(operation.outputs);
-    std::vector<ValueId> values;
+    ValueIds values;
     for (const auto& [port, input] : std::views::enumerate(operation.inputs)) {
       const Tensor& tensor = loop_.step.tensors[input];
       const Int given = loop_.slots[input];
@@ -55,7 +55,7 @@ class Expansion {
     return copy;
   }
 
-  void add_mark(LoopMark mark, const std::vector<ValueId>& values) {
+  void add_mark(LoopMark mark, const ValueIds& values) {
     outer_->steps.push_back(
         {.slots = ports_, .values = values, .sources = loop_.sources, .mark = mark});
     guard(outer_->steps.back());

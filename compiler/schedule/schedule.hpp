@@ -56,7 +56,7 @@ struct ScheduledStep {
   /// The slot of the bool without which the step does not run.
   Int guard = kNone;
   /// The graph's values that the tensors and the guard stand for, which the verifier looks for.
-  std::vector<ValueId> values;
+  ValueIds values;
   ValueId guard_value = kNone;
   std::vector<std::string> sources;
   /// Empty unless the step only changes a layout.

@@ -16,7 +16,7 @@ struct Staged {
   Int offset;
   bool is_output;
   Copier copier;
-  std::vector<Copier> fillers;
+  Vector<Copier> fillers;
 };
 
 void fill_with_zeros(std::span<const Copier> fillers, std::byte* data) {
@@ -25,7 +25,7 @@ void fill_with_zeros(std::span<const Copier> fillers, std::byte* data) {
 }
 
 Routine with_staging(Routine routine, const Step& step, const Terms& terms) {
-  std::vector<Staged> staged;
+  Vector<Staged> staged;
   const Int addresses_offset = round_up(routine.scratch_bytes, kAlignment);
   Int end = addresses_offset + round_up(std::ssize(step.tensors) * Int{sizeof(void*)}, kAlignment);
   for (const auto& [index, layout] : terms.packing) {
@@ -99,8 +99,8 @@ bool settle_packing(Offer& offer, const Step& step) {
   return true;
 }
 
-std::vector<Offer> settled_offers(const Kernel& kernel, const Step& step, const Target& target) {
-  std::vector<Offer> offers;
+Vector<Offer> settled_offers(const Kernel& kernel, const Step& step, const Target& target) {
+  Vector<Offer> offers;
   for (Offer& offer : kernel.offers(step, target)) {
     if (settle_packing(offer, step)) offers.push_back(std::move(offer));
   }
@@ -110,7 +110,7 @@ std::vector<Offer> settled_offers(const Kernel& kernel, const Step& step, const 
 }  // namespace
 
 std::optional<Offer> offer_of(const Kernel& kernel, const Step& step, const Target& target) {
-  std::vector<Offer> offers = settled_offers(kernel, step, target);
+  Vector<Offer> offers = settled_offers(kernel, step, target);
   if (offers.empty()) return std::nullopt;
   return std::move(*std::ranges::min_element(offers, {}, &Offer::cost));
 }
@@ -124,8 +124,8 @@ std::optional<Offer> offer_for(const Kernel& kernel, const Step& step, const Con
   return settle_packing(offer, step) ? std::optional(std::move(offer)) : std::nullopt;
 }
 
-std::vector<Choice> choices_for(const Step& step, const Target& target, const Kernels& kernels) {
-  std::vector<Choice> choices;
+Vector<Choice> choices_for(const Step& step, const Target& target, const Kernels& kernels) {
+  Vector<Choice> choices;
   const auto add_offers = [&](const Kernel& kernel) {
     for (Offer& offer : settled_offers(kernel, step, target))
       choices.push_back({.kernel = &kernel, .offer = std::move(offer)});

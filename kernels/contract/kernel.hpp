@@ -2,7 +2,6 @@
 // the instruction set. Caches and rates decide what the compiler prefers, and nothing else.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,7 +26,7 @@ struct Config {
 struct Terms {
   /// The layouts in which the kernel wants its weights, by tensor. A constant is packed ahead of
   /// time; a computed tensor is converted in each run.
-  std::map<Int, Layout> packing;
+  Map<Int, Layout> packing;
   /// Inputs whose memory the step's result may take, given equal types and layouts.
   Ints in_place;
   /// The implementation within the kernel, for reports.
@@ -54,7 +53,7 @@ struct Offer : Terms {
 struct Kernel {
   std::string_view name;
   /// The configs that are worth considering on the target. None only if there are no terms.
-  std::vector<Offer> (*offers)(const Step&, const Target&);
+  Vector<Offer> (*offers)(const Step&, const Target&);
   /// Nothing if the kernel cannot run the step so. Only oneDNN's packings depend on the threads.
   std::optional<Terms> (*terms)(const Step&, const Ints& settings, const Isa&, Int threads);
   /// For settings that have terms, on the target's threads. A routine with no `run` is a failure.
@@ -81,7 +80,7 @@ struct Choice {
 };
 
 /// The offers of `kernels`, the cheapest first, and last the portable kernel's.
-std::vector<Choice> choices_for(const Step& step, const Target& target, const Kernels& kernels);
+Vector<Choice> choices_for(const Step& step, const Target& target, const Kernels& kernels);
 
 /// A routine for a step that got `offer`. It expects the constants packed as offered, converts
 /// computed weights, and leaves zeros in the padding of blocked outputs.

@@ -85,7 +85,7 @@ struct Cubic {
 
 /// The taps of one row or column of a Resample.
 struct Filter {
-  std::vector<StoredTap> taps;
+  Vector<StoredTap> taps;
   double sum = 0;
 
   explicit Filter(std::span<const StoredTap> own) : taps(std::from_range, own) {
@@ -97,8 +97,8 @@ struct Filter {
 };
 
 struct Filters {
-  std::vector<Filter> rows;
-  std::vector<Filter> columns;
+  Vector<Filter> rows;
+  Vector<Filter> columns;
 
   explicit Filters(const Resample& op) {
     std::span rest(op.taps);

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "support/integers.hpp"
+#include "support/memory.hpp"
 
 namespace tfc {
 
@@ -66,13 +67,13 @@ struct Call {
 /// Many contexts may run it at once. A run throws nothing, and takes a few kilobytes of stack.
 /// Unless it is oneDNN's, it also allocates nothing and takes no lock.
 struct Routine {
-  std::function<void(const Call&)> run;
+  Closure<void(const Call&)> run;
   Int threads = 1;
   Int scratch_bytes = 0;
   /// Of the computed tensors that each run first copies into another layout.
   Int converted_bytes = 0;
   /// Makes what a context must have to itself, or null if that fails. May be empty.
-  std::function<std::shared_ptr<void>()> make_local;
+  Closure<std::shared_ptr<void>()> make_local;
 };
 
 }  // namespace tfc

@@ -7,8 +7,8 @@
 
 namespace tfc {
 
-std::vector<Type> Step::types(const Ints& indices) const {
-  std::vector<Type> result;
+Vector<Type> Step::types(const Ints& indices) const {
+  Vector<Type> result;
   for (const Int index : indices) result.push_back(tensors[index].type);
   return result;
 }
@@ -53,7 +53,7 @@ double Step::flops() const {
 }
 
 std::string Step::name() const {
-  std::vector<std::string> names;
+  Vector<std::string> names;
   names.reserve(ops.size());
   for (const Operation& operation : ops) names.push_back(operation.op.name());
   return join(names, "+");
@@ -71,7 +71,7 @@ Ints Step::tags() const {
   return tags;
 }
 
-Step Step::resolved(const std::function<Int(Int)>& value_of) const {
+Step Step::resolved(const Closure<Int(Int)>& value_of) const {
   Step step = *this;
   for (Tensor& tensor : step.tensors) {
     for (Ints* numbers : {&tensor.type.shape, &tensor.layout.strides}) {

@@ -3,7 +3,6 @@
 
 #include <span>
 #include <string>
-#include <vector>
 
 #include "schema/layout.hpp"
 #include "schema/ops.hpp"
@@ -42,8 +41,8 @@ struct Operation {
 };
 
 struct Step {
-  std::vector<Operation> ops;
-  std::vector<Tensor> tensors;
+  Vector<Operation> ops;
+  Vector<Tensor> tensors;
   /// Winograd's method rounds more than a direct convolution, and leaves exact zeros inexact.
   bool allows_winograd = true;
 
@@ -53,7 +52,7 @@ struct Step {
   const Tensor& output(const Operation& operation, Int index = 0) const {
     return tensors[operation.outputs[index]];
   }
-  std::vector<Type> types(const Ints& indices) const;
+  Vector<Type> types(const Ints& indices) const;
   Ints with_role(Role role) const;
   /// The last op's first result.
   Int result() const { return ops.back().outputs[0]; }
@@ -71,7 +70,7 @@ struct Step {
   /// The sizes that vary in it, in ascending order. A kernel takes only a step that has none.
   Ints tags() const;
   /// The step with `value_of(tag)` for each of those.
-  Step resolved(const std::function<Int(Int)>& value_of) const;
+  Step resolved(const Closure<Int(Int)>& value_of) const;
   /// Fails unless its ops obey their shape rules.
   void check_rules() const;
 
@@ -94,7 +93,7 @@ struct Stage {
 /// A step's ops as leading elementwise ones and then stages.
 struct Stages {
   std::span<const Operation> prologue;
-  std::vector<Stage> stages;
+  Vector<Stage> stages;
 
   explicit Stages(const Step& step);
   /// The only stage, if there is no prologue and its anchor is an `Anchor`.

@@ -139,8 +139,8 @@ void Copier::run(std::byte* to, const std::byte* from, Int thread, Int threads,
   for (const Nest& nest : nests_) nest.run(to, from, shifts, thread, threads);
 }
 
-std::vector<Copier> padding_fillers(const Type& type, const Layout& layout) {
-  std::vector<Copier> fillers;
+Vector<Copier> padding_fillers(const Type& type, const Layout& layout) {
+  Vector<Copier> fillers;
   const Shape stored = stored_shape(type.shape, layout);
   Shape padded = stored;
   for (Int dim = 0; dim < type.rank(); ++dim)

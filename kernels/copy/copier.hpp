@@ -35,7 +35,7 @@ class Copier {
     void cut_into_patches();
 
     /// From patch to patch, the outermost first.
-    std::vector<CopyLoop> loops_;
+    Vector<CopyLoop> loops_;
     Offsets start_;
     /// Which of the loops are cut, and their steps before that.
     Int row_level_ = 0;
@@ -48,10 +48,10 @@ class Copier {
     bool steps_alike_ = false;
   };
 
-  std::vector<Nest> nests_;
+  Vector<Nest> nests_;
 };
 
 /// Copiers that, from a single zero, fill the padding of a tensor's last blocks.
-std::vector<Copier> padding_fillers(const Type& type, const Layout& layout);
+Vector<Copier> padding_fillers(const Type& type, const Layout& layout);
 
 }  // namespace tfc

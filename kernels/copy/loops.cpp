@@ -17,7 +17,7 @@ Offsets offsets_at(std::span<const Walk> operands, Int dim, Int index) {
 }
 
 /// Nests that cover one dimension. Blocks make offsets periodic, and evenly spaced within runs.
-std::vector<LoopNest> segments_of(std::span<const Walk> operands, Int dim, Int extent) {
+Vector<LoopNest> segments_of(std::span<const Walk> operands, Int dim, Int extent) {
   const auto distance = [&](Int from, Int to) {
     Offsets result = offsets_at(operands, dim, to);
     std::ranges::transform(result, offsets_at(operands, dim, from), result.begin(), std::minus());
@@ -26,7 +26,7 @@ std::vector<LoopNest> segments_of(std::span<const Walk> operands, Int dim, Int e
   Int period = 1;
   for (const Walk& operand : operands) period = std::lcm(period, operand.layout.block_of(dim));
 
-  std::vector<LoopNest> segments;
+  Vector<LoopNest> segments;
   const auto add_runs = [&](Interval range, Int repeats) {
     for (Int first = range.begin; first < range.end && repeats > 0;) {
       Loop run{.strides = first + 1 < range.end ? distance(first, first + 1) : Offsets{}};
@@ -51,7 +51,7 @@ void simplify(LoopNest& nest, LoopOrder order) {
     std::ranges::stable_sort(nest.loops, std::greater(),
                              [](const Loop& loop) { return std::abs(loop.strides[0]); });
   }
-  std::vector<Loop> merged;
+  Vector<Loop> merged;
   for (const Loop& loop : nest.loops) {
     if (!merged.empty() && merged.back().strides == loop.advanced({}, loop.extent)) {
       merged.back() = {.extent = merged.back().extent * loop.extent, .strides = loop.strides};
@@ -86,11 +86,10 @@ Loop LoopNest::take_inner() {
   return inner;
 }
 
-std::vector<LoopNest> loop_nests(const Shape& shape, std::span<const Walk> operands,
-                                 LoopOrder order) {
-  std::vector<LoopNest> nests(1);
+Vector<LoopNest> loop_nests(const Shape& shape, std::span<const Walk> operands, LoopOrder order) {
+  Vector<LoopNest> nests(1);
   for (Int dim = 0; dim < std::ssize(shape); ++dim) {
-    std::vector<LoopNest> extended;
+    Vector<LoopNest> extended;
     for (const LoopNest& segment : segments_of(operands, dim, shape[dim])) {
       for (LoopNest nest : nests) {
         nest.loops.append_range(segment.loops);
@@ -104,8 +103,8 @@ std::vector<LoopNest> loop_nests(const Shape& shape, std::span<const Walk> opera
   return nests;
 }
 
-std::vector<Sheet> sheets_of(std::vector<LoopNest> nests, Int max_columns) {
-  std::vector<Sheet> sheets;
+Vector<Sheet> sheets_of(Vector<LoopNest> nests, Int max_columns) {
+  Vector<Sheet> sheets;
   for (LoopNest& nest : nests) {
     Loop columns = nest.take_inner();
     if (const Int whole = columns.extent / max_columns; columns.extent > max_columns) {

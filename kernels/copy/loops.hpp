@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <span>
-#include <vector>
 
 #include "schema/layout.hpp"
 
@@ -25,7 +24,7 @@ struct Loop {
 };
 
 struct LoopNest {
-  std::vector<Loop> loops;  ///< The outermost first.
+  Vector<Loop> loops;  ///< The outermost first.
   Offsets start{};
 
   Int count() const;
@@ -45,8 +44,8 @@ enum class LoopOrder : std::uint8_t { kByFirstOperand, kAsGiven };
 
 /// Nests of as few loops as possible that together visit each index of `shape` once. There is one
 /// unless `shape` is empty or blocks cut a dimension unevenly.
-std::vector<LoopNest> loop_nests(const Shape& shape, std::span<const Walk> operands,
-                                 LoopOrder order = LoopOrder::kByFirstOperand);
+Vector<LoopNest> loop_nests(const Shape& shape, std::span<const Walk> operands,
+                            LoopOrder order = LoopOrder::kByFirstOperand);
 
 /// A nest whose two innermost loops are left to the kernel.
 struct Sheet {
@@ -69,6 +68,6 @@ struct Sheet {
 };
 
 /// `nests` with their innermost loops cut to at most `max_columns`, so that threads can share them.
-std::vector<Sheet> sheets_of(std::vector<LoopNest> nests, Int max_columns);
+Vector<Sheet> sheets_of(Vector<LoopNest> nests, Int max_columns);
 
 }  // namespace tfc

@@ -12,7 +12,7 @@ namespace tfc::jit {
 namespace {
 
 struct AttentionPlan {
-  std::vector<Part> parts;
+  Vector<Part> parts;
   /// Operand i of these loops is tensor `tensors[i]`.
   LoopNest heads;
   Loop queries;
@@ -23,7 +23,7 @@ struct AttentionPlan {
   Int score_bytes = 0;
 
   static bool has_form(const Stages& all) {
-    const std::vector<Stage>& stages = all.stages;
+    const Vector<Stage>& stages = all.stages;
     return all.prologue.empty() && stages.size() == 3 && stages[0].anchor->op.is<MatMul>() &&
            stages[1].anchor->op.is<Softmax>() && stages[2].anchor->op.is<MatMul>() &&
            stages[1].anchor->inputs[0] == stages[0].result() &&
@@ -31,7 +31,7 @@ struct AttentionPlan {
   }
 
   /// The one setting is the queries of a slice: as even a share as keeps its scores in cache.
-  static std::vector<Ints> candidates(const Step& step, const Target& target) {
+  static Vector<Ints> candidates(const Step& step, const Target& target) {
     // Fewer would not make up for packing the keys and the values again.
     constexpr Int kFewestQueries = 48;
     const Stages all(step);
@@ -60,7 +60,7 @@ struct AttentionPlan {
     if (shape != step.tensors[step.result()].shape()) return std::nullopt;
 
     const Ints keys_and_values = {all.stages[0].anchor->inputs[1], all.stages[2].anchor->inputs[1]};
-    std::vector<Tensor> slice = step.tensors;
+    Vector<Tensor> slice = step.tensors;
     for (Int index = 0; index < std::ssize(slice); ++index) {
       Tensor& tensor = slice[index];
       const bool is_whole = std::ranges::contains(keys_and_values, index);
@@ -89,8 +89,7 @@ struct AttentionPlan {
     return reads == std::ssize(tensors);
   }
 
-  bool add_parts(const Step& step, const Stages& all, const std::vector<Tensor>& slice,
-                 const Isa& isa) {
+  bool add_parts(const Step& step, const Stages& all, const Vector<Tensor>& slice, const Isa& isa) {
     for (const Stage& stage : all.stages) {
       const bool is_softmax = stage.anchor->op.is<Softmax>();
       const Part& part =
@@ -125,7 +124,7 @@ struct AttentionPlan {
 
   Routine routine(const Step& step, const Target& target) const {
     const Int threads = target.threads;
-    std::vector<Routine> routines;
+    Vector<Routine> routines;
     Int part_bytes = 0;
     Int converted_bytes = 0;
     for (const Part& part : parts) {

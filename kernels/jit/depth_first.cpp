@@ -19,7 +19,7 @@ constexpr Int kMostStages = 12;
 struct DepthFirstPlan {
   /// The step, with the strides of the rings on the tensors between its stages.
   Step step;
-  std::vector<WindowPlan> windows;
+  Vector<WindowPlan> windows;
   /// For each stage but the last, the rows of its ring and their place in a thread's scratch.
   Ints ring_rows;
   Ints ring_offsets;
@@ -104,7 +104,7 @@ struct DepthFirstPlan {
 
   Terms terms(const Step& /*original*/) const {
     Terms terms{.in_place = step.inputs_only_of(Stages(step).stages.back().epilogue)};
-    std::vector<std::string_view> names;
+    Vector<std::string_view> names;
     for (const WindowPlan& window : windows) {
       names.push_back(window.name());
       window.add_packings(step, terms);
@@ -162,7 +162,7 @@ class Descent {
 };
 
 Routine DepthFirstPlan::routine(const Step& /*original*/, const Target& target) const {
-  std::vector<WindowStage> stages;
+  Vector<WindowStage> stages;
   for (const WindowPlan& window : windows) stages.emplace_back(step, window, target);
   const Int threads = target.threads;
   auto run = [threads, stages, plan = *this](const Call& call) {

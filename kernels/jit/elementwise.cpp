@@ -11,9 +11,9 @@ constexpr Int kMaxColumns = 2048;
 
 struct ElementwisePlan {
   Ints tensors;
-  std::map<Int, Layout> packing;
-  std::vector<Sheet> sheets;
-  std::vector<MapPlan> maps;
+  Map<Int, Layout> packing;
+  Vector<Sheet> sheets;
+  Vector<MapPlan> maps;
 
   static std::optional<ElementwisePlan> of(const Step& step, const Isa& isa) {
     if (!Stages(step).stages.empty()) return std::nullopt;
@@ -24,7 +24,7 @@ struct ElementwisePlan {
     lowering.store(step.result(), lowering.value(step.result()));
 
     const Tensor& result = step.tensors[step.result()];
-    std::vector<Walk> walks = walks_of(step, plan.tensors);
+    Vector<Walk> walks = walks_of(step, plan.tensors);
     for (std::size_t i = 0; i < walks.size(); ++i) {
       const Tensor& operand = step.tensors[plan.tensors[i]];
       if (operand.role != Role::kConstant || result.layout.is_blocked()) continue;
@@ -57,7 +57,7 @@ struct ElementwisePlan {
   }
 
   Routine routine(const Step& step, const Target& target) const {
-    std::vector<MapRows> code;
+    Vector<MapRows> code;
     for (const MapPlan& map : maps) code.emplace_back(map, target);
     const Int threads = target.threads;
     auto run = [threads, code, sheets = sheets,

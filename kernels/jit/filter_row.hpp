@@ -28,7 +28,7 @@ class RowFilter {
   };
   /// Its first tap is the heaviest, unless the order is TensorFlow's.
   struct Mixture {
-    std::vector<Tap> taps;
+    Vector<Tap> taps;
     float gain = 1;
   };
 
@@ -40,10 +40,10 @@ class RowFilter {
   template <class T>
   [[gnu::target("avx2")]] void filter(const T* image, Int y, float* line, float* result) const;
 
-  std::vector<Mixture> rows_;
+  Vector<Mixture> rows_;
   /// One of these is empty. The sources of a cubic are offsets in the line.
-  std::vector<Mixture> columns_;
-  std::vector<resizing::Cubic> cubic_columns_;
+  Vector<Mixture> columns_;
+  Vector<resizing::Cubic> cubic_columns_;
   Int channels_;
   Int line_length_;
   bool reads_bytes_;

@@ -80,12 +80,12 @@ struct GroupNormPlan {
     const std::optional<Layout> layout = reshaped_layout(image.layout, image.shape(), shape);
     if (!layout || layout->strides[2] > 1 || shape[1] == 1) return std::nullopt;
 
-    std::vector<Tensor> tensors = step.tensors;
+    Vector<Tensor> tensors = step.tensors;
     const Int input = stage->anchor->inputs[0];
     const Int means = add_tensor(tensors, {DType::F32, per_channel});
     const Int factors = add_tensor(tensors, {DType::F32, per_channel});
     const Int centred = add_tensor(tensors, image.type);
-    std::vector<Operation> ops = {
+    Vector<Operation> ops = {
         {Elementwise{.function = Function::Sub}, {input, means}, {centred}},
         {Elementwise{.function = Function::Mul}, {centred, factors}, stage->anchor->outputs}};
     ops.append_range(stage->epilogue);

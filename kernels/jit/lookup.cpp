@@ -24,7 +24,7 @@ bool gathers_rows(const Step& step, const Operation& operation) {
 }
 
 struct LookupPlan {
-  std::vector<Operation> gathers;
+  Vector<Operation> gathers;
   /// The result, what each gather gives, and then the other operands.
   Ints tensors;
   Sheet sheet;
@@ -54,7 +54,7 @@ struct LookupPlan {
 
   /// The rows come in the order of their indices.
   bool make_loops(const Step& step, const Isa& isa) {
-    const std::vector<Walk> walks = walks_of(step, tensors);
+    const Vector<Walk> walks = walks_of(step, tensors);
     if (std::ranges::any_of(walks, &Layout::is_blocked, &Walk::layout)) return false;
     Shape shape = step.tensors[tensors[0]].shape();
     map.columns = sheet.columns.extent = std::exchange(shape.back(), 1);
@@ -133,7 +133,7 @@ class LookupRoutine {
   Sheet sheet_;
   MapRows code_;
   Int threads_;
-  std::vector<Lookup> lookups_;
+  Vector<Lookup> lookups_;
   std::optional<Operands> operands_;
   Int scratch_bytes_ = 0;
 };

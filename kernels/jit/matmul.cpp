@@ -53,7 +53,7 @@ struct MatMulPlan {
   static constexpr Int kWidePanels = 1;
 
   /// Wide panels are worth a look where the usual ones leave a narrower one over.
-  static std::vector<Ints> candidates(const Step& step, const Target& target) {
+  static Vector<Ints> candidates(const Step& step, const Target& target) {
     if (!step.has_one_output() || step.has_empty_tensor()) return {};
     const Shape& shape = step.tensors[step.result()].shape();
     if (shape.empty()) return {};
@@ -127,7 +127,7 @@ struct MatMulPlan {
     Shape shape = step.output(anchor).shape();
     const Int rank = std::ssize(shape);
     shape.back() = 1;
-    std::vector<Walk> walks = walks_of(step, tensors);
+    Vector<Walk> walks = walks_of(step, tensors);
     walks[weights_operand].layout = {.strides = Ints(rank)};
     if (const auto* convolution = anchor.op.as<Convolution>()) {
       for (Walk& walk : std::span(walks).subspan(input_operand())) {

@@ -45,7 +45,7 @@ struct NormalizationPlan {
     NormalizationPlan plan{
         .tensors = {step.result()},
         .map = MapPlan{.columns = shape.back(),
-                       .sweeps = std::vector(3, Sweep{.program = Program(isa)})}};
+                       .sweeps = Vector<Sweep>(3, Sweep{.program = Program(isa)})}};
     if (!plan.lower(step, stages) || !plan.map.fits(isa)) return std::nullopt;
     shape.back() = 1;
     plan.sheet.outer = loop_nests(shape, walks_of(step, plan.tensors)).front();

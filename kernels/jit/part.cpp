@@ -7,7 +7,7 @@
 
 namespace tfc::jit {
 
-Part::Part(const Kernel& runner, std::vector<Tensor> tensors, std::span<const Operation> ops)
+Part::Part(const Kernel& runner, Vector<Tensor> tensors, std::span<const Operation> ops)
     : kernel(&runner), step{.ops = {ops.begin(), ops.end()}, .tensors = std::move(tensors)} {
   for (Tensor& tensor : step.tensors) tensor.role = Role::kInternal;
   for (const Operation& operation : ops) {
@@ -45,7 +45,7 @@ bool reads_only_memory(const Step& step, std::span<const Operation> ops, Int han
   return true;
 }
 
-Int add_tensor(std::vector<Tensor>& tensors, const Type& type) {
+Int add_tensor(Vector<Tensor>& tensors, const Type& type) {
   tensors.push_back({.type = type, .layout = plain_layout(type.shape), .role = Role::kInternal});
   return std::ssize(tensors) - 1;
 }

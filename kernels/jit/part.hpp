@@ -11,7 +11,7 @@ struct Part {
   Step step;
 
   /// All that `ops` read and do not make is an input, and their last result is the output.
-  Part(const Kernel& runner, std::vector<Tensor> tensors, std::span<const Operation> ops);
+  Part(const Kernel& runner, Vector<Tensor> tensors, std::span<const Operation> ops);
 
   /// Nothing unless the kernel takes it on `isa`. It has no terms of packing for the outer step.
   std::optional<Terms> terms(const Isa& isa) const;
@@ -25,7 +25,7 @@ struct Part {
 bool reads_only_memory(const Step& step, std::span<const Operation> ops, Int handed_over = -1);
 
 /// Adds a plain tensor that only parts see, and returns its number.
-Int add_tensor(std::vector<Tensor>& tensors, const Type& type);
+Int add_tensor(Vector<Tensor>& tensors, const Type& type);
 
 /// Cuts a tensor down to at most `extent` along `dim`.
 void cut(Tensor& tensor, Int dim, Int extent);

@@ -31,12 +31,12 @@ std::optional<Plan> plan_of(const Step& step, const Ints& settings, const Isa& i
 }
 
 template <class Plan, auto... kOptions>
-std::vector<Offer> offers_of_plans(const Step& original, const Target& target) {
+Vector<Offer> offers_of_plans(const Step& original, const Target& target) {
   const FlaggedStep flagged(original);
   const Step& step = flagged.step();
-  std::vector<Ints> candidates(1);
+  Vector<Ints> candidates(1);
   if constexpr (HasSettings<Plan>) candidates = Plan::candidates(step, target);
-  std::vector<Offer> offers;
+  Vector<Offer> offers;
   for (const Ints& settings : candidates) {
     const std::optional<Plan> plan = plan_of<Plan, kOptions...>(step, settings, target.isa);
     if (!plan) continue;
@@ -91,8 +91,8 @@ class Operands {
   Ints element_bytes_;
 };
 
-inline std::vector<Walk> walks_of(const Step& step, const Ints& tensors) {
-  std::vector<Walk> walks;
+inline Vector<Walk> walks_of(const Step& step, const Ints& tensors) {
+  Vector<Walk> walks;
   for (const Int tensor : tensors) walks.push_back({.layout = step.tensors[tensor].layout});
   return walks;
 }

@@ -96,7 +96,7 @@ float folded(Opcode fold, float total, float value) {
 
 struct ReducePlan {
   Ints tensors;
-  std::vector<Strips> parts;
+  Vector<Strips> parts;
 
   static std::optional<ReducePlan> of(const Step& step, const Isa& isa) {
     const Operation& anchor = step.ops[0];
@@ -155,7 +155,7 @@ struct ReducePlan {
     const Int crews = shares_columns ? 1 : threads;
     // Only the whole sum is divided, so that the mean of a flat image is exact.
     const DType dtype = step.tensors[tensors[0]].type.dtype;
-    std::vector<Code> code;
+    Vector<Code> code;
     for (const Strips& strips : parts)
       code.push_back(generate(strips, dtype, fold, crews == 1 ? divisor : 1, target));
     const Tensor& result = step.tensors[tensors[1]];

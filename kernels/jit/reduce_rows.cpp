@@ -69,13 +69,13 @@ struct ReduceRowsPlan {
 
   /// False unless the reduced dimensions are one run in every operand.
   bool make_loops(const Step& step, const Shape& shape, const Isa& isa) {
-    const std::vector<Walk> walks = walks_of(step, tensors);
+    const Vector<Walk> walks = walks_of(step, tensors);
     if (std::ranges::any_of(walks, &Layout::is_blocked, &Walk::layout)) return false;
     const Shape& kept = step.tensors[tensors[0]].shape();
     Shape reduced = shape;
     std::ranges::transform(shape, kept, reduced.begin(), std::divides());
     // They are ordered by the first operand, whose strides here are all zero.
-    std::vector<Walk> by_input = walks;
+    Vector<Walk> by_input = walks;
     by_input[0] = walks[1];
     LoopNest row = loop_nests(reduced, by_input).front();
     sheet.columns = row.take_inner();
@@ -118,7 +118,7 @@ struct ReduceRowsPlan {
   }
 
   Routine routine(const Step& step, const Target& target) const {
-    std::vector<float> positions(finds_position() ? map.columns : 0);
+    Vector<float> positions(finds_position() ? map.columns : 0);
     for (std::size_t i = 0; i < positions.size(); ++i) positions[i] = -static_cast<float>(i);
     auto run = [threads = target.threads, code = MapRows(map, target), sheet = sheet,
                 operands = Operands(step, tensors), positions](const Call& call) {

@@ -21,12 +21,12 @@ struct ResizePlan {
   Shape image;
   Shape result;
   /// The step's tensors, cut down to one row, and then those that only the parts see.
-  std::vector<Tensor> row;
+  Vector<Tensor> row;
   /// What is resized along the width: the operand, or the bytes that it is a cast of.
   Int source = 0;
   /// It makes a row of the source, if that is not in memory.
   std::optional<Part> prologue;
-  std::vector<Part> parts;
+  Vector<Part> parts;
   std::array<Int, 2> resized{};
   Int fraction = 0;
   /// A RowFilter's.
@@ -39,7 +39,7 @@ struct ResizePlan {
   static bool resizes(const Op& op) { return op.is<Resize>() || op.is<Resample>(); }
 
   static bool has_form(const Step& step, const Stages& all) {
-    const std::vector<Stage>& stages = all.stages;
+    const Vector<Stage>& stages = all.stages;
     if (stages.empty() || stages.size() > 2 || !resizes(stages[0].anchor->op)) return false;
     const Operation& anchor = *stages[0].anchor;
     const Shape& shape = step.output(anchor).shape();
@@ -107,7 +107,7 @@ struct ResizePlan {
     buffers.insert(buffers.end(), {resized[0], resized[1], fraction});
     const Int rise = add_tensor(row, type);
     const Int share = add_tensor(row, type);
-    std::vector<Operation> ops = {
+    Vector<Operation> ops = {
         {Elementwise{.function = Cast, .dtype = DType::F32}, {resized[0]}, {mixed}}};
     if (mixes()) {
       ops = {{Elementwise{.function = Sub}, {resized[1], resized[0]}, {rise}},
@@ -211,7 +211,7 @@ class ResizeRoutine {
     Int row_bytes;
   };
 
-  static void add_place(std::vector<Place>& places, const Step& step, Int index) {
+  static void add_place(Vector<Place>& places, const Step& step, Int index) {
     const Tensor& tensor = step.tensors[index];
     if (tensor.role == Role::kInternal) return;
     const Int bytes = size_of(tensor.type.dtype);
@@ -251,10 +251,10 @@ class ResizeRoutine {
   std::optional<RowResizer> resizer_;
   std::optional<RowFilter> filter_;
   std::optional<Routine> prologue_;
-  std::vector<Routine> parts_;
+  Vector<Routine> parts_;
   /// What is read by rows of the image, and what goes by rows of the result.
-  std::vector<Place> before_;
-  std::vector<Place> after_;
+  Vector<Place> before_;
+  Vector<Place> after_;
   Ints buffer_offsets_;
   Int thread_bytes_;
 };

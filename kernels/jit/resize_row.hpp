@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
 #include "schema/ops.hpp"
 
@@ -29,7 +28,7 @@ class RowResizer {
   template <class T, bool kMixes>
   [[gnu::target("avx2")]] void resize(const T* row, float* resized) const;
 
-  std::vector<Column> columns_;
+  Vector<Column> columns_;
   /// The first columns, which can be read in whole vectors without leaving the row.
   Int inner_columns_ = 0;
   Int channels_;

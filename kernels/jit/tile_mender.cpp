@@ -45,14 +45,13 @@ TileMender::TileMender(const WinogradAxes& axes, Int depth, Int width)
   }
 }
 
-std::vector<TileMender::Recipe> TileMender::recipes_of(const WinogradAxes& axes) {
-  std::vector<Recipe> recipes = {
-      {.summands = {{}}, .error = std::numeric_limits<float>::epsilon()}};
+Vector<TileMender::Recipe> TileMender::recipes_of(const WinogradAxes& axes) {
+  Vector<Recipe> recipes = {{.summands = {{}}, .error = std::numeric_limits<float>::epsilon()}};
   for (const WinogradAxis& axis : axes) {
     if (axis.taps == 1) continue;
-    std::vector<Recipe> extended(recipes.size() * axis.taps);
+    Vector<Recipe> extended(recipes.size() * axis.taps);
     for (Int tap = 0; tap < axis.taps; ++tap) {
-      const std::vector<double> factors = axis.recovery_row(tap);
+      const Vector<double> factors = axis.recovery_row(tap);
       const auto gain = static_cast<float>(axis.recovery_gain(tap));
       for (Int outer = 0; outer < std::ssize(recipes); ++outer) {
         Recipe& recipe = extended[outer * axis.taps + tap];

@@ -5,7 +5,6 @@
 
 #include <bitset>
 #include <span>
-#include <vector>
 
 #include "kernels/jit/codegen/winograd_transforms.hpp"
 
@@ -63,12 +62,12 @@ class TileMender {
       Int product = 0;
       float factor = 1;
     };
-    std::vector<Summand> summands;
+    Vector<Summand> summands;
     /// The most that rounding may add to the weight, as a share of the window's largest.
     float error = 0;
   };
 
-  static std::vector<Recipe> recipes_of(const WinogradAxes& axes);
+  static Vector<Recipe> recipes_of(const WinogradAxes& axes);
 
   [[gnu::target("avx2"), gnu::always_inline]] inline bool is_zero(const std::byte* cell) const;
   /// Writes the plain weights of `channels` to `plain`, tap by tap. Zeros fill up a short run.
@@ -85,9 +84,9 @@ class TileMender {
   Ints first_cells_;
   Ints tap_cells_;
   /// The cells of each output's window.
-  std::vector<std::bitset<kMostProducts>> windows_;
+  Vector<std::bitset<kMostProducts>> windows_;
   /// For each tap.
-  std::vector<Recipe> recipes_;
+  Vector<Recipe> recipes_;
 };
 
 }  // namespace tfc::jit

@@ -19,7 +19,7 @@ const Window* window_of(const Op& op) {
   return nullptr;
 }
 
-std::vector<RowGeometry> phases_of(const WindowPlan& plan) {
+Vector<RowGeometry> phases_of(const WindowPlan& plan) {
   const WindowAxis& width = plan.axes[2];
   if (!plan.is_transposed) {
     RowGeometry row{.pixels = width.output(),
@@ -30,7 +30,7 @@ std::vector<RowGeometry> phases_of(const WindowPlan& plan) {
       row.taps.push_back({.source = width.source(0, tap), .weights = tap * plan.weights_per_tap});
     return {row};
   }
-  std::vector<RowGeometry> phases;
+  Vector<RowGeometry> phases;
   for (Int phase = 0; phase < std::min(width.stride, width.input); ++phase) {
     RowGeometry row{.pixels = ceil_div(width.input - phase, width.stride),
                     .input_pixels = width.output(),
@@ -151,10 +151,10 @@ bool plan_dense(WindowPlan& plan, const Step& step, const Operation& anchor,
 }
 
 /// A row of pixels that are `pitch` apart, which all hold the padding.
-std::vector<std::byte> padding_row_of(const WindowPlan& plan, Int pitch) {
+Vector<std::byte> padding_row_of(const WindowPlan& plan, Int pitch) {
   if (plan.padding.empty()) return {};
   const Int pixels = plan.axes[2].input;
-  std::vector<std::byte> row((pixels - 1) * pitch + plan.padding.size());
+  Vector<std::byte> row((pixels - 1) * pitch + plan.padding.size());
   for (Int pixel = 0; pixel < pixels; ++pixel)
     std::memcpy(row.data() + pixel * pitch, plan.padding.data(), plan.padding.size());
   return row;

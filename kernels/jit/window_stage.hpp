@@ -20,8 +20,8 @@ struct WindowPlan {
   /// It runs the window backwards, and so has a phase for each remainder of the width's stride.
   bool is_transposed = false;
   /// Exactly one of these has a plan for each phase.
-  std::vector<MultiplyPlan> dense;
-  std::vector<ChannelPlan> channelwise;
+  Vector<MultiplyPlan> dense;
+  Vector<ChannelPlan> channelwise;
 
   Int input = 0;
   Int filter = -1;
@@ -29,7 +29,7 @@ struct WindowPlan {
   /// The filter's mask, if it has one.
   Int mask = -1;
   /// What each channel holds beyond the image, if not all hold 0.
-  std::vector<std::uint8_t> padding;
+  Vector<std::uint8_t> padding;
   Int groups = 1;
   Int weights_per_tap = 0;
   Int weight_bytes = 0;
@@ -102,21 +102,21 @@ class WindowStage {
                Prefetch prefetch) const;
 
   WindowPlan plan_;
-  std::vector<MultiplyRow> dense_;
-  std::vector<ChannelRow> channelwise_;
+  Vector<MultiplyRow> dense_;
+  Vector<ChannelRow> channelwise_;
   /// In bytes, as are all the strides and offsets here.
   std::array<Int, 4> input_strides_;
   Int tap_bytes_ = 0;
   /// The input row of the taps that lie beyond the image, if they are not skipped.
-  std::vector<std::byte> padding_row_;
+  Vector<std::byte> padding_row_;
   /// The rows whose windows lie wholly on the input, as do those of the rows before them.
   Interval sliding_rows_;
   /// The input rows to prefetch for each output row.
   Int fresh_rows_ = 0;
-  std::vector<std::array<Int, 4>> operand_strides_;
+  Vector<std::array<Int, 4>> operand_strides_;
   /// For each panel, the offsets of its first input channel and of its epilogue's operands.
   Ints input_offsets_;
-  std::vector<Offsets> operand_offsets_;
+  Vector<Offsets> operand_offsets_;
 };
 
 }  // namespace tfc::jit

@@ -144,8 +144,8 @@ Terms WinogradPlan::terms(const Step& step) const {
   const Int filter = step.ops[0].inputs[1];
   Shape shape = step.tensors[filter].shape();
   const Int last = std::ssize(shape) - 1;
-  std::vector<Transform> transforms;
-  std::vector<std::string> names;
+  Vector<Transform> transforms;
+  Vector<std::string> names;
   for (Int dim = 0; dim < last - 2; ++dim) {
     const WinogradAxis& axis = axes[dim + 5 - last];
     if (axis.taps == 1) continue;

@@ -405,7 +405,7 @@ class WinogradRoutine {
   Ints fresh_inputs_;
   Ints outputs_;
   /// What a cell in the padding holds.
-  std::vector<std::byte> padding_;
+  Vector<std::byte> padding_;
   Int input_stride_;
   Int output_stride_;
   Code input_transform_;

@@ -6,6 +6,8 @@
 namespace tfc::onednn {
 namespace {
 
+dnnl::memory::dims dims_of(const Ints& numbers) { return {std::from_range, numbers}; }
+
 using Tag = dnnl::memory::format_tag;
 using DataType = dnnl::memory::data_type;
 
@@ -25,7 +27,7 @@ DataType data_type(const Tensor& tensor) {
 }  // namespace
 
 Descriptor image_descriptor(const Tensor& image) {
-  Shape dims = image.shape();
+  dnnl::memory::dims dims = dims_of(image.shape());
   expect(dims.size() == 4 || dims.size() == 5);
   std::rotate(dims.begin() + 1, dims.end() - 1, dims.end());
   const bool flat = dims.size() == 4;
@@ -46,7 +48,7 @@ Descriptor strided_descriptor(const Tensor& tensor) {
     if (strides[dim] == 0) strides[dim] = dense;
     dense = strides[dim] * tensor.shape()[dim];
   }
-  return {tensor.shape(), data_type(tensor), strides};
+  return {dims_of(tensor.shape()), data_type(tensor), dims_of(strides)};
 }
 
 Ints filter_order(const Tensor& filter) {
@@ -58,7 +60,7 @@ Ints filter_order(const Tensor& filter) {
 }
 
 Descriptor open_descriptor(const Tensor& tensor, const Ints& order) {
-  return {permuted(tensor.shape(), order), data_type(tensor), Tag::any};
+  return {dims_of(permuted(tensor.shape(), order)), data_type(tensor), Tag::any};
 }
 
 Layout chosen_layout(const Descriptor& chosen, const Tensor& tensor, const Ints& order) {

@@ -150,7 +150,7 @@ Primitive of_one_operand(const dnnl::primitive_desc_base& descriptor, const Step
           .cycles = kCyclesPerVector * step.flops() / static_cast<double>(target.lanes())};
 }
 
-std::vector<Offer> offers(Describe describe, const Step& step, const Target& target) noexcept {
+Vector<Offer> offers(Describe describe, const Step& step, const Target& target) noexcept {
   try {
     const OpenMpScope scope(target.threads);
     const Primitive primitive = describe_fast(describe, step, target);

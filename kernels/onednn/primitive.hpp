@@ -15,7 +15,7 @@ struct Primitive {
   dnnl::primitive_desc_base descriptor;
   /// The step's tensor for each of oneDNN's arguments.
   std::map<int, Int> arguments;
-  std::map<Int, Layout> packing;
+  Map<Int, Layout> packing;
   /// Cycles of arithmetic on one core.
   double cycles = 0;
 
@@ -57,7 +57,7 @@ void expect_right_sums(const Step& step, const dnnl::primitive_desc_base& descri
 using Describe = Primitive (*)(const Step&, const Target&);
 
 // The functions of a Kernel. They let no exception out of the library.
-std::vector<Offer> offers(Describe describe, const Step& step, const Target& target) noexcept;
+Vector<Offer> offers(Describe describe, const Step& step, const Target& target) noexcept;
 std::optional<Terms> terms(Describe describe, const Step& step, const Target& target) noexcept;
 Routine prepare(Describe describe, const Step& step, const Target& target) noexcept;
 

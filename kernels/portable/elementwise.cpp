@@ -28,7 +28,7 @@ struct Place {
 using Places = std::array<Place, kMaxOperands + kLongestChain>;
 
 /// Runs one op on `count` elements, and says why if it cannot.
-using Link = std::function<std::string_view(const Places&, Int count, std::byte* work)>;
+using Link = Closure<std::string_view(const Places&, Int count, std::byte* work)>;
 
 /// Empty if the op has a value for all these second operands, or only operands.
 template <class T>
@@ -47,8 +47,8 @@ std::string_view why_undefined(const Elementwise& op, std::span<const T> seconds
 
 /// `numbers` are the places of the op's operands and then of its result.
 template <class T>
-Link link_of(const Elementwise& op, const Ints& numbers, const std::vector<Type>& types) {
-  std::vector<Converter<T>> converters;
+Link link_of(const Elementwise& op, const Ints& numbers, const Vector<Type>& types) {
+  Vector<Converter<T>> converters;
   for (const Type& type : types) converters.emplace_back(type.dtype);
   return [=](const Places& places, Int count, std::byte* work) {
     T* buffers = reinterpret_cast<T*>(work);
@@ -73,7 +73,7 @@ Link link_of(const Elementwise& op, const Ints& numbers, const std::vector<Type>
 class Chain {
  public:
   Chain(const Step& step, std::span<const Operation> ops, const Ints& tensors) {
-    std::vector<Walk> walks;
+    Vector<Walk> walks;
     for (const Int index : tensors) {
       walks.push_back({.layout = step.tensors[index].layout});
       element_bytes_.push_back(size_of(step.tensors[index].type.dtype));
@@ -134,8 +134,8 @@ class Chain {
   }
 
  private:
-  std::vector<Sheet> sheets_;
-  std::vector<Link> links_;
+  Vector<Sheet> sheets_;
+  Vector<Link> links_;
   Ints element_bytes_;
   Int inner_tensors_ = 0;
   Int buffer_bytes_ = 0;

@@ -83,7 +83,7 @@ class Batches {
   Int batch_;
   Int pitch_;
   /// For a whole batch of evenly spaced signals that need no conversion.
-  std::vector<Copier> copiers_;
+  Vector<Copier> copiers_;
   Int signal_bytes_ = 0;
 };
 

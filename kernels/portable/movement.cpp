@@ -17,7 +17,7 @@ Move make_move(Tensors tensors, Int source, const Shape& shape, const Walk& to, 
   return {.copier = Copier(shape, size_of(tensors.back().type.dtype), to, from), .source = source};
 }
 
-Routine routine_of(std::vector<Move> moves, Int threads) {
+Routine routine_of(Vector<Move> moves, Int threads) {
   auto run = [threads, moves = std::move(moves)](const Call& call) {
     parallel(call, threads, [&](Int thread) {
       for (const auto& [copier, source] : moves) {
@@ -70,7 +70,7 @@ Routine copy_bytes(Tensors tensors, Int threads) {
 
 /// The operand and its mirror images: three choices in each dimension from `dim` on.
 void add_mirrors(const Pad& op, Tensors tensors, Int dim, Shape shape, Walk to, Walk from,
-                 std::vector<Move>& moves) {
+                 Vector<Move>& moves) {
   if (dim == std::ssize(shape)) {
     moves.push_back(make_move(tensors, 0, shape, to, from));
     return;
@@ -114,7 +114,7 @@ Routine prepare(const Slice& op, Tensors tensors, Int threads) {
 }
 
 Routine prepare(const Concat& op, Tensors tensors, Int threads) {
-  std::vector<Move> moves;
+  Vector<Move> moves;
   Walk to = from_origin(tensors.back().layout);
   for (Int part = 0; part < std::ssize(tensors) - 1; ++part) {
     const Shape& shape = tensors[part].shape();
@@ -128,7 +128,7 @@ Routine prepare(const Pad& op, Tensors tensors, Int threads) {
   const Shape& inner = tensors[0].shape();
   const Walk from = from_origin(tensors[0].layout);
   Walk to = from_origin(tensors.back().layout);
-  std::vector<Move> moves;
+  Vector<Move> moves;
   if (op.mode != PadMode::Constant) {
     add_mirrors(op, tensors, 0, inner, to, from, moves);
     return routine_of(std::move(moves), threads);

@@ -72,8 +72,8 @@ double cycles_of(const Operation& operation, const Step& step, const Target& tar
 }
 
 /// The step's ops as chains of elementwise ones and single others.
-std::vector<std::span<const Operation>> groups_of(const Step& step) {
-  std::vector<std::span<const Operation>> groups;
+Vector<std::span<const Operation>> groups_of(const Step& step) {
+  Vector<std::span<const Operation>> groups;
   for (std::span rest(step.ops); !rest.empty(); rest = rest.subspan(groups.back().size()))
     groups.push_back(rest.first(std::max<Int>(chain_length(step, rest), 1)));
   return groups;
@@ -105,7 +105,7 @@ std::optional<Terms> terms(const Step& step, const Ints& settings, const Isa& /*
   return Terms{.in_place = overwritable_inputs(step)};
 }
 
-std::vector<Offer> offers(const Step& step, const Target& target) {
+Vector<Offer> offers(const Step& step, const Target& target) {
   Offer offer;
   offer.in_place = overwritable_inputs(step);
   for (const Operation& operation : step.ops)
@@ -134,7 +134,7 @@ Part part_of(std::span<const Operation> group, const Step& step, Int threads) {
   }
   Part part{.tensors = first.inputs};
   part.tensors.append_range(first.outputs);
-  std::vector<Tensor> tensors;
+  Vector<Tensor> tensors;
   for (const Int index : part.tensors) tensors.push_back(step.tensors[index]);
   visit_op(first.op, [&]<class Attributes>(const Attributes& op) {
     if constexpr (!std::is_same_v<Attributes, Elementwise>)
@@ -145,7 +145,7 @@ Part part_of(std::span<const Operation> group, const Step& step, Int threads) {
 
 Routine prepare_all(const Step& step, const Ints& /*settings*/, const Target& target) {
   Routine whole;
-  std::vector<Part> parts;
+  Vector<Part> parts;
   Ints internal_offsets(step.tensors.size(), -1);
   Int internal_bytes = 0;
   Int most_tensors = 0;

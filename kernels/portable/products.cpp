@@ -82,7 +82,7 @@ struct FilterChannels {
 template <class T>
 Routine convolution(const Convolution& op, Tensors tensors, Int threads) {
   const WindowWalk walk(op.window);
-  const std::vector<T> padding(op.padding.begin(), op.padding.end());
+  const Vector<T> padding(op.padding.begin(), op.padding.end());
   const Rows<T> image(tensors, 0);
   const Rows<T> filter(tensors, 1);
   const std::optional<Rows<T>> mask =

@@ -51,7 +51,7 @@ Routine reduce(const Reduce& op, Tensors tensors) {
   const Type& result = tensors[1].type;
   const std::array<Walk, 2> walks{
       {{.layout = tensors[0].layout}, {.layout = plain_layout(result.shape)}}};
-  const std::vector<Sheet> sheets = sheets_of(loop_nests(tensors[0].shape(), walks), kChunk);
+  const Vector<Sheet> sheets = sheets_of(loop_nests(tensors[0].shape(), walks), kChunk);
   const Converter<T> converter(tensors[0].type.dtype);
   const Rows<T> rows(tensors, 1);
   const Int count = result.count();

@@ -34,8 +34,8 @@ class Grid {
  private:
   Int height_;
   Int width_;
-  std::vector<Kind> rows_;
-  std::vector<Kind> columns_;
+  Vector<Kind> rows_;
+  Vector<Kind> columns_;
 };
 
 template <class T>

@@ -20,8 +20,7 @@ T updated(Update update, T old, T value) {
 }
 
 /// Applies in turn the rows whose indices are among `owned`. `work` is the thread's own scratch.
-using Updater =
-    std::function<void(const Call&, const Int* indices, Interval owned, std::byte* work)>;
+using Updater = Closure<void(const Call&, const Int* indices, Interval owned, std::byte* work)>;
 
 /// Two rows of any compute type.
 Int work_bytes(Tensors tensors) {

@@ -154,7 +154,7 @@ void run_pass(const Pass<T>& pass) {
 
 /// Multiplies the first samples of `count` signals, each by its factor.
 template <class T>
-void multiply(Signals<T> values, Int count, const std::vector<std::complex<T>>& factors) {
+void multiply(Signals<T> values, Int count, const Vector<std::complex<T>>& factors) {
   for (Int sample = 0; sample < std::ssize(factors); ++sample) {
     const std::complex<T> factor = factors[sample];
     for (Int at = sample * count; at < (sample + 1) * count; ++at)
@@ -188,7 +188,7 @@ Transformer<T>::Transformer(Int length) {
   for (Int i = 0; i < size; ++i) roots_.emplace_back(root(i, size));
   if (is_smooth) return;
 
-  std::vector<T> memory(4 * size);
+  Vector<T> memory(4 * size);
   Signals<T> filter{memory.data(), memory.data() + size};
   Signals<T> spare{memory.data() + 2 * size, memory.data() + 3 * size};
   for (Int i = 0, square = 0; i < length; square = (square + 2 * i + 1) % (2 * length), ++i) {

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <complex>
-#include <vector>
 
 #include "schema/types.hpp"
 
@@ -31,11 +30,11 @@ class Transformer {
   /// Stockham's transform of `room()` samples, one factor at a time. It ends in `values`.
   void run_passes(Int count, Signals<T>& values, Signals<T>& spare) const;
 
-  std::vector<std::complex<T>> roots_;
+  Vector<std::complex<T>> roots_;
   Ints factors_;
   /// A length with a large prime factor is Bluestein's convolution with a chirp. Else empty.
-  std::vector<std::complex<T>> chirp_;
-  std::vector<std::complex<T>> chirp_spectrum_;
+  Vector<std::complex<T>> chirp_;
+  Vector<std::complex<T>> chirp_spectrum_;
 };
 
 }  // namespace tfc::portable

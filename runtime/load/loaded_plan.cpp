@@ -47,7 +47,7 @@ void make_ranged(Instruction& instruction, RangedStep ranged, std::vector<Ranged
   instruction.tags = renumber_tags(ranged.step);
   instruction.ranged_step = std::ranges::find(all, ranged) - all.begin();
   if (instruction.ranged_step == std::ssize(all)) all.push_back(std::move(ranged));
-  instruction.routine.run = nullptr;
+  instruction.routine.run = {};
 }
 
 bool has_onednn_steps(const StoredPlan& plan) {
@@ -282,7 +282,7 @@ Choice LoadedPlan::choice_for(const StoredStep& stored, const Step& step, const 
     const std::optional<Offer> offer = stored_offer(*kernel, stored, step, target_);
     if (offer && is_safe(*offer)) return {.kernel = kernel, .offer = *offer};
   }
-  const std::vector<Choice> choices = choices_for(step, target_, kernels);
+  const Vector<Choice> choices = choices_for(step, target_, kernels);
   const auto found = std::ranges::find_if(choices, is_safe, &Choice::offer);
   if (found == choices.end())
     fail(Cause::kCorrupt, "the plan is malformed (a step overwrites its input); compile it again");

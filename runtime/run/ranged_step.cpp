@@ -34,7 +34,7 @@ PreparedStep RangedStep::prepare(std::span<const Int> values, const Host& host) 
     return std::ranges::all_of(weights, is_packed_alike) && choice.offer.allows(overwritten);
   };
   const auto first_fitting = [&](const Kernels& kernels) -> std::optional<Choice> {
-    const std::vector<Choice> choices = choices_for(sized, host.target, kernels);
+    const Vector<Choice> choices = choices_for(sized, host.target, kernels);
     const auto found = std::ranges::find_if(choices, fits);
     return found != choices.end() ? std::optional(*found) : std::nullopt;
   };

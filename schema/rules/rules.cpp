@@ -82,12 +82,12 @@ Shape broadcast_shapes(const Shape& left, const Shape& right) {
   return result;
 }
 
-std::vector<Type> result_types(const Op& op, std::span<const Type> operands) {
+Vector<Type> result_types(const Op& op, std::span<const Type> operands) {
   require(op.is_known(), "unknown op");
   require(op.only_moves_data() || op.is(Function::Select) || op.is<Repeat>() ||
               !std::ranges::contains(operands, DType::C64, &Type::dtype),
           "complex64 is not supported here; work on the real and imaginary parts");
-  std::vector<Type> results =
+  Vector<Type> results =
       visit_op(op, [&](const auto& attributes) { return rules::rule(attributes, operands); });
   for (const Type& type : results) check_type(type);
   return results;

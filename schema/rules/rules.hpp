@@ -6,7 +6,7 @@
 namespace tfc::rules {
 
 using Operands = std::span<const Type>;
-using Results = std::vector<Type>;
+using Results = Vector<Type>;
 
 /// Bounds window and padding attributes, so that arithmetic on them cannot overflow.
 inline constexpr Int kMaxAttribute = Int{1} << 30;

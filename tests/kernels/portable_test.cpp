@@ -53,7 +53,7 @@ std::vector<Result> run(const Step& step, const std::vector<const void*>& values
   return result;
 }
 
-Step step_of(const Op& op, const std::vector<Type>& operands, std::mt19937& random) {
+Step step_of(const Op& op, const Vector<Type>& operands, std::mt19937& random) {
   Step step = single_op_step(op, operands);
   if (random() % 2 == 0) return step;
   for (Tensor& tensor : step.tensors) tensor.layout = random_layout(tensor.shape(), random);

@@ -13,7 +13,7 @@ using Tensors = std::vector<ConstantData>;
 bool is_true(const ConstantData& flag) { return *flag->data() != std::byte{0}; }
 
 /// The results of a node that does not run. As floats they are NaN.
-Tensors undefined(const std::vector<Type>& types) {
+Tensors undefined(const Vector<Type>& types) {
   Tensors results;
   for (const Type& type : types) {
     results.push_back(std::make_shared<Buffer>(type.bytes()));
@@ -28,9 +28,9 @@ Tensors repeated(const Graph& body, Tensors operands) {
   return operands;
 }
 
-Tensors folded(const Op& op, const std::vector<Type>& types, const Tensors& operands) {
+Tensors folded(const Op& op, const Vector<Type>& types, const Tensors& operands) {
   Graph scratch;
-  std::vector<ValueId> constants;
+  ValueIds constants;
   for (const auto& [type, data] : std::views::zip(types, operands))
     constants.push_back(scratch.add_constant(type, data));
   Tensors results;

@@ -12,7 +12,7 @@ namespace tfc::test {
 Step step_of(const Build& build) {
   TestGraph g;
   g.add_outputs(build(g));
-  std::vector<NodeId> nodes = g.graph().ordered_nodes();
+  NodeIds nodes = g.graph().ordered_nodes();
   std::erase_if(nodes, [&](NodeId id) { return g.graph().node(id).op.is_view(); });
   // The order in which they were made is the one that the case means.
   std::ranges::sort(nodes);

@@ -159,7 +159,7 @@ Exprs TestGraph::loop(Expr times, const Exprs& carried, const Exprs& captured,
                       const Body& iteration) {
   TestGraph body(generator_());
   body.graph_ = graph_.new_body();
-  std::vector<ValueId> operands;
+  ValueIds operands;
   const auto pass_in = [&](const Exprs& values) {
     Exprs inside;
     for (const Expr value : values) {

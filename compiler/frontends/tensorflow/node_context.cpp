@@ -111,7 +111,7 @@ const Attribute& NodeContext::attribute(std::string_view name) {
 }
 
 template <class T>
-T NodeContext::single(std::string_view name, const std::vector<T>& values,
+T NodeContext::single(std::string_view name, std::span<const T> values,
                       std::optional<T> otherwise) const {
   if (node_->find(name) == nullptr && otherwise) return *otherwise;
   require(values.size() == 1, "attribute '{}' is missing or of the wrong kind", name);
@@ -119,7 +119,7 @@ T NodeContext::single(std::string_view name, const std::vector<T>& values,
 }
 
 Int NodeContext::integer(std::string_view name, std::optional<Int> otherwise) {
-  return single(name, attribute(name).ints, otherwise);
+  return single<Int>(name, attribute(name).ints, otherwise);
 }
 
 float NodeContext::real(std::string_view name, float otherwise) {
@@ -127,7 +127,7 @@ float NodeContext::real(std::string_view name, float otherwise) {
 }
 
 std::string NodeContext::string(std::string_view name, std::optional<std::string> otherwise) {
-  return single(name, attribute(name).strings, std::move(otherwise));
+  return single<std::string>(name, attribute(name).strings, std::move(otherwise));
 }
 
 std::string NodeContext::choice(std::string_view name,
@@ -139,8 +139,8 @@ std::string NodeContext::choice(std::string_view name,
 }
 
 DType NodeContext::dtype(std::string_view name, std::optional<DType> otherwise) {
-  return single(name, attribute(name).types,
-                otherwise.transform([](DType known) { return DataType{.dtype = known}; }))
+  return single<DataType>(name, attribute(name).types,
+                          otherwise.transform([](DType known) { return DataType{.dtype = known}; }))
       .supported();
 }
 

@@ -65,7 +65,7 @@ class NodeContext {
 
  private:
   template <class T>
-  T single(std::string_view name, const std::vector<T>& values, std::optional<T> otherwise) const;
+  T single(std::string_view name, std::span<const T> values, std::optional<T> otherwise) const;
 
   Scope* scope_;
   const Model* model_;

@@ -35,7 +35,7 @@ Assembler::Assembler(const Target& target, Int channels)
 }
 
 Code Assembler::generate(const Target& target, Int channels,
-                         const std::function<void(Assembler&)>& body) {
+                         const Closure<void(Assembler&)>& body) {
   const auto draft = std::make_unique<Assembler>(target, channels);
   Assembler& a = *draft;
   const std::array saved = {a.rbx, a.rbp, a.r12, a.r13, a.r14, a.r15};
@@ -160,7 +160,7 @@ void Assembler::emit_helper_gate() {
   ret();
 }
 
-void Assembler::repeat(Int count, const Xbyak::Reg64& counter, const std::function<void()>& body) {
+void Assembler::repeat(Int count, const Xbyak::Reg64& counter, const Closure<void()>& body) {
   if (count <= 1) {
     if (count == 1) body();
     return;
@@ -174,7 +174,7 @@ void Assembler::repeat(Int count, const Xbyak::Reg64& counter, const std::functi
 }
 
 void Assembler::repeat(const Xbyak::Address& count, const Xbyak::Reg64& counter,
-                       const std::function<void()>& body) {
+                       const Closure<void()>& body) {
   Xbyak::Label again;
   Xbyak::Label done;
   mov(counter, count);

@@ -4,7 +4,6 @@
 #include <xbyak/xbyak.h>
 
 #include <functional>
-#include <vector>
 
 #include "kernels/jit/codegen/code.hpp"
 #include "kernels/machine/target.hpp"
@@ -19,8 +18,7 @@ inline constexpr Int kFloatBytes = 4;
 class Assembler : public Xbyak::CodeGenerator {
  public:
   /// Generates `body` as a function. Partial vectors in it hold `channels` modulo the lanes.
-  static Code generate(const Target& target, Int channels,
-                       const std::function<void(Assembler&)>& body);
+  static Code generate(const Target& target, Int channels, const Closure<void(Assembler&)>& body);
 
   Assembler(const Target& target, Int channels);
 
@@ -66,10 +64,10 @@ class Assembler : public Xbyak::CodeGenerator {
   void call_helper(Helper helper, Int number);
 
   /// Runs `body` `count` times, using `counter` if that is more than once.
-  void repeat(Int count, const Xbyak::Reg64& counter, const std::function<void()>& body);
+  void repeat(Int count, const Xbyak::Reg64& counter, const Closure<void()>& body);
   /// The same, for a count that is in memory and may be zero.
   void repeat(const Xbyak::Address& count, const Xbyak::Reg64& counter,
-              const std::function<void()>& body);
+              const Closure<void()>& body);
 
  private:
   /// AVX-512 broadcasts an operand as it loads it; AVX2 needs the whole vector.
@@ -89,7 +87,7 @@ class Assembler : public Xbyak::CodeGenerator {
   Helper helper_ = nullptr;
   Xbyak::Label helper_gate_;
   Int partial_lanes_;
-  std::vector<std::uint32_t> constants_;
+  Vector<std::uint32_t> constants_;
 };
 
 }  // namespace tfc::jit

@@ -74,7 +74,7 @@ class ChannelRowGenerator {
 
   void emit_tile(const TileRun& run, bool partial) const {
     Assembler& a = *a_;
-    std::vector<Site> sites;
+    Vector<Site> sites;
     for (Int pixel = 0; pixel < run.width; ++pixel) {
       sites.push_back({.given = pixel, .position = {0, 0, pixel}, .partial = partial});
       const bool is_float_max = plan_->kind == Kind::kMax && plan_->sums_floats();
@@ -118,7 +118,7 @@ class ChannelRowGenerator {
                plan_->weights);
       }
     }
-    std::map<Int, std::vector<std::pair<Int, Int>>> readers;
+    Map<Int, Vector<std::pair<Int, Int>>> readers;
     for (Int pixel = 0; pixel < run.width; ++pixel) {
       for (Int tap = 0; tap < std::ssize(geometry.taps); ++tap) {
         if (geometry.reads(run.first_pixel + pixel, geometry.taps[tap])) {

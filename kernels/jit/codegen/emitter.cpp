@@ -27,8 +27,7 @@ void patch_lanes(float* vectors, Int lanes, Int function) {
 
 class InstructionEmitter {
  public:
-  InstructionEmitter(Assembler& a, const Instruction& instruction, const Ymm& to,
-                     std::vector<Ymm> in)
+  InstructionEmitter(Assembler& a, const Instruction& instruction, const Ymm& to, Vector<Ymm> in)
       : a_(&a), instruction_(&instruction), to_(to), in_(std::move(in)) {}
 
   void emit(const Site& site, std::span<const Access> accesses) const {
@@ -162,7 +161,7 @@ class InstructionEmitter {
   Assembler* a_;
   const Instruction* instruction_;
   Ymm to_;
-  std::vector<Ymm> in_;
+  Vector<Ymm> in_;
 };
 
 /// Sets the flag that is operand number `flag` unless all `values` are finite. Zero times a finite
@@ -194,7 +193,7 @@ bool is_shared(const Instruction& instruction, std::span<const Access> accesses,
 /// it.
 void emit_group(Assembler& a, const Program& program, std::span<const Access> accesses,
                 std::span<const Site> sites, const Ints& free) {
-  const std::vector<Instruction>& instructions = program.instructions();
+  const Vector<Instruction>& instructions = program.instructions();
   const Ints slots = program.slots();
   const Int own = sites[0].given >= 0 ? 1 : 0;
   const Int borrowed = program.slot_count() - own;
@@ -213,7 +212,7 @@ void emit_group(Assembler& a, const Program& program, std::span<const Access> ac
     const Instruction& instruction = instructions[i];
     if (instruction.opcode == Opcode::kFlagUnlessFinite) {
       for (const bool partial : {false, true}) {
-        std::vector<Ymm> values;
+        Vector<Ymm> values;
         for (Int site = 0; site <= last_site; ++site) {
           if (sites[site].partial == partial)
             values.push_back(register_of(site, instruction.operands[0]));
@@ -226,7 +225,7 @@ void emit_group(Assembler& a, const Program& program, std::span<const Access> ac
       a.mov(a.rax, a.argument(instruction.immediate * sizeof(void*)));
     }
     for (Int site = first_site_of(i); site <= last_site; ++site) {
-      std::vector<Ymm> operands;
+      Vector<Ymm> operands;
       for (const Int operand : instruction.operands) operands.push_back(register_of(site, operand));
       InstructionEmitter(a, instruction, register_of(site, i), std::move(operands))
           .emit(sites[site], accesses);

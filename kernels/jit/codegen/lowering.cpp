@@ -26,7 +26,7 @@ std::optional<Access> access_along(const Tensor& tensor, Int dim, const Isa& isa
   const Layout& layout = tensor.layout;
   Access access{.tensor_bytes = bytes_in_memory(tensor), .dtype = tensor.type.dtype};
   if (layout.is_blocked()) {
-    const bool fits = layout.blocks == std::vector<Block>{{.dim = dim, .size = isa.lanes()}};
+    const bool fits = layout.blocks == Vector<Block>{{.dim = dim, .size = isa.lanes()}};
     if (!fits || tensor.shape()[dim] == 1) return std::nullopt;
     access.vector = layout.strides[dim];
   } else if (tensor.shape()[dim] == 1) {
@@ -72,7 +72,7 @@ std::optional<Term> Lowering::result_of(const Operation& operation) {
     program_->add(Opcode::kFlagUnlessFinite, {checked}, operand_number(operation.inputs.at(1)));
     return checked;
   }
-  std::vector<Term> operands;
+  Vector<Term> operands;
   for (const Int input : operation.inputs) operands.push_back(value(input));
   const DType dtype = step_->tensors[operation.inputs.back()].type.dtype;
   return formula(*operation.op.as<Elementwise>(), dtype, operands);

@@ -1,7 +1,6 @@
 // Turns a step's elementwise ops into a program, and says how it reaches its operands.
 #pragma once
 
-#include <map>
 #include <optional>
 
 #include "kernels/contract/step.hpp"
@@ -68,7 +67,7 @@ class Lowering {
   const Step* step_;
   Program* program_;
   Ints* operands_;
-  std::map<Int, Term> values_;
+  Map<Int, Term> values_;
 };
 
 /// The elementwise ops that finish a kernel's results while they are in registers, and the store.
@@ -76,7 +75,7 @@ struct Epilogue {
   Program program{Isa{}};
   /// The step's tensor for each operand. The first is the stage's result.
   Ints tensors;
-  std::vector<Access> accesses;
+  Vector<Access> accesses;
 
   /// Vectors run along the last dimension. The caller sets the accesses' other strides.
   static std::optional<Epilogue> of(const Step& step, const Stage& stage, const Isa& isa);

@@ -49,7 +49,7 @@ void emit_sweep(Assembler& a, const MapPlan& plan, const Sweep& sweep,
   const bool sums = fold != nullptr && fold->opcode == Opcode::kFoldSum;
   if (fold != nullptr) a.set(a.vector(fold->immediate), identity_of(fold->opcode));
   const auto emit_columns = [&](Int columns) {
-    std::vector<Site> sites;
+    Vector<Site> sites;
     for (Int vector = 0; vector * a.lanes() < columns; ++vector) {
       sites.push_back({.vector = vector, .partial = (vector + 1) * a.lanes() > columns});
     }
@@ -118,10 +118,9 @@ MapRows::MapRows(const MapPlan& plan, const Target& target)
         });
       })) {}
 
-std::optional<std::vector<Access>> accesses_of(const Loop& rows, const Loop& columns,
-                                               const Step& step, const Ints& tensors,
-                                               const Isa& isa) {
-  std::vector<Access> accesses;
+std::optional<Vector<Access>> accesses_of(const Loop& rows, const Loop& columns, const Step& step,
+                                          const Ints& tensors, const Isa& isa) {
+  Vector<Access> accesses;
   for (Int i = 0; i < std::ssize(tensors); ++i) {
     const Int stride = columns.extent > 1 ? columns.strides[i] : 1;
     if (stride != 0 && stride != 1) return std::nullopt;

@@ -17,9 +17,9 @@ struct Sweep {
 
 struct MapPlan {
   Int columns = 1;
-  std::vector<Sweep> sweeps;
+  Vector<Sweep> sweeps;
   /// The pixel stride leads from one row to the next.
-  std::vector<Access> accesses;
+  Vector<Access> accesses;
 
   bool fits(const Isa& isa) const;
   double cycles_per_row(const Target& target) const;
@@ -45,8 +45,7 @@ class MapRows {
 };
 
 /// The accesses of a sheet's operands, if each is adjacent or broadcast.
-std::optional<std::vector<Access>> accesses_of(const Loop& rows, const Loop& columns,
-                                               const Step& step, const Ints& tensors,
-                                               const Isa& isa);
+std::optional<Vector<Access>> accesses_of(const Loop& rows, const Loop& columns, const Step& step,
+                                          const Ints& tensors, const Isa& isa);
 
 }  // namespace tfc::jit

@@ -52,8 +52,8 @@ std::optional<Multiplier> Multiplier::of(const Step& step, const Operation& prod
   return exists ? std::optional(multiplier) : std::nullopt;
 }
 
-std::vector<Block> Multiplier::panel_blocks(Int made, Int width, Int summed) const {
-  std::vector<Block> blocks = {{.dim = made, .size = width}};
+Vector<Block> Multiplier::panel_blocks(Int made, Int width, Int summed) const {
+  Vector<Block> blocks = {{.dim = made, .size = width}};
   if (depth() > 1) blocks.push_back({.dim = summed, .size = depth()});
   return blocks;
 }

@@ -33,7 +33,7 @@ struct Multiplier {
   Int depth() const { return Int{sizeof(float)} / input_bytes(); }
   bool sums_floats() const { return is_float(input); }
   /// The blocks of a panel of `width` along dimension `made`, with the channels along `summed`.
-  std::vector<Block> panel_blocks(Int made, Int width, Int summed) const;
+  Vector<Block> panel_blocks(Int made, Int width, Int summed) const;
 
   /// How many it needs besides its operands.
   Int spare_registers(const Isa& isa) const;

@@ -11,12 +11,12 @@ constexpr Int kMaxTileWidth = 14;
 
 }  // namespace
 
-std::vector<TapSpan> spans_of(const MultiplyPlan& plan, const TileRun& run) {
+Vector<TapSpan> spans_of(const MultiplyPlan& plan, const TileRun& run) {
   const InputRow& input = plan.input;
   const bool pixels_adjoin = input.run_stride == input.run * input.channel &&
                              input.pixel == plan.depth * input.channel &&
                              plan.depth == plan.packed_depth();
-  std::vector<TapSpan> spans;
+  Vector<TapSpan> spans;
   for (const ColumnTap& tap : plan.geometry.taps) {
     Ints pixels = iota(run.width);
     std::erase_if(pixels,

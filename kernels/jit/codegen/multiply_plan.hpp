@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <vector>
 
 #include "kernels/jit/codegen/multiplier.hpp"
 #include "kernels/jit/codegen/row.hpp"
@@ -95,6 +94,6 @@ struct TapSpan {
   Int depth = 0;
 };
 
-std::vector<TapSpan> spans_of(const MultiplyPlan& plan, const TileRun& run);
+Vector<TapSpan> spans_of(const MultiplyPlan& plan, const TileRun& run);
 
 }  // namespace tfc::jit

@@ -67,15 +67,15 @@ class Generator {
   }
 
   /// The registers from `first` on, one for each vector of the panel.
-  std::vector<Xbyak::Ymm> row_of(Int first) const {
-    std::vector<Xbyak::Ymm> row;
+  Vector<Xbyak::Ymm> row_of(Int first) const {
+    Vector<Xbyak::Ymm> row;
     for (Int vector = 0; vector < vectors_; ++vector) row.push_back(sized(first + vector, vector));
     return row;
   }
 
   void emit_tile(const TileRun& run) const {
     Assembler& a = *a_;
-    std::vector<Site> sites;
+    Vector<Site> sites;
     for (Int vector = 0; vector < vectors_; ++vector) {
       for (Int pixel = 0; pixel < run.width; ++pixel) {
         sites.push_back({.given = pixel * vectors_ + vector,
@@ -87,7 +87,7 @@ class Generator {
     }
     const Int sums = std::ssize(sites);
     for (Int i = sums; i < sums * chains_of(sums); ++i) a.zero(a.vector(i));
-    const std::vector<TapSpan> spans = spans_of(*plan_, run);
+    const Vector<TapSpan> spans = spans_of(*plan_, run);
     const auto is_deep = [&](const TapSpan& span) { return sums_in_blocks(*plan_, span); };
     const Int totals = std::ranges::any_of(spans, is_deep) ? sums : 0;
     multiplier_.emit_setup(a, spare_);
@@ -109,7 +109,7 @@ class Generator {
 
   /// Emits `body` for each span, within a loop over the row taps.
   void for_each_span(std::span<const TapSpan> spans,
-                     const std::function<void(const TapSpan&)>& body) const {
+                     const Closure<void(const TapSpan&)>& body) const {
     Assembler& a = *a_;
     a.mov(kTap, a.argument(offsetof(RowArguments, taps)));
     a.repeat(a.argument(offsetof(RowArguments, tap_count)), kTapsLeft, [&] {

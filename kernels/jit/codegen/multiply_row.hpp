@@ -19,7 +19,7 @@ class MultiplyRow {
 
  private:
   Tiling tiling_;
-  std::vector<TileRun> runs_;
+  Vector<TileRun> runs_;
   Int last_panel_;
   Int input_bytes_;
   Int prefetches_per_tap_ = 0;

@@ -30,10 +30,10 @@ float identity_of(Opcode fold) {
   }
 }
 
-Term Program::add(Opcode opcode, std::vector<Term> operands, Int immediate) {
+Term Program::add(Opcode opcode, Vector<Term> operands, Int immediate) {
   if (commutes(opcode) && operands[0].program == nullptr) std::swap(operands[0], operands[1]);
   Instruction instruction{
-      .opcode = opcode, .operands = std::vector<Int>(operands.size()), .immediate = immediate};
+      .opcode = opcode, .operands = Vector<Int>(operands.size()), .immediate = immediate};
   bool may_take_constant = opcode != Opcode::kSelect && opcode != Opcode::kPatch;
   for (Int i = std::ssize(operands) - 1; i >= 0; --i) {
     if (operands[i].program != nullptr) {
@@ -61,16 +61,16 @@ Term Program::without_floor_of_zero(Term value) {
   return value;
 }
 
-std::vector<Int> Program::slots() const {
+Vector<Int> Program::slots() const {
   const Int count = std::ssize(instructions_);
-  std::vector<Int> last_use(count, -1);
+  Vector<Int> last_use(count, -1);
   for (Int i = 0; i < count; ++i) {
     for (const Int operand : instructions_[i].operands) {
       if (operand >= 0) last_use[operand] = i;
     }
   }
-  std::vector<Int> slots(count, -1);
-  std::vector<Int> busy_until;
+  Vector<Int> slots(count, -1);
+  Vector<Int> busy_until;
   for (Int i = 0; i < count; ++i) {
     const Instruction& instruction = instructions_[i];
     if (instruction.opcode == Opcode::kPinned) continue;
@@ -96,7 +96,7 @@ double Program::cycles() const {
   return total;
 }
 
-Term compute(Opcode opcode, std::vector<Term> operands, Int immediate) {
+Term compute(Opcode opcode, Vector<Term> operands, Int immediate) {
   Program* program = std::ranges::find_if(operands, &Term::program)->program;
   return program->add(opcode, std::move(operands), immediate);
 }

@@ -4,7 +4,6 @@
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <vector>
 
 #include "kernels/machine/target.hpp"
 
@@ -95,7 +94,7 @@ struct Term {
 struct Instruction {
   Opcode opcode = Opcode::kGiven;
   /// Earlier instructions, or -1 for `constant`, which only one operand after the first may be.
-  std::vector<Int> operands;
+  Vector<Int> operands;
   float constant = 0;
   Int immediate = 0;
 };
@@ -105,27 +104,27 @@ class Program {
   explicit Program(const Isa& isa) : isa_(isa) {}
 
   const Isa& isa() const { return isa_; }
-  Term add(Opcode opcode, std::vector<Term> operands, Int immediate = 0);
+  Term add(Opcode opcode, Vector<Term> operands, Int immediate = 0);
 
   /// Takes back `value` if it is the last instruction and raises an integer to 0, and gives that
   /// integer. Any other value it gives back.
   Term without_floor_of_zero(Term value);
 
-  const std::vector<Instruction>& instructions() const { return instructions_; }
+  const Vector<Instruction>& instructions() const { return instructions_; }
 
   /// The register slot of each instruction's result. The given value arrives in slot 0.
   Int slot_count() const;
-  std::vector<Int> slots() const;
+  Vector<Int> slots() const;
   /// Roughly the cycles for one vector, at one arithmetic instruction of each kind per cycle.
   double cycles() const;
 
  private:
   Isa isa_;
-  std::vector<Instruction> instructions_;
+  Vector<Instruction> instructions_;
 };
 
 /// The instruction `opcode`, in the program of its operands. Not all may be constants.
-Term compute(Opcode opcode, std::vector<Term> operands, Int immediate = 0);
+Term compute(Opcode opcode, Vector<Term> operands, Int immediate = 0);
 
 /// The constant whose lanes hold these bits.
 inline Term bits(std::uint32_t pattern) { return std::bit_cast<float>(pattern); }

@@ -14,8 +14,8 @@ Tiling::Tiling(Int pixels, Int max_width)
       width(ceil_div(pixels, tiles)),
       wide_tiles(pixels - tiles * (width - 1)) {}
 
-std::vector<TileRun> tile_runs(const RowGeometry& geometry, const Tiling& tiling) {
-  std::vector<TileRun> runs;
+Vector<TileRun> tile_runs(const RowGeometry& geometry, const Tiling& tiling) {
+  Vector<TileRun> runs;
   bool extends = false;
   for (Int tile = 0; tile < tiling.tiles; ++tile) {
     const Interval pixels = tiling.pixels({.begin = tile, .end = tile + 1});

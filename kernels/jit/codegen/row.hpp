@@ -15,7 +15,7 @@ struct RowGeometry {
   Int pixels = 1;
   Int input_pixels = 1;
   Int stride = 1;
-  std::vector<ColumnTap> taps;
+  Vector<ColumnTap> taps;
   /// Whether a tap beyond the input reads a pixel of padding, or is skipped.
   bool reads_padding = false;
 
@@ -59,7 +59,7 @@ struct TileRun {
 };
 
 /// A tile with a tap beyond the input is a run of its own.
-std::vector<TileRun> tile_runs(const RowGeometry& geometry, const Tiling& tiling);
+Vector<TileRun> tile_runs(const RowGeometry& geometry, const Tiling& tiling);
 
 /// One input row under the window, with the weights that go with it.
 struct RowTap {

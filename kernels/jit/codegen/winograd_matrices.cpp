@@ -16,19 +16,19 @@ double sum_of_magnitudes(std::span<const double> row) {
 
 }  // namespace
 
-std::vector<double> WinogradAxis::points() const {
+Vector<double> WinogradAxis::points() const {
   if (is_exact && size() == 6) return {0, 1, -1, 2, -2};
   // Of all sixteenths, those that amplify rounding errors least.
-  const std::array<std::vector<double>, 5> positive = {
+  const std::array<Vector<double>, 5> positive = {
       {{}, {1}, {0.6875, 1.5}, {0.5, 1, 2}, {0.375, 0.875, 1.25, 2.25}}};
-  std::vector<double> all = {0};
+  Vector<double> all = {0};
   for (const double point : positive.at(size() / 2 - 1)) all.insert(all.end(), {point, -point});
   return all;
 }
 
-std::vector<double> WinogradAxis::filter_matrix() const {
-  std::vector<double> matrix;
-  const std::vector<double> all = points();
+Vector<double> WinogradAxis::filter_matrix() const {
+  Vector<double> matrix;
+  const Vector<double> all = points();
   for (const double point : all) {
     double denominator = 1;
     for (const double other : all) denominator *= other == point ? 1 : point - other;
@@ -40,11 +40,11 @@ std::vector<double> WinogradAxis::filter_matrix() const {
   return matrix;
 }
 
-std::vector<double> WinogradAxis::input_row(Int row) const {
+Vector<double> WinogradAxis::input_row(Int row) const {
   // The coefficients of the product of (x - point) over all points but the row's own.
-  std::vector<double> coefficients(size());
+  Vector<double> coefficients(size());
   coefficients[0] = 1;
-  const std::vector<double> all = points();
+  const Vector<double> all = points();
   for (Int other = 0; other < std::ssize(all); ++other) {
     if (other == row) continue;
     for (Int power = size() - 1; power >= 0; --power) {
@@ -55,8 +55,8 @@ std::vector<double> WinogradAxis::input_row(Int row) const {
   return coefficients;
 }
 
-std::vector<double> WinogradAxis::recovery_row(Int tap) const {
-  std::vector<double> factors(size());
+Vector<double> WinogradAxis::recovery_row(Int tap) const {
+  Vector<double> factors(size());
   if (tap == taps - 1) {
     // The product at infinity takes the last weight as it is.
     factors.back() = 1;
@@ -68,8 +68,8 @@ std::vector<double> WinogradAxis::recovery_row(Int tap) const {
 }
 
 double WinogradAxis::recovery_gain(Int tap) const {
-  const std::vector<double> matrix = filter_matrix();
-  const std::vector<double> factors = recovery_row(tap);
+  const Vector<double> matrix = filter_matrix();
+  const Vector<double> factors = recovery_row(tap);
   double gain = 0;
   for (Int row = 0; row < size(); ++row)
     gain += std::abs(factors[row]) * sum_of_magnitudes(std::span(matrix).subspan(row * taps, taps));
@@ -84,7 +84,7 @@ Int WinogradAxis::scale() const {
 
 double WinogradAxis::filter_gain() const {
   if (size() == 1) return 1;
-  const std::vector<double> matrix = filter_matrix();
+  const Vector<double> matrix = filter_matrix();
   double gain = 0;
   for (Int row = 0; row < size(); ++row)
     gain = std::max(gain, sum_of_magnitudes(std::span(matrix).subspan(row * taps, taps)));

@@ -2,9 +2,8 @@
 // outputs = output_matrix * ((filter_matrix * taps) ⊙ (input_matrix * inputs)).
 #pragma once
 
-#include <vector>
-
 #include "support/integers.hpp"
+#include "support/memory.hpp"
 
 namespace tfc::jit {
 
@@ -18,13 +17,13 @@ struct WinogradAxis {
   /// The inputs of a tile, and as many products: 1, 4, 6, 8 or 10.
   Int size() const { return outputs + taps - 1; }
   /// The finite points of interpolation: 0 and then pairs p, -p. Infinity follows them.
-  std::vector<double> points() const;
+  Vector<double> points() const;
   /// Row-major, size() by taps.
-  std::vector<double> filter_matrix() const;
+  Vector<double> filter_matrix() const;
   /// One row of the size() by size() matrix.
-  std::vector<double> input_row(Int row) const;
+  Vector<double> input_row(Int row) const;
   /// The factors by which the transformed weights add up to the plain one of `tap`, for floats.
-  std::vector<double> recovery_row(Int tap) const;
+  Vector<double> recovery_row(Int tap) const;
   /// The most by which that sum may enlarge their rounding errors, for plain weights of one size.
   double recovery_gain(Int tap) const;
   Int scale() const;

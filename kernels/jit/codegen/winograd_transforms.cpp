@@ -43,7 +43,7 @@ class Arithmetic {
   void subtract(Int to, Int left, Int right) const { add(to, left, right, true); }
   void move(Int to, Int from) const { a_->vmovaps(a_->vector(to), a_->vector(from)); }
 
-  void sum(Int to, std::vector<Summand> summands) const {
+  void sum(Int to, Vector<Summand> summands) const {
     std::erase_if(summands, [](const Summand& summand) { return std::abs(summand.factor) < 1e-9; });
     std::ranges::stable_partition(summands,
                                   [](const Summand& summand) { return summand.factor == 1; });
@@ -93,14 +93,14 @@ class Arithmetic {
 /// Transforms the line in the first registers, and calls `done(index, register)` for each product.
 /// The rows of the points p and -p differ only in the sign of their odd terms.
 void emit_input_line(const Arithmetic& arithmetic, const WinogradAxis& axis,
-                     const std::function<void(Int, Int)>& done) {
+                     const Closure<void(Int, Int)>& done) {
   const Int size = axis.size();
   const Int even = size;
   const Int odd = size + 1;
   const Int result = size + 2;
   const auto terms = [&](Int row, Int first, Int step) {
-    const std::vector<double> coefficients = axis.input_row(row);
-    std::vector<Summand> summands;
+    const Vector<double> coefficients = axis.input_row(row);
+    Vector<Summand> summands;
     for (Int i = first; i < size; i += step) summands.push_back({i, coefficients[i]});
     return summands;
   };
@@ -126,9 +126,9 @@ void emit_output_line(const Arithmetic& arithmetic, const WinogradAxis& axis, In
     arithmetic.subtract(row + 1, row, row + 1);
     arithmetic.move(row, size);
   }
-  const std::vector<double> points = axis.points();
+  const Vector<double> points = axis.points();
   for (Int output = 0; output < outputs; ++output) {
-    std::vector<Summand> summands;
+    Vector<Summand> summands;
     if (output == 0) summands.push_back({0, 1});
     if (output == axis.outputs - 1)
       summands.push_back({size - 1, static_cast<double>(axis.infinity_factor())});
@@ -168,8 +168,8 @@ class Passes {
 
   /// Loads each line, in the first pass by `load(register, cell)`, and calls `transform(axis, first
   /// cell, is last pass)`. A pass leaves `remaining` cells along its axis.
-  void emit(const Cell& remaining, const std::function<void(Int, const Cell&)>& load,
-            const std::function<void(Int, const Cell&, bool)>& transform) const {
+  void emit(const Cell& remaining, const Closure<void(Int, const Cell&)>& load,
+            const Closure<void(Int, const Cell&, bool)>& transform) const {
     Cell extents = {axes_[0].size(), axes_[1].size(), axes_[2].size()};
     for (const Int axis : transformed_) {
       extents[axis] = 1;
@@ -229,7 +229,7 @@ void load_arguments(Assembler& a) {
 }
 
 /// Calls `body(partial)` for each vector of `channels`.
-void for_each_vector(Assembler& a, Int channels, const std::function<void(bool)>& body) {
+void for_each_vector(Assembler& a, Int channels, const Closure<void(bool)>& body) {
   load_arguments(a);
   a.repeat(channels / a.lanes(), kVectorsLeft, [&] {
     body(false);
@@ -240,7 +240,7 @@ void for_each_vector(Assembler& a, Int channels, const std::function<void(bool)>
 }
 
 /// The same for vectors of words, which come from bytes. The last may overlap the one before.
-void for_each_word_vector(Assembler& a, Int channels, const std::function<void()>& body) {
+void for_each_word_vector(Assembler& a, Int channels, const Closure<void()>& body) {
   const Int words = 2 * a.lanes();
   const auto advance = [&](Int count) {
     a.advance(kProducts, count, 2);
@@ -258,7 +258,7 @@ void for_each_word_vector(Assembler& a, Int channels, const std::function<void()
 
 /// Transforms one vector of each cell, which `load(register, address)` reads.
 void emit_input_vector(Assembler& a, const WinogradAxes& axes, Int product_stride,
-                       const std::function<void(const Xbyak::Ymm&, const Xbyak::RegExp&)>& load) {
+                       const Closure<void(const Xbyak::Ymm&, const Xbyak::RegExp&)>& load) {
   const Passes passes(a, axes);
   const Arithmetic arithmetic(a, are_exact(axes) ? DType::I16 : DType::F32);
   const auto load_cell = [&](Int destination, const Cell& cell) {
@@ -279,7 +279,7 @@ void emit_input_vector(Assembler& a, const WinogradAxes& axes, Int product_strid
 
 /// A routine that calls `body(assembler, partial)` for each vector of a panel's `channels`.
 Code for_each_output_vector(Int channels, const Epilogue& epilogue, const Target& target,
-                            const std::function<void(Assembler&, bool)>& body) {
+                            const Closure<void(Assembler&, bool)>& body) {
   return Assembler::generate(target, channels, [&](Assembler& a) {
     for_each_vector(a, channels, [&](bool partial) {
       body(a, partial);
@@ -322,7 +322,7 @@ Code output_transform(const WinogradAxes& axes, const std::array<Int, 3>& output
     passes.emit(outputs, load, [&](Int axis, Cell cell, bool is_last) {
       const Int size = axes[axis].size();
       emit_output_line(arithmetic, axes[axis], outputs[axis]);
-      std::vector<Site> sites;
+      Vector<Site> sites;
       for (; cell[axis] < outputs[axis]; ++cell[axis]) {
         sites.push_back({.given = size + cell[axis], .position = cell, .partial = partial});
         if (!is_last) a.vmovups(passes.workspace(cell), a.vector(sites.back().given));
