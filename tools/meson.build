@@ -4,7 +4,7 @@ runner = declare_dependency(
   link_with: static_library('runner', files('arrays/array.cpp', 'arrays/npy.cpp', 'arrays/runner.cpp'), dependencies: kernels),
 )
 
-subdir('html')
+subdir('reports/html')
 
 json = dependency('nlohmann_json', include_type: 'system')
 to_includedir = fs.relative_to(get_option('includedir'), get_option('bindir'))
@@ -13,30 +13,30 @@ to_libdir = fs.relative_to(get_option('libdir'), get_option('bindir'))
 tfc = executable(
   'tfc',
   files(
-    'bench.cpp',
-    'build_files.cpp',
-    'compile.cpp',
-    'cpp_text.cpp',
-    'dataflow.cpp',
-    'flag_values.cpp',
-    'header.cpp',
-    'html_report.cpp',
-    'inspect.cpp',
-    'inspect_model.cpp',
-    'inspect_plan.cpp',
-    'main.cpp',
-    'onednn_usage.cpp',
-    'paths.cpp',
-    'precision_report.cpp',
-    'profile.cpp',
-    'report.cpp',
-    'run.cpp',
-    'samples.cpp',
-    'sized_step.cpp',
-    'slow_steps.cpp',
-    'usage.cpp',
-    'verify.cpp',
-    'where.cpp',
+    'arrays/samples.cpp',
+    'command_line/command_line.cpp',
+    'command_line/flag_values.cpp',
+    'command_line/help.cpp',
+    'commands/bench.cpp',
+    'commands/compile.cpp',
+    'commands/destinations.cpp',
+    'commands/inspect.cpp',
+    'commands/inspect_model.cpp',
+    'commands/inspect_plan.cpp',
+    'commands/run.cpp',
+    'commands/verify.cpp',
+    'commands/where.cpp',
+    'headers/build_files.cpp',
+    'headers/cpp_text.cpp',
+    'headers/header.cpp',
+    'reports/dataflow.cpp',
+    'reports/html/report.cpp',
+    'reports/onednn_usage.cpp',
+    'reports/precision.cpp',
+    'reports/profile.cpp',
+    'reports/sized_step.cpp',
+    'reports/slow_steps.cpp',
+    'reports/summary.cpp',
   ),
   cpp_args: ['-DTFC_INCLUDE_FOLDER="@0@"'.format(to_includedir), '-DTFC_LIBRARY_FOLDER="@0@"'.format(to_libdir)],
   dependencies: [

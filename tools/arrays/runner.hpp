@@ -4,7 +4,7 @@
 #include "compiler/compile.hpp"
 #include "runtime/run/executor.hpp"
 #include "tools/arrays/array.hpp"
-#include "tools/commands.hpp"
+#include "tools/commands/commands.hpp"
 
 namespace tfc {
 

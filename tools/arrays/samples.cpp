@@ -1,0 +1,238 @@
+#include "tools/arrays/samples.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <ranges>
+#include <set>
+
+#include "kernels/portable/conversion.hpp"
+#include "support/failure.hpp"
+#include "tools/arrays/array.hpp"
+
+namespace tfc {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<std::string> files_at(const std::string& path) {
+  if (!fs::is_directory(path)) return {path};
+  std::vector<std::string> files;
+  for (const fs::path& file : fs::directory_iterator(path)) {
+    // A hidden one is what macOS leaves beside a copy.
+    if (file.extension() == ".npy" && !file.filename().string().starts_with('.'))
+      files.push_back(file);
+  }
+  require(!files.empty(), "the folder {} has no .npy files; write the samples with numpy.save",
+          path);
+  std::ranges::sort(files);
+  return files;
+}
+
+bool may_be(const Shape& held, const Shape& input) {
+  return std::ranges::equal(held, input, [](Int extent, Size size) {
+    return size.least() <= extent && extent <= size.most();
+  });
+}
+
+Shape after_first(const Shape& shape) { return {shape.begin() + 1, shape.end()}; }
+
+/// For a ranged input: the shapes of the samples that lie in a file. Items that are too few for one
+/// more batch are left out.
+std::vector<Shape> sample_shapes(Shape held, const Shape& input) {
+  if (held.size() > input.size()) return {static_cast<std::size_t>(held[0]), after_first(held)};
+  if (held.size() < input.size()) held.insert(held.begin(), 1);
+  const Size batch = input[0];
+  std::vector<Shape> shapes;
+  for (Int rest = held[0]; rest >= std::max<Int>(batch.least(), 1) && batch != 0; rest -= held[0]) {
+    held[0] = std::min(rest, batch.most());
+    shapes.push_back(held);
+  }
+  return shapes;
+}
+
+/// Whether it is one input, some of them stacked, or the items of some batches.
+bool holds_samples(const Shape& held, const Shape& input) {
+  if (may_be(held, input) || (!held.empty() && may_be(after_first(held), input))) return true;
+  return !input.empty() && (may_be(held, after_first(input)) ||
+                            (!held.empty() && may_be(after_first(held), after_first(input))));
+}
+
+/// NumPy's float64 and int64 are narrowed, where that leaves them what they were meant to be.
+Array as_dtype(Array array, DType dtype, const std::string& path) {
+  const DType held = array.type.dtype;
+  if (held == dtype) return array;
+  Array narrowed({dtype, array.type.shape});
+  const bool are_integers = is_integer(held) && is_integer(dtype);
+  if (are_integers || (is_float(held) && is_float(dtype))) {
+    const std::vector<double> values = array.doubles();
+    portable::Converter<double>(dtype).store(narrowed.data.data(), 0, 1, std::ssize(values),
+                                             values.data());
+    if (!are_integers || narrowed.doubles() == values) return narrowed;
+  }
+  fail(
+      "{0} holds {1}, but the input is {2}; prepare the samples as the model's inputs, and convert "
+      "them "
+      "with astype('{2}')",
+      path, name_of(held), name_of(dtype));
+}
+
+void expect_inputs_named(const std::vector<Assignment>& flags,
+                         std::span<const NamedGraph> entries) {
+  std::set<std::string> names;
+  for (const NamedGraph& entry : entries) {
+    for (const NamedValue& input : entry.graph.inputs()) {
+      if (!input.is_state()) names.insert(input.name);
+    }
+  }
+  for (const auto& [name, path] : flags) {
+    require(names.contains(name) || names.contains(std::string(canonical_port_name(name))),
+            "--calibrate names '{}', but the inputs are: {}", name, join(names));
+  }
+}
+
+std::vector<std::string> files_for(const std::string& input, const std::vector<Assignment>& flags) {
+  std::vector<std::string> files;
+  for (const auto& [name, path] : flags) {
+    if (name == input || canonical_port_name(name) == input) files.append_range(files_at(path));
+  }
+  return files;
+}
+
+/// A file of several runs is a sequence of its own. Files of one run each continue one another.
+void note_sequence(Interval runs, Samples& samples) {
+  if (runs.size() > 1) samples.sequence_starts.insert({runs.begin, runs.end});
+}
+
+/// The values of an input of a fixed shape. The last batch is filled up from the first rows.
+Buffer stacked_samples(const std::vector<Array>& arrays, const Type& type, Samples& samples) {
+  if (type.count() == 0) return {};
+  Int bytes = 0;
+  for (const Array& array : arrays) {
+    const Int first_run = bytes / type.bytes();
+    bytes += array.type.bytes();
+    note_sequence({first_run, bytes / type.bytes()}, samples);
+  }
+  Buffer all(round_up(bytes, type.bytes()));
+  std::byte* end = all.data();
+  for (const Array& array : arrays) end = std::copy_n(array.data.data(), array.type.bytes(), end);
+  for (Int i = bytes; i < all.size(); ++i) all.data()[i] = all.data()[i - bytes];
+  if (all.size() > bytes) {
+    const Int row_bytes = type.bytes() / type.shape[0];
+    samples.filling_rows = std::max(samples.filling_rows, (all.size() - bytes) / row_bytes);
+  }
+  return all;
+}
+
+/// The values of the next input, which is ranged. It adds their shapes to `samples`.
+Buffer chained_samples(const std::vector<Array>& arrays, const Type& type, Samples& samples) {
+  std::vector<Shape>& shapes = samples.shapes[std::ssize(samples.inputs)];
+  std::vector<std::byte> bytes;
+  for (const Array& array : arrays) {
+    const Int first_run = std::ssize(shapes);
+    Int used = 0;
+    for (const Shape& shape : sample_shapes(array.type.shape, type.shape))
+      used += Type{type.dtype, shapes.emplace_back(shape)}.bytes();
+    bytes.append_range(array.bytes().first(used));
+    note_sequence({first_run, std::ssize(shapes)}, samples);
+  }
+  Buffer all(std::ssize(bytes));
+  std::ranges::copy(bytes, all.data());
+  return all;
+}
+
+class SampleReader {
+ public:
+  explicit SampleReader(const std::vector<Assignment>& shared) : shared_(&shared) {}
+
+  Samples samples_for(const NamedGraph& entry, const std::vector<Assignment>& own) {
+    expect_inputs_named(own, {&entry, 1});
+    Samples samples;
+    std::string counted;
+    bool vary = false;
+    for (const NamedValue& input : entry.graph.inputs()) {
+      if (input.is_state()) continue;
+      const Type& type = entry.graph.value(input.value).type;
+      const Int number = std::ssize(samples.inputs);
+      const bool is_ranged = varies(type.shape);
+      const std::vector<Array> arrays = arrays_for(input.name, type, own);
+      const auto data =
+          std::make_shared<Buffer>(is_ranged ? chained_samples(arrays, type, samples)
+                                             : stacked_samples(arrays, type, samples));
+      samples.inputs.push_back(data);
+      if (type.count() == 0) continue;
+      require(data->size() > 0,
+              "input '{0}' has no samples; give some with --calibrate {0}=FILE.npy", input.name);
+      const Int runs = is_ranged ? std::ssize(samples.shapes[number]) : data->size() / type.bytes();
+      require(samples.runs == 0 || samples.runs == runs,
+              "input '{}' has {} samples, but '{}' has {}; give each as many", counted,
+              samples.runs, input.name, runs);
+      samples.runs = runs;
+      counted = input.name;
+      const Int period = runs > 1 && !is_ranged ? type.bytes() : size_of(type.dtype);
+      vary |= std::memcmp(data->data(), data->data() + period, data->size() - period) != 0;
+    }
+    require(
+        vary,
+        "the samples are all equal, and so show no ranges; use inputs that the model will meet");
+    return samples;
+  }
+
+  void expect_no_misfit() const {
+    for (const auto& [path, complaint] : misfits_)
+      require(fitting_.contains(path), "{}", complaint);
+  }
+
+ private:
+  /// The entry's own, or else the shared ones that fit. The rest of those may be for another entry.
+  std::vector<Array> arrays_for(const std::string& name, const Type& type,
+                                const std::vector<Assignment>& own) {
+    const std::vector<std::string> own_files = files_for(name, own);
+    std::vector<Array> arrays;
+    for (const std::string& path : own_files.empty() ? files_for(name, *shared_) : own_files) {
+      Array array = read_npy(path);
+      if (holds_samples(array.type.shape, type.shape)) {
+        fitting_.insert(path);
+        arrays.push_back(as_dtype(std::move(array), type.dtype, path));
+        continue;
+      }
+      misfits_[path] = text(
+          "{} has shape {}, but input '{}' has {}; stack samples of that shape along "
+          "the first dimension",
+          path, to_string(array.type.shape), name, to_string(type.shape));
+      require(own_files.empty(), "{}", misfits_[path]);
+    }
+    if (arrays.empty()) expect_no_misfit();
+    return arrays;
+  }
+
+  const std::vector<Assignment>* shared_;
+  std::set<std::string> fitting_;
+  std::map<std::string, std::string> misfits_;
+};
+
+}  // namespace
+
+std::vector<std::string> sample_paths(const std::vector<Assignment>& flags) {
+  std::vector<std::string> paths;
+  for (const Assignment& flag : flags) {
+    if (fs::is_directory(flag.value)) paths.push_back(flag.value);
+    paths.append_range(files_at(flag.value));
+  }
+  return paths;
+}
+
+void read_samples(const SampleFlags& flags, std::span<NamedGraph> entries) {
+  const auto is_empty = [](const std::vector<Assignment>& own) { return own.empty(); };
+  if (flags.shared.empty() && std::ranges::all_of(flags.by_entry, is_empty)) return;
+  expect_inputs_named(flags.shared, entries);
+  SampleReader reader(flags.shared);
+  for (const auto& [entry, own] : std::views::zip(entries, flags.by_entry)) {
+    const auto read = [&] { return reader.samples_for(entry, own); };
+    const auto place = [&] { return text("entry '{}'", entry.name); };
+    entry.samples = entries.size() > 1 ? in_context(place, read) : read();
+  }
+  reader.expect_no_misfit();
+}
+
+}  // namespace tfc

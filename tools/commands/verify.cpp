@@ -1,0 +1,210 @@
+#include <algorithm>
+#include <iostream>
+#include <ranges>
+#include <set>
+
+#include "support/failure.hpp"
+#include "tools/arrays/runner.hpp"
+#include "tools/messages/progress_line.hpp"
+#include "tools/reports/precision.hpp"
+#include "tools/reports/summary.hpp"
+
+namespace tfc {
+namespace {
+
+/// Enough for a run to read state that a run with used state has written.
+constexpr int kRunsWithState = 3;
+
+/// Where in their ranges the sizes of random inputs are tried.
+constexpr std::array kSharesOfRanges = {1.0, 0.0, 0.1, 0.45, 0.8};
+
+struct Difference {
+  std::string name;
+  double error = 0;
+};
+
+/// Copies of the outputs and then of the state.
+std::vector<std::pair<std::string, Array>> results_of(Runner& runner) {
+  std::vector<std::pair<std::string, Array>> results;
+  const auto add = [&](const std::string& name, const Type& type, Bytes bytes) {
+    std::ranges::copy(bytes, results.emplace_back(name, Array(type)).second.data.data());
+  };
+  const Executor& executor = runner.executor();
+  for (const auto& [port, array] :
+       std::views::zip(executor.ports(PortKind::kOutput), runner.outputs()))
+    add(port->name, array.type, array.bytes());
+  for (const auto& [index, port] : std::views::enumerate(executor.ports(PortKind::kState)))
+    add("state " + port->name, type_of(*port), executor.state()->variable(index));
+  return results;
+}
+
+/// Raises each of `differences` to that of the last run.
+void widen(std::vector<Difference>& differences, Runner& tested, Runner& reference) {
+  const auto actual = results_of(tested);
+  const auto expected = results_of(reference);
+  differences.resize(actual.size());
+  for (const auto& [difference, got, wanted] : std::views::zip(differences, actual, expected))
+    difference = {got.first, std::max(difference.error, relative_error(got.second, wanted.second))};
+}
+
+class Verifier {
+ public:
+  explicit Verifier(const VerifyArguments& arguments)
+      : arguments_(&arguments),
+        options_(arguments.compile.resolved_options()),
+        model_(tf::read_model(arguments.compile.model, arguments.compile.tags)),
+        requests_(arguments.compile.requests(model_)) {
+    for (tf::ImportRequest& request : requests_) request.makes_bytes = false;
+  }
+
+  void check_entries() {
+    for (const auto& [number, entry] : std::views::enumerate(arguments_->compile.entries)) {
+      if (requests_.size() > 1) std::cout << "entry " << entry.name << '\n';
+      check(number);
+    }
+    if (options_.precision != Precision::kFloat32) trace_error();
+    for (const Assignment& file : arguments_->data) {
+      require(used_data_.contains(&file),
+              "no entry has an input '{}' with the shape of {}; correct --data", file.name,
+              file.value);
+    }
+  }
+
+ private:
+  /// What to compile: the entry `number` of `requests`, among which it gets its state.
+  struct Subject {
+    std::vector<tf::ImportRequest> requests;
+    Int number = 0;
+    /// Whether it may lack some of the inputs for which there are data.
+    bool is_part = false;
+  };
+
+  void check(Int number) {
+    const std::vector<Difference> differences = compare({requests_, number, requests_.size() > 1});
+    std::vector<Row> rows;
+    rows.reserve(differences.size());
+    for (const auto& [name, error] : differences)
+      rows.push_back({name, text("differs by {:.1e} of its largest value", error)});
+    std::cout << aligned(rows);
+    if (agree(differences)) return;
+    const std::optional<std::string> node = first_difference(number);
+    fail("the optimized plan differs by more than {:g}{}; try --no-winograd, or -O0",
+         arguments_->tolerance, node ? text(", first at node '{}'", *node) : "");
+  }
+
+  /// The checks above were of float32, since one rounding error may change many codes after it.
+  void trace_error() const {
+    std::vector<NamedGraph> graphs = arguments_->compile.graphs(model_);
+    require(!arguments_->compile.all_samples().empty() || options_.precision == Precision::kInt8,
+            "the error of {} is measured on samples; add --calibrate NAME=FILE.npy",
+            name_of(options_.precision));
+    const CompiledPlan compiled = [&] {
+      ProgressLine line;
+      CompileOptions options = options_;
+      options.traces_error = true;
+      options.progress = [&](std::string_view stage, double done) { line.show(stage, done); };
+      return compile(std::move(graphs), options);
+    }();
+    for (const auto& [entry, report] : std::views::zip(compiled.plan.entries, compiled.reports)) {
+      std::cout << '\n'
+                << (requests_.size() > 1 ? text("entry {}\n", entry->name) : "")
+                << error_table(*entry, report)
+                << precision_summary(*entry, options_.precision, report);
+    }
+  }
+
+  bool agree(const std::vector<Difference>& differences) const {
+    return std::ranges::all_of(differences, [&](const Difference& difference) {
+      return difference.error <= arguments_->tolerance;
+    });
+  }
+
+  Runner prepared(const Subject& subject, bool optimizes) {
+    CompileOptions options = options_;
+    options.optimizes &= optimizes;
+    options.precision = Precision::kFloat32;
+    std::vector<NamedGraph> graphs;
+    graphs.push_back(
+        {.name = arguments_->compile.entries[subject.number].name,
+         .graph = std::move(tf::import_graphs(model_, subject.requests)[subject.number].graph)});
+    return Runner(compile(std::move(graphs), options),
+                  {.max_iterations = arguments_->max_iterations});
+  }
+
+  std::vector<Assignment> data_for(const Subject& subject, const Entry& entry) {
+    std::vector<Assignment> data;
+    for (const Assignment& file : arguments_->data) {
+      const auto takes_file = [&](const auto& port) {
+        return (port->name == file.name || port->name == canonical_port_name(file.name)) &&
+               ShapeBounds(entry, port->shape).contain(read_npy(file.value).type.shape);
+      };
+      if (subject.is_part && std::ranges::none_of(entry.inputs, takes_file)) continue;
+      data.push_back(file);
+      used_data_.insert(&file);
+    }
+    return data;
+  }
+
+  /// For each output and state variable, the largest of any run.
+  std::vector<Difference> compare(const Subject& subject) {
+    std::array runners = {prepared(subject, true), prepared(subject, false)};
+    const Entry& entry = *runners[0].executor().loaded().entry;
+    const std::vector<Assignment> data = data_for(subject, entry);
+    const bool has_state = !runners[0].executor().ports(PortKind::kState).empty();
+    const bool is_ranged = std::ranges::any_of(entry.inputs, has_tags, &Port::shape);
+    std::vector<Difference> differences;
+    for (const double share :
+         std::span(kSharesOfRanges).first(is_ranged ? kSharesOfRanges.size() : 1)) {
+      for (Runner& runner : runners) runner.read_inputs(data, {}, share);
+      for (int run = 0; run < (has_state ? kRunsWithState : 1); ++run) {
+        // A range may hold sizes that the model does not take.
+        const bool may_be_refused =
+            is_ranged && (share != kSharesOfRanges.back() || !differences.empty());
+        runners[1].executor().poison();
+        if (const auto stop = runners[1].executor().try_run()) {
+          if (!may_be_refused) fail(stop->cause, "{}", stop->message);
+          std::cerr << "tfc: note: one of the sizes is left out: " << stop->message << '\n';
+          break;
+        }
+        runners[0].executor().poison();
+        runners[0].executor().run();
+        widen(differences, runners[0], runners[1]);
+      }
+    }
+    return differences;
+  }
+
+  /// Bisects over the graph's beginnings. Only a beginning's loose ends become outputs, so that the
+  /// merges inside it stay as they are. A difference may need the whole graph, and then has no
+  /// node.
+  std::optional<std::string> first_difference(Int number) {
+    const std::vector<std::string> names =
+        tf::import_graphs(model_, requests_)[number].computed_tensors;
+    const auto last_agrees = [&](Int last) {
+      tf::ImportRequest cut = requests_[number];
+      cut.outputs.assign(names.begin(), names.begin() + last + 1);
+      for (const std::string& name : std::span(names).first(last + 1)) {
+        for (const tf::TensorRef input : model_.nodes[model_.find_tensor(name).node].inputs)
+          std::erase(cut.outputs, model_.name_of(input));
+      }
+      Subject subject{.requests = requests_, .number = number, .is_part = true};
+      subject.requests.insert(subject.requests.begin() + number, cut);
+      return agree(compare(subject));
+    };
+    const Ints lasts = iota(std::ssize(names));
+    const auto first = std::ranges::partition_point(lasts, last_agrees);
+    return first != lasts.end() ? std::optional(names[*first]) : std::nullopt;
+  }
+
+  const VerifyArguments* arguments_;
+  CompileOptions options_;
+  tf::Model model_;
+  std::vector<tf::ImportRequest> requests_;
+  std::set<const Assignment*> used_data_;
+};
+
+}  // namespace
+
+void verify_command(const VerifyArguments& arguments) { Verifier(arguments).check_entries(); }
+
+}  // namespace tfc

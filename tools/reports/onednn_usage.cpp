@@ -1,0 +1,55 @@
+#include "tools/reports/onednn_usage.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/contract/kernel.hpp"
+
+namespace tfc {
+namespace {
+
+struct Need {
+  std::string_view kernel;
+  std::string_view primitive;
+  bool is_backward = false;
+};
+
+constexpr auto kNeeds = std::to_array<Need>({
+    {"onednn.convolution", "CONVOLUTION"},
+    {"onednn.input_gradient", "CONVOLUTION", true},
+    {"onednn.filter_gradient", "CONVOLUTION", true},
+    {"onednn.matmul", "MATMUL"},
+    {"onednn.pool", "POOLING"},
+    {"onednn.pool_gradient", "POOLING", true},
+    {"onednn.softmax", "SOFTMAX"},
+    {"onednn.lrn", "LRN"},
+    {"onednn.normalize", "LAYER_NORMALIZATION"},
+    {"onednn.elementwise", "BINARY"},
+    {"onednn.elementwise", "ELTWISE"},
+    {"onednn.reduce", "POOLING"},
+    {"onednn.reduce", "REDUCTION"},
+});
+
+/// For a kernel of a later release.
+constexpr Need kEverything = {"", "ALL", true};
+
+}  // namespace
+
+OnednnUsage::OnednnUsage(const StoredPlan& plan) {
+  const auto add = [&](const Need& need) {
+    primitives.insert(need.primitive);
+    if (need.is_backward) workload = "TRAINING";
+  };
+  for (const auto& entry : plan.entries) {
+    for (const StoredStep* step : kernel_steps(entry->steps)) {
+      if (!is_onednn(step->kernel)) continue;
+      ++steps;
+      if (!std::ranges::contains(kNeeds, step->kernel, &Need::kernel)) add(kEverything);
+      for (const Need& need : kNeeds) {
+        if (need.kernel == step->kernel) add(need);
+      }
+    }
+  }
+}
+
+}  // namespace tfc
