@@ -4,10 +4,10 @@
 #include <atomic>
 #include <cstring>
 
-#include "kernels/copy/narrow_weights.hpp"
-#include "kernels/copy/packing.hpp"
 #include "kernels/machine/host.hpp"
 #include "kernels/threads/team.hpp"
+#include "kernels/weights/narrow_weights.hpp"
+#include "kernels/weights/packing.hpp"
 #include "support/checksum.hpp"
 
 namespace tfc {

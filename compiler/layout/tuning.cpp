@@ -6,9 +6,9 @@
 
 #include "compiler/layout/assignment.hpp"
 #include "kernels/contract/lone_routine.hpp"
-#include "kernels/copy/packing.hpp"
 #include "kernels/onednn/library.hpp"
 #include "kernels/threads/control_word.hpp"
+#include "kernels/weights/packing.hpp"
 
 namespace tfc {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "kernels/contract/parallel.hpp"
 #include "kernels/copy/copier.hpp"
 #include "kernels/machine/host.hpp"
-#include "kernels/threads/parallel.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc {

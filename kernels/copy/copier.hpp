@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include "kernels/copy/loops.hpp"
-#include "kernels/copy/patches.hpp"
+#include "kernels/copy/rectangles.hpp"
 
 namespace tfc {
 

@@ -2,10 +2,10 @@
 // scores stay in cache. Each stage is an ordinary step of another kernel, cut down to that slice.
 
 #include "kernels/contract/cost.hpp"
+#include "kernels/contract/parallel.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/part.hpp"
 #include "kernels/jit/planned_kernel.hpp"
-#include "kernels/threads/parallel.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {

@@ -4,10 +4,10 @@
 #include <ranges>
 
 #include "kernels/contract/cost.hpp"
+#include "kernels/contract/parallel.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/planned_kernel.hpp"
 #include "kernels/jit/window_stage.hpp"
-#include "kernels/threads/parallel.hpp"
 #include "support/buffer.hpp"
 #include "support/failure.hpp"
 

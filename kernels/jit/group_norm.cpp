@@ -3,10 +3,10 @@
 
 #include <cmath>
 
+#include "kernels/contract/parallel.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/part.hpp"
 #include "kernels/jit/planned_kernel.hpp"
-#include "kernels/threads/parallel.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {

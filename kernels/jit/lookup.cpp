@@ -1,10 +1,10 @@
 // Elementwise ops on rows that are gathered from tables. Each row is read where it lies.
 
+#include "kernels/contract/parallel.hpp"
 #include "kernels/jit/codegen/map_rows.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/planned_kernel.hpp"
 #include "kernels/portable/indices.hpp"
-#include "kernels/threads/parallel.hpp"
 
 namespace tfc::jit {
 namespace {

@@ -1,12 +1,12 @@
 // Softmax and Normalize: three sweeps of each row, which waits in the result's memory between them.
 
 #include "kernels/contract/cost.hpp"
+#include "kernels/contract/parallel.hpp"
 #include "kernels/jit/codegen/elementary.hpp"
 #include "kernels/jit/codegen/formulas.hpp"
 #include "kernels/jit/codegen/map_rows.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/planned_kernel.hpp"
-#include "kernels/threads/parallel.hpp"
 
 namespace tfc::jit {
 namespace {

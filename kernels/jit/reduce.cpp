@@ -6,11 +6,11 @@
 #include <cstddef>
 
 #include "kernels/contract/cost.hpp"
+#include "kernels/contract/parallel.hpp"
 #include "kernels/jit/codegen/emitter.hpp"
 #include "kernels/jit/codegen/formulas.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/planned_kernel.hpp"
-#include "kernels/threads/parallel.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {

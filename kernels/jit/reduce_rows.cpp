@@ -1,13 +1,13 @@
 // Reduces each run of adjacent elements to one value, or to the position of its greatest, with
 // elementwise ops before it.
 
+#include "kernels/contract/parallel.hpp"
 #include "kernels/jit/codegen/dtypes.hpp"
 #include "kernels/jit/codegen/formulas.hpp"
 #include "kernels/jit/codegen/map_rows.hpp"
 #include "kernels/jit/codegen/terms.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/planned_kernel.hpp"
-#include "kernels/threads/parallel.hpp"
 
 namespace tfc::jit {
 namespace {

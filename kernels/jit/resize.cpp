@@ -3,13 +3,13 @@
 // whole. A part then mixes the rows and runs the epilogue, and another may reduce the row's
 // channels, so that the large image is never stored.
 
+#include "kernels/contract/parallel.hpp"
 #include "kernels/contract/resize_axis.hpp"
 #include "kernels/jit/filter_row.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/part.hpp"
 #include "kernels/jit/planned_kernel.hpp"
 #include "kernels/jit/resize_row.hpp"
-#include "kernels/threads/parallel.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "kernels/contract/cost.hpp"
+#include "kernels/contract/parallel.hpp"
 #include "kernels/jit/codegen/multiply_row.hpp"
-#include "kernels/threads/parallel.hpp"
 
 namespace tfc::jit {
 

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "kernels/contract/max_pool.hpp"
-#include "kernels/copy/packing.hpp"
+#include "kernels/weights/packing.hpp"
 
 namespace tfc::jit {
 namespace {

@@ -1,11 +1,11 @@
 #include <cmath>
 
+#include "kernels/contract/parallel.hpp"
 #include "kernels/copy/loops.hpp"
 #include "kernels/portable/chain.hpp"
 #include "kernels/portable/conversion.hpp"
 #include "kernels/portable/functions.hpp"
 #include "kernels/portable/portable.hpp"
-#include "kernels/threads/parallel.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::portable {

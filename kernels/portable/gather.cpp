@@ -1,8 +1,8 @@
 // A gather is a copy of the table's first slice, with each element shifted by its index.
 
+#include "kernels/contract/parallel.hpp"
 #include "kernels/portable/indices.hpp"
 #include "kernels/portable/portable.hpp"
-#include "kernels/threads/parallel.hpp"
 
 namespace tfc::portable {
 namespace {

@@ -1,7 +1,7 @@
 #include "kernels/portable/indices.hpp"
 
 #include "kernels/contract/cost.hpp"
-#include "kernels/threads/parallel.hpp"
+#include "kernels/contract/parallel.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::portable {

@@ -1,8 +1,8 @@
 // The ops that only move elements.
 
+#include "kernels/contract/parallel.hpp"
 #include "kernels/copy/copier.hpp"
 #include "kernels/portable/portable.hpp"
-#include "kernels/threads/parallel.hpp"
 
 namespace tfc::portable {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "kernels/contract/parallel.hpp"
 #include "kernels/portable/conversion.hpp"
 #include "kernels/portable/portable.hpp"
-#include "kernels/threads/parallel.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::portable {

@@ -4,10 +4,10 @@
 #include <future>
 #include <ranges>
 
-#include "kernels/copy/narrow_weights.hpp"
-#include "kernels/copy/packing.hpp"
 #include "kernels/machine/host.hpp"
 #include "kernels/machine/stored_target.hpp"
+#include "kernels/weights/narrow_weights.hpp"
+#include "kernels/weights/packing.hpp"
 #include "runtime/load/validation.hpp"
 #include "support/failure.hpp"
 

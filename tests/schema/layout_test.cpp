@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "kernels/copy/packing.hpp"
+#include "kernels/weights/packing.hpp"
 
 namespace tfc {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "compiler/fusion/bound_step.hpp"
 #include "kernels/copy/copier.hpp"
-#include "kernels/copy/packing.hpp"
+#include "kernels/weights/packing.hpp"
 
 namespace tfc::test {
 

@@ -1,4 +1,4 @@
-#include "kernels/copy/narrow_weights.hpp"
+#include "kernels/weights/narrow_weights.hpp"
 
 #include <cstring>
 

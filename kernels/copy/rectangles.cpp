@@ -1,4 +1,4 @@
-#include "kernels/copy/patches.hpp"
+#include "kernels/copy/rectangles.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,11 +1,11 @@
-#include "kernels/copy/packing.hpp"
+#include "kernels/weights/packing.hpp"
 
 #include <Eigen/Cholesky>
 #include <algorithm>
 
 #include "kernels/copy/copier.hpp"
-#include "kernels/copy/narrow_weights.hpp"
 #include "kernels/portable/conversion.hpp"
+#include "kernels/weights/narrow_weights.hpp"
 
 namespace tfc {
 namespace {
