@@ -7,8 +7,8 @@
 #include "compiler/layout/assignment.hpp"
 #include "kernels/contract/lone_routine.hpp"
 #include "kernels/onednn/library.hpp"
-#include "kernels/threads/control_word.hpp"
 #include "kernels/weights/packing.hpp"
+#include "support/platform/control_word.hpp"
 
 namespace tfc {
 namespace {

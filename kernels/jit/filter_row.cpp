@@ -1,6 +1,6 @@
 #include "kernels/jit/filter_row.hpp"
 
-#include "kernels/jit/floats.hpp"
+#include "support/platform/x86/floats.hpp"
 
 namespace tfc::jit {
 

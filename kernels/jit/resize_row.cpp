@@ -1,7 +1,7 @@
 #include "kernels/jit/resize_row.hpp"
 
 #include "kernels/contract/resize_axis.hpp"
-#include "kernels/jit/floats.hpp"
+#include "support/platform/x86/floats.hpp"
 
 namespace tfc::jit {
 namespace {

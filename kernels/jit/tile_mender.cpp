@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "kernels/jit/floats.hpp"
+#include "support/platform/x86/floats.hpp"
 
 namespace tfc::jit {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <exception>
 
-#include "kernels/threads/control_word.hpp"
+#include "support/platform/control_word.hpp"
 
 namespace tfc {
 namespace {

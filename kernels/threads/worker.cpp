@@ -12,7 +12,7 @@
 #include <system_error>
 
 #include "support/failure.hpp"
-#include "support/pages.hpp"
+#include "support/platform/pages.hpp"
 
 namespace tfc {
 namespace {

@@ -6,10 +6,10 @@
 #include <cstring>
 #include <deque>
 
-#include "kernels/threads/control_word.hpp"
 #include "runtime/run/executor.hpp"
 #include "support/failure.hpp"
-#include "support/pages.hpp"
+#include "support/platform/control_word.hpp"
+#include "support/platform/pages.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming): the C API's names
 struct tfc_plan {

@@ -9,8 +9,8 @@
 #include <ranges>
 
 #include "kernels/contract/lone_routine.hpp"
-#include "kernels/threads/control_word.hpp"
-#include "support/pages.hpp"
+#include "support/platform/control_word.hpp"
+#include "support/platform/pages.hpp"
 
 namespace tfc {
 namespace {

@@ -7,8 +7,8 @@
 #include <stdexcept>
 #include <vector>
 
-#include "kernels/threads/control_word.hpp"
 #include "kernels/threads/team.hpp"
+#include "support/platform/control_word.hpp"
 
 namespace tfc {
 namespace {

@@ -1,4 +1,4 @@
-#include "support/pages.hpp"
+#include "support/platform/pages.hpp"
 
 #include <link.h>
 
