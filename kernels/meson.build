@@ -50,7 +50,7 @@ kernels = declare_dependency(
     ),
     # The portable kernels rely on loops of unknown length being vectorized.
     cpp_args: cpp.get_supported_arguments('-fvect-cost-model=dynamic'),
-    dependencies: [schema, xbyak, eigen],
+    dependencies: [schema, eigen],
   ),
 )
 

@@ -1,8 +1,14 @@
+# Each architecture has a leaf in platform/.
+platform_leaves = {
+  'x86_64': files('platform/x86/control_word.cpp', 'platform/x86/cpu.cpp'),
+}
+
 support = declare_dependency(
   include_directories: root,
   link_with: static_library(
     'support',
     files('buffer.cpp', 'checksum.cpp', 'failure.cpp', 'file.cpp', 'memory.cpp', 'platform/pages.cpp'),
+    platform_leaves[host_machine.cpu_family()],
     include_directories: root,
     dependencies: xxhash,
   ),

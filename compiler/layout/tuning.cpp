@@ -1,7 +1,5 @@
 // Times a step's candidates in turns, so that drift in the machine's speed hits them alike.
 
-#include <x86intrin.h>
-
 #include <algorithm>
 
 #include "compiler/layout/assignment.hpp"
@@ -9,6 +7,7 @@
 #include "kernels/onednn/library.hpp"
 #include "kernels/weights/packing.hpp"
 #include "support/platform/control_word.hpp"
+#include "support/platform/cpu.hpp"
 
 namespace tfc {
 namespace {
@@ -40,14 +39,11 @@ class Trial {
   /// Runs twice, so that the activations are in cache as if a neighbour had just touched them.
   void take_turn(bool weights_are_cold) {
     run();
-    for (const Int index : weights_are_cold ? step_->with_role(Role::kConstant) : Ints{}) {
-      for (Int offset = 0; offset < buffers_[index].size(); offset += kAlignment)
-        _mm_clflush(buffers_[index].data() + offset);
-    }
-    _mm_mfence();
-    const std::uint64_t start = __rdtsc();
+    for (const Int index : weights_are_cold ? step_->with_role(Role::kConstant) : Ints{})
+      evict_from_caches(buffers_[index].bytes());
+    const std::uint64_t start = cycle_count();
     run();
-    cycles_.push_back(static_cast<double>(__rdtsc() - start));
+    cycles_.push_back(static_cast<double>(cycle_count() - start));
   }
 
   double median() {

@@ -10,11 +10,12 @@
 
 #include "kernels/machine/host.hpp"
 #include "support/buffer.hpp"
+#include "support/platform/cpu.hpp"
+#include "support/platform/pages.hpp"
 
 namespace tfc {
 namespace {
 
-constexpr Int kPageBytes = 4096;
 constexpr int kWritable = PROT_READ | PROT_WRITE;
 constexpr int kExecutable = PROT_READ | PROT_EXEC;
 
@@ -29,7 +30,7 @@ pthread_key_t key_of_use() {
 }
 
 std::span<std::byte> new_pages(Int bytes) {
-  const auto size = static_cast<std::size_t>(round_up(bytes, kPageBytes));
+  const auto size = static_cast<std::size_t>(round_up(bytes, page_bytes()));
   void* pages = mmap(nullptr, size, kWritable, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) throw std::bad_alloc();
   return {static_cast<std::byte*>(pages), size};
@@ -40,7 +41,7 @@ std::byte* rounded_down(std::byte* address, Int multiple) {
 }
 
 void protect(std::byte* begin, const std::byte* end, int access) {
-  std::byte* const page = rounded_down(begin, kPageBytes);
+  std::byte* const page = rounded_down(begin, page_bytes());
   if (mprotect(page, end - page, access) == 0) return;
   require_executable_memory();
   throw std::bad_alloc();
@@ -73,7 +74,7 @@ void* RoutineMemory::allocate(std::size_t bytes) {
     return reused + 1;
   }
   const Int size = Int{1} << size_bits;
-  if (size > rounded_down(code_begin_, kPageBytes) - objects_end_) return nullptr;
+  if (size > rounded_down(code_begin_, page_bytes()) - objects_end_) return nullptr;
   auto* const header = new (objects_end_) Header{.size_bits = size_bits};
   objects_end_ += size;
   return header + 1;
@@ -100,11 +101,12 @@ bool RoutineMemory::holds_objects() {
 }
 
 void* RoutineMemory::place_code(std::span<const std::byte> code) {
-  if (std::ssize(code) + 2 * kPageBytes > unused_bytes()) return nullptr;
+  if (std::ssize(code) + 2 * static_cast<Int>(page_bytes()) > unused_bytes()) return nullptr;
   std::byte* const begin = rounded_down(code_begin_ - code.size(), kAlignment);
   if (!code_stays_writable_) protect(begin, code_begin_, kWritable);
   std::ranges::copy(code, begin);
   if (!code_stays_writable_) protect(begin, code_begin_, kExecutable);
+  flush_instruction_cache({begin, code.size()});
   return code_begin_ = begin;
 }
 
@@ -124,6 +126,7 @@ std::shared_ptr<void> executable_copy(std::span<const std::byte> code) {
   std::shared_ptr<void> owner(pages.data(), [pages](void* start) { munmap(start, pages.size()); });
   std::ranges::copy(code, pages.data());
   protect(pages.data(), std::to_address(pages.end()), kExecutable);
+  flush_instruction_cache(pages);
   return owner;
 }
 

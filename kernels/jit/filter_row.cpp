@@ -1,7 +1,5 @@
 #include "kernels/jit/filter_row.hpp"
 
-#include "support/platform/x86/floats.hpp"
-
 namespace tfc::jit {
 
 bool RowFilter::can_read(const Tensor& image) {
@@ -49,9 +47,9 @@ RowFilter::RowFilter(const Op& op, const Tensor& image)
 }
 
 template <Int kVectors, class T>
-[[gnu::target("avx2"), gnu::always_inline]] inline void RowFilter::mix(const Mixture& mixture,
-                                                                       const T* values,
-                                                                       float* mixed) const {
+TFC_VECTOR_CODE [[gnu::always_inline]] inline void RowFilter::mix(const Mixture& mixture,
+                                                                  const T* values,
+                                                                  float* mixed) const {
   const auto [first_offset, first_weight] = mixture.taps.front();
   const std::span others = std::span(mixture.taps).subspan(1);
   std::array<Floats, kVectors> first;
@@ -87,8 +85,7 @@ template <Int kVectors, class T>
 }
 
 template <class T>
-[[gnu::target("avx2")]] void RowFilter::filter(const T* image, Int y, float* line,
-                                               float* result) const {
+TFC_VECTOR_CODE void RowFilter::filter(const T* image, Int y, float* line, float* result) const {
   constexpr Int kMostVectors = 4;
   Int at = 0;
   for (; at + kMostVectors * kLanes <= line_length_; at += kMostVectors * kLanes)

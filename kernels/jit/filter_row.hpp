@@ -4,6 +4,7 @@
 
 #include "kernels/contract/resize_axis.hpp"
 #include "kernels/contract/step.hpp"
+#include "support/platform/floats.hpp"
 
 namespace tfc::jit {
 
@@ -36,9 +37,9 @@ class RowFilter {
   static Mixture mixture_of(const resizing::Cubic& cubic, Int stride);
 
   template <Int kVectors, class T>
-  [[gnu::target("avx2")]] void mix(const Mixture& mixture, const T* values, float* mixed) const;
+  TFC_VECTOR_CODE void mix(const Mixture& mixture, const T* values, float* mixed) const;
   template <class T>
-  [[gnu::target("avx2")]] void filter(const T* image, Int y, float* line, float* result) const;
+  TFC_VECTOR_CODE void filter(const T* image, Int y, float* line, float* result) const;
 
   Vector<Mixture> rows_;
   /// One of these is empty. The sources of a cubic are offsets in the line.

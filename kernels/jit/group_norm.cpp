@@ -8,6 +8,7 @@
 #include "kernels/jit/part.hpp"
 #include "kernels/jit/planned_kernel.hpp"
 #include "support/buffer.hpp"
+#include "support/platform/floats.hpp"
 
 namespace tfc::jit {
 namespace {
@@ -20,8 +21,7 @@ struct Moments {
 /// Adds a block of pixels to the moments of kWidth channels. In float they are taken about the
 /// first pixel, so that a large mean cancels only in double.
 template <Int kWidth>
-[[gnu::target("avx2,fma")]] void add_block(const float* first, Int pixels, Int pitch,
-                                           Moments* moments) {
+TFC_VECTOR_CODE void add_block(const float* first, Int pixels, Int pitch, Moments* moments) {
   std::array<float, kWidth> sums{};
   std::array<float, kWidth> squares{};
   for (const float* pixel = first; pixel != first + (pixels - 1) * pitch;) {

@@ -1,7 +1,6 @@
 #include "kernels/jit/resize_row.hpp"
 
 #include "kernels/contract/resize_axis.hpp"
-#include "support/platform/x86/floats.hpp"
 
 namespace tfc::jit {
 namespace {
@@ -28,7 +27,7 @@ RowResizer::RowResizer(const Resize& op, DType dtype, Int width, Int pitch, Int 
 }
 
 template <class T, bool kMixes>
-[[gnu::target("avx2")]] void RowResizer::resize(const T* row, float* resized) const {
+TFC_VECTOR_CODE void RowResizer::resize(const T* row, float* resized) const {
   const Int channels = channels_;
   for (const auto [left, right, fraction] : std::span(columns_).first(inner_columns_)) {
     for (Int c = 0; c < channels; c += kLanes) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "schema/ops.hpp"
+#include "support/platform/floats.hpp"
 
 namespace tfc::jit {
 
@@ -26,7 +27,7 @@ class RowResizer {
   };
 
   template <class T, bool kMixes>
-  [[gnu::target("avx2")]] void resize(const T* row, float* resized) const;
+  TFC_VECTOR_CODE void resize(const T* row, float* resized) const;
 
   Vector<Column> columns_;
   /// The first columns, which can be read in whole vectors without leaving the row.

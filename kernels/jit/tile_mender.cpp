@@ -4,8 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "support/platform/x86/floats.hpp"
-
 namespace tfc::jit {
 namespace {
 
@@ -80,7 +78,7 @@ void TileMender::set_aside(std::span<const std::byte*> cells, const std::byte* z
     for (; c + kMendedLanes <= depth_ && !holds_nan; c += kMendedLanes) {
       const Floats vector = load_floats(values + c);
       holds_nan |= has_nan(vector);
-      holds_outlier |= any_lane(magnitude(vector) >= kLeastOutlier);
+      holds_outlier |= any_lane(absolute(vector) >= kLeastOutlier);
     }
     for (; c < depth_ && !holds_nan; ++c) {
       holds_nan |= std::isnan(values[c]);
@@ -155,13 +153,13 @@ void TileMender::recover(const Panel& panel, Interval channels, float* plain) co
   for (Int i = 0; i < count; i += kMendedLanes) {
     Floats largest{};
     for (Int tap = 0; tap < taps; ++tap) {
-      const Floats size = magnitude(load_floats(plain + tap * tap_stride + i));
+      const Floats size = absolute(load_floats(plain + tap * tap_stride + i));
       largest = size > largest ? size : largest;
     }
     for (Int tap = 0; tap < taps; ++tap) {
       float* place = plain + tap * tap_stride + i;
       const Floats weight = load_floats(place);
-      store_floats(place, magnitude(weight) > largest * recipes_[tap].error ? weight : 0);
+      store_floats(place, absolute(weight) > largest * recipes_[tap].error ? weight : 0);
     }
   }
 }
@@ -171,8 +169,7 @@ void TileMender::add_terms(const float* values, Int count, const float* weights,
   const Int width = width_;
   std::array<Floats, kRecoveredChannels> factors;
 #pragma GCC unroll 8
-  for (Int c = 0; c < kRecoveredChannels; ++c)
-    factors[c] = _mm256_set1_ps(c < count ? values[c] : 0);
+  for (Int c = 0; c < kRecoveredChannels; ++c) factors[c] = all_lanes(c < count ? values[c] : 0);
   for (Int i = 0; i < width; i += kMendedLanes) {
     Floats terms{};
 #pragma GCC unroll 8

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "kernels/jit/codegen/winograd_transforms.hpp"
+#include "support/platform/floats.hpp"
 
 namespace tfc::jit {
 
@@ -30,14 +31,13 @@ class TileMender {
   TileMender(const WinogradAxes& axes, Int depth, Int width);
 
   /// Replaces by `zeros` each cell that holds a NaN or an outlier, and notes it in `flaws`.
-  [[gnu::target("avx2")]] void set_aside(std::span<const std::byte*> cells, const std::byte* zeros,
-                                         TileFlaws& flaws) const;
+  TFC_VECTOR_CODE void set_aside(std::span<const std::byte*> cells, const std::byte* zeros,
+                                 TileFlaws& flaws) const;
 
   /// A quick test that misses no window of zeros. It reads no cell beyond `last` on any axis, and
   /// each window that counts must start at or before that cell.
-  [[gnu::target("avx2")]] bool may_have_zero_window(TileCells cells,
-                                                    const std::array<Int, 3>& last) const;
-  [[gnu::target("avx2")]] std::bitset<kMostTileOutputs> zero_outputs(TileCells cells) const;
+  TFC_VECTOR_CODE bool may_have_zero_window(TileCells cells, const std::array<Int, 3>& last) const;
+  TFC_VECTOR_CODE std::bitset<kMostTileOutputs> zero_outputs(TileCells cells) const;
 
   /// One panel of the layer.
   struct Panel {
@@ -69,11 +69,11 @@ class TileMender {
 
   static Vector<Recipe> recipes_of(const WinogradAxes& axes);
 
-  [[gnu::target("avx2"), gnu::always_inline]] inline bool is_zero(const std::byte* cell) const;
+  TFC_VECTOR_CODE [[gnu::always_inline]] inline bool is_zero(const std::byte* cell) const;
   /// Writes the plain weights of `channels` to `plain`, tap by tap. Zeros fill up a short run.
-  [[gnu::target("avx2")]] void recover(const Panel& panel, Interval channels, float* plain) const;
-  [[gnu::target("avx2")]] void add_terms(const float* values, Int count, const float* weights,
-                                         const std::int32_t* mask, float* sums) const;
+  TFC_VECTOR_CODE void recover(const Panel& panel, Interval channels, float* plain) const;
+  TFC_VECTOR_CODE void add_terms(const float* values, Int count, const float* weights,
+                                 const std::int32_t* mask, float* sums) const;
   void add_outliers(const TileFlaws& flaws, TileCells cells, const Panel& panel, float* sums,
                     float* workspace) const;
 

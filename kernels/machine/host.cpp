@@ -2,7 +2,6 @@
 
 #include <sys/mman.h>
 #include <unistd.h>
-#include <xbyak/xbyak_util.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -14,26 +13,18 @@
 
 #include "kernels/threads/affinity.hpp"
 #include "support/failure.hpp"
+#include "support/platform/cpu.hpp"
 
 namespace tfc {
 namespace {
 
 namespace fs = std::filesystem;
-using Xbyak::util::Cpu;
-
-const Cpu& cpu() {
-  static const Cpu kCpu;
-  return kCpu;
-}
 
 Features cpu_features() {
   Features features;
-  if (cpu().has(Cpu::tAVX2 | Cpu::tFMA | Cpu::tF16C)) features = features.with(Feature::kAvx2);
-  if (cpu().has(Cpu::tAVX512F | Cpu::tAVX512BW | Cpu::tAVX512DQ | Cpu::tAVX512VL))
-    features = features.with(Feature::kAvx512);
-  if (cpu().has(Cpu::tAVX_VNNI)) features = features.with(Feature::kAvxVnni);
-  if (cpu().has(Cpu::tAVX512_VNNI)) features = features.with(Feature::kAvx512Vnni);
-  if (cpu().has(Cpu::tAVX512_BF16)) features = features.with(Feature::kAvx512Bf16);
+  for (const Feature feature : kAllFeatures) {
+    if (cpu_has(name_of(feature))) features = features.with(feature);
+  }
   return features;
 }
 
@@ -48,12 +39,6 @@ std::optional<Isa> isa_limit() {
     names.push_back(name_of(isa));
   }
   fail("TFC_MAX_ISA is '{}'; unset it, or set it to one of: {}", limit, join(names));
-}
-
-/// Zen 4 runs a 512-bit instruction as two halves.
-bool halves_avx512() {
-  constexpr int kZen4Family = 0x19;
-  return cpu().has(Cpu::tAMD) && cpu().displayFamily == kZen4Family;
 }
 
 /// The CPU quota of one cgroup, version 2 or 1, in whole cores.
@@ -110,7 +95,7 @@ Target host_target(const Isa& isa, Int threads) {
   Target target{.isa = isa, .threads = threads};
   if (const Int bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE); bytes > 0) target.l1_bytes = bytes;
   if (const Int bytes = sysconf(_SC_LEVEL2_CACHE_SIZE); bytes > 0) target.l2_bytes = bytes;
-  if (isa.has(Feature::kAvx512) && halves_avx512()) target.fmas_per_cycle = 1;
+  if (cpu_halves_vectors(isa.vector_bytes)) target.fmas_per_cycle = 1;
   return target;
 }
 

@@ -17,7 +17,7 @@ constexpr std::chrono::microseconds kIdlePatience{200};
 struct Job {
   const void* closure;
   void (*body)(const void* closure, Int thread);
-  unsigned control_word = current_control_word();
+  ControlWord control_word = current_control_word();
   std::atomic<bool> has_failed = false;
   std::exception_ptr failure;
 

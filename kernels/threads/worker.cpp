@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#include <xmmintrin.h>
 
 #include <array>
 #include <climits>
@@ -12,6 +11,7 @@
 #include <system_error>
 
 #include "support/failure.hpp"
+#include "support/platform/cpu.hpp"
 #include "support/platform/pages.hpp"
 
 namespace tfc {
@@ -92,7 +92,7 @@ Worker::State Worker::await(const Predicate& is_wanted, std::atomic<bool>& sleep
   while (Clock::now() - start < patience_.load(std::memory_order_relaxed)) {
     for (int pause = 0; pause < kPausesBetweenYields; ++pause) {
       if (const State state = state_.load(); is_wanted(state)) return state;
-      _mm_pause();
+      pause_cpu();
     }
     // The thread that this one waits for may be waiting for this core.
     sched_yield();

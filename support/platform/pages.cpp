@@ -1,20 +1,22 @@
 #include "support/platform/pages.hpp"
 
 #include <link.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
 
+#include "support/platform/cpu.hpp"
+
 namespace tfc {
 namespace {
-
-constexpr std::size_t kPageBytes = 4096;
 
 /// Calls `touch` with one byte of each page.
 template <class Byte, class Touch>
 void for_each_page(std::span<Byte> memory, const Touch& touch) {
   if (memory.empty()) return;
-  for (std::size_t offset = 0; offset < memory.size(); offset += kPageBytes) touch(&memory[offset]);
+  const std::size_t step = page_bytes();
+  for (std::size_t offset = 0; offset < memory.size(); offset += step) touch(&memory[offset]);
   touch(&memory.back());
 }
 
@@ -42,14 +44,11 @@ int touch_if_it_holds(dl_phdr_info* object, std::size_t /*size*/, void* address)
 
 }  // namespace
 
+std::size_t page_bytes() { return sysconf(_SC_PAGESIZE); }
+
 void touch_for_reading(std::span<const std::byte> memory) { for_each_page(memory, read_byte); }
 
-void touch_for_writing(std::span<std::byte> memory) {
-  for_each_page(memory, [](std::byte* byte) {
-    // As C++, an atomic "or" of zero may be compiled to a load.
-    asm volatile("lock orb $0, %0" : "+m"(*byte));
-  });
-}
+void touch_for_writing(std::span<std::byte> memory) { for_each_page(memory, rewrite_byte); }
 
 void touch_object_of(const void* address) {
   dl_iterate_phdr(touch_if_it_holds, const_cast<void*>(address));

@@ -1,4 +1,5 @@
-// Brings memory in ahead of time, so that using it causes no page fault.
+// Pages of memory: their size, and bringing them in ahead of time, so that using them causes no
+// fault.
 #pragma once
 
 #include <cstddef>
@@ -6,9 +7,12 @@
 
 namespace tfc {
 
+/// 4 kB on x86, but 16 or 64 kB on some other systems.
+std::size_t page_bytes();
+
 void touch_for_reading(std::span<const std::byte> memory);
 
-/// It changes no byte, even while another thread writes there.
+/// Changes no byte, even while another thread writes there.
 void touch_for_writing(std::span<std::byte> memory);
 
 /// Touches all the code and data of the library or program in which `address` lies.
