@@ -7,7 +7,7 @@
 namespace tfc {
 namespace {
 
-bool is_onednns(const Choice& choice) { return is_onednn(choice.kernel->name); }
+bool is_onednns(const Choice& choice) { return choice.kernel->is_onednn; }
 
 /// In floats, oneDNN's clamps and softmax make numbers of a NaN, and its GELU a NaN of infinity.
 bool onednn_changes_special_values(const Step& step) {
@@ -66,9 +66,8 @@ double handicap_of(const Kernel& kernel, const CompileOptions& options) {
   // oneDNN is a large library to ship, and a step of its own cannot keep the real-time promise.
   constexpr double kOfOnednn = 2;
   constexpr double kAgainstTheUsersWish = 1000;
-  if (options.onednn == OnednnPolicy::kAlways)
-    return is_onednn(kernel.name) ? 1 : kAgainstTheUsersWish;
-  return is_onednn(kernel.name) ? kOfOnednn : 1;
+  if (options.onednn == OnednnPolicy::kAlways) return kernel.is_onednn ? 1 : kAgainstTheUsersWish;
+  return kernel.is_onednn ? kOfOnednn : 1;
 }
 
 Vector<Choice> allowed_choices(const Step& step, const CompileOptions& options) {

@@ -82,9 +82,8 @@ class Fuser {
 
   /// Under `--onednn always`, no merge may take an op from oneDNN.
   bool obeys_policy(const NodeIds& nodes, const Choice& choice) const {
-    if (options_->onednn != OnednnPolicy::kAlways || is_onednn(choice.kernel->name)) return true;
-    return std::ranges::none_of(nodes,
-                                [&](NodeId id) { return is_onednn(best({id}).kernel->name); });
+    if (options_->onednn != OnednnPolicy::kAlways || choice.kernel->is_onednn) return true;
+    return std::ranges::none_of(nodes, [&](NodeId id) { return best({id}).kernel->is_onednn; });
   }
 
   Int add_group(Group group) {

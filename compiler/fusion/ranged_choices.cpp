@@ -71,7 +71,7 @@ Vector<Choice> choices_at_all_sizes(const Step& step, const Target& target, Kern
   if (step.tags().empty()) return choices_for(step, target, kernels);
   const std::vector<Example> examples = examples_of(step);
   if (examples.empty()) return {{.kernel = &portable_kernel()}};
-  std::erase_if(kernels, [](const Kernel* kernel) { return is_onednn(kernel->name); });
+  std::erase_if(kernels, [](const Kernel* kernel) { return kernel->is_onednn; });
   Vector<Choice> choices = choices_for(examples[0].step, target, kernels);
   for (const Example& smaller : std::span(examples).subspan(1)) {
     const Vector<Choice> others = choices_for(smaller.step, target, kernels);

@@ -69,9 +69,8 @@ void measure_costs(std::vector<Candidate>& candidates, const CompileOptions& opt
   if (std::ranges::count_if(candidates, is_fast) < 2) return;
   const ControlWordScope scope(kKernelControlWord);
   Target target = options.target;
-  const bool has_onednn = std::ranges::any_of(candidates, [](const Candidate& candidate) {
-    return is_onednn(candidate.choice.kernel->name);
-  });
+  const bool has_onednn = std::ranges::any_of(
+      candidates, [](const Candidate& candidate) { return candidate.choice.kernel->is_onednn; });
   const ThreadPool pool =
       has_onednn ? ThreadPool{OnednnLibrary::load().backend->run_on_openmp, &target.threads}
                  : ThreadPool();

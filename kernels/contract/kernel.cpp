@@ -99,7 +99,12 @@ bool settle_packing(Offer& offer, const Step& step) {
   return true;
 }
 
+bool is_allowed(const Kernel& kernel, const Step& step) {
+  return !kernel.is_winograd || step.allows_winograd;
+}
+
 Vector<Offer> settled_offers(const Kernel& kernel, const Step& step, const Target& target) {
+  if (!is_allowed(kernel, step)) return {};
   Vector<Offer> offers;
   for (Offer& offer : kernel.offers(step, target)) {
     if (settle_packing(offer, step)) offers.push_back(std::move(offer));
@@ -117,6 +122,7 @@ std::optional<Offer> offer_of(const Kernel& kernel, const Step& step, const Targ
 
 std::optional<Offer> offer_for(const Kernel& kernel, const Step& step, const Config& config,
                                const Target& target) {
+  if (!is_allowed(kernel, step)) return std::nullopt;
   std::optional<Terms> terms = kernel.terms(step, config.settings, target.isa,
                                             std::min(target.threads, config.most_threads));
   if (!terms) return std::nullopt;

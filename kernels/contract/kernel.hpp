@@ -22,7 +22,7 @@ struct Config {
   Ints settings;
 };
 
-/// On which a kernel runs a step in the layouts that its inputs and outputs have.
+/// A kernel's conditions for running a step: what it needs of the weights, and what it allows.
 struct Terms {
   /// The layouts in which the kernel wants its weights, by tensor. A constant is packed ahead of
   /// time; a computed tensor is converted in each run.
@@ -43,15 +43,24 @@ struct Terms {
   }
 };
 
+/// One way in which a kernel can run a step, with its inputs and outputs in the layouts they have.
 struct Offer : Terms {
   Config config;
   /// Estimated cycles from start to finish.
   double cost = 0;
 };
 
-/// Call its functions through those below.
+/// A way to run steps of some kind. Callers use `offer_of`, `offer_for`, `choices_for` and
+/// `prepare_step`, which add what all kernels share. Except in oneDNN's kernels, the three
+/// functions take memory only from the thread's MemoryScope.
 struct Kernel {
+  /// As a plan stores it.
   std::string_view name;
+  /// Whether it lies in the oneDNN back end. Its routines then allocate, and run on OpenMP's
+  /// threads.
+  bool is_onednn = false;
+  /// Whether it uses Winograd's method, and so takes only a step that `allows_winograd`.
+  bool is_winograd = false;
   /// The configs that are worth considering on the target. None only if there are no terms.
   Vector<Offer> (*offers)(const Step&, const Target&);
   /// Nothing if the kernel cannot run the step so. Only oneDNN's packings depend on the threads.
@@ -60,10 +69,13 @@ struct Kernel {
   Routine (*prepare)(const Step&, const Ints& settings, const Target&);
 };
 
-/// It runs any step, in place wherever another kernel would.
+/// The kernel that runs any step, and does so in place wherever another kernel would.
 const Kernel& portable_kernel();
 
-inline bool is_onednn(std::string_view kernel_name) { return kernel_name.starts_with("onednn."); }
+// A plan may name a kernel that is absent: its library is not loaded yet, or it is a later
+// release's. So a kernel's name must also tell its flags. These are for stored names only.
+inline bool is_onednn_name(std::string_view name) { return name.starts_with("onednn."); }
+inline bool is_winograd_name(std::string_view name) { return name.starts_with("jit.winograd"); }
 
 /// The kernel's cheapest offer, with the cost of converting computed weights.
 std::optional<Offer> offer_of(const Kernel& kernel, const Step& step, const Target& target);

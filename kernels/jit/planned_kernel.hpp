@@ -48,7 +48,7 @@ Vector<Offer> offers_of_plans(const Step& original, const Target& target) {
 }
 
 template <class Plan, auto... kOptions>
-constexpr Kernel planned_kernel(std::string_view name) noexcept {
+constexpr Kernel planned_kernel(std::string_view name, bool is_winograd = false) noexcept {
   const auto terms = [](const Step& step, const Ints& settings, const Isa& isa, Int /*threads*/) {
     const FlaggedStep flagged(step);
     return plan_of<Plan, kOptions...>(flagged.step(), settings, isa)
@@ -61,6 +61,7 @@ constexpr Kernel planned_kernel(std::string_view name) noexcept {
     return flagged.reporting(plan.routine(flagged.step(), target));
   };
   return {.name = name,
+          .is_winograd = is_winograd,
           .offers = offers_of_plans<Plan, kOptions...>,
           .terms = terms,
           .prepare = prepare};

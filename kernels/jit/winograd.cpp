@@ -71,7 +71,7 @@ std::optional<WinogradAxes> tile_for(const Step& step, const Operation& anchor, 
 std::optional<WinogradPlan> WinogradPlan::of(const Step& step, const Isa& isa, Int most_outputs) {
   const Stages stages(step);
   const Stage* stage = stages.only<Convolution>();
-  if (stage == nullptr || !step.allows_winograd) return std::nullopt;
+  if (stage == nullptr) return std::nullopt;
   const Tensor& image = step.input(*stage->anchor, 0);
   const Tensor& filter = step.input(*stage->anchor, 1);
   const auto window = as_3d(stage->anchor->op.as<Convolution>()->window);
@@ -166,7 +166,7 @@ Terms WinogradPlan::terms(const Step& step) const {
   return terms;
 }
 
-const Kernel kWinograd4 = planned_kernel<WinogradPlan, 4>("jit.winograd4");
-const Kernel kWinograd2 = planned_kernel<WinogradPlan, 2>("jit.winograd2");
+const Kernel kWinograd4 = planned_kernel<WinogradPlan, 4>("jit.winograd4", /*is_winograd=*/true);
+const Kernel kWinograd2 = planned_kernel<WinogradPlan, 2>("jit.winograd2", /*is_winograd=*/true);
 
 }  // namespace tfc::jit

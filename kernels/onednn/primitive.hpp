@@ -64,6 +64,7 @@ Routine prepare(Describe describe, const Step& step, const Target& target) noexc
 template <Describe kDescribe>
 constexpr Kernel make_kernel(std::string_view name) noexcept {
   return {.name = name,
+          .is_onednn = true,
           .offers = [](const Step& step,
                        const Target& target) { return offers(kDescribe, step, target); },
           .terms =

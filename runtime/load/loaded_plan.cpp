@@ -52,7 +52,7 @@ void make_ranged(Instruction& instruction, RangedStep ranged, std::vector<Ranged
 
 bool has_onednn_steps(const StoredPlan& plan) {
   return std::ranges::any_of(plan.entries, [](const auto& entry) {
-    return std::ranges::any_of(kernel_steps(entry->steps), is_onednn, &StoredStep::kernel);
+    return std::ranges::any_of(kernel_steps(entry->steps), is_onednn_name, &StoredStep::kernel);
   });
 }
 
@@ -110,7 +110,7 @@ LoadedPlan::LoadedPlan(PlanContents contents, std::shared_ptr<const void> owner,
       owner_(std::move(owner)),
       options_(options),
       ranged_kernels_(options.kernels) {
-  std::erase_if(ranged_kernels_, [](const Kernel* kernel) { return is_onednn(kernel->name); });
+  std::erase_if(ranged_kernels_, [](const Kernel* kernel) { return kernel->is_onednn; });
   const StoredPlan& plan = contents_.plan;
   validate(plan, std::ssize(contents_.weights));
   require(options.threads >= 0 && options.threads <= kMaxThreads,
@@ -209,7 +209,7 @@ void LoadedPlan::load_steps(const std::vector<std::unique_ptr<StoredStep>>& step
       Instruction& added = instructions.emplace_back(load_kernel_step(loaded, *step));
       loaded.scratch_bytes = std::max(loaded.scratch_bytes, scratch_bytes_of(added));
       loaded.threads = std::max(loaded.threads, added.routine.threads);
-      if (is_onednn(added.kernel->name))
+      if (added.kernel->is_onednn)
         loaded.onednn_threads = std::max(loaded.onednn_threads, added.routine.threads);
       if (added.row_update) {
         added.log_offset = loaded.scratch_offset();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "kernels/contract/kernel.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -73,7 +74,7 @@ UnpackedStep::UnpackedStep(const Entry& entry, const StoredStep& stored) : store
       added.outputs.push_back(local(index, Role::kOutput));
   }
   // The plan decides how its sums round, whatever kernel comes to run them.
-  step.allows_winograd = stored.kernel.starts_with("jit.winograd") ||
+  step.allows_winograd = is_winograd_name(stored.kernel) ||
                          std::ranges::any_of(places, [](const StoredTensor* tensor) {
                            return !tensor->layout->transforms.empty();
                          });

@@ -15,7 +15,7 @@ bool onednn_may_fuse(Function activation, OnednnPolicy policy) {
   const BoundStep bound(g.graph(), g.graph().ordered_nodes());
   const CompileOptions options = options_for(host_isas().back(), 1, policy);
   return std::ranges::any_of(allowed_choices(bound.step, options),
-                             [](const Choice& choice) { return is_onednn(choice.kernel->name); });
+                             [](const Choice& choice) { return choice.kernel->is_onednn; });
 }
 
 TEST(OnednnChoices, AnActivationThatLosesSpecialValuesNeedsTheUsersWish) {

@@ -86,7 +86,7 @@ void FastKernels::expect_checked(std::initializer_list<std::string> kernels) con
   for (const std::string& kernel : kernels) {
     ASSERT_TRUE(most_threads_.contains(kernel)) << kernel;
     // oneDNN's threads are OpenMP's, which the guest's tests count.
-    EXPECT_EQ(most_threads_.at(kernel), is_onednn(kernel) ? 0 : kMostThreads) << kernel;
+    EXPECT_EQ(most_threads_.at(kernel), is_onednn_name(kernel) ? 0 : kMostThreads) << kernel;
   }
 }
 

@@ -42,7 +42,7 @@ OnednnUsage::OnednnUsage(const StoredPlan& plan) {
   };
   for (const auto& entry : plan.entries) {
     for (const StoredStep* step : kernel_steps(entry->steps)) {
-      if (!is_onednn(step->kernel)) continue;
+      if (!is_onednn_name(step->kernel)) continue;
       ++steps;
       if (!std::ranges::contains(kNeeds, step->kernel, &Need::kernel)) add(kEverything);
       for (const Need& need : kNeeds) {
