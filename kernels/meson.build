@@ -12,8 +12,6 @@ kernels = declare_dependency(
       'contract/step.cpp',
       'copy/copier.cpp',
       'copy/loops.cpp',
-      'weights/narrow_weights.cpp',
-      'weights/packing.cpp',
       'copy/rectangles.cpp',
       'machine/host.cpp',
       'machine/stored_target.cpp',
@@ -47,6 +45,8 @@ kernels = declare_dependency(
       'threads/team.cpp',
       'threads/work_queue.cpp',
       'threads/worker.cpp',
+      'weights/narrow_weights.cpp',
+      'weights/packing.cpp',
     ),
     # The portable kernels rely on loops of unknown length being vectorized.
     cpp_args: cpp.get_supported_arguments('-fvect-cost-model=dynamic'),

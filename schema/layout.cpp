@@ -6,6 +6,8 @@
 #include <numeric>
 #include <ranges>
 
+#include "support/insertion_sort.hpp"
+
 namespace tfc {
 namespace {
 
@@ -131,8 +133,8 @@ Ints memory_order(const Layout& layout) {
   Ints order = iota(std::ssize(layout.strides));
   Ints stepping = order;
   std::erase_if(stepping, [&](Int dim) { return layout.strides[dim] == 0; });
-  std::ranges::stable_sort(stepping, std::greater(),
-                           [&](Int dim) { return Size(layout.strides[dim]).most(); });
+  insertion_sort(stepping, std::greater(),
+                 [&](Int dim) { return Size(layout.strides[dim]).most(); });
   auto next = stepping.begin();
   for (Int& dim : order) {
     if (layout.strides[dim] != 0) dim = *next++;

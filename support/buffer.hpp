@@ -1,3 +1,4 @@
+// Aligned memory for tensors and weights.
 #pragma once
 
 #include <cstddef>

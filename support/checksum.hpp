@@ -1,3 +1,4 @@
+// The checksum by which a plan file shows that it is intact.
 #pragma once
 
 #include <cstdint>

@@ -1,3 +1,4 @@
+// Reading, mapping and writing files, with failures that name them.
 #pragma once
 
 #include <cstddef>

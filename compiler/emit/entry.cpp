@@ -53,7 +53,7 @@ class EntryWriter {
     stored->most_threads = scheduled.choice.offer.config.most_threads;
     stored->settings = scheduled.choice.offer.config.settings;
     stored->nodes = scheduled.sources;
-    stored->detail = scheduled.choice.offer.detail;
+    stored->detail = std::string_view(scheduled.choice.offer.detail);
     stored->reorder_reason = scheduled.reorder_reason;
     for (const Operation& operation : step.ops) {
       StoredOperation& added = *stored->ops.emplace_back(std::make_unique<StoredOperation>());

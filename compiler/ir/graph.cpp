@@ -119,7 +119,8 @@ ValueIds Graph::fold(const Op& op, const ValueIds& operands, const Vector<Type>&
   std::vector<ConstantData> data;
   for (const Type& type : results)
     addresses.push_back(data.emplace_back(std::make_shared<Buffer>(type.bytes()))->data());
-  LoneRoutine(prepare_step(portable_kernel(), single_op_step(op, types(operands)), {}, {}))
+  LoneRoutine(prepare_step(portable_kernel(), single_op_step(op, types(operands)), {}, {},
+                           *std::pmr::new_delete_resource()))
       .run(addresses);
 
   ValueIds constants;

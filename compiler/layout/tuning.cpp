@@ -21,9 +21,9 @@ class Trial {
  public:
   Trial(const Candidate& candidate, const Target& target, ThreadPool pool)
       : step_(&candidate.step),
-        routine_(
-            prepare_step(*candidate.choice.kernel, candidate.step, candidate.choice.offer, target),
-            nullptr, pool) {
+        routine_(prepare_step(*candidate.choice.kernel, candidate.step, candidate.choice.offer,
+                              target, *std::pmr::new_delete_resource()),
+                 nullptr, pool) {
     for (Int index = 0; index < std::ssize(step_->tensors); ++index) {
       const Tensor& tensor = step_->tensors[index];
       const Layout& layout = tensor.role == Role::kConstant

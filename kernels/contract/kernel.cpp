@@ -6,6 +6,7 @@
 #include "kernels/copy/copier.hpp"
 #include "kernels/machine/host.hpp"
 #include "support/buffer.hpp"
+#include "support/insertion_sort.hpp"
 
 namespace tfc {
 namespace {
@@ -137,12 +138,14 @@ Vector<Choice> choices_for(const Step& step, const Target& target, const Kernels
       choices.push_back({.kernel = &kernel, .offer = std::move(offer)});
   };
   for (const Kernel* kernel : kernels) add_offers(*kernel);
-  std::ranges::stable_sort(choices, {}, [](const Choice& choice) { return choice.offer.cost; });
+  insertion_sort(choices, {}, [](const Choice& choice) { return choice.offer.cost; });
   add_offers(portable_kernel());
   return choices;
 }
 
-Routine prepare_step(const Kernel& kernel, const Step& step, const Offer& offer, Target target) {
+Routine prepare_step(const Kernel& kernel, const Step& step, const Offer& offer, Target target,
+                     std::pmr::memory_resource& memory) {
+  const MemoryScope scope(memory);
   target.threads = std::min(target.threads, offer.config.most_threads);
   Routine routine = kernel.prepare(step, offer.config.settings, target);
   if (!routine.run) {

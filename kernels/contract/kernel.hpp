@@ -2,8 +2,8 @@
 // the instruction set. Caches and rates decide what the compiler prefers, and nothing else.
 #pragma once
 
+#include <memory_resource>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "kernels/contract/routine.hpp"
@@ -30,7 +30,7 @@ struct Terms {
   /// Inputs whose memory the step's result may take, given equal types and layouts.
   Ints in_place;
   /// The implementation within the kernel, for reports.
-  std::string detail;
+  String detail;
 
   const Layout& layout_of(const Step& step, Int tensor) const {
     const auto found = packing.find(tensor);
@@ -95,7 +95,9 @@ struct Choice {
 Vector<Choice> choices_for(const Step& step, const Target& target, const Kernels& kernels);
 
 /// A routine for a step that got `offer`. It expects the constants packed as offered, converts
-/// computed weights, and leaves zeros in the padding of blocked outputs.
-Routine prepare_step(const Kernel& kernel, const Step& step, const Offer& offer, Target target);
+/// computed weights, and leaves zeros in the padding of blocked outputs. The routine, and all that
+/// making it needs, is allocated from `memory`, which must outlive it.
+Routine prepare_step(const Kernel& kernel, const Step& step, const Offer& offer, Target target,
+                     std::pmr::memory_resource& memory);
 
 }  // namespace tfc

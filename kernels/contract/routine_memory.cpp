@@ -123,7 +123,8 @@ std::shared_ptr<void> executable_copy(std::span<const std::byte> code) {
   if (void* const placed = memory != nullptr ? memory->place_code(code) : nullptr)
     return {std::shared_ptr<void>(), placed};
   const std::span<std::byte> pages = new_pages(std::ssize(code));
-  std::shared_ptr<void> owner(pages.data(), [pages](void* start) { munmap(start, pages.size()); });
+  std::shared_ptr<void> owner(
+      pages.data(), [pages](void* start) { munmap(start, pages.size()); }, Allocator<std::byte>());
   std::ranges::copy(code, pages.data());
   protect(pages.data(), std::to_address(pages.end()), kExecutable);
   flush_instruction_cache(pages);

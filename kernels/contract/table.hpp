@@ -2,14 +2,15 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
+
+#include "support/memory.hpp"
 
 namespace tfc {
 
 struct Kernel;
 
 /// The fast kernels to choose from. Of equal offers, the earlier kernel's is taken.
-using Kernels = std::vector<const Kernel*>;
+using Kernels = Vector<const Kernel*>;
 
 enum class OnednnPolicy : std::uint8_t {
   /// Where it is clearly faster, or has the only fast kernel.

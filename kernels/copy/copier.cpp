@@ -6,9 +6,9 @@
 namespace tfc {
 namespace {
 
-/// A patch of both tensors fits in any L1 cache.
+/// A rectangle of both tensors fits in any L1 cache.
 constexpr Int kPatchBytes = 8192;
-/// A patch has at least this many bytes of a loop that has them: whole cache lines.
+/// A rectangle has at least this many bytes of a loop that has them: whole cache lines.
 constexpr Int kLeastSideBytes = 128;
 /// With fewer steps than these, a loop costs more than its cells.
 constexpr Int kShortLoop = 8;
@@ -17,11 +17,11 @@ constexpr Int kMaxLoops = 66;
 
 }  // namespace
 
-// The two outer loops of one step are for a patch that has no others.
+// The two outer loops of one step are for a rectangle that has no others.
 Copier::Nest::Nest(const LoopNest& nest, Int element_bytes, bool is_shifted)
     : loops_(2),
       start_{nest.start[0] * element_bytes, nest.start[1] * element_bytes, nest.start[2]},
-      patch_{.cell_bytes = element_bytes} {
+      rectangle_{.cell_bytes = element_bytes} {
   for (const auto& [extent, strides] : nest.loops)
     loops_.push_back({extent, strides[0] * element_bytes, strides[1] * element_bytes, strides[2]});
   steps_alike_ = !is_shifted && std::ranges::all_of(loops_, [](const CopyLoop& loop) {
@@ -30,7 +30,7 @@ Copier::Nest::Nest(const LoopNest& nest, Int element_bytes, bool is_shifted)
   // A long run stays a loop, for threads to share.
   if (const CopyLoop inner = loops_.back();
       inner.is_run_of(element_bytes) && inner.extent * element_bytes <= kPatchBytes) {
-    patch_.cell_bytes *= inner.extent;
+    rectangle_.cell_bytes *= inner.extent;
     loops_.pop_back();
   }
   choose_patch(is_shifted);
@@ -42,12 +42,12 @@ void Copier::Nest::choose_patch(bool is_shifted) {
   const auto choose = [&](Int rows, Int columns) {
     row_level_ = rows;
     column_level_ = columns;
-    patch_.rows = loops_[rows];
-    patch_.columns = loops_[columns];
+    rectangle_.rows = loops_[rows];
+    rectangle_.columns = loops_[columns];
   };
   // The innermost loop writes neighbours. If another reads nearer ones, that gives the rows.
   Int rows = inner - 1;
-  Int nearest = patch_.cell_bytes < kLeastSideBytes ? std::abs(loops_[inner].from) : 0;
+  Int nearest = rectangle_.cell_bytes < kLeastSideBytes ? std::abs(loops_[inner].from) : 0;
   for (Int level = 0; level < inner; ++level) {
     const Int distance = std::abs(loops_[level].from);
     if (distance == 0 || distance >= nearest) continue;
@@ -55,26 +55,26 @@ void Copier::Nest::choose_patch(bool is_shifted) {
     rows = level;
   }
   choose(rows, inner);
-  copy_ = is_shifted ? nullptr : vector_copy_for(patch_);
+  copy_ = is_shifted ? nullptr : vector_copy_for(rectangle_);
   if (copy_ != nullptr) return;
 
-  if (loops_[inner].extent < kShortLoop && patch_.cell_bytes < kLeastSideBytes) {
+  if (loops_[inner].extent < kShortLoop && rectangle_.cell_bytes < kLeastSideBytes) {
     Int level = inner - 1;
     while (level >= 0 && loops_[level].extent < kShortLoop) --level;
     if (level >= 0) choose(inner, level);
   }
-  copy_ = cell_copy_for(patch_, is_shifted);
+  copy_ = cell_copy_for(rectangle_, is_shifted);
 }
 
 void Copier::Nest::cut_into_patches() {
-  auto& [rows, columns, cell_bytes] = patch_;
+  auto& [rows, columns, cell_bytes] = rectangle_;
   all_rows_ = rows.extent;
   all_columns_ = columns.extent;
   const Int cells = kPatchBytes / cell_bytes;
   const bool crosses = row_level_ > column_level_ ||
                        (rows.from != 0 && std::abs(rows.from) < std::abs(columns.from));
   const Int least_rows = crosses ? std::min(all_rows_, ceil_div(kLeastSideBytes, cell_bytes)) : 1;
-  // Powers of two, so that only the last patch cuts a tile or a cache line.
+  // Powers of two, so that only the last rectangle cuts a tile or a cache line.
   const auto fitting = [&](Int others) {
     return static_cast<Int>(std::bit_floor<std::uint64_t>(std::max<Int>(cells / others, 1)));
   };
@@ -109,13 +109,13 @@ void Copier::Nest::run(std::byte* to, const std::byte* from, const Int* shifts, 
     rest /= loops_[level].extent;
   }
 
-  Patch patch = patch_;
-  const auto& [rows, columns, cell_bytes] = patch_;
+  Rectangle rectangle = rectangle_;
+  const auto& [rows, columns, cell_bytes] = rectangle_;
   for (Int left = share.size(); left > 0; --left) {
-    patch.rows.extent = std::min(rows.extent, all_rows_ - counters[row_level_] * rows.extent);
-    patch.columns.extent =
+    rectangle.rows.extent = std::min(rows.extent, all_rows_ - counters[row_level_] * rows.extent);
+    rectangle.columns.extent =
         std::min(columns.extent, all_columns_ - counters[column_level_] * columns.extent);
-    copy_(patch, to + to_at, from + from_at, shifts != nullptr ? shifts + shift_at : nullptr);
+    copy_(rectangle, to + to_at, from + from_at, shifts != nullptr ? shifts + shift_at : nullptr);
     Int level = inner;
     for (; level > 0 && counters[level] == loops_[level].extent - 1; --level)
       advance(level, -counters[level]);

@@ -23,7 +23,7 @@ class Copier {
            const Int* shifts = nullptr) const;
 
  private:
-  /// A nest of loops, of which two are cut into patches that stay in the cache.
+  /// A nest of loops, of which two are cut into rectangles that stay in the cache.
   class Nest {
    public:
     Nest(const LoopNest& nest, Int element_bytes, bool is_shifted);
@@ -34,7 +34,7 @@ class Copier {
     void choose_patch(bool is_shifted);
     void cut_into_patches();
 
-    /// From patch to patch, the outermost first.
+    /// From rectangle to rectangle, the outermost first.
     Vector<CopyLoop> loops_;
     Offsets start_;
     /// Which of the loops are cut, and their steps before that.
@@ -42,9 +42,9 @@ class Copier {
     Int column_level_ = 0;
     Int all_rows_ = 1;
     Int all_columns_ = 1;
-    Patch patch_;
+    Rectangle rectangle_;
     Int patches_ = 1;
-    PatchCopy copy_ = nullptr;
+    RectangleCopy copy_ = nullptr;
     bool steps_alike_ = false;
   };
 

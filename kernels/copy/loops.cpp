@@ -4,6 +4,8 @@
 #include <numeric>
 #include <ranges>
 
+#include "support/insertion_sort.hpp"
+
 namespace tfc {
 namespace {
 
@@ -48,8 +50,8 @@ Vector<LoopNest> segments_of(std::span<const Walk> operands, Int dim, Int extent
 void simplify(LoopNest& nest, LoopOrder order) {
   std::erase_if(nest.loops, [](const Loop& loop) { return loop.extent == 1; });
   if (order == LoopOrder::kByFirstOperand) {
-    std::ranges::stable_sort(nest.loops, std::greater(),
-                             [](const Loop& loop) { return std::abs(loop.strides[0]); });
+    insertion_sort(nest.loops, std::greater(),
+                   [](const Loop& loop) { return std::abs(loop.strides[0]); });
   }
   Vector<Loop> merged;
   for (const Loop& loop : nest.loops) {

@@ -25,8 +25,9 @@ void move_both_ends(std::byte* to, const std::byte* from, Int bytes) {
 void move_many(std::byte* to, const std::byte* from, Int bytes) { std::memcpy(to, from, bytes); }
 
 template <auto kMove, bool kIsShifted>
-void copy_cells(const Patch& patch, std::byte* to, const std::byte* from, const Int* shifts) {
-  const auto [rows, columns, bytes] = patch;
+void copy_cells(const Rectangle& rectangle, std::byte* to, const std::byte* from,
+                const Int* shifts) {
+  const auto [rows, columns, bytes] = rectangle;
   for (Int row = 0; row < rows.extent; ++row) {
 #pragma GCC unroll 4
     for (Int column = 0; column < columns.extent; ++column) {
@@ -38,7 +39,7 @@ void copy_cells(const Patch& patch, std::byte* to, const std::byte* from, const 
 }
 
 template <bool kIsShifted>
-PatchCopy cell_copy(Int bytes) {
+RectangleCopy cell_copy(Int bytes) {
   if (bytes == 1) return copy_cells<move_exactly<1>, kIsShifted>;
   if (bytes == 2) return copy_cells<move_exactly<2>, kIsShifted>;
   if (bytes == 3) return copy_cells<move_exactly<3>, kIsShifted>;
@@ -52,18 +53,19 @@ PatchCopy cell_copy(Int bytes) {
   return copy_cells<move_many, kIsShifted>;
 }
 
-void copy_runs(const Patch& patch, std::byte* to, const std::byte* from, const Int* shifts) {
-  const auto [rows, columns, bytes] = patch;
+void copy_runs(const Rectangle& rectangle, std::byte* to, const std::byte* from,
+               const Int* shifts) {
+  const auto [rows, columns, bytes] = rectangle;
   for (Int row = 0; row < rows.extent; ++row) {
     const Int shift = shifts != nullptr ? shifts[row * rows.shift] : 0;
     std::memcpy(to + row * rows.to, from + (row * rows.from + shift), columns.extent * bytes);
   }
 }
 
-/// For a patch that is smaller than a tile.
+/// For a rectangle that is smaller than a tile.
 template <class T>
-void copy_singly(const Patch& patch, std::byte* to, const std::byte* from) {
-  copy_cells<move_exactly<Int{sizeof(T)}>, false>(patch, to, from, nullptr);
+void copy_singly(const Rectangle& rectangle, std::byte* to, const std::byte* from) {
+  copy_cells<move_exactly<Int{sizeof(T)}>, false>(rectangle, to, from, nullptr);
 }
 
 /// Where the tile that is due at `first` begins: the last one moves back to end with the loop.
@@ -72,10 +74,11 @@ Int tile_start(Int first, Int size, const CopyLoop& loop) {
 }
 
 template <class T>
-void fill_rows(const Patch& patch, std::byte* to, const std::byte* from, const Int* /*shifts*/) {
+void fill_rows(const Rectangle& rectangle, std::byte* to, const std::byte* from,
+               const Int* /*shifts*/) {
   constexpr Int kLanes = kBaseLanes<T>;
-  const auto [rows, columns, bytes] = patch;
-  if (columns.extent < kLanes) return copy_singly<T>(patch, to, from);
+  const auto [rows, columns, bytes] = rectangle;
+  if (columns.extent < kLanes) return copy_singly<T>(rectangle, to, from);
   for (Int row = 0; row < rows.extent; ++row) {
     const BaseVector<T> value = BaseVector<T>{} + load_unaligned<T>(from + row * rows.from);
     std::byte* cells = to + row * rows.to;
@@ -149,10 +152,11 @@ struct Deck {
 };
 
 template <class T>
-void transpose(const Patch& patch, std::byte* to, const std::byte* from, const Int* /*shifts*/) {
+void transpose(const Rectangle& rectangle, std::byte* to, const std::byte* from,
+               const Int* /*shifts*/) {
   constexpr Int kSide = kBaseLanes<T>;
-  const auto [rows, columns, bytes] = patch;
-  if (std::min(rows.extent, columns.extent) < kSide) return copy_singly<T>(patch, to, from);
+  const auto [rows, columns, bytes] = rectangle;
+  if (std::min(rows.extent, columns.extent) < kSide) return copy_singly<T>(rectangle, to, from);
   for (Int i = 0; i < rows.extent; i += kSide) {
     const Int row = tile_start(i, kSide, rows);
     for (Int j = 0; j < columns.extent; j += kSide) {
@@ -167,10 +171,11 @@ void transpose(const Patch& patch, std::byte* to, const std::byte* from, const I
 
 /// Each column is a dense pixel of the source, and each row a plane.
 template <class T, Int kChannels>
-void split_pixels(const Patch& patch, std::byte* to, const std::byte* from, const Int* /*shifts*/) {
+void split_pixels(const Rectangle& rectangle, std::byte* to, const std::byte* from,
+                  const Int* /*shifts*/) {
   constexpr Int kPixels = 2 * kBaseLanes<T>;
-  const auto [planes, pixels, bytes] = patch;
-  if (pixels.extent < kPixels) return copy_singly<T>(patch, to, from);
+  const auto [planes, pixels, bytes] = rectangle;
+  if (pixels.extent < kPixels) return copy_singly<T>(rectangle, to, from);
   for (Int i = 0; i < pixels.extent; i += kPixels) {
     const Int pixel = tile_start(i, kPixels, pixels);
     Deck<T, 2 * kChannels> tile;
@@ -182,10 +187,11 @@ void split_pixels(const Patch& patch, std::byte* to, const std::byte* from, cons
 
 /// Each row is a dense pixel of the result, and each column a plane.
 template <class T, Int kChannels>
-void join_planes(const Patch& patch, std::byte* to, const std::byte* from, const Int* /*shifts*/) {
+void join_planes(const Rectangle& rectangle, std::byte* to, const std::byte* from,
+                 const Int* /*shifts*/) {
   constexpr Int kPixels = 2 * kBaseLanes<T>;
-  const auto [pixels, planes, bytes] = patch;
-  if (pixels.extent < kPixels) return copy_singly<T>(patch, to, from);
+  const auto [pixels, planes, bytes] = rectangle;
+  if (pixels.extent < kPixels) return copy_singly<T>(rectangle, to, from);
   for (Int i = 0; i < pixels.extent; i += kPixels) {
     const Int pixel = tile_start(i, kPixels, pixels);
     Deck<T, 2 * kChannels> tile;
@@ -200,19 +206,19 @@ void join_planes(const Patch& patch, std::byte* to, const std::byte* from, const
 }
 
 template <class T>
-PatchCopy vector_copy(const Patch& patch) {
+RectangleCopy vector_copy(const Rectangle& rectangle) {
   constexpr Int kLanes = kBaseLanes<T>;
-  const auto& [rows, columns, bytes] = patch;
+  const auto& [rows, columns, bytes] = rectangle;
   if (columns.to != bytes) return nullptr;
   if (columns.from == 0) return columns.extent >= kLanes ? fill_rows<T> : nullptr;
   if (rows.from != bytes) return nullptr;
   if (std::min(rows.extent, columns.extent) >= kLanes) return transpose<T>;
   if constexpr (kLanes > 2) {
     const auto is_few = [](const CopyLoop& loop) { return loop.extent >= 2 && loop.extent <= 4; };
-    constexpr std::array<PatchCopy, 3> kSplits{split_pixels<T, 2>, split_pixels<T, 3>,
-                                               split_pixels<T, 4>};
-    constexpr std::array<PatchCopy, 3> kJoins{join_planes<T, 2>, join_planes<T, 3>,
-                                              join_planes<T, 4>};
+    constexpr std::array<RectangleCopy, 3> kSplits{split_pixels<T, 2>, split_pixels<T, 3>,
+                                                   split_pixels<T, 4>};
+    constexpr std::array<RectangleCopy, 3> kJoins{join_planes<T, 2>, join_planes<T, 3>,
+                                                  join_planes<T, 4>};
     if (is_few(rows) && columns.from == rows.extent * bytes && columns.extent >= 2 * kLanes)
       return kSplits[rows.extent - 2];
     if (is_few(columns) && rows.to == columns.extent * bytes && rows.extent >= 2 * kLanes)
@@ -223,17 +229,18 @@ PatchCopy vector_copy(const Patch& patch) {
 
 }  // namespace
 
-PatchCopy cell_copy_for(const Patch& patch, bool is_shifted) {
-  if (patch.columns.is_run_of(patch.cell_bytes)) return copy_runs;
-  return is_shifted ? cell_copy<true>(patch.cell_bytes) : cell_copy<false>(patch.cell_bytes);
+RectangleCopy cell_copy_for(const Rectangle& rectangle, bool is_shifted) {
+  if (rectangle.columns.is_run_of(rectangle.cell_bytes)) return copy_runs;
+  return is_shifted ? cell_copy<true>(rectangle.cell_bytes)
+                    : cell_copy<false>(rectangle.cell_bytes);
 }
 
-PatchCopy vector_copy_for(const Patch& patch) {
-  switch (patch.cell_bytes) {
-    case 1: return vector_copy<std::uint8_t>(patch);
-    case 2: return vector_copy<std::uint16_t>(patch);
-    case 4: return vector_copy<std::uint32_t>(patch);
-    case 8: return vector_copy<std::uint64_t>(patch);
+RectangleCopy vector_copy_for(const Rectangle& rectangle) {
+  switch (rectangle.cell_bytes) {
+    case 1: return vector_copy<std::uint8_t>(rectangle);
+    case 2: return vector_copy<std::uint16_t>(rectangle);
+    case 4: return vector_copy<std::uint32_t>(rectangle);
+    case 8: return vector_copy<std::uint64_t>(rectangle);
     default: return nullptr;
   }
 }

@@ -19,21 +19,22 @@ struct CopyLoop {
 };
 
 /// Rows of cells. A cell is a run of bytes that lie together in both tensors.
-struct Patch {
+struct Rectangle {
   CopyLoop rows;
   CopyLoop columns;
   Int cell_bytes = 0;
 };
 
-/// Copies a patch between places that do not overlap, and touches no other byte.
-using PatchCopy = void (*)(const Patch&, std::byte* to, const std::byte* from, const Int* shifts);
+/// Copies a rectangle between places that do not overlap, and touches no other byte.
+using RectangleCopy = void (*)(const Rectangle&, std::byte* to, const std::byte* from,
+                               const Int* shifts);
 
-/// For any part of `patch`. If `is_shifted`, each cell is read as many bytes further on as its
+/// For any part of `rectangle`. If `is_shifted`, each cell is read as many bytes further on as its
 /// shift says.
-PatchCopy cell_copy_for(const Patch& patch, bool is_shifted);
+RectangleCopy cell_copy_for(const Rectangle& rectangle, bool is_shifted);
 
-/// For a fill or a transpose that vectors do faster, and else null. It also takes the patch with
-/// a loop of over four steps cut short.
-PatchCopy vector_copy_for(const Patch& patch);
+/// For a fill or a transpose that vectors do faster, and else null. It also takes the rectangle
+/// with a loop of over four steps cut short.
+RectangleCopy vector_copy_for(const Rectangle& rectangle);
 
 }  // namespace tfc

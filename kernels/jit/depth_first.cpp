@@ -9,7 +9,6 @@
 #include "kernels/jit/planned_kernel.hpp"
 #include "kernels/jit/window_stage.hpp"
 #include "support/buffer.hpp"
-#include "support/failure.hpp"
 
 namespace tfc::jit {
 namespace {
@@ -104,12 +103,10 @@ struct DepthFirstPlan {
 
   Terms terms(const Step& /*original*/) const {
     Terms terms{.in_place = step.inputs_only_of(Stages(step).stages.back().epilogue)};
-    Vector<std::string_view> names;
     for (const WindowPlan& window : windows) {
-      names.push_back(window.name());
+      terms.detail.append(terms.detail.empty() ? "" : ">").append(window.name());
       window.add_packings(step, terms);
     }
-    terms.detail = join(names, ">");
     return terms;
   }
 

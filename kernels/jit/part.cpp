@@ -30,7 +30,8 @@ double Part::cycles(const Target& target) const {
 
 Routine Part::prepare(Target target, Int threads) const {
   target.threads = threads;
-  return prepare_step(*kernel, step, offer_of(*kernel, step, target).value(), target);
+  return prepare_step(*kernel, step, offer_of(*kernel, step, target).value(), target,
+                      *MemoryScope::current());
 }
 
 bool reads_only_memory(const Step& step, std::span<const Operation> ops, Int handed_over) {

@@ -17,6 +17,7 @@ struct Part {
   std::optional<Terms> terms(const Isa& isa) const;
   /// On one thread, and apart from the traffic with memory, which the outer step counts.
   double cycles(const Target& target) const;
+  /// Only while the outer step is being prepared, whose memory it shares.
   Routine prepare(Target target, Int threads) const;
 };
 

@@ -28,7 +28,7 @@ struct SingleWindowPlan {
 
   Terms terms(const Step& step) const {
     Terms terms{.in_place = step.inputs_only_of(std::span(step.ops).subspan(1)),
-                .detail = std::string(window.name())};
+                .detail = String(window.name())};
     window.add_packings(step, terms);
     return terms;
   }

@@ -8,7 +8,6 @@
 #include "kernels/jit/window_stage.hpp"
 #include "kernels/jit/winograd_plan.hpp"
 #include "support/buffer.hpp"
-#include "support/failure.hpp"
 
 namespace tfc::jit {
 namespace {
@@ -65,6 +64,8 @@ std::optional<WinogradAxes> tile_for(const Step& step, const Operation& anchor, 
   if (!has_bytes || image.shape().back() < 2 * isa.lanes()) return std::nullopt;
   return exact_tile_for(*axes, op.sum_bits);
 }
+
+char digit(Int number) { return static_cast<char>('0' + number); }
 
 }  // namespace
 
@@ -145,13 +146,15 @@ Terms WinogradPlan::terms(const Step& step) const {
   Shape shape = step.tensors[filter].shape();
   const Int last = std::ssize(shape) - 1;
   Vector<Transform> transforms;
-  Vector<std::string> names;
+  String name;
   for (Int dim = 0; dim < last - 2; ++dim) {
     const WinogradAxis& axis = axes[dim + 5 - last];
     if (axis.taps == 1) continue;
     transforms.push_back(
         {.dim = dim, .rows = shape[dim] = axis.size(), .matrix = axis.filter_matrix()});
-    names.push_back(text("F({},{})", axis.outputs, axis.taps));
+    // Both numbers have one digit.
+    name.append(name.empty() ? "F(" : "xF(");
+    name.append({digit(axis.outputs), ',', digit(axis.taps), ')'});
   }
   Ints order = iota(last + 1);
   std::ranges::rotate(order, order.end() - 1);
@@ -160,7 +163,7 @@ Terms WinogradPlan::terms(const Step& step) const {
   packing.transforms = transforms;
   Terms terms{.packing = {{filter, packing}},
               .in_place = step.inputs_only_of(std::span(step.ops).subspan(1)),
-              .detail = join(names, "x")};
+              .detail = name};
   if (const Int mask = mask_of(step.ops[0]); mask >= 0)
     terms.packing[mask] = mask_packing(step.tensors[mask].shape(), multiply.panels);
   return terms;

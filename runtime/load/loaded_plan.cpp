@@ -265,7 +265,8 @@ Instruction LoadedPlan::load_kernel_step(LoadedEntry& loaded, const StoredStep& 
   } else if (is_row_update(*loaded.entry, stored)) {
     instruction.row_update.emplace(unpacked.step);
   } else if (example) {
-    instruction.routine = prepare_step(*choice.kernel, *example, choice.offer, target_);
+    instruction.routine = prepare_step(*choice.kernel, *example, choice.offer, target_,
+                                       *std::pmr::new_delete_resource());
   }
   if (is_ranged) {
     make_ranged(instruction, {unpacked.step, choice.kernel, weights, overwritten},

@@ -51,7 +51,8 @@ PreparedStep RangedStep::prepare(std::span<const Int> values, const Host& host) 
   require(choice.has_value(),
           "no kernel takes its weights at this size; compile with --no-winograd");
   prepared.kernel = choice->kernel;
-  prepared.routine = prepare_step(*choice->kernel, sized, choice->offer, host.target);
+  prepared.routine = prepare_step(*choice->kernel, sized, choice->offer, host.target,
+                                  *std::pmr::new_delete_resource());
   return prepared;
 }
 

@@ -4,6 +4,7 @@
 
 #include "compiler/layout/forms.hpp"
 #include "support/failure.hpp"
+#include "tests/kernels/heap_watch.hpp"
 
 namespace tfc::test {
 namespace {
@@ -104,6 +105,9 @@ void FastKernels::compare(const Step& step, const Choice& choice, const Target& 
     ASSERT_LT(relative_error(trial.output(output), oracle.output(output), 1), 3e-5) << where;
   }
   check_terms(step, choice, target, where);
+  if (!choice.kernel->is_onednn) {
+    ASSERT_EQ(heap_calls_to_prepare(step, choice, target), 0) << where;
+  }
 
   const Tensor& result = step.tensors[step.result()];
   for (const Int input : choice.offer.in_place) {

@@ -29,8 +29,10 @@ Step step_of(const Build& build) {
 
 StepTrial::StepTrial(const Step& step, const Choice& choice, const Target& target, ThreadPool pool,
                      const Contents& contents)
-    : StepTrial(step, choice.offer, prepare_step(*choice.kernel, step, choice.offer, target), pool,
-                contents) {}
+    : StepTrial(step, choice.offer,
+                prepare_step(*choice.kernel, step, choice.offer, target,
+                             *std::pmr::new_delete_resource()),
+                pool, contents) {}
 
 StepTrial::StepTrial(const Step& step, const Offer& offer, const Routine& routine, ThreadPool pool,
                      const Contents& contents)

@@ -12,7 +12,7 @@
 namespace tfc::jit {
 namespace {
 
-/// Code is put together in ordinary memory. Its addresses are relative, so a copy of it runs.
+/// Code is put together in the scope's memory. Its addresses are relative, so a copy of it runs.
 class DraftAllocator : public Xbyak::Allocator {
  public:
   static DraftAllocator* shared() {
@@ -20,8 +20,10 @@ class DraftAllocator : public Xbyak::Allocator {
     return &allocator;
   }
 
-  std::uint8_t* alloc(std::size_t bytes) override { return new std::uint8_t[bytes]; }
-  void free(std::uint8_t* draft) override { delete[] draft; }
+  std::uint8_t* alloc(std::size_t bytes) override {
+    return static_cast<std::uint8_t*>(allocate_block(bytes, 1));
+  }
+  void free(std::uint8_t* draft) override { free_block(draft); }
   bool useProtect() const override { return false; }
 };
 
@@ -36,7 +38,7 @@ Assembler::Assembler(const Target& target, Int channels)
 
 Code Assembler::generate(const Target& target, Int channels,
                          const Closure<void(Assembler&)>& body) {
-  const auto draft = std::make_unique<Assembler>(target, channels);
+  const auto draft = make_shared_object<Assembler>(target, channels);
   Assembler& a = *draft;
   const std::array saved = {a.rbx, a.rbp, a.r12, a.r13, a.r14, a.r15};
   Xbyak::Label table;

@@ -1,11 +1,10 @@
 // xbyak, with the differences between AVX2 and AVX-512 taken out.
 #pragma once
 
-#include <xbyak/xbyak.h>
-
 #include <functional>
 
 #include "kernels/jit/codegen/code.hpp"
+#include "kernels/jit/x86/xbyak.hpp"
 #include "kernels/machine/target.hpp"
 #include "schema/types.hpp"
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "kernels/portable/functions.hpp"
 #include "support/buffer.hpp"
@@ -276,9 +275,11 @@ void prefetch_operands(Assembler& a, std::span<const Access> accesses,
   for (std::size_t i = 0; i < accesses.size(); ++i) {
     if (!a.target().is_beyond_l2(accesses[i].tensor_bytes)) continue;
     a.mov(a.rax, a.argument(i * sizeof(void*)));
-    std::set<Int> lines;
+    Ints lines;
     for (const Site& site : sites)
-      lines.insert(site.offset(accesses[i]) * accesses[i].element_bytes() / kAlignment);
+      lines.push_back(site.offset(accesses[i]) * accesses[i].element_bytes() / kAlignment);
+    std::ranges::sort(lines);
+    lines.erase(std::ranges::unique(lines).begin(), lines.end());
     for (const Int line : lines) a.prefetcht0(a.ptr[Assembler::at(a.rax, line, kAlignment)]);
   }
 }

@@ -6,12 +6,8 @@
 #include <span>
 
 #include "kernels/contract/step.hpp"
+#include "kernels/jit/x86/xbyak.hpp"
 #include "kernels/machine/target.hpp"
-
-namespace Xbyak {  // NOLINT(readability-identifier-naming)
-struct Ymm;
-class RegExp;
-}  // namespace Xbyak
 
 namespace tfc::jit {
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "kernels/jit/codegen/emitter.hpp"
+#include "support/insertion_sort.hpp"
 
 namespace tfc::jit {
 namespace {
@@ -45,8 +46,8 @@ class Arithmetic {
 
   void sum(Int to, Vector<Summand> summands) const {
     std::erase_if(summands, [](const Summand& summand) { return std::abs(summand.factor) < 1e-9; });
-    std::ranges::stable_partition(summands,
-                                  [](const Summand& summand) { return summand.factor == 1; });
+    // A sum that starts with a factor of 1 spares a product.
+    insertion_sort(summands, {}, [](const Summand& summand) { return summand.factor != 1; });
     dtype_ == DType::F32 ? sum_floats(to, summands) : sum_integers(to, summands);
   }
 
