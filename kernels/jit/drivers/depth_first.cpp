@@ -1,0 +1,190 @@
+// A chain of 2-D windows. Each thread pulls rows through it, and keeps of each image in between
+// only the rows that the next window still needs.
+
+#include <ranges>
+
+#include "kernels/contract/cost.hpp"
+#include "kernels/contract/parallel.hpp"
+#include "kernels/jit/drivers/planned_kernel.hpp"
+#include "kernels/jit/drivers/window_stage.hpp"
+#include "kernels/jit/kernels.hpp"
+#include "support/buffer.hpp"
+
+namespace tfc::jit {
+namespace {
+
+constexpr Int kMostStages = 12;
+
+struct DepthFirstPlan {
+  /// The step, with the strides of the rings on the tensors between its stages.
+  Step step;
+  Vector<WindowPlan> windows;
+  /// For each stage but the last, the rows of its ring and their place in a thread's scratch.
+  Ints ring_rows;
+  Ints ring_offsets;
+  Int ring_bytes = 0;
+  /// The rows that a stage computes in one go, so that small weights come from L1 for most of them.
+  Int band = 1;
+
+  static std::optional<DepthFirstPlan> of(const Step& original, const Isa& isa) {
+    const Stages chain(original);
+    const Int count = std::ssize(chain.stages);
+    if (!chain.prologue.empty() || count < 2 || count > kMostStages) return std::nullopt;
+    DepthFirstPlan plan{.step = original};
+    for (Int i = 0; i < count; ++i) {
+      const Stage& stage = chain.stages[i];
+      Tensor& result = plan.step.tensors[stage.result()];
+      if (result.type.rank() != 4 ||
+          (i > 0 && stage.anchor->inputs[0] != chain.stages[i - 1].result()))
+        return std::nullopt;
+      const Int pitch = round_up(result.shape()[3], isa.lanes());
+      if (i + 1 < count) result.layout.strides = {0, result.shape()[2] * pitch, pitch, 1};
+      std::optional<WindowPlan> window = WindowPlan::of(plan.step, stage, isa);
+      if (!window || window->is_transposed) return std::nullopt;
+      plan.windows.push_back(std::move(*window));
+    }
+    plan.band = plan.fitting_band();
+    for (const WindowPlan& reader : std::span(plan.windows).subspan(1)) plan.add_ring(reader);
+    return plan;
+  }
+
+  Int row_bytes(const WindowPlan& reader) const {
+    const Tensor& image = step.tensors[reader.input];
+    return image.layout.strides[1] * size_of(image.type.dtype);
+  }
+
+  Int fitting_band() const {
+    constexpr Int kBandBytes = 20 << 10;
+    constexpr Int kTallestBand = 16;
+    Int rows = kTallestBand;
+    for (const WindowPlan& reader : std::span(windows).subspan(1)) {
+      if (reader.axes[1].stride > reader.axes[1].reach()) return 1;
+      rows = std::min(rows, kBandBytes / row_bytes(reader));
+    }
+    return std::max<Int>(rows, 1);
+  }
+
+  void add_ring(const WindowPlan& reader) {
+    ring_rows.push_back(reader.axes[1].reach() + (band - 1) * reader.axes[1].stride);
+    ring_offsets.push_back(ring_bytes);
+    ring_bytes += round_up(ring_rows.back() * row_bytes(reader), kAlignment);
+  }
+
+  /// The fewest rows that make up for filling the rings anew.
+  Int least_rows() const {
+    Int rows = 1;
+    for (const WindowPlan& reader : std::span(windows).subspan(1))
+      rows += reader.axes[1].reach() - 1;
+    return rows;
+  }
+
+  /// What a thread goes back to for every row.
+  Int resident_bytes() const {
+    Int bytes = ring_bytes;
+    for (const WindowPlan& window : windows) bytes += window.weight_bytes;
+    return bytes;
+  }
+
+  Work work(const Step& /*original*/, const Target& target) const {
+    constexpr double kSlowdownBeyondL2 = 3;
+    // Where two threads' rows meet, both compute the rows that their windows share.
+    double total = activation_cycles(step, target) + weight_cycles(step);
+    Int shared_rows = 0;
+    for (const WindowPlan& window : std::views::reverse(windows)) {
+      const double repeated = static_cast<double>(shared_rows * (target.threads - 1)) /
+                              static_cast<double>(window.row_count());
+      total += window.cycles(target) * (1 + repeated);
+      const WindowAxis& height = window.axes[1];
+      shared_rows = std::max<Int>(0, (shared_rows - 1) * height.stride + height.reach());
+    }
+    if (resident_bytes() > target.l2_bytes * 3 / 4) total *= kSlowdownBeyondL2;
+    return {.cycles = total, .parts = windows.back().row_count()};
+  }
+
+  Terms terms(const Step& /*original*/) const {
+    Terms terms{.in_place = step.inputs_only_of(Stages(step).stages.back().epilogue)};
+    for (const WindowPlan& window : windows) {
+      terms.detail.append(terms.detail.empty() ? "" : ">").append(window.name());
+      window.add_packings(step, terms);
+    }
+    return terms;
+  }
+
+  Routine routine(const Step& original, const Target& target) const;
+};
+
+/// One thread's way down one image.
+class Descent {
+ public:
+  Descent(const DepthFirstPlan& plan, std::span<const WindowStage> stages, const Call& call,
+          std::byte* rings, Int image)
+      : stages_(stages), call_(&call), image_(image), band_(plan.band) {
+    for (Int i = 0; i < std::ssize(plan.ring_rows); ++i)
+      rings_[i + 1] = {.data = rings + plan.ring_offsets[i], .rows = plan.ring_rows[i]};
+  }
+
+  void compute(Int stage, Interval rows) {
+    const Int panels = stages_[stage].plan().panel_count();
+    Ring& output = rings_[stage + 1];
+    for (Int first = rows.begin; first < rows.end; first += band_) {
+      const Int end = std::min(first + band_, rows.end);
+      if (stage > 0) compute_input(stage, {.begin = first, .end = end});
+      output.make_room_for(first);
+      for (Int panel = 0; panel < panels; ++panel) {
+        stages_[stage].run(*call_,
+                           {.first = {image_, 0, first}, .rows = end - first, .panel = panel},
+                           rings_[stage], output);
+      }
+      for (Int row = first + 1; row < end; ++row) output.make_room_for(row);
+    }
+  }
+
+ private:
+  void compute_input(Int stage, Interval rows) {
+    // With dilation, later windows need rows that these pass over.
+    const WindowAxis& height = stages_[stage].plan().axes[1];
+    const Int begin = std::max(next_row_[stage], height.source(rows.begin, 0));
+    const Int end = std::min(height.source(rows.end - 1, 0) + height.reach(), height.input);
+    compute(stage - 1, {.begin = begin, .end = end});
+    next_row_[stage] = std::max(begin, end);
+  }
+
+  std::span<const WindowStage> stages_;
+  const Call* call_;
+  Int image_;
+  Int band_;
+  /// For each stage's input. The first and the one after the last stage are tensors, not rings.
+  std::array<Ring, kMostStages + 1> rings_{};
+  std::array<Int, kMostStages> next_row_{};
+};
+
+Routine DepthFirstPlan::routine(const Step& /*original*/, const Target& target) const {
+  Vector<WindowStage> stages;
+  for (const WindowPlan& window : windows) stages.emplace_back(step, window, target);
+  const Int threads = target.threads;
+  auto run = [threads, stages, plan = *this](const Call& call) {
+    const Int height = plan.windows.back().rows[2];
+    const Int bands = std::min(round_up(ceil_div(height, plan.band), threads), height);
+    const auto descend = [&](WorkQueue& queue, Int thread) {
+      std::byte* rings = call.scratch + thread * plan.ring_bytes;
+      std::optional<Descent> descent;
+      Int previous = -1;
+      while (const std::optional<Int> band = queue.next(thread)) {
+        // The rings serve only the next rows of the same image.
+        if (*band != previous + 1 || *band % bands == 0)
+          descent.emplace(plan, stages, call, rings, *band / bands);
+        descent->compute(std::ssize(stages) - 1, share_of(height, bands, *band % bands));
+        previous = *band;
+      }
+    };
+    parallel_queue(call, threads, plan.windows.back().rows[0] * bands,
+                   ceil_div(plan.least_rows(), plan.band), descend);
+  };
+  return {.run = std::move(run), .threads = threads, .scratch_bytes = threads * ring_bytes};
+}
+
+}  // namespace
+
+const Kernel kDepthFirst = planned_kernel<DepthFirstPlan>("jit.depth_first");
+
+}  // namespace tfc::jit

@@ -1,0 +1,198 @@
+// Reduces rows of adjacent elements to one row: global pooling and bias gradients. Threads share
+// many rows, as the step before them did, and the first then combines their totals. They share the
+// columns of a few.
+
+#include <cmath>
+#include <cstddef>
+
+#include "kernels/contract/cost.hpp"
+#include "kernels/contract/parallel.hpp"
+#include "kernels/jit/drivers/planned_kernel.hpp"
+#include "kernels/jit/generate/emitter.hpp"
+#include "kernels/jit/kernels.hpp"
+#include "kernels/jit/plan/formulas.hpp"
+#include "support/buffer.hpp"
+
+namespace tfc::jit {
+namespace {
+
+/// Longer sums are made in double, by the portable kernel.
+constexpr Int kMostTerms = Int{1} << 21;
+constexpr Int kVectorsPerStrip = 8;
+
+/// Strips of columns that share their code. Operand 0 is the operand and 1 the result.
+struct Strips {
+  LoopNest starts;
+  Loop terms;
+  Int columns = 0;
+};
+
+struct Arguments {
+  const std::byte* terms;
+  float* sums;
+  Int count;
+};
+
+/// A long sum is made in blocks, whose total waits in the result's memory, so that it does not
+/// drift.
+Code generate(const Strips& strips, DType dtype, Opcode fold, float divisor, const Target& target) {
+  const int block_bits = strips.terms.extent > Int{1} << 17 ? 10 : 8;
+  const Int terms_per_block = Int{1} << block_bits;
+  return Assembler::generate(target, strips.columns, [&](Assembler& a) {
+    const Int vectors = ceil_div(strips.columns, a.lanes());
+    const Xbyak::Ymm spare = a.vector(vectors);
+    const Xbyak::Reg64 terms = a.rsi;
+    const Xbyak::Reg64 sums = a.r8;
+    const Xbyak::Address count = a.argument(offsetof(Arguments, count));
+    const auto is_partial = [&](Int i) { return (i + 1) * a.lanes() > strips.columns; };
+    const auto clear = [&] {
+      for (Int i = 0; i < vectors; ++i) a.set(a.vector(i), identity_of(fold));
+    };
+    const auto add_row = [&](const Xbyak::Reg64& row, DType stored) {
+      for (Int i = 0; i < vectors; ++i) {
+        a.load(spare, Assembler::at(row, i * a.lanes(), size_of(stored)), is_partial(i), stored);
+        if (stored != DType::F32) a.vcvtdq2ps(spare, spare);
+        emit_fold(a, fold, a.vector(i), spare, spare);
+      }
+    };
+    const auto add_term = [&] {
+      add_row(terms, dtype);
+      a.advance(terms, strips.terms.strides[0], size_of(dtype));
+    };
+    const auto store = [&] {
+      for (Int i = 0; i < vectors; ++i)
+        a.store(Assembler::at(sums, i * a.lanes()), a.vector(i), a.lanes_of(is_partial(i)), spare);
+    };
+
+    a.mov(terms, a.argument(offsetof(Arguments, terms)));
+    a.mov(sums, a.argument(offsetof(Arguments, sums)));
+    // The terms that fill no block come first. The count is left as the number of blocks.
+    a.mov(a.rdx, count);
+    a.and_(count, terms_per_block - 1);
+    clear();
+    a.repeat(count, a.rcx, add_term);
+    a.shr(a.rdx, block_bits);
+    a.mov(count, a.rdx);
+    a.repeat(count, a.rdx, [&] {
+      store();
+      clear();
+      a.repeat(terms_per_block, a.rcx, add_term);
+      add_row(sums, DType::F32);
+    });
+    for (Int i = 0; i < vectors && divisor != 1; ++i)
+      a.vdivps(a.vector(i), a.vector(i), a.constant(divisor));
+    store();
+  });
+}
+
+float folded(Opcode fold, float total, float value) {
+  switch (fold) {
+    case Opcode::kFoldSum: return total + value;
+    case Opcode::kFoldProduct: return total * value;
+    case Opcode::kFoldGreatest: return total > value || std::isnan(total) ? total : value;
+    default: return total < value || std::isnan(total) ? total : value;
+  }
+}
+
+struct ReducePlan {
+  Ints tensors;
+  Vector<Strips> parts;
+
+  static std::optional<ReducePlan> of(const Step& step, const Isa& isa) {
+    const Operation& anchor = step.ops[0];
+    const auto* op = anchor.op.as<Reduce>();
+    if (op == nullptr || step.ops.size() != 1 || step.output(anchor).type.dtype != DType::F32)
+      return std::nullopt;
+    ReducePlan plan{.tensors = {anchor.inputs[0], anchor.outputs[0]}};
+    const Tensor& operand = step.input(anchor, 0);
+    const Int terms = operand.type.count() / step.output(anchor).type.count();
+    for (LoopNest& nest : loop_nests(operand.shape(), walks_of(step, plan.tensors))) {
+      const Loop columns = nest.take_inner();
+      const auto summed =
+          std::ranges::find(nest.loops, 0, [](const Loop& loop) { return loop.strides[1]; });
+      if (columns.strides != Offsets{1, 1} || summed == nest.loops.end() ||
+          summed->extent != terms || terms > kMostTerms)
+        return std::nullopt;
+      const Loop along_terms = *summed;
+      nest.loops.erase(summed);
+      nest.loops.push_back(columns);
+      for (Sheet& sheet : sheets_of({nest}, kVectorsPerStrip * isa.lanes())) {
+        sheet.outer.loops.push_back(sheet.rows);
+        plan.parts.push_back(
+            {.starts = sheet.outer, .terms = along_terms, .columns = sheet.columns.extent});
+      }
+    }
+    return plan;
+  }
+
+  static Terms terms(const Step& /*step*/) { return {}; }
+
+  static Work work(const Step& step, const Target& target) {
+    return {.cycles = step.flops() / static_cast<double>(target.lanes()) +
+                      activation_cycles(step, target)};
+  }
+
+  /// Calls `body(part, offsets)` for one thread's share of the strips.
+  template <class Body>
+  void for_each_strip(Int thread, Int threads, const Body& body) const {
+    for (std::size_t part = 0; part < parts.size(); ++part) {
+      const Interval share = share_of(parts[part].starts.count(), threads, thread);
+      for (Int strip = share.begin; strip < share.end; ++strip)
+        body(part, parts[part].starts.at(strip));
+    }
+  }
+
+  Routine routine(const Step& step, const Target& target) const {
+    constexpr Int kFewTermsForAThread = 32;
+    const Reduction reduction = step.ops[0].op.as<Reduce>()->reduction;
+    const Opcode fold = fold_for(reduction);
+    const Int terms = parts[0].terms.extent;
+    const float divisor = reduction == Reduction::Mean ? static_cast<float>(terms) : 1;
+    const Int threads = target.threads;
+    const bool shares_columns =
+        terms < kFewTermsForAThread * threads && parts[0].starts.count() >= threads;
+    // Each has totals of its own.
+    const Int crews = shares_columns ? 1 : threads;
+    // Only the whole sum is divided, so that the mean of a flat image is exact.
+    const DType dtype = step.tensors[tensors[0]].type.dtype;
+    Vector<Code> code;
+    for (const Strips& strips : parts)
+      code.push_back(generate(strips, dtype, fold, crews == 1 ? divisor : 1, target));
+    const Tensor& result = step.tensors[tensors[1]];
+    const Int floats = round_up(span_of(result.shape(), result.layout), kAlignment);
+    auto run = [=, plan = *this](const Call& call) {
+      const auto totals_of = [&](Int crew) {
+        return crew == 0 ? call.floats(plan.tensors[1])
+                         : reinterpret_cast<float*>(call.scratch) + (crew - 1) * floats;
+      };
+      parallel(call, threads, [&](Int thread) {
+        const Int crew = thread % crews;
+        const Interval share = share_of(terms, crews, crew);
+        plan.for_each_strip(
+            thread / crews, threads / crews, [&](std::size_t part, const Offsets& at) {
+              const Int first = at[0] + share.begin * plan.parts[part].terms.strides[0];
+              Arguments arguments{.terms = call.tensors[plan.tensors[0]] + first * size_of(dtype),
+                                  .sums = totals_of(crew) + at[1],
+                                  .count = share.size()};
+              code[part].entry(&arguments);
+            });
+      });
+      for (Int crew = 1; crew < crews; ++crew) {
+        const float last_divisor = crew == crews - 1 ? divisor : 1;
+        plan.for_each_strip(0, 1, [&](std::size_t part, const Offsets& at) {
+          for (Int i = at[1]; i < at[1] + plan.parts[part].columns; ++i)
+            totals_of(0)[i] = folded(fold, totals_of(0)[i], totals_of(crew)[i]) / last_divisor;
+        });
+      }
+    };
+    return {.run = std::move(run),
+            .threads = threads,
+            .scratch_bytes = (crews - 1) * floats * kFloatBytes};
+  }
+};
+
+}  // namespace
+
+const Kernel kReduce = planned_kernel<ReducePlan>("jit.reduce");
+
+}  // namespace tfc::jit

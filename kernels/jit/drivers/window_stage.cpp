@@ -1,0 +1,398 @@
+#include "kernels/jit/drivers/window_stage.hpp"
+
+#include <cstring>
+
+#include "kernels/contract/max_pool.hpp"
+#include "kernels/weights/packing.hpp"
+
+namespace tfc::jit {
+namespace {
+
+constexpr Int kMostRowTaps = 256;
+constexpr Int kMostColumnTaps = 1024;
+constexpr Int kMostPhases = 16;
+
+const Window* window_of(const Op& op) {
+  if (const auto* convolution = op.as<Convolution>()) return &convolution->window;
+  if (const auto* gradient = op.as<ConvolutionInputGradient>()) return &gradient->window;
+  if (const auto* pool = op.as<Pool>()) return &pool->window;
+  return nullptr;
+}
+
+Vector<RowGeometry> phases_of(const WindowPlan& plan) {
+  const WindowAxis& width = plan.axes[2];
+  if (!plan.is_transposed) {
+    RowGeometry row{.pixels = width.output(),
+                    .input_pixels = width.input,
+                    .stride = width.stride,
+                    .reads_padding = !plan.padding.empty()};
+    for (Int tap = 0; tap < width.size; ++tap)
+      row.taps.push_back({.source = width.source(0, tap), .weights = tap * plan.weights_per_tap});
+    return {row};
+  }
+  Vector<RowGeometry> phases;
+  for (Int phase = 0; phase < std::min(width.stride, width.input); ++phase) {
+    RowGeometry row{.pixels = ceil_div(width.input - phase, width.stride),
+                    .input_pixels = width.output(),
+                    .taps = {}};
+    for (Int tap = 0; tap < width.size; ++tap) {
+      const Int distance = phase - width.source(0, tap);
+      if (distance % width.stride == 0)
+        row.taps.push_back(
+            {.source = distance / width.stride, .weights = tap * plan.weights_per_tap});
+    }
+    phases.push_back(row);
+  }
+  return phases;
+}
+
+/// A maximum of bytes that is only stored need not widen them.
+void take_four_bytes_a_lane(ChannelPlan& row) {
+  Access& result = row.epilogue.accesses[0];
+  const Int all = row.channels | row.input.strides[1] | row.input.strides[2] | result.strides[2];
+  if (all % 4 != 0) return;
+  row.kind = ChannelPlan::Kind::kMaxOfBytes;
+  row.channels /= 4;
+  for (Access* access : {&row.input, &result}) {
+    access->dtype = DType::I32;
+    for (Int& stride : access->strides) stride /= 4;
+  }
+}
+
+bool reads_channelwise(const Op& op, const Tensor& image) {
+  const DType dtype = image.type.dtype;
+  if (dtype == DType::F32) return true;
+  if (image.layout.is_blocked()) return false;
+  if (op.sums() != Sums::Alike) return is_integer(dtype);
+  const bool is_max = op.is<Pool>() && op.as<Pool>()->kind == PoolKind::Max;
+  return is_max && (dtype == DType::U8 || dtype == DType::BF16);
+}
+
+bool plan_channelwise(WindowPlan& plan, const Step& step, const Operation& anchor,
+                      const Epilogue& epilogue, const Isa& isa) {
+  const Tensor& image = step.input(anchor, 0);
+  const std::optional<Access> input = access_along(image, image.type.rank() - 1, isa);
+  const bool has_bytes = image.type.dtype == DType::U8;
+  if (!input || !reads_channelwise(anchor.op, image)) return false;
+  ChannelPlan row{.input = *input, .channels = image.shape().back(), .epilogue = epilogue};
+  row.input.strides = {0,
+                       image_strides(image)[2] * std::min(plan.axes[1].stride, plan.axes[1].input),
+                       image_strides(image)[3]};
+  if (const auto* pool = anchor.op.as<Pool>()) {
+    row.kind = pool->kind == PoolKind::Max ? ChannelPlan::Kind::kMax : ChannelPlan::Kind::kAverage;
+    row.least = start_of_maximum<float>(*pool);
+    // Beyond these, a float no longer holds each sum of bytes.
+    constexpr Int kMostCells = Int{1} << 16;
+    if (has_bytes && plan.axes[0].size * plan.axes[1].size * plan.axes[2].size > kMostCells)
+      return false;
+    if (has_bytes && pool->kind == PoolKind::Max && epilogue.tensors == anchor.outputs &&
+        !step.output(anchor).layout.is_blocked())
+      take_four_bytes_a_lane(row);
+  } else {
+    row.weights = step.input(anchor, 1).type.dtype;
+    const Shape& filter = step.input(anchor, 1).shape();
+    const Int groups = std::ssize(filter) - 2;
+    Ints order = iota(std::ssize(filter));
+    std::ranges::rotate(order, order.begin() + groups);
+    plan.packing = dense_layout(filter, order, {{.dim = groups, .size = isa.lanes()}});
+    plan.weights_per_tap = isa.lanes();
+    row.weights_per_vector = product(filter) / row.channels * isa.lanes();
+  }
+  for (const RowGeometry& phase : phases_of(plan)) {
+    row.geometry = phase;
+    if (!row.is_compact(isa)) return false;
+    plan.channelwise.push_back(row);
+  }
+  return true;
+}
+
+bool plan_dense(WindowPlan& plan, const Step& step, const Operation& anchor,
+                const Epilogue& epilogue, const Isa& isa) {
+  const Tensor& image = step.input(anchor, 0);
+  const Shape& filter = step.input(anchor, 1).shape();
+  const Int groups = std::ssize(filter) - 2;
+  const Int summed = plan.is_transposed ? groups + 1 : groups - 1;
+  const Int made = plan.is_transposed ? groups - 1 : groups + 1;
+  const std::optional<InputRow> input = InputRow::of(image);
+  const std::optional<Multiplier> multiplier = Multiplier::of(step, anchor);
+  const auto is_blocked = [&](Int tensor) { return step.tensors[tensor].layout.is_blocked(); };
+  // A group must start at the start of a block.
+  const bool splits_input = image.layout.is_blocked() && input && filter[summed] % input->run != 0;
+  const bool splits_result =
+      std::ranges::any_of(epilogue.tensors, is_blocked) && filter[made] % isa.lanes() != 0;
+  if (!input || !multiplier || (filter[groups] > 1 && (splits_input || splits_result)))
+    return false;
+
+  MultiplyPlan row{.multiplier = *multiplier,
+                   .input = *input,
+                   .depth = filter[summed],
+                   .panels = {filter[made], isa},
+                   .epilogue = epilogue,
+                   .has_mask = plan.mask >= 0};
+  row.input.pixel = image_strides(image)[3];
+  // A single channel has no stride. With its pixel's, the taps adjoin.
+  if (image.shape().back() == 1 && multiplier->depth() == 1)
+    row.input = {.pixel = row.input.pixel,
+                 .channel = row.input.pixel,
+                 .run_stride = InputRow().run * row.input.pixel};
+  Ints order = {groups, made};
+  order.append_range(iota(groups - 1));
+  order.push_back(summed);
+  plan.packing =
+      dense_layout(filter, order, multiplier->panel_blocks(made, row.panels.width, summed));
+  plan.groups = filter[groups];
+  plan.weights_per_tap = row.packed_depth() * row.panels.width;
+  for (const RowGeometry& phase : phases_of(plan)) {
+    row.geometry = phase;
+    if (!row.is_compact(isa)) return false;
+    plan.dense.push_back(row);
+  }
+  return true;
+}
+
+/// A row of pixels that are `pitch` apart, which all hold the padding.
+Vector<std::byte> padding_row_of(const WindowPlan& plan, Int pitch) {
+  if (plan.padding.empty()) return {};
+  const Int pixels = plan.axes[2].input;
+  Vector<std::byte> row((pixels - 1) * pitch + plan.padding.size());
+  for (Int pixel = 0; pixel < pixels; ++pixel)
+    std::memcpy(row.data() + pixel * pitch, plan.padding.data(), plan.padding.size());
+  return row;
+}
+
+}  // namespace
+
+std::array<Int, 4> image_strides(const Tensor& image) {
+  const Ints& strides = image.layout.strides;
+  return {strides[0], strides.size() == 5 ? strides[1] : 0, strides.end()[-3], strides.end()[-2]};
+}
+
+std::array<Int, 4> byte_strides(const Tensor& image) {
+  std::array<Int, 4> strides = image_strides(image);
+  for (Int& stride : strides) stride *= size_of(image.type.dtype);
+  return strides;
+}
+
+std::optional<WindowPlan> WindowPlan::of(const Step& step, const Stage& stage, const Isa& isa) {
+  const Operation& anchor = *stage.anchor;
+  const Window* window = window_of(anchor.op);
+  if (window == nullptr) return std::nullopt;
+  WindowPlan plan{.axes = as_3d(*window),
+                  .is_transposed = anchor.op.is<ConvolutionInputGradient>(),
+                  .input = anchor.inputs[0]};
+  if (const auto* convolution = anchor.op.as<Convolution>()) plan.padding = convolution->padding;
+  const auto& [depth, height, width] = plan.axes;
+  std::optional<Epilogue> epilogue = Epilogue::of(step, stage, isa);
+  const bool pads_widely =
+      std::max(width.pad_before, width.pad_after) > 4 * width.input + kMostColumnTaps;
+  if (!epilogue || depth.size * height.size > kMostRowTaps || width.size > kMostColumnTaps ||
+      (plan.is_transposed && width.stride > kMostPhases) || width.stride > kMostColumnTaps ||
+      pads_widely)
+    return std::nullopt;
+  for (std::size_t i = 0; i < epilogue->tensors.size(); ++i) {
+    epilogue->accesses[i].strides[2] = image_strides(step.tensors[epilogue->tensors[i]])[3] *
+                                       (plan.is_transposed ? width.stride : 1);
+  }
+  const Shape& result = step.output(anchor).shape();
+  plan.rows = {result[0], result.size() == 5 ? result[1] : 1, result.end()[-3]};
+
+  bool is_channelwise = true;
+  if (!anchor.op.is<Pool>()) {
+    plan.filter = anchor.inputs[1];
+    const Tensor& filter = step.tensors[plan.filter];
+    plan.mask = mask_of(anchor);
+    if (filter.role == Role::kInternal ||
+        (plan.mask >= 0 && step.tensors[plan.mask].role != Role::kConstant))
+      return std::nullopt;
+    is_channelwise =
+        plan.mask < 0 && filter.shape().end()[-1] == 1 && filter.shape().end()[-3] == 1;
+  }
+  if (!(is_channelwise ? plan_channelwise : plan_dense)(plan, step, anchor, *epilogue, isa))
+    return std::nullopt;
+  if (plan.filter >= 0)
+    plan.weight_bytes = packed_bytes(step.tensors[plan.filter].type, plan.packing);
+  return plan;
+}
+
+void WindowPlan::add_packings(const Step& step, Terms& terms) const {
+  if (filter >= 0) terms.packing[filter] = packing;
+  if (mask >= 0) terms.packing[mask] = mask_packing(step.tensors[mask].shape(), dense[0].panels);
+}
+
+double WindowPlan::cycles(const Target& target) const {
+  constexpr double kCyclesPerCall = 60;
+  const auto mean_taps = [&](const WindowAxis& axis, Int extent) {
+    if (!padding.empty()) return static_cast<double>(axis.size);
+    Int taps = 0;
+    for (Int position = 0; position < axis.output(); ++position) taps += axis.taps(position).size();
+    return static_cast<double>(taps) / static_cast<double>(extent);
+  };
+  const double row_taps = mean_taps(axes[0], rows[1]) * mean_taps(axes[1], rows[2]);
+  double per_row = kCyclesPerCall * static_cast<double>(panel_count());
+  for (const MultiplyPlan& phase : dense)
+    per_row += static_cast<double>(groups) * phase.cycles(row_taps, target);
+  for (const ChannelPlan& phase : channelwise) per_row += phase.cycles(row_taps, target);
+  return per_row * static_cast<double>(row_count());
+}
+
+std::string_view WindowPlan::name() const {
+  if (is_transposed) return "transposed";
+  if (!dense.empty()) return "direct";
+  return filter >= 0 ? "depthwise" : "pool";
+}
+
+WindowStage::WindowStage(const Step& step, const WindowPlan& plan, const Target& target)
+    : plan_(plan), input_strides_(byte_strides(step.tensors[plan.input])) {
+  for (const MultiplyPlan& phase : plan.dense) dense_.emplace_back(phase, target);
+  for (const ChannelPlan& phase : plan.channelwise) channelwise_.emplace_back(phase, target);
+  const Tensor& image = step.tensors[plan.input];
+  padding_row_ = padding_row_of(plan, input_strides_[3]);
+  if (plan.filter >= 0)
+    tap_bytes_ = plan.weights_per_tap * size_of(step.tensors[plan.filter].type.dtype);
+  if (is_far(image, target) && image.is_plain())
+    fresh_rows_ = plan.is_transposed ? 1 : plan.axes[1].stride;
+  if (const WindowAxis& height = plan.axes[1]; !plan.is_transposed) {
+    sliding_rows_ = {
+        .begin = ceil_div(height.pad_before, height.stride) + 1,
+        .end = floor_div(height.input + height.pad_before - height.reach(), height.stride) + 1};
+  }
+  const Ints& operands = plan.epilogue().tensors;
+  for (const Int tensor : operands) operand_strides_.push_back(byte_strides(step.tensors[tensor]));
+  const auto offset_of = [&](Int index, Int channel) {
+    const Tensor& tensor = step.tensors[index];
+    return tensor.layout.offset(tensor.type.rank() - 1, channel) * size_of(tensor.type.dtype);
+  };
+  input_offsets_.resize(plan.panel_count());
+  operand_offsets_.resize(plan.panel_count());
+  for (Int panel = 0; panel < plan.panel_count() && !plan.dense.empty(); ++panel) {
+    const Panels& panels = plan.dense[0].panels;
+    const Int group = panel / panels.count;
+    input_offsets_[panel] = offset_of(plan.input, group * plan.dense[0].depth);
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      operand_offsets_[panel][i] =
+          offset_of(operands[i], group * panels.channels + panel % panels.count * panels.width);
+    }
+  }
+}
+
+const std::byte* WindowStage::weights(const Call& call, Int panel) const {
+  if (plan_.filter < 0) return nullptr;
+  const auto& [depth, height, width] = plan_.axes;
+  return call.tensors[plan_.filter] + panel * depth.size * height.size * width.size * tap_bytes_;
+}
+
+const std::byte* WindowStage::mask_of_panel(const Call& call, Int panel) const {
+  const auto& [depth, height, width] = plan_.axes;
+  const Int row_bytes = plan_.dense[0].panels.width * size_of(DType::I32);
+  return call.tensors[plan_.mask] + panel * depth.size * height.size * width.size * row_bytes;
+}
+
+Int WindowStage::gather_taps(const Call& call, const RowPosition& position, Int panel,
+                             const Ring& input, Taps& taps) const {
+  const auto source = [is_transposed = plan_.is_transposed](const WindowAxis& axis, Int at,
+                                                            Int tap) {
+    if (is_transposed) [[unlikely]]
+      return axis.reader(at, tap);
+    const Int cell = axis.source(at, tap);
+    return cell < axis.input ? cell : -1;
+  };
+  const auto& [depth, height, width] = plan_.axes;
+  const std::byte* image = (input.data != nullptr ? input.data : call.tensors[plan_.input]) +
+                           position[0] * input_strides_[0] + input_offsets_[panel];
+  const std::byte* filter = weights(call, panel);
+  Int count = 0;
+  for (Int i = 0; i < depth.size; ++i) {
+    const Int slice = source(depth, position[1], i);
+    for (Int j = 0; j < height.size; ++j) {
+      const Int row = source(height, position[2], j);
+      const bool is_inside = slice >= 0 && row >= 0;
+      if (!is_inside && padding_row_.empty()) continue;
+      taps[count++] = {.input = is_inside ? image + slice * input_strides_[1] +
+                                                input.slot_of(row) * input_strides_[2]
+                                          : padding_of(panel),
+                       .weights = filter + (i * height.size + j) * width.size * tap_bytes_};
+    }
+  }
+  return count;
+}
+
+void WindowStage::slide_taps(std::span<RowTap> taps, Int panel, const Ring& input) const {
+  const Int step = plan_.axes[1].stride * input_strides_[2];
+  const Int ring_bytes = input.rows * input_strides_[2];
+  for (RowTap& tap : taps) {
+    if (tap.input == padding_of(panel)) continue;
+    const bool wraps = input.data != nullptr &&
+                       tap.input - input.data + step >= ring_bytes + input_offsets_[panel];
+    tap.input += wraps ? step - ring_bytes : step;
+  }
+}
+
+inline void WindowStage::run_row(RowArguments& arguments, const Pointers& starts, const Task& task,
+                                 Prefetch prefetch) const {
+  const auto point_at = [&](Int column) {
+    for (std::size_t i = 0; i < operand_strides_.size(); ++i)
+      arguments.operands[i] = starts[i] + column * operand_strides_[i][3];
+  };
+  for (Int phase = 0; const ChannelRow& row : channelwise_) {
+    point_at(phase++);
+    row.run(arguments);
+  }
+  for (Int phase = 0; const MultiplyRow& row : dense_) {
+    Interval tiles{.end = row.tiling().tiles};
+    Int first_pixel = 0;
+    if (task.pieces > 1) {
+      tiles = share_of(tiles.end, task.pieces, task.piece);
+      first_pixel = row.tiling().first_pixel(tiles.begin);
+    }
+    const MultiplyPlan& multiply = plan_.dense[phase];
+    point_at(phase++ + first_pixel * (plan_.is_transposed ? plan_.axes[2].stride : 1));
+    row.run(arguments, plan_.groups == 1 ? task.panel : task.panel % multiply.panels.count, tiles,
+            prefetch, first_pixel * multiply.geometry.stride * multiply.input.pixel);
+  }
+}
+
+void WindowStage::run(const Call& call, const Task& task, const Ring& input,
+                      const Ring& output) const {
+  const Ints& operands = plan_.epilogue().tensors;
+  // These are left unset, since clearing them takes as long as a short row.
+  Taps taps;
+  Pointers starts;
+  RowArguments arguments;
+  arguments.taps = taps.data();
+  arguments.padding = padding_of(task.panel);
+  if (plan_.mask >= 0) {
+    arguments.panel_weights = weights(call, task.panel);
+    arguments.panel_mask = mask_of_panel(call, task.panel);
+  }
+  RowPosition position = task.first;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const std::array<Int, 4>& strides = operand_strides_[i];
+    starts[i] = operand_offsets_[task.panel][i] +
+                (i == 0 && output.data != nullptr
+                     ? output.data + output.slot_of(position[2]) * strides[2]
+                     : call.tensors[operands[i]] + position[0] * strides[0] +
+                           position[1] * strides[1] + position[2] * strides[2]);
+  }
+  Int rows_to_wrap = output.data != nullptr ? output.rows - output.slot_of(position[2]) : -1;
+  for (Int row = 0; row < task.rows; ++row, ++position[2]) {
+    if (row > 0) {
+      for (std::size_t i = 0; i < operands.size(); ++i) starts[i] += operand_strides_[i][2];
+      if (--rows_to_wrap == 0) starts[0] -= output.rows * operand_strides_[0][2];
+    }
+    if (row > 0 && sliding_rows_.contains(position[2])) {
+      slide_taps(std::span(taps).first(arguments.tap_count), task.panel, input);
+    } else {
+      arguments.tap_count = gather_taps(call, position, task.panel, input, taps);
+    }
+    Prefetch prefetch = task.prefetch.part(row, task.rows);
+    // With no weights to fetch, fetch the input rows that the next output row adds.
+    if (prefetch.bytes == 0 && fresh_rows_ > 0 && arguments.tap_count > 0) {
+      prefetch = Prefetch{.address = taps[arguments.tap_count - 1].input + input_strides_[2],
+                          .bytes = fresh_rows_ * input_strides_[2]}
+                     .part(task.panel, plan_.panel_count());
+    }
+    run_row(arguments, starts, task, prefetch);
+  }
+}
+
+}  // namespace tfc::jit

@@ -1,0 +1,427 @@
+// Winograd convolution. A thread transforms a chunk of tiles, multiplies them by one panel of
+// weights for each of a tile's products, and transforms the results back while they are in cache.
+
+#include <cstring>
+#include <memory>
+#include <numeric>
+
+#include "kernels/jit/drivers/planned_kernel.hpp"
+#include "kernels/jit/drivers/window_stage.hpp"
+#include "kernels/jit/drivers/winograd/tile_mender.hpp"
+#include "kernels/jit/drivers/winograd/winograd_plan.hpp"
+#include "support/buffer.hpp"
+
+namespace tfc::jit {
+namespace {
+
+/// Fetches some cells of some tiles a little at a time, while the products keep the core busy.
+class TilePrefetcher {
+ public:
+  TilePrefetcher(const Ints& cells, Int cell_bytes) : cells_(cells), cell_bytes_(cell_bytes) {}
+
+  void add_tile(const std::byte* origin) {
+    if (tiles_ < std::ssize(origins_)) origins_[tiles_++] = origin;
+  }
+
+  /// Fetches one of `parts` parts.
+  void advance(Int parts) {
+    for (credit_ += tiles_ * std::ssize(cells_); credit_ >= parts; credit_ -= parts) {
+      const std::byte* first = origins_[tile_] + cells_[cell_];
+      for (Int offset = 0; offset < cell_bytes_; offset += kAlignment)
+        __builtin_prefetch(first + offset, 0, 2);
+      if (++cell_ < std::ssize(cells_)) continue;
+      cell_ = 0;
+      ++tile_;
+    }
+  }
+
+ private:
+  std::span<const Int> cells_;
+  Int cell_bytes_;
+  std::array<const std::byte*, 2 * kTilesPerFarChunk> origins_{};
+  Int tiles_ = 0;
+  Int tile_ = 0;
+  Int cell_ = 0;
+  Int credit_ = 0;
+};
+
+class WinogradRoutine {
+ public:
+  WinogradRoutine(const WinogradPlan& plan, const Step& step, const Target& target)
+      : plan_(plan),
+        operands_(step, plan.epilogue.tensors),
+        schedule_(plan.schedule(target)),
+        multiply_(schedule_.row_for(plan.multiply, target)),
+        image_(step.ops[0].inputs[0]),
+        filter_(step.ops[0].inputs[1]),
+        mask_(mask_of(step.ops[0])),
+        vectors_per_panel_(plan.multiply.panels.width / target.lanes()),
+        image_strides_(byte_strides(step.tensors[image_])),
+        padding_(plan.multiply.depth * size_of(step.tensors[image_].type.dtype)),
+        // One more line, so that the products of a tile fall into different cache sets.
+        input_stride_(chunk_tiles() * plan.input_bytes() | kAlignment),
+        output_stride_(round_up(chunk_tiles() * plan.output_bytes(), kAlignment) | kAlignment),
+        input_transform_(input_transform(plan.axes, plan.multiply.depth, input_stride_, target)) {
+    std::ranges::copy(std::as_bytes(std::span(step.ops[0].op.as<Convolution>()->padding)),
+                      padding_.begin());
+    for (const Int tensor : plan.epilogue.tensors)
+      batch_strides_.push_back(step.tensors[tensor].layout.strides[0]);
+    const Tensor& result = step.tensors[step.result()];
+    all_inputs_ = cells_of(image_strides_, CellKind::kAllInputs);
+    if (is_far(step.tensors[image_], target))
+      fresh_inputs_ = cells_of(image_strides_, CellKind::kFreshInputs);
+    if (is_far(result, target) && !result.layout.is_blocked())
+      outputs_ = cells_of(byte_strides(result), CellKind::kOutputs);
+    const Panels& panels = plan.multiply.panels;
+    for (Int index = 0; index < product(plan.tiles) * 2; ++index) {
+      const Int panel = index % 2 == 0 ? 0 : panels.count - 1;
+      const Tile tile = tile_at(index / 2);
+      Code& code = output_transforms_[variant(tile, panel)];
+      if (code.entry == nullptr)
+        code = output_transform(plan.axes, tile.outputs, panels.channels_of(panel), output_stride_,
+                                plan.epilogue, target);
+    }
+    if (!are_exact(plan.axes)) mending_.emplace(plan, output_stride_, target);
+    lay_out_scratch();
+  }
+
+  Int bytes_per_thread() const { return scratch_.end; }
+
+  void operator()(const Call& call) const {
+    schedule_.run(call, [&](const Schedule::Task& task) {
+      std::byte* scratch = call.scratch + task.thread * bytes_per_thread();
+      std::byte* outputs = scratch + scratch_.outputs;
+      const Interval chunk = multiply_.tiling().pixels(task.chunk);
+      const auto inputs_of = [&](Int number) {
+        return scratch + (number - chunk.begin) * plan_.input_bytes();
+      };
+      const auto note_of = [&](Int number) {
+        return reinterpret_cast<TileNote*>(scratch + scratch_.notes) + (number - chunk.begin);
+      };
+      for (Int number = chunk.begin; number < chunk.end && task.starts_chunk; ++number) {
+        TileNote& note = *std::construct_at(note_of(number), tile_at(number));
+        transform_input(call, note, inputs_of(number), scratch);
+      }
+      const Interval tiles = multiply_.tiling().pixels(task.units);
+      multiply(call, task.units, task.panel, task.looks_ahead, inputs_of(tiles.begin), outputs);
+      const TileNote* last_mended = nullptr;
+      for (Int number = tiles.begin; number < tiles.end; ++number) {
+        const TileNote& note = *note_of(number);
+        std::byte* products = outputs + (number - tiles.begin) * plan_.output_bytes();
+        if (note.is_flawed) [[unlikely]] {
+          if (last_mended == nullptr || !repeats_outliers(call, note, *last_mended))
+            mend_sums(call, note, task.panel, products, scratch);
+          last_mended = &note;
+          run_epilogue(call, note.tile, task.panel, scratch + scratch_.mended_sums);
+        } else {
+          transform_output(call, note.tile, task.panel, products, scratch + scratch_.workspace);
+        }
+      }
+    });
+  }
+
+ private:
+  struct Tile {
+    Int image = 0;
+    std::array<Int, 3> origin{};
+    /// Fewer than a whole tile's at the far edges.
+    std::array<Int, 3> outputs{};
+  };
+
+  /// What a thread keeps of each tile of its chunk, from the input transform to the output's.
+  struct TileNote {
+    Tile tile;
+    bool is_flawed = false;
+    TileFlaws flaws;
+  };
+
+  /// What stands in for the output transform of a tile with flaws.
+  struct Mending {
+    Code to_sums;
+    TileMender mender;
+    Code full_epilogue;
+    Code last_epilogue;
+
+    Mending(const WinogradPlan& plan, Int product_stride, const Target& target)
+        : to_sums(sums_transform(plan.axes, plan.multiply.panels.width, product_stride, target)),
+          mender(plan.axes, plan.multiply.depth, plan.multiply.panels.width) {
+      const Panels& panels = plan.multiply.panels;
+      const Int last = panels.channels_of(panels.count - 1);
+      full_epilogue = output_epilogue(panels.channels_of(0), plan.epilogue, target);
+      last_epilogue = last == panels.channels_of(0) ? full_epilogue
+                                                    : output_epilogue(last, plan.epilogue, target);
+    }
+  };
+
+  /// Within a thread's scratch memory, which starts with the transformed inputs.
+  struct ScratchOffsets {
+    Int outputs = 0;
+    Int workspace = 0;
+    Int notes = 0;
+    Int mended_sums = 0;
+    Int mender_workspace = 0;
+    Int end = 0;
+  };
+
+  using Cells = std::array<const std::byte*, kMostProducts>;
+
+  void lay_out_scratch() {
+    const auto take = [&](Int bytes) {
+      return std::exchange(scratch_.end, scratch_.end + round_up(bytes, kAlignment));
+    };
+    take(plan_.products() * input_stride_);
+    scratch_.outputs = take(plan_.products() * output_stride_);
+    scratch_.workspace = take(plan_.products() * kAlignment);
+    scratch_.notes = take(chunk_tiles() * Int{sizeof(TileNote)});
+    if (!mending_) return;
+    scratch_.mended_sums = take(mending_->mender.sums_bytes());
+    scratch_.mender_workspace = take(mending_->mender.workspace_bytes());
+  }
+
+  Int chunk_tiles() const { return schedule_.chunk * multiply_.tiling().width; }
+
+  /// Fresh inputs are those that the tiles before this one do not have.
+  enum class CellKind : std::uint8_t { kAllInputs, kFreshInputs, kOutputs };
+
+  /// The offsets of some of a tile's cells from its origin.
+  Ints cells_of(const std::array<Int, 4>& strides, CellKind kind) const {
+    Ints cells = {0};
+    for (Int i = 0; i < 3; ++i) {
+      const Int start = kind == CellKind::kOutputs ? 0 : plan_.window[i].source(0, 0);
+      const Int end =
+          start + (kind == CellKind::kOutputs ? plan_.axes[i].outputs : plan_.axes[i].size());
+      const Int first = kind == CellKind::kFreshInputs ? end - plan_.axes[i].outputs : start;
+      Ints extended;
+      for (const Int cell : cells) {
+        for (Int j = first; j < end; ++j) extended.push_back(cell + j * strides[i + 1]);
+      }
+      cells = extended;
+    }
+    return cells;
+  }
+
+  Int input_offset(const Tile& tile) const {
+    return std::inner_product(tile.origin.begin(), tile.origin.end(), image_strides_.begin() + 1,
+                              tile.image * image_strides_[0]);
+  }
+
+  std::byte* operand_at(const Call& call, const Tile& tile, Int panel, Int operand) const {
+    const Access& access = plan_.epilogue.accesses[operand];
+    const Int offset =
+        panel * vectors_per_panel_ * access.vector +
+        std::inner_product(tile.origin.begin(), tile.origin.end(), access.strides.begin(),
+                           tile.image * batch_strides_[operand]);
+    return operands_.at(call, operand, offset);
+  }
+
+  Tile tile_at(Int number) const {
+    Tile tile;
+    for (Int i = 2; i >= 0; number /= plan_.tiles[i--]) {
+      tile.origin[i] = number % plan_.tiles[i] * plan_.axes[i].outputs;
+      tile.outputs[i] = std::min(plan_.axes[i].outputs, plan_.window[i].output() - tile.origin[i]);
+    }
+    tile.image = number;
+    return tile;
+  }
+
+  Int variant(const Tile& tile, Int panel) const {
+    const Panels& panels = plan_.multiply.panels;
+    Int bits = panels.channels_of(panel) < panels.width ? 1 : 0;
+    for (Int i = 0; i < 3; ++i) bits = 2 * bits + (tile.outputs[i] < plan_.axes[i].outputs ? 1 : 0);
+    return bits;
+  }
+
+  bool reads_padding(const Tile& tile) const {
+    for (Int i = 0; i < 3; ++i) {
+      const Int first = plan_.window[i].source(tile.origin[i], 0);
+      if (first < 0 || first + plan_.axes[i].size() > plan_.window[i].input) return true;
+    }
+    return false;
+  }
+
+  /// Points the first of `room` at the tile's cells, and returns those.
+  std::span<const std::byte*> find_cells(const Call& call, const Tile& tile, Cells& room) const {
+    if (!reads_padding(tile)) {
+      const std::byte* origin = call.tensors[image_] + input_offset(tile);
+      std::ranges::transform(all_inputs_, room.begin(), [=](Int cell) { return origin + cell; });
+      return std::span(room).first(all_inputs_.size());
+    }
+    const auto& [depth, height, width] = plan_.window;
+    const auto is_inside = [](const WindowAxis& axis, Int cell) {
+      return cell >= 0 && cell < axis.input;
+    };
+    const Int first_column = width.source(tile.origin[2], 0);
+    Int count = 0;
+    for (Int d = depth.source(tile.origin[0], 0), i = 0; i < plan_.axes[0].size(); ++i, ++d) {
+      for (Int h = height.source(tile.origin[1], 0), j = 0; j < plan_.axes[1].size(); ++j, ++h) {
+        const bool has_row = is_inside(depth, d) && is_inside(height, h);
+        const Int row =
+            tile.image * image_strides_[0] + d * image_strides_[1] + h * image_strides_[2];
+        for (Int w = first_column; w < first_column + plan_.axes[2].size(); ++w) {
+          room[count++] = has_row && is_inside(width, w)
+                              ? call.tensors[image_] + row + w * image_strides_[3]
+                              : padding_.data();
+        }
+      }
+    }
+    return std::span(room).first(count);
+  }
+
+  /// On each axis, the tile's last cell within the image, or the first of its last window if that
+  /// lies wholly in the padding.
+  std::array<Int, 3> last_cells(const Tile& tile) const {
+    std::array<Int, 3> last{};
+    for (Int i = 0; i < 3; ++i) {
+      const WindowAxis& axis = plan_.window[i];
+      last[i] = std::max(axis.input - axis.source(tile.origin[i], 0), tile.outputs[i]) - 1;
+    }
+    return last;
+  }
+
+  void transform_input(const Call& call, TileNote& note, std::byte* products,
+                       std::byte* scratch) const {
+    Cells room;
+    const std::span cells = find_cells(call, note.tile, room);
+    // The rest is left unset, since clearing it takes a share of a small tile's time.
+    TransformArguments arguments;
+    arguments.cells = cells.data();
+    arguments.products = products;
+    arguments.workspace = scratch + scratch_.workspace;
+    input_transform_.entry(&arguments);
+    if (!mending_) return;
+    const TileMender& mender = mending_->mender;
+    if (arguments.may_have_outliers) [[unlikely]] {
+      mender.set_aside(cells, padding_.data(), note.flaws);
+      input_transform_.entry(&arguments);
+    } else if (!mender.may_have_zero_window(cells, last_cells(note.tile))) {
+      return;
+    }
+    note.flaws.zero_outputs = mender.zero_outputs(cells);
+    note.is_flawed = note.flaws.any();
+  }
+
+  void multiply(const Call& call, Interval units, Int panel, bool ahead, const std::byte* inputs,
+                std::byte* outputs) const {
+    const Int stride = plan_.multiply.panel_bytes();
+    const std::byte* weights = call.tensors[filter_] + panel * plan_.products() * stride;
+    const Panels& panels = plan_.multiply.panels;
+    const Interval tiles = multiply_.tiling().pixels(units);
+    TilePrefetcher results(outputs_, panels.channels_of(panel) * operands_.element_bytes(0));
+    TilePrefetcher next_inputs(fresh_inputs_, std::ssize(padding_));
+    for (Int tile = tiles.begin; tile < tiles.end && !outputs_.empty(); ++tile)
+      results.add_tile(operand_at(call, tile_at(tile), panel, 0));
+    for (Int tile = tiles.end;
+         tile < tiles.end + tiles.size() && panel == panels.count - 1 && !fresh_inputs_.empty();
+         ++tile) {
+      next_inputs.add_tile(call.tensors[image_] + input_offset(tile_at(tile)));
+    }
+    RowArguments arguments{.tap_count = 1};
+    for (Int i = 0; i < plan_.products(); ++i, weights += stride) {
+      results.advance(plan_.products());
+      next_inputs.advance(plan_.products());
+      const RowTap tap{.input = inputs + i * input_stride_, .weights = weights};
+      arguments.operands[0] = outputs + i * output_stride_;
+      arguments.taps = &tap;
+      multiply_.run(arguments, panel, units,
+                    {.address = weights + stride, .bytes = ahead ? stride : 0});
+    }
+  }
+
+  void transform_output(const Call& call, const Tile& tile, Int panel, std::byte* products,
+                        std::byte* workspace) const {
+    TransformArguments arguments;
+    arguments.products = products;
+    arguments.workspace = workspace;
+    for (Int i = 0; i < operands_.count(); ++i)
+      arguments.operands[i] = operand_at(call, tile, panel, i);
+    output_transforms_[variant(tile, panel)].entry(&arguments);
+  }
+
+  /// Outliers are slow to mend, but the tiles within a region of missing data are all alike.
+  bool repeats_outliers(const Call& call, const TileNote& note, const TileNote& earlier) const {
+    if (note.flaws.outlier_cells.none()) return false;
+    std::array<Cells, 2> rooms;
+    return std::ranges::equal(find_cells(call, note.tile, rooms[0]),
+                              find_cells(call, earlier.tile, rooms[1]),
+                              [&](const std::byte* left, const std::byte* right) {
+                                return std::memcmp(left, right, padding_.size()) == 0;
+                              });
+  }
+
+  /// Writes the right sums of a tile with flaws to the scratch memory.
+  void mend_sums(const Call& call, const TileNote& note, Int panel, std::byte* products,
+                 std::byte* scratch) const {
+    std::byte* sums = scratch + scratch_.mended_sums;
+    TransformArguments arguments{
+        .operands = {sums}, .products = products, .workspace = scratch + scratch_.workspace};
+    mending_->to_sums.entry(&arguments);
+
+    const auto& [depth, height, width] = plan_.axes;
+    const Panels& panels = plan_.multiply.panels;
+    const Int panel_rows = plan_.products() * plan_.multiply.depth;
+    TileMender::Panel filter{.weights = call.floats(filter_) + panel * panel_rows * panels.width};
+    if (mask_ >= 0) {
+      filter.mask = reinterpret_cast<const std::int32_t*>(call.tensors[mask_]) +
+                    panel * depth.taps * height.taps * width.taps * panels.width;
+    }
+    Cells room;
+    mending_->mender.mend(note.flaws, find_cells(call, note.tile, room), filter,
+                          reinterpret_cast<float*>(sums),
+                          reinterpret_cast<float*>(scratch + scratch_.mender_workspace));
+  }
+
+  /// On `sums`, which have a row for each output of a whole tile.
+  void run_epilogue(const Call& call, const Tile& tile, Int panel, std::byte* sums) const {
+    const bool is_last = panel == plan_.multiply.panels.count - 1;
+    const Code& epilogue = is_last ? mending_->last_epilogue : mending_->full_epilogue;
+    for (Int d = 0; d < tile.outputs[0]; ++d) {
+      for (Int h = 0; h < tile.outputs[1]; ++h) {
+        for (Int w = 0; w < tile.outputs[2]; ++w) {
+          const Tile pixel{.image = tile.image,
+                           .origin = {tile.origin[0] + d, tile.origin[1] + h, tile.origin[2] + w}};
+          const Int output = (d * plan_.axes[1].outputs + h) * plan_.axes[2].outputs + w;
+          TransformArguments arguments{.products = sums + output * plan_.output_bytes()};
+          for (Int i = 0; i < operands_.count(); ++i)
+            arguments.operands[i] = operand_at(call, pixel, panel, i);
+          epilogue.entry(&arguments);
+        }
+      }
+    }
+  }
+
+  WinogradPlan plan_;
+  Operands operands_;
+  Schedule schedule_;
+  MultiplyRow multiply_;
+  Int image_;
+  Int filter_;
+  Int mask_;
+  Int vectors_per_panel_;
+  /// In bytes, as are the cells and the strides of products.
+  std::array<Int, 4> image_strides_;
+  Ints batch_strides_;
+  Ints all_inputs_;
+  /// The cells of a tile that are worth prefetching.
+  Ints fresh_inputs_;
+  Ints outputs_;
+  /// What a cell in the padding holds.
+  Vector<std::byte> padding_;
+  Int input_stride_;
+  Int output_stride_;
+  Code input_transform_;
+  std::array<Code, 16> output_transforms_;
+  /// Integers need none.
+  std::optional<Mending> mending_;
+  ScratchOffsets scratch_;
+};
+
+}  // namespace
+
+Routine WinogradPlan::routine(const Step& step, const Target& target) const {
+  const WinogradRoutine run(*this, step, target);
+  return {.run = run,
+          .threads = target.threads,
+          .scratch_bytes = target.threads * run.bytes_per_thread()};
+}
+
+}  // namespace tfc::jit

@@ -1,0 +1,120 @@
+#include "kernels/jit/plan/dtypes.hpp"
+
+#include "kernels/jit/plan/lane_arithmetic.hpp"
+
+namespace tfc::jit {
+namespace {
+
+constexpr Int kLaneBits = 32;
+/// A bfloat16 is the upper half of a float32.
+constexpr Int kHalfBits = 16;
+
+Term greater(Term a, Term b) { return compute(Opcode::kGreaterIntegers, {a, b}); }
+Term equal(Term a, Term b) { return compute(Opcode::kEqualIntegers, {a, b}); }
+Term plus(Term a, Term b) { return compute(Opcode::kAddIntegers, {a, b}); }
+Term minus(Term a, Term b) { return compute(Opcode::kSubIntegers, {a, b}); }
+Term times(Term a, Term b) { return compute(Opcode::kMulIntegers, {a, b}); }
+Term larger(Term a, Term b) { return compute(Opcode::kMaxIntegers, {a, b}); }
+Term smaller(Term a, Term b) { return compute(Opcode::kMinIntegers, {a, b}); }
+Term inverted(Term mask) { return mask ^ kAllBits; }
+
+Term rounded_to_bfloat16(Term x) {
+  const Term is_odd = shifted_right(x, kHalfBits) & bits(1);
+  return with_nan_of(x, plus(plus(x, bits(0x7FFF)), is_odd)) & bits(0xFFFF0000);
+}
+
+std::optional<Term> unwrapped_arithmetic(Function function, Term x, Term y) {
+  using enum Function;
+  switch (function) {
+    case Neg: return minus(0, x);
+    case Abs: return larger(minus(0, x), x);
+    case Square: return times(x, x);
+    case Add: return plus(x, y);
+    case Sub: return minus(x, y);
+    case Mul: return times(x, y);
+    case SquaredDifference: {
+      const Term difference = minus(x, y);
+      return times(difference, difference);
+    }
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+bool fits_a_lane(DType dtype) { return size_of(dtype) <= 4 && dtype != DType::U32; }
+
+Term after_loading(Term loaded, DType dtype) {
+  if (dtype == DType::Bool) return greater(loaded, 0);
+  return dtype == DType::BF16 ? shifted_left(loaded, kHalfBits) : loaded;
+}
+
+Term before_storing(Term value, DType dtype) {
+  if (dtype == DType::Bool) return value & bits(1);
+  return dtype == DType::BF16 ? shifted_right(value, kHalfBits) : value;
+}
+
+Term narrowed(Term value, DType dtype) {
+  const Int spare_bits = kLaneBits - 8 * size_of(dtype);
+  if (dtype == DType::F16) return compute(Opcode::kRoundToFloat16, {value});
+  if (dtype == DType::BF16) return rounded_to_bfloat16(value);
+  if (!is_integer(dtype) || spare_bits == 0) return value;
+  if (is_unsigned_integer(dtype)) return value & bits(~0U >> spare_bits);
+  return compute(Opcode::kShiftRightSigned, {shifted_left(value, spare_bits)}, spare_bits);
+}
+
+Term converted(Term value, DType from, DType to) {
+  if (from == to || (is_integer(from) && is_signed_integer(to) && size_of(from) < size_of(to)))
+    return value;
+  if (from == DType::Bool) return value & (is_float(to) ? Term(1) : bits(1));
+  if (to == DType::Bool)
+    return is_float(from) ? compare(kNotEqual, value, 0) : inverted(equal(value, 0));
+  if (is_float(from) != is_float(to))
+    value = compute(is_float(to) ? Opcode::kIntegerToFloat : Opcode::kFloatToInteger, {value});
+  return narrowed(value, to);
+}
+
+Term quantized(Term value) {
+  return larger(compute(Opcode::kRoundToInteger, {compute(Opcode::kMin, {value, 255})}), 0);
+}
+
+std::optional<Term> integer_formula(Function function, DType dtype,
+                                    std::span<const Term> operands) {
+  using enum Function;
+  const Term x = operands.front();
+  const Term y = operands.back();
+  switch (function) {
+    case Sign: return larger(smaller(x, bits(1)), kAllBits);
+    case Relu: return larger(x, 0);
+    case Relu6: return smaller(larger(x, 0), bits(6));
+    case Maximum: return larger(x, y);
+    case Minimum: return smaller(x, y);
+    case Equal: return equal(x, y);
+    case NotEqual: return inverted(equal(x, y));
+    case Less: return greater(y, x);
+    case LessEqual: return inverted(greater(x, y));
+    case BitAnd: return x & y;
+    case BitOr: return x | y;
+    case BitXor: return x ^ y;
+    default:
+      return unwrapped_arithmetic(function, x, y).transform([&](Term value) {
+        return narrowed(value, dtype);
+      });
+  }
+}
+
+std::optional<Term> bool_formula(Function function, std::span<const Term> operands) {
+  using enum Function;
+  const Term x = operands.front();
+  const Term y = operands.back();
+  switch (function) {
+    case Not: return inverted(x);
+    case And: return x & y;
+    case Or: return x | y;
+    case Equal: return inverted(x ^ y);
+    case NotEqual: return x ^ y;
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace tfc::jit

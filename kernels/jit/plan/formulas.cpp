@@ -1,0 +1,240 @@
+#include "kernels/jit/plan/formulas.hpp"
+
+#include <numbers>
+
+#include "kernels/jit/plan/dtypes.hpp"
+#include "kernels/jit/plan/elementary.hpp"
+#include "kernels/jit/plan/lane_arithmetic.hpp"
+#include "schema/functions.hpp"
+
+namespace tfc::jit {
+namespace {
+
+/// e^x = 2^shift * scale * e^remainder, where the remainder is within ±ln(2)/2.
+struct Exponential {
+  Term scale;
+  Term remainder;
+
+  /// e^remainder, by a minimax fit to 1e-7.
+  Term mantissa() const {
+    return polynomial(remainder, {0.008312516F, 0.04189029F, 0.16667116F, 0.4999923F, 1, 1});
+  }
+  /// e^remainder - 1. Being small, it needs a longer fit for as many digits.
+  Term fraction() const {
+    return remainder * polynomial(remainder, {0.0013882517F, 0.0083665475F, 0.0416672F, 0.16666543F,
+                                              0.49999997F, 1});
+  }
+};
+
+/// For x within ±89, where the exponent stays in range or becomes that of 0 or infinity.
+Exponential exponential(Term x, float shift = 0) {
+  // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
+  const float rounder = 12582912.0F + 127 - shift;
+  const Term biased = fma(x, std::numbers::log2e_v<float>, rounder);
+  const Term remainder = fma(biased - rounder, -std::numbers::ln2_v<float>, x);
+  return {.scale = shifted_left(biased, kMantissaBits), .remainder = remainder};
+}
+
+/// For x <= 0.
+Term small_exp(Term x) {
+  const Exponential e = exponential(at_least(-88, x));
+  return e.mantissa() * e.scale;
+}
+
+Term exp(Term x) {
+  // Halved, because 2^128 does not exist though e^88.7 does.
+  const Exponential e = exponential(at_most(89, at_least(-87.3F, x)), 1);
+  const Term half = e.mantissa() * e.scale;
+  return half + half;
+}
+
+/// e^x - 1 without cancellation, for x below 80.
+Term expm1(Term x) {
+  const Exponential e = exponential(at_least(-30, x));
+  const Term fraction = e.fraction();
+  return fma(fraction, e.scale, e.scale - 1);
+}
+
+// NOLINTBEGIN(modernize-use-std-numbers): fitted coefficients only resemble them
+/// e^(x * sign) in half the instructions, but with an error that grows with |x|. AVX-512 only.
+Term quick_exp(Term x, float sign) {
+  const Term power = x * (sign * std::numbers::log2e_v<float>);
+  // A minimax fit of 2^f for f from 0 to 1.
+  const Term mantissa =
+      polynomial(compute(Opcode::kFraction, {power}, kDown),
+                 {0.00186714171F, 0.00901700567F, 0.0557999307F, 0.240164445F, 0.693151312F, 1});
+  return compute(Opcode::kScale, {mantissa, power});
+}
+
+/// 1 + e^-x.
+Term sigmoid_denominator(Term x) {
+  if (x.program->isa().has(Feature::kAvx512)) return quick_exp(x, -1) + 1;
+  const Exponential e = exponential(at_most(88.8F, at_least(-30, negative(x))));
+  return fma(e.mantissa(), e.scale, 1);
+}
+
+Term tanh(Term x) {
+  const Term e = expm1(at_most(30, x + x));
+  return e / (e + 2);
+}
+
+/// max(x, 0) - |x| * Φ(-|x|), where log Φ is a minimax fit that leaves an error of 2e-7.
+Term gelu(Term x) {
+  const Term size = at_most(14, magnitude(x));
+  const Term tail = exp_of_nonpositive(
+      polynomial(size, {1.6539668e-5F, -4.778151e-4F, 5.422839e-3F, -0.036755974F, -0.31818333F,
+                        -0.79789686F, -std::numbers::ln2_v<float>}));
+  const Term loss = size * tail;
+  // Unlike a maximum, this makes a NaN of -∞, as the formula that models spell out does.
+  return fma(magnitude(x), 0.5F, x * 0.5F) - loss;
+}
+
+// NOLINTEND(modernize-use-std-numbers)
+
+/// max(x, 0) + log(1 + e), where e = e^-|x| and log(1 + e) = 2 atanh(e / (2 + e)).
+Term softplus(Term x) {
+  const Term e = small_exp(x | kSignBit);
+  const Term s = e / (e + 2);
+  const Term log =
+      s * polynomial(s * s, {2.0F / 13, 2.0F / 11, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2});
+  return at_least(0, x) + log;
+}
+
+Term elu(Term x, float alpha) {
+  const Term below = expm1(at_most(0, x));
+  return fma(below, alpha, at_least(0, x));
+}
+
+std::optional<Term> activation(const Elementwise& op, Term x) {
+  using enum Function;
+  switch (op.function) {
+    case Relu: return at_least(0, x);
+    case Relu6: return at_most(6, at_least(0, x));
+    case LeakyRelu: return select(x, x * op.alpha, x);
+    case Elu: return elu(x, 1);
+    case Selu: return elu(x, kSeluAlpha) * kSeluScale;
+    case Tanh: return tanh(x);
+    case Sigmoid: return 1 / sigmoid_denominator(x);
+    case Swish: return x / sigmoid_denominator(x);
+    // x + 3 is exact near its root, where x / 6 + 1 / 2 would cancel.
+    case HardSwish: return x * (at_most(6, at_least(0, x + 3)) * (1.0F / 6));
+    case Softplus: return softplus(x);
+    case Softsign: return x / (magnitude(x) + 1);
+    case Gelu: return gelu(x);
+    case GeluTanh:
+      return x / sigmoid_denominator(
+                     x * fma(x * x, 2 * kGeluTanhScale * kGeluTanhCubic, 2 * kGeluTanhScale));
+    default: return std::nullopt;
+  }
+}
+
+Term erf(Term x) {
+  const Term size = at_most(4, magnitude(x));
+  // Minimax fits of erf(x) / x - 1 up to 1, and of log erfc from there on.
+  const Term near =
+      fma(size,
+          polynomial(size * size, {7.8891193e-5F, -0.000802084105F, 0.00518953521F, -0.0268544443F,
+                                   0.112836003F, -0.37612626F, 0.128379166F}),
+          size);
+  const Term far = 1 - small_exp(polynomial(
+                           size, {-2.16868502e-5F, 0.000441336364F, -0.00420456193F, 0.0252082571F,
+                                  -0.108418576F, -0.633219898F, -1.12957847F, 0.000188040227F}));
+  return select(compare(kLess, 1, size), far, near) | (x & kSignBit);
+}
+
+/// e^x / 2, which is finite a little longer than e^x.
+Term half_exp(Term x) {
+  const Exponential e = exponential(at_most(89.5F, x), 2);
+  const Term quarter = e.mantissa() * e.scale;
+  return quarter + quarter;
+}
+
+Term sinh(Term x) {
+  const Term size = magnitude(x);
+  const Term e = expm1(at_most(20, size));
+  const Term near = (e + e / (e + 1)) * 0.5F;
+  return select(compare(kLess, 20, size), half_exp(size), near) | (x & kSignBit);
+}
+
+Term cosh(Term x) {
+  const Term half = half_exp(magnitude(x));
+  return half + 0.25F / half;
+}
+
+std::optional<Term> float_formula(const Elementwise& op, std::span<const Term> operands) {
+  using enum Function;
+  const Term x = operands.front();
+  const Term y = operands.back();
+  switch (op.function) {
+    case Neg: return negative(x);
+    case Abs: return magnitude(x);
+    case Square: return x * x;
+    case Sqrt: return compute(Opcode::kSqrt, {x});
+    case Rsqrt: return 1 / compute(Opcode::kSqrt, {x});
+    case Reciprocal: return 1 / x;
+    case Floor: return compute(Opcode::kRound, {x}, kDown);
+    case Ceil: return compute(Opcode::kRound, {x}, kUp);
+    case Round: return compute(Opcode::kRound, {x}, kToEven);
+    case Exp: return exp(x);
+    case Expm1: return select(compare(kLess, 20, x), exp(x), expm1(x));
+    case Log: return log(x);
+    case Log1p: return log1p(x);
+    case Pow: return pow(x, y);
+    case Sin: return sin(x);
+    case Cos: return cos(x);
+    case Tan: return sin(x) / cos(x);
+    case Sinh: return sinh(x);
+    case Cosh: return cosh(x);
+    case Atan: return atan(x);
+    case Atan2: return atan2(x, y);
+    case Erf: return erf(x);
+    case Sign: return select(compare(kLess, 0, magnitude(x)), (x & kSignBit) | 1, x);
+    case IsNan: return compare(kUnordered, x, x);
+    case IsInf: return compare(kEqual, magnitude(x), kInfinity);
+    case IsFinite: return compare(kLess, magnitude(x), kInfinity);
+    case Add: return x + y;
+    case Sub: return x - y;
+    case Mul: return x * y;
+    case Div: return x / y;
+    case FloorDiv: return compute(Opcode::kRound, {x / y}, kDown);
+    case Maximum: return with_nan_of(x, at_least(x, y));
+    case Minimum: return with_nan_of(x, at_most(x, y));
+    case SquaredDifference: {
+      const Term difference = x - y;
+      return difference * difference;
+    }
+    case Equal: return compare(kEqual, x, y);
+    case NotEqual: return compare(kNotEqual, x, y);
+    case Less: return compare(kLess, x, y);
+    case LessEqual: return compare(kLessEqual, x, y);
+    default: return activation(op, x);
+  }
+}
+
+}  // namespace
+
+Term exp_of_nonpositive(Term x) {
+  return x.program->isa().has(Feature::kAvx512) ? quick_exp(x, 1) : small_exp(x);
+}
+
+Opcode fold_for(Reduction reduction) {
+  switch (reduction) {
+    case Reduction::Product: return Opcode::kFoldProduct;
+    case Reduction::Max: return Opcode::kFoldGreatest;
+    case Reduction::Min: return Opcode::kFoldLeast;
+    default: return Opcode::kFoldSum;
+  }
+}
+
+std::optional<Term> formula(const Elementwise& op, DType dtype, std::span<const Term> operands) {
+  if (op.function == Function::Cast) return converted(operands[0], dtype, op.dtype);
+  if (op.function == Function::Quantize) return quantized(operands[0]);
+  if (op.function == Function::Select) return select(operands[0], operands[1], operands[2]);
+  if (dtype == DType::Bool) return bool_formula(op.function, operands);
+  if (is_integer(dtype)) return integer_formula(op.function, dtype, operands);
+  return float_formula(op, operands).transform([&](Term value) {
+    return signature_of(op.function).gives_bool ? value : narrowed(value, dtype);
+  });
+}
+
+}  // namespace tfc::jit

@@ -1,0 +1,99 @@
+// How a row of products is cut into panels and tiles, and what it costs.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "kernels/jit/plan/multiplier.hpp"
+#include "kernels/jit/plan/row.hpp"
+
+namespace tfc::jit {
+
+/// Output channels cut into panels, each as wide as a register tile. Weights lie panel by panel.
+struct Panels {
+  Int channels = 1;
+  Int width = 1;
+  Int count = 1;
+
+  Panels() = default;
+  /// Wide panels may have one vector more, and so tiles of fewer pixels.
+  Panels(Int total, const Isa& isa, bool is_wide = false);
+  Int channels_of(Int panel) const { return std::min(width, channels - panel * width); }
+};
+
+/// The tensor of a product's mask, or -1 if it has none.
+inline Int mask_of(const Operation& product) {
+  return product.inputs.size() > 2 ? product.inputs[2] : -1;
+}
+
+/// A mask lies panel by panel, with a row of the panel's width for each tap.
+Layout mask_packing(const Shape& mask, const Panels& panels);
+
+/// Where the elements of an input row lie. Floats are read one at a time, so any strides will do.
+struct InputRow {
+  Int pixel = 0;
+  /// Channels are `channel` apart within runs of `run`, which are `run_stride` apart.
+  Int channel = 1;
+  Int run = 4;
+  Int run_stride = 4;
+
+  /// For channels along the last dimension of `tensor`. Nothing if others have blocks, or if
+  /// narrow ones are not adjacent.
+  static std::optional<InputRow> of(const Tensor& tensor);
+  /// Adjacent channels, in runs of four lanes.
+  static InputRow dense(Int pixel, DType dtype);
+};
+
+/// result[pixel][channel] = epilogue(sum over row taps, column taps and depth of input * weight)
+struct MultiplyPlan {
+  Multiplier multiplier;
+  RowGeometry geometry;
+  InputRow input;
+  Int depth = 1;
+  Panels panels;
+  Epilogue epilogue;
+  /// Elements from one row of a panel to the next, if the weights are not packed.
+  std::optional<Int> unpacked_pitch;
+  /// Whether a mask leaves out some of the taps of some channels. Their weights are zeros, so the
+  /// mask matters only to a tile whose sums are not finite, which is then computed again.
+  bool has_mask = false;
+
+  /// The lines that it prefetches in four steps of depth.
+  Int prefetches = 2;
+
+  /// Prefetches often enough to fetch a whole panel while it computes this many tiles.
+  void prefetch_within(Int tiles);
+  /// The depth in whole lanes, as packed weights have it.
+  Int packed_depth() const { return round_up(depth, multiplier.depth()); }
+  Int steps() const { return ceil_div(depth, multiplier.depth()); }
+  /// Of one tap.
+  Int panel_bytes() const { return packed_depth() * panels.width * multiplier.weight_bytes(); }
+  Int weight_pitch() const { return unpacked_pitch.value_or(panels.width); }
+  Tiling tiling(const Isa& isa) const;
+  /// Whether edges leave its code small enough.
+  bool is_compact(const Isa& isa) const;
+  /// For one row of all panels.
+  double cycles(double row_taps, const Target& target) const;
+};
+
+/// Steps of depth over which a plan's `prefetches` are spread.
+constexpr Int kPrefetchPeriod = 4;
+
+/// Of all the runs of a row.
+constexpr Int kMostLoops = 128;
+
+/// A tile of few sums would wait for each multiply-add. It has several chains of them instead,
+/// which the steps of depth take in turn.
+inline Int chains_of(Int sums) { return sums <= 2 ? 4 : sums <= 5 ? 2 : 1; }
+
+/// Column taps that the same pixels of a tile read, and whose inputs and weights follow each other
+/// in memory, so that they are one deep tap.
+struct TapSpan {
+  ColumnTap first;
+  Ints pixels;
+  Int depth = 0;
+};
+
+Vector<TapSpan> spans_of(const MultiplyPlan& plan, const TileRun& run);
+
+}  // namespace tfc::jit

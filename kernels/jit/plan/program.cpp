@@ -1,0 +1,104 @@
+#include "kernels/jit/plan/program.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+namespace tfc::jit {
+namespace {
+
+bool commutes(Opcode opcode) {
+  using enum Opcode;
+  return opcode == kAdd || opcode == kMul || opcode == kAnd || opcode == kOr || opcode == kXor ||
+         opcode == kFma || opcode == kAddIntegers;
+}
+
+/// These have no result, and use their slot as a spare register.
+bool is_sink(Opcode opcode) {
+  return opcode == Opcode::kStore || opcode == Opcode::kFlagUnlessFinite || is_fold(opcode);
+}
+
+}  // namespace
+
+float identity_of(Opcode fold) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  switch (fold) {
+    case Opcode::kFoldSum: return 0;
+    case Opcode::kFoldProduct: return 1;
+    case Opcode::kFoldLeast: return kInfinity;
+    default: return -kInfinity;
+  }
+}
+
+Term Program::add(Opcode opcode, Vector<Term> operands, Int immediate) {
+  if (commutes(opcode) && operands[0].program == nullptr) std::swap(operands[0], operands[1]);
+  Instruction instruction{
+      .opcode = opcode, .operands = Vector<Int>(operands.size()), .immediate = immediate};
+  bool may_take_constant = opcode != Opcode::kSelect && opcode != Opcode::kPatch;
+  for (Int i = std::ssize(operands) - 1; i >= 0; --i) {
+    if (operands[i].program != nullptr) {
+      instruction.operands[i] = operands[i].index;
+    } else if (i > 0 && std::exchange(may_take_constant, false)) {
+      instruction.operands[i] = -1;
+      instruction.constant = operands[i].constant;
+    } else {
+      instruction.operands[i] = std::ssize(instructions_);
+      instructions_.push_back({.opcode = Opcode::kConstant, .constant = operands[i].constant});
+    }
+  }
+  instructions_.push_back(std::move(instruction));
+  return {this, std::ssize(instructions_) - 1};
+}
+
+Term Program::without_floor_of_zero(Term value) {
+  if (value.index != std::ssize(instructions_) - 1) return value;
+  const Instruction& last = instructions_.back();
+  if (last.opcode != Opcode::kMaxIntegers || last.operands[1] >= 0 ||
+      std::bit_cast<std::uint32_t>(last.constant) != 0)
+    return value;
+  value.index = last.operands[0];
+  instructions_.pop_back();
+  return value;
+}
+
+Vector<Int> Program::slots() const {
+  const Int count = std::ssize(instructions_);
+  Vector<Int> last_use(count, -1);
+  for (Int i = 0; i < count; ++i) {
+    for (const Int operand : instructions_[i].operands) {
+      if (operand >= 0) last_use[operand] = i;
+    }
+  }
+  Vector<Int> slots(count, -1);
+  Vector<Int> busy_until;
+  for (Int i = 0; i < count; ++i) {
+    const Instruction& instruction = instructions_[i];
+    if (instruction.opcode == Opcode::kPinned) continue;
+    // An operand that dies here gives up its slot, which spares a multiply-add a move.
+    auto slot = is_sink(instruction.opcode) ? busy_until.end() : std::ranges::find(busy_until, i);
+    if (slot == busy_until.end())
+      slot = std::ranges::find_if(busy_until, [&](Int until) { return until < i; });
+    if (slot == busy_until.end()) slot = busy_until.insert(slot, 0);
+    *slot = std::max(last_use[i], i);
+    slots[i] = slot - busy_until.begin();
+  }
+  return slots;
+}
+
+Int Program::slot_count() const { return std::ranges::max(slots()) + 1; }
+
+double Program::cycles() const {
+  double total = 0;
+  for (const Instruction& instruction : instructions_) {
+    const bool divides = instruction.opcode == Opcode::kDiv || instruction.opcode == Opcode::kSqrt;
+    total += divides ? 4 : 0.6;
+  }
+  return total;
+}
+
+Term compute(Opcode opcode, Vector<Term> operands, Int immediate) {
+  Program* program = std::ranges::find_if(operands, &Term::program)->program;
+  return program->add(opcode, std::move(operands), immediate);
+}
+
+}  // namespace tfc::jit
