@@ -67,6 +67,14 @@ onednn_handshake = custom_target(
 )
 generated += onednn_handshake
 
+# Each architecture has a leaf that implements jit/generate/assembler.hpp.
+assembler_leaves = {
+  'x86_64': declare_dependency(
+    sources: files('jit/x86/arithmetic.cpp', 'jit/x86/memory.cpp', 'jit/x86/products.cpp', 'jit/x86/x86_assembler.cpp'),
+    dependencies: xbyak,
+  ),
+}
+
 # The generated kernels, and the table that also reaches oneDNN's.
 fast_kernels = declare_dependency(
   dependencies: [kernels, dependency('dl')],
@@ -98,22 +106,26 @@ fast_kernels = declare_dependency(
       'jit/generate/emitter.cpp',
       'jit/generate/map_rows.cpp',
       'jit/generate/multiply_row.cpp',
+      'jit/generate/reduce_columns.cpp',
       'jit/generate/winograd_transforms.cpp',
+      'jit/plan/access.cpp',
+      'jit/plan/channel_plan.cpp',
       'jit/plan/dtypes.cpp',
       'jit/plan/elementary.cpp',
+      'jit/plan/epilogue.cpp',
       'jit/plan/formulas.cpp',
+      'jit/plan/isa_traits.cpp',
+      'jit/plan/map_plan.cpp',
       'jit/plan/multiplier.cpp',
       'jit/plan/multiply_plan.cpp',
       'jit/plan/program.cpp',
       'jit/plan/program_builder.cpp',
       'jit/plan/row.cpp',
       'jit/plan/winograd_matrices.cpp',
-      'jit/x86/memory.cpp',
-      'jit/x86/x86_assembler.cpp',
       'onednn/library.cpp',
       'table.cpp',
     ),
-    dependencies: [kernels, xbyak],
+    dependencies: [kernels, assembler_leaves[host_machine.cpu_family()]],
   ),
 )
 

@@ -4,6 +4,7 @@
 #include "kernels/jit/drivers/planned_kernel.hpp"
 #include "kernels/jit/generate/map_rows.hpp"
 #include "kernels/jit/kernels.hpp"
+#include "kernels/jit/plan/program_builder.hpp"
 #include "kernels/portable/indices.hpp"
 
 namespace tfc::jit {

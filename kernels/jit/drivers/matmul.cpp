@@ -6,6 +6,7 @@
 #include "kernels/jit/generate/map_rows.hpp"
 #include "kernels/jit/generate/multiply_row.hpp"
 #include "kernels/jit/kernels.hpp"
+#include "kernels/jit/plan/program_builder.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {

@@ -7,6 +7,7 @@
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/plan/elementary.hpp"
 #include "kernels/jit/plan/formulas.hpp"
+#include "kernels/jit/plan/program_builder.hpp"
 
 namespace tfc::jit {
 namespace {

@@ -3,7 +3,8 @@
 #include "kernels/contract/cost.hpp"
 #include "kernels/contract/kernel.hpp"
 #include "kernels/jit/drivers/flagged_step.hpp"
-#include "kernels/jit/plan/program_builder.hpp"
+#include "kernels/jit/generate/code.hpp"
+#include "kernels/jit/plan/access.hpp"
 
 namespace tfc::jit {
 

@@ -3,12 +3,11 @@
 // columns of a few.
 
 #include <cmath>
-#include <cstddef>
 
 #include "kernels/contract/cost.hpp"
 #include "kernels/contract/parallel.hpp"
 #include "kernels/jit/drivers/planned_kernel.hpp"
-#include "kernels/jit/generate/emitter.hpp"
+#include "kernels/jit/generate/reduce_columns.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/plan/formulas.hpp"
 #include "support/buffer.hpp"
@@ -26,64 +25,6 @@ struct Strips {
   Loop terms;
   Int columns = 0;
 };
-
-struct Arguments {
-  const std::byte* terms;
-  float* sums;
-  Int count;
-};
-
-/// A long sum is made in blocks, whose total waits in the result's memory, so that it does not
-/// drift.
-Code generate(const Strips& strips, DType dtype, Opcode fold, float divisor, const Target& target) {
-  const int block_bits = strips.terms.extent > Int{1} << 17 ? 10 : 8;
-  const Int terms_per_block = Int{1} << block_bits;
-  return Assembler::generate(target, strips.columns, [&](Assembler& a) {
-    const Int vectors = ceil_div(strips.columns, a.lanes());
-    const Xbyak::Ymm spare = a.vector(vectors);
-    const Xbyak::Reg64 terms = a.rsi;
-    const Xbyak::Reg64 sums = a.r8;
-    const Xbyak::Address count = a.argument(offsetof(Arguments, count));
-    const auto is_partial = [&](Int i) { return (i + 1) * a.lanes() > strips.columns; };
-    const auto clear = [&] {
-      for (Int i = 0; i < vectors; ++i) a.set(a.vector(i), identity_of(fold));
-    };
-    const auto add_row = [&](const Xbyak::Reg64& row, DType stored) {
-      for (Int i = 0; i < vectors; ++i) {
-        a.load(spare, Assembler::at(row, i * a.lanes(), size_of(stored)), is_partial(i), stored);
-        if (stored != DType::F32) a.vcvtdq2ps(spare, spare);
-        emit_fold(a, fold, a.vector(i), spare, spare);
-      }
-    };
-    const auto add_term = [&] {
-      add_row(terms, dtype);
-      a.advance(terms, strips.terms.strides[0], size_of(dtype));
-    };
-    const auto store = [&] {
-      for (Int i = 0; i < vectors; ++i)
-        a.store(Assembler::at(sums, i * a.lanes()), a.vector(i), a.lanes_of(is_partial(i)), spare);
-    };
-
-    a.mov(terms, a.argument(offsetof(Arguments, terms)));
-    a.mov(sums, a.argument(offsetof(Arguments, sums)));
-    // The terms that fill no block come first. The count is left as the number of blocks.
-    a.mov(a.rdx, count);
-    a.and_(count, terms_per_block - 1);
-    clear();
-    a.repeat(count, a.rcx, add_term);
-    a.shr(a.rdx, block_bits);
-    a.mov(count, a.rdx);
-    a.repeat(count, a.rdx, [&] {
-      store();
-      clear();
-      a.repeat(terms_per_block, a.rcx, add_term);
-      add_row(sums, DType::F32);
-    });
-    for (Int i = 0; i < vectors && divisor != 1; ++i)
-      a.vdivps(a.vector(i), a.vector(i), a.constant(divisor));
-    store();
-  });
-}
 
 float folded(Opcode fold, float total, float value) {
   switch (fold) {
@@ -155,9 +96,16 @@ struct ReducePlan {
     const Int crews = shares_columns ? 1 : threads;
     // Only the whole sum is divided, so that the mean of a flat image is exact.
     const DType dtype = step.tensors[tensors[0]].type.dtype;
-    Vector<Code> code;
-    for (const Strips& strips : parts)
-      code.push_back(generate(strips, dtype, fold, crews == 1 ? divisor : 1, target));
+    Vector<ReduceColumns> code;
+    for (const Strips& strips : parts) {
+      code.emplace_back(ColumnReduction{.columns = strips.columns,
+                                        .most_rows = terms,
+                                        .pitch = strips.terms.strides[0],
+                                        .dtype = dtype,
+                                        .fold = fold,
+                                        .divisor = crews == 1 ? divisor : 1},
+                        target);
+    }
     const Tensor& result = step.tensors[tensors[1]];
     const Int floats = round_up(span_of(result.shape(), result.layout), kAlignment);
     auto run = [=, plan = *this](const Call& call) {
@@ -171,10 +119,8 @@ struct ReducePlan {
         plan.for_each_strip(
             thread / crews, threads / crews, [&](std::size_t part, const Offsets& at) {
               const Int first = at[0] + share.begin * plan.parts[part].terms.strides[0];
-              Arguments arguments{.terms = call.tensors[plan.tensors[0]] + first * size_of(dtype),
-                                  .sums = totals_of(crew) + at[1],
-                                  .count = share.size()};
-              code[part].entry(&arguments);
+              code[part].run(call.tensors[plan.tensors[0]] + first * size_of(dtype), share.size(),
+                             totals_of(crew) + at[1]);
             });
       });
       for (Int crew = 1; crew < crews; ++crew) {

@@ -8,6 +8,7 @@
 #include "kernels/jit/plan/dtypes.hpp"
 #include "kernels/jit/plan/formulas.hpp"
 #include "kernels/jit/plan/lane_arithmetic.hpp"
+#include "kernels/jit/plan/program_builder.hpp"
 
 namespace tfc::jit {
 namespace {

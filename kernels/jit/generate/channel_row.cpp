@@ -3,32 +3,15 @@
 #include <cstddef>
 #include <limits>
 
-#include "kernels/contract/cost.hpp"
 #include "kernels/jit/generate/emitter.hpp"
-#include "kernels/jit/plan/multiplier.hpp"
 
 namespace tfc::jit {
 namespace {
 
-using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names
 using Kind = ChannelPlan::Kind;
-
-constexpr Int kMaxChannelTileWidth = 16;
 
 /// The source of the taps that read padding.
 constexpr Int kBeyond = std::numeric_limits<Int>::max();
-
-/// An integer is multiplied as the lower word of its lane, and the upper one is zero.
-Multiplier multiplier_of(const ChannelPlan& plan) {
-  return plan.sums_floats() ? Multiplier() : kWordMultiplier;
-}
-
-/// One for the input, one for each weight of a row of the filter, and the multiplier's.
-Int working_registers(const ChannelPlan& plan, const Isa& isa) {
-  const Int multiplying = std::ssize(plan.geometry.taps) + multiplier_of(plan).spare_registers(isa);
-  return std::max(1 + (plan.kind == Kind::kMultiply ? multiplying : 0),
-                  plan.epilogue.spare_registers());
-}
 
 class ChannelRowGenerator {
  public:
@@ -37,17 +20,17 @@ class ChannelRowGenerator {
   void emit_row(const Tiling& tiling) const {
     Assembler& a = *a_;
     const Int whole = plan_->channels / a.lanes();
-    a.xor_(kInputOffset, kInputOffset);
+    a.clear(kInputOffset);
     for (const TileRun& run : tile_runs(plan_->geometry, tiling)) {
       a.repeat(run.count, kTilesLeft, [&] {
-        a.xor_(kWeightsOffset, kWeightsOffset);
+        a.clear(kWeightsOffset);
         if (plan_->geometry.reads_padding)
-          a.mov(kPadding, a.argument(offsetof(RowArguments, padding)));
+          a.load_ptr(kPadding, argument(offsetof(RowArguments, padding)));
         a.repeat(whole, kVectorsLeft, [&] {
           emit_tile(run, false);
           advance({.vector = 1});
-          a.advance(kWeightsOffset, plan_->weights_per_vector, size_of(plan_->weights));
-          if (plan_->geometry.reads_padding) a.advance(kPadding, a.lanes(), 1);
+          a.advance(kWeightsOffset, plan_->weights_per_vector * size_of(plan_->weights));
+          if (plan_->geometry.reads_padding) a.advance(kPadding, a.lanes());
         });
         if (whole * a.lanes() < plan_->channels) emit_tile(run, true);
         advance({.position = {0, 0, run.width}, .vector = -whole});
@@ -56,20 +39,20 @@ class ChannelRowGenerator {
   }
 
  private:
-  static constexpr Xbyak::Reg64 kInputOffset = rsi;
-  static constexpr Xbyak::Reg64 kWeightsOffset = rbx;
-  static constexpr Xbyak::Reg64 kTilesLeft = rdx;
-  static constexpr Xbyak::Reg64 kVectorsLeft = rcx;
-  static constexpr Xbyak::Reg64 kTap = r8;
-  static constexpr Xbyak::Reg64 kTapsLeft = r9;
-  static constexpr Xbyak::Reg64 kInput = r10;
-  static constexpr Xbyak::Reg64 kWeights = r11;
-  static constexpr Xbyak::Reg64 kPadding = r12;
+  static constexpr Ptr kInputOffset{0};
+  static constexpr Ptr kTilesLeft{1};
+  static constexpr Ptr kVectorsLeft{2};
+  static constexpr Ptr kTap{3};
+  static constexpr Ptr kTapsLeft{4};
+  static constexpr Ptr kInput{5};
+  static constexpr Ptr kWeights{6};
+  static constexpr Ptr kWeightsOffset{7};
+  static constexpr Ptr kPadding{9};
 
   void advance(Site step) const {
     advance_operands(*a_, plan_->epilogue.accesses, step);
     step.position[2] *= plan_->geometry.stride;
-    a_->advance(kInputOffset, step.offset(plan_->input), plan_->input.element_bytes());
+    a_->advance(kInputOffset, step.bytes_into(plan_->input));
   }
 
   void emit_tile(const TileRun& run, bool partial) const {
@@ -78,23 +61,24 @@ class ChannelRowGenerator {
     for (Int pixel = 0; pixel < run.width; ++pixel) {
       sites.push_back({.given = pixel, .position = {0, 0, pixel}, .partial = partial});
       const bool is_float_max = plan_->kind == Kind::kMax && plan_->sums_floats();
-      a.set(a.vector(pixel), is_float_max ? plan_->least : 0);
+      a.set(Vec(pixel), is_float_max ? plan_->least : 0);
     }
     prefetch_operands(a, plan_->epilogue.accesses, sites);
-    a.mov(kTap, a.argument(offsetof(RowArguments, taps)));
-    a.repeat(a.argument(offsetof(RowArguments, tap_count)), kTapsLeft, [&] {
+    a.load_ptr(kTap, argument(offsetof(RowArguments, taps)));
+    a.repeat(argument(offsetof(RowArguments, tap_count)), kTapsLeft, [&] {
       emit_row_tap(run, partial);
-      a.add(kTap, sizeof(RowTap));
+      a.advance(kTap, sizeof(RowTap));
     });
     if (plan_->kind == Kind::kAverage) {
       // A product with the reciprocal would not give back the value of a flat image.
-      const Xbyak::Ymm divisor = a.vector(run.width);
+      const Vec divisor(run.width);
       for (Int pixel = 0; pixel < run.width; ++pixel) {
         const auto cells = static_cast<float>(plan_->geometry.cells(run.first_pixel + pixel));
-        a.vbroadcastss(divisor, ptr[rdi + offsetof(RowArguments, rows)]);
-        a.vmulps(divisor, divisor, a.constant(cells));
-        if (!plan_->sums_floats()) a.vcvtdq2ps(a.vector(pixel), a.vector(pixel));
-        a.vdivps(a.vector(pixel), a.vector(pixel), divisor);
+        const Vec sum(pixel);
+        a.broadcast(divisor, argument(offsetof(RowArguments, rows)), DType::F32);
+        a.apply(Opcode::kMul, divisor, {divisor, cells});
+        if (!plan_->sums_floats()) a.apply(Opcode::kIntegerToFloat, sum, {sum});
+        a.apply(Opcode::kDiv, sum, {sum, divisor});
       }
     }
     emit_program(a, plan_->epilogue.program, plan_->epilogue.accesses, sites,
@@ -105,17 +89,15 @@ class ChannelRowGenerator {
   void emit_row_tap(const TileRun& run, bool partial) const {
     Assembler& a = *a_;
     const RowGeometry& geometry = plan_->geometry;
-    const Xbyak::Ymm input = a.vector(run.width);
-    const auto weight = [&](Int tap) { return a.vector(run.width + 1 + tap); };
-    a.mov(kInput, qword[kTap + offsetof(RowTap, input)]);
-    a.add(kInput, kInputOffset);
+    const Vec input(run.width);
+    const auto weight = [&](Int tap) { return Vec(run.width + 1 + tap); };
+    a.load_ptr(kInput, at(kTap, offsetof(RowTap, input)));
+    a.advance(kInput, kInputOffset);
     if (plan_->kind == Kind::kMultiply) {
-      a.mov(kWeights, qword[kTap + offsetof(RowTap, weights)]);
+      a.load_ptr(kWeights, at(kTap, offsetof(RowTap, weights)));
       for (Int tap = 0; tap < std::ssize(geometry.taps); ++tap) {
-        const Int offset = geometry.taps[tap].weights;
-        a.load(weight(tap),
-               Assembler::at(kWeights + kWeightsOffset, offset, size_of(plan_->weights)), false,
-               plan_->weights);
+        const Int bytes = geometry.taps[tap].weights * size_of(plan_->weights);
+        a.load(weight(tap), at(kWeights, kWeightsOffset) + bytes, a.lanes(), plan_->weights);
       }
     }
     Map<Int, Vector<std::pair<Int, Int>>> readers;
@@ -128,38 +110,44 @@ class ChannelRowGenerator {
         }
       }
     }
-    const Multiplier multiplier = multiplier_of(*plan_);
     for (const auto& [source, uses] : readers) {
-      emit_load(input, source, partial);
-      for (const auto& [pixel, tap] : uses) {
-        const Xbyak::Ymm total = a.vector(pixel);
-        switch (plan_->kind) {
-          case Kind::kMultiply:
-            multiplier.emit(a, total, input, weight(tap), a.registers() - 1);
-            break;
-          case Kind::kMax:
-            plan_->sums_floats() ? a.vmaxps(total, input, total) : a.vpmaxsd(total, total, input);
-            break;
-          case Kind::kMaxOfBytes: a.vpmaxub(total, total, input); break;
-          case Kind::kAverage: multiplier.emit_sum(a, total, input); break;
-        }
-      }
+      emit_load(input, source, a.lanes_of(partial));
+      for (const auto& [pixel, tap] : uses) accumulate(Vec(pixel), input, weight(tap));
     }
   }
 
-  void emit_load(const Xbyak::Ymm& to, Int source, bool partial) const {
+  void accumulate(Vec total, Vec input, Vec weight) const {
+    using enum Opcode;
+    Assembler& a = *a_;
+    const bool has_floats = plan_->sums_floats();
+    switch (plan_->kind) {
+      case Kind::kMultiply:
+        return has_floats ? a.apply(kFma, total, {weight, input, total})
+                          : a.multiply_add_factor(total, input, weight, Vec(a.registers() - 1));
+      case Kind::kMax:
+        return has_floats ? a.apply(kMax, total, {input, total})
+                          : a.apply(kMaxIntegers, total, {total, input});
+      case Kind::kMaxOfBytes: return a.apply(kMaxBytes, total, {total, input});
+      case Kind::kAverage: return a.apply(has_floats ? kAdd : kAddIntegers, total, {total, input});
+    }
+  }
+
+  /// Loads `count` channels of input pixel `source`.
+  void emit_load(Vec to, Int source, Int count) const {
     Assembler& a = *a_;
     const Access& input = plan_->input;
-    if (source == kBeyond) return a.load(to, kPadding, partial, DType::U8);
-    const Xbyak::RegExp pixel =
-        Assembler::at(kInput, source * input.strides[2], input.element_bytes());
-    a.load(to, pixel, partial, input.dtype == DType::I16 ? DType::U16 : input.dtype);
-    constexpr std::uint8_t kToUpperHalf = 16;
-    if (input.dtype == DType::BF16) a.vpslld(to, to, kToUpperHalf);
-    if (a.target().is_beyond_l2(input.tensor_bytes)) {
-      a.prefetcht1(ptr[Assembler::at(kInput, source * input.strides[2] + input.strides[1],
-                                     input.element_bytes())]);
-    }
+    const auto load = [&](const Address& from, DType dtype) {
+      const bool is_factor = plan_->kind == Kind::kMultiply && !plan_->sums_floats();
+      is_factor ? a.load_factor(to, from, count, dtype) : a.load(to, from, count, dtype);
+    };
+    if (source == kBeyond) return load(at(kPadding), DType::U8);
+    const Address pixel = at(kInput, source * input.strides[2] * input.element_bytes());
+    load(pixel, input.dtype);
+    constexpr Int kToUpperHalf = 16;
+    if (input.dtype == DType::BF16)
+      a.apply(Opcode::kShiftLeft, to, {.a = to, .immediate = kToUpperHalf});
+    if (a.target().is_beyond_l2(input.tensor_bytes))
+      a.prefetch(pixel + input.strides[1] * input.element_bytes(), Cache::kL2);
   }
 
   Assembler* a_;
@@ -168,31 +156,8 @@ class ChannelRowGenerator {
 
 }  // namespace
 
-Tiling ChannelPlan::tiling(const Isa& isa) const {
-  return {geometry.pixels,
-          std::min(kMaxChannelTileWidth, isa.registers - working_registers(*this, isa))};
-}
-
-bool ChannelPlan::is_compact(const Isa& isa) const {
-  constexpr std::size_t kMostTapsOfAllRuns = 256;
-  return working_registers(*this, isa) <= isa.registers - 4 &&
-         tile_runs(geometry, tiling(isa)).size() * geometry.taps.size() <= kMostTapsOfAllRuns;
-}
-
-double ChannelPlan::cycles(double row_taps, const Target& target) const {
-  constexpr double kCyclesPerTile = 12;
-  constexpr double kShareOfPeak = 0.8;
-  const double per_tap = kind == Kind::kMultiply ? multiplier_of(*this).cost(target.isa) : 1;
-  const double widening = input.element_bytes() < kFloatBytes ? 0.6 : 0;
-  const double per_row_tap = per_tap * static_cast<double>(geometry.taps.size()) + widening;
-  const double per_pixel = row_taps * per_row_tap / kShareOfPeak + epilogue.program.cycles();
-  return static_cast<double>(ceil_div(channels, target.lanes())) *
-         (fma_cycles(per_pixel * static_cast<double>(geometry.pixels), target) +
-          kCyclesPerTile * static_cast<double>(tiling(target.isa).tiles));
-}
-
 ChannelRow::ChannelRow(const ChannelPlan& plan, const Target& target)
-    : code_(Assembler::generate(target, plan.channels, [&](Assembler& a) {
+    : code_(assemble(target, plan.channels, [&](Assembler& a) {
         ChannelRowGenerator(a, plan).emit_row(plan.tiling(target.isa));
       })) {}
 

@@ -1,33 +1,12 @@
-// One output row of a window that treats each channel alone: depthwise convolution and pooling.
+// The code for one output row of a window that treats each channel alone: depthwise convolution and
+// pooling.
 #pragma once
 
 #include "kernels/jit/generate/code.hpp"
-#include "kernels/jit/plan/row.hpp"
+#include "kernels/jit/generate/row_arguments.hpp"
+#include "kernels/jit/plan/channel_plan.hpp"
 
 namespace tfc::jit {
-
-struct ChannelPlan {
-  /// kMaxOfBytes has four channels in a lane, which its accesses take for one of 32 bits.
-  enum class Kind : std::uint8_t { kMultiply, kMax, kMaxOfBytes, kAverage };
-
-  Kind kind = Kind::kMultiply;
-  RowGeometry geometry;
-  /// Its row stride leads to what the next output row reads.
-  Access input;
-  DType weights = DType::F32;
-  Int channels = 1;
-  /// Elements from the weights of one vector of channels to those of the next.
-  Int weights_per_vector = 0;
-  /// What a maximum of floats starts from.
-  float least = 0;
-  Epilogue epilogue;
-
-  bool sums_floats() const { return is_float(input.dtype); }
-  /// Whether its registers suffice and its code stays small.
-  bool is_compact(const Isa& isa) const;
-  Tiling tiling(const Isa& isa) const;
-  double cycles(double row_taps, const Target& target) const;
-};
 
 class ChannelRow {
  public:

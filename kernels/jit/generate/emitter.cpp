@@ -9,13 +9,11 @@
 namespace tfc::jit {
 namespace {
 
-using Xbyak::Ymm;
-
 /// Sites that are emitted in lockstep, so that the CPU sees independent work side by side.
 constexpr Int kMaxInterleaved = 6;
 
-/// On the four operands of kPatch.
-void patch_lanes(float* vectors, Int lanes, Int function) {
+/// The helper behind kFallBack, which is given its four operands.
+void fall_back(float* vectors, Int lanes, Int function) {
   for (Int lane = 0; lane < lanes; ++lane) {
     if (!std::signbit(vectors[lane])) continue;
     const float* x = vectors + 2 * lanes + lane;
@@ -24,158 +22,49 @@ void patch_lanes(float* vectors, Int lanes, Int function) {
   }
 }
 
-class InstructionEmitter {
- public:
-  InstructionEmitter(Assembler& a, const Instruction& instruction, const Ymm& to, Vector<Ymm> in)
-      : a_(&a), instruction_(&instruction), to_(to), in_(std::move(in)) {}
+Address pointer_to_operand(Int number) { return argument(number * Int{sizeof(void*)}); }
 
-  void emit(const Site& site, std::span<const Access> accesses) const {
-    using enum Opcode;
-    Assembler& a = *a_;
-    const auto immediate = static_cast<std::uint8_t>(instruction_->immediate);
-    if (is_fold(instruction_->opcode)) return fold(a.vector(immediate), site.partial);
-    switch (instruction_->opcode) {
-      case kGiven:
-      case kPinned: return;
-      case kLoad: return load(site, accesses[immediate]);
-      case kStore: return store(site, accesses[immediate]);
-      case kConstant: return a.set(to_, instruction_->constant);
-      case kFraction: return a.vreduceps(to_, in_[0], immediate);
-      case kSqrt: return a.vsqrtps(to_, in_[0]);
-      case kRound:
-        return a.is_avx512() ? a.vrndscaleps(to_, in_[0], immediate)
-                             : a.vroundps(to_, in_[0], immediate);
-      case kShiftLeft: return a.vpslld(to_, in_[0], immediate);
-      case kShiftRight: return a.vpsrld(to_, in_[0], immediate);
-      case kShiftRightSigned: return a.vpsrad(to_, in_[0], immediate);
-      case kIntegerToFloat: return a.vcvtdq2ps(to_, in_[0]);
-      case kFloatToInteger: return a.vcvttps2dq(to_, in_[0]);
-      case kRoundToInteger: return a.vcvtps2dq(to_, in_[0]);
-      case kRoundToFloat16: return a.round_to_float16(to_, in_[0]);
-      case kPatch: return patch();
-      case kFma: return multiply_add();
-      case kSelect:
-        if (!a.is_avx512()) return a.vblendvps(to_, in_[2], in_[1], in_[0]);
-        a.vpmovd2m(a.k2, in_[0]);
-        return a.vblendmps(to_ | a.k2, in_[2], in_[1]);
-      default: return is_constant(1) ? binary(a.constant(instruction_->constant)) : binary(in_[1]);
+/// Emits one instruction for one site. `in` has a register for each operand that is no constant. A
+/// load or a store finds its operand's pointer in kTemporary.
+void emit_instruction(Assembler& a, const Instruction& instruction, Vec to, std::span<const Vec> in,
+                      const Site& site, std::span<const Access> accesses) {
+  const Opcode opcode = instruction.opcode;
+  if (is_fold(opcode)) {
+    if (site.partial) a.fill_unused_lanes(to, in[0], identity_of(opcode));
+    return a.fold(opcode, Vec(instruction.immediate), site.partial ? to : in[0], to);
+  }
+  const auto source = [&](std::size_t operand) -> Source {
+    if (operand >= in.size()) return {};
+    return instruction.operands[operand] < 0 ? Source(instruction.constant) : Source(in[operand]);
+  };
+  switch (opcode) {
+    case Opcode::kGiven:
+    case Opcode::kPinned: return;
+    case Opcode::kConstant: return a.set(to, instruction.constant);
+    case Opcode::kLoad: {
+      const Access& access = accesses[instruction.immediate];
+      const Address from = at(kTemporary, site.bytes_into(access));
+      return access.broadcast ? a.broadcast(to, from, access.dtype)
+                              : a.load(to, from, a.lanes_of(site.partial), access.dtype);
     }
-  }
-
- private:
-  bool is_constant(Int operand) const { return instruction_->operands[operand] < 0; }
-  bool is_result(Int operand) const {
-    return !is_constant(operand) && in_[operand].getIdx() == to_.getIdx();
-  }
-
-  Xbyak::RegExp address_of(const Site& site, const Access& access) const {
-    return Assembler::at(a_->rax, site.offset(access), access.element_bytes());
-  }
-
-  void load(const Site& site, const Access& access) const {
-    if (access.broadcast) return a_->broadcast(to_, address_of(site, access), access.dtype);
-    a_->load(to_, address_of(site, access), site.partial, access.dtype);
-  }
-
-  void store(const Site& site, const Access& access) const {
-    const Int count = access.broadcast ? 1 : a_->lanes_of(site.partial);
-    a_->store(address_of(site, access), in_[0], count, to_, access.dtype);
-  }
-
-  void fold(const Ymm& total, bool partial) const {
-    if (partial) a_->keep_partial(to_, in_[0], identity_of(instruction_->opcode));
-    emit_fold(*a_, instruction_->opcode, total, partial ? to_ : in_[0], to_);
-  }
-
-  void binary(const Xbyak::Operand& second) const {
-    using enum Opcode;
-    Assembler& a = *a_;
-    switch (instruction_->opcode) {
-      case kAdd: return a.vaddps(to_, in_[0], second);
-      case kSub: return a.vsubps(to_, in_[0], second);
-      case kMul: return a.vmulps(to_, in_[0], second);
-      case kDiv: return a.vdivps(to_, in_[0], second);
-      case kMax: return a.vmaxps(to_, in_[0], second);
-      case kMin: return a.vminps(to_, in_[0], second);
-      case kAnd: return a.vandps(to_, in_[0], second);
-      case kOr: return a.vorps(to_, in_[0], second);
-      case kScale: return a.vscalefps(to_, in_[0], second);
-      case kXor: return a.vxorps(to_, in_[0], second);
-      case kAddIntegers: return a.vpaddd(to_, in_[0], second);
-      case kSubIntegers: return a.vpsubd(to_, in_[0], second);
-      case kMulIntegers: return a.vpmulld(to_, in_[0], second);
-      case kMaxIntegers: return a.vpmaxsd(to_, in_[0], second);
-      case kMinIntegers: return a.vpminsd(to_, in_[0], second);
-      default:
-        if (!a.is_avx512()) return compare(to_, second);
-        compare(a.k2, second);
-        return a.vpmovm2d(to_, a.k2);
+    case Opcode::kStore: {
+      const Access& access = accesses[instruction.immediate];
+      const Int count = access.broadcast ? 1 : a.lanes_of(site.partial);
+      return a.store(at(kTemporary, site.bytes_into(access)), in[0], count, access.dtype, to);
     }
+    case Opcode::kFallBack: return a.call_helper(to, in, fall_back, instruction.immediate);
+    default: return a.apply(opcode, to, {in[0], source(1), source(2), instruction.immediate});
   }
-
-  template <class Mask>
-  void compare(const Mask& mask, const Xbyak::Operand& second) const {
-    if (instruction_->opcode == Opcode::kEqualIntegers) return a_->vpcmpeqd(mask, in_[0], second);
-    if (instruction_->opcode == Opcode::kGreaterIntegers) return a_->vpcmpgtd(mask, in_[0], second);
-    a_->vcmpps(mask, in_[0], second, static_cast<std::uint8_t>(instruction_->immediate));
-  }
-
-  void patch() const {
-    Assembler& a = *a_;
-    const auto on_stack = [&](Int index) { return a.ptr[Assembler::at(a.rsp, index * a.lanes())]; };
-    Xbyak::Label is_right;
-    Xbyak::Label done;
-    if (a.is_avx512()) {
-      a.vpmovd2m(a.k2, in_[0]);
-      a.kortestw(a.k2, a.k2);
-    } else {
-      a.vtestps(in_[0], in_[0]);
-    }
-    a.jz(is_right);
-    a.advance(a.rsp, -std::ssize(in_) * a.lanes());
-    for (Int i = 0; i < std::ssize(in_); ++i) a.vmovups(on_stack(i), in_[i]);
-    a.call_helper(patch_lanes, instruction_->immediate);
-    a.vmovups(to_, on_stack(1));
-    a.advance(a.rsp, std::ssize(in_) * a.lanes());
-    a.jmp(done);
-    a.L(is_right);
-    a.vmovaps(to_, in_[1]);
-    a.L(done);
-  }
-
-  /// x86 overwrites one of the three operands, and only the last may be in memory.
-  void multiply_add() const {
-    Assembler& a = *a_;
-    if (is_result(2)) {
-      return is_constant(1) ? a.vfmadd231ps(to_, in_[0], a.constant(instruction_->constant))
-                            : a.vfmadd231ps(to_, in_[0], in_[1]);
-    }
-    if (!is_result(0) && !is_result(1)) a.vmovaps(to_, in_[0]);
-    if (is_constant(1)) return a.vfmadd132ps(to_, in_[2], a.constant(instruction_->constant));
-    const Ymm& factor = is_result(1) ? in_[0] : in_[1];
-    return is_constant(2) ? a.vfmadd213ps(to_, factor, a.constant(instruction_->constant))
-                          : a.vfmadd213ps(to_, factor, in_[2]);
-  }
-
-  Assembler* a_;
-  const Instruction* instruction_;
-  Ymm to_;
-  Vector<Ymm> in_;
-};
+}
 
 /// Sets the flag that is operand number `flag` unless all `values` are finite. Zero times a finite
 /// number stays zero, so one test serves them all.
-void flag_unless_finite(Assembler& a, std::span<const Ymm> values, bool partial, Int flag,
-                        const Ymm& spare) {
+void flag_unless_finite(Assembler& a, std::span<const Vec> values, bool partial, Int flag,
+                        Vec spare) {
   if (values.empty()) return;
-  a.zero(spare);
-  for (const Ymm& value : values) a.vfmadd231ps(spare, value, spare);
-  Xbyak::Label is_finite;
-  a.test_for_zeros(spare, partial);
-  a.jz(is_finite, Assembler::T_SHORT);
-  a.mov(a.rax, a.argument(flag * sizeof(void*)));
-  a.mov(a.dword[a.rax], 1);
-  a.L(is_finite);
+  a.set(spare, 0);
+  for (const Vec value : values) a.apply(Opcode::kFma, spare, {value, spare, spare});
+  a.flag_if_any(pointer_to_operand(flag), spare, a.lanes_of(partial));
 }
 
 /// Whether the instruction gives all `sites` the same constant, or loads the same memory for them.
@@ -184,12 +73,13 @@ bool is_shared(const Instruction& instruction, std::span<const Access> accesses,
   if (instruction.opcode != Opcode::kLoad) return instruction.opcode == Opcode::kConstant;
   const Access& access = accesses[instruction.immediate];
   return std::ranges::all_of(sites, [&](const Site& site) {
-    return site.offset(access) == sites[0].offset(access) && site.partial == sites[0].partial;
+    return site.bytes_into(access) == sites[0].bytes_into(access) &&
+           site.partial == sites[0].partial;
   });
 }
 
-/// Only the last site makes a shared value. It is also the last to read it, and so may overwrite
-/// it.
+/// A value that the sites share is made once, in the last site's register. That site reads it last,
+/// and so may overwrite it.
 void emit_group(Assembler& a, const Program& program, std::span<const Access> accesses,
                 std::span<const Site> sites, const Ints& free) {
   const Vector<Instruction>& instructions = program.instructions();
@@ -201,17 +91,16 @@ void emit_group(Assembler& a, const Program& program, std::span<const Access> ac
     return is_shared(instructions[value], accesses, sites) ? last_site : 0;
   };
   const auto register_of = [&](Int site, Int value) {
-    if (value < 0) return a.vector(0);
-    if (slots[value] < 0) return a.vector(instructions[value].immediate);
+    if (value < 0) return Vec(0);
+    if (slots[value] < 0) return Vec(instructions[value].immediate);
     site = std::max(site, first_site_of(value));
-    return a.vector(slots[value] < own ? sites[site].given
-                                       : free[site * borrowed + slots[value] - own]);
+    return Vec(slots[value] < own ? sites[site].given : free[site * borrowed + slots[value] - own]);
   };
   for (Int i = 0; i < std::ssize(instructions); ++i) {
     const Instruction& instruction = instructions[i];
     if (instruction.opcode == Opcode::kFlagUnlessFinite) {
       for (const bool partial : {false, true}) {
-        Vector<Ymm> values;
+        Vector<Vec> values;
         for (Int site = 0; site <= last_site; ++site) {
           if (sites[site].partial == partial)
             values.push_back(register_of(site, instruction.operands[0]));
@@ -221,37 +110,17 @@ void emit_group(Assembler& a, const Program& program, std::span<const Access> ac
       continue;
     }
     if (instruction.opcode == Opcode::kLoad || instruction.opcode == Opcode::kStore) {
-      a.mov(a.rax, a.argument(instruction.immediate * sizeof(void*)));
+      a.load_ptr(kTemporary, pointer_to_operand(instruction.immediate));
     }
     for (Int site = first_site_of(i); site <= last_site; ++site) {
-      Vector<Ymm> operands;
+      Vector<Vec> operands;
       for (const Int operand : instruction.operands) operands.push_back(register_of(site, operand));
-      InstructionEmitter(a, instruction, register_of(site, i), std::move(operands))
-          .emit(sites[site], accesses);
+      emit_instruction(a, instruction, register_of(site, i), operands, sites[site], accesses);
     }
   }
 }
 
 }  // namespace
-
-void emit_fold(Assembler& a, Opcode fold, const Ymm& total, const Ymm& value, const Ymm& spare) {
-  constexpr std::uint8_t kUnordered = 3;
-  switch (fold) {
-    case Opcode::kFoldSum: return a.vaddps(total, total, value);
-    case Opcode::kFoldProduct: return a.vmulps(total, total, value);
-    case Opcode::kFoldMax: return a.vmaxps(total, total, value);
-    // With the total second, its NaN stays.
-    case Opcode::kFoldGreatest: a.vmaxps(total, value, total); break;
-    default: a.vminps(total, value, total); break;
-  }
-  if (a.is_avx512()) {
-    a.vcmpps(a.k2, value, value, kUnordered);
-    a.vmovaps(total | a.k2, value);
-  } else {
-    a.vcmpps(spare, value, value, kUnordered);
-    a.vorps(total, total, spare);
-  }
-}
 
 void emit_program(Assembler& a, const Program& program, std::span<const Access> accesses,
                   std::span<const Site> sites, Ints free) {
@@ -272,21 +141,20 @@ void emit_program(Assembler& a, const Program& program, std::span<const Access> 
 
 void prefetch_operands(Assembler& a, std::span<const Access> accesses,
                        std::span<const Site> sites) {
-  for (std::size_t i = 0; i < accesses.size(); ++i) {
+  for (Int i = 0; i < std::ssize(accesses); ++i) {
     if (!a.target().is_beyond_l2(accesses[i].tensor_bytes)) continue;
-    a.mov(a.rax, a.argument(i * sizeof(void*)));
+    a.load_ptr(kTemporary, pointer_to_operand(i));
     Ints lines;
-    for (const Site& site : sites)
-      lines.push_back(site.offset(accesses[i]) * accesses[i].element_bytes() / kAlignment);
+    for (const Site& site : sites) lines.push_back(site.bytes_into(accesses[i]) / kAlignment);
     std::ranges::sort(lines);
     lines.erase(std::ranges::unique(lines).begin(), lines.end());
-    for (const Int line : lines) a.prefetcht0(a.ptr[Assembler::at(a.rax, line, kAlignment)]);
+    for (const Int line : lines) a.prefetch(at(kTemporary, line * kAlignment), Cache::kL1);
   }
 }
 
 void advance_operands(Assembler& a, std::span<const Access> accesses, const Site& step) {
-  for (std::size_t i = 0; i < accesses.size(); ++i) {
-    a.advance(a.argument(i * sizeof(void*)), step.offset(accesses[i]), accesses[i].element_bytes());
+  for (Int i = 0; i < std::ssize(accesses); ++i) {
+    a.advance(pointer_to_operand(i), step.bytes_into(accesses[i]));
   }
 }
 

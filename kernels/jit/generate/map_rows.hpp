@@ -1,29 +1,10 @@
-// Programs that sweep along rows of adjacent elements.
+// The code that sweeps programs along rows of adjacent elements.
 #pragma once
 
 #include "kernels/jit/generate/code.hpp"
-#include "kernels/jit/plan/program_builder.hpp"
+#include "kernels/jit/plan/map_plan.hpp"
 
 namespace tfc::jit {
-
-/// Sweeps of a row fold into these registers, and later ones read them as pinned.
-inline constexpr Int kStatisticRegisters = 2;
-
-struct Sweep {
-  Program program;
-  /// Runs once on the statistic that `program` folded, which it is given and folds back or stores.
-  std::optional<Program> finish;
-};
-
-struct MapPlan {
-  Int columns = 1;
-  Vector<Sweep> sweeps;
-  /// The pixel stride leads from one row to the next.
-  Vector<Access> accesses;
-
-  bool fits(const Isa& isa) const;
-  double cycles_per_row(const Target& target) const;
-};
 
 class MapRows {
  public:
@@ -43,9 +24,5 @@ class MapRows {
   };
   Code code_;
 };
-
-/// The accesses of a sheet's operands, if each is adjacent or broadcast.
-std::optional<Vector<Access>> accesses_of(const Loop& rows, const Loop& columns, const Step& step,
-                                          const Ints& tensors, const Isa& isa);
 
 }  // namespace tfc::jit

@@ -8,8 +8,6 @@
 namespace tfc::jit {
 namespace {
 
-using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names
-
 constexpr Int kUnpackedRowsAhead = 8;
 /// A deeper sum is made in blocks of this many terms, so that it does not drift.
 constexpr Int kTermsPerBlock = 1024;
@@ -18,284 +16,240 @@ bool sums_in_blocks(const MultiplyPlan& plan, const TapSpan& span) {
   return plan.multiplier.sums_floats() && span.depth > 4 * kTermsPerBlock;
 }
 
-class Generator {
+class MultiplyRowGenerator {
  public:
-  Generator(Assembler& a, const MultiplyPlan& plan, Int channels)
-      : a_(&a),
-        plan_(&plan),
-        multiplier_(plan.multiplier),
-        channels_(channels),
-        vectors_(ceil_div(channels, a.lanes())),
-        broadcast_(a.registers() - 1),
-        weights_(broadcast_ - vectors_),
-        spare_(weights_ - multiplier_.spare_registers(a.target().isa)) {}
+  MultiplyRowGenerator(Assembler& a, const MultiplyPlan& plan, Int channels)
+      : a_(&a), plan_(&plan), multiplier_(plan.multiplier), channels_(channels) {}
 
   void emit_row(std::span<const TileRun> runs) const {
     Assembler& a = *a_;
-    a.mov(kTileOffset, a.argument(offsetof(RowArguments, input_offset)));
-    a.mov(kPrefetch, a.argument(offsetof(RowArguments, prefetch)));
-    a.mov(kPrefetchStep, a.argument(offsetof(RowArguments, prefetch_step)));
-    a.mov(kTileCounts, a.argument(offsetof(RowArguments, tile_counts)));
-    for (std::size_t i = 0; i < runs.size(); ++i)
-      a.repeat(qword[kTileCounts + i * sizeof(Int)], kTilesLeft, [&] { emit_tile(runs[i]); });
+    a.load_ptr(kTileOffset, argument(offsetof(RowArguments, input_offset)));
+    a.load_ptr(kPrefetch, argument(offsetof(RowArguments, prefetch)));
+    a.load_ptr(kPrefetchStep, argument(offsetof(RowArguments, prefetch_step)));
+    a.load_ptr(kTileCounts, argument(offsetof(RowArguments, tile_counts)));
+    for (Int i = 0; i < std::ssize(runs); ++i)
+      a.repeat(at(kTileCounts, i * Int{sizeof(Int)}), kTilesLeft, [&] { emit_tile(runs[i]); });
   }
 
  private:
-  static constexpr Xbyak::Reg64 kTileOffset = rsi;
-  static constexpr Xbyak::Reg64 kTilesLeft = rdx;
-  static constexpr Xbyak::Reg64 kTap = r8;
-  static constexpr Xbyak::Reg64 kTapsLeft = r9;
-  static constexpr Xbyak::Reg64 kInput = r10;
-  static constexpr Xbyak::Reg64 kWeights = r11;
-  static constexpr Xbyak::Reg64 kRunsLeft = rcx;
-  static constexpr Xbyak::Reg64 kPrefetch = rbx;
-  static constexpr Xbyak::Reg64 kPrefetchStep = rbp;
-  static constexpr Xbyak::Reg64 kBlocksLeft = r12;
-  static constexpr Xbyak::Reg64 kTileCounts = r13;
-  static constexpr Xbyak::Reg64 kPadding = r14;
+  static constexpr Ptr kTileOffset{0};
+  static constexpr Ptr kTilesLeft{1};
+  static constexpr Ptr kRunsLeft{2};
+  static constexpr Ptr kTap{3};
+  static constexpr Ptr kTapsLeft{4};
+  static constexpr Ptr kInput{5};
+  static constexpr Ptr kWeights{6};
+  static constexpr Ptr kPrefetch{7};
+  static constexpr Ptr kPrefetchStep{8};
+  static constexpr Ptr kBlocksLeft{9};
+  static constexpr Ptr kTileCounts{10};
+  static constexpr Ptr kPadding{11};
   /// Only floats have a mask, and they have neither padding nor, when masked, blocks.
-  static constexpr Xbyak::Reg64 kMask = kPadding;
-  static constexpr Xbyak::Reg64 kColumnTapsLeft = kBlocksLeft;
+  static constexpr Ptr kMask = kPadding;
+  static constexpr Ptr kColumnTapsLeft = kBlocksLeft;
 
-  /// Where the sum of a register's earlier blocks waits.
-  Xbyak::Address total_of(Int index) const { return ptr[Assembler::at(rsp, index * a_->lanes())]; }
-
-  /// Half a register is enough for a short last vector, and twice as fast on some CPUs.
-  Xbyak::Ymm sized(Int index, Int vector) const {
-    const bool is_short = channels_ - vector * a_->lanes() <= 8;
-    return is_short ? Xbyak::Ymm(static_cast<int>(index)) : a_->vector(index);
+  RegisterTile tile_of(const TileRun& run) const {
+    const Int vectors = ceil_div(channels_, a_->lanes());
+    return {.multiplier = multiplier_,
+            .pixels = run.width,
+            .channels = channels_,
+            .vectors = vectors,
+            .chains = chains_of(run.width * vectors)};
   }
 
-  /// The registers from `first` on, one for each vector of the panel.
-  Vector<Xbyak::Ymm> row_of(Int first) const {
-    Vector<Xbyak::Ymm> row;
-    for (Int vector = 0; vector < vectors_; ++vector) row.push_back(sized(first + vector, vector));
-    return row;
-  }
+  /// Where the total of a sum's earlier blocks waits.
+  Address total_of(Int sum) const { return at(kStack, sum * a_->vector_bytes()); }
+
+  /// From the weights of one input channel to those of the next.
+  Int weight_row_bytes() const { return plan_->weight_pitch() * multiplier_.weight_bytes(); }
 
   void emit_tile(const TileRun& run) const {
     Assembler& a = *a_;
+    const RegisterTile tile = tile_of(run);
     Vector<Site> sites;
-    for (Int vector = 0; vector < vectors_; ++vector) {
-      for (Int pixel = 0; pixel < run.width; ++pixel) {
-        sites.push_back({.given = pixel * vectors_ + vector,
+    for (Int vector = 0; vector < tile.vectors; ++vector) {
+      for (Int pixel = 0; pixel < tile.pixels; ++pixel) {
+        sites.push_back({.given = tile.sum(pixel, vector).number,
                          .position = {0, 0, pixel},
                          .vector = vector,
                          .partial = (vector + 1) * a.lanes() > channels_});
-        a.zero(a.vector(sites.back().given));
+        a.set(tile.sum(pixel, vector), 0);
       }
     }
-    const Int sums = std::ssize(sites);
-    for (Int i = sums; i < sums * chains_of(sums); ++i) a.zero(a.vector(i));
+    for (Int i = tile.sums(); i < tile.sums() * tile.chains; ++i) a.set(Vec(i), 0);
     const Vector<TapSpan> spans = spans_of(*plan_, run);
     const auto is_deep = [&](const TapSpan& span) { return sums_in_blocks(*plan_, span); };
-    const Int totals = std::ranges::any_of(spans, is_deep) ? sums : 0;
-    multiplier_.emit_setup(a, spare_);
-    a.advance(rsp, -totals * a.lanes());
-    for (Int i = 0; i < totals; ++i) a.vmovups(total_of(i), a.vector(i));
-    prefetch_operands(a, plan_->epilogue.accesses, sites);
-    for_each_span(spans, [&](const TapSpan& span) { emit_span(run, span); });
-    join_chains(sums);
-    for (Int i = 0; i < totals; ++i) a.vaddps(a.vector(i), a.vector(i), total_of(i));
-    a.advance(rsp, totals * a.lanes());
-    if (plan_->has_mask) redo_unless_finite(run, spans);
+    const Int totals = std::ranges::any_of(spans, is_deep) ? tile.sums() : 0;
+    a.begin_products(tile);
+    a.advance(kStack, -totals * a.vector_bytes());
+    for (Int i = 0; i < totals; ++i) a.store_vector(total_of(i), Vec(i));
     const Epilogue& epilogue = plan_->epilogue;
+    prefetch_operands(a, epilogue.accesses, sites);
+    for_each_span(spans, [&](const TapSpan& span) { emit_span(run, span); });
+    join_chains(tile);
+    for (Int i = 0; i < totals; ++i) a.apply(Opcode::kAdd, Vec(i), {Vec(i), total_of(i)});
+    a.advance(kStack, totals * a.vector_bytes());
+    if (plan_->has_mask) redo_unless_finite(run, spans);
     emit_program(a, epilogue.program, epilogue.accesses, sites,
-                 register_range(std::ssize(sites), a.registers()));
+                 register_range(tile.sums(), a.registers()));
     advance_operands(a, epilogue.accesses, {.position = {0, 0, run.width}});
-    a.advance(kTileOffset, run.width * plan_->geometry.stride * plan_->input.pixel,
-              multiplier_.input_bytes());
+    a.advance(kTileOffset,
+              run.width * plan_->geometry.stride * plan_->input.pixel * multiplier_.input_bytes());
   }
 
   /// Emits `body` for each span, within a loop over the row taps.
   void for_each_span(std::span<const TapSpan> spans,
                      const Closure<void(const TapSpan&)>& body) const {
     Assembler& a = *a_;
-    a.mov(kTap, a.argument(offsetof(RowArguments, taps)));
-    a.repeat(a.argument(offsetof(RowArguments, tap_count)), kTapsLeft, [&] {
+    a.load_ptr(kTap, argument(offsetof(RowArguments, taps)));
+    a.repeat(argument(offsetof(RowArguments, tap_count)), kTapsLeft, [&] {
       for (const TapSpan& span : spans) body(span);
-      a.add(kTap, sizeof(RowTap));
+      a.advance(kTap, sizeof(RowTap));
     });
   }
 
   /// Points at the input and the weights of a span's first tap.
   void start_span(const TapSpan& span) const {
     Assembler& a = *a_;
-    a.mov(kInput, qword[kTap + offsetof(RowTap, input)]);
-    a.mov(kWeights, qword[kTap + offsetof(RowTap, weights)]);
-    a.lea(kInput, ptr[Assembler::at(kInput + kTileOffset, span.first.source * plan_->input.pixel,
-                                    multiplier_.input_bytes())]);
-    a.advance(kWeights, span.first.weights, multiplier_.weight_bytes());
+    a.load_ptr(kInput, at(kTap, offsetof(RowTap, input)));
+    a.load_ptr(kWeights, at(kTap, offsetof(RowTap, weights)));
+    a.point_at(kInput, at(kInput, kTileOffset) +
+                           span.first.source * plan_->input.pixel * multiplier_.input_bytes());
+    a.advance(kWeights, span.first.weights * multiplier_.weight_bytes());
   }
 
   /// Adds all chains to the first, and clears the others.
-  void join_chains(Int sums) const {
-    Assembler& a = *a_;
-    for (Int i = sums; i < sums * chains_of(sums); ++i) {
-      multiplier_.emit_sum(a, a.vector(i % sums), a.vector(i));
-      a.zero(a.vector(i));
+  void join_chains(const RegisterTile& tile) const {
+    for (Int i = tile.sums(); i < tile.sums() * tile.chains; ++i) {
+      const Vec first(i % tile.sums());
+      a_->apply(multiplier_.addition(), first, {first, Vec(i)});
+      a_->set(Vec(i), 0);
     }
+  }
+
+  /// A pixel whose taps lie beyond the input reads the padding, or else is left out.
+  Vector<TileInput> inputs_of(const TileRun& run, const TapSpan& span) const {
+    const RowGeometry& geometry = plan_->geometry;
+    const InputRow& input = plan_->input;
+    const Int element = multiplier_.input_bytes();
+    Vector<TileInput> inputs;
+    for (Int pixel = 0; pixel < run.width; ++pixel) {
+      if (std::ranges::contains(span.pixels, pixel)) {
+        const Int last = run.first_pixel + (run.count - 1) * run.width + pixel;
+        const bool another_follows =
+            last * geometry.stride + span.first.source + 1 < geometry.input_pixels;
+        inputs.push_back({.pixel = pixel,
+                          .first = at(kInput, pixel * geometry.stride * input.pixel * element),
+                          .channel_bytes = input.channel * element,
+                          .has_slack = input.pixel > 0 && another_follows});
+      } else if (geometry.reads_padding) {
+        inputs.push_back({.pixel = pixel, .first = at(kPadding), .channel_bytes = 1});
+      }
+    }
+    return inputs;
+  }
+
+  /// Multiplies `depth` channels of a span, and spreads the plan's prefetches over their steps.
+  void emit_products(const TileRun& run, const TapSpan& span, Int depth) const {
+    Assembler& a = *a_;
+    // The CPU does not follow so long a stride by itself.
+    const bool rows_lie_apart = plan_->weight_pitch() > plan_->panels.width;
+    const TileWeights weights{.first = at(kWeights),
+                              .channel_bytes = weight_row_bytes(),
+                              .prefetch_distance = rows_lie_apart ? kUnpackedRowsAhead : 0};
+    a.outer_product(tile_of(run), depth, inputs_of(run, span), weights, [&](Int step) {
+      const Int lines = share_of(plan_->prefetches, kPrefetchPeriod, step % kPrefetchPeriod).size();
+      for (Int line = 0; line < lines; ++line) {
+        a.prefetch(at(kPrefetch), Cache::kL2);
+        a.advance(kPrefetch, kPrefetchStep);
+      }
+    });
   }
 
   void emit_span(const TileRun& run, const TapSpan& span) const {
     Assembler& a = *a_;
-    const Int depth = span.depth;
+    const RegisterTile tile = tile_of(run);
     const InputRow& input = plan_->input;
-    const Int input_bytes = multiplier_.input_bytes();
-    const Int weight_bytes = multiplier_.weight_bytes();
     const bool reads_padding = plan_->geometry.reads_padding && std::ssize(span.pixels) < run.width;
-    if (reads_padding) a.mov(kPadding, a.argument(offsetof(RowArguments, padding)));
+    if (reads_padding) a.load_ptr(kPadding, argument(offsetof(RowArguments, padding)));
     start_span(span);
-    const auto emit_steps = [&](Int channels) {
-      for (Int channel = 0; channel < channels; channel += multiplier_.depth())
-        emit_step(run, span,
-                  {.begin = channel, .end = std::min(channel + multiplier_.depth(), channels)});
-    };
     const auto emit_runs = [&](Int count) {
       a.repeat(count, kRunsLeft, [&] {
-        emit_steps(input.run);
-        a.advance(kInput, input.run_stride, input_bytes);
-        a.advance(kWeights, input.run * plan_->weight_pitch(), weight_bytes);
-        if (reads_padding) a.advance(kPadding, input.run, input_bytes);
+        emit_products(run, span, input.run);
+        a.advance(kInput, input.run_stride * multiplier_.input_bytes());
+        a.advance(kWeights, input.run * weight_row_bytes());
+        if (reads_padding) a.advance(kPadding, input.run * multiplier_.input_bytes());
       });
     };
-    const Int runs = depth / input.run;
+    const Int runs = span.depth / input.run;
     const Int runs_per_block = kTermsPerBlock / input.run;
     const Int blocks = sums_in_blocks(*plan_, span) ? runs / runs_per_block : 0;
     a.repeat(blocks, kBlocksLeft, [&] {
       emit_runs(runs_per_block);
-      join_chains(run.width * vectors_);
-      for (Int i = 0; i < run.width * vectors_; ++i) {
-        a.vaddps(a.vector(i), a.vector(i), total_of(i));
-        a.vmovups(total_of(i), a.vector(i));
-        a.zero(a.vector(i));
+      join_chains(tile);
+      for (Int i = 0; i < tile.sums(); ++i) {
+        a.apply(Opcode::kAdd, Vec(i), {Vec(i), total_of(i)});
+        a.store_vector(total_of(i), Vec(i));
+        a.set(Vec(i), 0);
       }
     });
     emit_runs(runs - blocks * runs_per_block);
-    emit_steps(depth % input.run);
-  }
-
-  Xbyak::RegExp weights_at(Int channel, Int vector) const {
-    const Int offset = channel * plan_->weight_pitch() + vector * a_->lanes() * multiplier_.depth();
-    return Assembler::at(kWeights, offset, multiplier_.weight_bytes());
-  }
-
-  /// One step of depth: the outer product of a lane of some pixels and one row of the panel.
-  void emit_step(const TileRun& run, const TapSpan& span, Interval channels) const {
-    Assembler& a = *a_;
-    const Int step = channels.begin / multiplier_.depth();
-    const Int sums = run.width * vectors_;
-    const Int first_sum = step % chains_of(sums) * sums;
-    for (Int vector = 0; vector < vectors_; ++vector) {
-      multiplier_.emit_weights(a, sized(weights_ + vector, vector),
-                               weights_at(channels.begin, vector));
-      // The CPU does not follow so long a stride by itself.
-      if (plan_->weight_pitch() > plan_->panels.width)
-        a.prefetcht0(ptr[weights_at(channels.begin + kUnpackedRowsAhead, vector)]);
-    }
-    for (Int i = share_of(plan_->prefetches, kPrefetchPeriod, step % kPrefetchPeriod).size(); i > 0;
-         --i) {
-      a.prefetcht1(ptr[kPrefetch]);
-      a.add(kPrefetch, kPrefetchStep);
-    }
-    for (const Int pixel : plan_->geometry.reads_padding ? iota(run.width) : span.pixels) {
-      emit_input(run, span, pixel, channels);
-      multiplier_.emit_each(a, row_of(first_sum + pixel * vectors_), a.vector(broadcast_),
-                            row_of(weights_), spare_);
-    }
-  }
-
-  void emit_input(const TileRun& run, const TapSpan& span, Int pixel, Interval channels) const {
-    const RowGeometry& geometry = plan_->geometry;
-    const InputRow& input = plan_->input;
-    const Xbyak::Ymm to = sized(broadcast_, 0);
-    if (!std::ranges::contains(span.pixels, pixel))
-      return multiplier_.emit_input(*a_, to, kPadding + channels.begin, channels.size());
-    // Three bytes are slow to read, and a fourth is there if another pixel follows.
-    const Int last = run.first_pixel + (run.count - 1) * run.width + pixel;
-    const bool takes_four = channels.size() == 3 && input.pixel > 0 &&
-                            last * geometry.stride + span.first.source + 1 < geometry.input_pixels;
-    const Int offset = pixel * geometry.stride * input.pixel + channels.begin * input.channel;
-    multiplier_.emit_input(*a_, to, Assembler::at(kInput, offset, multiplier_.input_bytes()),
-                           takes_four ? 4 : channels.size());
+    emit_products(run, span, span.depth % input.run);
   }
 
   /// A NaN or an infinity that has met the zero of a masked tap has left a NaN in the sums.
   void redo_unless_finite(const TileRun& run, std::span<const TapSpan> spans) const {
     Assembler& a = *a_;
-    const Int sums = run.width * vectors_;
-    const Xbyak::Ymm total = a.vector(broadcast_);
-    a.zero(total);
+    const RegisterTile tile = tile_of(run);
+    const Int sums = tile.sums();
+    // Any two of the registers that held the input and a row of weights will do.
+    const Vec total(a.registers() - 1);
+    const Vec spare(total.number - tile.vectors);
+    a.set(total, 0);
     for (Int i = 0; i < sums; i += 2)
-      a.vfmadd231ps(total, a.vector(i), a.vector(std::min(i + 1, sums - 1)));
-    Xbyak::Label is_right;
-    a.test_finite(total, false, a.vector(weights_));
-    a.jz(is_right);
-    for (Int i = 0; i < sums; ++i) a.zero(a.vector(i));
-    for_each_span(spans, [&](const TapSpan& span) { emit_masked_span(run, span); });
-    a.L(is_right);
+      a.apply(Opcode::kFma, total, {Vec(i), Vec(std::min(i + 1, sums - 1)), total});
+    a.unless_finite(total, spare, [&] {
+      for (Int i = 0; i < sums; ++i) a.set(Vec(i), 0);
+      a.begin_products(tile);
+      for_each_span(spans, [&](const TapSpan& span) { emit_masked_span(run, span); });
+    });
   }
 
   /// Points at the mask of the tap whose weights are next. A tap has one row of the mask, and as
   /// large a row of weights for each step of depth.
   void find_mask() const {
     Assembler& a = *a_;
-    a.mov(rax, kWeights);
-    a.sub(rax, a.argument(offsetof(RowArguments, panel_weights)));
-    a.mov(kMask, plan_->steps());
-    a.push(rdx);
-    a.xor_(edx, edx);
-    a.div(kMask);
-    a.pop(rdx);
-    a.mov(kMask, a.argument(offsetof(RowArguments, panel_mask)));
-    a.add(kMask, rax);
+    a.divide_distance(kWeights, argument(offsetof(RowArguments, panel_weights)), plan_->steps(),
+                      kMask);
+    a.load_ptr(kMask, argument(offsetof(RowArguments, panel_mask)));
+    a.advance(kMask, kTemporary);
   }
 
   void emit_masked_span(const TileRun& run, const TapSpan& span) const {
     Assembler& a = *a_;
     const InputRow& input = plan_->input;
-    const auto emit_steps = [&](Int channels, Int input_elements) {
-      for (Int first = 0; first < channels; first += multiplier_.depth())
-        emit_masked_step(run, span,
-                         {.begin = first, .end = std::min(first + multiplier_.depth(), channels)});
-      a.advance(kInput, input_elements, multiplier_.input_bytes());
-      a.advance(kWeights, channels * plan_->weight_pitch(), multiplier_.weight_bytes());
+    const auto emit_channels = [&](Int depth, Int input_elements) {
+      a.masked_outer_product(tile_of(run), depth, inputs_of(run, span),
+                             {.first = at(kWeights), .channel_bytes = weight_row_bytes()},
+                             at(kMask));
+      a.advance(kInput, input_elements * multiplier_.input_bytes());
+      a.advance(kWeights, depth * weight_row_bytes());
     };
     const Int rest = plan_->depth % input.run;
     start_span(span);
     find_mask();
     a.repeat(span.depth / plan_->depth, kColumnTapsLeft, [&] {
       a.repeat(plan_->depth / input.run, kRunsLeft,
-               [&] { emit_steps(input.run, input.run_stride); });
-      emit_steps(rest, rest * input.channel);
-      a.advance(kMask, plan_->panels.width);
+               [&] { emit_channels(input.run, input.run_stride); });
+      emit_channels(rest, rest * input.channel);
+      a.advance(kMask, plan_->panels.width * Int{sizeof(std::int32_t)});
     });
-  }
-
-  /// A step of depth in which the input is zero for the lanes that the mask leaves out.
-  void emit_masked_step(const TileRun& run, const TapSpan& span, Interval channels) const {
-    Assembler& a = *a_;
-    for (Int vector = 0; vector < vectors_; ++vector) {
-      const Xbyak::Ymm weights = sized(weights_, vector);
-      const Xbyak::Ymm x = sized(broadcast_, vector);
-      multiplier_.emit_weights(a, weights, weights_at(channels.begin, vector));
-      for (const Int pixel : span.pixels) {
-        emit_input(run, span, pixel, channels);
-        a.vandps(x, x, ptr[Assembler::at(kMask, vector * a.lanes())]);
-        multiplier_.emit(a, sized(pixel * vectors_ + vector, vector), x, weights, spare_);
-      }
-    }
   }
 
   Assembler* a_;
   const MultiplyPlan* plan_;
   Multiplier multiplier_;
   Int channels_;
-  Int vectors_;
-  /// The first register of each kind.
-  Int broadcast_;
-  Int weights_;
-  Int spare_;
 };
 
 }  // namespace
@@ -309,8 +263,8 @@ MultiplyRow::MultiplyRow(const MultiplyPlan& plan, const Target& target)
                           ceil_div(plan.steps() * plan.prefetches, kPrefetchPeriod)) {
   const auto generate = [&](Int panel) {
     const Int channels = plan.panels.channels_of(panel);
-    return Assembler::generate(target, channels,
-                               [&](Assembler& a) { Generator(a, plan, channels).emit_row(runs_); });
+    return assemble(target, channels,
+                    [&](Assembler& a) { MultiplyRowGenerator(a, plan, channels).emit_row(runs_); });
   };
   full_ = generate(0);
   last_ = plan.panels.channels_of(last_panel_) == plan.panels.channels_of(0)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/jit/generate/code.hpp"
+#include "kernels/jit/generate/row_arguments.hpp"
 #include "kernels/jit/plan/multiply_plan.hpp"
 
 namespace tfc::jit {

@@ -10,14 +10,13 @@
 namespace tfc::jit {
 namespace {
 
-using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names
 using Cell = std::array<Int, 3>;
 
-constexpr Xbyak::Reg64 kProducts = rsi;
-constexpr Xbyak::Reg64 kWorkspace = rdx;
-constexpr Xbyak::Reg64 kCells = r8;
-constexpr Xbyak::Reg64 kChannelOffset = r9;
-constexpr Xbyak::Reg64 kVectorsLeft = rcx;
+constexpr Ptr kProducts(0);
+constexpr Ptr kWorkspace(1);
+constexpr Ptr kVectorsLeft(2);
+constexpr Ptr kCells(3);
+constexpr Ptr kChannelOffset(4);
 
 struct Summand {
   Int source;  ///< A register.
@@ -31,18 +30,16 @@ class Arithmetic {
   Arithmetic(Assembler& a, DType dtype) : a_(&a), dtype_(dtype) {}
 
   void add(Int to, Int left, Int right, bool subtracts = false) const {
-    Assembler& a = *a_;
-    const Xbyak::Ymm sum = a.vector(to);
-    const Xbyak::Ymm x = a.vector(left);
-    const Xbyak::Ymm y = a.vector(right);
+    using enum Opcode;
+    const Sources operands{Vec(left), Vec(right)};
     switch (dtype_) {
-      case DType::I16: return subtracts ? a.vpsubw(sum, x, y) : a.vpaddw(sum, x, y);
-      case DType::I32: return subtracts ? a.vpsubd(sum, x, y) : a.vpaddd(sum, x, y);
-      default: return subtracts ? a.vsubps(sum, x, y) : a.vaddps(sum, x, y);
+      case DType::I16: return a_->apply(subtracts ? kSubWords : kAddWords, Vec(to), operands);
+      case DType::I32: return a_->apply(subtracts ? kSubIntegers : kAddIntegers, Vec(to), operands);
+      default: return a_->apply(subtracts ? kSub : kAdd, Vec(to), operands);
     }
   }
   void subtract(Int to, Int left, Int right) const { add(to, left, right, true); }
-  void move(Int to, Int from) const { a_->vmovaps(a_->vector(to), a_->vector(from)); }
+  void move(Int to, Int from) const { a_->move(Vec(to), Vec(from)); }
 
   void sum(Int to, Vector<Summand> summands) const {
     std::erase_if(summands, [](const Summand& summand) { return std::abs(summand.factor) < 1e-9; });
@@ -56,13 +53,12 @@ class Arithmetic {
     Assembler& a = *a_;
     for (bool is_first = true; const auto& [source, factor] : summands) {
       if (std::exchange(is_first, false)) {
-        factor == 1
-            ? move(to, source)
-            : a.vmulps(a.vector(to), a.vector(source), a.constant(static_cast<float>(factor)));
+        factor == 1 ? move(to, source)
+                    : a.apply(Opcode::kMul, Vec(to), {Vec(source), static_cast<float>(factor)});
       } else if (std::abs(factor) == 1) {
         add(to, to, source, factor < 0);
       } else {
-        a.vfmadd231ps(a.vector(to), a.vector(source), a.constant(static_cast<float>(factor)));
+        a.apply(Opcode::kFma, Vec(to), {Vec(source), static_cast<float>(factor), Vec(to)});
       }
     }
   }
@@ -71,16 +67,14 @@ class Arithmetic {
   void sum_integers(Int to, std::span<const Summand> summands) const {
     Assembler& a = *a_;
     const Int spare = a.registers() - 1;
+    const Opcode shift_left = dtype_ == DType::I16 ? Opcode::kShiftWordsLeft : Opcode::kShiftLeft;
     const bool starts_plain = summands[0].factor == 1;
     Int so_far = starts_plain ? summands[0].source : to;
-    if (!starts_plain) a.zero(a.vector(to));
+    if (!starts_plain) a.set(Vec(to), 0);
     for (const auto& [source, factor] : summands.subspan(starts_plain ? 1 : 0)) {
       for (auto bits = static_cast<unsigned>(std::abs(factor)); bits != 0; bits &= bits - 1) {
-        const auto shift = static_cast<std::uint8_t>(std::countr_zero(bits));
-        if (shift > 0) {
-          dtype_ == DType::I16 ? a.vpsllw(a.vector(spare), a.vector(source), shift)
-                               : a.vpslld(a.vector(spare), a.vector(source), shift);
-        }
+        const Int shift = std::countr_zero(bits);
+        if (shift > 0) a.apply(shift_left, Vec(spare), {.a = Vec(source), .immediate = shift});
         add(to, std::exchange(so_far, to), shift > 0 ? spare : source, factor < 0);
       }
     }
@@ -99,19 +93,19 @@ void emit_input_line(const Arithmetic& arithmetic, const WinogradAxis& axis,
   const Int even = size;
   const Int odd = size + 1;
   const Int result = size + 2;
-  const auto terms = [&](Int row, Int first, Int step) {
+  const auto summands_of = [&](Int row, Int first, Int step) {
     const Vector<double> coefficients = axis.input_row(row);
     Vector<Summand> summands;
     for (Int i = first; i < size; i += step) summands.push_back({i, coefficients[i]});
     return summands;
   };
   for (const Int row : {Int{0}, size - 1}) {
-    arithmetic.sum(result, terms(row, 0, 1));
+    arithmetic.sum(result, summands_of(row, 0, 1));
     done(row, result);
   }
   for (Int row = 1; row < size - 1; row += 2) {
-    arithmetic.sum(even, terms(row, 0, 2));
-    arithmetic.sum(odd, terms(row, 1, 2));
+    arithmetic.sum(even, summands_of(row, 0, 2));
+    arithmetic.sum(odd, summands_of(row, 1, 2));
     arithmetic.add(result, even, odd);
     done(row, result);
     arithmetic.subtract(result, even, odd);
@@ -141,14 +135,14 @@ void emit_output_line(const Arithmetic& arithmetic, const WinogradAxis& axis, In
 
 /// Divides a multiple of `divisor` that may have wrapped, though its quotient times the even part
 /// of the divisor has not.
-void emit_exact_division(Assembler& a, const Xbyak::Ymm& value, Int divisor) {
+void emit_exact_division(Assembler& a, Vec value, Int divisor) {
   const int shift = std::countr_zero(static_cast<std::uint32_t>(divisor));
   const auto odd = static_cast<std::uint32_t>(divisor >> shift);
   // Newton's method doubles the right bits of an inverse modulo 2^32.
   std::uint32_t inverse = odd;
   while (inverse * odd != 1) inverse *= 2 - odd * inverse;
-  if (odd != 1) a.vpmulld(value, value, a.constant(std::bit_cast<float>(inverse)));
-  a.vpsrad(value, value, static_cast<std::uint8_t>(shift));
+  if (odd != 1) a.apply(Opcode::kMulIntegers, value, {value, std::bit_cast<float>(inverse)});
+  a.apply(Opcode::kShiftRightSigned, value, {.a = value, .immediate = shift});
 }
 
 /// Transforms one axis after another, through the workspace.
@@ -163,8 +157,8 @@ class Passes {
   Int number(const Cell& cell) const {
     return (cell[0] * axes_[1].size() + cell[1]) * axes_[2].size() + cell[2];
   }
-  Xbyak::Address workspace(const Cell& cell) const {
-    return ptr[Assembler::at(kWorkspace, number(cell) * a_->lanes())];
+  Address workspace(const Cell& cell) const {
+    return at(kWorkspace, number(cell) * a_->vector_bytes());
   }
 
   /// Loads each line, in the first pass by `load(register, cell)`, and calls `transform(axis, first
@@ -179,7 +173,7 @@ class Passes {
                             line % extents[2]};
         for (Cell cell = first; cell[axis] < axes_[axis].size(); ++cell[axis]) {
           axis == transformed_.front() ? load(cell[axis], cell)
-                                       : a_->vmovups(a_->vector(cell[axis]), workspace(cell));
+                                       : a_->load_vector(Vec(cell[axis]), workspace(cell));
         }
         transform(axis, first, axis == transformed_.back());
       }
@@ -197,36 +191,40 @@ class Passes {
 class OutlierWatch {
  public:
   explicit OutlierWatch(Assembler& a) : a_(&a) {
-    for (Int chain = 0; chain < kChains; ++chain) a.zero(total(chain));
+    for (Int chain = 0; chain < kChains; ++chain) a.set(total(chain), 0);
   }
 
-  void add(const Xbyak::Ymm& cell) { a_->vfmadd231ps(total(added_++ % kChains), cell, cell); }
+  void add(Vec cell) {
+    const Vec sum = total(added_++ % kChains);
+    a_->apply(Opcode::kFma, sum, {cell, cell, sum});
+  }
 
   void report() const {
     // With this factor, the square of the least outlier overflows.
     constexpr auto kToOverflow = static_cast<float>(0x1p128 / kLeastOutlier / kLeastOutlier);
     Assembler& a = *a_;
-    for (Int chain = 1; chain < kChains; ++chain) a.vaddps(total(0), total(0), total(chain));
-    a.vmulps(total(0), total(0), a.constant(kToOverflow));
-    a.test_finite(total(0), false, total(1));
-    a.setnz(byte[rdi + offsetof(TransformArguments, may_have_outliers)]);
+    for (Int chain = 1; chain < kChains; ++chain)
+      a.apply(Opcode::kAdd, total(0), {total(0), total(chain)});
+    a.apply(Opcode::kMul, total(0), {total(0), kToOverflow});
+    a.store_any_not_finite(argument(offsetof(TransformArguments, may_have_outliers)), total(0),
+                           total(1));
   }
 
  private:
-  /// The longest line leaves three of AVX2's registers.
+  /// The longest line leaves three of sixteen registers.
   static constexpr Int kChains = 3;
 
-  Xbyak::Ymm total(Int chain) const { return a_->vector(a_->registers() - 1 - chain); }
+  Vec total(Int chain) const { return Vec(a_->registers() - 1 - chain); }
 
   Assembler* a_;
   Int added_ = 0;
 };
 
 void load_arguments(Assembler& a) {
-  a.mov(kProducts, a.argument(offsetof(TransformArguments, products)));
-  a.mov(kWorkspace, a.argument(offsetof(TransformArguments, workspace)));
-  a.mov(kCells, a.argument(offsetof(TransformArguments, cells)));
-  a.xor_(kChannelOffset, kChannelOffset);
+  a.load_ptr(kProducts, argument(offsetof(TransformArguments, products)));
+  a.load_ptr(kWorkspace, argument(offsetof(TransformArguments, workspace)));
+  a.load_ptr(kCells, argument(offsetof(TransformArguments, cells)));
+  a.clear(kChannelOffset);
 }
 
 /// Calls `body(partial)` for each vector of `channels`.
@@ -234,8 +232,8 @@ void for_each_vector(Assembler& a, Int channels, const Closure<void(bool)>& body
   load_arguments(a);
   a.repeat(channels / a.lanes(), kVectorsLeft, [&] {
     body(false);
-    a.advance(kProducts, a.lanes());
-    a.advance(kChannelOffset, a.lanes());
+    a.advance(kProducts, a.vector_bytes());
+    a.advance(kChannelOffset, a.vector_bytes());
   });
   if (channels % a.lanes() != 0) body(true);
 }
@@ -244,8 +242,8 @@ void for_each_vector(Assembler& a, Int channels, const Closure<void(bool)>& body
 void for_each_word_vector(Assembler& a, Int channels, const Closure<void()>& body) {
   const Int words = 2 * a.lanes();
   const auto advance = [&](Int count) {
-    a.advance(kProducts, count, 2);
-    a.advance(kChannelOffset, count, 1);
+    a.advance(kProducts, count * size_of(DType::I16));
+    a.advance(kChannelOffset, count);
   };
   load_arguments(a);
   a.repeat(channels / words, kVectorsLeft, [&] {
@@ -259,29 +257,28 @@ void for_each_word_vector(Assembler& a, Int channels, const Closure<void()>& bod
 
 /// Transforms one vector of each cell, which `load(register, address)` reads.
 void emit_input_vector(Assembler& a, const WinogradAxes& axes, Int product_stride,
-                       const Closure<void(const Xbyak::Ymm&, const Xbyak::RegExp&)>& load) {
+                       const Closure<void(Vec, const Address&)>& load) {
   const Passes passes(a, axes);
   const Arithmetic arithmetic(a, are_exact(axes) ? DType::I16 : DType::F32);
   const auto load_cell = [&](Int destination, const Cell& cell) {
-    a.mov(rax, qword[kCells + passes.number(cell) * sizeof(void*)]);
-    load(a.vector(destination), rax + kChannelOffset);
+    a.load_ptr(kTemporary, at(kCells, passes.number(cell) * Int{sizeof(void*)}));
+    load(Vec(destination), at(kTemporary, kChannelOffset));
   };
   passes.emit({axes[0].size(), axes[1].size(), axes[2].size()}, load_cell,
               [&](Int axis, Cell cell, bool is_last) {
                 emit_input_line(arithmetic, axes[axis], [&](Int index, Int result) {
                   cell[axis] = index;
-                  a.vmovups(is_last
-                                ? ptr[Assembler::at(kProducts, passes.number(cell), product_stride)]
-                                : passes.workspace(cell),
-                            a.vector(result));
+                  a.store_vector(is_last ? at(kProducts, passes.number(cell) * product_stride)
+                                         : passes.workspace(cell),
+                                 Vec(result));
                 });
               });
 }
 
-/// A routine that calls `body(assembler, partial)` for each vector of a panel's `channels`.
+/// Code that runs `body(assembler, partial)` for each vector of a panel's `channels`.
 Code for_each_output_vector(Int channels, const Epilogue& epilogue, const Target& target,
                             const Closure<void(Assembler&, bool)>& body) {
-  return Assembler::generate(target, channels, [&](Assembler& a) {
+  return assemble(target, channels, [&](Assembler& a) {
     for_each_vector(a, channels, [&](bool partial) {
       body(a, partial);
       advance_operands(a, epilogue.accesses, {.vector = 1});
@@ -293,17 +290,17 @@ Code for_each_output_vector(Int channels, const Epilogue& epilogue, const Target
 
 Code input_transform(const WinogradAxes& axes, Int channels, Int product_stride,
                      const Target& target) {
-  return Assembler::generate(target, channels, [&](Assembler& a) {
+  return assemble(target, channels, [&](Assembler& a) {
     if (are_exact(axes)) {
       return for_each_word_vector(a, channels, [&] {
         emit_input_vector(a, axes, product_stride,
-                          [&](const auto& to, const auto& from) { a.vpmovzxbw(to, ptr[from]); });
+                          [&](Vec to, const Address& from) { a.load_bytes_as_words(to, from); });
       });
     }
     OutlierWatch watch(a);
     for_each_vector(a, channels, [&](bool partial) {
-      emit_input_vector(a, axes, product_stride, [&](const auto& to, const auto& from) {
-        a.load(to, from, partial);
+      emit_input_vector(a, axes, product_stride, [&](Vec to, const Address& from) {
+        a.load(to, from, a.lanes_of(partial), DType::F32);
         watch.add(to);
       });
     });
@@ -317,8 +314,7 @@ Code output_transform(const WinogradAxes& axes, const std::array<Int, 3>& output
     const Passes passes(a, axes);
     const Arithmetic arithmetic(a, are_exact(axes) ? DType::I32 : DType::F32);
     const auto load = [&](Int destination, const Cell& cell) {
-      a.vmovups(a.vector(destination),
-                ptr[Assembler::at(kProducts, passes.number(cell), product_stride)]);
+      a.load_vector(Vec(destination), at(kProducts, passes.number(cell) * product_stride));
     };
     passes.emit(outputs, load, [&](Int axis, Cell cell, bool is_last) {
       const Int size = axes[axis].size();
@@ -326,9 +322,9 @@ Code output_transform(const WinogradAxes& axes, const std::array<Int, 3>& output
       Vector<Site> sites;
       for (; cell[axis] < outputs[axis]; ++cell[axis]) {
         sites.push_back({.given = size + cell[axis], .position = cell, .partial = partial});
-        if (!is_last) a.vmovups(passes.workspace(cell), a.vector(sites.back().given));
+        if (!is_last) a.store_vector(passes.workspace(cell), Vec(sites.back().given));
         if (is_last && are_exact(axes))
-          emit_exact_division(a, a.vector(sites.back().given), scale_of(axes));
+          emit_exact_division(a, Vec(sites.back().given), scale_of(axes));
       }
       if (!is_last) return;
       Ints free = register_range(0, size);
@@ -349,7 +345,7 @@ Code sums_transform(const WinogradAxes& axes, Int channels, Int product_stride,
 Code output_epilogue(Int channels, const Epilogue& epilogue, const Target& target) {
   return for_each_output_vector(channels, epilogue, target, [&](Assembler& a, bool partial) {
     const std::array sites = {Site{.given = 0, .partial = partial}};
-    a.vmovups(a.vector(0), ptr[kProducts]);
+    a.load_vector(Vec(0), at(kProducts));
     emit_program(a, epilogue.program, epilogue.accesses, sites, register_range(1, a.registers()));
   });
 }

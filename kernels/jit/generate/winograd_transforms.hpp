@@ -1,32 +1,12 @@
-// The transforms of one Winograd tile, for all its channels. Exact ones take bytes to words, and
-// their products' sums of 32 bits to the very integers of a direct convolution.
+// The code that transforms one Winograd tile, for all its channels. An exact transform of the input
+// makes words of bytes, and one of the output gives the very integers of a direct convolution.
 #pragma once
 
 #include "kernels/jit/generate/code.hpp"
-#include "kernels/jit/plan/program_builder.hpp"
+#include "kernels/jit/plan/epilogue.hpp"
 #include "kernels/jit/plan/winograd_matrices.hpp"
 
 namespace tfc::jit {
-
-/// Depth, height and width. The cells and the products of a tile are numbered in row-major order.
-using WinogradAxes = std::array<WinogradAxis, 3>;
-
-inline constexpr Int kMostProducts = 144;
-inline constexpr Int kMostTileOutputs = 32;
-
-/// An outlier is a float of at least this size: an infinity, or a mark for missing data such as
-/// 1e20 or -3.4e38. It would overflow in a transform, or drown its neighbours in rounding errors.
-inline constexpr float kLeastOutlier = 0x1p50F;
-
-inline Int product_count(const WinogradAxes& axes) {
-  return axes[0].size() * axes[1].size() * axes[2].size();
-}
-
-inline bool are_exact(const WinogradAxes& axes) { return axes[0].is_exact; }
-
-inline Int scale_of(const WinogradAxes& axes) {
-  return axes[0].scale() * axes[1].scale() * axes[2].scale();
-}
 
 struct TransformArguments {
   /// Of the output transform's epilogue, at the tile's first cell.

@@ -19,8 +19,8 @@ constexpr float kLn2Low = 1.42860682e-6F;
 constexpr float kPi = std::numbers::pi_v<float>;
 
 /// `value`, but the portable kernel's own in the lanes where the formula `fails`.
-Term patched(Term fails, Term value, Function function, Term x, Term y) {
-  return compute(Opcode::kPatch, {fails, value, x, y}, std::to_underlying(function));
+Term with_fallback(Term fails, Term value, Function function, Term x, Term y) {
+  return compute(Opcode::kFallBack, {fails, value, x, y}, std::to_underlying(function));
 }
 
 /// x = 2^exponent * mantissa, with the mantissa between √½ and √2.
@@ -93,7 +93,7 @@ Term sine_about(Term x, Term turns, Term parity, Function function) {
   const Term curve = polynomial(
       square, {-2.38453755e-8F, 2.7522924e-6F, -0.000198408205F, 0.00833333097F, -0.166666672F});
   const Term value = fma(r * square, curve, r) ^ shifted_left(parity, 31);
-  return patched(compare(kNotLessEqual, magnitude(x), kLargestAngle), value, function, x, x);
+  return with_fallback(compare(kNotLessEqual, magnitude(x), kLargestAngle), value, function, x, x);
 }
 
 /// The angle of a point with coordinates that are not negative.
@@ -132,14 +132,14 @@ Term pow(Term x, Term y) {
   const Wide logarithm = wide_log(magnitude(x));
   const Term high = y * logarithm.high;
   const Term low = fma(y, logarithm.low, fma(y, logarithm.high, negative(high)));
-  // Black pixels are too common to patch.
+  // Black pixels are too common to fall back for.
   const Term is_zero = compare(kEqual, x, 0);
   const Term vanishes = is_zero & compare(kLess, 0, y);
   const Term value = select(vanishes, 0, exp_of_wide({.high = high, .low = low}));
   const Term fails = compare(kLess, x, 0) | (is_zero & compare(kLess, y, 0)) |
                      compare(kNotLessEqual, x, kLargest) |
                      compare(kNotLessEqual, magnitude(high), 87);
-  return patched(select(vanishes, 0, fails), value, Function::Pow, x, y);
+  return with_fallback(select(vanishes, 0, fails), value, Function::Pow, x, y);
 }
 
 Term sin(Term x) {
@@ -158,7 +158,7 @@ Term atan2(Term y, Term x) {
   const Term angle = first_quadrant_angle(magnitude(y), magnitude(x));
   const Term value = select(x, kPi - angle, angle) | (y & kSignBit);
   const Term fails = compare(kNotLessEqual, magnitude(x) + magnitude(y), kLargest);
-  return patched(fails, value, Function::Atan2, y, x);
+  return with_fallback(fails, value, Function::Atan2, y, x);
 }
 
 }  // namespace tfc::jit

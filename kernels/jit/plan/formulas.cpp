@@ -4,6 +4,7 @@
 
 #include "kernels/jit/plan/dtypes.hpp"
 #include "kernels/jit/plan/elementary.hpp"
+#include "kernels/jit/plan/isa_traits.hpp"
 #include "kernels/jit/plan/lane_arithmetic.hpp"
 #include "schema/functions.hpp"
 
@@ -56,19 +57,19 @@ Term expm1(Term x) {
 }
 
 // NOLINTBEGIN(modernize-use-std-numbers): fitted coefficients only resemble them
-/// e^(x * sign) in half the instructions, but with an error that grows with |x|. AVX-512 only.
+/// e^(x * sign) in half the instructions, but with an error that grows with |x|. Needs `has_scale`.
 Term quick_exp(Term x, float sign) {
   const Term power = x * (sign * std::numbers::log2e_v<float>);
   // A minimax fit of 2^f for f from 0 to 1.
   const Term mantissa =
-      polynomial(compute(Opcode::kFraction, {power}, kDown),
+      polynomial(compute(Opcode::kFraction, {power}),
                  {0.00186714171F, 0.00901700567F, 0.0557999307F, 0.240164445F, 0.693151312F, 1});
   return compute(Opcode::kScale, {mantissa, power});
 }
 
 /// 1 + e^-x.
 Term sigmoid_denominator(Term x) {
-  if (x.program->isa().has(Feature::kAvx512)) return quick_exp(x, -1) + 1;
+  if (traits_of(x.program->isa()).has_scale) return quick_exp(x, -1) + 1;
   const Exponential e = exponential(at_most(88.8F, at_least(-30, negative(x))));
   return fma(e.mantissa(), e.scale, 1);
 }
@@ -214,7 +215,7 @@ std::optional<Term> float_formula(const Elementwise& op, std::span<const Term> o
 }  // namespace
 
 Term exp_of_nonpositive(Term x) {
-  return x.program->isa().has(Feature::kAvx512) ? quick_exp(x, 1) : small_exp(x);
+  return traits_of(x.program->isa()).has_scale ? quick_exp(x, 1) : small_exp(x);
 }
 
 Opcode fold_for(Reduction reduction) {

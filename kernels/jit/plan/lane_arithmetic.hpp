@@ -1,4 +1,4 @@
-// The words that formulas are written in. Bools are masks with all bits set or none.
+// The operators that formulas are written in. Bools are masks with all bits set or none.
 #pragma once
 
 #include <span>
@@ -6,17 +6,6 @@
 #include "kernels/jit/plan/program.hpp"
 
 namespace tfc::jit {
-
-enum Predicate : std::uint8_t {
-  kEqual = 0,
-  kLess = 1,
-  kLessEqual = 2,
-  kUnordered = 3,
-  kNotEqual = 4,
-  /// It holds for NaN too.
-  kNotLessEqual = 6,
-};
-enum Rounding : std::uint8_t { kToEven = 8, kDown = 9, kUp = 10 };
 
 inline constexpr float kSignBit = -0.0F;
 inline constexpr auto kAllBits = std::bit_cast<float>(~0U);

@@ -1,7 +1,7 @@
 #include "kernels/jit/plan/multiply_plan.hpp"
 
 #include "kernels/contract/cost.hpp"
-#include "kernels/jit/x86/x86_assembler.hpp"
+#include "kernels/jit/plan/isa_traits.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {
@@ -36,7 +36,7 @@ Vector<TapSpan> spans_of(const MultiplyPlan& plan, const TileRun& run) {
 
 Panels::Panels(Int total, const Isa& isa, bool is_wide) : channels(total) {
   const Int vectors = ceil_div(total, isa.lanes());
-  const Int most = isa.registers / 8 + (is_wide ? 1 : 0);
+  const Int most = traits_of(isa).panel_vectors + (is_wide ? 1 : 0);
   width = ceil_div(vectors, ceil_div(vectors, most)) * isa.lanes();
   count = ceil_div(total, width);
 }
@@ -71,14 +71,14 @@ InputRow InputRow::dense(Int pixel, DType dtype) {
 
 Tiling MultiplyPlan::tiling(const Isa& isa) const {
   const Int vectors = panels.width / isa.lanes();
-  const Int reserved =
-      std::max(vectors + 1 + multiplier.spare_registers(isa), epilogue.spare_registers());
-  // Pixels that are whole pages apart compete for the eight ways of one set of L1.
-  constexpr Int kPageBytes = 4096;
+  const Int fitting = std::min(most_tile_pixels(isa, multiplier, vectors),
+                               (isa.registers - epilogue.spare_registers()) / vectors);
+  // Pixels that are a multiple of 4 kB apart compete for the eight ways of one set of L1.
+  constexpr Int kWayBytes = 4096;
   constexpr Int kWays = 8;
   const Int pitch = geometry.stride * input.pixel * multiplier.input_bytes();
-  const Int widest = pitch > 0 && pitch % kPageBytes == 0 ? kWays : kMaxTileWidth;
-  return {geometry.pixels, std::min(widest, (isa.registers - reserved) / vectors)};
+  const Int widest = pitch > 0 && pitch % kWayBytes == 0 ? kWays : kMaxTileWidth;
+  return {geometry.pixels, std::min(widest, fitting)};
 }
 
 void MultiplyPlan::prefetch_within(Int tiles) {
@@ -113,8 +113,9 @@ double MultiplyPlan::cycles(double row_taps, const Target& target) const {
     const auto chains = static_cast<double>(chains_of(static_cast<Int>(width * vectors)));
     const double step = std::max(
         kFmaLatency / chains,
-        fma_cycles(std::max(width * vectors * multiplier.cost(target.isa), width + vectors),
-                   target));
+        fma_cycles(
+            std::max(width * vectors * traits_of(target.isa, multiplier).cost, width + vectors),
+            target));
     return kCyclesPerTile + step * row_taps * cells * static_cast<double>(steps()) / kShareOfPeak +
            fma_cycles(width * vectors * epilogue.program.cycles(), target);
   };

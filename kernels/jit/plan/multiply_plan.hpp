@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "kernels/jit/plan/epilogue.hpp"
 #include "kernels/jit/plan/multiplier.hpp"
 #include "kernels/jit/plan/row.hpp"
 
@@ -58,7 +59,7 @@ struct MultiplyPlan {
   /// mask matters only to a tile whose sums are not finite, which is then computed again.
   bool has_mask = false;
 
-  /// The lines that it prefetches in four steps of depth.
+  /// The cache lines that the code prefetches in `kPrefetchPeriod` steps of depth.
   Int prefetches = 2;
 
   /// Prefetches often enough to fetch a whole panel while it computes this many tiles.
@@ -66,20 +67,20 @@ struct MultiplyPlan {
   /// The depth in whole lanes, as packed weights have it.
   Int packed_depth() const { return round_up(depth, multiplier.depth()); }
   Int steps() const { return ceil_div(depth, multiplier.depth()); }
-  /// Of one tap.
+  /// The weights of one panel for one tap.
   Int panel_bytes() const { return packed_depth() * panels.width * multiplier.weight_bytes(); }
   Int weight_pitch() const { return unpacked_pitch.value_or(panels.width); }
   Tiling tiling(const Isa& isa) const;
-  /// Whether edges leave its code small enough.
+  /// Whether the code stays small enough, though each tile at an edge needs its own.
   bool is_compact(const Isa& isa) const;
-  /// For one row of all panels.
+  /// The time for one row, through all panels.
   double cycles(double row_taps, const Target& target) const;
 };
 
 /// Steps of depth over which a plan's `prefetches` are spread.
 constexpr Int kPrefetchPeriod = 4;
 
-/// Of all the runs of a row.
+/// The most loops over depth in the code of a row, counting all its tile runs.
 constexpr Int kMostLoops = 128;
 
 /// A tile of few sums would wait for each multiply-add. It has several chains of them instead,

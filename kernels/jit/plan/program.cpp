@@ -1,7 +1,6 @@
 #include "kernels/jit/plan/program.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 namespace tfc::jit {
@@ -20,21 +19,11 @@ bool is_sink(Opcode opcode) {
 
 }  // namespace
 
-float identity_of(Opcode fold) {
-  constexpr float kInfinity = std::numeric_limits<float>::infinity();
-  switch (fold) {
-    case Opcode::kFoldSum: return 0;
-    case Opcode::kFoldProduct: return 1;
-    case Opcode::kFoldLeast: return kInfinity;
-    default: return -kInfinity;
-  }
-}
-
 Term Program::add(Opcode opcode, Vector<Term> operands, Int immediate) {
   if (commutes(opcode) && operands[0].program == nullptr) std::swap(operands[0], operands[1]);
   Instruction instruction{
       .opcode = opcode, .operands = Vector<Int>(operands.size()), .immediate = immediate};
-  bool may_take_constant = opcode != Opcode::kSelect && opcode != Opcode::kPatch;
+  bool may_take_constant = opcode != Opcode::kSelect && opcode != Opcode::kFallBack;
   for (Int i = std::ssize(operands) - 1; i >= 0; --i) {
     if (operands[i].program != nullptr) {
       instruction.operands[i] = operands[i].index;

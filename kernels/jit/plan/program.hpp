@@ -1,86 +1,17 @@
 // A straight-line program on one vector: what a chain of elementwise ops is lowered to.
 #pragma once
 
-#include <array>
 #include <bit>
 #include <cstdint>
 
+#include "kernels/jit/plan/opcode.hpp"
 #include "kernels/machine/target.hpp"
 
 namespace tfc::jit {
 
-enum class Opcode : std::uint8_t {
-  /// The value that the surrounding kernel has computed, in a register that may be overwritten.
-  kGiven,
-  /// Register number `immediate`, which is only read.
-  kPinned,
-  /// From and to operand number `immediate`.
-  kLoad,
-  kStore,
-  /// Folds a value into register number `immediate`.
-  kFoldSum,
-  kFoldProduct,
-  /// It may lose a NaN, which the next two keep.
-  kFoldMax,
-  kFoldGreatest,
-  kFoldLeast,
-  kConstant,
-  kAdd,
-  kSub,
-  kMul,
-  kDiv,
-  /// As on x86: the second operand if either is NaN.
-  kMax,
-  kMin,
-  kAnd,
-  kOr,
-  kXor,
-  kSqrt,
-  /// a * b + c, rounded once.
-  kFma,
-  /// `immediate` is x86's rounding mode.
-  kRound,
-  /// All bits set where x86's predicate `immediate` holds.
-  kCompare,
-  /// b where a has its sign bit set, else c.
-  kSelect,
-  /// On lanes that hold 32-bit integers. The comparisons set all bits where they hold.
-  kAddIntegers,
-  kSubIntegers,
-  kMulIntegers,
-  kMaxIntegers,
-  kMinIntegers,
-  kEqualIntegers,
-  kGreaterIntegers,
-  /// By `immediate` bits.
-  kShiftLeft,
-  kShiftRight,
-  kShiftRightSigned,
-  kIntegerToFloat,
-  /// Towards zero; the least integer where that is out of range.
-  kFloatToInteger,
-  /// The same to the nearest, with ties to even.
-  kRoundToInteger,
-  kRoundToFloat16,
-  /// b, but where a has its sign bit set, the portable kernel's function `immediate` of c and d.
-  /// It is for the rare arguments that a formula cannot take.
-  kPatch,
-  /// AVX-512 only: a less its rounding by mode `immediate`, and a * 2^floor(b).
-  kFraction,
-  kScale,
-  /// Sets the flag that is operand number `immediate` if a is a NaN or an infinity.
-  kFlagUnlessFinite,
-};
-
-inline bool is_fold(Opcode opcode) {
-  return opcode >= Opcode::kFoldSum && opcode <= Opcode::kFoldLeast;
-}
-/// What a fold starts from.
-float identity_of(Opcode fold);
-
 class Program;
 
-/// An instruction's result or a constant.
+/// What a lane holds at some point of a program: an instruction's result, or a constant.
 struct Term {
   Program* program = nullptr;  ///< Null for a constant.
   Int index = -1;
@@ -106,8 +37,8 @@ class Program {
   const Isa& isa() const { return isa_; }
   Term add(Opcode opcode, Vector<Term> operands, Int immediate = 0);
 
-  /// Takes back `value` if it is the last instruction and raises an integer to 0, and gives that
-  /// integer. Any other value it gives back.
+  /// If `value` is the last instruction and is max(x, 0) of integers, removes that and returns x.
+  /// Otherwise returns `value`.
   Term without_floor_of_zero(Term value);
 
   const Vector<Instruction>& instructions() const { return instructions_; }

@@ -1,7 +1,9 @@
 // One output row of a convolution, a pooling or a matrix product, cut into register tiles.
 #pragma once
 
-#include "kernels/jit/plan/program_builder.hpp"
+#include <algorithm>
+
+#include "support/integers.hpp"
 
 namespace tfc::jit {
 
@@ -19,7 +21,7 @@ struct RowGeometry {
   /// Whether a tap beyond the input reads a pixel of padding, or is skipped.
   bool reads_padding = false;
 
-  /// Each pixel reads its own.
+  /// A row in which each pixel reads the input pixel of the same number.
   static RowGeometry pointwise(Int pixels) {
     return {.pixels = pixels, .input_pixels = pixels, .taps = {{}}};
   }
@@ -60,41 +62,5 @@ struct TileRun {
 
 /// A tile with a tap beyond the input is a run of its own.
 Vector<TileRun> tile_runs(const RowGeometry& geometry, const Tiling& tiling);
-
-/// One input row under the window, with the weights that go with it.
-struct RowTap {
-  const std::byte* input;
-  const std::byte* weights;
-};
-
-/// Memory to pull into the cache while computing.
-struct Prefetch {
-  const void* address = nullptr;
-  Int bytes = 0;
-
-  Prefetch part(Int index, Int parts) const {
-    if (bytes == 0 || parts == 1) return *this;
-    return {.address = static_cast<const char*>(address) + bytes * index / parts,
-            .bytes = bytes / parts};
-  }
-};
-
-struct RowArguments {
-  Pointers operands;
-  const RowTap* taps;
-  Int tap_count;
-  /// The pixel that lies beyond the ends of a row, if the geometry has one.
-  const std::byte* padding;
-  /// Of a filter with a mask: the panel's first weight, and the panel's part of the mask.
-  const std::byte* panel_weights;
-  const std::byte* panel_mask;
-  // The row routines set the rest.
-  /// For each run, the tiles to compute; and the bytes from the taps' inputs to the first tile's.
-  const Int* tile_counts;
-  Int input_offset;
-  const void* prefetch;
-  Int prefetch_step;
-  float rows;  ///< `tap_count`, for an average.
-};
 
 }  // namespace tfc::jit

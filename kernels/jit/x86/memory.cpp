@@ -1,107 +1,122 @@
-// The assembler's loads and stores, of every dtype.
+// Loads and stores, of every dtype.
 
 #include "kernels/jit/x86/x86_assembler.hpp"
 
-namespace tfc::jit {
+namespace tfc::jit::x86 {
 namespace {
 
-using Xbyak::Xmm;
-using Xbyak::Ymm;
-
-constexpr std::uint8_t kToNearestEven = 0;
+bool fills_a_lane(DType dtype) { return size_of(dtype) == sizeof(float); }
 
 }  // namespace
 
-Xmm Assembler::narrow(const Ymm& full, DType dtype) const {
-  const bool is_wide = is_avx512() && size_of(dtype) == 2;
-  return is_wide ? Xmm(Xbyak::Operand::YMM, full.getIdx()) : Xmm(full.getIdx());
+Xmm X86Assembler::narrow(Vec vec, DType dtype) const {
+  const auto number = static_cast<int>(vec.number);
+  return is_avx512() && size_of(dtype) == 2 ? Xmm(Xbyak::Operand::YMM, number) : Xmm(number);
 }
 
-void Assembler::widen(const Ymm& to, const Xbyak::Operand& from, DType dtype) {
-  if (dtype == DType::F16) return vcvtph2ps(to, from);
-  if (size_of(dtype) == 1) return dtype == DType::I8 ? vpmovsxbd(to, from) : vpmovzxbd(to, from);
-  return dtype == DType::I16 ? vpmovsxwd(to, from) : vpmovzxwd(to, from);
+void X86Assembler::widen(const Ymm& to, const Xbyak::Operand& from, DType dtype) {
+  if (dtype == DType::F16) return x_.vcvtph2ps(to, from);
+  if (size_of(dtype) == 1)
+    return dtype == DType::I8 ? x_.vpmovsxbd(to, from) : x_.vpmovzxbd(to, from);
+  return dtype == DType::I16 ? x_.vpmovsxwd(to, from) : x_.vpmovzxwd(to, from);
 }
 
-void Assembler::load(const Ymm& to, const Xbyak::RegExp& from, bool partial, DType dtype) {
-  const Int bytes = size_of(dtype);
+void X86Assembler::load(Vec to, const Address& from, Int count, DType dtype) {
+  const bool partial = count < lanes();
   if (!partial || is_avx512()) {
-    const Ymm masked = partial ? to | k1 | T_z : to;
-    return bytes == kFloatBytes ? vmovups(masked, ptr[from]) : widen(masked, ptr[from], dtype);
+    const Ymm masked = partial ? reg(to) | k1 | T_z : reg(to);
+    return fills_a_lane(dtype) ? x_.vmovups(masked, ptr[place(from)])
+                               : widen(masked, ptr[place(from)], dtype);
   }
-  if (bytes == kFloatBytes) {
-    vmovups(to, partial_mask());
-    return vmaskmovps(to, to, ptr[from]);
+  if (fills_a_lane(dtype)) {
+    x_.vmovups(reg(to), partial_mask());
+    return x_.vmaskmovps(reg(to), reg(to), ptr[place(from)]);
   }
   // AVX2 has no masks for narrow elements.
-  const Xmm packed = narrow(to, dtype);
-  zero(to);
-  for (Int lane = 0; lane < partial_lanes_; ++lane) {
-    const Xbyak::Address element = ptr[at(from, lane, bytes)];
-    bytes == 1 ? vpinsrb(packed, packed, element, lane) : vpinsrw(packed, packed, element, lane);
-  }
-  widen(to, packed, dtype);
-}
-
-void Assembler::broadcast(const Ymm& to, const Xbyak::RegExp& from, DType dtype) {
-  if (size_of(dtype) == kFloatBytes) return vbroadcastss(to, ptr[from]);
-  const Xmm packed = narrow(to, dtype);
-  size_of(dtype) == 1 ? vpbroadcastb(packed, ptr[from]) : vpbroadcastw(packed, ptr[from]);
-  widen(to, packed, dtype);
-}
-
-void Assembler::store(const Xbyak::RegExp& to, const Ymm& from, Int count, const Ymm& spare,
-                      DType dtype) {
-  if (size_of(dtype) < kFloatBytes) {
-    store_narrow(to, from, count, spare, dtype);
-  } else if (count == lanes()) {
-    vmovups(ptr[to], from);
-  } else if (count == 1) {
-    vmovss(ptr[to], Xmm(from.getIdx()));
-  } else if (count == 4) {
-    vmovups(ptr[to], Xmm(from.getIdx()));
-  } else if (count == 8) {
-    vmovups(ptr[to], Ymm(from.getIdx()));
-  } else if (is_avx512()) {
-    vmovups(ptr[to] | k1, from);
-  } else {
-    vmovups(spare, partial_mask());
-    vmaskmovps(ptr[to], spare, from);
-  }
-}
-
-void Assembler::store_narrow(const Xbyak::RegExp& to, const Ymm& from, Int count, const Ymm& spare,
-                             DType dtype) {
   const Int bytes = size_of(dtype);
+  const Xmm packed = narrow(to, dtype);
+  set(to, 0);
+  for (Int lane = 0; lane < count; ++lane) {
+    const Xbyak::Address element = ptr[place(from + lane * bytes)];
+    bytes == 1 ? x_.vpinsrb(packed, packed, element, lane)
+               : x_.vpinsrw(packed, packed, element, lane);
+  }
+  widen(reg(to), packed, dtype);
+}
+
+void X86Assembler::broadcast(Vec to, const Address& from, DType dtype) {
+  const Xbyak::Address element = ptr[place(from)];
+  if (fills_a_lane(dtype)) return x_.vbroadcastss(reg(to), element);
+  const Xmm packed = narrow(to, dtype);
+  size_of(dtype) == 1 ? x_.vpbroadcastb(packed, element) : x_.vpbroadcastw(packed, element);
+  widen(reg(to), packed, dtype);
+}
+
+void X86Assembler::store(const Address& to, Vec from, Int count, DType dtype, Vec spare) {
+  const Xbyak::Address elements = ptr[place(to)];
+  const int number = reg(from).getIdx();
+  if (!fills_a_lane(dtype)) {
+    store_narrow(to, from, count, dtype, spare);
+  } else if (count == lanes()) {
+    store_vector(to, from);
+  } else if (count == 1) {
+    x_.vmovss(elements, Xmm(number));
+  } else if (count == 4) {
+    x_.vmovups(elements, Xmm(number));
+  } else if (count == 8) {
+    x_.vmovups(elements, Ymm(number));
+  } else if (is_avx512()) {
+    x_.vmovups(elements | k1, reg(from));
+  } else {
+    x_.vmovups(reg(spare), partial_mask());
+    x_.vmaskmovps(elements, reg(spare), reg(from));
+  }
+}
+
+void X86Assembler::store_narrow(const Address& to, Vec from, Int count, DType dtype, Vec spare) {
+  const Int bytes = size_of(dtype);
+  const Ymm wide = reg(from);
   const Xmm packed = narrow(spare, dtype);
   if (dtype == DType::F16) {
-    vcvtps2ph(packed, from, kToNearestEven);
+    x_.vcvtps2ph(packed, wide, kToNearestEven);
   } else if (is_avx512()) {
-    bytes == 1 ? vpmovdb(packed, from) : vpmovdw(packed, from);
+    bytes == 1 ? x_.vpmovdb(packed, wide) : x_.vpmovdw(packed, wide);
   } else {
     // These saturate, which changes no lane that holds a value of the dtype.
-    const Xmm low(from.getIdx());
-    vextracti128(packed, from, 1);
+    const Xmm low(wide.getIdx());
+    x_.vextracti128(packed, wide, 1);
     const bool is_signed = is_signed_integer(dtype);
-    bytes == 1 || is_signed ? vpackssdw(packed, low, packed) : vpackusdw(packed, low, packed);
+    bytes == 1 || is_signed ? x_.vpackssdw(packed, low, packed) : x_.vpackusdw(packed, low, packed);
     if (bytes == 1)
-      is_signed ? vpacksswb(packed, packed, packed) : vpackuswb(packed, packed, packed);
+      is_signed ? x_.vpacksswb(packed, packed, packed) : x_.vpackuswb(packed, packed, packed);
   }
 
+  const Xbyak::Address elements = ptr[place(to)];
   if (count == lanes())
-    return count * bytes == 8 ? vmovq(ptr[to], packed) : vmovups(ptr[to], packed);
+    return count * bytes == 8 ? x_.vmovq(elements, packed) : x_.vmovups(elements, packed);
   if (is_avx512() && count > 1)
-    return bytes == 1 ? vmovdqu8(ptr[to] | k1, packed) : vmovdqu16(ptr[to] | k1, packed);
+    return bytes == 1 ? x_.vmovdqu8(elements | k1, packed) : x_.vmovdqu16(elements | k1, packed);
   for (Int lane = 0; lane < count; ++lane) {
-    const Xbyak::Address element = ptr[at(to, lane, bytes)];
+    const Xbyak::Address element = ptr[place(to + lane * bytes)];
     const Xmm low(packed.getIdx());
-    bytes == 1 ? vpextrb(element, low, lane) : vpextrw(element, low, lane);
+    bytes == 1 ? x_.vpextrb(element, low, lane) : x_.vpextrw(element, low, lane);
   }
 }
 
-void Assembler::round_to_float16(const Ymm& to, const Ymm& value) {
-  vcvtps2ph(narrow(to, DType::F16), value, kToNearestEven);
-  vcvtph2ps(to, narrow(to, DType::F16));
+void X86Assembler::load_vector(Vec to, const Address& from) {
+  x_.vmovups(reg(to), ptr[place(from)]);
 }
 
-}  // namespace tfc::jit
+void X86Assembler::store_vector(const Address& to, Vec from) {
+  x_.vmovups(ptr[place(to)], reg(from));
+}
+
+void X86Assembler::load_bytes_as_words(Vec to, const Address& from) {
+  x_.vpmovzxbw(reg(to), ptr[place(from)]);
+}
+
+void X86Assembler::prefetch(const Address& address, Cache cache) {
+  cache == Cache::kL1 ? x_.prefetcht0(ptr[place(address)]) : x_.prefetcht1(ptr[place(address)]);
+}
+
+}  // namespace tfc::jit::x86

@@ -1,92 +1,113 @@
-// xbyak, with the differences between AVX2 and AVX-512 taken out.
+// The assembler for AVX2 and AVX-512. Its functions' contracts are in generate/assembler.hpp.
+//
+// It keeps three registers for itself: r15 points at the table of constants, k1 is AVX-512's mask
+// of a partial vector, and k2 holds the result of a comparison.
 #pragma once
 
-#include <functional>
-
-#include "kernels/jit/generate/code.hpp"
+#include "kernels/jit/generate/assembler.hpp"
 #include "kernels/jit/x86/xbyak.hpp"
-#include "kernels/machine/target.hpp"
-#include "schema/types.hpp"
 
-namespace tfc::jit {
+namespace tfc::jit::x86 {
 
-inline constexpr Int kFloatBytes = 4;
+using namespace Xbyak::util;  // NOLINT(google-build-using-namespace): the registers' names
+using Xbyak::Xmm;
+using Xbyak::Ymm;
 
-/// The body of a routine finds its arguments at rdi. It may use every general register but rdi,
-/// rsp and r15, and rax only between the emitted pieces of others.
-class Assembler : public Xbyak::CodeGenerator {
+class X86Assembler final : public Assembler {
  public:
-  /// Generates `body` as a function. Partial vectors in it hold `channels` modulo the lanes.
-  static Code generate(const Target& target, Int channels, const Closure<void(Assembler&)>& body);
+  X86Assembler(const Target& target, Int channels);
 
-  Assembler(const Target& target, Int channels);
+  /// Emits a whole function around `body`, and returns its bytes. They may be copied elsewhere.
+  std::span<const std::byte> emit_function(const Closure<void(Assembler&)>& body);
 
-  const Target& target() const { return target_; }
-  bool is_avx512() const { return target_.isa.has(Feature::kAvx512); }
-  Int lanes() const { return target_.lanes(); }
-  Int registers() const { return target_.isa.registers; }
-  Xbyak::Ymm vector(Int index) const;
+  // memory.cpp
+  void load(Vec to, const Address& from, Int count, DType dtype) override;
+  void broadcast(Vec to, const Address& from, DType dtype) override;
+  void store(const Address& to, Vec from, Int count, DType dtype, Vec spare) override;
+  void load_vector(Vec to, const Address& from) override;
+  void store_vector(const Address& to, Vec from) override;
+  void load_bytes_as_words(Vec to, const Address& from) override;
+  void prefetch(const Address& address, Cache cache) override;
 
-  Xbyak::Address argument(std::size_t offset) const { return qword[rdi + offset]; }
-  /// The address `count` elements after `base`. Fails if that is too far for one instruction.
-  static Xbyak::RegExp at(const Xbyak::RegExp& base, Int count, Int element_bytes = kFloatBytes);
-  /// An arithmetic instruction's last operand, with `value` in every lane.
-  Xbyak::Address constant(float value);
-  void set(const Xbyak::Ymm& to, float value);
+  // arithmetic.cpp
+  void set(Vec to, float value) override;
+  void move(Vec to, Vec from) override;
+  void fill_unused_lanes(Vec to, Vec from, float filler) override;
+  void apply(Opcode opcode, Vec to, const Sources& sources) override;
+  void fold(Opcode opcode, Vec total, Vec value, Vec spare) override;
+  void fold_lanes(Opcode opcode, Vec total, Int used, Vec spare) override;
 
-  void zero(const Xbyak::Ymm& to) {
-    vxorps(Xbyak::Xmm(to.getIdx()), Xbyak::Xmm(to.getIdx()), Xbyak::Xmm(to.getIdx()));
-  }
-  /// A partial load touches nothing past its lanes, and zeroes the rest of the register.
-  /// In a register, float16 is float32, and a narrower integer is 32 bits wide. Bools and bfloat16
-  /// are taken for unsigned integers.
-  void load(const Xbyak::Ymm& to, const Xbyak::RegExp& from, bool partial,
-            DType dtype = DType::F32);
-  void broadcast(const Xbyak::Ymm& to, const Xbyak::RegExp& from, DType dtype);
-  /// Stores the first `count` lanes: all, one, or those of a partial vector. `spare` is not `from`.
-  void store(const Xbyak::RegExp& to, const Xbyak::Ymm& from, Int count, const Xbyak::Ymm& spare,
-             DType dtype = DType::F32);
-  Int lanes_of(bool partial) const { return partial ? partial_lanes_ : lanes(); }
-  void round_to_float16(const Xbyak::Ymm& to, const Xbyak::Ymm& value);
-  /// `to` = `value` in the lanes of a partial vector, and `otherwise` in the rest.
-  void keep_partial(const Xbyak::Ymm& to, const Xbyak::Ymm& value, float otherwise);
-  /// Sets the zero flag if no bit is set in the lanes that are in use.
-  void test_for_zeros(const Xbyak::Ymm& value, bool partial);
-  /// Sets the zero flag if no lane in use holds a NaN or an infinity. It overwrites `spare`.
-  void test_finite(const Xbyak::Ymm& value, bool partial, const Xbyak::Ymm& spare);
-  /// Adds `count` elements to a pointer. It overwrites rax if that is very far.
-  void advance(const Xbyak::Operand& pointer, Int count, Int element_bytes = kFloatBytes);
+  // products.cpp
+  void begin_products(const RegisterTile& tile) override;
+  void outer_product(const RegisterTile& tile, Int depth, std::span<const TileInput> inputs,
+                     const TileWeights& weights, const Closure<void(Int)>& each_step) override;
+  void masked_outer_product(const RegisterTile& tile, Int depth, std::span<const TileInput> inputs,
+                            const TileWeights& weights, const Address& mask) override;
+  void load_factor(Vec to, const Address& from, Int count, DType dtype) override;
+  void multiply_add_factor(Vec sum, Vec factor, Vec weight, Vec spare) override;
 
-  /// Is given the vectors that the caller has put on top of the stack, and its own number.
-  using Helper = void (*)(float* vectors, Int lanes, Int number);
-  /// Calls C++, and keeps every register but rax. A routine can have only one helper.
-  void call_helper(Helper helper, Int number);
-
-  /// Runs `body` `count` times, using `counter` if that is more than once.
-  void repeat(Int count, const Xbyak::Reg64& counter, const Closure<void()>& body);
-  /// The same, for a count that is in memory and may be zero.
-  void repeat(const Xbyak::Address& count, const Xbyak::Reg64& counter,
-              const Closure<void()>& body);
+  // x86_assembler.cpp
+  void load_ptr(Ptr to, const Address& from) override;
+  void store_ptr(const Address& to, Ptr from) override;
+  void clear(Ptr to) override;
+  void point_at(Ptr to, const Address& address) override;
+  void advance(Ptr pointer, Int bytes) override;
+  void advance(const Address& pointer, Int bytes) override;
+  void advance(Ptr pointer, Ptr bytes) override;
+  void shift_right(Ptr count, Int bits) override;
+  void keep_low_bits(const Address& count, Int bits) override;
+  void divide_distance(Ptr end, const Address& start, Int divisor, Ptr spare) override;
+  void repeat(Int count, Ptr counter, const Body& body) override;
+  void repeat(const Address& count, Ptr counter, const Body& body) override;
+  void unless_finite(Vec value, Vec spare, const Body& body) override;
+  void store_any_not_finite(const Address& to, Vec value, Vec spare) override;
+  void flag_if_any(const Address& flag, Vec value, Int count) override;
+  void call_helper(Vec to, std::span<const Vec> vectors, Helper helper, Int number) override;
 
  private:
+  class TileEmitter;
+
+  bool is_avx512() const { return target().isa.has(Feature::kAvx512); }
+  /// The whole register: a zmm with AVX-512.
+  Ymm reg(Vec vec) const;
+  static Xbyak::Reg64 reg(Ptr pointer);
+  static Xbyak::RegExp place(const Address& address);
+
   /// AVX-512 broadcasts an operand as it loads it; AVX2 needs the whole vector.
   Int lanes_of_constant() const { return is_avx512() ? 1 : lanes(); }
-  Xbyak::RegExp address_of(float value);
-  Xbyak::Address partial_mask() const { return ptr[r15]; }
-
+  Xbyak::RegExp place_of_constant(float value);
+  /// An arithmetic instruction's last operand, with `value` in every lane.
+  Xbyak::Address constant(float value);
+  /// AVX2's mask of a partial vector, which starts the table.
+  static Xbyak::Address partial_mask() { return ptr[r15]; }
   void set_partial_mask();
-  /// The part of register `full` that holds its lanes when they are as narrow as `dtype`.
-  Xbyak::Xmm narrow(const Xbyak::Ymm& full, DType dtype) const;
-  void widen(const Xbyak::Ymm& to, const Xbyak::Operand& from, DType dtype);
-  void store_narrow(const Xbyak::RegExp& to, const Xbyak::Ymm& from, Int count,
-                    const Xbyak::Ymm& spare, DType dtype);
+
+  /// The part of a register that holds its lanes when they are as narrow as `dtype`.
+  Xmm narrow(Vec vec, DType dtype) const;
+  void widen(const Ymm& to, const Xbyak::Operand& from, DType dtype);
+  void store_narrow(const Address& to, Vec from, Int count, DType dtype, Vec spare);
+
+  /// Calls `emit` with the register or the memory that `source` is.
+  template <class Emit>
+  void with_operand(const Source& source, const Emit& emit);
+  void apply_binary(Opcode opcode, const Ymm& to, const Ymm& a, const Xbyak::Operand& b,
+                    Int immediate);
+  void multiply_add(Vec to, const Sources& sources);
+
+  void add_bytes(const Xbyak::Operand& pointer, Int bytes);
+  /// Runs `body` until `counter`, which is not 0, has counted down to that.
+  void count_down(Ptr counter, const Body& body);
+  /// Sets the zero flag if no lane holds a NaN or an infinity.
+  void test_finite(Vec value, Vec spare);
   void emit_helper_gate();
 
-  Target target_;
+  Xbyak::CodeGenerator x_;
   Helper helper_ = nullptr;
   Xbyak::Label helper_gate_;
-  Int partial_lanes_;
   Vector<std::uint32_t> constants_;
 };
 
-}  // namespace tfc::jit
+/// The immediate of a conversion to float16.
+inline constexpr std::uint8_t kToNearestEven = 0;
+
+}  // namespace tfc::jit::x86

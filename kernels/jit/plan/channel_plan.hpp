@@ -1,0 +1,33 @@
+// How a window that treats each channel alone (a depthwise convolution or a pooling) cuts an output
+// row into tiles, and what that costs.
+#pragma once
+
+#include "kernels/jit/plan/epilogue.hpp"
+#include "kernels/jit/plan/row.hpp"
+
+namespace tfc::jit {
+
+struct ChannelPlan {
+  /// kMaxOfBytes has four channels in a lane, which its accesses take for one of 32 bits.
+  enum class Kind : std::uint8_t { kMultiply, kMax, kMaxOfBytes, kAverage };
+
+  Kind kind = Kind::kMultiply;
+  RowGeometry geometry;
+  /// The row stride of this access leads to what the next output row reads.
+  Access input;
+  DType weights = DType::F32;
+  Int channels = 1;
+  /// Elements from the weights of one vector of channels to those of the next.
+  Int weights_per_vector = 0;
+  /// What a maximum of floats starts from.
+  float least = 0;
+  Epilogue epilogue;
+
+  bool sums_floats() const { return is_float(input.dtype); }
+  /// Whether the registers suffice and the code stays small.
+  bool is_compact(const Isa& isa) const;
+  Tiling tiling(const Isa& isa) const;
+  double cycles(double row_taps, const Target& target) const;
+};
+
+}  // namespace tfc::jit

@@ -1,0 +1,54 @@
+#include "kernels/jit/plan/isa_traits.hpp"
+
+#include <utility>
+
+namespace tfc::jit {
+namespace {
+
+IsaTraits x86_traits(const Isa& isa) {
+  if (isa.has(Feature::kAvx512)) return {.panel_vectors = 4, .has_scale = true};
+  return {.panel_vectors = 2, .stores_negative_as_zero = true};
+}
+
+MultiplyTraits x86_traits(const Isa& isa, const Multiplier& multiplier) {
+  const bool has_dot_product =
+      multiplier.input == DType::BF16 ? isa.has(Feature::kAvx512Bf16) : isa.has_vnni();
+  if (multiplier.input == DType::F32 || has_dot_product) return {};
+  // With AVX2, additions have ports to themselves.
+  const bool is_avx512 = isa.has(Feature::kAvx512);
+  if (multiplier.input == DType::I16)
+    return {.is_native = false, .spare_registers = 1, .cost = is_avx512 ? 2 : 1.4};
+  if (multiplier.has_small_pairs)
+    return {.is_native = false, .spare_registers = 2, .cost = is_avx512 ? 3 : 2.05};
+  return {.is_native = false, .spare_registers = 2, .cost = 6};
+}
+
+/// x86 keeps a row of the weights in registers, and broadcasts one pixel's input at a time.
+Int most_x86_tile_pixels(const Isa& isa, const Multiplier& multiplier, Int vectors) {
+  return (isa.registers - vectors - 1 - x86_traits(isa, multiplier).spare_registers) / vectors;
+}
+
+}  // namespace
+
+IsaTraits traits_of(const Isa& isa) {
+  switch (isa.architecture) {
+    case Architecture::kX86: return x86_traits(isa);
+  }
+  std::unreachable();
+}
+
+MultiplyTraits traits_of(const Isa& isa, const Multiplier& multiplier) {
+  switch (isa.architecture) {
+    case Architecture::kX86: return x86_traits(isa, multiplier);
+  }
+  std::unreachable();
+}
+
+Int most_tile_pixels(const Isa& isa, const Multiplier& multiplier, Int vectors) {
+  switch (isa.architecture) {
+    case Architecture::kX86: return most_x86_tile_pixels(isa, multiplier, vectors);
+  }
+  std::unreachable();
+}
+
+}  // namespace tfc::jit

@@ -1,0 +1,36 @@
+// All that planners know of an instruction set, beyond the size and the number of its registers.
+// It is data and needs no assembler, so any machine can plan for any other.
+#pragma once
+
+#include "kernels/jit/plan/multiplier.hpp"
+#include "kernels/machine/target.hpp"
+
+namespace tfc::jit {
+
+struct IsaTraits {
+  /// The most vectors in a panel, unless it is a wide one.
+  Int panel_vectors = 1;
+  /// Whether it has the opcodes kFraction and kScale, which make a short exponential.
+  bool has_scale = false;
+  /// Whether storing a negative integer as uint8 gives 0, which spares a maximum.
+  bool stores_negative_as_zero = false;
+};
+
+IsaTraits traits_of(const Isa& isa);
+
+/// How an instruction set does one multiply-add of vectors.
+struct MultiplyTraits {
+  /// Whether that is one instruction. If not, it is spelled in others, which give the same bits.
+  bool is_native = true;
+  /// The registers that it needs besides its operands.
+  Int spare_registers = 0;
+  /// Its time, in multiply-adds of float32 vectors.
+  double cost = 1;
+};
+
+MultiplyTraits traits_of(const Isa& isa, const Multiplier& multiplier);
+
+/// The most pixels of a tile of `vectors` that leave `Assembler::outer_product` its registers.
+Int most_tile_pixels(const Isa& isa, const Multiplier& multiplier, Int vectors);
+
+}  // namespace tfc::jit
