@@ -6,9 +6,9 @@ namespace tfc {
 
 std::string_view Fault::describe(std::span<char> room) const {
   std::size_t length = 0;
-  const auto append = [&]<class Part>(const Part& part) {
+  const auto append = [&](const auto& piece) {
     const std::span<char> rest = room.subspan(length);
-    length += std::format_to_n(rest.data(), std::ssize(rest), "{}", part).out - rest.data();
+    length += std::format_to_n(rest.data(), std::ssize(rest), "{}", piece).out - rest.data();
   };
   std::string_view rest = message_;
   for (const Int number : numbers_) {

@@ -1,4 +1,4 @@
-// The kernels whose code is generated at load, for AVX2 or AVX-512. Their anchors compute in
+// The kernels whose code is generated at load. Their anchors compute in
 // float32, and products and means also with wide sums. The elementwise ops around them take any
 // dtype of up to 32 bits.
 #pragma once

@@ -120,32 +120,32 @@ Vector<Offer> offers(const Step& step, const Target& target) {
   return {offer};
 }
 
-struct Part {
+struct PreparedGroup {
   Routine routine;
   Ints tensors;
 };
 
-Part part_of(std::span<const Operation> group, const Step& step, Int threads) {
+PreparedGroup prepare_group(std::span<const Operation> group, const Step& step, Int threads) {
   const Operation& first = group.front();
   if (first.op.is<Elementwise>()) {
     Ints tensors = chain_tensors(step, group);
     Routine routine = prepare_chain(step, group, tensors, threads);
     return {.routine = std::move(routine), .tensors = std::move(tensors)};
   }
-  Part part{.tensors = first.inputs};
-  part.tensors.append_range(first.outputs);
+  PreparedGroup prepared{.tensors = first.inputs};
+  prepared.tensors.append_range(first.outputs);
   Vector<Tensor> tensors;
-  for (const Int index : part.tensors) tensors.push_back(step.tensors[index]);
+  for (const Int index : prepared.tensors) tensors.push_back(step.tensors[index]);
   visit_op(first.op, [&]<class Attributes>(const Attributes& op) {
     if constexpr (!std::is_same_v<Attributes, Elementwise>)
-      part.routine = prepare(op, tensors, threads);
+      prepared.routine = prepare(op, tensors, threads);
   });
-  return part;
+  return prepared;
 }
 
 Routine prepare_all(const Step& step, const Ints& /*settings*/, const Target& target) {
   Routine whole;
-  Vector<Part> parts;
+  Vector<PreparedGroup> all_prepared;
   Ints internal_offsets(step.tensors.size(), -1);
   Int internal_bytes = 0;
   Int most_tensors = 0;
@@ -153,23 +153,23 @@ Routine prepare_all(const Step& step, const Ints& /*settings*/, const Target& ta
     if (!group[0].outputs.empty() && step.tensors[group[0].outputs.back()].type.count() == 0)
       continue;
     const Int threads = std::min(target.threads, most_threads_for(group, step, target));
-    const Part& part = parts.emplace_back(part_of(group, step, threads));
-    for (const Int index : part.tensors) {
+    const PreparedGroup& prepared = all_prepared.emplace_back(prepare_group(group, step, threads));
+    for (const Int index : prepared.tensors) {
       if (step.tensors[index].role != Role::kInternal || internal_offsets[index] >= 0) continue;
       internal_offsets[index] = internal_bytes;
       internal_bytes += round_up(step.tensors[index].type.bytes(), kAlignment);
     }
-    whole.threads = std::max(whole.threads, part.routine.threads);
-    whole.scratch_bytes = std::max(whole.scratch_bytes, part.routine.scratch_bytes);
-    most_tensors = std::max(most_tensors, std::ssize(part.tensors));
+    whole.threads = std::max(whole.threads, prepared.routine.threads);
+    whole.scratch_bytes = std::max(whole.scratch_bytes, prepared.routine.scratch_bytes);
+    most_tensors = std::max(most_tensors, std::ssize(prepared.tensors));
   }
 
   // The scratch holds the internal tensors, the addresses for one op, and that op's own scratch.
   const Int own_offset = internal_bytes + round_up(most_tensors * Int{sizeof(void*)}, kAlignment);
   whole.scratch_bytes += own_offset;
-  whole.run = [=, parts = std::move(parts)](const Call& call) {
+  whole.run = [=, all_prepared = std::move(all_prepared)](const Call& call) {
     auto* addresses = reinterpret_cast<std::byte**>(call.scratch + internal_bytes);
-    for (const auto& [routine, tensors] : parts) {
+    for (const auto& [routine, tensors] : all_prepared) {
       std::ranges::transform(tensors, addresses, [&](Int index) {
         const Int offset = internal_offsets[index];
         return offset < 0 ? call.tensors[index] : call.scratch + offset;

@@ -12,7 +12,7 @@ namespace tfc::jit {
 namespace {
 
 struct AttentionPlan {
-  Vector<Part> parts;
+  Vector<Substep> substeps;
   /// Operand i of these loops is tensor `tensors[i]`.
   LoopNest heads;
   Loop queries;
@@ -77,7 +77,7 @@ struct AttentionPlan {
     if (!reads_once(step, keys_and_values)) return std::nullopt;
     shape[rank - 2] = shape[rank - 1] = 1;
     plan.heads = loop_nests(shape, walks_of(step, plan.tensors), LoopOrder::kAsGiven).front();
-    return plan.add_parts(step, all, slice, isa) ? std::optional(plan) : std::nullopt;
+    return plan.add_substeps(step, all, slice, isa) ? std::optional(plan) : std::nullopt;
   }
 
   static bool reads_once(const Step& step, const Ints& tensors) {
@@ -89,12 +89,13 @@ struct AttentionPlan {
     return reads == std::ssize(tensors);
   }
 
-  bool add_parts(const Step& step, const Stages& all, const Vector<Tensor>& slice, const Isa& isa) {
+  bool add_substeps(const Step& step, const Stages& all, const Vector<Tensor>& slice,
+                    const Isa& isa) {
     for (const Stage& stage : all.stages) {
       const bool is_softmax = stage.anchor->op.is<Softmax>();
-      const Part& part =
-          parts.emplace_back(is_softmax ? kNormalization : kMatMul, slice, stage.ops());
-      const std::optional<Terms> terms = part.terms(isa);
+      const Substep& substep =
+          substeps.emplace_back(is_softmax ? kNormalization : kMatMul, slice, stage.ops());
+      const std::optional<Terms> terms = substep.terms(isa);
       // The softmax must be able to overwrite its operand.
       if (!terms || (is_softmax && !std::ranges::contains(terms->in_place, scores[0])) ||
           !reads_only_memory(step, stage.ops(), stage.anchor->inputs[0]))
@@ -117,7 +118,7 @@ struct AttentionPlan {
 
   Work work(const Step& step, const Target& target) const {
     double per_slice = 0;
-    for (const Part& part : parts) per_slice += part.cycles(target);
+    for (const Substep& substep : substeps) per_slice += substep.cycles(target);
     return {.cycles = per_slice * static_cast<double>(slices()) + activation_cycles(step, target),
             .parts = slices()};
   }
@@ -125,20 +126,20 @@ struct AttentionPlan {
   Routine routine(const Step& step, const Target& target) const {
     const Int threads = target.threads;
     Vector<Routine> routines;
-    Int part_bytes = 0;
+    Int substep_bytes = 0;
     Int converted_bytes = 0;
-    for (const Part& part : parts) {
-      routines.push_back(part.prepare(target, 1));
-      part_bytes = std::max(part_bytes, round_up(routines.back().scratch_bytes, kAlignment));
+    for (const Substep& substep : substeps) {
+      routines.push_back(substep.prepare(target, 1));
+      substep_bytes = std::max(substep_bytes, round_up(routines.back().scratch_bytes, kAlignment));
       converted_bytes += routines.back().converted_bytes * slices();
     }
     // A thread's scratch holds the scores, a stage's own scratch, and the slice's addresses.
-    const Int bytes = score_bytes + part_bytes + address_bytes(std::ssize(step.tensors));
+    const Int bytes = score_bytes + substep_bytes + address_bytes(std::ssize(step.tensors));
     auto run = [=, plan = *this, operands = Operands(step, tensors)](const Call& call) {
       parallel_queue(call, threads, plan.slices(), 1, [&](WorkQueue& queue, Int thread) {
         std::byte* scratch = call.scratch + thread * bytes;
         const std::span addresses =
-            addresses_at(scratch + plan.score_bytes + part_bytes, std::ssize(call.tensors));
+            addresses_at(scratch + plan.score_bytes + substep_bytes, std::ssize(call.tensors));
         for (const Int tensor : plan.scores) addresses[tensor] = scratch;
         while (const std::optional<Int> slice = queue.next(thread)) {
           const Pointers at = operands.at(call, plan.slice_at(*slice));

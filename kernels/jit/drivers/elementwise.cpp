@@ -1,3 +1,5 @@
+// A chain of elementwise ops, as one sweep over each row of adjacent elements.
+
 #include "kernels/contract/cost.hpp"
 #include "kernels/contract/parallel.hpp"
 #include "kernels/jit/drivers/planned_kernel.hpp"
@@ -20,9 +22,9 @@ struct ElementwisePlan {
     if (!Stages(step).stages.empty()) return std::nullopt;
     ElementwisePlan plan{.tensors = {step.result()}};
     Sweep sweep{.program = Program(isa)};
-    Lowering lowering(step, sweep.program, plan.tensors);
-    if (!lowering.add(step.ops)) return std::nullopt;
-    lowering.store(step.result(), lowering.value(step.result()));
+    ProgramBuilder builder(step, sweep.program, plan.tensors);
+    if (!builder.add(step.ops)) return std::nullopt;
+    builder.store(step.result(), builder.value(step.result()));
 
     const Tensor& result = step.tensors[step.result()];
     Vector<Walk> walks = walks_of(step, plan.tensors);

@@ -11,7 +11,7 @@ namespace tfc::jit {
 /// of one element, so no kernel needs to know of flags.
 class FlaggedStep {
  public:
-  /// The ops of a Part have their flags already, and get no others.
+  /// The ops of a Substep have their flags already, and get no others.
   explicit FlaggedStep(const Step& original);
 
   const Step& step() const { return flagged_ ? *flagged_ : *original_; }

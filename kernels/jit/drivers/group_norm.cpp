@@ -1,4 +1,4 @@
-// Group and instance norm: one pass for each channel's moments, and an elementwise part that
+// Group and instance norm: one pass for each channel's moments, and an elementwise substep that
 // centres, scales and finishes.
 
 #include <cmath>
@@ -60,10 +60,10 @@ struct GroupNormPlan {
   /// The operand as images of evenly spaced pixels.
   Shape shape;
   Ints strides;
-  /// Tensors of the part alone, with a value for each image and channel.
+  /// Tensors of the substep alone, with a value for each image and channel.
   Int means;
   Int factors;
-  Part finish;
+  Substep finish;
 
   static std::optional<GroupNormPlan> of(const Step& step, const Isa& isa) {
     const Stages stages(step);
@@ -89,7 +89,7 @@ struct GroupNormPlan {
         {Elementwise{.function = Function::Sub}, {input, means}, {centred}},
         {Elementwise{.function = Function::Mul}, {centred, factors}, stage->anchor->outputs}};
     ops.append_range(stage->epilogue);
-    Part finish(kElementwise, std::move(tensors), ops);
+    Substep finish(kElementwise, std::move(tensors), ops);
     if (!finish.terms(isa)) return std::nullopt;
     return GroupNormPlan{op, input, shape, layout->strides, means, factors, std::move(finish)};
   }
@@ -128,7 +128,7 @@ struct GroupNormPlan {
     const Int statistic_bytes = round_up(shape[0] * channels * Int{sizeof(float)}, kAlignment);
     const Int thread_pitch = round_up(channels, kAlignment / Int{sizeof(Moments)});
     const Int moments_offset = address_bytes(tensor_count) + 2 * statistic_bytes;
-    auto run = [=, plan = *this, part = finish.prepare(target, threads)](const Call& call) {
+    auto run = [=, plan = *this, substep = finish.prepare(target, threads)](const Call& call) {
       const std::span addresses = addresses_at(call.scratch, tensor_count);
       std::ranges::copy(call.tensors, addresses.begin());
       addresses[plan.means] = call.scratch + address_bytes(tensor_count);
@@ -146,7 +146,7 @@ struct GroupNormPlan {
         plan.write_statistics(moments, thread_pitch, inner.floats(plan.means) + image * channels,
                               inner.floats(plan.factors) + image * channels);
       }
-      part.run(inner);
+      substep.run(inner);
     };
     return {.run = std::move(run),
             .threads = threads,

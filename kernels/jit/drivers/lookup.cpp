@@ -47,9 +47,9 @@ struct LookupPlan {
     }
     if (plan.gathers.empty()) return std::nullopt;
     plan.map.sweeps = {{.program = Program(isa)}};
-    Lowering lowering(step, plan.map.sweeps[0].program, plan.tensors);
-    if (!lowering.add(step.ops)) return std::nullopt;
-    lowering.store(step.result(), lowering.value(step.result()));
+    ProgramBuilder builder(step, plan.map.sweeps[0].program, plan.tensors);
+    if (!builder.add(step.ops)) return std::nullopt;
+    builder.store(step.result(), builder.value(step.result()));
     return plan.make_loops(step, isa) && plan.map.fits(isa) ? std::optional(plan) : std::nullopt;
   }
 

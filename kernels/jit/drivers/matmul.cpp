@@ -110,9 +110,9 @@ struct MatMulPlan {
     if (!stages.prologue.empty()) {
       if (step.tensors[input].role != Role::kInternal) return false;
       prologue = {.columns = multiply.depth, .sweeps = {{.program = Program(isa)}}};
-      Lowering lowering(step, prologue->sweeps[0].program, operands);
-      if (!lowering.add(stages.prologue)) return false;
-      lowering.store(input, lowering.value(input));
+      ProgramBuilder builder(step, prologue->sweeps[0].program, operands);
+      if (!builder.add(stages.prologue)) return false;
+      builder.store(input, builder.value(input));
       for (const Int operand : operands) {
         const auto access =
             access_along(step.tensors[operand], step.tensors[input].type.rank() - 1, isa);
@@ -160,7 +160,7 @@ struct MatMulPlan {
     return static_cast<double>(outer.count()) * (multiply.cycles(1, target) + staging);
   }
 
-  Schedule::Sizes sizes(const Isa& isa) const {
+  ProductGrid::Sizes sizes(const Isa& isa) const {
     const Tiling tiling = multiply.tiling(isa);
     const Int row_bytes = multiply.depth * multiply.multiplier.input_bytes();
     return {.units = outer.count() * tiling.tiles,
@@ -178,7 +178,7 @@ struct MatMulPlan {
   Work work(const Step& step, const Target& target) const {
     const Tensor& weights = step.tensors[tensors[weights_operand]];
     const Int weight_bytes = weights.role == Role::kConstant ? weights.type.bytes() : 0;
-    const Schedule::Sizes grid = sizes(target.isa);
+    const ProductGrid::Sizes grid = sizes(target.isa);
     return product_work(arithmetic(target), weight_bytes, grid.units * grid.panels, step, target);
   }
 
@@ -190,8 +190,8 @@ class MatMulRoutine {
   MatMulRoutine(const MatMulPlan& plan, const Step& step, const Target& target)
       : plan_(plan),
         operands_(step, plan.tensors),
-        schedule_(plan.sizes(target.isa), target),
-        multiply_(schedule_.row_for(plan.multiply, target)),
+        grid_(plan.sizes(target.isa), target),
+        multiply_(grid_.row_for(plan.multiply, target)),
         lanes_(target.lanes()) {
     if (plan.prologue) prologue_.emplace(*plan.prologue, target);
     for (Int i = plan.input_operand(); i < std::ssize(plan.tensors); ++i) {
@@ -201,19 +201,19 @@ class MatMulRoutine {
   }
 
   Int staged_bytes() const {
-    const Int units = std::min(schedule_.chunk, schedule_.sizes.units);
+    const Int units = std::min(grid_.chunk, grid_.sizes.units);
     return prologue_ ? units * multiply_.tiling().width * plan_.staged_row_bytes() : 0;
   }
 
   void operator()(const Call& call) const {
-    schedule_.run(call, [&](const Schedule::Task& task) {
-      std::byte* staged = call.scratch + task.thread * staged_bytes();
+    grid_.run(call, [&](const ProductGrid::Turn& turn) {
+      std::byte* staged = call.scratch + turn.thread * staged_bytes();
       if (prologue_) {
-        if (task.starts_chunk) stage(call, task.chunk, staged);
-        staged += (pixel_number(task.units.begin) - pixel_number(task.chunk.begin)) *
+        if (turn.starts_chunk) stage(call, turn.chunk, staged);
+        staged += (pixel_number(turn.units.begin) - pixel_number(turn.chunk.begin)) *
                   plan_.staged_row_bytes();
       }
-      multiply(call, task.units, task.panel, task.looks_ahead && !plan_.multiply.unpacked_pitch,
+      multiply(call, turn.units, turn.panel, turn.looks_ahead && !plan_.multiply.unpacked_pitch,
                staged);
     });
   }
@@ -271,7 +271,7 @@ class MatMulRoutine {
         arguments.operands[i] = operands_.at(
             call, i, at[i] + first_channel / lanes_ * plan_.multiply.epilogue.accesses[i].vector);
       }
-      Prefetch next = schedule_.after(tap.weights, ahead).part(done, units.size());
+      Prefetch next = grid_.after(tap.weights, ahead).part(done, units.size());
       next.bytes *= tiles.size();
       if (!ahead && far_operand_)
         next = next_input(call, at, tiles).part(panel, plan_.multiply.panels.count);
@@ -283,7 +283,7 @@ class MatMulRoutine {
 
   MatMulPlan plan_;
   Operands operands_;
-  Schedule schedule_;
+  ProductGrid grid_;
   MultiplyRow multiply_;
   std::optional<MapRows> prologue_;
   Int lanes_;

@@ -12,7 +12,8 @@
 namespace tfc::jit {
 namespace {
 
-// The statistics: a row's maximum or mean, and the factor of its results or its logarithm.
+// The two statistics of a row: its maximum or mean, and the factor (or, for a log softmax, the
+// logarithm) that finishes its results.
 constexpr Int kCentre = 0;
 constexpr Int kFactor = 1;
 /// Longer rows are summed in double, by the portable kernel.
@@ -69,32 +70,32 @@ struct NormalizationPlan {
     const Int result = step.result();
 
     Program& first = map.sweeps[0].program;
-    Lowering before(step, first, tensors);
+    ProgramBuilder before(step, first, tensors);
     if (!before.add(stages.prologue)) return false;
     const bool is_computed = step.input(anchor, 0).role == Role::kInternal;
-    const Term x = before.value(anchor.inputs[0]);
+    const LaneValue x = before.value(anchor.inputs[0]);
     if (is_computed) before.store(result, x);
     first.add(normalize != nullptr ? Opcode::kFoldSum : Opcode::kFoldMax, {x}, kCentre);
 
     Program& second = map.sweeps[1].program;
-    Lowering between(step, second, tensors);
-    const Term centred = between.value(is_computed ? result : anchor.inputs[0]) -
-                         second.add(Opcode::kPinned, {}, kCentre);
-    const Term summed = normalize != nullptr ? centred * centred : exp_of_nonpositive(centred);
+    ProgramBuilder between(step, second, tensors);
+    const LaneValue centred = between.value(is_computed ? result : anchor.inputs[0]) -
+                              second.add(Opcode::kPinned, {}, kCentre);
+    const LaneValue summed = normalize != nullptr ? centred * centred : exp_of_nonpositive(centred);
     between.store(result, normalize != nullptr || is_log ? centred : summed);
     second.add(Opcode::kFoldSum, {summed}, kFactor);
     if (normalize != nullptr)
-      map.sweeps[0].finish = finishing(kCentre, [&](Term sum) { return sum / length; });
-    map.sweeps[1].finish = finishing(kFactor, [&](Term sum) {
+      map.sweeps[0].finish = finishing(kCentre, [&](LaneValue sum) { return sum / length; });
+    map.sweeps[1].finish = finishing(kFactor, [&](LaneValue sum) {
       if (is_log) return log(sum);
       return 1 / (normalize != nullptr ? compute(Opcode::kSqrt, {sum / length + normalize->epsilon})
                                        : sum);
     });
 
     Program& third = map.sweeps[2].program;
-    Lowering after(step, third, tensors);
-    const Term kept = after.value(result);
-    const Term factor = third.add(Opcode::kPinned, {}, kFactor);
+    ProgramBuilder after(step, third, tensors);
+    const LaneValue kept = after.value(result);
+    const LaneValue factor = third.add(Opcode::kPinned, {}, kFactor);
     after.define(anchor.outputs[0], is_log ? kept - factor : kept * factor);
     if (!after.add(stages.stages[0].epilogue)) return false;
     after.store(result, after.value(result));

@@ -1,3 +1,4 @@
+// Makes a Kernel of a type that plans steps, and has what the drivers' routines share.
 #pragma once
 
 #include "kernels/contract/cost.hpp"
@@ -8,7 +9,8 @@
 
 namespace tfc::jit {
 
-/// A `Plan` is how a kernel would run a step. Planning is cheap; only `routine` generates code.
+/// A `Plan` is how a kernel would run one step. Planning is cheap and works for any instruction
+/// set; only `routine` generates code.
 ///
 ///   static optional<Plan> of(step, isa)
 ///   Terms terms(step)

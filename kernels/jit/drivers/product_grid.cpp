@@ -2,7 +2,7 @@
 
 namespace tfc::jit {
 
-Schedule::Schedule(const Sizes& product, const Target& target)
+ProductGrid::ProductGrid(const Sizes& product, const Target& target)
     : sizes(product), threads(target.threads) {
   const Int weight_bytes = sizes.panels * sizes.panel_bytes;
   const bool units_divide_badly = sizes.units < 4 * threads && sizes.units % threads != 0;
@@ -13,7 +13,7 @@ Schedule::Schedule(const Sizes& product, const Target& target)
                               : std::max(sizes.least_chunk, target.l2_bytes / 2 / sizes.unit_bytes);
 }
 
-MultiplyRow Schedule::row_for(MultiplyPlan plan, const Target& target) const {
+MultiplyRow ProductGrid::row_for(MultiplyPlan plan, const Target& target) const {
   const Int chunks = round_up(ceil_div(sizes.units, chunk), shares_panels ? 1 : threads);
   plan.prefetch_within(std::max<Int>(sizes.units / chunks, 1));
   return {plan, target};

@@ -14,10 +14,10 @@ inline constexpr Int kPixelsPerChunk = 48;
 
 /// A product is a grid of units (runs of pixels) by panels (of weights). A thread takes a chunk of
 /// units through its panels, and then the next chunk.
-struct Schedule {
+struct ProductGrid {
   struct Sizes {
     Int units = 1;
-    Int unit_bytes = 0;  ///< Of the input that one unit reads.
+    Int unit_bytes = 0;  ///< The size of the input that one unit reads.
     Int panels = 1;
     Int panel_bytes = 0;
     /// The fewest units that make up for reading all weights once more from L2.
@@ -31,12 +31,12 @@ struct Schedule {
   bool shares_panels = false;
   bool weights_stay_cached = false;
 
-  Schedule(const Sizes& product, const Target& target);
+  ProductGrid(const Sizes& product, const Target& target);
 
-  /// Some units of one panel.
-  struct Task {
+  /// What a thread does in one go: some units by one panel.
+  struct Turn {
     Int thread = 0;
-    /// All units of the task's chunk, and whether this thread has just turned to it.
+    /// All units of the turn's chunk, and whether this thread has just turned to it.
     Interval chunk;
     bool starts_chunk = false;
     Interval units;
@@ -45,27 +45,27 @@ struct Schedule {
     bool looks_ahead = false;
   };
 
-  /// Calls `body(task)` for every task, on all threads.
+  /// Calls `body(turn)` for every turn, on all threads.
   template <class Body>
   void run(const Call& call, const Body& body) const {
-    // A crew goes through all chunks with its share of the panels, which are cut up to share
-    // evenly.
-    const Int crews = shares_panels ? threads : 1;
-    const Int pieces = sizes.panels % crews == 0 ? 1 : crews;
-    const Int tasks_per_chunk = sizes.panels * pieces / crews;
-    const Int chunks = round_up(ceil_div(sizes.units, chunk), threads / crews);
-    const Int tasks = crews * chunks * tasks_per_chunk;
-    parallel_queue(call, threads, tasks, 1, [&](WorkQueue& queue, Int thread) {
+    // The panels are dealt out in shares, and cut into pieces if that makes the shares equal. Each
+    // share goes through all chunks.
+    const Int shares = shares_panels ? threads : 1;
+    const Int pieces = sizes.panels % shares == 0 ? 1 : shares;
+    const Int turns_per_chunk = sizes.panels * pieces / shares;
+    const Int chunks = round_up(ceil_div(sizes.units, chunk), threads / shares);
+    const Int turns = shares * chunks * turns_per_chunk;
+    parallel_queue(call, threads, turns, 1, [&](WorkQueue& queue, Int thread) {
       Interval first_chunk;
       Interval last_chunk;
       while (const std::optional<Int> number = queue.next(thread)) {
-        const Int round = *number / tasks_per_chunk;
-        const Int piece = round / chunks * tasks_per_chunk + *number % tasks_per_chunk;
+        const Int round = *number / turns_per_chunk;
+        const Int piece = round / chunks * turns_per_chunk + *number % turns_per_chunk;
         const Interval all = share_of(sizes.units, chunks, round % chunks);
         const Interval part = share_of(all.size(), pieces, piece % pieces);
         if (part.size() == 0) continue;
         if (first_chunk.size() == 0) first_chunk = all;
-        body(Task{.thread = thread,
+        body(Turn{.thread = thread,
                   .chunk = all,
                   .starts_chunk = std::exchange(last_chunk, all) != all,
                   .units = {.begin = all.begin + part.begin, .end = all.begin + part.end},
@@ -75,7 +75,7 @@ struct Schedule {
     });
   }
 
-  /// The row of `plan`, prefetching as fast as a task of this schedule needs it to.
+  /// The row of `plan`, prefetching as fast as a turn of this grid needs it to.
   MultiplyRow row_for(MultiplyPlan plan, const Target& target) const;
 
   /// What follows the panel at `weights`: the next one, or the first of the next step.

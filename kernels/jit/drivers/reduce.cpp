@@ -1,6 +1,6 @@
-// Reduces rows of adjacent elements to one row: global pooling and bias gradients. Threads share
-// many rows, as the step before them did, and the first then combines their totals. They share the
-// columns of a few.
+// Reduces rows of adjacent elements to one row: global pooling and bias gradients. Where rows are
+// many, threads share them, as in the step before, and the first thread then combines their totals.
+// Where rows are few, threads share the columns.
 
 #include <cmath>
 
@@ -16,13 +16,13 @@ namespace tfc::jit {
 namespace {
 
 /// Longer sums are made in double, by the portable kernel.
-constexpr Int kMostTerms = Int{1} << 21;
+constexpr Int kMostRowsReduced = Int{1} << 21;
 constexpr Int kVectorsPerStrip = 8;
 
 /// Strips of columns that share their code. Operand 0 is the operand and 1 the result.
 struct Strips {
   LoopNest starts;
-  Loop terms;
+  Loop rows;
   Int columns = 0;
 };
 
@@ -37,7 +37,8 @@ float folded(Opcode fold, float total, float value) {
 
 struct ReducePlan {
   Ints tensors;
-  Vector<Strips> parts;
+  /// Strips of each width.
+  Vector<Strips> kinds;
 
   static std::optional<ReducePlan> of(const Step& step, const Isa& isa) {
     const Operation& anchor = step.ops[0];
@@ -46,21 +47,21 @@ struct ReducePlan {
       return std::nullopt;
     ReducePlan plan{.tensors = {anchor.inputs[0], anchor.outputs[0]}};
     const Tensor& operand = step.input(anchor, 0);
-    const Int terms = operand.type.count() / step.output(anchor).type.count();
+    const Int rows = operand.type.count() / step.output(anchor).type.count();
     for (LoopNest& nest : loop_nests(operand.shape(), walks_of(step, plan.tensors))) {
       const Loop columns = nest.take_inner();
       const auto summed =
           std::ranges::find(nest.loops, 0, [](const Loop& loop) { return loop.strides[1]; });
       if (columns.strides != Offsets{1, 1} || summed == nest.loops.end() ||
-          summed->extent != terms || terms > kMostTerms)
+          summed->extent != rows || rows > kMostRowsReduced)
         return std::nullopt;
-      const Loop along_terms = *summed;
+      const Loop along_rows = *summed;
       nest.loops.erase(summed);
       nest.loops.push_back(columns);
       for (Sheet& sheet : sheets_of({nest}, kVectorsPerStrip * isa.lanes())) {
         sheet.outer.loops.push_back(sheet.rows);
-        plan.parts.push_back(
-            {.starts = sheet.outer, .terms = along_terms, .columns = sheet.columns.extent});
+        plan.kinds.push_back(
+            {.starts = sheet.outer, .rows = along_rows, .columns = sheet.columns.extent});
       }
     }
     return plan;
@@ -73,67 +74,67 @@ struct ReducePlan {
                       activation_cycles(step, target)};
   }
 
-  /// Calls `body(part, offsets)` for one thread's share of the strips.
+  /// Calls `body(kind, offsets)` for one thread's share of the strips.
   template <class Body>
   void for_each_strip(Int thread, Int threads, const Body& body) const {
-    for (std::size_t part = 0; part < parts.size(); ++part) {
-      const Interval share = share_of(parts[part].starts.count(), threads, thread);
+    for (std::size_t kind = 0; kind < kinds.size(); ++kind) {
+      const Interval share = share_of(kinds[kind].starts.count(), threads, thread);
       for (Int strip = share.begin; strip < share.end; ++strip)
-        body(part, parts[part].starts.at(strip));
+        body(kind, kinds[kind].starts.at(strip));
     }
   }
 
   Routine routine(const Step& step, const Target& target) const {
-    constexpr Int kFewTermsForAThread = 32;
+    constexpr Int kFewRowsForAThread = 32;
     const Reduction reduction = step.ops[0].op.as<Reduce>()->reduction;
     const Opcode fold = fold_for(reduction);
-    const Int terms = parts[0].terms.extent;
-    const float divisor = reduction == Reduction::Mean ? static_cast<float>(terms) : 1;
+    const Int rows = kinds[0].rows.extent;
+    const float divisor = reduction == Reduction::Mean ? static_cast<float>(rows) : 1;
     const Int threads = target.threads;
     const bool shares_columns =
-        terms < kFewTermsForAThread * threads && parts[0].starts.count() >= threads;
-    // Each has totals of its own.
-    const Int crews = shares_columns ? 1 : threads;
+        rows < kFewRowsForAThread * threads && kinds[0].starts.count() >= threads;
+    // Each share of the rows has totals of its own.
+    const Int row_shares = shares_columns ? 1 : threads;
     // Only the whole sum is divided, so that the mean of a flat image is exact.
     const DType dtype = step.tensors[tensors[0]].type.dtype;
     Vector<ReduceColumns> code;
-    for (const Strips& strips : parts) {
+    for (const Strips& strips : kinds) {
       code.emplace_back(ColumnReduction{.columns = strips.columns,
-                                        .most_rows = terms,
-                                        .pitch = strips.terms.strides[0],
+                                        .most_rows = rows,
+                                        .pitch = strips.rows.strides[0],
                                         .dtype = dtype,
                                         .fold = fold,
-                                        .divisor = crews == 1 ? divisor : 1},
+                                        .divisor = row_shares == 1 ? divisor : 1},
                         target);
     }
     const Tensor& result = step.tensors[tensors[1]];
     const Int floats = round_up(span_of(result.shape(), result.layout), kAlignment);
     auto run = [=, plan = *this](const Call& call) {
-      const auto totals_of = [&](Int crew) {
-        return crew == 0 ? call.floats(plan.tensors[1])
-                         : reinterpret_cast<float*>(call.scratch) + (crew - 1) * floats;
+      const auto totals_of = [&](Int row_share) {
+        return row_share == 0 ? call.floats(plan.tensors[1])
+                              : reinterpret_cast<float*>(call.scratch) + (row_share - 1) * floats;
       };
       parallel(call, threads, [&](Int thread) {
-        const Int crew = thread % crews;
-        const Interval share = share_of(terms, crews, crew);
+        const Int row_share = thread % row_shares;
+        const Interval share = share_of(rows, row_shares, row_share);
         plan.for_each_strip(
-            thread / crews, threads / crews, [&](std::size_t part, const Offsets& at) {
-              const Int first = at[0] + share.begin * plan.parts[part].terms.strides[0];
-              code[part].run(call.tensors[plan.tensors[0]] + first * size_of(dtype), share.size(),
-                             totals_of(crew) + at[1]);
+            thread / row_shares, threads / row_shares, [&](std::size_t kind, const Offsets& at) {
+              const Int first = at[0] + share.begin * plan.kinds[kind].rows.strides[0];
+              code[kind].run(call.tensors[plan.tensors[0]] + first * size_of(dtype), share.size(),
+                             totals_of(row_share) + at[1]);
             });
       });
-      for (Int crew = 1; crew < crews; ++crew) {
-        const float last_divisor = crew == crews - 1 ? divisor : 1;
-        plan.for_each_strip(0, 1, [&](std::size_t part, const Offsets& at) {
-          for (Int i = at[1]; i < at[1] + plan.parts[part].columns; ++i)
-            totals_of(0)[i] = folded(fold, totals_of(0)[i], totals_of(crew)[i]) / last_divisor;
+      for (Int row_share = 1; row_share < row_shares; ++row_share) {
+        const float last_divisor = row_share == row_shares - 1 ? divisor : 1;
+        plan.for_each_strip(0, 1, [&](std::size_t kind, const Offsets& at) {
+          for (Int i = at[1]; i < at[1] + plan.kinds[kind].columns; ++i)
+            totals_of(0)[i] = folded(fold, totals_of(0)[i], totals_of(row_share)[i]) / last_divisor;
         });
       }
     };
     return {.run = std::move(run),
             .threads = threads,
-            .scratch_bytes = (crews - 1) * floats * kFloatBytes};
+            .scratch_bytes = (row_shares - 1) * floats * kFloatBytes};
   }
 };
 

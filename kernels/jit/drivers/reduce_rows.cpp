@@ -48,7 +48,7 @@ struct ReduceRowsPlan {
     plan.map.columns = product(shape) / step.output(anchor).type.count();
     plan.map.sweeps.assign(sort != nullptr ? 2 : 1,
                            {.program = Program(isa), .finish = Program(isa)});
-    const std::optional<Term> x = plan.operand_in(0, step, stages);
+    const std::optional<LaneValue> x = plan.operand_in(0, step, stages);
     if (!x || plan.map.columns > kLongestReducedRow || !plan.make_loops(step, shape, isa))
       return std::nullopt;
     plan.map.sweeps[0].program.add(fold, {*x}, kTotal);
@@ -61,11 +61,11 @@ struct ReduceRowsPlan {
   }
 
   /// The anchor's operand as float32, in the program of a sweep.
-  std::optional<Term> operand_in(Int sweep, const Step& step, const Stages& stages) {
-    Lowering lowering(step, map.sweeps[sweep].program, tensors);
-    if (!lowering.add(stages.prologue)) return std::nullopt;
+  std::optional<LaneValue> operand_in(Int sweep, const Step& step, const Stages& stages) {
+    ProgramBuilder builder(step, map.sweeps[sweep].program, tensors);
+    if (!builder.add(stages.prologue)) return std::nullopt;
     const Int operand = stages.stages[0].anchor->inputs[0];
-    return converted(lowering.value(operand), step.tensors[operand].type.dtype, DType::F32);
+    return converted(builder.value(operand), step.tensors[operand].type.dtype, DType::F32);
   }
 
   /// False unless the reduced dimensions are one run in every operand.
@@ -75,7 +75,8 @@ struct ReduceRowsPlan {
     const Shape& kept = step.tensors[tensors[0]].shape();
     Shape reduced = shape;
     std::ranges::transform(shape, kept, reduced.begin(), std::divides());
-    // They are ordered by the first operand, whose strides here are all zero.
+    // Loops are ordered by their first operand. The result's strides are all zero here, so an input
+    // stands in for it.
     Vector<Walk> by_input = walks;
     by_input[0] = walks[1];
     LoopNest row = loop_nests(reduced, by_input).front();
@@ -91,22 +92,22 @@ struct ReduceRowsPlan {
 
   void add_store(Reduction reduction, DType dtype) {
     Program& finish = *map.sweeps[0].finish;
-    Term total = finish.add(Opcode::kGiven, {});
+    LaneValue total = finish.add(Opcode::kGiven, {});
     if (reduction == Reduction::Mean) total = total / static_cast<float>(map.columns);
     finish.add(Opcode::kStore, {before_storing(converted(total, DType::F32, dtype), dtype)}, 0);
   }
 
   /// The first of the greatest values, where NaN counts as greatest, has the greatest -position.
-  void add_search(Term x, const Isa& isa) {
+  void add_search(LaneValue x, const Isa& isa) {
     map.sweeps[0].finish.reset();
     Program& search = map.sweeps[1].program;
-    const Term is_greatest =
+    const LaneValue is_greatest =
         with_nan_of(x, compare(kEqual, x, search.add(Opcode::kPinned, {}, kTotal)));
-    const Term position = search.add(Opcode::kLoad, {}, std::ssize(tensors));
+    const LaneValue position = search.add(Opcode::kLoad, {}, std::ssize(tensors));
     search.add(Opcode::kFoldMax, {select(is_greatest, position, -kInfinity)}, kPosition);
     map.accesses.push_back({.vector = isa.lanes()});
     Program& finish = *map.sweeps[1].finish;
-    const Term first = negative(finish.add(Opcode::kGiven, {}));
+    const LaneValue first = negative(finish.add(Opcode::kGiven, {}));
     finish.add(Opcode::kStore, {converted(first, DType::F32, DType::I32)}, 0);
   }
 

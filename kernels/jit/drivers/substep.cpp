@@ -7,7 +7,7 @@
 
 namespace tfc::jit {
 
-Part::Part(const Kernel& runner, Vector<Tensor> tensors, std::span<const Operation> ops)
+Substep::Substep(const Kernel& runner, Vector<Tensor> tensors, std::span<const Operation> ops)
     : kernel(&runner), step{.ops = {ops.begin(), ops.end()}, .tensors = std::move(tensors)} {
   for (Tensor& tensor : step.tensors) tensor.role = Role::kInternal;
   for (const Operation& operation : ops) {
@@ -18,17 +18,17 @@ Part::Part(const Kernel& runner, Vector<Tensor> tensors, std::span<const Operati
   step.tensors[step.result()].role = Role::kOutput;
 }
 
-std::optional<Terms> Part::terms(const Isa& isa) const {
+std::optional<Terms> Substep::terms(const Isa& isa) const {
   return offer_of(*kernel, step, {.isa = isa});
 }
 
-double Part::cycles(const Target& target) const {
+double Substep::cycles(const Target& target) const {
   Target alone = target;
   alone.threads = 1;
   return offer_of(*kernel, step, alone).value().cost - activation_cycles(step, alone);
 }
 
-Routine Part::prepare(Target target, Int threads) const {
+Routine Substep::prepare(Target target, Int threads) const {
   target.threads = threads;
   return prepare_step(*kernel, step, offer_of(*kernel, step, target).value(), target,
                       *MemoryScope::current());

@@ -5,17 +5,18 @@
 
 namespace tfc::jit {
 
-/// Ops as a step within another. Its tensors have the numbers that they have there.
-struct Part {
+/// Some ops as a step within another. Its tensors keep the numbers that they have in the outer
+/// step.
+struct Substep {
   const Kernel* kernel = nullptr;
   Step step;
 
   /// All that `ops` read and do not make is an input, and their last result is the output.
-  Part(const Kernel& runner, Vector<Tensor> tensors, std::span<const Operation> ops);
+  Substep(const Kernel& runner, Vector<Tensor> tensors, std::span<const Operation> ops);
 
-  /// Nothing unless the kernel takes it on `isa`. It has no terms of packing for the outer step.
+  /// Nothing unless the kernel takes the substep on `isa`. Its packings do not bind the outer step.
   std::optional<Terms> terms(const Isa& isa) const;
-  /// On one thread, and apart from the traffic with memory, which the outer step counts.
+  /// The time on one thread, apart from the traffic with memory, which the outer step counts.
   double cycles(const Target& target) const;
   /// Only while the outer step is being prepared, whose memory it shares.
   Routine prepare(Target target, Int threads) const;
@@ -25,7 +26,7 @@ struct Part {
 /// would have no address.
 bool reads_only_memory(const Step& step, std::span<const Operation> ops, Int handed_over = -1);
 
-/// Adds a plain tensor that only parts see, and returns its number.
+/// Adds a plain tensor that only substeps see, and returns its number.
 Int add_tensor(Vector<Tensor>& tensors, const Type& type);
 
 /// Cuts a tensor down to at most `extent` along `dim`.

@@ -1,3 +1,5 @@
+// One convolution or pooling with its epilogue. Threads share its rows and panels as a ProductGrid.
+
 #include "kernels/contract/cost.hpp"
 #include "kernels/jit/drivers/planned_kernel.hpp"
 #include "kernels/jit/drivers/product_grid.hpp"
@@ -44,18 +46,18 @@ struct SingleWindowPlan {
   }
 
   Routine routine(const Step& step, const Target& target) const {
-    const Schedule schedule(
+    const ProductGrid grid(
         {.units = units(),
          .unit_bytes = ceil_div(step.tensors[window.input].type.bytes(), units()),
          .panels = window.panel_count(),
          .panel_bytes = window.weight_bytes / window.panel_count(),
          .least_chunk = ceil_div(kPixelsPerChunk * pieces_of_a_row(), window.axes[2].input)},
         target);
-    auto run = [schedule, pieces = pieces_of_a_row(),
+    auto run = [grid, pieces = pieces_of_a_row(),
                 stage = WindowStage(step, window, target)](const Call& call) {
-      schedule.run(call, [&](const Schedule::Task& task) {
-        const Interval units = task.units;
-        const Prefetch next = schedule.after(stage.weights(call, task.panel), task.looks_ahead);
+      grid.run(call, [&](const ProductGrid::Turn& turn) {
+        const Interval units = turn.units;
+        const Prefetch next = grid.after(stage.weights(call, turn.panel), turn.looks_ahead);
         const Int height = stage.plan().rows[2];
         for (Int unit = units.begin; unit < units.end;) {
           const RowPosition first = stage.plan().position_of(unit / pieces);
@@ -64,7 +66,7 @@ struct SingleWindowPlan {
           ahead.bytes *= rows;
           stage.run(call, {.first = first,
                            .rows = rows,
-                           .panel = task.panel,
+                           .panel = turn.panel,
                            .prefetch = ahead,
                            .piece = unit % pieces,
                            .pieces = pieces});
@@ -72,7 +74,7 @@ struct SingleWindowPlan {
         }
       });
     };
-    return {.run = std::move(run), .threads = schedule.threads};
+    return {.run = std::move(run), .threads = grid.threads};
   }
 };
 

@@ -327,8 +327,8 @@ void WindowStage::slide_taps(std::span<RowTap> taps, Int panel, const Ring& inpu
   }
 }
 
-inline void WindowStage::run_row(RowArguments& arguments, const Pointers& starts, const Task& task,
-                                 Prefetch prefetch) const {
+inline void WindowStage::run_row(RowArguments& arguments, const Pointers& starts,
+                                 const RowRange& range, Prefetch prefetch) const {
   const auto point_at = [&](Int column) {
     for (std::size_t i = 0; i < operand_strides_.size(); ++i)
       arguments.operands[i] = starts[i] + column * operand_strides_[i][3];
@@ -340,18 +340,18 @@ inline void WindowStage::run_row(RowArguments& arguments, const Pointers& starts
   for (Int phase = 0; const MultiplyRow& row : dense_) {
     Interval tiles{.end = row.tiling().tiles};
     Int first_pixel = 0;
-    if (task.pieces > 1) {
-      tiles = share_of(tiles.end, task.pieces, task.piece);
+    if (range.pieces > 1) {
+      tiles = share_of(tiles.end, range.pieces, range.piece);
       first_pixel = row.tiling().first_pixel(tiles.begin);
     }
     const MultiplyPlan& multiply = plan_.dense[phase];
     point_at(phase++ + first_pixel * (plan_.is_transposed ? plan_.axes[2].stride : 1));
-    row.run(arguments, plan_.groups == 1 ? task.panel : task.panel % multiply.panels.count, tiles,
+    row.run(arguments, plan_.groups == 1 ? range.panel : range.panel % multiply.panels.count, tiles,
             prefetch, first_pixel * multiply.geometry.stride * multiply.input.pixel);
   }
 }
 
-void WindowStage::run(const Call& call, const Task& task, const Ring& input,
+void WindowStage::run(const Call& call, const RowRange& range, const Ring& input,
                       const Ring& output) const {
   const Ints& operands = plan_.epilogue().tensors;
   // These are left unset, since clearing them takes as long as a short row.
@@ -359,39 +359,39 @@ void WindowStage::run(const Call& call, const Task& task, const Ring& input,
   Pointers starts;
   RowArguments arguments;
   arguments.taps = taps.data();
-  arguments.padding = padding_of(task.panel);
+  arguments.padding = padding_of(range.panel);
   if (plan_.mask >= 0) {
-    arguments.panel_weights = weights(call, task.panel);
-    arguments.panel_mask = mask_of_panel(call, task.panel);
+    arguments.panel_weights = weights(call, range.panel);
+    arguments.panel_mask = mask_of_panel(call, range.panel);
   }
-  RowPosition position = task.first;
+  RowPosition position = range.first;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const std::array<Int, 4>& strides = operand_strides_[i];
-    starts[i] = operand_offsets_[task.panel][i] +
+    starts[i] = operand_offsets_[range.panel][i] +
                 (i == 0 && output.data != nullptr
                      ? output.data + output.slot_of(position[2]) * strides[2]
                      : call.tensors[operands[i]] + position[0] * strides[0] +
                            position[1] * strides[1] + position[2] * strides[2]);
   }
   Int rows_to_wrap = output.data != nullptr ? output.rows - output.slot_of(position[2]) : -1;
-  for (Int row = 0; row < task.rows; ++row, ++position[2]) {
+  for (Int row = 0; row < range.rows; ++row, ++position[2]) {
     if (row > 0) {
       for (std::size_t i = 0; i < operands.size(); ++i) starts[i] += operand_strides_[i][2];
       if (--rows_to_wrap == 0) starts[0] -= output.rows * operand_strides_[0][2];
     }
     if (row > 0 && sliding_rows_.contains(position[2])) {
-      slide_taps(std::span(taps).first(arguments.tap_count), task.panel, input);
+      slide_taps(std::span(taps).first(arguments.tap_count), range.panel, input);
     } else {
-      arguments.tap_count = gather_taps(call, position, task.panel, input, taps);
+      arguments.tap_count = gather_taps(call, position, range.panel, input, taps);
     }
-    Prefetch prefetch = task.prefetch.part(row, task.rows);
+    Prefetch prefetch = range.prefetch.part(row, range.rows);
     // With no weights to fetch, fetch the input rows that the next output row adds.
     if (prefetch.bytes == 0 && fresh_rows_ > 0 && arguments.tap_count > 0) {
       prefetch = Prefetch{.address = taps[arguments.tap_count - 1].input + input_strides_[2],
                           .bytes = fresh_rows_ * input_strides_[2]}
-                     .part(task.panel, plan_.panel_count());
+                     .part(range.panel, plan_.panel_count());
     }
-    run_row(arguments, starts, task, prefetch);
+    run_row(arguments, starts, range, prefetch);
   }
 }
 

@@ -17,7 +17,8 @@ std::array<Int, 4> byte_strides(const Tensor& image);
 
 struct WindowPlan {
   std::array<WindowAxis, 3> axes;
-  /// It runs the window backwards, and so has a phase for each remainder of the width's stride.
+  /// A transposed convolution runs the window backwards, and so has a phase for each remainder of
+  /// the width's stride.
   bool is_transposed = false;
   /// Exactly one of these has a plan for each phase.
   Vector<MultiplyPlan> dense;
@@ -28,7 +29,7 @@ struct WindowPlan {
   Layout packing;
   /// The filter's mask, if it has one.
   Int mask = -1;
-  /// What each channel holds beyond the image, if not all hold 0.
+  /// What each channel holds beyond the image. Empty if all hold 0.
   Vector<std::uint8_t> padding;
   Int groups = 1;
   Int weights_per_tap = 0;
@@ -42,7 +43,7 @@ struct WindowPlan {
   RowPosition position_of(Int row) const {
     return {row / rows[2] / rows[1], row / rows[2] % rows[1], row % rows[2]};
   }
-  /// Those of all groups; 1 for a channelwise window.
+  /// The panels of all groups; 1 for a channelwise window.
   Int panel_count() const { return dense.empty() ? 1 : groups * dense[0].panels.count; }
   const Epilogue& epilogue() const {
     return dense.empty() ? channelwise[0].epilogue : dense[0].epilogue;
@@ -74,7 +75,7 @@ class WindowStage {
   const std::byte* weights(const Call& call, Int panel) const;
 
   /// One panel of some rows that follow each other in one image.
-  struct Task {
+  struct RowRange {
     RowPosition first;
     Int rows = 1;
     Int panel = 0;
@@ -85,7 +86,7 @@ class WindowStage {
   };
 
   /// An output ring must have room for the first row.
-  void run(const Call& call, const Task& task, const Ring& input = {},
+  void run(const Call& call, const RowRange& range, const Ring& input = {},
            const Ring& output = {}) const;
 
  private:
@@ -98,7 +99,7 @@ class WindowStage {
                   Taps& taps) const;
   /// From the taps of an inner row to those of the next.
   void slide_taps(std::span<RowTap> taps, Int panel, const Ring& input) const;
-  void run_row(RowArguments& arguments, const Pointers& starts, const Task& task,
+  void run_row(RowArguments& arguments, const Pointers& starts, const RowRange& range,
                Prefetch prefetch) const;
 
   WindowPlan plan_;

@@ -9,21 +9,21 @@ constexpr Int kLaneBits = 32;
 /// A bfloat16 is the upper half of a float32.
 constexpr Int kHalfBits = 16;
 
-Term greater(Term a, Term b) { return compute(Opcode::kGreaterIntegers, {a, b}); }
-Term equal(Term a, Term b) { return compute(Opcode::kEqualIntegers, {a, b}); }
-Term plus(Term a, Term b) { return compute(Opcode::kAddIntegers, {a, b}); }
-Term minus(Term a, Term b) { return compute(Opcode::kSubIntegers, {a, b}); }
-Term times(Term a, Term b) { return compute(Opcode::kMulIntegers, {a, b}); }
-Term larger(Term a, Term b) { return compute(Opcode::kMaxIntegers, {a, b}); }
-Term smaller(Term a, Term b) { return compute(Opcode::kMinIntegers, {a, b}); }
-Term inverted(Term mask) { return mask ^ kAllBits; }
+LaneValue greater(LaneValue a, LaneValue b) { return compute(Opcode::kGreaterIntegers, {a, b}); }
+LaneValue equal(LaneValue a, LaneValue b) { return compute(Opcode::kEqualIntegers, {a, b}); }
+LaneValue plus(LaneValue a, LaneValue b) { return compute(Opcode::kAddIntegers, {a, b}); }
+LaneValue minus(LaneValue a, LaneValue b) { return compute(Opcode::kSubIntegers, {a, b}); }
+LaneValue times(LaneValue a, LaneValue b) { return compute(Opcode::kMulIntegers, {a, b}); }
+LaneValue larger(LaneValue a, LaneValue b) { return compute(Opcode::kMaxIntegers, {a, b}); }
+LaneValue smaller(LaneValue a, LaneValue b) { return compute(Opcode::kMinIntegers, {a, b}); }
+LaneValue inverted(LaneValue mask) { return mask ^ kAllBits; }
 
-Term rounded_to_bfloat16(Term x) {
-  const Term is_odd = shifted_right(x, kHalfBits) & bits(1);
+LaneValue rounded_to_bfloat16(LaneValue x) {
+  const LaneValue is_odd = shifted_right(x, kHalfBits) & bits(1);
   return with_nan_of(x, plus(plus(x, bits(0x7FFF)), is_odd)) & bits(0xFFFF0000);
 }
 
-std::optional<Term> unwrapped_arithmetic(Function function, Term x, Term y) {
+std::optional<LaneValue> unwrapped_arithmetic(Function function, LaneValue x, LaneValue y) {
   using enum Function;
   switch (function) {
     case Neg: return minus(0, x);
@@ -33,7 +33,7 @@ std::optional<Term> unwrapped_arithmetic(Function function, Term x, Term y) {
     case Sub: return minus(x, y);
     case Mul: return times(x, y);
     case SquaredDifference: {
-      const Term difference = minus(x, y);
+      const LaneValue difference = minus(x, y);
       return times(difference, difference);
     }
     default: return std::nullopt;
@@ -44,17 +44,17 @@ std::optional<Term> unwrapped_arithmetic(Function function, Term x, Term y) {
 
 bool fits_a_lane(DType dtype) { return size_of(dtype) <= 4 && dtype != DType::U32; }
 
-Term after_loading(Term loaded, DType dtype) {
+LaneValue after_loading(LaneValue loaded, DType dtype) {
   if (dtype == DType::Bool) return greater(loaded, 0);
   return dtype == DType::BF16 ? shifted_left(loaded, kHalfBits) : loaded;
 }
 
-Term before_storing(Term value, DType dtype) {
+LaneValue before_storing(LaneValue value, DType dtype) {
   if (dtype == DType::Bool) return value & bits(1);
   return dtype == DType::BF16 ? shifted_right(value, kHalfBits) : value;
 }
 
-Term narrowed(Term value, DType dtype) {
+LaneValue narrowed(LaneValue value, DType dtype) {
   const Int spare_bits = kLaneBits - 8 * size_of(dtype);
   if (dtype == DType::F16) return compute(Opcode::kRoundToFloat16, {value});
   if (dtype == DType::BF16) return rounded_to_bfloat16(value);
@@ -63,10 +63,10 @@ Term narrowed(Term value, DType dtype) {
   return compute(Opcode::kShiftRightSigned, {shifted_left(value, spare_bits)}, spare_bits);
 }
 
-Term converted(Term value, DType from, DType to) {
+LaneValue converted(LaneValue value, DType from, DType to) {
   if (from == to || (is_integer(from) && is_signed_integer(to) && size_of(from) < size_of(to)))
     return value;
-  if (from == DType::Bool) return value & (is_float(to) ? Term(1) : bits(1));
+  if (from == DType::Bool) return value & (is_float(to) ? LaneValue(1) : bits(1));
   if (to == DType::Bool)
     return is_float(from) ? compare(kNotEqual, value, 0) : inverted(equal(value, 0));
   if (is_float(from) != is_float(to))
@@ -74,15 +74,15 @@ Term converted(Term value, DType from, DType to) {
   return narrowed(value, to);
 }
 
-Term quantized(Term value) {
+LaneValue quantized(LaneValue value) {
   return larger(compute(Opcode::kRoundToInteger, {compute(Opcode::kMin, {value, 255})}), 0);
 }
 
-std::optional<Term> integer_formula(Function function, DType dtype,
-                                    std::span<const Term> operands) {
+std::optional<LaneValue> integer_formula(Function function, DType dtype,
+                                         std::span<const LaneValue> operands) {
   using enum Function;
-  const Term x = operands.front();
-  const Term y = operands.back();
+  const LaneValue x = operands.front();
+  const LaneValue y = operands.back();
   switch (function) {
     case Sign: return larger(smaller(x, bits(1)), kAllBits);
     case Relu: return larger(x, 0);
@@ -97,16 +97,16 @@ std::optional<Term> integer_formula(Function function, DType dtype,
     case BitOr: return x | y;
     case BitXor: return x ^ y;
     default:
-      return unwrapped_arithmetic(function, x, y).transform([&](Term value) {
+      return unwrapped_arithmetic(function, x, y).transform([&](LaneValue value) {
         return narrowed(value, dtype);
       });
   }
 }
 
-std::optional<Term> bool_formula(Function function, std::span<const Term> operands) {
+std::optional<LaneValue> bool_formula(Function function, std::span<const LaneValue> operands) {
   using enum Function;
-  const Term x = operands.front();
-  const Term y = operands.back();
+  const LaneValue x = operands.front();
+  const LaneValue y = operands.back();
   switch (function) {
     case Not: return inverted(x);
     case And: return x & y;

@@ -12,16 +12,17 @@ namespace tfc::jit {
 bool fits_a_lane(DType dtype);
 
 /// Between a lane, and what the assembler loads and stores.
-Term after_loading(Term loaded, DType dtype);
-Term before_storing(Term value, DType dtype);
+LaneValue after_loading(LaneValue loaded, DType dtype);
+LaneValue before_storing(LaneValue value, DType dtype);
 
 /// The value rounded, or wrapped, to one that `dtype` has.
-Term narrowed(Term value, DType dtype);
-Term converted(Term value, DType from, DType to);
-Term quantized(Term value);
+LaneValue narrowed(LaneValue value, DType dtype);
+LaneValue converted(LaneValue value, DType from, DType to);
+LaneValue quantized(LaneValue value);
 
 /// Nothing if the function has no formula for integers, or for bools.
-std::optional<Term> integer_formula(Function function, DType dtype, std::span<const Term> operands);
-std::optional<Term> bool_formula(Function function, std::span<const Term> operands);
+std::optional<LaneValue> integer_formula(Function function, DType dtype,
+                                         std::span<const LaneValue> operands);
+std::optional<LaneValue> bool_formula(Function function, std::span<const LaneValue> operands);
 
 }  // namespace tfc::jit

@@ -19,145 +19,151 @@ constexpr float kLn2Low = 1.42860682e-6F;
 constexpr float kPi = std::numbers::pi_v<float>;
 
 /// `value`, but the portable kernel's own in the lanes where the formula `fails`.
-Term with_fallback(Term fails, Term value, Function function, Term x, Term y) {
+LaneValue with_fallback(LaneValue fails, LaneValue value, Function function, LaneValue x,
+                        LaneValue y) {
   return compute(Opcode::kFallBack, {fails, value, x, y}, std::to_underlying(function));
 }
 
 /// x = 2^exponent * mantissa, with the mantissa between √½ and √2.
 struct Split {
-  Term exponent;
-  Term mantissa;
+  LaneValue exponent;
+  LaneValue mantissa;
 
-  static Split of(Term x) {
+  static Split of(LaneValue x) {
     constexpr std::uint32_t kRootOfHalf = 0x3F3504F3;
-    const Term above = compute(Opcode::kSubIntegers, {x, bits(kRootOfHalf)});
-    const Term exponent = compute(Opcode::kShiftRightSigned, {above}, kMantissaBits);
+    const LaneValue above = compute(Opcode::kSubIntegers, {x, bits(kRootOfHalf)});
+    const LaneValue exponent = compute(Opcode::kShiftRightSigned, {above}, kMantissaBits);
     return {.exponent = compute(Opcode::kIntegerToFloat, {exponent}),
             .mantissa = compute(Opcode::kAddIntegers, {above & bits(0x7FFFFF), bits(kRootOfHalf)})};
   }
 };
 
 /// ln m = 2 atanh(s) = 2s + s * this, where s = (m - 1) / (m + 1).
-Term atanh_tail(Term s) {
-  const Term square = s * s;
+LaneValue atanh_tail(LaneValue s) {
+  const LaneValue square = s * s;
   return square * polynomial(square, {2.0F / 11, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3});
 }
 
 /// A sum of two floats, which has twice the digits.
 struct Wide {
-  Term high;
-  Term low;
+  LaneValue high;
+  LaneValue low;
 
   /// With no rounding, if `larger` is so or is zero.
-  static Wide sum(Term larger, Term smaller) {
-    const Term high = larger + smaller;
+  static Wide sum(LaneValue larger, LaneValue smaller) {
+    const LaneValue high = larger + smaller;
     return {.high = high, .low = (larger - high) + smaller};
   }
 };
 
-Wide wide_log(Term x) {
+Wide wide_log(LaneValue x) {
   const auto [exponent, mantissa] = Split::of(x);
-  const Term numerator = mantissa - 1;
-  const Term denominator = mantissa + 1;
-  const Term reciprocal = 1 / denominator;
-  const Term s = numerator * reciprocal;
+  const LaneValue numerator = mantissa - 1;
+  const LaneValue denominator = mantissa + 1;
+  const LaneValue reciprocal = 1 / denominator;
+  const LaneValue s = numerator * reciprocal;
   // numerator - s * (numerator + 2), of which nothing is rounded away.
-  const Term residue = fma(negative(s), numerator, numerator - (s + s));
-  const Term rest = fma(s, atanh_tail(s), fma(residue + residue, reciprocal, exponent * kLn2Low));
+  const LaneValue residue = fma(negative(s), numerator, numerator - (s + s));
+  const LaneValue rest =
+      fma(s, atanh_tail(s), fma(residue + residue, reciprocal, exponent * kLn2Low));
   const Wide main = Wide::sum(exponent * kLn2High, s + s);
   return Wide::sum(main.high, main.low + rest);
 }
 
 /// For an exponent within ±87.
-Term exp_of_wide(const Wide& exponent) {
-  const Term biased = fma(exponent.high, std::numbers::log2e_v<float>, kRounder + 127);
-  const Term whole = biased - (kRounder + 127);
-  const Term high = fma(whole, -kLn2High, exponent.high);
-  const Term low = fma(whole, -kLn2Low, exponent.low);
-  const Term r = high + low;
+LaneValue exp_of_wide(const Wide& exponent) {
+  const LaneValue biased = fma(exponent.high, std::numbers::log2e_v<float>, kRounder + 127);
+  const LaneValue whole = biased - (kRounder + 127);
+  const LaneValue high = fma(whole, -kLn2High, exponent.high);
+  const LaneValue low = fma(whole, -kLn2Low, exponent.low);
+  const LaneValue r = high + low;
   // A minimax fit of (e^r - 1 - r) / r².
-  const Term curve = polynomial(
+  const LaneValue curve = polynomial(
       r, {0.000199287446F, 0.00139472983F, 0.00833324715F, 0.0416662544F, 0.166666672F, 0.5F});
-  const Term tail = fma(r * r, curve, low);
+  const LaneValue tail = fma(r * r, curve, low);
   const Wide line = Wide::sum(1, high);
   return (line.high + (line.low + tail)) * shifted_left(biased, kMantissaBits);
 }
 
 /// ± sin(x - turns * π), with the sign flipped by the lowest bit of `parity`.
-Term sine_about(Term x, Term turns, Term parity, Function function) {
+LaneValue sine_about(LaneValue x, LaneValue turns, LaneValue parity, Function function) {
   // Beyond it, three parts of π are too few.
   constexpr float kLargestAngle = 1e5;
-  const Term r = fma(turns, 3.4302490e-15F, fma(turns, 8.742278e-8F, fma(turns, -kPi, x)));
-  const Term square = r * r;
+  const LaneValue r = fma(turns, 3.4302490e-15F, fma(turns, 8.742278e-8F, fma(turns, -kPi, x)));
+  const LaneValue square = r * r;
   // A minimax fit for r within ±1.6.
-  const Term curve = polynomial(
+  const LaneValue curve = polynomial(
       square, {-2.38453755e-8F, 2.7522924e-6F, -0.000198408205F, 0.00833333097F, -0.166666672F});
-  const Term value = fma(r * square, curve, r) ^ shifted_left(parity, 31);
+  const LaneValue value = fma(r * square, curve, r) ^ shifted_left(parity, 31);
   return with_fallback(compare(kNotLessEqual, magnitude(x), kLargestAngle), value, function, x, x);
 }
 
 /// The angle of a point with coordinates that are not negative.
-Term first_quadrant_angle(Term y, Term x) {
-  const Term ratio = at_most(x, y) / at_least(std::numeric_limits<float>::min(), at_least(x, y));
-  const Term square = ratio * ratio;
+LaneValue first_quadrant_angle(LaneValue y, LaneValue x) {
+  const LaneValue ratio =
+      at_most(x, y) / at_least(std::numeric_limits<float>::min(), at_least(x, y));
+  const LaneValue square = ratio * ratio;
   // A minimax fit for a ratio up to 1.
-  const Term curve = polynomial(square, {0.00297454302F, -0.016580997F, 0.0435532406F, -0.07580553F,
-                                         0.106789291F, -0.142142057F, 0.199941367F, -0.333331674F});
-  const Term angle = fma(ratio * square, curve, ratio);
+  const LaneValue curve =
+      polynomial(square, {0.00297454302F, -0.016580997F, 0.0435532406F, -0.07580553F, 0.106789291F,
+                          -0.142142057F, 0.199941367F, -0.333331674F});
+  const LaneValue angle = fma(ratio * square, curve, ratio);
   return select(compare(kLess, x, y), kPi / 2 - angle, angle);
 }
 // NOLINTEND(modernize-use-std-numbers)
 
 }  // namespace
 
-Term log(Term x) {
+LaneValue log(LaneValue x) {
   const auto [exponent, mantissa] = Split::of(x);
-  const Term f = mantissa - 1;
-  const Term s = f / (f + 2);
+  const LaneValue f = mantissa - 1;
+  const LaneValue s = f / (f + 2);
   // As 2s = f - s * f, the first term is exact and only a small one is rounded.
-  const Term small = fma(s, atanh_tail(s) - f, exponent * kLn2Low);
-  const Term finite = fma(exponent, kLn2High, f + small);
-  const Term value = select(compare(kNotLessEqual, x, kLargest), x, finite);
+  const LaneValue small = fma(s, atanh_tail(s) - f, exponent * kLn2Low);
+  const LaneValue finite = fma(exponent, kLn2High, f + small);
+  const LaneValue value = select(compare(kNotLessEqual, x, kLargest), x, finite);
   return select(compare(kEqual, x, 0), -kInfinity, value) | compare(kLess, x, 0);
 }
 
-Term log1p(Term x) {
-  const Term sum = x + 1;
+LaneValue log1p(LaneValue x) {
+  const LaneValue sum = x + 1;
   // What the sum has rounded away. It is NaN where the logarithm is infinite.
-  const Term lost = (x - (sum - 1)) / sum;
+  const LaneValue lost = (x - (sum - 1)) / sum;
   return select(compare(kUnordered, lost, lost), 0, lost) + log(sum);
 }
 
-Term pow(Term x, Term y) {
+LaneValue pow(LaneValue x, LaneValue y) {
   const Wide logarithm = wide_log(magnitude(x));
-  const Term high = y * logarithm.high;
-  const Term low = fma(y, logarithm.low, fma(y, logarithm.high, negative(high)));
+  const LaneValue high = y * logarithm.high;
+  const LaneValue low = fma(y, logarithm.low, fma(y, logarithm.high, negative(high)));
   // Black pixels are too common to fall back for.
-  const Term is_zero = compare(kEqual, x, 0);
-  const Term vanishes = is_zero & compare(kLess, 0, y);
-  const Term value = select(vanishes, 0, exp_of_wide({.high = high, .low = low}));
-  const Term fails = compare(kLess, x, 0) | (is_zero & compare(kLess, y, 0)) |
-                     compare(kNotLessEqual, x, kLargest) |
-                     compare(kNotLessEqual, magnitude(high), 87);
+  const LaneValue is_zero = compare(kEqual, x, 0);
+  const LaneValue vanishes = is_zero & compare(kLess, 0, y);
+  const LaneValue value = select(vanishes, 0, exp_of_wide({.high = high, .low = low}));
+  const LaneValue fails = compare(kLess, x, 0) | (is_zero & compare(kLess, y, 0)) |
+                          compare(kNotLessEqual, x, kLargest) |
+                          compare(kNotLessEqual, magnitude(high), 87);
   return with_fallback(select(vanishes, 0, fails), value, Function::Pow, x, y);
 }
 
-Term sin(Term x) {
-  const Term biased = fma(x, std::numbers::inv_pi_v<float>, kRounder);
+LaneValue sin(LaneValue x) {
+  const LaneValue biased = fma(x, std::numbers::inv_pi_v<float>, kRounder);
   return sine_about(x, biased - kRounder, biased, Function::Sin);
 }
 
-Term cos(Term x) {
-  const Term biased = fma(x, std::numbers::inv_pi_v<float>, 0.5F) + kRounder;
+LaneValue cos(LaneValue x) {
+  const LaneValue biased = fma(x, std::numbers::inv_pi_v<float>, 0.5F) + kRounder;
   return sine_about(x, (biased - kRounder) - 0.5F, biased, Function::Cos);
 }
 
-Term atan(Term x) { return with_nan_of(x, first_quadrant_angle(magnitude(x), 1)) | (x & kSignBit); }
+LaneValue atan(LaneValue x) {
+  return with_nan_of(x, first_quadrant_angle(magnitude(x), 1)) | (x & kSignBit);
+}
 
-Term atan2(Term y, Term x) {
-  const Term angle = first_quadrant_angle(magnitude(y), magnitude(x));
-  const Term value = select(x, kPi - angle, angle) | (y & kSignBit);
-  const Term fails = compare(kNotLessEqual, magnitude(x) + magnitude(y), kLargest);
+LaneValue atan2(LaneValue y, LaneValue x) {
+  const LaneValue angle = first_quadrant_angle(magnitude(y), magnitude(x));
+  const LaneValue value = select(x, kPi - angle, angle) | (y & kSignBit);
+  const LaneValue fails = compare(kNotLessEqual, magnitude(x) + magnitude(y), kLargest);
   return with_fallback(fails, value, Function::Atan2, y, x);
 }
 

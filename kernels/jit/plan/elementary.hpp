@@ -5,13 +5,13 @@
 
 namespace tfc::jit {
 
-Term log(Term x);
-Term log1p(Term x);
+LaneValue log(LaneValue x);
+LaneValue log1p(LaneValue x);
 /// Exact wherever the true power is a float, as 10^2 must be before a cast.
-Term pow(Term x, Term y);
-Term sin(Term x);
-Term cos(Term x);
-Term atan(Term x);
-Term atan2(Term y, Term x);
+LaneValue pow(LaneValue x, LaneValue y);
+LaneValue sin(LaneValue x);
+LaneValue cos(LaneValue x);
+LaneValue atan(LaneValue x);
+LaneValue atan2(LaneValue y, LaneValue x);
 
 }  // namespace tfc::jit

@@ -9,11 +9,11 @@ std::optional<Epilogue> Epilogue::of(const Step& step, const Stage& stage, const
   if (stage.anchor->outputs.size() != 1 || step.tensors[stage.result()].shape() != type.shape)
     return std::nullopt;
   Epilogue epilogue{.program = Program(isa), .tensors = {stage.result()}};
-  Lowering lowering(step, epilogue.program, epilogue.tensors);
-  lowering.define(stage.anchor->outputs[0], epilogue.program.add(Opcode::kGiven, {}));
-  if (!lowering.add(stage.epilogue) || epilogue.program.slot_count() > isa.registers / 2)
+  ProgramBuilder builder(step, epilogue.program, epilogue.tensors);
+  builder.define(stage.anchor->outputs[0], epilogue.program.add(Opcode::kGiven, {}));
+  if (!builder.add(stage.epilogue) || epilogue.program.slot_count() > isa.registers / 2)
     return std::nullopt;
-  lowering.store(stage.result(), lowering.value(stage.result()));
+  builder.store(stage.result(), builder.value(stage.result()));
   for (const Int tensor : epilogue.tensors) {
     const std::optional<Access> access = access_along(step.tensors[tensor], type.rank() - 1, isa);
     if (!access) return std::nullopt;

@@ -13,79 +13,79 @@ namespace {
 
 /// e^x = 2^shift * scale * e^remainder, where the remainder is within ±ln(2)/2.
 struct Exponential {
-  Term scale;
-  Term remainder;
+  LaneValue scale;
+  LaneValue remainder;
 
   /// e^remainder, by a minimax fit to 1e-7.
-  Term mantissa() const {
+  LaneValue mantissa() const {
     return polynomial(remainder, {0.008312516F, 0.04189029F, 0.16667116F, 0.4999923F, 1, 1});
   }
   /// e^remainder - 1. Being small, it needs a longer fit for as many digits.
-  Term fraction() const {
+  LaneValue fraction() const {
     return remainder * polynomial(remainder, {0.0013882517F, 0.0083665475F, 0.0416672F, 0.16666543F,
                                               0.49999997F, 1});
   }
 };
 
 /// For x within ±89, where the exponent stays in range or becomes that of 0 or infinity.
-Exponential exponential(Term x, float shift = 0) {
+Exponential exponential(LaneValue x, float shift = 0) {
   // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
   const float rounder = 12582912.0F + 127 - shift;
-  const Term biased = fma(x, std::numbers::log2e_v<float>, rounder);
-  const Term remainder = fma(biased - rounder, -std::numbers::ln2_v<float>, x);
+  const LaneValue biased = fma(x, std::numbers::log2e_v<float>, rounder);
+  const LaneValue remainder = fma(biased - rounder, -std::numbers::ln2_v<float>, x);
   return {.scale = shifted_left(biased, kMantissaBits), .remainder = remainder};
 }
 
 /// For x <= 0.
-Term small_exp(Term x) {
+LaneValue small_exp(LaneValue x) {
   const Exponential e = exponential(at_least(-88, x));
   return e.mantissa() * e.scale;
 }
 
-Term exp(Term x) {
+LaneValue exp(LaneValue x) {
   // Halved, because 2^128 does not exist though e^88.7 does.
   const Exponential e = exponential(at_most(89, at_least(-87.3F, x)), 1);
-  const Term half = e.mantissa() * e.scale;
+  const LaneValue half = e.mantissa() * e.scale;
   return half + half;
 }
 
 /// e^x - 1 without cancellation, for x below 80.
-Term expm1(Term x) {
+LaneValue expm1(LaneValue x) {
   const Exponential e = exponential(at_least(-30, x));
-  const Term fraction = e.fraction();
+  const LaneValue fraction = e.fraction();
   return fma(fraction, e.scale, e.scale - 1);
 }
 
 // NOLINTBEGIN(modernize-use-std-numbers): fitted coefficients only resemble them
 /// e^(x * sign) in half the instructions, but with an error that grows with |x|. Needs `has_scale`.
-Term quick_exp(Term x, float sign) {
-  const Term power = x * (sign * std::numbers::log2e_v<float>);
+LaneValue quick_exp(LaneValue x, float sign) {
+  const LaneValue power = x * (sign * std::numbers::log2e_v<float>);
   // A minimax fit of 2^f for f from 0 to 1.
-  const Term mantissa =
+  const LaneValue mantissa =
       polynomial(compute(Opcode::kFraction, {power}),
                  {0.00186714171F, 0.00901700567F, 0.0557999307F, 0.240164445F, 0.693151312F, 1});
   return compute(Opcode::kScale, {mantissa, power});
 }
 
 /// 1 + e^-x.
-Term sigmoid_denominator(Term x) {
+LaneValue sigmoid_denominator(LaneValue x) {
   if (traits_of(x.program->isa()).has_scale) return quick_exp(x, -1) + 1;
   const Exponential e = exponential(at_most(88.8F, at_least(-30, negative(x))));
   return fma(e.mantissa(), e.scale, 1);
 }
 
-Term tanh(Term x) {
-  const Term e = expm1(at_most(30, x + x));
+LaneValue tanh(LaneValue x) {
+  const LaneValue e = expm1(at_most(30, x + x));
   return e / (e + 2);
 }
 
 /// max(x, 0) - |x| * Φ(-|x|), where log Φ is a minimax fit that leaves an error of 2e-7.
-Term gelu(Term x) {
-  const Term size = at_most(14, magnitude(x));
-  const Term tail = exp_of_nonpositive(
+LaneValue gelu(LaneValue x) {
+  const LaneValue size = at_most(14, magnitude(x));
+  const LaneValue tail = exp_of_nonpositive(
       polynomial(size, {1.6539668e-5F, -4.778151e-4F, 5.422839e-3F, -0.036755974F, -0.31818333F,
                         -0.79789686F, -std::numbers::ln2_v<float>}));
-  const Term loss = size * tail;
+  const LaneValue loss = size * tail;
   // Unlike a maximum, this makes a NaN of -∞, as the formula that models spell out does.
   return fma(magnitude(x), 0.5F, x * 0.5F) - loss;
 }
@@ -93,20 +93,20 @@ Term gelu(Term x) {
 // NOLINTEND(modernize-use-std-numbers)
 
 /// max(x, 0) + log(1 + e), where e = e^-|x| and log(1 + e) = 2 atanh(e / (2 + e)).
-Term softplus(Term x) {
-  const Term e = small_exp(x | kSignBit);
-  const Term s = e / (e + 2);
-  const Term log =
+LaneValue softplus(LaneValue x) {
+  const LaneValue e = small_exp(x | kSignBit);
+  const LaneValue s = e / (e + 2);
+  const LaneValue log =
       s * polynomial(s * s, {2.0F / 13, 2.0F / 11, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2});
   return at_least(0, x) + log;
 }
 
-Term elu(Term x, float alpha) {
-  const Term below = expm1(at_most(0, x));
+LaneValue elu(LaneValue x, float alpha) {
+  const LaneValue below = expm1(at_most(0, x));
   return fma(below, alpha, at_least(0, x));
 }
 
-std::optional<Term> activation(const Elementwise& op, Term x) {
+std::optional<LaneValue> activation(const Elementwise& op, LaneValue x) {
   using enum Function;
   switch (op.function) {
     case Relu: return at_least(0, x);
@@ -129,43 +129,44 @@ std::optional<Term> activation(const Elementwise& op, Term x) {
   }
 }
 
-Term erf(Term x) {
-  const Term size = at_most(4, magnitude(x));
+LaneValue erf(LaneValue x) {
+  const LaneValue size = at_most(4, magnitude(x));
   // Minimax fits of erf(x) / x - 1 up to 1, and of log erfc from there on.
-  const Term near =
+  const LaneValue near =
       fma(size,
           polynomial(size * size, {7.8891193e-5F, -0.000802084105F, 0.00518953521F, -0.0268544443F,
                                    0.112836003F, -0.37612626F, 0.128379166F}),
           size);
-  const Term far = 1 - small_exp(polynomial(
-                           size, {-2.16868502e-5F, 0.000441336364F, -0.00420456193F, 0.0252082571F,
+  const LaneValue far =
+      1 -
+      small_exp(polynomial(size, {-2.16868502e-5F, 0.000441336364F, -0.00420456193F, 0.0252082571F,
                                   -0.108418576F, -0.633219898F, -1.12957847F, 0.000188040227F}));
   return select(compare(kLess, 1, size), far, near) | (x & kSignBit);
 }
 
 /// e^x / 2, which is finite a little longer than e^x.
-Term half_exp(Term x) {
+LaneValue half_exp(LaneValue x) {
   const Exponential e = exponential(at_most(89.5F, x), 2);
-  const Term quarter = e.mantissa() * e.scale;
+  const LaneValue quarter = e.mantissa() * e.scale;
   return quarter + quarter;
 }
 
-Term sinh(Term x) {
-  const Term size = magnitude(x);
-  const Term e = expm1(at_most(20, size));
-  const Term near = (e + e / (e + 1)) * 0.5F;
+LaneValue sinh(LaneValue x) {
+  const LaneValue size = magnitude(x);
+  const LaneValue e = expm1(at_most(20, size));
+  const LaneValue near = (e + e / (e + 1)) * 0.5F;
   return select(compare(kLess, 20, size), half_exp(size), near) | (x & kSignBit);
 }
 
-Term cosh(Term x) {
-  const Term half = half_exp(magnitude(x));
+LaneValue cosh(LaneValue x) {
+  const LaneValue half = half_exp(magnitude(x));
   return half + 0.25F / half;
 }
 
-std::optional<Term> float_formula(const Elementwise& op, std::span<const Term> operands) {
+std::optional<LaneValue> float_formula(const Elementwise& op, std::span<const LaneValue> operands) {
   using enum Function;
-  const Term x = operands.front();
-  const Term y = operands.back();
+  const LaneValue x = operands.front();
+  const LaneValue y = operands.back();
   switch (op.function) {
     case Neg: return negative(x);
     case Abs: return magnitude(x);
@@ -201,7 +202,7 @@ std::optional<Term> float_formula(const Elementwise& op, std::span<const Term> o
     case Maximum: return with_nan_of(x, at_least(x, y));
     case Minimum: return with_nan_of(x, at_most(x, y));
     case SquaredDifference: {
-      const Term difference = x - y;
+      const LaneValue difference = x - y;
       return difference * difference;
     }
     case Equal: return compare(kEqual, x, y);
@@ -214,7 +215,7 @@ std::optional<Term> float_formula(const Elementwise& op, std::span<const Term> o
 
 }  // namespace
 
-Term exp_of_nonpositive(Term x) {
+LaneValue exp_of_nonpositive(LaneValue x) {
   return traits_of(x.program->isa()).has_scale ? quick_exp(x, 1) : small_exp(x);
 }
 
@@ -227,13 +228,14 @@ Opcode fold_for(Reduction reduction) {
   }
 }
 
-std::optional<Term> formula(const Elementwise& op, DType dtype, std::span<const Term> operands) {
+std::optional<LaneValue> formula(const Elementwise& op, DType dtype,
+                                 std::span<const LaneValue> operands) {
   if (op.function == Function::Cast) return converted(operands[0], dtype, op.dtype);
   if (op.function == Function::Quantize) return quantized(operands[0]);
   if (op.function == Function::Select) return select(operands[0], operands[1], operands[2]);
   if (dtype == DType::Bool) return bool_formula(op.function, operands);
   if (is_integer(dtype)) return integer_formula(op.function, dtype, operands);
-  return float_formula(op, operands).transform([&](Term value) {
+  return float_formula(op, operands).transform([&](LaneValue value) {
     return signature_of(op.function).gives_bool ? value : narrowed(value, dtype);
   });
 }

@@ -10,11 +10,12 @@
 namespace tfc::jit {
 
 /// Nothing if the function has no formula. `dtype` is that of the last operand.
-std::optional<Term> formula(const Elementwise& op, DType dtype, std::span<const Term> operands);
+std::optional<LaneValue> formula(const Elementwise& op, DType dtype,
+                                 std::span<const LaneValue> operands);
 
 Opcode fold_for(Reduction reduction);
 
 /// e^x for x <= 0.
-Term exp_of_nonpositive(Term x);
+LaneValue exp_of_nonpositive(LaneValue x);
 
 }  // namespace tfc::jit

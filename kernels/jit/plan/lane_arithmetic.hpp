@@ -13,27 +13,39 @@ inline constexpr auto kAllButSignBit = std::bit_cast<float>(~0U >> 1U);
 inline constexpr auto kInfinity = std::bit_cast<float>(0x7F800000U);
 inline constexpr Int kMantissaBits = 23;
 
-inline Term operator&(Term a, Term b) { return compute(Opcode::kAnd, {a, b}); }
-inline Term operator|(Term a, Term b) { return compute(Opcode::kOr, {a, b}); }
-inline Term operator^(Term a, Term b) { return compute(Opcode::kXor, {a, b}); }
-inline Term shifted_left(Term x, Int count) { return compute(Opcode::kShiftLeft, {x}, count); }
-inline Term shifted_right(Term x, Int count) { return compute(Opcode::kShiftRight, {x}, count); }
+inline LaneValue operator&(LaneValue a, LaneValue b) { return compute(Opcode::kAnd, {a, b}); }
+inline LaneValue operator|(LaneValue a, LaneValue b) { return compute(Opcode::kOr, {a, b}); }
+inline LaneValue operator^(LaneValue a, LaneValue b) { return compute(Opcode::kXor, {a, b}); }
+inline LaneValue shifted_left(LaneValue x, Int count) {
+  return compute(Opcode::kShiftLeft, {x}, count);
+}
+inline LaneValue shifted_right(LaneValue x, Int count) {
+  return compute(Opcode::kShiftRight, {x}, count);
+}
 
-inline Term fma(Term a, Term b, Term c) { return compute(Opcode::kFma, {a, b, c}); }
-inline Term negative(Term x) { return x ^ kSignBit; }
-inline Term magnitude(Term x) { return x & kAllButSignBit; }
-inline Term compare(Predicate predicate, Term a, Term b) {
+inline LaneValue fma(LaneValue a, LaneValue b, LaneValue c) {
+  return compute(Opcode::kFma, {a, b, c});
+}
+inline LaneValue negative(LaneValue x) { return x ^ kSignBit; }
+inline LaneValue magnitude(LaneValue x) { return x & kAllButSignBit; }
+inline LaneValue compare(Predicate predicate, LaneValue a, LaneValue b) {
   return compute(Opcode::kCompare, {a, b}, predicate);
 }
-inline Term select(Term mask, Term a, Term b) { return compute(Opcode::kSelect, {mask, a, b}); }
+inline LaneValue select(LaneValue mask, LaneValue a, LaneValue b) {
+  return compute(Opcode::kSelect, {mask, a, b});
+}
 // With x second, its NaN passes.
-inline Term at_least(Term bound, Term x) { return compute(Opcode::kMax, {bound, x}); }
-inline Term at_most(Term bound, Term x) { return compute(Opcode::kMin, {bound, x}); }
-inline Term with_nan_of(Term x, Term value) { return compare(kUnordered, x, x) | value; }
+inline LaneValue at_least(LaneValue bound, LaneValue x) {
+  return compute(Opcode::kMax, {bound, x});
+}
+inline LaneValue at_most(LaneValue bound, LaneValue x) { return compute(Opcode::kMin, {bound, x}); }
+inline LaneValue with_nan_of(LaneValue x, LaneValue value) {
+  return compare(kUnordered, x, x) | value;
+}
 
 /// The polynomial in `x` with these coefficients, the highest first.
-inline Term polynomial(Term x, std::initializer_list<float> coefficients) {
-  Term sum = *coefficients.begin();
+inline LaneValue polynomial(LaneValue x, std::initializer_list<float> coefficients) {
+  LaneValue sum = *coefficients.begin();
   for (const float coefficient : std::span(coefficients).subspan(1)) sum = fma(sum, x, coefficient);
   return sum;
 }

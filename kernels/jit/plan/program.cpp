@@ -19,7 +19,7 @@ bool is_sink(Opcode opcode) {
 
 }  // namespace
 
-Term Program::add(Opcode opcode, Vector<Term> operands, Int immediate) {
+LaneValue Program::add(Opcode opcode, Vector<LaneValue> operands, Int immediate) {
   if (commutes(opcode) && operands[0].program == nullptr) std::swap(operands[0], operands[1]);
   Instruction instruction{
       .opcode = opcode, .operands = Vector<Int>(operands.size()), .immediate = immediate};
@@ -39,7 +39,7 @@ Term Program::add(Opcode opcode, Vector<Term> operands, Int immediate) {
   return {this, std::ssize(instructions_) - 1};
 }
 
-Term Program::without_floor_of_zero(Term value) {
+LaneValue Program::without_floor_of_zero(LaneValue value) {
   if (value.index != std::ssize(instructions_) - 1) return value;
   const Instruction& last = instructions_.back();
   if (last.opcode != Opcode::kMaxIntegers || last.operands[1] >= 0 ||
@@ -85,8 +85,8 @@ double Program::cycles() const {
   return total;
 }
 
-Term compute(Opcode opcode, Vector<Term> operands, Int immediate) {
-  Program* program = std::ranges::find_if(operands, &Term::program)->program;
+LaneValue compute(Opcode opcode, Vector<LaneValue> operands, Int immediate) {
+  Program* program = std::ranges::find_if(operands, &LaneValue::program)->program;
   return program->add(opcode, std::move(operands), immediate);
 }
 

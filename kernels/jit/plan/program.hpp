@@ -12,14 +12,14 @@ namespace tfc::jit {
 class Program;
 
 /// What a lane holds at some point of a program: an instruction's result, or a constant.
-struct Term {
+struct LaneValue {
   Program* program = nullptr;  ///< Null for a constant.
   Int index = -1;
   float constant = 0;
 
   // NOLINTNEXTLINE(google-explicit-constructor): formulas use literals
-  Term(float value) : constant(value) {}
-  Term(Program* owner, Int instruction) : program(owner), index(instruction) {}
+  LaneValue(float value) : constant(value) {}
+  LaneValue(Program* owner, Int instruction) : program(owner), index(instruction) {}
 };
 
 struct Instruction {
@@ -35,11 +35,11 @@ class Program {
   explicit Program(const Isa& isa) : isa_(isa) {}
 
   const Isa& isa() const { return isa_; }
-  Term add(Opcode opcode, Vector<Term> operands, Int immediate = 0);
+  LaneValue add(Opcode opcode, Vector<LaneValue> operands, Int immediate = 0);
 
   /// If `value` is the last instruction and is max(x, 0) of integers, removes that and returns x.
   /// Otherwise returns `value`.
-  Term without_floor_of_zero(Term value);
+  LaneValue without_floor_of_zero(LaneValue value);
 
   const Vector<Instruction>& instructions() const { return instructions_; }
 
@@ -55,14 +55,14 @@ class Program {
 };
 
 /// The instruction `opcode`, in the program of its operands. Not all may be constants.
-Term compute(Opcode opcode, Vector<Term> operands, Int immediate = 0);
+LaneValue compute(Opcode opcode, Vector<LaneValue> operands, Int immediate = 0);
 
 /// The constant whose lanes hold these bits.
-inline Term bits(std::uint32_t pattern) { return std::bit_cast<float>(pattern); }
+inline LaneValue bits(std::uint32_t pattern) { return std::bit_cast<float>(pattern); }
 
-inline Term operator+(Term a, Term b) { return compute(Opcode::kAdd, {a, b}); }
-inline Term operator-(Term a, Term b) { return compute(Opcode::kSub, {a, b}); }
-inline Term operator*(Term a, Term b) { return compute(Opcode::kMul, {a, b}); }
-inline Term operator/(Term a, Term b) { return compute(Opcode::kDiv, {a, b}); }
+inline LaneValue operator+(LaneValue a, LaneValue b) { return compute(Opcode::kAdd, {a, b}); }
+inline LaneValue operator-(LaneValue a, LaneValue b) { return compute(Opcode::kSub, {a, b}); }
+inline LaneValue operator*(LaneValue a, LaneValue b) { return compute(Opcode::kMul, {a, b}); }
+inline LaneValue operator/(LaneValue a, LaneValue b) { return compute(Opcode::kDiv, {a, b}); }
 
 }  // namespace tfc::jit

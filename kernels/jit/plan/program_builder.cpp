@@ -9,33 +9,33 @@
 
 namespace tfc::jit {
 
-bool Lowering::add(std::span<const Operation> ops) {
+bool ProgramBuilder::add(std::span<const Operation> ops) {
   for (const Operation& operation : ops) {
     for (const Int input : operation.inputs) {
       if (step_->tensors[input].role == Role::kInternal && !values_.contains(input)) return false;
     }
-    const std::optional<Term> term = result_of(operation);
-    if (!term) return false;
-    define(operation.outputs[0], *term);
+    const std::optional<LaneValue> result = result_of(operation);
+    if (!result) return false;
+    define(operation.outputs[0], *result);
   }
   // Two are left for the result and for a kernel's own operand.
   return std::ssize(*operands_) <= kMaxOperands - 2;
 }
 
-std::optional<Term> Lowering::result_of(const Operation& operation) {
+std::optional<LaneValue> ProgramBuilder::result_of(const Operation& operation) {
   if (operation.op.is(Function::CheckFinite)) {
     // FlaggedStep has added the second operand.
-    const Term checked = value(operation.inputs[0]);
+    const LaneValue checked = value(operation.inputs[0]);
     program_->add(Opcode::kFlagUnlessFinite, {checked}, operand_number(operation.inputs.at(1)));
     return checked;
   }
-  Vector<Term> operands;
+  Vector<LaneValue> operands;
   for (const Int input : operation.inputs) operands.push_back(value(input));
   const DType dtype = step_->tensors[operation.inputs.back()].type.dtype;
   return formula(*operation.op.as<Elementwise>(), dtype, operands);
 }
 
-Term Lowering::value(Int tensor) {
+LaneValue ProgramBuilder::value(Int tensor) {
   if (!values_.contains(tensor)) {
     define(tensor, after_loading(program_->add(Opcode::kLoad, {}, operand_number(tensor)),
                                  step_->tensors[tensor].type.dtype));
@@ -43,14 +43,14 @@ Term Lowering::value(Int tensor) {
   return values_.at(tensor);
 }
 
-void Lowering::store(Int tensor, Term value) {
+void ProgramBuilder::store(Int tensor, LaneValue value) {
   const DType dtype = step_->tensors[tensor].type.dtype;
   if (dtype == DType::U8 && traits_of(program_->isa()).stores_negative_as_zero)
     value = program_->without_floor_of_zero(value);
   program_->add(Opcode::kStore, {before_storing(value, dtype)}, operand_number(tensor));
 }
 
-Int Lowering::operand_number(Int tensor) {
+Int ProgramBuilder::operand_number(Int tensor) {
   if (!std::ranges::contains(*operands_, tensor)) operands_->push_back(tensor);
   return std::ranges::find(*operands_, tensor) - operands_->begin();
 }

@@ -8,28 +8,28 @@
 
 namespace tfc::jit {
 
-class Lowering {
+class ProgramBuilder {
  public:
   /// `operands` lists the tensors that programs load or store, and is extended as they need.
-  Lowering(const Step& step, Program& program, Ints& operands)
+  ProgramBuilder(const Step& step, Program& program, Ints& operands)
       : step_(&step), program_(&program), operands_(&operands) {}
 
-  void define(Int tensor, Term value) { values_.insert_or_assign(tensor, value); }
+  void define(Int tensor, LaneValue value) { values_.insert_or_assign(tensor, value); }
   /// False if an op has no formula, or reads an internal tensor that is not defined.
   [[nodiscard]] bool add(std::span<const Operation> ops);
   /// The defined value of `tensor`, or else what its memory holds.
-  Term value(Int tensor);
-  void store(Int tensor, Term value);
+  LaneValue value(Int tensor);
+  void store(Int tensor, LaneValue value);
 
  private:
   /// Nothing if the op has no formula.
-  std::optional<Term> result_of(const Operation& operation);
+  std::optional<LaneValue> result_of(const Operation& operation);
   Int operand_number(Int tensor);
 
   const Step* step_;
   Program* program_;
   Ints* operands_;
-  Map<Int, Term> values_;
+  Map<Int, LaneValue> values_;
 };
 
 }  // namespace tfc::jit

@@ -10,7 +10,7 @@ namespace tfc::jit {
 
 class RowFilter {
  public:
-  /// It reads and writes whole vectors, and so up to this many floats beyond a line or a result.
+  /// `run` reads and writes whole vectors, and so up to this many floats beyond a line or a result.
   static constexpr Int kLanes = 8;
 
   /// Whether the rows of a float32 or uint8 image are dense, and fill a vector.
@@ -27,7 +27,7 @@ class RowFilter {
     Int offset;
     float weight;
   };
-  /// Its first tap is the heaviest, unless the order is TensorFlow's.
+  /// The heaviest tap comes first, except in a cubic, whose order is TensorFlow's.
   struct Mixture {
     Vector<Tap> taps;
     float gain = 1;

@@ -1,6 +1,6 @@
 // Resizing, one row of the result at a time. For bilinear and nearest, the two rows of the image
-// that it lies between are resized along the width and kept for the next. Longer filters make it
-// whole. A part then mixes the rows and runs the epilogue, and another may reduce the row's
+// around that row are resized along the width, and kept for the next. A longer filter makes the row
+// by itself. A substep then mixes the rows and runs the epilogue, and another may reduce the row's
 // channels, so that the large image is never stored.
 
 #include "kernels/contract/parallel.hpp"
@@ -20,16 +20,16 @@ struct ResizePlan {
   std::optional<Resize> op;
   Shape image;
   Shape result;
-  /// The step's tensors, cut down to one row, and then those that only the parts see.
+  /// The step's tensors, cut down to one row, and then those that only the substeps see.
   Vector<Tensor> row;
   /// What is resized along the width: the operand, or the bytes that it is a cast of.
   Int source = 0;
-  /// It makes a row of the source, if that is not in memory.
-  std::optional<Part> prologue;
-  Vector<Part> parts;
+  /// Makes a row of the source, if that is not in memory.
+  std::optional<Substep> prologue;
+  Vector<Substep> substeps;
   std::array<Int, 2> resized{};
   Int fraction = 0;
-  /// A RowFilter's.
+  /// The tensor in which a RowFilter mixes the rows of the image.
   Int line = 0;
   /// The tensors that lie in a thread's scratch.
   Ints buffers;
@@ -77,12 +77,12 @@ struct ResizePlan {
     plan.add_mixing(stage);
     if (all.stages.size() == 2) {
       plan.buffers.push_back(stage.result());
-      plan.parts.emplace_back(kReduceRows, plan.row, all.stages[1].ops());
+      plan.substeps.emplace_back(kReduceRows, plan.row, all.stages[1].ops());
     }
-    const auto is_taken = [&](const Part& part) { return part.terms(isa).has_value(); };
+    const auto is_taken = [&](const Substep& substep) { return substep.terms(isa).has_value(); };
     const bool is_possible = plan.row[plan.source].layout.strides[3] <= 1 &&
                              (!plan.prologue || is_taken(*plan.prologue)) &&
-                             std::ranges::all_of(plan.parts, is_taken);
+                             std::ranges::all_of(plan.substeps, is_taken);
     return is_possible ? std::optional(plan) : std::nullopt;
   }
 
@@ -115,14 +115,14 @@ struct ResizePlan {
              {Elementwise{.function = Add}, {resized[0], share}, {mixed}}};
     }
     ops.append_range(stage.epilogue);
-    parts.emplace_back(kElementwise, row, ops);
+    substeps.emplace_back(kElementwise, row, ops);
   }
 
   Int result_rows() const { return image[0] * result[1]; }
 
   static Terms terms(const Step& /*step*/) { return {}; }
 
-  /// Up to the rows that the parts mix.
+  /// The time to make the rows that the substeps mix.
   double reading_cycles(const Target& target) const {
     const Int vectors_per_pixel = ceil_div(image[3], RowResizer::kOverrun);
     if (!op) {
@@ -141,7 +141,7 @@ struct ResizePlan {
 
   Work work(const Step& step, const Target& target) const {
     double per_row = 0;
-    for (const Part& part : parts) per_row += part.cycles(target);
+    for (const Substep& substep : substeps) per_row += substep.cycles(target);
     return {.cycles = reading_cycles(target) + per_row * static_cast<double>(result_rows()) +
                       activation_cycles(step, target),
             .parts = result_rows()};
@@ -162,7 +162,7 @@ class ResizeRoutine {
       filter_.emplace(Stages(step).stages[0].anchor->op, source);
     }
     if (plan.prologue) prologue_ = plan.prologue->prepare(target, 1);
-    for (const Part& part : plan.parts) parts_.push_back(part.prepare(target, 1));
+    for (const Substep& substep : plan.substeps) substeps_.push_back(substep.prepare(target, 1));
     for (const Int tensor : plan.buffers) {
       buffer_offsets_.push_back(thread_bytes_);
       thread_bytes_ += round_up(
@@ -198,7 +198,7 @@ class ResizeRoutine {
           resize_rows(call, addresses, image, y, held);
         }
         point_at_row(after_, call, addresses, image, y);
-        for (const Routine& part : parts_) part.run(inner);
+        for (const Routine& substep : substeps_) substep.run(inner);
       }
     });
   }
@@ -251,7 +251,7 @@ class ResizeRoutine {
   std::optional<RowResizer> resizer_;
   std::optional<RowFilter> filter_;
   std::optional<Routine> prologue_;
-  Vector<Routine> parts_;
+  Vector<Routine> substeps_;
   /// What is read by rows of the image, and what goes by rows of the result.
   Vector<Place> before_;
   Vector<Place> after_;

@@ -10,7 +10,7 @@ namespace tfc::jit {
 
 class RowResizer {
  public:
-  /// It writes whole vectors, and so up to this many floats beyond the row.
+  /// `run` writes whole vectors, and so up to this many floats beyond the row.
   static constexpr Int kOverrun = 8;
 
   /// For rows of `width` pixels, `pitch` elements apart, with adjacent channels of float32 or

@@ -104,17 +104,17 @@ std::optional<WinogradPlan> WinogradPlan::of(const Step& step, const Isa& isa, I
   return plan;
 }
 
-Schedule WinogradPlan::schedule(const Target& target) const {
+ProductGrid WinogradPlan::grid(const Target& target) const {
   const Tiling tiling = multiply.tiling(target.isa);
-  const Schedule::Sizes sizes{.units = tiling.tiles,
-                              .unit_bytes = tiling.width * products() * input_bytes(),
-                              .panels = multiply.panels.count,
-                              .panel_bytes = products() * multiply.panel_bytes()};
-  Schedule schedule(sizes, target);
-  schedule.chunk = std::min(
-      sizes.units, ceil_div(schedule.weights_stay_cached ? kTilesPerNearChunk : kTilesPerFarChunk,
-                            tiling.width));
-  return schedule;
+  const ProductGrid::Sizes sizes{.units = tiling.tiles,
+                                 .unit_bytes = tiling.width * products() * input_bytes(),
+                                 .panels = multiply.panels.count,
+                                 .panel_bytes = products() * multiply.panel_bytes()};
+  ProductGrid grid(sizes, target);
+  grid.chunk = std::min(
+      sizes.units,
+      ceil_div(grid.weights_stay_cached ? kTilesPerNearChunk : kTilesPerFarChunk, tiling.width));
+  return grid;
 }
 
 double WinogradPlan::arithmetic(const Target& target) const {
@@ -136,7 +136,7 @@ double WinogradPlan::arithmetic(const Target& target) const {
 }
 
 Work WinogradPlan::work(const Step& step, const Target& target) const {
-  const Schedule::Sizes sizes = schedule(target).sizes;
+  const ProductGrid::Sizes sizes = grid(target).sizes;
   return product_work(arithmetic(target), sizes.panels * sizes.panel_bytes,
                       sizes.units * sizes.panels, step, target);
 }

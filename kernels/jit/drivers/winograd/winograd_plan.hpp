@@ -16,17 +16,17 @@ struct WinogradPlan {
   WinogradAxes axes;
   std::array<Int, 3> tiles{};
   Epilogue epilogue;
-  /// Its pixels are the tiles of the whole batch.
+  /// The pixels of this product are the tiles of the whole batch.
   MultiplyPlan multiply;
 
   static std::optional<WinogradPlan> of(const Step& step, const Isa& isa, Int most_outputs);
 
   Int products() const { return product_count(axes); }
-  /// Of one product of one tile.
+  /// The sizes of one product of one tile.
   Int input_bytes() const { return multiply.input.pixel * multiply.multiplier.input_bytes(); }
   Int output_bytes() const { return multiply.panels.width * Int{sizeof(float)}; }
 
-  Schedule schedule(const Target& target) const;
+  ProductGrid grid(const Target& target) const;
   double arithmetic(const Target& target) const;
   Work work(const Step& step, const Target& target) const;
   Terms terms(const Step& step) const;

@@ -50,8 +50,8 @@ class WinogradRoutine {
   WinogradRoutine(const WinogradPlan& plan, const Step& step, const Target& target)
       : plan_(plan),
         operands_(step, plan.epilogue.tensors),
-        schedule_(plan.schedule(target)),
-        multiply_(schedule_.row_for(plan.multiply, target)),
+        grid_(plan.grid(target)),
+        multiply_(grid_.row_for(plan.multiply, target)),
         image_(step.ops[0].inputs[0]),
         filter_(step.ops[0].inputs[1]),
         mask_(mask_of(step.ops[0])),
@@ -88,33 +88,33 @@ class WinogradRoutine {
   Int bytes_per_thread() const { return scratch_.end; }
 
   void operator()(const Call& call) const {
-    schedule_.run(call, [&](const Schedule::Task& task) {
-      std::byte* scratch = call.scratch + task.thread * bytes_per_thread();
+    grid_.run(call, [&](const ProductGrid::Turn& turn) {
+      std::byte* scratch = call.scratch + turn.thread * bytes_per_thread();
       std::byte* outputs = scratch + scratch_.outputs;
-      const Interval chunk = multiply_.tiling().pixels(task.chunk);
+      const Interval chunk = multiply_.tiling().pixels(turn.chunk);
       const auto inputs_of = [&](Int number) {
         return scratch + (number - chunk.begin) * plan_.input_bytes();
       };
       const auto note_of = [&](Int number) {
         return reinterpret_cast<TileNote*>(scratch + scratch_.notes) + (number - chunk.begin);
       };
-      for (Int number = chunk.begin; number < chunk.end && task.starts_chunk; ++number) {
+      for (Int number = chunk.begin; number < chunk.end && turn.starts_chunk; ++number) {
         TileNote& note = *std::construct_at(note_of(number), tile_at(number));
         transform_input(call, note, inputs_of(number), scratch);
       }
-      const Interval tiles = multiply_.tiling().pixels(task.units);
-      multiply(call, task.units, task.panel, task.looks_ahead, inputs_of(tiles.begin), outputs);
+      const Interval tiles = multiply_.tiling().pixels(turn.units);
+      multiply(call, turn.units, turn.panel, turn.looks_ahead, inputs_of(tiles.begin), outputs);
       const TileNote* last_mended = nullptr;
       for (Int number = tiles.begin; number < tiles.end; ++number) {
         const TileNote& note = *note_of(number);
         std::byte* products = outputs + (number - tiles.begin) * plan_.output_bytes();
         if (note.is_flawed) [[unlikely]] {
           if (last_mended == nullptr || !repeats_outliers(call, note, *last_mended))
-            mend_sums(call, note, task.panel, products, scratch);
+            mend_sums(call, note, turn.panel, products, scratch);
           last_mended = &note;
-          run_epilogue(call, note.tile, task.panel, scratch + scratch_.mended_sums);
+          run_epilogue(call, note.tile, turn.panel, scratch + scratch_.mended_sums);
         } else {
-          transform_output(call, note.tile, task.panel, products, scratch + scratch_.workspace);
+          transform_output(call, note.tile, turn.panel, products, scratch + scratch_.workspace);
         }
       }
     });
@@ -178,7 +178,7 @@ class WinogradRoutine {
     scratch_.mender_workspace = take(mending_->mender.workspace_bytes());
   }
 
-  Int chunk_tiles() const { return schedule_.chunk * multiply_.tiling().width; }
+  Int chunk_tiles() const { return grid_.chunk * multiply_.tiling().width; }
 
   /// Fresh inputs are those that the tiles before this one do not have.
   enum class CellKind : std::uint8_t { kAllInputs, kFreshInputs, kOutputs };
@@ -391,7 +391,7 @@ class WinogradRoutine {
 
   WinogradPlan plan_;
   Operands operands_;
-  Schedule schedule_;
+  ProductGrid grid_;
   MultiplyRow multiply_;
   Int image_;
   Int filter_;
@@ -410,7 +410,7 @@ class WinogradRoutine {
   Int output_stride_;
   Code input_transform_;
   std::array<Code, 16> output_transforms_;
-  /// Integers need none.
+  /// Only floats need mending.
   std::optional<Mending> mending_;
   ScratchOffsets scratch_;
 };
