@@ -187,7 +187,7 @@ Routine prepare_chain(const Step& step, std::span<const Operation> ops, const In
 }
 
 Routine prepare(const Check& op, Tensors /*tensors*/, Int /*threads*/) {
-  return {.run = [message = op.message](const Call& call) {
+  return {.run = [message = String(op.message)](const Call& call) {
     if (*call.tensors[0] == std::byte{0}) call.fault->report_text(message);
   }};
 }

@@ -78,7 +78,8 @@ Word sip_hash(std::string_view text, std::span<const Word> key) {
 Routine prepare(const HashDigits& op, Tensors tensors, Int threads) {
   const Rows<Int> numbers(tensors, 0);
   const Rows<Word> hashes(tensors, 1);
-  const auto run = [=, key = op.key](const Call& call, Int row, const auto& buffers) {
+  const auto run = [=, key = Vector<Word>(std::from_range, op.key)](const Call& call, Int row,
+                                                                    const auto& buffers) {
     const Int* given = numbers.read(call, row, reinterpret_cast<Int*>(buffers[0]));
     for (Int i = 0; i < numbers.length(); ++i) {
       std::array<char, 20> digits{};

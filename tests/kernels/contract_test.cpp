@@ -42,7 +42,8 @@ TEST(Kernels, PrepareWithoutTheHeap) {
     const Target target = target_of(plan);
     for (const StoredStep* stored : kernel_steps(plan.entries[0]->steps)) {
       const std::optional<Step> step = UnpackedStep(*plan.entries[0], *stored).example();
-      if (!step) continue;
+      // The runtime measures by itself.
+      if (!step || step->ops[0].op.is<Measure>()) continue;
       for (const Choice& choice : choices_for(*step, target, kernels)) {
         prepared.insert(choice.kernel);
         EXPECT_EQ(heap_calls_to_prepare(*step, choice, target), 0)
