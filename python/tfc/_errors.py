@@ -6,7 +6,23 @@ class Error(Exception):
 
 
 class CompileError(Error):
-    """The compiler refused a model."""
+    """The compiler refused a model. The message has all of these attributes that are not None.
+
+    Attributes:
+        node: The name of the node at fault.
+        cause: What is wrong.
+        remedy: What to do about it.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        node: str | None = None,
+        cause: str | None = None,
+        remedy: str | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.node, self.cause, self.remedy = node, cause or message, remedy
 
 
 class ArgumentError(Error, ValueError):
@@ -38,7 +54,7 @@ class FileError(Error, OSError):
 
 
 class CorruptPlanError(Error):
-    """It is not a plan, or a damaged one."""
+    """The file is not a plan, or is a damaged one."""
 
 
 class PlanTooNewError(Error):
@@ -46,7 +62,7 @@ class PlanTooNewError(Error):
 
 
 class HostError(Error):
-    """The plan needs another CPU, repacking that was forbidden, or leave to generate code."""
+    """The plan needs another CPU, repacking that was forbidden, or permission to generate code."""
 
 
 class OutOfMemoryError(Error, MemoryError):

@@ -21,6 +21,12 @@ struct Array {
   std::vector<double> doubles() const;
 };
 
+/// A port's name, and the .npy file that a flag gives it.
+struct NamedFile {
+  std::string name;
+  std::string path;
+};
+
 /// NumPy's file format, in either byte order and either element order.
 Array read_npy(const std::string& path);
 void write_npy(const std::string& path, const Array& array);
@@ -29,7 +35,7 @@ void write_npy(const std::string& path, const Array& array);
 Array random_array(const Type& type, std::mt19937& generator);
 
 /// The largest difference as a share of the largest expected value, or of `floor` if that is more.
-/// It is infinite if integers, bools, NaNs or infinities differ.
+/// The error is infinite if integers, bools, NaNs or infinities differ.
 double relative_error(const Array& actual, const Array& expected, double floor = 1e-3);
 
 }  // namespace tfc

@@ -1,11 +1,10 @@
 #include "tools/arrays/runner.hpp"
 
 #include <algorithm>
-#include <iostream>
-#include <ranges>
-
 #include <cmath>
+#include <ranges>
 #include <set>
+
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -62,7 +61,7 @@ void Runner::set_input(Int index, Array array) {
   inputs_[index] = std::move(array);
 }
 
-std::vector<std::string> Runner::read_inputs(const std::vector<Assignment>& files,
+std::vector<std::string> Runner::read_inputs(const std::vector<NamedFile>& files,
                                              const std::map<std::string, Shape>& shapes,
                                              double share) {
   const Entry& entry = *executor_->loaded().entry;
@@ -76,7 +75,7 @@ std::vector<std::string> Runner::read_inputs(const std::vector<Assignment>& file
   };
   for (const auto& [name, shape] : shapes) {
     const Int index = executor_->find_port(PortKind::kInput, name);
-    // It is checked before so much memory is asked for.
+    // This refuses a wrong shape before an array of that size is allocated.
     executor_->set_input_shape(index, shape);
     take(index, random_input(*entry.inputs[index], shape));
   }
@@ -122,25 +121,6 @@ PlanRunner runner_for(CompiledPlan compiled) {
   if (!runner->executor().ports(PortKind::kState).empty())
     plan.reset_state = [runner] { runner->executor().state()->reset(); };
   return plan;
-}
-
-std::shared_ptr<const LoadedPlan> load_plan(const RunArguments& arguments) {
-  auto plan = LoadedPlan::from_file(arguments.plan, {.threads = arguments.threads});
-  if (!plan->note().empty()) std::cerr << "tfc: note: " << plan->note() << '\n';
-  return plan;
-}
-
-ExecutorOptions executor_options(const StoredPlan& plan, const RunArguments& arguments) {
-  ExecutorOptions options{.entry = arguments.entry, .max_iterations = arguments.max_iterations};
-  if (!arguments.entry.empty() || plan.entries.size() == 1) return options;
-  std::vector<NamedShape> shapes;
-  shapes.reserve(arguments.inputs.size());
-  for (const auto& [name, path] : arguments.inputs)
-    shapes.push_back({name, read_npy(path).type.shape});
-  for (const auto& [name, shape] : arguments.shapes) shapes.push_back({name, shape});
-  options.entry = find_entry(plan, shapes).name;
-  std::cerr << "tfc: note: using entry '" << options.entry << "'; choose another with --entry\n";
-  return options;
 }
 
 }  // namespace tfc

@@ -1,10 +1,11 @@
 // An executor with arrays bound to all its ports.
 #pragma once
 
+#include <map>
+
 #include "compiler/compile.hpp"
 #include "runtime/run/executor.hpp"
 #include "tools/arrays/array.hpp"
-#include "tools/commands/commands.hpp"
 
 namespace tfc {
 
@@ -25,7 +26,7 @@ class Runner {
   /// Reads the inputs that `files` name, and returns the names of the others. Those keep random
   /// values, which depend only on an input's name and type. A size that neither the files nor
   /// `shapes` give lies at `share` of its range.
-  std::vector<std::string> read_inputs(const std::vector<Assignment>& files,
+  std::vector<std::string> read_inputs(const std::vector<NamedFile>& files,
                                        const std::map<std::string, Shape>& shapes = {},
                                        double share = 1);
 
@@ -37,11 +38,5 @@ class Runner {
 
 /// For CompileOptions::load_plan.
 PlanRunner runner_for(CompiledPlan compiled);
-
-/// Loads a plan, and passes on its note to the user.
-std::shared_ptr<const LoadedPlan> load_plan(const RunArguments& arguments);
-
-/// Its entry is the one that is named, or else the first that takes the shapes of the input files.
-ExecutorOptions executor_options(const StoredPlan& plan, const RunArguments& arguments);
 
 }  // namespace tfc

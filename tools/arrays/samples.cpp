@@ -8,7 +8,6 @@
 
 #include "kernels/portable/conversion.hpp"
 #include "support/failure.hpp"
-#include "tools/arrays/array.hpp"
 
 namespace tfc {
 namespace {
@@ -51,14 +50,15 @@ std::vector<Shape> sample_shapes(Shape held, const Shape& input) {
   return shapes;
 }
 
-/// Whether it is one input, some of them stacked, or the items of some batches.
+/// Whether a file of shape `held` has one input, some of them stacked, or the items of some
+/// batches.
 bool holds_samples(const Shape& held, const Shape& input) {
   if (may_be(held, input) || (!held.empty() && may_be(after_first(held), input))) return true;
   return !input.empty() && (may_be(held, after_first(input)) ||
                             (!held.empty() && may_be(after_first(held), after_first(input))));
 }
 
-/// NumPy's float64 and int64 are narrowed, where that leaves them what they were meant to be.
+/// NumPy's float64 and int64 are narrowed, unless that would change an integer.
 Array as_dtype(Array array, DType dtype, const std::string& path) {
   const DType held = array.type.dtype;
   if (held == dtype) return array;
@@ -72,13 +72,11 @@ Array as_dtype(Array array, DType dtype, const std::string& path) {
   }
   fail(
       "{0} holds {1}, but the input is {2}; prepare the samples as the model's inputs, and convert "
-      "them "
-      "with astype('{2}')",
+      "them with astype('{2}')",
       path, name_of(held), name_of(dtype));
 }
 
-void expect_inputs_named(const std::vector<Assignment>& flags,
-                         std::span<const NamedGraph> entries) {
+void expect_inputs_named(const std::vector<NamedFile>& flags, std::span<const NamedGraph> entries) {
   std::set<std::string> names;
   for (const NamedGraph& entry : entries) {
     for (const NamedValue& input : entry.graph.inputs()) {
@@ -91,7 +89,7 @@ void expect_inputs_named(const std::vector<Assignment>& flags,
   }
 }
 
-std::vector<std::string> files_for(const std::string& input, const std::vector<Assignment>& flags) {
+std::vector<std::string> files_for(const std::string& input, const std::vector<NamedFile>& flags) {
   std::vector<std::string> files;
   for (const auto& [name, path] : flags) {
     if (name == input || canonical_port_name(name) == input) files.append_range(files_at(path));
@@ -124,7 +122,7 @@ Buffer stacked_samples(const std::vector<Array>& arrays, const Type& type, Sampl
   return all;
 }
 
-/// The values of the next input, which is ranged. It adds their shapes to `samples`.
+/// The values of the next input, which is ranged. Their shapes are added to `samples`.
 Buffer chained_samples(const std::vector<Array>& arrays, const Type& type, Samples& samples) {
   std::vector<Shape>& shapes = samples.shapes[std::ssize(samples.inputs)];
   std::vector<std::byte> bytes;
@@ -143,9 +141,9 @@ Buffer chained_samples(const std::vector<Array>& arrays, const Type& type, Sampl
 
 class SampleReader {
  public:
-  explicit SampleReader(const std::vector<Assignment>& shared) : shared_(&shared) {}
+  explicit SampleReader(const std::vector<NamedFile>& shared) : shared_(&shared) {}
 
-  Samples samples_for(const NamedGraph& entry, const std::vector<Assignment>& own) {
+  Samples samples_for(const NamedGraph& entry, const std::vector<NamedFile>& own) {
     expect_inputs_named(own, {&entry, 1});
     Samples samples;
     std::string counted;
@@ -184,9 +182,10 @@ class SampleReader {
   }
 
  private:
-  /// The entry's own, or else the shared ones that fit. The rest of those may be for another entry.
+  /// The entry's own files, or else the shared ones that fit. Other shared ones may fit another
+  /// entry.
   std::vector<Array> arrays_for(const std::string& name, const Type& type,
-                                const std::vector<Assignment>& own) {
+                                const std::vector<NamedFile>& own) {
     const std::vector<std::string> own_files = files_for(name, own);
     std::vector<Array> arrays;
     for (const std::string& path : own_files.empty() ? files_for(name, *shared_) : own_files) {
@@ -206,24 +205,24 @@ class SampleReader {
     return arrays;
   }
 
-  const std::vector<Assignment>* shared_;
+  const std::vector<NamedFile>* shared_;
   std::set<std::string> fitting_;
   std::map<std::string, std::string> misfits_;
 };
 
 }  // namespace
 
-std::vector<std::string> sample_paths(const std::vector<Assignment>& flags) {
+std::vector<std::string> sample_paths(const std::vector<NamedFile>& flags) {
   std::vector<std::string> paths;
-  for (const Assignment& flag : flags) {
-    if (fs::is_directory(flag.value)) paths.push_back(flag.value);
-    paths.append_range(files_at(flag.value));
+  for (const NamedFile& flag : flags) {
+    if (fs::is_directory(flag.path)) paths.push_back(flag.path);
+    paths.append_range(files_at(flag.path));
   }
   return paths;
 }
 
 void read_samples(const SampleFlags& flags, std::span<NamedGraph> entries) {
-  const auto is_empty = [](const std::vector<Assignment>& own) { return own.empty(); };
+  const auto is_empty = [](const std::vector<NamedFile>& own) { return own.empty(); };
   if (flags.shared.empty() && std::ranges::all_of(flags.by_entry, is_empty)) return;
   expect_inputs_named(flags.shared, entries);
   SampleReader reader(flags.shared);

@@ -1,9 +1,9 @@
 #include "tools/command_line/flag_values.hpp"
 
-#include <charconv>
-
 #include <algorithm>
 #include <cctype>
+#include <charconv>
+
 #include "schema/plan_file.hpp"
 #include "support/failure.hpp"
 
@@ -14,7 +14,7 @@ void skip_spaces(std::string_view& rest) {
   while (rest.starts_with(' ')) rest.remove_prefix(1);
 }
 
-/// Takes `word`, and the spaces around it, off the front if it is there.
+/// Takes `word`, and the spaces around it, off the front of `rest` if it is there.
 bool skip(std::string_view& rest, std::string_view word) {
   skip_spaces(rest);
   if (!rest.starts_with(word)) return false;
@@ -51,7 +51,7 @@ std::optional<tf::Dimension> take_range(std::string_view& rest) {
   return tf::Dimension{.least = *least, .most = *most};
 }
 
-/// The longest that fits, since an x may be part of a name or follow one.
+/// The longest name that fits, since an x may be part of a name or follow one.
 std::optional<tf::Dimension> take_name(std::string_view& rest,
                                        const std::vector<tf::Dimension>& named) {
   std::optional<tf::Dimension> found;
@@ -84,6 +84,11 @@ Assignment parse_assignment(const std::string& written) {
   require(equals != 0 && equals != std::string::npos && equals + 1 < written.size(),
           "'{}' is not of the form NAME=VALUE", written);
   return {.name = written.substr(0, equals), .value = written.substr(equals + 1)};
+}
+
+NamedFile parse_named_file(const std::string& written) {
+  const auto [name, path] = parse_assignment(written);
+  return {.name = name, .path = path};
 }
 
 std::vector<tf::Dimension> parse_dimensions(const std::string& written,

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "compiler/frontends/tensorflow/importer.hpp"
+#include "tools/arrays/array.hpp"
 
 namespace tfc {
 
@@ -14,6 +15,8 @@ struct Assignment {
 
 /// NAME=VALUE.
 Assignment parse_assignment(const std::string& written);
+/// NAME=FILE.
+NamedFile parse_named_file(const std::string& written);
 
 /// In decimal digits, so 010 is ten. A comma is refused, since its meaning depends on the country.
 Int parse_whole_number(const std::string& written, Int least, Int most);

@@ -1,13 +1,13 @@
 #include <algorithm>
-
 #include <fstream>
 
 #include "support/failure.hpp"
 #include "tools/arrays/runner.hpp"
+#include "tools/commands/commands.hpp"
 #include "tools/commands/destinations.hpp"
-#include "tools/reports/json.hpp"
+#include "tools/messages/json.hpp"
 #include "tools/reports/profile.hpp"
-#include "tools/reports/summary.hpp"
+#include "tools/reports/table.hpp"
 
 namespace tfc {
 namespace {

@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 /// One spelling for all the paths that lead to a file, which need not exist.
 fs::path destination_of(fs::path path) {
   std::error_code error;
-  // A ring of links is not "not found", so this ends.
+  // A ring of links has another status than "not found", so this loop ends.
   while (fs::status(path, error).type() == fs::file_type::not_found && fs::is_symlink(path, error))
     path = path.parent_path() / fs::read_symlink(path);
   const fs::path canonical = fs::weakly_canonical(fs::absolute(path), error);

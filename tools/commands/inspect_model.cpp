@@ -6,8 +6,8 @@
 #include "compiler/frontends/tensorflow/ports.hpp"
 #include "support/failure.hpp"
 #include "tools/commands/inspect.hpp"
-#include "tools/reports/json.hpp"
-#include "tools/reports/summary.hpp"
+#include "tools/messages/json.hpp"
+#include "tools/reports/table.hpp"
 
 namespace tfc {
 namespace {

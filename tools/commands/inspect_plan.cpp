@@ -1,118 +1,17 @@
-#include <filesystem>
-
 #include <algorithm>
+#include <filesystem>
+#include <iostream>
 
-#include "kernels/machine/stored_target.hpp"
 #include "support/failure.hpp"
 #include "tools/arrays/runner.hpp"
 #include "tools/commands/destinations.hpp"
 #include "tools/commands/inspect.hpp"
 #include "tools/reports/html/report.hpp"
-#include "tools/reports/onednn_usage.hpp"
-#include "tools/reports/precision.hpp"
+#include "tools/reports/listing.hpp"
 #include "tools/reports/profile.hpp"
-#include "tools/reports/sized_step.hpp"
-#include "tools/reports/summary.hpp"
 
 namespace tfc {
 namespace {
-
-Json ports_json(const Entry& entry, const Ports& ports) {
-  Json all = Json::array();
-  for (const auto& port : ports) {
-    const ShapeBounds bounds(entry, port->shape);
-    all.push_back({{"name", port->name}, {"dtype", name_of(port->dtype)}, {"shape", bounds.most}});
-    if (has_tags(port->shape)) all.back()["least_shape"] = bounds.least;
-  }
-  return all;
-}
-
-Int loop_count(const std::vector<std::unique_ptr<StoredStep>>& steps) {
-  Int count = 0;
-  for (const auto& step : steps)
-    count += (step->control == Control::Loop ? 1 : 0) + loop_count(step->body);
-  return count;
-}
-
-/// The bytes that the step copies into another layout in each run.
-Int converted_bytes(const Instruction& instruction, const Step& step) {
-  const bool is_reorder = !instruction.step->reorder_reason.empty();
-  return is_reorder ? step.tensors[step.result()].type.bytes()
-                    : instruction.routine.converted_bytes;
-}
-
-Json plan_json(const PlanContents& contents, const LoadedEntry& loaded) {
-  const Entry& entry = *loaded.entry;
-  Json steps = Json::array();
-  for (const Instruction& instruction : loaded.instructions) {
-    if (instruction.step->control != Control::Kernel) continue;
-    const StoredStep* stored = instruction.step;
-    const Step step = greatest_step(entry, *stored);
-    steps.push_back({{"op", step.name()},
-                     {"kernel", stored->kernel},
-                     {"detail", stored->detail},
-                     {"precision", name_of(precision_of(entry, *stored))},
-                     {"error", stored->error},
-                     {"nodes", stored->nodes},
-                     {"inputs", tensor_texts(entry, *stored, Role::kInput)},
-                     {"outputs", tensor_texts(entry, *stored, Role::kOutput)},
-                     {"threads", instruction.routine.threads},
-                     {"scratch_bytes", instruction.routine.scratch_bytes},
-                     {"converted_bytes", converted_bytes(instruction, step)}});
-    if (!stored->reorder_reason.empty()) steps.back()["reorder_reason"] = stored->reorder_reason;
-  }
-  const StoredPlan& plan = contents.plan;
-  const OnednnUsage onednn(plan);
-  Json entries = Json::array();
-  for (const auto& other : plan.entries) entries.push_back(other->name);
-  return {{"compiler_version", plan.compiler_version},
-          {"content_hash", text("{:016x}", contents.content_hash)},
-          {"isa", name_of(target_of(plan).isa)},
-          {"features", plan.features},
-          {"threads", plan.threads},
-          {"entries", entries},
-          {"entry", entry.name},
-          {"inputs", ports_json(entry, entry.inputs)},
-          {"outputs", ports_json(entry, entry.outputs)},
-          {"state", ports_json(entry, plan.state)},
-          {"independent_rows", entry.has_independent_rows},
-          {"steps", steps},
-          {"loops", loop_count(entry.steps)},
-          {"reorders", EntryFigures(entry).reorders},
-          {"arena_bytes", entry.arena_bytes},
-          {"arena_lower_bound_bytes", entry.arena_lower_bound_bytes},
-          {"scratch_bytes", loaded.scratch_bytes},
-          {"weight_bytes", contents.weights.size()},
-          {"onednn_primitives", onednn.primitives},
-          {"onednn_workload", onednn.workload}};
-}
-
-std::vector<Row> step_rows(const LoadedEntry& loaded) {
-  std::vector<Row> rows = {{"op", "kernel", "reads", "writes", "converts", "nodes"}};
-  // The last instruction of each body that has begun.
-  Ints body_ends;
-  for (Int index = 0; index < std::ssize(loaded.instructions); ++index) {
-    const Instruction& instruction = loaded.instructions[index];
-    std::erase_if(body_ends, [&](Int end) { return end < index; });
-    const std::string indent(2 * body_ends.size(), ' ');
-    const StoredStep& stored = *instruction.step;
-    if (instruction.kind == Instruction::Kind::kSkipIfFalse) {
-      rows.push_back({indent + (stored.control == Control::If ? "if" : "loop"), "", "", "", "",
-                      nodes_text(stored)});
-      body_ends.push_back(index + instruction.distance);
-    }
-    if (stored.control != Control::Kernel) continue;
-    const Step step = greatest_step(*loaded.entry, stored);
-    const Int converted = converted_bytes(instruction, step);
-    rows.push_back(
-        {indent + step.name(), kernel_text(*loaded.entry, stored),
-         join(tensor_texts(*loaded.entry, stored, Role::kInput)),
-         join(tensor_texts(*loaded.entry, stored, Role::kOutput)),
-         converted > 0 ? size_text(converted) : "",
-         stored.reorder_reason.empty() ? nodes_text(stored) : "reorder: " + stored.reorder_reason});
-  }
-  return rows;
-}
 
 /// About a second's worth of runs.
 Json measured_profile(const RunArguments& arguments, const Entry& entry) {
@@ -134,23 +33,6 @@ void write_html(const InspectArguments& arguments, const PlanContents& contents,
   write_text(arguments.html, html_report(title, contents, entry, profile));
 }
 
-void print_text(const PlanContents& contents, const LoadedEntry& loaded) {
-  std::cout << aligned(step_rows(loaded)) << '\n';
-  for (const auto& each : contents.plan.entries) std::cout << summary_of(*each);
-  const OnednnUsage onednn(contents.plan);
-  std::cout << summary_of(contents.plan, std::ssize(contents.weights))
-            << text("scratch {} beside the arena of entry {}\n", size_text(loaded.scratch_bytes),
-                    loaded.entry->name)
-            << text("compiled by tfc {}; content hash {:016x}\n", contents.plan.compiler_version,
-                    contents.content_hash)
-            << "oneDNN primitives: "
-            << (onednn.primitives.empty()
-                    ? "none"
-                    : text("{}; workload {}", join(onednn.primitives), onednn.workload))
-            << '\n'
-            << shipping_text(contents.plan);
-}
-
 }  // namespace
 
 void inspect_plan(const InspectArguments& arguments, Bytes file) {
@@ -167,7 +49,7 @@ void inspect_plan(const InspectArguments& arguments, Bytes file) {
   if (arguments.as_json) {
     print_json(plan_json(contents, loaded));
   } else if (arguments.html.empty()) {
-    print_text(contents, loaded);
+    std::cout << plan_text(contents, loaded);
   }
 }
 

@@ -4,8 +4,9 @@
 
 #include "support/failure.hpp"
 #include "tools/arrays/runner.hpp"
+#include "tools/commands/commands.hpp"
 #include "tools/commands/destinations.hpp"
-#include "tools/reports/summary.hpp"
+#include "tools/reports/table.hpp"
 
 namespace tfc {
 
@@ -29,7 +30,7 @@ std::string first_values(const Array& array) {
 
 void run_command(const RunArguments& arguments) {
   std::vector<std::string> destinations;
-  for (const Assignment& output : arguments.outputs) destinations.push_back(output.value);
+  for (const NamedFile& output : arguments.outputs) destinations.push_back(output.path);
   check_destinations(destinations, {arguments.plan});
 
   const auto plan = load_plan(arguments);
@@ -39,13 +40,13 @@ void run_command(const RunArguments& arguments) {
   if (!missing.empty())
     fail("no data for input '{}'; add --input {}=FILE.npy", join(missing, "', '"), missing[0]);
   Ints outputs;
-  for (const Assignment& output : arguments.outputs)
+  for (const NamedFile& output : arguments.outputs)
     outputs.push_back(executor.find_port(PortKind::kOutput, output.name));
 
   for (Int run = 0; run < arguments.repeat; ++run) executor.run();
 
   for (const auto& [index, output] : std::views::zip(outputs, arguments.outputs))
-    write_npy(output.value, runner.outputs()[index]);
+    write_npy(output.path, runner.outputs()[index]);
   if (!outputs.empty()) return;
   std::vector<Row> rows;
   for (const auto& [port, array] :

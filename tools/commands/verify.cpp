@@ -5,14 +5,16 @@
 
 #include "support/failure.hpp"
 #include "tools/arrays/runner.hpp"
+#include "tools/commands/commands.hpp"
+#include "tools/messages/messages.hpp"
 #include "tools/messages/progress_line.hpp"
 #include "tools/reports/precision.hpp"
-#include "tools/reports/summary.hpp"
+#include "tools/reports/table.hpp"
 
 namespace tfc {
 namespace {
 
-/// Enough for a run to read state that a run with used state has written.
+/// The third run reads state that was computed from other state than the initial one.
 constexpr int kRunsWithState = 3;
 
 /// Where in their ranges the sizes of random inputs are tried.
@@ -63,10 +65,10 @@ class Verifier {
       check(number);
     }
     if (options_.precision != Precision::kFloat32) trace_error();
-    for (const Assignment& file : arguments_->data) {
+    for (const NamedFile& file : arguments_->data) {
       require(used_data_.contains(&file),
               "no entry has an input '{}' with the shape of {}; correct --data", file.name,
-              file.value);
+              file.path);
     }
   }
 
@@ -75,8 +77,8 @@ class Verifier {
   struct Subject {
     std::vector<tf::ImportRequest> requests;
     Int number = 0;
-    /// Whether it may lack some of the inputs for which there are data.
-    bool is_part = false;
+    /// Whether some files of `--data` may be for inputs that this graph does not have.
+    bool may_lack_inputs = false;
   };
 
   void check(Int number) {
@@ -92,7 +94,8 @@ class Verifier {
          arguments_->tolerance, node ? text(", first at node '{}'", *node) : "");
   }
 
-  /// The checks above were of float32, since one rounding error may change many codes after it.
+  /// `check` compares plans in float32, since one rounding may change many quantized values after
+  /// it. This shows the error of the reduced precision.
   void trace_error() const {
     std::vector<NamedGraph> graphs = arguments_->compile.graphs(model_);
     require(!arguments_->compile.all_samples().empty() || options_.precision == Precision::kInt8,
@@ -131,14 +134,14 @@ class Verifier {
                   {.max_iterations = arguments_->max_iterations});
   }
 
-  std::vector<Assignment> data_for(const Subject& subject, const Entry& entry) {
-    std::vector<Assignment> data;
-    for (const Assignment& file : arguments_->data) {
+  std::vector<NamedFile> data_for(const Subject& subject, const Entry& entry) {
+    std::vector<NamedFile> data;
+    for (const NamedFile& file : arguments_->data) {
       const auto takes_file = [&](const auto& port) {
         return (port->name == file.name || port->name == canonical_port_name(file.name)) &&
-               ShapeBounds(entry, port->shape).contain(read_npy(file.value).type.shape);
+               ShapeBounds(entry, port->shape).contain(read_npy(file.path).type.shape);
       };
-      if (subject.is_part && std::ranges::none_of(entry.inputs, takes_file)) continue;
+      if (subject.may_lack_inputs && std::ranges::none_of(entry.inputs, takes_file)) continue;
       data.push_back(file);
       used_data_.insert(&file);
     }
@@ -149,7 +152,7 @@ class Verifier {
   std::vector<Difference> compare(const Subject& subject) {
     std::array runners = {prepared(subject, true), prepared(subject, false)};
     const Entry& entry = *runners[0].executor().loaded().entry;
-    const std::vector<Assignment> data = data_for(subject, entry);
+    const std::vector<NamedFile> data = data_for(subject, entry);
     const bool has_state = !runners[0].executor().ports(PortKind::kState).empty();
     const bool is_ranged = std::ranges::any_of(entry.inputs, has_tags, &Port::shape);
     std::vector<Difference> differences;
@@ -163,7 +166,7 @@ class Verifier {
         runners[1].executor().poison();
         if (const auto stop = runners[1].executor().try_run()) {
           if (!may_be_refused) fail(stop->cause, "{}", stop->message);
-          std::cerr << "tfc: note: one of the sizes is left out: " << stop->message << '\n';
+          print_note(text("one of the sizes is left out: {}", stop->message));
           break;
         }
         runners[0].executor().poison();
@@ -174,9 +177,9 @@ class Verifier {
     return differences;
   }
 
-  /// Bisects over the graph's beginnings. Only a beginning's loose ends become outputs, so that the
-  /// merges inside it stay as they are. A difference may need the whole graph, and then has no
-  /// node.
+  /// Bisects for the shortest prefix of the graph whose two plans differ. Only the tensors that
+  /// nothing in a prefix reads become outputs, so that its merges stay as they are. Finds no node
+  /// if the difference shows only in the whole graph.
   std::optional<std::string> first_difference(Int number) {
     const std::vector<std::string> names =
         tf::import_graphs(model_, requests_)[number].computed_tensors;
@@ -187,7 +190,7 @@ class Verifier {
         for (const tf::TensorRef input : model_.nodes[model_.find_tensor(name).node].inputs)
           std::erase(cut.outputs, model_.name_of(input));
       }
-      Subject subject{.requests = requests_, .number = number, .is_part = true};
+      Subject subject{.requests = requests_, .number = number, .may_lack_inputs = true};
       subject.requests.insert(subject.requests.begin() + number, cut);
       return agree(compare(subject));
     };
@@ -200,7 +203,7 @@ class Verifier {
   CompileOptions options_;
   tf::Model model_;
   std::vector<tf::ImportRequest> requests_;
-  std::set<const Assignment*> used_data_;
+  std::set<const NamedFile*> used_data_;
 };
 
 }  // namespace

@@ -9,7 +9,7 @@
 namespace tfc {
 namespace {
 
-/// From the command's own folder.
+/// Relative to the command's own folder.
 const std::map<std::string, std::string>& folders() {
   static const std::map<std::string, std::string> kFolders = {
       {"include", TFC_INCLUDE_FOLDER},
@@ -22,14 +22,14 @@ const std::map<std::string, std::string>& folders() {
 
 }  // namespace
 
-std::vector<std::string> installed_parts() {
+std::vector<std::string> installed_folders() {
   return {std::from_range, std::views::keys(folders())};
 }
 
-void where_command(const std::string& part) {
+void where_command(const std::string& name) {
   namespace fs = std::filesystem;
   const fs::path own = fs::canonical("/proc/self/exe").parent_path();
-  const fs::path folder = (own / folders().at(part)).lexically_normal();
+  const fs::path folder = (own / folders().at(name)).lexically_normal();
   require(fs::is_directory(folder), "this tfc is not part of an installation: there is no {}",
           folder.string());
   std::cout << folder.string() << '\n';

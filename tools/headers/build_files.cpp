@@ -42,8 +42,8 @@ std::string embedding_of(const std::string& plan_path, const std::string& symbol
 
 enum class Side : std::uint8_t { kTarget, kSource };
 
-/// As Make reads it. Ninja does too, but for a ';', a '|' and a target's '%', which only make it
-/// build again when it need not.
+/// The path, escaped for Make. Ninja misreads an escaped ';', '|' or a target's '%', which only
+/// makes it build again when it need not.
 std::string depfile_word(const std::string& path, Side side) {
   require(path.find_first_of("\n\r\t\\") == std::string::npos,
           "a depfile cannot name '{}'; use a path with no backslash, tab or line break", path);

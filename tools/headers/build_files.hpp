@@ -8,13 +8,13 @@
 
 namespace tfc {
 
-/// Those with an empty path are not wanted.
+/// A file with an empty path is not wanted.
 struct BuildFiles {
   std::string header;
   /// A source file that links the plan into a program.
   std::string embedding;
   std::string depfile;
-  /// Empty for a name after the header's file, or else the plan's.
+  /// If empty, the class is named after the header's file, or else after the plan's.
   std::string class_name;
 
   /// The plan is at `plan_path` already, and was compiled from `sources`.

@@ -7,7 +7,7 @@
 
 namespace tfc {
 
-/// It depends only on the names, dtypes and shapes of the ports. `class_name` may have a namespace.
+/// The text depends only on the ports' names, dtypes and shapes. `class_name` may have a namespace.
 /// With an `embedded_symbol`, the classes can also load the plan that is linked under that name.
 std::string header_of(const StoredPlan& plan, const std::string& class_name,
                       const std::string& embedded_symbol);

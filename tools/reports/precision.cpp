@@ -5,7 +5,8 @@
 #include <ranges>
 
 #include "support/failure.hpp"
-#include "tools/reports/summary.hpp"
+#include "tools/reports/step_text.hpp"
+#include "tools/reports/table.hpp"
 
 namespace tfc {
 namespace {

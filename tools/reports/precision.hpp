@@ -5,7 +5,7 @@
 
 namespace tfc {
 
-/// That of its most reduced op.
+/// The precision of the step's most reduced op.
 Precision precision_of(const Entry& entry, const StoredStep& step);
 
 /// The entry's convolutions and matrix products in `precision`.
@@ -18,7 +18,7 @@ std::string precision_summary(const Entry& entry, Precision precision,
 /// The same in one line.
 std::string precision_note(const Entry& entry, Precision precision, const PrecisionReport& report);
 
-/// A table of the steps, with their precisions and their parts in the error.
+/// A table of the steps, with their precisions and their shares of the error.
 std::string error_table(const Entry& entry, const PrecisionReport& report);
 
 }  // namespace tfc

@@ -5,7 +5,7 @@
 
 #include "support/failure.hpp"
 #include "tools/reports/sized_step.hpp"
-#include "tools/reports/summary.hpp"
+#include "tools/reports/step_text.hpp"
 
 namespace tfc {
 namespace {

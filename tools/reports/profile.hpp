@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "runtime/run/executor.hpp"
-#include "tools/reports/json.hpp"
+#include "tools/messages/json.hpp"
 
 namespace tfc {
 

@@ -6,7 +6,7 @@
 
 namespace tfc {
 
-/// Those that the caller or the data decide are at their bounds.
+/// Each size that the caller or the data decide is at its bound.
 SizeValues greatest_sizes(const Entry& entry);
 
 /// Where the sizes do not suit the step, an extent that would be negative is 0.

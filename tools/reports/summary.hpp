@@ -1,34 +1,11 @@
-// What the reports of the subcommands share.
+// The lines that sum up a plan: its ports, its figures, and what must be shipped with it.
 #pragma once
 
 #include <string>
-#include <vector>
 
-#include "kernels/contract/step.hpp"
 #include "schema/plan_file.hpp"
 
 namespace tfc {
-
-using Row = std::vector<std::string>;
-
-/// The rows as lines, with their columns aligned.
-std::string aligned(const std::vector<Row>& rows);
-
-/// Such as "12.3 MB".
-std::string size_text(Int bytes);
-
-/// Such as "jit.window direct".
-std::string kernel_text(const StoredStep& step);
-/// The same, and then its precision if that is reduced.
-std::string kernel_text(const Entry& entry, const StoredStep& step);
-
-/// The last of the step's nodes, and how many more it has.
-std::string nodes_text(const StoredStep& step);
-
-/// The shapes and layouts of the step's tensors that have `role`.
-std::vector<std::string> tensor_texts(const Step& step, Role role);
-/// The same, with ranges where sizes vary.
-std::vector<std::string> tensor_texts(const Entry& entry, const StoredStep& stored, Role role);
 
 struct EntryFigures {
   Int steps = 0;

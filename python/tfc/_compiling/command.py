@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import re
+import json
 import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from tfc._compiling.flags import keyword_hint
 from tfc._errors import ArgumentError, CompileError
@@ -17,11 +18,6 @@ from tfc._folders import COMMAND
 
 #: Is told the stage, and how far that has got, from 0 to 1.
 Progress = Callable[[str, float], None]
-
-_WRONG_USAGE = 2
-#: What each subcommand prints once it has done its work. A status of 0 is no proof of that:
-#: subprocess also gives 0 for one that is lost, as where the program ignores SIGCHLD.
-_LAST_WORDS = {"compile": r"(?m)^wrote ", "inspect": r"\}\s*\Z"}
 
 
 @dataclass
@@ -50,13 +46,26 @@ def _overwrite_line(text: str) -> None:
     print(f"\r{text:<60}", end="\r", file=sys.stderr, flush=True)
 
 
+def _message_in(line: str) -> dict[str, Any] | None:
+    """None for a line that is not the command's own, such as the dynamic loader's."""
+    try:
+        message = json.loads(line)
+    except json.JSONDecodeError:
+        return None
+    return message if isinstance(message, dict) and "kind" in message else None
+
+
+def _text_of(message: dict[str, Any]) -> str:
+    return str(message["text"]) + keyword_hint(message["flags"])
+
+
 def call(arguments: Sequence[str], progress: Progress | None = None) -> Outcome:
-    notes, complaints = [], []
-    is_wrong_usage = False
+    notes, other_lines = [], []
+    ending = None
     with (
         tempfile.TemporaryFile("w+", encoding="utf-8", errors="backslashreplace") as printed,
         subprocess.Popen(
-            [COMMAND, *arguments],
+            [COMMAND, *arguments, "--messages=json"],
             stdout=printed,
             stderr=subprocess.PIPE,
             encoding="utf-8",
@@ -65,15 +74,15 @@ def call(arguments: Sequence[str], progress: Progress | None = None) -> Outcome:
     ):
         try:
             for line in process.stderr or ():
-                if step := re.fullmatch(r"tfc: progress: (\d+)% (.*)\n", line):
-                    if progress:
-                        progress(step[2], int(step[1]) / 100)
-                elif note := re.fullmatch(r"tfc: note: (.*)\n", line):
-                    notes.append(note[1] + keyword_hint(note[1]))
-                elif line.startswith("Run with --help"):
-                    is_wrong_usage = True
-                else:
-                    complaints.append(line.removeprefix("tfc: "))
+                match message := _message_in(line):
+                    case None:
+                        other_lines.append(line)
+                    case {"kind": "progress", "stage": stage, "done": done} if progress:
+                        progress(stage, done)
+                    case {"kind": "note" | "precision"}:
+                        notes.append(_text_of(message))
+                    case {"kind": "done" | "error" | "usage"}:
+                        ending = message
             status = process.wait()
         except BaseException:
             process.kill()
@@ -81,11 +90,16 @@ def call(arguments: Sequence[str], progress: Progress | None = None) -> Outcome:
             raise
         printed.seek(0)
         outcome = Outcome(printed.read(), notes)
-    if status == 0 and re.search(_LAST_WORDS[arguments[0]], outcome.printed):
-        return outcome
+
+    # The last message decides, since subprocess gives 0 for a status that is lost, as it is where
+    # the program ignores SIGCHLD.
     if status < 0:
         raise CompileError(f"the compiler was ended by {signal.Signals(-status).name}")
-    message = "".join(complaints).strip() or "the compiler ended before it had finished"
-    raise (ArgumentError if is_wrong_usage or status == _WRONG_USAGE else CompileError)(
-        message + keyword_hint(message)
-    )
+    if ending is None:
+        reason = "".join(other_lines).strip()
+        raise CompileError(reason or "the compiler ended before it had finished")
+    if ending["kind"] == "usage":
+        raise ArgumentError(_text_of(ending))
+    if ending["kind"] == "error":
+        raise CompileError(_text_of(ending), ending["node"], ending["cause"], ending["remedy"])
+    return outcome

@@ -143,7 +143,7 @@ def compile(
         written = flags.path_text(scratch / "model.plan" if path is None else path)
         if show:
             show("Reading", 0)
-        outcome = command.call(["compile", source, "-o", written, "--progress", *arguments], show)
+        outcome = command.call(["compile", source, "-o", written, *arguments], show)
         plan = Plan(written)
     for note in outcome.notes:
         warnings.warn(note, Note, stacklevel=2)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 import os
-import re
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -49,9 +48,8 @@ _KEYWORDS = {
 }
 
 
-def keyword_hint(message: str) -> str:
-    """How to follow the command's advice in Python. Empty if it names no flag."""
-    flags = dict.fromkeys(re.findall(r"(?<![\w-])--[a-z][a-z-]+", message))
+def keyword_hint(flags: Sequence[str]) -> str:
+    """The keywords for the flags that a message of the command names. Empty if there are none."""
     keywords = (f"{f} is {_KEYWORDS.get(f, f[2:].replace('-', '_') + '=')}" for f in flags)
     return f"\n(In tfc.compile, {'; '.join(keywords)})" if flags else ""
 
@@ -97,7 +95,7 @@ def _input_text(name: str, shape: Shape | None, dtype: DTypeLike | None) -> str:
 
 
 def dtype_name(dtype: DTypeLike) -> str:
-    """It also takes TensorFlow's, and "bfloat16", which NumPy does not know."""
+    """Also of TensorFlow's dtypes, and of "bfloat16", which NumPy does not know."""
     return dtype if isinstance(dtype, str) else getattr(dtype, "name", None) or np.dtype(dtype).name
 
 
@@ -134,7 +132,7 @@ def bound_flags(bound: int | Mapping[str | None, int] | None) -> list[str]:
 
 
 def valued_flags(values: Mapping[str, object]) -> list[str]:
-    """Those whose values are not None."""
+    """The flags whose values are not None."""
     flags = []
     for flag, value in values.items():
         if value is not None:

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import pickle
 import re
 import signal
 import subprocess
@@ -137,6 +138,14 @@ def test_without_tensorflow_a_model_is_a_path():
         tfc.compile(lambda x: x)
     with pytest.raises(tfc.ArgumentError, match="not int"):
         tfc.compile(3)
+
+
+def test_a_refusal_has_its_node_cause_and_remedy(write):
+    model = write([models.placeholder("x", 2), ("y", "Relu", ["x"], {"odd": "i: 1"})])
+    with pytest.raises(tfc.CompileError) as raised:
+        tfc.compile(model)
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert str(error) == f"node '{error.node}' (Relu): {error.cause}; {error.remedy}"
 
 
 def test_a_note_is_a_warning_at_the_callers_line(write):

@@ -5,6 +5,7 @@
 #include "tools/reports/dataflow.hpp"
 #include "tools/reports/html/page.hpp"
 #include "tools/reports/precision.hpp"
+#include "tools/reports/step_text.hpp"
 #include "tools/reports/summary.hpp"
 
 namespace tfc {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "schema/plan_file.hpp"
-#include "tools/reports/json.hpp"
+#include "tools/messages/json.hpp"
 
 namespace tfc {
 

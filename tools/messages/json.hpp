@@ -1,3 +1,4 @@
+// The JSON that the command prints.
 #pragma once
 
 #include <iostream>

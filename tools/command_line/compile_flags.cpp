@@ -1,0 +1,174 @@
+#include "tools/command_line/compile_flags.hpp"
+
+#include <algorithm>
+
+#include "support/failure.hpp"
+#include "tools/command_line/flag_values.hpp"
+#include "tools/command_line/flags.hpp"
+#include "tools/headers/cpp_text.hpp"
+
+namespace tfc {
+namespace {
+
+void add_cut_flags(CLI::App& command, std::vector<EntryRequest>& entries) {
+  const auto entry = [&entries]() -> EntryRequest& {
+    return entries.empty() ? entries.emplace_back("main") : entries.back();
+  };
+  const auto cut = [entry]() -> tf::ImportRequest& { return entry().cut; };
+  add_repeated(
+      command, "--input", "NAME[=SHAPE[:DTYPE]]",
+      "Any tensor or signature key; SHAPE is 1x224x224x3, 1..8x224x224x3, b,n,64 or scalar",
+      [entry](const std::string& written) {
+        const auto [name, shape] =
+            written.contains('=') ? parse_assignment(written) : Assignment{.name = written};
+        if (!shape.empty()) entry().written_shapes[std::ssize(entry().cut.inputs)] = shape;
+        entry().cut.inputs.push_back({.name = name});
+      });
+  add_repeated(command, "--output", "NAME", "Any tensor or signature key",
+               [cut](const std::string& name) { cut().outputs.push_back(name); });
+  add_repeated(command, "--set", "NAME=VALUE",
+               "Pin an input to a value, a list or a .npy file, as in training=false",
+               [cut](const std::string& written) {
+                 const auto [name, value] = parse_assignment(written);
+                 cut().inputs.push_back({.name = name, .pinned = value});
+               });
+  add_repeated(command, "--signature", "KEY", "A SavedModel's signature; default: serving_default",
+               [cut](const std::string& key) { cut().signature = key; });
+  add_repeated(command, "--entry", "NAME",
+               "Start another entry, to which the four flags above and --calibrate then apply",
+               [&entries](const std::string& name) {
+                 require(
+                     !name.empty() && !std::ranges::contains(entries, name, &EntryRequest::name),
+                     "each entry needs a name of its own");
+                 entries.emplace_back(name);
+               });
+}
+
+void add_size_flags(CLI::App& command, CompileArguments& arguments) {
+  add_repeated(
+      command, "--dim", "NAME=LEAST..MOST", "A size that varies, for the shapes of --input to name",
+      [&arguments](const std::string& written) {
+        const tf::Dimension dimension = parse_named_dimension(written);
+        require(!std::ranges::contains(arguments.dimensions, dimension.name, &tf::Dimension::name),
+                "'{}' is given twice", dimension.name);
+        arguments.dimensions.push_back(dimension);
+      });
+  add_repeated(command, "--bound", "[NODE=]N",
+               "The most that a size may reach which the data decide",
+               [&arguments](const std::string& written) { add_bound(written, arguments.bounds); });
+}
+
+void read_input_shapes(CompileArguments& arguments) {
+  for (EntryRequest& entry : arguments.entries) {
+    for (const auto& [input, written] : entry.written_shapes)
+      read_input_type(written, arguments.dimensions, entry.cut.inputs[input]);
+  }
+}
+
+void add_precision_flags(CLI::App& command, CompileArguments& arguments) {
+  static const auto kPrecisions = [] {
+    std::map<std::string, Precision> precisions;
+    for (const Precision each : kAllPrecisions) precisions.emplace(name_of(each), each);
+    return precisions;
+  }();
+  CompileOptions& options = arguments.options;
+  command
+      .add_option_function<std::string>(
+          "--precision", [&](const std::string& name) { options.precision = kPrecisions.at(name); },
+          "Of convolutions and matrix products; default: f32")
+      ->check(CLI::IsMember(kPrecisions));
+  add_repeated(command, "--calibrate", "NAME=FILE.npy",
+               "An input's samples, stacked along the first dimension; or a folder of such files",
+               [&arguments](const std::string& written) {
+                 std::vector<EntryRequest>& entries = arguments.entries;
+                 (entries.empty() ? arguments.shared_samples : entries.back().samples)
+                     .push_back(parse_named_file(written));
+               });
+  add_amount(command, "--max-error", "E",
+             "Keep layers in f32 until each output's error is within this share of its RMS "
+             "for nine samples in ten; default: 0.1; inf sets no limit",
+             [&options](double limit) { options.max_error = limit; });
+  add_repeated(command, "--keep", "PATTERN",
+               "Leave the products of these nodes in f32, as in 'head' or 'block1_*'; with a + at "
+               "its end, also all that follow",
+               [&options](const std::string& pattern) { options.kept_nodes.push_back(pattern); });
+}
+
+}  // namespace
+
+void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
+  static const auto kIsas = [] {
+    std::map<std::string, std::optional<Isa>> isas = {{"native", std::nullopt}};
+    for (const Isa& isa : kAllIsas) isas.emplace(name_of(isa), isa);
+    return isas;
+  }();
+  static const std::map<std::string, LayoutPolicy> kLayouts = {{"auto", LayoutPolicy::kAuto},
+                                                               {"nhwc", LayoutPolicy::kNhwc},
+                                                               {"blocked", LayoutPolicy::kBlocked}};
+  static const std::map<std::string, OnednnPolicy> kOnednnPolicies = {
+      {"auto", OnednnPolicy::kAuto},
+      {"always", OnednnPolicy::kAlways},
+      {"never", OnednnPolicy::kNever}};
+  CompileOptions& options = arguments.options;
+  command.parse_complete_callback([&] {
+    if (arguments.entries.empty()) arguments.entries.emplace_back("main");
+    as_value_of("--input", [&] { read_input_shapes(arguments); });
+  });
+  command.add_option("MODEL", arguments.model, "A SavedModel's folder, or a frozen .pb or .pbtxt")
+      ->required();
+  add_cut_flags(command, arguments.entries);
+  add_size_flags(command, arguments);
+  add_tags(command, arguments.tags);
+  add_threads(command, arguments.threads, "The threads to plan for; default: the usable cores");
+  command
+      .add_option_function<std::string>(
+          "--isa", [&](const std::string& name) { arguments.isa = kIsas.at(name); },
+          "The least CPU that the plan runs on; default: native")
+      ->check(CLI::IsMember(kIsas));
+  command
+      .add_option_function<std::string>(
+          "--layout", [&](const std::string& name) { options.layout = kLayouts.at(name); },
+          "The layout of images; default: auto")
+      ->check(CLI::IsMember(kLayouts));
+  command
+      .add_option_function<std::string>(
+          "--onednn", [&](const std::string& name) { options.onednn = kOnednnPolicies.at(name); },
+          "When to use oneDNN's primitives, which need a library of their own; default: auto")
+      ->check(CLI::IsMember(kOnednnPolicies));
+  add_precision_flags(command, arguments);
+  command.add_flag("--tune", options.tunes, "Time the candidate kernels on this CPU");
+  command.add_flag_callback(
+      "--no-winograd", [&] { options.allows_winograd = false; },
+      "Use only direct convolutions, which round least");
+  add_repeated(
+      command, "-O", "LEVEL", "-O0: no optional rewrite, and portable kernels only",
+      [&](const std::string& level) { options.optimizes = parse_whole_number(level, 0, 1) > 0; });
+}
+
+void add_result_flags(CLI::App& command, CompileArguments& arguments) {
+  BuildFiles& files = arguments.build_files;
+  command.add_option("-o", arguments.plan, "The plan to write; default: ./MODEL.plan")
+      ->type_name("PLAN");
+  command.add_option("--header", files.header, "Write a C++ class with typed inputs and outputs")
+      ->type_name("FILE");
+  add_repeated(
+      command, "--class", "NAME", "That class, as in vision::Net; default: after the header's name",
+      [&files](const std::string& name) {
+        require(is_class_name(name), "'{}' is not a name such as Net or vision::Net", name);
+        files.class_name = name;
+      });
+  command
+      .add_option("--embed", files.embedding,
+                  "Write a C or C++ source that links the plan into a program")
+      ->type_name("FILE");
+  command
+      .add_option("--depfile", files.depfile, "Write the model's files as a rule for Make or Ninja")
+      ->type_name("FILE");
+  add_repeated(command, "--dump-after", "PASS", "Print the graph after a pass",
+               [&arguments](const std::string& pass) { arguments.passes_to_dump.push_back(pass); })
+      ->check(CLI::IsMember(pass_names()));
+  command.add_flag("--progress", arguments.prints_progress,
+                   "Report progress in lines of text, in place of the bar");
+}
+
+}  // namespace tfc

@@ -1,0 +1,128 @@
+#include "tools/commands/compile_arguments.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "kernels/machine/host.hpp"
+#include "kernels/onednn/library.hpp"
+#include "support/failure.hpp"
+#include "tools/arrays/runner.hpp"
+#include "tools/arrays/samples.hpp"
+#include "tools/messages/messages.hpp"
+
+namespace tfc {
+namespace {
+
+std::optional<std::string> pinning_file(const tf::InputRequest& input) {
+  const auto* written = input.pinned ? std::get_if<std::string>(&*input.pinned) : nullptr;
+  return written != nullptr && written->ends_with(".npy") ? std::optional(*written) : std::nullopt;
+}
+
+void check_precision(const CompileArguments& arguments, const Isa& isa) {
+  const CompileOptions& options = arguments.options;
+  const bool has_samples = !arguments.all_samples().empty();
+  require(options.precision != Precision::kFloat32 ||
+              (!has_samples && !options.max_error && options.kept_nodes.empty()),
+          "--calibrate, --max-error and --keep are for a reduced precision; add --precision int8");
+  require(!std::isnan(options.max_error.value_or(0)), "--max-error must be a number, or inf");
+  require(has_samples || !options.max_error || std::isinf(*options.max_error),
+          "--max-error needs samples to measure on; add --calibrate NAME=FILE.npy");
+  if (options.precision != Precision::kBfloat16 || !options.optimizes ||
+      isa.has(Feature::kAvx512Bf16))
+    return;
+  require(!host_has(kAvx512Bf16Isa), "--isa {} has no bf16 instructions; use --isa {}",
+          name_of(isa), name_of(kAvx512Bf16Isa));
+  fail(Cause::kWrongCpu, "this CPU has {} but not {}; compile with --precision int8 or f32",
+       name_of(host_isa()), name_of(kAvx512Bf16Isa));
+}
+
+/// Where only one entry has samples, they can only be meant for all.
+SampleFlags sample_flags(const CompileArguments& arguments) {
+  SampleFlags flags{.shared = arguments.shared_samples};
+  std::vector<std::string> owners;
+  for (const EntryRequest& entry : arguments.entries) {
+    flags.by_entry.push_back(entry.samples);
+    if (!entry.samples.empty()) owners.push_back(entry.name);
+  }
+  if (owners.size() != 1 || !flags.shared.empty() || arguments.entries.size() == 1) return flags;
+  print_note(
+      arguments.prefix_for(owners[0]) +
+      "its samples serve the other entries too, since those have no --calibrate of their own");
+  flags.shared = arguments.all_samples();
+  std::ranges::fill(flags.by_entry, std::vector<NamedFile>());
+  return flags;
+}
+
+}  // namespace
+
+std::vector<NamedFile> CompileArguments::all_samples() const {
+  std::vector<NamedFile> all = shared_samples;
+  for (const EntryRequest& entry : entries) all.append_range(entry.samples);
+  return all;
+}
+
+CompileOptions CompileArguments::resolved_options() const {
+  CompileOptions resolved = options;
+  resolved.target = host_target(isa.value_or(host_isa()), threads > 0 ? threads : usable_cores());
+  resolved.load_plan = runner_for;
+  check_precision(*this, resolved.target.isa);
+  if (!options.optimizes) return resolved;
+  if (options.onednn != OnednnPolicy::kNever) {
+    const auto [backend, failure] = OnednnLibrary::load();
+    if (backend != nullptr) backend->cap_isa(resolved.target.isa);
+    if (backend == nullptr && options.onednn == OnednnPolicy::kAuto)
+      print_note(text("compiling without the oneDNN back end: {}", failure));
+  }
+  resolved.kernels = kernel_table(options.onednn);
+  return resolved;
+}
+
+std::vector<tf::ImportRequest> CompileArguments::requests(const tf::Model& read) const {
+  std::vector<tf::ImportRequest> all;
+  for (const EntryRequest& entry : entries) {
+    all.push_back(entry.cut);
+    all.back().bounds = bounds;
+    for (tf::InputRequest& input : all.back().inputs) {
+      const std::optional<std::string> path = pinning_file(input);
+      if (!path) continue;
+      Array array = read_npy(*path);
+      input.pinned =
+          tf::Constant{.type = array.type, .data = std::make_shared<Buffer>(std::move(array.data))};
+    }
+    all.back().makes_bytes = options.precision == Precision::kInt8;
+    if (!entry.cut.signature && read.signatures.contains(entry.name))
+      all.back().signature = entry.name;
+  }
+  return all;
+}
+
+std::vector<NamedGraph> CompileArguments::graphs(const tf::Model& read) const {
+  std::vector<tf::Imported> imported = tf::import_graphs(read, requests(read));
+  std::vector<NamedGraph> all;
+  for (const auto& [entry, each] : std::views::zip(entries, imported)) {
+    if (each.fake_quantized_tensors > 0 && options.precision != Precision::kInt8)
+      each.notes.emplace_back(
+          "the model was trained for 8 bits; --precision int8 runs those layers in integers");
+    for (const std::string& note : each.notes) print_note(prefix_for(entry.name) + note);
+    all.push_back({.name = entry.name, .graph = std::move(each.graph)});
+  }
+  read_samples(sample_flags(*this), all);
+  return all;
+}
+
+std::vector<std::string> CompileArguments::data_files() const {
+  std::vector<std::string> files = sample_paths(all_samples());
+  for (const EntryRequest& entry : entries) {
+    for (const tf::InputRequest& input : entry.cut.inputs) {
+      if (const auto file = pinning_file(input)) files.push_back(*file);
+    }
+  }
+  return files;
+}
+
+std::string CompileArguments::prefix_for(const std::string& entry) const {
+  return entries.size() > 1 ? text("entry '{}': ", entry) : "";
+}
+
+}  // namespace tfc

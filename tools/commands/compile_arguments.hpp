@@ -1,0 +1,56 @@
+// What `tfc compile` and `tfc verify` are told about a model, and the graphs that follow from it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/compile.hpp"
+#include "compiler/frontends/tensorflow/importer.hpp"
+#include "tools/arrays/array.hpp"
+#include "tools/headers/build_files.hpp"
+
+namespace tfc {
+
+struct EntryRequest {
+  std::string name;
+  tf::ImportRequest cut;
+  /// The shapes of `--input` as typed, by the inputs' places in the cut. They are parsed last,
+  /// since a later `--dim` may declare a name in them.
+  std::map<Int, std::string> written_shapes;
+  std::vector<NamedFile> samples;
+};
+
+struct CompileArguments {
+  std::string model;
+  std::vector<std::string> tags;
+  std::vector<EntryRequest> entries;
+  std::vector<tf::Dimension> dimensions;
+  tf::UserBounds bounds;
+  std::optional<Isa> isa;
+  Int threads = 0;
+  /// All but the target and the kernels, which `resolved_options` adds.
+  CompileOptions options;
+  /// The samples that come before the first entry, for every entry that has none of its own.
+  std::vector<NamedFile> shared_samples;
+  std::string plan;
+  BuildFiles build_files;
+  std::vector<std::string> passes_to_dump;
+  bool prints_progress = false;
+
+  /// The shared samples and those of each entry.
+  std::vector<NamedFile> all_samples() const;
+  /// Also caps oneDNN's ISA, so call it before any kernel is asked for an offer.
+  CompileOptions resolved_options() const;
+  /// One for each entry. An entry that has a signature's name takes that signature by default.
+  std::vector<tf::ImportRequest> requests(const tf::Model& read) const;
+  /// Imports each entry's graph, reads its samples, and prints the importer's notes.
+  std::vector<NamedGraph> graphs(const tf::Model& read) const;
+  /// The files of samples and of pinned values.
+  std::vector<std::string> data_files() const;
+  /// What a message about `entry` begins with: nothing, if there is no other entry.
+  std::string prefix_for(const std::string& entry) const;
+};
+
+}  // namespace tfc

@@ -1,0 +1,10 @@
+#include <iostream>
+
+#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "tools/commands/commands.hpp"
+
+namespace tfc {
+
+void ops_command() { std::cout << tf::op_table_markdown(); }
+
+}  // namespace tfc
