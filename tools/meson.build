@@ -40,6 +40,7 @@ tfc = executable(
     'messages/refusal.cpp',
     'reports/dataflow.cpp',
     'reports/html/report.cpp',
+    'reports/layer_names.cpp',
     'reports/listing.cpp',
     'reports/onednn_usage.cpp',
     'reports/precision.cpp',

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <fstream>
+#include <iostream>
 
 #include "support/failure.hpp"
 #include "tools/arrays/runner.hpp"
@@ -7,7 +8,6 @@
 #include "tools/commands/destinations.hpp"
 #include "tools/messages/json.hpp"
 #include "tools/reports/profile.hpp"
-#include "tools/reports/table.hpp"
 
 namespace tfc {
 namespace {
@@ -53,29 +53,25 @@ void bench_command(const BenchArguments& arguments) {
                  {"rss_mb", peak_megabytes()},
                  {"runs", runs.size()},
                  {"threads", threads}};
-  if (arguments.profiles)
-    report["steps"] = profile_of(runner->executor(), std::min(runs.size(), kMostProfiledRuns));
+  std::string tables;
+  if (arguments.profiles) {
+    const Profile profile = profile_of(*runner, std::min(runs.size(), kMostProfiledRuns));
+    report.update(profile_json(profile));
+    tables = profile_text(profile);
+  }
   if (!arguments.trace.empty()) {
     write_text(arguments.trace,
                json_text(trace_of(runner->executor(), std::min(runs.size(), kMostTracedRuns))));
   }
   if (arguments.as_json) return print_json(report);
 
-  if (arguments.profiles) {
-    std::vector<Row> rows = {{"      ms", "GFLOP/s", "op", "kernel", "tensors"}};
-    for (const Json& step : report["steps"]) {
-      rows.push_back({text("{:8.3f}", step["ms"].get<double>()),
-                      text("{:7.1f}", step["gflops"].get<double>()), step["op"], step["kernel"],
-                      step["tensors"]});
-    }
-    std::cout << aligned(rows);
-  }
-  std::cout << text(
-      "median {:.3f} ms over {} runs on {} threads; p99 {:.3f} ms, maximum {:.3f} ms; load and "
-      "first run {:.1f} ms; peak memory "
-      "{:.0f} MB\n",
-      median(runs) * 1e3, runs.size(), threads, report["p99_ms"].get<double>(),
-      report["max_ms"].get<double>(), first * 1e3, report["rss_mb"].get<double>());
+  std::cout << tables
+            << text(
+                   "median {:.3f} ms over {} runs on {} threads; p99 {:.3f} ms, maximum {:.3f} ms; "
+                   "load and "
+                   "first run {:.1f} ms; peak memory {:.0f} MB\n",
+                   median(runs) * 1e3, runs.size(), threads, report["p99_ms"].get<double>(),
+                   report["max_ms"].get<double>(), first * 1e3, report["rss_mb"].get<double>());
 }
 
 }  // namespace tfc

@@ -13,24 +13,26 @@
 namespace tfc {
 namespace {
 
-/// About a second's worth of runs.
-Json measured_profile(const RunArguments& arguments, const Entry& entry) {
+/// Of about a second's worth of runs.
+Profile measured_profile(Runner& runner, const RunArguments& arguments) {
   constexpr double kLeastRuns = 5;
   constexpr double kMostRuns = 1000;
-  Runner runner(load_plan(arguments),
-                {.entry = entry.name, .max_iterations = arguments.max_iterations});
   runner.read_inputs(arguments.inputs, arguments.shapes);
   const double seconds = seconds_of([&] { runner.executor().run(); });
-  return profile_of(runner.executor(),
+  return profile_of(runner,
                     static_cast<std::size_t>(std::clamp(1 / seconds, kLeastRuns, kMostRuns)));
 }
 
 void write_html(const InspectArguments& arguments, const PlanContents& contents,
                 const Entry& entry) {
-  check_destinations({arguments.html}, {arguments.run.plan});
-  const Json profile = arguments.profiles ? measured_profile(arguments.run, entry) : Json();
-  const std::string title = std::filesystem::path(arguments.run.plan).filename();
-  write_text(arguments.html, html_report(title, contents, entry, profile));
+  const RunArguments& run = arguments.run;
+  check_destinations({arguments.html}, {run.plan});
+  const std::string title = std::filesystem::path(run.plan).filename();
+  if (!arguments.profiles)
+    return write_text(arguments.html, html_report(title, contents, entry, nullptr));
+  Runner runner(load_plan(run), {.entry = entry.name, .max_iterations = run.max_iterations});
+  const Profile profile = measured_profile(runner, run);
+  write_text(arguments.html, html_report(title, contents, entry, &profile));
 }
 
 }  // namespace

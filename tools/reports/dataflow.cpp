@@ -23,12 +23,11 @@ struct Access {
 class Tracer {
  public:
   Tracer(const StoredPlan& plan, const Entry& entry)
-      : entry_(&entry), sizes_(greatest_sizes(entry)) {
+      : plan_(&plan), entry_(&entry), sizes_(greatest_sizes(entry)) {
     add_ports(Space::Input, entry.inputs);
-    add_ports(Space::State, plan.state);
     add_steps(entry.steps, 0, false);
     add_ports(Space::Output, entry.outputs);
-    std::erase_if(flow_.regions, [](const auto& region) { return region.writers.empty(); });
+    std::erase_if(flow_.ranges, [](const auto& range) { return range.writers.empty(); });
   }
 
   Dataflow result() && { return std::move(flow_); }
@@ -37,7 +36,7 @@ class Tracer {
   /// A write that nothing has replaced.
   struct Write {
     Access access;
-    Int region = 0;
+    Int range = 0;
     /// Made in an `if` and not read yet, so the other branch's write stands beside it.
     bool awaits_merge = false;
   };
@@ -72,6 +71,8 @@ class Tracer {
         const std::vector<const StoredTensor*> places = UnpackedStep(*entry_, *stored).places;
         const Step step = step_at(*entry_, *stored, sizes_);
         const auto access = [&](Int tensor) {
+          if (places[tensor]->space == Space::State)
+            flow_.events.back().state.insert(plan_->state[places[tensor]->port]->name);
           return access_of(*places[tensor], step.tensors[tensor].type, step.tensors[tensor].layout);
         };
         for (const Int input : step.with_role(Role::kInput)) read(access(input));
@@ -86,10 +87,10 @@ class Tracer {
     }
   }
 
-  /// What a loop reads from before it, it needs again in its next iteration.
+  /// A value from before a loop is needed again in its next iteration.
   void keep_through_loop(Int start) {
-    for (Dataflow::Region& region : flow_.regions) {
-      if (region.first < start && region.last >= start) region.last = now();
+    for (Dataflow::LiveRange& range : flow_.ranges) {
+      if (range.first < start && range.last >= start) range.last = now();
     }
   }
 
@@ -98,43 +99,44 @@ class Tracer {
     if (type.count() == 0) return;
     std::erase_if(writes_,
                   [&](const Write& old) { return !old.awaits_merge && old.access.meets(access); });
-    writes_.push_back({access, std::ssize(flow_.regions), is_branch});
-    flow_.regions.push_back({.space = access.space,
-                             .offset = offset,
-                             .end = offset + span_of(type.shape, layout) * size_of(type.dtype),
-                             .first = now(),
-                             .last = now(),
-                             .writers = {now()},
-                             .layout = layout_name(type.shape, layout)});
+    writes_.push_back({access, std::ssize(flow_.ranges), is_branch});
+    flow_.ranges.push_back({.space = access.space,
+                            .offset = offset,
+                            .end = offset + span_of(type.shape, layout) * size_of(type.dtype),
+                            .first = now(),
+                            .last = now(),
+                            .writers = {now()},
+                            .layout = layout_name(type.shape, layout)});
   }
 
   void read(const Access& access) {
     if (access.footprint.type.count() == 0) return;
     std::optional<Int> whole;
-    for (Write& part : writes_) {
-      if (!part.access.meets(access)) continue;
-      part.awaits_merge = false;
-      if (!whole) whole = part.region;
-      if (part.region != *whole) merge(part.region, *whole);
+    for (Write& piece : writes_) {
+      if (!piece.access.meets(access)) continue;
+      piece.awaits_merge = false;
+      if (!whole) whole = piece.range;
+      if (piece.range != *whole) merge(piece.range, *whole);
     }
     if (!whole) return;
-    flow_.regions[*whole].readers.push_back(now());
-    flow_.regions[*whole].last = now();
+    flow_.ranges[*whole].readers.push_back(now());
+    flow_.ranges[*whole].last = now();
   }
 
   void merge(Int from, Int into) {
-    const Dataflow::Region part = std::exchange(flow_.regions[from], {});
-    Dataflow::Region& whole = flow_.regions[into];
-    whole.offset = std::min(whole.offset, part.offset);
-    whole.end = std::max(whole.end, part.end);
-    whole.first = std::min(whole.first, part.first);
-    whole.writers.append_range(part.writers);
-    whole.readers.append_range(part.readers);
+    const Dataflow::LiveRange piece = std::exchange(flow_.ranges[from], {});
+    Dataflow::LiveRange& whole = flow_.ranges[into];
+    whole.offset = std::min(whole.offset, piece.offset);
+    whole.end = std::max(whole.end, piece.end);
+    whole.first = std::min(whole.first, piece.first);
+    whole.writers.append_range(piece.writers);
+    whole.readers.append_range(piece.readers);
     for (Write& each : writes_) {
-      if (each.region == from) each.region = into;
+      if (each.range == from) each.range = into;
     }
   }
 
+  const StoredPlan* plan_;
   const Entry* entry_;
   SizeValues sizes_;
   Dataflow flow_;

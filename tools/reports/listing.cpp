@@ -1,7 +1,9 @@
 #include "tools/reports/listing.hpp"
 
+#include ""
 #include "kernels/machine/stored_target.hpp"
 #include "support/failure.hpp"
+#include "tools/reports/layer_names.hpp"
 #include "tools/reports/onednn_usage.hpp"
 #include "tools/reports/precision.hpp"
 #include "tools/reports/sized_step.hpp"
@@ -37,7 +39,8 @@ Int converted_bytes(const Instruction& instruction, const Step& step) {
 }
 
 std::vector<Row> step_rows(const LoadedEntry& loaded) {
-  std::vector<Row> rows = {{"op", "kernel", "reads", "writes", "converts", "nodes"}};
+  std::vector<Row> rows = {{"op", "kernel", "reads", "writes", "converts", "layers"}};
+  const LayerNames layers(*loaded.entry);
   // The last instruction of each body that has begun.
   Ints body_ends;
   for (Int index = 0; index < std::ssize(loaded.instructions); ++index) {
@@ -47,18 +50,18 @@ std::vector<Row> step_rows(const LoadedEntry& loaded) {
     const StoredStep& stored = *instruction.step;
     if (instruction.kind == Instruction::Kind::kSkipIfFalse) {
       rows.push_back({indent + (stored.control == Control::If ? "if" : "loop"), "", "", "", "",
-                      nodes_text(stored)});
+                      layers.text_of(stored)});
       body_ends.push_back(index + instruction.distance);
     }
     if (stored.control != Control::Kernel) continue;
     const Step step = greatest_step(*loaded.entry, stored);
     const Int converted = converted_bytes(instruction, step);
-    rows.push_back(
-        {indent + step.name(), kernel_text(*loaded.entry, stored),
-         join(tensor_texts(*loaded.entry, stored, Role::kInput)),
-         join(tensor_texts(*loaded.entry, stored, Role::kOutput)),
-         converted > 0 ? size_text(converted) : "",
-         stored.reorder_reason.empty() ? nodes_text(stored) : "reorder: " + stored.reorder_reason});
+    rows.push_back({indent + step.name(), kernel_text(*loaded.entry, stored),
+                    join(tensor_texts(*loaded.entry, stored, Role::kInput)),
+                    join(tensor_texts(*loaded.entry, stored, Role::kOutput)),
+                    converted > 0 ? size_text(converted) : "",
+                    stored.reorder_reason.empty() ? layers.text_of(stored)
+                                                  : "reorder: " + stored.reorder_reason});
   }
   return rows;
 }
@@ -67,6 +70,7 @@ std::vector<Row> step_rows(const LoadedEntry& loaded) {
 
 Json plan_json(const PlanContents& contents, const LoadedEntry& loaded) {
   const Entry& entry = *loaded.entry;
+  const LayerNames layers(entry);
   Json steps = Json::array();
   for (const Instruction& instruction : loaded.instructions) {
     if (instruction.step->control != Control::Kernel) continue;
@@ -78,6 +82,7 @@ Json plan_json(const PlanContents& contents, const LoadedEntry& loaded) {
                      {"precision", name_of(precision_of(entry, *stored))},
                      {"error", stored->error},
                      {"nodes", stored->nodes},
+                     {"layers", layers.of(*stored)},
                      {"inputs", tensor_texts(entry, *stored, Role::kInput)},
                      {"outputs", tensor_texts(entry, *stored, Role::kOutput)},
                      {"threads", instruction.routine.threads},

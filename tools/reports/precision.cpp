@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "support/failure.hpp"
+#include "tools/reports/layer_names.hpp"
 #include "tools/reports/step_text.hpp"
 #include "tools/reports/table.hpp"
 
@@ -137,7 +138,8 @@ std::string precision_note(const Entry& entry, Precision precision, const Precis
 
 std::string error_table(const Entry& entry, const PrecisionReport& report) {
   const auto figure = [](double error) { return error > 0 ? text("{:.4f}", error) : ""; };
-  std::vector<Row> rows = {{"step", "precision", "own error", "at the outputs", "nodes"}};
+  std::vector<Row> rows = {{"step", "precision", "own error", "at the outputs", "layers"}};
+  const LayerNames layers(entry);
   for (const StoredStep* step : kernel_steps(entry.steps)) {
     double noise = 0;
     for (const ErrorSource& source : report.sources) {
@@ -145,7 +147,7 @@ std::string error_table(const Entry& entry, const PrecisionReport& report) {
         noise += std::pow(source.effect.value_or(0), 2);
     }
     rows.push_back({kernel_text(*step), std::string(name_of(precision_of(entry, *step))),
-                    figure(step->error), figure(std::sqrt(noise)), nodes_text(*step)});
+                    figure(step->error), figure(std::sqrt(noise)), layers.text_of(*step)});
   }
   return aligned(rows);
 }

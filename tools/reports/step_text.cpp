@@ -24,10 +24,15 @@ std::string kernel_text(const Entry& entry, const StoredStep& step) {
                                           : text("{} {}", kernel_text(step), name_of(precision));
 }
 
-std::string nodes_text(const StoredStep& step) {
-  if (step.nodes.empty()) return {};
-  return step.nodes.size() == 1 ? step.nodes[0]
-                                : text("{} and {} more", step.nodes.back(), step.nodes.size() - 1);
+std::string main_op(const StoredStep& step) {
+  if (!step.reorder_reason.empty()) return "reorder";
+  std::string first_other;
+  for (const auto& operation : step.ops) {
+    const Op op(operation->op);
+    if (op.is_product()) return op.name();
+    if (first_other.empty() && !op.is<Elementwise>() && !op.is_view()) first_other = op.name();
+  }
+  return first_other.empty() ? "Elementwise" : first_other;
 }
 
 std::vector<std::string> tensor_texts(const Step& step, Role role) {

@@ -36,13 +36,16 @@ std::string summary_of(const Entry& entry) {
               figures.merges, figures.reorders, size_text(entry.arena_bytes), aligned(ports));
 }
 
+std::string needs_text(const StoredPlan& plan) {
+  return text("planned for {} thread{}; needs a CPU with {}", plan.threads,
+              plan.threads == 1 ? "" : "s", cpu_text(target_of(plan).isa));
+}
+
 std::string summary_of(const StoredPlan& plan, Int weight_bytes) {
   std::vector<Row> state;
   for (const auto& port : plan.state)
     state.push_back({"state", port->name, to_string(type_of(*port))});
-  return text("weights {}; planned for {} thread{}; needs a CPU with {}\n", size_text(weight_bytes),
-              plan.threads, plan.threads == 1 ? "" : "s", cpu_text(target_of(plan).isa)) +
-         aligned(state);
+  return text("weights {}; {}\n{}", size_text(weight_bytes), needs_text(plan), aligned(state));
 }
 
 std::string shipping_text(const StoredPlan& plan) {

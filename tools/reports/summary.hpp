@@ -19,6 +19,9 @@ struct EntryFigures {
 /// The entry's inputs and outputs, and a line of its figures.
 std::string summary_of(const Entry& entry);
 
+/// Such as "planned for 2 threads; needs a CPU with AVX2".
+std::string needs_text(const StoredPlan& plan);
+
 /// A line on the plan's weights and what it needs of a machine, and one for each state variable.
 std::string summary_of(const StoredPlan& plan, Int weight_bytes);
 

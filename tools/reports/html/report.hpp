@@ -1,13 +1,13 @@
-// One self-contained page about an entry. The script in html/ draws it from the data made here.
+// One self-contained page about an entry. script.js draws it from the data made here.
 #pragma once
 
 #include "schema/plan_file.hpp"
-#include "tools/messages/json.hpp"
+#include "tools/reports/profile.hpp"
 
 namespace tfc {
 
-/// `profile` is null, or what `profile_of` gave for the entry.
+/// `profile` is null, or one of this entry.
 std::string html_report(const std::string& title, const PlanContents& contents, const Entry& entry,
-                        const Json& profile);
+                        const Profile* profile);
 
 }  // namespace tfc

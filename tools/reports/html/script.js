@@ -3,8 +3,10 @@
 
 const byId = (id) => document.getElementById(id);
 const plan = JSON.parse(byId("data").textContent);
-const { rows, regions } = plan;
-const isProfiled = rows.some((row) => "ms" in row);
+const { rows, ranges } = plan;
+const steps = rows.filter((row) => "kernel" in row);
+const isProfiled = steps.some((step) => "ms" in step);
+const isWide = matchMedia("(min-width: 1001px)").matches;
 const totalMs = rows.reduce((sum, row) => sum + (row.ms ?? 0), 0);
 const longestMs = rows.reduce((most, row) => Math.max(most, row.ms ?? 0), 1e-9);
 
@@ -14,6 +16,8 @@ const CHART_MARGIN = { left: 64, top: 10, bottom: 20 };
 const PALETTE = ["#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#b5a900"];
 const GREY = "#8b949e";
 let chosen = 0;
+/** The main op to which the list is narrowed, or null. */
+let chosenOp = null;
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
@@ -24,78 +28,117 @@ const html = (tag, attributes, children = []) =>
   fill(document.createElement(tag), attributes, children);
 const svg = (tag, attributes, children = []) =>
   fill(document.createElementNS(byId("graph").namespaceURI, tag), attributes, children);
+const cell = (kind, text, style = "") => html("span", { class: kind, title: text, style }, [text]);
 
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const msText = (ms) => `${ms.toFixed(3)} ms`;
+const shareText = (ms) => `${((100 * ms) / (totalMs || 1)).toFixed(1)}%`;
 const sizeText = (bytes) =>
   bytes < 1e6 ? `${(bytes / 1e3).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 
 // Layouts
 
-/** A part of a larger tensor has that tensor's layout, and row-major order is one at any rank. */
-function layoutOf(region) {
-  const name = region.layout.replace(" strided", "");
+/** A slice of a larger tensor has that tensor's layout, and row-major order is one at any rank. */
+function layoutOf(range) {
+  const name = range.layout.replace(" strided", "");
   return name === "scalar" || "abcdefghijklmnop".startsWith(name) ? "row-major" : name;
 }
-const layouts = [...new Set(regions.map(layoutOf))];
+const layouts = [...new Set(ranges.map(layoutOf))];
 const colourOfLayout = (layout) => PALETTE[layouts.indexOf(layout)] ?? GREY;
-const colourOf = (region) => colourOfLayout(layoutOf(region));
+const colourOf = (range) => colourOfLayout(layoutOf(range));
 
 const rowColours = rows.map(() => GREY);
-for (const region of regions) {
-  for (const writer of region.writers) rowColours[writer] = colourOf(region);
+for (const range of ranges) {
+  for (const writer of range.writers) rowColours[writer] = colourOf(range);
 }
 
+// The header and the totals
+
 function drawHeader() {
-  const steps = rows.filter((row) => "kernel" in row);
-  const reorders = steps.filter((row) => row.kind === "reorder");
+  const reorders = steps.filter((step) => step.kind === "reorder");
   document.title = byId("title").textContent = plan.title;
   byId("summary").textContent =
-    `entry ${plan.entry}: ${counted(steps.length, "step")}, ` +
-    `${counted(reorders.length, "reorder")}; ${plan.summary}`;
+    `Entry ${plan.entry}: ${counted(steps.length, "step")}, ${counted(reorders.length, "reorder")}; ` +
+    `weights ${sizeText(plan.weightBytes)}; ${plan.needs}`;
+  byId("profiled").hidden = byId("sorting").hidden = !isProfiled;
+  const [time, shapes] = [msText(totalMs), plan.profiledShapes].map((text) => html("b", {}, [text]));
+  if (isProfiled) byId("profiled").append(time, " in all steps, profiled at the shapes ", shapes);
+
   const key = (name, colour) =>
     html("span", {}, [html("i", { style: `background: ${colour}` }), name]);
   const keys = layouts.map((layout) => key(layout, colourOfLayout(layout)));
-  fill(byId("legend"), {}, [...keys, key("reorder", "var(--alarm)")]);
+  if (reorders.length > 0) keys.push(key("reorder", "var(--alarm)"));
+  fill(byId("legend"), {}, keys);
 }
 
-// The graph: a dot for each row. What does not just pass to the next row runs in a lane beside them.
+function drawState() {
+  const bytes = plan.state.reduce((sum, variable) => sum + variable.bytes, 0);
+  byId("state").hidden = plan.state.length === 0;
+  byId("state-caption").textContent =
+    `${counted(plan.state.length, "state variable")}, ${sizeText(bytes)}`;
+  const item = ({ name, type }) => html("li", {}, [name, " ", cell("type", type)]);
+  fill(byId("variables"), {}, plan.state.map(item));
+}
 
-/** For each region its lane, where 0 is the line of the dots. Short ones get the inner lanes. */
+function drawTotals() {
+  byId("totals-caption").textContent = isProfiled ? "Time by op" : "Steps by op";
+  const amountOf = (total) => (isProfiled ? total.ms : total.steps);
+  for (const total of plan.totals) {
+    const share = `--share: ${(100 * amountOf(total)) / (amountOf(plan.totals[0]) || 1)}%`;
+    const button = html("button", { class: "total", "aria-pressed": false }, [
+      cell("name", total.op, share),
+      cell("figure", counted(total.steps, "step")),
+    ]);
+    if (isProfiled) button.append(cell("figure", msText(total.ms)), cell("figure", shareText(total.ms)));
+    button.addEventListener("click", () => chooseOp(chosenOp === total.op ? null : total.op));
+    byId("totals").append(button);
+  }
+}
+
+function chooseOp(op) {
+  chosenOp = op;
+  plan.totals.forEach((total, index) =>
+    byId("totals").children[index].setAttribute("aria-pressed", total.op === op));
+  listRows();
+}
+
+// The graph: a dot for each row. A tensor that lives past the next row runs in a lane beside them.
+
+/** For each range its lane, where 0 is the line of the dots. Short ones get the inner lanes. */
 function assignLanes() {
   const lanes = [];
   const laneOf = new Map();
-  const length = (region) => region.last - region.first;
-  for (const region of [...regions].sort((a, b) => length(a) - length(b))) {
+  const length = (range) => range.last - range.first;
+  for (const range of [...ranges].sort((a, b) => length(a) - length(b))) {
     const isFree = (lane = []) =>
-      lane.every((other) => other.last <= region.first || region.last <= other.first);
+      lane.every((other) => other.last <= range.first || range.last <= other.first);
     let lane = 0;
-    if (length(region) > 1) {
+    if (length(range) > 1) {
       for (lane = 1; !isFree(lanes[lane]); ) lane++;
-      (lanes[lane] ??= []).push(region);
+      (lanes[lane] ??= []).push(range);
     }
-    laneOf.set(region, lane);
+    laneOf.set(range, lane);
   }
   return [laneOf, Math.max(lanes.length, 2)];
 }
 
 function drawGraph() {
   const [laneOf, laneCount] = assignLanes();
-  const gap = Math.min(14, 220 / laneCount);
+  const gap = Math.min(14, Math.min(140, innerWidth / 10) / laneCount);
   const dots = laneCount * gap;
   const half = ROW_HEIGHT / 2;
   const y = (row) => row * ROW_HEIGHT + half;
 
-  const edges = regions.filter((region) => region.readers.length > 0).map((region) => {
-    const x = dots - laneOf.get(region) * gap;
-    const last = region.readers.reduce((a, b) => Math.max(a, b));
+  const edges = ranges.filter((range) => range.readers.length > 0).map((range) => {
+    const x = dots - laneOf.get(range) * gap;
+    const last = range.readers.reduce((a, b) => Math.max(a, b));
     const turn = (row, towards) => `M${dots},${y(row)} Q${x},${y(row)} ${x},${y(row) + towards}`;
     const path = [
-      `M${x},${y(region.first) + half} V${y(last) - half}`,
-      ...region.writers.map((row) => turn(row, half)),
-      ...region.readers.map((row) => turn(row, -half)),
+      `M${x},${y(range.first) + half} V${y(last) - half}`,
+      ...range.writers.map((row) => turn(row, half)),
+      ...range.readers.map((row) => turn(row, -half)),
     ];
-    return svg("path", { d: path.join(" "), stroke: colourOf(region) });
+    return svg("path", { d: path.join(" "), stroke: colourOf(range) });
   });
   const marks = rows.map((row, index) => {
     const paint = { class: `dot ${row.kind}`, fill: rowColours[index] };
@@ -109,53 +152,85 @@ function drawGraph() {
 
 // The rows and their details
 
-function nodesText({ nodes }) {
-  return nodes.length > 1 ? `${nodes.length} nodes: ${nodes.at(-1)}` : (nodes[0] ?? "");
+function buttonFor(row, index) {
+  const button = html("button", { class: `row ${row.kind}` }, [
+    cell("number", `${index}`),
+    cell("label", row.label, `padding-left: ${row.depth * 16}px`),
+    cell("op", row.kind === "reorder" ? `reorder: ${row.op}` : row.op),
+    cell("kernel", row.kernel ?? ""),
+    cell("writes", (row.profiledWrites ?? row.writes ?? []).join(", ")),
+  ]);
+  if ("ms" in row) {
+    button.append(cell("time", msText(row.ms), `--share: ${(100 * row.ms) / longestMs}%`));
+  }
+  button.addEventListener("click", () => choose(index));
+  return button;
+}
+const buttons = rows.map(buttonFor);
+
+function drawHeading() {
+  const titles = { number: "", label: "Layer", op: "Ops", kernel: "Kernel", writes: "Writes" };
+  if (isProfiled) titles.figure = "Time";
+  fill(byId("heading"), {}, Object.entries(titles).map(([kind, title]) => cell(kind, title)));
+  fill(document.body, { class: isProfiled ? "profiled" : "", style: `--row-height: ${ROW_HEIGHT}px` }, []);
 }
 
-function drawRows() {
-  const cell = (kind, text, style = "") => html("span", { class: kind, title: text, style }, [text]);
-  const buttons = rows.map((row, index) => {
-    const op = row.kind === "reorder" ? `reorder: ${row.op}` : row.op;
-    const button = html("button", { class: `row ${row.kind}` }, [
-      cell("number", `${index}`),
-      cell("op", op, `padding-left: ${row.depth * 16}px`),
-      cell("kernel", row.kernel ?? ""),
-      cell("writes", (row.writes ?? []).join(", ")),
-      cell("nodes", nodesText(row)),
-    ]);
-    if ("ms" in row) {
-      button.append(cell("time", msText(row.ms), `--share: ${(100 * row.ms) / longestMs}%`));
-    }
-    button.addEventListener("click", () => choose(index));
-    return button;
-  });
-  const look = { class: isProfiled ? "profiled" : "", style: `--row-height: ${ROW_HEIGHT}px` };
-  fill(byId("rows"), look, buttons);
+/** Lists the rows that the search and the chosen op leave. The graph needs all, in their order. */
+function listRows() {
+  const wanted = byId("search").value.toLowerCase();
+  const mentions = (row) =>
+    [row.kind, row.op, row.label, row.kernel ?? "", ...(row.nodes ?? []), ...row.state].some(
+      (text) => text.toLowerCase().includes(wanted));
+  const listed = [...rows.keys()].filter(
+    (index) => mentions(rows[index]) && (chosenOp === null || rows[index].mainOp === chosenOp));
+  const isSorted = byId("slowest").checked;
+  if (isSorted) listed.sort((a, b) => (rows[b].ms ?? -1) - (rows[a].ms ?? -1));
+  byId("rows").replaceChildren();
+  fill(byId("rows"), {}, listed.map((index) => buttons[index]));
+
+  const isNarrowed = listed.length < rows.length;
+  const ms = listed.reduce((sum, index) => sum + (rows[index].ms ?? 0), 0);
+  const time = isProfiled ? `, ${msText(ms)}, ${shareText(ms)}` : "";
+  byId("matches").textContent = isNarrowed ? counted(listed.length, "row") + time : "";
+  byId("graph").toggleAttribute("hidden", isNarrowed || isSorted);
 }
+
+/** The plan's shapes, each with the profiled one if it is a range. */
+const shapesOf = (planned, profiled) =>
+  planned?.map((shape, index) =>
+    profiled && profiled[index] !== shape ? `${profiled[index]}, of ${shape}` : shape);
+
+/** Lets a long name break after its slashes. */
+const breakable = (name) => name.split(/(?<=\/)/).flatMap((piece) => [piece, html("wbr", {})]);
 
 function choose(index) {
-  byId("rows").children[chosen].classList.remove("chosen");
-  byId("rows").children[index].classList.add("chosen");
+  buttons[chosen].classList.remove("chosen");
+  buttons[index].classList.add("chosen");
   chosen = index;
   const row = rows[index];
-  const share = ((100 * row.ms) / totalMs).toFixed(1);
   const sections = {
+    Ops: row.kernel && [row.op.replaceAll("+", " + ")],
     "Why it reorders": row.reason && [row.reason],
     Kernel: row.kernel && [row.kernel],
     Precision: row.precision && [row.precision],
     "Own error": row.error > 0 && [`about ${row.error.toFixed(4)} of its result's RMS`],
-    Time: row.ms > 0 && [`${msText(row.ms)}, ${share}%, ${row.gflops.toFixed(1)} GFLOP/s`],
-    Reads: row.reads,
+    Time: row.ms > 0 && [`${msText(row.ms)}, ${shareText(row.ms)}, ${row.gflops.toFixed(1)} GFLOP/s`],
+    Reads: shapesOf(row.reads, row.profiledReads),
+    [row.kernel ? "Writes" : "Type"]: shapesOf(row.writes, row.profiledWrites),
+    State: row.state,
     Weights: row.weights,
-    [row.kernel ? "Writes" : "Type"]: row.writes,
+    Layers: row.layers?.length > 1 && row.layers,
     "Source nodes": row.nodes,
   };
-  byId("details").replaceChildren(html("h2", {}, [`${index} ${row.op}`]));
+  const details = byId("details");
+  const close = html("button", { id: "close", "aria-label": "Close" }, ["\u00d7"]);
+  close.addEventListener("click", () => (details.hidden = true));
+  details.hidden = false;
+  details.replaceChildren(close, html("h2", {}, [`${index}. ${row.label || row.op}`]));
   for (const [name, items] of Object.entries(sections)) {
     if (!items?.length) continue;
-    const list = html("ul", {}, items.map((item) => html("li", {}, [item])));
-    byId("details").append(html("h3", {}, [name]), list);
+    const list = html("ul", {}, items.map((item) => html("li", {}, breakable(item))));
+    details.append(html("h3", {}, [name]), list);
   }
   for (const cursor of document.querySelectorAll(".cursor")) {
     cursor.setAttribute("x", CHART_MARGIN.left + index * cursor.getAttribute("width"));
@@ -163,19 +238,12 @@ function choose(index) {
 }
 
 function reveal(index) {
+  if (!buttons[index].isConnected) {
+    byId("search").value = "";
+    chooseOp(null);
+  }
   choose(index);
-  byId("rows").children[index].scrollIntoView({ block: "nearest" });
-}
-
-function search() {
-  const wanted = byId("search").value.toLowerCase();
-  const matches = rows.map((row) =>
-    [row.kind, row.op, row.kernel ?? "", ...row.nodes].some((text) =>
-      text.toLowerCase().includes(wanted)));
-  matches.forEach((isMatch, index) =>
-    byId("rows").children[index].classList.toggle("unmatched", !isMatch));
-  byId("matches").textContent = wanted && counted(matches.filter(Boolean).length, "row");
-  if (wanted && matches.includes(true)) reveal(matches.indexOf(true));
+  buttons[index].scrollIntoView({ block: "nearest" });
 }
 
 // The charts, which have the rows along their x axis
@@ -191,18 +259,19 @@ function drawChart(chart, { height, top, label, blocks, bound }) {
     svg("line", { class: kind, x1: left, x2: right, y1: y(value), y2: y(value) });
 
   chart.replaceChildren();
+  chart.classList.toggle("dense", rowWidth < 4);
   chart.setAttribute("height", above + height + bottom);
   for (const value of [0, top / 2, top]) {
     const place = { x: left - 6, y: y(value) + 4, "text-anchor": "end" };
     chart.append(level("grid", value), svg("text", place, [label(value)]));
   }
-  for (let row = 0; row < rows.length; row += Math.ceil(rows.length / 16)) {
+  for (let row = 0; row < rows.length; row += Math.ceil(rows.length / Math.max(right / 70, 1))) {
     chart.append(svg("text", { x: x(row + 0.5), y: y(0) + 14, "text-anchor": "middle" }, [row]));
   }
   for (const { first, last, low, high, colour, note } of blocks) {
     const size = { width: x(last + 1) - x(first), height: Math.max(y(low) - y(high), 1) };
     const block = svg("rect", { class: "block", x: x(first), y: y(high), ...size, fill: colour });
-    block.append(svg("title", {}, [`${first} ${rows[first].op}: ${note}`]));
+    block.append(svg("title", {}, [`${first} ${rows[first].label}: ${note}`]));
     block.addEventListener("click", () => reveal(first));
     chart.append(block);
   }
@@ -212,26 +281,26 @@ function drawChart(chart, { height, top, label, blocks, bound }) {
 
 function drawArena() {
   byId("arena-caption").textContent =
-    `Arena, by step and offset: ${sizeText(plan.arenaBytes)}; ` +
-    `the dashed line is the peak of live bytes, ${sizeText(plan.arenaLowerBoundBytes)}`;
+    `Arena by step and offset: ${sizeText(plan.arenaBytes)} ` +
+    `(dashed: the peak of live bytes, ${sizeText(plan.arenaLowerBoundBytes)})`;
   drawChart(byId("arena"), {
-    height: 150,
+    height: isProfiled ? 80 : 170,
     top: plan.arenaBytes || 1,
     bound: plan.arenaLowerBoundBytes,
     label: sizeText,
-    blocks: regions.filter((region) => region.inArena).map((region) => ({
-      ...region,
-      low: region.offset,
-      high: region.offset + region.bytes,
-      colour: colourOf(region),
-      note: `${sizeText(region.bytes)} at offset ${region.offset}, until ${region.last}`,
+    blocks: ranges.filter((range) => range.inArena).map((range) => ({
+      ...range,
+      low: range.offset,
+      high: range.offset + range.bytes,
+      colour: colourOf(range),
+      note: `${sizeText(range.bytes)} at offset ${range.offset}, until ${range.last}`,
     })),
   });
 }
 
 function drawTimes() {
   byId("profile").hidden = false;
-  byId("times-caption").textContent = `Time, by step: ${msText(totalMs)} in all`;
+  byId("times-caption").textContent = "Time by step";
   const bar = (row, index) => ({
     first: index,
     last: index,
@@ -241,7 +310,7 @@ function drawTimes() {
     note: msText(row.ms),
   });
   drawChart(byId("times"), {
-    height: 70,
+    height: 60,
     top: longestMs,
     label: msText,
     blocks: rows.flatMap((row, index) => ("ms" in row ? [bar(row, index)] : [])),
@@ -253,10 +322,21 @@ function drawCharts() {
   if (isProfiled) drawTimes();
 }
 
+// On a narrow screen the overview starts folded and the details closed, to leave room for steps.
+for (const panel of document.querySelectorAll("#overview details")) {
+  panel.open = isWide;
+  panel.addEventListener("toggle", drawCharts);
+}
 drawHeader();
+drawState();
+drawTotals();
 drawGraph();
-drawRows();
+drawHeading();
+listRows();
 drawCharts();
-if (rows.length > 0) choose(Math.max(rows.findIndex((row) => "kernel" in row), 0));
-byId("search").addEventListener("input", search);
+if (isWide && steps.length > 0) {
+  choose(rows.indexOf(steps.find((step) => step.ms === longestMs) ?? steps[0]));
+}
+byId("search").addEventListener("input", listRows);
+byId("slowest").addEventListener("change", listRows);
 addEventListener("resize", drawCharts);
