@@ -1,7 +1,7 @@
 #include "tools/reports/listing.hpp"
 
-#include ""
 #include "kernels/machine/stored_target.hpp"
+#include "runtime/run/bindings.hpp"
 #include "support/failure.hpp"
 #include "tools/reports/layer_names.hpp"
 #include "tools/reports/onednn_usage.hpp"
