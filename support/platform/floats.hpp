@@ -1,7 +1,9 @@
-// Eight floats at a time, for the few hot loops that are written in C++.
+// Vectors for the few hot loops that are written in C++.
 //
-// A function that uses them must be marked TFC_VECTOR_CODE, and may run only where generated code
-// may. Besides that macro, an architecture's leaf defines:
+// `Floats` has as many lanes as the narrowest vector of generated code on the architecture, and
+// `LaneMask` is what comparing two of them gives: all bits or none in each lane. A function that
+// uses them must be marked TFC_VECTOR_CODE, and may run only where generated code may. Besides
+// these three, an architecture's leaf defines:
 //
 //   Floats load_floats(const float*)            Floats all_lanes(float)
 //   Floats load_floats(const std::uint8_t*)     Floats absolute(Floats)
@@ -11,16 +13,17 @@
 // No address needs any alignment.
 #pragma once
 
-#include <cstdint>
-
-namespace tfc {
-
-using Floats [[gnu::vector_size(32)]] = float;
-/// What comparing floats gives: all bits or none in each lane.
-using LaneMask [[gnu::vector_size(32)]] = std::int32_t;
-
-}  // namespace tfc
-
 #ifdef __x86_64__
 #include "support/platform/x86/floats.hpp"
 #endif
+
+#include "support/integers.hpp"
+
+namespace tfc {
+
+inline constexpr Int kFloatLanes = sizeof(Floats) / sizeof(float);
+/// On any architecture. Planners count on this, so that a plan does not depend on their machine.
+inline constexpr Int kMostFloatLanes = 8;
+static_assert(kFloatLanes <= kMostFloatLanes);
+
+}  // namespace tfc

@@ -1,15 +1,16 @@
-// The functions of support/platform/floats.hpp, in AVX2, which every x86 target has.
+// The leaf of support/platform/floats.hpp, in AVX2, which every x86 target has.
 #pragma once
 
 #include <immintrin.h>
 
 #include <cstdint>
 
-#include "support/platform/floats.hpp"
-
 #define TFC_VECTOR_CODE [[gnu::target("avx2")]]
 
 namespace tfc {
+
+using Floats [[gnu::vector_size(32)]] = float;
+using LaneMask [[gnu::vector_size(32)]] = std::int32_t;
 
 TFC_VECTOR_CODE inline Floats load_floats(const float* values) { return _mm256_loadu_ps(values); }
 

@@ -5,7 +5,7 @@ namespace tfc::jit {
 bool RowFilter::can_read(const Tensor& image) {
   const Shape& shape = image.shape();
   const Ints& strides = image.layout.strides;
-  return shape[2] * shape[3] >= kLanes && (shape[3] == 1 || strides[3] == 1) &&
+  return shape[2] * shape[3] >= kOverrun && (shape[3] == 1 || strides[3] == 1) &&
          (shape[2] == 1 || strides[2] == shape[3]);
 }
 
@@ -55,7 +55,8 @@ TFC_VECTOR_CODE [[gnu::always_inline]] inline void RowFilter::mix(const Mixture&
   std::array<Floats, kVectors> first;
   std::array<Floats, kVectors> sums{};
 #pragma GCC unroll 4
-  for (Int i = 0; i < kVectors; ++i) first[i] = load_floats(values + first_offset + i * kLanes);
+  for (Int i = 0; i < kVectors; ++i)
+    first[i] = load_floats(values + first_offset + i * kFloatLanes);
 
   // A sum of differences from the heaviest tap is exact where they are all equal, but only for
   // finite values.
@@ -63,14 +64,14 @@ TFC_VECTOR_CODE [[gnu::always_inline]] inline void RowFilter::mix(const Mixture&
     for (const auto [offset, weight] : others) {
 #pragma GCC unroll 4
       for (Int i = 0; i < kVectors; ++i)
-        sums[i] += (load_floats(values + offset + i * kLanes) - first[i]) * weight;
+        sums[i] += (load_floats(values + offset + i * kFloatLanes) - first[i]) * weight;
     }
     Floats zero_if_finite{};
 #pragma GCC unroll 4
     for (Int i = 0; i < kVectors; ++i) {
       sums[i] += first[i] * mixture.gain;
       zero_if_finite += sums[i] * 0.0F;
-      store_floats(mixed + i * kLanes, sums[i]);
+      store_floats(mixed + i * kFloatLanes, sums[i]);
     }
     if (!has_nan(zero_if_finite)) return;
   }
@@ -78,9 +79,9 @@ TFC_VECTOR_CODE [[gnu::always_inline]] inline void RowFilter::mix(const Mixture&
   for (Int i = 0; i < kVectors; ++i) {
     Floats sum = first[i] * first_weight;
     for (const auto [offset, weight] : others)
-      sum += load_floats(values + offset + i * kLanes) * weight;
+      sum += load_floats(values + offset + i * kFloatLanes) * weight;
     if (keeps_flat_) sum = sums[i] * 0.0F == 0 ? sums[i] : sum;
-    store_floats(mixed + i * kLanes, sum);
+    store_floats(mixed + i * kFloatLanes, sum);
   }
 }
 
@@ -88,20 +89,20 @@ template <class T>
 TFC_VECTOR_CODE void RowFilter::filter(const T* image, Int y, float* line, float* result) const {
   constexpr Int kMostVectors = 4;
   Int at = 0;
-  for (; at + kMostVectors * kLanes <= line_length_; at += kMostVectors * kLanes)
+  for (; at + kMostVectors * kFloatLanes <= line_length_; at += kMostVectors * kFloatLanes)
     mix<kMostVectors>(rows_[y], image + at, line + at);
-  for (; at < line_length_; at += kLanes) {
-    const Int start = std::min(at, line_length_ - kLanes);
+  for (; at < line_length_; at += kFloatLanes) {
+    const Int start = std::min(at, line_length_ - kFloatLanes);
     mix<1>(rows_[y], image + start, line + start);
   }
-  std::fill_n(line + line_length_, kLanes, 0);
+  std::fill_n(line + line_length_, kFloatLanes, 0);
   for (const Mixture& column : columns_) {
-    for (Int c = 0; c < channels_; c += kLanes) mix<1>(column, line + c, result + c);
+    for (Int c = 0; c < channels_; c += kFloatLanes) mix<1>(column, line + c, result + c);
     result += channels_;
   }
   const Int channels = channels_;
   for (const auto& [offsets, weights] : cubic_columns_) {
-    for (Int c = 0; c < channels; c += kLanes) {
+    for (Int c = 0; c < channels; c += kFloatLanes) {
       Floats sum = load_floats(line + offsets[0] + c) * weights[0];
 #pragma GCC unroll 3
       for (std::size_t tap = 1; tap < offsets.size(); ++tap)

@@ -11,7 +11,7 @@ namespace tfc::jit {
 class RowFilter {
  public:
   /// `run` reads and writes whole vectors, and so up to this many floats beyond a line or a result.
-  static constexpr Int kLanes = 8;
+  static constexpr Int kOverrun = kMostFloatLanes;
 
   /// Whether the rows of a float32 or uint8 image are dense, and fill a vector.
   static bool can_read(const Tensor& image);

@@ -128,7 +128,7 @@ struct ResizePlan {
     if (!op) {
       constexpr double kCyclesPerTap = 1.5;
       const auto taps = [&](Int axis) { return 4 * std::max(result[axis], image[axis] / 2); };
-      const Int line_vectors = ceil_div(image[2] * image[3], RowFilter::kLanes);
+      const Int line_vectors = ceil_div(image[2] * image[3], RowFilter::kOverrun);
       return kCyclesPerTap * static_cast<double>(image[0] * taps(1) * line_vectors +
                                                  result_rows() * taps(2) * vectors_per_pixel);
     }

@@ -3,11 +3,6 @@
 #include "kernels/contract/resize_axis.hpp"
 
 namespace tfc::jit {
-namespace {
-
-constexpr Int kLanes = 8;
-
-}  // namespace
 
 RowResizer::RowResizer(const Resize& op, DType dtype, Int width, Int pitch, Int channels)
     : channels_(channels),
@@ -21,7 +16,7 @@ RowResizer::RowResizer(const Resize& op, DType dtype, Int width, Int pitch, Int 
     columns_.push_back(
         mixes_ ? Column{linear.sources[0] * pitch, linear.sources[1] * pitch, linear.fraction}
                : Column{nearest, nearest});
-    if (inner_columns_ == x && columns_.back().right + round_up(channels, kLanes) <= row_end)
+    if (inner_columns_ == x && columns_.back().right + round_up(channels, kFloatLanes) <= row_end)
       ++inner_columns_;
   }
 }
@@ -30,7 +25,7 @@ template <class T, bool kMixes>
 TFC_VECTOR_CODE void RowResizer::resize(const T* row, float* resized) const {
   const Int channels = channels_;
   for (const auto [left, right, fraction] : std::span(columns_).first(inner_columns_)) {
-    for (Int c = 0; c < channels; c += kLanes) {
+    for (Int c = 0; c < channels; c += kFloatLanes) {
       Floats value = load_floats(row + left + c);
       if constexpr (kMixes) value += (load_floats(row + right + c) - value) * fraction;
       store_floats(resized + c, value);

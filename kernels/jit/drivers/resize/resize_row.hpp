@@ -11,7 +11,7 @@ namespace tfc::jit {
 class RowResizer {
  public:
   /// `run` writes whole vectors, and so up to this many floats beyond the row.
-  static constexpr Int kOverrun = 8;
+  static constexpr Int kOverrun = kMostFloatLanes;
 
   /// For rows of `width` pixels, `pitch` elements apart, with adjacent channels of float32 or
   /// uint8.

@@ -7,7 +7,6 @@
 namespace tfc::jit {
 namespace {
 
-constexpr Int kMendedLanes = sizeof(Floats) / sizeof(float);
 /// The input channels whose plain weights are recovered together, and stay in L1.
 constexpr Int kRecoveredChannels = 8;
 
@@ -75,7 +74,7 @@ void TileMender::set_aside(std::span<const std::byte*> cells, const std::byte* z
     bool holds_nan = false;
     bool holds_outlier = false;
     Int c = 0;
-    for (; c + kMendedLanes <= depth_ && !holds_nan; c += kMendedLanes) {
+    for (; c + kFloatLanes <= depth_ && !holds_nan; c += kFloatLanes) {
       const Floats vector = load_floats(values + c);
       holds_nan |= has_nan(vector);
       holds_outlier |= any_lane(absolute(vector) >= kLeastOutlier);
@@ -92,13 +91,13 @@ void TileMender::set_aside(std::span<const std::byte*> cells, const std::byte* z
 
 bool TileMender::is_zero(const std::byte* cell) const {
   const float* values = channels_of_cell(cell);
-  if (depth_ < kMendedLanes)
+  if (depth_ < kFloatLanes)
     return std::all_of(values, values + depth_, [](float value) { return value == 0; });
   // After a ReLU, one vector is zero too often for the branch to be predicted.
-  const Int last = depth_ - kMendedLanes;
-  for (Int c = 0; c < depth_; c += 2 * kMendedLanes) {
+  const Int last = depth_ - kFloatLanes;
+  for (Int c = 0; c < depth_; c += 2 * kFloatLanes) {
     const Floats first = load_floats(values + std::min(c, last));
-    const Floats second = load_floats(values + std::min(c + kMendedLanes, last));
+    const Floats second = load_floats(values + std::min(c + kFloatLanes, last));
     if (any_lane((first != 0) | (second != 0))) return false;
   }
   return true;
@@ -144,13 +143,13 @@ void TileMender::recover(const Panel& panel, Interval channels, float* plain) co
     float* weights = plain + tap * tap_stride;
     for (const auto [product, factor] : recipes_[tap].summands) {
       const float* transformed = panel.weights + (product * depth_ + channels.begin) * width_;
-      for (Int i = 0; i < count; i += kMendedLanes)
+      for (Int i = 0; i < count; i += kFloatLanes)
         store_floats(weights + i, load_floats(weights + i) + load_floats(transformed + i) * factor);
     }
   }
   // A weight of zero must come back as zero: it turns an infinity into NaN, and a huge value into
   // nothing.
-  for (Int i = 0; i < count; i += kMendedLanes) {
+  for (Int i = 0; i < count; i += kFloatLanes) {
     Floats largest{};
     for (Int tap = 0; tap < taps; ++tap) {
       const Floats size = absolute(load_floats(plain + tap * tap_stride + i));
@@ -170,7 +169,7 @@ void TileMender::add_terms(const float* values, Int count, const float* weights,
   std::array<Floats, kRecoveredChannels> factors;
 #pragma GCC unroll 8
   for (Int c = 0; c < kRecoveredChannels; ++c) factors[c] = all_lanes(c < count ? values[c] : 0);
-  for (Int i = 0; i < width; i += kMendedLanes) {
+  for (Int i = 0; i < width; i += kFloatLanes) {
     Floats terms{};
 #pragma GCC unroll 8
     for (Int c = 0; c < kRecoveredChannels; ++c)
