@@ -11,9 +11,9 @@ struct Work {
   double cycles = 0;
   Int parts = kMaxElements;
 
-  /// Beyond these, more threads would cost more than they save.
+  /// More threads than this would cost more than they save.
   Int most_threads() const;
-  /// From start to finish, on as many of the target's threads as pay.
+  /// The cycles from start to finish, on as many of the target's threads as pay.
   double cost(const Target& target) const;
 };
 

@@ -16,9 +16,10 @@ namespace tfc {
 /// The compiler's decision on how a kernel runs a step. It is stored in the plan, so a kernel must
 /// check its settings like all else in a file.
 struct Config {
-  /// Beyond these, more threads would cost more than they save.
+  /// More threads than this would cost more than they save.
   Int most_threads = 1;
-  /// The kernel's own, such as the size of a tile. Released ones keep their meaning.
+  /// Numbers of the kernel's own, such as the size of a tile. Once released, they keep their
+  /// meaning.
   Ints settings;
 };
 
@@ -36,7 +37,7 @@ struct Terms {
     const auto found = packing.find(tensor);
     return found != packing.end() ? found->second : step.tensors[tensor].layout;
   }
-  /// Whether the result may lie on all of these inputs.
+  /// Whether the result may share its memory with each of the inputs in `overwritten`.
   bool allows(const Ints& overwritten) const {
     return std::ranges::all_of(overwritten,
                                [&](Int input) { return std::ranges::contains(in_place, input); });
@@ -61,11 +62,12 @@ struct Kernel {
   bool is_onednn = false;
   /// Whether it uses Winograd's method, and so takes only a step that `allows_winograd`.
   bool is_winograd = false;
-  /// The configs that are worth considering on the target. None only if there are no terms.
+  /// The configs that are worth considering on the target. None only if it cannot run the step.
   Vector<Offer> (*offers)(const Step&, const Target&);
   /// Nothing if the kernel cannot run the step so. Only oneDNN's packings depend on the threads.
   std::optional<Terms> (*terms)(const Step&, const Ints& settings, const Isa&, Int threads);
-  /// For settings that have terms, on the target's threads. A routine with no `run` is a failure.
+  /// Makes the routine, for settings that `terms` has accepted and for the target's threads. A
+  /// routine with no `run` means that memory has run out.
   Routine (*prepare)(const Step&, const Ints& settings, const Target&);
 };
 

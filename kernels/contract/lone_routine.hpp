@@ -10,7 +10,7 @@ namespace tfc {
 /// A routine with its own threads and scratch memory.
 class LoneRoutine {
  public:
-  /// With a null `scratch` it has its own, and with no pool it starts its own threads.
+  /// Allocates scratch memory if `scratch` is null, and starts threads if there is no pool.
   explicit LoneRoutine(Routine routine, std::byte* scratch = nullptr, ThreadPool pool = {});
 
   /// A fault becomes a Failure.

@@ -15,11 +15,11 @@ namespace tfc {
 
 class Team;
 
-/// Why a step could not finish. It takes the place of an exception, which would allocate.
+/// Why a step could not finish. A fault takes the place of an exception, which would allocate.
 class Fault {
  public:
-  /// The first one counts. Each "{}" in `message` stands for the next number, and the text must
-  /// last as long as the routine.
+  /// Only the first report counts. Each "{}" in `message` stands for the next number, and the text
+  /// must last as long as the routine.
   void report(std::string_view message, Int first = 0, Int second = 0) {
     if (has_occurred_.exchange(true)) return;
     message_ = message;
@@ -53,7 +53,7 @@ struct Call {
   std::byte* scratch = nullptr;
   /// What the routine's `make_local` gave this context.
   void* local = nullptr;
-  /// Of at least the routine's threads.
+  /// Has at least as many threads as the routine.
   Team* team = nullptr;
   Fault* fault = nullptr;
 
@@ -64,13 +64,13 @@ struct Call {
   }
 };
 
-/// Many contexts may run it at once. A run throws nothing, and takes a few kilobytes of stack.
-/// Unless it is oneDNN's, it also allocates nothing and takes no lock.
+/// A step that is ready to run, in many contexts at once. A run throws nothing, and takes a few
+/// kilobytes of stack. Except in oneDNN, it also allocates nothing and takes no lock.
 struct Routine {
   Closure<void(const Call&)> run;
   Int threads = 1;
   Int scratch_bytes = 0;
-  /// Of the computed tensors that each run first copies into another layout.
+  /// The size of the computed tensors that each run first copies into another layout.
   Int converted_bytes = 0;
   /// Makes what a context must have to itself, or null if that fails. May be empty.
   Closure<std::shared_ptr<void>()> make_local;

@@ -26,7 +26,7 @@ struct Tensor {
 
   const Shape& shape() const { return type.shape; }
   bool is_plain() const { return layout == plain_layout(type.shape); }
-  /// From its first element to its last.
+  /// The bytes from its first element to the end of its last.
   Int span_bytes() const { return span_of(type.shape, layout) * size_of(type.dtype); }
   bool operator==(const Tensor&) const = default;
 };

@@ -33,11 +33,11 @@ Copier::Nest::Nest(const LoopNest& nest, Int element_bytes, bool is_shifted)
     rectangle_.cell_bytes *= inner.extent;
     loops_.pop_back();
   }
-  choose_patch(is_shifted);
-  cut_into_patches();
+  choose_rectangle(is_shifted);
+  cut_into_rectangles();
 }
 
-void Copier::Nest::choose_patch(bool is_shifted) {
+void Copier::Nest::choose_rectangle(bool is_shifted) {
   const Int inner = std::ssize(loops_) - 1;
   const auto choose = [&](Int rows, Int columns) {
     row_level_ = rows;
@@ -66,7 +66,7 @@ void Copier::Nest::choose_patch(bool is_shifted) {
   copy_ = cell_copy_for(rectangle_, is_shifted);
 }
 
-void Copier::Nest::cut_into_patches() {
+void Copier::Nest::cut_into_rectangles() {
   auto& [rows, columns, cell_bytes] = rectangle_;
   all_rows_ = rows.extent;
   all_columns_ = columns.extent;
@@ -84,13 +84,14 @@ void Copier::Nest::cut_into_patches() {
     loops_[level] = {ceil_div(loops_[level].extent, part.extent), part.to * part.extent,
                      part.from * part.extent, part.shift * part.extent};
   }
-  for (const CopyLoop& loop : loops_) patches_ *= loop.extent;
+  for (const CopyLoop& loop : loops_) rectangles_ *= loop.extent;
 }
 
 void Copier::Nest::run(std::byte* to, const std::byte* from, const Int* shifts, Int thread,
                        Int threads) const {
   if (steps_alike_ && to + start_[0] == from + start_[1]) return;
-  const Interval share = threads == 1 ? Interval{0, patches_} : share_of(patches_, threads, thread);
+  const Interval share =
+      threads == 1 ? Interval{0, rectangles_} : share_of(rectangles_, threads, thread);
   Int to_at = start_[0];
   Int from_at = start_[1];
   Int shift_at = start_[2];

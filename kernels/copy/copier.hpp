@@ -31,10 +31,10 @@ class Copier {
              Int threads) const;
 
    private:
-    void choose_patch(bool is_shifted);
-    void cut_into_patches();
+    void choose_rectangle(bool is_shifted);
+    void cut_into_rectangles();
 
-    /// From rectangle to rectangle, the outermost first.
+    /// The loops from one rectangle to the next, the outermost first.
     Vector<CopyLoop> loops_;
     Offsets start_;
     /// Which of the loops are cut, and their steps before that.
@@ -43,7 +43,7 @@ class Copier {
     Int all_rows_ = 1;
     Int all_columns_ = 1;
     Rectangle rectangle_;
-    Int patches_ = 1;
+    Int rectangles_ = 1;
     RectangleCopy copy_ = nullptr;
     bool steps_alike_ = false;
   };

@@ -15,7 +15,7 @@ void move_exactly(std::byte* to, const std::byte* from, Int /*bytes*/) {
   std::memcpy(to, from, kBytes);
 }
 
-/// For `kBytes` to twice as many.
+/// Copies from `kBytes` to twice as many bytes, in two moves that may overlap.
 template <Int kBytes>
 void move_both_ends(std::byte* to, const std::byte* from, Int bytes) {
   std::memcpy(to, from, kBytes);

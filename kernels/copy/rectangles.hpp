@@ -29,12 +29,12 @@ struct Rectangle {
 using RectangleCopy = void (*)(const Rectangle&, std::byte* to, const std::byte* from,
                                const Int* shifts);
 
-/// For any part of `rectangle`. If `is_shifted`, each cell is read as many bytes further on as its
-/// shift says.
+/// A copy that takes any piece of `rectangle`. If `is_shifted`, each cell is read as many bytes
+/// further on as its shift says.
 RectangleCopy cell_copy_for(const Rectangle& rectangle, bool is_shifted);
 
-/// For a fill or a transpose that vectors do faster, and else null. It also takes the rectangle
-/// with a loop of over four steps cut short.
+/// A copy by vectors, if the rectangle is a fill or a transpose that they speed up; else null. The
+/// copy also takes a shorter rectangle, as long as only loops of over four steps are shortened.
 RectangleCopy vector_copy_for(const Rectangle& rectangle);
 
 }  // namespace tfc

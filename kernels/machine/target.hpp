@@ -13,7 +13,7 @@ inline constexpr Int kMaxThreads = 1024;
 
 enum class Architecture : std::uint8_t { kX86 };
 
-/// A group of instructions that a CPU has all of or is not asked for.
+/// A group of instructions that kernels use only if a CPU has all of them.
 enum class Feature : std::uint8_t {
   /// With FMA and F16C.
   kAvx2,
@@ -68,18 +68,18 @@ inline constexpr Isa kAvx512Isa{
 inline constexpr Isa kAvxVnniIsa = kAvx2Isa.with(Feature::kAvxVnni);
 inline constexpr Isa kAvx512VnniIsa = kAvx512Isa.with(Feature::kAvx512Vnni);
 inline constexpr Isa kAvx512Bf16Isa = kAvx512VnniIsa.with(Feature::kAvx512Bf16);
-/// Those that kernels are generated for, the slowest first.
+/// The instruction sets that kernels are generated for, the slowest first.
 inline constexpr std::array kAllIsas = {kAvx2Isa, kAvxVnniIsa, kAvx512Isa, kAvx512VnniIsa,
                                         kAvx512Bf16Isa};
 
-/// Beyond the instruction set, it changes only costs and the order of the work.
+/// A machine. All but its instruction set changes only costs and the order of the work.
 struct Target {
   Isa isa;
   Int threads = 1;
-  /// Of one core.
+  /// The caches of one core.
   Int l1_bytes = Int{32} << 10;
   Int l2_bytes = Int{1} << 20;
-  /// Of whole float32 vectors.
+  /// The multiply-adds of whole float32 vectors that a core does in a cycle.
   double fmas_per_cycle = 2;
 
   Int lanes() const { return isa.lanes(); }

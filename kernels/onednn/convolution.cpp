@@ -108,7 +108,7 @@ Primitive describe_filter_gradient(const Step& step, const Target& target) {
   dnnl::convolution_backward_weights::primitive_desc descriptor(
       engine(), kDirect, geometry.image, geometry.filter, bias, geometry.result, window.strides,
       window.dilations, window.before, window.after, hint, thread_safe_attributes());
-  // With strides on plain channels, its 1x1 code can overrun its scratchpad.
+  // With strides on plain channels, oneDNN's 1x1 code can overrun its scratchpad.
   const bool avoids_1x1 =
       std::ranges::max(window.strides) > 1 && !step.input(anchor, 0).layout.is_blocked();
   while (avoids_1x1 && std::string_view(descriptor.impl_info_str()).contains("1x1"))

@@ -13,9 +13,9 @@ namespace tfc {
 inline constexpr const char* kOnednnLibrary = "libtfc_onednn.so.1";
 
 struct OnednnBackend {
-  /// Those that may be faster than ours, or have no fast rival.
+  /// The kernels that may be faster than ours, or have no fast rival.
   std::span<const Kernel* const> rivals;
-  /// These and the rest.
+  /// All the kernels, rivals or not.
   std::span<const Kernel* const> all;
   /// Holds oneDNN to `isa` for the rest of the process, whatever ONEDNN_MAX_CPU_ISA says. It must
   /// precede every other use of oneDNN, so only a program may call it, never libruntime.

@@ -18,7 +18,7 @@ std::span<const Operation> ops_on_floats(const Step& step, const Stage& stage) {
     expect(step.is_all_float32());
     return ops;
   }
-  // It takes even an int32 result through a float.
+  // oneDNN passes even an int32 result through a float.
   if (step.output(*stage.anchor).type.dtype == DType::I32) {
     expect(!ops.empty() && ops[0].op.is(Function::Cast) && ops[0].inputs == stage.anchor->outputs &&
            step.output(ops[0]).type.dtype == DType::F32);
@@ -38,7 +38,7 @@ void expect_same_bits(const Step& step, const Stage& stage) {
   using enum Function;
   // Each of these is one operation of IEEE 754. oneDNN approximates the others in its own way.
   constexpr std::array kExact = {Cast, Add, Mul, LeakyRelu, Abs, Square, Round};
-  // These are exact too, but oneDNN's make another number of a NaN.
+  // These are exact too, but oneDNN turns a NaN into a number.
   constexpr std::array kClamps = {Relu, Relu6, Quantize};
   bool may_be_nan = false;
   for (const Operation& operation : stage.epilogue) {

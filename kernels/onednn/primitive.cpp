@@ -33,7 +33,7 @@ Primitive describe_fast(Describe describe, const Step& step, const Target& targe
   return primitive;
 }
 
-/// Of its multiply-adds over those of float32. AMX's is from Intel's rates, at half their peak.
+/// How much faster the step's multiply-adds are than float32's. For AMX, half of Intel's peak.
 double speedup_of(const Step& step, std::string_view implementation) {
   const Operation& product = step.ops[0];
   if (product.op.sums() == Sums::Alike) return 1;
@@ -135,7 +135,8 @@ void expect_right_sums(const Step& step, const dnnl::primitive_desc_base& descri
   const auto* convolution = product.op.as<Convolution>();
   expect(convolution == nullptr || convolution->padding.empty());
   if (step.input(product, 0).type.dtype != DType::U8) return;
-  // Its other code adds pairs in 16 bits, and through a matrix they are not the op's pairs.
+  // Without byte dot products, oneDNN adds pairs of products in 16 bits. Where it turns a
+  // convolution into a matrix product, those are other pairs than the op has promised to be small.
   const std::string_view implementation = descriptor.impl_info_str();
   expect(has_byte_dot_products(implementation) ||
          (product.op.sums() == Sums::SmallPairs &&

@@ -51,7 +51,7 @@ Primitive of_one_operand(const dnnl::primitive_desc_base& descriptor, const Step
 double product_cycles(const Step& step, Int channels, const dnnl::primitive_desc_base& descriptor,
                       const Target& target);
 
-/// That oneDNN's product gives the sums that the op defines.
+/// Refuses the step unless oneDNN's product gives the sums that the op defines.
 void expect_right_sums(const Step& step, const dnnl::primitive_desc_base& descriptor);
 
 using Describe = Primitive (*)(const Step&, const Target&);

@@ -11,7 +11,8 @@ Int chain_length(const Step& step, std::span<const Operation> ops);
 /// The tensors that a chain reads from memory or leaves there.
 Ints chain_tensors(const Step& step, std::span<const Operation> chain);
 
-/// Its `Call` has the chain's `tensors`. Each result is rounded to its dtype, stored or not.
+/// The routine's `Call` has the chain's `tensors`. Each result is rounded to its dtype, stored or
+/// not.
 Routine prepare_chain(const Step& step, std::span<const Operation> ops, const Ints& tensors,
                       Int threads);
 

@@ -100,7 +100,7 @@ Routine fourier(bool is_inverse, Tensors tensors, Int threads) {
   const Batches<T> result(parts, 1, batch, pitch, true);
   const auto run = [=](const Call& call, Int item, const auto& buffers) {
     const Interval signals{.begin = item * batch, .end = std::min((item + 1) * batch, count)};
-    // With its parts exchanged before and after, a transform goes backwards.
+    // Swapping the real and imaginary parts before and after a transform inverts it.
     const auto parts_of = [&](T* buffer) {
       return is_inverse ? Signals<T>{buffer + pitch, buffer} : Signals<T>{buffer, buffer + pitch};
     };

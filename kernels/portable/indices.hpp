@@ -12,10 +12,10 @@ namespace tfc::portable {
 
 class Indices {
  public:
-  /// Each must be below `extent`, and is then multiplied by `scale`.
+  /// Each index must be below `extent`, and is then multiplied by `scale`.
   Indices(const Tensor& tensor, Int extent, Int threads, bool allows_negative, Int scale = 1);
 
-  /// It uses the start of a call's scratch.
+  /// The room that `read` needs, at the start of a call's scratch memory.
   Int scratch_bytes() const { return values_bytes_ + plain_bytes_; }
 
   /// Makes the `values`, in row-major order. Reports the first bad index and gives false.
@@ -27,7 +27,7 @@ class Indices {
   bool convert(const std::byte* plain, Interval range, Int* values) const;
 
   Converter<Int> converter_;
-  /// For a tensor that is not plain.
+  /// Reorders the indices, if their tensor is not plain.
   std::optional<Copier> to_plain_;
   Int count_;
   Int extent_;

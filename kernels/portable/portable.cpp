@@ -47,14 +47,14 @@ double computing_cycles(const Operation& operation, const Step& step, bool is_st
   constexpr double kCyclesPerStridedElement = 2;
   const Tensor& result = step.output(operation);
   const auto elements = static_cast<double>(result.type.count());
-  // Its butterflies are on vectors.
+  // The Fourier transform does its butterflies on vectors.
   constexpr double kCyclesPerFourierFlop = 0.15;
   double cycles =
       (operation.op.is<Fourier>() ? kCyclesPerFourierFlop : kCyclesPerFlop) *
       flops_of(operation.op, step.types(operation.inputs), step.types(operation.outputs));
   if (is_strided) cycles += kCyclesPerStridedElement * elements;
   if (result.layout.is_blocked()) cycles += elements / 2;
-  // These look at every value, however few they keep.
+  // Sort and Suppress look at every value, however few they keep.
   if (operation.op.is<Sort>() || operation.op.is<Suppress>())
     cycles += static_cast<double>(step.input(operation, 0).type.count());
   return cycles;

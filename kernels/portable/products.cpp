@@ -24,7 +24,7 @@ class BlockedSums {
     std::fill_n(totals_, length_, 0);
   }
 
-  /// It leaves out the terms where `mask`, if there is one, is 0.
+  /// Leaves out the terms where `mask`, if there is one, is 0.
   void add(T factor, const T* values, Int first, Int count, const T* mask = nullptr) {
     if (added_++ == rows_) start_block();
     if (mask == nullptr) return add_scaled(factor, values, count, current_ + first);

@@ -3,7 +3,7 @@
 namespace tfc::portable {
 namespace {
 
-/// It has no branch on the data, which no predictor could learn.
+/// A binary search with no branch on the data, since no predictor could learn one.
 template <class T, class Passes>
 Int count_passed(const T* entries, Int count, const Passes& passes) {
   if (count == 0) return 0;

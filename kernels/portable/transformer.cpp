@@ -234,7 +234,7 @@ Signals<T> Transformer<T>::run(Int count, Signals<T> values, Signals<T> spare) c
     std::fill(part + std::ssize(chirp_) * count, part + room() * count, T{0});
   run_passes(count, values, spare);
   multiply(values, count, chirp_spectrum_);
-  // With its parts exchanged before and after, a transform goes backwards.
+  // Swapping the real and imaginary parts before and after a transform inverts it.
   for (Signals<T>* buffer : {&values, &spare}) std::swap(buffer->real, buffer->imaginary);
   run_passes(count, values, spare);
   std::swap(values.real, values.imaginary);

@@ -11,11 +11,11 @@ namespace tfc {
 
 class Affinity {
  public:
-  /// That of the calling thread. It has no CPU if the system does not tell.
+  /// The affinity of the calling thread. Empty if the system does not tell.
   Affinity() { sched_getaffinity(0, sizeof sets_, sets_.data()); }
 
   Int count() const { return CPU_COUNT_S(sizeof sets_, sets_.data()); }
-  /// Gives it to the calling thread, if that has another.
+  /// Gives the calling thread this affinity again, if it has changed.
   void restore() const {
     if (!CPU_EQUAL_S(sizeof sets_, sets_.data(), Affinity().sets_.data()))
       sched_setaffinity(0, sizeof sets_, sets_.data());

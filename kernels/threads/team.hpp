@@ -21,7 +21,7 @@ struct ThreadPool {
 /// The calling thread with workers of its own, or else a pool. One thread at a time may use it.
 class Team {
  public:
-  /// With no pool it starts `threads - 1` workers.
+  /// With no pool, starts `threads - 1` workers.
   explicit Team(Int threads, ThreadPool pool = {});
 
   /// Calls `body(thread)` for each thread below `threads`, which is at most the team's, under the

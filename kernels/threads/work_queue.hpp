@@ -22,8 +22,8 @@ class WorkQueue {
     Items items;
   };
 
-  /// It works in `shares`, one for each thread. A thread takes over no fewer than `least_taken`
-  /// items. `count` is below 2^32.
+  /// The queue keeps its state in `shares`, one for each thread. A thread takes over no fewer than
+  /// `least_taken` items. `count` is below 2^32.
   WorkQueue(std::span<Share> shares, Int count, Int least_taken = 1);
 
   std::optional<Int> next(Int thread);

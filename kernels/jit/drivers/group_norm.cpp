@@ -102,7 +102,8 @@ struct GroupNormPlan {
                       finish.cycles(target) + activation_cycles(step, target)};
   }
 
-  /// From the moments of one image's channels, of which each thread has its own.
+  /// Writes one image's means and factors, from the moments that each thread has taken of its
+  /// channels.
   void write_statistics(std::span<const Moments> moments, Int thread_pitch, float* mean,
                         float* factor) const {
     const Int size = shape[2] / op.groups;

@@ -48,7 +48,7 @@ struct NormalizationPlan {
         .tensors = {step.result()},
         .map = MapPlan{.columns = shape.back(),
                        .sweeps = Vector<Sweep>(3, Sweep{.program = Program(isa)})}};
-    if (!plan.lower(step, stages) || !plan.map.fits(isa)) return std::nullopt;
+    if (!plan.build_sweeps(step, stages) || !plan.map.fits(isa)) return std::nullopt;
     shape.back() = 1;
     plan.sheet.outer = loop_nests(shape, walks_of(step, plan.tensors)).front();
     plan.sheet.rows = plan.sheet.outer.take_inner();
@@ -62,7 +62,7 @@ struct NormalizationPlan {
     return plan;
   }
 
-  bool lower(const Step& step, const Stages& stages) {
+  bool build_sweeps(const Step& step, const Stages& stages) {
     const Operation& anchor = *stages.stages[0].anchor;
     const auto* normalize = anchor.op.as<Normalize>();
     const bool is_log = normalize == nullptr && anchor.op.as<Softmax>()->log;

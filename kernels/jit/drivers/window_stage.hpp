@@ -97,7 +97,7 @@ class WindowStage {
   const std::byte* mask_of_panel(const Call& call, Int panel) const;
   Int gather_taps(const Call& call, const RowPosition& position, Int panel, const Ring& input,
                   Taps& taps) const;
-  /// From the taps of an inner row to those of the next.
+  /// Turns the taps of an inner row into those of the next.
   void slide_taps(std::span<RowTap> taps, Int panel, const Ring& input) const;
   void run_row(RowArguments& arguments, const Pointers& starts, const RowRange& range,
                Prefetch prefetch) const;

@@ -101,7 +101,7 @@ struct RegisterTile {
 struct TileInput {
   Int pixel = 0;
   Address first;
-  /// From one input channel to the next. Only float32 channels may lie apart.
+  /// The distance between input channels. Only float32 channels may lie apart.
   Int channel_bytes = 0;
   /// Whether the byte after the last channel may be read too.
   bool has_slack = false;
@@ -112,7 +112,7 @@ struct TileInput {
 /// weights that fill up the last step are zeros.
 struct TileWeights {
   Address first;
-  /// From one row to the next, divided by the channels in a step.
+  /// The distance between rows, divided by the channels in a step.
   Int channel_bytes = 0;
   /// If not 0, the row this many input channels ahead is prefetched as each row is read.
   Int prefetch_distance = 0;

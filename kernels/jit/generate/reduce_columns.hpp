@@ -9,7 +9,7 @@
 namespace tfc::jit {
 
 struct ColumnReduction {
-  /// Their vectors must leave one register free.
+  /// The vectors of the columns must leave one register free.
   Int columns = 1;
   Int most_rows = 1;
   /// Elements from one row to the next.

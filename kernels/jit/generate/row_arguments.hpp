@@ -29,7 +29,7 @@ struct RowArguments {
   Int tap_count;
   /// The pixel that lies beyond the ends of a row, if the geometry has one.
   const std::byte* padding;
-  /// Of a filter with a mask: the panel's first weight, and the panel's part of the mask.
+  /// Only for a filter with a mask: the panel's first weight, and the panel's part of the mask.
   const std::byte* panel_weights;
   const std::byte* panel_mask;
   // MultiplyRow and ChannelRow set the rest.

@@ -9,9 +9,9 @@
 namespace tfc::jit {
 
 struct TransformArguments {
-  /// Of the output transform's epilogue, at the tile's first cell.
+  /// The operands of the output transform's epilogue, at the tile's first cell.
   Pointers operands;
-  /// Of the input transform: the channels of each cell.
+  /// For the input transform, where each cell has its channels.
   const std::byte* const* cells;
   /// The channels of the first product.
   std::byte* products;
@@ -21,17 +21,17 @@ struct TransformArguments {
   bool may_have_outliers;
 };
 
-/// From cells to products that lie `product_stride` bytes apart. It writes whole vectors, and an
-/// exact one needs channels enough for a vector of words.
+/// Transforms cells to products that lie `product_stride` bytes apart. The code writes whole
+/// vectors, and an exact one needs channels enough for a vector of words.
 Code input_transform(const WinogradAxes& axes, Int channels, Int product_stride,
                      const Target& target);
 
-/// From products to the first `outputs` cells along each axis, through the epilogue.
+/// Transforms products to the first `outputs` cells along each axis, through the epilogue.
 Code output_transform(const WinogradAxes& axes, const std::array<Int, 3>& outputs, Int channels,
                       Int product_stride, const Epilogue& epilogue, const Target& target);
 
-/// From products to the float32 sums of all a tile's outputs, with no epilogue. The first operand
-/// gets a row of `channels` for each, which must be whole vectors.
+/// Transforms products to the float32 sums of all a tile's outputs, with no epilogue. The first
+/// operand gets a row of `channels` for each, which must be whole vectors.
 Code sums_transform(const WinogradAxes& axes, Int channels, Int product_stride,
                     const Target& target);
 

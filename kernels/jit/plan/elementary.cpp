@@ -49,7 +49,7 @@ struct Wide {
   LaneValue high;
   LaneValue low;
 
-  /// With no rounding, if `larger` is so or is zero.
+  /// The exact sum, provided that `larger` has the greater magnitude or is zero.
   static Wide sum(LaneValue larger, LaneValue smaller) {
     const LaneValue high = larger + smaller;
     return {.high = high, .low = (larger - high) + smaller};

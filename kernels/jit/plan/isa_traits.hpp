@@ -31,6 +31,7 @@ struct MultiplyTraits {
 MultiplyTraits traits_of(const Isa& isa, const Multiplier& multiplier);
 
 /// The most pixels of a tile of `vectors` that leave `Assembler::outer_product` its registers.
+/// At least `vectors` + 1 must be left.
 Int most_tile_pixels(const Isa& isa, const Multiplier& multiplier, Int vectors);
 
 }  // namespace tfc::jit

@@ -34,7 +34,7 @@ inline LaneValue compare(Predicate predicate, LaneValue a, LaneValue b) {
 inline LaneValue select(LaneValue mask, LaneValue a, LaneValue b) {
   return compute(Opcode::kSelect, {mask, a, b});
 }
-// With x second, its NaN passes.
+// x comes second in these two, so that a NaN in it reaches the result.
 inline LaneValue at_least(LaneValue bound, LaneValue x) {
   return compute(Opcode::kMax, {bound, x});
 }

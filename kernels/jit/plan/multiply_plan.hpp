@@ -38,8 +38,8 @@ struct InputRow {
   Int run = 4;
   Int run_stride = 4;
 
-  /// For channels along the last dimension of `tensor`. Nothing if others have blocks, or if
-  /// narrow ones are not adjacent.
+  /// The row whose channels are the last dimension of `tensor`. Nothing if another dimension is
+  /// blocked, or if channels narrower than float32 are not adjacent.
   static std::optional<InputRow> of(const Tensor& tensor);
   /// Adjacent channels, in runs of four lanes.
   static InputRow dense(Int pixel, DType dtype);

@@ -1,4 +1,4 @@
-// A straight-line program on one vector: what a chain of elementwise ops is lowered to.
+// A straight-line program on one vector: what a chain of elementwise ops becomes.
 #pragma once
 
 #include <bit>

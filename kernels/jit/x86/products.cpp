@@ -35,8 +35,8 @@ void add_word_products(Xbyak::CodeGenerator& x, const Isa& isa, const Ymm& sum, 
 
 }  // namespace
 
-/// From the last register down, it uses one for the input, a row for the weights, and the
-/// multiplier's spare ones. `most_tile_pixels` counts the same.
+/// Emits the steps of one tile. From the last register down, it uses one for the input, a row for
+/// the weights, and the multiplier's spare ones. `most_tile_pixels` counts the same.
 class X86Assembler::TileEmitter {
  public:
   TileEmitter(X86Assembler& a, const RegisterTile& tile)

@@ -256,7 +256,7 @@ void X86Assembler::emit_helper_gate() {
 
 tfc::jit::Code tfc::jit::assemble(const Target& target, Int channels,
                                   const Closure<void(Assembler&)>& body) {
-  // It is too large for the stack of a run.
+  // The assembler is too large for the stack of a run.
   const auto assembler = make_shared_object<x86::X86Assembler>(target, channels);
   const std::shared_ptr<void> code = executable_copy(assembler->emit_function(body));
   return {.entry = reinterpret_cast<void (*)(void*)>(code.get()), .memory = code};

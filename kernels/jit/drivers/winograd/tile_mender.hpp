@@ -47,7 +47,7 @@ class TileMender {
     const std::int32_t* mask = nullptr;
   };
 
-  /// Of the sums of all a tile's outputs, with a row of the panel's width for each.
+  /// The size of the sums of all a tile's outputs, with a row of the panel's width for each.
   Int sums_bytes() const;
   Int workspace_bytes() const;
 

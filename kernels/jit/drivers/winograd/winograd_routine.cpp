@@ -370,7 +370,7 @@ class WinogradRoutine {
                           reinterpret_cast<float*>(scratch + scratch_.mender_workspace));
   }
 
-  /// On `sums`, which have a row for each output of a whole tile.
+  /// Runs the epilogue on `sums`, which have a row for each output of a whole tile.
   void run_epilogue(const Call& call, const Tile& tile, Int panel, std::byte* sums) const {
     const bool is_last = panel == plan_.multiply.panels.count - 1;
     const Code& epilogue = is_last ? mending_->last_epilogue : mending_->full_epilogue;
