@@ -5,7 +5,7 @@
 #include <cstring>
 #include <ranges>
 
-#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
 #include "fuzz/target.hpp"
 
 namespace tfc::fuzz {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include "compiler/compile.hpp"
-#include "compiler/frontends/tensorflow/declarations.hpp"
-#include "compiler/frontends/tensorflow/importer.hpp"
+#include "compiler/frontends/tensorflow/analysis/declarations.hpp"
+#include "compiler/frontends/tensorflow/entry/importer.hpp"
 #include "fuzz/guarded_run.hpp"
 #include "fuzz/target.hpp"
 #include "kernels/machine/host.hpp"

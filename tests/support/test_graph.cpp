@@ -4,8 +4,8 @@
 #include <cmath>
 #include <ranges>
 
-#include "compiler/frontends/tensorflow/control/scope.hpp"
-#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/frontends/tensorflow/ops/scope.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
 #include "runtime/load/stored_step.hpp"
 #include "tests/support/interpreter.hpp"
 #include "tools/arrays/runner.hpp"

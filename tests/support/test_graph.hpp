@@ -4,7 +4,7 @@
 #include <random>
 
 #include "compiler/compile.hpp"
-#include "compiler/frontends/tensorflow/model.hpp"
+#include "compiler/frontends/tensorflow/model/model.hpp"
 #include "compiler/ir/expr.hpp"
 #include "kernels/machine/host.hpp"
 

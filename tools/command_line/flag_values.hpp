@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "compiler/frontends/tensorflow/importer.hpp"
+#include "compiler/frontends/tensorflow/entry/importer.hpp"
 #include "tools/arrays/array.hpp"
 
 namespace tfc {

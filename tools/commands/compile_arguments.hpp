@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "compiler/compile.hpp"
-#include "compiler/frontends/tensorflow/importer.hpp"
+#include "compiler/frontends/tensorflow/entry/importer.hpp"
 #include "tools/arrays/array.hpp"
 #include "tools/headers/build_files.hpp"
 

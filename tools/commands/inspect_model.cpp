@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <ranges>
 
-#include "compiler/frontends/tensorflow/declarations.hpp"
-#include "compiler/frontends/tensorflow/op_table.hpp"
-#include "compiler/frontends/tensorflow/ports.hpp"
+#include "compiler/frontends/tensorflow/analysis/declarations.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
+#include "compiler/frontends/tensorflow/entry/ports.hpp"
 #include "support/failure.hpp"
 #include "tools/commands/inspect.hpp"
 #include "tools/messages/json.hpp"

@@ -1,6 +1,6 @@
 #include <iostream>
 
-#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
 #include "tools/commands/commands.hpp"
 
 namespace tfc {

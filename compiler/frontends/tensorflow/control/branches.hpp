@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/frontends/tensorflow/control/flow.hpp"
-#include "compiler/frontends/tensorflow/control/scope.hpp"
+#include "compiler/frontends/tensorflow/ops/scope.hpp"
 
 namespace tfc::tf {
 

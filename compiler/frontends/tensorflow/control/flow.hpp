@@ -5,7 +5,7 @@
 #include <map>
 #include <memory>
 
-#include "compiler/frontends/tensorflow/datum.hpp"
+#include "compiler/frontends/tensorflow/ops/datum.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "compiler/frontends/tensorflow/control/carrier.hpp"
+#include "compiler/build/control/carrier.hpp"
 
 namespace tfc::tf {
 namespace {

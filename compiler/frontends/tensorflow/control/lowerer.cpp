@@ -7,7 +7,7 @@
 #include "compiler/frontends/tensorflow/control/loops.hpp"
 #include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/lowering/random.hpp"
-#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
 #include "compiler/limits.hpp"
 
 namespace tfc::tf {

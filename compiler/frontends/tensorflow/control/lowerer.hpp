@@ -4,8 +4,8 @@
 #include <map>
 
 #include "compiler/frontends/tensorflow/control/flow.hpp"
-#include "compiler/frontends/tensorflow/control/frames.hpp"
-#include "compiler/frontends/tensorflow/control/scope.hpp"
+#include "compiler/frontends/tensorflow/analysis/frames.hpp"
+#include "compiler/frontends/tensorflow/ops/scope.hpp"
 
 namespace tfc::tf {
 

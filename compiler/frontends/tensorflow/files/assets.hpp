@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "compiler/frontends/tensorflow/model.hpp"
+#include "compiler/frontends/tensorflow/model/model.hpp"
 #include "compiler/saved_model.pb.h"
 
 namespace tfc::tf {

@@ -1,7 +1,7 @@
 // A graph's functions.
 #pragma once
 
-#include "compiler/frontends/tensorflow/model.hpp"
+#include "compiler/frontends/tensorflow/model/model.hpp"
 #include "compiler/graph_def.pb.h"
 
 namespace tfc::tf {

@@ -8,7 +8,7 @@
 #include "compiler/frontends/tensorflow/files/flattening.hpp"
 #include "compiler/frontends/tensorflow/files/foreign.hpp"
 #include "compiler/frontends/tensorflow/files/saved_model.hpp"
-#include "compiler/frontends/tensorflow/initialization.hpp"
+#include "compiler/frontends/tensorflow/control/initialization.hpp"
 #include "support/failure.hpp"
 #include "support/file.hpp"
 

@@ -1,7 +1,7 @@
 // In a function, a result is written as an output's name and a place within it.
 #pragma once
 
-#include "compiler/frontends/tensorflow/model.hpp"
+#include "compiler/frontends/tensorflow/model/model.hpp"
 #include "compiler/graph_def.pb.h"
 
 namespace tfc::tf {

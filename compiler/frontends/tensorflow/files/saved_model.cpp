@@ -9,7 +9,7 @@
 #include "compiler/frontends/tensorflow/files/assets.hpp"
 #include "compiler/frontends/tensorflow/files/flattening.hpp"
 #include "compiler/frontends/tensorflow/files/saved_variables.hpp"
-#include "compiler/frontends/tensorflow/initialization.hpp"
+#include "compiler/frontends/tensorflow/control/initialization.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {

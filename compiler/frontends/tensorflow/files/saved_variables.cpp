@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "compiler/frontends/tensorflow/dependencies.hpp"
+#include "compiler/frontends/tensorflow/analysis/dependencies.hpp"
 #include "compiler/frontends/tensorflow/files/checkpoint.hpp"
 #include "support/failure.hpp"
 

@@ -1,6 +1,6 @@
 // The gradients of unary functions, as formulas.
 
-#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
 #include "schema/functions.hpp"
 
 namespace tfc::tf {

@@ -1,7 +1,7 @@
 // Colour spaces and colour adjustments.
 
 #include "compiler/frontends/tensorflow/lowering/formulas.hpp"
-#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
 namespace {

@@ -1,7 +1,7 @@
-#include "compiler/frontends/tensorflow/lowering/complex.hpp"
+#include "compiler/build/formulas/complex.hpp"
 
 #include "compiler/frontends/tensorflow/lowering/formulas.hpp"
-#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
 #include "schema/functions.hpp"
 
 namespace tfc::tf {

@@ -4,9 +4,9 @@
 // then their recurrent ones, each as [units, inputs]. After all those come the biases, in that
 // order.
 
-#include "compiler/frontends/tensorflow/control/scope.hpp"
+#include "compiler/frontends/tensorflow/ops/scope.hpp"
 #include "compiler/frontends/tensorflow/lowering/formulas.hpp"
-#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
 namespace {

@@ -1,7 +1,7 @@
 // TensorFlow's data formats and window attributes. The core ops have channels last.
 #pragma once
 
-#include "compiler/frontends/tensorflow/node_context.hpp"
+#include "compiler/frontends/tensorflow/ops/node_context.hpp"
 
 namespace tfc::tf {
 

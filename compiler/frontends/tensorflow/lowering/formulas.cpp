@@ -4,7 +4,7 @@
 #include <limits>
 #include <ranges>
 
-#include "compiler/frontends/tensorflow/sizes/measuring.hpp"
+#include "compiler/build/sizes/measuring.hpp"
 #include "compiler/limits.hpp"
 
 namespace tfc::tf {

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "compiler/frontends/tensorflow/node_context.hpp"
+#include "compiler/frontends/tensorflow/ops/node_context.hpp"
 
 namespace tfc::tf {
 

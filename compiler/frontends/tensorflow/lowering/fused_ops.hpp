@@ -1,7 +1,7 @@
 // What the fused ops of optimized graphs do after their convolution or product.
 #pragma once
 
-#include "compiler/frontends/tensorflow/node_context.hpp"
+#include "compiler/frontends/tensorflow/ops/node_context.hpp"
 
 namespace tfc::tf {
 

@@ -1,7 +1,7 @@
 // The only text that tfc has is the digits of integers, on their way to a hash.
 #pragma once
 
-#include "compiler/frontends/tensorflow/model.hpp"
+#include "compiler/frontends/tensorflow/model/model.hpp"
 
 namespace tfc::tf {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "compiler/frontends/tensorflow/control/scope.hpp"
+#include "compiler/frontends/tensorflow/ops/scope.hpp"
 #include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 
 namespace tfc::tf {

@@ -2,7 +2,7 @@
 // Scatter.
 #pragma once
 
-#include "compiler/frontends/tensorflow/datum.hpp"
+#include "compiler/frontends/tensorflow/ops/datum.hpp"
 
 namespace tfc::tf {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cctype>
 
-#include "compiler/frontends/tensorflow/lowering/complex.hpp"
+#include "compiler/build/formulas/complex.hpp"
 #include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/lowering/fused_ops.hpp"
-#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
 namespace {

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <limits>
 
-#include "compiler/frontends/tensorflow/control/scope.hpp"
+#include "compiler/frontends/tensorflow/ops/scope.hpp"
 #include "compiler/frontends/tensorflow/lowering/formulas.hpp"
-#include "compiler/frontends/tensorflow/lowering/levels.hpp"
-#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/build/layers/quantization.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
 namespace {

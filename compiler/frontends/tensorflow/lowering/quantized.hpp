@@ -1,7 +1,7 @@
 // A tensor as TensorFlow's Quantized ops pass it on: integer codes, and the floats that they span.
 #pragma once
 
-#include "compiler/frontends/tensorflow/lowering/levels.hpp"
+#include "compiler/build/layers/quantization.hpp"
 
 namespace tfc::tf {
 

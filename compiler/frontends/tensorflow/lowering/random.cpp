@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
 

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string_view>
 
-#include "compiler/frontends/tensorflow/datum.hpp"
+#include "compiler/frontends/tensorflow/ops/datum.hpp"
 
 namespace tfc::tf {
 

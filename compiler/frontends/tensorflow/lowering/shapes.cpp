@@ -6,10 +6,10 @@
 
 #include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/lowering/random.hpp"
-#include "compiler/frontends/tensorflow/op_table.hpp"
-#include "compiler/frontends/tensorflow/sizes/elements.hpp"
-#include "compiler/frontends/tensorflow/sizes/measuring.hpp"
-#include "compiler/frontends/tensorflow/sizes/value_range.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
+#include "compiler/build/sizes/elements.hpp"
+#include "compiler/build/sizes/measuring.hpp"
+#include "compiler/build/sizes/value_range.hpp"
 
 namespace tfc::tf {
 namespace {

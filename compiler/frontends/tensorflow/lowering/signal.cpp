@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numbers>
 
-#include "compiler/frontends/tensorflow/lowering/complex.hpp"
+#include "compiler/build/formulas/complex.hpp"
 #include "compiler/frontends/tensorflow/lowering/formulas.hpp"
-#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
 namespace {

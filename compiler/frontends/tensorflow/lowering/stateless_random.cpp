@@ -6,7 +6,7 @@
 #include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/lowering/random.hpp"
 #include "compiler/frontends/tensorflow/lowering/xla_random.hpp"
-#include "compiler/frontends/tensorflow/op_table.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
 namespace {

@@ -1,0 +1,77 @@
+#include "compiler/build/control/carrier.hpp"
+
+#include <algorithm>
+
+#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "schema/size_table.hpp"
+
+namespace tfc::tf {
+namespace {
+
+/// Where an extent that gains a bounded amount in each of a bounded number of iterations ends.
+std::optional<Int> extent_after_all(Size first, Size gain, const Counters& counters) {
+  if (!counters.most_iterations) return std::nullopt;
+  const double extent = static_cast<double>(first.most()) +
+                        *counters.most_iterations * static_cast<double>(gain.most());
+  return extent < static_cast<double>(kMaxElements) ? std::optional(static_cast<Int>(extent))
+                                                    : std::nullopt;
+}
+
+}  // namespace
+
+Exprs Carrier::packed(Expr tensor) const {
+  Graph& graph = tensor.graph();
+  Shape shape = tensor.shape();
+  Exprs carried(1);
+  for (const auto& [dim, capacity] : capacities_) {
+    enforce_bound(graph, shape[dim], capacity.extent);
+    carried.push_back(size_scalar(graph, std::exchange(shape[dim], capacity.extent)));
+  }
+  carried[0] = fitted(tensor, shape);
+  return carried;
+}
+
+Expr Carrier::unpacked(Scope& scope, std::span<const Expr>& carried) const {
+  const Expr padded = carried[0];
+  Shape shape = padded.shape();
+  for (Int place = 1; const auto& [dim, capacity] : capacities_)
+    shape[dim] = measured_extent(scope, carried[place++], capacity.extent);
+  carried = carried.subspan(1 + capacities_.size());
+  return fitted(padded, shape);
+}
+
+bool Carrier::learn(const Change& change, const Counters& counters, const Scope& body,
+                    const std::string& node) {
+  bool has_learnt = false;
+  for (const Int dim : iota(std::ssize(change.first))) {
+    const Size first = change.first[dim];
+    const Size next = change.next[dim];
+    if (!capacities_.contains(dim)) {
+      if (next == first) continue;
+      capacities_[dim].extent = std::max<Int>({first.most(), next.most(), 1});
+      has_learnt = true;
+      continue;
+    }
+    Capacity& capacity = capacities_[dim];
+    if (capacity.is_final || next.most() <= capacity.extent) continue;
+    has_learnt = true;
+    const Size gain = next - change.current[dim];
+    // One that doubles, say, gains more once it has more room.
+    const bool is_steady =
+        !std::ranges::contains(SizeTable::of_this_thread()->symbols_of(gain), change.current[dim]);
+    if (!is_steady && !std::exchange(capacity.is_raised, true)) {
+      capacity.extent = next.most();
+      continue;
+    }
+    const std::optional<Int> own =
+        is_steady ? extent_after_all(first, gain, counters) : std::nullopt;
+    const std::optional<Int> given = body.bounds().for_node(node, own.has_value());
+    if (!own && !given) ask_for_bound(node, "how far its values grow");
+    capacity.extent =
+        std::max(first.most(), std::min(own.value_or(kMaxElements), given.value_or(kMaxElements)));
+    capacity.is_final = true;
+  }
+  return has_learnt;
+}
+
+}  // namespace tfc::tf

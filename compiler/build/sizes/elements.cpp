@@ -1,0 +1,108 @@
+#include "compiler/build/sizes/elements.hpp"
+
+#include <algorithm>
+
+#include "support/failure.hpp"
+
+namespace tfc::tf {
+namespace {
+
+/// How many ops deep an element is traced. A sum has two operands, so the work may double with
+/// each.
+constexpr Int kDepth = 10;
+
+Ints position_of(Int index, const Shape& shape) {
+  Ints position(shape.size());
+  for (Int dim = std::ssize(shape) - 1; dim >= 0; index /= shape[dim--])
+    position[dim] = index % shape[dim];
+  return position;
+}
+
+/// A dimension of extent 1 broadcasts.
+Int index_of(const Ints& position, const Shape& shape) {
+  Int index = 0;
+  for (std::size_t dim = 0; dim < shape.size(); ++dim)
+    index = index * shape[dim] + position[dim] % shape[dim];
+  return index;
+}
+
+/// Element `index` of `x` in row-major order, traced through the ops that built it.
+Expr element_of(Expr x, Int index, Int depth) {
+  const auto is_fixed = [](Expr operand) { return !varies(operand.shape()); };
+  const auto picked = [&] {
+    return reshape(slice_along(reshape(x, {x.count()}), 0, index, 1), {});
+  };
+  if (depth == 0 || x.producer() == nullptr || !std::ranges::all_of(x.operands(), is_fixed))
+    return picked();
+  Ints position = position_of(index, x.shape());
+  const auto element_in = [&](Expr operand) {
+    return element_of(operand, index_of(position, operand.shape()), depth - 1);
+  };
+  if (x.as<Reshape>() != nullptr) return element_of(x.operand(0), index, depth);
+  if (const auto* op = x.as<Concat>()) {
+    for (const Expr part : x.operands()) {
+      if (position[op->axis] < part.shape()[op->axis]) return element_in(part);
+      position[op->axis] -= part.shape()[op->axis];
+    }
+  }
+  if (const auto* op = x.as<Slice>(); op != nullptr && x.producer()->op.tags().empty()) {
+    for (Int dim = 0; dim < x.rank(); ++dim)
+      position[dim] = op->start[dim] + position[dim] * op->step[dim];
+    return element_in(x.operand(0));
+  }
+  if (x.as<Elementwise>() == nullptr || x.rank() == 0) return picked();
+  Exprs operands = x.operands();
+  std::ranges::transform(operands, operands.begin(), element_in);
+  return make(x.producer()->op, operands);
+}
+
+/// Adds `factor * x` to a sum of multiples of values, in which kNone stands for the number 1. Its
+/// arithmetic wraps, like that of the run.
+void add_terms(Expr x, std::uint64_t factor, Int depth, std::map<ValueId, std::uint64_t>& sum) {
+  const auto number = [](Expr known) { return static_cast<std::uint64_t>(known.ints()[0]); };
+  const auto follow = [&](Int operand, std::uint64_t times) {
+    add_terms(x.operand(operand), times, depth - 1, sum);
+  };
+  if (x.is_constant()) {
+    sum[kNone] += factor * number(x);
+  } else if (x.as<Reshape>() != nullptr || widens(x)) {
+    add_terms(x.operand(0), factor, depth, sum);
+  } else if (depth > 0 && (x.is(Function::Add) || x.is(Function::Sub))) {
+    follow(0, factor);
+    follow(1, x.is(Function::Add) ? factor : -factor);
+  } else if (depth > 0 && x.is(Function::Mul) &&
+             (x.operand(0).is_constant() || x.operand(1).is_constant())) {
+    const Int known = x.operand(0).is_constant() ? 0 : 1;
+    follow(1 - known, factor * number(x.operand(known)));
+  } else {
+    sum[x.id()] += factor;
+  }
+}
+
+}  // namespace
+
+bool widens(Expr x) {
+  return x.is(Function::Cast) && is_signed_integer(x.operand(0).dtype()) &&
+         is_signed_integer(x.dtype()) && size_of(x.operand(0).dtype()) <= size_of(x.dtype());
+}
+
+Exprs elements_of(Expr x) {
+  constexpr Int kMostElements = 62;
+  require(is_integer(x.dtype()) && x.count() <= kMostElements,
+          "a shape or a position must be a few integers, not {}", to_string(x.type()));
+  Exprs elements;
+  for (Int i = 0; i < x.count(); ++i)
+    elements.push_back(cast(element_of(x, i, kDepth), DType::I64));
+  return elements;
+}
+
+std::optional<Int> fixed_distance(Expr begin, Expr end) {
+  std::map<ValueId, std::uint64_t> sum;
+  add_terms(end, 1, kDepth, sum);
+  add_terms(begin, UINT64_MAX, kDepth, sum);
+  const auto distance = static_cast<Int>(sum[kNone]);
+  std::erase_if(sum, [](const auto& term) { return term.first == kNone || term.second == 0; });
+  return sum.empty() ? std::optional(distance) : std::nullopt;
+}
+
+}  // namespace tfc::tf

@@ -1,0 +1,147 @@
+#include "compiler/build/sizes/measuring.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/frontends/tensorflow/ops/scope.hpp"
+#include "compiler/build/sizes/elements.hpp"
+#include "compiler/ir/sizes.hpp"
+#include "schema/size_table.hpp"
+#include "support/failure.hpp"
+
+namespace tfc::tf {
+namespace {
+
+/// What lies beyond is no bound, but the range of a dtype.
+constexpr double kLargestBound = 1 << 29;
+
+std::string node_of(const Graph& graph) {
+  const std::vector<std::string>& sources = graph.origin().sources;
+  return sources.empty() ? "" : sources[0];
+}
+
+Expr stripped(Expr x) {
+  while (widens(x) || (x.as<Reshape>() != nullptr && x.operand(0).count() == 1)) x = x.operand(0);
+  return x;
+}
+
+Size add_measure(Expr x, Int least, Int most) {
+  Graph& graph = x.graph();
+  // With one value it would be no symbol, and go unchecked.
+  const Size symbol = SizeTable::of_this_thread()->add_symbol(
+      SizeKind::Measured, least, std::max(most, least + 1), node_of(graph));
+  add_op(Measure{.size = symbol}, {reshape(cast(x, DType::I64), {})});
+  return symbol;
+}
+
+Size measure(Scope& scope, Expr x, Int least, Int most) {
+  const std::optional<Size> known = scope.measured(x);
+  if (known && known->most() <= most) return *known;
+  const Size symbol = add_measure(x, least, most);
+  scope.remember(x, symbol);
+  return symbol;
+}
+
+bool is_bounded(const Scope& scope, Expr x) {
+  if (scope.measured(stripped(x))) return true;
+  const ValueRange range = range_of(scope, x);
+  return range.least >= -kLargestBound && range.most <= kLargestBound;
+}
+
+bool is_arithmetic_on_bounded(const Scope& scope, Expr x) {
+  using enum Function;
+  return is_signed_integer(x.dtype()) &&
+         (x.is(Add) || x.is(Sub) || x.is(Mul) || x.is(Minimum) || x.is(Maximum)) &&
+         is_bounded(scope, x.operand(0)) && is_bounded(scope, x.operand(1));
+}
+
+/// Measures what the arithmetic starts from, so that before + (16 - before) is known to be 16.
+Size formula_of(Scope& scope, Expr bounded, Int depth = 0) {
+  constexpr Int kDeepest = 6;
+  const Expr x = stripped(bounded);
+  if (const auto known = size_in(x).or_else([&] { return scope.measured(x); })) return *known;
+  if (depth == kDeepest || !is_arithmetic_on_bounded(scope, x)) {
+    const ValueRange range = range_of(scope, x);
+    return measure(scope, x, static_cast<Int>(range.least), static_cast<Int>(range.most));
+  }
+  const Size left = formula_of(scope, x.operand(0), depth + 1);
+  const Size right = formula_of(scope, x.operand(1), depth + 1);
+  if (x.is(Function::Add)) return left + right;
+  if (x.is(Function::Sub)) return left - right;
+  if (x.is(Function::Mul)) return left * right;
+  return x.is(Function::Minimum) ? least_of(left, right) : greatest_of(left, right);
+}
+
+Size measure_whole(Scope& scope, Expr x, double own_bound) {
+  const std::string node = node_of(scope.graph());
+  const bool has_own_bound = own_bound <= kLargestBound;
+  const std::optional<Int> given = scope.bounds().for_node(node, has_own_bound);
+  if (!given && !has_own_bound) ask_for_bound(node, "the size of its result");
+  const auto most = static_cast<Int>(std::clamp(own_bound, 0.0, kLargestBound));
+  const auto least = static_cast<Int>(std::clamp(range_of(scope, x).least, 0.0, kLargestBound));
+  const Int bound = std::min(most, given.value_or(most));
+  return measure(scope, x, std::min(least, bound), bound);
+}
+
+}  // namespace
+
+std::optional<Int> BoundsInUse::for_node(const std::string& node, bool has_own_bound) {
+  if (given.by_node.contains(node)) return given.by_node.at(*used_nodes.insert(node).first);
+  if (has_own_bound && !general_is_for_all) return std::nullopt;
+  general_is_used = true;
+  return given.general;
+}
+
+Size measured_size(Scope& scope, Expr scalar, std::optional<Size> most) {
+  const Expr x = stripped(scalar);
+  std::optional<Size> size = size_in(x);
+  if (!size) {
+    require(scope.takes_any_size(),
+            "the size of its result depends on the model's inputs; pin them with --set");
+    const bool has_formula = !scope.bounds().for_node(node_of(scope.graph()), true) &&
+                             (scope.measured(x) || is_arithmetic_on_bounded(scope, x));
+    const double limit = most ? static_cast<double>(most->most()) : HUGE_VAL;
+    size = has_formula ? formula_of(scope, x)
+                       : measure_whole(scope, x, std::min(range_of(scope, x).most, limit));
+    if (most) size = least_of(*size, *most);
+  }
+  check_at_most(scope.graph(), 0, *size, "a size is negative");
+  return *size;
+}
+
+Size size_up_to(Scope& scope, Expr x, Size most, const std::string& excess) {
+  if (const std::optional<Size> known = size_in(x)) {
+    check_at_most(scope.graph(), *known, most, excess);
+    return x.is_constant() ? *known : measured_size(scope, x);
+  }
+  add_op(Check{.message = excess}, {less_equal(cast(x, DType::I64), most)});
+  return measured_size(scope, x, most);
+}
+
+Size measured_count(Scope& scope, Expr count, Size most) {
+  if (const std::optional<Size> known = size_in(count)) return *known;
+  if (most.most() <= 0) return 0;
+  const double bound = std::min(static_cast<double>(most.most()), kLargestBound);
+  return least_of(measure_whole(scope, stripped(count), bound), most);
+}
+
+Size measured_extent(Scope& scope, Expr extent, Size most) {
+  if (const std::optional<Size> known = size_in(extent)) return *known;
+  const double least = std::clamp(range_of(scope, extent).least, 0.0,
+                                  static_cast<double>(std::max<Int>(most.most(), 0)));
+  return least_of(measure(scope, stripped(extent), static_cast<Int>(least), most.most()), most);
+}
+
+void enforce_bound(Graph& graph, Size size, Int bound) {
+  if (size.most() > bound) add_measure(size_scalar(graph, size), 0, bound);
+}
+
+void ask_for_bound(const std::string& node, std::string_view what) {
+  fail(
+      "{} depends on the data, and the model does not bound it; say the most that it may reach "
+      "with "
+      "--bound N, or for this node alone with --bound {}=N",
+      what, node);
+}
+
+}  // namespace tfc::tf

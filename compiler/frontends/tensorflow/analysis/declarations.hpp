@@ -1,0 +1,14 @@
+// What a model's file says of a tensor, with no need to compute it.
+#pragma once
+
+#include "compiler/frontends/tensorflow/model/model.hpp"
+
+namespace tfc::tf {
+
+inline bool is_placeholder(const Node& node) { return node.op.starts_with("Placeholder"); }
+
+/// From the definition of its op, or from the nodes that read it. It never guesses.
+std::optional<DataType> declared_dtype(const Model& model, TensorRef tensor);
+PartialShape declared_shape(const Model& model, TensorRef tensor);
+
+}  // namespace tfc::tf

@@ -1,0 +1,259 @@
+#include "compiler/frontends/tensorflow/entry/importer.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "compiler/frontends/tensorflow/entry/diagnosis.hpp"
+#include "compiler/frontends/tensorflow/entry/inputs.hpp"
+#include "schema/plan_file.hpp"
+
+namespace tfc::tf {
+namespace {
+
+std::optional<Type> computed_type(const Model& model, TensorRef tensor);
+bool needs_randomness(const Model& model, ImportRequest request,
+                      const std::vector<InputRequest>& pins);
+
+bool draws_values(const Graph& graph) {
+  return std::ranges::any_of(graph.ordered_nodes(), [&](NodeId id) {
+    return graph.node(id).op.is<Philox>() ||
+           (graph.node(id).body && draws_values(*graph.node(id).body));
+  });
+}
+
+class EntryImporter {
+ public:
+  /// It adds the variables that the entry assigns to `state`.
+  EntryImporter(const Model& model, Ports ports, std::set<std::string>& state, BoundsInUse& bounds)
+      : model_(&model),
+        ports_(std::move(ports)),
+        state_(&state),
+        scope_(imported_.graph, state, bounds) {
+    for (const Port& port : ports_.outputs) outputs_.push_back(model.resolved(port.tensor));
+  }
+
+  /// Without a request it is only a trial, and throws the bare Fault.
+  Imported run(const ImportRequest* request = nullptr) {
+    scope_.fake_quantization().makes_bytes = request != nullptr && request->makes_bytes;
+    switches_.leave_randomness = [&](const std::vector<InputRequest>& pins) {
+      return needs_randomness(*model_, *request, pins);
+    };
+    add_placeholders();
+    const Dependencies dependencies = Dependencies(*model_, cuts()).narrowed_to(outputs_);
+    const Frames frames = find_frames(dependencies, outputs_);
+    Lowerer lowerer(dependencies, frames, scope_, add_inputs());
+    lowerer.lower(frames.top_level);
+    for (const Task task : frames.top_level) {
+      if (!task.is_loop) record(task.number, lowerer);
+    }
+    for (const auto& [port, tensor] : std::views::zip(ports_.outputs, outputs_)) {
+      Flow flow = lowerer.flow_of(tensor);
+      if (const auto* noise = std::get_if<Noise>(&flow.value); noise != nullptr && !noise->values)
+        flow.meet(
+            {.fate = Fate::kFailed,
+             .fault = std::make_shared<Fault>(lowerer.random_fault(noise->source, tensor.node))});
+      if (flow.fate == Fate::kFailed && request == nullptr) throw Fault(*flow.fault);
+      if (flow.fate == Fate::kFailed)
+        report(*flow.fault, lowerer, dependencies, ports_.outputs, switches_);
+      add_output(port, flow);
+    }
+    add_state();
+    remove_unneeded();
+    if (draws_values(graph()))
+      imported_.notes.push_back(
+          text("the model draws random values from a seed; {}", kAugmentationAdvice));
+    imported_.fake_quantized_tensors = scope_.fake_quantization().tensors;
+    return std::move(imported_);
+  }
+
+ private:
+  struct Input {
+    ValueId value = kNone;
+    bool is_optional = false;
+    std::vector<std::string> notes;
+  };
+
+  Graph& graph() { return imported_.graph; }
+
+  std::set<TensorRef> cuts() const {
+    std::set<TensorRef> tensors;
+    for (const Port& port : ports_.inputs) tensors.insert(model_->resolved(port.tensor));
+    return tensors;
+  }
+
+  /// They follow the named inputs, in the file's order.
+  void add_placeholders() {
+    named_inputs_ = std::ssize(ports_.inputs);
+    Ints needed = Dependencies(*model_, cuts()).narrowed_to(outputs_).needed(outputs_);
+    std::ranges::sort(needed);
+    for (const Int number : needed) {
+      const Node& node = model_->nodes[number];
+      if (node.op == "Placeholder")
+        ports_.inputs.push_back({.name = node.name, .tensor = {.node = number}});
+    }
+  }
+
+  std::map<TensorRef, Flow> add_inputs() {
+    std::map<TensorRef, Flow> given;
+    std::set<std::string> names;
+    std::map<std::string, Size> named_sizes;
+    for (const auto& [place, port] : std::views::enumerate(ports_.inputs)) {
+      Input input{.is_optional =
+                      !port.request && (place >= named_inputs_ || !ports_.is_whole_signature)};
+      Expr value;
+      const Flow flow =
+          attempt([&] { return text("input '{}'", port.name); },
+                  [&] {
+                    require(names.insert(port.name).second,
+                            "two inputs have this name; name one by its tensor with --input");
+                    value = add_input(*model_, port, computed_type(*model_, port.tensor), graph(),
+                                      named_sizes, input.notes);
+                    input.value = value.id();
+                    add_switch(port.tensor.node, port.name, value);
+                  });
+      if (port.request && !flow.is_live()) fail(flow.fault->cause(), "{}", flow.fault->what());
+      given[model_->resolved(port.tensor)] = flow.carrying(value);
+      inputs_.push_back(std::move(input));
+    }
+    return given;
+  }
+
+  void add_switch(Int node, const std::string& name, Expr value) {
+    if (value.count() != 1) return;
+    // A rate of dropout is off at 0, and a share to keep at 1.
+    switches_.pins[node] = {{.name = name, .pinned = value.dtype() == DType::Bool ? "false" : "0"},
+                            {.name = name, .pinned = value.dtype() == DType::Bool ? "true" : "1"}};
+  }
+
+  void record(Int number, const Lowerer& lowerer) {
+    const Node& node = model_->nodes[number];
+    const std::optional<Expr> value = lowerer.unconditional_result(number);
+    if (!value || model_->node_numbers.at(node.name) != number) return;
+    if (!value->is_constant()) imported_.computed_tensors.push_back(node.name);
+    if (node.op != "PlaceholderWithDefault") return;
+    add_switch(number, node.name, *value);
+    imported_.notes.push_back(
+        text("input '{0}' takes its default; change that with --set {0}=VALUE or --input {0}",
+             node.name));
+  }
+
+  void add_output(const Port& port, const Flow& flow) {
+    require(flow.is_live(),
+            "output '{}' lies in a branch that is never taken; choose another with --output",
+            port.name);
+    const Datum value = scope_.dereferenced(flow.value);
+    if (!std::holds_alternative<Expr>(value))
+      fail("output '{}' is {}, not a tensor; choose another with --output", port.name,
+           describe(value));
+    if (const std::optional<Expr> guard = guard_of(graph(), flow.conditions)) {
+      graph().set_origin({.sources = {model_->nodes[port.tensor.node].name}});
+      add_op(Check{.message = "this output lies in a branch that was not taken"}, {*guard});
+    }
+    graph().add_output(port.name, std::get<Expr>(value).id());
+  }
+
+  void add_state() {
+    for (const std::string& variable : scope_.assigned()) {
+      graph().add_output(variable, scope_.read(variable).id(), scope_.initial(variable).data);
+      state_->insert(variable);
+    }
+  }
+
+  void remove_unneeded() {
+    graph().set_origin({});
+    graph().remove_unread({});
+    std::set<ValueId> optional;
+    std::vector<std::string> notes;
+    for (const Input& input : inputs_) {
+      if (input.value == kNone) continue;
+      if (input.is_optional && graph().value(input.value).readers.empty()) {
+        optional.insert(input.value);
+      } else {
+        notes.append_range(input.notes);
+      }
+    }
+    graph().remove_inputs([&](ValueId value) { return optional.contains(value); });
+    imported_.notes.insert_range(imported_.notes.begin(), notes);
+  }
+
+  const Model* model_;
+  Ports ports_;
+  std::set<std::string>* state_;
+  Imported imported_;
+  Scope scope_;
+  std::vector<TensorRef> outputs_;
+  Int named_inputs_ = 0;
+  std::vector<Input> inputs_;
+  Switches switches_;
+};
+
+/// The type that a tensor would have if the graph were not cut there.
+std::optional<Type> computed_type(const Model& model, TensorRef tensor) {
+  if (model.nodes[tensor.node].op.starts_with("Placeholder")) return std::nullopt;
+  try {
+    std::set<std::string> state;
+    BoundsInUse bounds;
+    const Graph graph =
+        EntryImporter(model, {.outputs = {{.tensor = tensor}}}, state, bounds).run().graph;
+    return graph.value(graph.outputs()[0].value).type;
+  } catch (const Failure&) {
+    // Graphs are usually cut because what lies before the cut cannot be compiled.
+    return std::nullopt;
+  }
+}
+
+bool needs_randomness(const Model& model, ImportRequest request,
+                      const std::vector<InputRequest>& pins) {
+  for (const InputRequest& pin : pins) {
+    std::erase_if(request.inputs, [&](const InputRequest& input) {
+      return input.name == pin.name || canonical_port_name(input.name) == pin.name;
+    });
+    request.inputs.push_back(pin);
+  }
+  try {
+    std::set<std::string> state;
+    BoundsInUse bounds{.given = request.bounds};
+    EntryImporter(model, find_ports(model, request), state, bounds).run();
+    return false;
+  } catch (const Fault& fault) {
+    return fault.random_reader() != kNone;
+  } catch (const Failure&) {
+    return true;
+  }
+}
+
+}  // namespace
+
+std::vector<Imported> import_graphs(const Model& model,
+                                    const std::vector<ImportRequest>& requests) {
+  // Variables count as constants until an entry turns out to assign them.
+  std::set<std::string> state;
+  BoundsInUse bounds;
+  while (true) {
+    const std::size_t known = state.size();
+    std::vector<Imported> entries;
+    for (const ImportRequest& request : requests) {
+      bounds.given = request.bounds;
+      entries.push_back(
+          EntryImporter(model, find_ports(model, request), state, bounds).run(&request));
+    }
+    if (state.size() > known) continue;
+    if (bounds.given.general && !bounds.general_is_used && !bounds.general_is_for_all) {
+      bounds.general_is_for_all = true;
+      continue;
+    }
+    for (const auto& [node, bound] : bounds.given.by_node) {
+      if (!bounds.used_nodes.contains(node))
+        entries[0].notes.push_back(
+            text("--bound {}={} has no effect: no node of that name takes a size from the data",
+                 node, bound));
+    }
+    return entries;
+  }
+}
+
+Imported import_graph(const Model& model, const ImportRequest& request) {
+  return std::move(import_graphs(model, {request})[0]);
+}
+
+}  // namespace tfc::tf

@@ -1,0 +1,32 @@
+// The inputs and the outputs of an entry, by the names that its callers use.
+#pragma once
+
+#include "compiler/frontends/tensorflow/entry/importer.hpp"
+
+namespace tfc::tf {
+
+struct Port {
+  std::string name;
+  /// As it is written, so it may have a stand-in.
+  TensorRef tensor;
+  /// What the signature says.
+  PartialShape declared;
+  /// Set for an input that the user has named.
+  std::optional<InputRequest> request;
+};
+
+struct Ports {
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  /// Whether they are all that a signature has, so that callers will bind each input.
+  bool is_whole_signature = false;
+};
+
+/// The only signature or function, or else the default of TensorFlow Serving, of TensorFlow Hub or
+/// of Python. The model may have no signature of that name.
+std::string default_signature(const Model& model);
+
+/// The ports that the user or the signature names. A signature's come first, in its order.
+Ports find_ports(const Model& model, const ImportRequest& request);
+
+}  // namespace tfc::tf

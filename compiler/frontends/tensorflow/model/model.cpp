@@ -1,0 +1,179 @@
+#include "compiler/frontends/tensorflow/model/model.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "compiler/limits.hpp"
+#include "support/failure.hpp"
+
+namespace tfc::tf {
+namespace {
+
+/// Edits between two names. Case costs nothing, and a scope that was left out costs one edit.
+Int distance(std::string_view typed, std::string_view name) {
+  Ints row = iota(std::ssize(typed) + 1);
+  for (const char letter : name) {
+    Int diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const Int change = std::tolower(static_cast<unsigned char>(typed[i - 1])) ==
+                                 std::tolower(static_cast<unsigned char>(letter))
+                             ? 0
+                             : 1;
+      diagonal = std::exchange(row[i], std::min({row[i] + 1, row[i - 1] + 1, diagonal + change}));
+    }
+    if (letter == '/') {
+      for (Int i = 0; i < std::ssize(row); ++i) row[i] = std::min(row[i], i + 1);
+    }
+  }
+  return row.back();
+}
+
+/// For a node whose results have no numbers. `result` is what follows the node's name and a colon.
+TensorRef find_named_result(const Node& node, Int number, std::string_view result) {
+  std::vector<std::string> choices;
+  for (const std::string& name : node.named_results) {
+    if (result == name || result == name + ":0")
+      return {.node = number, .index = kFirstNamedResult + std::ssize(choices)};
+    choices.push_back(text("{}:{}", node.name, name));
+  }
+  fail("the file does not say how {} numbers its results, so name the one that you mean: {}",
+       node.op, join(choices, " or "));
+}
+
+}  // namespace
+
+DType DataType::supported() const {
+  if (!dtype) fail("dtype {} is not supported", name);
+  return *dtype;
+}
+
+const Attribute* Node::find(std::string_view attribute) const {
+  if (!attributes) return nullptr;
+  const auto found = attributes->find(attribute);
+  return found != attributes->end() ? &found->second : nullptr;
+}
+
+std::string Node::string(std::string_view attribute) const {
+  const Attribute* found = find(attribute);
+  return found != nullptr && !found->strings.empty() ? found->strings[0] : "";
+}
+
+bool is_table(const Node& node) {
+  return node.op.starts_with("HashTable") || node.op.starts_with("MutableHashTable");
+}
+
+bool fills_table(const Node& node) {
+  return node.op.starts_with("InitializeTable") || node.op.starts_with("LookupTableImport");
+}
+
+std::string variable_name(const Node& node) {
+  // TensorFlow gives this name to each variable that is to be shared with no other.
+  constexpr std::string_view kAnonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+  if (!is_table(node) && node.op != "VarHandleOp" && node.op != "VariableV2" &&
+      node.op != "Variable")
+    return {};
+  const std::string shared = node.string("shared_name");
+  const std::string container = node.string("container");
+  return std::string(is_table(node) ? "table " : "") + (container.empty() ? "" : container + "/") +
+         (shared.empty() || shared == kAnonymous ? node.name : shared);
+}
+
+Int Model::add(Node node) {
+  node_numbers.emplace(node.name, nodes.size());
+  nodes.push_back(std::move(node));
+  return std::ssize(nodes) - 1;
+}
+
+Int Model::add_constant(std::string name, std::function<Constant()> value) {
+  return add({.name = std::move(name),
+              .op = "Const",
+              .attributes = std::make_shared<Attributes>(
+                  Attributes{{"value", {.tensor = std::move(value)}}})});
+}
+
+TensorRef Model::resolved(TensorRef tensor) const {
+  const auto& stand_ins = nodes[tensor.node].stand_ins;
+  return stand_ins && tensor.index < std::ssize(*stand_ins) ? (*stand_ins)[tensor.index] : tensor;
+}
+
+TensorRef Model::source_of(TensorRef tensor) const {
+  // Longer chains are not real, and may be cycles.
+  constexpr Int kLongestChain = 4 * kMaxCallDepth;
+  for (Int length = 0; length < kLongestChain; ++length) {
+    const Node& node = nodes[tensor.node];
+    if (node.op != "Identity" || node.inputs.size() != 1 || tensor.index != 0) break;
+    tensor = node.inputs[0];
+  }
+  return tensor;
+}
+
+TensorRef Model::find_written(std::string_view name) const {
+  const std::string node_name(name.substr(0, name.find(':')));
+  if (const auto found = node_numbers.find(node_name);
+      found != node_numbers.end() && !nodes[found->second].named_results.empty()) {
+    return find_named_result(nodes[found->second], found->second,
+                             name.substr(std::min(node_name.size() + 1, name.size())));
+  }
+  Int index = 0;
+  if (const std::size_t colon = name.rfind(':'); colon != std::string_view::npos) {
+    const std::string_view digits = name.substr(colon + 1);
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), index);
+    require(error == std::errc() && end == digits.data() + digits.size() && index >= 0 &&
+                index < kFirstNamedResult,
+            "'{}' is not a tensor's name, such as x or x:1", name);
+    name = name.substr(0, colon);
+  }
+  if (const auto found = node_numbers.find(std::string(name)); found != node_numbers.end()) {
+    return {.node = found->second, .index = index};
+  }
+  constexpr std::size_t kSuggestions = 3;
+  constexpr std::size_t kLongestCompared = 256;
+  std::vector<std::pair<Int, std::string_view>> ranked;
+  ranked.reserve(nodes.size());
+  for (const Node& node : nodes)
+    ranked.emplace_back(distance(name.substr(0, kLongestCompared), node.name), node.name);
+  std::ranges::sort(ranked);
+  std::vector<std::string_view> nearest;
+  for (const auto& [edits, candidate] :
+       std::span(ranked).first(std::min(kSuggestions, ranked.size())))
+    nearest.push_back(candidate);
+  fail("the model has no node '{}'; the nearest are: {}", name, join(nearest));
+}
+
+std::string Model::name_of(TensorRef tensor) const {
+  const std::string& name = nodes[tensor.node].name;
+  if (tensor.index >= kFirstNamedResult)
+    return text("{}:{}", name, nodes[tensor.node].named_results[tensor.index - kFirstNamedResult]);
+  return tensor.index == 0 ? name : text("{}:{}", name, tensor.index);
+}
+
+std::vector<TensorRef> Model::likely_outputs() const {
+  static constexpr std::array<std::string_view, 8> kNeverOutputs = {
+      "Assert", "Assign",      "AssignVariableOp",       "Const",
+      "NoOp",   "Placeholder", "PlaceholderWithDefault", "SaveV2"};
+  std::vector<bool> is_read(nodes.size());
+  for (const Node& node : nodes) {
+    for (const TensorRef input : node.inputs) is_read[input.node] = true;
+    for (const Int input : node.control_inputs) is_read[input] = true;
+  }
+  std::vector<TensorRef> outputs;
+  for (Int number = 0; number < std::ssize(nodes); ++number) {
+    const Node& node = nodes[number];
+    // tf.cond leaves unread Identity nodes on its Switch, to hang control edges on.
+    const bool is_pivot =
+        node.op == "Identity" && !node.inputs.empty() && nodes[node.inputs[0].node].op == "Switch";
+    if (!node.is_top_level || is_pivot || fills_table(node) ||
+        std::ranges::contains(kNeverOutputs, node.op))
+      continue;
+    if (!node.stand_ins) {
+      if (!is_read[number]) outputs.push_back({.node = number});
+    } else if (std::ranges::none_of(*node.stand_ins,
+                                    [&](TensorRef result) { return is_read[result.node]; })) {
+      for (const Int index : iota(std::ssize(*node.stand_ins)))
+        outputs.push_back({.node = number, .index = index});
+    }
+  }
+  return outputs;
+}
+
+}  // namespace tfc::tf

@@ -1,0 +1,184 @@
+#include "compiler/frontends/tensorflow/ops/node_context.hpp"
+
+#include <algorithm>
+#include "compiler/frontends/tensorflow/ops/scope.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
+#include "compiler/build/sizes/elements.hpp"
+
+namespace tfc::tf {
+
+NodeContext::NodeContext(Scope& scope, const Model& model, Int number, Data inputs)
+    : scope_(&scope),
+      model_(&model),
+      node_(&model.nodes[number]),
+      op_(node_->op),
+      inputs_(std::move(inputs)) {}
+
+Graph& NodeContext::graph() const { return scope_->graph(); }
+
+const Datum& NodeContext::datum(Int index) {
+  require(index >= 0 && index < input_count(), "it has only {} inputs", input_count());
+  inputs_read_ = std::max(inputs_read_, index + 1);
+  return inputs_[index];
+}
+
+std::string NodeContext::input_name(Int index) const {
+  require(index >= 0 && index < input_count(), "it has only {} inputs", input_count());
+  return model_->name_of(node_->inputs[index]);
+}
+
+Exprs NodeContext::lower_as(std::string op, Expr first) {
+  op_ = std::move(op);
+  inputs_[0] = first;
+  return find_op(op_)->lower(*this);
+}
+
+Expr NodeContext::input(Int index) {
+  const Datum value = scope_->dereferenced(datum(index));
+  if (!std::holds_alternative<Expr>(value))
+    fail("input {} is {}, but must be a tensor", index, describe(value));
+  return std::get<Expr>(value);
+}
+
+Exprs NodeContext::inputs(Int first, Int least) {
+  require(first + least <= input_count(), "it has only {} inputs", input_count());
+  Exprs tensors;
+  for (Int index = first; index < input_count(); ++index) tensors.push_back(input(index));
+  inputs_read_ = input_count();
+  return tensors;
+}
+
+Expr NodeContext::known(Int index) {
+  const Expr value = input(index);
+  require(value.as<Sizes>() == nullptr && !varies(value.shape()),
+          "input {} depends on a size that varies, but must be known at compile time; give that "
+          "size one value with --input",
+          index);
+  if (!value.is_constant() && value.count() != 0)
+    fail("input {} must be known at compile time; {}", index, scope_->remedy_to_know(value));
+  return value.is_constant() ? value : make(Copy{}, {value});
+}
+
+Ints NodeContext::known_ints(Int index) {
+  require(is_integer(input(index).dtype()), "input {} must hold integers", index);
+  return known(index).ints();
+}
+
+Int NodeContext::known_int(Int index) {
+  const Ints values = known_ints(index);
+  require(values.size() == 1, "input {} must be one number", index);
+  return values[0];
+}
+
+Ints NodeContext::sizes(Int index) {
+  if (input(index).is_constant()) {
+    require(is_integer(input(index).dtype()), "input {} must hold integers", index);
+    return sizes_in(input(index)).value();
+  }
+  Ints all;
+  for (const Expr element : elements_of(input(index)))
+    all.push_back(element.is_constant() ? size_in(element).value()
+                                        : measured_size(*scope_, element));
+  return all;
+}
+
+Size NodeContext::size(Int index) {
+  require(input(index).count() == 1, "input {} must be one number", index);
+  return sizes(index)[0];
+}
+
+Ints NodeContext::sizes(Int index, Size most, const std::string& excess) {
+  Ints all = input(index).is_constant() ? sizes(index) : Ints();
+  for (const Size size : all) check_at_most(graph(), size, most, excess);
+  if (input(index).is_constant()) return all;
+  for (const Expr element : elements_of(input(index)))
+    all.push_back(size_up_to(*scope_, element, most, excess));
+  return all;
+}
+
+Size NodeContext::size(Int index, Size most, const std::string& excess) {
+  require(input(index).count() == 1, "input {} must be one number", index);
+  return sizes(index, most, excess)[0];
+}
+
+const Attribute& NodeContext::attribute(std::string_view name) {
+  static const Attribute kAbsent;
+  if (!node_->attributes) return kAbsent;
+  const auto found = node_->attributes->find(name);
+  if (found == node_->attributes->end()) return kAbsent;
+  read_.insert(found->first);
+  return found->second;
+}
+
+template <class T>
+T NodeContext::single(std::string_view name, std::span<const T> values,
+                      std::optional<T> otherwise) const {
+  if (node_->find(name) == nullptr && otherwise) return *otherwise;
+  require(values.size() == 1, "attribute '{}' is missing or of the wrong kind", name);
+  return values[0];
+}
+
+Int NodeContext::integer(std::string_view name, std::optional<Int> otherwise) {
+  return single<Int>(name, attribute(name).ints, otherwise);
+}
+
+float NodeContext::real(std::string_view name, float otherwise) {
+  return single<float>(name, attribute(name).floats, otherwise);
+}
+
+std::string NodeContext::string(std::string_view name, std::optional<std::string> otherwise) {
+  return single<std::string>(name, attribute(name).strings, std::move(otherwise));
+}
+
+std::string NodeContext::choice(std::string_view name,
+                                std::initializer_list<std::string_view> choices) {
+  std::string value = string(name, std::string(*choices.begin()));
+  require(std::ranges::contains(choices, value), "{} '{}' is not supported; use one of: {}", name,
+          value, join(choices));
+  return value;
+}
+
+DType NodeContext::dtype(std::string_view name, std::optional<DType> otherwise) {
+  return single<DataType>(name, attribute(name).types,
+                          otherwise.transform([](DType known) { return DataType{.dtype = known}; }))
+      .supported();
+}
+
+void NodeContext::check_all_read() const {
+  // These only restate the dtypes and the number of the inputs.
+  static const std::set<std::string_view> kRestatements = {"Index",        "N",
+                                                           "SrcT",         "T",
+                                                           "TArgs",        "TInput",
+                                                           "Ta",           "Taxis",
+                                                           "Tb",           "Tblock_shape",
+                                                           "Tcrops",       "Tdim",
+                                                           "TI",           "Tidx",
+                                                           "Tindices",     "Tlen",
+                                                           "Tmultiples",   "Tpaddings",
+                                                           "Tparams",      "Tperm",
+                                                           "Tshape",       "U",
+                                                           "index_type",   "Tindex",
+                                                           "Tk",           "Tlabels",
+                                                           "Tnumsegments", "Tshift",
+                                                           "T_threshold",  "T1",
+                                                           "T2",           "Tinput",
+                                                           "Tfilter",      "Tbias",
+                                                           "Tsummand",     "Tsegmentids",
+                                                           "Tseed",        "Tkey",
+                                                           "Tval",         "Tin"};
+  require(inputs_read_ == input_count(), "it has {} inputs, but takes {}", input_count(),
+          inputs_read_);
+  if (!node_->attributes) return;
+  for (const auto& [name, value] : *node_->attributes) {
+    require(name.starts_with('_') || read_.contains(name) || kRestatements.contains(name),
+            "attribute '{}' is not supported, and may change the result; save the model without it",
+            name);
+  }
+}
+
+Int dimension_of(Int axis, Int rank) {
+  require(-rank <= axis && axis < rank, "axis {} does not exist at rank {}", axis, rank);
+  return axis < 0 ? axis + rank : axis;
+}
+
+}  // namespace tfc::tf

@@ -1,0 +1,82 @@
+// What a lowering sees of its node. An attribute that it does not read refuses the node.
+#pragma once
+
+#include <set>
+
+#include "compiler/frontends/tensorflow/ops/datum.hpp"
+#include "compiler/frontends/tensorflow/model/model.hpp"
+#include "compiler/ir/sizes.hpp"
+#include "support/failure.hpp"
+
+namespace tfc::tf {
+
+class Scope;
+
+class NodeContext {
+ public:
+  NodeContext(Scope& scope, const Model& model, Int number, Data inputs);
+
+  Graph& graph() const;
+  Scope& scope() const { return *scope_; }
+  const Model& model() const { return *model_; }
+  Int number() const { return node_ - model_->nodes.data(); }
+  const std::string& op() const { return op_; }
+
+  /// An input that may be a list or a variable.
+  const Datum& datum(Int index);
+  /// As `--output` takes it.
+  std::string input_name(Int index) const;
+  /// Lowers the node as another op, with `first` for its first input.
+  Exprs lower_as(std::string op, Expr first);
+  Expr input(Int index);
+  /// The inputs from `first` on, of which there must be at least `least`.
+  Exprs inputs(Int first = 0, Int least = 1);
+  Int input_count() const { return std::ssize(inputs_); }
+  /// An input that must be known at compile time.
+  Expr known(Int index);
+  Ints known_ints(Int index);
+  Int known_int(Int index);
+  /// An input of sizes, which may vary. It checks that those which do are not negative.
+  Ints sizes(Int index);
+  Size size(Int index);
+  /// The same for sizes that must be at most `most`. `excess` says what it means if one is not.
+  Ints sizes(Int index, Size most, const std::string& excess);
+  Size size(Int index, Size most, const std::string& excess);
+
+  // Saved files omit attributes that have their default values. Without one, it must be there.
+  Int integer(std::string_view name, std::optional<Int> otherwise = {});
+  bool flag(std::string_view name, bool otherwise = false) {
+    return integer(name, otherwise ? 1 : 0) != 0;
+  }
+  float real(std::string_view name, float otherwise);
+  std::string string(std::string_view name, std::optional<std::string> otherwise = {});
+  /// A string that must be among `choices`. The first is the default.
+  std::string choice(std::string_view name, std::initializer_list<std::string_view> choices);
+  DType dtype(std::string_view name, std::optional<DType> otherwise = {});
+  /// All values of an attribute; none if it is not there.
+  const Attribute& attribute(std::string_view name);
+  /// For attributes that change no result.
+  void ignore(std::initializer_list<std::string_view> names) {
+    read_.insert(names.begin(), names.end());
+  }
+
+  /// Fails if an input or an attribute was not read.
+  void check_all_read() const;
+
+ private:
+  template <class T>
+  T single(std::string_view name, std::span<const T> values, std::optional<T> otherwise) const;
+
+  Scope* scope_;
+  const Model* model_;
+  const Node* node_;
+  std::string op_;
+  Data inputs_;
+  Int inputs_read_ = 0;
+  std::set<std::string_view> read_;
+};
+
+/// `axis`, which may count from the end, as a dimension below `rank`.
+Int dimension_of(Int axis, Int rank);
+
+}  // namespace tfc::tf
