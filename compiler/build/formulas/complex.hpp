@@ -7,18 +7,18 @@
 namespace tfc::tf {
 
 /// The float32 parts of a complex tensor, of one shape.
-struct Parts {
+struct ComplexParts {
   Expr real;
   Expr imaginary;
 
-  static Parts of(Expr complex);
+  static ComplexParts of(Expr complex);
   /// From and to a last dimension of extent 2.
-  static Parts of_pairs(Expr pairs);
+  static ComplexParts of_pairs(Expr pairs);
   Expr pairs() const;
   Expr complex() const { return make(Bitcast{.dtype = DType::C64}, {pairs()}); }
 
   template <class Linear>
-  Parts each(const Linear& function) const {
+  ComplexParts each(const Linear& function) const {
     return {function(real), function(imaginary)};
   }
   Expr squared_magnitude() const { return real * real + imaginary * imaginary; }
@@ -36,7 +36,7 @@ Expr multiply_matrices(Expr left, Expr right);
 /// Applies a function that is linear over the real numbers.
 template <class Linear>
 Expr linearly(Expr x, const Linear& function) {
-  return is_complex(x) ? Parts::of(x).each(function).complex() : function(x);
+  return is_complex(x) ? ComplexParts::of(x).each(function).complex() : function(x);
 }
 
 }  // namespace tfc::tf

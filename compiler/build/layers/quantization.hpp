@@ -28,7 +28,7 @@ struct Levels {
   }
 };
 
-struct Range {
+struct QuantizationRange {
   Expr min;
   Expr max;
 

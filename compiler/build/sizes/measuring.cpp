@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
 #include "compiler/build/sizes/elements.hpp"
+#include "compiler/frontends/tensorflow/ops/scope.hpp"
 #include "compiler/ir/sizes.hpp"
 #include "schema/size_table.hpp"
 #include "support/failure.hpp"

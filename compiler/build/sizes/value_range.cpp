@@ -4,8 +4,8 @@
 #include <cmath>
 #include <ranges>
 
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
 #include "compiler/build/sizes/elements.hpp"
+#include "compiler/frontends/tensorflow/ops/scope.hpp"
 #include "compiler/ir/sizes.hpp"
 
 namespace tfc::tf {

@@ -14,7 +14,7 @@ bool starts_with_any(const std::string& op, Names starts) {
   return std::ranges::any_of(starts, [&](std::string_view start) { return op.starts_with(start); });
 }
 
-std::vector<DataType> types_in(const Node& node, std::string_view attribute) {
+std::vector<DataType> types_in(const NodeDef& node, std::string_view attribute) {
   const Attribute* found = node.find(attribute);
   return found != nullptr ? found->types : std::vector<DataType>();
 }
@@ -38,7 +38,7 @@ bool is_comparison(const std::string& op) {
 }
 
 /// Its results are the sparse features' indices, values and shapes, and then the others' values.
-std::vector<DataType> parsed_types(const Node& node) {
+std::vector<DataType> parsed_types(const NodeDef& node) {
   const std::vector<DataType> sparse = types_in(node, "sparse_types");
   std::vector<DataType> all(sparse.size(), {.dtype = DType::I64});
   all.append_range(sparse);
@@ -48,7 +48,7 @@ std::vector<DataType> parsed_types(const Node& node) {
   return all;
 }
 
-std::optional<DataType> defined_dtype(const Node& node, Int index) {
+std::optional<DataType> defined_dtype(const NodeDef& node, Int index) {
   const std::string& op = node.op;
   if (starts_with_any(op, {"ParseExample", "ParseSingleExample"}))
     return nth(parsed_types(node), index);
@@ -73,7 +73,7 @@ std::optional<DataType> defined_dtype(const Node& node, Int index) {
 }
 
 /// The attribute that has the dtype of the node's input number `place`. Empty if none is known to.
-std::string_view attribute_for(const Node& node, Int place) {
+std::string_view attribute_for(const NodeDef& node, Int place) {
   const std::string& op = node.op;
   const std::string_view family = family_of(op);
   if (op == "Cast") return "SrcT";
@@ -96,7 +96,7 @@ std::string_view attribute_for(const Node& node, Int place) {
 }
 
 std::optional<DataType> dtype_for_readers(const Model& model, TensorRef tensor) {
-  for (const Node& node : model.nodes) {
+  for (const NodeDef& node : model.nodes) {
     for (const auto [place, input] : std::views::enumerate(node.inputs)) {
       if (input != tensor && model.source_of(input) != tensor) continue;
       if (const auto known = nth(types_in(node, attribute_for(node, place)), 0)) return known;
@@ -116,7 +116,7 @@ std::optional<DataType> declared_dtype(const Model& model, TensorRef tensor) {
 }
 
 PartialShape declared_shape(const Model& model, TensorRef tensor) {
-  const Node& node = model.nodes[tensor.node];
+  const NodeDef& node = model.nodes[tensor.node];
   for (const std::string_view name :
        {is_placeholder(node) ? "shape" : "output_shapes", "_output_shapes"}) {
     const Attribute* attribute = node.find(name);

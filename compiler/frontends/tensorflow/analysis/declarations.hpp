@@ -5,7 +5,7 @@
 
 namespace tfc::tf {
 
-inline bool is_placeholder(const Node& node) { return node.op.starts_with("Placeholder"); }
+inline bool is_placeholder(const NodeDef& node) { return node.op.starts_with("Placeholder"); }
 
 /// From the definition of its op, or from the nodes that read it. It never guesses.
 std::optional<DataType> declared_dtype(const Model& model, TensorRef tensor);

@@ -26,7 +26,7 @@ Dependencies Dependencies::narrowed_to(const std::vector<TensorRef>& outputs) co
 }
 
 std::span<const TensorRef> Dependencies::data_inputs(Int node) const {
-  const Node& stored = model_->nodes[node];
+  const NodeDef& stored = model_->nodes[node];
   if (stored.stand_ins || stored.op == "PrintV2") return {};
   const bool needs_first_only = stored.op == "Assert" || stored.op == "Print";
   const std::span<const TensorRef> all = stored.inputs;

@@ -13,9 +13,11 @@ namespace {
 
 constexpr Int kTopLevel = -1;
 
-bool assigns(const Node& node) { return node.op.contains("Assign") || node.op.contains("Scatter"); }
+bool assigns(const NodeDef& node) {
+  return node.op.contains("Assign") || node.op.contains("Scatter");
+}
 
-/// Tasks are numbered here as the nodes, and then the loops. Enter and Exit belong to their loop.
+/// Members are numbered here as the nodes, and then the loops. Enter and Exit belong to their loop.
 class FrameFinder {
  public:
   explicit FrameFinder(const Dependencies& dependencies)
@@ -37,7 +39,7 @@ class FrameFinder {
     }
     link(needed);
     sort(needed);
-    for (Loop& loop : frames_.loops) split(loop);
+    for (LoopFrame& loop : frames_.loops) split(loop);
     return std::move(frames_);
   }
 
@@ -49,7 +51,7 @@ class FrameFinder {
             nodes_[node].name, nodes_[node].op, problem);
   }
 
-  Int first_loop_task() const { return std::ssize(nodes_); }
+  Int first_loop_member() const { return std::ssize(nodes_); }
   Int frame_of_results(Int node) const {
     return nodes_[node].op == "Exit" ? parents_[frame_[node]] : frame_[node];
   }
@@ -90,10 +92,10 @@ class FrameFinder {
   }
 
   /// The Merge whose value reaches `tensor` from one side of a Switch on the loop's condition.
-  Int variable_behind(TensorRef tensor, Int side, const Loop& loop) const {
+  Int variable_behind(TensorRef tensor, Int side, const LoopFrame& loop) const {
     const Model& model = dependencies_->model();
     const TensorRef switched = model.source_of(tensor);
-    const Node& node = nodes_[switched.node];
+    const NodeDef& node = nodes_[switched.node];
     const bool is_switched = node.op == "Switch" && switched.index == side &&
                              node.inputs.size() == 2 &&
                              model.source_of(node.inputs[1]).node == loop.condition;
@@ -101,13 +103,13 @@ class FrameFinder {
   }
 
   void add_to_loop(Int number) {
-    const Node& node = nodes_[number];
+    const NodeDef& node = nodes_[number];
     const Ints sources = dependencies_->sources(number);
     const auto next = std::ranges::find_if(
         sources, [&](Int source) { return dependencies_->leads_back(source, number); });
     if (node.op != "Enter" && node.op != "LoopCond" && next == sources.end()) return;
     check(frame_[number] != kTopLevel, number, "it lies in no loop");
-    Loop& loop = frames_.loops[frame_[number]];
+    LoopFrame& loop = frames_.loops[frame_[number]];
     if (node.op == "Enter") {
       loop.enters.push_back(number);
     } else if (node.op == "LoopCond") {
@@ -123,8 +125,8 @@ class FrameFinder {
   }
 
   void add_exit(Int number) {
-    Loop& loop = frames_.loops[frame_[number]];
-    const Node& node = nodes_[number];
+    LoopFrame& loop = frames_.loops[frame_[number]];
+    const NodeDef& node = nodes_[number];
     const Int merge = node.inputs.size() == 1 && node.control_inputs.empty()
                           ? variable_behind(node.inputs[0], 0, loop)
                           : -1;
@@ -133,7 +135,7 @@ class FrameFinder {
     loop.exits[number] = variable_numbers_.at(merge);
   }
 
-  /// Edges into and out of a loop become edges of its task.
+  /// Edges into and out of a loop become edges of its member.
   void link(const Ints& needed) {
     sources_.resize(nodes_.size() + parents_.size());
     for (const Int node : needed) {
@@ -141,83 +143,85 @@ class FrameFinder {
         if (dependencies_->leads_back(source, node)) continue;
         Int reader = node;
         for (Int frame = frame_[node]; frame != frame_of_results(source); frame = parents_[frame])
-          reader = first_loop_task() + frame;
-        sources_[reader].push_back(nodes_[source].op == "Exit" ? first_loop_task() + frame_[source]
-                                                               : source);
+          reader = first_loop_member() + frame;
+        sources_[reader].push_back(
+            nodes_[source].op == "Exit" ? first_loop_member() + frame_[source] : source);
       }
     }
   }
 
   /// What may assign a variable comes as late as it can, so that a read comes after it only if the
   /// model says so.
-  void sort(Ints tasks) {
-    for (const Int loop : iota(std::ssize(parents_))) tasks.push_back(first_loop_task() + loop);
+  void sort(Ints members) {
+    for (const Int loop : iota(std::ssize(parents_))) members.push_back(first_loop_member() + loop);
     std::vector<Ints> readers(sources_.size());
     Ints waiting(sources_.size());
     std::priority_queue<std::pair<bool, Int>, std::vector<std::pair<bool, Int>>, std::greater<>>
         ready;
-    const auto push = [&](Int task) {
-      ready.emplace(task >= first_loop_task() || assigns(nodes_[task]), task);
+    const auto push = [&](Int member) {
+      ready.emplace(member >= first_loop_member() || assigns(nodes_[member]), member);
     };
-    for (const Int task : tasks) {
-      for (const Int source : sources_[task]) readers[source].push_back(task);
-      waiting[task] = std::ssize(sources_[task]);
-      if (waiting[task] == 0) push(task);
+    for (const Int member : members) {
+      for (const Int source : sources_[member]) readers[source].push_back(member);
+      waiting[member] = std::ssize(sources_[member]);
+      if (waiting[member] == 0) push(member);
     }
     position_.resize(sources_.size());
     for (Int position = 0; !ready.empty(); ++position) {
-      const Int task = ready.top().second;
+      const Int member = ready.top().second;
       ready.pop();
-      position_[task] = position;
-      if ((task < first_loop_task() ? frame_[task] : parents_[task - first_loop_task()]) ==
-          kTopLevel)
-        frames_.top_level.push_back(as_task(task));
-      for (const Int reader : readers[task]) {
+      position_[member] = position;
+      if ((member < first_loop_member() ? frame_[member]
+                                        : parents_[member - first_loop_member()]) == kTopLevel)
+        frames_.top_level.push_back(as_member(member));
+      for (const Int reader : readers[member]) {
         if (--waiting[reader] == 0) push(reader);
       }
     }
     for (const auto& [number, loop] : std::views::enumerate(frames_.loops)) {
-      check(waiting[first_loop_task() + number] == 0, loop.enters[0], "its loop depends on itself");
+      check(waiting[first_loop_member() + number] == 0, loop.enters[0],
+            "its loop depends on itself");
       check(loop.condition >= 0, loop.enters[0], "its loop has no condition");
     }
   }
 
-  Task as_task(Int task) const {
-    return task < first_loop_task() ? Task{.number = task}
-                                    : Task{.number = task - first_loop_task(), .is_loop = true};
+  FrameMember as_member(Int member) const {
+    return member < first_loop_member()
+               ? FrameMember{.number = member}
+               : FrameMember{.number = member - first_loop_member(), .is_loop = true};
   }
 
   /// What leads from the loop's variables to `pending`.
-  std::set<Int> tasks_before(Ints pending, const Loop& loop) const {
+  std::set<Int> members_before(Ints pending, const LoopFrame& loop) const {
     std::set<Int> found;
     while (!pending.empty()) {
-      const Int task = pending.back();
+      const Int member = pending.back();
       pending.pop_back();
-      const bool is_given = variable_numbers_.contains(task) ||
-                            (task < first_loop_task() && nodes_[task].op == "Enter");
-      if (is_given || !found.insert(task).second) continue;
-      for (const Int source : sources_[task]) {
+      const bool is_given = variable_numbers_.contains(member) ||
+                            (member < first_loop_member() && nodes_[member].op == "Enter");
+      if (is_given || !found.insert(member).second) continue;
+      for (const Int source : sources_[member]) {
         if (source != loop.condition) pending.push_back(source);
       }
     }
     return found;
   }
 
-  std::vector<Task> in_order(const std::set<Int>& found) const {
+  std::vector<FrameMember> in_order(const std::set<Int>& found) const {
     Ints numbers(found.begin(), found.end());
-    std::ranges::sort(numbers, {}, [&](Int task) { return position_[task]; });
-    std::vector<Task> tasks;
-    for (const Int task : numbers) tasks.push_back(as_task(task));
-    return tasks;
+    std::ranges::sort(numbers, {}, [&](Int member) { return position_[member]; });
+    std::vector<FrameMember> members;
+    for (const Int member : numbers) members.push_back(as_member(member));
+    return members;
   }
 
-  Int increment_of(const LoopVariable& variable, const Loop& loop) const {
+  Int increment_of(const LoopVariable& variable, const LoopFrame& loop) const {
     const Model& model = dependencies_->model();
-    const Node& sum = nodes_[model.source_of(nodes_[variable.next].inputs[0]).node];
+    const NodeDef& sum = nodes_[model.source_of(nodes_[variable.next].inputs[0]).node];
     if ((sum.op != "Add" && sum.op != "AddV2") || sum.inputs.size() != 2 ||
         variable_behind(sum.inputs[0], 1, loop) != variable.merge)
       return 0;
-    const Node& term = nodes_[model.source_of(sum.inputs[1]).node];
+    const NodeDef& term = nodes_[model.source_of(sum.inputs[1]).node];
     const Attribute* value = term.op == "Const" ? term.find("value") : nullptr;
     if (value == nullptr || !value->tensor) return 0;
     try {
@@ -230,7 +234,7 @@ class FrameFinder {
     }
   }
 
-  void split(Loop& loop) const {
+  void split(LoopFrame& loop) const {
     Ints nexts;
     for (LoopVariable& variable : loop.variables) {
       nexts.push_back(variable.next);
@@ -238,12 +242,12 @@ class FrameFinder {
           variable_behind(nodes_[variable.next].inputs[0], 1, loop) == variable.merge;
       variable.increment = increment_of(variable, loop);
     }
-    const std::set<Int> test = tasks_before({loop.condition}, loop);
-    const std::set<Int> body = tasks_before(nexts, loop);
+    const std::set<Int> test = members_before({loop.condition}, loop);
+    const std::set<Int> body = members_before(nexts, loop);
     // What both need is computed twice.
-    for (const Int task : test) {
-      if (task < first_loop_task() && body.contains(task))
-        check(!nodes_[task].op.contains("Assign"), task,
+    for (const Int member : test) {
+      if (member < first_loop_member() && body.contains(member))
+        check(!nodes_[member].op.contains("Assign"), member,
               "both the test and the body of its loop read it");
     }
     loop.test = in_order(test);
@@ -251,7 +255,7 @@ class FrameFinder {
   }
 
   const Dependencies* dependencies_;
-  std::span<const Node> nodes_;
+  std::span<const NodeDef> nodes_;
   Frames frames_;
   /// The innermost loop around each node, and around each loop.
   Ints frame_;

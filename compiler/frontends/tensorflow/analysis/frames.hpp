@@ -10,7 +10,7 @@
 namespace tfc::tf {
 
 /// A node, or a whole loop.
-struct Task {
+struct FrameMember {
   Int number = 0;
   bool is_loop = false;
 };
@@ -25,21 +25,21 @@ struct LoopVariable {
   Int increment = 0;
 };
 
-struct Loop {
+struct LoopFrame {
   Ints enters;
   std::vector<LoopVariable> variables;
   /// The LoopCond node.
   Int condition = -1;
   /// From the Merge nodes to the condition, and to the NextIteration nodes.
-  std::vector<Task> test;
-  std::vector<Task> body;
+  std::vector<FrameMember> test;
+  std::vector<FrameMember> body;
   /// The variable that each Exit node gives.
   std::map<Int, Int> exits;
 };
 
 struct Frames {
-  std::vector<Task> top_level;
-  std::vector<Loop> loops;
+  std::vector<FrameMember> top_level;
+  std::vector<LoopFrame> loops;
 };
 
 /// Of the nodes that `outputs` need. It fails on a cycle that is no loop, and on a broken loop.

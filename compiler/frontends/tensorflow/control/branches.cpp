@@ -20,7 +20,7 @@ struct Branch {
 class Join {
  public:
   /// `conditions` are those under which the predicate exists.
-  Join(Scope& scope, const Node& node, Conditions conditions, Expr predicate)
+  Join(Scope& scope, const NodeDef& node, Conditions conditions, Expr predicate)
       : scope_(&scope), node_(&node), conditions_(std::move(conditions)), predicate_(predicate) {}
 
   Datum selected(Datum if_true, Datum if_false) const {
@@ -72,13 +72,13 @@ class Join {
   }
 
   Scope* scope_;
-  const Node* node_;
+  const NodeDef* node_;
   Conditions conditions_;
   Expr predicate_;
 };
 
 /// Two branches become one if their conditions differ in one predicate.
-bool join_branches(Scope& scope, const Node& node, Branch& kept, const Branch& other) {
+bool join_branches(Scope& scope, const NodeDef& node, Branch& kept, const Branch& other) {
   if (kept.conditions.size() != other.conditions.size()) return false;
   const auto differs = std::ranges::mismatch(kept.conditions, other.conditions).in2;
   if (differs == other.conditions.end()) return false;
@@ -97,7 +97,7 @@ bool join_branches(Scope& scope, const Node& node, Branch& kept, const Branch& o
 
 }  // namespace
 
-Outcome lower_switch(Scope& scope, const Node& node, Flow control, const Flows& inputs) {
+Outcome lower_switch(Scope& scope, const NodeDef& node, Flow control, const Flows& inputs) {
   require(inputs.size() == 2, "it must have 2 inputs");
   for (const Flow& input : inputs) control.meet(input);
   Outcome outcome{.control = control};
@@ -115,7 +115,7 @@ Outcome lower_switch(Scope& scope, const Node& node, Flow control, const Flows& 
   return outcome;
 }
 
-Outcome lower_merge(Scope& scope, const Node& node, Flow control, const Flows& inputs) {
+Outcome lower_merge(Scope& scope, const NodeDef& node, Flow control, const Flows& inputs) {
   std::vector<Branch> branches;
   for (Int index = 0; index < std::ssize(inputs); ++index) {
     const Flow& input = inputs[index];

@@ -7,7 +7,7 @@
 namespace tfc::tf {
 
 /// `control` is what the node's control inputs give.
-Outcome lower_switch(Scope& scope, const Node& node, Flow control, const Flows& inputs);
-Outcome lower_merge(Scope& scope, const Node& node, Flow control, const Flows& inputs);
+Outcome lower_switch(Scope& scope, const NodeDef& node, Flow control, const Flows& inputs);
+Outcome lower_merge(Scope& scope, const NodeDef& node, Flow control, const Flows& inputs);
 
 }  // namespace tfc::tf

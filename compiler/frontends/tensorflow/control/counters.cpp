@@ -11,7 +11,7 @@ constexpr double kMostIterations = 1 << 29;
 
 class CounterReader {
  public:
-  CounterReader(const Lowerer& lowerer, const Loop& loop, const Flows& first)
+  CounterReader(const Lowerer& lowerer, const LoopFrame& loop, const Flows& first)
       : lowerer_(&lowerer), model_(&lowerer.model()), loop_(&loop) {
     for (const auto& [number, variable] : std::views::enumerate(loop.variables)) {
       const auto* start = std::get_if<Expr>(&first[number].value);
@@ -44,7 +44,7 @@ class CounterReader {
   }
 
   bool is_invariant(TensorRef tensor, Int depth) const {
-    const Node& node = model_->nodes[model_->source_of(tensor).node];
+    const NodeDef& node = model_->nodes[model_->source_of(tensor).node];
     const Int variable = variable_at(tensor);
     if (variable < std::ssize(loop_->variables)) return loop_->variables[variable].is_invariant;
     if (node.op == "Enter") return true;
@@ -54,7 +54,7 @@ class CounterReader {
   }
 
   double iterations_under(TensorRef condition, Int depth) const {
-    const Node& node = model_->nodes[model_->source_of(condition).node];
+    const NodeDef& node = model_->nodes[model_->source_of(condition).node];
     if (depth == kDeepest || node.inputs.empty()) return HUGE_VAL;
     if (node.op == "ToBool") return iterations_under(node.inputs[0], depth + 1);
     if (node.inputs.size() != 2) return HUGE_VAL;
@@ -75,14 +75,14 @@ class CounterReader {
 
   const Lowerer* lowerer_;
   const Model* model_;
-  const Loop* loop_;
+  const LoopFrame* loop_;
   /// Of the counters, by their variables' numbers.
   std::map<Int, ValueRange> starts_;
 };
 
 }  // namespace
 
-Counters Counters::of(const Lowerer& lowerer, const Loop& loop, const Flows& first) {
+Counters Counters::of(const Lowerer& lowerer, const LoopFrame& loop, const Flows& first) {
   return CounterReader(lowerer, loop, first).result();
 }
 

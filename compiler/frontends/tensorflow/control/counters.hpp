@@ -13,7 +13,7 @@ struct Counters {
   std::map<Int, ValueRange> after;
 
   /// The loop's test must just have been lowered, on the variables' `first` values.
-  static Counters of(const Lowerer& lowerer, const Loop& loop, const Flows& first);
+  static Counters of(const Lowerer& lowerer, const LoopFrame& loop, const Flows& first);
 };
 
 }  // namespace tfc::tf

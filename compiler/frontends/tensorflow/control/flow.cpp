@@ -37,7 +37,7 @@ std::optional<Expr> guard_of(Graph& graph, const Conditions& conditions) {
   return guard;
 }
 
-void begin_node(Graph& graph, const Node& node, const Conditions& conditions) {
+void begin_node(Graph& graph, const NodeDef& node, const Conditions& conditions) {
   const std::optional<Expr> guard = guard_of(graph, conditions);
   graph.set_origin({.guard = guard ? guard->id() : kNone, .sources = {node.name}});
 }

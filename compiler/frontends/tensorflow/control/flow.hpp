@@ -64,7 +64,7 @@ Flow attempt(const std::function<std::string()>& context, const std::function<vo
 /// One bool that is true when all conditions hold. It is computed unconditionally.
 std::optional<Expr> guard_of(Graph& graph, const Conditions& conditions);
 /// Lets what is added to `graph` from now on stand for `node`, and run under `conditions`.
-void begin_node(Graph& graph, const Node& node, const Conditions& conditions);
+void begin_node(Graph& graph, const NodeDef& node, const Conditions& conditions);
 /// The scalar in a flow that must be one bool.
 Expr predicate_in(const Flow& flow);
 

@@ -11,7 +11,7 @@ namespace tfc::tf {
 namespace {
 
 /// An op that is not supported may do anything to its first input.
-bool may_write(const Node& node) {
+bool may_write(const NodeDef& node) {
   return !node.inputs.empty() &&
          (node.op.contains("Assign") || node.op.contains("Scatter") || fills_table(node) ||
           find_op(node.op) == nullptr || !node.fault.empty());
@@ -22,7 +22,7 @@ std::string resource_at(const Model& model, TensorRef handle) {
   static constexpr std::array kPassers = {"Identity", "Switch", "Enter",     "Merge",
                                           "Exit",     "Assign", "AssignAdd", "AssignSub"};
   for (std::size_t rest = model.nodes.size(); rest > 0; --rest) {
-    const Node& node = model.nodes[handle.node];
+    const NodeDef& node = model.nodes[handle.node];
     if (node.inputs.empty() || !std::ranges::contains(kPassers, node.op)) break;
     handle = node.inputs[0];
   }
@@ -33,7 +33,7 @@ std::string resource_at(const Model& model, TensorRef handle) {
 std::map<std::string, std::string> faults_of(const Lowerer& lowerer, const Ints& needed) {
   std::map<std::string, std::string> faults;
   for (const Int number : needed) {
-    const Node& node = lowerer.model().nodes[number];
+    const NodeDef& node = lowerer.model().nodes[number];
     if (!lowerer.has_failed(number) || !may_write(node)) continue;
     const std::shared_ptr<const Fault> fault = lowerer.fault_of(number);
     for (const TensorRef input :
@@ -66,7 +66,7 @@ void run_init_ops(Model& model, const std::vector<TensorRef>& ops) {
     const std::string name = variable_name(model.nodes[number]);
     if (name.empty()) continue;
     std::vector<std::string> parts = {name};
-    if (is_table(model.nodes[number])) parts.assign_range(parts_of_table(name));
+    if (is_table(model.nodes[number])) parts.assign_range(variables_of_table(name));
     std::vector<TensorRef> inputs;
     for (const std::string& part : parts) {
       if (!scope.assigned().contains(part)) continue;

@@ -22,7 +22,7 @@ bool stops_after_once(const Graph& body, const Exprs& operands) {
   for (const auto& [input, operand] : std::views::zip(body.inputs(), operands))
     learn(input.value, operand.value());
   for (const NodeId id : body.ordered_nodes()) {
-    const tfc::Node& node = body.node(id);
+    const Node& node = body.node(id);
     if (!node.op.is<Elementwise>() || node.op.can_fail(body.value(node.inputs[0]).type.dtype))
       continue;
     Ints inputs;
@@ -38,7 +38,7 @@ bool stops_after_once(const Graph& body, const Exprs& operands) {
 
 class LoopLowering {
  public:
-  LoopLowering(Lowerer& lowerer, const Loop& loop)
+  LoopLowering(Lowerer& lowerer, const LoopFrame& loop)
       : lowerer_(&lowerer), outer_(&lowerer.scope()), loop_(&loop) {}
 
   void run() {
@@ -51,7 +51,7 @@ class LoopLowering {
  private:
   enum class Trial : std::uint8_t { kAdded, kRunsOnce, kCarriesMore };
 
-  const Node& named_node() const { return lowerer_->model().nodes[loop_->condition]; }
+  const NodeDef& named_node() const { return lowerer_->model().nodes[loop_->condition]; }
 
   Flow attempted(const std::function<void()>& action) const {
     return attempt([&] { return text("loop '{}'", named_node().name); }, action);
@@ -277,7 +277,7 @@ class LoopLowering {
 
   Lowerer* lowerer_;
   Scope* outer_;
-  const Loop* loop_;
+  const LoopFrame* loop_;
   /// Whether and when the loop runs.
   Flow entry_;
   /// Of the loop's variables, in the outer scope.
@@ -291,6 +291,6 @@ class LoopLowering {
 
 }  // namespace
 
-void lower_loop(Lowerer& lowerer, const Loop& loop) { LoopLowering(lowerer, loop).run(); }
+void lower_loop(Lowerer& lowerer, const LoopFrame& loop) { LoopLowering(lowerer, loop).run(); }
 
 }  // namespace tfc::tf

@@ -5,6 +5,6 @@
 namespace tfc::tf {
 
 /// Gives the loop's Exit nodes their flows.
-void lower_loop(Lowerer& lowerer, const Loop& loop);
+void lower_loop(Lowerer& lowerer, const LoopFrame& loop);
 
 }  // namespace tfc::tf

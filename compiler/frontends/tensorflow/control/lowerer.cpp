@@ -20,18 +20,18 @@ Lowerer::Lowerer(const Dependencies& dependencies, const Frames& frames, Scope& 
       given_(std::move(given)),
       records_(dependencies.model().nodes.size()) {}
 
-void Lowerer::lower(const std::vector<Task>& tasks) {
-  for (const Task task : tasks) {
-    if (task.is_loop) {
-      lower_loop(*this, frames_->loops[task.number]);
+void Lowerer::lower(const std::vector<FrameMember>& members) {
+  for (const FrameMember member : members) {
+    if (member.is_loop) {
+      lower_loop(*this, frames_->loops[member.number]);
     } else {
-      lower_node(task.number);
+      lower_node(member.number);
     }
   }
 }
 
 void Lowerer::lower_node(Int number) {
-  const Node& node = model().nodes[number];
+  const NodeDef& node = model().nodes[number];
   lowered_ += 1 + (std::ssize(node.inputs) + std::ssize(node.control_inputs)) / kEdgesPerNode;
   check_limit(lowered_, kMaxLoweredNodes, "nodes with its loops unrolled");
   Outcome outcome;
@@ -72,7 +72,7 @@ Flow Lowerer::flow_of(TensorRef tensor) const {
                   ? seen_here(record.outcome.results[tensor.index], record.depth)
                   : record.outcome.control;
   if (!flow.is_live()) return {.fate = flow.fate, .fault = flow.fault};
-  const Node& node = model().nodes[tensor.node];
+  const NodeDef& node = model().nodes[tensor.node];
   require(given != given_.end() || tensor.index < std::ssize(record.outcome.results),
           "node '{}' ({}) has no result {}", node.name, node.op, tensor.index);
   flow.value = scope_->captured(flow.value);
@@ -89,7 +89,7 @@ std::optional<Expr> Lowerer::unconditional_result(Int node) const {
 }
 
 Fault Lowerer::random_fault(Int source, Int reader) const {
-  const Node& node = model().nodes[source];
+  const NodeDef& node = model().nodes[source];
   return Fault(
       Failure(Cause::kInvalid, text("node '{}' ({}) draws random values that the outputs depend on",
                                     node.name, node.op)),
@@ -97,7 +97,7 @@ Fault Lowerer::random_fault(Int source, Int reader) const {
 }
 
 Outcome Lowerer::outcome_of(Int number) {
-  const Node& node = model().nodes[number];
+  const NodeDef& node = model().nodes[number];
   Flow control;
   for (const Int source : dependencies_->control_inputs(number))
     control.meet(seen_here(records_[source].outcome.control, records_[source].depth));
@@ -126,7 +126,7 @@ Outcome Lowerer::outcome_of(Int number) {
 }
 
 Data Lowerer::results_of(Int number, Data inputs) {
-  const Node& node = model().nodes[number];
+  const NodeDef& node = model().nodes[number];
   require(node.fault.empty(), "{}", node.fault);
   if (draws_unbounded_values(node.op)) throw random_fault(number, number);
   const OpRow* row = find_op(node.op);

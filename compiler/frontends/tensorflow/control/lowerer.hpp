@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "compiler/frontends/tensorflow/control/flow.hpp"
 #include "compiler/frontends/tensorflow/analysis/frames.hpp"
+#include "compiler/frontends/tensorflow/control/flow.hpp"
 #include "compiler/frontends/tensorflow/ops/scope.hpp"
 
 namespace tfc::tf {
@@ -18,7 +18,7 @@ class Lowerer {
   const Model& model() const { return dependencies_->model(); }
   Scope& scope() const { return *scope_; }
 
-  void lower(const std::vector<Task>& tasks);
+  void lower(const std::vector<FrameMember>& members);
   void lower_node(Int number);
   /// Runs `action` with a loop's body as the scope.
   void inside(Scope& body, const std::function<void()>& action);

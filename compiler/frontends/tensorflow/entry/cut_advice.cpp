@@ -21,7 +21,7 @@ std::set<TensorRef> operands_of(const Lowerer& lowerer, const Dependencies& depe
     for (const TensorRef input : dependencies.data_inputs(number)) {
       TensorRef source = lowerer.model().source_of(input);
       // Digits can be no output, but the integers that they spell can.
-      const Node& node = lowerer.model().nodes[source.node];
+      const NodeDef& node = lowerer.model().nodes[source.node];
       if (node.op == "AsString" && !node.inputs.empty())
         source = lowerer.model().source_of(node.inputs.front());
       const std::optional<Expr> first = lowerer.unconditional_result(source.node);
@@ -33,7 +33,7 @@ std::set<TensorRef> operands_of(const Lowerer& lowerer, const Dependencies& depe
 
 }  // namespace
 
-bool is_foreign(const Node& node) {
+bool is_foreign(const NodeDef& node) {
   if (node.stand_ins || node.op == "Assert" || node.op.starts_with("Print")) return false;
   if (find_op(node.op) == nullptr) return node.fault.empty();
   if (spells_other_text(node)) return true;
@@ -49,7 +49,7 @@ bool is_foreign(const Node& node) {
 std::set<Int> foreign_among(const Dependencies& dependencies, const Ints& failed) {
   std::set<Int> foreign;
   for (const Int number : failed) {
-    const Node& node = dependencies.model().nodes[number];
+    const NodeDef& node = dependencies.model().nodes[number];
     const std::span inputs = dependencies.data_inputs(number);
     const auto makes_it_foreign = [&](TensorRef input) {
       if (!foreign.contains(input.node)) return false;
@@ -63,7 +63,7 @@ std::set<Int> foreign_among(const Dependencies& dependencies, const Ints& failed
 }
 
 bool is_enclosed(const Dependencies& dependencies, TensorRef tensor) {
-  const std::vector<Node>& nodes = dependencies.model().nodes;
+  const std::vector<NodeDef>& nodes = dependencies.model().nodes;
   // A loop's body lies behind an Enter and a Switch, and a branch behind a Switch.
   std::map<Int, Int> depths;
   for (const Int number : dependencies.needed({tensor})) {

@@ -7,7 +7,7 @@
 namespace tfc::tf {
 
 /// Whether the node is of an op or a dtype that no lowering takes.
-bool is_foreign(const Node& node);
+bool is_foreign(const NodeDef& node);
 
 /// With those that pass on what they give, or read strings from them.
 std::set<Int> foreign_among(const Dependencies& dependencies, const Ints& failed);

@@ -27,7 +27,7 @@ Ints failed_nodes(const Lowerer& lowerer, const Dependencies& dependencies,
   std::set<Int> placeholders;
   for (const Int number : failed) {
     for (const TensorRef input : dependencies.data_inputs(number)) {
-      const Node& source = model.nodes[input.node];
+      const NodeDef& source = model.nodes[input.node];
       if (source.op == "Placeholder" && is_foreign(source)) placeholders.insert(input.node);
     }
   }
@@ -122,7 +122,7 @@ void report(const Fault& fault, const Lowerer& lowerer, const Dependencies& depe
   NamesByOp unsupported;
   bool has_foreign = false;
   for (const Int number : foreign_among(dependencies, failed)) {
-    const Node& node = dependencies.model().nodes[number];
+    const NodeDef& node = dependencies.model().nodes[number];
     if (draws_unbounded_values(node.op)) continue;
     has_foreign |= is_foreign(node);
     if (const auto name = name_if_lacking(node.op))

@@ -43,8 +43,8 @@ class EntryImporter {
     const Frames frames = find_frames(dependencies, outputs_);
     Lowerer lowerer(dependencies, frames, scope_, add_inputs());
     lowerer.lower(frames.top_level);
-    for (const Task task : frames.top_level) {
-      if (!task.is_loop) record(task.number, lowerer);
+    for (const FrameMember member : frames.top_level) {
+      if (!member.is_loop) record(member.number, lowerer);
     }
     for (const auto& [port, tensor] : std::views::zip(ports_.outputs, outputs_)) {
       Flow flow = lowerer.flow_of(tensor);
@@ -87,7 +87,7 @@ class EntryImporter {
     Ints needed = Dependencies(*model_, cuts()).narrowed_to(outputs_).needed(outputs_);
     std::ranges::sort(needed);
     for (const Int number : needed) {
-      const Node& node = model_->nodes[number];
+      const NodeDef& node = model_->nodes[number];
       if (node.op == "Placeholder")
         ports_.inputs.push_back({.name = node.name, .tensor = {.node = number}});
     }
@@ -126,7 +126,7 @@ class EntryImporter {
   }
 
   void record(Int number, const Lowerer& lowerer) {
-    const Node& node = model_->nodes[number];
+    const NodeDef& node = model_->nodes[number];
     const std::optional<Expr> value = lowerer.unconditional_result(number);
     if (!value || model_->node_numbers.at(node.name) != number) return;
     if (!value->is_constant()) imported_.computed_tensors.push_back(node.name);

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include <variant>
-#include "compiler/frontends/tensorflow/model/model.hpp"
 #include "compiler/build/sizes/measuring.hpp"
+#include "compiler/frontends/tensorflow/model/model.hpp"
 #include "compiler/ir/graph.hpp"
 
 namespace tfc::tf {

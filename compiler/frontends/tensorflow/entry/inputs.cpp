@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "compiler/frontends/tensorflow/analysis/declarations.hpp"
 #include "compiler/frontends/common/pinning.hpp"
+#include "compiler/frontends/tensorflow/analysis/declarations.hpp"
 #include "schema/size_table.hpp"
 #include "support/failure.hpp"
 
@@ -73,7 +73,7 @@ DType dtype_of(const Model& model, const Port& port, const std::optional<Type>& 
 Expr add_input(const Model& model, const Port& port, const std::optional<Type>& computed,
                Graph& graph, std::map<std::string, Size>& named_sizes,
                std::vector<std::string>& notes) {
-  const Node& node = model.nodes[port.tensor.node];
+  const NodeDef& node = model.nodes[port.tensor.node];
   const InputRequest request = port.request.value_or(InputRequest{});
   require(!is_placeholder(node) || port.tensor.index == 0, "a placeholder has only one result");
   const DType dtype = dtype_of(model, port, computed);

@@ -15,7 +15,7 @@ namespace {
 constexpr Int kWholeLine = -2;
 constexpr Int kLineNumber = -1;
 
-Int integer_of(const Node& node, std::string_view name, Int otherwise) {
+Int integer_of(const NodeDef& node, std::string_view name, Int otherwise) {
   const Attribute* found = node.find(name);
   return found != nullptr && !found->ints.empty() ? found->ints[0] : otherwise;
 }
@@ -40,7 +40,7 @@ std::map<Int, std::string> assets_of(const Model& model, const proto::MetaGraphD
 Int path_source(const Model& model, TensorRef path) {
   const Int source = model.source_of(path).node;
   for (const Int control : model.nodes[source].control_inputs) {
-    const Node& assignment = model.nodes[control];
+    const NodeDef& assignment = model.nodes[control];
     if (assignment.op == "AssignVariableOp" && assignment.inputs.size() == 2)
       return model.source_of(assignment.inputs[1]).node;
   }
@@ -54,7 +54,8 @@ std::vector<std::string_view> split(std::string_view all, char delimiter) {
 }
 
 template <class T>
-std::vector<T> numbers_in(const Node& filler, std::string_view content, Int column, DType dtype) {
+std::vector<T> numbers_in(const NodeDef& filler, std::string_view content, Int column,
+                          DType dtype) {
   std::vector<std::string_view> lines = split(content, '\n');
   if (!lines.empty() && lines.back().empty()) lines.pop_back();
   const Int wanted = integer_of(filler, "vocab_size", -1);
@@ -82,7 +83,7 @@ std::vector<T> numbers_in(const Node& filler, std::string_view content, Int colu
   return numbers;
 }
 
-Constant column_of(const Node& filler, const std::string& path, Int column, DType dtype) {
+Constant column_of(const NodeDef& filler, const std::string& path, Int column, DType dtype) {
   const Buffer file = read_whole_file(path);
   Graph scratch;
   const auto as_constant = [&](const auto& numbers) {
@@ -104,7 +105,7 @@ void read_assets(Model& model, const proto::MetaGraphDef& graph,
                  const std::filesystem::path& folder) {
   const std::map<Int, std::string> assets = assets_of(model, graph);
   for (const Int number : iota(std::ssize(model.nodes))) {
-    const Node filler = model.nodes[number];
+    const NodeDef filler = model.nodes[number];
     if (!filler.op.starts_with("InitializeTableFromTextFile") || filler.inputs.size() != 2)
       continue;
     const auto asset = assets.find(path_source(model, filler.inputs[1]));

@@ -13,7 +13,7 @@ namespace tfc::tf {
 namespace {
 
 using Tensors = std::vector<TensorRef>;
-using NodeDefs = google::protobuf::RepeatedPtrField<proto::NodeDef>;
+using StoredNodes = google::protobuf::RepeatedPtrField<proto::NodeDef>;
 
 constexpr Int kMaxNamedResults = Int{1} << 14;
 
@@ -69,14 +69,14 @@ class Flattener {
     NameScope top;
     add_nodes(graph_->node(), top);
     add_nodes(additions.node(), top);
-    for (Node& node : model_.nodes) {
+    for (NodeDef& node : model_.nodes) {
       for (TensorRef& input : node.inputs) input = model_.resolved(input);
     }
     return std::move(model_);
   }
 
  private:
-  Int add(Node node) {
+  Int add(NodeDef node) {
     name_bytes_ += std::ssize(node.name) + std::ssize(node.op);
     check_limit(name_bytes_, kMaxNameBytes, "bytes of names");
     check_limit(std::ssize(model_.nodes) + 1, kMaxNodes, "nodes");
@@ -134,7 +134,7 @@ class Flattener {
   }
 
   std::optional<OutputResults> results_in(Int number, std::string_view output) const {
-    const Node& node = model_.nodes[number];
+    const NodeDef& node = model_.nodes[number];
     const auto found = definitions_.find(node.op);
     return results_of_output(node, output, found != definitions_.end() ? found->second : nullptr);
   }
@@ -153,7 +153,7 @@ class Flattener {
     return {.node = number, .index = kFirstNamedResult + at};
   }
 
-  void add_nodes(const NodeDefs& stored, NameScope& scope) {
+  void add_nodes(const StoredNodes& stored, NameScope& scope) {
     const Int first = std::ssize(model_.nodes);
     for (const proto::NodeDef& node : stored) {
       const Int number = add({.name = scope.prefix + node.name(),
@@ -166,13 +166,13 @@ class Flattener {
     }
     for (const auto& [offset, node] : std::views::enumerate(stored)) {
       connect(node, first + offset, scope);
-      Node& added = model_.nodes[first + offset];
+      NodeDef& added = model_.nodes[first + offset];
       if (scope.stateful.contains(node.name()) && library_.only_reads(node))
         added.reads_after = added.control_inputs;
     }
 
     const bool has_branches = std::any_of(model_.nodes.begin() + first, model_.nodes.end(),
-                                          [](const Node& node) { return node.op == "Switch"; });
+                                          [](const NodeDef& node) { return node.op == "Switch"; });
     for (const auto& [offset, node] : std::views::enumerate(stored)) {
       const bool runs_in_xla = scope.runs_in_xla || asks_for_xla(node.attr());
       if (const std::optional<Call> call = library_.call_of(node))
@@ -181,7 +181,7 @@ class Flattener {
   }
 
   void connect(const proto::NodeDef& stored, Int number, const NameScope& scope) {
-    Node& node = model_.nodes[number];
+    NodeDef& node = model_.nodes[number];
     // An edge takes about as much memory as a short name.
     name_bytes_ += stored.input_size() * Int{sizeof(Int)};
     in_context([&] { return text("the file is incomplete at node '{}'", node.name); },
@@ -209,7 +209,7 @@ class Flattener {
 
   /// A fault in a call matters only if an output needs it.
   void expand(Int number, const PlacedCall& call, bool may_lie_in_branch) {
-    const Node node = model_.nodes[number];
+    const NodeDef node = model_.nodes[number];
     try {
       check_limit(std::ssize(model_.nodes) + library_.expansion_of(call), kMaxNodes,
                   "nodes with its functions inlined");
@@ -224,7 +224,7 @@ class Flattener {
                             ? inline_function(call, 0, node.name, node.inputs, start)
                         : call.kind == CallKind::kWhile ? inline_loop(node, call, start)
                                                         : inline_branches(node, call, start);
-      Node& replaced = model_.nodes[number];
+      NodeDef& replaced = model_.nodes[number];
       replaced.inputs.clear();
       replaced.control_inputs = {inlined.done};
       replaced.stand_ins = std::move(inlined.results);
@@ -304,7 +304,7 @@ class Flattener {
   }
 
   /// Each branch but the last has a test, which runs if those before it have failed.
-  Inlined inline_branches(const Node& node, const PlacedCall& call, Int start) {
+  Inlined inline_branches(const NodeDef& node, const PlacedCall& call, Int start) {
     const Tensors arguments(node.inputs.begin() + 1, node.inputs.end());
     std::vector<Tensors> merged;
     for (const Int branch : iota(std::ssize(call.functions))) {
@@ -342,7 +342,7 @@ class Flattener {
     return inlined;
   }
 
-  Inlined inline_loop(const Node& node, const PlacedCall& call, Int start) {
+  Inlined inline_loop(const NodeDef& node, const PlacedCall& call, Int start) {
     require(call.functions.size() == 2, "it needs a condition and a body");
     const auto frame = std::make_shared<Attributes>(
         Attributes{{"frame_name", {.strings = {text("{} {}", node.name, start)}}}});

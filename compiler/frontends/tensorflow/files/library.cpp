@@ -63,43 +63,43 @@ bool Library::only_reads(const proto::NodeDef& node) {
   if (!call) return std::ranges::contains(kReads, node.op());
   // A Defun does not list its effects.
   return !call->is_direct && std::ranges::all_of(call->functions, [&](const std::string& name) {
-    const Size size = measure(name, 0);
-    return size.fault.empty() && !size.has_effects;
+    const Expansion expansion = measure(name, 0);
+    return expansion.fault.empty() && !expansion.has_effects;
   });
 }
 
-Library::Size Library::measure(const Call& call, Int depth) {
-  Size total;
+Library::Expansion Library::measure(const Call& call, Int depth) {
+  Expansion total;
   for (const std::string& name : call.functions) {
-    const Size size = measure(name, depth);
-    require(size.fault.empty(), "{}", size.fault);
-    total.nodes = std::min(total.nodes + size.nodes, kMaxNodes + 1);
-    total.depth = std::max(total.depth, size.depth);
+    const Expansion expansion = measure(name, depth);
+    require(expansion.fault.empty(), "{}", expansion.fault);
+    total.nodes = std::min(total.nodes + expansion.nodes, kMaxNodes + 1);
+    total.depth = std::max(total.depth, expansion.depth);
   }
   return total;
 }
 
-Library::Size Library::measure(const std::string& name, Int depth) {
+Library::Expansion Library::measure(const std::string& name, Int depth) {
   // A function that is met again while it is being measured keeps this fault.
-  const auto [known, is_new] = sizes_.emplace(
-      name, Size{.fault = text("function '{}' calls itself; write it as a loop", name)});
+  const auto [known, is_new] = expansions_.emplace(
+      name, Expansion{.fault = text("function '{}' calls itself; write it as a loop", name)});
   if (!is_new) return known->second;
   try {
     require(functions_.contains(name), "the file lacks function '{}'; save the model again", name);
     check_limit(depth + 1, kMaxCallDepth, "nested calls");
     const proto::FunctionDef& stored = *find(name);
-    Size size{.nodes = Int{stored.node_def_size()} + stored.signature().input_arg_size() +
-                       stored.ret_size() + 1};
+    Expansion expansion{.nodes = Int{stored.node_def_size()} + stored.signature().input_arg_size() +
+                                 stored.ret_size() + 1};
     std::set<std::string_view> awaited;
     for (const auto& binding : stored.control_ret()) awaited.insert(binding.value());
     for (const proto::NodeDef& node : stored.node_def()) {
-      const Size inner = measure(call_of(node).value_or(Call{}), depth + 1);
-      size.has_effects |= awaited.contains(node.name()) && !only_reads(node);
-      size.nodes += inner.nodes;
-      size.depth = std::max(size.depth, inner.depth);
+      const Expansion inner = measure(call_of(node).value_or(Call{}), depth + 1);
+      expansion.has_effects |= awaited.contains(node.name()) && !only_reads(node);
+      expansion.nodes += inner.nodes;
+      expansion.depth = std::max(expansion.depth, inner.depth);
     }
-    check_limit(++size.depth, kMaxCallDepth, "nested calls");
-    return known->second = size;
+    check_limit(++expansion.depth, kMaxCallDepth, "nested calls");
+    return known->second = expansion;
   } catch (const Failure& failure) {
     return known->second = {.fault = failure.what()};
   }

@@ -34,7 +34,7 @@ class Library {
   bool only_reads(const proto::NodeDef& node);
 
  private:
-  struct Size {
+  struct Expansion {
     Int nodes = 0;
     Int depth = 0;
     bool has_effects = false;
@@ -42,11 +42,11 @@ class Library {
     std::string fault;
   };
 
-  Size measure(const Call& call, Int depth);
-  Size measure(const std::string& name, Int depth);
+  Expansion measure(const Call& call, Int depth);
+  Expansion measure(const std::string& name, Int depth);
 
   std::map<std::string, const proto::FunctionDef*> functions_;
-  std::map<std::string, Size> sizes_;
+  std::map<std::string, Expansion> expansions_;
 };
 
 }  // namespace tfc::tf

@@ -5,10 +5,10 @@
 #include <climits>
 #include <filesystem>
 
+#include "compiler/frontends/tensorflow/control/initialization.hpp"
 #include "compiler/frontends/tensorflow/files/flattening.hpp"
 #include "compiler/frontends/tensorflow/files/foreign.hpp"
 #include "compiler/frontends/tensorflow/files/saved_model.hpp"
-#include "compiler/frontends/tensorflow/control/initialization.hpp"
 #include "support/failure.hpp"
 #include "support/file.hpp"
 

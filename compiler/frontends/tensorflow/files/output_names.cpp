@@ -84,7 +84,7 @@ std::optional<Int> first_result_of(std::string_view op, std::string_view output)
   return std::nullopt;
 }
 
-Int list_length_of(const Node& node) {
+Int list_length_of(const NodeDef& node) {
   const auto number = [&](std::string_view name) {
     const Attribute* found = node.find(name);
     return found == nullptr ? 1 : found->ints.empty() ? std::ssize(found->types) : found->ints[0];
@@ -99,7 +99,7 @@ Int list_length_of(const Node& node) {
              : 1;
 }
 
-Int defined_length_of(const Node& node, const proto::OpDef::ArgDef& output,
+Int defined_length_of(const NodeDef& node, const proto::OpDef::ArgDef& output,
                       const proto::OpDef& definition) {
   const bool is_counted = !output.number_attr().empty();
   const std::string& name = is_counted ? output.number_attr() : output.type_list_attr();
@@ -111,7 +111,7 @@ Int defined_length_of(const Node& node, const proto::OpDef::ArgDef& output,
   return is_counted ? usual->default_value().i() : usual->default_value().list().type_size();
 }
 
-std::optional<OutputResults> defined_results_of(const Node& node, std::string_view output,
+std::optional<OutputResults> defined_results_of(const NodeDef& node, std::string_view output,
                                                 const proto::OpDef& definition) {
   Int first = 0;
   for (const proto::OpDef::ArgDef& each : definition.output_arg()) {
@@ -125,7 +125,7 @@ std::optional<OutputResults> defined_results_of(const Node& node, std::string_vi
 
 }  // namespace
 
-std::optional<OutputResults> results_of_output(const Node& node, std::string_view output,
+std::optional<OutputResults> results_of_output(const NodeDef& node, std::string_view output,
                                                const proto::OpDef* definition) {
   if (definition != nullptr) return defined_results_of(node, output, *definition);
   // RestoreV2 has one output, and is replaced as the checkpoint is read.

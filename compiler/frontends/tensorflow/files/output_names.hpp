@@ -14,7 +14,7 @@ struct OutputResults {
 
 /// By TensorFlow's numbers. `definition` is the op's, or null if the file lacks it. Nothing if the
 /// numbers cannot be known.
-std::optional<OutputResults> results_of_output(const Node& node, std::string_view output,
+std::optional<OutputResults> results_of_output(const NodeDef& node, std::string_view output,
                                                const proto::OpDef* definition);
 
 }  // namespace tfc::tf

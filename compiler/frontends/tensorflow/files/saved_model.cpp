@@ -6,10 +6,10 @@
 #include <ranges>
 #include <set>
 
+#include "compiler/frontends/tensorflow/control/initialization.hpp"
 #include "compiler/frontends/tensorflow/files/assets.hpp"
 #include "compiler/frontends/tensorflow/files/flattening.hpp"
 #include "compiler/frontends/tensorflow/files/saved_variables.hpp"
-#include "compiler/frontends/tensorflow/control/initialization.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {
@@ -74,7 +74,7 @@ void load(Model& model, const proto::MetaGraphDef& graph, const ObjectGraph& obj
     run_init_ops(model, restore_variables(model, graph, objects, index.parent_path()));
   read_assets(model, graph, folder / "assets");
   run_init_ops(model, init_ops(model, graph));
-  for (Node& node : model.nodes) {
+  for (NodeDef& node : model.nodes) {
     if (variable_name(node).empty() || !node.inputs.empty() || !node.fault.empty()) continue;
     node.fault =
         has_checkpoint || is_table(node)

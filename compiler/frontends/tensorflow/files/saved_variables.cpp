@@ -35,7 +35,7 @@ class Restorer {
     for (const Int number : Dependencies(*model_).needed({restore_op})) {
       if (model_->nodes[number].op == "RestoreV2" && !model_->nodes[number].stand_ins)
         replace_by_constants(number);
-      Node& node = model_->nodes[number];
+      NodeDef& node = model_->nodes[number];
       for (TensorRef& input : node.inputs) input = model_->resolved(input);
       if (fills_table(node)) {
         // What it waits for reads the checkpoint's name.
@@ -87,7 +87,7 @@ class Restorer {
 
   void finish() {
     values_.erase("");
-    for (Node& node : model_->nodes) {
+    for (NodeDef& node : model_->nodes) {
       const auto found = values_.find(variable_name(node));
       if (found != values_.end() && !is_table(node)) node.inputs = {found->second};
     }
@@ -105,7 +105,7 @@ class Restorer {
   }
 
   std::vector<std::string> strings_at(Int restore, std::size_t input) const {
-    const Node& node = model_->nodes[restore];
+    const NodeDef& node = model_->nodes[restore];
     const Attribute* value =
         input < node.inputs.size()
             ? model_->nodes[model_->source_of(node.inputs[input]).node].find("value")

@@ -9,50 +9,53 @@ namespace {
 
 using enum Function;
 
-Parts narrowed(const Parts& z) {
+ComplexParts narrowed(const ComplexParts& z) {
   return z.each([](Expr x) { return cast(x, DType::F32); });
 }
 /// The square of any float32 fits a float64.
-Parts widened(const Parts& z) {
+ComplexParts widened(const ComplexParts& z) {
   return z.each([](Expr x) { return cast(x, DType::F64); });
 }
 
 /// Scaled by a power of two, so that no square leaves float32's range.
-Expr modulus(const Parts& z) {
+Expr modulus(const ComplexParts& z) {
   const Expr size = maximum(apply(Abs, {z.real}), apply(Abs, {z.imaginary}));
   const Expr scale = select(less(0x1p40, size), 0x1p-70,
                             select(less(size, 0x1p-40), 0x1p90, scalar_like(size, 1)));
   return apply(Sqrt, {z.each([&](Expr x) { return x * scale; }).squared_magnitude()}) / scale;
 }
-Expr angle(const Parts& z) { return apply(Atan2, {z.imaginary, z.real}); }
-Parts polar(Expr radius, Expr angle) {
+Expr angle(const ComplexParts& z) { return apply(Atan2, {z.imaginary, z.real}); }
+ComplexParts polar(Expr radius, Expr angle) {
   return {radius * apply(Cos, {angle}), radius * apply(Sin, {angle})};
 }
-Parts exponential(const Parts& z) { return polar(apply(Exp, {z.real}), z.imaginary); }
-Parts logarithm(const Parts& z) { return {apply(Log, {modulus(z)}), angle(z)}; }
-Parts square_root(const Parts& z) { return polar(apply(Sqrt, {modulus(z)}), angle(z) * 0.5); }
-Parts one(Expr model) { return {scalar_like(model, 1), scalar_like(model, 0)}; }
+ComplexParts exponential(const ComplexParts& z) { return polar(apply(Exp, {z.real}), z.imaginary); }
+ComplexParts logarithm(const ComplexParts& z) { return {apply(Log, {modulus(z)}), angle(z)}; }
+ComplexParts square_root(const ComplexParts& z) {
+  return polar(apply(Sqrt, {modulus(z)}), angle(z) * 0.5);
+}
+ComplexParts one(Expr model) { return {scalar_like(model, 1), scalar_like(model, 0)}; }
 
-Parts times(const Parts& a, const Parts& b) {
+ComplexParts times(const ComplexParts& a, const ComplexParts& b) {
   return {a.real * b.real - a.imaginary * b.imaginary, a.real * b.imaginary + a.imaginary * b.real};
 }
 
-Parts quotient(const Parts& a, const Parts& b) {
-  const Parts divisor = widened(b);
+ComplexParts quotient(const ComplexParts& a, const ComplexParts& b) {
+  const ComplexParts divisor = widened(b);
   return narrowed(times(widened(a), {divisor.real, -divisor.imaginary}).each([&](Expr x) {
     return x / divisor.squared_magnitude();
   }));
 }
 
-Parts power(const Parts& base, const Parts& exponent) {
+ComplexParts power(const ComplexParts& base, const ComplexParts& exponent) {
   const Expr is_zero = equal(modulus(base), 0);
   const Expr at_zero = cast(equal(modulus(exponent), 0), DType::F32);
-  const Parts result = narrowed(exponential(times(widened(exponent), logarithm(widened(base)))));
+  const ComplexParts result =
+      narrowed(exponential(times(widened(exponent), logarithm(widened(base)))));
   return {select(is_zero, at_zero, result.real), select(is_zero, 0, result.imaginary)};
 }
 
-Parts of_one(Function function, const Parts& z) {
-  const auto products = [&](Function a, Function b, Function c, Function d) -> Parts {
+ComplexParts of_one(Function function, const ComplexParts& z) {
+  const auto products = [&](Function a, Function b, Function c, Function d) -> ComplexParts {
     return {apply(a, {z.real}) * apply(b, {z.imaginary}),
             apply(c, {z.real}) * apply(d, {z.imaginary})};
   };
@@ -74,7 +77,7 @@ Parts of_one(Function function, const Parts& z) {
   }
 }
 
-Parts of_two(Function function, const Parts& a, const Parts& b) {
+ComplexParts of_two(Function function, const ComplexParts& a, const ComplexParts& b) {
   switch (function) {
     case Add:
     case Sub: return {binary(function, a.real, b.real), binary(function, a.imaginary, b.imaginary)};
@@ -89,19 +92,19 @@ Parts of_two(Function function, const Parts& a, const Parts& b) {
 Exprs lower_complex(NodeContext& node) {
   node.dtype("Tout", DType::C64);
   require(node.input(0).dtype() == DType::F32, "complex128 is not supported; cast to float32");
-  return {Parts{node.input(0), node.input(1)}.complex()};
+  return {ComplexParts{node.input(0), node.input(1)}.complex()};
 }
 
-Lowering real_from(Expr (*formula)(const Parts&)) {
+Lowering real_from(Expr (*formula)(const ComplexParts&)) {
   return [formula](NodeContext& node) -> Exprs {
     require(node.dtype("Tout", DType::F32) == DType::F32, "its result must be float32");
-    return {formula(Parts::of(node.input(0)))};
+    return {formula(ComplexParts::of(node.input(0)))};
   };
 }
 
 }  // namespace
 
-Parts Parts::of(Expr complex) {
+ComplexParts ComplexParts::of(Expr complex) {
   require(is_complex(complex), "expected complex64, not {}", name_of(complex.dtype()));
   // What was just put together is taken apart for free.
   if (complex.as<Reshape>() != nullptr && complex.operand(0).as<Bitcast>() != nullptr) {
@@ -112,7 +115,7 @@ Parts Parts::of(Expr complex) {
   return of_pairs(is_packed ? complex.operand(0) : make(Bitcast{.dtype = DType::F32}, {complex}));
 }
 
-Parts Parts::of_pairs(Expr pairs) {
+ComplexParts ComplexParts::of_pairs(Expr pairs) {
   const auto* joint = pairs.as<Concat>();
   const bool is_joined =
       joint != nullptr && joint->axis == pairs.rank() - 1 && pairs.operands().size() == 2;
@@ -122,7 +125,7 @@ Parts Parts::of_pairs(Expr pairs) {
   return {part(0), part(1)};
 }
 
-Expr Parts::pairs() const {
+Expr ComplexParts::pairs() const {
   const Int rank = std::max(real.rank(), imaginary.rank());
   const Exprs parts = agreeing(Elementwise{}, {with_rank(real, rank), with_rank(imaginary, rank)});
   const Shape shape = broadcast_shapes(parts[0].shape(), parts[1].shape());
@@ -136,9 +139,9 @@ Expr compute(Function function, const Exprs& operands) {
   if (!is_complex(operands[0])) return apply(function, operands);
   const Int arity = signature_of(function).arity;
   require(std::ssize(operands) == arity, "it has {} inputs, but takes {}", operands.size(), arity);
-  const Parts a = Parts::of(operands[0]);
+  const ComplexParts a = ComplexParts::of(operands[0]);
   if (arity == 1) return of_one(function, a).complex();
-  const Parts b = Parts::of(operands[1]);
+  const ComplexParts b = ComplexParts::of(operands[1]);
   if (function != Equal && function != NotEqual) return of_two(function, a, b).complex();
   return binary(function == Equal ? And : Or, binary(function, a.real, b.real),
                 binary(function, a.imaginary, b.imaginary));
@@ -146,25 +149,25 @@ Expr compute(Function function, const Exprs& operands) {
 
 Expr convert(Expr x, DType dtype) {
   if (x.dtype() == dtype) return x;
-  if (is_complex(x)) return cast(Parts::of(x).real, dtype);
+  if (is_complex(x)) return cast(ComplexParts::of(x).real, dtype);
   if (dtype != DType::C64) return cast(x, dtype);
   const Expr real = cast(x, DType::F32);
-  return Parts{real, scalar_like(real, 0)}.complex();
+  return ComplexParts{real, scalar_like(real, 0)}.complex();
 }
 
 Expr conjugate(Expr x) {
   if (!is_complex(x)) return x;
-  const Parts z = Parts::of(x);
-  return Parts{z.real, -z.imaginary}.complex();
+  const ComplexParts z = ComplexParts::of(x);
+  return ComplexParts{z.real, -z.imaginary}.complex();
 }
 
 Expr multiply_matrices(Expr left, Expr right) {
   const auto times = [](Expr a, Expr b) { return make(MatMul{}, {a, b}); };
   if (!is_complex(left)) return times(left, right);
-  const Parts a = Parts::of(left);
-  const Parts b = Parts::of(right);
-  return Parts{times(a.real, b.real) - times(a.imaginary, b.imaginary),
-               times(a.real, b.imaginary) + times(a.imaginary, b.real)}
+  const ComplexParts a = ComplexParts::of(left);
+  const ComplexParts b = ComplexParts::of(right);
+  return ComplexParts{times(a.real, b.real) - times(a.imaginary, b.imaginary),
+                      times(a.real, b.imaginary) + times(a.imaginary, b.real)}
       .complex();
 }
 
@@ -172,8 +175,8 @@ OpFamily complex_ops() {
   return {"Complex numbers",
           all_following_sizes({
               {{"Complex"}, lower_complex},
-              {{"Real"}, real_from([](const Parts& z) { return z.real; })},
-              {{"Imag"}, real_from([](const Parts& z) { return z.imaginary; })},
+              {{"Real"}, real_from([](const ComplexParts& z) { return z.real; })},
+              {{"Imag"}, real_from([](const ComplexParts& z) { return z.imaginary; })},
               {{"ComplexAbs"}, real_from(modulus)},
               {{"Angle"}, real_from(angle)},
               {{"Conj"}, [](NodeContext& node) { return Exprs{conjugate(node.input(0))}; }},

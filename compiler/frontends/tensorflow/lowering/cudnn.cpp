@@ -4,9 +4,9 @@
 // then their recurrent ones, each as [units, inputs]. After all those come the biases, in that
 // order.
 
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
 #include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
+#include "compiler/frontends/tensorflow/ops/scope.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -14,7 +14,7 @@ namespace {
 using enum Function;
 
 /// One direction of one layer. Its matrices are [inputs, gates * units].
-struct Cell {
+struct RecurrentCell {
   std::string mode;
   Expr weights;
   Expr recurrent_weights;
@@ -45,7 +45,7 @@ struct Cell {
 
 /// The outputs of all steps, and then the last state. `x` is [steps, batch, inputs]. Past its
 /// length, a sequence keeps its state and gives zeros.
-Exprs run_over(Scope& outer, const Cell& cell, Expr x, Expr lengths, const Exprs& first,
+Exprs run_over(Scope& outer, const RecurrentCell& cell, Expr x, Expr lengths, const Exprs& first,
                bool is_backward) {
   Graph& graph = outer.graph();
   const Size steps = x.shape()[0];
@@ -91,7 +91,8 @@ std::string mode_of(NodeContext& node) {
   return node.choice("rnn_mode", {"lstm", "gru", "rnn_tanh", "rnn_relu"});
 }
 
-std::vector<Cell> cells_of(NodeContext& node, Int count, Int directions, Int inputs, Int units) {
+std::vector<RecurrentCell> cells_of(NodeContext& node, Int count, Int directions, Int inputs,
+                                    Int units) {
   const std::string mode = mode_of(node);
   const Int width = units * (mode == "lstm" ? 4 : mode == "gru" ? 3 : 1);
   const Expr parameters = flattened(node.input(3));
@@ -106,14 +107,14 @@ std::vector<Cell> cells_of(NodeContext& node, Int count, Int directions, Int inp
         slice_along(parameters, 0, std::exchange(used, used + product(shape)), product(shape)),
         shape);
   };
-  std::vector<Cell> cells(count);
-  for (Int number = 0; Cell& cell : cells) {
+  std::vector<RecurrentCell> cells(count);
+  for (Int number = 0; RecurrentCell& cell : cells) {
     cell.mode = mode;
     cell.weights =
         swapped(take({width, number++ < directions ? inputs : directions * units}), 0, 1);
     cell.recurrent_weights = swapped(take({width, units}), 0, 1);
   }
-  for (Cell& cell : cells) {
+  for (RecurrentCell& cell : cells) {
     cell.bias = take({width});
     cell.recurrent_bias = take({width});
   }
@@ -131,7 +132,8 @@ Exprs lower_rnn(NodeContext& node) {
   const Shape given = time_major(node.input(1)).shape();
   const Int directions =
       node.choice("direction", {"unidirectional", "bidirectional"}) == "bidirectional" ? 2 : 1;
-  const std::vector<Cell> cells = cells_of(node, given[0], directions, x.shape()[2], given[2]);
+  const std::vector<RecurrentCell> cells =
+      cells_of(node, given[0], directions, x.shape()[2], given[2]);
   require(!cells.empty() && given[0] % directions == 0,
           "it needs a state for each layer and direction");
   const bool drops = node.real("dropout", 0) > 0 && given[0] > directions;
@@ -143,7 +145,7 @@ Exprs lower_rnn(NodeContext& node) {
 
   Exprs outputs;
   std::array<Exprs, 2> states;
-  for (Int number = 0; const Cell& cell : cells) {
+  for (Int number = 0; const RecurrentCell& cell : cells) {
     Exprs first;
     for (Int part = 0; part < parts; ++part) {
       const Expr all = conformed(time_major(node.input(1 + part)), {given[0], batch, given[2]},

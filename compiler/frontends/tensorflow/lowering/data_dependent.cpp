@@ -1,9 +1,9 @@
 // The ops that keep as many elements as the data decide.
 
 #include "compiler/build/formulas/complex.hpp"
+#include "compiler/build/sizes/measuring.hpp"
 #include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
-#include "compiler/build/sizes/measuring.hpp"
 
 namespace tfc::tf {
 namespace {

@@ -1,8 +1,8 @@
 // Non-max suppression.
 
+#include "compiler/build/sizes/measuring.hpp"
 #include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
-#include "compiler/build/sizes/measuring.hpp"
 
 namespace tfc::tf {
 namespace {

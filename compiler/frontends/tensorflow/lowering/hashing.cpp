@@ -70,7 +70,7 @@ Exprs lower_cross(NodeContext& node) {
 
 }  // namespace
 
-bool spells_other_text(const Node& node) {
+bool spells_other_text(const NodeDef& node) {
   if (node.op != "AsString") return false;
   const auto differs = [&](std::string_view name, Int plain) {
     const Attribute* attribute = node.find(name);

@@ -6,6 +6,6 @@
 namespace tfc::tf {
 
 /// Whether it is an AsString whose attributes ask for more than those digits.
-bool spells_other_text(const Node& node);
+bool spells_other_text(const NodeDef& node);
 
 }  // namespace tfc::tf

@@ -1,10 +1,10 @@
 // TensorList and TensorArray.
 
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
+#include "compiler/build/sizes/elements.hpp"
 #include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/lowering/list_access.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
-#include "compiler/build/sizes/elements.hpp"
+#include "compiler/frontends/tensorflow/ops/scope.hpp"
 
 namespace tfc::tf {
 namespace {

@@ -5,16 +5,16 @@
 #include <cmath>
 #include <limits>
 
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/build/layers/quantization.hpp"
+#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
+#include "compiler/frontends/tensorflow/ops/scope.hpp"
 
 namespace tfc::tf {
 namespace {
 
 /// Inputs 1 and 2: two scalars, or a value for each slice along `axis`.
-Range given_range(NodeContext& node, Int axis) {
+QuantizationRange given_range(NodeContext& node, Int axis) {
   Shape shape(node.input(0).rank(), 1);
   if (axis != -1) {
     const Int dim = dimension_of(axis, std::ssize(shape));
@@ -25,7 +25,7 @@ Range given_range(NodeContext& node, Int axis) {
 }
 
 /// The greatest factor that keeps each end of the range within its level.
-Range factors_of(const Range& range, const Levels& levels) {
+QuantizationRange factors_of(const QuantizationRange& range, const Levels& levels) {
   const auto factor = [](Expr end, double level) {
     return select(less(0, level * end), level / end, std::numeric_limits<float>::max());
   };
@@ -58,10 +58,10 @@ Exprs lower_quantize(NodeContext& node) {
   const DType dtype = node.dtype("T");
   const Levels levels(dtype, node.flag("narrow_range") && mode == "SCALED");
   const Int axis = node.integer("axis", -1);
-  const Range given = given_range(node, axis);
+  const QuantizationRange given = given_range(node, axis);
   const Expr largest =
       maximum(apply(Function::Abs, {given.min}), apply(Function::Abs, {given.max}));
-  Range range{.min = minimum(0, given.min)};
+  QuantizationRange range{.min = minimum(0, given.min)};
   range.max =
       maximum(0, maximum(given.max, range.min + maximum(1, largest) *
                                                     node.real("ensure_minimum_range", 0.01F)));
@@ -69,7 +69,7 @@ Exprs lower_quantize(NodeContext& node) {
   const Expr x = node.input(0);
   Expr result;
   if (mode == "SCALED") {
-    const Range factors = factors_of(range, levels);
+    const QuantizationRange factors = factors_of(range, levels);
     const Expr factor = minimum(factors.min, factors.max);
     range = {.min = levels.low / factor, .max = levels.high / factor};
     const Expr scaled = range.clamp(x) * factor;
@@ -88,8 +88,8 @@ Exprs lower_quantize(NodeContext& node) {
 
 /// A range, moved so that zero is exactly a level.
 struct Nudged {
-  Range given;
-  Range range;
+  QuantizationRange given;
+  QuantizationRange range;
   Expr step;
   Expr factor;
 
@@ -97,9 +97,9 @@ struct Nudged {
   Nudged(NodeContext& node, Int first) {
     const Expr x = node.input(0);
     given = node.op().contains("Args")
-                ? Range{.min = scalar_like(x, node.real("min", -6)),
-                        .max = scalar_like(x, node.real("max", 6))}
-                : Range{.min = node.input(first), .max = node.input(first + 1)};
+                ? QuantizationRange{.min = scalar_like(x, node.real("min", -6)),
+                                    .max = scalar_like(x, node.real("max", 6))}
+                : QuantizationRange{.min = node.input(first), .max = node.input(first + 1)};
     const Levels levels(node.integer("num_bits", 8), false, node.flag("narrow_range"));
     step = (given.max - given.min) / levels.steps();
     factor = levels.steps() / (given.max - given.min);
@@ -116,7 +116,8 @@ struct Nudged {
 };
 
 /// `x` on a grid of `step` within `range`, by way of bytes, if that is wanted and they hold it.
-std::optional<Expr> through_bytes(NodeContext& node, Expr x, const Range& range, Expr step) {
+std::optional<Expr> through_bytes(NodeContext& node, Expr x, const QuantizationRange& range,
+                                  Expr step) {
   constexpr double kLastCode = 255;
   const bool is_fixed = step.is_constant() && range.min.is_constant() && range.max.is_constant();
   if (x.is_constant() || x.dtype() != DType::F32 || !is_fixed || step.count() == 0)
@@ -175,8 +176,8 @@ Exprs lower_quantize_and_dequantize(NodeContext& node) {
                       node.flag("narrow_range") && is_signed);
   const Int axis = node.integer("axis", -1);
   const bool is_given = node.flag("range_given", is_third_version);
-  Range range{.min = scalar_like(x, node.real("input_min", 0)),
-              .max = scalar_like(x, node.real("input_max", 0))};
+  QuantizationRange range{.min = scalar_like(x, node.real("input_min", 0)),
+                          .max = scalar_like(x, node.real("input_max", 0))};
   if (!is_first_version) node.input(2);
   if (!is_given) {
     Ints others = iota(x.rank());
@@ -186,7 +187,7 @@ Exprs lower_quantize_and_dequantize(NodeContext& node) {
     range = given_range(node, axis);
   }
   // The end that needs the smaller factor decides, and the other end moves out to its level.
-  const Range factors = factors_of(range, levels);
+  const QuantizationRange factors = factors_of(range, levels);
   const Expr min_decides = less(factors.min, factors.max);
   const Expr step = select(min_decides, range.min / levels.low, range.max / levels.high);
   range = {.min = select(min_decides, range.min, levels.low * step),

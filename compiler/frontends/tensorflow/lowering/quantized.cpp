@@ -5,10 +5,12 @@
 namespace tfc::tf {
 namespace {
 
-Expr width_in_float64(const Range& range) { return cast(range.max - range.min, DType::F64); }
+Expr width_in_float64(const QuantizationRange& range) {
+  return cast(range.max - range.min, DType::F64);
+}
 
 /// With one step more than the range has. Zero lies at a tie, so the order of operations matters.
-Expr width_of_all_codes(const Range& range, const Levels& levels) {
+Expr width_of_all_codes(const QuantizationRange& range, const Levels& levels) {
   return width_in_float64(range) * ((levels.steps() + 1) / levels.steps());
 }
 
@@ -44,7 +46,7 @@ Expr Quantized::value_of(Expr code) const {
   return select(equal(range.min, range.max), range.min, cast(value, DType::F32));
 }
 
-Expr codes_of(Expr values, const Range& range, const Levels& levels) {
+Expr codes_of(Expr values, const QuantizationRange& range, const Levels& levels) {
   const Expr factor = select(equal(range.min, range.max), 0,
                              cast(levels.steps() / width_in_float64(range), DType::F32));
   const Expr codes =
@@ -52,7 +54,7 @@ Expr codes_of(Expr values, const Range& range, const Levels& levels) {
   return clamped(codes, levels.low, levels.high_in_float32());
 }
 
-Expr unclamped_code_of(Expr value, const Range& range, const Levels& levels) {
+Expr unclamped_code_of(Expr value, const QuantizationRange& range, const Levels& levels) {
   const Expr factor = (levels.steps() + 1) / width_of_all_codes(range, levels);
   const auto scaled = [&](Expr x) { return round_half_away(cast(x, DType::F64) * factor); };
   return select(equal(range.min, range.max), 0, scaled(value) - scaled(range.min)) + levels.low;
@@ -62,7 +64,7 @@ Expr zero_code_of(const Quantized& x) {
   return unclamped_code_of(scalar_like(x.range.min, 0), x.range, x.levels());
 }
 
-Range range_of_product(const Quantized& a, const Quantized& b) {
+QuantizationRange range_of_product(const Quantized& a, const Quantized& b) {
   const auto step = [](const Quantized& x) {
     return (x.range.max - x.range.min) / x.levels().steps();
   };

@@ -7,7 +7,7 @@ namespace tfc::tf {
 
 struct Quantized {
   Expr codes;
-  Range range;
+  QuantizationRange range;
 
   /// The node's input `index`, whose range is in the scalar inputs `first_end` and the next.
   static Quantized input(NodeContext& node, Int index, Int first_end);
@@ -25,16 +25,16 @@ struct Quantized {
 Expr range_end(NodeContext& node, Int index);
 
 /// The codes in `levels` of float32 `values`, as floats.
-Expr codes_of(Expr values, const Range& range, const Levels& levels);
+Expr codes_of(Expr values, const QuantizationRange& range, const Levels& levels);
 
 /// The code of one value in float64, which may lie beyond `levels`.
-Expr unclamped_code_of(Expr value, const Range& range, const Levels& levels);
+Expr unclamped_code_of(Expr value, const QuantizationRange& range, const Levels& levels);
 Expr zero_code_of(const Quantized& x);
 
 /// The range of int32 codes that are sums of products of those of `a` and `b`.
-Range range_of_product(const Quantized& a, const Quantized& b);
+QuantizationRange range_of_product(const Quantized& a, const Quantized& b);
 
-inline Expr magnitude(const Range& range) {
+inline Expr magnitude(const QuantizationRange& range) {
   return maximum(apply(Function::Abs, {range.min}), apply(Function::Abs, {range.max}));
 }
 

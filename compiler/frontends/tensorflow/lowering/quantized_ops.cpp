@@ -11,7 +11,7 @@ namespace {
 using DType::F32, DType::F64, DType::I32, DType::I64, DType::U8;
 
 Levels int32_levels() { return {I32, false}; }
-Range around_zero(Expr reach) { return {.min = -reach, .max = reach}; }
+QuantizationRange around_zero(Expr reach) { return {.min = -reach, .max = reach}; }
 Expr extreme_of(Expr x, Reduction reduction) {
   return reshape(reduce(x, reduction, iota(x.rank())), {});
 }
@@ -64,7 +64,7 @@ Exprs lower_quantized_concat(NodeContext& node) {
                                .max = range_end(node, 2 * count + 1 + i)}});
   }
   const DType dtype = parts[0].codes.dtype();
-  Range all = parts[0].range;
+  QuantizationRange all = parts[0].range;
   for (const Quantized& part : parts)
     all = {.min = minimum(all.min, part.range.min), .max = maximum(all.max, part.range.max)};
   all.min = minimum(all.min, 0);
@@ -85,7 +85,8 @@ Exprs lower_quantized_bias_add(NodeContext& node) {
   expect_result_dtype(node, "out_type", I32);
   const Quantized x = Quantized::input(node, 0, 2);
   const Quantized bias = Quantized::input(node, 1, 4);
-  const Range range = around_zero(maximum(magnitude(x.range), magnitude(bias.range)) * kHeadroom);
+  const QuantizationRange range =
+      around_zero(maximum(magnitude(x.range), magnitude(bias.range)) * kHeadroom);
   const auto recoded = [&](const Quantized& term) {
     return cast(codes_of(term.values(), range, int32_levels()), I32);
   };
@@ -98,7 +99,8 @@ Exprs lower_add(NodeContext& node) {
   expect_result_dtype(node, "Toutput", I32);
   const Quantized x = Quantized::input(node, 0, 2);
   const Quantized y = Quantized::input(node, 1, 4);
-  const Range range = around_zero(maximum(magnitude(x.range), magnitude(y.range)) * kHeadroom);
+  const QuantizationRange range =
+      around_zero(maximum(magnitude(x.range), magnitude(y.range)) * kHeadroom);
   const auto recoded = [&](const Quantized& term, bool is_scalar) {
     const auto exactly = [&](Expr code) {
       return cast(unclamped_code_of(term.value_of(code), range, int32_levels()), I32);
@@ -119,7 +121,7 @@ Exprs lower_mul(NodeContext& node) {
   const auto centred = [](const Quantized& factor) {
     return cast(factor.codes, I32) - cast(zero_code_of(factor), I32);
   };
-  const Range range = range_of_product(x, y);
+  const QuantizationRange range = range_of_product(x, y);
   return {centred(x) * centred(y), range.min, range.max};
 }
 
@@ -155,7 +157,7 @@ struct Neighbours {
 /// In fixed point, with 7 bits for the fractions of bytes and 30 for those of int32.
 Exprs lower_resize(NodeContext& node) {
   const Expr image = node.input(0);
-  const Range range{.min = range_end(node, 2), .max = range_end(node, 3)};
+  const QuantizationRange range{.min = range_end(node, 2), .max = range_end(node, 3)};
   if (image.dtype() == F32)
     return {node.lower_as("ResizeBilinear", image)[0], range.min, range.max};
   expect_rank(image, 4, "image");
@@ -179,13 +181,13 @@ Quantized wide_input(NodeContext& node) {
 }
 
 /// From 0 or the least value to the greatest.
-Range used_range(const Quantized& x) {
+QuantizationRange used_range(const Quantized& x) {
   return {.min = minimum(x.value_of(extreme_of(x.codes, Reduction::Min)), 0),
           .max = x.value_of(extreme_of(x.codes, Reduction::Max))};
 }
 
 /// TensorFlow cuts its factor and its offsets to 16 bits of fraction.
-Exprs requantized(NodeContext& node, const Quantized& x, const Range& wanted) {
+Exprs requantized(NodeContext& node, const Quantized& x, const QuantizationRange& wanted) {
   constexpr double kOne = 1 << 16;
   expect_result_dtype(node, "out_type", U8);
   const Levels bytes(U8, false);
@@ -204,7 +206,7 @@ Exprs requantized(NodeContext& node, const Quantized& x, const Range& wanted) {
 
 Exprs lower_requantize(NodeContext& node) {
   const Quantized x = wide_input(node);
-  const Range wanted{.min = range_end(node, 3), .max = range_end(node, 4)};
+  const QuantizationRange wanted{.min = range_end(node, 3), .max = range_end(node, 4)};
   check_all(both(less_equal(wanted.min, 0), less_equal(wanted.min, wanted.max)),
             "the requested range must start at or below 0, and not end before that");
   return requantized(node, x, wanted);
@@ -216,7 +218,7 @@ Exprs lower_shrink_range(NodeContext& node) {
 }
 
 Exprs lower_requantization_range(NodeContext& node) {
-  const Range range = used_range(wide_input(node));
+  const QuantizationRange range = used_range(wide_input(node));
   return {range.min, range.max};
 }
 
@@ -235,7 +237,7 @@ Exprs lower_requantize_per_channel(NodeContext& node) {
   require(size_of(dtype) == 1, "its results must be bytes");
   const Levels levels(dtype, false);
   const Expr steps = steps_per_channel(node);
-  const Range wanted{.min = range_end(node, 3), .max = range_end(node, 4)};
+  const QuantizationRange wanted{.min = range_end(node, 3), .max = range_end(node, 4)};
   const Expr codes = cast(node.input(0), F32) * (levels.high * (steps / magnitude(wanted)));
   return {cast(clamped(apply(Function::Round, {codes}), levels.low, levels.high), dtype),
           wanted.min, wanted.max};

@@ -53,11 +53,11 @@ Exprs lower_with_zero_codes(NodeContext& node) {
   expect_result_dtype(node, is_matrix_product(node) ? "Toutput" : "out_type", I32);
   const Quantized x = Quantized::input(node, 0, 2);
   const Quantized weights = Quantized::input(node, 1, 4);
-  const Range range = range_of_product(x, weights);
+  const QuantizationRange range = range_of_product(x, weights);
   return {sums_of(node, centred(x), centred(weights)), range.min, range.max};
 }
 
-Expr step_of(const Range& range, DType dtype) {
+Expr step_of(const QuantizationRange& range, DType dtype) {
   return magnitude(range) / Levels(dtype, false).high;
 }
 
@@ -86,7 +86,7 @@ class FusedProduct {
     }
     if (!result_range_) {
       expect_result_dtype(*node_, attribute, I32);
-      const Range range = range_of_sums();
+      const QuantizationRange range = range_of_sums();
       // TensorFlow gives all channels the coarsest step, whatever their ranges say.
       return {coded(values, reduce(sum_step(), Reduction::Max, {0}), I32), range.min, range.max};
     }
@@ -101,7 +101,7 @@ class FusedProduct {
  private:
   bool has(std::string_view part) const { return node_->op().contains(part); }
   Expr next_input() { return node_->input(inputs_taken_++); }
-  Range next_range() {
+  QuantizationRange next_range() {
     const Expr least = range_end(*node_, inputs_taken_++);
     return {.min = least, .max = range_end(*node_, inputs_taken_++)};
   }
@@ -113,8 +113,8 @@ class FusedProduct {
   /// One, or one for each channel of the result.
   Expr sum_step() const { return flattened(input_step() * step_of(weight_range_, I8)); }
 
-  Range range_of_sums() const {
-    const auto step = [](const Range& range, DType dtype) {
+  QuantizationRange range_of_sums() const {
+    const auto step = [](const QuantizationRange& range, DType dtype) {
       return (range.max - range.min) / Levels(dtype, is_signed_integer(dtype)).steps();
     };
     const Expr reach =
@@ -158,9 +158,9 @@ class FusedProduct {
   Expr x_;
   Expr weights_;
   std::optional<Expr> bias_;
-  Range input_range_;
-  Range weight_range_;
-  std::optional<Range> result_range_;
+  QuantizationRange input_range_;
+  QuantizationRange weight_range_;
+  std::optional<QuantizationRange> result_range_;
   /// Whether code 0 stands for the input's minimum, not for zero.
   bool starts_at_minimum_ = false;
 };

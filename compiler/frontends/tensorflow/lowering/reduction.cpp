@@ -27,7 +27,7 @@ Lowering as(Reduction reduction) {
 
 Expr euclidean_norm(Expr x, const Ints& axes) {
   const Expr squares =
-      is_complex(x) ? Parts::of(x).squared_magnitude() : apply(Function::Square, {x});
+      is_complex(x) ? ComplexParts::of(x).squared_magnitude() : apply(Function::Square, {x});
   const Expr sum = reduce(squares, Reduction::Sum, axes);
   return convert(apply(Function::Sqrt, {is_float(sum.dtype()) ? sum : cast(sum, DType::F64)}),
                  x.dtype());

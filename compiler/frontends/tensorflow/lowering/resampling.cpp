@@ -85,7 +85,7 @@ Exprs lower_resize_area(NodeContext& node) {
   return {make(op, {x})};
 }
 
-struct Filter {
+struct ResamplingFilter {
   float radius;
   /// Of a distance that is not negative.
   double (*weight)(double);
@@ -111,7 +111,7 @@ double cubic(double x, double b, double c) {
   return (((12 - 9 * b - 6 * c) * x - 18 + 12 * b + 6 * c) * x * x + 6 - 2 * b) / 6;
 }
 
-Filter filter_of(NodeContext& node) {
+ResamplingFilter filter_of(NodeContext& node) {
   const std::string name =
       node.choice("kernel_type", {"lanczos3", "lanczos1", "lanczos5", "gaussian", "box", "triangle",
                                   "keyscubic", "mitchellcubic"});
@@ -126,7 +126,7 @@ Filter filter_of(NodeContext& node) {
 }
 
 /// The filter at `centre`, widened by `spread`, with weights that add up to 1.
-SourceSpan span_around(float centre, Int extent, const Filter& filter, float spread) {
+SourceSpan span_around(float centre, Int extent, const ResamplingFilter& filter, float spread) {
   if (std::isnan(centre) || centre < 0 || centre > static_cast<float>(extent)) return {};
   const auto cell = [&](float position) {
     return static_cast<Int>(std::clamp<double>(position, 0, static_cast<double>(extent - 1)));
@@ -149,7 +149,7 @@ Exprs lower_scale_and_translate(NodeContext& node) {
   const Ints size = fixed_size_at(node, 1);
   const std::vector<double> scales = reshape(node.known(2), {2}).doubles();
   const std::vector<double> shifts = reshape(node.known(3), {2}).doubles();
-  const Filter filter = filter_of(node);
+  const ResamplingFilter filter = filter_of(node);
   for (const Int axis : {1, 2}) {
     const auto step = static_cast<float>(1 / scales[axis - 1]);
     require(step > 0 && std::isfinite(step), "its scales must be positive");
@@ -173,7 +173,7 @@ Expr truncated(Expr x) { return apply(Sign, {x}) * apply(Floor, {apply(Abs, {x})
 Expr nearest_whole(Expr x) { return truncated(x) + truncated((x - truncated(x)) * 2); }
 
 /// Reads images at float32 positions of shape [results, height, width, 1], or ones that broadcast.
-struct Sampler {
+struct ImageSampler {
   Expr images;
   /// Which image each result reads, as int64.
   Expr numbers;
@@ -229,8 +229,8 @@ Exprs lower_crop_and_resize(NodeContext& node) {
   require(node.input(1).dtype() == DType::F32, "{}", misfit);
   const Expr boxes = reshape(conformed(node.input(1), {count, 4}, misfit), {count, 1, 1, 4});
   const auto extent = [&](Int dim) { return Size(images.shape()[dim]); };
-  const Sampler sampler{.images = images,
-                        .numbers = reshape(cast(node.input(2), DType::I64), {count, 1, 1, 1})};
+  const ImageSampler sampler{.images = images,
+                             .numbers = reshape(cast(node.input(2), DType::I64), {count, 1, 1, 1})};
   check_all(is_within(sampler.numbers, 0, extent(0) - 1),
             text("a box's index is not in [0, {})", to_string(extent(0))));
   check_all(apply(IsFinite, {boxes}), "a box has a coordinate that is not finite");
@@ -297,10 +297,10 @@ Exprs lower_projective_transform(NodeContext& node) {
 
   const Expr fill = node.op().ends_with("V3") ? reshape(cast(node.input(3), images.dtype()), {})
                                               : scalar_like(images, 0);
-  const Sampler sampler{.images = images,
-                        .numbers = counting(node.graph(), batch, 3),
-                        .outside = fill,
-                        .weighs_pixels = true};
+  const ImageSampler sampler{.images = images,
+                             .numbers = counting(node.graph(), batch, 3),
+                             .outside = fill,
+                             .weighs_pixels = true};
   const bool is_nearest = node.choice("interpolation", {"NEAREST", "BILINEAR"}) == "NEAREST";
   return {
       select(equal(depth, 0), fill,

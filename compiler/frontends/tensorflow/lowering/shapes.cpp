@@ -4,12 +4,12 @@
 #include <cmath>
 #include <ranges>
 
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
-#include "compiler/frontends/tensorflow/lowering/random.hpp"
-#include "compiler/frontends/tensorflow/ops/op_table.hpp"
 #include "compiler/build/sizes/elements.hpp"
 #include "compiler/build/sizes/measuring.hpp"
 #include "compiler/build/sizes/value_range.hpp"
+#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/frontends/tensorflow/lowering/random.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
 namespace {

@@ -41,12 +41,11 @@ void check_length(Int length) {
           kLargestFactor);
 }
 
-Parts transformed(const Parts& z, Int axis, bool inverse) {
-  const Parts rows = z.each([&](Expr x) { return swapped(x, axis, -1); });
+ComplexParts transformed(const ComplexParts& z, Int axis, bool inverse) {
+  const ComplexParts rows = z.each([&](Expr x) { return swapped(x, axis, -1); });
   check_length(rows.real.shape().back());
-  return Parts::of_pairs(make(Fourier{.inverse = inverse}, {rows.pairs()})).each([&](Expr x) {
-    return swapped(x, axis, -1);
-  });
+  return ComplexParts::of_pairs(make(Fourier{.inverse = inverse}, {rows.pairs()}))
+      .each([&](Expr x) { return swapped(x, axis, -1); });
 }
 
 /// A product with the transform's matrix does more arithmetic, but at the machine's peak rate. That
@@ -72,28 +71,28 @@ double minus_sine(Int step, Int length) {
 
 /// The even and the odd samples are transformed as the parts of one signal of half the length. Each
 /// bin and its mirror image then tell their two spectra apart.
-Parts spectrum_by_halves(Expr signal) {
+ComplexParts spectrum_by_halves(Expr signal) {
   const Int last = signal.rank() - 1;
   const Int length = signal.shape()[last];
   const Int bins = length / 2 + 1;
   const Expr pairs = reshape(signal, joined(dims_of(signal, 0, -1), {length / 2, 2}));
-  const Parts z = Parts::of_pairs(make(Fourier{}, {pairs})).each([&](Expr part) {
+  const ComplexParts z = ComplexParts::of_pairs(make(Fourier{}, {pairs})).each([&](Expr part) {
     return concat({part, slice_along(part, last, 0, 1)}, last);
   });
-  const Parts mirror =
+  const ComplexParts mirror =
       z.each([&](Expr part) { return slice_along(part, last, bins - 1, bins, -1); });
   const auto half_of = [&](double (*wave)(Int, Int)) {
     return tabulated(signal.graph(), 1, bins, [&](Int, Int bin) { return wave(bin, length) / 2; });
   };
   const Expr cosines = reshape(half_of(cosine), {bins});
   const Expr sines = reshape(half_of(minus_sine), {bins});
-  const Parts odd = {z.imaginary + mirror.imaginary, mirror.real - z.real};
+  const ComplexParts odd = {z.imaginary + mirror.imaginary, mirror.real - z.real};
   return {(z.real + mirror.real) * 0.5 + odd.real * cosines - odd.imaginary * sines,
           (z.imaginary - mirror.imaginary) * 0.5 + odd.real * sines + odd.imaginary * cosines};
 }
 
 /// The bins from 0 to length / 2 of the last dimension.
-Parts real_spectrum(Expr x, Int length) {
+ComplexParts real_spectrum(Expr x, Int length) {
   check_length(length);
   const Int bins = length / 2 + 1;
   if (prefers_matrix(x, length)) {
@@ -107,7 +106,7 @@ Parts real_spectrum(Expr x, Int length) {
   }
   const Expr signal = fitted(x, -1, length);
   if (length % 2 == 0) return spectrum_by_halves(signal);
-  const Parts half =
+  const ComplexParts half =
       transformed({signal, filled(x, signal.shape(), 0)}, -1, false).each([&](Expr part) {
         return fitted(part, -1, bins);
       });
@@ -116,10 +115,10 @@ Parts real_spectrum(Expr x, Int length) {
 }
 
 /// The inverse of `real_spectrum`.
-Expr real_signal(const Parts& spectrum, Int length) {
+Expr real_signal(const ComplexParts& spectrum, Int length) {
   check_length(length);
   const Int bins = length / 2 + 1;
-  const Parts half = spectrum.each([&](Expr part) { return fitted(part, -1, bins); });
+  const ComplexParts half = spectrum.each([&](Expr part) { return fitted(part, -1, bins); });
   if (prefers_matrix(half.real, length)) {
     const auto term = [&](Expr part, double (*wave)(Int, Int)) {
       return times_matrix(part, tabulated(part.graph(), bins, length, [&](Int bin, Int time) {
@@ -130,7 +129,7 @@ Expr real_signal(const Parts& spectrum, Int length) {
     return term(half.real, cosine) + term(half.imaginary, minus_sine);
   }
   const Int last = half.real.rank() - 1;
-  const Parts mirror = half.each(
+  const ComplexParts mirror = half.each(
       [&](Expr part) { return slice_along(part, last, length - bins, length - bins, -1); });
   return transformed({concat({half.real, mirror.real}, last),
                       concat({half.imaginary, -mirror.imaginary}, last)},
@@ -151,7 +150,7 @@ Int dimensions(NodeContext& node) {
 Exprs lower_complex_transform(NodeContext& node) {
   const Int count = dimensions(node);
   if (node.input(0).count() == 0) return {node.input(0)};
-  Parts z = Parts::of(node.input(0));
+  ComplexParts z = ComplexParts::of(node.input(0));
   for (Int axis = -count; axis < 0; ++axis) z = transformed(z, axis, node.op().starts_with('I'));
   return {z.complex()};
 }
@@ -161,7 +160,8 @@ Exprs lower_real_transform(NodeContext& node) {
   const Ints lengths = node.known_ints(1);
   require(std::ssize(lengths) == count, "it needs {} lengths", count);
   const bool inverse = node.op().starts_with('I');
-  Parts z = inverse ? Parts::of(node.input(0)) : real_spectrum(node.input(0), lengths.back());
+  ComplexParts z =
+      inverse ? ComplexParts::of(node.input(0)) : real_spectrum(node.input(0), lengths.back());
   for (Int axis = -count; axis < -1; ++axis) {
     check_length(lengths[count + axis]);
     z = transformed(z.each([&](Expr x) { return fitted(x, axis, lengths[count + axis]); }), axis,

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
-#include "compiler/frontends/tensorflow/ops/op_table.hpp"
 #include "compiler/build/sizes/elements.hpp"
 #include "compiler/build/sizes/measuring.hpp"
 #include "compiler/build/sizes/value_range.hpp"
+#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -24,9 +24,9 @@ bool check_if_reached(Graph& graph, Size a, Size b, const std::string& message) 
 }
 
 /// A slice that may start at places that the data decide.
-class Region {
+class Subtensor {
  public:
-  explicit Region(Shape whole) : whole_(std::move(whole)) {}
+  explicit Subtensor(Shape whole) : whole_(std::move(whole)) {}
 
   const Slice& part() const { return part_; }
   bool moves() const { return !starts_.empty(); }
@@ -63,7 +63,7 @@ class Region {
     return slice(x, fixed);
   }
 
-  /// `x` with `values` in the region. The trailing dimensions that it takes whole make the rows.
+  /// `x` with `values` in the subtensor. The trailing dimensions that it takes whole make the rows.
   Expr write(Expr x, Expr values) const {
     Int dims = x.rank();
     while (dims > 0 && part_.shape[dims - 1] == whole_[dims - 1] && part_.step[dims - 1] == 1 &&
@@ -94,12 +94,12 @@ class Region {
 
 /// StridedSlice's masks and bounds, resolved against a shape. Its inputs 1 to 3 are the bounds.
 struct StridedSlice {
-  Region region;
+  Subtensor subtensor;
   /// With new axes added and shrunk ones removed.
   Shape result;
   Scope* scope;
 
-  StridedSlice(NodeContext& node, const Shape& shape) : region(shape), scope(&node.scope()) {
+  StridedSlice(NodeContext& node, const Shape& shape) : subtensor(shape), scope(&node.scope()) {
     const Exprs begins = elements_of(node.input(1));
     const Exprs ends = elements_of(node.input(2));
     const Ints steps = node.known_ints(3);
@@ -119,7 +119,7 @@ struct StridedSlice {
             "it has two ellipses, or more indices than its input has dimensions");
 
     const auto take_whole = [&](Int dims) {
-      for (; dims > 0; --dims) region.add(0, result.emplace_back(region.extent()));
+      for (; dims > 0; --dims) subtensor.add(0, result.emplace_back(subtensor.extent()));
     };
     for (Int i = 0; i < count; ++i) {
       const auto has = [&](std::uint64_t bits) {
@@ -136,32 +136,32 @@ struct StridedSlice {
                   has(open[1]) ? std::nullopt : std::optional(ends[i]), steps[i]);
       }
     }
-    take_whole(std::ssize(shape) - std::ssize(region.part().shape));
+    take_whole(std::ssize(shape) - std::ssize(subtensor.part().shape));
   }
 
   Expr from_start(Expr index) const {
-    return select(less(index, 0), index + region.extent(), index);
+    return select(less(index, 0), index + subtensor.extent(), index);
   }
 
   /// Where a bound lies, from -1 to the last element for a step that is negative.
   Size resolved(Size bound, Int low) const {
-    const Size extent = region.extent();
+    const Size extent = subtensor.extent();
     if (!bound.varies()) bound = std::clamp<Int>(bound, -extent.most() - 1, extent.most());
     return least_of(greatest_of(bound + extent * is_positive(-bound), low), extent + low);
   }
   Expr resolved(Expr bound, Int low) const {
-    return clamped(from_start(bound), low, region.extent() + low);
+    return clamped(from_start(bound), low, subtensor.extent() + low);
   }
 
   void add_index(Expr index) {
     const std::optional<Size> known = size_in(index);
-    if (!known) return region.add(from_start(index), 1);
-    const Size extent = region.extent();
+    if (!known) return subtensor.add(from_start(index), 1);
+    const Size extent = subtensor.extent();
     const std::string outside =
         text("index {} is outside an extent of {}", to_string(*known), to_string(extent));
     const bool may_fit = check_if_reached(index.graph(), -extent, *known, outside) &&
                          check_if_reached(index.graph(), *known + 1, extent, outside);
-    region.add(may_fit ? *known + extent * is_positive(-*known) : Size(0), 1);
+    subtensor.add(may_fit ? *known + extent * is_positive(-*known) : Size(0), 1);
   }
 
   Size add_count(Size distance, Int step) {
@@ -177,16 +177,16 @@ struct StridedSlice {
       return add_moving_range(*begin, *end, std::clamp(*distance, -kMaxElements, kMaxElements),
                               step);
     const Int low = step > 0 ? 0 : -1;
-    const Size high = region.extent() + low;
+    const Size high = subtensor.extent() + low;
     const auto place_of = [&](Expr bound) {
       if (const std::optional<Size> known = size_in(bound)) return resolved(*known, low);
       const Expr place =
           range_of(*scope, bound).least >= 0 ? minimum(bound, high) : resolved(bound, low);
-      return measured_size(*scope, low == 0 ? place : place + 1, region.extent()) + low;
+      return measured_size(*scope, low == 0 ? place : place + 1, subtensor.extent()) + low;
     };
     const Size first = begin ? place_of(*begin) : step > 0 ? Size(low) : high;
     const Size last = end ? place_of(*end) : step > 0 ? high : Size(low);
-    region.add(first, add_count(last - first, step), step);
+    subtensor.add(first, add_count(last - first, step), step);
   }
 
   /// As in x[i:i + 4], whose length stays fixed.
@@ -197,14 +197,14 @@ struct StridedSlice {
     const Expr reached = (resolved(end, low) - resolved(begin, low)) * (step > 0 ? 1 : -1);
     check_all(equal(maximum(reached + (std::abs(step) - 1), 0) / std::abs(step), count),
               text("its range does not hold {} elements of the {} that there are", to_string(count),
-                   to_string(region.extent())));
-    region.add(resolved(begin, low), count, step);
+                   to_string(subtensor.extent())));
+    subtensor.add(resolved(begin, low), count, step);
   }
 };
 
 Exprs lower_strided_slice(NodeContext& node) {
   const StridedSlice resolved(node, node.input(0).shape());
-  return {reshape(resolved.region.read(node.input(0)), resolved.result)};
+  return {reshape(resolved.subtensor.read(node.input(0)), resolved.result)};
 }
 
 Exprs lower_strided_slice_update(NodeContext& node) {
@@ -213,18 +213,18 @@ Exprs lower_strided_slice_update(NodeContext& node) {
   const StridedSlice resolved(node, x.shape());
   // For an empty slice, TensorFlow takes a value of any shape.
   if (std::ranges::contains(resolved.result, 0)) return {x};
-  return {resolved.region.write(x, broadcast_to(value, resolved.result))};
+  return {resolved.subtensor.write(x, broadcast_to(value, resolved.result))};
 }
 
 Exprs lower_strided_slice_gradient(NodeContext& node) {
   const Shape shape = node.sizes(0);
   check_type({node.input(4).dtype(), shape});
-  const Region region = StridedSlice(node, shape).region;
-  const Slice& part = region.part();
+  const Subtensor subtensor = StridedSlice(node, shape).subtensor;
+  const Slice& part = subtensor.part();
   const Expr gradient = reshape(node.input(4), part.shape);
   if (gradient.count() == 0) return {filled(gradient, shape, 0)};
-  if (region.moves() || varies(shape) || !Op(part).tags().empty())
-    return {region.write(filled(gradient, shape, 0), gradient)};
+  if (subtensor.moves() || varies(shape) || !Op(part).tags().empty())
+    return {subtensor.write(filled(gradient, shape, 0), gradient)};
   Pad op;
   Ints backwards;
   for (Int dim = 0; dim < gradient.rank(); ++dim) {
@@ -243,43 +243,44 @@ Exprs lower_slice(NodeContext& node) {
   const Exprs sizes = elements_of(node.input(2));
   require(std::ssize(starts) == x.rank() && std::ssize(sizes) == x.rank(),
           "it needs a begin and a size for each dimension");
-  Region region(x.shape());
+  Subtensor subtensor(x.shape());
   for (Int dim = 0; dim < x.rank(); ++dim) {
-    const Expr rest = region.extent() - starts[dim];
+    const Expr rest = subtensor.extent() - starts[dim];
     const bool may_be_open =
         range_of(node.scope(), sizes[dim]).least < 0 && sizes[dim].as<Sizes>() == nullptr;
     const Expr count = sizes[dim].scalar() == -1 ? rest
                        : may_be_open && !sizes[dim].is_constant()
                            ? select(equal(sizes[dim], -1), rest, sizes[dim])
                            : sizes[dim];
-    region.add(starts[dim], count.is_constant()
-                                ? size_in(count).value()
-                                : size_up_to(node.scope(), count, region.extent(),
-                                             text("the slice lies outside dimension {}", dim)));
+    subtensor.add(starts[dim], count.is_constant()
+                                   ? size_in(count).value()
+                                   : size_up_to(node.scope(), count, subtensor.extent(),
+                                                text("the slice lies outside dimension {}", dim)));
   }
-  return {region.read(x)};
+  return {subtensor.read(x)};
 }
 
 /// XLA moves a slice that would reach past an edge back inside.
-Region region_inside(Expr x, Expr starts, const Shape& sizes) {
+Subtensor subtensor_inside(Expr x, Expr starts, const Shape& sizes) {
   const Exprs firsts = elements_of(starts);
   require(std::ssize(firsts) == x.rank() && std::ssize(sizes) == x.rank(),
           "it needs a start and a size for each dimension");
-  Region region(x.shape());
+  Subtensor subtensor(x.shape());
   for (Int dim = 0; dim < x.rank(); ++dim) {
-    const Size slack = region.extent() - sizes[dim];
+    const Size slack = subtensor.extent() - sizes[dim];
     check_at_most(x.graph(), 0, slack, text("the slice lies outside dimension {}", dim));
-    region.add(slack == 0 ? size_scalar(x.graph(), 0) : clamped(firsts[dim], 0, slack), sizes[dim]);
+    subtensor.add(slack == 0 ? size_scalar(x.graph(), 0) : clamped(firsts[dim], 0, slack),
+                  sizes[dim]);
   }
-  return region;
+  return subtensor;
 }
 
 Exprs lower_dynamic_slice(NodeContext& node) {
-  return {region_inside(node.input(0), node.input(1), node.sizes(2)).read(node.input(0))};
+  return {subtensor_inside(node.input(0), node.input(1), node.sizes(2)).read(node.input(0))};
 }
 
 Exprs lower_dynamic_update(NodeContext& node) {
-  return {region_inside(node.input(0), node.input(2), node.input(1).shape())
+  return {subtensor_inside(node.input(0), node.input(2), node.input(1).shape())
               .write(node.input(0), node.input(1))};
 }
 

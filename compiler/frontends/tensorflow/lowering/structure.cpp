@@ -1,9 +1,9 @@
 // Constants, identities, checks and control flow.
 
 #include <ranges>
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
 #include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
+#include "compiler/frontends/tensorflow/ops/scope.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -91,7 +91,7 @@ Exprs lower_assert(NodeContext& node) {
   std::vector<std::string> words;
   for (const TensorRef input :
        std::span(model.nodes[node.number()].inputs).subspan(std::min<Int>(1, node.input_count()))) {
-    const Node& source = model.nodes[model.source_of(input).node];
+    const NodeDef& source = model.nodes[model.source_of(input).node];
     if (source.op == "Const" && !source.string("value").empty())
       words.push_back(source.string("value"));
   }

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
 #include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
+#include "compiler/frontends/tensorflow/ops/scope.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -15,7 +15,7 @@ std::array<std::string, 2> table_of(NodeContext& node) {
   if (handle == nullptr)
     fail("its first input is {}, not a table; compile the SavedModel that this graph was made from",
          describe(node.datum(0)));
-  return parts_of_table(handle->variable);
+  return variables_of_table(handle->variable);
 }
 
 Data lower_table(NodeContext& node) {
@@ -25,7 +25,7 @@ Data lower_table(NodeContext& node) {
   require(node.input_count() > 0 || node.scope().is_loading(),
           "nothing in the model fills this table; compile the SavedModel");
   for (const auto& [index, part] :
-       std::views::zip(iota(node.input_count()), parts_of_table(name))) {
+       std::views::zip(iota(node.input_count()), variables_of_table(name))) {
     const Expr initial = node.known(index);
     node.scope().declare(part, {.type = initial.type(), .data = initial.value().constant});
   }

@@ -7,7 +7,7 @@
 namespace tfc::tf {
 
 /// The names of the table's keys and of its values.
-inline std::array<std::string, 2> parts_of_table(const std::string& table) {
+inline std::array<std::string, 2> variables_of_table(const std::string& table) {
   return {table + " keys", table + " values"};
 }
 

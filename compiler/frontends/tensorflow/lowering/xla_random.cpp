@@ -14,7 +14,7 @@ namespace {
 bool may_be_folded(const Model& model, Int number) {
   std::set<Int> seen;
   for (Ints pending = {number}; !pending.empty();) {
-    const Node& node = model.nodes[pending.back()];
+    const NodeDef& node = model.nodes[pending.back()];
     pending.pop_back();
     if (node.op.starts_with("Placeholder") || node.op == "Merge" || !variable_name(node).empty() ||
         node.op == "StatelessRandomGetKeyCounter")

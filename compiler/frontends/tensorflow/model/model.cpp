@@ -29,7 +29,7 @@ Int distance(std::string_view typed, std::string_view name) {
 }
 
 /// For a node whose results have no numbers. `result` is what follows the node's name and a colon.
-TensorRef find_named_result(const Node& node, Int number, std::string_view result) {
+TensorRef find_named_result(const NodeDef& node, Int number, std::string_view result) {
   std::vector<std::string> choices;
   for (const std::string& name : node.named_results) {
     if (result == name || result == name + ":0")
@@ -47,26 +47,26 @@ DType DataType::supported() const {
   return *dtype;
 }
 
-const Attribute* Node::find(std::string_view attribute) const {
+const Attribute* NodeDef::find(std::string_view attribute) const {
   if (!attributes) return nullptr;
   const auto found = attributes->find(attribute);
   return found != attributes->end() ? &found->second : nullptr;
 }
 
-std::string Node::string(std::string_view attribute) const {
+std::string NodeDef::string(std::string_view attribute) const {
   const Attribute* found = find(attribute);
   return found != nullptr && !found->strings.empty() ? found->strings[0] : "";
 }
 
-bool is_table(const Node& node) {
+bool is_table(const NodeDef& node) {
   return node.op.starts_with("HashTable") || node.op.starts_with("MutableHashTable");
 }
 
-bool fills_table(const Node& node) {
+bool fills_table(const NodeDef& node) {
   return node.op.starts_with("InitializeTable") || node.op.starts_with("LookupTableImport");
 }
 
-std::string variable_name(const Node& node) {
+std::string variable_name(const NodeDef& node) {
   // TensorFlow gives this name to each variable that is to be shared with no other.
   constexpr std::string_view kAnonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
   if (!is_table(node) && node.op != "VarHandleOp" && node.op != "VariableV2" &&
@@ -78,7 +78,7 @@ std::string variable_name(const Node& node) {
          (shared.empty() || shared == kAnonymous ? node.name : shared);
 }
 
-Int Model::add(Node node) {
+Int Model::add(NodeDef node) {
   node_numbers.emplace(node.name, nodes.size());
   nodes.push_back(std::move(node));
   return std::ssize(nodes) - 1;
@@ -100,7 +100,7 @@ TensorRef Model::source_of(TensorRef tensor) const {
   // Longer chains are not real, and may be cycles.
   constexpr Int kLongestChain = 4 * kMaxCallDepth;
   for (Int length = 0; length < kLongestChain; ++length) {
-    const Node& node = nodes[tensor.node];
+    const NodeDef& node = nodes[tensor.node];
     if (node.op != "Identity" || node.inputs.size() != 1 || tensor.index != 0) break;
     tensor = node.inputs[0];
   }
@@ -130,7 +130,7 @@ TensorRef Model::find_written(std::string_view name) const {
   constexpr std::size_t kLongestCompared = 256;
   std::vector<std::pair<Int, std::string_view>> ranked;
   ranked.reserve(nodes.size());
-  for (const Node& node : nodes)
+  for (const NodeDef& node : nodes)
     ranked.emplace_back(distance(name.substr(0, kLongestCompared), node.name), node.name);
   std::ranges::sort(ranked);
   std::vector<std::string_view> nearest;
@@ -152,13 +152,13 @@ std::vector<TensorRef> Model::likely_outputs() const {
       "Assert", "Assign",      "AssignVariableOp",       "Const",
       "NoOp",   "Placeholder", "PlaceholderWithDefault", "SaveV2"};
   std::vector<bool> is_read(nodes.size());
-  for (const Node& node : nodes) {
+  for (const NodeDef& node : nodes) {
     for (const TensorRef input : node.inputs) is_read[input.node] = true;
     for (const Int input : node.control_inputs) is_read[input] = true;
   }
   std::vector<TensorRef> outputs;
   for (Int number = 0; number < std::ssize(nodes); ++number) {
-    const Node& node = nodes[number];
+    const NodeDef& node = nodes[number];
     // tf.cond leaves unread Identity nodes on its Switch, to hang control edges on.
     const bool is_pivot =
         node.op == "Identity" && !node.inputs.empty() && nodes[node.inputs[0].node].op == "Switch";

@@ -52,12 +52,12 @@ struct TensorRef {
   auto operator<=>(const TensorRef&) const = default;
 };
 
-/// Above any number that a file can give a result. See `Node::named_results`.
+/// Above any number that a file can give a result. See `NodeDef::named_results`.
 constexpr Int kFirstNamedResult = Int{1} << 32;
 
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
-struct Node {
+struct NodeDef {
   std::string name;
   std::string op;
   std::vector<TensorRef> inputs;
@@ -101,7 +101,7 @@ struct Signature {
 };
 
 struct Model {
-  std::vector<Node> nodes;
+  std::vector<NodeDef> nodes;
   std::unordered_map<std::string, Int> node_numbers;
   bool is_saved_model = false;
   std::map<std::string, Signature> signatures;
@@ -109,7 +109,7 @@ struct Model {
   std::vector<std::string> files;
 
   /// Returns its number. If the name is taken, it keeps meaning the earlier node.
-  Int add(Node node);
+  Int add(NodeDef node);
   /// A node whose value is made when it is needed.
   Int add_constant(std::string name, std::function<Constant()> value);
 
@@ -127,10 +127,10 @@ struct Model {
   std::vector<TensorRef> likely_outputs() const;
 };
 
-bool is_table(const Node& node);
-bool fills_table(const Node& node);
+bool is_table(const NodeDef& node);
+bool fills_table(const NodeDef& node);
 /// What tells a variable or a table from others. Empty for a node that is neither.
-std::string variable_name(const Node& node);
+std::string variable_name(const NodeDef& node);
 
 /// Reads a GraphDef or a SavedModel, binary or text. `tags` choose among a SavedModel's graphs, and
 /// one empty tag stands for none.

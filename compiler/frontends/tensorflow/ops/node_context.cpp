@@ -1,9 +1,9 @@
 #include "compiler/frontends/tensorflow/ops/node_context.hpp"
 
 #include <algorithm>
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
-#include "compiler/frontends/tensorflow/ops/op_table.hpp"
 #include "compiler/build/sizes/elements.hpp"
+#include "compiler/frontends/tensorflow/ops/op_table.hpp"
+#include "compiler/frontends/tensorflow/ops/scope.hpp"
 
 namespace tfc::tf {
 

@@ -3,8 +3,8 @@
 
 #include <set>
 
-#include "compiler/frontends/tensorflow/ops/datum.hpp"
 #include "compiler/frontends/tensorflow/model/model.hpp"
+#include "compiler/frontends/tensorflow/ops/datum.hpp"
 #include "compiler/ir/sizes.hpp"
 #include "support/failure.hpp"
 
@@ -69,7 +69,7 @@ class NodeContext {
 
   Scope* scope_;
   const Model* model_;
-  const Node* node_;
+  const NodeDef* node_;
   std::string op_;
   Data inputs_;
   Int inputs_read_ = 0;

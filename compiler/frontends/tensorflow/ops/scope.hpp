@@ -4,9 +4,9 @@
 #include <set>
 #include <string>
 
-#include "compiler/frontends/tensorflow/ops/datum.hpp"
 #include "compiler/build/sizes/measuring.hpp"
 #include "compiler/build/sizes/value_range.hpp"
+#include "compiler/frontends/tensorflow/ops/datum.hpp"
 
 namespace tfc::tf {
 
