@@ -4,8 +4,7 @@
 
 #include <algorithm>
 #include "compiler/compile.hpp"
-#include "compiler/frontends/tensorflow/analysis/declarations.hpp"
-#include "compiler/frontends/tensorflow/entry/importer.hpp"
+#include "compiler/frontends/frontend.hpp"
 #include "fuzz/guarded_run.hpp"
 #include "fuzz/target.hpp"
 #include "kernels/machine/host.hpp"
@@ -17,37 +16,36 @@ namespace {
 constexpr Int kBound = 12;
 
 /// Each placeholder's unknown dimensions get a range, which those at one place share.
-std::vector<tf::InputRequest> ranged_inputs(const tf::Model& model) {
-  std::vector<tf::InputRequest> inputs;
-  for (const auto& [number, node] : std::views::enumerate(model.nodes)) {
-    const tf::PartialShape declared = tf::declared_shape(model, {.node = number});
-    if (node.op != "Placeholder" || !declared || !std::ranges::contains(*declared, -1)) continue;
-    std::vector<tf::Dimension> shape;
+std::vector<InputRequest> ranged_inputs(const ModelDescription& description) {
+  std::vector<InputRequest> inputs;
+  for (const auto& [name, dtype, declared] : description.likely_ports.inputs) {
+    if (!declared || !std::ranges::contains(*declared, -1)) continue;
+    std::vector<Dimension> shape;
     for (const Int extent : *declared) {
       shape.push_back(
-          extent < 0
-              ? tf::Dimension{.least = 1, .most = kBound, .name = std::to_string(shape.size())}
-              : tf::Dimension{.least = extent, .most = extent});
+          extent < 0 ? Dimension{.least = 1, .most = kBound, .name = std::to_string(shape.size())}
+                     : Dimension{.least = extent, .most = extent});
     }
-    inputs.push_back({.name = node.name, .shape = shape});
+    inputs.push_back({.name = name, .shape = shape});
   }
   return inputs;
 }
 
 CompiledPlan compiled_from(const std::string& path, std::size_t variant) {
-  const tf::Model model = tf::read_model(path);
-  std::vector<tf::ImportRequest> requests;
-  for (const std::string& key : std::views::keys(model.signatures)) {
+  const std::unique_ptr<SourceModel> model = open_model(path);
+  const ModelDescription description = model->describe();
+  std::vector<ImportRequest> requests;
+  for (const std::string& key : std::views::keys(description.signatures)) {
     requests.push_back({.signature = key});
   }
   if (requests.empty() || variant % 7 == 0) requests = {{}};
-  for (tf::ImportRequest& request : requests) {
+  for (ImportRequest& request : requests) {
     request.bounds.general = kBound;
-    if (model.signatures.empty()) request.inputs = ranged_inputs(model);
+    if (description.signatures.empty()) request.inputs = ranged_inputs(description);
   }
 
   std::vector<NamedGraph> graphs;
-  for (tf::Imported& imported : tf::import_graphs(model, requests)) {
+  for (Imported& imported : model->import(requests)) {
     graphs.push_back({.name = std::to_string(graphs.size()), .graph = std::move(imported.graph)});
   }
   return compile(std::move(graphs),

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <ranges>
 
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
+#include "compiler/frontends/tensorflow/ops/datum_scope.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 #include "runtime/load/stored_step.hpp"
 #include "tests/support/interpreter.hpp"
@@ -114,8 +114,8 @@ Exprs TestGraph::ops(const std::string& name, const Exprs& inputs, const Attribu
       {.op = name,
        .attributes = std::make_shared<tf::Attributes>(attributes.begin(), attributes.end())});
   const std::set<std::string> no_state;
-  tf::BoundsInUse bounds;
-  tf::Scope scope(graph_, no_state, bounds);
+  BoundsInUse bounds;
+  tf::DatumScope scope(graph_, no_state, bounds);
   tf::NodeContext context(scope, model, number, {inputs.begin(), inputs.end()});
   const tf::OpRow& row = *tf::find_op(name);
   Exprs results =

@@ -14,7 +14,7 @@ void add_cut_flags(CLI::App& command, std::vector<EntryRequest>& entries) {
   const auto entry = [&entries]() -> EntryRequest& {
     return entries.empty() ? entries.emplace_back("main") : entries.back();
   };
-  const auto cut = [entry]() -> tf::ImportRequest& { return entry().cut; };
+  const auto cut = [entry]() -> ImportRequest& { return entry().cut; };
   add_repeated(
       command, "--input", "NAME[=SHAPE[:DTYPE]]",
       "Any tensor or signature key; SHAPE is 1x224x224x3, 1..8x224x224x3, b,n,64 or scalar",
@@ -48,8 +48,8 @@ void add_size_flags(CLI::App& command, CompileArguments& arguments) {
   add_repeated(
       command, "--dim", "NAME=LEAST..MOST", "A size that varies, for the shapes of --input to name",
       [&arguments](const std::string& written) {
-        const tf::Dimension dimension = parse_named_dimension(written);
-        require(!std::ranges::contains(arguments.dimensions, dimension.name, &tf::Dimension::name),
+        const Dimension dimension = parse_named_dimension(written);
+        require(!std::ranges::contains(arguments.dimensions, dimension.name, &Dimension::name),
                 "'{}' is given twice", dimension.name);
         arguments.dimensions.push_back(dimension);
       });

@@ -42,20 +42,19 @@ std::optional<Int> take_extent(std::string_view& rest) {
   return extent;
 }
 
-std::optional<tf::Dimension> take_range(std::string_view& rest) {
+std::optional<Dimension> take_range(std::string_view& rest) {
   const std::optional<Int> least = take_extent(rest);
   const std::optional<Int> most = least && skip(rest, "..") ? take_extent(rest) : least;
   if (!least || !most) return std::nullopt;
   require(*least <= *most, "the range {0}..{1} is empty; write {1}..{0}", *least, *most);
   require(*least == *most || *most <= kMaxElements, "a range may reach at most {}", kMaxElements);
-  return tf::Dimension{.least = *least, .most = *most};
+  return Dimension{.least = *least, .most = *most};
 }
 
 /// The longest name that fits, since an x may be part of a name or follow one.
-std::optional<tf::Dimension> take_name(std::string_view& rest,
-                                       const std::vector<tf::Dimension>& named) {
-  std::optional<tf::Dimension> found;
-  for (const tf::Dimension& dimension : named) {
+std::optional<Dimension> take_name(std::string_view& rest, const std::vector<Dimension>& named) {
+  std::optional<Dimension> found;
+  for (const Dimension& dimension : named) {
     if (rest.starts_with(dimension.name) && (!found || dimension.name.size() > found->name.size()))
       found = dimension;
   }
@@ -91,8 +90,8 @@ NamedFile parse_named_file(const std::string& written) {
   return {.name = name, .path = path};
 }
 
-std::vector<tf::Dimension> parse_dimensions(const std::string& written,
-                                            const std::vector<tf::Dimension>& named) {
+std::vector<Dimension> parse_dimensions(const std::string& written,
+                                        const std::vector<Dimension>& named) {
   const auto expect = [&](bool is_so) {
     require(is_so,
             "'{}' is not a shape; give a number for each dimension, as in 1x224x224x3, "
@@ -100,13 +99,13 @@ std::vector<tf::Dimension> parse_dimensions(const std::string& written,
             "give a range, as in 1..8x128, or a name that --dim n=1..8 declares",
             written);
   };
-  std::vector<tf::Dimension> shape;
+  std::vector<Dimension> shape;
   if (written == "scalar") return shape;
   std::string_view rest = written;
   const std::string_view closer = skip(rest, "[") ? "]" : skip(rest, "(") ? ")" : "";
   // Python writes a tuple of one as (3,).
   for (bool has_more = true; has_more && (closer.empty() || !rest.starts_with(closer));) {
-    std::optional<tf::Dimension> dimension = take_name(rest, named);
+    std::optional<Dimension> dimension = take_name(rest, named);
     if (!dimension) dimension = take_range(rest);
     expect(dimension.has_value());
     shape.push_back(dimension.value());
@@ -116,8 +115,8 @@ std::vector<tf::Dimension> parse_dimensions(const std::string& written,
   return shape;
 }
 
-void read_input_type(const std::string& written, const std::vector<tf::Dimension>& named,
-                     tf::InputRequest& input) {
+void read_input_type(const std::string& written, const std::vector<Dimension>& named,
+                     InputRequest& input) {
   const std::size_t colon = written.find(':');
   if (colon > 0) input.shape = parse_dimensions(written.substr(0, colon), named);
   if (colon == std::string::npos) return;
@@ -131,14 +130,14 @@ void read_input_type(const std::string& written, const std::vector<tf::Dimension
 
 Shape parse_shape(const std::string& written) {
   Shape shape;
-  for (const tf::Dimension& dimension : parse_dimensions(written, {})) {
+  for (const Dimension& dimension : parse_dimensions(written, {})) {
     require(dimension.least == dimension.most, "'{}' has a range; give one size", written);
     shape.push_back(dimension.most);
   }
   return shape;
 }
 
-tf::Dimension parse_named_dimension(const std::string& written) {
+Dimension parse_named_dimension(const std::string& written) {
   const auto [name, value] = parse_assignment(written);
   const auto is_letter = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_';
@@ -148,12 +147,12 @@ tf::Dimension parse_named_dimension(const std::string& written) {
           "'{}' is not a name such as n or max_length", name);
   std::string_view rest = value;
   skip_spaces(rest);
-  const std::optional<tf::Dimension> range = take_range(rest);
+  const std::optional<Dimension> range = take_range(rest);
   require(range && skip(rest, "") && rest.empty(), "'{}' is not a range such as 1..512", value);
   return {.least = range.value().least, .most = range.value().most, .name = name};
 }
 
-void add_bound(const std::string& written, tf::UserBounds& bounds) {
+void add_bound(const std::string& written, UserBounds& bounds) {
   const auto [node, value] =
       written.contains('=') ? parse_assignment(written) : Assignment{.value = written};
   std::string_view rest = value;

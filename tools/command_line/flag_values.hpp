@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "compiler/frontends/tensorflow/entry/importer.hpp"
+#include "compiler/frontends/frontend.hpp"
 #include "tools/arrays/array.hpp"
 
 namespace tfc {
@@ -25,20 +25,20 @@ double parse_amount(const std::string& written);
 
 /// 1x224x224x3, 1,224,224,3, [1, 224, 224, 3], (1, 224, 224, 3), or scalar. A dimension may also be
 /// a range, such as 1..8, or the name of one of `named`.
-std::vector<tf::Dimension> parse_dimensions(const std::string& written,
-                                            const std::vector<tf::Dimension>& named);
+std::vector<Dimension> parse_dimensions(const std::string& written,
+                                        const std::vector<Dimension>& named);
 
 /// SHAPE, SHAPE:DTYPE or :DTYPE.
-void read_input_type(const std::string& written, const std::vector<tf::Dimension>& named,
-                     tf::InputRequest& input);
+void read_input_type(const std::string& written, const std::vector<Dimension>& named,
+                     InputRequest& input);
 
 /// A shape of only numbers.
 Shape parse_shape(const std::string& written);
 
 /// NAME=LEAST..MOST, or NAME=EXTENT.
-tf::Dimension parse_named_dimension(const std::string& written);
+Dimension parse_named_dimension(const std::string& written);
 
 /// Adds N, or NODE=N.
-void add_bound(const std::string& written, tf::UserBounds& bounds);
+void add_bound(const std::string& written, UserBounds& bounds);
 
 }  // namespace tfc

@@ -79,12 +79,12 @@ void compile_command(const CompileArguments& arguments) {
   std::vector<NamedGraph> graphs;
   {
     // The model's memory is freed before the weights are packed.
-    const tf::Model model = tf::read_model(arguments.model, arguments.tags);
-    sources = model.files;
+    const std::unique_ptr<SourceModel> model = open_model(arguments.model, arguments.tags);
+    sources = model->files();
     sources.append_range(arguments.data_files());
     check_destinations({path, build_files.header, build_files.embedding, build_files.depfile},
                        sources);
-    graphs = arguments.graphs(model);
+    graphs = arguments.graphs(*model);
   }
   const CompiledPlan compiled = [&] {
     ProgressLine line(arguments.prints_progress);

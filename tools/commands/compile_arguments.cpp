@@ -14,7 +14,7 @@
 namespace tfc {
 namespace {
 
-std::optional<std::string> pinning_file(const tf::InputRequest& input) {
+std::optional<std::string> pinning_file(const InputRequest& input) {
   const auto* written = input.pinned ? std::get_if<std::string>(&*input.pinned) : nullptr;
   return written != nullptr && written->ends_with(".npy") ? std::optional(*written) : std::nullopt;
 }
@@ -78,27 +78,26 @@ CompileOptions CompileArguments::resolved_options() const {
   return resolved;
 }
 
-std::vector<tf::ImportRequest> CompileArguments::requests(const tf::Model& read) const {
-  std::vector<tf::ImportRequest> all;
+std::vector<ImportRequest> CompileArguments::requests(const SourceModel& read) const {
+  std::vector<ImportRequest> all;
   for (const EntryRequest& entry : entries) {
     all.push_back(entry.cut);
     all.back().bounds = bounds;
-    for (tf::InputRequest& input : all.back().inputs) {
+    for (InputRequest& input : all.back().inputs) {
       const std::optional<std::string> path = pinning_file(input);
       if (!path) continue;
       Array array = read_npy(*path);
       input.pinned =
-          tf::Constant{.type = array.type, .data = std::make_shared<Buffer>(std::move(array.data))};
+          Constant{.type = array.type, .data = std::make_shared<Buffer>(std::move(array.data))};
     }
     all.back().makes_bytes = options.precision == Precision::kInt8;
-    if (!entry.cut.signature && read.signatures.contains(entry.name))
-      all.back().signature = entry.name;
+    if (!entry.cut.signature && read.has_signature(entry.name)) all.back().signature = entry.name;
   }
   return all;
 }
 
-std::vector<NamedGraph> CompileArguments::graphs(const tf::Model& read) const {
-  std::vector<tf::Imported> imported = tf::import_graphs(read, requests(read));
+std::vector<NamedGraph> CompileArguments::graphs(const SourceModel& read) const {
+  std::vector<Imported> imported = read.import(requests(read));
   std::vector<NamedGraph> all;
   for (const auto& [entry, each] : std::views::zip(entries, imported)) {
     if (each.fake_quantized_tensors > 0 && options.precision != Precision::kInt8)
@@ -114,7 +113,7 @@ std::vector<NamedGraph> CompileArguments::graphs(const tf::Model& read) const {
 std::vector<std::string> CompileArguments::data_files() const {
   std::vector<std::string> files = sample_paths(all_samples());
   for (const EntryRequest& entry : entries) {
-    for (const tf::InputRequest& input : entry.cut.inputs) {
+    for (const InputRequest& input : entry.cut.inputs) {
       if (const auto file = pinning_file(input)) files.push_back(*file);
     }
   }

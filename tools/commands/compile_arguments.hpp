@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "compiler/compile.hpp"
-#include "compiler/frontends/tensorflow/entry/importer.hpp"
+#include "compiler/frontends/frontend.hpp"
 #include "tools/arrays/array.hpp"
 #include "tools/headers/build_files.hpp"
 
@@ -15,7 +15,7 @@ namespace tfc {
 
 struct EntryRequest {
   std::string name;
-  tf::ImportRequest cut;
+  ImportRequest cut;
   /// The shapes of `--input` as typed, by the inputs' places in the cut. They are parsed last,
   /// since a later `--dim` may declare a name in them.
   std::map<Int, std::string> written_shapes;
@@ -26,8 +26,8 @@ struct CompileArguments {
   std::string model;
   std::vector<std::string> tags;
   std::vector<EntryRequest> entries;
-  std::vector<tf::Dimension> dimensions;
-  tf::UserBounds bounds;
+  std::vector<Dimension> dimensions;
+  UserBounds bounds;
   std::optional<Isa> isa;
   Int threads = 0;
   /// All but the target and the kernels, which `resolved_options` adds.
@@ -44,9 +44,9 @@ struct CompileArguments {
   /// Also caps oneDNN's ISA, so call it before any kernel is asked for an offer.
   CompileOptions resolved_options() const;
   /// One for each entry. An entry that has a signature's name takes that signature by default.
-  std::vector<tf::ImportRequest> requests(const tf::Model& read) const;
+  std::vector<ImportRequest> requests(const SourceModel& read) const;
   /// Imports each entry's graph, reads its samples, and prints the importer's notes.
-  std::vector<NamedGraph> graphs(const tf::Model& read) const;
+  std::vector<NamedGraph> graphs(const SourceModel& read) const;
   /// The files of samples and of pinned values.
   std::vector<std::string> data_files() const;
   /// What a message about `entry` begins with: nothing, if there is no other entry.

@@ -1,9 +1,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "compiler/frontends/tensorflow/analysis/declarations.hpp"
-#include "compiler/frontends/tensorflow/ops/op_table.hpp"
-#include "compiler/frontends/tensorflow/entry/ports.hpp"
+#include "compiler/frontends/frontend.hpp"
 #include "support/failure.hpp"
 #include "tools/commands/inspect.hpp"
 #include "tools/messages/json.hpp"
@@ -13,80 +11,24 @@ namespace tfc {
 namespace {
 
 /// What the file does not say is null.
-Json tensor_json(const tf::Model& model, const std::string& name, tf::TensorRef tensor,
-                 const tf::PartialShape& shape) {
-  Json described = {{"name", name}, {"dtype", nullptr}, {"shape", nullptr}};
-  if (const auto type = tf::declared_dtype(model, tensor))
-    described["dtype"] = type->dtype ? name_of(*type->dtype) : type->name;
-  if (shape) described["shape"] = *shape;
-  return described;
-}
-
-Json tensors_json(const tf::Model& model, const std::vector<tf::TensorRef>& tensors) {
+Json tensors_json(const std::vector<TensorDescription>& tensors) {
   Json all = Json::array();
-  for (const tf::TensorRef tensor : tensors)
-    all.push_back(
-        tensor_json(model, model.name_of(tensor), tensor, tf::declared_shape(model, tensor)));
-  return all;
-}
-
-Json ports_json(const tf::Model& model, const std::vector<tf::SignaturePort>& ports) {
-  Json all = Json::array();
-  for (const auto& [key, tensor, shape] : ports) {
-    all.push_back(tensor.empty()
-                      ? Json{{"name", key}, {"dtype", "sparse or ragged"}, {"shape", nullptr}}
-                      : tensor_json(model, key, model.find_written(tensor), shape));
+  for (const auto& [name, dtype, shape] : tensors) {
+    all.push_back({{"name", name},
+                   {"dtype", dtype.empty() ? Json() : Json(dtype)},
+                   {"shape", shape ? Json(*shape) : Json()}});
   }
   return all;
 }
 
-std::vector<tf::TensorRef> placeholders_of(const tf::Model& model) {
-  std::vector<tf::TensorRef> placeholders;
-  for (const auto& [number, node] : std::views::enumerate(model.nodes)) {
-    if (node.is_top_level && node.op.starts_with("Placeholder"))
-      placeholders.push_back({.node = number});
-  }
-  return placeholders;
+Json ports_json(const SignatureDescription& signature) {
+  return {{"inputs", tensors_json(signature.inputs)}, {"outputs", tensors_json(signature.outputs)}};
 }
 
-/// With signatures, what they depend on: a SavedModel also has ops that save and restore it.
-std::vector<bool> nodes_in_use(const tf::Model& model) {
-  std::vector<bool> is_used(model.nodes.size(), model.signatures.empty());
-  Ints pending;
-  for (const tf::Signature& signature : std::views::values(model.signatures)) {
-    for (const tf::SignaturePort& port : signature.outputs) {
-      if (port.tensor.empty()) continue;
-      pending.insert(pending.end(),
-                     {model.find_written(port.tensor).node, model.find_tensor(port.tensor).node});
-    }
-  }
-  while (!pending.empty()) {
-    const Int number = pending.back();
-    pending.pop_back();
-    if (is_used[number]) continue;
-    is_used[number] = true;
-    for (const tf::TensorRef input : model.nodes[number].inputs) pending.push_back(input.node);
-    pending.append_range(model.nodes[number].control_inputs);
-  }
-  return is_used;
-}
-
-void add_ops(const tf::Model& model, Json& report) {
-  std::map<std::string, std::vector<std::string>> nodes_by_op;
-  for (const auto& [node, is_used] : std::views::zip(model.nodes, nodes_in_use(model))) {
-    if (is_used && !node.stand_ins) nodes_by_op[node.op].push_back(node.name);
-  }
-  report["ops"] = report["unsupported"] = Json::object();
-  for (const auto& [op, names] : nodes_by_op) {
-    report["ops"][op] = names.size();
-    if (tf::find_op(op) == nullptr) report["unsupported"][op] = names;
-  }
-}
-
-/// Why `tfc compile` would refuse it. Null if it would not.
-Json refusal_of(const tf::Model& model, const tf::ImportRequest& request) {
+/// Why `tfc compile` would refuse the model. Null if it would not.
+Json refusal_of(const SourceModel& model, const ImportRequest& request) {
   try {
-    tf::import_graph(model, request);
+    model.import({request});
     return nullptr;
   } catch (const Failure& failure) {
     return failure.what();
@@ -94,28 +36,25 @@ Json refusal_of(const tf::Model& model, const tf::ImportRequest& request) {
 }
 
 /// Its inputs and outputs are the default signature's, or else the graph's own.
-Json model_json(const tf::Model& model) {
+Json model_json(const SourceModel& model) {
+  const ModelDescription description = model.describe();
+  const Json refusal = refusal_of(model, {});
   Json signatures = Json::object();
-  for (const auto& [key, signature] : model.signatures) {
-    signatures[key] = {
-        {"inputs", ports_json(model, signature.inputs)},
-        {"outputs", ports_json(model, signature.outputs)},
-        {"refusal",
-         key == tf::default_signature(model) ? Json() : refusal_of(model, {.signature = key})}};
+  for (const auto& [key, signature] : description.signatures) {
+    signatures[key] = ports_json(signature);
+    signatures[key]["refusal"] =
+        key == description.default_signature ? refusal : refusal_of(model, {.signature = key});
     if (signature.arguments) signatures[key]["arguments"] = *signature.arguments;
   }
-  Json report = {{"inputs", Json::array()}, {"outputs", Json::array()}};
-  if (signatures.empty()) {
-    report["inputs"] = tensors_json(model, placeholders_of(model));
-    report["outputs"] = tensors_json(model, model.likely_outputs());
-  } else {
-    report = signatures.value(tf::default_signature(model), report);
-  }
-  report["refusal"] = refusal_of(model, {});
-  if (signatures.contains(tf::default_signature(model)))
-    signatures[tf::default_signature(model)]["refusal"] = report["refusal"];
+  Json report =
+      signatures.value(description.default_signature, ports_json(description.likely_ports));
+  report["refusal"] = refusal;
   report["signatures"] = signatures;
-  add_ops(model, report);
+  report["ops"] = report["unsupported"] = Json::object();
+  for (const auto& [name, op] : description.ops) {
+    report["ops"][name] = op.nodes.size();
+    if (!op.is_supported) report["unsupported"][name] = op.nodes;
+  }
   return report;
 }
 
@@ -135,7 +74,7 @@ std::string ports_text(const Json& ports, const std::string& prefix) {
 }  // namespace
 
 void inspect_model(const InspectArguments& arguments) {
-  const Json report = model_json(tf::read_model(arguments.run.plan, arguments.tags));
+  const Json report = model_json(*open_model(arguments.run.plan, arguments.tags));
   if (arguments.as_json) return print_json(report);
   if (report["signatures"].empty()) std::cout << ports_text(report, "likely ");
   for (const auto& [key, signature] : report["signatures"].items()) {

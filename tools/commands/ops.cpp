@@ -1,10 +1,10 @@
 #include <iostream>
 
-#include "compiler/frontends/tensorflow/ops/op_table.hpp"
+#include "compiler/frontends/frontend.hpp"
 #include "tools/commands/commands.hpp"
 
 namespace tfc {
 
-void ops_command() { std::cout << tf::op_table_markdown(); }
+void ops_command() { std::cout << supported_ops_markdown(); }
 
 }  // namespace tfc

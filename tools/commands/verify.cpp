@@ -54,9 +54,9 @@ class Verifier {
   explicit Verifier(const VerifyArguments& arguments)
       : arguments_(&arguments),
         options_(arguments.compile.resolved_options()),
-        model_(tf::read_model(arguments.compile.model, arguments.compile.tags)),
-        requests_(arguments.compile.requests(model_)) {
-    for (tf::ImportRequest& request : requests_) request.makes_bytes = false;
+        model_(open_model(arguments.compile.model, arguments.compile.tags)),
+        requests_(arguments.compile.requests(*model_)) {
+    for (ImportRequest& request : requests_) request.makes_bytes = false;
   }
 
   void check_entries() {
@@ -75,7 +75,7 @@ class Verifier {
  private:
   /// What to compile: the entry `number` of `requests`, among which it gets its state.
   struct Subject {
-    std::vector<tf::ImportRequest> requests;
+    std::vector<ImportRequest> requests;
     Int number = 0;
     /// Whether some files of `--data` may be for inputs that this graph does not have.
     bool may_lack_inputs = false;
@@ -97,7 +97,7 @@ class Verifier {
   /// `check` compares plans in float32, since one rounding may change many quantized values after
   /// it. This shows the error of the reduced precision.
   void trace_error() const {
-    std::vector<NamedGraph> graphs = arguments_->compile.graphs(model_);
+    std::vector<NamedGraph> graphs = arguments_->compile.graphs(*model_);
     require(!arguments_->compile.all_samples().empty() || options_.precision == Precision::kInt8,
             "the error of {} is measured on samples; add --calibrate NAME=FILE.npy",
             name_of(options_.precision));
@@ -127,9 +127,8 @@ class Verifier {
     options.optimizes &= optimizes;
     options.precision = Precision::kFloat32;
     std::vector<NamedGraph> graphs;
-    graphs.push_back(
-        {.name = arguments_->compile.entries[subject.number].name,
-         .graph = std::move(tf::import_graphs(model_, subject.requests)[subject.number].graph)});
+    graphs.push_back({.name = arguments_->compile.entries[subject.number].name,
+                      .graph = std::move(model_->import(subject.requests)[subject.number].graph)});
     return Runner(compile(std::move(graphs), options),
                   {.max_iterations = arguments_->max_iterations});
   }
@@ -181,14 +180,13 @@ class Verifier {
   /// nothing in a prefix reads become outputs, so that its merges stay as they are. Finds no node
   /// if the difference shows only in the whole graph.
   std::optional<std::string> first_difference(Int number) {
-    const std::vector<std::string> names =
-        tf::import_graphs(model_, requests_)[number].computed_tensors;
+    const std::vector<std::string> names = model_->import(requests_)[number].computed_tensors;
     const auto last_agrees = [&](Int last) {
-      tf::ImportRequest cut = requests_[number];
+      ImportRequest cut = requests_[number];
       cut.outputs.assign(names.begin(), names.begin() + last + 1);
       for (const std::string& name : std::span(names).first(last + 1)) {
-        for (const tf::TensorRef input : model_.nodes[model_.find_tensor(name).node].inputs)
-          std::erase(cut.outputs, model_.name_of(input));
+        for (const std::string& operand : model_->operands_of(name))
+          std::erase(cut.outputs, operand);
       }
       Subject subject{.requests = requests_, .number = number, .may_lack_inputs = true};
       subject.requests.insert(subject.requests.begin() + number, cut);
@@ -201,8 +199,8 @@ class Verifier {
 
   const VerifyArguments* arguments_;
   CompileOptions options_;
-  tf::Model model_;
-  std::vector<tf::ImportRequest> requests_;
+  std::unique_ptr<SourceModel> model_;
+  std::vector<ImportRequest> requests_;
   std::set<const NamedFile*> used_data_;
 };
 

@@ -1,18 +1,23 @@
 #include "compiler/build/control/carrier.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/scope/bounds.hpp"
+#include "compiler/build/sizes/measuring.hpp"
+#include "compiler/ir/sizes.hpp"
 #include "schema/size_table.hpp"
 
-namespace tfc::tf {
+namespace tfc {
 namespace {
 
 /// Where an extent that gains a bounded amount in each of a bounded number of iterations ends.
-std::optional<Int> extent_after_all(Size first, Size gain, const Counters& counters) {
-  if (!counters.most_iterations) return std::nullopt;
-  const double extent = static_cast<double>(first.most()) +
-                        *counters.most_iterations * static_cast<double>(gain.most());
+std::optional<Int> extent_after_all(Size first, Size gain, const TripCount& trips) {
+  if (!trips.most_iterations) return std::nullopt;
+  const double extent =
+      static_cast<double>(first.most()) + *trips.most_iterations * static_cast<double>(gain.most());
   return extent < static_cast<double>(kMaxElements) ? std::optional(static_cast<Int>(extent))
                                                     : std::nullopt;
 }
@@ -40,7 +45,7 @@ Expr Carrier::unpacked(Scope& scope, std::span<const Expr>& carried) const {
   return fitted(padded, shape);
 }
 
-bool Carrier::learn(const Change& change, const Counters& counters, const Scope& body,
+bool Carrier::learn(const Change& change, const TripCount& trips, const Scope& body,
                     const std::string& node) {
   bool has_learnt = false;
   for (const Int dim : iota(std::ssize(change.first))) {
@@ -63,9 +68,8 @@ bool Carrier::learn(const Change& change, const Counters& counters, const Scope&
       capacity.extent = next.most();
       continue;
     }
-    const std::optional<Int> own =
-        is_steady ? extent_after_all(first, gain, counters) : std::nullopt;
-    const std::optional<Int> given = body.bounds().for_node(node, own.has_value());
+    const std::optional<Int> own = is_steady ? extent_after_all(first, gain, trips) : std::nullopt;
+    const std::optional<Int> given = body.sizes().bounds().for_node(node, own.has_value());
     if (!own && !given) ask_for_bound(node, "how far its values grow");
     capacity.extent =
         std::max(first.most(), std::min(own.value_or(kMaxElements), given.value_or(kMaxElements)));
@@ -74,4 +78,4 @@ bool Carrier::learn(const Change& change, const Counters& counters, const Scope&
   return has_learnt;
 }
 
-}  // namespace tfc::tf
+}  // namespace tfc

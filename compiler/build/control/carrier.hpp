@@ -2,9 +2,14 @@
 // with those extents beside it.
 #pragma once
 
-#include "compiler/frontends/tensorflow/control/counters.hpp"
+#include <map>
+#include <span>
 
-namespace tfc::tf {
+#include "compiler/build/control/trip_count.hpp"
+#include "compiler/build/scope/scope.hpp"
+#include "compiler/ir/expr.hpp"
+
+namespace tfc {
 
 /// The way of one tensor round a loop.
 class Carrier {
@@ -22,7 +27,7 @@ class Carrier {
     Shape next;
   };
   /// Widens what it can carry, for the loop that `node` names. False if it already carries that.
-  bool learn(const Change& change, const Counters& counters, const Scope& body,
+  bool learn(const Change& change, const TripCount& trips, const Scope& body,
              const std::string& node);
 
  private:
@@ -38,4 +43,4 @@ class Carrier {
   std::map<Int, Capacity> capacities_;
 };
 
-}  // namespace tfc::tf
+}  // namespace tfc

@@ -4,7 +4,7 @@
 
 #include "compiler/ir/expr.hpp"
 
-namespace tfc::tf {
+namespace tfc {
 
 /// The float32 parts of a complex tensor, of one shape.
 struct ComplexParts {
@@ -24,6 +24,9 @@ struct ComplexParts {
   Expr squared_magnitude() const { return real * real + imaginary * imaginary; }
 };
 
+Expr modulus(const ComplexParts& z);
+Expr angle(const ComplexParts& z);
+
 inline bool is_complex(Expr x) { return x.dtype() == DType::C64; }
 
 // These take real tensors as well.
@@ -39,4 +42,4 @@ Expr linearly(Expr x, const Linear& function) {
   return is_complex(x) ? ComplexParts::of(x).each(function).complex() : function(x);
 }
 
-}  // namespace tfc::tf
+}  // namespace tfc

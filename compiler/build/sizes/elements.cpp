@@ -1,10 +1,11 @@
 #include "compiler/build/sizes/elements.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "support/failure.hpp"
 
-namespace tfc::tf {
+namespace tfc {
 namespace {
 
 /// How many ops deep an element is traced. A sum has two operands, so the work may double with
@@ -105,4 +106,4 @@ std::optional<Int> fixed_distance(Expr begin, Expr end) {
   return sum.empty() ? std::optional(distance) : std::nullopt;
 }
 
-}  // namespace tfc::tf
+}  // namespace tfc

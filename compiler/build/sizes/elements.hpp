@@ -2,9 +2,11 @@
 // known at compile time.
 #pragma once
 
+#include <optional>
+
 #include "compiler/ir/expr.hpp"
 
-namespace tfc::tf {
+namespace tfc {
 
 /// The integers in `x`, as int64 scalars. Each is a constant or a size if it can be.
 Exprs elements_of(Expr x);
@@ -15,4 +17,4 @@ std::optional<Int> fixed_distance(Expr begin, Expr end);
 /// Whether `x` is a cast from a signed integer that keeps every value.
 bool widens(Expr x);
 
-}  // namespace tfc::tf
+}  // namespace tfc

@@ -3,13 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/scope/bounds.hpp"
+#include "compiler/build/scope/size_facts.hpp"
 #include "compiler/build/sizes/elements.hpp"
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
+#include "compiler/build/sizes/value_range.hpp"
 #include "compiler/ir/sizes.hpp"
 #include "schema/size_table.hpp"
 #include "support/failure.hpp"
 
-namespace tfc::tf {
+namespace tfc {
 namespace {
 
 /// What lies beyond is no bound, but the range of a dtype.
@@ -35,15 +38,15 @@ Size add_measure(Expr x, Int least, Int most) {
 }
 
 Size measure(Scope& scope, Expr x, Int least, Int most) {
-  const std::optional<Size> known = scope.measured(x);
+  const std::optional<Size> known = scope.sizes().measured(x);
   if (known && known->most() <= most) return *known;
   const Size symbol = add_measure(x, least, most);
-  scope.remember(x, symbol);
+  scope.sizes().remember(x, symbol);
   return symbol;
 }
 
 bool is_bounded(const Scope& scope, Expr x) {
-  if (scope.measured(stripped(x))) return true;
+  if (scope.sizes().measured(stripped(x))) return true;
   const ValueRange range = range_of(scope, x);
   return range.least >= -kLargestBound && range.most <= kLargestBound;
 }
@@ -59,7 +62,8 @@ bool is_arithmetic_on_bounded(const Scope& scope, Expr x) {
 Size formula_of(Scope& scope, Expr bounded, Int depth = 0) {
   constexpr Int kDeepest = 6;
   const Expr x = stripped(bounded);
-  if (const auto known = size_in(x).or_else([&] { return scope.measured(x); })) return *known;
+  if (const auto known = size_in(x).or_else([&] { return scope.sizes().measured(x); }))
+    return *known;
   if (depth == kDeepest || !is_arithmetic_on_bounded(scope, x)) {
     const ValueRange range = range_of(scope, x);
     return measure(scope, x, static_cast<Int>(range.least), static_cast<Int>(range.most));
@@ -75,7 +79,7 @@ Size formula_of(Scope& scope, Expr bounded, Int depth = 0) {
 Size measure_whole(Scope& scope, Expr x, double own_bound) {
   const std::string node = node_of(scope.graph());
   const bool has_own_bound = own_bound <= kLargestBound;
-  const std::optional<Int> given = scope.bounds().for_node(node, has_own_bound);
+  const std::optional<Int> given = scope.sizes().bounds().for_node(node, has_own_bound);
   if (!given && !has_own_bound) ask_for_bound(node, "the size of its result");
   const auto most = static_cast<Int>(std::clamp(own_bound, 0.0, kLargestBound));
   const auto least = static_cast<Int>(std::clamp(range_of(scope, x).least, 0.0, kLargestBound));
@@ -85,21 +89,14 @@ Size measure_whole(Scope& scope, Expr x, double own_bound) {
 
 }  // namespace
 
-std::optional<Int> BoundsInUse::for_node(const std::string& node, bool has_own_bound) {
-  if (given.by_node.contains(node)) return given.by_node.at(*used_nodes.insert(node).first);
-  if (has_own_bound && !general_is_for_all) return std::nullopt;
-  general_is_used = true;
-  return given.general;
-}
-
 Size measured_size(Scope& scope, Expr scalar, std::optional<Size> most) {
   const Expr x = stripped(scalar);
   std::optional<Size> size = size_in(x);
   if (!size) {
-    require(scope.takes_any_size(),
+    require(scope.sizes().takes_any_size(),
             "the size of its result depends on the model's inputs; pin them with --set");
-    const bool has_formula = !scope.bounds().for_node(node_of(scope.graph()), true) &&
-                             (scope.measured(x) || is_arithmetic_on_bounded(scope, x));
+    const bool has_formula = !scope.sizes().bounds().for_node(node_of(scope.graph()), true) &&
+                             (scope.sizes().measured(x) || is_arithmetic_on_bounded(scope, x));
     const double limit = most ? static_cast<double>(most->most()) : HUGE_VAL;
     size = has_formula ? formula_of(scope, x)
                        : measure_whole(scope, x, std::min(range_of(scope, x).most, limit));
@@ -136,12 +133,9 @@ void enforce_bound(Graph& graph, Size size, Int bound) {
   if (size.most() > bound) add_measure(size_scalar(graph, size), 0, bound);
 }
 
-void ask_for_bound(const std::string& node, std::string_view what) {
-  fail(
-      "{} depends on the data, and the model does not bound it; say the most that it may reach "
-      "with "
-      "--bound N, or for this node alone with --bound {}=N",
-      what, node);
+Expr positions_of(Scope& scope, Expr flags) {
+  const Exprs found = add_op(Find{}, {flattened(flags)});
+  return slice_along(found[0], 0, 0, measured_count(scope, found[1], flags.count()));
 }
 
-}  // namespace tfc::tf
+}  // namespace tfc

@@ -6,29 +6,10 @@
 #include <set>
 #include <string>
 
+#include "compiler/build/scope/scope.hpp"
 #include "compiler/ir/expr.hpp"
 
-namespace tfc::tf {
-
-class Scope;
-
-/// What `--bound` says.
-struct UserBounds {
-  /// For the sizes to which the model gives none; or, if it gives all one, for all.
-  std::optional<Int> general;
-  std::map<std::string, Int> by_node;
-};
-
-/// Those of one import, which all its scopes share.
-struct BoundsInUse {
-  UserBounds given;
-  bool general_is_for_all = false;
-  bool general_is_used = false;
-  std::set<std::string> used_nodes;
-
-  /// The user's bound for a size of this node's, if one applies.
-  std::optional<Int> for_node(const std::string& node, bool has_own_bound);
-};
+namespace tfc {
 
 /// The value of the integer scalar `x`, which is not negative and, if `most` is given, has been
 /// made or checked to be at most that. It fails if the size needs a `--bound`, and where the scope
@@ -47,7 +28,7 @@ Size measured_extent(Scope& scope, Expr extent, Size most);
 /// Fails the runs in which `size` is over a bound of the user's, with the advice to raise that.
 void enforce_bound(Graph& graph, Size size, Int bound);
 
-/// Refuses `node` for the lack of a bound on `what`.
-[[noreturn]] void ask_for_bound(const std::string& node, std::string_view what);
+/// The positions of the true ones among the flattened `flags`, as int64.
+Expr positions_of(Scope& scope, Expr flags);
 
-}  // namespace tfc::tf
+}  // namespace tfc

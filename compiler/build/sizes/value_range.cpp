@@ -1,14 +1,18 @@
 #include "compiler/build/sizes/value_range.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <map>
+#include <optional>
 #include <ranges>
+#include <set>
+#include <span>
 
 #include "compiler/build/sizes/elements.hpp"
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
 #include "compiler/ir/sizes.hpp"
 
-namespace tfc::tf {
+namespace tfc {
 namespace {
 
 using enum Function;
@@ -106,10 +110,10 @@ ValueRange stored_as(DType dtype, ValueRange range) {
           std::clamp(std::trunc(range.most), all.least, all.most)};
 }
 
-class Analysis {
+class RangeAnalysis {
  public:
   /// It takes the sizes in `narrowed` to lie in those ranges.
-  Analysis(const Scope& scope, const std::map<Int, ValueRange>& narrowed)
+  RangeAnalysis(const Scope& scope, const std::map<Int, ValueRange>& narrowed)
       : scope_(&scope), narrowed_(&narrowed) {}
 
   ValueRange of(Expr x, Int depth = 0) {
@@ -135,8 +139,11 @@ class Analysis {
 
   ValueRange computed(Expr x, Int depth) {
     if (x.is_constant()) return x.dtype() == DType::C64 ? ValueRange() : spanning(x.doubles());
-    if (const std::optional<ValueRange> given = scope_->given_range(x)) return *given;
-    if (x.producer() == nullptr) return {};
+    if (const std::optional<ValueRange> given = scope_->sizes().given_range(x)) return *given;
+    if (x.producer() == nullptr) {
+      const std::optional<Expr> outside = scope_->captures().operand_for(x);
+      return outside ? range_of(*scope_->outer(), *outside) : ValueRange();
+    }
     const Op& op = x.producer()->op;
     const auto operand = [&](Int index) { return of(x.operand(index), depth + 1); };
     const auto up_to = [&](Size most) { return ValueRange{0, range_of_size(most).most}; };
@@ -203,13 +210,13 @@ void learn_from_assertion(Scope& scope, Expr condition) {
     const auto* slice = element.as<Slice>();
     if (slice == nullptr || element.rank() != 1 || !total || *total == 0) continue;
     if (const Expr ends = element.operand(0); Size(slice->start[0]) + 1 == ends.count())
-      scope.give_range(ends, {0, static_cast<double>(total->most())});
+      scope.sizes().give_range(ends, {0, static_cast<double>(total->most())});
   }
 }
 
 ValueRange range_of(const Scope& scope, Expr x) {
   const std::map<Int, ValueRange> none;
-  Analysis whole(scope, none);
+  RangeAnalysis whole(scope, none);
   const ValueRange rough = whole.of(x);
   const Ints sizes = whole.sizes_behind_floats();
   if (sizes.empty() || sizes.size() > 2 || x.count() != 1) return rough;
@@ -219,9 +226,9 @@ ValueRange range_of(const Scope& scope, Expr x) {
       sizes.size() == 2 ? pieces_of(sizes[1]) : std::vector<ValueRange>(1);
   for (const auto [first, second] : std::views::cartesian_product(pieces_of(sizes[0]), others)) {
     const std::map<Int, ValueRange> narrowed = {{sizes.front(), first}, {sizes.back(), second}};
-    range = united(range, Analysis(scope, narrowed).of(x));
+    range = united(range, RangeAnalysis(scope, narrowed).of(x));
   }
   return range;
 }
 
-}  // namespace tfc::tf
+}  // namespace tfc

@@ -4,16 +4,11 @@
 
 #include <limits>
 
+#include "compiler/build/scope/scope.hpp"
+#include "compiler/build/scope/size_facts.hpp"
 #include "compiler/ir/expr.hpp"
 
-namespace tfc::tf {
-
-class Scope;
-
-struct ValueRange {
-  double least = -std::numeric_limits<double>::infinity();
-  double most = std::numeric_limits<double>::infinity();
-};
+namespace tfc {
 
 /// Of all the elements of `x`, which lies in the scope's graph.
 ValueRange range_of(const Scope& scope, Expr x);
@@ -21,4 +16,4 @@ ValueRange range_of(const Scope& scope, Expr x);
 /// A ragged tensor asserts that its last row ends with its values, which bounds where all rows do.
 void learn_from_assertion(Scope& scope, Expr condition);
 
-}  // namespace tfc::tf
+}  // namespace tfc

@@ -5,7 +5,7 @@
 
 #include "support/failure.hpp"
 
-namespace tfc::tf {
+namespace tfc {
 namespace {
 
 template <class T>
@@ -98,4 +98,4 @@ Expr pinned_value(Graph& graph, DType dtype, const std::variant<std::string, Con
   return value;
 }
 
-}  // namespace tfc::tf
+}  // namespace tfc

@@ -1,6 +1,7 @@
 // What a model's file says of a tensor, with no need to compute it.
 #pragma once
 
+#include "compiler/build/scope/constant.hpp"
 #include "compiler/frontends/tensorflow/model/model.hpp"
 
 namespace tfc::tf {

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "compiler/build/scope/constant.hpp"
 #include "compiler/limits.hpp"
 #include "schema/plan_file.hpp"
 

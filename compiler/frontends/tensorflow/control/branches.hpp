@@ -2,12 +2,12 @@
 #pragma once
 
 #include "compiler/frontends/tensorflow/control/flow.hpp"
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
+#include "compiler/frontends/tensorflow/ops/datum_scope.hpp"
 
 namespace tfc::tf {
 
 /// `control` is what the node's control inputs give.
-Outcome lower_switch(Scope& scope, const NodeDef& node, Flow control, const Flows& inputs);
-Outcome lower_merge(Scope& scope, const NodeDef& node, Flow control, const Flows& inputs);
+Outcome lower_switch(DatumScope& scope, const NodeDef& node, Flow control, const Flows& inputs);
+Outcome lower_merge(DatumScope& scope, const NodeDef& node, Flow control, const Flows& inputs);
 
 }  // namespace tfc::tf

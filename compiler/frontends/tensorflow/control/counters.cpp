@@ -4,10 +4,10 @@
 #include <cmath>
 #include <ranges>
 
+#include "compiler/build/sizes/value_range.hpp"
+
 namespace tfc::tf {
 namespace {
-
-constexpr double kMostIterations = 1 << 29;
 
 class CounterReader {
  public:
@@ -16,22 +16,13 @@ class CounterReader {
     for (const auto& [number, variable] : std::views::enumerate(loop.variables)) {
       const auto* start = std::get_if<Expr>(&first[number].value);
       if (variable.increment > 0 && first[number].is_live() && start != nullptr)
-        starts_[number] = range_of(lowerer.scope(), *start);
+        counters_[number] = {range_of(lowerer.scope(), *start), variable.increment};
     }
   }
 
-  Counters result() const {
+  TripCount result() const {
     const std::vector<TensorRef>& condition = model_->nodes[loop_->condition].inputs;
-    const double iterations = condition.empty() ? HUGE_VAL : iterations_under(condition[0], 0);
-    if (!(iterations <= kMostIterations)) return {};
-    Counters counters{.most_iterations = iterations};
-    for (const auto& [number, start] : starts_) {
-      const auto increment = static_cast<double>(loop_->variables[number].increment);
-      counters.after[number] = {start.least, start.most + iterations * increment};
-      counters.within[number] = {start.least,
-                                 start.most + std::max(iterations - 1, 0.0) * increment};
-    }
-    return counters;
+    return trip_count(condition.empty() ? HUGE_VAL : iterations_under(condition[0], 0), counters_);
   }
 
  private:
@@ -62,27 +53,26 @@ class CounterReader {
       return std::min(iterations_under(node.inputs[0], depth + 1),
                       iterations_under(node.inputs[1], depth + 1));
     const Int variable = variable_at(node.inputs[0]);
-    if ((node.op != "Less" && node.op != "LessEqual") || !starts_.contains(variable) ||
+    if ((node.op != "Less" && node.op != "LessEqual") || !counters_.contains(variable) ||
         !is_invariant(node.inputs[1], 0))
       return HUGE_VAL;
     const Flow limit = lowerer_->flow_of(node.inputs[1]);
     if (!limit.is_live() || !std::holds_alternative<Expr>(limit.value)) return HUGE_VAL;
     const double end =
         range_of(lowerer_->scope(), std::get<Expr>(limit.value)).most + (node.op == "Less" ? 0 : 1);
-    const auto increment = static_cast<double>(loop_->variables[variable].increment);
-    return std::max(std::ceil((end - starts_.at(variable).least) / increment), 0.0);
+    return counters_.at(variable).iterations_below(end);
   }
 
   const Lowerer* lowerer_;
   const Model* model_;
   const LoopFrame* loop_;
-  /// Of the counters, by their variables' numbers.
-  std::map<Int, ValueRange> starts_;
+  /// By their variables' numbers.
+  std::map<Int, LoopCounter> counters_;
 };
 
 }  // namespace
 
-Counters Counters::of(const Lowerer& lowerer, const LoopFrame& loop, const Flows& first) {
+TripCount trip_count_of(const Lowerer& lowerer, const LoopFrame& loop, const Flows& first) {
   return CounterReader(lowerer, loop, first).result();
 }
 

@@ -1,5 +1,4 @@
 #include "compiler/frontends/tensorflow/control/flow.hpp"
-#include "compiler/limits.hpp"
 
 namespace tfc::tf {
 
@@ -23,23 +22,6 @@ Flow attempt(const std::function<std::string()>& context, const std::function<vo
     const Failure placed(failure.cause(), text("{}: {}", context(), failure.what()));
     return {.fate = Fate::kFailed, .fault = std::make_shared<Fault>(placed)};
   }
-}
-
-std::optional<Expr> guard_of(Graph& graph, const Conditions& conditions) {
-  check_limit(std::ssize(conditions), kMaxBranchDepth, "nested conditions");
-  graph.set_origin({});
-  std::optional<Expr> guard;
-  for (const auto& [id, side] : conditions) {
-    const Expr predicate(graph, id);
-    const Expr holds = side ? predicate : apply(Function::Not, {predicate});
-    guard = guard ? both(*guard, holds) : holds;
-  }
-  return guard;
-}
-
-void begin_node(Graph& graph, const NodeDef& node, const Conditions& conditions) {
-  const std::optional<Expr> guard = guard_of(graph, conditions);
-  graph.set_origin({.guard = guard ? guard->id() : kNone, .sources = {node.name}});
 }
 
 Expr predicate_in(const Flow& flow) {

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 
+#include "compiler/build/control/branches.hpp"
 #include "compiler/frontends/tensorflow/ops/datum.hpp"
 #include "support/failure.hpp"
 
@@ -24,9 +25,6 @@ class Fault : public Failure {
   Int random_source_;
   Int random_reader_;
 };
-
-/// The predicates of Switch nodes, each with the value under which a tensor exists.
-using Conditions = std::map<ValueId, bool>;
 
 enum class Fate : std::uint8_t {
   kLive,
@@ -61,10 +59,6 @@ struct Outcome {
 /// Runs `action`, and gives a failed flow if it fails. Only the limits stop the whole import.
 Flow attempt(const std::function<std::string()>& context, const std::function<void()>& action);
 
-/// One bool that is true when all conditions hold. It is computed unconditionally.
-std::optional<Expr> guard_of(Graph& graph, const Conditions& conditions);
-/// Lets what is added to `graph` from now on stand for `node`, and run under `conditions`.
-void begin_node(Graph& graph, const NodeDef& node, const Conditions& conditions);
 /// The scalar in a flow that must be one bool.
 Expr predicate_in(const Flow& flow);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/build/scope/bounds.hpp"
+#include "compiler/build/scope/constant.hpp"
 #include "compiler/frontends/tensorflow/control/lowerer.hpp"
 #include "compiler/frontends/tensorflow/lowering/tables.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
@@ -54,8 +56,8 @@ void run_init_ops(Model& model, const std::vector<TensorRef>& ops) {
   Graph graph;
   const std::set<std::string> no_state;
   BoundsInUse bounds;
-  Scope scope(graph, no_state, bounds);
-  scope.begin_loading();
+  DatumScope scope(graph, no_state, bounds);
+  scope.variables().begin_loading();
   const Dependencies dependencies(model);
   const Frames frames = find_frames(dependencies, ops);
   Lowerer lowerer(dependencies, frames, scope, {});
@@ -69,8 +71,8 @@ void run_init_ops(Model& model, const std::vector<TensorRef>& ops) {
     if (is_table(model.nodes[number])) parts.assign_range(variables_of_table(name));
     std::vector<TensorRef> inputs;
     for (const std::string& part : parts) {
-      if (!scope.assigned().contains(part)) continue;
-      const Expr value = scope.read(part);
+      if (!scope.variables().assigned().contains(part)) continue;
+      const Expr value = scope.variables().read(part);
       if (!value.is_constant())
         faults.emplace(name,
                        "the model's init op is too much work to run at compile time; save its "

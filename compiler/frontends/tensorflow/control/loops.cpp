@@ -1,40 +1,20 @@
 // A loop becomes a Repeat with a body. While its condition is known, it is unrolled instead if it
 // runs once, or if the body's sizes would change from one iteration to the next.
+
 #include "compiler/frontends/tensorflow/control/loops.hpp"
 
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/build/control/branches.hpp"
 #include "compiler/build/control/carrier.hpp"
+#include "compiler/build/control/loop_builder.hpp"
+#include "compiler/build/control/trip_count.hpp"
+#include "compiler/build/scope/size_facts.hpp"
+#include "compiler/frontends/tensorflow/control/counters.hpp"
 
 namespace tfc::tf {
 namespace {
-
-/// Whether constants alone show that the body's condition is false after the first iteration.
-bool stops_after_once(const Graph& body, const Exprs& operands) {
-  Graph scratch = body.new_body();
-  std::map<ValueId, ValueId> known;
-  const auto learn = [&](ValueId id, const Value& value) {
-    if (value.constant && value.type.count() == 1)
-      known[id] = scratch.add_constant(value.type, value.constant);
-  };
-  for (const ValueId id : iota(body.mark().values)) learn(id, body.value(id));
-  for (const auto& [input, operand] : std::views::zip(body.inputs(), operands))
-    learn(input.value, operand.value());
-  for (const NodeId id : body.ordered_nodes()) {
-    const Node& node = body.node(id);
-    if (!node.op.is<Elementwise>() || node.op.can_fail(body.value(node.inputs[0]).type.dtype))
-      continue;
-    Ints inputs;
-    for (const ValueId input : node.inputs) {
-      if (known.contains(input)) inputs.push_back(known[input]);
-    }
-    if (inputs.size() == node.inputs.size())
-      known[node.outputs[0]] = scratch.add(node.op, inputs)[0];
-  }
-  const auto condition = known.find(body.outputs()[0].value);
-  return condition != known.end() && Expr(scratch, condition->second).scalar() == 0;
-}
 
 class LoopLowering {
  public:
@@ -77,7 +57,8 @@ class LoopLowering {
     if (goes_on.scalar() == 0) return;
     if (goes_on.is_constant()) {
       bool is_added = false;
-      if (!outer_->is_loading()) attempted([&] { is_added = add_as_loop(goes_on, false); });
+      if (!outer_->variables().is_loading())
+        attempted([&] { is_added = add_as_loop(goes_on, false); });
       if (is_added) return;
       while (goes_on.scalar().value_or(0) != 0) {
         values_ = step(values_);
@@ -85,8 +66,8 @@ class LoopLowering {
       }
       if (goes_on.is_constant()) return;
     }
-    counters_ = Counters::of(*lowerer_, *loop_, values_);
-    add_as_loop(goes_on, outer_->takes_any_size());
+    trips_ = trip_count_of(*lowerer_, *loop_, values_);
+    add_as_loop(goes_on, outer_->sizes().takes_any_size());
   }
 
   /// False if it runs once.
@@ -117,7 +98,7 @@ class LoopLowering {
     set_variables(values);
     lowerer_->lower(loop_->test);
     const Flow condition = live_flow(loop_->condition);
-    begin_node(lowerer_->scope().graph(), named_node(), condition.conditions);
+    begin_layer(lowerer_->scope().graph(), named_node().name, condition.conditions);
     return predicate_in(condition);
   }
 
@@ -156,55 +137,44 @@ class LoopLowering {
     return carried;
   }
 
-  /// Gives `values` what `carried` begins with, and returns the rest: the assigned variables.
-  std::span<const Expr> unpack(Scope& scope, std::span<const Expr> carried, Flows& values,
-                               const std::map<Int, ValueRange>& ranges) {
+  /// The inverse of `packed`. It gives the counters their `ranges`.
+  void unpack(DatumScope& scope, std::span<const Expr> carried, Flows& values,
+              const std::map<Int, ValueRange>& ranges) {
     for (const Int variable : carried_variables()) {
       Exprs tensors = tensors_in(values[variable].value);
       for (const auto [part, tensor] : std::views::enumerate(tensors))
         tensor = carriers_[{variable, part}].unpacked(scope, carried);
-      if (ranges.contains(variable)) scope.give_range(tensors[0], ranges.at(variable));
+      if (ranges.contains(variable)) scope.sizes().give_range(tensors[0], ranges.at(variable));
       values[variable].value = with_tensors(values[variable].value, tensors);
     }
-    return carried;
   }
 
   /// The test is moved to the end of the body, which so gives the next condition.
   Trial try_as_loop(Expr goes_on, bool takes_any_size) {
-    begin_node(outer_->graph(), named_node(), entry_.conditions);
-    Exprs operands = {goes_on};
-    operands.append_range(packed(values_));
-    for (const std::string& name : assigned_) operands.push_back(outer_->read(name));
-
-    Graph body = outer_->graph().new_body();
-    Scope scope(body, *outer_, takes_any_size);
-    const Flows current = add_inputs(scope, operands);
+    begin_layer(outer_->graph(), named_node().name, entry_.conditions);
+    LoopBuilder builder(*outer_, goes_on, packed(values_), assigned_);
+    DatumScope scope(builder.body(), *outer_, takes_any_size);
+    const Flows current = seen_in_body(scope, builder.begin(scope));
     Flows next;
+    Expr goes_on_next;
     lowerer_->inside(scope, [&] {
       next = step(current);
-      body.add_output({}, test(next).id());
+      goes_on_next = test(next);
     });
     if (learn_what_changes(scope, current, next)) return Trial::kCarriesMore;
 
-    for (const Expr carried : packed(next)) body.add_output({}, carried.id());
-    for (const std::string& name : assigned_) body.add_output({}, scope.read(name).id());
-    operands.append_range(scope.captures());
-    body.remove_unread({});
-    if (goes_on.is_constant() && stops_after_once(body, operands)) return Trial::kRunsOnce;
-    add_loop(std::move(body), operands);
+    builder.end(scope, goes_on_next, packed(next));
+    if (builder.runs_once()) return Trial::kRunsOnce;
+    begin_layer(outer_->graph(), named_node().name, entry_.conditions);
+    builder.add([&](const Exprs& last) { unpack(*outer_, last, values_, trips_.after); });
     return Trial::kAdded;
   }
 
-  /// Returns the variables as the body sees them.
-  Flows add_inputs(Scope& scope, const Exprs& operands) {
-    Exprs inputs;
-    for (const Expr operand : operands)
-      inputs.emplace_back(scope.graph(), scope.graph().add_input({}, operand.type()));
-    begin_node(scope.graph(), named_node(), {});
+  /// The loop's variables at the start of an iteration.
+  Flows seen_in_body(DatumScope& scope, const Exprs& carried) {
+    begin_layer(scope.graph(), named_node().name, {});
     Flows current = values_;
-    const auto variables = unpack(scope, std::span(inputs).subspan(1), current, counters_.within);
-    for (const auto& [name, value] : std::views::zip(assigned_, variables))
-      scope.carry(name, value);
+    unpack(scope, carried, current, trips_.within);
     for (Flow& flow : current) {
       flow.conditions.clear();
       if (flow.is_live()) flow.value = scope.captured(flow.value);
@@ -213,11 +183,11 @@ class LoopLowering {
   }
 
   /// A list's items from the body, as far as the scope around it knows their sizes.
-  static Datum seen_from_outside(Datum datum, const Scope& body) {
+  static Datum seen_from_outside(Datum datum, const DatumScope& body) {
     auto* list = std::get_if<List>(&datum);
     if (list == nullptr || !list->items) return datum;
     for (const auto [dim, extent] : std::views::enumerate(list->item.value())) {
-      if (!is_tag(extent) || !body.owns(extent)) continue;
+      if (!is_tag(extent) || !body.sizes().owns(extent)) continue;
       extent = 0;
       list->ragged_dims.insert(dim);
     }
@@ -226,10 +196,10 @@ class LoopLowering {
 
   /// Only the body shows which variables it assigns, the shape of what it puts in a list, and
   /// which extents change. Returns whether it has shown anything that the loop did not carry.
-  bool learn_what_changes(const Scope& scope, const Flows& current, Flows& next) {
-    bool has_learnt = !std::ranges::includes(assigned_, scope.assigned());
-    assigned_.insert_range(scope.assigned());
-    begin_node(outer_->graph(), named_node(), entry_.conditions);
+  bool learn_what_changes(const DatumScope& scope, const Flows& current, Flows& next) {
+    bool has_learnt = !std::ranges::includes(assigned_, scope.variables().assigned());
+    assigned_.insert_range(scope.variables().assigned());
+    begin_layer(outer_->graph(), named_node().name, entry_.conditions);
     for (const auto& [number, variable] : std::views::enumerate(loop_->variables)) {
       if (variable.is_invariant) continue;
       Datum& first = values_[number].value;
@@ -248,7 +218,7 @@ class LoopLowering {
                std::ranges::to<std::vector>();
       };
       if (!are_alike(first, then) ||
-          (!scope.takes_any_size() && shapes_of(first) != shapes_of(then))) {
+          (!scope.sizes().takes_any_size() && shapes_of(first) != shapes_of(then))) {
         fail(
             "'{}' changes from {} to {}, which needs a number of iterations that is known at "
             "compile time; pin what that depends on with --set",
@@ -256,27 +226,15 @@ class LoopLowering {
       }
       for (Int part = 0; const auto& [outside, start, end] : std::views::zip(
                              shapes_of(first), shapes_of(current[number].value), shapes_of(then))) {
-        has_learnt |= carriers_[{number, part++}].learn({outside, start, end}, counters_, scope,
+        has_learnt |= carriers_[{number, part++}].learn({outside, start, end}, trips_, scope,
                                                         named_node().name);
       }
     }
     return has_learnt;
   }
 
-  void add_loop(Graph body, const Exprs& operands) {
-    Graph& graph = outer_->graph();
-    Ints ids;
-    for (const Expr operand : operands) ids.push_back(operand.id());
-    begin_node(graph, named_node(), entry_.conditions);
-    Exprs results;
-    for (const ValueId id : graph.add_loop(std::move(body), ids)) results.emplace_back(graph, id);
-    const auto variables = unpack(*outer_, std::span(results).subspan(1), values_, counters_.after);
-    for (const auto& [name, value] : std::views::zip(assigned_, variables))
-      outer_->assign(name, value);
-  }
-
   Lowerer* lowerer_;
-  Scope* outer_;
+  DatumScope* outer_;
   const LoopFrame* loop_;
   /// Whether and when the loop runs.
   Flow entry_;
@@ -284,7 +242,7 @@ class LoopLowering {
   Flows values_;
   /// The model's variables that it assigns.
   std::set<std::string> assigned_;
-  Counters counters_;
+  TripCount trips_;
   /// By a variable's number, and the place of one of its tensors.
   std::map<std::pair<Int, Int>, Carrier> carriers_;
 };

@@ -1,18 +1,19 @@
 #include "compiler/frontends/tensorflow/control/lowerer.hpp"
 
 #include <algorithm>
-
 #include <ranges>
+
+#include "compiler/build/control/branches.hpp"
+#include "compiler/build/formulas/checks.hpp"
 #include "compiler/frontends/tensorflow/control/branches.hpp"
 #include "compiler/frontends/tensorflow/control/loops.hpp"
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/lowering/random.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 #include "compiler/limits.hpp"
 
 namespace tfc::tf {
 
-Lowerer::Lowerer(const Dependencies& dependencies, const Frames& frames, Scope& scope,
+Lowerer::Lowerer(const Dependencies& dependencies, const Frames& frames, DatumScope& scope,
                  std::map<TensorRef, Flow> given)
     : dependencies_(&dependencies),
       frames_(&frames),
@@ -41,14 +42,14 @@ void Lowerer::lower_node(Int number) {
                       .depth = depth_};
 }
 
-void Lowerer::inside(Scope& body, const std::function<void()>& action) {
-  Scope* const outer = std::exchange(scope_, &body);
+void Lowerer::inside(DatumScope& body, const std::function<void()>& action) {
+  DatumScope* const outer = std::exchange(scope_, &body);
   ++depth_;
-  const auto leave = [&](Scope* scope) {
+  const auto leave = [&](DatumScope* scope) {
     scope_ = scope;
     --depth_;
   };
-  const std::unique_ptr<Scope, decltype(leave)> on_exit(outer, leave);
+  const std::unique_ptr<DatumScope, decltype(leave)> on_exit(outer, leave);
   action();
 }
 
@@ -119,7 +120,7 @@ Outcome Lowerer::outcome_of(Int number) {
   }
   Outcome outcome{.control = control};
   if (!control.is_live() || node.stand_ins) return outcome;
-  begin_node(scope_->graph(), node, control.conditions);
+  begin_layer(scope_->graph(), node.name, control.conditions);
   for (const Datum& result : results_of(number, std::move(data)))
     outcome.results.push_back(control.carrying(result));
   return outcome;

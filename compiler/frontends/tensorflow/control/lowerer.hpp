@@ -5,23 +5,23 @@
 
 #include "compiler/frontends/tensorflow/analysis/frames.hpp"
 #include "compiler/frontends/tensorflow/control/flow.hpp"
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
+#include "compiler/frontends/tensorflow/ops/datum_scope.hpp"
 
 namespace tfc::tf {
 
 class Lowerer {
  public:
   /// `given` has the flows of the tensors at which the graph is cut.
-  Lowerer(const Dependencies& dependencies, const Frames& frames, Scope& scope,
+  Lowerer(const Dependencies& dependencies, const Frames& frames, DatumScope& scope,
           std::map<TensorRef, Flow> given);
 
   const Model& model() const { return dependencies_->model(); }
-  Scope& scope() const { return *scope_; }
+  DatumScope& scope() const { return *scope_; }
 
   void lower(const std::vector<FrameMember>& members);
   void lower_node(Int number);
   /// Runs `action` with a loop's body as the scope.
-  void inside(Scope& body, const std::function<void()>& action);
+  void inside(DatumScope& body, const std::function<void()>& action);
   /// Gives a node a result without lowering it.
   void set(Int node, const Flow& flow);
 
@@ -51,7 +51,7 @@ class Lowerer {
 
   const Dependencies* dependencies_;
   const Frames* frames_;
-  Scope* scope_;
+  DatumScope* scope_;
   std::map<TensorRef, Flow> given_;
   std::vector<Record> records_;
   Int depth_ = 0;

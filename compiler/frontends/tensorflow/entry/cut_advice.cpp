@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/build/scope/constant.hpp"
 #include "compiler/frontends/tensorflow/analysis/declarations.hpp"
 #include "compiler/frontends/tensorflow/lowering/hashing.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"

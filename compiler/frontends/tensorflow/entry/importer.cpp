@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/build/control/branches.hpp"
+#include "compiler/build/scope/bounds.hpp"
 #include "compiler/frontends/tensorflow/entry/diagnosis.hpp"
 #include "compiler/frontends/tensorflow/entry/inputs.hpp"
 #include "schema/plan_file.hpp"
@@ -153,8 +155,9 @@ class EntryImporter {
   }
 
   void add_state() {
-    for (const std::string& variable : scope_.assigned()) {
-      graph().add_output(variable, scope_.read(variable).id(), scope_.initial(variable).data);
+    for (const std::string& variable : scope_.variables().assigned()) {
+      graph().add_output(variable, scope_.variables().read(variable).id(),
+                         scope_.variables().initial(variable).data);
       state_->insert(variable);
     }
   }
@@ -180,7 +183,7 @@ class EntryImporter {
   Ports ports_;
   std::set<std::string>* state_;
   Imported imported_;
-  Scope scope_;
+  DatumScope scope_;
   std::vector<TensorRef> outputs_;
   Int named_inputs_ = 0;
   std::vector<Input> inputs_;
@@ -250,10 +253,6 @@ std::vector<Imported> import_graphs(const Model& model,
     }
     return entries;
   }
-}
-
-Imported import_graph(const Model& model, const ImportRequest& request) {
-  return std::move(import_graphs(model, {request})[0]);
 }
 
 }  // namespace tfc::tf

@@ -3,58 +3,16 @@
 
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
-#include <variant>
-#include "compiler/build/sizes/measuring.hpp"
+#include "compiler/frontends/common/request.hpp"
 #include "compiler/frontends/tensorflow/model/model.hpp"
 #include "compiler/ir/graph.hpp"
 
 namespace tfc::tf {
 
-/// The extents that a dimension may have.
-struct Dimension {
-  Int least = 0;
-  Int most = 0;
-  /// All that have one name have one extent in a run. May be empty.
-  std::string name;
-};
-
-struct InputRequest {
-  /// A tensor, or a key of the signature.
-  std::string name;
-  std::optional<std::vector<Dimension>> shape;
-  std::optional<DType> dtype;
-  /// What makes it a constant instead: the text of a value or a list, or an array.
-  std::optional<std::variant<std::string, Constant>> pinned;
-};
-
-/// Where to cut the graph. Placeholders that the outputs need are inputs even if not named.
-struct ImportRequest {
-  std::vector<InputRequest> inputs;
-  /// Tensors, or keys of the signature. If empty, the signature's or the model's likely outputs.
-  std::vector<std::string> outputs;
-  /// See `default_signature`.
-  std::optional<std::string> signature;
-  /// Whether tensors that were trained with fake quantization are to be bytes.
-  bool makes_bytes = false;
-  UserBounds bounds;
-};
-
-struct Imported {
-  Graph graph;
-  /// What was assumed, for the user.
-  std::vector<std::string> notes;
-  /// The model's tensors that are computed in every run, each after those it depends on.
-  std::vector<std::string> computed_tensors;
-  /// Those that were trained with fake quantization.
-  Int fake_quantized_tensors = 0;
-};
-
-/// Lowers what each request's outputs need. It fails with all the unsupported ops among that. A
-/// variable that any of them assigns is state in all, and any other is a constant.
+/// See `SourceModel::import`.
 std::vector<Imported> import_graphs(const Model& model, const std::vector<ImportRequest>& requests);
-
-Imported import_graph(const Model& model, const ImportRequest& request);
 
 }  // namespace tfc::tf

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/build/scope/constant.hpp"
 #include "compiler/frontends/common/pinning.hpp"
 #include "compiler/frontends/tensorflow/analysis/declarations.hpp"
 #include "schema/size_table.hpp"

@@ -1,7 +1,9 @@
 // The inputs and the outputs of an entry, by the names that its callers use.
 #pragma once
 
-#include "compiler/frontends/tensorflow/entry/importer.hpp"
+#include "compiler/build/scope/constant.hpp"
+#include "compiler/frontends/common/request.hpp"
+#include "compiler/frontends/tensorflow/model/model.hpp"
 
 namespace tfc::tf {
 

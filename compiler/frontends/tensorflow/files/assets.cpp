@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/build/scope/constant.hpp"
 #include "compiler/ir/expr.hpp"
 #include "support/failure.hpp"
 #include "support/file.hpp"

@@ -1,10 +1,10 @@
 #include "compiler/frontends/tensorflow/files/attributes.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <ranges>
 
-#include <bit>
 #include "compiler/limits.hpp"
 
 namespace tfc::tf {

@@ -1,6 +1,7 @@
 // From the messages in TensorFlow's files to plain values.
 #pragma once
 
+#include "compiler/build/scope/constant.hpp"
 #include "compiler/frontends/tensorflow/model/model.hpp"
 #include "compiler/graph_def.pb.h"
 

@@ -1,6 +1,7 @@
 // TensorFlow's tensor bundle: an index in LevelDB's table format, and shards of raw bytes.
 #pragma once
 
+#include "compiler/build/scope/constant.hpp"
 #include "compiler/frontends/tensorflow/model/model.hpp"
 #include "compiler/saved_model.pb.h"
 

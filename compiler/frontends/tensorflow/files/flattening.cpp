@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <charconv>
 #include <ranges>
-
 #include <set>
+
+#include "compiler/build/scope/constant.hpp"
 #include "compiler/frontends/tensorflow/files/library.hpp"
 #include "compiler/frontends/tensorflow/files/output_names.hpp"
 #include "compiler/limits.hpp"

@@ -1,4 +1,5 @@
-// Finds out what a path holds, and parses it.
+#include "compiler/frontends/tensorflow/files/model_file.hpp"
+
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
 

@@ -1,5 +1,6 @@
 // TensorFlow loads a SavedModel by restoring its variables and then running its init op. What those
 // leave is the value that each variable and table starts with.
+
 #include "compiler/frontends/tensorflow/files/saved_model.hpp"
 
 #include <algorithm>

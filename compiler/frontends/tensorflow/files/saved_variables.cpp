@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/build/scope/constant.hpp"
 #include "compiler/frontends/tensorflow/analysis/dependencies.hpp"
 #include "compiler/frontends/tensorflow/files/checkpoint.hpp"
 #include "support/failure.hpp"

@@ -4,6 +4,7 @@
 #include <map>
 #include <ranges>
 
+#include "compiler/build/scope/constant.hpp"
 #include "compiler/frontends/tensorflow/files/attributes.hpp"
 #include "support/failure.hpp"
 

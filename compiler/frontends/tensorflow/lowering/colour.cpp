@@ -1,6 +1,7 @@
 // Colour spaces and colour adjustments.
 
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/build/formulas/arithmetic.hpp"
+#include "compiler/build/formulas/shapes.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {

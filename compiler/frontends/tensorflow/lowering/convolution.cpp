@@ -3,10 +3,11 @@
 #include "compiler/frontends/tensorflow/lowering/convolution.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/layers/convolution.hpp"
+#include "compiler/build/layers/window.hpp"
 #include "compiler/frontends/tensorflow/lowering/fused_ops.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
@@ -19,8 +20,7 @@ struct Geometry {
   /// The filter's shape with its groups as a dimension.
   Shape filter;
 
-  Geometry(NodeContext& node, const DataFormat& format, const Shape& image, const Shape& stored)
-      : filter(stored) {
+  Geometry(NodeContext& node, const DataFormat& format, const Shape& image, const Shape& stored) {
     check_type({DType::F32, stored});
     node.ignore({"use_cudnn_on_gpu"});
     node.choice("filter_format", {"HWIO"});
@@ -29,22 +29,10 @@ struct Geometry {
         "a padding_list is not supported; compile the graph as it was before Grappler's remapper");
     require(std::ssize(stored) == format.rank(), "its filter must have rank {}, not shape {}",
             format.rank(), to_string(stored));
-    expect_fixed(stored, "the shape of its filter");
-    expect_fixed({image.back()}, "the number of channels");
-    const Int inputs = stored.end()[-2];
-    const Int outputs = stored.back();
-    const bool is_depthwise = node.op().contains("Depthwise");
-    const Int groups = inputs > 0 ? image.back() / inputs : 0;
-    if (groups <= 0 || groups * inputs != image.back() ||
-        (is_depthwise ? groups != 1 : outputs % groups != 0)) {
-      fail("a filter of shape {} does not fit {} input channels", to_string(stored), image.back());
-    }
-    filter.resize(stored.size() - 2);
-    Ints sizes = filter;
-    sizes.insert(sizes.begin(), 1);
-    sizes.push_back(1);
-    filter.append_range(is_depthwise ? Ints{1, inputs, outputs}
-                                     : Ints{inputs, groups, outputs / groups});
+    filter =
+        grouped_filter(stored, image.back(),
+                       node.op().contains("Depthwise") ? Grouping::kDepthwise : Grouping::kByDepth);
+    const Ints sizes = joined(joined({1}, {stored.begin(), stored.end() - 2}), {1});
     window = format.window(node, image, sizes, format.list(node, "strides"),
                            format.list(node, "dilations", 1));
   }
@@ -56,7 +44,7 @@ struct Geometry {
 
 Exprs lower_convolution(NodeContext& node) {
   const DataFormat format(node, spatial_rank(node) + 2);
-  const Expr result = convolve(node, format, format.in(node.input(0)), node.input(1));
+  const Expr result = convolve_as_node(node, format, format.in(node.input(0)), node.input(1));
   if (!node.op().starts_with("_Fused")) return {format.out(result)};
   return {format.out(apply_fused_ops(node, result, [&](Expr x) { return format.in(x); }))};
 }
@@ -72,7 +60,7 @@ Exprs lower_general_convolution(NodeContext& node) {
   const DataFormat format(node, rank);
   const Shape batch = dims_of(x, 0, batch_dims);
   const Expr images = reshape(x, joined({product(batch)}, dims_of(x, batch_dims)));
-  const Expr result = format.out(convolve(node, format, format.in(images), node.input(1)));
+  const Expr result = format.out(convolve_as_node(node, format, format.in(images), node.input(1)));
   return {reshape(result, joined(batch, dims_of(result, 1)))};
 }
 
@@ -93,7 +81,7 @@ Exprs lower_padded_convolution(NodeContext& node) {
     image = cast(make(op, {cast(image, DType::F32)}), image.dtype());
   }
   image = pad(image, padding_at(node, next, 4));
-  return {format.out(convolve(node, format, image, node.input(next + 1)))};
+  return {format.out(convolve_as_node(node, format, image, node.input(next + 1)))};
 }
 
 /// The first 3-D gradients take a tensor where later ones take its shape.
@@ -137,36 +125,12 @@ Exprs lower_bias_gradient(NodeContext& node) {
   return {reshape(reduce_to_channels(gradient, Reduction::Sum), {gradient.shape().back()})};
 }
 
-/// TensorFlow multiplies the padding's zeros by the weights, where tfc's kernels skip them.
-bool makes_nan_of_padding(const Window& window, Expr filter) {
-  const auto is_padded = [](const WindowAxis& axis) {
-    return axis.pad_before != 0 || axis.pad_after != 0;
-  };
-  return filter.is_constant() && std::ranges::any_of(window, is_padded) &&
-         !std::ranges::all_of(filter.doubles(),
-                              [](double weight) { return std::isfinite(weight); });
-}
-
-/// `image` with the zeros that `window` would pad it with. The window is left without padding.
-Expr take_padding_from(Window& window, Expr image) {
-  Pad margins{.before = Ints(image.rank()), .after = Ints(image.rank())};
-  for (std::size_t i = 0; i < window.size(); ++i) {
-    margins.before[i + 1] = std::exchange(window[i].pad_before, 0);
-    margins.after[i + 1] = std::exchange(window[i].pad_after, 0);
-  }
-  const Expr padded = pad(image, margins);
-  for (std::size_t i = 0; i < window.size(); ++i) window[i].input = padded.shape()[i + 1];
-  return padded;
-}
-
 }  // namespace
 
-Expr convolve(NodeContext& node, const DataFormat& format, Expr image, Expr filter, Sums sums) {
-  Geometry geometry(node, format, image.shape(), filter.shape());
-  if (makes_nan_of_padding(geometry.window, filter))
-    image = take_padding_from(geometry.window, image);
-  return make(Convolution{.window = geometry.window, .sums = sums},
-              {image, reshape(filter, geometry.filter)});
+Expr convolve_as_node(NodeContext& node, const DataFormat& format, Expr image, Expr filter,
+                      Sums sums) {
+  const Geometry geometry(node, format, image.shape(), filter.shape());
+  return convolve(image, filter, geometry.filter, geometry.window, sums);
 }
 
 OpFamily convolution_ops() {

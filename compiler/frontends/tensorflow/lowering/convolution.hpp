@@ -5,7 +5,7 @@
 namespace tfc::tf {
 
 /// With the node's strides, dilations and padding. The image and the result have channels last.
-Expr convolve(NodeContext& node, const DataFormat& format, Expr image, Expr filter,
-              Sums sums = Sums::Alike);
+Expr convolve_as_node(NodeContext& node, const DataFormat& format, Expr image, Expr filter,
+                      Sums sums = Sums::Alike);
 
 }  // namespace tfc::tf

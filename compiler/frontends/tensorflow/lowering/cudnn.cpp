@@ -4,97 +4,32 @@
 // then their recurrent ones, each as [units, inputs]. After all those come the biases, in that
 // order.
 
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/build/formulas/checks.hpp"
+#include "compiler/build/formulas/constants.hpp"
+#include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/layers/recurrent.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
 
 namespace tfc::tf {
 namespace {
 
-using enum Function;
-
-/// One direction of one layer. Its matrices are [inputs, gates * units].
-struct RecurrentCell {
-  std::string mode;
-  Expr weights;
-  Expr recurrent_weights;
-  Expr bias;
-  Expr recurrent_bias;
-
-  /// The next output and, of an LSTM, its next cell state. `projected` is the input's share.
-  Exprs step(Scope& scope, Expr projected, const Exprs& state) const {
-    const auto inside = [&](Expr x) { return std::get<Expr>(scope.captured(Datum(x))); };
-    const Expr recalled =
-        make(MatMul{}, {state[0], inside(recurrent_weights)}) + inside(recurrent_bias);
-    const Int units = state[0].shape()[1];
-    const auto part = [&](Expr all, Int index) {
-      return slice_along(all, 1, index * units, units);
-    };
-    const auto gate = [&](Function function, Int index) {
-      return apply(function, {part(projected + recalled, index)});
-    };
-    if (mode == "lstm") {
-      const Expr cell = gate(Sigmoid, 1) * state[1] + gate(Sigmoid, 0) * gate(Tanh, 2);
-      return {gate(Sigmoid, 3) * apply(Tanh, {cell}), cell};
-    }
-    if (mode != "gru") return {gate(mode == "rnn_relu" ? Relu : Tanh, 0)};
-    const Expr candidate = apply(Tanh, {part(projected, 2) + gate(Sigmoid, 0) * part(recalled, 2)});
-    return {candidate + gate(Sigmoid, 1) * (state[0] - candidate)};
-  }
-};
-
-/// The outputs of all steps, and then the last state. `x` is [steps, batch, inputs]. Past its
-/// length, a sequence keeps its state and gives zeros.
-Exprs run_over(Scope& outer, const RecurrentCell& cell, Expr x, Expr lengths, const Exprs& first,
-               bool is_backward) {
-  Graph& graph = outer.graph();
-  const Size steps = x.shape()[0];
-  const Expr projected = make(MatMul{}, {x, with_rank(cell.weights, 3)}) + cell.bias;
-  Exprs operands = {size_scalar(graph, is_positive(steps), DType::Bool), size_scalar(graph, 0),
-                    filled(x, joined({steps}, first[0].shape()), 0)};
-  operands.append_range(first);
-
-  Graph body = graph.new_body();
-  body.set_origin({.sources = graph.origin().sources});
-  Scope scope(body, outer, true);
-  Exprs carried;
-  for (const Expr operand : operands)
-    carried.emplace_back(body, body.add_input({}, operand.type()));
-  const auto inside = [&](Expr value) { return std::get<Expr>(scope.captured(Datum(value))); };
-  const Expr done = carried[1];
-  const Expr time = is_backward ? (steps - 1) - done : done;
-  const Expr is_running = less(time, inside(lengths));
-  const Exprs state(carried.begin() + 3, carried.end());
-  const Exprs next = cell.step(scope, gather(inside(projected), time), state);
-  Exprs results = {
-      less(done + 1, steps), done + 1,
-      scatter(carried[2], 1, time, select(is_running, next[0], 0), {.update = Update::Replace})};
-  for (std::size_t i = 0; i < next.size(); ++i)
-    results.push_back(select(is_running, next[i], state[i]));
-  for (const Expr result : results) body.add_output({}, result.id());
-  body.remove_unread({});
-
-  operands.append_range(scope.captures());
-  Ints ids;
-  for (const Expr operand : operands) ids.push_back(operand.id());
-  Exprs last;
-  for (const ValueId id : graph.add_loop(std::move(body), ids)) last.emplace_back(graph, id);
-  return {last.begin() + 2, last.end()};
-}
-
 /// Reads the attributes that all of these ops have, and returns the kind of cell.
-std::string mode_of(NodeContext& node) {
+CellKind mode_of(NodeContext& node) {
   node.ignore({"seed", "seed2"});
   node.choice("input_mode", {"linear_input"});
   require(node.integer("num_proj", 0) == 0,
           "a projection is not supported; export the model on a machine with no GPU");
-  return node.choice("rnn_mode", {"lstm", "gru", "rnn_tanh", "rnn_relu"});
+  const std::string mode = node.choice("rnn_mode", {"lstm", "gru", "rnn_tanh", "rnn_relu"});
+  return mode == "lstm"       ? CellKind::kLstm
+         : mode == "gru"      ? CellKind::kGru
+         : mode == "rnn_tanh" ? CellKind::kTanh
+                              : CellKind::kRelu;
 }
 
 std::vector<RecurrentCell> cells_of(NodeContext& node, Int count, Int directions, Int inputs,
                                     Int units) {
-  const std::string mode = mode_of(node);
-  const Int width = units * (mode == "lstm" ? 4 : mode == "gru" ? 3 : 1);
+  const CellKind kind = mode_of(node);
+  const Int width = units * (kind == CellKind::kLstm ? 4 : kind == CellKind::kGru ? 3 : 1);
   const Expr parameters = flattened(node.input(3));
   expect_fixed({count, inputs, units, parameters.count()}, "the size of its layers");
   check_unrolled(count);
@@ -109,7 +44,7 @@ std::vector<RecurrentCell> cells_of(NodeContext& node, Int count, Int directions
   };
   std::vector<RecurrentCell> cells(count);
   for (Int number = 0; RecurrentCell& cell : cells) {
-    cell.mode = mode;
+    cell.kind = kind;
     cell.weights =
         swapped(take({width, number++ < directions ? inputs : directions * units}), 0, 1);
     cell.recurrent_weights = swapped(take({width, units}), 0, 1);
@@ -139,9 +74,9 @@ Exprs lower_rnn(NodeContext& node) {
   const bool drops = node.real("dropout", 0) > 0 && given[0] > directions;
   require(!node.flag("is_training", true) || !drops,
           "it applies dropout; export the model with training=False");
-  const Expr lengths = node.op().ends_with("V3") ? reshape(indices_at(node, 4), {batch, 1})
+  const Expr lengths = node.op().ends_with("V3") ? reshape(node.indices(4), {batch, 1})
                                                  : size_scalar(node.graph(), x.shape()[0]);
-  const Int parts = cells[0].mode == "lstm" ? 2 : 1;
+  const Int parts = cells[0].kind == CellKind::kLstm ? 2 : 1;
 
   Exprs outputs;
   std::array<Exprs, 2> states;
@@ -153,7 +88,7 @@ Exprs lower_rnn(NodeContext& node) {
       first.push_back(reshape(slice_along(all, 0, number, 1), {batch, given[2]}));
     }
     const Exprs results =
-        run_over(node.scope(), cell, x, lengths, first, number++ % directions == 1);
+        run_over_sequence(node.scope(), cell, x, lengths, first, number++ % directions == 1);
     outputs.push_back(results[0]);
     for (Int part = 0; part < parts; ++part)
       states[part].push_back(with_rank(results[1 + part], 3));

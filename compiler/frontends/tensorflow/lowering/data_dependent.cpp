@@ -1,8 +1,12 @@
 // The ops that keep as many elements as the data decide.
 
+#include "compiler/build/formulas/arithmetic.hpp"
+#include "compiler/build/formulas/checks.hpp"
 #include "compiler/build/formulas/complex.hpp"
+#include "compiler/build/formulas/constants.hpp"
+#include "compiler/build/formulas/indexing.hpp"
+#include "compiler/build/formulas/shapes.hpp"
 #include "compiler/build/sizes/measuring.hpp"
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
@@ -71,7 +75,7 @@ Exprs lower_dynamic_partition(NodeContext& node) {
   const Int count = node.integer("num_partitions");
   require(count > 0, "num_partitions must be positive");
   check_unrolled(count);
-  const Expr partitions = indices_at(node, 1);
+  const Expr partitions = node.indices(1);
   check_all(is_within(partitions, 0, count - 1), text("a partition is not in [0, {})", count));
   const Expr rows = rows_for(partitions, node.input(0));
   Exprs parts;
@@ -87,7 +91,7 @@ Exprs lower_dynamic_stitch(NodeContext& node) {
   Exprs index_parts;
   Exprs row_parts;
   for (Int part = 0; part < parts; ++part) {
-    index_parts.push_back(flattened(indices_at(node, part)));
+    index_parts.push_back(flattened(node.indices(part)));
     row_parts.push_back(rows_for(node.input(part), node.input(parts + part)));
   }
   const Expr indices = concat(index_parts, 0);

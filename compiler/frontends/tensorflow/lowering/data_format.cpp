@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/build/layers/window.hpp"
+
 namespace tfc::tf {
 
 DataFormat::DataFormat(NodeContext& node, Int rank) : order_(iota(rank)) {
@@ -33,7 +35,6 @@ Ints DataFormat::list(NodeContext& node, std::string_view name,
 
 Window DataFormat::window(NodeContext& node, const Shape& shape, const Ints& sizes,
                           const Ints& strides, const Ints& dilations) const {
-  constexpr Interval kSensible{.begin = 1, .end = Int{1} << 30};
   const std::string padding = node.choice("padding", {"VALID", "SAME", "EXPLICIT"});
   Ints cells = node.attribute("explicit_paddings").ints;
   require(std::ssize(cells) == (padding == "EXPLICIT" ? 2 * rank() : 0),
@@ -52,36 +53,10 @@ Window DataFormat::window(NodeContext& node, const Shape& shape, const Ints& siz
               "its window must not move over the batch or the channels");
       continue;
     }
-    require(kSensible.contains(axis.size) && kSensible.contains(axis.stride) &&
-                kSensible.contains(axis.dilation),
-            "window sizes, strides and dilations must be positive");
-    require(std::min(axis.pad_before, axis.pad_after) >= 0 &&
-                std::max(axis.pad_before, axis.pad_after) < kSensible.end,
-            "its padding is out of range");
-    const Size input = axis.input;
-    if (padding == "SAME") {
-      // The odd cell goes at the end.
-      const Size total =
-          greatest_of(0, (ceil_div(input, axis.stride) - 1) * axis.stride + axis.reach() - input);
-      axis.pad_before = total / 2;
-      axis.pad_after = total - axis.pad_before;
-    }
-    check_at_most(
-        node.graph(), axis.reach() - 2 * axis.stride + 1, input + axis.pad_before + axis.pad_after,
-        text("its window of {} does not fit an extent of {}; give a larger shape with --input",
-             axis.reach(), to_string(input)));
-    window.push_back(axis);
+    window.push_back(
+        padded_axis(node.graph(), axis, padding == "SAME" ? Padding::kSame : Padding::kGiven));
   }
   return window;
-}
-
-Expr as_result_of(const Window& window, Int batch, Int channels, Expr x) {
-  Shape shape = {batch};
-  for (const WindowAxis& axis : window) shape.push_back(axis.output());
-  shape.push_back(channels);
-  return conformed(
-      x, shape,
-      text("expected a gradient of shape {}, not {}", to_string(shape), to_string(x.shape())));
 }
 
 Pad padding_at(NodeContext& node, Int index, Int rank) {
@@ -97,18 +72,6 @@ Pad padding_at(NodeContext& node, Int index, Int rank) {
     (i % 2 == 0 ? op.before : op.after).push_back(cells[i]);
   }
   return op;
-}
-
-Expr per_channel(Expr vector, Expr x) {
-  const Size channels = x.shape().back();
-  if (vector.shape() == Shape{channels}) return vector;
-  return conformed(vector, {channels},
-                   text("a vector of shape {} does not fit {} channels", to_string(vector.shape()),
-                        to_string(channels)));
-}
-
-Expr reduce_to_channels(Expr x, Reduction reduction) {
-  return reduce(x, reduction, iota(x.rank() - 1));
 }
 
 }  // namespace tfc::tf

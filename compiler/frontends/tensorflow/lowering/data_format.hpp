@@ -30,16 +30,7 @@ class DataFormat {
 /// The spatial dimensions of a convolution or a pooling, by the name of its op.
 inline Int spatial_rank(const NodeContext& node) { return node.op().contains("3D") ? 3 : 2; }
 
-/// `x`, which must have the shape that `window` makes of `batch` images, with `channels`.
-Expr as_result_of(const Window& window, Int batch, Int channels, Expr x);
-
 /// The paddings in input `index`, with the `mode` of the ops that mirror.
 Pad padding_at(NodeContext& node, Int index, Int rank);
-
-/// Checks that `vector` has one element for each channel of `x`, whose last dimension they are.
-Expr per_channel(Expr vector, Expr x);
-
-/// The sums over all dimensions but the last, which stay with extent 1.
-Expr reduce_to_channels(Expr x, Reduction reduction);
 
 }  // namespace tfc::tf

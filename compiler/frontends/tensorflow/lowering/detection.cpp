@@ -1,7 +1,11 @@
 // Non-max suppression.
 
+#include "compiler/build/formulas/arithmetic.hpp"
+#include "compiler/build/formulas/checks.hpp"
+#include "compiler/build/formulas/indexing.hpp"
+#include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/layers/suppression.hpp"
 #include "compiler/build/sizes/measuring.hpp"
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
@@ -11,14 +15,6 @@ Expr setting(Expr x) { return reshape(cast(x, DType::F32), {1}); }
 
 Expr setting(NodeContext& node, double value) {
   return constant(node.graph(), {DType::F32, {1}}, std::array{value});
-}
-
-/// The positions and the scores of `count` boxes of each row, padded with -1 and 0.
-Exprs suppress(Expr boxes, Expr scores, Int count, Expr overlap, Expr score, Expr sigma) {
-  check_all(both(is_within(overlap, 0, 1), less_equal(0, sigma)),
-            "iou_threshold must be in [0, 1], and soft_nms_sigma not negative");
-  return add_op(Suppress{.count = count}, {cast(boxes, DType::F32), cast(scores, DType::F32),
-                                           concat({overlap, score, sigma}, 0)});
 }
 
 Expr count_true(Expr flags) {
@@ -37,10 +33,10 @@ Exprs lower_suppression(NodeContext& node) {
       conformed(node.input(0), {candidates, 4}, "it needs four coordinates for each score");
   const Size most =
       pads ? node.size(2)
-           : measured_size(node.scope(), minimum(reshape(indices_at(node, 2), {}), candidates),
+           : measured_size(node.scope(), minimum(reshape(node.indices(2), {}), candidates),
                            candidates);
   const Size count = least_of(most, candidates);
-  const Exprs kept = suppress(
+  const Exprs kept = suppress_boxes(
       with_rank(boxes, 3), with_rank(scores, 2), count,
       version >= 2 ? setting(node.input(3)) : setting(node, node.real("iou_threshold", 0.5F)),
       version >= 3 ? setting(node.input(4)) : setting(node, -kInfinity),
@@ -72,9 +68,9 @@ Exprs lower_combined_suppression(NodeContext& node) {
 
   const Expr boxes = broadcast_to(swapped(node.input(0), 1, 2), {batch, classes, candidates, 4});
   const Exprs kept =
-      suppress(reshape(boxes, {batch * classes, candidates, 4}),
-               reshape(swapped(node.input(1), 1, 2), {batch * classes, candidates}), each,
-               setting(node.input(4)), setting(node.input(5)), setting(node, 0));
+      suppress_boxes(reshape(boxes, {batch * classes, candidates, 4}),
+                     reshape(swapped(node.input(1), 1, 2), {batch * classes, candidates}), each,
+                     setting(node.input(4)), setting(node.input(5)), setting(node, 0));
   const Expr positions = reshape(kept[0], {batch, classes * each});
   const Expr scores = reshape(kept[1], positions.shape());
   const Size count = least_of(total, classes * each);

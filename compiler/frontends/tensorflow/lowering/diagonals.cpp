@@ -1,6 +1,9 @@
 // Diagonals and bands of matrices. For fixed sizes, their index arithmetic folds.
 
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/build/formulas/arithmetic.hpp"
+#include "compiler/build/formulas/constants.hpp"
+#include "compiler/build/formulas/indexing.hpp"
+#include "compiler/build/formulas/shapes.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {

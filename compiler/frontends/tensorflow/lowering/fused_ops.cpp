@@ -1,14 +1,10 @@
 #include "compiler/frontends/tensorflow/lowering/fused_ops.hpp"
 
+#include "compiler/build/layers/normalization.hpp"
+#include "compiler/build/layers/window.hpp"
 #include "compiler/frontends/tensorflow/lowering/data_format.hpp"
 
 namespace tfc::tf {
-
-Expr normalize_batch(Expr x, Expr scale, Expr offset, Expr mean, Expr variance, float epsilon) {
-  const Expr factor = apply(Function::Rsqrt, {variance + epsilon}) * scale;
-  const Expr centred = cast(x, scale.dtype()) - mean;
-  return cast(centred * factor + offset, x.dtype());
-}
 
 Expr apply_fused_ops(NodeContext& node, Expr x, const std::function<Expr(Expr)>& to_channels_last) {
   static const std::map<std::string_view, Function> kActivations = {

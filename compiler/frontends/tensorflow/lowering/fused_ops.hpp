@@ -10,7 +10,4 @@ namespace tfc::tf {
 Expr apply_fused_ops(NodeContext& node, Expr x,
                      const std::function<Expr(Expr)>& to_channels_last = std::identity());
 
-/// Batch normalization with given statistics, over the last dimension.
-Expr normalize_batch(Expr x, Expr scale, Expr offset, Expr mean, Expr variance, float epsilon);
-
 }  // namespace tfc::tf

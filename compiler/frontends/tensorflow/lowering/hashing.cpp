@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/build/formulas/checks.hpp"
+#include "compiler/build/formulas/constants.hpp"
+#include "compiler/build/formulas/indexing.hpp"
+#include "compiler/build/formulas/shapes.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
@@ -56,7 +59,7 @@ Exprs lower_cross(NodeContext& node) {
     expect_rank(node.input(index), 2, "features");
     const Size before = hashes.shape()[1];
     const Size width = node.input(index).shape()[1];
-    const Expr features = conformed(cast(indices_at(node, index), DType::U64), {batch, width},
+    const Expr features = conformed(cast(node.indices(index), DType::U64), {batch, width},
                                     "its features differ in their batch size");
     hashes =
         reshape(chained(reshape(hashes, {batch, before, 1}), reshape(features, {batch, 1, width})),

@@ -1,13 +1,15 @@
 // Resizing, patches, and moving blocks between space, depth and batch.
 
+#include "compiler/build/formulas/checks.hpp"
+#include "compiler/build/formulas/constants.hpp"
+#include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/layers/blocks.hpp"
+#include "compiler/build/layers/window.hpp"
 #include "compiler/frontends/tensorflow/lowering/data_format.hpp"
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
 namespace {
-
-constexpr Interval kBlockSizes{.begin = 1, .end = Int{1} << 16};
 
 Lowering resize(Interpolation interpolation) {
   return [interpolation](NodeContext& node) -> Exprs {
@@ -29,108 +31,20 @@ Lowering resize(Interpolation interpolation) {
   };
 }
 
-/// Splits dimensions, permutes them and merges them. The Copy is the op's own work, not a reorder.
-Expr shuffle(Expr x, const Shape& split, const Ints& order, const Shape& merged) {
-  return reshape(make(Copy{}, {transpose(reshape(x, split), order)}), merged);
+Lowering with_depth_blocks(Expr (*move)(Expr, Int)) {
+  return [move](NodeContext& node) -> Exprs {
+    const DataFormat format(node, 4);
+    const Expr x = format.in(node.input(0));
+    return {format.out(move(x, node.integer("block_size")))};
+  };
 }
 
-Exprs lower_depth_and_space(NodeContext& node) {
-  const DataFormat format(node, 4);
-  const Expr x = format.in(node.input(0));
-  const Int block = node.integer("block_size");
-  require(kBlockSizes.contains(block), "block_size {} is out of range", block);
-  const auto [n, h, w, c] =
-      std::tuple<Size, Size, Size, Int>(x.shape()[0], x.shape()[1], x.shape()[2], x.shape()[3]);
-  expect_fixed({c}, "the number of channels");
-  const Ints order = {0, 1, 3, 2, 4, 5};
-  if (node.op() == "DepthToSpace") {
-    require(c % (block * block) == 0, "{} channels do not divide into blocks of {}x{}", c, block,
-            block);
-    const Int depth = c / block / block;
-    return {format.out(
-        shuffle(x, {n, h, w, block, block, depth}, order, {n, h * block, w * block, depth}))};
-  }
-  check_equal(
-      node.graph(), h % block + w % block, 0,
-      text("an image of {} does not divide into blocks of {}", to_string(Shape{h, w}), block));
-  return {format.out(shuffle(x, {n, h / block, block, w / block, block, c}, order,
-                             {n, h / block, w / block, c * block * block}))};
-}
-
-/// The blocks and the margins of SpaceToBatchND and BatchToSpaceND.
-struct Blocks {
-  Ints sizes;
-  Pad margins;
-  /// From [batch, extent, block, extent, block, ..., rest] to [blocks..., batch, extents..., rest].
-  Ints order;
-
-  explicit Blocks(NodeContext& node)
-      : sizes(node.op().ends_with("ND") ? node.known_ints(1)
-                                        : Ints(2, node.integer("block_size"))) {
-    const Int rank = node.input(0).rank();
-    const Int count = std::ssize(sizes);
-    const Ints cells = node.sizes(node.op().ends_with("ND") ? 2 : 1);
-    for (const Size margin : cells)
-      require(0 <= margin.most() && margin.most() <= kMaxElements, "a margin is out of range");
-    require(count < rank && std::ssize(cells) == 2 * count,
-            "its blocks and margins do not fit its input");
-    check_type({DType::I32, sizes});
-    margins = {.before = Ints(rank), .after = Ints(rank)};
-    for (Int i = 0; i < count; ++i) {
-      require(kBlockSizes.contains(sizes[i]), "a block size is out of range");
-      margins.before[i + 1] = cells[2 * i];
-      margins.after[i + 1] = cells[2 * i + 1];
-      order.push_back(2 * i + 2);
-    }
-    order.push_back(0);
-    for (Int dim = 1; dim < rank; ++dim) order.push_back(dim <= count ? 2 * dim - 1 : dim + count);
-  }
-};
-
-Exprs lower_space_to_batch(NodeContext& node) {
-  const Blocks blocks(node);
-  const Expr x = pad(node.input(0), blocks.margins);
-  Shape merged = x.shape();
-  for (std::size_t i = 0; i < blocks.sizes.size(); ++i) {
-    const Size extent = merged[i + 1];
-    check_equal(node.graph(), extent % blocks.sizes[i], 0,
-                text("an extent of {} does not divide into blocks of {}", to_string(extent),
-                     blocks.sizes[i]));
-    merged[i + 1] = extent / blocks.sizes[i];
-  }
-  Shape arranged = blocks.sizes;
-  arranged.append_range(merged);
-  merged[0] = Size(merged[0]) * product(blocks.sizes);
-  return {shuffle(x, permuted(arranged, inverse_permutation(blocks.order)), blocks.order, merged)};
-}
-
-Exprs lower_batch_to_space(NodeContext& node) {
-  const Blocks blocks(node);
-  Shape merged = node.input(0).shape();
-  merged[0] = Size(merged[0]) / product(blocks.sizes);
-  Shape split = blocks.sizes;
-  split.append_range(merged);
-  for (std::size_t i = 0; i < blocks.sizes.size(); ++i)
-    merged[i + 1] = Size(merged[i + 1]) * blocks.sizes[i];
-  Slice crop{.start = blocks.margins.before, .step = Ints(merged.size(), 1), .shape = merged};
-  for (std::size_t dim = 0; dim < merged.size(); ++dim)
-    crop.shape[dim] = Size(merged[dim]) - crop.start[dim] - blocks.margins.after[dim];
-  return {slice(shuffle(node.input(0), split, inverse_permutation(blocks.order), merged), crop)};
-}
-
-/// The cells of each window, side by side in the channels, with zeros for padding. Each axis is
-/// gathered in turn, the last first.
-Expr patches(Expr x, const Window& window) {
-  for (Int dim = std::ssize(window); dim > 0; --dim) {
-    const WindowAxis& axis = window[dim - 1];
-    check_unrolled(axis.size);
-    const Expr padded = pad_along(x, dim, axis.pad_before, axis.pad_after);
-    Exprs taps;
-    for (Int tap = 0; tap < axis.size; ++tap)
-      taps.push_back(slice_along(padded, dim, tap * axis.dilation, axis.output(), axis.stride));
-    x = concat(taps, x.rank() - 1);
-  }
-  return x;
+/// The first version has square blocks, in an attribute.
+Exprs lower_batch_blocks(NodeContext& node, Expr (*move)(Expr, const BatchBlocks&)) {
+  const bool is_general = node.op().ends_with("ND");
+  const Ints sizes = is_general ? node.known_ints(1) : Ints(2, node.integer("block_size"));
+  const Expr x = node.input(0);
+  return {move(x, BatchBlocks(sizes, node.sizes(is_general ? 2 : 1), x.rank()))};
 }
 
 Exprs lower_patches(NodeContext& node) {
@@ -180,16 +94,19 @@ Exprs lower_dilation(NodeContext& node) {
 }  // namespace
 
 OpFamily image_ops() {
-  return {"Images", all_following_sizes({
-                        {{"ResizeNearestNeighbor"}, resize(Interpolation::Nearest)},
-                        {{"ResizeBilinear"}, resize(Interpolation::Bilinear)},
-                        {{"ResizeBicubic"}, resize(Interpolation::Bicubic)},
-                        {{"DepthToSpace", "SpaceToDepth"}, lower_depth_and_space},
-                        {{"SpaceToBatch", "SpaceToBatchND"}, lower_space_to_batch},
-                        {{"BatchToSpace", "BatchToSpaceND"}, lower_batch_to_space},
-                        {{"ExtractImagePatches", "ExtractVolumePatches"}, lower_patches},
-                        {{"Dilation2D"}, lower_dilation},
-                    })};
+  return {
+      "Images",
+      all_following_sizes({
+          {{"ResizeNearestNeighbor"}, resize(Interpolation::Nearest)},
+          {{"ResizeBilinear"}, resize(Interpolation::Bilinear)},
+          {{"ResizeBicubic"}, resize(Interpolation::Bicubic)},
+          {{"DepthToSpace"}, with_depth_blocks(depth_to_space)},
+          {{"SpaceToDepth"}, with_depth_blocks(space_to_depth)},
+          {{"SpaceToBatch", "SpaceToBatchND"}, std::bind_back(lower_batch_blocks, space_to_batch)},
+          {{"BatchToSpace", "BatchToSpaceND"}, std::bind_back(lower_batch_blocks, batch_to_space)},
+          {{"ExtractImagePatches", "ExtractVolumePatches"}, lower_patches},
+          {{"Dilation2D"}, lower_dilation},
+      })};
 }
 
 }  // namespace tfc::tf

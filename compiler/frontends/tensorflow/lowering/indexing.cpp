@@ -2,8 +2,12 @@
 
 #include <algorithm>
 
+#include "compiler/build/formulas/arithmetic.hpp"
+#include "compiler/build/formulas/checks.hpp"
 #include "compiler/build/formulas/complex.hpp"
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/build/formulas/constants.hpp"
+#include "compiler/build/formulas/indexing.hpp"
+#include "compiler/build/formulas/shapes.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
@@ -48,7 +52,7 @@ struct Tuples {
 
 Exprs lower_gather_nd(NodeContext& node) {
   const Expr x = node.input(0);
-  const Tuples at(node, indices_at(node, 1), x.shape());
+  const Tuples at(node, node.indices(1), x.shape());
   const Expr table = reshape(x, joined({product(dims_of(x, 0, at.dims))}, dims_of(x, at.dims)));
   return {at.skips ? gather(pad_along(table, 0, 1, 0), at.rows + 1) : gather(table, at.rows)};
 }
@@ -71,7 +75,7 @@ Expr scatter_nd(NodeContext& node, Expr table, Expr tuples, Expr updates, Update
 
 Exprs lower_scatter_nd(NodeContext& node) {
   const Expr updates = node.input(1);
-  return {scatter_nd(node, filled(updates, node.sizes(2), 0), indices_at(node, 0), updates,
+  return {scatter_nd(node, filled(updates, node.sizes(2), 0), node.indices(0), updates,
                      summing(updates))};
 }
 
@@ -81,7 +85,7 @@ Expr updates_of(NodeContext& node) {
 
 Lowering tensor_scatter(Update update) {
   return [update](NodeContext& node) -> Exprs {
-    return {scatter_nd(node, node.input(0), indices_at(node, 1),
+    return {scatter_nd(node, node.input(0), node.indices(1),
                        without_nan_extremes(updates_of(node), update),
                        update == Update::Add ? summing(node.input(0)) : update)};
   };
@@ -90,7 +94,7 @@ Lowering tensor_scatter(Update update) {
 Exprs lower_sparse_to_dense(NodeContext& node) {
   const Shape shape = node.sizes(1);
   check_type({node.input(2).dtype(), shape});
-  const Expr given = indices_at(node, 0);
+  const Expr given = node.indices(0);
   const Tuples at(node, given.rank() < 2 ? reshape(given, {given.count(), 1}) : given, shape);
   require(at.dims == std::ssize(shape) && at.rows.rank() == 1, "its indices do not fit its shape");
   if (const Size pairs = greatest_of(Size(at.rows.count()) - 1, 0);
@@ -114,7 +118,7 @@ Expr weights_for(Expr values, Expr given) {
 }
 
 Exprs lower_bincount(NodeContext& node) {
-  const Expr values = indices_at(node, 0);
+  const Expr values = node.indices(0);
   const Size size = node.size(1);
   const bool is_binary = node.flag("binary_output");
   const Expr weights =
@@ -149,7 +153,7 @@ Exprs lower_reverse_sequence(NodeContext& node) {
   Ints order = iota(x.rank());
   std::erase_if(order, [&](Int dim) { return dim == batch || dim == time; });
   order = joined({batch, time}, order);
-  const Expr lengths = reshape(indices_at(node, 1), {x.shape()[batch], 1});
+  const Expr lengths = reshape(node.indices(1), {x.shape()[batch], 1});
   check_all(is_within(lengths, 0, x.shape()[time]),
             text("a length is not in [0, {}]", to_string(Size(x.shape()[time]))));
   const Expr steps = counting(node.graph(), x.shape()[time]);
@@ -164,7 +168,7 @@ Exprs lower_unravel_index(NodeContext& node) {
   const Size count = product(shape);
   require(indices.rank() <= 1 && count != 0,
           "it needs a list of indices into a shape that is not empty");
-  const Expr wide = indices_at(node, 0);
+  const Expr wide = node.indices(0);
   check_all(is_within(wide, 0, count - 1), "an index is outside the shape " + to_string(shape));
   const Expr rows = swapped(unravelled(wide, shape), 0, 1);
   return {cast(reshape(rows, joined({std::ssize(shape)}, indices.shape())), indices.dtype())};

@@ -3,8 +3,14 @@
 #include <algorithm>
 #include <ranges>
 
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
+#include "compiler/build/formulas/arithmetic.hpp"
+#include "compiler/build/formulas/checks.hpp"
+#include "compiler/build/formulas/constants.hpp"
+#include "compiler/build/formulas/indexing.hpp"
+#include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/sizes/measuring.hpp"
+#include "compiler/ir/sizes.hpp"
+#include "support/failure.hpp"
 
 namespace tfc::tf {
 namespace {

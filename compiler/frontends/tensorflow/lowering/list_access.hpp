@@ -2,11 +2,11 @@
 // Scatter.
 #pragma once
 
+#include "compiler/build/scope/constant.hpp"
+#include "compiler/build/scope/scope.hpp"
 #include "compiler/frontends/tensorflow/ops/datum.hpp"
 
 namespace tfc::tf {
-
-class Scope;
 
 /// With what `item` says of its items' shape.
 List refined(List list, const PartialShape& item);

@@ -1,10 +1,12 @@
 // TensorList and TensorArray.
 
+#include "compiler/build/formulas/checks.hpp"
+#include "compiler/build/formulas/constants.hpp"
+#include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/scope/constant.hpp"
 #include "compiler/build/sizes/elements.hpp"
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/lowering/list_access.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -138,14 +140,14 @@ Data lower_array(NodeContext& node) {
                   .item = shapes.empty() ? std::nullopt : shapes[0],
                   .grows = node.flag("dynamic_size"),
                   .array = node.number()};
-  node.scope().forget_writes(list.array);
+  node.scope().array_writes().forget(list.array);
   return {integer(node, 0), resized(node.graph(), list, node.size(0))};
 }
 
 List array_of(NodeContext& node) {
   node.ignore({"element_shape_except0"});
   const std::vector<PartialShape>& shapes = node.attribute("element_shape").shapes;
-  return refined(node.scope().latest(list_input(node, node.input_count() - 1)),
+  return refined(node.scope().array_writes().latest(list_input(node, node.input_count() - 1)),
                  shapes.empty() ? std::nullopt : shapes[0]);
 }
 
@@ -156,7 +158,7 @@ Data lower_array_write(NodeContext& node) {
           ? split_into(node.scope(), before, node.input(1), node.input(2))
           : scattered(node.scope(), before, node.input(1),
                       node.op().contains("Write") ? as_items(node.input(2)) : node.input(2));
-  node.scope().record_write(before, after);
+  node.scope().array_writes().record(before, after);
   return {after};
 }
 

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <ranges>
+
+#include "compiler/build/formulas/arithmetic.hpp"
+#include "compiler/build/formulas/checks.hpp"
 #include "compiler/build/formulas/complex.hpp"
+#include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/layers/window.hpp"
 #include "compiler/frontends/tensorflow/lowering/data_format.hpp"
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {

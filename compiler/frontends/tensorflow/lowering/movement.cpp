@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "compiler/build/formulas/checks.hpp"
 #include "compiler/build/formulas/complex.hpp"
+#include "compiler/build/formulas/constants.hpp"
+#include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/layers/repetition.hpp"
 #include "compiler/frontends/tensorflow/lowering/data_format.hpp"
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
@@ -33,25 +36,13 @@ Exprs lower_pack(NodeContext& node) {
 
 Exprs lower_tile(NodeContext& node) {
   const Expr x = node.input(0);
-  const Ints multiples = node.sizes(1);
-  require(std::ssize(multiples) == x.rank(), "it needs one multiple for each dimension");
+  return {tile(x, node.sizes(1))};
+}
 
-  Shape once;
-  Shape repeated;
-  Shape merged;
-  for (Int dim = 0; dim < x.rank(); ++dim) {
-    if (multiples[dim] != 1) {
-      once.push_back(1);
-      repeated.push_back(multiples[dim]);
-    }
-    if (multiples[dim] == 1 || x.shape()[dim] != 1) {
-      once.push_back(x.shape()[dim]);
-      repeated.push_back(x.shape()[dim]);
-    }
-    check_type({x.dtype(), {multiples[dim], x.shape()[dim]}});
-    merged.push_back(Size(multiples[dim]) * x.shape()[dim]);
-  }
-  return {reshape(broadcast_to(reshape(x, once), repeated), merged)};
+Exprs lower_one_hot(NodeContext& node) {
+  const Size depth = node.size(1);
+  const Expr is_hot = one_hot_flags(node.input(0), depth, node.integer("axis", -1));
+  return {select(is_hot, reshape(node.input(2), {}), reshape(node.input(3), {}))};
 }
 
 Exprs lower_fill(NodeContext& node) {
@@ -96,19 +87,6 @@ Exprs lower_bitcast(NodeContext& node) {
   const Expr x = node.input(0);
   if (size_of(to) > size_of(x.dtype())) expect_fixed(dims_of(x, -1), "its last dimension");
   return {to == x.dtype() ? x : make(Bitcast{.dtype = to}, {x})};
-}
-
-Exprs lower_one_hot(NodeContext& node) {
-  // Only int32 is compared in generated code.
-  const Size depth = node.size(1);
-  const DType dtype = std::in_range<std::int32_t>(depth.most()) ? DType::I32 : DType::I64;
-  const Expr indices = cast(clamped(cast(node.input(0), DType::I64), -1, depth), dtype);
-  const Int axis = dimension_of(node.integer("axis", -1), indices.rank() + 1);
-  Shape shape = indices.shape();
-  shape.insert(shape.begin() + axis, 1);
-  const Expr classes = cast(counting(node.graph(), depth, indices.rank() - axis), dtype);
-  return {select(equal(reshape(indices, shape), classes), reshape(node.input(2), {}),
-                 reshape(node.input(3), {}))};
 }
 
 }  // namespace

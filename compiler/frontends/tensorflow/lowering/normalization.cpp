@@ -1,7 +1,12 @@
 // Batch normalization, LRN and softmax, with their gradients.
 
+#include "compiler/build/layers/normalization.hpp"
+#include "compiler/build/formulas/checks.hpp"
+#include "compiler/build/formulas/constants.hpp"
+#include "compiler/build/formulas/indexing.hpp"
+#include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/layers/window.hpp"
 #include "compiler/frontends/tensorflow/lowering/data_format.hpp"
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/lowering/fused_ops.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
@@ -100,16 +105,6 @@ Exprs lower_lrn_gradient(NodeContext& node) {
 
 Exprs lower_softmax(NodeContext& node) {
   return {make(Softmax{.log = node.op() == "LogSoftmax"}, {node.input(0)})};
-}
-
-/// The logarithms of the softmax, and the softmax. A loss near 0 needs a more exact logarithm than
-/// that of the fast LogSoftmax.
-std::pair<Expr, Expr> probabilities_of(Expr logits) {
-  expect_rank(logits, 2, "logits");
-  const Expr shifted = logits - reduce(logits, Reduction::Max, {1});
-  const Expr powers = apply(Function::Exp, {shifted});
-  const Expr total = reduce(powers, Reduction::Sum, {1});
-  return {shifted - apply(Function::Log, {total}), powers / total};
 }
 
 /// The loss and its gradient.

@@ -2,13 +2,11 @@
 // before a rounding to integers changes the result by a whole step.
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 
+#include "compiler/build/formulas/checks.hpp"
 #include "compiler/build/layers/quantization.hpp"
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -24,17 +22,10 @@ QuantizationRange given_range(NodeContext& node, Int axis) {
   return {.min = reshape(node.input(1), shape), .max = reshape(node.input(2), shape)};
 }
 
-/// The greatest factor that keeps each end of the range within its level.
-QuantizationRange factors_of(const QuantizationRange& range, const Levels& levels) {
-  const auto factor = [](Expr end, double level) {
-    return select(less(0, level * end), level / end, std::numeric_limits<float>::max());
-  };
-  return {.min = factor(range.min, levels.low), .max = factor(range.max, levels.high)};
-}
-
 Exprs lower_dequantize(NodeContext& node) {
   const std::string mode = node.choice("mode", {"MIN_COMBINED", "MIN_FIRST", "SCALED"});
-  const Levels levels(node.input(0).dtype(), node.flag("narrow_range") && mode == "SCALED");
+  const QuantizedLevels levels(node.input(0).dtype(),
+                               node.flag("narrow_range") && mode == "SCALED");
   const auto [min, max] = given_range(node, node.integer("axis", -1));
   const Expr x = cast(node.input(0), DType::F32);
   Expr result;
@@ -56,7 +47,7 @@ Exprs lower_quantize(NodeContext& node) {
   const bool rounds_to_even =
       node.choice("round_mode", {"HALF_AWAY_FROM_ZERO", "HALF_TO_EVEN"}) == "HALF_TO_EVEN";
   const DType dtype = node.dtype("T");
-  const Levels levels(dtype, node.flag("narrow_range") && mode == "SCALED");
+  const QuantizedLevels levels(dtype, node.flag("narrow_range") && mode == "SCALED");
   const Int axis = node.integer("axis", -1);
   const QuantizationRange given = given_range(node, axis);
   const Expr largest =
@@ -100,7 +91,7 @@ struct Nudged {
                 ? QuantizationRange{.min = scalar_like(x, node.real("min", -6)),
                                     .max = scalar_like(x, node.real("max", 6))}
                 : QuantizationRange{.min = node.input(first), .max = node.input(first + 1)};
-    const Levels levels(node.integer("num_bits", 8), false, node.flag("narrow_range"));
+    const QuantizedLevels levels(node.integer("num_bits", 8), false, node.flag("narrow_range"));
     step = (given.max - given.min) / levels.steps();
     factor = levels.steps() / (given.max - given.min);
     const Expr zero =
@@ -115,38 +106,14 @@ struct Nudged {
   }
 };
 
-/// `x` on a grid of `step` within `range`, by way of bytes, if that is wanted and they hold it.
-std::optional<Expr> through_bytes(NodeContext& node, Expr x, const QuantizationRange& range,
-                                  Expr step) {
-  constexpr double kLastCode = 255;
-  const bool is_fixed = step.is_constant() && range.min.is_constant() && range.max.is_constant();
-  if (x.is_constant() || x.dtype() != DType::F32 || !is_fixed || step.count() == 0)
-    return std::nullopt;
-  const Expr zero = apply(Function::Round, {-range.min / step});
-  const Expr last = apply(Function::Round, {range.max / step}) + zero;
-  const auto is_code = [](double code) { return code >= 0 && code <= kLastCode; };
-  const auto is_step = [](double size) {
-    return size > 0 && std::isnormal(static_cast<float>(1 / size));
-  };
-  if (!std::ranges::all_of(step.doubles(), is_step) ||
-      !std::ranges::all_of(zero.doubles(), is_code) ||
-      !std::ranges::all_of(last.doubles(), is_code))
-    return std::nullopt;
-  FakeQuantization& all = node.scope().fake_quantization();
-  ++all.tensors;
-  if (!all.makes_bytes) return std::nullopt;
-  Expr numbers = x * (1 / step) + zero;
-  if (std::ranges::min(last.doubles()) < kLastCode) numbers = minimum(numbers, last);
-  return (cast(apply(Function::Quantize, {numbers}), DType::F32) - zero) * step;
-}
-
 Exprs lower_fake_quant(NodeContext& node) {
   const Nudged nudged(node, 1);
-  if (const auto coded = through_bytes(node, node.input(0), nudged.range, nudged.step))
+  if (const auto coded =
+          through_bytes(node.scope().fake_quantization(), node.input(0), nudged.range, nudged.step))
     return {*coded};
-  const Expr zero = floor(-nudged.range.min * nudged.factor + 0.5);
+  const Expr zero = round_down(-nudged.range.min * nudged.factor + 0.5);
   const Expr shifted = nudged.range.clamp(node.input(0)) - nudged.range.min;
-  return {nudged.unless_unset(floor(shifted * nudged.factor - zero + 0.5) * nudged.step, 0)};
+  return {nudged.unless_unset(round_down(shifted * nudged.factor - zero + 0.5) * nudged.step, 0)};
 }
 
 Exprs lower_fake_quant_gradient(NodeContext& node) {
@@ -172,8 +139,8 @@ Exprs lower_quantize_and_dequantize(NodeContext& node) {
   const bool is_first_version = node.op() == "QuantizeAndDequantize";
   const bool is_third_version = node.op().ends_with("V3");
   const bool is_signed = node.flag("signed_input", true);
-  const Levels levels(is_third_version ? node.known_int(3) : node.integer("num_bits", 8), is_signed,
-                      node.flag("narrow_range") && is_signed);
+  const QuantizedLevels levels(is_third_version ? node.known_int(3) : node.integer("num_bits", 8),
+                               is_signed, node.flag("narrow_range") && is_signed);
   const Int axis = node.integer("axis", -1);
   const bool is_given = node.flag("range_given", is_third_version);
   QuantizationRange range{.min = scalar_like(x, node.real("input_min", 0)),
@@ -194,11 +161,12 @@ Exprs lower_quantize_and_dequantize(NodeContext& node) {
            .max = select(min_decides, levels.high * step, range.max)};
   const bool rounds_to_even =
       node.choice("round_mode", {"HALF_TO_EVEN", "HALF_UP"}) == "HALF_TO_EVEN";
-  if (const auto coded = through_bytes(node, x, range, step)) return {*coded};
+  if (const auto coded = through_bytes(node.scope().fake_quantization(), x, range, step))
+    return {*coded};
   const Expr scaled =
       (is_given ? range.clamp(x) : x) * select(min_decides, factors.min, factors.max);
   if (rounds_to_even) return {apply(Function::Round, {scaled}) * step};
-  const Expr below = floor(scaled);
+  const Expr below = round_down(scaled);
   return {select(less(scaled - below, 0.5), below, below + 1) * step};
 }
 

@@ -1,6 +1,6 @@
 #include "compiler/frontends/tensorflow/lowering/quantized.hpp"
 
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/build/formulas/arithmetic.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -10,7 +10,7 @@ Expr width_in_float64(const QuantizationRange& range) {
 }
 
 /// With one step more than the range has. Zero lies at a tie, so the order of operations matters.
-Expr width_of_all_codes(const QuantizationRange& range, const Levels& levels) {
+Expr width_of_all_codes(const QuantizationRange& range, const QuantizedLevels& levels) {
   return width_in_float64(range) * ((levels.steps() + 1) / levels.steps());
 }
 
@@ -46,7 +46,7 @@ Expr Quantized::value_of(Expr code) const {
   return select(equal(range.min, range.max), range.min, cast(value, DType::F32));
 }
 
-Expr codes_of(Expr values, const QuantizationRange& range, const Levels& levels) {
+Expr codes_of(Expr values, const QuantizationRange& range, const QuantizedLevels& levels) {
   const Expr factor = select(equal(range.min, range.max), 0,
                              cast(levels.steps() / width_in_float64(range), DType::F32));
   const Expr codes =
@@ -54,7 +54,7 @@ Expr codes_of(Expr values, const QuantizationRange& range, const Levels& levels)
   return clamped(codes, levels.low, levels.high_in_float32());
 }
 
-Expr unclamped_code_of(Expr value, const QuantizationRange& range, const Levels& levels) {
+Expr unclamped_code_of(Expr value, const QuantizationRange& range, const QuantizedLevels& levels) {
   const Expr factor = (levels.steps() + 1) / width_of_all_codes(range, levels);
   const auto scaled = [&](Expr x) { return round_half_away(cast(x, DType::F64) * factor); };
   return select(equal(range.min, range.max), 0, scaled(value) - scaled(range.min)) + levels.low;
@@ -68,7 +68,7 @@ QuantizationRange range_of_product(const Quantized& a, const Quantized& b) {
   const auto step = [](const Quantized& x) {
     return (x.range.max - x.range.min) / x.levels().steps();
   };
-  const Levels sums(DType::I32, false);
+  const QuantizedLevels sums(DType::I32, false);
   const Expr both_steps = step(a) * step(b);
   return {.min = both_steps * sums.low, .max = both_steps * sums.high};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/build/layers/quantization.hpp"
+#include "compiler/frontends/tensorflow/ops/node_context.hpp"
 
 namespace tfc::tf {
 
@@ -12,7 +13,7 @@ struct Quantized {
   /// The node's input `index`, whose range is in the scalar inputs `first_end` and the next.
   static Quantized input(NodeContext& node, Int index, Int first_end);
 
-  Levels levels() const { return {codes.dtype(), false}; }
+  QuantizedLevels levels() const { return {codes.dtype(), false}; }
   Exprs outputs() const { return {codes, range.min, range.max}; }
 
   /// In float32, as TensorFlow has it for whole tensors.
@@ -25,18 +26,14 @@ struct Quantized {
 Expr range_end(NodeContext& node, Int index);
 
 /// The codes in `levels` of float32 `values`, as floats.
-Expr codes_of(Expr values, const QuantizationRange& range, const Levels& levels);
+Expr codes_of(Expr values, const QuantizationRange& range, const QuantizedLevels& levels);
 
 /// The code of one value in float64, which may lie beyond `levels`.
-Expr unclamped_code_of(Expr value, const QuantizationRange& range, const Levels& levels);
+Expr unclamped_code_of(Expr value, const QuantizationRange& range, const QuantizedLevels& levels);
 Expr zero_code_of(const Quantized& x);
 
 /// The range of int32 codes that are sums of products of those of `a` and `b`.
 QuantizationRange range_of_product(const Quantized& a, const Quantized& b);
-
-inline Expr magnitude(const QuantizationRange& range) {
-  return maximum(apply(Function::Abs, {range.min}), apply(Function::Abs, {range.max}));
-}
 
 /// Checks that the attribute asks for `dtype`, or is absent.
 void expect_result_dtype(NodeContext& node, std::string_view attribute, DType dtype);

@@ -1,7 +1,12 @@
 // TensorFlow's ops on quantized tensors, other than its products.
 
+#include "compiler/build/formulas/arithmetic.hpp"
+#include "compiler/build/formulas/checks.hpp"
+#include "compiler/build/formulas/constants.hpp"
+#include "compiler/build/formulas/indexing.hpp"
+#include "compiler/build/layers/quantization.hpp"
+#include "compiler/build/layers/window.hpp"
 #include "compiler/frontends/tensorflow/lowering/data_format.hpp"
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/lowering/quantized.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
@@ -10,7 +15,7 @@ namespace {
 
 using DType::F32, DType::F64, DType::I32, DType::I64, DType::U8;
 
-Levels int32_levels() { return {I32, false}; }
+QuantizedLevels int32_levels() { return {I32, false}; }
 QuantizationRange around_zero(Expr reach) { return {.min = -reach, .max = reach}; }
 Expr extreme_of(Expr x, Reduction reduction) {
   return reshape(reduce(x, reduction, iota(x.rank())), {});
@@ -19,7 +24,7 @@ Expr extreme_of(Expr x, Reduction reduction) {
 Exprs lower_relu(NodeContext& node) {
   Quantized x = Quantized::input(node, 0, 1);
   expect_result_dtype(node, "out_type", x.codes.dtype());
-  const Levels levels = x.levels();
+  const QuantizedLevels levels = x.levels();
   const auto code_of = [&](double value) {
     const Expr code = unclamped_code_of(scalar_like(x.range.min, value), x.range, levels);
     return cast(clamped(code, levels.low, levels.high), x.codes.dtype());
@@ -41,8 +46,9 @@ Exprs lower_quantized_pool(NodeContext& node) {
   const Expr means = node.lower_as("AvgPool", cast(x.codes, F32))[0];
   const double below_any_fraction =
       0.5 / static_cast<double>(product(node.attribute("ksize").ints));
-  x.codes = cast(dtype == U8 ? floor(means + below_any_fraction) : apply(Function::Round, {means}),
-                 dtype);
+  x.codes =
+      cast(dtype == U8 ? round_down(means + below_any_fraction) : apply(Function::Round, {means}),
+           dtype);
   return x.outputs();
 }
 
@@ -190,7 +196,7 @@ QuantizationRange used_range(const Quantized& x) {
 Exprs requantized(NodeContext& node, const Quantized& x, const QuantizationRange& wanted) {
   constexpr double kOne = 1 << 16;
   expect_result_dtype(node, "out_type", U8);
-  const Levels bytes(U8, false);
+  const QuantizedLevels bytes(U8, false);
   const Expr width = cast(wanted.max - wanted.min, F64);
   const auto fixed = [&](Expr value) {
     return select(equal(width, 0), 0, cast(cast(value, I64), F64)) / kOne;
@@ -200,7 +206,7 @@ Exprs requantized(NodeContext& node, const Quantized& x, const QuantizationRange
   const Expr middle = (x.range.min + x.range.max) / 2 * cast(bytes.steps() / width, F32);
   const Expr offset =
       fixed(middle * kOne) - fixed(kOne * (cast(wanted.min, F64) * bytes.steps()) / width) + 0.5;
-  const Expr codes = floor(cast(x.codes, F32) * cast(factor, F32) + cast(offset, F32));
+  const Expr codes = round_down(cast(x.codes, F32) * cast(factor, F32) + cast(offset, F32));
   return {apply(Function::Quantize, {codes}), wanted.min, wanted.max};
 }
 
@@ -235,7 +241,7 @@ Expr steps_per_channel(NodeContext& node) {
 Exprs lower_requantize_per_channel(NodeContext& node) {
   const DType dtype = node.dtype("out_type", U8);
   require(size_of(dtype) == 1, "its results must be bytes");
-  const Levels levels(dtype, false);
+  const QuantizedLevels levels(dtype, false);
   const Expr steps = steps_per_channel(node);
   const QuantizationRange wanted{.min = range_end(node, 3), .max = range_end(node, 4)};
   const Expr codes = cast(node.input(0), F32) * (levels.high * (steps / magnitude(wanted)));

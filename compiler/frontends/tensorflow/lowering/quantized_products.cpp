@@ -2,8 +2,12 @@
 // zero. With signed weights they are its ops for oneDNN, whose ranges lie evenly around zero, and
 // whose names list what follows the product.
 
+#include "compiler/build/formulas/arithmetic.hpp"
+#include "compiler/build/formulas/checks.hpp"
+#include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/layers/quantization.hpp"
+#include "compiler/build/layers/window.hpp"
 #include "compiler/frontends/tensorflow/lowering/convolution.hpp"
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/lowering/quantized.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
@@ -27,7 +31,7 @@ Expr with_listed_padding(NodeContext& node, Expr image) {
 Expr sums_of(NodeContext& node, Expr x, Expr weights) {
   if (!is_matrix_product(node)) {
     const DataFormat format(node, 4);
-    return convolve(node, format, format.in(x), weights, Sums::Wide);
+    return convolve_as_node(node, format, format.in(x), weights, Sums::Wide);
   }
   const auto matrix = [&](Expr operand, std::string_view transposes) {
     expect_rank(operand, 2, "operand");
@@ -58,7 +62,7 @@ Exprs lower_with_zero_codes(NodeContext& node) {
 }
 
 Expr step_of(const QuantizationRange& range, DType dtype) {
-  return magnitude(range) / Levels(dtype, false).high;
+  return magnitude(range) / QuantizedLevels(dtype, false).high;
 }
 
 /// One of oneDNN's ops. It takes its inputs in the order of the members that read them.
@@ -94,8 +98,8 @@ class FusedProduct {
     require(size_of(dtype) == 1, "its results must be bytes");
     const Expr codes = coded(values, step_of(*result_range_, dtype), dtype);
     // TensorFlow writes the result over its signed summand, and saturates it as that.
-    return {has("SignedSum") ? minimum(codes, Levels(I8, false).high) : codes, result_range_->min,
-            result_range_->max};
+    return {has("SignedSum") ? minimum(codes, QuantizedLevels(I8, false).high) : codes,
+            result_range_->min, result_range_->max};
   }
 
  private:
@@ -107,18 +111,19 @@ class FusedProduct {
   }
 
   Expr input_step() const {
-    return starts_at_minimum_ ? (input_range_.max - input_range_.min) / Levels(U8, false).steps()
-                              : step_of(input_range_, x_.dtype());
+    return starts_at_minimum_
+               ? (input_range_.max - input_range_.min) / QuantizedLevels(U8, false).steps()
+               : step_of(input_range_, x_.dtype());
   }
   /// One, or one for each channel of the result.
   Expr sum_step() const { return flattened(input_step() * step_of(weight_range_, I8)); }
 
   QuantizationRange range_of_sums() const {
     const auto step = [](const QuantizationRange& range, DType dtype) {
-      return (range.max - range.min) / Levels(dtype, is_signed_integer(dtype)).steps();
+      return (range.max - range.min) / QuantizedLevels(dtype, is_signed_integer(dtype)).steps();
     };
     const Expr reach =
-        step(input_range_, x_.dtype()) * step(weight_range_, I8) * Levels(I32, false).high;
+        step(input_range_, x_.dtype()) * step(weight_range_, I8) * QuantizedLevels(I32, false).high;
     return {.min = -reach, .max = reach};
   }
 
@@ -148,7 +153,7 @@ class FusedProduct {
   static Expr coded(Expr values, Expr step, DType dtype) {
     const Expr codes = values * (1 / step);
     if (dtype == U8) return apply(Function::Quantize, {codes});
-    const Levels levels(dtype, false);
+    const QuantizedLevels levels(dtype, false);
     return cast(clamped(apply(Function::Round, {codes}), levels.low, levels.high_in_float32()),
                 dtype);
   }

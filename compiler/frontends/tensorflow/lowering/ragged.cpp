@@ -1,8 +1,12 @@
 // Ragged tensors, which are flat values and the partitions that divide them into rows.
 
+#include "compiler/build/formulas/arithmetic.hpp"
+#include "compiler/build/formulas/checks.hpp"
+#include "compiler/build/formulas/constants.hpp"
+#include "compiler/build/formulas/indexing.hpp"
+#include "compiler/build/formulas/shapes.hpp"
 #include "compiler/build/sizes/elements.hpp"
 #include "compiler/build/sizes/measuring.hpp"
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
@@ -17,7 +21,7 @@ Exprs row_splits(NodeContext& node) {
   std::optional<Size> rows;
   for (Int input = kFirstPartition;
        const std::string& kind : node.attribute("row_partition_types").strings) {
-    const Expr partition = flattened(indices_at(node, input));
+    const Expr partition = flattened(node.indices(input));
     if (kind == "FIRST_DIM_SIZE") {
       rows = node.size(input++);
       continue;

@@ -3,14 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/build/formulas/constants.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
-
-int fraction_bits_of(DType dtype) {
-  require(is_float(dtype), "its dtype must be a float");
-  return dtype == DType::F64 ? 52 : dtype == DType::F32 ? 23 : dtype == DType::F16 ? 10 : 7;
-}
 
 Noise uniform_noise(NodeContext& node) {
   node.ignore({"seed", "seed2"});

@@ -13,8 +13,6 @@ class NodeContext;
 
 /// Values from 0 to 1, in the shape of the node's first input.
 Noise uniform_noise(NodeContext& node);
-/// The bits of a float's fraction, which TensorFlow fills to make a number from 1 to 2.
-int fraction_bits_of(DType dtype);
 
 bool draws_unbounded_values(std::string_view op);
 

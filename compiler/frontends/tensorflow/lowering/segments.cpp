@@ -1,28 +1,21 @@
 // Ops that combine the rows of a tensor that have one id.
 
+#include "compiler/build/layers/segments.hpp"
+#include "compiler/build/formulas/arithmetic.hpp"
+#include "compiler/build/formulas/checks.hpp"
 #include "compiler/build/formulas/complex.hpp"
+#include "compiler/build/formulas/constants.hpp"
+#include "compiler/build/formulas/indexing.hpp"
+#include "compiler/build/formulas/shapes.hpp"
 #include "compiler/build/sizes/measuring.hpp"
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
 namespace {
 
-/// A negative id drops its row. A maximum or a minimum starts from what `limit` gives.
-Expr segments(Expr data, Expr ids, Size count, Update update,
-              Expr (*limit)(Expr, bool) = outer_limit) {
-  const Shape row = dims_of(data, ids.rank());
-  const Expr start = update == Update::Max || update == Update::Min
-                         ? limit(data, update == Update::Min)
-                         : filled(data, {}, update == Update::Multiply ? 1 : 0);
-  return scatter(broadcast_to(start, joined({count}, row)), 1, ids,
-                 conformed(data, joined(ids.shape(), row), "its data do not fit its segment ids"),
-                 {.update = update, .skips_negative = true});
-}
-
 Lowering unsorted_segments(Update update) {
   return [update](NodeContext& node) -> Exprs {
-    return {segments(node.input(0), indices_at(node, 1), node.size(2), update, finite_limit)};
+    return {combine_segments(node.input(0), node.indices(1), node.size(2), update, finite_limit)};
   };
 }
 
@@ -33,9 +26,10 @@ Expr sorted_segments(NodeContext& node, Expr data, Expr ids, std::optional<Size>
   check_all(less_equal(delayed(ids, 1, 0), ids),
             "its segment ids are out of range or out of order");
   if (!count) count = measured_size(node.scope(), greatest_in(ids, -1) + 1);
-  const Expr result = segments(data, ids, *count, update);
-  const Expr sizes = reshape(segments(filled(ids, ids.shape(), 1), ids, *count, Update::Add),
-                             joined({*count}, Shape(result.rank() - 1, 1)));
+  const Expr result = combine_segments(data, ids, *count, update);
+  const Expr sizes =
+      reshape(combine_segments(filled(ids, ids.shape(), 1), ids, *count, Update::Add),
+              joined({*count}, Shape(result.rank() - 1, 1)));
   const Expr divisors = convert(maximum(sizes, 1), result.dtype());
   if (node.op().contains("Mean")) return compute(Function::Div, {result, divisors});
   if (node.op().contains("SqrtN")) return result / apply(Function::Sqrt, {divisors});
@@ -46,14 +40,14 @@ Expr sorted_segments(NodeContext& node, Expr data, Expr ids, std::optional<Size>
 
 Lowering of_all_rows(Update update) {
   return [update](NodeContext& node) -> Exprs {
-    return {sorted_segments(node, node.input(0), indices_at(node, 1), std::nullopt, update)};
+    return {sorted_segments(node, node.input(0), node.indices(1), std::nullopt, update)};
   };
 }
 
 Exprs lower_of_picked_rows(NodeContext& node) {
   node.ignore({"sparse_gradient"});
   const bool is_counted = node.op().ends_with("NumSegments");
-  return {sorted_segments(node, gather(node.input(0), node.input(1)), indices_at(node, 2),
+  return {sorted_segments(node, gather(node.input(0), node.input(1)), node.indices(2),
                           is_counted ? std::optional(node.size(3)) : std::nullopt, Update::Add)};
 }
 

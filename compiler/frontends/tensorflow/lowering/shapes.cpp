@@ -1,14 +1,15 @@
 // Shapes and the arithmetic on them, and the ops that only give a tensor another shape.
 
 #include <algorithm>
-#include <cmath>
 #include <ranges>
 
+#include "compiler/build/formulas/arithmetic.hpp"
+#include "compiler/build/formulas/checks.hpp"
+#include "compiler/build/formulas/constants.hpp"
+#include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/layers/number_range.hpp"
 #include "compiler/build/sizes/elements.hpp"
-#include "compiler/build/sizes/measuring.hpp"
-#include "compiler/build/sizes/value_range.hpp"
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
-#include "compiler/frontends/tensorflow/lowering/random.hpp"
+#include "compiler/build/sizes/reshaping.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
@@ -26,53 +27,12 @@ Exprs lower_size(NodeContext& node) {
   return {size_scalar(node.graph(), value, node.dtype("out_type", DType::I32))};
 }
 
-/// A shape of which the data decide some extents. Any one of those may be -1.
-Exprs reshape_by_data(NodeContext& node, Expr x, const Exprs& extents) {
-  const std::string misfit =
-      text("cannot reshape {} to the shape that it is given", to_string(x.shape()));
-  const Size count = x.count();
-  // As in `completed`, an empty dimension of the new shape makes all empty ones count as 1.
-  const Size filled_count = count.least() > 0 ? count : nonzero_product(x.shape());
-  Expr known = size_scalar(node.graph(), 1);
-  Expr is_empty = size_scalar(node.graph(), 0, DType::Bool);
-  for (const Expr extent : extents) {
-    known = known * maximum(extent, 1);
-    is_empty = either(is_empty, equal(extent, 0));
-  }
-  const Expr total =
-      select(is_empty, size_scalar(node.graph(), filled_count), size_scalar(node.graph(), count));
-  const auto resolved = [&](Expr extent) {
-    return select(equal(extent, -1), total / known, extent);
-  };
-
-  // Unless the tensor may be empty, one extent follows from the others.
-  const bool has_open = std::ranges::contains(extents, -1, &Expr::scalar);
-  const auto implied =
-      has_open || count.least() == 0
-          ? extents.end()
-          : std::ranges::find_if(extents, [](Expr extent) { return !size_in(extent); });
-  Shape shape;
-  for (auto extent = extents.begin(); extent != extents.end(); ++extent) {
-    const bool is_plain =
-        has_open || size_in(*extent) || range_of(node.scope(), *extent).least >= 0;
-    shape.push_back(extent == implied ? Size(-1)
-                    : size_in(*extent)
-                        ? *size_in(*extent)
-                        : size_up_to(node.scope(), is_plain ? *extent : resolved(*extent),
-                                     filled_count.most(), misfit));
-  }
-  shape = completed(shape, x.shape());
-  if (implied != extents.end())
-    check_all(equal(resolved(*implied), shape[implied - extents.begin()]), misfit);
-  return {reshape(x, shape)};
-}
-
 Exprs lower_reshape(NodeContext& node) {
   const Expr x = node.input(0);
   if (!node.input(1).is_constant()) {
     const Exprs extents = elements_of(node.input(1));
     if (!std::ranges::all_of(extents, [](Expr extent) { return size_in(extent).has_value(); }))
-      return reshape_by_data(node, x, extents);
+      return {reshape_by_data(node.scope(), x, extents)};
   }
   return {reshape(x, completed(node.sizes(1), x.shape()))};
 }
@@ -104,47 +64,10 @@ Exprs lower_squeeze(NodeContext& node) {
   return {reshape(x, shape)};
 }
 
-/// The scalar as an int64, if it is known to be a whole number. A float must be so small that
-/// neither it nor the difference of two such is rounded.
-std::optional<Expr> as_whole(Expr x) {
-  if (is_integer(x.dtype())) return cast(x, DType::I64);
-  const Int most = Int{1} << fraction_bits_of(x.dtype());
-  if (x.is(Function::Cast) && x.operand(0).as<Sizes>() != nullptr) {
-    const Size size = size_in(x.operand(0)).value();
-    if (-most <= size.least() && size.most() <= most) return cast(x.operand(0), DType::I64);
-  }
-  const std::optional<double> value = x.scalar();
-  const bool is_whole =
-      value && std::abs(*value) <= static_cast<double>(most) && *value == std::floor(*value);
-  return is_whole ? std::optional(cast(x, DType::I64)) : std::nullopt;
-}
-
-/// How many steps lead from `start` to `limit`, as an int64. It is negative if none do.
-Expr step_count(Expr start, Expr limit, Expr step) {
-  const auto [first, last, stride] = std::tuple(as_whole(start), as_whole(limit), as_whole(step));
-  if (!first || !last || !stride) {
-    const Expr steps = (limit - start) / step;
-    constexpr auto kMost = static_cast<double>(kMaxElements);
-    return cast(select(is_within(steps, 0, kMost), apply(Function::Ceil, {steps}), -1), DType::I64);
-  }
-  const std::optional<Int> fixed = fixed_distance(*first, *last);
-  const Expr distance =
-      fixed ? constant(start.graph(), {DType::I64, {}}, Ints{*fixed}) : *last - *first;
-  if (stride->scalar() == 1) return distance;
-  const Expr ahead = distance * apply(Function::Sign, {*stride});
-  const Expr length = maximum(apply(Function::Abs, {*stride}), 1);
-  return select(less(ahead, 0), -1, binary(Function::FloorDiv, ahead + length - 1, length));
-}
-
 Exprs lower_range(NodeContext& node) {
   const auto number = [&](Int index) { return reshape(node.input(index), {}); };
   const auto [start, step] = std::pair(number(0), number(2));
-  const Expr steps = step_count(start, number(1), step);
-  check_all(both(less_equal(0, steps), negated(equal(step, 0))),
-            "its step does not lead from its start to its limit");
-  const Expr places =
-      cast(counting(node.graph(), measured_size(node.scope(), steps)), start.dtype());
-  return {start.scalar() == 0 && step.scalar() == 1 ? places : start + places * step};
+  return {number_range(node.scope(), start, number(1), step)};
 }
 
 std::array<Shape, 2> aligned_shapes(NodeContext& node) {

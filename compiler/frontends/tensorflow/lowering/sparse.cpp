@@ -1,15 +1,19 @@
 // Ops on sparse tensors, which are three dense ones: positions, values and a shape.
 
+#include "compiler/build/formulas/arithmetic.hpp"
+#include "compiler/build/formulas/checks.hpp"
+#include "compiler/build/formulas/constants.hpp"
+#include "compiler/build/formulas/indexing.hpp"
+#include "compiler/build/formulas/shapes.hpp"
 #include "compiler/build/sizes/elements.hpp"
 #include "compiler/build/sizes/measuring.hpp"
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
 namespace {
 
 Expr positions_at(NodeContext& node, Int index, Int rank) {
-  const Expr positions = indices_at(node, index);
+  const Expr positions = node.indices(index);
   expect_rank(positions, 2, "indices");
   return conformed(positions, {positions.shape()[0], rank}, "its indices do not fit its shape");
 }
@@ -67,7 +71,7 @@ Exprs lower_greedy_decoder(NodeContext& node) {
   require(blank >= -kMaxElements && blank < kMaxElements, "blank_index is out of range");
   check_at_most(node.graph(), blank < 0 ? -blank : blank + 1, classes,
                 "blank_index is not a class");
-  const Expr lengths = reshape(indices_at(node, 1), {batch, 1});
+  const Expr lengths = reshape(node.indices(1), {batch, 1});
   check_all(less_equal(lengths, steps), text("a length is over {}", to_string(steps)));
 
   const Expr best = make(Sort{.count = 1}, {scores});

@@ -3,7 +3,11 @@
 #include <cmath>
 #include <numbers>
 
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/build/formulas/arithmetic.hpp"
+#include "compiler/build/formulas/checks.hpp"
+#include "compiler/build/formulas/constants.hpp"
+#include "compiler/build/formulas/indexing.hpp"
+#include "compiler/build/formulas/shapes.hpp"
 #include "compiler/frontends/tensorflow/lowering/random.hpp"
 #include "compiler/frontends/tensorflow/lowering/xla_random.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"

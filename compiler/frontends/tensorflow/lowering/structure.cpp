@@ -1,9 +1,11 @@
 // Constants, identities, checks and control flow.
 
 #include <ranges>
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+
+#include "compiler/build/formulas/checks.hpp"
+#include "compiler/build/scope/constant.hpp"
+#include "compiler/build/sizes/value_range.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
 
 namespace tfc::tf {
 namespace {

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <ranges>
 
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/build/formulas/arithmetic.hpp"
+#include "compiler/build/formulas/indexing.hpp"
+#include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/layers/cells.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -22,12 +24,13 @@ Data lower_table(NodeContext& node) {
   node.ignore({"container", "shared_name", "use_node_name_sharing", "value_dtype", "value_shape"});
   require(is_signed_integer(node.dtype("key_dtype")), "its keys must be integers");
   const std::string name = variable_name(node.model().nodes[node.number()]);
-  require(node.input_count() > 0 || node.scope().is_loading(),
+  require(node.input_count() > 0 || node.scope().variables().is_loading(),
           "nothing in the model fills this table; compile the SavedModel");
   for (const auto& [index, part] :
        std::views::zip(iota(node.input_count()), variables_of_table(name))) {
     const Expr initial = node.known(index);
-    node.scope().declare(part, {.type = initial.type(), .data = initial.value().constant});
+    node.scope().variables().declare(part,
+                                     {.type = initial.type(), .data = initial.value().constant});
   }
   return {Handle{.variable = name}};
 }
@@ -40,8 +43,8 @@ Exprs lower_table_fill(NodeContext& node) {
   const Expr rows =
       reshape(node.known(2), joined(given.shape(), dims_of(node.known(2), node.known(1).rank())));
   for (const auto& [part, content] : {std::pair(keys, given), std::pair(values, rows)}) {
-    if (node.scope().is_loading()) node.scope().assign(part, content);
-    const Expr held = node.scope().read(part);
+    if (node.scope().variables().is_loading()) node.scope().variables().assign(part, content);
+    const Expr held = node.scope().variables().read(part);
     require(held.type() == content.type() && held.doubles() == content.doubles(),
             "it changes a table after the model has loaded; save the model with the table filled");
   }
@@ -64,13 +67,13 @@ Exprs lower_find(NodeContext& node) {
   node.ignore({"Tout"});
   Graph& graph = node.graph();
   const auto [keys, values] = table_of(node);
-  const Expr known = node.scope().read(values);
-  const Expr sought = indices_at(node, 1);
+  const Expr known = node.scope().variables().read(values);
+  const Expr sought = node.indices(1);
   const Int missing = known.shape().at(0);
   const Expr table =
       concat({known, broadcast_to(node.input(2), joined({1}, dims_of(known, 1)))}, 0);
   std::map<Int, Int> rows;
-  for (Int row = 0; const Int key : node.scope().read(keys).ints()) rows[key] = row++;
+  for (Int row = 0; const Int key : node.scope().variables().read(keys).ints()) rows[key] = row++;
   if (rows.empty()) rows[0] = missing;
 
   const auto numbers = [&](const Ints& all) {
@@ -90,7 +93,8 @@ Exprs lower_find(NodeContext& node) {
 }
 
 Exprs lower_table_size(NodeContext& node) {
-  const std::set<Int> keys(std::from_range, node.scope().read(table_of(node)[0]).ints());
+  const std::set<Int> keys(std::from_range,
+                           node.scope().variables().read(table_of(node)[0]).ints());
   return {size_scalar(node.graph(), std::ssize(keys))};
 }
 

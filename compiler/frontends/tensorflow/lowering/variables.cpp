@@ -1,7 +1,7 @@
 // Variables. The scope keeps their values, so that these ops leave only arithmetic.
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+
+#include "compiler/build/formulas/indexing.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -17,11 +17,11 @@ std::string variable_of(NodeContext& node) {
   return handle->variable;
 }
 
-Expr value_of(NodeContext& node) { return node.scope().read(variable_of(node)); }
+Expr value_of(NodeContext& node) { return node.scope().variables().read(variable_of(node)); }
 
 /// An op on a reference gives the reference.
 Data assigned(NodeContext& node, Expr value) {
-  node.scope().assign(variable_of(node), value);
+  node.scope().variables().assign(variable_of(node), value);
   return std::get<Handle>(node.datum(0)).is_reference ? Data{node.datum(0)} : Data{};
 }
 
@@ -29,7 +29,7 @@ Data lower_variable(NodeContext& node) {
   node.ignore({"container", "shared_name", "debug_name", "shape", "allowed_devices"});
   const std::string name = variable_name(node.model().nodes[node.number()]);
   const Handle handle{.variable = name, .is_reference = node.op() != "VarHandleOp"};
-  if (node.scope().is_loading() && node.input_count() == 0) {
+  if (node.scope().variables().is_loading() && node.input_count() == 0) {
     node.ignore({"dtype"});
     return {handle};
   }
@@ -39,7 +39,8 @@ Data lower_variable(NodeContext& node) {
           "(tf.compat.v1.graph_util.convert_variables_to_constants)");
   const Expr initial = node.known(0);
   require(node.dtype("dtype") == initial.dtype(), "its dtype is not that of its saved value");
-  node.scope().declare(name, {.type = initial.type(), .data = initial.value().constant});
+  node.scope().variables().declare(name,
+                                   {.type = initial.type(), .data = initial.value().constant});
   return {handle};
 }
 
@@ -104,8 +105,8 @@ OpRow updating(std::vector<std::string_view> ops, const char* op) {
 }
 
 Exprs lower_is_initialized(NodeContext& node) {
-  return {
-      size_scalar(node.graph(), node.scope().has_value(variable_of(node)) ? 1 : 0, DType::Bool)};
+  return {size_scalar(node.graph(), node.scope().variables().has_value(variable_of(node)) ? 1 : 0,
+                      DType::Bool)};
 }
 
 Exprs lower_hint(NodeContext& node) {

@@ -4,7 +4,9 @@
 #include <limits>
 #include <numbers>
 
-#include "compiler/frontends/tensorflow/lowering/formulas.hpp"
+#include "compiler/build/formulas/arithmetic.hpp"
+#include "compiler/build/formulas/constants.hpp"
+#include "compiler/build/formulas/shapes.hpp"
 #include "compiler/frontends/tensorflow/lowering/random.hpp"
 
 namespace tfc::tf {

@@ -5,11 +5,12 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <unordered_map>
 
-#include <memory>
+#include "compiler/build/scope/constant.hpp"
 #include "compiler/ir/graph.hpp"
 
 namespace tfc::tf {
@@ -20,16 +21,6 @@ struct DataType {
   std::optional<DType> dtype;
 
   DType supported() const;
-};
-
-/// Nothing for an unknown rank; -1 for an unknown dimension.
-using PartialShape = std::optional<Shape>;
-
-struct Constant {
-  Type type;
-  ConstantData data;
-  /// Whether the file has fewer values than the constant, as for a tensor of zeros.
-  bool is_expanded = false;
 };
 
 /// A single value is a list of one. Bools are among the ints, and the names of functions and the
@@ -131,9 +122,5 @@ bool is_table(const NodeDef& node);
 bool fills_table(const NodeDef& node);
 /// What tells a variable or a table from others. Empty for a node that is neither.
 std::string variable_name(const NodeDef& node);
-
-/// Reads a GraphDef or a SavedModel, binary or text. `tags` choose among a SavedModel's graphs, and
-/// one empty tag stands for none.
-Model read_model(const std::string& path, const std::vector<std::string>& tags = {});
 
 }  // namespace tfc::tf

@@ -7,6 +7,7 @@
 #include <string>
 #include <variant>
 
+#include "compiler/build/scope/constant.hpp"
 #include "compiler/frontends/tensorflow/model/model.hpp"
 #include "compiler/ir/expr.hpp"
 

@@ -1,13 +1,16 @@
 #include "compiler/frontends/tensorflow/ops/node_context.hpp"
 
 #include <algorithm>
+
+#include "compiler/build/scope/remedy.hpp"
 #include "compiler/build/sizes/elements.hpp"
+#include "compiler/build/sizes/measuring.hpp"
+#include "compiler/frontends/tensorflow/ops/datum_scope.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
-#include "compiler/frontends/tensorflow/ops/scope.hpp"
 
 namespace tfc::tf {
 
-NodeContext::NodeContext(Scope& scope, const Model& model, Int number, Data inputs)
+NodeContext::NodeContext(DatumScope& scope, const Model& model, Int number, Data inputs)
     : scope_(&scope),
       model_(&model),
       node_(&model.nodes[number]),
@@ -48,6 +51,11 @@ Exprs NodeContext::inputs(Int first, Int least) {
   return tensors;
 }
 
+Expr NodeContext::indices(Int index) {
+  require(is_integer(input(index).dtype()), "input {} must hold integers", index);
+  return cast(input(index), DType::I64);
+}
+
 Expr NodeContext::known(Int index) {
   const Expr value = input(index);
   require(value.as<Sizes>() == nullptr && !varies(value.shape()),
@@ -55,7 +63,7 @@ Expr NodeContext::known(Int index) {
           "size one value with --input",
           index);
   if (!value.is_constant() && value.count() != 0)
-    fail("input {} must be known at compile time; {}", index, scope_->remedy_to_know(value));
+    fail("input {} must be known at compile time; {}", index, remedy_to_know(*scope_, value));
   return value.is_constant() ? value : make(Copy{}, {value});
 }
 
@@ -174,11 +182,6 @@ void NodeContext::check_all_read() const {
             "attribute '{}' is not supported, and may change the result; save the model without it",
             name);
   }
-}
-
-Int dimension_of(Int axis, Int rank) {
-  require(-rank <= axis && axis < rank, "axis {} does not exist at rank {}", axis, rank);
-  return axis < 0 ? axis + rank : axis;
 }
 
 }  // namespace tfc::tf

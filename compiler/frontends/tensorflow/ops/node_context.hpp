@@ -5,19 +5,18 @@
 
 #include "compiler/frontends/tensorflow/model/model.hpp"
 #include "compiler/frontends/tensorflow/ops/datum.hpp"
+#include "compiler/frontends/tensorflow/ops/datum_scope.hpp"
 #include "compiler/ir/sizes.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {
 
-class Scope;
-
 class NodeContext {
  public:
-  NodeContext(Scope& scope, const Model& model, Int number, Data inputs);
+  NodeContext(DatumScope& scope, const Model& model, Int number, Data inputs);
 
   Graph& graph() const;
-  Scope& scope() const { return *scope_; }
+  DatumScope& scope() const { return *scope_; }
   const Model& model() const { return *model_; }
   Int number() const { return node_ - model_->nodes.data(); }
   const std::string& op() const { return op_; }
@@ -31,6 +30,8 @@ class NodeContext {
   Expr input(Int index);
   /// The inputs from `first` on, of which there must be at least `least`.
   Exprs inputs(Int first = 0, Int least = 1);
+  /// An input that must hold integers, as int64.
+  Expr indices(Int index);
   Int input_count() const { return std::ssize(inputs_); }
   /// An input that must be known at compile time.
   Expr known(Int index);
@@ -67,7 +68,7 @@ class NodeContext {
   template <class T>
   T single(std::string_view name, std::span<const T> values, std::optional<T> otherwise) const;
 
-  Scope* scope_;
+  DatumScope* scope_;
   const Model* model_;
   const NodeDef* node_;
   std::string op_;
@@ -75,8 +76,5 @@ class NodeContext {
   Int inputs_read_ = 0;
   std::set<std::string_view> read_;
 };
-
-/// `axis`, which may count from the end, as a dimension below `rank`.
-Int dimension_of(Int axis, Int rank);
 
 }  // namespace tfc::tf

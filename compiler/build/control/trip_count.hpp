@@ -1,0 +1,31 @@
+// What a loop's counters tell of how often it runs, and so of how far its values can grow.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "compiler/build/scope/size_facts.hpp"
+
+namespace tfc {
+
+/// A value to which each iteration adds the same positive number.
+struct LoopCounter {
+  ValueRange start;
+  Int increment = 1;
+
+  /// The most iterations that begin with the counter below `end`.
+  double iterations_below(double end) const;
+};
+
+struct TripCount {
+  /// The most times that the body runs. Nothing if that has no useful bound.
+  std::optional<double> most_iterations;
+  /// With such a bound: what each counter can be in the body, and after the loop.
+  std::map<Int, ValueRange> within;
+  std::map<Int, ValueRange> after;
+};
+
+/// For a loop that runs at most `iterations` times. The counters have the numbers of its variables.
+TripCount trip_count(double iterations, const std::map<Int, LoopCounter>& counters);
+
+}  // namespace tfc

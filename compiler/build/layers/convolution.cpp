@@ -1,0 +1,58 @@
+#include "compiler/build/layers/convolution.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "compiler/build/formulas/checks.hpp"
+#include "compiler/build/formulas/shapes.hpp"
+#include "support/failure.hpp"
+
+namespace tfc {
+namespace {
+
+/// TensorFlow multiplies the padding's zeros by the weights, where tfc's kernels skip them.
+bool makes_nan_of_padding(const Window& window, Expr filter) {
+  const auto is_padded = [](const WindowAxis& axis) {
+    return axis.pad_before != 0 || axis.pad_after != 0;
+  };
+  return filter.is_constant() && std::ranges::any_of(window, is_padded) &&
+         !std::ranges::all_of(filter.doubles(),
+                              [](double weight) { return std::isfinite(weight); });
+}
+
+/// `image` with the zeros that `window` would pad it with. The window is left without padding.
+Expr take_padding_from(Window& window, Expr image) {
+  Pad margins{.before = Ints(image.rank()), .after = Ints(image.rank())};
+  for (std::size_t i = 0; i < window.size(); ++i) {
+    margins.before[i + 1] = std::exchange(window[i].pad_before, 0);
+    margins.after[i + 1] = std::exchange(window[i].pad_after, 0);
+  }
+  const Expr padded = pad(image, margins);
+  for (std::size_t i = 0; i < window.size(); ++i) window[i].input = padded.shape()[i + 1];
+  return padded;
+}
+
+}  // namespace
+
+Shape grouped_filter(const Shape& stored, Size channels, Grouping grouping) {
+  expect_fixed(stored, "the shape of its filter");
+  expect_fixed({channels}, "the number of channels");
+  const Int depth = channels;
+  const Int inputs = stored.end()[-2];
+  const Int outputs = stored.back();
+  const bool is_depthwise = grouping == Grouping::kDepthwise;
+  const Int groups = inputs > 0 ? depth / inputs : 0;
+  if (groups <= 0 || groups * inputs != depth ||
+      (is_depthwise ? groups != 1 : outputs % groups != 0))
+    fail("a filter of shape {} does not fit {} input channels", to_string(stored), depth);
+  return joined({stored.begin(), stored.end() - 2},
+                is_depthwise ? Ints{1, inputs, outputs} : Ints{inputs, groups, outputs / groups});
+}
+
+Expr convolve(Expr image, Expr filter, const Shape& grouped, Window window, Sums sums) {
+  if (makes_nan_of_padding(window, filter)) image = take_padding_from(window, image);
+  return make(Convolution{.window = window, .sums = sums}, {image, reshape(filter, grouped)});
+}
+
+}  // namespace tfc

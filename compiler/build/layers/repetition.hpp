@@ -1,0 +1,13 @@
+// Layers that repeat a tensor along its dimensions, or spread it over a new one.
+#pragma once
+
+#include "compiler/ir/expr.hpp"
+
+namespace tfc {
+
+Expr tile(Expr x, const Ints& multiples);
+/// Whether each of `labels` is each class below `depth`. The classes are a new dimension at `axis`,
+/// which may count from the end.
+Expr one_hot_flags(Expr labels, Size depth, Int axis);
+
+}  // namespace tfc

@@ -1,0 +1,14 @@
+// Cuts a tensor into consecutive parts.
+#pragma once
+
+#include "compiler/ir/expr.hpp"
+
+namespace tfc {
+
+/// The sum of `sizes`. It refuses any that is out of range.
+Size total_size(const Ints& sizes);
+/// The message for parts that do not fit.
+std::string misfit_of_parts(Size extent);
+Exprs split_along(Expr x, Int axis, const Ints& sizes);
+
+}  // namespace tfc

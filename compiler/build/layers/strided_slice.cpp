@@ -1,0 +1,116 @@
+#include "compiler/build/layers/strided_slice.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+#include "compiler/build/formulas/arithmetic.hpp"
+#include "compiler/build/formulas/checks.hpp"
+#include "compiler/build/sizes/elements.hpp"
+#include "compiler/build/sizes/measuring.hpp"
+#include "compiler/build/sizes/value_range.hpp"
+#include "compiler/ir/sizes.hpp"
+#include "support/failure.hpp"
+
+namespace tfc {
+
+StridedSlice::StridedSlice(Scope& scope, const Shape& shape, const Exprs& begins, const Exprs& ends,
+                           const Ints& steps, const SliceMasks& masks)
+    : scope_(&scope), subtensor_(shape) {
+  const Int count = std::ssize(begins);
+  require(ends.size() == begins.size() && steps.size() == begins.size(),
+          "its begin, end and strides differ in length");
+  const auto mask = [&](Int bits) {
+    return static_cast<std::uint64_t>(bits) % (std::uint64_t{1} << static_cast<unsigned>(count));
+  };
+  const std::uint64_t ellipsis = mask(masks.ellipsis);
+  const std::uint64_t new_axes = mask(masks.new_axes) & ~ellipsis;
+  const std::array open = {mask(masks.open_begins), mask(masks.open_ends)};
+  const std::uint64_t shrunk = mask(masks.shrunk_axes);
+  const Int unnamed = std::ssize(shape) - (count - std::popcount(ellipsis | new_axes));
+  require(std::popcount(ellipsis) <= 1 && unnamed >= 0,
+          "it has two ellipses, or more indices than its input has dimensions");
+
+  const auto take_whole = [&](Int dims) {
+    for (; dims > 0; --dims) subtensor_.add(0, result_.emplace_back(subtensor_.extent()));
+  };
+  for (Int i = 0; i < count; ++i) {
+    const auto has = [&](std::uint64_t bits) {
+      return (bits >> static_cast<unsigned>(i)) % 2 == 1;
+    };
+    if (has(ellipsis)) {
+      take_whole(unnamed);
+    } else if (has(new_axes)) {
+      result_.push_back(1);
+    } else if (has(shrunk)) {
+      add_index(begins[i]);
+    } else {
+      add_range(has(open[0]) ? std::nullopt : std::optional(begins[i]),
+                has(open[1]) ? std::nullopt : std::optional(ends[i]), steps[i]);
+    }
+  }
+  take_whole(std::ssize(shape) - std::ssize(subtensor_.part().shape));
+}
+
+Expr StridedSlice::from_start(Expr index) const {
+  return select(less(index, 0), index + subtensor_.extent(), index);
+}
+
+Size StridedSlice::resolved(Size bound, Int low) const {
+  const Size extent = subtensor_.extent();
+  if (!bound.varies()) bound = std::clamp<Int>(bound, -extent.most() - 1, extent.most());
+  return least_of(greatest_of(bound + extent * is_positive(-bound), low), extent + low);
+}
+
+Expr StridedSlice::resolved(Expr bound, Int low) const {
+  return clamped(from_start(bound), low, subtensor_.extent() + low);
+}
+
+void StridedSlice::add_index(Expr index) {
+  const std::optional<Size> known = size_in(index);
+  if (!known) return subtensor_.add(from_start(index), 1);
+  const Size extent = subtensor_.extent();
+  const std::string outside =
+      text("index {} is outside an extent of {}", to_string(*known), to_string(extent));
+  const bool may_fit = check_if_reached(index.graph(), -extent, *known, outside) &&
+                       check_if_reached(index.graph(), *known + 1, extent, outside);
+  subtensor_.add(may_fit ? *known + extent * is_positive(-*known) : Size(0), 1);
+}
+
+Size StridedSlice::add_count(Size distance, Int step) {
+  return result_.emplace_back(
+      greatest_of(ceil_div(step > 0 ? distance : -distance, std::abs(step)), 0));
+}
+
+void StridedSlice::add_range(std::optional<Expr> begin, std::optional<Expr> end, Int step) {
+  require(step != 0, "a stride is 0");
+  step = std::clamp(step, -kMaxElements, kMaxElements);
+  const bool moves = begin && end && !size_in(*begin) && !size_in(*end);
+  if (const std::optional<Int> distance = moves ? fixed_distance(*begin, *end) : std::nullopt)
+    return add_moving_range(*begin, *end, std::clamp(*distance, -kMaxElements, kMaxElements), step);
+  const Int low = step > 0 ? 0 : -1;
+  const Size high = subtensor_.extent() + low;
+  const auto place_of = [&](Expr bound) {
+    if (const std::optional<Size> known = size_in(bound)) return resolved(*known, low);
+    const Expr place =
+        range_of(*scope_, bound).least >= 0 ? minimum(bound, high) : resolved(bound, low);
+    return measured_size(*scope_, low == 0 ? place : place + 1, subtensor_.extent()) + low;
+  };
+  const Size first = begin ? place_of(*begin) : step > 0 ? Size(low) : high;
+  const Size last = end ? place_of(*end) : step > 0 ? high : Size(low);
+  subtensor_.add(first, add_count(last - first, step), step);
+}
+
+void StridedSlice::add_moving_range(Expr begin, Expr end, Int distance, Int step) {
+  const Int low = step > 0 ? 0 : -1;
+  const Size count = add_count(distance, step);
+  // TensorFlow would shorten a range that reaches past the edge.
+  const Expr reached = (resolved(end, low) - resolved(begin, low)) * (step > 0 ? 1 : -1);
+  check_all(equal(maximum(reached + (std::abs(step) - 1), 0) / std::abs(step), count),
+            text("its range does not hold {} elements of the {} that there are", to_string(count),
+                 to_string(subtensor_.extent())));
+  subtensor_.add(resolved(begin, low), count, step);
+}
+
+}  // namespace tfc

@@ -1,0 +1,30 @@
+#include "compiler/build/scope/size_facts.hpp"
+
+#include <algorithm>
+
+#include "schema/size_table.hpp"
+
+namespace tfc {
+
+std::optional<Size> SizeFacts::measured(Expr x) const {
+  for (const ValueId guard : {graph_->origin().guard, kNone}) {
+    if (const auto known = measured_.find({x.id(), guard}); known != measured_.end())
+      return known->second;
+  }
+  return std::nullopt;
+}
+
+bool SizeFacts::owns(Size size) const {
+  const Ints symbols = SizeTable::of_this_thread()->symbols_of(size);
+  return std::ranges::any_of(iota(graph_->mark().nodes), [&](NodeId id) {
+    const auto* measure = graph_->node(id).op.as<Measure>();
+    return measure != nullptr && std::ranges::contains(symbols, measure->size);
+  });
+}
+
+std::optional<ValueRange> SizeFacts::given_range(Expr x) const {
+  const auto found = ranges_.find(x.id());
+  return found != ranges_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+}  // namespace tfc

@@ -1,0 +1,46 @@
+// What has been learnt in one graph of the sizes that the data decide.
+#pragma once
+
+#include <limits>
+#include <map>
+#include <optional>
+
+#include "compiler/build/scope/bounds.hpp"
+#include "compiler/ir/expr.hpp"
+
+namespace tfc {
+
+struct ValueRange {
+  double least = -std::numeric_limits<double>::infinity();
+  double most = std::numeric_limits<double>::infinity();
+};
+
+class SizeFacts {
+ public:
+  SizeFacts(const Graph& graph, BoundsInUse& bounds, bool takes_any_size)
+      : graph_(&graph), bounds_(&bounds), takes_any_size_(takes_any_size) {}
+
+  BoundsInUse& bounds() const { return *bounds_; }
+  /// False in a loop that can still be unrolled, which may make its sizes known.
+  bool takes_any_size() const { return takes_any_size_; }
+
+  /// The size that has been measured from `x` wherever the graph's origin runs.
+  std::optional<Size> measured(Expr x) const;
+  void remember(Expr x, Size size) { measured_[{x.id(), graph_->origin().guard}] = size; }
+  /// Whether the size has a value only within this graph.
+  bool owns(Size size) const;
+
+  /// What `x` can be, where its ops do not show that, as for a loop's counter.
+  std::optional<ValueRange> given_range(Expr x) const;
+  void give_range(Expr x, ValueRange range) { ranges_[x.id()] = range; }
+
+ private:
+  const Graph* graph_;
+  BoundsInUse* bounds_;
+  bool takes_any_size_;
+  /// By a value and the guard under which it was measured.
+  std::map<std::pair<ValueId, ValueId>, Size> measured_;
+  std::map<ValueId, ValueRange> ranges_;
+};
+
+}  // namespace tfc

@@ -1,0 +1,52 @@
+// What the user asks of a model's import, in any format, and what comes back.
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "compiler/build/scope/bounds.hpp"
+#include "compiler/build/scope/constant.hpp"
+#include "compiler/ir/graph.hpp"
+
+namespace tfc {
+
+/// The extents that a dimension may have.
+struct Dimension {
+  Int least = 0;
+  Int most = 0;
+  /// All that have one name have one extent in a run. May be empty.
+  std::string name;
+};
+
+struct InputRequest {
+  /// A tensor, or a key of the signature.
+  std::string name;
+  std::optional<std::vector<Dimension>> shape;
+  std::optional<DType> dtype;
+  /// Makes the input a constant: the text of a value or a list, or an array.
+  std::optional<std::variant<std::string, Constant>> pinned;
+};
+
+/// Where to cut the graph. Placeholders that the outputs need are inputs even if not named.
+struct ImportRequest {
+  std::vector<InputRequest> inputs;
+  /// Tensors, or keys of the signature. If empty, the signature's or the model's likely outputs.
+  std::vector<std::string> outputs;
+  /// Without one, the model's default.
+  std::optional<std::string> signature;
+  /// Whether tensors that were trained with fake quantization are to be bytes.
+  bool makes_bytes = false;
+  UserBounds bounds;
+};
+
+struct Imported {
+  Graph graph;
+  /// What was assumed, for the user.
+  std::vector<std::string> notes;
+  /// The model's tensors that are computed in every run, each after those it depends on.
+  std::vector<std::string> computed_tensors;
+  /// How many tensors were trained with fake quantization.
+  Int fake_quantized_tensors = 0;
+};
+
+}  // namespace tfc
