@@ -17,10 +17,13 @@ def supported_ops():
 
 
 def output_names(op):
-    """Those of the first row of the importer's table that fits."""
-    source = (ROOT / "compiler/frontends/tensorflow/files/output_names.cpp").read_text()
-    rows = re.findall(r'{"(\w+)",\s*"([\w ]+)"}', source)
-    return next((names.split() for start, names in rows if op.startswith(start)), [])
+    """Those in the op's row."""
+    for source in (ROOT / "compiler/frontends/tensorflow/lowering").glob("*.cpp"):
+        for row in re.split(r'\n      (?={{")', source.read_text())[1:]:
+            if f'"{op}"' in row.split("}")[0]:
+                names = re.search(r'\.outputs =((?:\s*"[\w ]+")+)', row)
+                return names[1].replace('"', " ").split() if names else []
+    return []
 
 
 def verdict_on_names(op):

@@ -6,8 +6,6 @@
 
 namespace tfc::tf {
 
-inline bool is_placeholder(const NodeDef& node) { return node.op.starts_with("Placeholder"); }
-
 /// From the definition of its op, or from the nodes that read it. It never guesses.
 std::optional<DataType> declared_dtype(const Model& model, TensorRef tensor);
 PartialShape declared_shape(const Model& model, TensorRef tensor);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/frontends/tensorflow/ops/op_facts.hpp"
+
 namespace tfc::tf {
 
 Dependencies Dependencies::narrowed_to(const std::vector<TensorRef>& outputs) const {
@@ -27,10 +29,10 @@ Dependencies Dependencies::narrowed_to(const std::vector<TensorRef>& outputs) co
 
 std::span<const TensorRef> Dependencies::data_inputs(Int node) const {
   const NodeDef& stored = model_->nodes[node];
-  if (stored.stand_ins || stored.op == "PrintV2") return {};
-  const bool needs_first_only = stored.op == "Assert" || stored.op == "Print";
+  if (stored.stand_ins) return {};
   const std::span<const TensorRef> all = stored.inputs;
-  return needs_first_only && !all.empty() ? all.first(1) : all;
+  const Int count = facts_of(stored.op).data_inputs.value_or(std::ssize(all));
+  return all.first(std::min(count, std::ssize(all)));
 }
 
 Ints Dependencies::control_inputs(Int node) const {
@@ -56,7 +58,7 @@ Ints Dependencies::sources(Int node) const {
 }
 
 bool Dependencies::leads_back(Int source, Int node) const {
-  return model_->nodes[source].op == "NextIteration" && model_->nodes[node].op == "Merge";
+  return has_role(model_->nodes[source], kNextIteration) && has_role(model_->nodes[node], kMerge);
 }
 
 Ints Dependencies::needed(const std::vector<TensorRef>& roots,

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "compiler/build/scope/constant.hpp"
+#include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 #include "compiler/limits.hpp"
 #include "schema/plan_file.hpp"
 
@@ -13,10 +14,6 @@ namespace tfc::tf {
 namespace {
 
 constexpr Int kTopLevel = -1;
-
-bool assigns(const NodeDef& node) {
-  return node.op.contains("Assign") || node.op.contains("Scatter");
-}
 
 /// Members are numbered here as the nodes, and then the loops. Enter and Exit belong to their loop.
 class FrameFinder {
@@ -36,7 +33,7 @@ class FrameFinder {
     }
     for (const Int node : needed) add_to_loop(node);
     for (const Int node : needed) {
-      if (nodes_[node].op == "Exit") add_exit(node);
+      if (has_role(nodes_[node], kExit)) add_exit(node);
     }
     link(needed);
     sort(needed);
@@ -54,7 +51,7 @@ class FrameFinder {
 
   Int first_loop_member() const { return std::ssize(nodes_); }
   Int frame_of_results(Int node) const {
-    return nodes_[node].op == "Exit" ? parents_[frame_[node]] : frame_[node];
+    return has_role(nodes_[node], kExit) ? parents_[frame_[node]] : frame_[node];
   }
 
   bool encloses(Int outer, Int inner) const {
@@ -73,8 +70,8 @@ class FrameFinder {
       if (encloses(frame, other)) frame = other;
       check(encloses(other, frame), node, "its inputs lie in different loops");
     }
-    check(frame != kTopLevel || nodes_[node].op != "Exit", node, "it lies in no loop");
-    frame_[node] = nodes_[node].op == "Enter" ? entered(node, frame) : frame;
+    check(frame != kTopLevel || !has_role(nodes_[node], kExit), node, "it lies in no loop");
+    frame_[node] = has_role(nodes_[node], kEnter) ? entered(node, frame) : frame;
   }
 
   Int entered(Int enter, Int from) {
@@ -97,7 +94,7 @@ class FrameFinder {
     const Model& model = dependencies_->model();
     const TensorRef switched = model.source_of(tensor);
     const NodeDef& node = nodes_[switched.node];
-    const bool is_switched = node.op == "Switch" && switched.index == side &&
+    const bool is_switched = has_role(node, kSwitch) && switched.index == side &&
                              node.inputs.size() == 2 &&
                              model.source_of(node.inputs[1]).node == loop.condition;
     return is_switched ? model.source_of(node.inputs[0]).node : -1;
@@ -108,16 +105,16 @@ class FrameFinder {
     const Ints sources = dependencies_->sources(number);
     const auto next = std::ranges::find_if(
         sources, [&](Int source) { return dependencies_->leads_back(source, number); });
-    if (node.op != "Enter" && node.op != "LoopCond" && next == sources.end()) return;
+    if (!has_role(node, kEnter) && !has_role(node, kLoopCondition) && next == sources.end()) return;
     check(frame_[number] != kTopLevel, number, "it lies in no loop");
     LoopFrame& loop = frames_.loops[frame_[number]];
-    if (node.op == "Enter") {
+    if (has_role(node, kEnter)) {
       loop.enters.push_back(number);
-    } else if (node.op == "LoopCond") {
+    } else if (has_role(node, kLoopCondition)) {
       check(std::exchange(loop.condition, number) < 0, number, "its loop has two conditions");
     } else {
       const Int enter = next == sources.begin() ? sources.back() : sources.front();
-      check(sources.size() == 2 && node.inputs.size() == 2 && nodes_[enter].op == "Enter" &&
+      check(sources.size() == 2 && node.inputs.size() == 2 && has_role(nodes_[enter], kEnter) &&
                 frame_[*next] == frame_[number] && nodes_[*next].inputs.size() == 1,
             number, "it must join an Enter and a NextIteration of one loop");
       variable_numbers_[number] = std::ssize(loop.variables);
@@ -146,7 +143,7 @@ class FrameFinder {
         for (Int frame = frame_[node]; frame != frame_of_results(source); frame = parents_[frame])
           reader = first_loop_member() + frame;
         sources_[reader].push_back(
-            nodes_[source].op == "Exit" ? first_loop_member() + frame_[source] : source);
+            has_role(nodes_[source], kExit) ? first_loop_member() + frame_[source] : source);
       }
     }
   }
@@ -160,7 +157,8 @@ class FrameFinder {
     std::priority_queue<std::pair<bool, Int>, std::vector<std::pair<bool, Int>>, std::greater<>>
         ready;
     const auto push = [&](Int member) {
-      ready.emplace(member >= first_loop_member() || assigns(nodes_[member]), member);
+      ready.emplace(member >= first_loop_member() || has_role(nodes_[member], kAssigns | kScatters),
+                    member);
     };
     for (const Int member : members) {
       for (const Int source : sources_[member]) readers[source].push_back(member);
@@ -199,7 +197,7 @@ class FrameFinder {
       const Int member = pending.back();
       pending.pop_back();
       const bool is_given = variable_numbers_.contains(member) ||
-                            (member < first_loop_member() && nodes_[member].op == "Enter");
+                            (member < first_loop_member() && has_role(nodes_[member], kEnter));
       if (is_given || !found.insert(member).second) continue;
       for (const Int source : sources_[member]) {
         if (source != loop.condition) pending.push_back(source);
@@ -248,7 +246,7 @@ class FrameFinder {
     // What both need is computed twice.
     for (const Int member : test) {
       if (member < first_loop_member() && body.contains(member))
-        check(!nodes_[member].op.contains("Assign"), member,
+        check(!has_role(nodes_[member], kAssigns), member,
               "both the test and the body of its loop read it");
     }
     loop.test = in_order(test);

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "compiler/build/sizes/value_range.hpp"
+#include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -38,8 +39,8 @@ class CounterReader {
     const NodeDef& node = model_->nodes[model_->source_of(tensor).node];
     const Int variable = variable_at(tensor);
     if (variable < std::ssize(loop_->variables)) return loop_->variables[variable].is_invariant;
-    if (node.op == "Enter") return true;
-    return depth < kDeepest && !node.op.contains("Variable") &&
+    if (has_role(node, kEnter)) return true;
+    return depth < kDeepest && !has_role(node, kUsesVariable) &&
            std::ranges::all_of(
                node.inputs, [&](TensorRef input) { return is_invariant(input, depth + 1); });
   }

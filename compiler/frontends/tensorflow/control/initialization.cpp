@@ -14,18 +14,15 @@ namespace {
 
 /// An op that is not supported may do anything to its first input.
 bool may_write(const NodeDef& node) {
-  return !node.inputs.empty() &&
-         (node.op.contains("Assign") || node.op.contains("Scatter") || fills_table(node) ||
-          find_op(node.op) == nullptr || !node.fault.empty());
+  return !node.inputs.empty() && (has_role(node, kAssigns | kScatters | kFillsTable) ||
+                                  find_op(node.op) == nullptr || !node.fault.empty());
 }
 
 /// The variable or the table behind a handle. Empty for any other tensor.
 std::string resource_at(const Model& model, TensorRef handle) {
-  static constexpr std::array kPassers = {"Identity", "Switch", "Enter",     "Merge",
-                                          "Exit",     "Assign", "AssignAdd", "AssignSub"};
   for (std::size_t rest = model.nodes.size(); rest > 0; --rest) {
     const NodeDef& node = model.nodes[handle.node];
-    if (node.inputs.empty() || !std::ranges::contains(kPassers, node.op)) break;
+    if (node.inputs.empty() || !has_role(node, kPassesHandle)) break;
     handle = node.inputs[0];
   }
   return variable_name(model.nodes[handle.node]);
@@ -68,7 +65,7 @@ void run_init_ops(Model& model, const std::vector<TensorRef>& ops) {
     const std::string name = variable_name(model.nodes[number]);
     if (name.empty()) continue;
     std::vector<std::string> parts = {name};
-    if (is_table(model.nodes[number])) parts.assign_range(variables_of_table(name));
+    if (has_role(model.nodes[number], kTable)) parts.assign_range(variables_of_table(name));
     std::vector<TensorRef> inputs;
     for (const std::string& part : parts) {
       if (!scope.variables().assigned().contains(part)) continue;
@@ -89,7 +86,7 @@ void run_init_ops(Model& model, const std::vector<TensorRef>& ops) {
 void fill_tables(Model& model) {
   std::vector<TensorRef> fillers;
   for (const auto& [number, node] : std::views::enumerate(model.nodes)) {
-    if (node.is_top_level && fills_table(node)) fillers.push_back({.node = number});
+    if (node.is_top_level && has_role(node, kFillsTable)) fillers.push_back({.node = number});
   }
   run_init_ops(model, fillers);
 }

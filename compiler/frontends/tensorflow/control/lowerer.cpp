@@ -104,11 +104,11 @@ Outcome Lowerer::outcome_of(Int number) {
     control.meet(seen_here(records_[source].outcome.control, records_[source].depth));
   Flows inputs;
   for (const TensorRef input : dependencies_->data_inputs(number)) inputs.push_back(flow_of(input));
-  if (node.op == "Merge") return lower_merge(*scope_, node, control, inputs);
-  if (node.op == "Switch") return lower_switch(*scope_, node, control, inputs);
+  if (has_role(node, kMerge)) return lower_merge(*scope_, node, control, inputs);
+  if (has_role(node, kSwitch)) return lower_switch(*scope_, node, control, inputs);
 
   // With a seed that is random itself, its values still have bounds.
-  if (node.op.starts_with("StatelessRandomUniform") && !node.op.contains("Int") &&
+  if (has_role(node, kBoundedForAnySeed) &&
       std::ranges::any_of(inputs | std::views::drop(1),
                           [](const Flow& seed) { return seed.fate == Fate::kFailed; }))
     inputs.resize(1);
@@ -129,14 +129,14 @@ Outcome Lowerer::outcome_of(Int number) {
 Data Lowerer::results_of(Int number, Data inputs) {
   const NodeDef& node = model().nodes[number];
   require(node.fault.empty(), "{}", node.fault);
-  if (draws_unbounded_values(node.op)) throw random_fault(number, number);
+  if (has_role(node, kDrawsUnbounded)) throw random_fault(number, number);
   const OpRow* row = find_op(node.op);
   require(row != nullptr, "this op is not supported");
   require(row->lower || row->lower_data, "it cannot stand here; save the model again");
 
   // A sum of a TensorArray's flows only waits for their writes.
   const auto* array =
-      node.op.starts_with("Add") && !inputs.empty() ? std::get_if<List>(inputs.data()) : nullptr;
+      has_role(node, kSums) && !inputs.empty() ? std::get_if<List>(inputs.data()) : nullptr;
   if (array != nullptr && array->array != kNone) return {inputs[0]};
 
   for (const Datum& input : row->follows_sizes ? Data() : inputs) {
@@ -155,7 +155,7 @@ Data Lowerer::results_of(Int number, Data inputs) {
   };
   if (noise == inputs.end() || !row->lower) return lower(std::move(inputs));
   const std::optional<Datum> bounded =
-      lower_on_bounds(scope_->graph(), node.op, inputs, noise - inputs.begin(), lower);
+      lower_on_bounds(scope_->graph(), node, inputs, noise - inputs.begin(), lower);
   const Noise& drawn = std::get<Noise>(*noise);
   if (bounded && (!drawn.values || std::holds_alternative<Expr>(*bounded))) return {*bounded};
   if (!drawn.values) throw random_fault(drawn.source, number);

@@ -23,7 +23,7 @@ std::set<TensorRef> operands_of(const Lowerer& lowerer, const Dependencies& depe
       TensorRef source = lowerer.model().source_of(input);
       // Digits can be no output, but the integers that they spell can.
       const NodeDef& node = lowerer.model().nodes[source.node];
-      if (node.op == "AsString" && !node.inputs.empty())
+      if (has_role(node, kSpellsIntegers) && !node.inputs.empty())
         source = lowerer.model().source_of(node.inputs.front());
       const std::optional<Expr> first = lowerer.unconditional_result(source.node);
       if (first && first->producer() != nullptr) operands.insert(source);
@@ -35,7 +35,7 @@ std::set<TensorRef> operands_of(const Lowerer& lowerer, const Dependencies& depe
 }  // namespace
 
 bool is_foreign(const NodeDef& node) {
-  if (node.stand_ins || node.op == "Assert" || node.op.starts_with("Print")) return false;
+  if (node.stand_ins || facts_of(node.op).data_inputs) return false;
   if (find_op(node.op) == nullptr) return node.fault.empty();
   if (spells_other_text(node)) return true;
   const auto is_unsupported = [](const DataType& type) {
@@ -54,7 +54,7 @@ std::set<Int> foreign_among(const Dependencies& dependencies, const Ints& failed
     const std::span inputs = dependencies.data_inputs(number);
     const auto makes_it_foreign = [&](TensorRef input) {
       if (!foreign.contains(input.node)) return false;
-      if (node.op == "Identity" || node.op.starts_with("StringToHashBucket")) return true;
+      if (node.op == "Identity" || has_role(node, kHashesText)) return true;
       const std::optional<DataType> type = declared_dtype(dependencies.model(), input);
       return type && !type->dtype;
     };
@@ -68,17 +68,17 @@ bool is_enclosed(const Dependencies& dependencies, TensorRef tensor) {
   // A loop's body lies behind an Enter and a Switch, and a branch behind a Switch.
   std::map<Int, Int> depths;
   for (const Int number : dependencies.needed({tensor})) {
-    const std::string& op = nodes[number].op;
+    const NodeDef& node = nodes[number];
     Int depth = 0;
     bool leads_back = false;
     for (const Int source : dependencies.sources(number)) {
       leads_back |= dependencies.leads_back(source, number);
       if (!dependencies.leads_back(source, number)) depth = std::max(depth, depths[source]);
     }
-    depths[number] = depth + (op == "Enter" || op == "Switch" ? 1
-                              : op == "Exit"                  ? -2
-                              : op == "Merge" && !leads_back  ? -1
-                                                              : 0);
+    depths[number] = depth + (has_role(node, kEnter | kSwitch)        ? 1
+                              : has_role(node, kExit)                 ? -2
+                              : has_role(node, kMerge) && !leads_back ? -1
+                                                                      : 0);
   }
   return depths[tensor.node] > 0;
 }

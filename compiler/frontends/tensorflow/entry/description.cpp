@@ -4,6 +4,7 @@
 
 #include "compiler/build/scope/constant.hpp"
 #include "compiler/frontends/tensorflow/analysis/declarations.hpp"
+#include "compiler/frontends/tensorflow/analysis/likely_outputs.hpp"
 #include "compiler/frontends/tensorflow/entry/ports.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
@@ -41,7 +42,7 @@ std::vector<TensorDescription> described(const Model& model,
 std::vector<TensorRef> placeholders_of(const Model& model) {
   std::vector<TensorRef> placeholders;
   for (const auto& [number, node] : std::views::enumerate(model.nodes)) {
-    if (node.is_top_level && is_placeholder(node)) placeholders.push_back({.node = number});
+    if (node.is_top_level && has_role(node, kPlaceholder)) placeholders.push_back({.node = number});
   }
   return placeholders;
 }
@@ -80,7 +81,7 @@ ModelDescription description_of(const Model& model) {
   }
   if (model.signatures.empty()) {
     description.likely_ports = {.inputs = described(model, placeholders_of(model)),
-                                .outputs = described(model, model.likely_outputs())};
+                                .outputs = described(model, likely_outputs(model))};
   }
   for (const auto& [node, is_used] : std::views::zip(model.nodes, nodes_in_use(model))) {
     if (!is_used || node.stand_ins) continue;

@@ -4,7 +4,6 @@
 #include <ranges>
 
 #include "compiler/frontends/tensorflow/entry/cut_advice.hpp"
-#include "compiler/frontends/tensorflow/lowering/random.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
@@ -21,14 +20,14 @@ Ints failed_nodes(const Lowerer& lowerer, const Dependencies& dependencies,
   // A loop's own nodes may be live although its body has failed.
   const Ints failed = dependencies.needed(roots, [&](Int number) {
     return lowerer.has_failed(number) ||
-           std::ranges::contains(std::array{"Merge", "Switch", "LoopCond"}, model.nodes[number].op);
+           has_role(model.nodes[number], kMerge | kSwitch | kLoopCondition);
   });
   // The model is cut at its placeholders, so those are not needed.
   std::set<Int> placeholders;
   for (const Int number : failed) {
     for (const TensorRef input : dependencies.data_inputs(number)) {
       const NodeDef& source = model.nodes[input.node];
-      if (source.op == "Placeholder" && is_foreign(source)) placeholders.insert(input.node);
+      if (has_role(source, kRequiredInput) && is_foreign(source)) placeholders.insert(input.node);
     }
   }
   Ints all(std::from_range, placeholders);
@@ -40,7 +39,8 @@ Ints failed_nodes(const Lowerer& lowerer, const Dependencies& dependencies,
 std::optional<std::string> name_if_lacking(const std::string& op) {
   const OpRow* row = find_op(op);
   if (row == nullptr) return op;
-  if (family_of(op) == "Hashing") return text("{} (other than {})", op, row->note);
+  if ((row->facts.roles & kPartlySupported) != 0)
+    return text("{} (other than {})", op, row->facts.note);
   return std::nullopt;
 }
 
@@ -102,7 +102,7 @@ std::string remedy_for_randomness(const Dependencies& dependencies, const Fault&
     return text("if this is for training, switch it off with {}", *flags);
   const TensorRef values{.node = fault.random_source()};
   std::vector<std::string> ways;
-  if (!dependencies.model().nodes[values.node].op.starts_with("Stateless"))
+  if (!has_role(dependencies.model().nodes[values.node], kSeeded))
     ways.emplace_back("with a stateless op and a seed");
   if (!is_enclosed(dependencies, values)) {
     ways.push_back("in your program, and pass them in with " +
@@ -123,7 +123,7 @@ void report(const Fault& fault, const Lowerer& lowerer, const Dependencies& depe
   bool has_foreign = false;
   for (const Int number : foreign_among(dependencies, failed)) {
     const NodeDef& node = dependencies.model().nodes[number];
-    if (draws_unbounded_values(node.op)) continue;
+    if (has_role(node, kDrawsUnbounded)) continue;
     has_foreign |= is_foreign(node);
     if (const auto name = name_if_lacking(node.op))
       unsupported[*name].push_back(text("'{}'", node.name));

@@ -7,6 +7,7 @@
 #include "compiler/build/scope/bounds.hpp"
 #include "compiler/frontends/tensorflow/entry/diagnosis.hpp"
 #include "compiler/frontends/tensorflow/entry/inputs.hpp"
+#include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 #include "schema/plan_file.hpp"
 
 namespace tfc::tf {
@@ -90,7 +91,7 @@ class EntryImporter {
     std::ranges::sort(needed);
     for (const Int number : needed) {
       const NodeDef& node = model_->nodes[number];
-      if (node.op == "Placeholder")
+      if (has_role(node, kRequiredInput))
         ports_.inputs.push_back({.name = node.name, .tensor = {.node = number}});
     }
   }
@@ -132,7 +133,7 @@ class EntryImporter {
     const std::optional<Expr> value = lowerer.unconditional_result(number);
     if (!value || model_->node_numbers.at(node.name) != number) return;
     if (!value->is_constant()) imported_.computed_tensors.push_back(node.name);
-    if (node.op != "PlaceholderWithDefault") return;
+    if (!has_role(node, kPlaceholder) || has_role(node, kRequiredInput)) return;
     add_switch(number, node.name, *value);
     imported_.notes.push_back(
         text("input '{0}' takes its default; change that with --set {0}=VALUE or --input {0}",
@@ -192,7 +193,7 @@ class EntryImporter {
 
 /// The type that a tensor would have if the graph were not cut there.
 std::optional<Type> computed_type(const Model& model, TensorRef tensor) {
-  if (model.nodes[tensor.node].op.starts_with("Placeholder")) return std::nullopt;
+  if (has_role(model.nodes[tensor.node], kPlaceholder)) return std::nullopt;
   try {
     std::set<std::string> state;
     BoundsInUse bounds;

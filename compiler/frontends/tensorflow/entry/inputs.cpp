@@ -5,6 +5,7 @@
 #include "compiler/build/scope/constant.hpp"
 #include "compiler/frontends/common/pinning.hpp"
 #include "compiler/frontends/tensorflow/analysis/declarations.hpp"
+#include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 #include "schema/size_table.hpp"
 #include "support/failure.hpp"
 
@@ -61,7 +62,7 @@ DType dtype_of(const Model& model, const Port& port, const std::optional<Type>& 
       computed ? DataType{.dtype = computed->dtype} : declared_dtype(model, port.tensor);
   const std::optional<DType> wanted = port.request ? port.request->dtype : std::nullopt;
   if (!known && wanted) return *wanted;
-  if (!known && is_placeholder(model.nodes[port.tensor.node])) return DType::F32;
+  if (!known && has_role(model.nodes[port.tensor.node], kPlaceholder)) return DType::F32;
   if (!known)
     fail("the model does not tell its dtype; give that, as in --input {}=SHAPE:float32", port.name);
   require(!wanted || wanted == known->supported(), "it is {0}; write :{0}, or no dtype",
@@ -76,14 +77,15 @@ Expr add_input(const Model& model, const Port& port, const std::optional<Type>& 
                std::vector<std::string>& notes) {
   const NodeDef& node = model.nodes[port.tensor.node];
   const InputRequest request = port.request.value_or(InputRequest{});
-  require(!is_placeholder(node) || port.tensor.index == 0, "a placeholder has only one result");
+  require(!has_role(node, kPlaceholder) || port.tensor.index == 0,
+          "a placeholder has only one result");
   const DType dtype = dtype_of(model, port, computed);
   const PartialShape declared = port.declared ? port.declared
                                 : computed    ? without_tags(computed->shape)
                                               : declared_shape(model, port.tensor);
   const PartialShape wanted =
       request.shape ? PartialShape(shape_of(*request.shape, named_sizes)) : std::nullopt;
-  if (wanted && declared && is_placeholder(node) && node.find("shape") != nullptr &&
+  if (wanted && declared && has_role(node, kPlaceholder) && node.find("shape") != nullptr &&
       !fits(*wanted, *declared)) {
     fail("shape {} does not fit the model's {}; only a dimension marked ? can be chosen",
          to_string(*wanted), to_string(*declared));

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <set>
 
+#include "compiler/frontends/tensorflow/analysis/likely_outputs.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {
@@ -99,7 +100,7 @@ Ports find_ports(const Model& model, const ImportRequest& request) {
     for (const SignaturePort& port : signature.outputs)
       ports.outputs.push_back(port_of(model, port));
   } else if (request.outputs.empty()) {
-    for (const TensorRef tensor : model.likely_outputs())
+    for (const TensorRef tensor : likely_outputs(model))
       ports.outputs.push_back({.name = model.name_of(tensor), .tensor = tensor});
   }
   require(!ports.outputs.empty(), "the model has no evident output; name one with --output");

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "compiler/build/scope/constant.hpp"
+#include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 #include "compiler/ir/expr.hpp"
 #include "support/failure.hpp"
 #include "support/file.hpp"
@@ -107,8 +108,7 @@ void read_assets(Model& model, const proto::MetaGraphDef& graph,
   const std::map<Int, std::string> assets = assets_of(model, graph);
   for (const Int number : iota(std::ssize(model.nodes))) {
     const NodeDef filler = model.nodes[number];
-    if (!filler.op.starts_with("InitializeTableFromTextFile") || filler.inputs.size() != 2)
-      continue;
+    if (!has_role(filler, kReadsTextFile) || filler.inputs.size() != 2) continue;
     const auto asset = assets.find(path_source(model, filler.inputs[1]));
     if (asset == assets.end()) {
       model.nodes[number].fault =

@@ -8,6 +8,7 @@
 #include "compiler/build/scope/constant.hpp"
 #include "compiler/frontends/tensorflow/files/library.hpp"
 #include "compiler/frontends/tensorflow/files/output_names.hpp"
+#include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 #include "compiler/limits.hpp"
 
 namespace tfc::tf {
@@ -44,9 +45,9 @@ struct Inlined {
 
 /// Ops that pass on a reference to a variable are the plain ones here.
 std::string plain_op(const std::string& op) {
-  static constexpr std::array kPassers = {"RefEnter", "RefExit",          "RefIdentity",
-                                          "RefMerge", "RefNextIteration", "RefSwitch"};
-  return std::ranges::contains(kPassers, op) ? op.substr(3) : op;
+  const bool is_ref_form =
+      op.starts_with("Ref") && (facts_of(op.substr(3)).roles & kHasRefForm) != 0;
+  return is_ref_form ? op.substr(3) : op;
 }
 
 /// For the attributes of a function or of a call.
@@ -172,8 +173,9 @@ class Flattener {
         added.reads_after = added.control_inputs;
     }
 
-    const bool has_branches = std::any_of(model_.nodes.begin() + first, model_.nodes.end(),
-                                          [](const NodeDef& node) { return node.op == "Switch"; });
+    const bool has_branches =
+        std::any_of(model_.nodes.begin() + first, model_.nodes.end(),
+                    [](const NodeDef& node) { return has_role(node, kSwitch); });
     for (const auto& [offset, node] : std::views::enumerate(stored)) {
       const bool runs_in_xla = scope.runs_in_xla || asks_for_xla(node.attr());
       if (const std::optional<Call> call = library_.call_of(node))
@@ -239,10 +241,7 @@ class Flattener {
     const auto& stored = function.node_def();
     Ints effects;
     for (const proto::NodeDef& node : stored) {
-      const std::string& op = node.op();
-      const bool changes_variable = op.contains("Assign") || op.starts_with("ResourceScatter") ||
-                                    op.starts_with("ResourceApply");
-      if (changes_variable || op == "Assert" || library_.call_of(node))
+      if ((facts_of(node.op()).roles & (kAssigns | kHasEffect)) != 0 || library_.call_of(node))
         effects.push_back(scope.nodes.at(node.name()));
     }
     if (!std::ranges::contains(stored, "Switch", &proto::NodeDef::op)) return effects;

@@ -4,19 +4,19 @@
 #include <ranges>
 #include <set>
 
+#include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 #include "compiler/limits.hpp"
 
 namespace tfc::tf {
 namespace {
 
-Call call_through(const proto::NodeDef& node, CallKind kind,
-                  std::initializer_list<std::string_view> attributes) {
+Call call_through(const proto::NodeDef& node, CallKind kind, std::string_view attributes) {
   Call call{.kind = kind};
   const auto add = [&](const proto::NameAttrList& function) {
     call.functions.push_back(function.name());
     call.attributes.push_back(&function.attr());
   };
-  for (const std::string_view wanted : attributes) {
+  for (const std::string_view wanted : words_in(attributes)) {
     const auto found = std::ranges::find(node.attr(), wanted, &proto::NodeDef::Attribute::key);
     const proto::AttrValue& value =
         found != node.attr().end() ? found->value() : proto::AttrValue::default_instance();
@@ -41,26 +41,16 @@ const proto::FunctionDef* Library::find(const std::string& name) const {
 }
 
 std::optional<Call> Library::call_of(const proto::NodeDef& node) const {
-  std::string_view op = node.op();
   if (functions_.contains(node.op()))
     return Call{.functions = {node.op()}, .attributes = {&node.attr()}, .is_direct = true};
-  if (op == "PartitionedCall" || op == "StatefulPartitionedCall")
-    return call_through(node, CallKind::kPlain, {"f"});
-  if (constexpr std::string_view kStateless = "Stateless"; op.starts_with(kStateless))
-    op.remove_prefix(kStateless.size());
-  if (op == "If") return call_through(node, CallKind::kIf, {"then_branch", "else_branch"});
-  if (op == "Case") return call_through(node, CallKind::kCase, {"branches"});
-  if (op == "While") return call_through(node, CallKind::kWhile, {"cond", "body"});
-  return std::nullopt;
+  const OpFacts& facts = facts_of(node.op());
+  if (!facts.call) return std::nullopt;
+  return call_through(node, *facts.call, facts.functions);
 }
 
 bool Library::only_reads(const proto::NodeDef& node) {
-  static constexpr std::array kReads = {
-      "DisableCopyOnRead",  "LookupTableExportV2", "LookupTableFindV2", "LookupTableSizeV2",
-      "ReadFile",           "ReadVariableOp",      "ResourceGather",    "ResourceGatherNd",
-      "VarIsInitializedOp", "VariableShape"};
   const std::optional<Call> call = call_of(node);
-  if (!call) return std::ranges::contains(kReads, node.op());
+  if (!call) return (facts_of(node.op()).roles & kOnlyReads) != 0;
   // A Defun does not list its effects.
   return !call->is_direct && std::ranges::all_of(call->functions, [&](const std::string& name) {
     const Expansion expansion = measure(name, 0);

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "compiler/frontends/tensorflow/model/model.hpp"
+#include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 #include "compiler/graph_def.pb.h"
 
 namespace tfc::tf {
-
-enum class CallKind : std::uint8_t { kPlain, kIf, kCase, kWhile };
 
 struct Call {
   CallKind kind = CallKind::kPlain;

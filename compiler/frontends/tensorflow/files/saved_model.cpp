@@ -11,6 +11,7 @@
 #include "compiler/frontends/tensorflow/files/assets.hpp"
 #include "compiler/frontends/tensorflow/files/flattening.hpp"
 #include "compiler/frontends/tensorflow/files/saved_variables.hpp"
+#include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {
@@ -78,7 +79,7 @@ void load(Model& model, const proto::MetaGraphDef& graph, const ObjectGraph& obj
   for (NodeDef& node : model.nodes) {
     if (variable_name(node).empty() || !node.inputs.empty() || !node.fault.empty()) continue;
     node.fault =
-        has_checkpoint || is_table(node)
+        has_checkpoint || has_role(node, kTable)
             ? "the SavedModel has no value for this; initialize it before saving"
             : text("its value is in {}, which is missing; copy the whole SavedModel folder",
                    index.string());

@@ -6,6 +6,7 @@
 #include "compiler/build/scope/constant.hpp"
 #include "compiler/frontends/tensorflow/analysis/dependencies.hpp"
 #include "compiler/frontends/tensorflow/files/checkpoint.hpp"
+#include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {
@@ -38,14 +39,13 @@ class Restorer {
         replace_by_constants(number);
       NodeDef& node = model_->nodes[number];
       for (TensorRef& input : node.inputs) input = model_->resolved(input);
-      if (fills_table(node)) {
+      if (has_role(node, kFillsTable)) {
         // What it waits for reads the checkpoint's name.
         for (TensorRef& input : node.inputs) input = model_->source_of(input);
         node.control_inputs.clear();
         fillers.push_back({.node = number});
       }
-      if ((node.op != "Assign" && node.op != "AssignVariableOp") || node.inputs.size() != 2)
-        continue;
+      if (!has_role(node, kRestores) || node.inputs.size() != 2) continue;
       values_[name_at(node.inputs[0])] = model_->source_of(node.inputs[1]);
     }
     return fillers;
@@ -90,7 +90,7 @@ class Restorer {
     values_.erase("");
     for (NodeDef& node : model_->nodes) {
       const auto found = values_.find(variable_name(node));
-      if (found != values_.end() && !is_table(node)) node.inputs = {found->second};
+      if (found != values_.end() && !has_role(node, kTable)) node.inputs = {found->second};
     }
   }
 

@@ -35,23 +35,21 @@ Exprs lower_leaky_relu_gradient(NodeContext& node) {
 }  // namespace
 
 OpFamily activation_gradient_ops() {
-  return {
-      "Gradients of unary functions",
-      all_following_sizes({
-          {{"ReluGrad"}, gradient_first(relu)},
-          {{"Relu6Grad"}, gradient_first(relu6)},
-          {{"LeakyReluGrad"}, lower_leaky_relu_gradient},
-          {{"EluGrad"}, gradient_first(elu)},
-          {{"SeluGrad"}, gradient_first(selu)},
-          {{"SoftplusGrad"}, gradient_first(softplus)},
-          {{"SoftsignGrad"}, gradient_first(softsign)},
-          {{"SigmoidGrad"}, result_first([](Expr dy, Expr y) { return dy * y * (1 - y); })},
-          {{"TanhGrad"}, result_first([](Expr dy, Expr y) { return dy * (1 - y * y); })},
-          {{"SqrtGrad"}, result_first([](Expr dy, Expr y) { return dy * 0.5 / y; })},
-          {{"RsqrtGrad"}, result_first([](Expr dy, Expr y) { return dy * y * (y * y) * -0.5; })},
-          {{"ReciprocalGrad", "InvGrad"},
-           result_first([](Expr dy, Expr y) { return -(dy * y * y); })},
-      })};
+  std::vector<OpRow> rows = {
+      {{"ReluGrad"}, gradient_first(relu)},
+      {{"Relu6Grad"}, gradient_first(relu6)},
+      {{"LeakyReluGrad"}, lower_leaky_relu_gradient},
+      {{"EluGrad"}, gradient_first(elu)},
+      {{"SeluGrad"}, gradient_first(selu)},
+      {{"SoftplusGrad"}, gradient_first(softplus)},
+      {{"SoftsignGrad"}, gradient_first(softsign)},
+      {{"SigmoidGrad"}, result_first([](Expr dy, Expr y) { return dy * y * (1 - y); })},
+      {{"TanhGrad"}, result_first([](Expr dy, Expr y) { return dy * (1 - y * y); })},
+      {{"SqrtGrad"}, result_first([](Expr dy, Expr y) { return dy * 0.5 / y; })},
+      {{"RsqrtGrad"}, result_first([](Expr dy, Expr y) { return dy * y * (y * y) * -0.5; })},
+      {{"ReciprocalGrad", "InvGrad"}, result_first([](Expr dy, Expr y) { return -(dy * y * y); })},
+  };
+  return {.title = "Gradients of unary functions", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

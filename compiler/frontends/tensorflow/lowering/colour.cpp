@@ -103,13 +103,14 @@ Lowering as(Expr (*formula)(NodeContext&)) {
 }  // namespace
 
 OpFamily colour_ops() {
-  return {"Colour", all_following_sizes({
-                        {{"RGBToHSV"}, as(rgb_to_hsv)},
-                        {{"HSVToRGB"}, as(hsv_to_rgb)},
-                        {{"AdjustHue"}, as(adjust_hue)},
-                        {{"AdjustSaturation"}, as(adjust_saturation)},
-                        {{"AdjustContrastv2"}, as(adjust_contrast)},
-                    })};
+  std::vector<OpRow> rows = {
+      {{"RGBToHSV"}, as(rgb_to_hsv)},
+      {{"HSVToRGB"}, as(hsv_to_rgb)},
+      {{"AdjustHue"}, as(adjust_hue)},
+      {{"AdjustSaturation"}, as(adjust_saturation)},
+      {{"AdjustContrastv2"}, as(adjust_contrast)},
+  };
+  return {.title = "Colour", .rows = all_following_sizes(std::move(rows)), .input_dtypes = "T"};
 }
 
 }  // namespace tfc::tf

@@ -22,15 +22,15 @@ Lowering real_from(Expr (*formula)(const ComplexParts&)) {
 }  // namespace
 
 OpFamily complex_ops() {
-  return {"Complex numbers",
-          all_following_sizes({
-              {{"Complex"}, lower_complex},
-              {{"Real"}, real_from([](const ComplexParts& z) { return z.real; })},
-              {{"Imag"}, real_from([](const ComplexParts& z) { return z.imaginary; })},
-              {{"ComplexAbs"}, real_from(modulus)},
-              {{"Angle"}, real_from(angle)},
-              {{"Conj"}, [](NodeContext& node) { return Exprs{conjugate(node.input(0))}; }},
-          })};
+  std::vector<OpRow> rows = {
+      {{"Complex"}, lower_complex},
+      {{"Real"}, real_from([](const ComplexParts& z) { return z.real; })},
+      {{"Imag"}, real_from([](const ComplexParts& z) { return z.imaginary; })},
+      {{"ComplexAbs"}, real_from(modulus)},
+      {{"Angle"}, real_from(angle)},
+      {{"Conj"}, [](NodeContext& node) { return Exprs{conjugate(node.input(0))}; }},
+  };
+  return {.title = "Complex numbers", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

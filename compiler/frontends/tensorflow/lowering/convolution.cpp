@@ -14,24 +14,31 @@
 namespace tfc::tf {
 namespace {
 
+struct ConvolutionKind {
+  Int rank = 4;
+  Grouping grouping = Grouping::kByDepth;
+};
+constexpr ConvolutionKind kPlanar;
+constexpr ConvolutionKind kVolumetric{.rank = 5};
+constexpr ConvolutionKind kDepthwise{.grouping = Grouping::kDepthwise};
+
+/// The first 3-D gradients take a tensor where later ones take its shape.
+enum class ShapeOperand : std::uint8_t { kSizes, kTensor };
+
 /// What a convolution and its gradients have in common.
 struct Geometry {
   Window window;
   /// The filter's shape with its groups as a dimension.
   Shape filter;
 
-  Geometry(NodeContext& node, const DataFormat& format, const Shape& image, const Shape& stored) {
+  Geometry(NodeContext& node, const DataFormat& format, const Shape& image, const Shape& stored,
+           Grouping grouping) {
     check_type({DType::F32, stored});
-    node.ignore({"use_cudnn_on_gpu"});
     node.choice("filter_format", {"HWIO"});
-    require(
-        !node.op().starts_with("_Fused") || node.attribute("padding_list").ints.empty(),
-        "a padding_list is not supported; compile the graph as it was before Grappler's remapper");
+
     require(std::ssize(stored) == format.rank(), "its filter must have rank {}, not shape {}",
             format.rank(), to_string(stored));
-    filter =
-        grouped_filter(stored, image.back(),
-                       node.op().contains("Depthwise") ? Grouping::kDepthwise : Grouping::kByDepth);
+    filter = grouped_filter(stored, image.back(), grouping);
     const Ints sizes = joined(joined({1}, {stored.begin(), stored.end() - 2}), {1});
     window = format.window(node, image, sizes, format.list(node, "strides"),
                            format.list(node, "dilations", 1));
@@ -42,16 +49,24 @@ struct Geometry {
   }
 };
 
-Exprs lower_convolution(NodeContext& node) {
-  const DataFormat format(node, spatial_rank(node) + 2);
-  const Expr result = convolve_as_node(node, format, format.in(node.input(0)), node.input(1));
-  if (!node.op().starts_with("_Fused")) return {format.out(result)};
+Exprs lower_convolution(NodeContext& node, ConvolutionKind kind) {
+  const DataFormat format(node, kind.rank);
+  return {format.out(
+      convolve_as_node(node, format, format.in(node.input(0)), node.input(1), kind.grouping))};
+}
+
+Exprs lower_fused_convolution(NodeContext& node, ConvolutionKind kind) {
+  require(
+      node.attribute("padding_list").ints.empty(),
+      "a padding_list is not supported; compile the graph as it was before Grappler's remapper");
+  const DataFormat format(node, kind.rank);
+  const Expr result =
+      convolve_as_node(node, format, format.in(node.input(0)), node.input(1), kind.grouping);
   return {format.out(apply_fused_ops(node, result, [&](Expr x) { return format.in(x); }))};
 }
 
 /// Of two or three dimensions, after any number of the batch's. The filter tells its groups.
 Exprs lower_general_convolution(NodeContext& node) {
-  node.ignore({"groups"});
   const Expr x = node.input(0);
   const Int rank = node.input(1).rank();
   const Int batch_dims = node.integer("batch_dims", 1);
@@ -64,37 +79,42 @@ Exprs lower_general_convolution(NodeContext& node) {
   return {reshape(result, joined(batch, dims_of(result, 1)))};
 }
 
-/// What optimize_for_inference makes of a mirrored pad, and perhaps a resize, before a convolution.
-Exprs lower_padded_convolution(NodeContext& node) {
-  const DataFormat format(node, 4);
-  Expr image = format.in(node.input(0));
-  Int next = 1;
-  if (node.op().contains("Resize")) {
-    const Ints size = node.sizes(next++);
-    require(size.size() == 2, "it needs a height and a width");
-    require(image.dtype() != DType::F64, "float64 is not supported here; cast to float32");
-    const Resize op{.interpolation = Interpolation::Bilinear,
-                    .sampling = node.flag("resize_align_corners") ? Sampling::AlignCorners
-                                                                  : Sampling::Asymmetric,
-                    .height = size[0],
-                    .width = size[1]};
-    image = cast(make(op, {cast(image, DType::F32)}), image.dtype());
-  }
-  image = pad(image, padding_at(node, next, 4));
+/// What optimize_for_inference makes of a mirrored pad before a convolution. The paddings and the
+/// filter are the inputs from `next` on.
+Exprs convolve_mirrored(NodeContext& node, const DataFormat& format, Expr image, Int next) {
+  image = pad(image, mirrored_padding_at(node, next, 4));
   return {format.out(convolve_as_node(node, format, image, node.input(next + 1)))};
 }
 
-/// The first 3-D gradients take a tensor where later ones take its shape.
-Shape shape_operand(NodeContext& node, Int index) {
-  return node.op().starts_with("Conv3D") && !node.op().ends_with("V2") ? node.input(index).shape()
-                                                                       : node.sizes(index);
+Exprs lower_padded_convolution(NodeContext& node) {
+  const DataFormat format(node, 4);
+  return convolve_mirrored(node, format, format.in(node.input(0)), 1);
 }
 
-Exprs lower_input_gradient(NodeContext& node) {
-  const DataFormat format(node, spatial_rank(node) + 2);
+Exprs lower_resized_convolution(NodeContext& node) {
+  const DataFormat format(node, 4);
+  const Expr image = format.in(node.input(0));
+  const Ints size = node.sizes(1);
+  require(size.size() == 2, "it needs a height and a width");
+  require(image.dtype() != DType::F64, "float64 is not supported here; cast to float32");
+  const Resize op{
+      .interpolation = Interpolation::Bilinear,
+      .sampling = node.flag("resize_align_corners") ? Sampling::AlignCorners : Sampling::Asymmetric,
+      .height = size[0],
+      .width = size[1]};
+  return convolve_mirrored(node, format, cast(make(op, {cast(image, DType::F32)}), image.dtype()),
+                           2);
+}
+
+Shape shape_operand(NodeContext& node, Int index, ShapeOperand operand) {
+  return operand == ShapeOperand::kTensor ? node.input(index).shape() : node.sizes(index);
+}
+
+Exprs lower_input_gradient(NodeContext& node, ConvolutionKind kind, ShapeOperand operand) {
+  const DataFormat format(node, kind.rank);
   const Expr filter = node.input(1);
   const Expr gradient = format.in(node.input(2));
-  Shape image = shape_operand(node, 0);
+  Shape image = shape_operand(node, 0, operand);
   const bool is_only_spatial = image.size() == 2 && filter.rank() == 4;
   image = is_only_spatial ? Shape{gradient.shape()[0], image[0], image[1], filter.shape()[2]}
                           : format.in(image);
@@ -103,17 +123,17 @@ Exprs lower_input_gradient(NodeContext& node) {
               text("its result is to have batch size {}, but its input has {}",
                    to_string(Size(image[0])), to_string(Size(gradient.shape()[0]))));
 
-  const Geometry geometry(node, format, image, filter.shape());
+  const Geometry geometry(node, format, image, filter.shape(), kind.grouping);
   return {
       format.out(make(ConvolutionInputGradient{.window = geometry.window},
                       {geometry.as_result(image, gradient), reshape(filter, geometry.filter)}))};
 }
 
-Exprs lower_filter_gradient(NodeContext& node) {
-  const DataFormat format(node, spatial_rank(node) + 2);
+Exprs lower_filter_gradient(NodeContext& node, ConvolutionKind kind, ShapeOperand operand) {
+  const DataFormat format(node, kind.rank);
   const Expr image = format.in(node.input(0));
-  const Shape filter = shape_operand(node, 1);
-  const Geometry geometry(node, format, image.shape(), filter);
+  const Shape filter = shape_operand(node, 1, operand);
+  const Geometry geometry(node, format, image.shape(), filter, kind.grouping);
   const ConvolutionFilterGradient op{.window = geometry.window,
                                      .groups = geometry.filter.end()[-2]};
   return {reshape(make(op, {image, geometry.as_result(image.shape(), format.in(node.input(2)))}),
@@ -128,27 +148,54 @@ Exprs lower_bias_gradient(NodeContext& node) {
 }  // namespace
 
 Expr convolve_as_node(NodeContext& node, const DataFormat& format, Expr image, Expr filter,
-                      Sums sums) {
-  const Geometry geometry(node, format, image.shape(), filter.shape());
+                      Grouping grouping, Sums sums) {
+  const Geometry geometry(node, format, image.shape(), filter.shape(), grouping);
   return convolve(image, filter, geometry.filter, geometry.window, sums);
 }
 
 OpFamily convolution_ops() {
-  return {"Convolution",
-          all_following_sizes({
-              {{"Conv2D", "Conv3D", "DepthwiseConv2dNative", "_FusedConv2D", "_FusedConv3D",
-                "_FusedDepthwiseConv2dNative"},
-               lower_convolution},
-              {{"Conv"}, lower_general_convolution},
-              {{"FusedPadConv2D", "FusedResizeAndPadConv2D"}, lower_padded_convolution},
-              {{"Conv2DBackpropInput", "Conv3DBackpropInput", "Conv3DBackpropInputV2",
-                "DepthwiseConv2dNativeBackpropInput"},
-               lower_input_gradient},
-              {{"Conv2DBackpropFilter", "Conv3DBackpropFilter", "Conv3DBackpropFilterV2",
-                "DepthwiseConv2dNativeBackpropFilter"},
-               lower_filter_gradient},
-              {{"BiasAddGrad"}, lower_bias_gradient},
-          })};
+  std::vector<OpRow> rows = {
+      {{"Conv2D"}, with(lower_convolution, kPlanar), {.ignored = "use_cudnn_on_gpu"}},
+      {{"Conv3D"}, with(lower_convolution, kVolumetric)},
+      {{"DepthwiseConv2dNative"}, with(lower_convolution, kDepthwise)},
+      {{"_FusedConv2D"},
+       with(lower_fused_convolution, kPlanar),
+       {.ignored = "TArgs num_args num_host_args use_cudnn_on_gpu"}},
+      {{"_FusedConv3D"}, with(lower_fused_convolution, kVolumetric), {.ignored = kFusedAttributes}},
+      {{"_FusedDepthwiseConv2dNative"},
+       with(lower_fused_convolution, kDepthwise),
+       {.ignored = kFusedAttributes}},
+      {{"Conv"}, lower_general_convolution, {.ignored = "groups"}},
+      {{"FusedPadConv2D"}, lower_padded_convolution},
+      {{"FusedResizeAndPadConv2D"}, lower_resized_convolution},
+      {{"Conv2DBackpropInput"},
+       with(lower_input_gradient, kPlanar, ShapeOperand::kSizes),
+       {.ignored = "use_cudnn_on_gpu", .input_dtypes = "-"}},
+      {{"Conv3DBackpropInput"},
+       with(lower_input_gradient, kVolumetric, ShapeOperand::kTensor),
+       {.input_dtypes = "-"}},
+      {{"Conv3DBackpropInputV2"},
+       with(lower_input_gradient, kVolumetric, ShapeOperand::kSizes),
+       {.ignored = "Tshape", .input_dtypes = "-"}},
+      {{"DepthwiseConv2dNativeBackpropInput"},
+       with(lower_input_gradient, kDepthwise, ShapeOperand::kSizes),
+       {.input_dtypes = "-"}},
+      {{"Conv2DBackpropFilter"},
+       with(lower_filter_gradient, kPlanar, ShapeOperand::kSizes),
+       {.ignored = "use_cudnn_on_gpu", .input_dtypes = "-"}},
+      {{"Conv3DBackpropFilter"},
+       with(lower_filter_gradient, kVolumetric, ShapeOperand::kTensor),
+       {.input_dtypes = "-"}},
+      {{"Conv3DBackpropFilterV2"},
+       with(lower_filter_gradient, kVolumetric, ShapeOperand::kSizes),
+       {.input_dtypes = "-"}},
+      {{"DepthwiseConv2dNativeBackpropFilter"},
+       with(lower_filter_gradient, kDepthwise, ShapeOperand::kSizes),
+       {.input_dtypes = "-"}},
+      {{"BiasAddGrad"}, lower_bias_gradient, {.input_dtypes = "-"}},
+  };
+  return {
+      .title = "Convolution", .rows = all_following_sizes(std::move(rows)), .input_dtypes = "T"};
 }
 
 }  // namespace tfc::tf

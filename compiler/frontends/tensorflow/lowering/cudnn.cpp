@@ -13,9 +13,8 @@
 namespace tfc::tf {
 namespace {
 
-/// Reads the attributes that all of these ops have, and returns the kind of cell.
+/// It refuses the attributes that ask for more than a plain cell.
 CellKind mode_of(NodeContext& node) {
-  node.ignore({"seed", "seed2"});
   node.choice("input_mode", {"linear_input"});
   require(node.integer("num_proj", 0) == 0,
           "a projection is not supported; export the model on a machine with no GPU");
@@ -57,7 +56,7 @@ std::vector<RecurrentCell> cells_of(NodeContext& node, Int count, Int directions
   return cells;
 }
 
-Exprs lower_rnn(NodeContext& node) {
+Exprs lower_rnn(NodeContext& node, Version version) {
   const bool is_time_major = node.flag("time_major", true);
   const auto time_major = [&](Expr x) { return is_time_major ? x : swapped(x, 0, 1); };
   expect_rank(node.input(0), 3, "input");
@@ -74,8 +73,8 @@ Exprs lower_rnn(NodeContext& node) {
   const bool drops = node.real("dropout", 0) > 0 && given[0] > directions;
   require(!node.flag("is_training", true) || !drops,
           "it applies dropout; export the model with training=False");
-  const Expr lengths = node.op().ends_with("V3") ? reshape(node.indices(4), {batch, 1})
-                                                 : size_scalar(node.graph(), x.shape()[0]);
+  const Expr lengths = version == kV3 ? reshape(node.indices(4), {batch, 1})
+                                      : size_scalar(node.graph(), x.shape()[0]);
   const Int parts = cells[0].kind == CellKind::kLstm ? 2 : 1;
 
   Exprs outputs;
@@ -102,7 +101,6 @@ Exprs lower_rnn(NodeContext& node) {
 /// Its first three inputs are sizes, and the rest the weights and then the biases.
 Exprs lower_to_parameters(NodeContext& node) {
   mode_of(node);
-  node.ignore({"direction", "dropout", "num_params", "num_params_weights", "num_params_biases"});
   Exprs parts = node.inputs(3);
   for (Expr& part : parts) part = flattened(part);
   return {concat(parts, 0)};
@@ -111,13 +109,28 @@ Exprs lower_to_parameters(NodeContext& node) {
 }  // namespace
 
 OpFamily cudnn_ops() {
-  return {"Recurrent layers of GPUs",
-          all_following_sizes({
-              {{"CudnnRNN", "CudnnRNNV2", "CudnnRNNV3"},
-               lower_rnn,
-               "`linear_input`, with no projection"},
-              {{"CudnnRNNCanonicalToParams", "CudnnRNNCanonicalToParamsV2"}, lower_to_parameters},
-          })};
+  constexpr std::string_view kCudnnRNNNote = "`linear_input`, with no projection";
+  std::vector<OpRow> rows = {
+      {{"CudnnRNN"},
+       with(lower_rnn, kV1),
+       {.outputs = "output output_h output_c reserve_space",
+        .ignored = "seed seed2",
+        .note = kCudnnRNNNote}},
+      {{"CudnnRNNV2"},
+       with(lower_rnn, kV1),
+       {.outputs = "output output_h output_c reserve_space host_reserved",
+        .ignored = "seed seed2",
+        .note = kCudnnRNNNote}},
+      {{"CudnnRNNV3"},
+       with(lower_rnn, kV3),
+       {.outputs = "output output_h output_c reserve_space host_reserved",
+        .ignored = "seed seed2",
+        .note = kCudnnRNNNote}},
+      {{"CudnnRNNCanonicalToParams", "CudnnRNNCanonicalToParamsV2"},
+       lower_to_parameters,
+       {.ignored = "direction dropout num_params num_params_biases num_params_weights seed seed2"}},
+  };
+  return {.title = "Recurrent layers of GPUs", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

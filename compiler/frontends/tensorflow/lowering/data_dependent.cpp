@@ -12,6 +12,8 @@
 namespace tfc::tf {
 namespace {
 
+enum class Counts : std::uint8_t { kOmitted, kGiven };
+
 constexpr Int kNoPlace = -1;
 
 /// `values[i]` at place `places[i]`, and `fill` where none is put.
@@ -28,11 +30,11 @@ Exprs lower_where(NodeContext& node) {
 }
 
 /// Sorting brings equal elements together, with the one that comes first in front.
-Exprs lower_unique(NodeContext& node) {
+Exprs lower_unique(NodeContext& node, Version version, Counts counts) {
   const Expr x = node.input(0);
   expect_rank(x, 1, "input");
   require(!is_complex(x), "complex64 is not supported here");
-  if (node.op().ends_with("V2")) {
+  if (version == kV2) {
     for (const Int axis : node.known_ints(1)) dimension_of(axis, 1);
   }
   const Size length = x.count();
@@ -48,7 +50,7 @@ Exprs lower_unique(NodeContext& node) {
 
   const DType dtype = node.dtype("out_idx", DType::I32);
   Exprs results = {gather(x, positions_of(node.scope(), is_first)), cast(numbers, dtype)};
-  if (node.op().contains("Counts")) {
+  if (counts == Counts::kGiven) {
     results.push_back(scatter(filled(results[1], results[0].shape(), 0), 1, numbers,
                               filled(results[1], {length}, 1), {.update = Update::Add}));
   }
@@ -105,18 +107,28 @@ Exprs lower_dynamic_stitch(NodeContext& node) {
 }  // namespace
 
 OpFamily data_dependent_ops() {
-  return {"Selecting by the data",
-          all_following_sizes({
-              {{"Where"}, lower_where},
-              {{"Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2"},
-               lower_unique,
-               "of a vector"},
-              {{"ListDiff"}, lower_list_diff},
-              {{"DynamicPartition"}, lower_dynamic_partition},
-              {{"DynamicStitch", "ParallelDynamicStitch"},
-               lower_dynamic_stitch,
-               "indices that leave no gap"},
-          })};
+  constexpr std::string_view kUniqueNote = "of a vector";
+  std::vector<OpRow> rows = {
+      {{"Where"}, lower_where, {.result_dtypes = "DT_INT64"}},
+      {{"Unique"},
+       with(lower_unique, kV1, Counts::kOmitted),
+       {.outputs = "y idx", .note = kUniqueNote}},
+      {{"UniqueV2"},
+       with(lower_unique, kV2, Counts::kOmitted),
+       {.outputs = "y idx", .ignored = "Taxis", .note = kUniqueNote}},
+      {{"UniqueWithCounts"},
+       with(lower_unique, kV1, Counts::kGiven),
+       {.outputs = "y idx count", .note = kUniqueNote}},
+      {{"UniqueWithCountsV2"},
+       with(lower_unique, kV2, Counts::kGiven),
+       {.outputs = "y idx count", .ignored = "Taxis", .note = kUniqueNote}},
+      {{"ListDiff"}, lower_list_diff, {.outputs = "out idx"}},
+      {{"DynamicPartition"}, lower_dynamic_partition, {.list_length = "num_partitions"}},
+      {{"DynamicStitch", "ParallelDynamicStitch"},
+       lower_dynamic_stitch,
+       {.ignored = "N", .note = "indices that leave no gap"}},
+  };
+  return {.title = "Selecting by the data", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

@@ -63,14 +63,19 @@ Pad padding_at(NodeContext& node, Int index, Int rank) {
   const Ints cells = node.sizes(index);
   require(std::ssize(cells) == 2 * rank, "it needs two paddings for each dimension");
   Pad op;
-  if (!node.op().starts_with("Pad"))
-    op.mode = node.choice("mode", {"REFLECT", "SYMMETRIC"}) == "REFLECT" ? PadMode::Reflect
-                                                                         : PadMode::Symmetric;
+
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const Int most = Size(cells[i]).most();
     require(0 <= most && most <= kMaxElements, "a padding of {} is out of range", most);
     (i % 2 == 0 ? op.before : op.after).push_back(cells[i]);
   }
+  return op;
+}
+
+Pad mirrored_padding_at(NodeContext& node, Int index, Int rank) {
+  Pad op = padding_at(node, index, rank);
+  op.mode = node.choice("mode", {"REFLECT", "SYMMETRIC"}) == "REFLECT" ? PadMode::Reflect
+                                                                       : PadMode::Symmetric;
   return op;
 }
 

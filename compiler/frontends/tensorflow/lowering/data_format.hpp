@@ -27,10 +27,9 @@ class DataFormat {
   Ints order_;
 };
 
-/// The spatial dimensions of a convolution or a pooling, by the name of its op.
-inline Int spatial_rank(const NodeContext& node) { return node.op().contains("3D") ? 3 : 2; }
-
-/// The paddings in input `index`, with the `mode` of the ops that mirror.
+/// The paddings in input `index`.
 Pad padding_at(NodeContext& node, Int index, Int rank);
+/// The same with the `mode` of the ops that mirror.
+Pad mirrored_padding_at(NodeContext& node, Int index, Int rank);
 
 }  // namespace tfc::tf

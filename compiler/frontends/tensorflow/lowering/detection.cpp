@@ -22,8 +22,7 @@ Expr count_true(Expr flags) {
 }
 
 /// Each version adds an input to the one before.
-Exprs lower_suppression(NodeContext& node) {
-  const Int version = node.op().back() == 'n' ? 1 : node.op().back() - '0';
+Exprs lower_suppression(NodeContext& node, Version version) {
   const bool pads = node.flag("pad_to_max_output_size");
   const Expr scores = node.input(1);
   expect_rank(node.input(0), 2, "boxes");
@@ -38,15 +37,15 @@ Exprs lower_suppression(NodeContext& node) {
   const Size count = least_of(most, candidates);
   const Exprs kept = suppress_boxes(
       with_rank(boxes, 3), with_rank(scores, 2), count,
-      version >= 2 ? setting(node.input(3)) : setting(node, node.real("iou_threshold", 0.5F)),
-      version >= 3 ? setting(node.input(4)) : setting(node, -kInfinity),
-      version >= 5 ? setting(node.input(5)) : setting(node, 0));
+      version >= kV2 ? setting(node.input(3)) : setting(node, node.real("iou_threshold", 0.5F)),
+      version >= kV3 ? setting(node.input(4)) : setting(node, -kInfinity),
+      version >= kV5 ? setting(node.input(5)) : setting(node, 0));
   const Expr found = reshape(count_true(less_equal(0, kept[0])), {});
   const Size length = pads ? most : measured_count(node.scope(), found, count);
   const auto sized = [&](Expr row) { return fitted(flattened(row), {length}); };
   Exprs results = {sized(maximum(kept[0], 0))};
-  if (version >= 5) results.push_back(sized(cast(kept[1], scores.dtype())));
-  if (version >= 4) results.push_back(found);
+  if (version >= kV5) results.push_back(sized(cast(kept[1], scores.dtype())));
+  if (version >= kV4) results.push_back(found);
   return results;
 }
 
@@ -94,12 +93,21 @@ Exprs lower_combined_suppression(NodeContext& node) {
 }  // namespace
 
 OpFamily detection_ops() {
-  return {"Detection", all_following_sizes({
-                           {{"NonMaxSuppression", "NonMaxSuppressionV2", "NonMaxSuppressionV3",
-                             "NonMaxSuppressionV4", "NonMaxSuppressionV5"},
-                            lower_suppression},
-                           {{"CombinedNonMaxSuppression"}, lower_combined_suppression},
-                       })};
+  std::vector<OpRow> rows = {
+      {{"NonMaxSuppression"}, with(lower_suppression, kV1)},
+      {{"NonMaxSuppressionV2"}, with(lower_suppression, kV2), {.ignored = "T_threshold"}},
+      {{"NonMaxSuppressionV3"}, with(lower_suppression, kV3), {.ignored = "T_threshold"}},
+      {{"NonMaxSuppressionV4"},
+       with(lower_suppression, kV4),
+       {.outputs = "selected_indices valid_outputs", .ignored = "T_threshold"}},
+      {{"NonMaxSuppressionV5"},
+       with(lower_suppression, kV5),
+       {.outputs = "selected_indices selected_scores valid_outputs"}},
+      {{"CombinedNonMaxSuppression"},
+       lower_combined_suppression,
+       {.outputs = "nmsed_boxes nmsed_scores nmsed_classes valid_detections"}},
+  };
+  return {.title = "Detection", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

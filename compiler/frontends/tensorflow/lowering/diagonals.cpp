@@ -9,10 +9,6 @@
 namespace tfc::tf {
 namespace {
 
-bool has_band(const NodeContext& node) {
-  return node.op().ends_with("V2") || node.op().ends_with("V3");
-}
-
 /// The diagonals from `low` to `high`, where 0 is the main one. They are packed as rows of one
 /// length, the highest first.
 struct Band {
@@ -22,15 +18,15 @@ struct Band {
   Size columns;
   std::string alignment = "LEFT_LEFT";
 
-  Band(NodeContext& node, Int input) {
-    if (!has_band(node)) return;
+  Band(NodeContext& node, Int input, Version version) {
+    if (version == kV1) return;
     const Ints k = node.known_ints(input);
     require((k.size() == 1 || k.size() == 2) && -kMaxElements < k[0] && k[0] <= k.back() &&
                 k.back() < kMaxElements,
             "k must be one diagonal or a rising pair");
     low = k[0];
     high = k.back();
-    if (node.op().ends_with("V3"))
+    if (version == kV3)
       alignment = node.choice("align", {"RIGHT_LEFT", "LEFT_RIGHT", "LEFT_LEFT", "RIGHT_RIGHT"});
   }
 
@@ -86,22 +82,22 @@ struct Band {
   }
 };
 
-Exprs lower_matrix_diag(NodeContext& node) {
+Exprs lower_matrix_diag(NodeContext& node, Version version) {
   const Expr packed = node.input(0);
   require(packed.rank() > 0, "its input must not be a scalar");
-  Band band(node, 1);
+  Band band(node, 1, version);
   const Size length = packed.shape().back();
   const Shape least = {length - std::min<Int>(band.high, 0), length + std::max<Int>(band.low, 0)};
-  Shape shape = has_band(node) ? Shape{node.size(2), node.size(3)} : least;
+  Shape shape = version >= kV2 ? Shape{node.size(2), node.size(3)} : least;
   if (shape == Shape{-1, -1}) shape.assign(2, greatest_of(least[0], least[1]));
   for (const Int dim : {0, 1}) shape[dim] = shape[dim] == -1 ? least[dim] : shape[dim];
   check_type({packed.dtype(), shape});
   band.set_matrix(shape);
-  return {band.placed(packed, has_band(node) ? reshape(node.input(4), {}) : filled(packed, {}, 0))};
+  return {band.placed(packed, version >= kV2 ? reshape(node.input(4), {}) : filled(packed, {}, 0))};
 }
 
-Exprs lower_matrix_set_diag(NodeContext& node) {
-  Band band(node, 2);
+Exprs lower_matrix_set_diag(NodeContext& node, Version version) {
+  Band band(node, 2, version);
   band.set_matrix(node.input(0).shape());
   band.check_inside(node.graph());
   const Expr packed =
@@ -110,9 +106,9 @@ Exprs lower_matrix_set_diag(NodeContext& node) {
   return {band.placed(packed, node.input(0))};
 }
 
-Exprs lower_matrix_diag_part(NodeContext& node) {
+Exprs lower_matrix_diag_part(NodeContext& node, Version version) {
   const Expr x = node.input(0);
-  Band band(node, 1);
+  Band band(node, 1, version);
   band.set_matrix(x.shape());
   band.check_inside(node.graph());
   const Shape batch = dims_of(x, 0, -2);
@@ -122,7 +118,7 @@ Exprs lower_matrix_diag_part(NodeContext& node) {
   const Expr source = (along - minimum(diagonal, 0)) * band.columns + along + maximum(diagonal, 0);
   const Expr picked = gather(reshape(x, joined(batch, {band.rows * band.columns})),
                              select(exists, source, 0), std::ssize(batch));
-  return {reshape(has_band(node) ? select(exists, picked, reshape(node.input(2), {})) : picked,
+  return {reshape(version >= kV2 ? select(exists, picked, reshape(node.input(2), {})) : picked,
                   joined(batch, band.packed_shape()))};
 }
 
@@ -156,15 +152,21 @@ Exprs lower_band_part(NodeContext& node) {
 }  // namespace
 
 OpFamily diagonal_ops() {
-  return {"Diagonals",
-          all_following_sizes({
-              {{"MatrixDiag", "MatrixDiagV2", "MatrixDiagV3"}, lower_matrix_diag},
-              {{"MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3"}, lower_matrix_set_diag},
-              {{"MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3"}, lower_matrix_diag_part},
-              {{"Diag"}, lower_diag},
-              {{"DiagPart"}, lower_diag_part},
-              {{"MatrixBandPart"}, lower_band_part},
-          })};
+  std::vector<OpRow> rows = {
+      {{"MatrixDiag"}, with(lower_matrix_diag, kV1)},
+      {{"MatrixDiagV2"}, with(lower_matrix_diag, kV2)},
+      {{"MatrixDiagV3"}, with(lower_matrix_diag, kV3)},
+      {{"MatrixSetDiag"}, with(lower_matrix_set_diag, kV1)},
+      {{"MatrixSetDiagV2"}, with(lower_matrix_set_diag, kV2)},
+      {{"MatrixSetDiagV3"}, with(lower_matrix_set_diag, kV3)},
+      {{"MatrixDiagPart"}, with(lower_matrix_diag_part, kV1)},
+      {{"MatrixDiagPartV2"}, with(lower_matrix_diag_part, kV2)},
+      {{"MatrixDiagPartV3"}, with(lower_matrix_diag_part, kV3)},
+      {{"Diag"}, lower_diag},
+      {{"DiagPart"}, lower_diag_part},
+      {{"MatrixBandPart"}, lower_band_part, {.ignored = "Tindex"}},
+  };
+  return {.title = "Diagonals", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

@@ -18,7 +18,6 @@ Expr apply_fused_ops(NodeContext& node, Expr x, const std::function<Expr(Expr)>&
       {"GeluApproximate", Function::GeluTanh},
       {"_FusedHardSwish", Function::HardSwish},
       {"_MklSwish", Function::Swish}};
-  node.ignore({"num_args", "num_host_args"});
   const float epsilon = node.real("epsilon", 0.0001F);
   const float alpha = node.real("leakyrelu_alpha", 0.2F);
   Int next = 2;

@@ -16,7 +16,6 @@ namespace {
 bool has_digits(DType dtype) { return is_integer(dtype) && dtype != DType::U64; }
 
 Data lower_as_string(NodeContext& node) {
-  node.ignore({"fill", "precision", "width", "scientific", "shortest"});
   const Expr x = node.input(0);
   require(has_digits(x.dtype()) && !spells_other_text(node.model().nodes[node.number()]),
           "only integers can be spelled, with no width");
@@ -27,12 +26,12 @@ Expr bucket_of(Expr hash, Int buckets) {
   return cast(binary(Function::Mod, hash, word(hash.graph(), buckets)), DType::I64);
 }
 
-Exprs lower_bucket(NodeContext& node) {
+Exprs lower_bucket(NodeContext& node, Int key_words) {
   const auto* digits = std::get_if<Digits>(&node.datum(0));
   require(digits != nullptr, "its input must be integers that AsString has spelled");
   const Int buckets = node.integer("num_buckets");
   const Ints& key = node.attribute("key").ints;
-  require(buckets > 0 && key.size() == (node.op().ends_with("Strong") ? 2 : 0),
+  require(buckets > 0 && std::ssize(key) == key_words,
           "its num_buckets or its key is out of range");
   return {bucket_of(make(HashDigits{.key = {key.begin(), key.end()}}, {digits->numbers}), buckets)};
 }
@@ -48,7 +47,6 @@ Expr chained(Expr hash, Expr feature) {
 
 /// Each row gets all combinations of one feature from each input, the last changing fastest.
 Exprs lower_cross(NodeContext& node) {
-  node.ignore({"dense_types", "sparse_types", "out_type", "internal_type"});
   require(node.flag("hashed_output") && node.integer("N", 0) == 0,
           "only dense features can be crossed, into hashes; pass them as dense tensors");
   Graph& graph = node.graph();
@@ -74,7 +72,7 @@ Exprs lower_cross(NodeContext& node) {
 }  // namespace
 
 bool spells_other_text(const NodeDef& node) {
-  if (node.op != "AsString") return false;
+  if (!has_role(node, kSpellsIntegers)) return false;
   const auto differs = [&](std::string_view name, Int plain) {
     const Attribute* attribute = node.find(name);
     return attribute != nullptr && attribute->ints != Ints{plain};
@@ -89,15 +87,33 @@ bool spells_other_text(const NodeDef& node) {
 }
 
 OpFamily hashing_ops() {
-  return {"Hashing", all_following_sizes({
-                         {.ops = {"AsString"},
-                          .note = "of integers with no width, to be hashed",
-                          .lower_data = lower_as_string},
-                         {{"StringToHashBucketFast", "StringToHashBucketStrong"},
-                          lower_bucket,
-                          "of integers that AsString has spelled"},
-                         {{"SparseCross"}, lower_cross, "of dense integers, into hashes"},
-                     })};
+  constexpr std::string_view kStringToHashBucketFastNote = "of integers that AsString has spelled";
+  std::vector<OpRow> rows = {
+      {{"AsString"},
+       lower_as_string,
+       {.ignored = "fill precision scientific shortest width",
+        .input_dtypes = "T",
+        .result_dtypes = "DT_STRING",
+        .roles = kSpellsIntegers | kPartlySupported,
+        .note = "of integers with no width, to be hashed"}},
+      {{"StringToHashBucketFast"},
+       with(lower_bucket, /*key_words=*/0),
+       {.result_dtypes = "DT_INT64",
+        .roles = kHashesText | kPartlySupported,
+        .note = kStringToHashBucketFastNote}},
+      {{"StringToHashBucketStrong"},
+       with(lower_bucket, /*key_words=*/2),
+       {.result_dtypes = "DT_INT64",
+        .roles = kHashesText | kPartlySupported,
+        .note = kStringToHashBucketFastNote}},
+      {{"SparseCross"},
+       lower_cross,
+       {.outputs = "output_indices output_values output_shape",
+        .ignored = "N dense_types internal_type out_type sparse_types",
+        .roles = kPartlySupported,
+        .note = "of dense integers, into hashes"}},
+  };
+  return {.title = "Hashing", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

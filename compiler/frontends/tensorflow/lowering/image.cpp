@@ -11,6 +11,8 @@
 namespace tfc::tf {
 namespace {
 
+enum class BlockShape : std::uint8_t { kSquare, kGeneral };
+
 Lowering resize(Interpolation interpolation) {
   return [interpolation](NodeContext& node) -> Exprs {
     const Ints size = node.sizes(1);
@@ -39,17 +41,18 @@ Lowering with_depth_blocks(Expr (*move)(Expr, Int)) {
   };
 }
 
-/// The first version has square blocks, in an attribute.
-Exprs lower_batch_blocks(NodeContext& node, Expr (*move)(Expr, const BatchBlocks&)) {
-  const bool is_general = node.op().ends_with("ND");
+/// The side of a square block is an attribute, and a general shape is an input.
+Exprs lower_batch_blocks(NodeContext& node, Expr (*move)(Expr, const BatchBlocks&),
+                         BlockShape shape) {
+  const bool is_general = shape == BlockShape::kGeneral;
   const Ints sizes = is_general ? node.known_ints(1) : Ints(2, node.integer("block_size"));
   const Expr x = node.input(0);
   return {move(x, BatchBlocks(sizes, node.sizes(is_general ? 2 : 1), x.rank()))};
 }
 
-Exprs lower_patches(NodeContext& node) {
-  const bool is_volume = node.op().contains("Volume");
-  const DataFormat format(node, is_volume ? 5 : 4);
+Exprs lower_patches(NodeContext& node, Int rank) {
+  const bool is_volume = rank == 5;
+  const DataFormat format(node, rank);
   Expr x = format.in(node.input(0));
   Window window = format.window(node, x.shape(), format.list(node, "ksizes"),
                                 format.list(node, "strides"), format.list(node, "rates", 1));
@@ -94,19 +97,29 @@ Exprs lower_dilation(NodeContext& node) {
 }  // namespace
 
 OpFamily image_ops() {
-  return {
-      "Images",
-      all_following_sizes({
-          {{"ResizeNearestNeighbor"}, resize(Interpolation::Nearest)},
-          {{"ResizeBilinear"}, resize(Interpolation::Bilinear)},
-          {{"ResizeBicubic"}, resize(Interpolation::Bicubic)},
-          {{"DepthToSpace"}, with_depth_blocks(depth_to_space)},
-          {{"SpaceToDepth"}, with_depth_blocks(space_to_depth)},
-          {{"SpaceToBatch", "SpaceToBatchND"}, std::bind_back(lower_batch_blocks, space_to_batch)},
-          {{"BatchToSpace", "BatchToSpaceND"}, std::bind_back(lower_batch_blocks, batch_to_space)},
-          {{"ExtractImagePatches", "ExtractVolumePatches"}, lower_patches},
-          {{"Dilation2D"}, lower_dilation},
-      })};
+  std::vector<OpRow> rows = {
+      {{"ResizeNearestNeighbor"}, resize(Interpolation::Nearest)},
+      {{"ResizeBilinear"}, resize(Interpolation::Bilinear)},
+      {{"ResizeBicubic"}, resize(Interpolation::Bicubic)},
+      {{"DepthToSpace"}, with_depth_blocks(depth_to_space)},
+      {{"SpaceToDepth"}, with_depth_blocks(space_to_depth)},
+      {{"SpaceToBatch"},
+       with(lower_batch_blocks, space_to_batch, BlockShape::kSquare),
+       {.ignored = "Tpaddings"}},
+      {{"SpaceToBatchND"},
+       with(lower_batch_blocks, space_to_batch, BlockShape::kGeneral),
+       {.ignored = "Tblock_shape Tpaddings"}},
+      {{"BatchToSpace"},
+       with(lower_batch_blocks, batch_to_space, BlockShape::kSquare),
+       {.ignored = "Tidx"}},
+      {{"BatchToSpaceND"},
+       with(lower_batch_blocks, batch_to_space, BlockShape::kGeneral),
+       {.ignored = "Tblock_shape Tcrops"}},
+      {{"ExtractImagePatches"}, with(lower_patches, /*rank=*/4)},
+      {{"ExtractVolumePatches"}, with(lower_patches, /*rank=*/5)},
+      {{"Dilation2D"}, lower_dilation},
+  };
+  return {.title = "Images", .rows = all_following_sizes(std::move(rows)), .input_dtypes = "T"};
 }
 
 }  // namespace tfc::tf

@@ -8,16 +8,18 @@
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/indexing.hpp"
 #include "compiler/build/formulas/shapes.hpp"
+#include "compiler/frontends/tensorflow/lowering/scatter_update.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
 namespace {
 
-Exprs lower_gather(NodeContext& node) {
-  node.ignore({"validate_indices"});
+enum class Bins : std::uint8_t { kForAll, kForEachRow };
+
+Exprs lower_gather(NodeContext& node, Version version) {
   Gather op{.batch_dims = node.integer("batch_dims", 0)};
   if (op.batch_dims < 0) op.batch_dims += node.input(1).rank();
-  if (node.op() == "GatherV2") op.axis = dimension_of(node.known_int(2), node.input(0).rank());
+  if (version == kV2) op.axis = dimension_of(node.known_int(2), node.input(0).rank());
   return {make(op, {node.input(0), node.input(1)})};
 }
 
@@ -79,16 +81,13 @@ Exprs lower_scatter_nd(NodeContext& node) {
                      summing(updates))};
 }
 
-Expr updates_of(NodeContext& node) {
-  return node.op().ends_with("Sub") ? compute(Function::Neg, {node.input(2)}) : node.input(2);
-}
-
-Lowering tensor_scatter(Update update) {
-  return [update](NodeContext& node) -> Exprs {
-    return {scatter_nd(node, node.input(0), node.indices(1),
-                       without_nan_extremes(updates_of(node), update),
-                       update == Update::Add ? summing(node.input(0)) : update)};
+Exprs lower_tensor_scatter(NodeContext& node, ScatterUpdate update) {
+  const auto updates = [&] {
+    return update.negates ? compute(Function::Neg, {node.input(2)}) : node.input(2);
   };
+  return {scatter_nd(node, node.input(0), node.indices(1),
+                     without_nan_extremes(updates(), update.kind),
+                     update.kind == Update::Add ? summing(node.input(0)) : update.kind)};
 }
 
 Exprs lower_sparse_to_dense(NodeContext& node) {
@@ -117,13 +116,13 @@ Expr weights_for(Expr values, Expr given) {
                            : select(equal(size_scalar(given.graph(), count), 0), 1, weights);
 }
 
-Exprs lower_bincount(NodeContext& node) {
+Exprs lower_bincount(NodeContext& node, Bins kind) {
   const Expr values = node.indices(0);
   const Size size = node.size(1);
   const bool is_binary = node.flag("binary_output");
   const Expr weights =
       is_binary ? filled(node.input(2), values.shape(), 1) : weights_for(values, node.input(2));
-  const bool has_rows = node.op() == "DenseBincount" && values.rank() == 2;
+  const bool has_rows = kind == Bins::kForEachRow && values.rank() == 2;
   const Expr zeros =
       filled(node.input(2), has_rows ? Shape{values.shape()[0], size} : Shape{size}, 0);
   check_all(less_equal(0, values), "a value is negative");
@@ -177,22 +176,40 @@ Exprs lower_unravel_index(NodeContext& node) {
 }  // namespace
 
 OpFamily indexing_ops() {
-  using enum Update;
-  return {"Indexing", all_following_sizes({
-                          {{"Gather", "GatherV2"}, lower_gather},
-                          {{"GatherNd"}, lower_gather_nd},
-                          {{"ScatterNd"}, lower_scatter_nd},
-                          {{"TensorScatterUpdate"}, tensor_scatter(Replace)},
-                          {{"TensorScatterAdd", "TensorScatterSub", "ScatterNdNonAliasingAdd"},
-                           tensor_scatter(Add)},
-                          {{"TensorScatterMax"}, tensor_scatter(Max)},
-                          {{"TensorScatterMin"}, tensor_scatter(Min)},
-                          {{"SparseToDense"}, lower_sparse_to_dense},
-                          {{"Bincount", "DenseBincount"}, lower_bincount},
-                          {{"InvertPermutation"}, lower_invert_permutation},
-                          {{"ReverseSequence"}, lower_reverse_sequence},
-                          {{"UnravelIndex"}, lower_unravel_index},
-                      })};
+  std::vector<OpRow> rows = {
+      {{"Gather"},
+       with(lower_gather, kV1),
+       {.ignored = "Tindices Tparams validate_indices", .input_dtypes = "Tparams Tindices"}},
+      {{"GatherV2"},
+       with(lower_gather, kV2),
+       {.ignored = "Taxis Tindices Tparams", .input_dtypes = "Tparams Tindices"}},
+      {{"GatherNd"},
+       lower_gather_nd,
+       {.ignored = "Tindices Tparams", .input_dtypes = "Tparams Tindices"}},
+      {{"ScatterNd"}, lower_scatter_nd, {.ignored = "Tindices", .roles = kScatters}},
+      {{"TensorScatterUpdate"},
+       with(lower_tensor_scatter, kScatterReplace),
+       {.ignored = "Tindices", .roles = kScatters}},
+      {{"TensorScatterAdd", "ScatterNdNonAliasingAdd"},
+       with(lower_tensor_scatter, kScatterAdd),
+       {.ignored = "Tindices", .roles = kScatters}},
+      {{"TensorScatterSub"},
+       with(lower_tensor_scatter, kScatterSub),
+       {.ignored = "Tindices", .roles = kScatters}},
+      {{"TensorScatterMax"},
+       with(lower_tensor_scatter, kScatterMax),
+       {.ignored = "Tindices", .roles = kScatters}},
+      {{"TensorScatterMin"},
+       with(lower_tensor_scatter, kScatterMin),
+       {.ignored = "Tindices", .roles = kScatters}},
+      {{"SparseToDense"}, lower_sparse_to_dense, {.ignored = "Tindices"}},
+      {{"Bincount"}, with(lower_bincount, Bins::kForAll)},
+      {{"DenseBincount"}, with(lower_bincount, Bins::kForEachRow), {.ignored = "Tidx"}},
+      {{"InvertPermutation"}, lower_invert_permutation},
+      {{"ReverseSequence"}, lower_reverse_sequence, {.ignored = "Tlen"}},
+      {{"UnravelIndex"}, lower_unravel_index, {.ignored = "Tidx"}},
+  };
+  return {.title = "Indexing", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

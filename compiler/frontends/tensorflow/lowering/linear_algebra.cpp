@@ -7,6 +7,8 @@
 namespace tfc::tf {
 namespace {
 
+enum class Determinant : std::uint8_t { kValue, kSignAndLogarithm };
+
 Expr matrices_at(NodeContext& node, Int index) {
   const Expr x = node.input(index);
   require(is_float(x.dtype()) && x.rank() >= 2, "input {} must hold real matrices", index);
@@ -67,12 +69,12 @@ Exprs lower_cholesky(NodeContext& node) {
   return {worked_out(node, Algebra::Cholesky, {square_matrices(node)})};
 }
 
-Exprs lower_determinant(NodeContext& node) {
+Exprs lower_determinant(NodeContext& node, Determinant form) {
   const Expr parts = worked_out(node, Algebra::Determinant, {square_matrices(node)});
   const auto narrowed = [&](Expr x) {
     return cast(reshape(x, dims_of(parts, 0, -1)), node.input(0).dtype());
   };
-  if (node.op().starts_with("Log"))
+  if (form == Determinant::kSignAndLogarithm)
     return {narrowed(channel(parts, 0)), narrowed(channel(parts, 1))};
   return {narrowed(channel(parts, 0) * apply(Function::Exp, {channel(parts, 1)}))};
 }
@@ -80,14 +82,17 @@ Exprs lower_determinant(NodeContext& node) {
 }  // namespace
 
 OpFamily linear_algebra_ops() {
-  return {"Linear algebra",
-          all_following_sizes({
-              {{"MatrixInverse"}, lower_inverse, "real matrices, as for all of these"},
-              {{"MatrixSolve"}, lower_solve},
-              {{"MatrixTriangularSolve"}, lower_triangular_solve},
-              {{"Cholesky"}, lower_cholesky},
-              {{"MatrixDeterminant", "LogMatrixDeterminant"}, lower_determinant},
-          })};
+  std::vector<OpRow> rows = {
+      {{"MatrixInverse"}, lower_inverse, {.note = "real matrices, as for all of these"}},
+      {{"MatrixSolve"}, lower_solve},
+      {{"MatrixTriangularSolve"}, lower_triangular_solve},
+      {{"Cholesky"}, lower_cholesky},
+      {{"MatrixDeterminant"}, with(lower_determinant, Determinant::kValue)},
+      {{"LogMatrixDeterminant"},
+       with(lower_determinant, Determinant::kSignAndLogarithm),
+       {.outputs = "sign log_abs_determinant"}},
+  };
+  return {.title = "Linear algebra", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

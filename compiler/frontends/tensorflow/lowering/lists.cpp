@@ -46,7 +46,6 @@ List written(NodeContext& node, List list, bool grows, Expr indices, Expr items)
 
 /// With the shape of its items as input `shape`.
 List new_list(NodeContext& node, Int shape) {
-  node.ignore({"shape_type"});
   return {.dtype = node.dtype("element_dtype"), .item = shape_input(node, shape)};
 }
 
@@ -62,12 +61,14 @@ Data lower_list_scatter(NodeContext& node) {
   return {written(node, list, list.length == 0, node.input(1), node.input(0))};
 }
 
-Data lower_list_write(NodeContext& node) {
+Data lower_set_item(NodeContext& node) {
   const List list = list_input(node, 0);
-  if (node.op() == "TensorListSetItem") {
-    return {written(node, list, node.flag("resize_if_index_out_of_bounds"), node.input(1),
-                    as_items(node.input(2)))};
-  }
+  return {written(node, list, node.flag("resize_if_index_out_of_bounds"), node.input(1),
+                  as_items(node.input(2)))};
+}
+
+Data lower_scatter_into(NodeContext& node) {
+  const List list = list_input(node, 0);
   // Other indices are checked in the run.
   const bool are_known = node.input(2).is_constant() || is_counting(node.input(2));
   return {written(node, list, are_known, node.input(2), node.input(1))};
@@ -120,11 +121,10 @@ List with_leading_rows(NodeContext& node, List list, Expr leading) {
   return list;
 }
 
-Data lower_list_concat(NodeContext& node) {
-  node.ignore({"shape_type", "element_shape"});
+Data lower_list_concat(NodeContext& node, Version version) {
   List list = list_input(node, 0);
   require(list.items.has_value(), "none of its list's items is set");
-  if (node.op().ends_with("V2")) {
+  if (version == kV2) {
     const Shape item = shape_input(node, 1).value_or(Shape());
     if (node.input(2).count() != 0 && (item.empty() || item[0] < 0))
       list = with_leading_rows(node, list, node.input(2));
@@ -134,7 +134,6 @@ Data lower_list_concat(NodeContext& node) {
 
 /// An array's flow stands for its content, so its handle can be anything.
 Data lower_array(NodeContext& node) {
-  node.ignore({"clear_after_read", "identical_element_shapes", "tensor_array_name"});
   const std::vector<PartialShape>& shapes = node.attribute("element_shape").shapes;
   const List list{.dtype = node.dtype("dtype"),
                   .item = shapes.empty() ? std::nullopt : shapes[0],
@@ -145,73 +144,83 @@ Data lower_array(NodeContext& node) {
 }
 
 List array_of(NodeContext& node) {
-  node.ignore({"element_shape_except0"});
   const std::vector<PartialShape>& shapes = node.attribute("element_shape").shapes;
   return refined(node.scope().array_writes().latest(list_input(node, node.input_count() - 1)),
                  shapes.empty() ? std::nullopt : shapes[0]);
 }
 
-Data lower_array_write(NodeContext& node) {
+enum class ArrayWrite : std::uint8_t { kOneItem, kScatter, kSplit };
+
+Data lower_array_write(NodeContext& node, ArrayWrite write) {
   const List before = array_of(node);
   const List after =
-      node.op().contains("Split")
+      write == ArrayWrite::kSplit
           ? split_into(node.scope(), before, node.input(1), node.input(2))
           : scattered(node.scope(), before, node.input(1),
-                      node.op().contains("Write") ? as_items(node.input(2)) : node.input(2));
+                      write == ArrayWrite::kOneItem ? as_items(node.input(2)) : node.input(2));
   node.scope().array_writes().record(before, after);
   return {after};
-}
-
-OpRow row(std::vector<std::string_view> ops, std::function<Data(NodeContext&)> lower,
-          std::string_view note = {}) {
-  return {.ops = std::move(ops), .note = note, .lower_data = std::move(lower)};
 }
 
 }  // namespace
 
 OpFamily list_ops() {
-  return {
-      "Lists",
-      all_following_sizes({
-          row({"EmptyTensorList"}, lower_empty),
-          row(
-              {"TensorListReserve"},
-              [](NodeContext& node) {
-                return Data{resized(node.graph(), new_list(node, 0), node.size(1))};
-              },
-              "a list's items have one rank"),
-          row({"TensorListFromTensor"},
-              [](NodeContext& node) { return Data{holding(new_list(node, 1), node.input(0))}; }),
-          row({"TensorListSplit"},
-              [](NodeContext& node) {
-                return Data{
-                    split_into(node.scope(), new_list(node, 1), node.input(0), node.input(2))};
-              }),
-          row({"TensorListScatter", "TensorListScatterV2"}, lower_list_scatter),
-          row({"TensorListSetItem", "TensorListScatterIntoExistingList"}, lower_list_write),
-          row({"TensorListGetItem", "TensorListGather"}, lower_list_read),
-          row({"TensorListStack"}, lower_stack),
-          row({"TensorListPushBack"}, lower_push),
-          row({"TensorListPopBack"}, lower_pop),
-          row({"TensorListConcat", "TensorListConcatV2"}, lower_list_concat),
-          row({"TensorListResize"},
-              [](NodeContext& node) {
-                return Data{resized(node.graph(), list_input(node, 0), node.size(1))};
-              }),
-          row({"TensorListLength"},
-              [](NodeContext& node) { return Data{integer(node, list_input(node, 0).length)}; }),
-          row({"TensorArrayV3"}, lower_array),
-          row({"TensorArrayWriteV3", "TensorArrayScatterV3", "TensorArraySplitV3"},
-              lower_array_write),
-          row({"TensorArrayReadV3", "TensorArrayGatherV3"},
-              [](NodeContext& node) {
-                return Data{gathered(node.scope(), array_of(node), node.input(1))};
-              }),
-          row({"TensorArrayConcatV3"},
-              [](NodeContext& node) { return joined_items(node, array_of(node)); }),
-          row({"TensorArraySizeV3"},
-              [](NodeContext& node) { return Data{integer(node, array_of(node).length)}; }),
-      })};
+  std::vector<OpRow> rows = {
+      {{"EmptyTensorList"}, lower_empty, {.ignored = "shape_type"}},
+      {{"TensorListReserve"},
+       [](NodeContext& node) {
+         return Data{resized(node.graph(), new_list(node, 0), node.size(1))};
+       },
+       {.ignored = "shape_type", .note = "a list's items have one rank"}},
+      {{"TensorListFromTensor"},
+       [](NodeContext& node) { return Data{holding(new_list(node, 1), node.input(0))}; },
+       {.ignored = "shape_type"}},
+      {{"TensorListSplit"},
+       [](NodeContext& node) {
+         return Data{split_into(node.scope(), new_list(node, 1), node.input(0), node.input(2))};
+       },
+       {.ignored = "shape_type"}},
+      {{"TensorListScatter", "TensorListScatterV2"},
+       lower_list_scatter,
+       {.ignored = "shape_type", .roles = kScatters}},
+      {{"TensorListSetItem"}, lower_set_item},
+      {{"TensorListScatterIntoExistingList"}, lower_scatter_into, {.roles = kScatters}},
+      {{"TensorListGetItem", "TensorListGather"}, lower_list_read, {.ignored = "Tshape"}},
+      {{"TensorListStack"}, lower_stack},
+      {{"TensorListPushBack"}, lower_push},
+      {{"TensorListPopBack"}, lower_pop, {.outputs = "output_handle tensor"}},
+      {{"TensorListConcat"},
+       with(lower_list_concat, kV1),
+       {.outputs = "tensor lengths", .ignored = "element_shape"}},
+      {{"TensorListConcatV2"},
+       with(lower_list_concat, kV2),
+       {.outputs = "tensor lengths", .ignored = "shape_type"}},
+      {{"TensorListResize"},
+       [](NodeContext& node) {
+         return Data{resized(node.graph(), list_input(node, 0), node.size(1))};
+       }},
+      {{"TensorListLength"},
+       [](NodeContext& node) { return Data{integer(node, list_input(node, 0).length)}; }},
+      {{"TensorArrayV3"},
+       lower_array,
+       {.outputs = "handle flow",
+        .ignored = "clear_after_read identical_element_shapes tensor_array_name"}},
+      {{"TensorArrayWriteV3"}, with(lower_array_write, ArrayWrite::kOneItem)},
+      {{"TensorArrayScatterV3"},
+       with(lower_array_write, ArrayWrite::kScatter),
+       {.roles = kScatters}},
+      {{"TensorArraySplitV3"}, with(lower_array_write, ArrayWrite::kSplit)},
+      {{"TensorArrayReadV3", "TensorArrayGatherV3"},
+       [](NodeContext& node) {
+         return Data{gathered(node.scope(), array_of(node), node.input(1))};
+       }},
+      {{"TensorArrayConcatV3"},
+       [](NodeContext& node) { return joined_items(node, array_of(node)); },
+       {.outputs = "value lengths", .ignored = "element_shape_except0"}},
+      {{"TensorArraySizeV3"},
+       [](NodeContext& node) { return Data{integer(node, array_of(node).length)}; }},
+  };
+  return {.title = "Lists", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

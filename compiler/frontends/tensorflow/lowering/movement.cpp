@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "compiler/build/formulas/checks.hpp"
-#include "compiler/build/formulas/complex.hpp"
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/shapes.hpp"
 #include "compiler/build/layers/repetition.hpp"
@@ -13,15 +12,17 @@
 namespace tfc::tf {
 namespace {
 
-Exprs lower_transpose(NodeContext& node) {
+Expr unchanged(Expr x) { return x; }
+
+Exprs lower_transpose(NodeContext& node, Expr (*of_elements)(Expr)) {
   Ints order = node.known_ints(1);
   for (Int& dim : order) dim = dimension_of(dim, node.input(0).rank());
-  return {transpose(node.op() == "Transpose" ? node.input(0) : conjugate(node.input(0)), order)};
+  return {transpose(of_elements(node.input(0)), order)};
 }
 
-Exprs lower_concat(NodeContext& node) {
+Exprs lower_concat(NodeContext& node, Version version) {
   Exprs parts = node.inputs(0, 2);
-  const Int position = node.op() == "Concat" ? 0 : node.input_count() - 1;
+  const Int position = version == kV1 ? 0 : node.input_count() - 1;
   parts.erase(parts.begin() + position);
   return {concat(parts, dimension_of(node.known_int(position), parts[0].rank()))};
 }
@@ -49,18 +50,22 @@ Exprs lower_fill(NodeContext& node) {
   return {broadcast_to(reshape(node.input(1), {}), node.sizes(0))};
 }
 
-Exprs lower_filled_like(NodeContext& node) {
-  return {filled(node.input(0), node.input(0).shape(), node.op() == "OnesLike" ? 1 : 0)};
+Exprs lower_filled_like(NodeContext& node, double value) {
+  return {filled(node.input(0), node.input(0).shape(), value)};
 }
 
-Exprs lower_pad(NodeContext& node) {
+Exprs lower_pad(NodeContext& node, Version version) {
   return {pad(node.input(0), padding_at(node, 1, node.input(0).rank()),
-              node.op() == "PadV2" ? std::optional(node.input(2)) : std::nullopt)};
+              version == kV2 ? std::optional(node.input(2)) : std::nullopt)};
+}
+
+Exprs lower_mirror_pad(NodeContext& node) {
+  return {pad(node.input(0), mirrored_padding_at(node, 1, node.input(0).rank()))};
 }
 
 /// Folds each margin back onto the cells that it mirrored.
 Exprs lower_mirror_pad_gradient(NodeContext& node) {
-  const Pad op = padding_at(node, 1, node.input(0).rank());
+  const Pad op = mirrored_padding_at(node, 1, node.input(0).rank());
   expect_fixed(joined(op.before, op.after), "its padding");
   const Int edge = op.mode == PadMode::Reflect ? 1 : 0;
   Expr gradient = node.input(0);
@@ -92,24 +97,38 @@ Exprs lower_bitcast(NodeContext& node) {
 }  // namespace
 
 OpFamily movement_ops() {
-  return {
-      "Joining and padding",
-      all_following_sizes(
-          {
-              {{"Transpose", "ConjugateTranspose"}, lower_transpose},
-              {{"Concat", "ConcatV2"}, lower_concat},
-              {{"Pack"}, lower_pack},
-              {{"Tile"}, lower_tile},
-              {{"BroadcastTo"},
-               [](NodeContext& node) { return Exprs{broadcast_to(node.input(0), node.sizes(1))}; }},
-              {{"Fill"}, lower_fill},
-              {{"ZerosLike", "OnesLike"}, lower_filled_like},
-              {{"Pad", "PadV2", "MirrorPad"}, lower_pad},
-              {{"MirrorPadGrad"}, lower_mirror_pad_gradient},
-              {{"Bitcast"}, lower_bitcast},
-              {{"OneHot"}, lower_one_hot},
-          },
-          {"MirrorPadGrad"})};
+  std::vector<OpRow> rows = {
+      {{"Transpose"},
+       with(lower_transpose, unchanged),
+       {.ignored = "Tperm", .input_dtypes = "T", .result_dtypes = "T"}},
+      {{"ConjugateTranspose"}, with(lower_transpose, conjugate), {.ignored = "Tperm"}},
+      {{"Concat"}, with(lower_concat, kV1), {.ignored = "N"}},
+      {{"ConcatV2"},
+       with(lower_concat, kV2),
+       {.ignored = "N Tidx", .input_dtypes = "T ... Tidx", .result_dtypes = "T"}},
+      {{"Pack"}, lower_pack, {.ignored = "N", .input_dtypes = "T ...", .result_dtypes = "T"}},
+      {{"Tile"}, lower_tile, {.ignored = "Tmultiples", .input_dtypes = "T", .result_dtypes = "T"}},
+      {{"BroadcastTo"},
+       [](NodeContext& node) { return Exprs{broadcast_to(node.input(0), node.sizes(1))}; },
+       {.ignored = "Tidx"}},
+      {{"Fill"}, lower_fill, {.ignored = "index_type"}},
+      {{"ZerosLike"}, with(lower_filled_like, 0.0)},
+      {{"OnesLike"}, with(lower_filled_like, 1.0)},
+      {{"Pad"},
+       with(lower_pad, kV1),
+       {.ignored = "Tpaddings", .input_dtypes = "T", .result_dtypes = "T"}},
+      {{"PadV2"},
+       with(lower_pad, kV2),
+       {.ignored = "Tpaddings", .input_dtypes = "T", .result_dtypes = "T"}},
+      {{"MirrorPad"},
+       lower_mirror_pad,
+       {.ignored = "Tpaddings", .input_dtypes = "T", .result_dtypes = "T"}},
+      {{"MirrorPadGrad"}, lower_mirror_pad_gradient, {.ignored = "Tpaddings"}},
+      {{"Bitcast"}, lower_bitcast},
+      {{"OneHot"}, lower_one_hot, {.ignored = "TI", .input_dtypes = "TI"}},
+  };
+  return {.title = "Joining and padding",
+          .rows = all_following_sizes(std::move(rows), {"MirrorPadGrad"})};
 }
 
 }  // namespace tfc::tf

@@ -13,17 +13,21 @@
 namespace tfc::tf {
 namespace {
 
+struct BatchNormKind {
+  bool has_third_reserve = false;
+  /// Whether it adds side inputs and applies an activation.
+  bool is_extended = false;
+};
+
 constexpr float kDefaultEpsilon = 0.0001F;
 
-/// _FusedBatchNormEx adds its side inputs and applies an activation.
 Expr extended(NodeContext& node, const DataFormat& format, Expr y) {
-  node.ignore({"num_side_inputs"});
   for (const Expr side : node.inputs(5, 0)) y = y + format.in(side);
   return node.choice("activation_mode", {"Identity", "Relu"}) == "Relu" ? apply(Function::Relu, {y})
                                                                         : y;
 }
 
-Exprs lower_batch_norm(NodeContext& node) {
+Exprs lower_batch_norm(NodeContext& node, BatchNormKind kind) {
   const DataFormat format(node, node.input(0).rank());
   const Expr x = format.in(node.input(0));
   const Expr scale = per_channel(node.input(1), x);
@@ -45,10 +49,9 @@ Exprs lower_batch_norm(NodeContext& node) {
   }
   Expr y = normalize_batch(x, scale, per_channel(node.input(2), x), per_channel(mean, x),
                            per_channel(variance, x), node.real("epsilon", kDefaultEpsilon));
-  if (node.op() == "_FusedBatchNormEx") y = extended(node, format, y);
+  if (kind.is_extended) y = extended(node, format, y);
   Exprs results = {format.out(y), running_mean, running_variance, mean, variance};
-  if (node.op().ends_with("V3") || node.op().ends_with("Ex"))
-    results.push_back(scalar_like(scale, 0));
+  if (kind.has_third_reserve) results.push_back(scalar_like(scale, 0));
   return results;
 }
 
@@ -63,7 +66,7 @@ Exprs lower_first_batch_norm(NodeContext& node) {
                           node.real("variance_epsilon", kDefaultEpsilon))};
 }
 
-Exprs lower_batch_norm_gradient(NodeContext& node) {
+Exprs lower_batch_norm_gradient(NodeContext& node, Version version) {
   const DataFormat format(node, node.input(0).rank());
   const DType narrow = node.input(0).dtype();
   const Expr dy = cast(format.in(node.input(0)), node.input(2).dtype());
@@ -72,7 +75,7 @@ Exprs lower_batch_norm_gradient(NodeContext& node) {
       cast(format.in(node.input(1)), scale.dtype()) - per_channel(node.input(3), dy);
   const Expr inverse = apply(
       Function::Rsqrt, {per_channel(node.input(4), dy) + node.real("epsilon", kDefaultEpsilon)});
-  if (node.op().ends_with("V3")) node.input(5);
+  if (version == kV3) node.input(5);
 
   const Expr offset_gradient = flattened(reduce_to_channels(dy, Reduction::Sum));
   const Expr scale_gradient = flattened(reduce_to_channels(dy * centred, Reduction::Sum)) * inverse;
@@ -103,9 +106,7 @@ Exprs lower_lrn_gradient(NodeContext& node) {
   return {make(op, operands)};
 }
 
-Exprs lower_softmax(NodeContext& node) {
-  return {make(Softmax{.log = node.op() == "LogSoftmax"}, {node.input(0)})};
-}
+Exprs lower_softmax(NodeContext& node, const Softmax& op) { return {make(op, {node.input(0)})}; }
 
 /// The loss and its gradient.
 Exprs lower_cross_entropy(NodeContext& node) {
@@ -127,19 +128,40 @@ Exprs lower_sparse_cross_entropy(NodeContext& node) {
 }  // namespace
 
 OpFamily normalization_ops() {
-  return {"Normalization",
-          all_following_sizes({
-              {{"FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3", "_FusedBatchNormEx"},
-               lower_batch_norm},
-              {{"FusedBatchNormGrad", "FusedBatchNormGradV2", "FusedBatchNormGradV3"},
-               lower_batch_norm_gradient},
-              {{"LRN"}, [](NodeContext& node) { return add_op(lrn_of(node), {node.input(0)}); }},
-              {{"BatchNormWithGlobalNormalization"}, lower_first_batch_norm},
-              {{"LRNGrad"}, lower_lrn_gradient},
-              {{"Softmax", "LogSoftmax"}, lower_softmax},
-              {{"SoftmaxCrossEntropyWithLogits"}, lower_cross_entropy},
-              {{"SparseSoftmaxCrossEntropyWithLogits"}, lower_sparse_cross_entropy},
-          })};
+  std::vector<OpRow> rows = {
+      {{"FusedBatchNorm", "FusedBatchNormV2"},
+       with(lower_batch_norm, BatchNormKind{}),
+       {.outputs = "y batch_mean batch_variance reserve_space_1 reserve_space_2", .ignored = "U"}},
+      {{"FusedBatchNormV3"},
+       with(lower_batch_norm, BatchNormKind{.has_third_reserve = true}),
+       {.outputs = "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3",
+        .ignored = "U"}},
+      {{"_FusedBatchNormEx"},
+       with(lower_batch_norm, BatchNormKind{.has_third_reserve = true, .is_extended = true}),
+       {.outputs = "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3",
+        .ignored = "U num_side_inputs"}},
+      {{"FusedBatchNormGrad", "FusedBatchNormGradV2"},
+       with(lower_batch_norm_gradient, kV1),
+       {.outputs = "x_backprop scale_backprop offset_backprop reserve_space_3 reserve_space_4",
+        .ignored = "U",
+        .input_dtypes = "-"}},
+      {{"FusedBatchNormGradV3"},
+       with(lower_batch_norm_gradient, kV3),
+       {.outputs = "x_backprop scale_backprop offset_backprop reserve_space_4 reserve_space_5",
+        .ignored = "U",
+        .input_dtypes = "-"}},
+      {{"LRN"}, [](NodeContext& node) { return add_op(lrn_of(node), {node.input(0)}); }},
+      {{"BatchNormWithGlobalNormalization"}, lower_first_batch_norm},
+      {{"LRNGrad"}, lower_lrn_gradient, {.input_dtypes = "-"}},
+      {{"Softmax"}, with(lower_softmax, Softmax{})},
+      {{"LogSoftmax"}, with(lower_softmax, Softmax{.log = true})},
+      {{"SoftmaxCrossEntropyWithLogits"}, lower_cross_entropy, {.outputs = "loss backprop"}},
+      {{"SparseSoftmaxCrossEntropyWithLogits"},
+       lower_sparse_cross_entropy,
+       {.outputs = "loss backprop", .ignored = "Tlabels"}},
+  };
+  return {
+      .title = "Normalization", .rows = all_following_sizes(std::move(rows)), .input_dtypes = "T"};
 }
 
 }  // namespace tfc::tf

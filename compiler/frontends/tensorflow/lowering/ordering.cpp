@@ -16,14 +16,13 @@ namespace {
 
 using enum Function;
 
-Exprs lower_top_k(NodeContext& node) {
-  // Unsorted results may come in any order.
-  node.ignore({"sorted"});
+/// It always sorts, since unsorted results may come in any order.
+Exprs lower_top_k(NodeContext& node, Version version) {
   const Expr x = node.input(0);
   require(x.rank() > 0, "its input must not be a scalar");
   const Size length = x.shape().back();
   const Size count =
-      node.op() == "TopK"
+      version == kV1
           ? Size(node.integer("k"))
           : node.size(1, length,
                       text("k is more than the {} elements of a row", to_string(length)));
@@ -43,12 +42,12 @@ Exprs lower_nth_element(NodeContext& node) {
 }
 
 /// False for a target that is no class, and for scores that are not all finite.
-Exprs lower_in_top_k(NodeContext& node) {
+Exprs lower_in_top_k(NodeContext& node, Version version) {
   const Expr scores = node.input(0);
   expect_rank(scores, 2, "predictions");
   const Expr targets = reshape(cast(node.input(1), DType::I64), {scores.shape()[0], 1});
-  const Expr k = node.op() == "InTopK" ? integers(node.graph(), {node.integer("k")})
-                                       : reshape(cast(node.input(2), DType::I64), {});
+  const Expr k = version == kV1 ? integers(node.graph(), {node.integer("k")})
+                                : reshape(cast(node.input(2), DType::I64), {});
   const Expr classes = clamped(targets, 0, Size(scores.shape()[1]) - 1);
   const Expr better =
       reduce(cast(less(gather_last(scores, classes), scores), DType::I64), Reduction::Sum, {1});
@@ -57,11 +56,11 @@ Exprs lower_in_top_k(NodeContext& node) {
   return {flattened(both(is_decided, less(better, k)))};
 }
 
-Exprs lower_bound_search(NodeContext& node) {
+Exprs lower_bound_search(NodeContext& node, bool passes_equal) {
   expect_rank(node.input(0), 2, "sorted input");
   expect_rank(node.input(1), 2, "values");
-  return {cast(search(node.input(0), node.input(1), node.op() == "UpperBound"),
-               node.dtype("out_type", DType::I32))};
+  return {
+      cast(search(node.input(0), node.input(1), passes_equal), node.dtype("out_type", DType::I32))};
 }
 
 Exprs lower_bucketize(NodeContext& node) {
@@ -102,17 +101,23 @@ Lowering cumulative(Expr (*accumulate)(Expr), double start) {
 }  // namespace
 
 OpFamily ordering_ops() {
-  return {"Sorting, searching and running totals",
-          all_following_sizes({
-              {{"TopK", "TopKV2"}, lower_top_k},
-              {{"NthElement"}, lower_nth_element},
-              {{"InTopK", "InTopKV2"}, lower_in_top_k},
-              {{"LowerBound", "UpperBound"}, lower_bound_search},
-              {{"Bucketize"}, lower_bucketize},
-              {{"Cumsum"}, cumulative(running_sum, 0)},
-              {{"Cumprod"}, cumulative(running_product, 1)},
-              {{"CumulativeLogsumexp"}, cumulative(running_log_sum, -kInfinity)},
-          })};
+  std::vector<OpRow> rows = {
+      {{"TopK"}, with(lower_top_k, kV1), {.outputs = "values indices", .ignored = "sorted"}},
+      {{"TopKV2"},
+       with(lower_top_k, kV2),
+       {.outputs = "values indices", .ignored = "Tk index_type sorted"}},
+      {{"NthElement"}, lower_nth_element},
+      {{"InTopK"}, with(lower_in_top_k, kV1)},
+      {{"InTopKV2"}, with(lower_in_top_k, kV2)},
+      {{"LowerBound"}, with(lower_bound_search, /*passes_equal=*/false)},
+      {{"UpperBound"}, with(lower_bound_search, /*passes_equal=*/true)},
+      {{"Bucketize"}, lower_bucketize},
+      {{"Cumsum"}, cumulative(running_sum, 0), {.ignored = "Tidx"}},
+      {{"Cumprod"}, cumulative(running_product, 1), {.ignored = "Tidx"}},
+      {{"CumulativeLogsumexp"}, cumulative(running_log_sum, -kInfinity), {.ignored = "Tidx"}},
+  };
+  return {.title = "Sorting, searching and running totals",
+          .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

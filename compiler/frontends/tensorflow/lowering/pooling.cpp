@@ -11,14 +11,24 @@
 namespace tfc::tf {
 namespace {
 
+struct PoolForm {
+  Int rank = 4;
+  /// Whether the window's sizes and strides are the last two inputs, and not attributes.
+  bool takes_window_inputs = false;
+};
+constexpr PoolForm kPlanarPool;
+constexpr PoolForm kPlanarPoolV2{.takes_window_inputs = true};
+constexpr PoolForm kVolumetricPool{.rank = 5};
+
+enum class Derivative : std::uint8_t { kFirst, kSecond };
+
 struct Pooling {
   DataFormat format;
   Ints sizes;
   Ints strides;
 
-  /// The V2 ops take sizes and strides as their last two inputs.
-  explicit Pooling(NodeContext& node) : format(node, spatial_rank(node) + 2) {
-    const bool takes_inputs = node.op().ends_with("V2");
+  Pooling(NodeContext& node, PoolForm form) : format(node, form.rank) {
+    const bool takes_inputs = form.takes_window_inputs;
     sizes = takes_inputs ? format.in(node.known_ints(node.input_count() - 2))
                          : format.list(node, "ksize");
     strides = takes_inputs ? format.in(node.known_ints(node.input_count() - 1))
@@ -44,10 +54,10 @@ Expr max_over_channels(NodeContext& node, const Pooling& pooling, Expr image) {
   return reshape(reduce(reshape(image, grouped), Reduction::Max, {image.rank()}), pooled);
 }
 
-Exprs lower_pool(NodeContext& node) {
-  const Pooling pooling(node);
+Exprs lower_pool(NodeContext& node, PoolKind kind, PoolForm form) {
+  const Pooling pooling(node, form);
   const Expr image = pooling.format.in(node.input(0));
-  const PoolKind kind = node.op().starts_with("Max") ? PoolKind::Max : PoolKind::Average;
+
   if (kind == PoolKind::Max && pooling.sizes.back() > 1)
     return {pooling.format.out(max_over_channels(node, pooling, image))};
   const Pool op{.kind = kind, .window = pooling.window(node, image.shape())};
@@ -66,8 +76,8 @@ Expr image_offsets(Expr images) {
 }
 
 /// Its second result indexes the flattened image.
-Exprs lower_pool_with_argmax(NodeContext& node) {
-  const Pooling pooling(node);
+Exprs lower_pool_with_argmax(NodeContext& node, PoolForm form) {
+  const Pooling pooling(node, form);
   const Expr image = pooling.format.in(node.input(0));
   const Window window = pooling.window(node, image.shape());
   const Exprs pooled =
@@ -86,9 +96,8 @@ Exprs lower_pool_with_argmax(NodeContext& node) {
   return {pooled[0], cast(index, node.dtype("Targmax", DType::I64))};
 }
 
+/// The indices say all that the window does.
 Exprs lower_gradient_with_argmax(NodeContext& node) {
-  // The indices say all that the window does.
-  node.ignore({"ksize", "strides", "padding", "Targmax"});
   const Expr image = node.input(0);
   expect_rank(image, 4, "image");
   Expr index = cast(node.input(2), DType::I64);
@@ -97,8 +106,8 @@ Exprs lower_gradient_with_argmax(NodeContext& node) {
       scatter(filled(image, image.shape(), 0), 4, index, node.input(1), {.update = Update::Add})};
 }
 
-Exprs lower_average_gradient(NodeContext& node) {
-  const Pooling pooling(node);
+Exprs lower_average_gradient(NodeContext& node, PoolForm form) {
+  const Pooling pooling(node, form);
   const Shape image = pooling.format.in(node.sizes(0));
   const Window window = pooling.window(node, image);
   const Expr gradient =
@@ -108,8 +117,8 @@ Exprs lower_average_gradient(NodeContext& node) {
 }
 
 /// Its inputs are the image, the pooled image and a gradient.
-Exprs lower_max_gradient(NodeContext& node) {
-  const Pooling pooling(node);
+Exprs lower_max_gradient(NodeContext& node, PoolForm form, Derivative derivative) {
+  const Pooling pooling(node, form);
   const DataFormat& format = pooling.format;
   const Expr image = format.in(node.input(0));
   const Expr gradient = format.in(node.input(2));
@@ -123,7 +132,8 @@ Exprs lower_max_gradient(NodeContext& node) {
     return {format.out(make(op, {pooled(gradient), image, pooled(format.in(node.input(1)))}))};
   const Expr positions =
       add_op(Pool{.kind = PoolKind::Max, .window = window, .positions = true}, {image})[1];
-  if (!node.op().contains("GradGrad")) return {format.out(make(op, {pooled(gradient), positions}))};
+  if (derivative == Derivative::kFirst)
+    return {format.out(make(op, {pooled(gradient), positions}))};
   const Expr cells = conformed(gradient, image.shape(), "its gradient does not fit its image");
   return {format.out(make(PoolSelect{.window = window}, {cells, positions}))};
 }
@@ -131,16 +141,37 @@ Exprs lower_max_gradient(NodeContext& node) {
 }  // namespace
 
 OpFamily pooling_ops() {
-  return {"Pooling",
-          all_following_sizes({
-              {{"MaxPool", "MaxPoolV2", "MaxPool3D", "AvgPool", "AvgPool3D"}, lower_pool},
-              {{"MaxPoolWithArgmax"}, lower_pool_with_argmax},
-              {{"MaxPoolGradWithArgmax"}, lower_gradient_with_argmax},
-              {{"AvgPoolGrad", "AvgPool3DGrad"}, lower_average_gradient},
-              {{"MaxPoolGrad", "MaxPoolGradV2", "MaxPool3DGrad", "MaxPoolGradGrad",
-                "MaxPoolGradGradV2"},
-               lower_max_gradient},
-          })};
+  std::vector<OpRow> rows = {
+      {{"MaxPool"}, with(lower_pool, PoolKind::Max, kPlanarPool)},
+      {{"MaxPoolV2"}, with(lower_pool, PoolKind::Max, kPlanarPoolV2)},
+      {{"MaxPool3D"}, with(lower_pool, PoolKind::Max, kVolumetricPool)},
+      {{"AvgPool"}, with(lower_pool, PoolKind::Average, kPlanarPool)},
+      {{"AvgPool3D"}, with(lower_pool, PoolKind::Average, kVolumetricPool)},
+      {{"MaxPoolWithArgmax"},
+       with(lower_pool_with_argmax, kPlanarPool),
+       {.outputs = "output argmax"}},
+      {{"MaxPoolGradWithArgmax"},
+       lower_gradient_with_argmax,
+       {.ignored = "Targmax ksize padding strides", .input_dtypes = "-"}},
+      {{"AvgPoolGrad"}, with(lower_average_gradient, kPlanarPool), {.input_dtypes = "-"}},
+      {{"AvgPool3DGrad"}, with(lower_average_gradient, kVolumetricPool), {.input_dtypes = "-"}},
+      {{"MaxPoolGrad"},
+       with(lower_max_gradient, kPlanarPool, Derivative::kFirst),
+       {.input_dtypes = "-"}},
+      {{"MaxPoolGradV2"},
+       with(lower_max_gradient, kPlanarPoolV2, Derivative::kFirst),
+       {.input_dtypes = "-"}},
+      {{"MaxPool3DGrad"},
+       with(lower_max_gradient, kVolumetricPool, Derivative::kFirst),
+       {.ignored = "TInput", .input_dtypes = "-"}},
+      {{"MaxPoolGradGrad"},
+       with(lower_max_gradient, kPlanarPool, Derivative::kSecond),
+       {.input_dtypes = "-"}},
+      {{"MaxPoolGradGradV2"},
+       with(lower_max_gradient, kPlanarPoolV2, Derivative::kSecond),
+       {.input_dtypes = "-"}},
+  };
+  return {.title = "Pooling", .rows = all_following_sizes(std::move(rows)), .input_dtypes = "T"};
 }
 
 }  // namespace tfc::tf

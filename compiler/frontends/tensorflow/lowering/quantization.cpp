@@ -11,6 +11,8 @@
 namespace tfc::tf {
 namespace {
 
+enum class RangeIn : std::uint8_t { kAttributes, kInputs };
+
 /// Inputs 1 and 2: two scalars, or a value for each slice along `axis`.
 QuantizationRange given_range(NodeContext& node, Int axis) {
   Shape shape(node.input(0).rank(), 1);
@@ -85,9 +87,9 @@ struct Nudged {
   Expr factor;
 
   /// The range is in the attributes, or in the inputs from `first` on.
-  Nudged(NodeContext& node, Int first) {
+  Nudged(NodeContext& node, Int first, RangeIn place) {
     const Expr x = node.input(0);
-    given = node.op().contains("Args")
+    given = place == RangeIn::kAttributes
                 ? QuantizationRange{.min = scalar_like(x, node.real("min", -6)),
                                     .max = scalar_like(x, node.real("max", 6))}
                 : QuantizationRange{.min = node.input(first), .max = node.input(first + 1)};
@@ -106,8 +108,8 @@ struct Nudged {
   }
 };
 
-Exprs lower_fake_quant(NodeContext& node) {
-  const Nudged nudged(node, 1);
+Exprs lower_fake_quant(NodeContext& node, RangeIn place) {
+  const Nudged nudged(node, 1, place);
   if (const auto coded =
           through_bytes(node.scope().fake_quantization(), node.input(0), nudged.range, nudged.step))
     return {*coded};
@@ -116,14 +118,14 @@ Exprs lower_fake_quant(NodeContext& node) {
   return {nudged.unless_unset(round_down(shifted * nudged.factor - zero + 0.5) * nudged.step, 0)};
 }
 
-Exprs lower_fake_quant_gradient(NodeContext& node) {
-  const Nudged nudged(node, 2);
+Exprs lower_fake_quant_gradient(NodeContext& node, RangeIn place) {
+  const Nudged nudged(node, 2, place);
   const Expr dy = node.input(0);
   const Expr x = node.input(1);
   const auto where = [&](Expr condition) { return dy * cast(condition, dy.dtype()); };
   Exprs results = {nudged.unless_unset(
       where(both(less_equal(nudged.range.min, x), less_equal(x, nudged.range.max))), dy)};
-  if (node.op().contains("Args")) return results;
+  if (place == RangeIn::kAttributes) return results;
   const Shape& shape = nudged.given.min.shape();
   require(std::ssize(shape) <= x.rank(), "its range does not fit its input");
   for (const Expr outside : {less(x, nudged.range.min), less(nudged.range.max, x)}) {
@@ -134,10 +136,10 @@ Exprs lower_fake_quant_gradient(NodeContext& node) {
   return results;
 }
 
-Exprs lower_quantize_and_dequantize(NodeContext& node) {
+Exprs lower_quantize_and_dequantize(NodeContext& node, Version version) {
   const Expr x = node.input(0);
-  const bool is_first_version = node.op() == "QuantizeAndDequantize";
-  const bool is_third_version = node.op().ends_with("V3");
+  const bool is_first_version = version == kV1;
+  const bool is_third_version = version == kV3;
   const bool is_signed = node.flag("signed_input", true);
   const QuantizedLevels levels(is_third_version ? node.known_int(3) : node.integer("num_bits", 8),
                                is_signed, node.flag("narrow_range") && is_signed);
@@ -173,22 +175,25 @@ Exprs lower_quantize_and_dequantize(NodeContext& node) {
 }  // namespace
 
 OpFamily quantization_ops() {
-  return {"Quantization",
-          all_following_sizes({
-              {{"Dequantize"}, lower_dequantize},
-              {{"QuantizeV2"},
-               lower_quantize,
-               "quantized tensors are plain integers at a plan's inputs and outputs"},
-              {{"FakeQuantWithMinMaxArgs", "FakeQuantWithMinMaxVars",
-                "FakeQuantWithMinMaxVarsPerChannel"},
-               lower_fake_quant},
-              {{"FakeQuantWithMinMaxArgsGradient", "FakeQuantWithMinMaxVarsGradient",
-                "FakeQuantWithMinMaxVarsPerChannelGradient"},
-               lower_fake_quant_gradient},
-              {{"QuantizeAndDequantize", "QuantizeAndDequantizeV2", "QuantizeAndDequantizeV3",
-                "QuantizeAndDequantizeV4"},
-               lower_quantize_and_dequantize},
-          })};
+  std::vector<OpRow> rows = {
+      {{"Dequantize"}, lower_dequantize},
+      {{"QuantizeV2"},
+       lower_quantize,
+       {.outputs = "output output_min output_max",
+        .note = "quantized tensors are plain integers at a plan's inputs and outputs"}},
+      {{"FakeQuantWithMinMaxArgs"}, with(lower_fake_quant, RangeIn::kAttributes)},
+      {{"FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel"},
+       with(lower_fake_quant, RangeIn::kInputs)},
+      {{"FakeQuantWithMinMaxArgsGradient"}, with(lower_fake_quant_gradient, RangeIn::kAttributes)},
+      {{"FakeQuantWithMinMaxVarsGradient", "FakeQuantWithMinMaxVarsPerChannelGradient"},
+       with(lower_fake_quant_gradient, RangeIn::kInputs),
+       {.outputs = "backprops_wrt_input backprop_wrt_min backprop_wrt_max"}},
+      {{"QuantizeAndDequantize"}, with(lower_quantize_and_dequantize, kV1)},
+      {{"QuantizeAndDequantizeV2"}, with(lower_quantize_and_dequantize, kV2)},
+      {{"QuantizeAndDequantizeV3"}, with(lower_quantize_and_dequantize, kV3)},
+      {{"QuantizeAndDequantizeV4"}, with(lower_quantize_and_dequantize, kV4)},
+  };
+  return {.title = "Quantization", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

@@ -21,7 +21,7 @@ Expr extreme_of(Expr x, Reduction reduction) {
   return reshape(reduce(x, reduction, iota(x.rank())), {});
 }
 
-Exprs lower_relu(NodeContext& node) {
+Exprs lower_relu(NodeContext& node, Function function) {
   Quantized x = Quantized::input(node, 0, 1);
   expect_result_dtype(node, "out_type", x.codes.dtype());
   const QuantizedLevels levels = x.levels();
@@ -30,15 +30,15 @@ Exprs lower_relu(NodeContext& node) {
     return cast(clamped(code, levels.low, levels.high), x.codes.dtype());
   };
   x.codes = maximum(x.codes, code_of(0));
-  if (node.op().ends_with('6')) x.codes = minimum(x.codes, code_of(6));
+  if (function == Function::Relu6) x.codes = minimum(x.codes, code_of(6));
   return x.outputs();
 }
 
-Exprs lower_quantized_pool(NodeContext& node) {
+Exprs lower_quantized_pool(NodeContext& node, PoolKind kind) {
   Quantized x = Quantized::input(node, 0, 1);
   const DType dtype = x.codes.dtype();
   require(size_of(dtype) == 1, "its codes must be bytes");
-  if (node.op().contains("Max")) {
+  if (kind == PoolKind::Max) {
     x.codes = node.lower_as("MaxPool", x.codes)[0];
     return x.outputs();
   }
@@ -59,9 +59,9 @@ Exprs lower_quantized_reshape(NodeContext& node) {
 }
 
 /// The axis is before the parts, or in V2 after them. All their minima follow, then the maxima.
-Exprs lower_quantized_concat(NodeContext& node) {
+Exprs lower_quantized_concat(NodeContext& node, Version version) {
   const Int count = (node.input_count() - 1) / 3;
-  const bool has_axis_first = !node.op().ends_with("V2");
+  const bool has_axis_first = version == kV1;
   require(count > 0, "it has nothing to join");
   std::vector<Quantized> parts;
   for (Int i = 0; i < count; ++i) {
@@ -259,24 +259,52 @@ Exprs lower_range_per_channel(NodeContext& node) {
 }  // namespace
 
 OpFamily quantized_ops() {
-  return {"Quantized tensors",
-          all_following_sizes(
-              {
-                  {{"QuantizedRelu", "QuantizedRelu6"}, lower_relu},
-                  {{"QuantizedAvgPool", "QuantizedMaxPool"}, lower_quantized_pool},
-                  {{"QuantizedReshape"}, lower_quantized_reshape},
-                  {{"QuantizedConcat", "QuantizedConcatV2"}, lower_quantized_concat},
-                  {{"QuantizedBiasAdd"}, lower_quantized_bias_add},
-                  {{"QuantizedAdd"}, lower_add},
-                  {{"QuantizedMul"}, lower_mul},
-                  {{"QuantizedResizeBilinear"}, lower_resize},
-                  {{"Requantize"}, lower_requantize},
-                  {{"QuantizeDownAndShrinkRange"}, lower_shrink_range},
-                  {{"RequantizationRange"}, lower_requantization_range},
-                  {{"RequantizePerChannel"}, lower_requantize_per_channel},
-                  {{"RequantizationRangePerChannel"}, lower_range_per_channel},
-              },
-              {"QuantizedResizeBilinear"})};
+  std::vector<OpRow> rows = {
+      {{"QuantizedRelu"},
+       with(lower_relu, Function::Relu),
+       {.outputs = "activations min_activations max_activations", .ignored = "Tinput"}},
+      {{"QuantizedRelu6"},
+       with(lower_relu, Function::Relu6),
+       {.outputs = "activations min_activations max_activations", .ignored = "Tinput"}},
+      {{"QuantizedAvgPool"},
+       with(lower_quantized_pool, PoolKind::Average),
+       {.outputs = "output min_output max_output"}},
+      {{"QuantizedMaxPool"},
+       with(lower_quantized_pool, PoolKind::Max),
+       {.outputs = "output min_output max_output"}},
+      {{"QuantizedReshape"},
+       lower_quantized_reshape,
+       {.outputs = "output output_min output_max", .ignored = "Tshape"}},
+      {{"QuantizedConcat"},
+       with(lower_quantized_concat, kV1),
+       {.outputs = "output output_min output_max", .ignored = "N"}},
+      {{"QuantizedConcatV2"},
+       with(lower_quantized_concat, kV2),
+       {.outputs = "output output_min output_max", .ignored = "N Tidx"}},
+      {{"QuantizedBiasAdd"},
+       lower_quantized_bias_add,
+       {.outputs = "output min_out max_out", .ignored = "T1 T2"}},
+      {{"QuantizedAdd"}, lower_add, {.outputs = "z min_z max_z", .ignored = "T1 T2"}},
+      {{"QuantizedMul"}, lower_mul, {.outputs = "z min_z max_z", .ignored = "T1 T2"}},
+      {{"QuantizedResizeBilinear"}, lower_resize, {.outputs = "resized_images out_min out_max"}},
+      {{"Requantize"},
+       lower_requantize,
+       {.outputs = "output output_min output_max", .ignored = "Tinput"}},
+      {{"QuantizeDownAndShrinkRange"},
+       lower_shrink_range,
+       {.outputs = "output output_min output_max", .ignored = "Tinput"}},
+      {{"RequantizationRange"},
+       lower_requantization_range,
+       {.outputs = "output_min output_max", .ignored = "Tinput"}},
+      {{"RequantizePerChannel"},
+       lower_requantize_per_channel,
+       {.outputs = "output output_min output_max"}},
+      {{"RequantizationRangePerChannel"},
+       lower_range_per_channel,
+       {.outputs = "output_min output_max"}},
+  };
+  return {.title = "Quantized tensors",
+          .rows = all_following_sizes(std::move(rows), {"QuantizedResizeBilinear"})};
 }
 
 }  // namespace tfc::tf

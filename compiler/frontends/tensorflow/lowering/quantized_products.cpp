@@ -5,6 +5,7 @@
 #include "compiler/build/formulas/arithmetic.hpp"
 #include "compiler/build/formulas/checks.hpp"
 #include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/layers/convolution.hpp"
 #include "compiler/build/layers/quantization.hpp"
 #include "compiler/build/layers/window.hpp"
 #include "compiler/frontends/tensorflow/lowering/convolution.hpp"
@@ -14,9 +15,20 @@
 namespace tfc::tf {
 namespace {
 
-using DType::F32, DType::I16, DType::I32, DType::I8, DType::U8;
+enum class ProductKind : std::uint8_t { kConvolution, kDepthwise, kMatrix };
 
-bool is_matrix_product(const NodeContext& node) { return node.op().contains("MatMul"); }
+/// What may follow one of oneDNN's products. They combine with |.
+enum Stage : unsigned {  // NOLINT(performance-enum-size)
+  kBias = 1,
+  kSum = 2,
+  /// With kSum: the summand is signed.
+  kSignedSum = 4,
+  kRelu = 8,
+  kRequantize = 16,
+  kDequantize = 32,
+};
+
+using DType::F32, DType::I16, DType::I32, DType::I8, DType::U8;
 
 /// `padding_list` has a pair for each dimension, and takes the place of `padding`.
 Expr with_listed_padding(NodeContext& node, Expr image) {
@@ -28,10 +40,12 @@ Expr with_listed_padding(NodeContext& node, Expr image) {
 }
 
 /// The int32 sums of two int16 operands.
-Expr sums_of(NodeContext& node, Expr x, Expr weights) {
-  if (!is_matrix_product(node)) {
+Expr sums_of(NodeContext& node, ProductKind kind, Expr x, Expr weights) {
+  if (kind != ProductKind::kMatrix) {
     const DataFormat format(node, 4);
-    return convolve_as_node(node, format, format.in(x), weights, Sums::Wide);
+    return convolve_as_node(
+        node, format, format.in(x), weights,
+        kind == ProductKind::kDepthwise ? Grouping::kDepthwise : Grouping::kByDepth, Sums::Wide);
   }
   const auto matrix = [&](Expr operand, std::string_view transposes) {
     expect_rank(operand, 2, "operand");
@@ -52,13 +66,12 @@ Expr centred(const Quantized& x) {
   return cast(x.codes, I16) - cast(zero, I16);
 }
 
-Exprs lower_with_zero_codes(NodeContext& node) {
-  node.ignore({"Tactivation"});
-  expect_result_dtype(node, is_matrix_product(node) ? "Toutput" : "out_type", I32);
+Exprs lower_with_zero_codes(NodeContext& node, ProductKind kind) {
+  expect_result_dtype(node, kind == ProductKind::kMatrix ? "Toutput" : "out_type", I32);
   const Quantized x = Quantized::input(node, 0, 2);
   const Quantized weights = Quantized::input(node, 1, 4);
   const QuantizationRange range = range_of_product(x, weights);
-  return {sums_of(node, centred(x), centred(weights)), range.min, range.max};
+  return {sums_of(node, kind, centred(x), centred(weights)), range.min, range.max};
 }
 
 Expr step_of(const QuantizationRange& range, DType dtype) {
@@ -68,23 +81,22 @@ Expr step_of(const QuantizationRange& range, DType dtype) {
 /// One of oneDNN's ops. It takes its inputs in the order of the members that read them.
 class FusedProduct {
  public:
-  explicit FusedProduct(NodeContext& node)
-      : node_(&node), x_(next_input()), weights_(next_input()) {
+  FusedProduct(NodeContext& node, ProductKind kind, unsigned stages)
+      : node_(&node), kind_(kind), stages_(stages), x_(next_input()), weights_(next_input()) {
     require(size_of(x_.dtype()) == 1 && weights_.dtype() == I8, "it needs bytes, and int8 weights");
-    node.ignore({"is_filter_const", "is_weight_const", "is_bias_const"});
-    if (has("Bias")) bias_ = next_input();
+    if (has(kBias)) bias_ = next_input();
     input_range_ = next_range();
     const Expr least = next_input();
     weight_range_ = {.min = least, .max = next_input()};
-    if (has("Requantize") || has("Dequantize")) result_range_ = next_range();
-    starts_at_minimum_ = is_matrix_product(node) &&
+    if (has(kRequantize) || has(kDequantize)) result_range_ = next_range();
+    starts_at_minimum_ = is_matrix_product() &&
                          node.choice("input_quant_mode", {"MIN_FIRST", "SCALED"}) == "MIN_FIRST";
   }
 
   Exprs results() {
-    const Expr values = has("Relu") ? apply(Function::Relu, {with_summand(biased())}) : biased();
-    const std::string_view attribute = is_matrix_product(*node_) ? "Toutput" : "out_type";
-    if (has("Dequantize")) {
+    const Expr values = has(kRelu) ? apply(Function::Relu, {with_summand(biased())}) : biased();
+    const std::string_view attribute = is_matrix_product() ? "Toutput" : "out_type";
+    if (has(kDequantize)) {
       expect_result_dtype(*node_, attribute, F32);
       return {values};
     }
@@ -94,16 +106,17 @@ class FusedProduct {
       // TensorFlow gives all channels the coarsest step, whatever their ranges say.
       return {coded(values, reduce(sum_step(), Reduction::Max, {0}), I32), range.min, range.max};
     }
-    const DType dtype = node_->dtype(attribute, has("Relu") || is_matrix_product(*node_) ? U8 : I8);
+    const DType dtype = node_->dtype(attribute, has(kRelu) || is_matrix_product() ? U8 : I8);
     require(size_of(dtype) == 1, "its results must be bytes");
     const Expr codes = coded(values, step_of(*result_range_, dtype), dtype);
     // TensorFlow writes the result over its signed summand, and saturates it as that.
-    return {has("SignedSum") ? minimum(codes, QuantizedLevels(I8, false).high) : codes,
+    return {has(kSignedSum) ? minimum(codes, QuantizedLevels(I8, false).high) : codes,
             result_range_->min, result_range_->max};
   }
 
  private:
-  bool has(std::string_view part) const { return node_->op().contains(part); }
+  bool has(Stage stage) const { return (stages_ & stage) != 0; }
+  bool is_matrix_product() const { return kind_ == ProductKind::kMatrix; }
   Expr next_input() { return node_->input(inputs_taken_++); }
   QuantizationRange next_range() {
     const Expr least = range_end(*node_, inputs_taken_++);
@@ -128,8 +141,8 @@ class FusedProduct {
   }
 
   Expr biased() {
-    const Expr image = is_matrix_product(*node_) ? x_ : with_listed_padding(*node_, x_);
-    const Expr sums = sums_of(*node_, cast(image, I16), cast(weights_, I16));
+    const Expr image = is_matrix_product() ? x_ : with_listed_padding(*node_, x_);
+    const Expr sums = sums_of(*node_, kind_, cast(image, I16), cast(weights_, I16));
     const Expr step = sum_step().count() == 1 ? sum_step() : per_channel(sum_step(), sums);
     const Expr values = cast(sums, F32) * step;
     if (!bias_) return values;
@@ -143,7 +156,7 @@ class FusedProduct {
   }
 
   Expr with_summand(Expr values) {
-    if (!has("Sum")) return values;
+    if (!has(kSum)) return values;
     const Expr summand = next_input();
     require(summand.shape() == values.shape(), "its summand must have the result's shape");
     if (!result_range_) return values + summand;
@@ -159,6 +172,8 @@ class FusedProduct {
   }
 
   NodeContext* node_;
+  ProductKind kind_;
+  unsigned stages_;
   Int inputs_taken_ = 0;
   Expr x_;
   Expr weights_;
@@ -170,40 +185,91 @@ class FusedProduct {
   bool starts_at_minimum_ = false;
 };
 
-Exprs lower_fused(NodeContext& node) { return FusedProduct(node).results(); }
+Exprs lower_fused(NodeContext& node, ProductKind kind, unsigned stages) {
+  return FusedProduct(node, kind, stages).results();
+}
 
 Exprs lower_quantized_convolution(NodeContext& node) {
-  return node.input(1).dtype() == I8 ? lower_fused(node) : lower_with_zero_codes(node);
+  return node.input(1).dtype() == I8 ? lower_fused(node, ProductKind::kConvolution, 0)
+                                     : lower_with_zero_codes(node, ProductKind::kConvolution);
 }
 
 }  // namespace
 
 OpFamily quantized_product_ops() {
-  return {"Quantized products", all_following_sizes({
-                                    {{"QuantizedConv2D"}, lower_quantized_convolution},
-                                    {{"QuantizedMatMul"}, lower_with_zero_codes},
-                                    {{"QuantizedConv2DPerChannel",
-                                      "QuantizedConv2DAndRelu",
-                                      "QuantizedConv2DAndRequantize",
-                                      "QuantizedConv2DAndReluAndRequantize",
-                                      "QuantizedConv2DWithBias",
-                                      "QuantizedConv2DWithBiasAndRelu",
-                                      "QuantizedConv2DWithBiasAndRequantize",
-                                      "QuantizedConv2DWithBiasAndReluAndRequantize",
-                                      "QuantizedConv2DWithBiasSumAndRelu",
-                                      "QuantizedConv2DWithBiasSumAndReluAndRequantize",
-                                      "QuantizedConv2DWithBiasSignedSumAndReluAndRequantize",
-                                      "QuantizedDepthwiseConv2D",
-                                      "QuantizedDepthwiseConv2DWithBias",
-                                      "QuantizedDepthwiseConv2DWithBiasAndRelu",
-                                      "QuantizedDepthwiseConv2DWithBiasAndReluAndRequantize",
-                                      "QuantizedMatMulWithBias",
-                                      "QuantizedMatMulWithBiasAndRelu",
-                                      "QuantizedMatMulWithBiasAndRequantize",
-                                      "QuantizedMatMulWithBiasAndReluAndRequantize",
-                                      "QuantizedMatMulWithBiasAndDequantize"},
-                                     lower_fused},
-                                })};
+  // The last three are hints that builds of TensorFlow for oneDNN add.
+  constexpr std::string_view kIgnored =
+      "T1 T2 Tbias Tfilter Tinput Tsummand is_bias_const is_filter_const is_weight_const";
+  std::vector<OpRow> rows = {
+      {{"QuantizedConv2D"},
+       lower_quantized_convolution,
+       {.outputs = "output min_output max_output", .ignored = kIgnored}},
+      {{"QuantizedMatMul"},
+       with(lower_with_zero_codes, ProductKind::kMatrix),
+       {.outputs = "out min_out max_out", .ignored = "T1 T2 Tactivation"}},
+      {{"QuantizedConv2DPerChannel"},
+       with(lower_fused, ProductKind::kConvolution, /*stages=*/0U),
+       {.outputs = "output min_output max_output", .ignored = kIgnored}},
+      {{"QuantizedConv2DAndRelu"},
+       with(lower_fused, ProductKind::kConvolution, kRelu),
+       {.outputs = "output min_output max_output", .ignored = kIgnored}},
+      {{"QuantizedConv2DAndRequantize"},
+       with(lower_fused, ProductKind::kConvolution, kRequantize),
+       {.outputs = "output min_output max_output", .ignored = kIgnored}},
+      {{"QuantizedConv2DAndReluAndRequantize"},
+       with(lower_fused, ProductKind::kConvolution, kRelu | kRequantize),
+       {.outputs = "output min_output max_output", .ignored = kIgnored}},
+      {{"QuantizedConv2DWithBias"},
+       with(lower_fused, ProductKind::kConvolution, kBias),
+       {.outputs = "output min_output max_output", .ignored = kIgnored}},
+      {{"QuantizedConv2DWithBiasAndRelu"},
+       with(lower_fused, ProductKind::kConvolution, kBias | kRelu),
+       {.outputs = "output min_output max_output", .ignored = kIgnored}},
+      {{"QuantizedConv2DWithBiasAndRequantize"},
+       with(lower_fused, ProductKind::kConvolution, kBias | kRequantize),
+       {.outputs = "output min_output max_output", .ignored = kIgnored}},
+      {{"QuantizedConv2DWithBiasAndReluAndRequantize"},
+       with(lower_fused, ProductKind::kConvolution, kBias | kRelu | kRequantize),
+       {.outputs = "output min_output max_output", .ignored = kIgnored}},
+      {{"QuantizedConv2DWithBiasSumAndRelu"},
+       with(lower_fused, ProductKind::kConvolution, kBias | kSum | kRelu),
+       {.outputs = "output min_output max_output", .ignored = kIgnored}},
+      {{"QuantizedConv2DWithBiasSumAndReluAndRequantize"},
+       with(lower_fused, ProductKind::kConvolution, kBias | kSum | kRelu | kRequantize),
+       {.outputs = "output min_output max_output", .ignored = kIgnored}},
+      {{"QuantizedConv2DWithBiasSignedSumAndReluAndRequantize"},
+       with(lower_fused, ProductKind::kConvolution,
+            kBias | kSum | kSignedSum | kRelu | kRequantize),
+       {.outputs = "output min_output max_output", .ignored = kIgnored}},
+      {{"QuantizedDepthwiseConv2D"},
+       with(lower_fused, ProductKind::kDepthwise, /*stages=*/0U),
+       {.outputs = "output min_output max_output", .ignored = kIgnored}},
+      {{"QuantizedDepthwiseConv2DWithBias"},
+       with(lower_fused, ProductKind::kDepthwise, kBias),
+       {.outputs = "output min_output max_output", .ignored = kIgnored}},
+      {{"QuantizedDepthwiseConv2DWithBiasAndRelu"},
+       with(lower_fused, ProductKind::kDepthwise, kBias | kRelu),
+       {.outputs = "output min_output max_output", .ignored = kIgnored}},
+      {{"QuantizedDepthwiseConv2DWithBiasAndReluAndRequantize"},
+       with(lower_fused, ProductKind::kDepthwise, kBias | kRelu | kRequantize),
+       {.outputs = "output min_output max_output", .ignored = kIgnored}},
+      {{"QuantizedMatMulWithBias"},
+       with(lower_fused, ProductKind::kMatrix, kBias),
+       {.outputs = "out min_out max_out", .ignored = kIgnored}},
+      {{"QuantizedMatMulWithBiasAndRelu"},
+       with(lower_fused, ProductKind::kMatrix, kBias | kRelu),
+       {.outputs = "out min_out max_out", .ignored = kIgnored}},
+      {{"QuantizedMatMulWithBiasAndRequantize"},
+       with(lower_fused, ProductKind::kMatrix, kBias | kRequantize),
+       {.outputs = "out min_out max_out", .ignored = kIgnored}},
+      {{"QuantizedMatMulWithBiasAndReluAndRequantize"},
+       with(lower_fused, ProductKind::kMatrix, kBias | kRelu | kRequantize),
+       {.outputs = "out min_out max_out", .ignored = kIgnored}},
+      {{"QuantizedMatMulWithBiasAndDequantize"},
+       with(lower_fused, ProductKind::kMatrix, kBias | kDequantize),
+       {.ignored = kIgnored}},
+  };
+  return {.title = "Quantized products", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

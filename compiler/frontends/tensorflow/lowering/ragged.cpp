@@ -16,7 +16,6 @@ constexpr Int kFirstPartition = 3;
 
 /// For each ragged dimension, where each of its rows starts and where the last ends.
 Exprs row_splits(NodeContext& node) {
-  node.ignore({"num_row_partition_tensors"});
   Exprs all;
   std::optional<Size> rows;
   for (Int input = kFirstPartition;
@@ -106,7 +105,12 @@ Exprs lower_to_tensor(NodeContext& node) {
 }  // namespace
 
 OpFamily ragged_ops() {
-  return {"Ragged tensors", all_following_sizes({{{"RaggedTensorToTensor"}, lower_to_tensor}})};
+  std::vector<OpRow> rows = {
+      {{"RaggedTensorToTensor"},
+       lower_to_tensor,
+       {.ignored = "Tindex Tshape num_row_partition_tensors"}},
+  };
+  return {.title = "Ragged tensors", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

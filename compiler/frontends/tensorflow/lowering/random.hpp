@@ -14,11 +14,9 @@ class NodeContext;
 /// Values from 0 to 1, in the shape of the node's first input.
 Noise uniform_noise(NodeContext& node);
 
-bool draws_unbounded_values(std::string_view op);
-
 /// The result of an op whose input `place` is noise, if `lower` on its bounds tells anything: a
 /// constant, or other noise.
-std::optional<Datum> lower_on_bounds(Graph& graph, std::string_view op, Data inputs, Int place,
+std::optional<Datum> lower_on_bounds(Graph& graph, const NodeDef& node, Data inputs, Int place,
                                      const std::function<Data(Data)>& lower);
 
 }  // namespace tfc::tf

@@ -11,8 +11,8 @@ namespace tfc::tf {
 namespace {
 
 /// The three peephole weights are the inputs from `first_peephole` on.
-LstmCell lstm_cell_of(NodeContext& node, Int first_peephole) {
-  const bool is_second_version = node.op().ends_with("V2");
+LstmCell lstm_cell_of(NodeContext& node, Int first_peephole, Version version) {
+  const bool is_second_version = version == kV2;
   LstmCell cell{.forgets_second = is_second_version,
                 .forget_bias = is_second_version ? 0 : node.real("forget_bias", 1),
                 .clip = node.real("cell_clip", is_second_version ? 0 : 3)};
@@ -22,13 +22,13 @@ LstmCell lstm_cell_of(NodeContext& node, Int first_peephole) {
 }
 
 Exprs lower_lstm_cell(NodeContext& node) {
-  return lstm_cell_of(node, 4).step(
-      dense(concat({node.input(0), node.input(2)}, 1), node.input(3), node.input(7)),
-      node.input(1));
+  return lstm_cell_of(node, 4, kV1)
+      .step(dense(concat({node.input(0), node.input(2)}, 1), node.input(3), node.input(7)),
+            node.input(1));
 }
 
 /// Unrolled, with the inputs of all steps projected at once. Steps past the length give zeros.
-Exprs lower_lstm_sequence(NodeContext& node) {
+Exprs lower_lstm_sequence(NodeContext& node, Version version) {
   const Expr x = node.input(1);
   const Expr weights = node.input(4);
   expect_rank(x, 3, "input");
@@ -43,7 +43,7 @@ Exprs lower_lstm_sequence(NodeContext& node) {
       dense(reshape(x, {steps * batch, depth}), slice_along(weights, 0, 0, depth), node.input(8));
   const Expr recurrent = slice_along(weights, 0, depth, weights.shape()[0] - depth);
 
-  const LstmCell cell = lstm_cell_of(node, 5);
+  const LstmCell cell = lstm_cell_of(node, 5, version);
   Expr state = node.input(2);
   Expr output = node.input(3);
   std::vector<Exprs> history(LstmCell::kOutput + 1);
@@ -71,13 +71,18 @@ Exprs lower_gru_cell(NodeContext& node) {
 }  // namespace
 
 OpFamily recurrent_ops() {
-  return {"Recurrent cells", all_following_sizes({
-                                 {{"LSTMBlockCell"}, lower_lstm_cell},
-                                 {{"BlockLSTM", "BlockLSTMV2"},
-                                  lower_lstm_sequence,
-                                  "a fixed number of steps, up to 4096"},
-                                 {{"GRUBlockCell"}, lower_gru_cell},
-                             })};
+  constexpr std::string_view kBlockLSTMNote = "a fixed number of steps, up to 4096";
+  std::vector<OpRow> rows = {
+      {{"LSTMBlockCell"}, lower_lstm_cell, {.outputs = "i cs f o ci co h"}},
+      {{"BlockLSTM"},
+       with(lower_lstm_sequence, kV1),
+       {.outputs = "i cs f o ci co h", .note = kBlockLSTMNote}},
+      {{"BlockLSTMV2"},
+       with(lower_lstm_sequence, kV2),
+       {.outputs = "i cs f o ci co h", .note = kBlockLSTMNote}},
+      {{"GRUBlockCell"}, lower_gru_cell, {.outputs = "r u c h"}},
+  };
+  return {.title = "Recurrent cells", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

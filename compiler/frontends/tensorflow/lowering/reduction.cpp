@@ -41,17 +41,18 @@ Exprs lower_l2_loss(NodeContext& node) {
 }  // namespace
 
 OpFamily reduction_ops() {
-  return {"Reductions", all_following_sizes({
-                            {{"Sum"}, as(Reduction::Sum)},
-                            {{"Mean"}, as(Reduction::Mean)},
-                            {{"Prod"}, as(Reduction::Product)},
-                            {{"Max", "Any"}, as(Reduction::Max)},
-                            {{"Min", "All"}, as(Reduction::Min)},
-                            {{"ArgMax"}, std::bind_back(lower_arg_extreme, Reduction::Max)},
-                            {{"ArgMin"}, std::bind_back(lower_arg_extreme, Reduction::Min)},
-                            {{"EuclideanNorm"}, over_axes(euclidean_norm)},
-                            {{"L2Loss"}, lower_l2_loss},
-                        })};
+  std::vector<OpRow> rows = {
+      {{"Sum"}, as(Reduction::Sum), {.ignored = "Tidx"}},
+      {{"Mean"}, as(Reduction::Mean), {.ignored = "Tidx"}},
+      {{"Prod"}, as(Reduction::Product), {.ignored = "Tidx"}},
+      {{"Max", "Any"}, as(Reduction::Max), {.ignored = "Tidx"}},
+      {{"Min", "All"}, as(Reduction::Min), {.ignored = "Tidx"}},
+      {{"ArgMax"}, with(lower_arg_extreme, Reduction::Max), {.ignored = "Tidx"}},
+      {{"ArgMin"}, with(lower_arg_extreme, Reduction::Min), {.ignored = "Tidx"}},
+      {{"EuclideanNorm"}, over_axes(euclidean_norm), {.ignored = "Tidx"}},
+      {{"L2Loss"}, lower_l2_loss},
+  };
+  return {.title = "Reductions", .rows = all_following_sizes(std::move(rows)), .input_dtypes = "T"};
 }
 
 }  // namespace tfc::tf

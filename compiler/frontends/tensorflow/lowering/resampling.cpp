@@ -110,7 +110,7 @@ Expr brought_inside(Expr x, Size extent, std::string_view mode) {
   return clamped(x, 0, extent - 1);
 }
 
-Exprs lower_projective_transform(NodeContext& node) {
+Exprs lower_projective_transform(NodeContext& node, Version version) {
   const Expr images = image_of(node);
   require(node.dtype("dtype", images.dtype()) == images.dtype(),
           "its dtype is not that of its images");
@@ -131,8 +131,8 @@ Exprs lower_projective_transform(NodeContext& node) {
   const Expr x = brought_inside((linear(0) + channel(matrix, 2)) / depth, images.shape()[2], mode);
   const Expr y = brought_inside((linear(3) + channel(matrix, 5)) / depth, images.shape()[1], mode);
 
-  const Expr fill = node.op().ends_with("V3") ? reshape(cast(node.input(3), images.dtype()), {})
-                                              : scalar_like(images, 0);
+  const Expr fill =
+      version == kV3 ? reshape(cast(node.input(3), images.dtype()), {}) : scalar_like(images, 0);
   const ImageSampler sampler{.images = images,
                              .numbers = counting(node.graph(), batch, 3),
                              .outside = fill,
@@ -146,15 +146,16 @@ Exprs lower_projective_transform(NodeContext& node) {
 }  // namespace
 
 OpFamily resampling_ops() {
-  return {"Resampling", all_following_sizes({
-                            {{"ResizeArea"}, lower_resize_area, "a fixed height and width"},
-                            {{"ScaleAndTranslate"},
-                             lower_scale_and_translate,
-                             "a constant scale and translation, and a fixed height and width"},
-                            {{"CropAndResize"}, lower_crop_and_resize},
-                            {{"ImageProjectiveTransformV2", "ImageProjectiveTransformV3"},
-                             lower_projective_transform},
-                        })};
+  std::vector<OpRow> rows = {
+      {{"ResizeArea"}, lower_resize_area, {.note = "a fixed height and width"}},
+      {{"ScaleAndTranslate"},
+       lower_scale_and_translate,
+       {.note = "a constant scale and translation, and a fixed height and width"}},
+      {{"CropAndResize"}, lower_crop_and_resize},
+      {{"ImageProjectiveTransformV2"}, with(lower_projective_transform, kV2)},
+      {{"ImageProjectiveTransformV3"}, with(lower_projective_transform, kV3)},
+  };
+  return {.title = "Resampling", .rows = all_following_sizes(std::move(rows)), .input_dtypes = "T"};
 }
 
 }  // namespace tfc::tf

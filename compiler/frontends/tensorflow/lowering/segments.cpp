@@ -13,15 +13,21 @@
 namespace tfc::tf {
 namespace {
 
+/// What a segment's total is divided by.
+enum class Divisor : std::uint8_t { kNothing, kCount, kRootOfCount };
+
+/// What tells the number of segments.
+enum class SegmentCount : std::uint8_t { kLastId, kInput };
+
 Lowering unsorted_segments(Update update) {
   return [update](NodeContext& node) -> Exprs {
     return {combine_segments(node.input(0), node.indices(1), node.size(2), update, finite_limit)};
   };
 }
 
-/// Without a `count`, the last id tells it. The name of the op says how to average.
+/// Without a `count`, the last id tells it.
 Expr sorted_segments(NodeContext& node, Expr data, Expr ids, std::optional<Size> count,
-                     Update update) {
+                     Update update, Divisor divisor) {
   expect_rank(ids, 1, "segment ids");
   check_all(less_equal(delayed(ids, 1, 0), ids),
             "its segment ids are out of range or out of order");
@@ -31,44 +37,60 @@ Expr sorted_segments(NodeContext& node, Expr data, Expr ids, std::optional<Size>
       reshape(combine_segments(filled(ids, ids.shape(), 1), ids, *count, Update::Add),
               joined({*count}, Shape(result.rank() - 1, 1)));
   const Expr divisors = convert(maximum(sizes, 1), result.dtype());
-  if (node.op().contains("Mean")) return compute(Function::Div, {result, divisors});
-  if (node.op().contains("SqrtN")) return result / apply(Function::Sqrt, {divisors});
+  if (divisor == Divisor::kCount) return compute(Function::Div, {result, divisors});
+  if (divisor == Divisor::kRootOfCount) return result / apply(Function::Sqrt, {divisors});
   // Here the extreme of an empty segment is 0.
   return update == Update::Max || update == Update::Min ? select(equal(sizes, 0), 0, result)
                                                         : result;
 }
 
-Lowering of_all_rows(Update update) {
-  return [update](NodeContext& node) -> Exprs {
-    return {sorted_segments(node, node.input(0), node.indices(1), std::nullopt, update)};
-  };
+Exprs lower_of_all_rows(NodeContext& node, Update update, Divisor divisor) {
+  return {sorted_segments(node, node.input(0), node.indices(1), std::nullopt, update, divisor)};
 }
 
-Exprs lower_of_picked_rows(NodeContext& node) {
-  node.ignore({"sparse_gradient"});
-  const bool is_counted = node.op().ends_with("NumSegments");
+Exprs lower_of_picked_rows(NodeContext& node, Divisor divisor, SegmentCount count) {
+  const bool is_counted = count == SegmentCount::kInput;
   return {sorted_segments(node, gather(node.input(0), node.input(1)), node.indices(2),
-                          is_counted ? std::optional(node.size(3)) : std::nullopt, Update::Add)};
+                          is_counted ? std::optional(node.size(3)) : std::nullopt, Update::Add,
+                          divisor)};
 }
 
 }  // namespace
 
 OpFamily segment_ops() {
   using enum Update;
-  return {"Segments", all_following_sizes({
-                          {{"UnsortedSegmentSum"}, unsorted_segments(Add)},
-                          {{"UnsortedSegmentProd"}, unsorted_segments(Multiply)},
-                          {{"UnsortedSegmentMax"}, unsorted_segments(Max)},
-                          {{"UnsortedSegmentMin"}, unsorted_segments(Min)},
-                          {{"SegmentSum", "SegmentMean"}, of_all_rows(Add)},
-                          {{"SegmentProd"}, of_all_rows(Multiply)},
-                          {{"SegmentMax"}, of_all_rows(Max)},
-                          {{"SegmentMin"}, of_all_rows(Min)},
-                          {{"SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN",
-                            "SparseSegmentSumWithNumSegments", "SparseSegmentMeanWithNumSegments",
-                            "SparseSegmentSqrtNWithNumSegments"},
-                           lower_of_picked_rows},
-                      })};
+  std::vector<OpRow> rows = {
+      {{"UnsortedSegmentSum"}, unsorted_segments(Add), {.ignored = "Tindices Tnumsegments"}},
+      {{"UnsortedSegmentProd"}, unsorted_segments(Multiply), {.ignored = "Tindices Tnumsegments"}},
+      {{"UnsortedSegmentMax"}, unsorted_segments(Max), {.ignored = "Tindices Tnumsegments"}},
+      {{"UnsortedSegmentMin"}, unsorted_segments(Min), {.ignored = "Tindices Tnumsegments"}},
+      {{"SegmentSum"}, with(lower_of_all_rows, Add, Divisor::kNothing), {.ignored = "Tindices"}},
+      {{"SegmentMean"}, with(lower_of_all_rows, Add, Divisor::kCount), {.ignored = "Tindices"}},
+      {{"SegmentProd"},
+       with(lower_of_all_rows, Multiply, Divisor::kNothing),
+       {.ignored = "Tindices"}},
+      {{"SegmentMax"}, with(lower_of_all_rows, Max, Divisor::kNothing), {.ignored = "Tindices"}},
+      {{"SegmentMin"}, with(lower_of_all_rows, Min, Divisor::kNothing), {.ignored = "Tindices"}},
+      {{"SparseSegmentSum"},
+       with(lower_of_picked_rows, Divisor::kNothing, SegmentCount::kLastId),
+       {.ignored = "Tidx Tsegmentids sparse_gradient"}},
+      {{"SparseSegmentMean"},
+       with(lower_of_picked_rows, Divisor::kCount, SegmentCount::kLastId),
+       {.ignored = "Tidx Tsegmentids sparse_gradient"}},
+      {{"SparseSegmentSqrtN"},
+       with(lower_of_picked_rows, Divisor::kRootOfCount, SegmentCount::kLastId),
+       {.ignored = "Tidx Tsegmentids sparse_gradient"}},
+      {{"SparseSegmentSumWithNumSegments"},
+       with(lower_of_picked_rows, Divisor::kNothing, SegmentCount::kInput),
+       {.ignored = "Tidx Tnumsegments Tsegmentids sparse_gradient"}},
+      {{"SparseSegmentMeanWithNumSegments"},
+       with(lower_of_picked_rows, Divisor::kCount, SegmentCount::kInput),
+       {.ignored = "Tidx Tnumsegments Tsegmentids sparse_gradient"}},
+      {{"SparseSegmentSqrtNWithNumSegments"},
+       with(lower_of_picked_rows, Divisor::kRootOfCount, SegmentCount::kInput),
+       {.ignored = "Tidx Tnumsegments Tsegmentids sparse_gradient"}},
+  };
+  return {.title = "Segments", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

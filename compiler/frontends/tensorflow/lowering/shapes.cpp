@@ -22,8 +22,8 @@ Exprs lower_shape(NodeContext& node) {
   return shapes;
 }
 
-Exprs lower_size(NodeContext& node) {
-  const Int value = node.op() == "Rank" ? node.input(0).rank() : node.input(0).count();
+Exprs lower_size(NodeContext& node, Int (Expr::*measure)() const) {
+  const Int value = (node.input(0).*measure)();
   return {size_scalar(node.graph(), value, node.dtype("out_type", DType::I32))};
 }
 
@@ -105,7 +105,6 @@ Exprs lower_broadcast_gradient_args(NodeContext& node) {
 }
 
 Exprs lower_concat_offset(NodeContext& node) {
-  node.ignore({"shape_type"});
   Ints offset(node.known_ints(1).size());
   const Int axis = dimension_of(node.known_int(0), std::ssize(offset));
   Exprs offsets;
@@ -133,20 +132,26 @@ Exprs lower_lin_space(NodeContext& node) {
 }  // namespace
 
 OpFamily shape_ops() {
-  return {"Shapes", all_following_sizes(
-                        {
-                            {{"Shape", "ShapeN"}, lower_shape},
-                            {{"Size", "Rank"}, lower_size},
-                            {{"Reshape"}, lower_reshape},
-                            {{"ExpandDims"}, lower_expand_dims},
-                            {{"Squeeze"}, lower_squeeze},
-                            {{"Range"}, lower_range},
-                            {{"BroadcastArgs"}, lower_broadcast_args},
-                            {{"BroadcastGradientArgs"}, lower_broadcast_gradient_args},
-                            {{"ConcatOffset"}, lower_concat_offset},
-                            {{"LinSpace"}, lower_lin_space},
-                        },
-                        {"BroadcastGradientArgs", "ConcatOffset"})};
+  std::vector<OpRow> rows = {
+      {{"Shape"}, lower_shape, {.input_dtypes = "T"}},
+      {{"ShapeN"}, lower_shape, {.list_length = "N", .ignored = "N"}},
+      {{"Size"}, with(lower_size, &Expr::count)},
+      {{"Rank"}, with(lower_size, &Expr::rank)},
+      {{"Reshape"},
+       lower_reshape,
+       {.ignored = "Tshape", .input_dtypes = "T", .result_dtypes = "T"}},
+      {{"ExpandDims"},
+       lower_expand_dims,
+       {.ignored = "Tdim", .input_dtypes = "T", .result_dtypes = "T"}},
+      {{"Squeeze"}, lower_squeeze, {.input_dtypes = "T", .result_dtypes = "T"}},
+      {{"Range"}, lower_range, {.ignored = "Tidx"}},
+      {{"BroadcastArgs"}, lower_broadcast_args},
+      {{"BroadcastGradientArgs"}, lower_broadcast_gradient_args, {.outputs = "r0 r1"}},
+      {{"ConcatOffset"}, lower_concat_offset, {.list_length = "N", .ignored = "N shape_type"}},
+      {{"LinSpace"}, lower_lin_space, {.ignored = "Tidx"}},
+  };
+  return {.title = "Shapes",
+          .rows = all_following_sizes(std::move(rows), {"BroadcastGradientArgs", "ConcatOffset"})};
 }
 
 }  // namespace tfc::tf

@@ -13,30 +13,31 @@
 namespace tfc::tf {
 namespace {
 
-/// The transformed dimensions, by the name of the op.
-Int dimensions(NodeContext& node) {
+enum class Direction : std::uint8_t { kForward, kInverse };
+
+/// Checks the dtypes, and that the input has the `count` dimensions to transform.
+void check_transform(NodeContext& node, Int count) {
   node.dtype("Tcomplex", DType::C64);
   require(node.dtype("Treal", DType::F32) == DType::F32,
           "float64 is not supported; cast to float32");
-  const Int count = node.op().ends_with("3D") ? 3 : node.op().ends_with("2D") ? 2 : 1;
+
   require(node.input(0).rank() >= count, "its input must have at least {} dimensions", count);
-  return count;
 }
 
-Exprs lower_complex_transform(NodeContext& node) {
-  const Int count = dimensions(node);
+Exprs lower_complex_transform(NodeContext& node, Int count, Direction direction) {
+  check_transform(node, count);
   if (node.input(0).count() == 0) return {node.input(0)};
   ComplexParts z = ComplexParts::of(node.input(0));
   for (Int axis = -count; axis < 0; ++axis)
-    z = fourier_transform(z, axis, node.op().starts_with('I'));
+    z = fourier_transform(z, axis, direction == Direction::kInverse);
   return {z.complex()};
 }
 
-Exprs lower_real_transform(NodeContext& node) {
-  const Int count = dimensions(node);
+Exprs lower_real_transform(NodeContext& node, Int count, Direction direction) {
+  check_transform(node, count);
   const Ints lengths = node.known_ints(1);
   require(std::ssize(lengths) == count, "it needs {} lengths", count);
-  const bool inverse = node.op().starts_with('I');
+  const bool inverse = direction == Direction::kInverse;
   ComplexParts z =
       inverse ? ComplexParts::of(node.input(0)) : real_spectrum(node.input(0), lengths.back());
   for (Int axis = -count; axis < -1; ++axis) {
@@ -102,13 +103,23 @@ Exprs lower_mfcc(NodeContext& node) {
 }  // namespace
 
 OpFamily signal_ops() {
-  return {"Signals",
-          all_following_sizes({
-              {{"FFT", "FFT2D", "FFT3D", "IFFT", "IFFT2D", "IFFT3D"}, lower_complex_transform},
-              {{"RFFT", "RFFT2D", "RFFT3D", "IRFFT", "IRFFT2D", "IRFFT3D"}, lower_real_transform},
-              {{"AudioSpectrogram"}, lower_spectrogram},
-              {{"Mfcc"}, lower_mfcc, "a constant sample rate"},
-          })};
+  std::vector<OpRow> rows = {
+      {{"FFT"}, with(lower_complex_transform, 1, Direction::kForward)},
+      {{"FFT2D"}, with(lower_complex_transform, 2, Direction::kForward)},
+      {{"FFT3D"}, with(lower_complex_transform, 3, Direction::kForward)},
+      {{"IFFT"}, with(lower_complex_transform, 1, Direction::kInverse)},
+      {{"IFFT2D"}, with(lower_complex_transform, 2, Direction::kInverse)},
+      {{"IFFT3D"}, with(lower_complex_transform, 3, Direction::kInverse)},
+      {{"RFFT"}, with(lower_real_transform, 1, Direction::kForward)},
+      {{"RFFT2D"}, with(lower_real_transform, 2, Direction::kForward)},
+      {{"RFFT3D"}, with(lower_real_transform, 3, Direction::kForward)},
+      {{"IRFFT"}, with(lower_real_transform, 1, Direction::kInverse)},
+      {{"IRFFT2D"}, with(lower_real_transform, 2, Direction::kInverse)},
+      {{"IRFFT3D"}, with(lower_real_transform, 3, Direction::kInverse)},
+      {{"AudioSpectrogram"}, lower_spectrogram},
+      {{"Mfcc"}, lower_mfcc, {.note = "a constant sample rate"}},
+  };
+  return {.title = "Signals", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

@@ -189,23 +189,27 @@ Exprs lower_roll(NodeContext& node) {
 }  // namespace
 
 OpFamily slicing_ops() {
-  return {"Slicing", all_following_sizes({
-                         {{"Slice"}, lower_slice},
-                         {{"StridedSlice"},
-                          lower_strided_slice,
-                          "constant strides; a range of fixed length, as in `x[i:i + 4]`, must lie "
-                          "within the tensor"},
-                         {{"TensorStridedSliceUpdate"}, lower_strided_slice_update},
-                         {{"StridedSliceGrad"}, lower_strided_slice_gradient},
-                         {{"XlaDynamicSlice"}, lower_dynamic_slice},
-                         {{"XlaDynamicUpdateSlice"}, lower_dynamic_update},
-                         {{"Split"}, lower_split},
-                         {{"SplitV"}, lower_split_v},
-                         {{"Unpack"}, lower_unpack},
-                         {{"ReverseV2"}, lower_reverse},
-                         {{"Reverse"}, lower_reverse_by_flags},
-                         {{"Roll"}, lower_roll},
-                     })};
+  std::vector<OpRow> rows = {
+      {{"Slice"}, lower_slice, {.ignored = "Index", .input_dtypes = "T", .result_dtypes = "T"}},
+      {{"StridedSlice"},
+       lower_strided_slice,
+       {.ignored = "Index",
+        .input_dtypes = "T",
+        .result_dtypes = "T",
+        .note = "constant strides; a range of fixed length, as in `x[i:i + 4]`, must lie "
+                "within the tensor"}},
+      {{"TensorStridedSliceUpdate"}, lower_strided_slice_update, {.ignored = "Index"}},
+      {{"StridedSliceGrad"}, lower_strided_slice_gradient, {.ignored = "Index"}},
+      {{"XlaDynamicSlice"}, lower_dynamic_slice, {.ignored = "Tindices"}},
+      {{"XlaDynamicUpdateSlice"}, lower_dynamic_update, {.ignored = "Tindices"}},
+      {{"Split"}, lower_split, {.list_length = "num_split"}},
+      {{"SplitV"}, lower_split_v, {.list_length = "num_split", .ignored = "Tlen"}},
+      {{"Unpack"}, lower_unpack, {.list_length = "num", .input_dtypes = "T", .result_dtypes = "T"}},
+      {{"ReverseV2"}, lower_reverse, {.ignored = "Tidx"}},
+      {{"Reverse"}, lower_reverse_by_flags},
+      {{"Roll"}, lower_roll, {.ignored = "Taxis Tshift"}},
+  };
+  return {.title = "Slicing", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

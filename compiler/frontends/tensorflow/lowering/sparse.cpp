@@ -96,11 +96,16 @@ Exprs lower_greedy_decoder(NodeContext& node) {
 }  // namespace
 
 OpFamily sparse_ops() {
-  return {"Sparse tensors", all_following_sizes({
-                                {{"SparseReshape"}, lower_sparse_reshape},
-                                {{"SparseFillEmptyRows"}, lower_fill_empty_rows},
-                                {{"CTCGreedyDecoder"}, lower_greedy_decoder},
-                            })};
+  std::vector<OpRow> rows = {
+      {{"SparseReshape"}, lower_sparse_reshape, {.outputs = "output_indices output_shape"}},
+      {{"SparseFillEmptyRows"},
+       lower_fill_empty_rows,
+       {.outputs = "output_indices output_values empty_row_indicator reverse_index_map"}},
+      {{"CTCGreedyDecoder"},
+       lower_greedy_decoder,
+       {.outputs = "decoded_indices decoded_values decoded_shape log_probability"}},
+  };
+  return {.title = "Sparse tensors", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

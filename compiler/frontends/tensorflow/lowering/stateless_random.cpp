@@ -15,6 +15,8 @@
 namespace tfc::tf {
 namespace {
 
+enum class IntegerSpan : std::uint8_t { kGiven, kWholeDtype };
+
 using enum Function;
 
 /// TensorFlow's numbers for its generators. On a CPU, the automatic one is Philox.
@@ -40,8 +42,8 @@ Expr state_of_seed(Expr seed, bool is_for_xla) {
 }
 
 /// The second versions take a key, a counter and a generator where the first take a seed.
-Expr state_of(NodeContext& node) {
-  if (!node.op().ends_with("V2")) return state_of_seed(node.input(1), is_drawn_by_xla(node));
+Expr state_of(NodeContext& node, Version version) {
+  if (version == kV1) return state_of_seed(node.input(1), is_drawn_by_xla(node));
   const Expr generator = node.input(3);
   check_all(
       either(equal(generator, kPhilox), equal(generator, kAutomatic)),
@@ -104,14 +106,14 @@ Expr normals_by_xla(Expr state, const Shape& shape, DType dtype) {
   return reshape(xla_narrowed(normals, dtype), shape);
 }
 
-Data lower_uniform(NodeContext& node) {
+Data lower_uniform(NodeContext& node, Version version) {
   Noise noise = uniform_noise(node);
   const auto& [dtype, shape] = noise.type;
   // XLA's bfloat16 values come closer to 1.
   if (node.model().nodes[node.number()].runs_in_xla && dtype == DType::BF16)
     noise.bounds[1] = 1 - 0x1p-8;
   if (node.input_count() == 1) return {noise};
-  const Expr state = state_of(node);
+  const Expr state = state_of(node, version);
   noise.values =
       is_drawn_by_xla(node)
           ? xla_narrowed(fractions_by_xla(state, shape, dtype), dtype)
@@ -119,31 +121,32 @@ Data lower_uniform(NodeContext& node) {
   return {noise};
 }
 
-Exprs lower_normal(NodeContext& node) {
+Exprs lower_normal(NodeContext& node, Version version) {
   const auto [dtype, shape] = uniform_noise(node).type;
-  if (is_drawn_by_xla(node)) return {normals_by_xla(state_of(node), shape, dtype)};
+  if (is_drawn_by_xla(node)) return {normals_by_xla(state_of(node, version), shape, dtype)};
   const Size count = product(shape);
-  const Expr normals = as_normals(drawn_bits(state_of(node), ceil_div(count, 2) * 2, dtype));
+  const Expr normals =
+      as_normals(drawn_bits(state_of(node, version), ceil_div(count, 2) * 2, dtype));
   return {reshape(cast(fitted(normals, {count}), dtype), shape)};
 }
 
 /// Each block's worth of values has a stretch of the sequence to itself, and takes the first draws
 /// there that lie within two deviations.
-Exprs lower_truncated_normal(NodeContext& node) {
+Exprs lower_truncated_normal(NodeContext& node, Version version) {
   // Fewer than one in 10^14 groups would need more.
   constexpr Int kDraws = 16;
   constexpr Int kBlocksPerValue = 64;
   Graph& graph = node.graph();
   const auto [dtype, shape] = uniform_noise(node).type;
   if (is_drawn_by_xla(node)) {
-    const Expr fractions = fractions_by_xla(state_of(node), shape, dtype);
+    const Expr fractions = fractions_by_xla(state_of(node, version), shape, dtype);
     return {xla_narrowed(xla_truncated_normals(fractions), dtype)};
   }
   const Int group = dtype == DType::F64 ? 2 : 4;
   const Size groups = ceil_div(Size(product(shape)), group);
   const Expr blocks =
       counting(graph, groups, 1) * (group * kBlocksPerValue) + counting(graph, kDraws / group);
-  const Expr words = make(Philox{}, {state_of(node), flattened(blocks)});
+  const Expr words = make(Philox{}, {state_of(node, version), flattened(blocks)});
   const Expr draws =
       reshape(as_normals(dtype == DType::F64 ? paired(words) : words), {groups, kDraws});
   const Expr kept = gather_last(
@@ -151,13 +154,14 @@ Exprs lower_truncated_normal(NodeContext& node) {
   return {reshape(cast(fitted(flattened(kept), {product(shape)}), dtype), shape)};
 }
 
-Exprs lower_integers(NodeContext& node) {
+Exprs lower_integers(NodeContext& node, Version version, IntegerSpan span) {
   const Type type{node.dtype("dtype", DType::U64), node.sizes(0)};
   check_type(type);
   require(is_integer(type.dtype) && size_of(type.dtype) >= 4,
           "its dtype must be an integer of 32 or 64 bits");
-  const Expr bits = reshape(drawn_bits(state_of(node), type.count(), type.dtype), type.shape);
-  if (node.op().contains("Full")) return {cast(bits, type.dtype)};
+  const Expr bits =
+      reshape(drawn_bits(state_of(node, version), type.count(), type.dtype), type.shape);
+  if (span == IntegerSpan::kWholeDtype) return {cast(bits, type.dtype)};
   const Expr least = reshape(node.input(node.input_count() - 2), {});
   const Expr end = reshape(node.input(node.input_count() - 1), {});
   check_all(less(least, end), "its minval must be below its maxval");
@@ -198,23 +202,54 @@ Exprs lower_key_and_counter(NodeContext& node) {
 }  // namespace
 
 OpFamily stateless_random_ops() {
-  return {
-      "Seeded random numbers",
-      all_following_sizes({
-          {.ops = {"StatelessRandomUniform", "StatelessRandomUniformV2"},
-           .note = "Philox, as for all of these",
-           .lower_data = lower_uniform},
-          {{"StatelessRandomNormal", "StatelessRandomNormalV2"}, lower_normal},
-          {{"StatelessTruncatedNormal", "StatelessTruncatedNormalV2"}, lower_truncated_normal},
-          {{"StatelessRandomUniformInt", "StatelessRandomUniformIntV2",
-            "StatelessRandomUniformFullInt", "StatelessRandomUniformFullIntV2"},
-           lower_integers},
-          {{"StatelessMultinomial"}, lower_multinomial, "as TensorFlow draws on one thread"},
-          {{"StatelessRandomGetKeyCounter", "StatelessRandomGetKeyCounterAlg"},
-           lower_key_and_counter},
-          {{"StatelessRandomGetAlg"},
-           [](NodeContext& node) { return Exprs{size_scalar(node.graph(), kPhilox, DType::I32)}; }},
-      })};
+  constexpr std::string_view kStatelessRandomUniformNote = "Philox, as for all of these";
+  std::vector<OpRow> rows = {
+      {{"StatelessRandomUniform"},
+       with(lower_uniform, kV1),
+       {.ignored = "Tseed",
+        .roles = kSeeded | kBoundedForAnySeed,
+        .note = kStatelessRandomUniformNote}},
+      {{"StatelessRandomUniformV2"},
+       with(lower_uniform, kV2),
+       {.ignored = "Tshape",
+        .roles = kSeeded | kBoundedForAnySeed,
+        .note = kStatelessRandomUniformNote}},
+      {{"StatelessRandomNormal"}, with(lower_normal, kV1), {.ignored = "Tseed", .roles = kSeeded}},
+      {{"StatelessRandomNormalV2"},
+       with(lower_normal, kV2),
+       {.ignored = "Tshape", .roles = kSeeded}},
+      {{"StatelessTruncatedNormal"},
+       with(lower_truncated_normal, kV1),
+       {.ignored = "Tseed", .roles = kSeeded}},
+      {{"StatelessTruncatedNormalV2"},
+       with(lower_truncated_normal, kV2),
+       {.ignored = "Tshape", .roles = kSeeded}},
+      {{"StatelessRandomUniformInt"},
+       with(lower_integers, kV1, IntegerSpan::kGiven),
+       {.ignored = "Tseed", .roles = kSeeded}},
+      {{"StatelessRandomUniformIntV2"},
+       with(lower_integers, kV2, IntegerSpan::kGiven),
+       {.ignored = "Tshape", .roles = kSeeded}},
+      {{"StatelessRandomUniformFullInt"},
+       with(lower_integers, kV1, IntegerSpan::kWholeDtype),
+       {.ignored = "Tseed", .roles = kSeeded}},
+      {{"StatelessRandomUniformFullIntV2"},
+       with(lower_integers, kV2, IntegerSpan::kWholeDtype),
+       {.ignored = "Tshape", .roles = kSeeded}},
+      {{"StatelessMultinomial"},
+       lower_multinomial,
+       {.ignored = "Tseed", .roles = kSeeded, .note = "as TensorFlow draws on one thread"}},
+      {{"StatelessRandomGetKeyCounter"},
+       lower_key_and_counter,
+       {.outputs = "key counter", .ignored = "Tseed", .roles = kSeeded | kNeverFolded}},
+      {{"StatelessRandomGetKeyCounterAlg"},
+       lower_key_and_counter,
+       {.outputs = "key counter alg", .ignored = "Tseed", .roles = kSeeded}},
+      {{"StatelessRandomGetAlg"},
+       [](NodeContext& node) { return Exprs{size_scalar(node.graph(), kPhilox, DType::I32)}; },
+       {.roles = kSeeded}},
+  };
+  return {.title = "Seeded random numbers", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

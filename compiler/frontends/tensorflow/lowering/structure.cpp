@@ -24,11 +24,7 @@ Exprs lower_constant(NodeContext& node) {
   return {{node.graph(), node.graph().add_constant(value.type, value.data)}};
 }
 
-Data pass_on(NodeContext& node) {
-  node.ignore(
-      {"message", "first_n", "summarize", "frame_name", "is_constant", "parallel_iterations"});
-  return {node.datum(0)};
-}
+Data pass_on(NodeContext& node) { return {node.datum(0)}; }
 
 Data lower_identity(NodeContext& node) {
   // TensorFlow 1 reads a variable through one such node, whose result shares the variable's memory
@@ -44,10 +40,7 @@ Data lower_identities(NodeContext& node) {
   return all;
 }
 
-Exprs lower_nothing(NodeContext& node) {
-  node.ignore({"output_stream", "end"});
-  return {};
-}
+Exprs lower_nothing(NodeContext& /*node*/) { return {}; }
 
 Exprs lower_to_bool(NodeContext& node) {
   const Expr x = node.input(0);
@@ -55,10 +48,7 @@ Exprs lower_to_bool(NodeContext& node) {
   return {size_scalar(node.graph(), is_positive(x.count()), DType::Bool)};
 }
 
-Exprs lower_default(NodeContext& node) {
-  node.ignore({"dtype", "shape"});
-  return {node.input(0)};
-}
+Exprs lower_default(NodeContext& node) { return {node.input(0)}; }
 
 Exprs lower_ensure_shape(NodeContext& node) {
   Expr x = node.input(0);
@@ -88,7 +78,6 @@ Exprs lower_check_numerics(NodeContext& node) {
 }
 
 Exprs lower_assert(NodeContext& node) {
-  node.ignore({"summarize"});
   const Model& model = node.model();
   std::vector<std::string> words;
   for (const TensorRef input :
@@ -106,32 +95,75 @@ Exprs lower_assert(NodeContext& node) {
 }  // namespace
 
 OpFamily structure_ops() {
-  return {
-      "Structure",
-      all_following_sizes({
-          {{"Placeholder"}},
-          {{"Switch", "Merge", "If", "StatelessIf", "Case", "StatelessCase"},
-           {},
-           "branches that can be taken give one rank"},
-          {{"While", "StatelessWhile", "Exit"},
-           {},
-           "ranks stay the same, unless the number of iterations is known at compile time"},
-          {{"PartitionedCall", "StatefulPartitionedCall"}},
-          {.ops = {"Enter", "NextIteration", "LoopCond"}, .lower_data = pass_on},
-          {{"ToBool"}, lower_to_bool},
-          {{"Const"}, lower_constant},
-          {{"PlaceholderWithDefault"}, lower_default, "its default, unless named with `--input`"},
-          {.ops = {"Identity", "Snapshot", "StopGradient", "GuaranteeConst"},
-           .lower_data = lower_identity},
-          {.ops = {"PreventGradient"}, .lower_data = pass_on},
-          {.ops = {"Print"}, .note = "prints nothing", .lower_data = pass_on},
-          {.ops = {"IdentityN"}, .lower_data = lower_identities},
-          {{"NoOp"}, lower_nothing},
-          {{"PrintV2"}, lower_nothing, "prints nothing"},
-          {{"EnsureShape"}, lower_ensure_shape},
-          {{"CheckNumerics"}, lower_check_numerics},
-          {{"Assert"}, lower_assert},
-      })};
+  constexpr std::string_view kSwitchNote = "branches that can be taken give one rank";
+  constexpr std::string_view kWhileNote =
+      "ranks stay the same, unless the number of iterations is known at compile time";
+  std::vector<OpRow> rows = {
+      {{"Placeholder"}, OpFacts{.roles = kPlaceholder | kRequiredInput | kNeverOutput}},
+      {{"Switch"},
+       OpFacts{.outputs = "output_false output_true",
+               .input_dtypes = "T",
+               .result_dtypes = "T",
+               .roles = kSwitch | kHasRefForm | kPassesHandle,
+               .note = kSwitchNote}},
+      {{"Merge"},
+       OpFacts{.outputs = "output value_index",
+               .roles = kMerge | kHasRefForm | kPassesHandle,
+               .note = kSwitchNote}},
+      {{"If", "StatelessIf"},
+       OpFacts{.list_length = "Tout",
+               .call = CallKind::kIf,
+               .functions = "then_branch else_branch",
+               .note = kSwitchNote}},
+      {{"Case", "StatelessCase"},
+       OpFacts{.list_length = "Tout",
+               .call = CallKind::kCase,
+               .functions = "branches",
+               .note = kSwitchNote}},
+      {{"While", "StatelessWhile"},
+       OpFacts{.list_length = "T",
+               .call = CallKind::kWhile,
+               .functions = "cond body",
+               .note = kWhileNote}},
+      {{"Exit"}, OpFacts{.roles = kExit | kHasRefForm | kPassesHandle, .note = kWhileNote}},
+      {{"PartitionedCall", "StatefulPartitionedCall"},
+       OpFacts{.list_length = "Tout", .call = CallKind::kPlain, .functions = "f"}},
+      {{"Enter"},
+       pass_on,
+       {.ignored = "frame_name is_constant parallel_iterations",
+        .input_dtypes = "T",
+        .result_dtypes = "T",
+        .roles = kEnter | kHasRefForm | kPassesHandle}},
+      {{"NextIteration"}, pass_on, {.roles = kNextIteration | kHasRefForm}},
+      {{"LoopCond"}, pass_on, {.roles = kLoopCondition}},
+      {{"ToBool"}, lower_to_bool},
+      {{"Const"}, lower_constant, {.roles = kNeverOutput}},
+      {{"PlaceholderWithDefault"},
+       lower_default,
+       {.ignored = "dtype shape",
+        .roles = kPlaceholder | kNeverOutput,
+        .note = "its default, unless named with `--input`"}},
+      {{"Identity"},
+       lower_identity,
+       {.input_dtypes = "T", .result_dtypes = "T", .roles = kHasRefForm | kPassesHandle}},
+      {{"Snapshot", "GuaranteeConst"}, lower_identity},
+      {{"StopGradient"}, lower_identity, {.input_dtypes = "T", .result_dtypes = "T"}},
+      {{"PreventGradient"}, pass_on, {.ignored = "message"}},
+      {{"Print"},
+       pass_on,
+       {.ignored = "U first_n message summarize", .data_inputs = 1, .note = "prints nothing"}},
+      {{"IdentityN"}, lower_identities, {.list_length = "T"}},
+      {{"NoOp"}, lower_nothing, {.roles = kNeverOutput}},
+      {{"PrintV2"},
+       lower_nothing,
+       {.ignored = "end output_stream", .data_inputs = 0, .note = "prints nothing"}},
+      {{"EnsureShape"}, lower_ensure_shape},
+      {{"CheckNumerics"}, lower_check_numerics},
+      {{"Assert"},
+       lower_assert,
+       {.ignored = "summarize", .roles = kHasEffect | kNeverOutput, .data_inputs = 1}},
+  };
+  return {.title = "Structure", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

@@ -21,7 +21,6 @@ std::array<std::string, 2> table_of(NodeContext& node) {
 }
 
 Data lower_table(NodeContext& node) {
-  node.ignore({"container", "shared_name", "use_node_name_sharing", "value_dtype", "value_shape"});
   require(is_signed_integer(node.dtype("key_dtype")), "its keys must be integers");
   const std::string name = variable_name(node.model().nodes[node.number()]);
   require(node.input_count() > 0 || node.scope().variables().is_loading(),
@@ -37,7 +36,6 @@ Data lower_table(NodeContext& node) {
 
 /// After loading, a graph may still wait for the node that has filled its table.
 Exprs lower_table_fill(NodeContext& node) {
-  node.ignore({"Tout"});
   const auto [keys, values] = table_of(node);
   const Expr given = flattened(cast(node.known(1), DType::I64));
   const Expr rows =
@@ -64,7 +62,6 @@ std::optional<Ints> dense_rows(const std::map<Int, Int>& rows, Int missing) {
 }
 
 Exprs lower_find(NodeContext& node) {
-  node.ignore({"Tout"});
   Graph& graph = node.graph();
   const auto [keys, values] = table_of(node);
   const Expr known = node.scope().variables().read(values);
@@ -101,17 +98,25 @@ Exprs lower_table_size(NodeContext& node) {
 }  // namespace
 
 OpFamily table_ops() {
-  return {
-      "Lookup tables",
-      all_following_sizes({
-          {.ops = {"HashTable", "HashTableV2", "MutableHashTableV2", "MutableHashTableOfTensorsV2"},
-           .note = "integer keys, filled as the model loads",
-           .lower_data = lower_table},
-          {{"InitializeTable", "InitializeTableV2", "LookupTableImportV2"}, lower_table_fill},
-          {{"InitializeTableFromTextFileV2"}, {}, "from an asset"},
-          {{"LookupTableFind", "LookupTableFindV2"}, lower_find},
-          {{"LookupTableSize", "LookupTableSizeV2"}, lower_table_size},
-      })};
+  std::vector<OpRow> rows = {
+      {{"HashTable", "HashTableV2", "MutableHashTableV2", "MutableHashTableOfTensorsV2"},
+       lower_table,
+       {.ignored = "container shared_name use_node_name_sharing value_dtype value_shape",
+        .roles = kTable,
+        .note = "integer keys, filled as the model loads"}},
+      {{"InitializeTable", "InitializeTableV2", "LookupTableImportV2"},
+       lower_table_fill,
+       {.ignored = "Tin Tkey Tout Tval", .roles = kFillsTable}},
+      {{"InitializeTableFromTextFileV2"},
+       OpFacts{.roles = kFillsTable | kReadsTextFile, .note = "from an asset"}},
+      {{"LookupTableFind"}, lower_find, {.ignored = "Tin Tout", .input_dtypes = "- Tin"}},
+      {{"LookupTableFindV2"},
+       lower_find,
+       {.ignored = "Tin Tout", .input_dtypes = "- Tin", .roles = kOnlyReads}},
+      {{"LookupTableSize"}, lower_table_size},
+      {{"LookupTableSizeV2"}, lower_table_size, {.roles = kOnlyReads}},
+  };
+  return {.title = "Lookup tables", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

@@ -1,13 +1,13 @@
 // Variables. The scope keeps their values, so that these ops leave only arithmetic.
 
 #include "compiler/build/formulas/indexing.hpp"
+#include "compiler/frontends/tensorflow/lowering/scatter_update.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
 namespace {
 
 std::string variable_of(NodeContext& node) {
-  node.ignore({"dtype", "use_locking", "validate_shape", "validate_indices"});
   const auto* handle = std::get_if<Handle>(&node.datum(0));
   if (handle == nullptr)
     fail(
@@ -25,14 +25,10 @@ Data assigned(NodeContext& node, Expr value) {
   return std::get<Handle>(node.datum(0)).is_reference ? Data{node.datum(0)} : Data{};
 }
 
-Data lower_variable(NodeContext& node) {
-  node.ignore({"container", "shared_name", "debug_name", "shape", "allowed_devices"});
+Data lower_variable(NodeContext& node, bool is_reference) {
   const std::string name = variable_name(node.model().nodes[node.number()]);
-  const Handle handle{.variable = name, .is_reference = node.op() != "VarHandleOp"};
-  if (node.scope().variables().is_loading() && node.input_count() == 0) {
-    node.ignore({"dtype"});
-    return {handle};
-  }
+  const Handle handle{.variable = name, .is_reference = is_reference};
+  if (node.scope().variables().is_loading() && node.input_count() == 0) return {handle};
   require(node.input_count() > 0,
           "this graph is not frozen, so it lacks the variable's value; compile the SavedModel, or "
           "freeze the graph with its checkpoint "
@@ -47,14 +43,14 @@ Data lower_variable(NodeContext& node) {
 /// Freezing leaves reads of constants.
 Exprs lower_read(NodeContext& node) {
   if (!std::holds_alternative<Expr>(node.datum(0))) return {value_of(node)};
-  node.ignore({"dtype"});
   return {node.input(0)};
 }
 
-Data lower_assign(NodeContext& node) {
+Data lower_assign(NodeContext& node) { return assigned(node, node.input(1)); }
+
+Data lower_compound_assign(NodeContext& node, Function function) {
   const Expr value = node.input(1);
-  if (node.op().starts_with("AssignAdd")) return assigned(node, value_of(node) + value);
-  return assigned(node, node.op().starts_with("AssignSub") ? value_of(node) - value : value);
+  return assigned(node, binary(function, value_of(node), value));
 }
 
 Exprs lower_resource_gather(NodeContext& node) {
@@ -64,7 +60,7 @@ Exprs lower_resource_gather(NodeContext& node) {
                {lower_read(node)[0], node.input(1)})};
 }
 
-Data lower_scatter(NodeContext& node) {
+Data lower_scatter(NodeContext& node, ScatterUpdate update) {
   const Expr table = value_of(node);
   const Expr indices = node.input(1);
   require(table.rank() > 0, "its variable is a scalar");
@@ -74,34 +70,27 @@ Data lower_scatter(NodeContext& node) {
   Expr rows = node.input(2);
   require(rows.rank() == 0 || rows.shape() == shape, "its updates do not fit its indices");
   rows = reshape(broadcast_to(rows, shape), {indices.count(), product(row)});
-  const std::string& op = node.op();
-  const Update update = op.ends_with("Update") ? Update::Replace
-                        : op.ends_with("Mul")  ? Update::Multiply
-                        : op.ends_with("Max")  ? Update::Max
-                        : op.ends_with("Min")  ? Update::Min
-                                               : Update::Add;
+
   const Expr result =
-      make(Scatter{.update = update},
+      make(Scatter{.update = update.kind},
            {reshape(table, {table.shape()[0], product(row)}), reshape(indices, {indices.count()}),
-            op.ends_with("Sub") ? -rows : without_nan_extremes(rows, update)});
+            update.negates ? -rows : without_nan_extremes(rows, update.kind)});
   return assigned(node, reshape(result, table.shape()));
 }
 
-/// The row of ops that do `op` on a variable's value.
-OpRow reading(std::vector<std::string_view> ops, const char* op) {
-  return {std::move(ops), [op](NodeContext& node) { return node.lower_as(op, value_of(node)); }};
+/// Does `op` on a variable's value.
+Exprs lower_on_value(NodeContext& node, const char* op) {
+  return node.lower_as(op, value_of(node));
 }
 
-/// The same for ops that assign the result.
-OpRow updating(std::vector<std::string_view> ops, const char* op) {
-  return {.ops = std::move(ops), .lower_data = [op](NodeContext& node) {
-            NodeContext on_value = node;
-            const Expr result = on_value.lower_as(op, value_of(on_value))[0];
-            Data results = assigned(node, result);
-            // It knows which inputs and attributes have been read.
-            node = on_value;
-            return results;
-          }};
+/// The same, and assigns the result.
+Data lower_update(NodeContext& node, const char* op) {
+  NodeContext on_value = node;
+  const Expr result = lower_on_value(on_value, op)[0];
+  Data results = assigned(node, result);
+  // The copy knows which inputs and attributes have been read.
+  node = on_value;
+  return results;
 }
 
 Exprs lower_is_initialized(NodeContext& node) {
@@ -117,31 +106,112 @@ Exprs lower_hint(NodeContext& node) {
 }  // namespace
 
 OpFamily variable_ops() {
-  return {"Variables",
-          all_following_sizes({
-              {.ops = {"VarHandleOp", "VariableV2", "Variable"},
-               .note = "in a SavedModel",
-               .lower_data = lower_variable},
-              {{"ReadVariableOp"}, lower_read},
-              {{"ResourceGather"}, lower_resource_gather},
-              reading({"ResourceGatherNd"}, "GatherNd"),
-              reading({"VariableShape"}, "Shape"),
-              {.ops = {"Assign", "AssignAdd", "AssignSub", "AssignVariableOp",
-                       "AssignAddVariableOp", "AssignSubVariableOp"},
-               .lower_data = lower_assign},
-              {.ops = {"ScatterUpdate", "ScatterAdd", "ScatterSub", "ScatterMul", "ScatterMax",
-                       "ScatterMin", "ResourceScatterUpdate", "ResourceScatterAdd",
-                       "ResourceScatterSub", "ResourceScatterMul", "ResourceScatterMax",
-                       "ResourceScatterMin"},
-               .lower_data = lower_scatter},
-              updating({"ScatterNdUpdate", "ResourceScatterNdUpdate"}, "TensorScatterUpdate"),
-              updating({"ScatterNdAdd", "ResourceScatterNdAdd"}, "TensorScatterAdd"),
-              updating({"ScatterNdSub", "ResourceScatterNdSub"}, "TensorScatterSub"),
-              updating({"StridedSliceAssign", "ResourceStridedSliceAssign"},
-                       "TensorStridedSliceUpdate"),
-              {{"VarIsInitializedOp", "IsVariableInitialized"}, lower_is_initialized},
-              {{"DisableCopyOnRead"}, lower_hint},
-          })};
+  constexpr std::string_view kVarHandleOpNote = "in a SavedModel";
+  std::vector<OpRow> rows = {
+      {{"VarHandleOp"},
+       with(lower_variable, /*is_reference=*/false),
+       {.ignored = "allowed_devices container debug_name dtype shape shared_name",
+        .roles = kVariable,
+        .note = kVarHandleOpNote}},
+      {{"VariableV2", "Variable"},
+       with(lower_variable, /*is_reference=*/true),
+       {.ignored = "container dtype shape shared_name",
+        .roles = kVariable | kUsesVariable,
+        .note = kVarHandleOpNote}},
+      {{"ReadVariableOp"}, lower_read, {.ignored = "dtype", .roles = kUsesVariable | kOnlyReads}},
+      {{"ResourceGather"},
+       lower_resource_gather,
+       {.ignored = "Tindices dtype validate_indices",
+        .input_dtypes = "- Tindices",
+        .roles = kOnlyReads}},
+      {{"ResourceGatherNd"},
+       with(lower_on_value, "GatherNd"),
+       {.ignored = "Tindices dtype", .input_dtypes = "- Tindices", .roles = kOnlyReads}},
+      {{"VariableShape"}, with(lower_on_value, "Shape"), {.roles = kUsesVariable | kOnlyReads}},
+      {{"Assign"},
+       lower_assign,
+       {.ignored = "use_locking validate_shape",
+        .roles = kPassesHandle | kAssigns | kRestores | kNeverOutput}},
+      {{"AssignAdd"},
+       with(lower_compound_assign, Function::Add),
+       {.ignored = "use_locking", .roles = kPassesHandle | kAssigns}},
+      {{"AssignSub"},
+       with(lower_compound_assign, Function::Sub),
+       {.ignored = "use_locking", .roles = kPassesHandle | kAssigns}},
+      {{"AssignVariableOp"},
+       lower_assign,
+       {.ignored = "dtype validate_shape",
+        .roles = kUsesVariable | kAssigns | kRestores | kNeverOutput}},
+      {{"AssignAddVariableOp"},
+       with(lower_compound_assign, Function::Add),
+       {.ignored = "dtype", .roles = kUsesVariable | kAssigns}},
+      {{"AssignSubVariableOp"},
+       with(lower_compound_assign, Function::Sub),
+       {.ignored = "dtype", .roles = kUsesVariable | kAssigns}},
+      {{"ScatterUpdate"},
+       with(lower_scatter, kScatterReplace),
+       {.ignored = "Tindices use_locking", .roles = kScatters}},
+      {{"ScatterAdd"},
+       with(lower_scatter, kScatterAdd),
+       {.ignored = "Tindices use_locking", .roles = kScatters}},
+      {{"ScatterSub"},
+       with(lower_scatter, kScatterSub),
+       {.ignored = "Tindices use_locking", .roles = kScatters}},
+      {{"ScatterMul"},
+       with(lower_scatter, kScatterMul),
+       {.ignored = "Tindices use_locking", .roles = kScatters}},
+      {{"ScatterMax"},
+       with(lower_scatter, kScatterMax),
+       {.ignored = "Tindices use_locking", .roles = kScatters}},
+      {{"ScatterMin"},
+       with(lower_scatter, kScatterMin),
+       {.ignored = "Tindices use_locking", .roles = kScatters}},
+      {{"ResourceScatterUpdate"},
+       with(lower_scatter, kScatterReplace),
+       {.ignored = "Tindices dtype", .roles = kScatters | kHasEffect}},
+      {{"ResourceScatterAdd"},
+       with(lower_scatter, kScatterAdd),
+       {.ignored = "Tindices dtype", .roles = kScatters | kHasEffect}},
+      {{"ResourceScatterSub"},
+       with(lower_scatter, kScatterSub),
+       {.ignored = "Tindices dtype", .roles = kScatters | kHasEffect}},
+      {{"ResourceScatterMul"},
+       with(lower_scatter, kScatterMul),
+       {.ignored = "Tindices dtype", .roles = kScatters | kHasEffect}},
+      {{"ResourceScatterMax"},
+       with(lower_scatter, kScatterMax),
+       {.ignored = "Tindices dtype", .roles = kScatters | kHasEffect}},
+      {{"ResourceScatterMin"},
+       with(lower_scatter, kScatterMin),
+       {.ignored = "Tindices dtype", .roles = kScatters | kHasEffect}},
+      {{"ScatterNdUpdate"},
+       with(lower_update, "TensorScatterUpdate"),
+       {.ignored = "Tindices use_locking", .roles = kScatters}},
+      {{"ResourceScatterNdUpdate"},
+       with(lower_update, "TensorScatterUpdate"),
+       {.ignored = "Tindices use_locking", .roles = kScatters | kHasEffect}},
+      {{"ScatterNdAdd"},
+       with(lower_update, "TensorScatterAdd"),
+       {.ignored = "Tindices use_locking", .roles = kScatters}},
+      {{"ResourceScatterNdAdd"},
+       with(lower_update, "TensorScatterAdd"),
+       {.ignored = "Tindices use_locking", .roles = kScatters | kHasEffect}},
+      {{"ScatterNdSub"},
+       with(lower_update, "TensorScatterSub"),
+       {.ignored = "Tindices use_locking", .roles = kScatters}},
+      {{"ResourceScatterNdSub"},
+       with(lower_update, "TensorScatterSub"),
+       {.ignored = "Tindices use_locking", .roles = kScatters | kHasEffect}},
+      {{"StridedSliceAssign", "ResourceStridedSliceAssign"},
+       with(lower_update, "TensorStridedSliceUpdate"),
+       {.ignored = "Index", .roles = kAssigns}},
+      {{"VarIsInitializedOp"}, lower_is_initialized, {.roles = kOnlyReads}},
+      {{"IsVariableInitialized"},
+       lower_is_initialized,
+       {.ignored = "dtype", .roles = kUsesVariable}},
+      {{"DisableCopyOnRead"}, lower_hint, {.roles = kOnlyReads}},
+  };
+  return {.title = "Variables", .rows = all_following_sizes(std::move(rows))};
 }
 
 }  // namespace tfc::tf

@@ -8,6 +8,7 @@
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/shapes.hpp"
 #include "compiler/frontends/tensorflow/lowering/random.hpp"
+#include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -18,9 +19,7 @@ bool may_be_folded(const Model& model, Int number) {
   for (Ints pending = {number}; !pending.empty();) {
     const NodeDef& node = model.nodes[pending.back()];
     pending.pop_back();
-    if (node.op.starts_with("Placeholder") || node.op == "Merge" || !variable_name(node).empty() ||
-        node.op == "StatelessRandomGetKeyCounter")
-      return false;
+    if (has_role(node, kPlaceholder | kMerge | kVariable | kTable | kNeverFolded)) return false;
     for (const TensorRef input : node.inputs) {
       if (seen.insert(input.node).second) pending.push_back(input.node);
     }

@@ -58,26 +58,6 @@ std::string NodeDef::string(std::string_view attribute) const {
   return found != nullptr && !found->strings.empty() ? found->strings[0] : "";
 }
 
-bool is_table(const NodeDef& node) {
-  return node.op.starts_with("HashTable") || node.op.starts_with("MutableHashTable");
-}
-
-bool fills_table(const NodeDef& node) {
-  return node.op.starts_with("InitializeTable") || node.op.starts_with("LookupTableImport");
-}
-
-std::string variable_name(const NodeDef& node) {
-  // TensorFlow gives this name to each variable that is to be shared with no other.
-  constexpr std::string_view kAnonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
-  if (!is_table(node) && node.op != "VarHandleOp" && node.op != "VariableV2" &&
-      node.op != "Variable")
-    return {};
-  const std::string shared = node.string("shared_name");
-  const std::string container = node.string("container");
-  return std::string(is_table(node) ? "table " : "") + (container.empty() ? "" : container + "/") +
-         (shared.empty() || shared == kAnonymous ? node.name : shared);
-}
-
 Int Model::add(NodeDef node) {
   node_numbers.emplace(node.name, nodes.size());
   nodes.push_back(std::move(node));
@@ -145,35 +125,6 @@ std::string Model::name_of(TensorRef tensor) const {
   if (tensor.index >= kFirstNamedResult)
     return text("{}:{}", name, nodes[tensor.node].named_results[tensor.index - kFirstNamedResult]);
   return tensor.index == 0 ? name : text("{}:{}", name, tensor.index);
-}
-
-std::vector<TensorRef> Model::likely_outputs() const {
-  static constexpr std::array<std::string_view, 8> kNeverOutputs = {
-      "Assert", "Assign",      "AssignVariableOp",       "Const",
-      "NoOp",   "Placeholder", "PlaceholderWithDefault", "SaveV2"};
-  std::vector<bool> is_read(nodes.size());
-  for (const NodeDef& node : nodes) {
-    for (const TensorRef input : node.inputs) is_read[input.node] = true;
-    for (const Int input : node.control_inputs) is_read[input] = true;
-  }
-  std::vector<TensorRef> outputs;
-  for (Int number = 0; number < std::ssize(nodes); ++number) {
-    const NodeDef& node = nodes[number];
-    // tf.cond leaves unread Identity nodes on its Switch, to hang control edges on.
-    const bool is_pivot =
-        node.op == "Identity" && !node.inputs.empty() && nodes[node.inputs[0].node].op == "Switch";
-    if (!node.is_top_level || is_pivot || fills_table(node) ||
-        std::ranges::contains(kNeverOutputs, node.op))
-      continue;
-    if (!node.stand_ins) {
-      if (!is_read[number]) outputs.push_back({.node = number});
-    } else if (std::ranges::none_of(*node.stand_ins,
-                                    [&](TensorRef result) { return is_read[result.node]; })) {
-      for (const Int index : iota(std::ssize(*node.stand_ins)))
-        outputs.push_back({.node = number, .index = index});
-    }
-  }
-  return outputs;
 }
 
 }  // namespace tfc::tf

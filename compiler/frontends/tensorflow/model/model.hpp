@@ -114,13 +114,6 @@ struct Model {
   std::string name_of(TensorRef tensor) const;
   /// The tensor that reaches `tensor` unchanged through Identity nodes.
   TensorRef source_of(TensorRef tensor) const;
-  /// The results of the graph's nodes that nothing reads and that compute something.
-  std::vector<TensorRef> likely_outputs() const;
 };
-
-bool is_table(const NodeDef& node);
-bool fills_table(const NodeDef& node);
-/// What tells a variable or a table from others. Empty for a node that is neither.
-std::string variable_name(const NodeDef& node);
 
 }  // namespace tfc::tf

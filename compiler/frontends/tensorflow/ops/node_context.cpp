@@ -14,7 +14,7 @@ NodeContext::NodeContext(DatumScope& scope, const Model& model, Int number, Data
     : scope_(&scope),
       model_(&model),
       node_(&model.nodes[number]),
-      op_(node_->op),
+
       inputs_(std::move(inputs)) {}
 
 Graph& NodeContext::graph() const { return scope_->graph(); }
@@ -30,10 +30,9 @@ std::string NodeContext::input_name(Int index) const {
   return model_->name_of(node_->inputs[index]);
 }
 
-Exprs NodeContext::lower_as(std::string op, Expr first) {
-  op_ = std::move(op);
+Exprs NodeContext::lower_as(std::string_view op, Expr first) {
   inputs_[0] = first;
-  return find_op(op_)->lower(*this);
+  return find_op(op)->lower(*this);
 }
 
 Expr NodeContext::input(Int index) {
@@ -153,32 +152,13 @@ DType NodeContext::dtype(std::string_view name, std::optional<DType> otherwise) 
 }
 
 void NodeContext::check_all_read() const {
-  // These only restate the dtypes and the number of the inputs.
-  static const std::set<std::string_view> kRestatements = {"Index",        "N",
-                                                           "SrcT",         "T",
-                                                           "TArgs",        "TInput",
-                                                           "Ta",           "Taxis",
-                                                           "Tb",           "Tblock_shape",
-                                                           "Tcrops",       "Tdim",
-                                                           "TI",           "Tidx",
-                                                           "Tindices",     "Tlen",
-                                                           "Tmultiples",   "Tpaddings",
-                                                           "Tparams",      "Tperm",
-                                                           "Tshape",       "U",
-                                                           "index_type",   "Tindex",
-                                                           "Tk",           "Tlabels",
-                                                           "Tnumsegments", "Tshift",
-                                                           "T_threshold",  "T1",
-                                                           "T2",           "Tinput",
-                                                           "Tfilter",      "Tbias",
-                                                           "Tsummand",     "Tsegmentids",
-                                                           "Tseed",        "Tkey",
-                                                           "Tval",         "Tin"};
   require(inputs_read_ == input_count(), "it has {} inputs, but takes {}", input_count(),
           inputs_read_);
   if (!node_->attributes) return;
+  const std::vector<std::string_view> ignored = words_in(facts_of(node_->op).ignored);
   for (const auto& [name, value] : *node_->attributes) {
-    require(name.starts_with('_') || read_.contains(name) || kRestatements.contains(name),
+    require(name.starts_with('_') || read_.contains(name) || name == "T" ||
+                std::ranges::contains(ignored, name),
             "attribute '{}' is not supported, and may change the result; save the model without it",
             name);
   }

@@ -19,14 +19,13 @@ class NodeContext {
   DatumScope& scope() const { return *scope_; }
   const Model& model() const { return *model_; }
   Int number() const { return node_ - model_->nodes.data(); }
-  const std::string& op() const { return op_; }
 
   /// An input that may be a list or a variable.
   const Datum& datum(Int index);
   /// As `--output` takes it.
   std::string input_name(Int index) const;
   /// Lowers the node as another op, with `first` for its first input.
-  Exprs lower_as(std::string op, Expr first);
+  Exprs lower_as(std::string_view op, Expr first);
   Expr input(Int index);
   /// The inputs from `first` on, of which there must be at least `least`.
   Exprs inputs(Int first = 0, Int least = 1);
@@ -56,7 +55,7 @@ class NodeContext {
   DType dtype(std::string_view name, std::optional<DType> otherwise = {});
   /// All values of an attribute; none if it is not there.
   const Attribute& attribute(std::string_view name);
-  /// For attributes that change no result.
+  /// For attributes that change no result in this case. Those that never do are in the op's row.
   void ignore(std::initializer_list<std::string_view> names) {
     read_.insert(names.begin(), names.end());
   }
@@ -71,7 +70,7 @@ class NodeContext {
   DatumScope* scope_;
   const Model* model_;
   const NodeDef* node_;
-  std::string op_;
+
   Data inputs_;
   Int inputs_read_ = 0;
   std::set<std::string_view> read_;

@@ -1,8 +1,35 @@
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 #include <algorithm>
+#include <unordered_map>
 
 namespace tfc::tf {
+namespace {
+
+std::vector<OpFamily> with_defaults(std::vector<OpFamily> families) {
+  for (OpFamily& family : families) {
+    for (OpRow& row : family.rows) {
+      if (row.facts.input_dtypes.empty()) row.facts.input_dtypes = family.input_dtypes;
+      if (row.facts.result_dtypes.empty()) row.facts.result_dtypes = family.result_dtypes;
+    }
+  }
+  return families;
+}
+
+/// A sentence for each run of rows that have one note.
+std::vector<std::string> notes_of(const OpFamily& family) {
+  std::vector<std::string> notes;
+  std::vector<std::string_view> ops;
+  for (auto row = family.rows.begin(); row != family.rows.end(); ++row) {
+    ops.append_range(row->ops);
+    if (row + 1 != family.rows.end() && row[1].facts.note == row->facts.note) continue;
+    if (!row->facts.note.empty()) notes.push_back(text("{}: {}.", join(ops), row->facts.note));
+    ops.clear();
+  }
+  return notes;
+}
+
+}  // namespace
 
 std::vector<OpRow> all_following_sizes(std::vector<OpRow> rows,
                                        std::initializer_list<std::string_view> except) {
@@ -11,48 +38,48 @@ std::vector<OpRow> all_following_sizes(std::vector<OpRow> rows,
 }
 
 const std::vector<OpFamily>& op_families() {
-  static const std::vector<OpFamily> kFamilies = {structure_ops(),
-                                                  list_ops(),
-                                                  variable_ops(),
-                                                  random_ops(),
-                                                  stateless_random_ops(),
-                                                  table_ops(),
-                                                  hashing_ops(),
-                                                  convolution_ops(),
-                                                  matrix_ops(),
-                                                  linear_algebra_ops(),
-                                                  pooling_ops(),
-                                                  normalization_ops(),
-                                                  image_ops(),
-                                                  math_ops(),
-                                                  reduction_ops(),
-                                                  shape_ops(),
-                                                  movement_ops(),
-                                                  slicing_ops(),
-                                                  indexing_ops(),
-                                                  data_dependent_ops(),
-                                                  segment_ops(),
-                                                  sparse_ops(),
-                                                  ragged_ops(),
-                                                  ordering_ops(),
-                                                  diagonal_ops(),
-                                                  resampling_ops(),
-                                                  colour_ops(),
-                                                  detection_ops(),
-                                                  complex_ops(),
-                                                  signal_ops(),
-                                                  recurrent_ops(),
-                                                  cudnn_ops(),
-                                                  quantization_ops(),
-                                                  quantized_ops(),
-                                                  quantized_product_ops(),
-                                                  activation_gradient_ops()};
+  static const std::vector<OpFamily> kFamilies = with_defaults({structure_ops(),
+                                                                list_ops(),
+                                                                variable_ops(),
+                                                                random_ops(),
+                                                                stateless_random_ops(),
+                                                                table_ops(),
+                                                                hashing_ops(),
+                                                                convolution_ops(),
+                                                                matrix_ops(),
+                                                                linear_algebra_ops(),
+                                                                pooling_ops(),
+                                                                normalization_ops(),
+                                                                image_ops(),
+                                                                math_ops(),
+                                                                reduction_ops(),
+                                                                shape_ops(),
+                                                                movement_ops(),
+                                                                slicing_ops(),
+                                                                indexing_ops(),
+                                                                data_dependent_ops(),
+                                                                segment_ops(),
+                                                                sparse_ops(),
+                                                                ragged_ops(),
+                                                                ordering_ops(),
+                                                                diagonal_ops(),
+                                                                resampling_ops(),
+                                                                colour_ops(),
+                                                                detection_ops(),
+                                                                complex_ops(),
+                                                                signal_ops(),
+                                                                recurrent_ops(),
+                                                                cudnn_ops(),
+                                                                quantization_ops(),
+                                                                quantized_ops(),
+                                                                quantized_product_ops(),
+                                                                activation_gradient_ops()});
   return kFamilies;
 }
 
 const OpRow* find_op(std::string_view op) {
   static const auto kRows = [] {
-    std::map<std::string_view, const OpRow*> rows;
+    std::unordered_map<std::string_view, const OpRow*> rows;
     for (const OpFamily& family : op_families()) {
       for (const OpRow& row : family.rows) {
         for (const std::string_view name : row.ops) rows.emplace(name, &row);
@@ -64,25 +91,15 @@ const OpRow* find_op(std::string_view op) {
   return found != kRows.end() ? found->second : nullptr;
 }
 
-std::string_view family_of(std::string_view op) {
-  const OpRow* row = find_op(op);
-  for (const OpFamily& family : op_families()) {
-    if (std::ranges::contains(family.rows, row, [](const OpRow& each) { return &each; }))
-      return family.title;
-  }
-  return {};
-}
-
 std::string op_table_markdown() {
   std::string table = "| Family | Ops | Limits |\n|---|---|---|\n";
   for (const OpFamily& family : op_families()) {
     std::vector<std::string> names;
-    std::vector<std::string> notes;
+    std::vector<std::string> notes = notes_of(family);
     std::vector<std::string_view> fixed;
     for (const OpRow& row : family.rows) {
       for (const std::string_view op : row.ops) names.push_back(text("`{}`", op));
       if (!row.follows_sizes) fixed.append_range(row.ops);
-      if (!row.note.empty()) notes.push_back(text("{}: {}.", join(row.ops), row.note));
     }
     if (!fixed.empty()) notes.push_back(text("{}: fixed sizes.", join(fixed)));
     std::ranges::sort(names);

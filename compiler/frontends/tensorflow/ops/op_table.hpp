@@ -2,20 +2,41 @@
 #pragma once
 
 #include "compiler/frontends/tensorflow/ops/node_context.hpp"
+#include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 
 namespace tfc::tf {
 
 /// Builds a node's results from core ops.
 using Lowering = std::function<Exprs(NodeContext&)>;
 
+/// The same for an op that takes or gives more than tensors.
+using DataLowering = std::function<Data(NodeContext&)>;
+
+/// A lowering that serves several ops, with the arguments that make it one of them.
+template <class Result, class... Parameters, class... Arguments>
+std::function<Result(NodeContext&)> with(Result (*lower)(NodeContext&, Parameters...),
+                                         Arguments... arguments) {
+  return [=](NodeContext& node) { return lower(node, arguments...); };
+}
+
+/// Such an argument, for the number at the end of an op's name.
+enum Version : std::uint8_t { kV1 = 1, kV2, kV3, kV4, kV5 };
+
+/// All that the front end knows of the ops in it.
 struct OpRow {
+  OpRow(std::vector<std::string_view> names, Lowering lowering, const OpFacts& known = {})
+      : ops(std::move(names)), lower(std::move(lowering)), facts(known) {}
+  OpRow(std::vector<std::string_view> names, DataLowering lowering, const OpFacts& known = {})
+      : ops(std::move(names)), lower_data(std::move(lowering)), facts(known) {}
+  /// For inputs, calls and control flow, which are not lowered one node at a time.
+  OpRow(std::vector<std::string_view> names, const OpFacts& known)
+      : ops(std::move(names)), facts(known) {}
+
   std::vector<std::string_view> ops;
-  /// Empty for control flow, and for the ops with `lower_data`.
+  /// At most one of the two is set.
   Lowering lower;
-  /// A limit, for the documentation.
-  std::string_view note;
-  /// For an op that takes or gives more than tensors.
-  std::function<Data(NodeContext&)> lower_data;
+  DataLowering lower_data;
+  OpFacts facts;
   /// Whether its inputs' sizes may vary. The lowering must then do all arithmetic on extents with
   /// Size, and refuse with `expect_fixed` those that it cannot follow.
   bool follows_sizes = false;
@@ -24,6 +45,9 @@ struct OpRow {
 struct OpFamily {
   std::string_view title;
   std::vector<OpRow> rows;
+  /// For the rows whose facts leave these empty.
+  std::string_view input_dtypes;
+  std::string_view result_dtypes;
 };
 
 /// All but the rows that begin with one of the ops in `except`.
@@ -70,8 +94,6 @@ OpFamily table_ops();
 const std::vector<OpFamily>& op_families();
 /// Null for an unsupported op.
 const OpRow* find_op(std::string_view op);
-/// Empty for an unsupported op.
-std::string_view family_of(std::string_view op);
 /// The table in Markdown.
 std::string op_table_markdown();
 
