@@ -1,6 +1,6 @@
 #include "compiler/frontends/frontend.hpp"
 
-#include "compiler/frontends/tensorflow/ops/op_table.hpp"
+#include "compiler/frontends/tensorflow/ops/op_listing.hpp"
 #include "compiler/frontends/tensorflow/tensorflow.hpp"
 
 namespace tfc {

@@ -61,7 +61,7 @@ bool Carrier::learn(const Change& change, const TripCount& trips, const Scope& b
     if (capacity.is_final || next.most() <= capacity.extent) continue;
     has_learnt = true;
     const Size gain = next - change.current[dim];
-    // One that doubles, say, gains more once it has more room.
+    // Growth is not steady if the gain depends on the extent, as when that doubles.
     const bool is_steady =
         !std::ranges::contains(SizeTable::of_this_thread()->symbols_of(gain), change.current[dim]);
     if (!is_steady && !std::exchange(capacity.is_raised, true)) {

@@ -11,12 +11,12 @@
 
 namespace tfc {
 
-/// The way of one tensor round a loop.
+/// Carries one tensor from each iteration of a loop to the next.
 class Carrier {
  public:
   /// What the loop carries for `tensor`: the padded tensor, and then its changing extents.
   Exprs packed(Expr tensor) const;
-  /// The tensor again, from the front of `carried`, which it takes off there.
+  /// The inverse of `packed`. It removes the values that it reads from the front of `carried`.
   Expr unpacked(Scope& scope, std::span<const Expr>& carried) const;
 
   /// One iteration, as a trial has shown it.
@@ -26,7 +26,8 @@ class Carrier {
     Shape current;
     Shape next;
   };
-  /// Widens what it can carry, for the loop that `node` names. False if it already carries that.
+  /// Raises the capacities to hold `change`, in the loop that `node` names. False if they hold it
+  /// already.
   bool learn(const Change& change, const TripCount& trips, const Scope& body,
              const std::string& node);
 

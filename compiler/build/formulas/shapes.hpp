@@ -14,7 +14,7 @@ Size nonzero_product(Shape shape);
 Shape completed(Shape shape, const Shape& source);
 inline Expr flattened(Expr x) { return reshape(x, {x.count()}); }
 Expr without_dims(Expr x, const Ints& dims);
-/// It is its own inverse.
+/// `x` with two dimensions exchanged. Both may count from the end.
 Expr swapped(Expr x, Int first, Int second);
 Expr reversed(Expr x, const Ints& dims);
 Expr pad_along(Expr x, Int axis, Int before, Int after, double fill = 0);

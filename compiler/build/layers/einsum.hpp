@@ -7,7 +7,7 @@
 
 namespace tfc {
 
-/// Of one or two operands, which `operand` gives by their numbers.
+/// The equation has one or two operands, which `operand` gives by their numbers.
 Expr einsum(std::string equation, const std::function<Expr(Int)>& operand);
 
 }  // namespace tfc

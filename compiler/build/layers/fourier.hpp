@@ -15,7 +15,7 @@ Expr times_matrix(Expr x, Expr matrix);
 /// Refuses a length that would be too slow: the work for each element grows with the prime factors
 /// of the length.
 void check_transform_length(Int length);
-/// Of `step` parts in `length` of a turn.
+/// The cosine of `step / length` turns.
 double cosine(Int step, Int length);
 ComplexParts fourier_transform(const ComplexParts& z, Int axis, bool inverse);
 /// The bins from 0 to length / 2 of the last dimension.

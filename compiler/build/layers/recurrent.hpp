@@ -7,9 +7,9 @@
 namespace tfc {
 
 enum class CellKind : std::uint8_t {
-  /// Its gates are input, forget, candidate and output.
+  /// The gates are input, forget, candidate and output.
   kLstm,
-  /// Its gates are reset, update and candidate. The reset applies after the recurrent product.
+  /// The gates are reset, update and candidate. The reset applies after the recurrent product.
   kGru,
   kTanh,
   kRelu,

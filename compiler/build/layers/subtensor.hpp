@@ -7,7 +7,7 @@
 
 namespace tfc {
 
-/// It is described one dimension after another, with `add`.
+/// `add` describes the subtensor, one dimension after another.
 class Subtensor {
  public:
   explicit Subtensor(Shape whole) : whole_(std::move(whole)) {}
@@ -34,8 +34,8 @@ class Subtensor {
   std::map<Int, Expr> starts_;
 };
 
-/// Fails the runs that get here with a > b, and says whether any can pass. If none can,
-/// it refuses the node, unless it lies in a branch or a loop.
+/// Fails the runs that get here with a > b, and says whether any can pass. If none can, the
+/// layer is refused, unless it lies in a branch or a loop.
 bool check_if_reached(Graph& graph, Size a, Size b, const std::string& message);
 
 }  // namespace tfc

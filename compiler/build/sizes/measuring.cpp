@@ -15,7 +15,7 @@
 namespace tfc {
 namespace {
 
-/// What lies beyond is no bound, but the range of a dtype.
+/// A larger bound is taken to come from a dtype's range, and so to be none.
 constexpr double kLargestBound = 1 << 29;
 
 std::string node_of(const Graph& graph) {
@@ -30,7 +30,7 @@ Expr stripped(Expr x) {
 
 Size add_measure(Expr x, Int least, Int most) {
   Graph& graph = x.graph();
-  // With one value it would be no symbol, and go unchecked.
+  // A range of one value would make a number and no symbol, and the run would not check it.
   const Size symbol = SizeTable::of_this_thread()->add_symbol(
       SizeKind::Measured, least, std::max(most, least + 1), node_of(graph));
   add_op(Measure{.size = symbol}, {reshape(cast(x, DType::I64), {})});

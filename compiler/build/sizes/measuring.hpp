@@ -16,13 +16,14 @@ namespace tfc {
 /// takes only sizes that are known.
 Size measured_size(Scope& scope, Expr x, std::optional<Size> most = {});
 
-/// The same, with that check, whose message is `excess`. A constant may be negative.
+/// Like `measured_size`, and checks that `x` is at most `most`. The check's message is `excess`. A
+/// constant may be negative.
 Size size_up_to(Scope& scope, Expr x, Size most, const std::string& excess);
 
-/// The same for how many elements an op has kept, which any scope takes.
+/// The number of elements that an op has kept, as a size. Any scope takes it.
 Size measured_count(Scope& scope, Expr count, Size most);
 
-/// The same for an extent that is bounded already, to which no `--bound` applies.
+/// An extent that is bounded already, as a size. No `--bound` applies to it.
 Size measured_extent(Scope& scope, Expr extent, Size most);
 
 /// Fails the runs in which `size` is over a bound of the user's, with the advice to raise that.

@@ -112,7 +112,7 @@ ValueRange stored_as(DType dtype, ValueRange range) {
 
 class RangeAnalysis {
  public:
-  /// It takes the sizes in `narrowed` to lie in those ranges.
+  /// The sizes in `narrowed` are taken to lie in the ranges that it has for them.
   RangeAnalysis(const Scope& scope, const std::map<Int, ValueRange>& narrowed)
       : scope_(&scope), narrowed_(&narrowed) {}
 
@@ -183,7 +183,7 @@ class RangeAnalysis {
   bool has_floats_ = false;
 };
 
-/// Its range in pieces, of which each ends a few percent above its start.
+/// The range of `size` in pieces, of which each ends a few percent above its start.
 std::vector<ValueRange> pieces_of(Size size) {
   constexpr double kRatio = 1.06;
   const ValueRange whole = range_of_size(size);

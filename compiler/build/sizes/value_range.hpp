@@ -1,5 +1,5 @@
-// The bounds that a model itself puts on a tensor's values. One that is too tight would fail a run,
-// and never give a wrong answer.
+// The bounds that a model itself puts on a tensor's values. A bound that is too tight fails a run,
+// but never gives a wrong answer.
 #pragma once
 
 #include <limits>
@@ -10,7 +10,7 @@
 
 namespace tfc {
 
-/// Of all the elements of `x`, which lies in the scope's graph.
+/// The range of all the elements of `x`, which lies in the scope's graph.
 ValueRange range_of(const Scope& scope, Expr x);
 
 /// A ragged tensor asserts that its last row ends with its values, which bounds where all rows do.

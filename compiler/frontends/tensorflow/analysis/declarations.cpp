@@ -17,7 +17,8 @@ std::optional<DataType> nth(const std::vector<DataType>& types, Int index) {
   return index < std::ssize(types) ? std::optional(types[index]) : std::nullopt;
 }
 
-/// Its results are the sparse features' indices, values and shapes, and then the others' values.
+/// A parser's results are the sparse features' indices, values and shapes, and then the others'
+/// values.
 std::vector<DataType> parsed_types(const NodeDef& node) {
   const std::vector<DataType> sparse = types_in(node, "sparse_types");
   std::vector<DataType> all(sparse.size(), {.dtype = DType::I64});

@@ -6,7 +6,8 @@
 
 namespace tfc::tf {
 
-/// From the definition of its op, or from the nodes that read it. It never guesses.
+/// The tensor's dtype, from the definition of its op or from the nodes that read it. It never
+/// guesses.
 std::optional<DataType> declared_dtype(const Model& model, TensorRef tensor);
 PartialShape declared_shape(const Model& model, TensorRef tensor);
 

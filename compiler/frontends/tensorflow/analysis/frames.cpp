@@ -15,7 +15,8 @@ namespace {
 
 constexpr Int kTopLevel = -1;
 
-/// Members are numbered here as the nodes, and then the loops. Enter and Exit belong to their loop.
+/// A member's number here is its node's, and loops follow the nodes. Enter and Exit belong to their
+/// loop.
 class FrameFinder {
  public:
   explicit FrameFinder(const Dependencies& dependencies)
@@ -148,8 +149,8 @@ class FrameFinder {
     }
   }
 
-  /// What may assign a variable comes as late as it can, so that a read comes after it only if the
-  /// model says so.
+  /// Orders the members. One that may assign a variable comes as late as it can, so that a read
+  /// follows it only if the model says so.
   void sort(Ints members) {
     for (const Int loop : iota(std::ssize(parents_))) members.push_back(first_loop_member() + loop);
     std::vector<Ints> readers(sources_.size());

@@ -9,7 +9,7 @@
 
 namespace tfc::tf {
 
-/// A node, or a whole loop.
+/// What is lowered as a unit within a frame: a node, or a whole loop.
 struct FrameMember {
   Int number = 0;
   bool is_loop = false;
@@ -42,7 +42,8 @@ struct Frames {
   std::vector<LoopFrame> loops;
 };
 
-/// Of the nodes that `outputs` need. It fails on a cycle that is no loop, and on a broken loop.
+/// The frames of the nodes that `outputs` need. It fails on a cycle that is no loop, and on a
+/// broken loop.
 Frames find_frames(const Dependencies& dependencies, const std::vector<TensorRef>& outputs);
 
 }  // namespace tfc::tf

@@ -30,7 +30,8 @@ enum class Fate : std::uint8_t {
   kLive,
   /// In a branch that is never taken.
   kDead,
-  /// It, or something that it needs, could not be lowered. That matters only if an output needs it.
+  /// The value, or something that it needs, could not be lowered. That matters only if an output
+  /// needs it.
   kFailed,
 };
 
@@ -42,7 +43,7 @@ struct Flow {
   std::shared_ptr<const Fault> fault;
 
   bool is_live() const { return fate == Fate::kLive; }
-  /// Narrows it to when `other` exists too.
+  /// Narrows the flow to the runs in which `other` has a value too.
   void meet(const Flow& other);
   /// The same flow with another value.
   Flow carrying(Datum other) const { return {fate, conditions, std::move(other), fault}; }

@@ -70,7 +70,7 @@ class LoopLowering {
     add_as_loop(goes_on, outer_->sizes().takes_any_size());
   }
 
-  /// False if it runs once.
+  /// False, with nothing added, if the loop runs once.
   bool add_as_loop(Expr goes_on, bool takes_any_size) {
     carriers_.clear();
     Trial trial = Trial::kCarriesMore;
@@ -238,7 +238,7 @@ class LoopLowering {
   const LoopFrame* loop_;
   /// Whether and when the loop runs.
   Flow entry_;
-  /// Of the loop's variables, in the outer scope.
+  /// The values of the loop's variables, in the outer scope.
   Flows values_;
   /// The model's variables that it assigns.
   std::set<std::string> assigned_;

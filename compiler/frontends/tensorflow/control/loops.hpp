@@ -1,3 +1,4 @@
+// Lowers one of TensorFlow's loops, as a Repeat or by unrolling it.
 #pragma once
 
 #include "compiler/frontends/tensorflow/control/lowerer.hpp"

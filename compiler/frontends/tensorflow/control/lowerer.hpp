@@ -25,7 +25,7 @@ class Lowerer {
   /// Gives a node a result without lowering it.
   void set(Int node, const Flow& flow);
 
-  /// As it is seen from the current scope.
+  /// The tensor's flow, as the current scope sees it.
   Flow flow_of(TensorRef tensor) const;
   /// Whether the node has failed, or was not reached because of a failure.
   bool has_failed(Int node) const { return records_[node].outcome.control.fate == Fate::kFailed; }
@@ -41,7 +41,7 @@ class Lowerer {
  private:
   struct Record {
     Outcome outcome{.control = {.fate = Fate::kFailed}};
-    /// Of the scope that the outcome is about.
+    /// How many loops lie around the scope in which the node was lowered.
     Int depth = -1;
   };
 

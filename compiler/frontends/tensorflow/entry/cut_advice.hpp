@@ -9,7 +9,8 @@ namespace tfc::tf {
 /// Whether the node is of an op or a dtype that no lowering takes.
 bool is_foreign(const NodeDef& node);
 
-/// With those that pass on what they give, or read strings from them.
+/// The foreign nodes among `failed`, with the nodes that pass on their results or read strings from
+/// them.
 std::set<Int> foreign_among(const Dependencies& dependencies, const Ints& failed);
 
 /// The flags that compile what lies before and after the foreign ones among the `failed` nodes, or

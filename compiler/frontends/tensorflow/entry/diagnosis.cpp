@@ -11,7 +11,7 @@ namespace {
 
 using NamesByOp = std::map<std::string, std::vector<std::string>>;
 
-/// Those that lead from the outputs to a fault.
+/// The nodes that lead from the outputs to a fault.
 Ints failed_nodes(const Lowerer& lowerer, const Dependencies& dependencies,
                   const std::vector<Port>& outputs) {
   const Model& model = dependencies.model();
@@ -35,7 +35,7 @@ Ints failed_nodes(const Lowerer& lowerer, const Dependencies& dependencies,
   return all;
 }
 
-/// For a foreign node: nothing if it is its dtype that is lacking, and not its op.
+/// How a refusal names a foreign node's op. Nothing if tfc has the op and lacks only the dtype.
 std::optional<std::string> name_if_lacking(const std::string& op) {
   const OpRow* row = find_op(op);
   if (row == nullptr) return op;
@@ -71,7 +71,7 @@ std::optional<std::string> advice_to_save_again(const NamesByOp& unsupported) {
   return std::nullopt;
 }
 
-/// Each of the switches alone, and then all together.
+/// The flags that leave no random values. It tries each switch alone, and then all together.
 std::optional<std::string> flags_against_randomness(const Dependencies& dependencies, Int reader,
                                                     const Switches& switches) {
   constexpr std::size_t kMostTried = 8;

@@ -26,7 +26,7 @@ bool draws_values(const Graph& graph) {
 
 class EntryImporter {
  public:
-  /// It adds the variables that the entry assigns to `state`.
+  /// `run` adds the variables that the entry assigns to `state`.
   EntryImporter(const Model& model, Ports ports, std::set<std::string>& state, BoundsInUse& bounds)
       : model_(&model),
         ports_(std::move(ports)),
@@ -35,7 +35,7 @@ class EntryImporter {
     for (const Port& port : ports_.outputs) outputs_.push_back(model.resolved(port.tensor));
   }
 
-  /// Without a request it is only a trial, and throws the bare Fault.
+  /// With no request this is a trial, which throws a Fault with no advice added.
   Imported run(const ImportRequest* request = nullptr) {
     scope_.fake_quantization().makes_bytes = request != nullptr && request->makes_bytes;
     switches_.leave_randomness = [&](const std::vector<InputRequest>& pins) {
@@ -84,7 +84,7 @@ class EntryImporter {
     return tensors;
   }
 
-  /// They follow the named inputs, in the file's order.
+  /// The placeholders that no flag names follow the named inputs, in the file's order.
   void add_placeholders() {
     named_inputs_ = std::ssize(ports_.inputs);
     Ints needed = Dependencies(*model_, cuts()).narrowed_to(outputs_).needed(outputs_);

@@ -9,7 +9,8 @@ namespace tfc::tf {
 
 DataType data_type(int number);
 PartialShape partial_shape(const proto::TensorShapeProto& stored);
-/// It fails unless the dtype is supported, and the shape known and within the limits.
+/// The type of a stored tensor. It fails unless the dtype is supported, and the shape known and
+/// within the limits.
 Type tensor_type(int dtype, const proto::TensorShapeProto& shape);
 
 /// The values that a call gives to the placeholders among its function's attributes.

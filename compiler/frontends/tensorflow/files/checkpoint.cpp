@@ -171,8 +171,8 @@ Buffer Checkpoint::read_unchecked(const proto::BundleEntryProto& entry) const {
   return shard.read(entry.offset(), entry.size());
 }
 
-/// It is a varint of its length, a checksum of that, and its bytes. Checksums take the length as
-/// four bytes.
+/// A stored string is a varint of its length, a checksum of that, and its bytes. Checksums take the
+/// length as four bytes.
 std::string Checkpoint::read_string(const std::string& key) const {
   const proto::BundleEntryProto& entry = entry_of(key);
   const Buffer data = read_unchecked(entry);

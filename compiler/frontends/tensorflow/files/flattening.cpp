@@ -217,7 +217,7 @@ class Flattener {
       check_limit(std::ssize(model_.nodes) + library_.expansion_of(call), kMaxNodes,
                   "nodes with its functions inlined");
       Ints before = node.control_inputs;
-      // Its constants and its effects then belong to the branch that its arguments are in.
+      // The call's constants and effects then belong to the branch that its arguments are in.
       for (const TensorRef input : may_lie_in_branch ? node.inputs : Tensors{}) {
         before.push_back(add(node.name + "/argument", "Identity", {input}).node);
       }
@@ -397,7 +397,7 @@ class Flattener {
   Model model_;
   Int name_bytes_ = 0;
   std::unordered_map<const proto::NodeDef*, std::shared_ptr<const Attributes>> attributes_;
-  /// Of ops and of functions, by their names.
+  /// The definitions of ops and of functions, by their names.
   std::unordered_map<std::string_view, const proto::OpDef*> definitions_;
 };
 

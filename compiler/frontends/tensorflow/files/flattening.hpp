@@ -1,3 +1,4 @@
+// Turns a GraphDef and its functions into one flat `Model`.
 #pragma once
 
 #include "compiler/frontends/tensorflow/files/attributes.hpp"

@@ -1,3 +1,4 @@
+// Recognises files that are no TensorFlow model, to say what to give instead.
 #pragma once
 
 #include <filesystem>

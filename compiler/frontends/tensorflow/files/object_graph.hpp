@@ -23,7 +23,7 @@ class ObjectGraph {
  private:
   const proto::SavedObject& object(Int number) const;
   std::string tensor_for(Int number);
-  /// Its default trace is named `key`, and several are also "key/0", "key/1" and so on.
+  /// The function's default trace is named `key`, and several are also "key/0", "key/1" and so on.
   std::map<std::string, Signature> export_function(const std::string& key,
                                                    const proto::SavedObject::Function& function);
   /// Nothing for a trace that takes or gives more than plain tensors.

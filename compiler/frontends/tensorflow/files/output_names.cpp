@@ -9,7 +9,7 @@
 namespace tfc::tf {
 namespace {
 
-/// By the op's row.
+/// The output's results, by the facts in the op's row.
 OutputResults known_results_of(const NodeDef& node, std::string_view output) {
   const OpFacts& facts = facts_of(node.op);
   const std::vector<std::string_view> names = words_in(facts.outputs);

@@ -12,8 +12,8 @@ struct OutputResults {
   Int count = 1;
 };
 
-/// By TensorFlow's numbers. `definition` is the op's, or null if the file lacks it. Nothing if the
-/// numbers cannot be known.
+/// The output's results, as TensorFlow numbers them. `definition` is the op's, or null if the file
+/// lacks it. Nothing if the numbers cannot be known.
 std::optional<OutputResults> results_of_output(const NodeDef& node, std::string_view output,
                                                const proto::OpDef* definition);
 

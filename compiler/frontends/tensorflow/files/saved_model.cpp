@@ -49,7 +49,7 @@ std::vector<SignaturePort> ports_of(
   return {std::from_range, std::views::values(ports)};
 }
 
-/// Those that TensorFlow's loader runs after the restore op, or else those that fill the tables.
+/// The ops that TensorFlow's loader runs after the restore op, or else those that fill the tables.
 std::vector<TensorRef> init_ops(const Model& model, const proto::MetaGraphDef& graph) {
   std::vector<TensorRef> ops;
   for (const auto& signature : graph.signature_def()) {

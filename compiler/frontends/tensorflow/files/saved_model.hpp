@@ -1,3 +1,4 @@
+// Opens one of a SavedModel's graphs, with the state that loading would leave.
 #pragma once
 
 #include <filesystem>

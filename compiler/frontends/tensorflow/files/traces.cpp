@@ -129,7 +129,7 @@ class PythonParameters {
 TraceArguments arguments_of(const proto::SavedConcreteFunction& trace,
                             const proto::FunctionSpec& function) {
   const PythonParameters parameters(function);
-  // It is a pair: the positional arguments and the keyword arguments.
+  // The value is a pair: the positional arguments and the keyword arguments.
   PythonValues pair = python_items(trace.canonicalized_input_signature());
   pair.resize(2, &PythonValue::default_instance());
   std::vector<std::pair<std::string, const PythonValue*>> given;

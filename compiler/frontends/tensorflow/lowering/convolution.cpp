@@ -65,7 +65,8 @@ Exprs lower_fused_convolution(NodeContext& node, ConvolutionKind kind) {
   return {format.out(apply_fused_ops(node, result, [&](Expr x) { return format.in(x); }))};
 }
 
-/// Of two or three dimensions, after any number of the batch's. The filter tells its groups.
+/// A convolution of two or three dimensions, after any number of the batch's. The filter tells its
+/// groups.
 Exprs lower_general_convolution(NodeContext& node) {
   const Expr x = node.input(0);
   const Int rank = node.input(1).rank();

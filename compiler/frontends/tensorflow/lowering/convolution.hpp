@@ -1,3 +1,4 @@
+// A convolution by a node's attributes, which the quantized convolutions share.
 #pragma once
 
 #include "compiler/build/layers/convolution.hpp"

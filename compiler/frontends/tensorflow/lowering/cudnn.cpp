@@ -13,7 +13,7 @@
 namespace tfc::tf {
 namespace {
 
-/// It refuses the attributes that ask for more than a plain cell.
+/// The kind of cell. Attributes that ask for more than a plain one refuse the node.
 CellKind mode_of(NodeContext& node) {
   node.choice("input_mode", {"linear_input"});
   require(node.integer("num_proj", 0) == 0,
@@ -98,7 +98,7 @@ Exprs lower_rnn(NodeContext& node, Version version) {
           parts == 2 ? time_major(concat(states[1], 0)) : unused, unused, cast(unused, DType::I8)};
 }
 
-/// Its first three inputs are sizes, and the rest the weights and then the biases.
+/// The first three inputs are sizes, and the rest the weights and then the biases.
 Exprs lower_to_parameters(NodeContext& node) {
   mode_of(node);
   Exprs parts = node.inputs(3);

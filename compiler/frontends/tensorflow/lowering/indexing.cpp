@@ -105,7 +105,7 @@ Exprs lower_sparse_to_dense(NodeContext& node) {
                   broadcast_to(node.input(2), at.rows.shape()), {.update = Update::Replace})};
 }
 
-/// With none given, they are ones.
+/// The weight of each value, which is 1 if `given` is empty.
 Expr weights_for(Expr values, Expr given) {
   const Size count = given.count();
   if (count == 0) return filled(given, values.shape(), 1);

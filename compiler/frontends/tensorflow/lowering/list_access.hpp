@@ -8,9 +8,9 @@
 
 namespace tfc::tf {
 
-/// With what `item` says of its items' shape.
+/// The list with what `item` says of its items' shape.
 List refined(List list, const PartialShape& item);
-/// With `items` in place of all its own.
+/// The list with `items` in place of all its own.
 List holding(const List& list, Expr items);
 List resized(Graph& graph, List list, Size length);
 

@@ -44,7 +44,7 @@ List written(NodeContext& node, List list, bool grows, Expr indices, Expr items)
   return list;
 }
 
-/// With the shape of its items as input `shape`.
+/// An empty list. Input number `shape` has the shape of its items.
 List new_list(NodeContext& node, Int shape) {
   return {.dtype = node.dtype("element_dtype"), .item = shape_input(node, shape)};
 }

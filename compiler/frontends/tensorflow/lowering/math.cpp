@@ -20,7 +20,7 @@ Lowering as(Function function) {
   return [function](NodeContext& node) -> Exprs { return {compute(function, node.inputs())}; };
 }
 
-/// It may be told to call tensors unequal whose shapes do not broadcast.
+/// With incompatible_shape_error=False, tensors whose shapes do not broadcast are unequal.
 Exprs lower_equality(NodeContext& node, Function function) {
   const auto clash = [](const auto& extents) {
     const auto [first, second] = extents;

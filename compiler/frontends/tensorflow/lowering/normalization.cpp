@@ -55,7 +55,7 @@ Exprs lower_batch_norm(NodeContext& node, BatchNormKind kind) {
   return results;
 }
 
-/// Its inputs are the images, the mean, the variance, the offset and the scale.
+/// The inputs are the images, the mean, the variance, the offset and the scale.
 Exprs lower_first_batch_norm(NodeContext& node) {
   const Expr x = node.input(0);
   expect_rank(x, 4, "input");

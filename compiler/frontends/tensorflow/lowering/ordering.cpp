@@ -16,7 +16,7 @@ namespace {
 
 using enum Function;
 
-/// It always sorts, since unsorted results may come in any order.
+/// The results are always sorted, since unsorted results may come in any order.
 Exprs lower_top_k(NodeContext& node, Version version) {
   const Expr x = node.input(0);
   require(x.rank() > 0, "its input must not be a scalar");

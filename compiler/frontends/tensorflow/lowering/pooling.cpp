@@ -75,7 +75,7 @@ Expr image_offsets(Expr images) {
   return counting(images.graph(), images.shape()[0], 3) * product(dims_of(images, 1));
 }
 
-/// Its second result indexes the flattened image.
+/// The second result indexes the flattened image.
 Exprs lower_pool_with_argmax(NodeContext& node, PoolForm form) {
   const Pooling pooling(node, form);
   const Expr image = pooling.format.in(node.input(0));
@@ -116,7 +116,7 @@ Exprs lower_average_gradient(NodeContext& node, PoolForm form) {
       make(PoolGradient{.kind = PoolKind::Average, .window = window}, {gradient}))};
 }
 
-/// Its inputs are the image, the pooled image and a gradient.
+/// The inputs are the image, the pooled image and a gradient.
 Exprs lower_max_gradient(NodeContext& node, PoolForm form, Derivative derivative) {
   const Pooling pooling(node, form);
   const DataFormat& format = pooling.format;

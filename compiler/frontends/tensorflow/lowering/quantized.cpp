@@ -9,7 +9,7 @@ Expr width_in_float64(const QuantizationRange& range) {
   return cast(range.max - range.min, DType::F64);
 }
 
-/// With one step more than the range has. Zero lies at a tie, so the order of operations matters.
+/// The range's width plus one step. Zero lies at a tie, so the order of operations matters.
 Expr width_of_all_codes(const QuantizationRange& range, const QuantizedLevels& levels) {
   return width_in_float64(range) * ((levels.steps() + 1) / levels.steps());
 }

@@ -16,9 +16,9 @@ struct Quantized {
   QuantizedLevels levels() const { return {codes.dtype(), false}; }
   Exprs outputs() const { return {codes, range.min, range.max}; }
 
-  /// In float32, as TensorFlow has it for whole tensors.
+  /// The real numbers in float32, as TensorFlow computes them for whole tensors.
   Expr values() const;
-  /// In float64, as it has it for single codes.
+  /// The real number for one code, which TensorFlow computes in float64.
   Expr value_of(Expr code) const;
 };
 

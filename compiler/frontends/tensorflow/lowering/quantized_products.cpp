@@ -197,7 +197,7 @@ Exprs lower_quantized_convolution(NodeContext& node) {
 }  // namespace
 
 OpFamily quantized_product_ops() {
-  // The last three are hints that builds of TensorFlow for oneDNN add.
+  // The last three are hints for oneDNN.
   constexpr std::string_view kIgnored =
       "T1 T2 Tbias Tfilter Tinput Tsummand is_bias_const is_filter_const is_weight_const";
   std::vector<OpRow> rows = {

@@ -1,3 +1,5 @@
+// Reductions over axes, and the positions of extremes.
+
 #include <algorithm>
 
 #include "compiler/build/formulas/checks.hpp"

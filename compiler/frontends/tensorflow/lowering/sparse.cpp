@@ -30,7 +30,7 @@ Exprs lower_sparse_reshape(NodeContext& node) {
           integers(node.graph(), after)};
 }
 
-/// It also sorts the entries by their rows, and tells where each has gone.
+/// The op also sorts the entries by their rows, and tells where each has gone.
 Exprs lower_fill_empty_rows(NodeContext& node) {
   Graph& graph = node.graph();
   const Exprs extents = elements_of(node.input(2));

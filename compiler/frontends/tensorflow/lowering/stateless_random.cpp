@@ -88,7 +88,7 @@ Expr normal_angle(Expr fractions) {
   return cast(cast(fractions, DType::F64) * (2 * std::numbers::pi), fractions.dtype());
 }
 
-/// That transform of each pair, in float32 or in float64.
+/// Box and Muller's transform of each pair, in float32 or in float64.
 Expr as_normals(Expr bits) {
   const DType dtype = bits.dtype() == DType::U64 ? DType::F64 : DType::F32;
   const Expr pairs = reshape(as_fractions(bits, dtype), {Size(bits.count()) / 2, 2});

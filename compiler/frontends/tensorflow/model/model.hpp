@@ -83,7 +83,7 @@ struct SignaturePort {
   PartialShape shape;
 };
 
-/// Its ports are in the order of their keys.
+/// The ports are in the order of their keys.
 struct Signature {
   std::vector<SignaturePort> inputs;
   std::vector<SignaturePort> outputs;

@@ -33,7 +33,7 @@ struct List {
   /// The items that have been set, if that is known and they are not all.
   std::optional<std::set<Int>> written = std::set<Int>();
 
-  /// It fails if the items' shape is not known.
+  /// The items as one tensor, with zeros if none is set. Their shape must be known.
   Expr stacked(Graph& graph) const;
   /// Lets the items differ in `dims` too.
   void make_ragged(Graph& graph, const std::set<Int>& dims);
@@ -63,7 +63,7 @@ struct Digits {
 using Datum = std::variant<Expr, List, Handle, Noise, Digits>;
 using Data = std::vector<Datum>;
 
-/// The tensors that hold it in a run.
+/// The tensors that hold the datum in a run.
 Exprs tensors_in(const Datum& datum);
 /// The same kind of thing, held by `tensors`.
 Datum with_tensors(Datum datum, const Exprs& tensors);

@@ -8,7 +8,7 @@
 
 namespace tfc::tf {
 
-/// They combine with |.
+/// What an op does, for the code that reads a graph's structure. Roles combine with |.
 enum Role : std::uint32_t {
   /// Stands for an input of the model.
   kPlaceholder = 1U << 0U,
@@ -30,9 +30,9 @@ enum Role : std::uint32_t {
   kTable = 1U << 9U,
   /// TensorFlow 1 also has it for references to variables, with Ref before its name.
   kHasRefForm = 1U << 10U,
-  /// Its result is the variable or the table that its first input is.
+  /// Passes on the variable or the table in its first input.
   kPassesHandle = 1U << 11U,
-  /// Its result may change between a loop's iterations although its inputs do not.
+  /// May give another result in a loop's next iteration, although its inputs are the same.
   kUsesVariable = 1U << 12U,
   /// Changes the variable that is its first input.
   kAssigns = 1U << 13U,
@@ -47,7 +47,7 @@ enum Role : std::uint32_t {
   kFillsTable = 1U << 18U,
   /// Fills a table from a file.
   kReadsTextFile = 1U << 19U,
-  /// It is not taken for an output merely because nothing reads it.
+  /// Is not guessed to be an output merely because nothing reads it.
   kNeverOutput = 1U << 20U,
   /// Of TensorArrays' flows, it only waits for their writes.
   kSums = 1U << 21U,
@@ -55,11 +55,11 @@ enum Role : std::uint32_t {
   // Random values.
   /// Rises or falls with an operand, so bounds on that give bounds on its result.
   kMonotonic = 1U << 22U,
-  /// Its result's dtype is not its operand's.
+  /// Converts its operand to another dtype.
   kConverts = 1U << 23U,
-  /// Its inputs decide its values.
+  /// Draws values that its inputs decide.
   kSeeded = 1U << 24U,
-  /// Its values have bounds even if its seed is unknown.
+  /// Draws values that have bounds even if its seed is unknown.
   kBoundedForAnySeed = 1U << 25U,
   /// An unsupported op that draws random values.
   kDrawsUnbounded = 1U << 26U,
@@ -69,13 +69,13 @@ enum Role : std::uint32_t {
   // Text.
   kSpellsIntegers = 1U << 28U,
   kHashesText = 1U << 29U,
-  /// Its note says which forms are supported, and a refusal quotes that.
+  /// Is supported only in the forms that its note names, which a refusal quotes.
   kPartlySupported = 1U << 30U,
 };
 
 enum class CallKind : std::uint8_t { kPlain, kIf, kCase, kWhile };
 
-/// Its lists are words with spaces between them.
+/// Each list here is words with spaces between them.
 struct OpFacts {
   /// The names of its outputs, if it has several. Functions refer to results by those.
   std::string_view outputs;
@@ -101,7 +101,7 @@ struct OpFacts {
   std::string_view note;
 };
 
-/// Those in the op's row, or what is known of an unsupported op.
+/// The facts in the op's row, or what is known of an unsupported op.
 const OpFacts& facts_of(std::string_view op);
 /// Whether the node's op has any of `roles`.
 inline bool has_role(const NodeDef& node, std::uint32_t roles) {

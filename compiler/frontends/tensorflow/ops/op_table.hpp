@@ -1,4 +1,4 @@
-// The table of supported TensorFlow ops. Each file in lowering/ gives one family of its rows.
+// The table of supported TensorFlow ops. Each file in lowering/ gives one family of rows.
 #pragma once
 
 #include "compiler/frontends/tensorflow/ops/node_context.hpp"
@@ -94,7 +94,5 @@ OpFamily table_ops();
 const std::vector<OpFamily>& op_families();
 /// Null for an unsupported op.
 const OpRow* find_op(std::string_view op);
-/// The table in Markdown.
-std::string op_table_markdown();
 
 }  // namespace tfc::tf
