@@ -23,8 +23,9 @@ import keras
 import numpy as np
 import tfc
 import tritonclient.grpc
-import zoo
-from local_triton import LocalTriton, add_model
+
+from tests.helpers import zoo
+from tests.helpers.local_triton import LocalTriton, add_model
 
 TURNS = 5
 CORES = len(os.sched_getaffinity(0))
@@ -141,7 +142,7 @@ def call(folder: Path) -> None:
 
 def main() -> None:
     parts = {part.__name__: part for part in (call, resnet, batching)}
-    parser = argparse.ArgumentParser(prog="./dev serving", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev bench serving", description=__doc__)
     parser.add_argument("parts", nargs="*", choices=parts, help="default: all")
     with tempfile.TemporaryDirectory() as folder:
         for name in parser.parse_args().parts or parts:

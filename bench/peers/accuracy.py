@@ -19,16 +19,17 @@ os.environ["CI"] = "true"
 
 import numpy as np
 import openvino as ov
-import report
 import skimage.data
 import tensorflow as tf
-import trained
-from compare import TFC
 from huggingface_hub import hf_hub_download
 from matplotlib import cbook, pyplot
-from quantize_models import with_nncf
 from sklearn.datasets import load_sample_image
 from tensorflow.python.framework import convert_to_constants
+
+from bench.peers import report
+from bench.peers.compare import TFC
+from bench.peers.quantize_models import with_nncf
+from tests.helpers import trained
 
 FITTED = 100
 TESTED = 48
@@ -167,7 +168,7 @@ def measure(subject: Subject, folder: Path, flags: list[str]) -> list[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev accuracy", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev bench accuracy", description=__doc__)
     parser.add_argument(
         "models",
         nargs="*",

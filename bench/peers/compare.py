@@ -18,11 +18,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-import catalogue
-import report
+from bench.peers import catalogue, report
 
-HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 TFC = ROOT / "build/tools/tfc"
 MODEL_FOLDER = ROOT / ".toolchain/models"
 TURN_SECONDS = 0.15
@@ -38,7 +36,7 @@ class Worker:
     """An engine's process. It is stopped between its requests, since idle engines spin."""
 
     def __init__(self, engine: str, threads: int, precision: str) -> None:
-        self.command = [sys.executable, str(HERE / "worker.py"), engine, str(threads), precision]
+        self.command = [sys.executable, "-m", "bench.peers.worker", engine, str(threads), precision]
         self.process: subprocess.Popen[str] | None = None
 
     def ask(self, kind: str, argument: str | float, tolerance: float) -> dict[str, Any]:
@@ -73,11 +71,11 @@ def model_folder(name: str, batch: int) -> Path:
     return MODEL_FOLDER / f"{name}_batch{batch}"
 
 
-def write_missing(file: str, folders: dict[str, Path], script: str, *arguments: str) -> None:
-    """Runs the script on the models whose folders lack the file."""
+def write_missing(file: str, folders: dict[str, Path], module: str, *arguments: str) -> None:
+    """Runs the module on the models whose folders lack the file."""
     missing = [f"{name}={to}" for name, to in folders.items() if not (to / file).exists()]
     if missing:
-        command = [sys.executable, str(HERE / script), *arguments, *missing]
+        command = [sys.executable, "-m", f"bench.peers.{module}", *arguments, *missing]
         built = subprocess.run(command, stdout=sys.stderr, stderr=subprocess.PIPE, check=False)
         if built.returncode:
             sys.exit(built.stderr.decode())
@@ -162,7 +160,7 @@ def measure(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev bench peers", description=__doc__)
     parser.add_argument(
         "models",
         nargs="*",
@@ -186,9 +184,9 @@ def main() -> None:
 
     names = [name for word in options.models for name in catalogue.GROUPS.get(word, [word])]
     folders = {name: model_folder(name, options.batch) for name in names}
-    write_missing("samples.npy", folders, "write_models.py", str(options.batch))
+    write_missing("samples.npy", folders, "write_models", str(options.batch))
     if options.precision == "int8":
-        write_missing("int8.xml", folders, "quantize_models.py")
+        write_missing("int8.xml", folders, "quantize_models")
     # A cache from another run may be for another instruction set.
     for folder in folders.values():
         shutil.rmtree(folder / "cache", ignore_errors=True)

@@ -7,7 +7,9 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-from blocks import (
+from keras import layers, ops
+
+from bench.peers.blocks import (
     channel_means,
     enlarged,
     in_tensorflow,
@@ -18,8 +20,7 @@ from blocks import (
     standardized,
     unit,
 )
-from keras import layers, ops
-from zoo import VOCABULARY
+from tests.helpers.zoo import VOCABULARY
 
 YOLO_SIDE = 320
 YOLO_BINS = 16

@@ -6,9 +6,19 @@ from typing import Any
 
 import keras
 import tensorflow as tf
-from blocks import depthwise, in_tensorflow, joined, logits, mobile_block, score, standardized, unit
 from keras import layers, ops
-from zoo import VOCABULARY
+
+from bench.peers.blocks import (
+    depthwise,
+    in_tensorflow,
+    joined,
+    logits,
+    mobile_block,
+    score,
+    standardized,
+    unit,
+)
+from tests.helpers.zoo import VOCABULARY
 
 
 def log_mel(samples: Any) -> Any:

@@ -11,12 +11,13 @@ from typing import Any
 # OpenVINO and NNCF send usage reports otherwise.
 os.environ["CI"] = "true"
 
-import catalogue
 import nncf
 import numpy as np
 import openvino as ov
 import tensorflow as tf
 from onnxruntime import quantization as ort
+
+from bench.peers import catalogue
 
 
 def with_nncf(model: ov.Model, samples: list[np.ndarray]) -> ov.Model:

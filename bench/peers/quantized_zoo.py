@@ -7,8 +7,9 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-from blocks import in_tensorflow
 from keras import layers
+
+from bench.peers.blocks import in_tensorflow
 
 MOBILENET_WIDTHS = (64, 128, 128, 256, 256, 512, 512, 512, 512, 512, 512, 1024, 1024)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import geometric_mean, median, quantiles
 from typing import Any
 
-from catalogue import group_of
+from bench.peers.catalogue import group_of
 
 PEERS = {
     "openvino": "OpenVINO",

@@ -19,15 +19,15 @@ os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 # OpenVINO sends usage reports otherwise.
 os.environ["CI"] = "true"
 
-import field_zoo
 import keras
 import numpy as np
 import tensorflow as tf
-import trained
-import zoo
-from compare import TFC
 from tensorflow.python.framework import convert_to_constants
-from worker import LIBRUNTIME, TFC_DTYPES, milliseconds_of
+
+from bench.peers import field_zoo
+from bench.peers.compare import TFC
+from bench.peers.worker import LIBRUNTIME, TFC_DTYPES, milliseconds_of
+from tests.helpers import trained, zoo
 
 Shape = tuple[int, ...]
 TURNS, TURN_MS = 9, 100
@@ -174,7 +174,8 @@ def requests(model: Path, options: argparse.Namespace) -> None:
     import onnxruntime as ort
     import openvino as ov
     import tf2onnx.convert
-    import write_models  # noqa: F401  It teaches tf2onnx the Erfc in Keras's GELU.
+
+    from bench.peers import write_models  # noqa: F401  It teaches tf2onnx the Erfc in Keras's GELU.
 
     graph = frozen(trained.MiniLM(), [None, None], "int32", model)
     names = {"input_names": ["x:0"], "output_names": ["Identity:0"]}
@@ -211,7 +212,7 @@ def requests(model: Path, options: argparse.Namespace) -> None:
 def main() -> None:
     # Memory comes first: after the other parts, this process's own size drifts by megabytes.
     parts = {part.__name__: part for part in (memory, against_static, new_sizes, requests)}
-    parser = argparse.ArgumentParser(prog="./dev sizes", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev bench sizes", description=__doc__)
     parser.add_argument("parts", nargs="*", choices=parts, help="default: all")
     parser.add_argument("--models", nargs="+", choices=RANGED, default=list(RANGED))
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])

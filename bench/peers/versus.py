@@ -13,7 +13,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from compare import TFC, TURN_SECONDS, tfc_json
+
+from bench.peers.compare import TFC, TURN_SECONDS, tfc_json
 
 Arrays = dict[str, np.ndarray]
 Run = Callable[[], Arrays]
@@ -90,7 +91,7 @@ def main() -> None:
     # OpenVINO sends usage reports otherwise.
     os.environ["CI"] = "true"
     peers = {peer.__name__: peer for peer in (openvino, tensorflow)}
-    parser = argparse.ArgumentParser(prog="./dev versus", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev bench versus", description=__doc__)
     parser.add_argument("peer", choices=peers)
     parser.add_argument("model", type=Path)
     parser.add_argument("inputs", type=Path, help="an .npz file with an array for each input")

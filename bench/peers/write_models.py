@@ -10,16 +10,15 @@ from typing import Any
 
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 
-import field_zoo
 import keras
-import more_zoo
 import numpy as np
-import quantized_zoo
 import tensorflow as tf
 import tf2onnx.convert
-import zoo
 from tensorflow.python.framework import convert_to_constants
 from tf2onnx.handler import tf_op
+
+from bench.peers import field_zoo, more_zoo, quantized_zoo
+from tests.helpers import zoo
 
 MODELS = zoo.MODELS | field_zoo.MODELS | more_zoo.MODELS | quantized_zoo.MODELS
 SAMPLES = 20

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from integration import models
-from networks import (
+
+from tests.helpers import models
+from tests.helpers.networks import (
     CHANNELS,
     INT8,
     SIDE,

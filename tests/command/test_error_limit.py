@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 import pytest
-from networks import (
+
+from tests.helpers.networks import (
     CHANNELS,
     INT8,
     Network,

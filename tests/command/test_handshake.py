@@ -42,7 +42,7 @@ def test_a_back_end_with_another_handshake_is_not_used(tfc, monkeypatch):
     (tfc.folder / "runtime").symlink_to(tfc.build / "runtime")
     (tfc.folder / "tools").mkdir()
     command = Path(shutil.copy(tfc.build / "tools/tfc", tfc.folder / "tools"))
-    monkeypatch.setattr("command_line.BUILD", tfc.folder)
+    monkeypatch.setattr("tests.helpers.command_line.BUILD", tfc.folder)
     assert not tfc.call("bench", "digits.plan", "--seconds=0").stderr
 
     command.write_bytes(re.sub(rb"(?<=tfc-handshake-)\w{16}", b"0" * 16, command.read_bytes()))

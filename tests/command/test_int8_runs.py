@@ -176,7 +176,7 @@ def test_the_bits_are_the_same_without_onednn(tfc, activation, monkeypatch):
 
     (tfc.folder / "tools").mkdir()
     shutil.copy(tfc.build / "tools/tfc", tfc.folder / "tools")
-    monkeypatch.setattr("command_line.BUILD", tfc.folder)
+    monkeypatch.setattr("tests.helpers.command_line.BUILD", tfc.folder)
     monkeypatch.delenv("LD_LIBRARY_PATH", raising=False)
     assert "did not load" in tfc.call("run", "model.plan", "--input=x=in0.npy").stderr
     assert np.array_equal(tfc.run({"x": x}, ["y"])[0], with_onednn)

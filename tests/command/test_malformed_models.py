@@ -4,7 +4,8 @@ import os
 import resource
 
 import pytest
-from command_line import Command
+
+from tests.helpers.command_line import Command
 
 X = Command.placeholder("x", 1, 4, 4, 1)
 WINDOW = {"ksize": "list { i: [1, 2, 2, 1] }", "padding": 's: "SAME"'}

@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 import pytest
-from networks import CHANNELS, INT8, Network, product_precisions
+
+from tests.helpers.networks import CHANNELS, INT8, Network, product_precisions
 
 WIDTH = 128
 IMAGE = (1, 12, 12, CHANNELS)

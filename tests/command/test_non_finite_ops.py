@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from networks import INT8, Network
 from numpy import inf, nan
+
+from tests.helpers.networks import INT8, Network
 
 LOWEST = np.finfo(np.float32).min
 MARGINS = [0, 0, 1, 1, 1, 1, 0, 0]

@@ -5,7 +5,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from networks import CHANNELS, INT8, SIDE, Network, block, product_precisions, reported_error
+
+from tests.helpers.networks import (
+    CHANNELS,
+    INT8,
+    SIDE,
+    Network,
+    block,
+    product_precisions,
+    reported_error,
+)
 
 HAS_BF16 = "avx512_bf16" in Path("/proc/cpuinfo").read_text()
 

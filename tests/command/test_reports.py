@@ -7,7 +7,8 @@ import subprocess
 from html.parser import HTMLParser
 
 import pytest
-from integration import models
+
+from tests.helpers import models
 
 MARKUP = "</script><!--<img src=x onerror=alert(1)>&amp;"
 SCOPE = "StatefulPartitionedCall_1/StatefulPartitionedCall/net"

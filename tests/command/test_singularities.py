@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from networks import INT8, Network
+
+from tests.helpers.networks import INT8, Network
 
 WIDTH = 64
 

@@ -1,4 +1,6 @@
-"""Keep a fixture's plan for good: keep_plan.py FOLDER/NAME FIXTURE [FLAG...].
+"""Keep a fixture's plan for good.
+
+    ./dev within python -m tests.compatibility.keep_plan FOLDER/NAME FIXTURE [FLAG...]
 
 It writes NAME.plan, and NAME.npz with the inputs and TensorFlow's answers. It replaces neither.
 """
@@ -9,8 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-sys.path.append(str(Path(__file__).resolve().parents[1]))
-from command_line import Command
+from tests.helpers.command_line import Command
 
 
 def main():

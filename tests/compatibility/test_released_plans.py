@@ -86,7 +86,7 @@ def test_when_openmp_grants_fewer_threads(tfc, plan, setting, monkeypatch):
 def test_without_the_onednn_back_end(tfc, plan, monkeypatch):
     (tfc.folder / "tools").mkdir()
     shutil.copy(tfc.build / "tools/tfc", tfc.folder / "tools")
-    monkeypatch.setattr("command_line.BUILD", tfc.folder)
+    monkeypatch.setattr("tests.helpers.command_line.BUILD", tfc.folder)
     monkeypatch.delenv("LD_LIBRARY_PATH", raising=False)
     tfc.check_answers(*kept_arrays(tfc, plan), plan=plan)
     inputs = [

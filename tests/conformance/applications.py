@@ -2,8 +2,9 @@
 
 import keras
 import numpy as np
-import zoo
-from exported import verdict_of
+
+from tests.conformance.exported import verdict_of
+from tests.helpers import zoo
 
 
 def families():

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from tolerances import FLOAT32, FLOAT64, difference, error_of, op_of, tolerance_of
+
+from tests.helpers.tolerances import FLOAT32, FLOAT64, difference, error_of, op_of, tolerance_of
 
 ROOT = Path(__file__).resolve().parents[2]
 TFC = ROOT / "build/tools/tfc"

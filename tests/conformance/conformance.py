@@ -20,7 +20,7 @@ KINDS = ("right", "refused", "wrong", "crashed")
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="./dev conformance", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev check conformance", description=__doc__)
     parser.add_argument(
         "suites", nargs="*", choices=SUITES + FURTHER_SUITES, help="default: all but speech"
     )
@@ -36,7 +36,7 @@ def main():
     rows, has_failed = [], False
     for suite in options.suites or SUITES:
         counts = collections.Counter()
-        for verdict in importlib.import_module(suite).verdicts(options):
+        for verdict in importlib.import_module(f"tests.conformance.{suite}").verdicts(options):
             counts[verdict.kind] += 1
             if verdict.kind != "right":
                 print(f"{verdict.kind}: {verdict.subject}: {verdict.detail}", flush=True)

@@ -4,8 +4,9 @@ import tempfile
 from pathlib import Path
 
 import keras
-import reference
-from comparison import compare
+
+from tests.conformance.comparison import compare
+from tests.fixtures import reference
 
 
 def verdict_of(name, model, inputs):

@@ -3,9 +3,8 @@
 import tempfile
 from pathlib import Path
 
-import reference
-import saved_models
-from comparison import compare
+from tests.conformance.comparison import compare
+from tests.fixtures import reference, saved_models
 
 
 def verdict_of(name, seed, case):

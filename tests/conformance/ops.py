@@ -3,8 +3,16 @@
 import zlib
 
 import numpy as np
-from comparison import OP_TOLERANCE, OP_TOLERANCES, StoppedError, Verdict, judge, outputs_of
-from random_ops import FAMILIES, draw_trial, graph_of
+
+from tests.conformance.comparison import (
+    OP_TOLERANCE,
+    OP_TOLERANCES,
+    StoppedError,
+    Verdict,
+    judge,
+    outputs_of,
+)
+from tests.fixtures.random_ops import FAMILIES, draw_trial, graph_of
 
 
 def tolerance_of(trial):

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import keras
 import numpy as np
-import reference
 import tensorflow as tf
 import tf_keras
-from comparison import compare
+
+from tests.conformance.comparison import compare
+from tests.fixtures import reference
 
 VOCABULARY = [12, 36, 1138, 42, -5, 10**12]
 IDS = np.int64([[12, 1138, 0, 42], [7, 36, 10**12, 42], [-5, -5, 99, 12]])

@@ -4,12 +4,13 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import reference
 import tensorflow as tf
-import trained
-from comparison import compare
 from huggingface_hub import hf_hub_download
 from sklearn.datasets import load_sample_image
+
+from tests.conformance.comparison import compare
+from tests.fixtures import reference
+from tests.helpers import trained
 
 
 class ResNet50(trained.ResNet):

@@ -4,11 +4,12 @@ import re
 import zlib
 
 import numpy as np
-import reference
-from comparison import ROOT, StoppedError, Verdict, compare, outputs_of, tfc
-from ops import verdict_of
-from random_ops import FAMILIES, draw_trial, graph_of
 from tensorflow.python.framework import op_def_registry
+
+from tests.conformance.comparison import ROOT, StoppedError, Verdict, compare, outputs_of, tfc
+from tests.conformance.ops import verdict_of
+from tests.fixtures import reference
+from tests.fixtures.random_ops import FAMILIES, draw_trial, graph_of
 
 
 def supported_ops():

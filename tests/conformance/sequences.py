@@ -3,7 +3,8 @@
 import keras
 import numpy as np
 import tf_keras
-from exported import verdict_of
+
+from tests.conformance.exported import verdict_of
 
 
 def embedded(layers, x):

@@ -7,10 +7,11 @@ import re
 import zlib
 
 import numpy as np
-from comparison import StoppedError, Verdict, outputs_of
-from ops import verdict_of
-from random_ops import FAMILIES, draw_trial, graph_of
-from random_ops.draw import Fed
+
+from tests.conformance.comparison import StoppedError, Verdict, outputs_of
+from tests.conformance.ops import verdict_of
+from tests.fixtures.random_ops import FAMILIES, draw_trial, graph_of
+from tests.fixtures.random_ops.draw import Fed
 
 LIMITS = re.compile(
     "needs it fixed|must be known at compile time|the rank of its result depends|"

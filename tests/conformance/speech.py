@@ -13,11 +13,12 @@ from pydoc_data.topics import topics
 
 import numpy as np
 import tensorflow as tf
-import trained
-from comparison import StoppedError, Verdict, tfc
 from huggingface_hub import hf_hub_download
 from scipy import signal
 from scipy.io import wavfile
+
+from tests.conformance.comparison import StoppedError, Verdict, tfc
+from tests.helpers import trained
 
 CALIBRATED, UNSEEN = 40, 30
 RATE, SECONDS, TOKENS = 16000, 30, 24

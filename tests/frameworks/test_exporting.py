@@ -10,7 +10,8 @@ import pytest
 import tensorflow as tf
 import tf_keras
 import tfc
-from command_line import ROOT
+
+from tests.helpers.command_line import ROOT
 
 X = np.random.default_rng(0).standard_normal((3, 4), np.float32)
 WEIGHTS = tf.Variable(X.T)

@@ -5,7 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from integration import models
+
+from tests.helpers import models
 
 SUMS = {
     "tfc": "tfc.compile(sys.argv[1], inputs={'x': (1, 32, 32, 64)}, onednn='always', threads=2)"

@@ -6,9 +6,10 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-from fixtures import tolerances
 
-ROOT = Path(__file__).resolve().parents[1]
+from tests.helpers import tolerances
+
+ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TFC_BUILD", ROOT / "build"))
 
 

@@ -43,7 +43,7 @@ def add_model(repository: Path, name: str, plan: bytes, config: str = "", versio
 
 
 class LocalTriton:
-    """It is ready once it is made, and is killed at the end of its `with`."""
+    """A server that is ready once it is made, and is killed at the end of its `with`."""
 
     def __init__(self, repository: Path, *flags: str) -> None:
         repository.mkdir(exist_ok=True)
@@ -83,7 +83,7 @@ class LocalTriton:
         return int(pages) * 4096 / 1e6
 
     def cpu_seconds(self) -> float:
-        """That it has spent outside the kernel."""
+        """The time that the server has spent outside the kernel."""
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
         return int(fields[11]) / os.sysconf("SC_CLK_TCK")
 

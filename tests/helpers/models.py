@@ -1,7 +1,8 @@
 """Small models whose answers a test can work out for itself."""
 
 import numpy as np
-from command_line import Command
+
+from tests.helpers.command_line import Command
 
 constant, placeholder = Command.constant, Command.placeholder
 INT = {"dtype": "DT_INT32"}
@@ -20,7 +21,7 @@ DTYPES = [
 
 
 def write(folder, nodes):
-    """Gives its path. Variables need a SavedModel, whose init op is the node `init`."""
+    """Gives the model's path. Variables need a SavedModel, whose init op is the node `init`."""
     graph = folder / Command(folder).write_model(*nodes)
     if not any(name == "init" for name, *_ in nodes):
         return graph

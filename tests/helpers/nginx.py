@@ -6,8 +6,8 @@ import re
 import subprocess
 import time
 
-from command_line import ROOT
-from local_triton import HOST, free_ports, is_listening
+from tests.helpers.command_line import ROOT
+from tests.helpers.local_triton import HOST, free_ports, is_listening
 
 
 @contextlib.contextmanager

@@ -1,5 +1,8 @@
+"""The fixtures that every test may take. pyproject.toml has pytest load them."""
+
 import pytest
-from command_line import Command
+
+from tests.helpers.command_line import Command
 
 
 @pytest.fixture

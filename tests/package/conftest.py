@@ -8,7 +8,8 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from command_line import ROOT
+
+from tests.helpers.command_line import ROOT
 
 SYSTEM_PATH = "/usr/bin:/bin"
 

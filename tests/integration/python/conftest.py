@@ -1,8 +1,9 @@
-"""These tests import the wheel, which ./dev integration has installed."""
+"""These tests import the wheel, which ./dev check integration has installed."""
 
 import pytest
 import tfc
-from integration import models
+
+from tests.helpers import models
 
 
 @pytest.fixture

@@ -6,8 +6,9 @@ import re
 import numpy as np
 import pytest
 import tfc
-from command_line import Command
-from networks import Network, errors_by_row
+
+from tests.helpers.command_line import Command
+from tests.helpers.networks import Network, errors_by_row
 
 WIDTH = 64
 ROWS = np.random.default_rng(0).standard_normal((128, WIDTH), np.float32)

@@ -11,8 +11,9 @@ import sys
 import numpy as np
 import pytest
 import tfc
-from command_line import Command
-from integration import models
+
+from tests.helpers import models
+from tests.helpers.command_line import Command
 
 DIGITS = np.loadtxt(Command.digits.with_name("samples.txt"), np.float32)[:, 1:].reshape(-1, 8, 8, 1)
 IMAGES = np.concatenate([DIGITS, DIGITS * np.float32(0.9)])
@@ -27,7 +28,8 @@ def by_command(folder, model, *flags):
 
 def test_every_flag_has_a_keyword():
     usage = subprocess.check_output([sys.executable, "-m", "tfc", "compile", "--help"], text=True)
-    flags = set(re.findall(r"^\s+(?:-\w,\s+)?--([a-z-]+)", usage, re.MULTILINE)) - {"help"}
+    flags = set(re.findall(r"^\s+(?:-\w,\s+)?--([a-z-]+)", usage, re.MULTILINE))
+    flags -= {"help", "messages"}
     renamed = {"input": "inputs", "output": "outputs", "entry": "entries", "class": "class_name"}
     keywords = {renamed.get(flag, flag.replace("-", "_")) for flag in flags}
     assert len(keywords) > 20

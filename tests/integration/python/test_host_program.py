@@ -8,8 +8,9 @@ import sys
 import numpy as np
 import pytest
 import tfc
-from command_line import Command
-from integration import models
+
+from tests.helpers import models
+from tests.helpers.command_line import Command
 
 #: Daemon threads repeat a call while the interpreter exits. It ends one only when that asks for
 #: the GIL, so a finalizer hands the GIL over in the last moments.

@@ -4,7 +4,8 @@ import subprocess
 import sys
 
 import pytest
-from command_line import ROOT
+
+from tests.helpers.command_line import ROOT
 
 PROGRAMS = sorted(ROOT.glob("tests/compatibility/format*/programs/program.py"))
 

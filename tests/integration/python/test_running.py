@@ -7,10 +7,10 @@ import tracemalloc
 import numpy as np
 import pytest
 import tfc
-from command_line import ROOT, Command
-from fixtures import tolerances
-from integration import models
 from numpy.testing import assert_array_equal
+
+from tests.helpers import models, tolerances
+from tests.helpers.command_line import ROOT, Command
 
 X = np.arange(8, dtype=np.float32).reshape(2, 4)
 

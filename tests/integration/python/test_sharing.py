@@ -9,7 +9,8 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import numpy as np
 import pytest
 import tfc
-from integration import models
+
+from tests.helpers import models
 
 IMAGE = np.ones((1, 40, 40, 64), np.float32)
 

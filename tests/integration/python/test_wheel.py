@@ -10,7 +10,8 @@ import sys
 from pathlib import Path
 
 import tfc
-from command_line import ROOT
+
+from tests.helpers.command_line import ROOT
 
 COMMAND = Path(sys.executable).with_name("tfc")
 PACKAGE = Path(tfc.__file__).parent

@@ -1,12 +1,13 @@
-"""These tests serve with the real server, which ./dev integration has installed."""
+"""These tests serve with the real server, which ./dev check integration has installed."""
 
 import itertools
 
 import pytest
 import tfc
-from integration import models
-from integration.clients import PROTOCOLS, Client
-from local_triton import LocalTriton, add_model
+
+from tests.helpers import models
+from tests.helpers.clients import PROTOCOLS, Client
+from tests.helpers.local_triton import LocalTriton, add_model
 
 
 @pytest.fixture

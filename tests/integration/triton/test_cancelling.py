@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from integration import models
-from integration.clients import Client
 from tritonclient.utils import InferenceServerException
+
+from tests.helpers import models
+from tests.helpers.clients import Client
 
 NO_LIMIT = 'parameters { key: "max_iterations" value { string_value: "1000000000000" } }'
 ENDLESS, SHORT = {"n": np.int32([2**31 - 1])}, {"n": np.int32([3])}

@@ -7,12 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from integration import models
-from integration.clients import Client
-from integration.nginx import example_nginx
-from local_triton import LocalTriton, add_model
 from numpy.testing import assert_array_equal
 from tritonclient.utils import InferenceServerException
+
+from tests.helpers import models
+from tests.helpers.clients import Client
+from tests.helpers.local_triton import LocalTriton, add_model
+from tests.helpers.nginx import example_nginx
 
 REQUESTS = int(os.environ.get("TFC_REQUESTS", 8000))
 CLIENTS = 8

@@ -7,10 +7,11 @@ import subprocess
 
 import numpy as np
 import tfc
-from command_line import ROOT
-from integration import models
-from integration.clients import Client
-from local_triton import LocalTriton, add_model
+
+from tests.helpers import models
+from tests.helpers.clients import Client
+from tests.helpers.command_line import ROOT
+from tests.helpers.local_triton import LocalTriton, add_model
 
 X = {"x": np.float32([1, 2])}
 #: Preloaded in place of these functions of CUDA 12's, it makes Triton believe in two GPUs.

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tfc
-from integration import models
-from integration.clients import Client
-from local_triton import LocalTriton, add_model
 from numpy.testing import assert_array_equal
 from tritonclient.utils import InferenceServerException
+
+from tests.helpers import models
+from tests.helpers.clients import Client
+from tests.helpers.local_triton import LocalTriton, add_model
 
 X = np.float32([[1, 2, 3, 4], [5, 6, 7, 8]])
 

@@ -4,8 +4,9 @@ import subprocess
 import sys
 
 import pytest
-from command_line import ROOT
-from local_triton import LocalTriton, add_model
+
+from tests.helpers.command_line import ROOT
+from tests.helpers.local_triton import LocalTriton, add_model
 
 CLIENTS = sorted(ROOT.glob("tests/compatibility/format*/programs/triton_client.py"))
 

@@ -6,8 +6,9 @@ import http.server
 import threading
 
 import pytest
-from integration.nginx import example_nginx
-from local_triton import HOST
+
+from tests.helpers.local_triton import HOST
+from tests.helpers.nginx import example_nginx
 
 
 class Replica(http.server.BaseHTTPRequestHandler):

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from integration import models
-from integration.clients import Client
 from numpy.testing import assert_array_equal
 from tritonclient.utils import InferenceServerException
+
+from tests.helpers import models
+from tests.helpers.clients import Client
 
 #: A batch goes only when it has all eight rows.
 FULL_BATCHES = "dynamic_batching { max_queue_delay_microseconds: 30000000 }"

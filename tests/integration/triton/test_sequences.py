@@ -6,9 +6,10 @@ import uuid
 import numpy as np
 import pytest
 import tritonclient.utils.shared_memory as shared_memory
-from integration import models
 from numpy.testing import assert_array_equal
 from tritonclient.utils import InferenceServerException
+
+from tests.helpers import models
 
 
 @pytest.fixture
