@@ -22,7 +22,7 @@ def corpus_of(target: str, tfc: Path, build: Path) -> Path:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev fuzz", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev check fuzz", description=__doc__)
     parser.add_argument("tfc", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("build", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("targets", nargs="*", choices=SEEDS, help="default: all")

@@ -61,7 +61,7 @@ def trial(tfc: Path, original: Path, flags: list[str], seed: int) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev damage", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev check damage", description=__doc__)
     parser.add_argument("tfc", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("files", nargs="+", help="each a plan, or a model and its flags in quotes")
     parser.add_argument("--trials", type=int, default=10_000)

@@ -1,4 +1,4 @@
-"""Run the linters that need no build: clang-format, ruff and mypy. Given files, only the first."""
+"""Run the checks that need no build. Given C++ files, it checks only their format."""
 
 from __future__ import annotations
 
@@ -8,7 +8,16 @@ from pathlib import Path
 
 from sources import ROOT, project_sources
 
-TYPED_PYTHON = ["dev", "scripts", "schema", "fuzz", "bench", "examples", "python/tfc"]
+#: Python that runs by its path, and imports its neighbours by their bare names.
+PROGRAMS = [
+    *sorted(map(str, ROOT.glob("scripts/*.py"))),
+    "schema",
+    "fuzz",
+    "examples",
+    "python/tfc",
+]
+#: Python that imports by the path from the root.
+MODULES = ["dev", "scripts/dev", "bench"]
 
 
 def main() -> None:
@@ -18,7 +27,9 @@ def main() -> None:
     if not chosen:
         commands["ruff check"] = ["ruff", "check", "--quiet"]
         commands["ruff format"] = ["ruff", "format", "--check"]
-        commands["mypy"] = ["mypy", *TYPED_PYTHON]
+        commands["mypy on programs"] = ["mypy", *PROGRAMS]
+        commands["mypy on modules"] = ["mypy", "--explicit-package-bases", *MODULES]
+        commands["lock files"] = ["python", "-m", "scripts.dev.lock_files"]
     failed = [
         name
         for name, command in commands.items()

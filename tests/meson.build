@@ -127,7 +127,7 @@ subdir('compatibility')
 pytest = find_program('pytest', required: get_option('tests'))
 if pytest.found()
   foreach suite, paths : {
-    'command': ['command', 'compatibility'],
+    'command': ['command', 'compatibility', 'scripts'],
     'package': ['package/test_deploying.py', 'package/test_examples.py', 'package/test_header.py'],
     'slow': ['package/test_source_builds.py'],
   }

@@ -1,0 +1,102 @@
+"""The toolchain and the virtual environments in .toolchain/, and how commands run in them."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+FOLDER = ROOT / ".toolchain"
+CONDA = FOLDER / "conda"
+LOCK = ROOT / "environment.lock"
+BUILD = ROOT / "build"
+SANITIZED = ROOT / "build-sanitized"
+FUZZED = ROOT / "build-fuzzed"
+WHEEL_BUILD = ROOT / "build-wheel"
+TRIPLE = "x86_64-conda-linux-gnu"
+
+
+@contextmanager
+def phase(name: str) -> Iterator[None]:
+    """Prints the time of the block, in a line that .ci/run collects."""
+    start = time.monotonic()
+    yield
+    print(f"phase: {time.monotonic() - start:4.0f} s  {name}", file=sys.stderr)
+
+
+def run(
+    *command: str | Path, environment: dict[str, str] | None = None, folder: Path = ROOT
+) -> None:
+    status = subprocess.run(command, cwd=folder, env=environment, check=False).returncode
+    if status:
+        sys.exit(status)
+
+
+def run_in_toolchain(*command: str | Path, folder: Path = ROOT, **variables: str) -> None:
+    libraries = CONDA / "lib"
+    settings = {
+        "PATH": f"{CONDA / 'bin'}{os.pathsep}{os.environ['PATH']}",
+        "CC": f"ccache {TRIPLE}-gcc",
+        "CXX": f"ccache {TRIPLE}-g++",
+        "AR": f"{TRIPLE}-ar",
+        "NM": f"{TRIPLE}-nm",
+        "OBJCOPY": f"{TRIPLE}-objcopy",
+        "READELF": f"{TRIPLE}-readelf",
+        "STRIP": f"{TRIPLE}-strip",
+        "CPPFLAGS": shlex.join(["-isystem", str(CONDA / "include")]),
+        "LDFLAGS": shlex.join([f"-Wl,-rpath,{libraries}", f"-Wl,-rpath-link,{libraries}"]),
+        "CMAKE_PREFIX_PATH": str(CONDA),
+        "PKG_CONFIG_PATH": f"{libraries / 'pkgconfig'}:{CONDA / 'share' / 'pkgconfig'}",
+        "LSAN_OPTIONS": f"suppressions='{ROOT / 'fuzz/known_leaks.txt'}':print_suppressions=0",
+        "CCACHE_BASEDIR": str(ROOT),
+        # The command prints the word ".incbin", which ccache would take for the directive.
+        "CCACHE_SLOPPINESS": "incbin",
+    }
+    run(*command, environment={**os.environ, **settings, **variables}, folder=folder)
+
+
+def is_current(folder: Path, recipe: Path) -> bool:
+    """Whether `folder` was completed from the recipe as it reads now."""
+    copy = folder / recipe.name
+    return copy.exists() and copy.read_bytes() == recipe.read_bytes()
+
+
+def python_with(requirements: Path, name: str, base: str | Path = CONDA / "bin/python") -> Path:
+    """The Python of a virtual environment that has these packages."""
+    folder = FOLDER / name
+    if not is_current(folder, requirements):
+        print(f"Installing {requirements.relative_to(ROOT)} in {folder}", file=sys.stderr)
+        run(base, "-m", "venv", "--clear", folder)
+        # A lock lists every package, so pip must add none.
+        only_these = ["--no-deps"] if requirements.suffix == ".lock" else []
+        run(folder / "bin/pip", "install", "--quiet", *only_these, "-r", requirements)
+        shutil.copy(requirements, folder)
+    return folder / "bin/python"
+
+
+def run_rattler(*arguments: str | Path) -> None:
+    python = python_with(ROOT / "scripts/dev/rattler.lock", "rattler", sys.executable)
+    run(python, "-m", "scripts.dev.with_rattler", *arguments)
+
+
+def create() -> None:
+    """Installs the lock's packages, unless they are there. Old builds go with an old toolchain."""
+    if is_current(CONDA, LOCK):
+        return
+    print(f"Creating the toolchain in {CONDA}", file=sys.stderr)
+    for folder in (CONDA, BUILD, SANITIZED, FUZZED, WHEEL_BUILD):
+        shutil.rmtree(folder, ignore_errors=True)
+    manager = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
+    with phase("toolchain"):
+        if manager:
+            run(manager, "create", "--yes", "--quiet", "--prefix", CONDA, "--file", LOCK)
+        else:
+            run_rattler("install", CONDA)
+    shutil.copy(LOCK, CONDA)
