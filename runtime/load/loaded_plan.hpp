@@ -6,9 +6,9 @@
 #include <memory>
 
 #include "kernels/onednn/library.hpp"
+#include "runtime/load/ranged_step.hpp"
+#include "runtime/load/row_update.hpp"
 #include "runtime/load/stored_step.hpp"
-#include "runtime/run/ranged_step.hpp"
-#include "runtime/run/row_update.hpp"
 
 namespace tfc {
 

@@ -5,9 +5,9 @@
 #include <ranges>
 
 #include "kernels/machine/stored_target.hpp"
+#include "runtime/load/ranged_step.hpp"
+#include "runtime/load/row_update.hpp"
 #include "runtime/load/stored_step.hpp"
-#include "runtime/run/ranged_step.hpp"
-#include "runtime/run/row_update.hpp"
 #include "schema/ops.hpp"
 #include "support/failure.hpp"
 

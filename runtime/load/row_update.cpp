@@ -1,4 +1,4 @@
-#include "runtime/run/row_update.hpp"
+#include "runtime/load/row_update.hpp"
 
 #include <cstring>
 

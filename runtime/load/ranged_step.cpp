@@ -1,4 +1,4 @@
-#include "runtime/run/ranged_step.hpp"
+#include "runtime/load/ranged_step.hpp"
 
 #include <algorithm>
 
