@@ -149,8 +149,9 @@ void run_alone(const LoadedPlan& plan, const LoadedEntry& loaded, const Instruct
   const auto prepare = [&] {
     Ints values;
     for (const Int tag : instruction.tags) values.push_back(sizes(tag));
-    routine =
-        loaded.ranged_steps[instruction.ranged_step].prepare(values, plan.host_for(loaded)).routine;
+    routine = loaded.ranged_steps[instruction.ranged_step]
+                  .prepare(values, plan.prepare_options(loaded))
+                  .routine;
   };
   if (instruction.is_ranged() &&
       (!succeeds(prepare) || !routine.run || routine.scratch_bytes > kMaxPlanBytes))

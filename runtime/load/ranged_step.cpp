@@ -17,12 +17,17 @@ bool computes_nothing(const Step& step) {
 
 }  // namespace
 
-PreparedStep RangedStep::prepare(std::span<const Int> values, const Host& host) const {
+Kernels kernels_for_ranges(Kernels kernels) {
+  std::erase_if(kernels, [](const Kernel* kernel) { return kernel->is_onednn; });
+  return kernels;
+}
+
+PreparedStep RangedStep::prepare(std::span<const Int> values, const PrepareOptions& options) const {
   Step sized = step.resolved([&](Int tag) { return values[tag - kFirstStoredTag]; });
   validate(sized);
   for (const Tensor& tensor : sized.tensors) {
-    if (least_memory_for(tensor) > host.most_bytes)
-      fail(Cause::kOverLimit, "it needs more than the limit of {} bytes", host.most_bytes);
+    if (least_memory_for(tensor) > options.most_bytes)
+      fail(Cause::kOverLimit, "it needs more than the limit of {} bytes", options.most_bytes);
   }
   PreparedStep prepared{.kernel = kernel, .span_bytes = span_bytes_of(sized)};
   if (computes_nothing(sized)) return prepared;
@@ -34,14 +39,14 @@ PreparedStep RangedStep::prepare(std::span<const Int> values, const Host& host) 
     return std::ranges::all_of(weights, is_packed_alike) && choice.offer.allows(overwritten);
   };
   const auto first_fitting = [&](const Kernels& kernels) -> std::optional<Choice> {
-    const Vector<Choice> choices = choices_for(sized, host.target, kernels);
+    const Vector<Choice> choices = choices_for(sized, options.target, kernels);
     const auto found = std::ranges::find_if(choices, fits);
     return found != choices.end() ? std::optional(*found) : std::nullopt;
   };
   const bool is_fast = kernel != &portable_kernel();
   std::optional<Choice> choice = first_fitting(is_fast ? Kernels{kernel} : Kernels());
   // A kernel may refuse a tensor that is empty, or a sum of one term.
-  if (is_fast && (!choice || !choice->is_fast())) choice = first_fitting(host.kernels);
+  if (is_fast && (!choice || !choice->is_fast())) choice = first_fitting(options.kernels);
   if (!choice) {
     for (const auto& [tensor, layout] : weights) {
       if (layout.transforms.empty()) sized.tensors[tensor].layout = layout;
@@ -51,7 +56,7 @@ PreparedStep RangedStep::prepare(std::span<const Int> values, const Host& host) 
   require(choice.has_value(),
           "no kernel takes its weights at this size; compile with --no-winograd");
   prepared.kernel = choice->kernel;
-  prepared.routine = prepare_step(*choice->kernel, sized, choice->offer, host.target,
+  prepared.routine = prepare_step(*choice->kernel, sized, choice->offer, options.target,
                                   *std::pmr::new_delete_resource());
   return prepared;
 }

@@ -5,23 +5,25 @@
 
 namespace tfc {
 
-/// Where ranged steps are prepared.
-struct Host {
+/// All but oneDNN's, whose primitives are slow to make and want other packings at other sizes.
+Kernels kernels_for_ranges(Kernels kernels);
+
+struct PrepareOptions {
   Target target;
   Kernels kernels;
-  /// That any one tensor may have.
+  /// The limit on any one tensor.
   Int most_bytes = 0;
 };
 
 struct PreparedStep {
   const Kernel* kernel = nullptr;
-  /// It has no `run` if there is nothing to compute.
+  /// Has no `run` if there is nothing to compute.
   Routine routine;
-  /// What each tensor needs from its address on. 0 for a weight.
+  /// The bytes that each tensor needs from its address on. 0 for a weight.
   Ints span_bytes;
 };
 
-/// All steps that differ only in their addresses and in which sizes they mean are one of these.
+/// Steps that differ only in their addresses and in their tags share one, and so their routines.
 struct RangedStep {
   /// Its tags count up from the first, in the order in which they appear.
   Step step;
@@ -31,8 +33,8 @@ struct RangedStep {
   /// The inputs that lie where the result goes.
   Ints overwritten;
 
-  /// With `values` for its tags. It fails if they break a shape rule.
-  PreparedStep prepare(std::span<const Int> values, const Host& host) const;
+  /// Fails if `values`, which stand for its tags, break a shape rule.
+  PreparedStep prepare(std::span<const Int> values, const PrepareOptions& options) const;
 
   bool operator==(const RangedStep&) const = default;
 };

@@ -1,3 +1,4 @@
+// A step of a plan's file, unpacked into the form that kernels take.
 #pragma once
 
 #include "kernels/contract/step.hpp"
@@ -5,7 +6,6 @@
 
 namespace tfc {
 
-/// A plan's step in the kernels' terms.
 class UnpackedStep {
  public:
   Step step;
@@ -18,10 +18,10 @@ class UnpackedStep {
   bool measures() const { return step.ops[0].op.is<Measure>(); }
   /// Whether its sizes vary. Then `step` has tags.
   bool is_ranged() const { return !measures() && !step.tags().empty(); }
-  /// The step with no tags: at the sizes of its probe, if it is ranged. Nothing if it has none.
+  /// A fixed step itself, or a ranged step at the sizes of its probe. Nothing if it has no probe.
   std::optional<Step> example() const;
 
-  /// The inputs that lie exactly where the step's one result goes. It fails on any other overlap
+  /// The inputs that lie exactly where the step's one result goes. Fails on any other overlap
   /// in the example.
   Ints overwritten_inputs() const;
 

@@ -13,8 +13,8 @@ void validate(const StoredPlan& plan, Int weight_bytes);
 /// Fails unless a kernel can run the step within the spans of its tensors.
 void validate(const Step& step);
 
-/// Fast kernels keep only part of an internal tensor, but none is far larger than its step's
-/// others.
+/// The bytes that a tensor counts for against `max_bytes`. A fast kernel holds only a part of an
+/// internal tensor, but no real step has one that dwarfs its other tensors.
 inline Int least_memory_for(const Tensor& tensor) {
   constexpr Int kLargestSaving = 64;
   return tensor.type.bytes() / (tensor.role == Role::kInternal ? kLargestSaving : 1);

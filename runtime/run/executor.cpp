@@ -66,7 +66,7 @@ Executor::Executor(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions
   }
   if (!loaded_->ranged_steps.empty()) {
     const Int bytes = options.cache_bytes > 0 ? options.cache_bytes : default_cache_bytes(*loaded_);
-    cache_.emplace(*loaded_, plan_->host_for(*loaded_), std::min(bytes, kMaxElements),
+    cache_.emplace(*loaded_, plan_->prepare_options(*loaded_), std::min(bytes, kMaxElements),
                    is_real_time_);
   }
   if (loaded_->onednn_threads > 1) {

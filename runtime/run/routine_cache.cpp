@@ -12,9 +12,10 @@ constexpr Int kLeastBytesPerRoutine = 4096;
 
 }  // namespace
 
-RoutineCache::RoutineCache(const LoadedEntry& loaded, Host host, Int bytes, bool is_real_time)
+RoutineCache::RoutineCache(const LoadedEntry& loaded, PrepareOptions options, Int bytes,
+                           bool is_real_time)
     : loaded_(&loaded),
-      host_(std::move(host)),
+      options_(std::move(options)),
       memory_(bytes + kReservedBytes, is_real_time),
       routines_(loaded.ranged_steps.size()),
       latest_(loaded.instructions.size()) {
@@ -54,7 +55,7 @@ const RoutineCache::Routines::value_type* RoutineCache::add(Int ranged) noexcept
       clear();
     ++count_;
     return &*routines_[ranged]
-                 .emplace(key_, loaded_->ranged_steps[ranged].prepare(key_, host_))
+                 .emplace(key_, loaded_->ranged_steps[ranged].prepare(key_, options_))
                  .first;
   } catch (const Failure& failure) {
     refuse(failure.cause() == Cause::kInvalid ? Cause::kBadData : failure.cause(), failure.what());

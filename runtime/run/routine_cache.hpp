@@ -11,7 +11,7 @@ namespace tfc {
 /// It starts afresh whenever it is full, so its memory stays within the bytes that it is given.
 class RoutineCache {
  public:
-  RoutineCache(const LoadedEntry& loaded, Host host, Int bytes, bool is_real_time);
+  RoutineCache(const LoadedEntry& loaded, PrepareOptions options, Int bytes, bool is_real_time);
   ~RoutineCache();
   RoutineCache(const RoutineCache&) = delete;
   RoutineCache& operator=(const RoutineCache&) = delete;
@@ -34,7 +34,7 @@ class RoutineCache {
   void clear();
 
   const LoadedEntry* loaded_;
-  Host host_;
+  PrepareOptions options_;
   RoutineMemory memory_;
   /// For each ranged step. What they hold lies in the memory.
   std::vector<Routines> routines_;
