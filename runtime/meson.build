@@ -12,6 +12,7 @@ runtime_core = declare_dependency(
       'load/ranged_step.cpp',
       'load/row_update.cpp',
       'load/stored_step.cpp',
+      'load/upgrade.cpp',
       'load/validation.cpp',
       'run/bindings.cpp',
       'run/executor.cpp',

@@ -86,19 +86,6 @@ class SharingGuard : public flatbuffers::IterationVisitor {
   tfc::Int bytes_left_;
 };
 
-/// Release 0.1.0 called rows independent without looking at checks, though one may span the rows.
-void withdraw_unproved_independence(StoredPlan& plan) {
-  if (plan.compiler_version != "0.1.0") return;
-  const auto has_check = [](const StoredStep* step) {
-    return std::ranges::any_of(step->ops,
-                               [](const auto& each) { return each->op.AsCheck() != nullptr; });
-  };
-  for (const auto& entry : plan.entries) {
-    if (std::ranges::any_of(kernel_steps(entry->steps), has_check))
-      entry->has_independent_rows = false;
-  }
-}
-
 }  // namespace
 
 Buffer plan_file_prefix(const StoredPlan& plan, Bytes weights) {
@@ -214,7 +201,6 @@ PlanContents read_plan_file(Bytes file, bool checks_weights) {
   flatbuffers::IterateFlatBuffer(reinterpret_cast<const std::uint8_t*>(metadata.data()),
                                  schema::StoredPlanTypeTable(), &guard);
   schema::GetStoredPlan(metadata.data())->UnPackTo(&contents.plan);
-  withdraw_unproved_independence(contents.plan);
   return contents;
 }
 

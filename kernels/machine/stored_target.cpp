@@ -57,10 +57,8 @@ void store_target(const Target& target, StoredPlan& plan) {
 
 Target target_of(const StoredPlan& plan) {
   const Int threads = std::min(Int{plan.threads}, kMaxThreads);
-  if (!plan.target) {
-    expect_known(plan.isa <= schema::Isa::MAX, "an instruction set", plan);
-    return {.isa = plan.isa == schema::Isa::Avx512 ? kAvx512Isa : kAvx2Isa, .threads = threads};
-  }
+  if (!plan.target)
+    fail(Cause::kCorrupt, "the plan is malformed (it has no target); compile it again");
   const schema::StoredTargetT& stored = *plan.target;
   const Target target{.isa = isa_of(stored, plan),
                       .threads = threads,

@@ -37,25 +37,6 @@ bool writes_state(const Entry& entry, const StoredStep& step) {
   });
 }
 
-const Kernel* find_kernel(const Kernels& kernels, std::string_view name) {
-  if (name == portable_kernel().name) return &portable_kernel();
-  const auto found = std::ranges::find(kernels, name, &Kernel::name);
-  return found != kernels.end() ? *found : nullptr;
-}
-
-/// What the compiler decided, or the kernel's own choice where the plan does not say.
-std::optional<Offer> stored_offer(const Kernel& kernel, const StoredStep& stored, const Step& step,
-                                  const Target& target) {
-  if (stored.most_threads > 0)
-    return offer_for(kernel, step, {stored.most_threads, stored.settings}, target);
-  std::optional<Offer> own = offer_of(kernel, step, target);
-  if (!own || own->config.settings.empty()) return own;
-  // Such a plan's weights are packed for no settings, if the kernel can do without.
-  return offer_for(kernel, step, {.most_threads = own->config.most_threads}, target).or_else([&] {
-    return own;
-  });
-}
-
 }  // namespace
 
 Int bytes_of_ports(const Entry& entry, const std::vector<std::unique_ptr<Port>>& ports) {
@@ -74,8 +55,6 @@ EntryLoader::EntryLoader(const StoredPlan& plan, const LoadOptions& options, con
 
 LoadedEntry EntryLoader::load(const Entry& entry) {
   LoadedEntry loaded{.entry = &entry};
-  // Preparing a kernel may itself take memory by the size of its tensors, so this comes first.
-  check_memory(loaded);
   load_steps(entry.steps, loaded);
   return loaded;
 }
@@ -172,8 +151,9 @@ Choice EntryLoader::choice_for(const StoredStep& stored, const Step& step, const
                                const Kernels& kernels) {
   // The memory plan may have put the result on top of an input, which only some kernels allow.
   const auto is_safe = [&](const Offer& offer) { return offer.allows(overwritten); };
-  if (const Kernel* kernel = find_kernel(kernels, stored.kernel)) {
-    const std::optional<Offer> offer = stored_offer(*kernel, stored, step, target_);
+  if (const Kernel* kernel = planned_kernel(stored, kernels)) {
+    const std::optional<Offer> offer =
+        offer_for(*kernel, step, {stored.most_threads, stored.settings}, target_);
     if (offer && is_safe(*offer)) return {.kernel = kernel, .offer = *offer};
   }
   const Vector<Choice> choices = choices_for(step, target_, kernels);

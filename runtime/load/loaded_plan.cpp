@@ -5,8 +5,7 @@
 
 #include "kernels/machine/host.hpp"
 #include "kernels/machine/stored_target.hpp"
-#include "kernels/weights/narrow_weights.hpp"
-#include "kernels/weights/packing.hpp"
+#include "runtime/load/upgrade.hpp"
 #include "runtime/load/validation.hpp"
 #include "support/failure.hpp"
 
@@ -53,6 +52,7 @@ std::shared_ptr<const LoadedPlan> LoadedPlan::from_memory(Bytes file, const Load
 LoadedPlan::LoadedPlan(PlanContents contents, std::shared_ptr<const void> owner,
                        const LoadOptions& options)
     : contents_(std::move(contents)), owner_(std::move(owner)), options_(options) {
+  upgrade(contents_.plan);
   const StoredPlan& plan = contents_.plan;
   validate(plan, std::ssize(contents_.weights));
   require(options.threads >= 0 && options.threads <= kMaxThreads,
@@ -77,7 +77,12 @@ LoadedPlan::LoadedPlan(PlanContents contents, std::shared_ptr<const void> owner,
 void LoadedPlan::load_entries() {
   weights_.emplace(contents_.weights, options_.allows_repacking, threads());
   EntryLoader loader(contents_.plan, options_, target_, *weights_);
-  for (const auto& entry : contents_.plan.entries) entries_.push_back(loader.load(*entry));
+  for (const auto& entry : contents_.plan.entries) {
+    // A kernel may take memory by the size of its tensors, so none is asked before this.
+    loader.check_memory({.entry = entry.get()});
+    upgrade_configs(*entry, target_, options_.kernels);
+    entries_.push_back(loader.load(*entry));
+  }
   // A later entry's weights count against the earlier ones too.
   for (const LoadedEntry& loaded : entries_) loader.check_memory(loaded);
   replacements_ = loader.replacements();

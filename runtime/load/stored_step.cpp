@@ -104,4 +104,10 @@ Ints UnpackedStep::overwritten_inputs() const {
   return overwritten;
 }
 
+const Kernel* planned_kernel(const StoredStep& stored, const Kernels& kernels) {
+  if (stored.kernel == portable_kernel().name) return &portable_kernel();
+  const auto found = std::ranges::find(kernels, std::string_view(stored.kernel), &Kernel::name);
+  return found != kernels.end() ? *found : nullptr;
+}
+
 }  // namespace tfc

@@ -1,7 +1,7 @@
 // A step of a plan's file, unpacked into the form that kernels take.
 #pragma once
 
-#include "kernels/contract/step.hpp"
+#include "kernels/contract/kernel.hpp"
 #include "schema/plan_file.hpp"
 
 namespace tfc {
@@ -28,5 +28,8 @@ class UnpackedStep {
  private:
   const StoredStep* stored_;
 };
+
+/// The kernel that the step names, if it is the portable one or among `kernels`. Otherwise null.
+const Kernel* planned_kernel(const StoredStep& stored, const Kernels& kernels);
 
 }  // namespace tfc

@@ -7,6 +7,7 @@
 
 #include "kernels/machine/stored_target.hpp"
 #include "runtime/load/loaded_plan.hpp"
+#include "runtime/load/upgrade.hpp"
 
 namespace tfc::test {
 namespace {
@@ -25,6 +26,7 @@ TEST(ReleasedPlans, KeepTheirKernelsWhateverTheCaches) {
     for (const Int l2_bytes : {Int{0}, Int{4} << 10, Int{256} << 10, Int{4} << 20}) {
       const MappedFile file(path);
       PlanContents contents = read_plan_file(file.bytes());
+      upgrade(contents.plan);
       Target target = target_of(contents.plan);
       target.l2_bytes = l2_bytes;
       if (l2_bytes > 0) store_target(target, contents.plan);

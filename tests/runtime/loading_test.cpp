@@ -99,6 +99,22 @@ TEST_F(Loading, ChoosesAgainForSettingsThatTheKernelDoesNotKnow) {
   EXPECT_TRUE(note_of(std::move(plan)).contains("1 steps run on other kernels"));
 }
 
+TEST_F(Loading, UpgradesAPlanWithNoTargetAndNoConfigs) {
+  CompiledPlan plan = compiled();
+  plan.plan.target.reset();
+  for (const auto& step : plan.plan.entries[0]->steps) {
+    step->most_threads = 0;
+    step->settings.clear();
+  }
+  const LoadedPlan loaded({.plan = std::move(plan.plan), .weights = plan.weights.bytes()}, nullptr);
+  ASSERT_NE(loaded.contents().plan.target, nullptr);
+  EXPECT_EQ(loaded.contents().plan.target->l2_bytes, 1 << 20);
+  for (const Instruction& instruction : loaded.entries()[0].instructions) {
+    EXPECT_GT(instruction.step->most_threads, 0U);
+    EXPECT_EQ(instruction.kernel->name, instruction.step->kernel);
+  }
+}
+
 TEST_F(Loading, RefusesWhatItDoesNotKnow) {
   EXPECT_EQ(refusal([](StoredPlan&, Entry&) {}), std::nullopt);
   EXPECT_EQ(refusal([](StoredPlan& plan, Entry&) { plan.features = {"loops"}; }), Cause::kTooNew);
