@@ -14,28 +14,6 @@ bool overlap(Bytes a, Bytes b) {
 
 }  // namespace
 
-std::string_view name_of(PortKind kind) {
-  constexpr std::array kNames = {"input", "output", "state variable"};
-  return kNames[std::to_underlying(kind)];
-}
-
-void check_port_memory(const Ports& ports, PortKind kind, Int index, const void* data, DType dtype,
-                       Int count) {
-  require(index >= 0 && index < std::ssize(ports), "the plan has no {} number {}", name_of(kind),
-          index);
-  const Port& port = *ports[index];
-  if (has_tags(port.shape)) {
-    require(dtype == port.dtype && count >= 0 && count <= kMaxElements,
-            "{} '{}' is {}, but {} elements of {} were given", name_of(kind), port.name,
-            name_of(port.dtype), count, name_of(dtype));
-  } else if (const Int expected = product(port.shape); dtype != port.dtype || count != expected) {
-    fail("{} '{}' is {} ({} elements), but {} elements of {} were given", name_of(kind), port.name,
-         to_string(type_of(port)), expected, count, name_of(dtype));
-  }
-  require((data != nullptr || count == 0) && is_aligned(data, size_of(real_part_of(dtype))),
-          "the memory of {} '{}' is null or not aligned to its elements", name_of(kind), port.name);
-}
-
 Bindings::Bindings(const Entry& entry)
     : entry_(&entry), claims_(entry.inputs.size() + entry.outputs.size()) {
   auto& [inputs, outputs] = all_;
@@ -70,7 +48,7 @@ void Bindings::check(Bytes working_memory) {
     }
   }
   std::ranges::sort(claims_, {}, [](const Claim& claim) { return claim.bytes.data(); });
-  // Inputs may overlap each other, so it is the one that reaches furthest which counts.
+  // Inputs may overlap each other, so each claim is compared with the earlier one that ends last.
   const Claim* furthest = nullptr;
   for (const Claim& claim : claims_) {
     if (furthest != nullptr && overlap(furthest->bytes, claim.bytes)) {

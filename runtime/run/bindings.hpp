@@ -1,20 +1,9 @@
 // The caller's memory for an entry's inputs and outputs.
 #pragma once
 
-#include "schema/plan_file.hpp"
+#include "runtime/run/ports.hpp"
 
 namespace tfc {
-
-enum class PortKind : std::uint8_t { kInput, kOutput, kState };
-
-std::string_view name_of(PortKind kind);
-
-using Ports = std::vector<std::unique_ptr<Port>>;
-
-/// Fails unless `data` can be the `count` elements of port number `index`. The count of a ranged
-/// port is checked in the run.
-void check_port_memory(const Ports& ports, PortKind kind, Int index, const void* data, DType dtype,
-                       Int count);
 
 class Bindings {
  public:
@@ -24,8 +13,8 @@ class Bindings {
   /// An output that is not bound has memory of its own.
   std::span<std::byte> memory(PortKind kind, Int index) const { return of(kind)[index].memory; }
 
-  /// Fails if an input is not bound, or if a run could overwrite what it needs. It allocates only
-  /// to fail.
+  /// Fails if an input is not bound, or if a run could overwrite what it needs. Only a failure
+  /// allocates.
   void check(Bytes working_memory);
 
  private:
@@ -36,6 +25,7 @@ class Bindings {
     Buffer spare;
   };
 
+  /// The memory that a port takes up.
   struct Claim {
     Bytes bytes;
     PortKind kind;
@@ -49,7 +39,7 @@ class Bindings {
 
   const Entry* entry_;
   std::array<std::vector<Binding>, 2> all_;
-  /// Room for `check`.
+  /// Reserved, so that `check` need not allocate.
   std::vector<Claim> claims_;
 };
 

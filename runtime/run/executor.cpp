@@ -5,10 +5,8 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <cstring>
 #include <ranges>
 
-#include "kernels/contract/lone_routine.hpp"
 #include "support/platform/control_word.hpp"
 #include "support/platform/pages.hpp"
 
@@ -16,9 +14,8 @@ namespace tfc {
 namespace {
 
 constexpr Int kRealTimeStackBytes = Int{256} << 10;
-/// oneDNN does not say what it needs. Memory that is never touched costs nothing.
+/// oneDNN does not say how much stack it needs. Memory that is never touched costs nothing.
 constexpr Int kOnednnStackBytes = Int{2} << 20;
-constexpr std::size_t kMessageBytes = 2000;
 
 const LoadedEntry& entry_for(const LoadedPlan& plan, const ExecutorOptions& options) {
   const LoadedEntry& loaded = plan.entry(options.entry);
@@ -37,38 +34,40 @@ Int default_cache_bytes(const LoadedEntry& loaded) {
   return std::min(std::ssize(loaded.ranged_steps) * kBytesPerStep, kMostBytes);
 }
 
+std::unique_ptr<RoutineCache> cache_for(const LoadedPlan& plan, const LoadedEntry& loaded,
+                                        const ExecutorOptions& options) {
+  if (loaded.ranged_steps.empty()) return nullptr;
+  const Int bytes = options.cache_bytes > 0 ? options.cache_bytes : default_cache_bytes(loaded);
+  return std::make_unique<RoutineCache>(loaded, plan.prepare_options(loaded),
+                                        std::min(bytes, kMaxElements), options.is_real_time);
+}
+
 }  // namespace
 
 Executor::Executor(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions& options)
     : plan_(std::move(plan)),
       loaded_(&entry_for(*plan_, options)),
       state_(options.state ? options.state : std::make_shared<State>(plan_)),
-      max_iterations_(options.max_iterations),
       is_real_time_(options.is_real_time),
       own_memory_(options.memory.data() != nullptr ? 0 : loaded_->working_bytes()),
       memory_(options.memory.data() != nullptr ? options.memory : own_memory_.bytes()),
       bindings_(*loaded_->entry),
       sizes_(*loaded_->entry),
-      iterations_(loaded_->instructions.size()),
-      has_updated_(loaded_->instructions.size()),
+      cache_(cache_for(*plan_, *loaded_, options)),
       team_(loaded_->threads,
             options.pool.run != nullptr ? options.pool : plan_->openmp_pool(*loaded_)),
-      message_(kMessageBytes) {
+      loop_(*loaded_,
+            {.working_memory = memory_,
+             .bindings = &bindings_,
+             .state = state_.get(),
+             .sizes = &sizes_,
+             .cache = cache_.get(),
+             .team = &team_},
+            options.max_iterations) {
   require(state_->plan() == plan_, "contexts that share state must have the same plan");
   require(is_aligned(memory_.data()) && std::ssize(memory_) >= loaded_->working_bytes(),
           "the arena must have at least {} bytes and be aligned to {}", loaded_->working_bytes(),
           kAlignment);
-  for (const Instruction& instruction : loaded_->instructions) {
-    addresses_.emplace_back(instruction.places.size());
-    const bool checks_room = instruction.is_ranged() || !instruction.span_bytes.empty();
-    rooms_.emplace_back(checks_room ? instruction.places.size() : 0);
-    locals_.push_back(local_for(instruction.routine));
-  }
-  if (!loaded_->ranged_steps.empty()) {
-    const Int bytes = options.cache_bytes > 0 ? options.cache_bytes : default_cache_bytes(*loaded_);
-    cache_.emplace(*loaded_, plan_->prepare_options(*loaded_), std::min(bytes, kMaxElements),
-                   is_real_time_);
-  }
   if (loaded_->onednn_threads > 1) {
     // A thread of our own is in none of the application's parallel regions, and the OpenMP team
     // that it starts, with its flushing of denormals, is never the application's.
@@ -76,7 +75,7 @@ Executor::Executor(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions
   } else if (loaded_->onednn_threads == 1) {
     stack_.emplace(kOnednnStackBytes);
   } else if (cache_ && !is_real_time_) {
-    // Generating code takes more than a caller's stack need have.
+    // Generating code takes more stack than the caller must have.
     stack_.emplace(kRealTimeStackBytes);
   }
   if (is_real_time_) prepare_for_real_time();
@@ -100,7 +99,7 @@ void Executor::prepare_for_real_time() {
   touch_object_of(reinterpret_cast<const void*>(&entry_for));
   touch_object_of(reinterpret_cast<const void*>(&getpid));
   touch_object_of(reinterpret_cast<const void*>(&erfcf));
-  // A team's owner reads the clock while it waits.
+  // The first reading of the clock faults its page in, and a team reads it while it waits.
   static_cast<void>(std::chrono::steady_clock::now());
 }
 
@@ -110,16 +109,7 @@ const Ports& Executor::ports(PortKind kind) const {
 }
 
 Int Executor::find_port(PortKind kind, std::string_view name) const {
-  const auto& all = ports(kind);
-  // A signature's key may itself end in ":0".
-  for (const std::string_view wanted : {name, canonical_port_name(name)}) {
-    const auto found = std::ranges::find(
-        all, wanted, [](const auto& port) { return std::string_view(port->name); });
-    if (found != all.end()) return found - all.begin();
-  }
-  std::vector<std::string_view> names;
-  for (const auto& port : all) names.push_back(port->name);
-  fail("the plan has no {} '{}'; it has: {}", name_of(kind), name, join(names));
+  return tfc::find_port(ports(kind), kind, name);
 }
 
 std::span<std::byte> Executor::variable(Int index, const void* data, DType dtype, Int count) const {
@@ -137,7 +127,6 @@ void Executor::bind(PortKind kind, Int index, const void* data, DType dtype, Int
 void Executor::set_input_shape(Int index, std::span<const Int> shape) {
   sizes_.set_input_shape(index, shape);
   shapes_changed_ = true;
-  has_measured_ = false;
 }
 
 void Executor::get_output_shape(Int index, std::span<Int> shape) {
@@ -147,10 +136,11 @@ void Executor::get_output_shape(Int index, std::span<Int> shape) {
   require(shape.size() == port.shape.size(), "output '{}' has rank {}, not {}", port.name,
           port.shape.size(), shape.size());
   if (shapes_changed_) sizes_.settle();
+  const bool has_measured = !shapes_changed_ && loop_.has_finished();
   std::ranges::transform(port.shape, shape.begin(), [&](Int extent) {
     if (!is_tag(extent)) return extent;
     const Int most = size_behind(*loaded_->entry, extent).most;
-    const bool is_known = has_measured_ || !sizes_.depends_on_data(extent);
+    const bool is_known = has_measured || !sizes_.depends_on_data(extent);
     // A size that the run will refuse may have any value.
     return is_known ? std::clamp<Int>(sizes_(extent), 0, most) : most;
   });
@@ -172,18 +162,6 @@ const Kernel& Executor::kernel_of(Int instruction) const {
   return prepared != nullptr ? *prepared->kernel : *loaded_->instructions[instruction].kernel;
 }
 
-std::span<std::byte> Executor::memory_at(const Place& place) {
-  std::span<std::byte> space;
-  switch (place.space) {
-    case Space::Arena: space = memory_.first(loaded_->entry->arena_bytes); break;
-    case Space::State: space = state_->variable(place.port); break;
-    case Space::Input: space = bindings_.memory(PortKind::kInput, place.port); break;
-    case Space::Output: space = bindings_.memory(PortKind::kOutput, place.port); break;
-    default: return {const_cast<std::byte*>(place.weight), 0};
-  }
-  return space.subspan(std::min(place.offset, std::ssize(space)));
-}
-
 void Executor::check_input_counts() {
   for (const auto& [index, port] : std::views::enumerate(ports(PortKind::kInput))) {
     Int count = 1;
@@ -200,205 +178,19 @@ void Executor::check_input_counts() {
   }
 }
 
-void Executor::resolve_addresses() {
-  bindings_.check(memory_);
-  for (const auto& [instruction, addresses, rooms] :
-       std::views::zip(loaded_->instructions, addresses_, rooms_)) {
-    for (std::size_t i = 0; i < addresses.size(); ++i) {
-      const std::span<std::byte> memory = memory_at(instruction.places[i]);
-      addresses[i] = memory.data();
-      if (!rooms.empty()) rooms[i] = std::ssize(memory);
-    }
-  }
-}
-
-std::byte* Executor::scratch_for(const Routine& routine) {
-  if (routine.scratch_bytes <= loaded_->scratch_bytes)
-    return memory_.data() + loaded_->scratch_offset();
-  try {
-    if (routine.scratch_bytes > more_scratch_.size()) more_scratch_ = Buffer(routine.scratch_bytes);
-  } catch (const std::bad_alloc&) {
-    fault_.report("there is no memory for its {} bytes of scratch", routine.scratch_bytes);
-  }
-  return more_scratch_.data();
-}
-
-std::optional<Interruption> Executor::execute(Int index, const Routine& routine,
-                                              std::span<double> seconds) {
-  const Instruction& instruction = loaded_->instructions[index];
-  const Call call{.tensors = addresses_[index],
-                  .scratch = scratch_for(routine),
-                  .local = locals_[index].get(),
-                  .team = &team_,
-                  .fault = &fault_};
-  if (fault_.has_occurred()) return interruption_at(index, Cause::kOverLimit);
-  const auto run_step = [&] {
-    if (routine.run) return routine.run(call);
-    if (!instruction.row_update) return;
-    has_updated_[index] = true;
-    instruction.row_update->run(call, memory_.data() + instruction.log_offset);
-  };
-  if (seconds.empty()) {
-    run_step();
-  } else {
-    const auto start = std::chrono::steady_clock::now();
-    run_step();
-    seconds[index] +=
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  }
-  if (fault_.has_occurred()) return interruption_at(index, Cause::kBadData);
-  return std::nullopt;
-}
-
-std::optional<Interruption> Executor::measure(Int index) {
-  const Int tag = loaded_->instructions[index].step->ops[0]->op.AsMeasure()->size;
-  const StoredSize& size = size_behind(*loaded_->entry, tag);
-  Int value = 0;
-  std::memcpy(&value, addresses_[index][0], sizeof value);
-  if (value > size.most) {
-    fault_.report("a size of {} is over its bound of {}; compile with a higher --bound", value,
-                  size.most);
-    return interruption_at(index, Cause::kOverLimit);
-  }
-  if (value < size.least) {
-    fault_.report("a size is {}, but must be at least {}", value, size.least);
-    return interruption_at(index, Cause::kBadData);
-  }
-  sizes_.set(tag, value);
-  return std::nullopt;
-}
-
-std::optional<Interruption> Executor::check_room(Int index, const Ints& span_bytes) {
-  for (const auto& [needed, room, place] :
-       std::views::zip(span_bytes, rooms_[index], loaded_->instructions[index].places)) {
-    if (needed <= room) continue;
-    if (place.space != Space::Output) {
-      fault_.report("the plan is malformed (a tensor lies outside its memory); compile it again");
-      return interruption_at(index, Cause::kCorrupt);
-    }
-    const Port& port = *ports(PortKind::kOutput)[place.port];
-    const Int bound = std::ssize(bindings_.memory(PortKind::kOutput, place.port));
-    fault_.report("it has at least {} elements in this run, but {} are bound; bind more",
-                  (place.offset + needed) / size_of(port.dtype), bound / size_of(port.dtype));
-    return interruption(Cause::kInvalid, "output", {&port.name, 1});
-  }
-  return std::nullopt;
-}
-
-/// The caller will read as many elements as these shapes say.
-std::optional<Interruption> Executor::check_output_shapes() {
-  for (const auto& [index, port] : std::views::enumerate(ports(PortKind::kOutput))) {
-    Int bytes = size_of(port->dtype);
-    for (const Int extent : port->shape) {
-      bytes *= is_tag(extent)
-                   ? std::clamp<Int>(sizes_(extent), 0, size_behind(*loaded_->entry, extent).most)
-                   : extent;
-    }
-    if (bytes <= std::ssize(bindings_.memory(PortKind::kOutput, index))) continue;
-    fault_.report("the plan is malformed (no step writes all of it); compile it again");
-    return interruption(Cause::kCorrupt, "output", {&port->name, 1});
-  }
-  return std::nullopt;
-}
-
-void Executor::undo_row_updates() {
-  for (Int index = std::ssize(has_updated_) - 1; index >= 0; --index) {
-    const Instruction& instruction = loaded_->instructions[index];
-    if (instruction.row_update && has_updated_[index])
-      instruction.row_update->undo(addresses_[index], memory_.data() + instruction.log_offset);
-  }
-}
-
-bool Executor::repeats(Int index) {
-  const bool goes_on = *addresses_[index][0] != std::byte{0};
-  if (++iterations_[index] + (goes_on ? 1 : 0) > max_iterations_) {
-    fault_.report("the loop has reached the limit of {} iterations; raise it if the data are right",
-                  max_iterations_);
-  }
-  return goes_on;
-}
-
-Interruption Executor::interruption(Cause cause, std::string_view kind,
-                                    std::span<const std::string> subjects) {
-  std::size_t length = 0;
-  // Names take at most half of the room.
-  const auto append = [&](std::string_view part) {
-    length += part.copy(&message_[length], kMessageBytes / 2 - length);
-  };
-  append(kind);
-  append(" '");
-  for (const std::string& subject : subjects) {
-    if (&subject != subjects.data()) append("', '");
-    append(subject);
-  }
-  length += std::string_view("': ").copy(&message_[length], kMessageBytes);
-  length += fault_.describe(std::span(message_).subspan(length)).size();
-  return {.cause = cause, .message = {message_.data(), length}};
-}
-
-Interruption Executor::interruption_at(Int index, Cause cause) {
-  return interruption(cause, "node", loaded_->instructions[index].step->nodes);
-}
-
-std::optional<Interruption> Executor::perform(Int& index, std::span<double> seconds) {
-  const Instruction& instruction = loaded_->instructions[index];
-  if (instruction.is_ranged()) {
-    const PreparedStep* prepared = cache_->routine_for(index, sizes_);
-    if (prepared == nullptr) {
-      fault_.report_text(cache_->refusal());
-      return interruption_at(index, cache_->cause_of_refusal());
-    }
-    if (const auto stop = check_room(index, prepared->span_bytes)) return stop;
-    return execute(index, prepared->routine, seconds);
-  }
-  if (const auto stop = check_room(index, instruction.span_bytes)) return stop;
-  switch (instruction.kind) {
-    case Instruction::Kind::kRun: return execute(index, instruction.routine, seconds);
-    case Instruction::Kind::kMeasure: return measure(index);
-    case Instruction::Kind::kSkipIfFalse:
-      if (*addresses_[index][0] == std::byte{0}) index += instruction.distance;
-      break;
-    case Instruction::Kind::kRepeatIfTrue: {
-      const bool goes_on = repeats(index);
-      if (fault_.has_occurred()) return interruption_at(index, Cause::kOverLimit);
-      if (goes_on) index -= instruction.distance;
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<Interruption> Executor::walk(std::span<double> seconds) noexcept {
-  const ControlWordScope scope(kKernelControlWord);
-  const Team::Busy busy(team_);
-  fault_.clear();
-  std::ranges::fill(iterations_, 0);
-  has_updated_.assign(has_updated_.size(), false);
-  has_measured_ = false;
-  for (Int index = 0; index < std::ssize(loaded_->instructions); ++index) {
-    // Once it has begun to copy whole variables, a run must finish.
-    const bool is_cancelled =
-        is_cancelled_.load(std::memory_order_relaxed) && index <= loaded_->first_state_write;
-    const std::optional<Interruption> stop =
-        is_cancelled ? Interruption{.cause = Cause::kCancelled, .message = "the run was cancelled"}
-                     : perform(index, seconds);
-    if (!stop) continue;
-    undo_row_updates();
-    return stop;
-  }
-  has_measured_ = true;
-  return loaded_->entry->sizes.empty() ? std::nullopt : check_output_shapes();
-}
-
 std::optional<Interruption> Executor::try_run(std::span<double> seconds) {
-  is_cancelled_.store(false, std::memory_order_relaxed);
-  if (bindings_changed_) resolve_addresses();
+  loop_.set_cancelled(false);
+  if (bindings_changed_) {
+    bindings_.check(memory_);
+    loop_.resolve_addresses();
+  }
   if (shapes_changed_) sizes_.settle();
   if (bindings_changed_ || shapes_changed_) check_input_counts();
   bindings_changed_ = shapes_changed_ = false;
-  if (!stack_ && !openmp_master_) return walk(seconds);
+  if (!stack_ && !openmp_master_) return loop_.run(seconds);
 
   std::optional<Interruption> outcome;
-  auto whole_run = [&] { outcome = walk(seconds); };
+  auto whole_run = [&] { outcome = loop_.run(seconds); };
   const Task task{.function = [](void* closure,
                                  std::size_t) { (*static_cast<decltype(whole_run)*>(closure))(); },
                   .argument = &whole_run};

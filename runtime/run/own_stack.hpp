@@ -1,3 +1,4 @@
+// A stack that any thread can run a task on, so that the thread's own may be small or untouched.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +9,6 @@
 
 namespace tfc {
 
-/// A stack that any thread can run a task on, so that its own may be small or untouched.
 class OwnStack {
  public:
   explicit OwnStack(Int bytes);

@@ -5,7 +5,7 @@
 
 namespace tfc {
 
-/// Once it is made, it allocates only to fail.
+/// After construction, only a failure allocates.
 class SizeValues {
  public:
   /// For a validated entry. Each input starts with its greatest shape.
@@ -26,12 +26,12 @@ class SizeValues {
  private:
   const Entry* entry_;
   Ints values_;
-  /// Those from here on may be out of date, unless they are given or measured.
+  /// Computed sizes from this index on may be out of date.
   Int first_stale_ = 0;
   std::vector<bool> depends_on_data_;
   /// Empty for an input that has been given no shape, which then follows the others.
   std::vector<Shape> input_shapes_;
-  /// Room for `settle`: the input that has given each size, if any.
+  /// Reserved for `settle`: the input that has given each size, if any.
   std::vector<const Port*> givers_;
 };
 

@@ -1,0 +1,77 @@
+// The loop of a run: it goes through an entry's instructions, and undoes a run that fails.
+#pragma once
+
+#include "kernels/threads/team.hpp"
+#include "runtime/run/bindings.hpp"
+#include "runtime/run/interruption.hpp"
+#include "runtime/run/routine_cache.hpp"
+#include "runtime/run/state.hpp"
+
+namespace tfc {
+
+class InstructionLoop {
+ public:
+  /// What the executor lends to the loop, for as long as the loop lives.
+  struct Resources {
+    std::span<std::byte> working_memory;
+    const Bindings* bindings = nullptr;
+    const State* state = nullptr;
+    SizeValues* sizes = nullptr;
+    /// Null if no step is ranged.
+    RoutineCache* cache = nullptr;
+    Team* team = nullptr;
+  };
+
+  InstructionLoop(const LoadedEntry& loaded, const Resources& resources, Int max_iterations);
+
+  /// Works out every tensor's address. It must follow any change of the bindings.
+  void resolve_addresses();
+  /// Runs on this thread and stack. If `seconds` is not empty, each instruction's time is added to
+  /// it.
+  std::optional<Interruption> run(std::span<double> seconds) noexcept;
+  /// Any thread may call it.
+  void set_cancelled(bool is_cancelled) {
+    is_cancelled_.store(is_cancelled, std::memory_order_relaxed);
+  }
+  /// Whether the last run reached its end, and so measured all its sizes.
+  bool has_finished() const { return has_finished_; }
+
+ private:
+  /// From the place to the end of its space.
+  std::span<std::byte> memory_at(const Place& place) const;
+  /// Does an instruction. A jump moves `index` to just before its target.
+  std::optional<Interruption> perform(Int& index, std::span<double> seconds);
+  std::optional<Interruption> execute(Int index, const Routine& routine, std::span<double> seconds);
+  std::optional<Interruption> measure(Int index);
+  std::optional<Interruption> check_room(Int index, const Ints& span_bytes);
+  std::optional<Interruption> check_output_shapes();
+  std::byte* scratch_for(const Routine& routine);
+  void undo_row_updates();
+  /// Whether the model's loop that ends at instruction `index` runs again.
+  bool repeats(Int index);
+  /// These two take their message from the fault.
+  Interruption interruption_at(Int index, Cause cause);
+  Interruption interruption_at(const Port& output, Cause cause);
+
+  const LoadedEntry* loaded_;
+  Resources resources_;
+  Int max_iterations_;
+  /// For a size whose routine needs more scratch than was planned.
+  Buffer more_scratch_;
+
+  // These have an element for each instruction.
+  std::vector<std::vector<std::byte*>> addresses_;
+  /// The bytes from each address to the end of its space, where a run must check them.
+  std::vector<Ints> rooms_;
+  std::vector<std::shared_ptr<void>> locals_;
+  Ints iterations_;
+  /// Whether the instruction is a row update that this run has begun.
+  std::vector<bool> has_updated_;
+
+  std::atomic<bool> is_cancelled_ = false;
+  bool has_finished_ = false;
+  Fault fault_;
+  MessageBuffer message_;
+};
+
+}  // namespace tfc
