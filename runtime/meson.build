@@ -45,15 +45,25 @@ if not get_option('debug')
   as_a_guest += '-Wl,--strip-debug'
 endif
 
+# The C API. The shared library, the static archive and the plugins all have this same code inside.
+inner_runtime = declare_dependency(
+  include_directories: public_headers,
+  link_whole: static_library(
+    'runtime_api',
+    files('api/context.cpp', 'api/errors.cpp', 'api/plan.cpp', 'api/state.cpp'),
+    include_directories: public_headers,
+    dependencies: kernels,
+  ),
+  dependencies: runtime_core,
+)
+
 libruntime = library(
   'runtime',
-  'api/c_api.cpp',
   'api/needs_glibc.cpp',
-  include_directories: public_headers,
-  dependencies: [runtime_core, own_heap],
+  dependencies: [inner_runtime, own_heap],
   link_args: as_a_guest + only_the_api,
   link_depends: 'exports.map',
-  # The plugins and the static archive take the API's object by itself.
+  # The static archive takes its object by name.
   override_options: ['unity=off'],
   # Where it looks for the oneDNN back end.
   build_rpath: '$ORIGIN',
@@ -62,12 +72,6 @@ libruntime = library(
   install: true,
 )
 runtime = declare_dependency(include_directories: public_headers, link_with: libruntime)
-# The same C API, for a plugin that is to have it inside.
-inner_runtime = declare_dependency(
-  include_directories: public_headers,
-  objects: libruntime.extract_objects('api/c_api.cpp'),
-  dependencies: runtime_core,
-)
 meson.override_dependency('tfc-runtime', runtime)
 install_headers('include/tfc/runtime.h', 'include/tfc/runtime.hpp', 'include/tfc/typed.hpp', subdir: 'tfc')
 

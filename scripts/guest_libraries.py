@@ -12,8 +12,8 @@ from pathlib import Path
 from elf import link, output_of, relocate, symbols
 
 RUNTIME_PARTS = [
-    "runtime/libruntime.so.1.p/api_c_api.cpp.o",
     "runtime/libruntime.so.1.p/api_needs_glibc.cpp.o",
+    "runtime/libruntime_api.a",
     "runtime/libruntime_core.a",
     "kernels/libfast_kernels.a",
     "kernels/libkernels.a",

@@ -1,0 +1,37 @@
+// The C API's functions on state.
+
+#include "runtime/api/arguments.hpp"
+#include "runtime/api/errors.hpp"
+#include "runtime/api/handles.hpp"
+
+namespace tfc {
+namespace {
+
+std::span<std::byte> variable_of(const tfc_context* context, std::size_t index, const void* data,
+                                 const tfc_dtype& dtype, std::size_t count) {
+  return context->executor.variable(static_cast<Int>(index), data, dtype_of(dtype),
+                                    static_cast<Int>(count));
+}
+
+}  // namespace
+}  // namespace tfc
+
+tfc_status tfc_context_read_state(const tfc_context* context, size_t index, void* data,
+                                  tfc_dtype dtype, size_t count) {
+  return tfc::guarded({context}, [&] {
+    std::ranges::copy(tfc::variable_of(context, index, data, dtype, count),
+                      static_cast<std::byte*>(data));
+  });
+}
+
+tfc_status tfc_context_write_state(tfc_context* context, size_t index, const void* data,
+                                   tfc_dtype dtype, size_t count) {
+  return tfc::guarded({context}, [&] {
+    const std::span<std::byte> variable = tfc::variable_of(context, index, data, dtype, count);
+    std::copy_n(static_cast<const std::byte*>(data), variable.size(), variable.begin());
+  });
+}
+
+tfc_status tfc_context_reset_state(tfc_context* context) {
+  return tfc::guarded({context}, [&] { context->executor.state()->reset(); });
+}
