@@ -26,4 +26,8 @@ struct tfc_context {
 
   tfc::Executor executor;
 };
+
+struct tfc_state {
+  tfc::State state;
+};
 // NOLINTEND(readability-identifier-naming)

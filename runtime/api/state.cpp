@@ -16,6 +16,23 @@ std::span<std::byte> variable_of(const tfc_context* context, std::size_t index, 
 }  // namespace
 }  // namespace tfc
 
+tfc_status tfc_state_create(const tfc_plan* plan, tfc_state** state) {
+  if (state != nullptr) *state = nullptr;
+  return tfc::guarded({plan, static_cast<const void*>(state)},
+                      [&] { *state = new tfc_state{tfc::State(plan->loaded)}; });
+}
+
+void tfc_state_destroy(tfc_state* state) { delete state; }
+
+tfc_status tfc_context_swap_state(tfc_context* context, tfc_state* state) {
+  return tfc::guarded({context, state}, [&] { context->executor.state()->exchange(state->state); });
+}
+
+tfc_status tfc_context_save_state(const tfc_context* context, tfc_state* state) {
+  return tfc::guarded({context, state},
+                      [&] { state->state.copy_from(*context->executor.state()); });
+}
+
 tfc_status tfc_context_read_state(const tfc_context* context, size_t index, void* data,
                                   tfc_dtype dtype, size_t count) {
   return tfc::guarded({context}, [&] {

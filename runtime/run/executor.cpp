@@ -180,10 +180,10 @@ void Executor::check_input_counts() {
 
 std::optional<Interruption> Executor::try_run(std::span<double> seconds) {
   loop_.set_cancelled(false);
-  if (bindings_changed_) {
-    bindings_.check(memory_);
-    loop_.resolve_addresses();
-  }
+  if (bindings_changed_) bindings_.check(memory_);
+  // The state may have been swapped, also through another context that shares it.
+  if (bindings_changed_ || resolved_state_ != state_->address()) loop_.resolve_addresses();
+  resolved_state_ = state_->address();
   if (shapes_changed_) sizes_.settle();
   if (bindings_changed_ || shapes_changed_) check_input_counts();
   bindings_changed_ = shapes_changed_ = false;

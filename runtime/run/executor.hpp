@@ -68,6 +68,8 @@ class Executor {
   std::shared_ptr<const LoadedPlan> plan_;
   const LoadedEntry* loaded_;
   std::shared_ptr<State> state_;
+  /// Where the state lay when the loop's addresses were last resolved.
+  const std::byte* resolved_state_ = nullptr;
   bool is_real_time_;
   Buffer own_memory_;
   std::span<std::byte> memory_;

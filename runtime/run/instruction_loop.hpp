@@ -24,7 +24,7 @@ class InstructionLoop {
 
   InstructionLoop(const LoadedEntry& loaded, const Resources& resources, Int max_iterations);
 
-  /// Works out every tensor's address. It must follow any change of the bindings.
+  /// Works out every tensor's address. It must follow any change of the bindings or the state.
   void resolve_addresses();
   /// Runs on this thread and stack. If `seconds` is not empty, each instruction's time is added to
   /// it.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/load/loaded_plan.hpp"
+#include "support/platform/anonymous_pages.hpp"
 
 namespace tfc {
 
@@ -11,12 +12,25 @@ class State {
   explicit State(std::shared_ptr<const LoadedPlan> plan);
 
   const std::shared_ptr<const LoadedPlan>& plan() const { return plan_; }
-  std::span<std::byte> variable(Int index) const { return variables_[index].bytes(); }
+  /// Where all variables lie. Only `exchange` changes it.
+  const std::byte* address() const { return memory_.data(); }
+  std::span<std::byte> variable(Int index) const {
+    return memory_.bytes().subspan(variables_[index].begin, variables_[index].size());
+  }
+
   void reset();
+  /// These two fail for a state of another plan. The first takes constant time.
+  void exchange(State& other);
+  void copy_from(const State& other);
 
  private:
+  void check_plan_of(const State& other) const;
+
   std::shared_ptr<const LoadedPlan> plan_;
-  std::vector<Buffer> variables_;
+  /// The bytes of each variable within the memory.
+  std::vector<Interval> variables_;
+  /// A server ends many states, and their memory must go back to the system.
+  AnonymousPages memory_;
 };
 
 }  // namespace tfc

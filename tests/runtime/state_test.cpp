@@ -6,11 +6,12 @@
 #include <thread>
 
 #include "tests/runtime/digits.hpp"
+#include "tests/runtime/interposer.hpp"
 
 namespace tfc::test {
 namespace {
 
-class State : public testing::Test {
+class StateOfAContext : public testing::Test {
  protected:
   tfc_status run(std::int32_t row = 1) {
     const std::array<float, 6> x{};
@@ -32,7 +33,7 @@ class State : public testing::Test {
   Context context{plan};
 };
 
-TEST_F(State, IsReadWrittenAndReset) {
+TEST_F(StateOfAContext, IsReadWrittenAndReset) {
   EXPECT_EQ(run(), TFC_OK);
   EXPECT_EQ(count_of(context), 8);
   const std::int64_t hundred = 100;
@@ -46,14 +47,14 @@ TEST_F(State, IsReadWrittenAndReset) {
             TFC_INVALID_ARGUMENT);
 }
 
-TEST_F(State, IsAsBeforeAfterAFailedRun) {
+TEST_F(StateOfAContext, IsAsBeforeAfterAFailedRun) {
   EXPECT_EQ(run(4), TFC_BAD_DATA);
   EXPECT_EQ(count_of(context), 5);
   EXPECT_EQ(run(), TFC_OK);
   EXPECT_EQ(count_of(context), 8);
 }
 
-TEST_F(State, IsWholeHoweverARunIsCancelled) {
+TEST_F(StateOfAContext, IsWholeHoweverARunIsCancelled) {
   std::atomic<bool> is_done = false;
   std::thread canceller([&] {
     while (!is_done) context.cancel();
@@ -70,7 +71,7 @@ TEST_F(State, IsWholeHoweverARunIsCancelled) {
   canceller.join();
 }
 
-TEST_F(State, BelongsToItsContextUnlessShared) {
+TEST_F(StateOfAContext, BelongsToItsContextUnlessShared) {
   ContextOptions options;
   options.shares_state_with = &context;
   const Context sharing(plan, "count", options);
@@ -81,10 +82,96 @@ TEST_F(State, BelongsToItsContextUnlessShared) {
   EXPECT_EQ(status_of([&] { classify(Plan(TFC_DIGITS_PLAN), options); }), TFC_INVALID_ARGUMENT);
 }
 
-TEST_F(State, SurvivesTheLimitOnIterations) {
+TEST_F(StateOfAContext, SurvivesTheLimitOnIterations) {
   context = Context(plan, {}, {1});
   EXPECT_EQ(run(), TFC_OVER_LIMIT);
   EXPECT_EQ(count_of(context), 5);
+}
+
+using StateHandle = StateOfAContext;
+
+TEST_F(StateHandle, KeepsEachStreamApart) {
+  std::array<State, 2> streams = {State(plan), State(plan)};
+  for (const int stream : {0, 1, 0, 0}) {
+    context.swap_state(streams[stream]);
+    EXPECT_EQ(run(), TFC_OK);
+    context.swap_state(streams[stream]);
+  }
+  EXPECT_EQ(count_of(context), 5);
+  context.swap_state(streams[0]);
+  EXPECT_EQ(count_of(context), 14);
+  context.swap_state(streams[1]);
+  EXPECT_EQ(count_of(context), 8);
+}
+
+TEST_F(StateHandle, IsSwappedWithoutAllocatingAndNeedsNoNewBindings) {
+  const std::array<float, 6> x{};
+  const std::array<std::int32_t, 2> rows = {2, 1};
+  const bool is_counted = true;
+  context.bind_input("x", x.data(), x.size());
+  context.bind_input("rows", rows.data(), rows.size());
+  context.bind_input("is_counted", &is_counted, 1);
+  context.run();
+  State other(plan);
+  const long before = allocations;
+  context.swap_state(other);
+  context.run();
+  context.run();
+  EXPECT_EQ(allocations, before);
+  EXPECT_EQ(count_of(context), 11);
+  context.swap_state(other);
+  EXPECT_EQ(count_of(context), 8);
+}
+
+TEST_F(StateHandle, IsAsBeforeAfterAFailedRun) {
+  State stream(plan);
+  context.swap_state(stream);
+  EXPECT_EQ(run(), TFC_OK);
+  EXPECT_EQ(run(4), TFC_BAD_DATA);
+  context.swap_state(stream);
+  Context other(plan);
+  other.swap_state(stream);
+  EXPECT_EQ(count_of(other), 8);
+}
+
+TEST_F(StateHandle, ReachesTheContextsThatShareAndOutlivesItsPlan) {
+  ContextOptions options;
+  options.shares_state_with = &context;
+  Context sharing(plan, "count", options);
+  EXPECT_EQ(run(), TFC_OK);
+  State fresh(plan);
+  plan = Plan(TFC_DIGITS_PLAN);
+  sharing.swap_state(fresh);
+  EXPECT_EQ(count_of(context), 5);
+  {
+    const State ended = std::move(fresh);
+  }
+  EXPECT_EQ(run(), TFC_OK);
+  EXPECT_EQ(count_of(sharing), 8);
+}
+
+TEST_F(StateHandle, HoldsACopyToComeBackTo) {
+  State saved(plan);
+  EXPECT_EQ(run(), TFC_OK);
+  context.save_state(saved);
+  EXPECT_EQ(run(), TFC_OK);
+  EXPECT_EQ(count_of(context), 11);
+  context.swap_state(saved);
+  EXPECT_EQ(count_of(context), 8);
+}
+
+TEST_F(StateHandle, OfAnotherPlanIsRefused) {
+  EXPECT_EQ(run(), TFC_OK);
+  for (const std::string& path :
+       {released_plan("resource_variables"), std::string(TFC_DIGITS_PLAN)}) {
+    State foreign{Plan(path)};
+    EXPECT_EQ(status_of([&] { context.swap_state(foreign); }), TFC_INVALID_ARGUMENT);
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, "another plan", tfc_last_error());
+    EXPECT_EQ(status_of([&] { context.save_state(foreign); }), TFC_INVALID_ARGUMENT);
+  }
+  EXPECT_EQ(tfc_context_swap_state(context.handle(), nullptr), TFC_INVALID_ARGUMENT);
+  EXPECT_EQ(tfc_state_create(plan.handle(), nullptr), TFC_INVALID_ARGUMENT);
+  EXPECT_EQ(count_of(context), 8);
 }
 
 }  // namespace

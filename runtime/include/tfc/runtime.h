@@ -97,6 +97,7 @@ typedef void (*tfc_run_tasks)(void* pool, size_t count, void (*task)(void* argum
 
 typedef struct tfc_plan tfc_plan;
 typedef struct tfc_context tfc_context;
+typedef struct tfc_state tfc_state;
 
 /* An input, an output or a state variable: dense, in TensorFlow's row-major order. It lives as
  * long as its plan. */
@@ -119,7 +120,7 @@ typedef struct tfc_info {
   size_t threads;        /* Of each run. */
   size_t weight_bytes;
   size_t repacked_bytes; /* Of the weights that loading made anew for this machine. */
-  size_t state_bytes;    /* In each context. */
+  size_t state_bytes;    /* In each context, and in each tfc_state. */
   /* The whole plan as it was loaded, to store or to send to another process. */
   const void* file;
   size_t file_bytes;
@@ -246,6 +247,22 @@ TFC_API tfc_status tfc_context_read_state(const tfc_context* context, size_t ind
 TFC_API tfc_status tfc_context_write_state(tfc_context* context, size_t index, const void* data,
                                            tfc_dtype dtype, size_t count);
 TFC_API tfc_status tfc_context_reset_state(tfc_context* context);
+
+/* A state outside any context, such as that of a stream that waits for its turn. It starts as the
+ * model was saved, and keeps what it needs of the plan alive. One thread at a time may use it. */
+TFC_API tfc_status tfc_state_create(const tfc_plan* plan, tfc_state** state);
+/* NULL is ignored. */
+TFC_API void tfc_state_destroy(tfc_state* state);
+
+/* Gives the context the values of `state`, and `state` those that the context had. It takes
+ * constant time: nothing is copied or allocated, and no system call is made. Contexts that share
+ * this one's state get the new values too, and none of them may be running. Afterwards either
+ * handle may be destroyed first. A state of another tfc_plan is refused with TFC_INVALID_ARGUMENT,
+ * even if both plans were loaded from one file. */
+TFC_API tfc_status tfc_context_swap_state(tfc_context* context, tfc_state* state);
+/* Copies the context's values over those of `state`, as to branch a stream, or to come back to this
+ * point with a swap. It allocates nothing, and refuses what a swap does. */
+TFC_API tfc_status tfc_context_save_state(const tfc_context* context, tfc_state* state);
 
 #ifdef __cplusplus
 }

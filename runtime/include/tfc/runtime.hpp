@@ -165,6 +165,24 @@ class Plan {
   std::shared_ptr<tfc_plan> handle_;
 };
 
+/// A state outside any context, to swap into one. It starts as the model was saved.
+class State {
+ public:
+  explicit State(const Plan& plan) {
+    tfc_state* state = nullptr;
+    detail::check(tfc_state_create(plan.handle(), &state));
+    handle_.reset(state);
+  }
+
+  tfc_state* handle() const noexcept { return handle_.get(); }
+
+ private:
+  struct Destroy {
+    void operator()(tfc_state* state) const noexcept { tfc_state_destroy(state); }
+  };
+  std::unique_ptr<tfc_state, Destroy> handle_;
+};
+
 class Context;
 
 /// See tfc_context_options.
@@ -273,6 +291,14 @@ class Context {
   }
   // NOLINTNEXTLINE(readability-make-member-function-const): it writes the state
   void reset_state() { detail::check(tfc_context_reset_state(handle())); }
+  /// Exchanges the two states in constant time. See tfc_context_swap_state.
+  // NOLINTNEXTLINE(readability-make-member-function-const): it changes the state
+  void swap_state(State& state) { detail::check(tfc_context_swap_state(handle(), state.handle())); }
+  /// Copies this context's state over `state`.
+  void save_state(State& state) const {
+    detail::check(tfc_context_save_state(handle(), state.handle()));
+  }
+
   tfc_context* handle() const noexcept { return handle_.get(); }
 
  private:
