@@ -101,10 +101,10 @@ void Instance::serve_batch(std::span<Request> requests) noexcept {
 void Instance::serve_in_sequence(Request& request) noexcept {
   std::optional<Sequences::Turn> turn;
   const OwnedError error = error_of([&] {
-    const SequenceStep step = request.sequence_step();
-    if (step.id.empty()) return request.dismiss();
+    const SequencePosition position = request.sequence_position();
+    if (position.id.empty()) return request.dismiss();
     // For Triton, even a request that is refused starts or ends its sequence.
-    turn.emplace(*sequences_, step);
+    turn.emplace(*sequences_, position);
     request.expect_not_cancelled();
     request.read_inputs(model_->entry);
     const std::uint64_t start = now();

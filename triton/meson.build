@@ -11,7 +11,6 @@ triton_backend = shared_module(
     'parameters.cpp',
     'poller.cpp',
     'request.cpp',
-    'saved_state.cpp',
     'sequences.cpp',
     'served_port.cpp',
     'server.cpp',

@@ -78,24 +78,25 @@ void Request::read_inputs(const ServedEntry& entry) {
   for (const ServedPort& port : entry.inputs) inputs_.push_back(read_input(handle_, port));
 }
 
-SequenceStep Request::sequence_step() const {
+SequencePosition Request::sequence_position() const {
   std::uint32_t flags = 0;
   check(TRITONBACKEND_RequestFlags(handle_, &flags));
-  SequenceStep step{.is_first = (flags & kSequenceStart) != 0,
-                    .is_last = (flags & kSequenceEnd) != 0};
+  SequencePosition position{.is_first = (flags & kSequenceStart) != 0,
+                            .is_last = (flags & kSequenceEnd) != 0};
   std::uint64_t number = 0;
   if (const OwnedError is_text{TRITONBACKEND_RequestCorrelationId(handle_, &number)}) {
     const char* name = nullptr;
     check(TRITONBACKEND_RequestCorrelationIdString(handle_, &name));
-    step.id = text("'{}'", name);
+    position.id = text("'{}'", name);
   } else if (number != 0) {
-    step.id = std::to_string(number);
+    position.id = std::to_string(number);
   }
-  if (!step.id.empty()) return step;
+  if (!position.id.empty()) return position;
   // A filler has no id either, but it asks for no output.
   std::uint32_t outputs = 0;
   check(TRITONBACKEND_RequestOutputCount(handle_, &outputs));
-  return outputs == 0 ? step : SequenceStep{.id = "warm-up", .is_first = true, .is_last = true};
+  return outputs == 0 ? position
+                      : SequencePosition{.id = "warm-up", .is_first = true, .is_last = true};
 }
 
 bool Request::is_cancelled() const noexcept {

@@ -29,7 +29,7 @@ struct Result {
 };
 
 /// Where a request stands in its sequence.
-struct SequenceStep {
+struct SequencePosition {
   /// Empty for the filler that Triton puts in an unused slot of a batch.
   std::string id;
   bool is_first = false;
@@ -47,7 +47,7 @@ class Request {
   /// In the order of the entry's.
   const std::vector<SentInput>& inputs() const { return inputs_; }
   /// A request of Triton's warm-up is a sequence of its own.
-  SequenceStep sequence_step() const;
+  SequencePosition sequence_position() const;
   /// Any thread may ask, until the request is released.
   bool is_cancelled() const noexcept;
   void expect_not_cancelled() const;

@@ -6,7 +6,7 @@
 #include "triton/sequences.hpp"
 
 #include <algorithm>
-#include <ranges>
+#include <utility>
 
 #include "support/failure.hpp"
 
@@ -14,62 +14,69 @@ namespace tfc::triton {
 namespace {
 
 constexpr std::chrono::milliseconds kExpiryPeriod{250};
-/// Far more than Triton takes to hand a request that is due to an instance that is free.
+/// A generous bound on the time that Triton takes to pass a ready request to an idle instance.
 constexpr std::chrono::seconds kHandoverTime{1};
 
 }  // namespace
 
-Sequences::Turn::Turn(Sequences& sequences, SequenceStep step)
-    : sequences_(&sequences), lock_(sequences.mutex_), step_(std::move(step)) {
+Sequences::Turn::Turn(Sequences& sequences, SequencePosition position)
+    : sequences_(&sequences), lock_(sequences.mutex_), position_(std::move(position)) {
   sequences.poller_.start();
-  sequences.enter(step_);
+  sequences.enter(position_);
 }
 
 Sequences::Turn::~Turn() {
   ++sequences_->turns_;
   sequences_->last_turn_ = Clock::now();
-  if (step_.is_last) {
-    sequences_->end(step_.id);
+  if (position_.is_last) {
+    sequences_->end(position_.id);
     return;
   }
-  Sequence& sequence = sequences_->open_.find(step_.id)->second;
+  Sequence& sequence = sequences_->open_.find(position_.id)->second;
   sequence.last_use = sequences_->last_turn_;
   sequence.expired_at_turn.reset();
 }
 
 void Sequences::Turn::save() {
-  sequences_->save_current();
+  std::optional<State>& saved = sequences_->saved_;
+  if (!saved) saved.emplace(*sequences_->plan_);
+  sequences_->context_->save_state(*saved);
   is_saved_ = true;
 }
 
 void Sequences::Turn::undo() {
-  if (!is_saved_) return end_sequence();
-  sequences_->open_.at(step_.id).saved->copy_to(*sequences_->context_);
+  if (std::exchange(is_saved_, false)) {
+    sequences_->context_->swap_state(*sequences_->saved_);
+  } else {
+    end_sequence();
+  }
 }
 
 Sequences::Sequences(const Model& model, Context& context)
     : limits_(model.sequences.value()),
-      variables_(model.plan.state()),
+      plan_(&model.plan),
       context_(&context),
       poller_(kExpiryPeriod, [this] { return forget_expired(); }) {}
 
-void Sequences::enter(const SequenceStep& step) {
-  require(step.is_first || open_.contains(step.id),
+void Sequences::enter(const SequencePosition& position) {
+  require(position.is_first || open_.contains(position.id),
           "the state of sequence {} is gone, because it was idle too long, or a request was "
           "cancelled or lost its answer; start it again",
-          step.id);
-  if (step.is_first) end(step.id);
-  if (step.id == current_) return;
-  save_current();
-  current_.clear();
-  if (step.is_first) {
+          position.id);
+  if (position.is_first) end(position.id);
+  if (position.id == current_) return;
+  if (position.is_first) {
     make_room();
-    context_->reset_state();
-    open_.try_emplace(step.id);
+    if (current_.empty()) {
+      context_->reset_state();
+    } else {
+      switch_to(State(*plan_));
+    }
+    open_.try_emplace(position.id);
   } else {
-    open_.at(step.id).saved->copy_to(*context_);
+    switch_to(*std::exchange(open_.at(position.id).state, std::nullopt));
   }
-  current_ = step.id;
+  current_ = position.id;
 }
 
 void Sequences::end(const std::string& id) {
@@ -77,24 +84,24 @@ void Sequences::end(const std::string& id) {
   open_.erase(id);
 }
 
-void Sequences::save_current() {
-  if (current_.empty()) return;
-  std::optional<SavedState>& saved = open_.at(current_).saved;
-  if (!saved) saved.emplace(variables_);
-  saved->copy_from(*context_);
+void Sequences::switch_to(State state) {
+  context_->swap_state(state);
+  if (!current_.empty()) open_.at(current_).state = std::move(state);
+  current_.clear();
 }
 
 bool Sequences::is_expired(const Sequence& sequence) const {
   return Clock::now() - sequence.last_use > limits_.idle_time;
 }
 
-/// Triton starts a sequence only in a free slot, so if all seem taken, it has ended the oldest.
+/// Triton starts a sequence only in a free slot. So if every slot is taken here, Triton has already
+/// ended the sequence that was idle longest.
 void Sequences::make_room() {
   const auto last_use = [](const auto& each) { return each.second.last_use; };
   while (open_.size() >= limits_.count) {
     const auto oldest = std::ranges::min_element(open_, {}, last_use);
     if (!is_expired(oldest->second)) return;
-    open_.erase(oldest);
+    end(std::string(oldest->first));
   }
 }
 

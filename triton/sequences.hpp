@@ -1,3 +1,4 @@
+// The states of the sequences that are open on one instance.
 #pragma once
 
 #include <map>
@@ -5,33 +6,32 @@
 #include "triton/model.hpp"
 #include "triton/poller.hpp"
 #include "triton/request.hpp"
-#include "triton/saved_state.hpp"
 
 namespace tfc::triton {
 
-/// The state of each sequence that is open on an instance. One at a time is in the context, and it
-/// is copied out only when another's turn comes.
+/// The current sequence has its state in the context. Each other one has it in a handle, which is
+/// swapped in for its turn.
 class Sequences {
  public:
-  /// One request's use of the context, which has the state of its sequence meanwhile.
+  /// One request's use of the context. While a turn lives, its sequence is the current one.
   class Turn {
    public:
-    Turn(Sequences& sequences, SequenceStep step);
+    Turn(Sequences& sequences, SequencePosition position);
     Turn(const Turn&) = delete;
     Turn& operator=(const Turn&) = delete;
     ~Turn();
 
-    /// Copies the state, for `undo`.
+    /// Copies the state, so that `undo` can restore it.
     void save();
-    /// Takes back a run. If the state was not saved, the sequence ends instead.
+    /// Restores the state that `save` copied. With no copy, the sequence ends instead.
     void undo();
     /// Forgets the state when the turn is over.
-    void end_sequence() { step_.is_last = true; }
+    void end_sequence() { position_.is_last = true; }
 
    private:
     Sequences* sequences_;
     std::scoped_lock<std::mutex> lock_;
-    SequenceStep step_;
+    SequencePosition position_;
     bool is_saved_ = false;
   };
 
@@ -41,28 +41,32 @@ class Sequences {
   using Clock = std::chrono::steady_clock;
 
   struct Sequence {
-    std::optional<SavedState> saved;
+    /// Empty for the current sequence.
+    std::optional<State> state;
     Clock::time_point last_use;
-    /// The count of turns when it was first found to have been idle too long.
+    /// The value of `turns_` when the sequence was first found expired.
     std::optional<std::size_t> expired_at_turn;
   };
 
-  void enter(const SequenceStep& step);
+  void enter(const SequencePosition& position);
   void end(const std::string& id);
-  void save_current();
+  /// Swaps `state` into the context. The current sequence, if there is one, takes the handle.
+  void switch_to(State state);
   bool is_expired(const Sequence& sequence) const;
   void make_room();
-  /// Gives whether any sequence is still open.
+  /// Returns whether any sequence is still open.
   bool forget_expired();
 
   SequenceLimits limits_;
-  std::vector<PortInfo> variables_;
+  const Plan* plan_;
   Context* context_;
   /// Guards all that follows. A turn holds it.
   std::mutex mutex_;
   std::map<std::string, Sequence> open_;
-  /// The one that is in the context, if any.
+  /// The id of the current sequence, or empty.
   std::string current_;
+  /// Where turns save their state. The first that needs it makes it.
+  std::optional<State> saved_;
   std::size_t turns_ = 0;
   Clock::time_point last_turn_;
   Poller poller_;

@@ -42,6 +42,21 @@ def test_an_answer_that_does_not_fit_leaves_the_state_as_it_was(
     assert client.y(model, inputs, sequence_id=1, sequence_end=True).tolist() == [10, 11]
 
 
+@pytest.mark.parametrize("length", [2, "1..2"])
+def test_sequences_that_take_turns_keep_their_own_states(serve, plan_of, http, length):
+    model = serve(plan_of(models.streaming(), inputs={"x": (length,)}, outputs=["y"]))
+    random = np.random.default_rng(0)
+    totals: dict[int, int] = {}
+    for sequence, x, event in random.integers(1, [5, 9, 9], (100, 3)).tolist():
+        starts, ends = sequence not in totals or event == 1, event == 2
+        totals[sequence] = 2 * x + (0 if starts else totals[sequence])
+        flags = {"sequence_id": sequence, "sequence_start": starts, "sequence_end": ends}
+        y = http.y(model, {"x": np.float32([x, x])}, **flags)
+        assert y.tolist() == [x + totals[sequence]] * 2
+        if ends:
+            del totals[sequence]
+
+
 def test_the_data_may_decide_an_outputs_size_in_a_sequence(serve, plan_of, client):
     nodes = (*models.streaming(), ("found", "Where", ["y"], {}))
     model = serve(plan_of(nodes, inputs={"x": ["1..4"]}, outputs=["found"]))
