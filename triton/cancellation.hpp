@@ -1,3 +1,4 @@
+// Stops a run whose requests have all been cancelled.
 #pragma once
 
 #include "triton/poller.hpp"
@@ -14,7 +15,7 @@ class CancellableRunner {
 
  private:
   void watch(std::span<Request* const> requests);
-  /// Gives whether a run is under way.
+  /// Returns whether a run is under way.
   bool stop_if_cancelled();
 
   Context* context_;

@@ -41,13 +41,13 @@ std::array<Side, 2> sides_of(const PlannedEntry& entry) {
 
 bool has_dims(const Json& listed) { return !listed.value("dims", Json::array()).empty(); }
 
-/// As the back end meets it, but without the batch.
+/// A configured port's shape as the back end sees it, without the batch.
 Extents shape_of(const Json& listed) {
   return listed.contains("reshape") ? listed["reshape"].value("shape", Extents())
                                     : listed.value("dims", Extents());
 }
 
-/// The most rows that a request may have, if it may also have one. Otherwise 0.
+/// The greatest batch that the port takes, or 0 if it does not take a batch of one.
 std::int64_t greatest_batch(const PortInfo& port) {
   return !port.shape.empty() && port.least_shape[0] <= 1 ? port.shape[0] : 0;
 }
@@ -78,7 +78,7 @@ bool wants_batch(const Json& config, const PlannedEntry& entry) {
          (entry.has_independent_rows && config.contains("dynamic_batching"));
 }
 
-/// 0 if the plan has none, or none is wanted.
+/// 0 if the plan has no batch, or none is wanted.
 std::int64_t default_batch(const Json& config, const PlannedEntry& entry) {
   if (!wants_batch(config, entry)) return 0;
   const auto is_batched = [&](const PortInfo& port) { return has_batch_of_an_input(port, entry); };

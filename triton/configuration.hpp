@@ -1,4 +1,4 @@
-// A model's configuration, held against the plan.
+// Completes a model's configuration from its plan, and checks that the two agree.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>

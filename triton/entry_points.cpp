@@ -11,7 +11,7 @@ ErrorHandle* guarded(const Action& action) noexcept {
   return error_of(action).release();
 }
 
-// These two give null if it failed to load.
+// These two return null for a model or an instance that failed to load.
 Model* model_of(ModelHandle* handle) {
   void* state = nullptr;
   check(TRITONBACKEND_ModelState(handle, &state));

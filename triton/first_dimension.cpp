@@ -39,7 +39,7 @@ bool has_one_first_dimension(const Plan& plan, const std::string& entry) {
     if (accepts_the_shapes()) return false;
     context.set_input_shape(port.name, port.shape);
   }
-  // It must be their first dimensions that it is tied to, and no other.
+  // The tie must be to their first dimensions, and not to another of theirs.
   std::ranges::for_each(inputs, give_least_first_dimension);
   return accepts_the_shapes();
 }

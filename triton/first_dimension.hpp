@@ -1,3 +1,4 @@
+// Finds whether a plan's inputs share their first dimension, as Triton's batch demands.
 #pragma once
 
 #include <tfc/runtime.hpp>

@@ -153,7 +153,7 @@ void Instance::bind_inputs(std::span<Request* const> requests) {
   for (const auto& [number, port] : std::views::enumerate(model_->entry.inputs)) {
     Extents shape = requests[0]->inputs()[number].shape;
     for (const Request* other : requests.subspan(1)) shape[0] += other->inputs()[number].shape[0];
-    // It refuses a shape that would not fit in the buffer.
+    // The context refuses a shape that would not fit in the buffer.
     context_.set_input_shape(port.index, shape.data(), shape.size());
     std::byte* end = inputs_[number].data();
     for (const Request* request : requests) {

@@ -1,3 +1,4 @@
+// A model instance of Triton's, which runs requests on one context.
 #pragma once
 
 #include "support/buffer.hpp"
@@ -14,18 +15,18 @@ class Instance {
   Instance& operator=(const Instance&) = delete;
   ~Instance() = default;
 
-  /// Answers or refuses each. It throws only before it has taken any.
+  /// Answers or refuses each request. It throws only before it owns any of them.
   void execute(std::span<RequestHandle* const> handles);
 
  private:
   void serve_batch(std::span<Request> requests) noexcept;
   void serve_in_sequence(Request& request) noexcept;
-  /// Runs them as one and answers them. If it fails, it has answered none.
+  /// Serves the requests in one run. After a failure, none of them has been answered.
   void serve_together(std::span<Request* const> requests);
-  /// Runs on the inputs that were bound from `start` on, and tells Triton's statistics.
+  /// Runs on the bound inputs, and reports the batch's statistics. `start` is when binding began.
   Times run_bound(std::span<Request* const> requests, std::uint64_t start);
   void bind_inputs(std::span<Request* const> requests);
-  /// Between binding and running, they have the greatest shapes that the run can give.
+  /// Between binding and running, the results have the greatest shapes that the run can give.
   std::vector<Result> results();
 
   InstanceHandle* handle_;

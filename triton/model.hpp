@@ -1,3 +1,4 @@
+// A model that Triton has loaded: its plan, and how its configuration serves that plan.
 #pragma once
 
 #include <chrono>
@@ -28,7 +29,7 @@ struct Model {
   bool has_had_an_instance = false;
 };
 
-/// It also completes the server's configuration of the model.
+/// Also completes the server's configuration of the model.
 Model load_model(ModelHandle* handle);
 
 /// Triton adds instances to a loaded model if only its instance_group has changed. Their threads

@@ -1,3 +1,4 @@
+// The back end's own settings in a model's configuration.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>

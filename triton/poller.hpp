@@ -1,5 +1,5 @@
-// Triton calls a back end neither for a cancelled request nor for a sequence that it has ended, so
-// the back end has to look for both.
+// Polling. Triton tells a back end of neither a cancelled request nor a sequence that it has ended,
+// so the back end has to look for both.
 #pragma once
 
 #include <chrono>
@@ -10,12 +10,12 @@
 
 namespace tfc::triton {
 
-/// Calls a function once in each period, on a thread of its own, until that gives false.
+/// Calls a function once in each period, on a thread of its own, until it returns false.
 class Poller {
  public:
   Poller(std::chrono::milliseconds period, std::function<bool()> poll);
 
-  /// Begins the calls, or begins them again. While they go on, it wakes no thread.
+  /// Starts the calls if they have stopped. Otherwise it is cheap, and wakes no thread.
   void start();
 
  private:

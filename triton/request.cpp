@@ -102,7 +102,7 @@ SequencePosition Request::sequence_position() const {
 bool Request::is_cancelled() const noexcept {
   if (TRITONBACKEND_RequestIsCancelled == nullptr) return false;
   bool has_been_cancelled = false;
-  // It fails for a request that no client sent.
+  // The call fails for a request that no client sent, such as one of a warm-up.
   const OwnedError error(TRITONBACKEND_RequestIsCancelled(handle_, &has_been_cancelled));
   return !error && has_been_cancelled;
 }
@@ -149,7 +149,7 @@ void Request::refuse(const OwnedError& error) noexcept {
 void Request::dismiss() noexcept { refuse(nullptr); }
 
 void Request::close(const OwnedError& error, Times times) noexcept {
-  // A client that has its answer then finds it counted.
+  // Statistics come first, so that a client that has its answer finds the request counted.
   log_if_failed(TRITONBACKEND_ModelInstanceReportStatistics(instance_, handle_, !error, times.start,
                                                             times.run_start, times.run_end, now()));
   if (response_ != nullptr)

@@ -1,3 +1,4 @@
+// One request of Triton's: its inputs, its place in a sequence, and its response.
 #pragma once
 
 #include <span>
@@ -42,9 +43,9 @@ class Request {
   Request(RequestHandle* handle, InstanceHandle* instance) noexcept
       : handle_(handle), instance_(instance) {}
 
-  /// Fails unless each is there, with its dtype and as many bytes as its shape says.
+  /// Fails unless each input is there, with its dtype and as many bytes as its shape says.
   void read_inputs(const ServedEntry& entry);
-  /// In the order of the entry's.
+  /// In the order of the entry's inputs.
   const std::vector<SentInput>& inputs() const { return inputs_; }
   /// A request of Triton's warm-up is a sequence of its own.
   SequencePosition sequence_position() const;
@@ -55,17 +56,17 @@ class Request {
   /// Gets the response's memory for results of these shapes, one for each of the entry's outputs.
   /// It fails if the client's shared memory is too small, or is a GPU's.
   void allocate_outputs(const ServedEntry& entry, std::span<const Result> results);
-  /// It allocates the outputs, unless that is done. If it cannot deliver the results, the client
-  /// gets that error, and it gives false.
+  /// Allocates the outputs if need be, and sends the results. If that fails, it sends the error
+  /// and returns false.
   bool answer(const ServedEntry& entry, std::span<const Result> results, Times times) noexcept;
   void refuse(const OwnedError& error) noexcept;
   /// For a filler, whose response nobody reads.
   void dismiss() noexcept;
 
  private:
-  /// One that the request asks for.
+  /// An output that the request asks for.
   struct AllocatedOutput {
-    /// Among the entry's.
+    /// Among the entry's outputs.
     std::size_t index = 0;
     Extents shape;
     std::span<std::byte> memory;

@@ -1,3 +1,4 @@
+// A port of the plan in Triton's terms: its name, its data type and its shape.
 #pragma once
 
 #include <tfc/runtime.hpp>

@@ -15,7 +15,7 @@ std::size_t count_of(PyObject* arrays) {
   return PyDict_CheckExact(arrays) ? PyDict_Size(arrays) : 1;
 }
 
-/// Null if it has none.
+/// Null if `arrays` has none for the port.
 PyObject* array_for(const ArrayPort& port, PyObject* arrays) {
   if (arrays == Py_None) return nullptr;
   return PyDict_CheckExact(arrays) ? PyDict_GetItem(arrays, port.name.get()) : arrays;

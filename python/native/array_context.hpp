@@ -1,3 +1,4 @@
+// The native half of tfc.Context: it binds NumPy's arrays and runs without the GIL.
 #pragma once
 
 #include <tfc/runtime.hpp>

@@ -7,7 +7,7 @@ namespace {
 
 PyArrayObject* as_array(PyObject* object) { return reinterpret_cast<PyArrayObject*>(object); }
 
-/// With no `data`, it has memory of its own.
+/// With null for `data`, the array allocates its own memory.
 Object array_at(void* data, PyObject* dtype, Extents shape) {
   // The call takes this reference.
   auto* description = reinterpret_cast<PyArray_Descr*>(shared(dtype).release());

@@ -11,7 +11,7 @@ namespace tfc::python {
 
 using Extents = std::span<const std::int64_t>;
 
-/// Comes before all the rest.
+/// Must be called before any other function here.
 void import_numpy();
 
 /// An array's dense, aligned elements.
@@ -22,13 +22,13 @@ struct Elements {
   bool is_writable = false;
 };
 
-/// Nothing unless it is an array of that NumPy dtype which a plan can use where it lies.
+/// Nothing unless `object` is an array of `dtype` that a plan can use without a copy.
 std::optional<Elements> elements_of(PyObject* object, PyObject* dtype);
 
 Object new_array(PyObject* dtype, Extents shape);
-/// Gives back the memory beyond the first elements of an array that nobody else has yet.
+/// Shrinks an array that nobody else refers to yet, and frees the rest of its memory.
 void shrink(PyObject* array, Extents shape);
-/// A view of its first elements.
+/// A view of the array's first elements.
 Object view_of(PyObject* array, PyObject* dtype, Extents shape);
 
 }  // namespace tfc::python

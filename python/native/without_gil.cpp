@@ -11,7 +11,7 @@
 namespace tfc::python {
 namespace {
 
-/// The GIL guards it.
+/// Guarded by the GIL.
 constinit std::vector<const WithoutGil*> unlocked_scopes;
 
 }  // namespace
