@@ -133,19 +133,20 @@ void run_whole(const std::shared_ptr<const LoadedPlan>& plan, std::string_view e
 }
 
 /// Its scratch memory is the log.
-Routine done_and_undone(const RowUpdate& update) {
-  const auto run = [&update](const Call& call) {
-    update.run(call, call.scratch);
-    update.undo(call.tensors, call.scratch);
+Routine done_and_undone(const Routine& update, const RowLog& log) {
+  const auto run = [update, &log](Call call) {
+    RowLog::clear(call.scratch);
+    call.local = call.scratch;
+    update.run(call);
+    log.undo(call.tensors, call.scratch);
   };
-  return {.run = run, .scratch_bytes = update.log_bytes()};
+  return {.run = run, .scratch_bytes = log.bytes()};
 }
 
 /// Any tensor may lie at the end of the arena, so a step must not even leave its own tensors.
 void run_alone(const LoadedPlan& plan, const LoadedEntry& loaded, const Instruction& instruction,
                SizeValues& sizes) {
-  Routine routine =
-      instruction.row_update ? done_and_undone(*instruction.row_update) : instruction.routine;
+  Routine routine = instruction.routine;
   const auto prepare = [&] {
     Ints values;
     for (const Int tag : instruction.tags) values.push_back(sizes(tag));
@@ -156,6 +157,8 @@ void run_alone(const LoadedPlan& plan, const LoadedEntry& loaded, const Instruct
   if (instruction.is_ranged() &&
       (!succeeds(prepare) || !routine.run || routine.scratch_bytes > kMaxPlanBytes))
     return;
+
+  if (instruction.row_log) routine = done_and_undone(routine, *instruction.row_log);
 
   Memories memories(true);
   std::vector<std::byte*> addresses;

@@ -29,6 +29,7 @@ inline constexpr Int kMaxLoopDepth = 32;
 inline constexpr std::string_view kNormalizeGroups = "normalize-groups";
 inline constexpr std::string_view kMaskedFilters = "masked-filters";
 inline constexpr std::string_view kRowUpdates = "row-updates";
+inline constexpr std::string_view kRangedRowUpdates = "ranged-row-updates";
 inline constexpr std::string_view kNarrowWeights = "narrow-weights";
 inline constexpr std::string_view kResampleOp = "resample";
 inline constexpr std::string_view kInt8Ops = "int8";

@@ -31,6 +31,10 @@ void make_ranged(Instruction& instruction, RangedStep ranged, std::vector<Ranged
   instruction.routine.run = {};
 }
 
+Int most_rows_of(const Entry& entry, const Step& row_update) {
+  return ShapeBounds(entry, row_update.input(row_update.ops[0], 1).shape()).most[0];
+}
+
 bool writes_state(const Entry& entry, const StoredStep& step) {
   return std::ranges::any_of(step.ops.back()->outputs, [&](std::uint32_t tensor) {
     return entry.tensors[tensor]->space == Space::State;
@@ -83,9 +87,9 @@ void EntryLoader::load_steps(const std::vector<std::unique_ptr<StoredStep>>& ste
       loaded.threads = std::max(loaded.threads, added.routine.threads);
       if (added.kernel->is_onednn)
         loaded.onednn_threads = std::max(loaded.onednn_threads, added.routine.threads);
-      if (added.row_update) {
+      if (added.row_log) {
         added.log_offset = loaded.scratch_offset();
-        loaded.log_bytes += added.row_update->log_bytes();
+        loaded.log_bytes += added.row_log->bytes();
         require(loaded.log_bytes <= kMaxLogBytes, "the plan replaces too many rows of its state");
       } else if (writes_state(*loaded.entry, *step)) {
         loaded.first_state_write = std::min(loaded.first_state_write, std::ssize(instructions) - 1);
@@ -132,16 +136,19 @@ Instruction EntryLoader::load_kernel_step(LoadedEntry& loaded, const StoredStep&
     weights[index] = choice.offer.layout_of(unpacked.step, index);
     place.weight = weights_->in_layout(*tensor, weights[index], [&] { check_memory(loaded); });
   }
+  std::optional<Int> most_rows;
   if (unpacked.measures()) {
     instruction.kind = Instruction::Kind::kMeasure;
   } else if (is_row_update(*loaded.entry, stored)) {
-    instruction.row_update.emplace(unpacked.step);
+    most_rows = most_rows_of(*loaded.entry, unpacked.step);
+    instruction.row_log.emplace(*example, *most_rows);
+    instruction.routine = prepare_row_update(*example);
   } else if (example) {
     instruction.routine = prepare_step(*choice.kernel, *example, choice.offer, target_,
                                        *std::pmr::new_delete_resource());
   }
   if (is_ranged) {
-    make_ranged(instruction, {unpacked.step, choice.kernel, weights, overwritten},
+    make_ranged(instruction, {unpacked.step, choice.kernel, weights, overwritten, most_rows},
                 loaded.ranged_steps);
   }
   return instruction;

@@ -28,8 +28,8 @@ struct Instruction {
   Ints tags;
   /// For a fixed step that touches a ranged port: the bytes that each place must have.
   Ints span_bytes;
-  /// Runs in place of the routine, with its log at this offset in the working memory.
-  std::optional<RowUpdate> row_update;
+  /// For a row update: its log, which lies at this offset in the working memory.
+  std::optional<RowLog> row_log;
   Int log_offset = 0;
   /// Of the step's tensors, or of a test's condition.
   std::vector<Place> places;

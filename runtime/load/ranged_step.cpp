@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/load/row_update.hpp"
 #include "runtime/load/validation.hpp"
 #include "support/failure.hpp"
 
@@ -31,6 +32,12 @@ PreparedStep RangedStep::prepare(std::span<const Int> values, const PrepareOptio
   }
   PreparedStep prepared{.kernel = kernel, .span_bytes = span_bytes_of(sized)};
   if (computes_nothing(sized)) return prepared;
+  if (most_rows) {
+    if (sized.input(sized.ops[0], 1).type.count() > *most_rows)
+      fail(Cause::kCorrupt, "the plan is malformed (a size is over its bound); compile it again");
+    prepared.routine = prepare_row_update(sized);
+    return prepared;
+  }
 
   const auto fits = [&](const Choice& choice) {
     const auto is_packed_alike = [&](const auto& weight) {

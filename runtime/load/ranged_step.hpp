@@ -32,6 +32,8 @@ struct RangedStep {
   std::map<Int, Layout> weights;
   /// The inputs that lie where the result goes.
   Ints overwritten;
+  /// Only for a row update: the rows that its log has room for.
+  std::optional<Int> most_rows;
 
   /// Fails if `values`, which stand for its tags, break a shape rule.
   PreparedStep prepare(std::span<const Int> values, const PrepareOptions& options) const;

@@ -2,9 +2,65 @@
 
 #include <cstring>
 
-#include "support/buffer.hpp"
+#include "kernels/portable/conversion.hpp"
+#include "support/failure.hpp"
 
 namespace tfc {
+namespace {
+
+class RowUpdate {
+ public:
+  RowUpdate(const Step& step, const Operation& scatter)
+      : indices_(scatter.inputs[1]),
+        rows_(scatter.inputs[2]),
+        height_(step.input(scatter, 0).shape()[0]),
+        width_(step.input(scatter, 0).shape()[1]),
+        element_bytes_(size_of(step.input(scatter, 0).type.dtype)),
+        log_(step, step.tensors[indices_].type.count()),
+        index_layout_(step.tensors[indices_].layout),
+        row_layout_(step.tensors[rows_].layout),
+        index_converter_(step.tensors[indices_].type.dtype),
+        skips_negative_(scatter.op.as<Scatter>()->skips_negative) {}
+
+  void operator()(const Call& call) const {
+    for (Int row = 0; row < log_.most_rows(); ++row) {
+      Int index = 0;
+      index_converter_.load(call.tensors[indices_], index_layout_.offset(0, row), 1, 1, &index);
+      if (index < 0 && skips_negative_) continue;
+      if (index < 0 || index >= height_)
+        return call.fault->report("index {} is not in [0, {})", index, height_);
+      copy_row(log_.keep(call.tensors, index, static_cast<std::byte*>(call.local)),
+               call.tensors[rows_], row);
+    }
+  }
+
+ private:
+  void copy_row(std::byte* to, const std::byte* rows, Int row) const {
+    const std::byte* from = rows + row_layout_.offset(0, row) * element_bytes_;
+    if (!row_layout_.is_blocked() && row_layout_.strides[1] == 1) {
+      std::memcpy(to, from, width_ * element_bytes_);
+      return;
+    }
+    for (Int column = 0; column < width_; ++column) {
+      std::memcpy(to + column * element_bytes_,
+                  from + row_layout_.offset(1, column) * element_bytes_, element_bytes_);
+    }
+  }
+
+  /// These two are among the step's tensors.
+  Int indices_;
+  Int rows_;
+  Int height_;
+  Int width_;
+  Int element_bytes_;
+  RowLog log_;
+  Layout index_layout_;
+  Layout row_layout_;
+  portable::Converter<Int> index_converter_;
+  bool skips_negative_;
+};
+
+}  // namespace
 
 bool is_row_update(const Entry& entry, const StoredStep& step) {
   if (step.ops.size() != 1) return false;
@@ -16,56 +72,32 @@ bool is_row_update(const Entry& entry, const StoredStep& step) {
   return table.space == Space::State && result.space == Space::State && table.port == result.port;
 }
 
-RowUpdate::RowUpdate(const Step& step)
+Routine prepare_row_update(const Step& step) { return {.run = RowUpdate(step, step.ops[0])}; }
+
+RowLog::RowLog(const Step& step, Int most_rows)
     : table_(step.ops[0].inputs[0]),
-      indices_(step.ops[0].inputs[1]),
-      rows_(step.ops[0].inputs[2]),
-      height_(step.tensors[table_].shape()[0]),
-      width_(step.tensors[table_].shape()[1]),
-      count_(step.tensors[indices_].type.count()),
-      element_bytes_(size_of(step.tensors[table_].type.dtype)),
-      index_layout_(step.tensors[indices_].layout),
-      row_layout_(step.tensors[rows_].layout),
-      index_converter_(step.tensors[indices_].type.dtype),
-      skips_negative_(step.ops[0].op.as<Scatter>()->skips_negative) {}
-
-Int RowUpdate::log_bytes() const { return round_up(old_row_offset(count_), kAlignment); }
-
-void RowUpdate::copy_row(std::byte* to, const std::byte* rows, Int row) const {
-  const std::byte* from = rows + row_layout_.offset(0, row) * element_bytes_;
-  if (!row_layout_.is_blocked() && row_layout_.strides[1] == 1) {
-    std::memcpy(to, from, row_bytes());
-    return;
-  }
-  for (Int column = 0; column < width_; ++column) {
-    std::memcpy(to + column * element_bytes_, from + row_layout_.offset(1, column) * element_bytes_,
-                element_bytes_);
-  }
+      row_bytes_(step.tensors[table_].shape()[1] * size_of(step.tensors[table_].type.dtype)),
+      most_rows_(most_rows) {
+  if (most_rows < 0 || most_rows > kMaxElements / step.tensors[table_].shape()[1])
+    fail(Cause::kCorrupt, "the plan is malformed (it replaces too many rows); compile it again");
 }
 
-void RowUpdate::run(const Call& call, std::byte* log) const {
-  Int* const numbers = reinterpret_cast<Int*>(log);
-  Int& replaced = numbers[0];
-  replaced = 0;
-  for (Int row = 0; row < count_; ++row) {
-    Int index = 0;
-    index_converter_.load(call.tensors[indices_], index_layout_.offset(0, row), 1, 1, &index);
-    if (index < 0 && skips_negative_) continue;
-    if (index < 0 || index >= height_)
-      return call.fault->report("index {} is not in [0, {})", index, height_);
-    std::byte* const place = call.tensors[table_] + index * row_bytes();
-    std::memcpy(log + old_row_offset(replaced), place, row_bytes());
-    numbers[++replaced] = index;
-    copy_row(place, call.tensors[rows_], row);
-  }
+void RowLog::clear(std::byte* log) { *reinterpret_cast<Int*>(log) = 0; }
+
+std::byte* RowLog::keep(std::span<std::byte* const> tensors, Int index, std::byte* log) const {
+  std::byte* const row = tensors[table_] + index * row_bytes_;
+  std::byte* const record = log + offset_of((*reinterpret_cast<Int*>(log))++);
+  *reinterpret_cast<Int*>(record) = index;
+  std::memcpy(record + kNumberBytes, row, row_bytes_);
+  return row;
 }
 
-void RowUpdate::undo(std::span<std::byte* const> tensors, const std::byte* log) const {
-  const Int* const numbers = reinterpret_cast<const Int*>(log);
+void RowLog::undo(std::span<std::byte* const> tensors, const std::byte* log) const {
   // Backwards, since an index may repeat.
-  for (Int row = numbers[0] - 1; row >= 0; --row) {
-    std::memcpy(tensors[table_] + numbers[1 + row] * row_bytes(), log + old_row_offset(row),
-                row_bytes());
+  for (Int row = *reinterpret_cast<const Int*>(log) - 1; row >= 0; --row) {
+    const std::byte* const record = log + offset_of(row);
+    std::memcpy(tensors[table_] + *reinterpret_cast<const Int*>(record) * row_bytes_,
+                record + kNumberBytes, row_bytes_);
   }
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/contract/routine.hpp"
-#include "kernels/portable/conversion.hpp"
 #include "runtime/load/stored_step.hpp"
 
 namespace tfc {
@@ -10,34 +9,37 @@ namespace tfc {
 /// Whether the step is a replacing Scatter from a state variable to that same variable.
 bool is_row_update(const Entry& entry, const StoredStep& step);
 
-/// Its log holds the number of rows replaced so far, their indices, and their old bytes.
-class RowUpdate {
- public:
-  /// For a row update of a validated entry.
-  explicit RowUpdate(const Step& step);
+/// The routine of a row update that is valid and has no tags. Its `Call::local` must be a log with
+/// room for its rows.
+Routine prepare_row_update(const Step& step);
 
-  Int log_bytes() const;
-  void run(const Call& call, std::byte* log) const;
-  /// Restores what the last `run` with this log overwrote, even if that failed halfway.
+/// The layout of the memory in which a row update keeps what it overwrites: the number of rows so
+/// far, and then each one's index and old bytes.
+class RowLog {
+ public:
+  /// `step` is a valid row update at any sizes.
+  RowLog(const Step& step, Int most_rows);
+
+  Int most_rows() const { return most_rows_; }
+  Int bytes() const { return round_up(offset_of(most_rows_), kAlignment); }
+
+  static void clear(std::byte* log);
+  /// Keeps the row of the table that is about to be overwritten, and returns its address.
+  std::byte* keep(std::span<std::byte* const> tensors, Int index, std::byte* log) const;
+  /// Restores the rows that were kept since `clear`.
   void undo(std::span<std::byte* const> tensors, const std::byte* log) const;
 
  private:
-  Int row_bytes() const { return width_ * element_bytes_; }
-  Int old_row_offset(Int row) const { return (1 + count_) * Int{sizeof(Int)} + row * row_bytes(); }
-  void copy_row(std::byte* to, const std::byte* rows, Int row) const;
+  static constexpr Int kNumberBytes = sizeof(Int);
 
-  /// The places of the operands among the step's tensors.
+  Int offset_of(Int row) const {
+    return kNumberBytes + row * (kNumberBytes + round_up(row_bytes_, kNumberBytes));
+  }
+
+  /// Among the step's tensors.
   Int table_;
-  Int indices_;
-  Int rows_;
-  Int height_;
-  Int width_;
-  Int count_;
-  Int element_bytes_;
-  Layout index_layout_;
-  Layout row_layout_;
-  portable::Converter<Int> index_converter_;
-  bool skips_negative_;
+  Int row_bytes_;
+  Int most_rows_;
 };
 
 }  // namespace tfc

@@ -177,10 +177,20 @@ class EntryValidator {
             "it updates rows of the state without naming that feature");
     // There is room to keep the rows of one run of the step.
     require(!is_in_loop, "it updates rows of the state within a loop");
-    require(!UnpackedStep(*entry_, step).is_ranged(), "it updates a varying number of rows");
+    if (const UnpackedStep unpacked(*entry_, step); unpacked.is_ranged()) {
+      require(std::ranges::contains(plan_->features, kRangedRowUpdates),
+              "it updates a varying number of rows without naming that feature");
+      require(unpacked.example().has_value(), "it updates rows at no known size");
+      // Overlaps are checked only at the example's sizes.
+      const auto lies_in_table = [&](const StoredTensor* tensor) {
+        return tensor->space == Space::State && tensor->port == tensor_at(scatter.inputs[0]).port;
+      };
+      require(std::ranges::count_if(unpacked.places, lies_in_table) == 2,
+              "it updates a variable from that same variable");
+    }
     for (const std::uint32_t index : {scatter.inputs[0], scatter.outputs[0]}) {
       const StoredTensor& table = tensor_at(index);
-      require(table.offset == 0 && type_of(table).count() > 0 &&
+      require(table.offset == 0 && !has_tags(table.shape) && type_of(table).count() > 0 &&
                   layout_of(table) == plain_layout(table.shape),
               "it updates rows of a table that is not laid out as its variable");
     }

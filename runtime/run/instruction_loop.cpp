@@ -15,13 +15,16 @@ InstructionLoop::InstructionLoop(const LoadedEntry& loaded, const Resources& res
     : loaded_(&loaded),
       resources_(resources),
       max_iterations_(max_iterations),
-      iterations_(loaded.instructions.size()),
-      has_updated_(loaded.instructions.size()) {
-  for (const Instruction& instruction : loaded_->instructions) {
+      iterations_(loaded.instructions.size()) {
+  for (const auto& [index, instruction] : std::views::enumerate(loaded.instructions)) {
     addresses_.emplace_back(instruction.places.size());
     const bool checks_room = instruction.is_ranged() || !instruction.span_bytes.empty();
     rooms_.emplace_back(checks_room ? instruction.places.size() : 0);
     locals_.push_back(local_for(instruction.routine));
+    if (!instruction.row_log) continue;
+    row_updates_.push_back(index);
+    // The pointer owns nothing.
+    locals_.back() = {std::shared_ptr<void>(), log_of(index)};
   }
 }
 
@@ -61,24 +64,18 @@ std::byte* InstructionLoop::scratch_for(const Routine& routine) {
 
 std::optional<Interruption> InstructionLoop::execute(Int index, const Routine& routine,
                                                      std::span<double> seconds) {
-  const Instruction& instruction = loaded_->instructions[index];
+  if (!routine.run) return std::nullopt;
   const Call call{.tensors = addresses_[index],
                   .scratch = scratch_for(routine),
                   .local = locals_[index].get(),
                   .team = resources_.team,
                   .fault = &fault_};
   if (fault_.has_occurred()) return interruption_at(index, Cause::kOverLimit);
-  const auto run_step = [&] {
-    if (routine.run) return routine.run(call);
-    if (!instruction.row_update) return;
-    has_updated_[index] = true;
-    instruction.row_update->run(call, resources_.working_memory.data() + instruction.log_offset);
-  };
   if (seconds.empty()) {
-    run_step();
+    routine.run(call);
   } else {
     const auto start = std::chrono::steady_clock::now();
-    run_step();
+    routine.run(call);
     seconds[index] +=
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
@@ -137,13 +134,13 @@ std::optional<Interruption> InstructionLoop::check_output_shapes() {
   return std::nullopt;
 }
 
+std::byte* InstructionLoop::log_of(Int row_update) const {
+  return resources_.working_memory.data() + loaded_->instructions[row_update].log_offset;
+}
+
 void InstructionLoop::undo_row_updates() {
-  for (Int index = std::ssize(has_updated_) - 1; index >= 0; --index) {
-    const Instruction& instruction = loaded_->instructions[index];
-    if (instruction.row_update && has_updated_[index])
-      instruction.row_update->undo(addresses_[index],
-                                   resources_.working_memory.data() + instruction.log_offset);
-  }
+  for (const Int index : std::views::reverse(row_updates_))
+    loaded_->instructions[index].row_log->undo(addresses_[index], log_of(index));
 }
 
 bool InstructionLoop::repeats(Int index) {
@@ -195,7 +192,7 @@ std::optional<Interruption> InstructionLoop::run(std::span<double> seconds) noex
   const Team::Busy busy(*resources_.team);
   fault_.clear();
   std::ranges::fill(iterations_, 0);
-  has_updated_.assign(has_updated_.size(), false);
+  for (const Int index : row_updates_) RowLog::clear(log_of(index));
   has_finished_ = false;
   for (Int index = 0; index < std::ssize(loaded_->instructions); ++index) {
     // A run that has begun to copy whole variables cannot be undone, and must finish.

@@ -46,6 +46,7 @@ class InstructionLoop {
   std::optional<Interruption> check_room(Int index, const Ints& span_bytes);
   std::optional<Interruption> check_output_shapes();
   std::byte* scratch_for(const Routine& routine);
+  std::byte* log_of(Int row_update) const;
   void undo_row_updates();
   /// Whether the model's loop that ends at instruction `index` runs again.
   bool repeats(Int index);
@@ -65,9 +66,9 @@ class InstructionLoop {
   std::vector<Ints> rooms_;
   std::vector<std::shared_ptr<void>> locals_;
   Ints iterations_;
-  /// Whether the instruction is a row update that this run has begun.
-  std::vector<bool> has_updated_;
 
+  /// The instructions that are row updates.
+  Ints row_updates_;
   std::atomic<bool> is_cancelled_ = false;
   bool has_finished_ = false;
   Fault fault_;
