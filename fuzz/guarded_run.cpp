@@ -151,7 +151,7 @@ void run_alone(const LoadedPlan& plan, const LoadedEntry& loaded, const Instruct
     Ints values;
     for (const Int tag : instruction.tags) values.push_back(sizes(tag));
     routine = loaded.ranged_steps[instruction.ranged_step]
-                  .prepare(values, plan.prepare_options(loaded))
+                  .prepare(values, plan.prepare_options(loaded), *std::pmr::new_delete_resource())
                   .routine;
   };
   if (instruction.is_ranged() &&

@@ -35,11 +35,6 @@ only_the_api = ['-Wl,--version-script=' + meson.current_source_dir() / 'exports.
 if not get_option('fuzzers')
   as_a_guest += cpp.get_supported_link_arguments('-static-libstdc++', '-static-libgcc')
 endif
-# See own_heap.cpp. A sanitizer has a heap of its own.
-own_heap = []
-if '-static-libstdc++' in as_a_guest and get_option('b_sanitize') == 'none' and get_option('default_library') != 'static'
-  own_heap = declare_dependency(sources: 'api/own_heap.cpp', link_args: ['-Wl,--wrap=_Znwm', '-Wl,--wrap=_ZdlPv'])
-endif
 if not get_option('debug')
   # The C++ runtime's archive brings ten megabytes of it.
   as_a_guest += '-Wl,--strip-debug'
@@ -60,7 +55,7 @@ inner_runtime = declare_dependency(
 libruntime = library(
   'runtime',
   'api/needs_glibc.cpp',
-  dependencies: [inner_runtime, own_heap],
+  dependencies: inner_runtime,
   link_args: as_a_guest + only_the_api,
   link_depends: 'exports.map',
   # The static archive takes its object by name.

@@ -58,6 +58,7 @@ unit_tests = executable(
     'kernels/threads_test.cpp',
     'runtime/changing_file_test.cpp',
     'runtime/loading_test.cpp',
+    'runtime/routine_cache_test.cpp',
     'schema/layout_test.cpp',
     'schema/size_test.cpp',
   ),

@@ -1,134 +1,166 @@
 #include "kernels/contract/routine_memory.hpp"
 
-#include <pthread.h>
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <bit>
 #include <new>
 #include <utility>
 
 #include "kernels/machine/host.hpp"
-#include "support/buffer.hpp"
+#include "support/memory.hpp"
 #include "support/platform/cpu.hpp"
 #include "support/platform/pages.hpp"
+
+#if __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+#endif
 
 namespace tfc {
 namespace {
 
+/// A free object holds its own tags.
+constexpr Int kObjectUnitBytes = BlockAllocator::kTagBytes;
+/// Code cannot be written to, so its tags lie apart. A large unit keeps them few.
+constexpr Int kCodeUnitBytes = 256;
+
 constexpr int kWritable = PROT_READ | PROT_WRITE;
 constexpr int kExecutable = PROT_READ | PROT_EXEC;
 
-/// A thread_local would allocate on each thread's first use, in a library that dlopen has loaded.
-pthread_key_t key_of_use() {
-  static const pthread_key_t kKey = [] {
-    pthread_key_t key{};
-    if (pthread_key_create(&key, nullptr) != 0) throw std::bad_alloc();
-    return key;
-  }();
-  return kKey;
+#if __has_feature(address_sanitizer)
+constexpr Int kRedZoneBytes = kObjectUnitBytes;
+void poison_memory(const void* start, Int bytes) { __asan_poison_memory_region(start, bytes); }
+void unpoison_memory(const void* start, Int bytes) { __asan_unpoison_memory_region(start, bytes); }
+#else
+constexpr Int kRedZoneBytes = 0;
+void poison_memory(const void* /*start*/, Int /*bytes*/) {}
+void unpoison_memory(const void* /*start*/, Int /*bytes*/) {}
+#endif
+
+Int units_of_object(std::size_t bytes) {
+  return ceil_div(std::max<Int>(static_cast<Int>(bytes), 1) + kRedZoneBytes, kObjectUnitBytes);
 }
 
-std::span<std::byte> new_pages(Int bytes) {
-  const auto size = static_cast<std::size_t>(round_up(bytes, page_bytes()));
-  void* pages = mmap(nullptr, size, kWritable, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (pages == MAP_FAILED) throw std::bad_alloc();
-  return {static_cast<std::byte*>(pages), size};
+Int page_below(Int offset) { return offset - offset % static_cast<Int>(page_bytes()); }
+
+/// The bookkeeping takes 1/16 + 1/128 + 1/2048 of the capacity, which is less than 1/14.
+Int capacity_within(Int bytes) {
+  return page_below(std::min(bytes / 15 * 14, BlockAllocator::kMostUnits * kObjectUnitBytes));
 }
 
-std::byte* rounded_down(std::byte* address, Int multiple) {
-  return address - reinterpret_cast<std::uintptr_t>(address) % multiple;
+Int code_tags_offset(Int capacity) {
+  return capacity + BlockAllocator::bitmap_bytes(capacity / kObjectUnitBytes);
 }
 
-void protect(std::byte* begin, const std::byte* end, int access) {
-  std::byte* const page = rounded_down(begin, page_bytes());
-  if (mprotect(page, end - page, access) == 0) return;
+Int code_bitmap_offset(Int capacity) {
+  return code_tags_offset(capacity) + capacity / kCodeUnitBytes * BlockAllocator::kTagBytes;
+}
+
+/// `pages` must start at the start of a page.
+void protect(std::span<std::byte> pages, int access) {
+  if (mprotect(pages.data(), pages.size(), access) == 0) return;
   require_executable_memory();
   throw std::bad_alloc();
 }
 
 }  // namespace
 
-RoutineMemory::RoutineMemory(Int bytes, bool code_stays_writable)
-    : mapping_(new_pages(bytes)),
+RoutineMemory::RoutineMemory(Int bytes, bool code_stays_writable, std::function<bool()> make_room)
+    : pages_(bytes),
+      capacity_(capacity_within(pages_.size())),
+      code_pages_(capacity_),
       // Where the system forbids that, only a plan that generates no code has loaded.
-      code_stays_writable_(code_stays_writable && mprotect(mapping_.data(), mapping_.size(),
-                                                           kWritable | kExecutable) == 0),
-      objects_end_(mapping_.data()),
-      code_begin_(std::to_address(mapping_.end())) {}
-
-RoutineMemory::~RoutineMemory() { munmap(mapping_.data(), mapping_.size()); }
-
-RoutineMemory::Use::Use(RoutineMemory& memory) { pthread_setspecific(key_of_use(), &memory); }
-RoutineMemory::Use::~Use() { pthread_setspecific(key_of_use(), nullptr); }
-
-RoutineMemory* RoutineMemory::in_use() {
-  return static_cast<RoutineMemory*>(pthread_getspecific(key_of_use()));
+      code_stays_writable_(code_stays_writable &&
+                           mprotect(pages_.data(), capacity_, kWritable | kExecutable) == 0),
+      make_room_(std::move(make_room)),
+      objects_(pages_.data(), pages_.data() + capacity_),
+      code_(pages_.data() + code_tags_offset(capacity_),
+            pages_.data() + code_bitmap_offset(capacity_)) {
+  poison_memory(pages_.data(), capacity_);
 }
 
-void* RoutineMemory::allocate(std::size_t bytes) {
-  if (bytes > mapping_.size()) return nullptr;
-  const int size_bits = std::bit_width(bytes + sizeof(Header) - 1);
-  if (Header* const reused = free_[size_bits]) {
-    free_[size_bits] = reused->next_free;
-    return reused + 1;
+RoutineMemory::~RoutineMemory() { unpoison_memory(pages_.data(), capacity_); }
+
+Int RoutineMemory::used_bytes() const {
+  return objects_.used_units() * kObjectUnitBytes + code_.used_units() * kCodeUnitBytes +
+         heap_bytes_;
+}
+
+void* RoutineMemory::do_allocate(std::size_t bytes, std::size_t alignment) {
+  if (std::cmp_less(bytes, capacity_) && std::cmp_less_equal(alignment, kObjectUnitBytes)) {
+    do {
+      if (const auto first =
+              objects_.allocate(units_of_object(bytes), code_pages_ / kObjectUnitBytes)) {
+        std::byte* const object = pages_.data() + *first * kObjectUnitBytes;
+        unpoison_memory(object, static_cast<Int>(bytes));
+        return object;
+      }
+    } while (reclaim_code_pages() || make_room_());
   }
-  const Int size = Int{1} << size_bits;
-  if (size > rounded_down(code_begin_, page_bytes()) - objects_end_) return nullptr;
-  auto* const header = new (objects_end_) Header{.size_bits = size_bits};
-  objects_end_ += size;
-  return header + 1;
+  void* const object = std::pmr::new_delete_resource()->allocate(bytes, alignment);
+  heap_bytes_ += static_cast<Int>(bytes);
+  return object;
 }
 
-bool RoutineMemory::holds(const void* object) const {
-  return std::less<>()(static_cast<const void*>(mapping_.data()), object) &&
-         std::less_equal<>()(object, static_cast<const void*>(objects_end_));
+void RoutineMemory::do_deallocate(void* object, std::size_t bytes, std::size_t alignment) {
+  const std::uintptr_t offset =
+      reinterpret_cast<std::uintptr_t>(object) - reinterpret_cast<std::uintptr_t>(pages_.data());
+  if (std::cmp_greater_equal(offset, capacity_)) {
+    heap_bytes_ -= static_cast<Int>(bytes);
+    return std::pmr::new_delete_resource()->deallocate(object, bytes, alignment);
+  }
+  poison_memory(object, units_of_object(bytes) * kObjectUnitBytes);
+  objects_.release(static_cast<Int>(offset) / kObjectUnitBytes, units_of_object(bytes));
 }
 
-bool RoutineMemory::release(void* object) {
-  if (!holds(object)) return false;
-  Header* const header = static_cast<Header*>(object) - 1;
-  header->next_free = std::exchange(free_[header->size_bits], header);
+bool RoutineMemory::reclaim_code_pages() {
+  const Int needed = page_below(capacity_ - code_.end() * kCodeUnitBytes);
+  if (needed == code_pages_) return false;
+  if (!code_stays_writable_) protect(bytes().subspan(code_pages_, needed - code_pages_), kWritable);
+  code_pages_ = needed;
   return true;
 }
 
-bool RoutineMemory::holds_objects() {
-  const Use use(*this);
-  void* const sample = operator new(1);
-  const bool is_here = holds(sample);
-  operator delete(sample);
-  return is_here;
-}
+std::shared_ptr<void> RoutineMemory::place_code(std::span<const std::byte> code) {
+  if (std::ssize(code) >= capacity_) return nullptr;
+  const Int units = ceil_div(std::max<Int>(std::ssize(code), 1), kCodeUnitBytes);
+  const auto allocate_code = [&] {
+    const Int object_bytes =
+        round_up(objects_.end() * kObjectUnitBytes, static_cast<Int>(page_bytes()));
+    return code_.allocate(units, (capacity_ - object_bytes) / kCodeUnitBytes);
+  };
+  std::optional<Int> first = allocate_code();
+  while (!first && make_room_()) first = allocate_code();
+  if (!first) return nullptr;
 
-void* RoutineMemory::place_code(std::span<const std::byte> code) {
-  if (std::ssize(code) + 2 * static_cast<Int>(page_bytes()) > unused_bytes()) return nullptr;
-  std::byte* const begin = rounded_down(code_begin_ - code.size(), kAlignment);
-  if (!code_stays_writable_) protect(begin, code_begin_, kWritable);
-  std::ranges::copy(code, begin);
-  if (!code_stays_writable_) protect(begin, code_begin_, kExecutable);
-  flush_instruction_cache({begin, code.size()});
-  return code_begin_ = begin;
-}
+  const Int offset = capacity_ - (*first + units) * kCodeUnitBytes;
+  code_pages_ = std::min(code_pages_, page_below(offset));
+  const auto release = [this, first = *first, units](void* start) {
+    poison_memory(start, units * kCodeUnitBytes);
+    code_.release(first, units);
+  };
+  std::shared_ptr<void> owner(pages_.data() + offset, release,
+                              std::pmr::polymorphic_allocator<>(this));
 
-void RoutineMemory::clear() {
-  std::byte* const end = std::to_address(mapping_.end());
-  if (!code_stays_writable_) protect(code_begin_, end, kWritable);
-  objects_end_ = mapping_.data();
-  code_begin_ = end;
-  free_ = {};
+  const std::span<std::byte> place = bytes().subspan(offset, code.size());
+  const std::span<std::byte> its_pages(pages_.data() + page_below(offset),
+                                       std::to_address(place.end()));
+  unpoison_memory(place.data(), std::ssize(place));
+  if (!code_stays_writable_) protect(its_pages, kWritable);
+  std::ranges::copy(code, place.begin());
+  if (!code_stays_writable_) protect(its_pages, kExecutable);
+  flush_instruction_cache(place);
+  return owner;
 }
 
 std::shared_ptr<void> executable_copy(std::span<const std::byte> code) {
-  RoutineMemory* const memory = RoutineMemory::in_use();
-  if (void* const placed = memory != nullptr ? memory->place_code(code) : nullptr)
-    return {std::shared_ptr<void>(), placed};
-  const std::span<std::byte> pages = new_pages(std::ssize(code));
-  std::shared_ptr<void> owner(
-      pages.data(), [pages](void* start) { munmap(start, pages.size()); }, Allocator<std::byte>());
-  std::ranges::copy(code, pages.data());
-  protect(pages.data(), std::to_address(pages.end()), kExecutable);
-  flush_instruction_cache(pages);
-  return owner;
+  if (auto* const memory = dynamic_cast<RoutineMemory*>(MemoryScope::current())) {
+    if (std::shared_ptr<void> placed = memory->place_code(code)) return placed;
+  }
+  const auto pages = make_shared_object<AnonymousPages>(std::ssize(code));
+  std::ranges::copy(code, pages->data());
+  protect(pages->bytes(), kExecutable);
+  flush_instruction_cache(pages->bytes());
+  return {pages, pages->data()};
 }
 
 }  // namespace tfc

@@ -1,68 +1,61 @@
 // Memory that a context sets aside for the routines which it prepares as new sizes come.
 #pragma once
 
-#include <array>
 #include <cstddef>
+#include <functional>
 #include <memory>
+#include <memory_resource>
 #include <span>
 
-#include "support/integers.hpp"
+#include "support/block_allocator.hpp"
+#include "support/platform/anonymous_pages.hpp"
 
 namespace tfc {
 
-/// Objects fill it from the start and generated code from the end. It belongs to one thread at a
-/// time, and takes no lock.
-class RoutineMemory {
+/// Objects fill it from the start and generated code from the end, and they share no page. Both
+/// are freed one at a time. It belongs to one thread at a time, and takes no lock.
+class RoutineMemory final : public std::pmr::memory_resource {
  public:
+  /// `bytes` must be at least 64 kB. When a block does not fit, it calls `make_room`, which frees
+  /// something or returns false. Only after that does it turn to the heap.
+  ///
   /// Placing code makes two system calls, unless its pages stay writable while they are executable.
-  RoutineMemory(Int bytes, bool code_stays_writable);
-  ~RoutineMemory();
+  RoutineMemory(Int bytes, bool code_stays_writable, std::function<bool()> make_room);
+  ~RoutineMemory() override;
   RoutineMemory(const RoutineMemory&) = delete;
   RoutineMemory& operator=(const RoutineMemory&) = delete;
 
-  /// While it lives, this thread's generated code goes into the memory. In libruntime.so all that
-  /// `new` makes does too, and must be deleted during another Use.
-  class Use {
-   public:
-    explicit Use(RoutineMemory& memory);
-    ~Use();
-    Use(const Use&) = delete;
-    Use& operator=(const Use&) = delete;
-  };
-  /// Null unless this thread is within a Use.
-  static RoutineMemory* in_use();
+  /// An executable copy of `code`, which the pointer owns. Null if it does not fit.
+  std::shared_ptr<void> place_code(std::span<const std::byte> code);
 
-  // These give null if there is no room.
-  void* allocate(std::size_t bytes);
-  void* place_code(std::span<const std::byte> code);
-  /// False if the object lies elsewhere.
-  bool release(void* object);
-
-  /// Whether `new` goes through `allocate` in this program.
-  bool holds_objects();
-  std::span<std::byte> bytes() const { return mapping_; }
-  Int unused_bytes() const { return code_begin_ - objects_end_; }
-  /// Once nothing in it is needed any more.
-  void clear();
+  /// Of all objects and code, also those objects that went to the heap.
+  Int used_bytes() const;
+  /// All its pages, for a real-time context to touch.
+  std::span<std::byte> bytes() const { return pages_.bytes(); }
 
  private:
-  /// It lies before each object. Sizes are powers of two.
-  struct alignas(std::max_align_t) Header {
-    Header* next_free;
-    int size_bits;
-  };
+  void* do_allocate(std::size_t bytes, std::size_t alignment) override;
+  void do_deallocate(void* object, std::size_t bytes, std::size_t alignment) override;
+  bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 
-  bool holds(const void* object) const;
+  /// Gives the objects those pages that the code has left. False if there are none.
+  bool reclaim_code_pages();
 
-  std::span<std::byte> mapping_;
+  AnonymousPages pages_;
+  /// The objects and the code lie in this many bytes at the start. Their bookkeeping follows.
+  Int capacity_;
+  /// The offset of the first page that is executable.
+  Int code_pages_;
   bool code_stays_writable_;
-  std::byte* objects_end_;
-  std::byte* code_begin_;
-  std::array<Header*, 64> free_{};
+  std::function<bool()> make_room_;
+  BlockAllocator objects_;
+  /// Its units count backwards from the end of the capacity.
+  BlockAllocator code_;
+  Int heap_bytes_ = 0;
 };
 
-/// An executable copy of `code`, aligned to a cache line. It lies in the memory that is in use, or
-/// else in pages of its own that last as long as the pointer.
+/// An executable copy of `code`, aligned to a cache line, which the pointer owns. It lies in the
+/// resource of the thread's MemoryScope if that is a RoutineMemory, and else in pages of its own.
 std::shared_ptr<void> executable_copy(std::span<const std::byte> code);
 
 }  // namespace tfc

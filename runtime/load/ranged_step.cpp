@@ -23,7 +23,9 @@ Kernels kernels_for_ranges(Kernels kernels) {
   return kernels;
 }
 
-PreparedStep RangedStep::prepare(std::span<const Int> values, const PrepareOptions& options) const {
+PreparedStep RangedStep::prepare(std::span<const Int> values, const PrepareOptions& options,
+                                 std::pmr::memory_resource& memory) const {
+  const MemoryScope scope(memory);
   Step sized = step.resolved([&](Int tag) { return values[tag - kFirstStoredTag]; });
   validate(sized);
   for (const Tensor& tensor : sized.tensors) {
@@ -63,8 +65,7 @@ PreparedStep RangedStep::prepare(std::span<const Int> values, const PrepareOptio
   require(choice.has_value(),
           "no kernel takes its weights at this size; compile with --no-winograd");
   prepared.kernel = choice->kernel;
-  prepared.routine = prepare_step(*choice->kernel, sized, choice->offer, options.target,
-                                  *std::pmr::new_delete_resource());
+  prepared.routine = prepare_step(*choice->kernel, sized, choice->offer, options.target, memory);
   return prepared;
 }
 

@@ -35,8 +35,10 @@ struct RangedStep {
   /// Only for a row update: the rows that its log has room for.
   std::optional<Int> most_rows;
 
-  /// Fails if `values`, which stand for its tags, break a shape rule.
-  PreparedStep prepare(std::span<const Int> values, const PrepareOptions& options) const;
+  /// Fails if `values`, which stand for its tags, break a shape rule. Unless it fails, it allocates
+  /// only from `memory`, which must outlive the result.
+  PreparedStep prepare(std::span<const Int> values, const PrepareOptions& options,
+                       std::pmr::memory_resource& memory) const;
 
   bool operator==(const RangedStep&) const = default;
 };

@@ -27,19 +27,11 @@ const LoadedEntry& entry_for(const LoadedPlan& plan, const ExecutorOptions& opti
   return loaded;
 }
 
-/// Room for the routines of a few dozen sizes.
-Int default_cache_bytes(const LoadedEntry& loaded) {
-  constexpr Int kBytesPerStep = Int{512} << 10;
-  constexpr Int kMostBytes = Int{64} << 20;
-  return std::min(std::ssize(loaded.ranged_steps) * kBytesPerStep, kMostBytes);
-}
-
 std::unique_ptr<RoutineCache> cache_for(const LoadedPlan& plan, const LoadedEntry& loaded,
                                         const ExecutorOptions& options) {
   if (loaded.ranged_steps.empty()) return nullptr;
-  const Int bytes = options.cache_bytes > 0 ? options.cache_bytes : default_cache_bytes(loaded);
-  return std::make_unique<RoutineCache>(loaded, plan.prepare_options(loaded),
-                                        std::min(bytes, kMaxElements), options.is_real_time);
+  return std::make_unique<RoutineCache>(loaded, plan.prepare_options(loaded), options.cache_bytes,
+                                        options.is_real_time);
 }
 
 }  // namespace
@@ -82,14 +74,7 @@ Executor::Executor(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions
 }
 
 void Executor::prepare_for_real_time() {
-  if (cache_) {
-    if (!cache_->memory().holds_objects()) {
-      fail(Cause::kNotRealTime,
-           "the plan has sizes that vary, and only the shared library meets a new one without "
-           "allocating; link libruntime.so, or compile for fixed sizes");
-    }
-    touch_for_writing(cache_->memory().bytes());
-  }
+  if (cache_) touch_for_writing(cache_->memory().bytes());
   touch_for_writing(stack_.emplace(kRealTimeStackBytes).memory());
   touch_for_writing(memory_);
   for (Int index = 0; index < std::ssize(ports(PortKind::kOutput)); ++index)

@@ -44,6 +44,8 @@ class Executor {
   void prepare();
   /// The kernel that an instruction last ran on.
   const Kernel& kernel_of(Int instruction) const;
+  /// Null if no step is ranged.
+  const RoutineCache* cache() const { return cache_.get(); }
   SizeValues& sizes() { return sizes_; }
 
   const std::shared_ptr<State>& state() const { return state_; }

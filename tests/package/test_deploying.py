@@ -72,6 +72,13 @@ def test_the_static_archive_keeps_its_runtime_to_itself(user, package, compiler)
         assert "not a plan" in user.shell("./classify classify", fails=True)
 
 
+def test_the_static_archive_meets_new_sizes_in_real_time(user, package):
+    source = user.root / "tests/package/new_sizes.c"
+    plan = user.root / "tests/compatibility/format1/ranged_sequences.plan"
+    archive = f"-I{package}/include {package}/lib/libruntime.a -lm -ldl -pthread"
+    assert user.shell(f"gcc {source} {archive} -o sizes && ./sizes {plan}") == "0 allocations\n"
+
+
 @pytest.mark.parametrize("flags", ["", "-static -Wl,--gc-sections"])
 def test_the_static_archive_does_not_link_with_musl(user, package, flags):
     user.require("musl-gcc")

@@ -123,15 +123,17 @@ TEST(Sizes, ACacheThatOverflowsChangesNoAnswerAndKeepsMemoryFlat) {
   EXPECT_LT(resident_kilobytes() - before, 256);
 }
 
-TEST(Allocation, ANewSizeMakesNone) {
-  ContextOptions options;
-  options.cache_bytes = 200'000;
-  Sequences model(options);
-  const long before = allocations;
-  for (std::int64_t length = 1; length <= 48; ++length)
-    EXPECT_EQ(model.run(1 + length % 4, length), TFC_OK);
-  if (std::getenv("TFC_SANITIZED") != nullptr) return;  // NOLINT(concurrency-mt-unsafe)
-  EXPECT_EQ(allocations, before);
+TEST(Allocation, ANewSizeMakesNoneEvenInAFullCache) {
+  for (const bool is_real_time : {false, true}) {
+    ContextOptions options;
+    options.cache_bytes = 200'000;
+    options.real_time = is_real_time;
+    Sequences model(options);
+    const long before = allocations + releases + locks;
+    for (std::int64_t turn = 0; turn < 600; ++turn)
+      ASSERT_EQ(model.run(1 + turn % 4, 1 + turn * 29 % 47), TFC_OK);
+    EXPECT_EQ(allocations + releases + locks, before);
+  }
 }
 
 }  // namespace

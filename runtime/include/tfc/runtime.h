@@ -83,10 +83,9 @@ typedef enum tfc_context_flag {
    * fault, and with one thread it makes no system call. That holds too when it is cancelled or the
    * model refuses its data. Creating the context and binding touch all the memory that a run needs;
    * to keep the system from taking it back, call mlockall. A plan with steps of oneDNN's is
-   * refused. A ranged plan needs the shared library, and its cache is then writable and executable
-   * at once. A new size allocates only if a step refuses it, or needs more scratch memory than was
-   * planned or more than the cache holds.
-   */
+   * refused. A ranged plan's cache is then writable and executable at once. A new size allocates
+   * only if a step refuses it, or needs more scratch memory than was planned or more than the whole
+   * cache. */
   TFC_CONTEXT_REAL_TIME = 1
 } tfc_context_flag;
 
@@ -159,8 +158,8 @@ typedef struct tfc_context_options {
   tfc_run_tasks run_tasks;
   void* pool;
   /* For the routines of a ranged plan, which are generated for each new size. When it is full, the
-   * context starts afresh. 0 is half a megabyte for each distinct ranged step, and at most 64
-   * megabytes. The context reserves one megabyte more. */
+   * context drops old ones. 0 is half a megabyte for each distinct ranged step, or four if the
+   * entry has state, and at most 64 megabytes. The context reserves one megabyte more. */
   size_t cache_bytes;
 } tfc_context_options;
 
