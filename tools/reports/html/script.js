@@ -31,7 +31,7 @@ const svg = (tag, attributes, children = []) =>
 const cell = (kind, text, style = "") => html("span", { class: kind, title: text, style }, [text]);
 
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-const msText = (ms) => `${ms.toFixed(3)} ms`;
+const msText = (ms) => `${ms.toFixed(ms < 10 ? 3 : 1)} ms`;
 const shareText = (ms) => `${((100 * ms) / (totalMs || 1)).toFixed(1)}%`;
 const sizeText = (bytes) =>
   bytes < 1e6 ? `${(bytes / 1e3).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
