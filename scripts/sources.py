@@ -23,12 +23,8 @@ def project_sources() -> list[Path]:
     return listed_by_git("ls-files") + untracked_sources()
 
 
-def sources_changed_since_release() -> list[Path]:
-    """Each release after the first has a folder, tests/compatibility/formatN_COMMIT."""
-    folders = ROOT.glob("tests/compatibility/format*_*")
-    releases = [folder.name.partition("_")[2] for folder in folders]
-    command = ["git", "rev-list", "--max-count=1", "--ignore-missing", *releases]
-    newest = subprocess.check_output(command, cwd=ROOT, text=True).strip()
-    if not newest:  # A shallow clone.
-        return project_sources()
-    return listed_by_git("diff", "--name-only", newest) + untracked_sources()
+def sources_by_last_change() -> list[Path]:
+    """The newest first, beginning with changes that are not committed."""
+    uncommitted = untracked_sources() + listed_by_git("diff", "--name-only", "HEAD")
+    committed = listed_by_git("log", "--name-only", "--no-renames", "--format=")
+    return list(dict.fromkeys(uncommitted + committed))

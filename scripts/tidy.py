@@ -2,8 +2,8 @@
 
 It reads all the sources of a target as one unit, so that their headers are parsed once, and so that
 two private names which could ever meet in the unity build do meet here. A unit hides a missing
-include, so the sources that changed since the last release are also compiled alone. Given files, it
-checks just those, each alone and with no precompiled header.
+include, so some sources are also compiled alone: those that seem to lack a header, and those that
+changed last. Given files, it checks just those, each alone and with no precompiled header.
 """
 
 from __future__ import annotations
@@ -20,13 +20,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from sources import ROOT, project_sources, sources_changed_since_release
+from includes import Includes
+from sources import ROOT, project_sources, sources_by_last_change
 
 BUILD = ROOT / "build"
 SCRATCH = BUILD / "lint"
 PRECOMPILED = ROOT / "scripts/tidy_precompiled.hpp"
-#: A source that includes it would spend most of its time on what is precompiled.
+#: A source that includes this header would spend most of its time on what is precompiled.
 COMMON_HEADER = "schema/ops.hpp"
+#: Precompiling takes about as long as it saves this many sources.
+LEAST_TO_PRECOMPILE = 3
+#: So many of the sources that changed last are compiled alone. All would take ten minutes.
+MOST_RECENT = 40
 GCC_ONLY = {"-fvect-cost-model=dynamic"}
 GENERATED = [
     "schema/ops_generated",
@@ -59,11 +64,6 @@ class Unit:
     def precompile(self) -> Command:
         output = ["-fpch-instantiate-templates", "-o", self.precompiled]
         return ["clang", *self.flags, *output, "-c", str(PRECOMPILED)]
-
-    def includes_common_header(self, file: Path) -> bool:
-        command = ["clang", *self.flags, "-MM", str(file)]
-        listed = subprocess.run(command, cwd=BUILD, capture_output=True, text=True, check=False)
-        return COMMON_HEADER in listed.stdout
 
     def tidy(self, file: Path, *options: str) -> Command:
         return [*TIDY, *options, str(file), "--", *self.flags]
@@ -129,17 +129,23 @@ def run_all(commands: Iterable[Command]) -> None:
         sys.exit("failed: clang-tidy")
 
 
-def checks_alone(unit: Unit, changed: set[Path]) -> list[Command]:
-    """The commands that compile the unit's changed sources one by one."""
-    files = [file for file in unit.sources if file in changed]
-    includes_it = on_all_cores(unit.includes_common_header, files)
-    if any(includes_it):
+def checks_alone(unit: Unit, recent: list[Path], includes: Includes) -> list[Command]:
+    """The commands that compile the unit's recent and suspect sources one by one."""
+    suspects = includes.suspects([name_of(file) for file in unit.sources])
+    files = [file for file in unit.sources if file in recent or name_of(file) in suspects]
+    gainers = [file for file in files if COMMON_HEADER in includes.reached_from(name_of(file))]
+    precompiles = len(gainers) >= LEAST_TO_PRECOMPILE
+    if precompiles:
         run_all([unit.precompile()])
     return [
         unit.tidy(file, f"--checks={MAIN_FILE_CHECKS}")
-        + (["-include-pch", unit.precompiled] if may_use_it else [])
-        for file, may_use_it in zip(files, includes_it, strict=True)
+        + (["-include-pch", unit.precompiled] if precompiles and file in gainers else [])
+        for file in files
     ]
+
+
+def name_of(file: Path) -> str:
+    return str(file.relative_to(ROOT))
 
 
 def main() -> None:
@@ -149,11 +155,12 @@ def main() -> None:
     if chosen:
         run_all(unit.tidy(file) for unit in units for file in unit.sources if file in chosen)
         return
-    changed = set(sources_changed_since_release())
+    includes = Includes({name_of(file): file.read_text() for file in project_sources()})
+    recent = [file for file in sources_by_last_change() if file.suffix == ".cpp"][:MOST_RECENT]
     commands = [unit.tidy(unit.as_one_file()) for unit in units]
     for unit in units:
         if len(unit.sources) > 1:
-            commands += checks_alone(unit, changed)
+            commands += checks_alone(unit, recent, includes)
     run_all(commands)
 
 
