@@ -1,3 +1,4 @@
+// Runs a fuzzed plan so that any stray access shows.
 #pragma once
 
 #include "runtime/load/loaded_plan.hpp"

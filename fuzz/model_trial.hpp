@@ -1,3 +1,4 @@
+// What the fuzzers of models do with each one.
 #pragma once
 
 #include <string>

@@ -29,6 +29,7 @@ def main() -> None:
         commands["ruff format"] = ["ruff", "format", "--check"]
         commands["mypy on programs"] = ["mypy", *PROGRAMS]
         commands["mypy on modules"] = ["mypy", "--explicit-package-bases", *MODULES]
+        commands["architecture"] = ["python", "-m", "scripts.dev.architecture"]
         commands["lock files"] = ["python", "-m", "scripts.dev.lock_files"]
     failed = [
         name

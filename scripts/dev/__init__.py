@@ -1,1 +1,1 @@
-"""What ./dev is made of. It runs on the system's Python, and imports only the standard library."""
+"""What ./dev is made of. All but with_rattler needs only the standard library."""
