@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstring>
 #include <deque>
 #include <random>
@@ -18,11 +19,11 @@ TEST(BlockAllocator, NeverOverlapsBlocksAndMergesAllHoles) {
   BlockAllocator allocator(tags.data(), bitmap.data());
   std::mt19937 generator(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat
   std::vector<Interval> blocks;
-  std::vector<bool> is_used(kUnits);
+  std::vector<char> is_used(kUnits);
   const auto mark = [&](Interval block, bool value) {
     for (Int unit = block.begin; unit < block.end; ++unit) {
-      ASSERT_NE(is_used.at(unit), value);
-      is_used[unit] = value;
+      ASSERT_NE(is_used.at(unit) != 0, value);
+      is_used[unit] = value ? 1 : 0;
     }
     // The row is its own tags here, so the owner of a block overwrites them.
     std::memset(tags.data() + block.begin * BlockAllocator::kTagBytes, 0x55,
@@ -38,7 +39,11 @@ TEST(BlockAllocator, NeverOverlapsBlocksAndMergesAllHoles) {
     const Int units = 1 + generator() % (1U << generator() % 8);
     std::optional<Int> first;
     while (!(first = allocator.allocate(units, kUnits))) {
-      ASSERT_GT(allocator.used_units(), kUnits * 2 / 3) << "holes waste too much";
+      // It may overlook only a hole of the block's own class, which is at most an eighth larger.
+      if (round % 16 == 0) {
+        ASSERT_EQ(std::search_n(is_used.begin(), is_used.end(), units + units / 8, 0),
+                  is_used.end());
+      }
       release_any();
     }
     mark(blocks.emplace_back(*first, *first + units), true);
