@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "schema/ops_generated.h"
-#include "schema/size.hpp"
+#include "schema/sizes/dim.hpp"
 #include "support/integers.hpp"
 #include "support/memory.hpp"
 

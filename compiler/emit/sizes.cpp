@@ -1,6 +1,6 @@
 #include "compiler/emit/sizes.hpp"
 
-#include "schema/size_table.hpp"
+#include "schema/sizes/size_table.hpp"
 
 namespace tfc {
 

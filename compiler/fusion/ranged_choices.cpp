@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "schema/size_table.hpp"
+#include "schema/sizes/size_table.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {

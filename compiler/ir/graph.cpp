@@ -7,7 +7,7 @@
 #include "compiler/limits.hpp"
 #include "kernels/contract/kernel.hpp"
 #include "kernels/contract/lone_routine.hpp"
-#include "schema/size_table.hpp"
+#include "schema/sizes/size_table.hpp"
 #include "support/checksum.hpp"
 
 namespace tfc {

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "schema/size_table.hpp"
+#include "schema/sizes/size_table.hpp"
 
 namespace tfc {
 namespace {

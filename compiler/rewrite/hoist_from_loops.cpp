@@ -10,7 +10,7 @@
 #include <ranges>
 
 #include "compiler/rewrite/rules.hpp"
-#include "schema/size_table.hpp"
+#include "schema/sizes/size_table.hpp"
 
 namespace tfc {
 namespace {

@@ -9,7 +9,7 @@
 #include <ranges>
 
 #include "compiler/ir/verifier.hpp"
-#include "schema/size_table.hpp"
+#include "schema/sizes/size_table.hpp"
 #include "tests/compiler/random_graph.hpp"
 #include "tests/support/test_graph.hpp"
 #include "tools/arrays/runner.hpp"

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <ranges>
 #include "compiler/ir/verifier.hpp"
-#include "schema/size_table.hpp"
+#include "schema/sizes/size_table.hpp"
 #include "tests/compiler/random_graph.hpp"
 #include "tests/compiler/random_sized_graph.hpp"
 #include "tools/arrays/runner.hpp"

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "compiler/ir/sizes.hpp"
-#include "schema/size_table.hpp"
+#include "schema/sizes/size_table.hpp"
 #include "tests/support/test_graph.hpp"
 
 namespace tfc::test {

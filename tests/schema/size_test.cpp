@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "schema/size_table.hpp"
+#include "schema/sizes/size_table.hpp"
 
 namespace tfc::test {
 namespace {

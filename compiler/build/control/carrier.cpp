@@ -8,7 +8,7 @@
 #include "compiler/build/scope/bounds.hpp"
 #include "compiler/build/sizes/measuring.hpp"
 #include "compiler/ir/sizes.hpp"
-#include "schema/size_table.hpp"
+#include "schema/sizes/size_table.hpp"
 
 namespace tfc {
 namespace {

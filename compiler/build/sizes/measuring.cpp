@@ -9,7 +9,7 @@
 #include "compiler/build/sizes/elements.hpp"
 #include "compiler/build/sizes/value_range.hpp"
 #include "compiler/ir/sizes.hpp"
-#include "schema/size_table.hpp"
+#include "schema/sizes/size_table.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {

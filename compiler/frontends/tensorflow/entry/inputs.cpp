@@ -6,7 +6,7 @@
 #include "compiler/frontends/common/pinning.hpp"
 #include "compiler/frontends/tensorflow/analysis/declarations.hpp"
 #include "compiler/frontends/tensorflow/ops/op_facts.hpp"
-#include "schema/size_table.hpp"
+#include "schema/sizes/size_table.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {

@@ -12,7 +12,7 @@
 #include <memory>
 #include <tuple>
 
-#include "schema/polynomial.hpp"
+#include "schema/sizes/polynomial.hpp"
 #include "schema/types.hpp"
 
 namespace tfc {

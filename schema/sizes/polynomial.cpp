@@ -1,4 +1,4 @@
-#include "schema/polynomial.hpp"
+#include "schema/sizes/polynomial.hpp"
 
 #include <algorithm>
 #include <iterator>

@@ -1,4 +1,4 @@
-#include "schema/size_table.hpp"
+#include "schema/sizes/size_table.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
-#include "schema/size.hpp"
+#include "schema/sizes/dim.hpp"
 
-#include "schema/size_table.hpp"
+#include "schema/sizes/size_table.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
