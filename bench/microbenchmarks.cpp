@@ -32,7 +32,7 @@ Exprs attention(TestGraph& g) {
 }
 
 Exprs transposed_convolution(TestGraph& g) {
-  const WindowAxis axis{.input = 64, .size = 2, .stride = 2};
+  const SymbolicWindowAxis axis{.input = 64, .size = 2, .stride = 2};
   return {make(ConvolutionInputGradient{.window = {axis, axis}},
                {g.input({1, 32, 32, 128}), g.weights({2, 2, 64, 1, 128})})};
 }

@@ -148,6 +148,7 @@ compiler_sources = files(
   'fusion/exact_sums.cpp',
   'fusion/fusion.cpp',
   'fusion/ranged_choices.cpp',
+  'fusion/symbolic_step.cpp',
   'ir/expr.cpp',
   'ir/graph.cpp',
   'ir/row_independence.cpp',

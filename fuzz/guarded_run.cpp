@@ -33,7 +33,7 @@ double passes_of(const Step& step, const Operation& operation) {
   return visit_op(operation.op, [&]<class Attributes>(const Attributes& op) {
     double passes = 1;
     if constexpr (requires { op.window; }) {
-      for (const WindowAxis& axis : op.window) passes *= static_cast<double>(axis.size);
+      for (const SymbolicWindowAxis& axis : op.window) passes *= static_cast<double>(axis.size);
     }
     if constexpr (requires { op.radius; }) passes = std::min(op.radius, shape.back());
     if constexpr (std::is_same_v<Attributes, Fourier> || std::is_same_v<Attributes, Suppress>)

@@ -36,7 +36,7 @@ std::vector<StoredStep*> whole_steps(Entry& entry) {
 Window* window_of(schema::OpUnion& op) {
   return visit_op(Op(op), [&]<class Attributes>(const Attributes& attributes) -> Window* {
     if constexpr (requires { attributes.window; })
-      return &static_cast<Attributes*>(op.value)->window;
+      return &static_cast<Attributes::Stored*>(op.value)->window;
     return nullptr;
   });
 }
@@ -305,11 +305,11 @@ void mend_window(Entry& entry, StoredOperation& operation) {
 }
 
 void mend_results(Entry& entry, const StoredOperation& operation) {
-  Vector<Type> operands;
+  Vector<SymbolicType> operands;
   for (const std::uint32_t index : operation.inputs) {
     check_type(operands.emplace_back(type_of(*entry.tensors[index])));
   }
-  const Vector<Type> results = result_types(Op(operation.op), operands);
+  const Vector<Type> results = fixed_types(result_types(Op(operation.op), operands));
   for (const auto& [index, type] : std::views::zip(operation.outputs, results))
     retype(*entry.tensors[index], type);
 }

@@ -11,15 +11,17 @@
 namespace tfc {
 namespace {
 
-Int tile_size(const Layout& layout) {
+template <class List>
+Int tile_size(const BasicLayout<List>& layout) {
   Int size = 1;
   for (const Block& block : layout.blocks) size *= block.size;
   return size;
 }
 
-Ints stepping_dims(const Shape& shape) {
+template <class List>
+Ints stepping_dims(const List& shape) {
   Ints dims = iota(std::ssize(shape));
-  std::erase_if(dims, [&](Int dim) { return shape[dim] == 1; });
+  std::erase_if(dims, [&](Int dim) { return Dim(shape[dim]).is(1); });
   return dims;
 }
 
@@ -30,18 +32,19 @@ struct Run {
 };
 
 /// The shortest runs that can be found. Nothing unless sizes that vary are known to agree.
-std::optional<Vector<Run>> runs_between(const Shape& from, const Shape& to) {
+template <class List>
+std::optional<Vector<Run>> runs_between(const List& from, const List& to) {
   const Ints old_dims = stepping_dims(from);
   const Ints new_dims = stepping_dims(to);
   auto next_old = old_dims.begin();
   auto next_new = new_dims.begin();
   Vector<Run> runs;
-  for (Size had = 1, has = 1; next_old != old_dims.end() || next_new != new_dims.end();) {
+  for (Dim had = 1, has = 1; next_old != old_dims.end() || next_new != new_dims.end();) {
     if (had == has) runs.emplace_back();
     if (next_new == new_dims.end() || (next_old != old_dims.end() && had.most() <= has.most())) {
-      had = had * from[runs.back().old_dims.emplace_back(*next_old++)];
+      had *= from[runs.back().old_dims.emplace_back(*next_old++)];
     } else {
-      has = has * to[runs.back().new_dims.emplace_back(*next_new++)];
+      has *= to[runs.back().new_dims.emplace_back(*next_new++)];
     }
     if (had == has) had = has = 1;
   }
@@ -53,20 +56,23 @@ std::optional<Vector<Run>> runs_between(const Shape& from, const Shape& to) {
 
 }  // namespace
 
-Layout normalized(Layout layout, const Shape& shape) {
+template <class List>
+BasicLayout<List> normalized(BasicLayout<List> layout, const List& shape) {
   for (Int dim = 0; dim < std::ssize(shape); ++dim) {
-    if (shape[dim] <= layout.block_of(dim)) layout.strides[dim] = 0;
+    if (is_fixed_within(shape[dim], layout.block_of(dim))) layout.strides[dim] = 0;
   }
   return layout;
 }
 
-Int Layout::block_of(Int dim) const {
+template <class List>
+Int BasicLayout<List>::block_of(Int dim) const {
   Int size = 1;
   for (const Block& block : blocks) size *= block.dim == dim ? block.size : 1;
   return size;
 }
 
-Int Layout::offset(Int dim, Int index) const {
+template <class List>
+List::value_type BasicLayout<List>::offset(Int dim, Int index) const {
   Int within_tile = 0;
   Int inner = 1;
   for (const Block& block : std::views::reverse(blocks)) {
@@ -79,42 +85,49 @@ Int Layout::offset(Int dim, Int index) const {
   return within_tile + index * strides[dim];
 }
 
-Layout dense_layout(const Shape& shape, const Ints& order, Vector<Block> blocks) {
-  Layout layout{.strides = Ints(shape.size()), .blocks = std::move(blocks)};
-  Size stride = tile_size(layout);
+template <class List>
+BasicLayout<List> dense_layout(const List& shape, const Ints& order, Vector<Block> blocks) {
+  BasicLayout<List> layout{.strides = List(shape.size()), .blocks = std::move(blocks)};
+  typename List::value_type stride = tile_size(layout);
   for (const Int dim : std::views::reverse(order)) {
     layout.strides[dim] = stride;
-    stride = stride * ceil_div(Size(shape[dim]), layout.block_of(dim));
+    stride *= ceil_div(shape[dim], layout.block_of(dim));
   }
   return normalized(std::move(layout), shape);
 }
 
-Layout plain_layout(const Shape& shape) { return dense_layout(shape, iota(std::ssize(shape))); }
+Layout fixed_layout(const SymbolicLayout& layout) {
+  return {layout.strides.fixed(), layout.blocks, layout.transforms};
+}
 
-Layout channel_blocked_layout(const Shape& shape, Int block) {
+template <class List>
+BasicLayout<List> channel_blocked_layout(const List& shape, Int block) {
   Ints order = iota(std::ssize(shape));
   std::rotate(order.begin() + 1, order.end() - 1, order.end());
   return dense_layout(shape, order, {{.dim = std::ssize(shape) - 1, .size = block}});
 }
 
-Shape stored_shape(const Shape& shape, const Layout& layout) {
-  Shape stored = shape;
+template <class List>
+List stored_shape(const List& shape, const BasicLayout<List>& layout) {
+  List stored = shape;
   for (const Transform& transform : layout.transforms) stored[transform.dim] = transform.rows;
   return stored;
 }
 
-Int span_of(const Shape& shape, const Layout& layout) {
-  if (product(shape) == 0) return 0;
-  const Shape stored = stored_shape(shape, layout);
-  Size span = tile_size(layout);
+template <class List>
+List::value_type span_of(const List& shape, const BasicLayout<List>& layout) {
+  if (Dim(product(shape)).is(0)) return 0;
+  const List stored = stored_shape(shape, layout);
+  typename List::value_type span = tile_size(layout);
   for (Int dim = 0; dim < std::ssize(stored); ++dim) {
-    span = span + (ceil_div(Size(stored[dim]), layout.block_of(dim)) - 1) * layout.strides[dim];
+    span += (ceil_div(stored[dim], layout.block_of(dim)) - 1) * layout.strides[dim];
   }
   return span;
 }
 
-bool is_dense(const Shape& shape, const Layout& layout) {
-  const Shape stored = stored_shape(shape, layout);
+template <class List>
+bool is_dense(const List& shape, const BasicLayout<List>& layout) {
+  const List stored = stored_shape(shape, layout);
   return dense_layout(stored, memory_order(layout), layout.blocks).strides == layout.strides;
 }
 
@@ -129,40 +142,44 @@ bool is_nested(const Shape& shape, const Layout& layout) {
   return true;
 }
 
-Ints memory_order(const Layout& layout) {
+template <class List>
+Ints memory_order(const BasicLayout<List>& layout) {
   Ints order = iota(std::ssize(layout.strides));
   Ints stepping = order;
-  std::erase_if(stepping, [&](Int dim) { return layout.strides[dim] == 0; });
-  insertion_sort(stepping, std::greater(),
-                 [&](Int dim) { return Size(layout.strides[dim]).most(); });
+  const auto stride = [&](Int dim) { return Dim(layout.strides[dim]); };
+  std::erase_if(stepping, [&](Int dim) { return stride(dim).is(0); });
+  insertion_sort(stepping, std::greater(), [&](Int dim) { return stride(dim).most(); });
   auto next = stepping.begin();
   for (Int& dim : order) {
-    if (layout.strides[dim] != 0) dim = *next++;
+    if (!stride(dim).is(0)) dim = *next++;
   }
   return order;
 }
 
-Layout transposed_layout(const Layout& layout, const Ints& order) {
-  Layout result{.strides = permuted(layout.strides, order), .blocks = layout.blocks};
+template <class List>
+BasicLayout<List> transposed_layout(const BasicLayout<List>& layout, const Ints& order) {
+  BasicLayout<List> result{.strides = permuted(layout.strides, order), .blocks = layout.blocks};
   const Ints inverse = inverse_permutation(order);
   for (Block& block : result.blocks) block.dim = inverse[block.dim];
   return result;
 }
 
-std::optional<Layout> reshaped_layout(const Layout& layout, const Shape& from, const Shape& to) {
-  if (product(from) == 0) return plain_layout(to);
+template <class List>
+std::optional<BasicLayout<List>> reshaped_layout(const BasicLayout<List>& layout, const List& from,
+                                                 const List& to) {
+  if (Dim(product(from)).is(0)) return plain_layout(to);
   const std::optional<Vector<Run>> runs = runs_between(from, to);
   if (!runs) return layout == plain_layout(from) ? std::optional(plain_layout(to)) : std::nullopt;
-  Layout result{.strides = Ints(to.size()), .blocks = layout.blocks};
+  BasicLayout<List> result{.strides = List(to.size()), .blocks = layout.blocks};
   std::size_t blocks_moved = 0;
   for (const auto& [old_dims, new_dims] : *runs) {
     for (const auto [outer, inner] : std::views::pairwise(old_dims)) {
-      if (layout.strides[outer] != Size(layout.strides[inner]) * from[inner]) return std::nullopt;
+      if (layout.strides[outer] != layout.strides[inner] * from[inner]) return std::nullopt;
     }
-    Size stride = layout.strides[old_dims.back()];
+    auto stride = layout.strides[old_dims.back()];
     for (const Int dim : std::views::reverse(new_dims)) {
       result.strides[dim] = stride;
-      stride = stride * to[dim];
+      stride *= to[dim];
     }
     // A block survives only on a dimension that is neither split nor merged.
     for (std::size_t b = 0; b < layout.blocks.size(); ++b) {
@@ -175,25 +192,30 @@ std::optional<Layout> reshaped_layout(const Layout& layout, const Shape& from, c
   return result;
 }
 
-std::optional<Region> sliced_layout(const Layout& layout, const Shape& whole, const Ints& start,
-                                    const Ints& step, const Shape& part) {
-  Region region{.layout = layout};
+template <class List>
+std::optional<OffsetLayout<List>> sliced_layout(const BasicLayout<List>& layout, const List& whole,
+                                                const List& start, const List& step,
+                                                const List& part) {
+  OffsetLayout<List> sliced{.layout = layout};
   for (Int dim = 0; dim < std::ssize(whole); ++dim) {
-    if (part[dim] > 1 && step[dim] < 1) return std::nullopt;
+    const Dim count = part[dim];
+    const std::optional<Int> first = Dim(start[dim]).as_fixed();
+    const std::optional<Int> pace = Dim(step[dim]).as_fixed();
     // An offset is the same in every run.
-    if (is_tag(step[dim]) || (start[dim] != 0 && varies({{start[dim], layout.strides[dim]}})))
-      return std::nullopt;
+    if (!first || !pace || (*first != 0 && Dim(layout.strides[dim]).varies())) return std::nullopt;
+    if (*pace < 1 && !is_fixed_within(count, 1)) return std::nullopt;
     if (const Int block = layout.block_of(dim); block > 1) {
+      if (*pace != 1 || count.is(1) || count.varies()) return std::nullopt;
       // The part must own whole blocks, since its padding is taken to be zeros.
-      const Int end = start[dim] + part[dim];
-      const bool aligned = start[dim] % block == 0 && (end % block == 0 || end == whole[dim]);
-      if (!aligned || step[dim] != 1 || part[dim] == 1 || is_tag(part[dim])) return std::nullopt;
+      const Dim end = count + *first;
+      if (*first % block != 0 || (!end.is_multiple_of(block) && end != Dim(whole[dim])))
+        return std::nullopt;
     }
-    region.offset += layout.offset(dim, start[dim]);
-    region.layout.strides[dim] = Size(layout.strides[dim]) * step[dim];
+    sliced.offset += Dim(layout.offset(dim, *first)).fixed();
+    sliced.layout.strides[dim] *= *pace;
   }
-  region.layout = normalized(std::move(region.layout), part);
-  return region;
+  sliced.layout = normalized(std::move(sliced.layout), part);
+  return sliced;
 }
 
 bool are_disjoint(const Footprint& a, const Footprint& b) {
@@ -224,7 +246,8 @@ bool are_disjoint(const Footprint& a, const Footprint& b) {
   return false;
 }
 
-std::string layout_name(const Shape& shape, const Layout& layout) {
+template <class List>
+std::string layout_name(const List& shape, const BasicLayout<List>& layout) {
   if (shape.empty()) return "scalar";
   const std::string_view letters = shape.size() == 4   ? "nhwc"
                                    : shape.size() == 5 ? "ndhwc"
@@ -242,5 +265,34 @@ std::string layout_name(const Shape& shape, const Layout& layout) {
   for (const Block& block : layout.blocks) name += std::to_string(block.size) + letters[block.dim];
   return is_dense(shape, layout) ? name : name + " strided";
 }
+
+template struct BasicLayout<Ints>;
+template Layout normalized(Layout, const Ints&);
+template Layout dense_layout(const Ints&, const Ints&, Vector<Block>);
+template Layout channel_blocked_layout(const Ints&, Int);
+template Ints stored_shape(const Ints&, const Layout&);
+template Int span_of(const Ints&, const Layout&);
+template bool is_dense(const Ints&, const Layout&);
+template Ints memory_order(const Layout&);
+template std::string layout_name(const Ints&, const Layout&);
+template Layout transposed_layout(const Layout&, const Ints&);
+template std::optional<Layout> reshaped_layout(const Layout&, const Ints&, const Ints&);
+template std::optional<OffsetLayout<Ints>> sliced_layout(const Layout&, const Ints&, const Ints&,
+                                                         const Ints&, const Ints&);
+
+template struct BasicLayout<Dims>;
+template SymbolicLayout normalized(SymbolicLayout, const Dims&);
+template SymbolicLayout dense_layout(const Dims&, const Ints&, Vector<Block>);
+template SymbolicLayout channel_blocked_layout(const Dims&, Int);
+template Dims stored_shape(const Dims&, const SymbolicLayout&);
+template Dim span_of(const Dims&, const SymbolicLayout&);
+template bool is_dense(const Dims&, const SymbolicLayout&);
+template Ints memory_order(const SymbolicLayout&);
+template std::string layout_name(const Dims&, const SymbolicLayout&);
+template SymbolicLayout transposed_layout(const SymbolicLayout&, const Ints&);
+template std::optional<SymbolicLayout> reshaped_layout(const SymbolicLayout&, const Dims&,
+                                                       const Dims&);
+template std::optional<OffsetLayout<Dims>> sliced_layout(const SymbolicLayout&, const Dims&,
+                                                         const Dims&, const Dims&, const Dims&);
 
 }  // namespace tfc

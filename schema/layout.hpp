@@ -25,8 +25,9 @@ struct Transform {
 /// Blocks, outermost first, form a dense tile; strides, in elements, step from tile to tile. A
 /// dimension that does not fill its last block is padded with zeros. The stride of a dimension that
 /// never steps is 0, so that layouts which address alike compare equal, and so that it broadcasts.
-struct Layout {
-  Ints strides;
+template <class Strides>
+struct BasicLayout {
+  Strides strides;
   Vector<Block> blocks;
   Vector<Transform> transforms;
 
@@ -34,42 +35,70 @@ struct Layout {
   /// The product of the blocks of `dim`.
   Int block_of(Int dim) const;
   /// What `index` in `dim` adds to an element's offset.
-  Int offset(Int dim, Int index) const;
-  bool operator==(const Layout&) const = default;
+  Strides::value_type offset(Int dim, Int index) const;
+  bool operator==(const BasicLayout&) const = default;
 };
 
+using Layout = BasicLayout<Ints>;
+/// The layout of a value whose sizes may vary.
+using SymbolicLayout = BasicLayout<Dims>;
+
+/// Fails if a stride varies.
+Layout fixed_layout(const SymbolicLayout& layout);
+
+// Each of these templates serves a Layout with shapes of Ints, and a SymbolicLayout with Dims.
+
 /// `layout` with the stride 0 wherever `shape` never steps.
-Layout normalized(Layout layout, const Shape& shape);
+template <class List = Ints>
+BasicLayout<List> normalized(BasicLayout<List> layout, const List& shape);
 /// A dense layout with the dimensions in `order`, outermost first.
-Layout dense_layout(const Shape& shape, const Ints& order, Vector<Block> blocks = {});
+template <class List = Ints>
+BasicLayout<List> dense_layout(const List& shape, const Ints& order, Vector<Block> blocks = {});
 /// TensorFlow's layout: dense and row-major.
-Layout plain_layout(const Shape& shape);
+template <class List = Ints>
+BasicLayout<List> plain_layout(const List& shape) {
+  return dense_layout(shape, iota(std::ssize(shape)));
+}
 /// oneDNN's nChw8c and its kin, for an image whose last dimension is the channels.
-Layout channel_blocked_layout(const Shape& shape, Int block);
+template <class List = Ints>
+BasicLayout<List> channel_blocked_layout(const List& shape, Int block);
 
 /// `shape` after the layout's transforms.
-Shape stored_shape(const Shape& shape, const Layout& layout);
+template <class List = Ints>
+List stored_shape(const List& shape, const BasicLayout<List>& layout);
 /// The elements from a tensor's first to its last, with gaps and padding.
-Int span_of(const Shape& shape, const Layout& layout);
+template <class List = Ints>
+List::value_type span_of(const List& shape, const BasicLayout<List>& layout);
 /// Whether the tensor has its whole span to itself.
-bool is_dense(const Shape& shape, const Layout& layout);
-/// For fixed sizes: whether each stride steps over all that lies within it, so that no two elements
-/// share a place.
-bool is_nested(const Shape& shape, const Layout& layout);
+template <class List = Ints>
+bool is_dense(const List& shape, const BasicLayout<List>& layout);
 /// The dimensions from the outermost to the innermost. Those that never step keep their places.
-Ints memory_order(const Layout& layout);
+template <class List = Ints>
+Ints memory_order(const BasicLayout<List>& layout);
+/// Such as "nhwc", "nChw16c" or "ba", with " strided" for a part of a larger tensor.
+template <class List = Ints>
+std::string layout_name(const List& shape, const BasicLayout<List>& layout);
 
 // The layouts under which the same memory serves as the result of a view, where there is one.
-Layout transposed_layout(const Layout& layout, const Ints& order);
-std::optional<Layout> reshaped_layout(const Layout& layout, const Shape& from, const Shape& to);
+template <class List = Ints>
+BasicLayout<List> transposed_layout(const BasicLayout<List>& layout, const Ints& order);
+template <class List = Ints>
+std::optional<BasicLayout<List>> reshaped_layout(const BasicLayout<List>& layout, const List& from,
+                                                 const List& to);
 
-struct Region {
-  Layout layout;
+template <class List>
+struct OffsetLayout {
+  BasicLayout<List> layout;
   Int offset = 0;  ///< In elements.
 };
 /// The elements start + i * step, for i within `part`, of a tensor of shape `whole`.
-std::optional<Region> sliced_layout(const Layout& layout, const Shape& whole, const Ints& start,
-                                    const Ints& step, const Shape& part);
+template <class List = Ints>
+std::optional<OffsetLayout<List>> sliced_layout(const BasicLayout<List>& layout, const List& whole,
+                                                const List& start, const List& step,
+                                                const List& part);
+
+/// Whether each stride steps over all that lies within it, so that no two elements share a place.
+bool is_nested(const Shape& shape, const Layout& layout);
 
 /// The bytes that a tensor takes in some memory.
 struct Footprint {
@@ -80,11 +109,8 @@ struct Footprint {
   bool operator==(const Footprint&) const = default;
 };
 
-/// For fixed sizes: whether they are sure to share no byte. It sees that of any two disjoint slices
+/// Whether they are sure to share no byte. It sees that of any two disjoint slices
 /// of one tensor.
 bool are_disjoint(const Footprint& a, const Footprint& b);
-
-/// Such as "nhwc", "nChw16c" or "ba", with " strided" for a part of a larger tensor.
-std::string layout_name(const Shape& shape, const Layout& layout);
 
 }  // namespace tfc

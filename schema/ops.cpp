@@ -1,65 +1,123 @@
 #include "schema/ops.hpp"
 
 #include <bit>
+#include <tuple>
 
 namespace tfc {
 namespace {
 
-/// Calls `visit` with each attribute that may be a size which varies.
-template <class Attributes, class Visit>
-void for_each_size(Attributes& op, const Visit& visit) {
-  using Kind = std::remove_const_t<Attributes>;
-  const auto visit_all = [&](auto&... lists) { (std::ranges::for_each(lists, visit), ...); };
-  if constexpr (std::is_same_v<Kind, Reshape>) visit_all(op.shape);
-  if constexpr (std::is_same_v<Kind, Slice>) visit_all(op.start, op.step, op.shape);
-  if constexpr (std::is_same_v<Kind, Pad>) visit_all(op.before, op.after);
-  if constexpr (std::is_same_v<Kind, Sizes>) visit_all(op.sizes);
-  if constexpr (std::is_same_v<Kind, Sort> || std::is_same_v<Kind, Suppress>) visit(op.count);
-  if constexpr (std::is_same_v<Kind, Measure>) visit(op.size);
-  if constexpr (std::is_same_v<Kind, Resize>) {
-    visit(op.height);
-    visit(op.width);
+template <class Attributes>
+constexpr int kFieldCount = requires { Attributes{{}, {}, {}, {}}; } ? 4
+                            : requires { Attributes{{}, {}, {}}; }   ? 3
+                            : requires { Attributes{{}, {}}; }       ? 2
+                                                                     : 1;
+
+/// References to the fields of an op, which must have exactly as many as `Attributes`.
+template <SizedOp Attributes>
+auto fields_of(auto& op) {
+  if constexpr (kFieldCount<Attributes> == 1) {
+    auto& [a] = op;
+    return std::tie(a);
+  } else if constexpr (kFieldCount<Attributes> == 2) {
+    auto& [a, b] = op;
+    return std::tie(a, b);
+  } else if constexpr (kFieldCount<Attributes> == 3) {
+    auto& [a, b, c] = op;
+    return std::tie(a, b, c);
+  } else {
+    auto& [a, b, c, d] = op;
+    return std::tie(a, b, c, d);
   }
-  if constexpr (requires { op.window; }) {
-    for (auto& axis : op.window) {
+}
+
+auto stored_field(const auto& field) {
+  if constexpr (requires { field.fixed(); }) {
+    return field.fixed();
+  } else {
+    return field;
+  }
+}
+
+/// Calls `visit` with each Dim in an op, or in one of its fields.
+template <class Part>
+void for_each_size(Part& part, const auto& visit) {
+  using Plain = std::remove_const_t<Part>;
+  if constexpr (SizedOp<Plain>) {
+    std::apply([&](auto&... fields) { (for_each_size(fields, visit), ...); },
+               fields_of<Plain>(part));
+  } else if constexpr (std::is_same_v<Plain, SymbolicWindow>) {
+    for (auto& axis : part) {
       visit(axis.input);
       visit(axis.pad_before);
       visit(axis.pad_after);
     }
+  } else if constexpr (std::is_same_v<Plain, Dims>) {
+    for (auto& size : part) visit(size);
+  } else if constexpr (std::is_same_v<Plain, Dim>) {
+    visit(part);
   }
 }
 
 }  // namespace
 
-Op::Op(schema::OpUnion stored) : kind_(stored.type) {
-  const auto owner = make_shared_object<schema::OpUnion>(std::move(stored));
-  attributes_ = {owner, owner->value};
+SymbolicWindow::SymbolicWindow(const Window& window) {
+  for (const auto& [input, size, stride, dilation, pad_before, pad_after] : window)
+    push_back({input, size, stride, dilation, pad_before, pad_after});
+}
+
+Window SymbolicWindow::fixed() const {
+  Window window(size());
+  std::ranges::transform(*this, window.begin(), &SymbolicWindowAxis::fixed);
+  return window;
+}
+
+Op::Op(const schema::OpUnion& stored) : kind_(stored.type) {
+  if (kind_ == OpKind::NONE || kind_ > OpKind::MAX || stored.value == nullptr) return;
+  *this = visit_kind(kind_, [&]<class Attributes>(std::type_identity<Attributes>) -> Op {
+    if constexpr (SizedOp<Attributes>) {
+      Attributes attributes;
+      fields_of<Attributes>(attributes) =
+          fields_of<Attributes>(*static_cast<const Attributes::Stored*>(stored.value));
+      return attributes;
+    } else {
+      return *static_cast<const Attributes*>(stored.value);
+    }
+  });
 }
 
 schema::OpUnion Op::stored() const {
   schema::OpUnion result;
-  visit_op(*this, [&](auto attributes) { result.Set(std::move(attributes)); });
+  visit_op(*this, [&]<class Attributes>(const Attributes& attributes) {
+    if constexpr (SizedOp<Attributes>) {
+      typename Attributes::Stored table;
+      fields_of<Attributes>(table) =
+          std::apply([](const auto&... fields) { return std::tuple(stored_field(fields)...); },
+                     fields_of<Attributes>(attributes));
+      result.Set(std::move(table));
+    } else {
+      result.Set(Attributes(attributes));
+    }
+  });
   return result;
 }
 
-bool Op::is_known() const {
-  return kind() != OpKind::NONE && kind() <= OpKind::MAX && attributes_ != nullptr;
-}
-
-Ints Op::tags() const {
-  Ints tags;
+Dims Op::sizes() const {
+  Dims sizes;
   visit_op(*this, [&](const auto& attributes) {
-    for_each_size(attributes, [&](Int size) {
-      if (is_tag(size)) tags.push_back(size);
-    });
+    for_each_size(attributes, [&](Dim size) { sizes.push_back(size); });
   });
-  return tags;
+  return sizes;
 }
 
-Op Op::resolved(const Closure<Int(Int)>& value_of) const {
-  return visit_op(*this, [&](auto attributes) {
-    for_each_size(attributes, [&](Int& size) { size = is_tag(size) ? value_of(size) : size; });
-    return Op(std::move(attributes));
+Op Op::with_sizes(const Closure<Dim(Dim)>& replace) const {
+  return visit_op(*this, [&]<class Attributes>(const Attributes& attributes) -> Op {
+    if constexpr (SizedOp<Attributes>) {
+      Attributes changed = attributes;
+      for_each_size(changed, [&](Dim& size) { size = replace(size); });
+      return changed;
+    } else {
+      return *this;
+    }
   });
 }
 
@@ -93,7 +151,12 @@ bool Op::can_fail(DType dtype) const {
 
 bool Op::operator==(const Op& other) const {
   return kind_ == other.kind_ && visit_op(*this, [&]<class Attributes>(const Attributes& own) {
-           return own == *other.as<Attributes>();
+           const Attributes& others = *other.as<Attributes>();
+           if constexpr (SizedOp<Attributes>) {
+             return fields_of<Attributes>(own) == fields_of<Attributes>(others);
+           } else {
+             return own == others;
+           }
          });
 }
 
@@ -111,7 +174,7 @@ double flops_of(const Op& op, std::span<const Type> operands, std::span<const Ty
     case OpKind::ConvolutionFilterGradient: return convolution(operands[1], results[0]);
     case OpKind::MatMul: return per_result(2 * operands[0].shape.back());
     case OpKind::Pool: {
-      const auto [depth, height, width] = as_3d(op.as<Pool>()->window);
+      const auto [depth, height, width] = as_3d(op.as<Pool>()->window.fixed());
       return per_result(depth.size * height.size * width.size);
     }
     case OpKind::Reduce: return static_cast<double>(operands[0].count());

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "schema/types.hpp"
+#include "schema/sized_ops.hpp"
 
 namespace tfc {
 
@@ -24,9 +24,6 @@ using OpKind = schema::Op;
 using Bitcast = schema::BitcastT;
 using Check = schema::CheckT;
 using Concat = schema::ConcatT;
-using Convolution = schema::ConvolutionT;
-using ConvolutionFilterGradient = schema::ConvolutionFilterGradientT;
-using ConvolutionInputGradient = schema::ConvolutionInputGradientT;
 using Copy = schema::CopyT;
 using Elementwise = schema::ElementwiseT;
 using Find = schema::FindT;
@@ -37,46 +34,42 @@ using LinearAlgebra = schema::LinearAlgebraT;
 using Lrn = schema::LrnT;
 using LrnGradient = schema::LrnGradientT;
 using MatMul = schema::MatMulT;
-using Measure = schema::MeasureT;
 using Normalize = schema::NormalizeT;
-using Pad = schema::PadT;
 using Philox = schema::PhiloxT;
-using Pool = schema::PoolT;
-using PoolGradient = schema::PoolGradientT;
-using PoolSelect = schema::PoolSelectT;
 using Reduce = schema::ReduceT;
 using Repeat = schema::RepeatT;
 using Resample = schema::ResampleT;
-using Reshape = schema::ReshapeT;
-using Resize = schema::ResizeT;
 using Scan = schema::ScanT;
 using Scatter = schema::ScatterT;
 using Search = schema::SearchT;
-using Sizes = schema::SizesT;
-using Slice = schema::SliceT;
 using Softmax = schema::SoftmaxT;
-using Sort = schema::SortT;
-using Suppress = schema::SuppressT;
 using Transpose = schema::TransposeT;
+
+template <class Attributes>
+inline constexpr OpKind kKindOf = schema::OpUnionTraits<Attributes>::enum_value;
+template <SizedOp Attributes>
+inline constexpr OpKind kKindOf<Attributes> = kKindOf<typename Attributes::Stored>;
 
 /// Any one core op with its attributes.
 class Op {
  public:
   template <class Attributes>
-    requires std::is_base_of_v<flatbuffers::NativeTable, Attributes>
+    requires SizedOp<Attributes> || std::is_base_of_v<flatbuffers::NativeTable, Attributes>
   Op(Attributes attributes)  // NOLINT(google-explicit-constructor): ops are written by their type
-      : kind_(schema::OpUnionTraits<Attributes>::enum_value),
+      : kind_(kKindOf<Attributes>),
         attributes_(make_shared_object<Attributes>(std::move(attributes))) {}
-  explicit Op(schema::OpUnion stored);
+  /// An op of a plan. A tag in it is a fixed size like any other number.
+  explicit Op(const schema::OpUnion& stored);
 
   OpKind kind() const { return kind_; }
+  /// The op as a plan holds it. No size in it may vary.
   schema::OpUnion stored() const;
 
   /// The attributes, or null for another kind of op.
   template <class Attributes>
   const Attributes* as() const {
-    const bool matches = kind() == schema::OpUnionTraits<Attributes>::enum_value;
-    return matches ? static_cast<const Attributes*>(attributes_.get()) : nullptr;
+    return kind() == kKindOf<Attributes> ? static_cast<const Attributes*>(attributes_.get())
+                                         : nullptr;
   }
   template <class Attributes>
   bool is() const {
@@ -101,12 +94,12 @@ class Op {
   std::string name() const;
 
   /// Whether it is of a kind that this release has. Nothing else may be asked of another.
-  bool is_known() const;
+  bool is_known() const { return attributes_ != nullptr; }
 
-  /// The tags among its extents, positions and counts.
-  Ints tags() const;
-  /// The op with `value_of(tag)` for each of those.
-  Op resolved(const Closure<Int(Int)>& value_of) const;
+  /// Those of its extents, positions and counts that are Dims.
+  Dims sizes() const;
+  /// The op with `replace(size)` for each of those.
+  Op with_sizes(const Closure<Dim(Dim)>& replace) const;
 
   bool operator==(const Op& other) const;
 
@@ -116,62 +109,71 @@ class Op {
   std::shared_ptr<const void> attributes_;
 };
 
-/// Calls `visitor` with the attributes of `op`.
+/// Calls `visitor` with the `std::type_identity` of the attributes of a known kind of op.
 template <class Visitor>
-decltype(auto) visit_op(const Op& op, const Visitor& visitor) {
-  switch (op.kind()) {
-    case OpKind::Elementwise: return visitor(*op.as<Elementwise>());
-    case OpKind::Reshape: return visitor(*op.as<Reshape>());
-    case OpKind::Transpose: return visitor(*op.as<Transpose>());
-    case OpKind::Copy: return visitor(*op.as<Copy>());
-    case OpKind::Bitcast: return visitor(*op.as<Bitcast>());
-    case OpKind::Slice: return visitor(*op.as<Slice>());
-    case OpKind::Concat: return visitor(*op.as<Concat>());
-    case OpKind::Pad: return visitor(*op.as<Pad>());
-    case OpKind::Gather: return visitor(*op.as<Gather>());
-    case OpKind::Convolution: return visitor(*op.as<Convolution>());
-    case OpKind::ConvolutionInputGradient: return visitor(*op.as<ConvolutionInputGradient>());
-    case OpKind::ConvolutionFilterGradient: return visitor(*op.as<ConvolutionFilterGradient>());
-    case OpKind::MatMul: return visitor(*op.as<MatMul>());
-    case OpKind::Pool: return visitor(*op.as<Pool>());
-    case OpKind::PoolGradient: return visitor(*op.as<PoolGradient>());
-    case OpKind::PoolSelect: return visitor(*op.as<PoolSelect>());
-    case OpKind::Lrn: return visitor(*op.as<Lrn>());
-    case OpKind::LrnGradient: return visitor(*op.as<LrnGradient>());
-    case OpKind::Softmax: return visitor(*op.as<Softmax>());
-    case OpKind::Normalize: return visitor(*op.as<Normalize>());
-    case OpKind::Reduce: return visitor(*op.as<Reduce>());
-    case OpKind::Resize: return visitor(*op.as<Resize>());
-    case OpKind::Check: return visitor(*op.as<Check>());
-    case OpKind::Scatter: return visitor(*op.as<Scatter>());
-    case OpKind::Sort: return visitor(*op.as<Sort>());
-    case OpKind::Scan: return visitor(*op.as<Scan>());
-    case OpKind::Fourier: return visitor(*op.as<Fourier>());
-    case OpKind::Suppress: return visitor(*op.as<Suppress>());
-    case OpKind::Repeat: return visitor(*op.as<Repeat>());
-    case OpKind::Resample: return visitor(*op.as<Resample>());
-    case OpKind::Sizes: return visitor(*op.as<Sizes>());
-    case OpKind::Measure: return visitor(*op.as<Measure>());
-    case OpKind::Find: return visitor(*op.as<Find>());
-    case OpKind::Search: return visitor(*op.as<Search>());
-    case OpKind::Philox: return visitor(*op.as<Philox>());
-    case OpKind::HashDigits: return visitor(*op.as<HashDigits>());
-    case OpKind::LinearAlgebra: return visitor(*op.as<LinearAlgebra>());
-
+decltype(auto) visit_kind(OpKind kind, const Visitor& visitor) {
+  switch (kind) {
+    case OpKind::Elementwise: return visitor(std::type_identity<Elementwise>());
+    case OpKind::Reshape: return visitor(std::type_identity<Reshape>());
+    case OpKind::Transpose: return visitor(std::type_identity<Transpose>());
+    case OpKind::Copy: return visitor(std::type_identity<Copy>());
+    case OpKind::Bitcast: return visitor(std::type_identity<Bitcast>());
+    case OpKind::Slice: return visitor(std::type_identity<Slice>());
+    case OpKind::Concat: return visitor(std::type_identity<Concat>());
+    case OpKind::Pad: return visitor(std::type_identity<Pad>());
+    case OpKind::Gather: return visitor(std::type_identity<Gather>());
+    case OpKind::Convolution: return visitor(std::type_identity<Convolution>());
+    case OpKind::ConvolutionInputGradient:
+      return visitor(std::type_identity<ConvolutionInputGradient>());
+    case OpKind::ConvolutionFilterGradient:
+      return visitor(std::type_identity<ConvolutionFilterGradient>());
+    case OpKind::MatMul: return visitor(std::type_identity<MatMul>());
+    case OpKind::Pool: return visitor(std::type_identity<Pool>());
+    case OpKind::PoolGradient: return visitor(std::type_identity<PoolGradient>());
+    case OpKind::PoolSelect: return visitor(std::type_identity<PoolSelect>());
+    case OpKind::Lrn: return visitor(std::type_identity<Lrn>());
+    case OpKind::LrnGradient: return visitor(std::type_identity<LrnGradient>());
+    case OpKind::Softmax: return visitor(std::type_identity<Softmax>());
+    case OpKind::Normalize: return visitor(std::type_identity<Normalize>());
+    case OpKind::Reduce: return visitor(std::type_identity<Reduce>());
+    case OpKind::Resize: return visitor(std::type_identity<Resize>());
+    case OpKind::Check: return visitor(std::type_identity<Check>());
+    case OpKind::Scatter: return visitor(std::type_identity<Scatter>());
+    case OpKind::Sort: return visitor(std::type_identity<Sort>());
+    case OpKind::Scan: return visitor(std::type_identity<Scan>());
+    case OpKind::Fourier: return visitor(std::type_identity<Fourier>());
+    case OpKind::Suppress: return visitor(std::type_identity<Suppress>());
+    case OpKind::Repeat: return visitor(std::type_identity<Repeat>());
+    case OpKind::Resample: return visitor(std::type_identity<Resample>());
+    case OpKind::Sizes: return visitor(std::type_identity<Sizes>());
+    case OpKind::Measure: return visitor(std::type_identity<Measure>());
+    case OpKind::Find: return visitor(std::type_identity<Find>());
+    case OpKind::Search: return visitor(std::type_identity<Search>());
+    case OpKind::Philox: return visitor(std::type_identity<Philox>());
+    case OpKind::HashDigits: return visitor(std::type_identity<HashDigits>());
+    case OpKind::LinearAlgebra: return visitor(std::type_identity<LinearAlgebra>());
     case OpKind::NONE: break;
   }
   std::unreachable();
 }
 
+/// Calls `visitor` with the attributes of `op`.
+template <class Visitor>
+decltype(auto) visit_op(const Op& op, const Visitor& visitor) {
+  return visit_kind(op.kind(), [&]<class Attributes>(std::type_identity<Attributes>) {
+    return visitor(*op.as<Attributes>());
+  });
+}
+
 /// The shape rule: the types of the results of `op`. It fails on any operand or attribute that a
 /// kernel could not run safely, so it serves both the compiler and the validation of plans. Where
 /// sizes vary it fails only on what no run could satisfy, and the runtime asks again at each size.
-Vector<Type> result_types(const Op& op, std::span<const Type> operands);
+Vector<SymbolicType> result_types(const Op& op, std::span<const SymbolicType> operands);
 
 /// The floating-point operations that the op stands for, a multiply-add being two.
 double flops_of(const Op& op, std::span<const Type> operands, std::span<const Type> results);
 
 /// The shape that two shapes of equal rank broadcast to.
-Shape broadcast_shapes(const Shape& left, const Shape& right);
+Dims broadcast_shapes(const Dims& left, const Dims& right);
 
 }  // namespace tfc

@@ -6,6 +6,7 @@
 
 #include "schema/layout.hpp"
 #include "schema/plan_generated.h"
+#include "schema/tag.hpp"
 #include "support/buffer.hpp"
 #include "support/file.hpp"
 

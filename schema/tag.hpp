@@ -1,14 +1,15 @@
-// Tells the numbers that stand for sizes which vary. See size.hpp.
+// How a plan stores a size that varies: as a tag, a number far above any extent that names one of
+// the entry's sizes. A tag may stand in a shape, a stride or an op. Kernels never meet one.
 #pragma once
 
 #include "support/integers.hpp"
 
 namespace tfc {
 
-/// The compiler's tags begin here, and those of a plan at twice this.
-inline constexpr Int kFirstTag = Int{1} << 61;
-inline constexpr Int kFirstStoredTag = 2 * kFirstTag;
+/// The tag of an entry's first size.
+inline constexpr Int kFirstStoredTag = Int{1} << 62;
 
-constexpr bool is_tag(Int number) { return number >= kFirstTag; }
+/// No extent comes near a tag, so a damaged number that does is checked as one.
+constexpr bool is_tag(Int number) { return number >= kFirstStoredTag / 2; }
 
 }  // namespace tfc

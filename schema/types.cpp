@@ -27,11 +27,7 @@ bool is_unsigned_integer(DType dtype) { return DType::U8 <= dtype && dtype <= DT
 DType real_part_of(DType dtype) { return dtype == DType::C64 ? DType::F32 : dtype; }
 
 Int product(std::span<const Int> extents) {
-  return std::accumulate(extents.begin(), extents.end(), Size(1), std::multiplies());
-}
-
-bool varies(std::span<const Int> sizes) {
-  return std::ranges::any_of(sizes, [](Size size) { return size.varies(); });
+  return std::accumulate(extents.begin(), extents.end(), Int{1}, std::multiplies());
 }
 
 Ints iota(Int count) {
@@ -40,36 +36,32 @@ Ints iota(Int count) {
   return values;
 }
 
-Ints permuted(const Ints& values, const Ints& order) {
-  Ints result;
-  for (const Int index : order) result.push_back(values[index]);
-  return result;
-}
-
 Ints inverse_permutation(const Ints& order) {
   Ints inverse(order.size());
   for (Int i = 0; i < std::ssize(order); ++i) inverse[order[i]] = i;
   return inverse;
 }
 
-std::string to_string(const Shape& shape) {
-  Vector<std::string> extents;
-  for (const Int extent : shape) extents.push_back(extent == -1 ? "?" : to_string(Size(extent)));
-  return shape.empty() ? "scalar" : join(extents, "x");
+std::string to_string(const Shape& shape) { return to_string(Dims(shape)); }
+
+Vector<Type> fixed_types(std::span<const SymbolicType> types) {
+  Vector<Type> result(types.size());
+  std::ranges::transform(types, result.begin(), &SymbolicType::fixed);
+  return result;
 }
 
-std::string to_string(const Type& type) {
-  return text("{} {}", name_of(type.dtype), to_string(type.shape));
+std::string to_string(const SymbolicType& type) {
+  return text("{} {}", name_of(type.dtype), type.shape);
 }
 
-void check_type(const Type& type) {
+void check_type(const SymbolicType& type) {
   require(type.dtype <= DType::MAX, "unknown dtype");
   require(type.rank() <= kMaxRank, "rank {} is over the limit of {}", type.rank(), kMaxRank);
   Int count = 1;
-  for (const Size size : type.shape) {
+  for (const Dim size : type.shape) {
     const Int extent = size.most();
-    if (extent < 0) fail("shape {} has a negative dimension", to_string(type.shape));
-    if (extent > kMaxElements / count) fail("shape {} is too large", to_string(type.shape));
+    if (extent < 0) fail("shape {} has a negative dimension", type.shape);
+    if (extent > kMaxElements / count) fail("shape {} is too large", type.shape);
     count *= std::max<Int>(extent, 1);
   }
 }

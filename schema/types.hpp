@@ -59,29 +59,56 @@ decltype(auto) visit_dtype(DType dtype, const Visitor& visitor) {
 }
 
 Int product(std::span<const Int> extents);
-/// Whether any is a size that varies.
-bool varies(std::span<const Int> sizes);
 /// 0, 1, ..., count - 1.
 Ints iota(Int count);
 /// result[i] = values[order[i]].
-Ints permuted(const Ints& values, const Ints& order);
+template <class List = Ints>
+List permuted(const List& values, const Ints& order) {
+  List result;
+  for (const Int index : order) result.push_back(values[index]);
+  return result;
+}
 Ints inverse_permutation(const Ints& order);
-/// "1x224x224x3", "1..8x128", or "scalar".
+/// "1x224x224x3", or "scalar".
 std::string to_string(const Shape& shape);
 
+/// The type of a tensor as a kernel meets it, with fixed sizes.
 struct Type {
   DType dtype = DType::F32;
   Shape shape;
 
   Int rank() const { return std::ssize(shape); }
   Int count() const { return product(shape); }
-  Int bytes() const { return Size(count()) * size_of(dtype); }
+  Int bytes() const { return count() * size_of(dtype); }
   bool operator==(const Type&) const = default;
 };
 
+/// The type of a value in a graph, whose sizes may vary.
+struct SymbolicType {
+  DType dtype = DType::F32;
+  Dims shape;
+
+  SymbolicType() = default;
+  SymbolicType(DType element, Dims extents) : dtype(element), shape(std::move(extents)) {}
+  // NOLINTNEXTLINE(google-explicit-constructor): as for Dims
+  SymbolicType(const Type& type) : dtype(type.dtype), shape(type.shape) {}
+
+  Int rank() const { return std::ssize(shape); }
+  Dim count() const { return product(shape); }
+  Dim bytes() const { return count() * size_of(dtype); }
+  /// Fails if a size varies.
+  Type fixed() const { return {dtype, shape.fixed()}; }
+  bool operator==(const SymbolicType&) const = default;
+};
+
+/// Fails if a size varies.
+Vector<Type> fixed_types(std::span<const SymbolicType> types);
 /// "float32 1x224x224x3".
-std::string to_string(const Type& type);
+std::string to_string(const SymbolicType& type);
 /// Fails unless the dtype exists and the shape is within the limits above.
-void check_type(const Type& type);
+void check_type(const SymbolicType& type);
 
 }  // namespace tfc
+
+template <>
+struct std::formatter<tfc::SymbolicType> : tfc::FormatterByToString<tfc::SymbolicType> {};

@@ -1,10 +1,6 @@
 #include "schema/window.hpp"
 
-#include "schema/sizes/dim.hpp"
-
-tfc::Int tfc::WindowAxis::varying_output() const {
-  return greatest_of(0, (Size(input) + pad_before + pad_after - reach() + stride) / stride);
-}
+#include "schema/ops_generated.h"
 
 namespace flatbuffers {
 

@@ -4,8 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "schema/tag.hpp"
-#include "support/memory.hpp"
+#include "support/integers.hpp"
 
 namespace tfc {
 
@@ -18,11 +17,8 @@ struct WindowAxis {
   Int pad_before = 0;
   Int pad_after = 0;
 
-  /// The input and the padding may. Then only `reach` and `output` have a meaning.
-  bool varies() const { return is_tag(std::max({input, pad_before, pad_after})); }
   Int reach() const { return (size - 1) * dilation + 1; }
   Int output() const {
-    if (varies()) return varying_output();
     return std::max<Int>(0, (input + pad_before + pad_after - reach() + stride) / stride);
   }
   /// The image cell under `tap` of the window at output `position`. It may be padding.
@@ -42,9 +38,6 @@ struct WindowAxis {
             .end = std::min(size, ceil_div(input - first, dilation))};
   }
   bool operator==(const WindowAxis&) const = default;
-
- private:
-  Int varying_output() const;
 };
 
 using Window = Vector<WindowAxis>;

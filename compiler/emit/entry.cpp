@@ -25,7 +25,7 @@ class EntryWriter {
     std::vector<std::unique_ptr<Port>> ports;
     for (const auto& [name, id, initial] : values) {
       if (initial) continue;
-      const Type& type = graph.value(id).type;
+      const SymbolicType& type = graph.value(id).type;
       ports.push_back(std::make_unique<Port>(
           Port{.name = name, .dtype = type.dtype, .shape = sizes_.stored(type.shape)}));
     }
@@ -34,13 +34,14 @@ class EntryWriter {
 
   void add(const ScheduledStep& scheduled) {
     if (scheduled.mark != LoopMark::kNone) return add_mark(scheduled);
-    const Step& step = scheduled.step;
+    const SymbolicStep& step = scheduled.step;
     std::vector<std::uint32_t> tensors;
     for (Int index = 0; index < std::ssize(step.tensors); ++index) {
-      const Tensor& tensor = step.tensors[index];
+      const SymbolicTensor& tensor = step.tensors[index];
       if (tensor.role == Role::kConstant) {
-        const Layout& layout = scheduled.choice.offer.layout_of(step, index);
-        tensors.push_back(add_tensor(tensor.type, layout, {.space = Space::Weights}, 0));
+        tensors.push_back(add_tensor(tensor.type, tensor.layout, {.space = Space::Weights}, 0));
+        if (const auto& packing = scheduled.choice.offer.packing; packing.contains(index))
+          entry_->tensors.back()->layout = to_stored(packing.at(index));
         weights_->place(scheduled.constants[index], *entry_->tensors.back());
       } else {
         tensors.push_back(tensor.role == Role::kInternal ? add_tensor(tensor.type, tensor.layout,
@@ -57,19 +58,19 @@ class EntryWriter {
     stored->reorder_reason = scheduled.reorder_reason;
     for (const Operation& operation : step.ops) {
       StoredOperation& added = *stored->ops.emplace_back(std::make_unique<StoredOperation>());
-      added.op = operation.op.resolved([&](Size size) { return sizes_.stored(size); }).stored();
+      added.op = operation.op.with_sizes([&](Dim size) { return sizes_.stored(size); }).stored();
       for (const Int input : operation.inputs) added.inputs.push_back(tensors[input]);
       for (const Int output : operation.outputs) added.outputs.push_back(tensors[output]);
     }
-    if (!step.tags().empty() && !step.ops[0].op.is<Measure>()) stored->probe = probe_of(step);
+    if (step.varies() && !step.ops[0].op.is<Measure>()) stored->probe = probe_of(step);
     steps_under(scheduled.guard).push_back(std::move(stored));
   }
 
  private:
-  Ints probe_of(const Step& step) {
+  Ints probe_of(const SymbolicStep& step) {
     std::map<Int, Int> by_stored_tag;
     for (const Example& largest : examples_of(step) | std::views::take(1)) {
-      for (const auto& [tag, value] : largest.values) by_stored_tag[sizes_.stored(tag)] = value;
+      for (const auto& [size, value] : largest.values) by_stored_tag[sizes_.stored(size)] = value;
     }
     return {std::from_range, std::views::values(by_stored_tag)};
   }
@@ -83,17 +84,16 @@ class EntryWriter {
     bodies_.push_back(&loop.body);
   }
 
-  std::uint32_t add_tensor(const Type& type, const Layout& layout, const Storage& storage,
-                           Int offset) {
+  std::uint32_t add_tensor(const SymbolicType& type, const SymbolicLayout& layout,
+                           const Storage& storage, Int offset) {
     StoredTensor& tensor = *entry_->tensors.emplace_back(std::make_unique<StoredTensor>());
     tensor.dtype = type.dtype;
     tensor.shape = sizes_.stored(type.shape);
-    tensor.layout = to_stored(layout);
-    tensor.layout->strides = sizes_.stored(layout.strides);
+    tensor.layout = to_stored({.strides = sizes_.stored(layout.strides), .blocks = layout.blocks});
     tensor.space = storage.space;
     tensor.port = storage.port;
     // A part of what is always empty could lie beyond its end.
-    tensor.offset = varies(type.shape) && type.count() == 0 ? 0 : offset;
+    tensor.offset = type.shape.varies() && type.count().is(0) ? 0 : offset;
     return entry_->tensors.size() - 1;
   }
 
@@ -172,7 +172,7 @@ void name_features(const Schedule& schedule, const Entry& entry, StoredPlan& pla
       }
       if (operation.op.is<Convolution>() && operation.inputs.size() > 2) name(kMaskedFilters);
       const Precision precision =
-          precision_of(operation.op, step.step.input(operation, 0).type.dtype);
+          precision_of(operation.op, step.step.tensors[operation.inputs[0]].type.dtype);
       if (precision == Precision::kInt8 || operation.op.is(Function::Quantize)) name(kInt8Ops);
       if (operation.op.is(Function::CheckFinite)) name(kCheckFiniteOp);
       if (precision == Precision::kBfloat16) name(kBf16Ops);
@@ -188,7 +188,7 @@ Entry& emit_entry(const Graph& graph, Schedule schedule, const CompileOptions& o
   for (Storage& storage : schedule.storages) {
     if (storage.space != Space::State) continue;
     const NamedValue& input = graph.inputs()[storage.port];
-    storage.port = variable_number(plan, input, graph.value(input.value).type, weights);
+    storage.port = variable_number(plan, input, graph.value(input.value).type.fixed(), weights);
   }
   const MemoryPlan memory = plan_arena(schedule, options.optimizes);
   Entry& entry = *plan.entries.emplace_back(std::make_unique<Entry>());

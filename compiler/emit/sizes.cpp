@@ -10,19 +10,17 @@ Int SizeWriter::add(SizeKind kind, Int left, Int right) {
   return kFirstStoredTag + std::ssize(entry_->sizes) - 1;
 }
 
-Int SizeWriter::stored(Size size) {
-  if (!size.varies()) return size;
+Int SizeWriter::stored(Dim size) {
+  if (!size.varies()) return size.fixed();
   if (const auto known = tags_.find(size); known != tags_.end()) return known->second;
-  const SizeTable& table = *SizeTable::of_this_thread();
   Int tag = 0;
-  if (const SizeTable::Atom* atom = table.atom_of(size)) {
+  if (const Atom* atom = SizeTable::atom_of(size)) {
     const Int left = stored(atom->left);
     tag = add(atom->kind, left, stored(atom->right));
     entry_->sizes.back()->name = atom->name;
   } else {
-    const Polynomial polynomial = table.polynomial_of(size);
-    for (auto [monomial, term] : polynomial.terms()) {
-      for (const Int factor : stored(monomial))
+    for (auto [term, factors] : SizeTable::terms_of(size)) {
+      for (const Int factor : stored(factors))
         term = term == 1 ? factor : add(SizeKind::Product, term, factor);
       tag = tag == 0 ? term : add(SizeKind::Sum, tag, term);
     }
@@ -33,9 +31,10 @@ Int SizeWriter::stored(Size size) {
   return tags_[size] = tag;
 }
 
-Ints SizeWriter::stored(Ints sizes) {
-  for (Int& size : sizes) size = stored(size);
-  return sizes;
+Ints SizeWriter::stored(const Dims& sizes) {
+  Ints numbers;
+  for (const Dim size : sizes) numbers.push_back(stored(size));
+  return numbers;
 }
 
 }  // namespace tfc

@@ -1,7 +1,5 @@
-// From the compiler's tags to an entry's.
+// From the compiler's sizes to an entry's tags.
 #pragma once
-
-#include <map>
 
 #include "schema/plan_file.hpp"
 
@@ -13,14 +11,14 @@ class SizeWriter {
   explicit SizeWriter(Entry& entry) : entry_(&entry) {}
 
   /// A fixed size stays as it is.
-  Int stored(Size size);
-  Ints stored(Ints sizes);
+  Int stored(Dim size);
+  Ints stored(const Dims& sizes);
 
  private:
   Int add(SizeKind kind, Int left, Int right);
 
   Entry* entry_;
-  std::map<Int, Int> tags_;
+  DimMap<Int> tags_;
 };
 
 }  // namespace tfc

@@ -10,9 +10,10 @@ namespace {
 bool is_onednns(const Choice& choice) { return choice.kernel->is_onednn; }
 
 /// In floats, oneDNN's clamps and softmax make numbers of a NaN, and its GELU a NaN of infinity.
-bool onednn_changes_special_values(const Step& step) {
+bool onednn_changes_special_values(const SymbolicStep& step) {
   const Operation& first = step.ops[0];
-  if (first.op.is_product() && step.output(first).type.dtype == DType::I32) return false;
+  if (first.op.is_product() && step.tensors[first.outputs[0]].type.dtype == DType::I32)
+    return false;
   return std::ranges::any_of(step.ops, [](const Operation& operation) {
     const Op& op = operation.op;
     return op.is(Function::Relu) || op.is(Function::Relu6) || op.is(Function::Gelu) ||
@@ -22,7 +23,7 @@ bool onednn_changes_special_values(const Step& step) {
 
 /// oneDNN rounds floats otherwise than the generated kernel that takes its step where it is absent.
 /// A later quantizer would turn that into other integers.
-void leave_floats_to_generated_kernels(const Step& step, Vector<Choice>& choices) {
+void leave_floats_to_generated_kernels(const SymbolicStep& step, Vector<Choice>& choices) {
   const auto is_generated = [](const Choice& choice) {
     return choice.is_fast() && !is_onednns(choice);
   };
@@ -36,7 +37,7 @@ BoundStep::BoundStep(const Graph& graph, const NodeIds& nodes)
     : origin{.guard = graph.node(nodes[0]).origin.guard}, body(graph.node(nodes[0]).body) {
   std::map<ValueId, Int> tensor_of;
   const auto add = [&](ValueId id, Role role) {
-    const Type& type = graph.value(id).type;
+    const SymbolicType& type = graph.value(id).type;
     step.tensors.push_back({.type = type, .layout = plain_layout(type.shape), .role = role});
     values.push_back(id);
     return tensor_of[id] = std::ssize(values) - 1;
@@ -70,7 +71,7 @@ double handicap_of(const Kernel& kernel, const CompileOptions& options) {
   return kernel.is_onednn ? kOfOnednn : 1;
 }
 
-Vector<Choice> allowed_choices(const Step& step, const CompileOptions& options) {
+Vector<Choice> allowed_choices(const SymbolicStep& step, const CompileOptions& options) {
   Vector<Choice> choices =
       choices_at_all_sizes(step, options.target, options.optimizes ? options.kernels : Kernels());
   if (options.precision == Precision::kInt8) leave_floats_to_generated_kernels(step, choices);

@@ -1,5 +1,7 @@
+// Some nodes of a graph as one step, and the kernels that may run it.
 #pragma once
 
+#include "compiler/fusion/symbolic_step.hpp"
 #include "compiler/ir/graph.hpp"
 #include "compiler/options.hpp"
 #include "kernels/contract/kernel.hpp"
@@ -8,7 +10,7 @@ namespace tfc {
 
 /// Some of a graph's nodes as a step, in plain layouts.
 struct BoundStep {
-  Step step;
+  SymbolicStep step;
   /// The graph's value for each of the step's tensors.
   ValueIds values;
   Origin origin;
@@ -31,6 +33,6 @@ double handicap_of(const Kernel& kernel, const CompileOptions& options);
 
 /// The choices for a step among the kernels that the options allow, with their handicaps. The best
 /// is first, and the portable kernel's is last.
-Vector<Choice> allowed_choices(const Step& step, const CompileOptions& options);
+Vector<Choice> allowed_choices(const SymbolicStep& step, const CompileOptions& options);
 
 }  // namespace tfc

@@ -14,8 +14,8 @@ using enum Function;
 bool is_made_by_rule(const Value& filter) {
   constexpr std::size_t kMostSizes = 4;
   if (!filter.constant || filter.type.dtype != DType::F32) return false;
-  const std::span weights = filter.constant->as<float>().first(filter.type.count());
-  const Int outputs = filter.type.shape.back();
+  const std::span weights = filter.elements<float>();
+  const Int outputs = filter.type.shape.back().fixed();
   for (Int output = 0; output < outputs; ++output) {
     std::set<float> sizes;
     bool has_positive = false;
@@ -35,7 +35,7 @@ bool is_made_by_rule(const Value& filter) {
 bool has_extreme_weight(const Value& filter) {
   constexpr float kLargest = 0x1p50F;
   if (!filter.constant || filter.type.dtype != DType::F32) return false;
-  return !std::ranges::all_of(filter.constant->as<float>().first(filter.type.count()),
+  return !std::ranges::all_of(filter.elements<float>(),
                               [](float weight) { return std::abs(weight) < kLargest; });
 }
 
@@ -43,9 +43,9 @@ bool has_extreme_weight(const Value& filter) {
 /// filter do. It may then be zero though its window holds other values.
 bool ignores_part_of_window(const Value& filter) {
   if (!filter.constant || filter.type.dtype != DType::F32) return false;
-  const std::span weights = filter.constant->as<float>().first(filter.type.count());
+  const std::span weights = filter.elements<float>();
   if (!std::ranges::contains(weights, 0)) return false;
-  const Shape& shape = filter.type.shape;
+  const Shape shape = filter.type.shape.fixed();
   const Int inputs = shape.end()[-3];
   const Int outputs = shape.end()[-2] * shape.back();
   const Int taps = std::ssize(weights) / inputs / outputs;
@@ -96,7 +96,7 @@ bool keeps_zeros(const Graph& graph, const Node& node) {
   if (node.op.is(Add) || node.op.is(Sub)) {
     const auto is_bias = [&](ValueId id) {
       const Value& value = graph.value(id);
-      return value.constant && !is_uniform(value.type, *value.constant);
+      return value.constant && !is_uniform(value.type.fixed(), *value.constant);
     };
     return std::ranges::none_of(node.inputs, is_bias);
   }

@@ -10,12 +10,13 @@
 namespace tfc {
 namespace {
 
-std::optional<Example> example_at(const Step& ranged,
-                                  const std::function<Int(Size)>& symbol_value) {
+std::optional<Example> example_at(const SymbolicStep& ranged,
+                                  const std::function<Int(Dim)>& symbol_value) {
   Example example;
-  for (const Int tag : ranged.tags())
-    example.values[tag] = SizeTable::of_this_thread()->value_of(tag, symbol_value);
-  example.step = ranged.resolved([&](Int tag) { return example.values.at(tag); });
+  for (const Dim size : ranged.varying_sizes()) example.values[size] = value_of(size, symbol_value);
+  example.step = ranged.with_values(
+      [&](Dim size) { return size.varies() ? example.values.at(size) : size.fixed(); });
+  example.step.normalize();
   try {
     example.step.check_rules();
   } catch (const Failure&) {
@@ -38,7 +39,7 @@ double cost_among(const Vector<Choice>& others, const Choice& choice, const Step
 
 }  // namespace
 
-std::vector<Example> examples_of(const Step& ranged) {
+std::vector<Example> examples_of(const SymbolicStep& ranged) {
   std::vector<Example> examples;
   std::optional<Example> empty;
   const auto consider = [&](std::optional<Example> example) {
@@ -50,14 +51,14 @@ std::vector<Example> examples_of(const Step& ranged) {
     }
   };
   for (const Int level : {0, 1, 2})
-    consider(example_at(ranged, [&](Size symbol) { return probe_values(symbol)[level]; }));
+    consider(example_at(ranged, [&](Dim symbol) { return probe_values(symbol)[level]; }));
 
   // A check elsewhere may rule out all three, as one for k <= n - 1 would.
   constexpr int kMostDraws = 200;
   std::minstd_rand generator;  // NOLINT(cert-*,*-seed): compiling is deterministic
   for (int draw = 0; draw < kMostDraws && examples.empty(); ++draw) {
-    std::map<Int, Int> drawn;
-    consider(example_at(ranged, [&](Size symbol) {
+    DimMap<Int> drawn;
+    consider(example_at(ranged, [&](Dim symbol) {
       const Int span = (symbol.most() - symbol.least()) >> (generator() % 8);
       return drawn.try_emplace(symbol, symbol.least() + static_cast<Int>(generator()) % (span + 1))
           .first->second;
@@ -67,15 +68,16 @@ std::vector<Example> examples_of(const Step& ranged) {
   return examples;
 }
 
-Vector<Choice> choices_at_all_sizes(const Step& step, const Target& target, Kernels kernels) {
-  if (step.tags().empty()) return choices_for(step, target, kernels);
+Vector<Choice> choices_at_all_sizes(const SymbolicStep& step, const Target& target,
+                                    Kernels kernels) {
+  if (!step.varies()) return choices_for(step.fixed(), target, kernels);
   const std::vector<Example> examples = examples_of(step);
   if (examples.empty()) return {{.kernel = &portable_kernel()}};
   std::erase_if(kernels, [](const Kernel* kernel) { return kernel->is_onednn; });
   Vector<Choice> choices = choices_for(examples[0].step, target, kernels);
   for (const Example& smaller : std::span(examples).subspan(1)) {
     const Vector<Choice> others = choices_for(smaller.step, target, kernels);
-    for (Choice& choice : choices) choice.offer.cost *= cost_among(others, choice, step);
+    for (Choice& choice : choices) choice.offer.cost *= cost_among(others, choice, smaller.step);
   }
   for (Choice& choice : choices)
     choice.offer.cost = std::pow(choice.offer.cost, 1 / static_cast<double>(examples.size()));

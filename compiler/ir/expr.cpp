@@ -12,7 +12,7 @@ namespace {
 template <class List>
 List elements_of(const Value& value) {
   using T = List::value_type;
-  List elements(value.type.count());
+  List elements(value.type.count().fixed());
   portable::Converter<T>(value.type.dtype)
       .load(value.constant->data(), 0, 1, std::ssize(elements), elements.data());
   return elements;
@@ -35,10 +35,6 @@ Exprs resolved(const Operand& a, const Operand& b) {
   return {tensor_of(a), tensor_of(b)};
 }
 
-bool is_all(const Ints& values, Int wanted) {
-  return std::ranges::count(values, wanted) == std::ssize(values);
-}
-
 }  // namespace
 
 Exprs Expr::operands() const {
@@ -51,12 +47,12 @@ Ints Expr::ints() const { return elements_of<Ints>(value()); }
 std::vector<double> Expr::doubles() const { return elements_of<std::vector<double>>(value()); }
 
 std::optional<double> Expr::scalar() const {
-  return is_constant() && count() == 1 ? std::optional(doubles()[0]) : std::nullopt;
+  return is_constant() && count().is(1) ? std::optional(doubles()[0]) : std::nullopt;
 }
 
 std::optional<Expr> Expr::uniform() const {
-  if (!is_constant() || !is_uniform(type(), *value().constant)) return std::nullopt;
-  return slice(*this, {.start = Ints(rank()), .step = Ints(rank(), 1), .shape = Shape(rank(), 1)});
+  if (!is_constant() || !is_uniform(type().fixed(), *value().constant)) return std::nullopt;
+  return slice(*this, {.start = Dims(rank()), .step = Dims(rank(), 1), .shape = Dims(rank(), 1)});
 }
 
 Exprs add_op(const Op& op, const Exprs& operands) {
@@ -101,16 +97,16 @@ Expr select(Expr condition, const Operand& a, const Operand& b) {
   return apply(Function::Select, {condition, choices[0], choices[1]});
 }
 
-Expr reshape(Expr x, const Shape& shape) {
-  if (x.shape() != shape && (varies(x.shape()) || varies(shape))) {
+Expr reshape(Expr x, const Dims& shape) {
+  if (x.shape() != shape && (x.shape().varies() || shape.varies())) {
     check_type({x.dtype(), shape});
     check_equal(x.graph(), x.count(), product(shape),
-                text("cannot reshape {} to {}", to_string(x.shape()), to_string(shape)));
+                text("cannot reshape {} to {}", x.shape(), shape));
   }
   return reshape_unchecked(x, shape);
 }
 
-Expr reshape_unchecked(Expr x, const Shape& shape) {
+Expr reshape_unchecked(Expr x, const Dims& shape) {
   if (x.shape() == shape) return x;
   return x.as<Reshape>() != nullptr ? reshape_unchecked(x.operand(0), shape)
                                     : make(Reshape{.shape = shape}, {x});
@@ -126,18 +122,19 @@ Expr transpose(Expr x, const Ints& order) {
 }
 
 Expr slice(Expr x, Slice op) {
-  for (std::size_t dim = 0; dim < op.shape.size(); ++dim)
-    op.step[dim] = op.shape[dim] > 1 ? op.step[dim] : 1;
-  return op.shape == x.shape() && is_all(op.start, 0) && is_all(op.step, 1) ? x : make(op, {x});
+  for (std::size_t dim = 0; dim < op.shape.size(); ++dim) {
+    if (is_fixed_within(op.shape[dim], 1)) op.step[dim] = 1;
+  }
+  return op.shape == x.shape() && op.start.are_all(0) && op.step.are_all(1) ? x : make(op, {x});
 }
 
 Expr concat(Exprs parts, Int axis) {
   const Concat op{.axis = axis};
   if (!parts.empty()) parts = agreeing(op, std::move(parts));
-  Vector<Type> types;
+  Vector<SymbolicType> types;
   for (const Expr part : parts) types.push_back(part.type());
-  if (result_types(op, types)[0].count() > 0)
-    std::erase_if(parts, [](Expr part) { return part.count() == 0; });
+  if (!result_types(op, types)[0].count().is(0))
+    std::erase_if(parts, [](Expr part) { return part.is_empty(); });
   // Later passes look at a whole step for each of its operands, so a very wide one becomes a tree.
   constexpr Int kWidest = 128;
   while (std::ssize(parts) > kWidest) {
@@ -153,40 +150,40 @@ Expr concat(Exprs parts, Int axis) {
 
 Expr pad(Expr x, Pad op, std::optional<Expr> fill) {
   op.interior.resize(x.rank());
-  if (is_all(op.before, 0) && is_all(op.after, 0) && is_all(op.interior, 0)) return x;
+  if (op.before.are_all(0) && op.after.are_all(0) && Dims(op.interior).are_all(0)) return x;
   return op.mode == PadMode::Constant ? make(op, {x, fill ? *fill : scalar_like(x, 0)})
                                       : make(op, {x});
 }
 
 Expr reduce(Expr x, Reduction reduction, Ints axes) {
   std::ranges::sort(axes);
-  std::erase_if(axes, [&](Int axis) { return x.shape()[axis] == 1; });
+  std::erase_if(axes, [&](Int axis) { return x.shape()[axis].is(1); });
   return axes.empty() ? x : make(Reduce{.reduction = reduction, .axes = axes}, {x});
 }
 
 Expr with_rank(Expr x, Int rank) {
   require(x.rank() <= rank, "a tensor of rank {} does not broadcast to rank {}", x.rank(), rank);
-  Shape shape(rank - x.rank(), 1);
+  Dims shape(rank - x.rank(), 1);
   shape.append_range(x.shape());
   return reshape(x, shape);
 }
 
-Expr broadcast_to(Expr x, const Shape& shape) {
+Expr broadcast_to(Expr x, const Dims& shape) {
   const Expr ranked = with_rank(x, std::ssize(shape));
-  Slice op{.start = Ints(shape.size()), .shape = shape};
+  Slice op{.start = Dims(shape.size()), .shape = shape};
   for (Int dim = 0; dim < ranked.rank(); ++dim) {
-    const Size extent = ranked.shape()[dim];
-    if (extent != shape[dim] && extent != 1) {
+    const Dim extent = ranked.shape()[dim];
+    if (extent != shape[dim] && !extent.is(1)) {
       check_equal(x.graph(), least_of(distance(extent, shape[dim]), distance(extent, 1)), 0,
-                  text("cannot broadcast {} to {}", to_string(x.shape()), to_string(shape)));
+                  text("cannot broadcast {} to {}", x.shape(), shape));
     }
-    op.step.push_back(extent == shape[dim] && extent != 1 ? Size(1) : is_positive(extent - 1));
+    op.step.push_back(extent == shape[dim] && !extent.is(1) ? Dim(1) : is_positive(extent - 1));
   }
   return slice(ranked, op);
 }
 
-Expr slice_along(Expr x, Int axis, Int start, Int count, Int step) {
-  Slice op{.start = Ints(x.rank()), .step = Ints(x.rank(), 1), .shape = x.shape()};
+Expr slice_along(Expr x, Int axis, Dim start, Dim count, Dim step) {
+  Slice op{.start = Dims(x.rank()), .step = Dims(x.rank(), 1), .shape = x.shape()};
   op.start[axis] = start;
   op.step[axis] = step;
   op.shape[axis] = count;

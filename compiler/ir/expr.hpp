@@ -18,11 +18,13 @@ class Expr {
   Graph& graph() const { return *graph_; }
   ValueId id() const { return id_; }
   const Value& value() const { return graph_->value(id_); }
-  const Type& type() const { return value().type; }
+  const SymbolicType& type() const { return value().type; }
   DType dtype() const { return type().dtype; }
-  const Shape& shape() const { return type().shape; }
+  const Dims& shape() const { return type().shape; }
   Int rank() const { return type().rank(); }
-  Int count() const { return type().count(); }
+  Dim count() const { return type().count(); }
+  /// Whether it has no elements in any run.
+  bool is_empty() const { return count().is(0); }
 
   /// Null for an input or a constant.
   const Node* producer() const {
@@ -78,15 +80,15 @@ struct Operand {
   std::optional<Expr> expr;
   double number = 0;
   /// In place of the number, if it varies.
-  std::optional<Size> size;
+  std::optional<Dim> size;
 
   // NOLINTBEGIN(google-explicit-constructor)
   Operand(Expr value) : expr(value) {}
   Operand(double value) : number(value) {}
-  Operand(Size value)
-      : number(static_cast<double>(Int{value})),
+  Operand(Dim value)
+      : number(static_cast<double>(value.as_fixed().value_or(0))),
         size(value.varies() ? std::optional(value) : std::nullopt) {}
-  Operand(std::integral auto value) : Operand(Size(static_cast<Int>(value))) {}
+  Operand(std::integral auto value) : Operand(Dim(value)) {}
   // NOLINTEND(google-explicit-constructor)
 };
 Expr binary(Function function, const Operand& a, const Operand& b);
@@ -107,9 +109,9 @@ inline Expr maximum(const Operand& a, const Operand& b) { return binary(Function
 inline Expr minimum(const Operand& a, const Operand& b) { return binary(Function::Minimum, a, b); }
 
 // These add nothing where the op would change nothing, and merge a view of a view.
-Expr reshape(Expr x, const Shape& shape);
+Expr reshape(Expr x, const Dims& shape);
 /// The same, where a check has shown already that the counts agree.
-Expr reshape_unchecked(Expr x, const Shape& shape);
+Expr reshape_unchecked(Expr x, const Dims& shape);
 Expr transpose(Expr x, const Ints& order);
 Expr slice(Expr x, Slice op);
 Expr concat(Exprs parts, Int axis);
@@ -118,8 +120,8 @@ Expr reduce(Expr x, Reduction reduction, Ints axes);
 
 /// `x` with leading dimensions of extent 1.
 Expr with_rank(Expr x, Int rank);
-Expr broadcast_to(Expr x, const Shape& shape);
+Expr broadcast_to(Expr x, const Dims& shape);
 /// `count` elements along `axis`, from `start` on.
-Expr slice_along(Expr x, Int axis, Int start, Int count, Int step = 1);
+Expr slice_along(Expr x, Int axis, Dim start, Dim count, Dim step = 1);
 
 }  // namespace tfc

@@ -15,11 +15,11 @@ namespace {
 
 constexpr Int kSmallConstantBytes = 64;
 
-bool is_small(const Type& type) { return type.bytes() <= kSmallConstantBytes; }
+bool is_small(const SymbolicType& type) { return type.bytes().most() <= kSmallConstantBytes; }
 
 std::size_t hash_of(const Op& op, const ValueIds& operands) {
   flatbuffers::FlatBufferBuilder attributes(128);
-  attributes.Finish(op.stored().Pack(attributes));
+  attributes.Finish(op.with_sizes([](Dim size) { return size.hash(); }).stored().Pack(attributes));
   return checksum(std::as_bytes(std::span(attributes.GetBufferPointer(), attributes.GetSize()))) ^
          checksum(std::as_bytes(std::span(operands)));
 }
@@ -47,17 +47,18 @@ ValueIds values_read_by(const Node& node) {
   return values;
 }
 
-Vector<Type> Graph::types(const ValueIds& ids) const {
-  Vector<Type> result;
+Vector<SymbolicType> Graph::types(const ValueIds& ids) const {
+  Vector<SymbolicType> result;
   result.reserve(ids.size());
   for (const ValueId id : ids) result.push_back(values_[id].type);
   return result;
 }
 
-Graph::Graph() : sizes_(SizeTable::hold()) {}
+Graph::Graph() : sizes_(std::make_shared<SizeTable>()) {}
 
 Graph Graph::new_body() const {
   Graph body;
+  body.sizes_ = sizes_;
   body.is_body_ = true;
   body.stored_bytes_ = stored_bytes_;
   body.folded_bytes_ = folded_bytes_;
@@ -66,6 +67,7 @@ Graph Graph::new_body() const {
 
 Graph Graph::new_sibling() const {
   Graph sibling;
+  sibling.sizes_ = sizes_;
   sibling.is_body_ = is_body_;
   sibling.stored_bytes_ = stored_bytes_;
   return sibling;
@@ -77,7 +79,7 @@ ValueId Graph::add_value(Value value) {
   return std::ssize(values_) - 1;
 }
 
-ValueId Graph::add_input(std::string name, const Type& type, ConstantData initial) {
+ValueId Graph::add_input(std::string name, const SymbolicType& type, ConstantData initial) {
   return inputs_.emplace_back(std::move(name), add_value({.type = type}), std::move(initial)).value;
 }
 
@@ -119,8 +121,8 @@ ValueIds Graph::fold(const Op& op, const ValueIds& operands, const Vector<Type>&
   std::vector<ConstantData> data;
   for (const Type& type : results)
     addresses.push_back(data.emplace_back(std::make_shared<Buffer>(type.bytes()))->data());
-  LoneRoutine(prepare_step(portable_kernel(), single_op_step(op, types(operands)), {}, {},
-                           *std::pmr::new_delete_resource()))
+  LoneRoutine(prepare_step(portable_kernel(), single_op_step(op, fixed_types(types(operands))), {},
+                           {}, *std::pmr::new_delete_resource()))
       .run(addresses);
 
   ValueIds constants;
@@ -142,16 +144,17 @@ NodeId Graph::find_equal(const Op& op, const ValueIds& operands, std::size_t has
 }
 
 ValueIds Graph::add(const Op& op, const ValueIds& operands) {
-  const Vector<Type> results = result_types(op, types(operands));
-  const auto is_fixed = [](const Type& type) { return !varies(type.shape); };
-  const bool may_fold = op.tags().empty() && std::ranges::all_of(types(operands), is_fixed);
+  const Vector<SymbolicType> results = result_types(op, types(operands));
+  const auto is_fixed = [](const SymbolicType& type) { return !type.shape.varies(); };
+  const bool may_fold = !op.sizes().varies() && std::ranges::all_of(types(operands), is_fixed);
   const bool is_known = may_fold && std::ranges::all_of(operands, [&](ValueId id) {
-                          return values_[id].constant || values_[id].type.count() == 0;
+                          return values_[id].constant || values_[id].type.count().is(0);
                         });
-  const bool is_empty = may_fold && !results.empty() && results.back().count() == 0;
-  const bool is_quick = is_known && flops_of(op, types(operands), results) <= kMaxFoldedFlops;
+  const bool is_empty = may_fold && !results.empty() && results.back().count().is(0);
+  const bool is_quick = is_known && flops_of(op, fixed_types(types(operands)),
+                                             fixed_types(results)) <= kMaxFoldedFlops;
   try {
-    if (is_quick || is_empty) return fold(op, operands, results);
+    if (is_quick || is_empty) return fold(op, operands, fixed_types(results));
   } catch (const Failure& failure) {
     // Under a guard or in a loop, an op that always fails is an error only if a run reaches it.
     const bool may_not_run = origin_.guard != kNone || is_body_;
@@ -166,7 +169,8 @@ ValueIds Graph::add(const Op& op, const ValueIds& operands) {
   return nodes_[nodes_by_hash_.emplace(hash, add_node(op, operands, results))->second].outputs;
 }
 
-NodeId Graph::add_node(const Op& op, const ValueIds& operands, const Vector<Type>& results) {
+NodeId Graph::add_node(const Op& op, const ValueIds& operands,
+                       const Vector<SymbolicType>& results) {
   const NodeId id = std::ssize(nodes_);
   Node& node = nodes_.emplace_back(
       Node{.op = op, .inputs = operands, .origin = origin_, .has_effect = results.empty()});
@@ -174,7 +178,7 @@ NodeId Graph::add_node(const Op& op, const ValueIds& operands, const Vector<Type
   for (const ValueId read : values_read_by(node)) values_[read].readers.push_back(id);
   for (const ValueId operand : operands)
     depth = std::max(depth, values_[operand].depth + (op.is_view() ? 0 : 1));
-  for (const Type& type : results)
+  for (const SymbolicType& type : results)
     node.outputs.push_back(add_value({.type = type, .producer = id, .depth = depth}));
   return id;
 }
@@ -235,7 +239,7 @@ void Graph::remove_unread(Mark since) {
 
 void Graph::replace(ValueId old, ValueId replacement, Mark since) {
   const Value& given = values_[replacement];
-  const bool is_true = given.constant && given.type == Type{DType::Bool, {}} &&
+  const bool is_true = given.constant && given.type == SymbolicType{DType::Bool, {}} &&
                        *given.constant->data() != std::byte{0};
   for (const NodeId reader : std::exchange(values_[old].readers, {})) {
     values_[replacement].readers.push_back(reader);

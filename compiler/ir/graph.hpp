@@ -26,13 +26,21 @@ using ConstantData = std::shared_ptr<const Buffer>;
 bool is_uniform(const Type& type, const Buffer& data);
 
 struct Value {
-  Type type;
+  SymbolicType type;
   NodeId producer = kNone;
   ConstantData constant;
   /// One for each operand or guard that is this value, and kNone for each graph output.
   NodeIds readers;
   /// The most ops, views aside, on a path from an input to here.
   Int depth = 0;
+
+  /// Of a constant whose dtype is stored as `T`.
+  template <class T>
+  std::span<const T> elements() const {
+    return constant->as<T>().first(type.count().fixed());
+  }
+  /// Of a constant.
+  std::span<const std::byte> bytes() const { return constant->bytes().first(type.bytes().fixed()); }
 };
 
 /// What a node takes from the place where it is made.
@@ -46,7 +54,6 @@ struct Origin {
 };
 
 class Graph;
-class SizeTable;
 
 struct Node {
   Op op;
@@ -85,19 +92,21 @@ class Graph {
   /// An empty graph to build this one anew in.
   Graph new_sibling() const;
   bool is_body() const { return is_body_; }
+  /// The formulas of its sizes. Its bodies, siblings and copies share them.
+  SizeTable& sizes() const { return *sizes_; }
 
   const Value& value(ValueId id) const { return values_[id]; }
   const Node& node(NodeId id) const { return nodes_[id]; }
   Mark mark() const { return {.values = std::ssize(values_), .nodes = std::ssize(nodes_)}; }
   const std::vector<NamedValue>& inputs() const { return inputs_; }
   const std::vector<NamedValue>& outputs() const { return outputs_; }
-  Vector<Type> types(const ValueIds& ids) const;
+  Vector<SymbolicType> types(const ValueIds& ids) const;
 
   /// The origin of the nodes that are added from now on.
   void set_origin(Origin origin) { origin_ = std::move(origin); }
   const Origin& origin() const { return origin_; }
 
-  ValueId add_input(std::string name, const Type& type, ConstantData initial = {});
+  ValueId add_input(std::string name, const SymbolicType& type, ConstantData initial = {});
   void add_output(std::string name, ValueId value, ConstantData initial = {});
   /// Removes those of the inputs that nothing reads and that are `unwanted`.
   void remove_inputs(const std::function<bool(ValueId)>& unwanted);
@@ -129,13 +138,12 @@ class Graph {
  private:
   ValueId add_value(Value value);
 
-  NodeId add_node(const Op& op, const ValueIds& operands, const Vector<Type>& results);
+  NodeId add_node(const Op& op, const ValueIds& operands, const Vector<SymbolicType>& results);
   void remove_reader(ValueId value, NodeId reader);
   ValueIds fold(const Op& op, const ValueIds& operands, const Vector<Type>& results);
   NodeId find_equal(const Op& op, const ValueIds& operands, std::size_t hash) const;
   NodeIds release(ValueId first);
 
-  /// It gives the tags in the graph their meaning.
   std::shared_ptr<SizeTable> sizes_;
   std::deque<Value> values_;
   std::deque<Node> nodes_;

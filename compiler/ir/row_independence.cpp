@@ -28,7 +28,7 @@ struct Rows {
 
   Kind kind = Kind::kShared;
   Int axis = 0;
-  Int run = 1;
+  Dim run = 1;
 
   bool operator==(const Rows&) const = default;
 };
@@ -38,10 +38,10 @@ constexpr Rows kAllRows{.kind = Rows::Kind::kAll};
 constexpr Rows kAnyRow{.kind = Rows::Kind::kAny};
 constexpr Rows kMixed{.kind = Rows::Kind::kMixed};
 
-Rows apart(Int axis, Int run) { return {.kind = Rows::Kind::kApart, .axis = axis, .run = run}; }
+Rows apart(Int axis, Dim run) { return {.kind = Rows::Kind::kApart, .axis = axis, .run = run}; }
 
 /// The results' dimension that an operand's `axis` becomes, or kNone if the op works across it.
-Int axis_after(const Op& op, const Vector<Type>& operands, Int operand, Int axis) {
+Int axis_after(const Op& op, const Vector<SymbolicType>& operands, Int operand, Int axis) {
   const auto kept_if = [&](bool is_kept) { return is_kept ? axis : kNone; };
   const Int last = operands[operand].rank() - 1;
   switch (op.kind()) {
@@ -56,7 +56,7 @@ Int axis_after(const Op& op, const Vector<Type>& operands, Int operand, Int axis
     case OpKind::Concat: return kept_if(axis != op.as<Concat>()->axis);
     case OpKind::Pad: {
       const Pad& pad = *op.as<Pad>();
-      return kept_if(pad.before[axis] == 0 && pad.after[axis] == 0 && pad.interior[axis] == 0);
+      return kept_if(pad.before[axis].is(0) && pad.after[axis].is(0) && pad.interior[axis] == 0);
     }
     case OpKind::Gather: {
       const Gather& gather = *op.as<Gather>();
@@ -122,7 +122,7 @@ bool has_effect_by_row(const Node& node, const Rows& guard, const Rows& first_op
 class RowTracer {
  public:
   /// The inputs' first dimensions, which a server makes equal even where they have no common name.
-  explicit RowTracer(Ints batches) : batches_(std::move(batches)) {}
+  explicit RowTracer(Dims batches) : batches_(std::move(batches)) {}
 
   /// Those of the graph's outputs.
   std::vector<Rows> trace(const Graph& graph, const std::vector<Rows>& inputs) {
@@ -154,43 +154,28 @@ class RowTracer {
   }
 
   bool has_effect_across_rows() const { return has_effect_across_rows_; }
-  bool is_batch(Size extent) { return unified(extent) == batch(); }
+  bool is_batch(Dim extent) { return unified(extent) == batch(); }
 
  private:
-  Size batch() const { return batches_[0]; }
+  Dim batch() const { return batches_[0]; }
 
   /// The size where all the inputs have one batch.
-  Size unified(Size size) {
-    if (!size.varies()) return size;
-    if (std::ranges::contains(batches_, Int{size})) return batch();
+  Dim unified(Dim size) {
     if (const auto known = unified_.find(size); known != unified_.end()) return known->second;
-    const SizeTable& table = *SizeTable::of_this_thread();
-    Size result = 0;
-    if (const SizeTable::Atom* atom = table.atom_of(size)) {
-      result = atom->is_symbol()
-                   ? size
-                   : Size::combine(atom->kind, unified(atom->left), unified(atom->right));
-    } else {
-      const Polynomial polynomial = table.polynomial_of(size);
-      for (const auto& [monomial, coefficient] : polynomial.terms()) {
-        Size term = coefficient;
-        for (const Int factor : monomial) term = term * unified(factor);
-        result = result + term;
-      }
-    }
-    return unified_[size] = result;
+    return unified_[size] = substituted(size, [&](Dim symbol) {
+             return std::ranges::contains(batches_, symbol) ? batch() : symbol;
+           });
   }
 
-  bool follows_batch(Size size) {
-    return std::ranges::contains(SizeTable::of_this_thread()->symbols_of(unified(size)),
-                                 Int{batch()});
+  bool follows_batch(Dim size) {
+    return std::ranges::contains(SizeTable::symbols_of(unified(size)), batch());
   }
-  bool any_follows_batch(const Ints& sizes) {
-    return std::ranges::any_of(sizes, [&](Int size) { return follows_batch(size); });
+  bool any_follows_batch(const Dims& sizes) {
+    return std::ranges::any_of(sizes, [&](Dim size) { return follows_batch(size); });
   }
 
   /// kNone unless there is exactly one.
-  Int batched_axis(const Shape& shape) {
+  Int batched_axis(const Dims& shape) {
     Ints axes;
     for (const auto& [axis, extent] : std::views::enumerate(shape)) {
       if (follows_batch(extent)) axes.push_back(axis);
@@ -198,31 +183,31 @@ class RowTracer {
     return axes.size() == 1 ? axes[0] : kNone;
   }
 
-  Size stride_of(const Shape& shape, Int axis) {
-    Size stride = 1;
-    for (const Int extent : shape | std::views::drop(axis + 1)) stride = stride * unified(extent);
+  Dim stride_of(const Dims& shape, Int axis) {
+    Dim stride = 1;
+    for (const Dim extent : shape | std::views::drop(axis + 1)) stride *= unified(extent);
     return stride;
   }
 
   /// Whether a value of this shape can be so.
-  bool fits(const Rows& rows, const Shape& shape) {
+  bool fits(const Rows& rows, const Dims& shape) {
     if (rows.kind != Rows::Kind::kApart) return !any_follows_batch(shape);
     if (batched_axis(shape) != rows.axis || follows_batch(rows.run)) return false;
-    const Size extent = unified(shape[rows.axis]);
-    const Size period = batch() * rows.run;
-    const Size periods = extent / period;
+    const Dim extent = unified(shape[rows.axis]);
+    const Dim period = batch() * rows.run;
+    const Dim periods = extent / period;
     return !follows_batch(periods) && periods * period == extent;
   }
 
   Rows after_op(const Graph& graph, const Node& node, const std::vector<Rows>& operands) {
     if (std::ranges::contains(operands, kMixed)) return kMixed;
-    const Vector<Type> types = graph.types(node.inputs);
+    const Vector<SymbolicType> types = graph.types(node.inputs);
     if (std::ranges::any_of(operands, is_quantified))
       return after_logic(node.op, types[0].dtype, operands);
     if (const auto* op = node.op.as<Reshape>())
       return after_reshape(operands[0], types[0].shape, op->shape);
     if (const auto* op = node.op.as<Slice>()) return after_slice(operands[0], types[0].shape, *op);
-    if (any_follows_batch(node.op.tags())) return kMixed;
+    if (any_follows_batch(node.op.sizes())) return kMixed;
     Rows result = kShared;
     for (const auto& [index, rows] : std::views::enumerate(operands)) {
       if (rows == kShared) continue;
@@ -234,28 +219,28 @@ class RowTracer {
     return result;
   }
 
-  Rows after_reshape(const Rows& rows, const Shape& from, const Shape& to) {
+  Rows after_reshape(const Rows& rows, const Dims& from, const Dims& to) {
     if (rows == kShared) return kShared;
     const Int axis = batched_axis(to);
     if (axis == kNone) return kMixed;
-    const Size row_stride = stride_of(from, rows.axis) * rows.run;
-    const Size run = row_stride / stride_of(to, axis);
+    const Dim row_stride = stride_of(from, rows.axis) * rows.run;
+    const Dim run = row_stride / stride_of(to, axis);
     return run * stride_of(to, axis) == row_stride ? apart(axis, run) : kMixed;
   }
 
-  Rows after_slice(const Rows& rows, const Shape& from, const Slice& op) {
+  Rows after_slice(const Rows& rows, const Dims& from, const Slice& op) {
     if (any_follows_batch(op.start)) return kMixed;
     const Int axis = batched_axis(op.shape);
     if (axis == kNone) return rows == kShared && !any_follows_batch(op.step) ? kShared : kMixed;
-    Ints other_steps = op.step;
+    Dims other_steps = op.step;
     other_steps[axis] = 0;
     if (any_follows_batch(other_steps)) return kMixed;
-    const Size extent = unified(op.shape[axis]);
-    const Size step = unified(op.step[axis]);
+    const Dim extent = unified(op.shape[axis]);
+    const Dim step = unified(op.step[axis]);
     // A copy for each row, as of a recurrent layer's first state.
-    if (rows == kShared) return step == 0 ? apart(axis, extent / batch()) : kMixed;
-    const bool takes_all = op.start[axis] == 0 && extent == unified(from[axis]) &&
-                           (step == 1 || step == is_positive(extent - 1));
+    if (rows == kShared) return step.is(0) ? apart(axis, extent / batch()) : kMixed;
+    const bool takes_all = op.start[axis].is(0) && extent == unified(from[axis]) &&
+                           (step.is(1) || step == is_positive(extent - 1));
     return takes_all ? rows : kMixed;
   }
 
@@ -277,26 +262,26 @@ class RowTracer {
     return operands;
   }
 
-  Ints batches_;
-  std::map<Int, Size> unified_;
+  Dims batches_;
+  DimMap<Dim> unified_;
   bool has_effect_across_rows_ = false;
 };
 
 }  // namespace
 
 bool has_independent_rows(const Graph& graph) {
-  Ints batches;
+  Dims batches;
   for (const NamedValue& input : graph.inputs()) {
-    const Shape& shape = graph.value(input.value).type.shape;
-    if (input.is_state() || shape.empty() || !Size(shape[0]).varies()) return false;
+    const Dims& shape = graph.value(input.value).type.shape;
+    if (input.is_state() || shape.empty() || !shape[0].varies()) return false;
     batches.push_back(shape[0]);
   }
   if (batches.empty()) return false;
-  const auto has_first_range = [&](Size batch) {
-    return batch.least() == Size(batches[0]).least() && batch.most() == Size(batches[0]).most();
+  const auto has_first_range = [&](Dim batch) {
+    return batch.least() == batches[0].least() && batch.most() == batches[0].most();
   };
   const auto has_one_batch = [&](const NamedValue& input) {
-    const Shape& shape = graph.value(input.value).type.shape;
+    const Dims& shape = graph.value(input.value).type.shape;
     return std::ranges::find_first_of(shape | std::views::drop(1), batches) == shape.end();
   };
   if (!std::ranges::all_of(batches, has_first_range) ||

@@ -12,19 +12,19 @@ namespace {
 constexpr Int kMostElements = 1024;
 
 /// Whether the run would hold it without wrapping around.
-bool fits(Size size, DType dtype) {
+bool fits(Dim size, DType dtype) {
   if (dtype == DType::Bool) return true;
   const Int bits = std::min<Int>(8 * size_of(dtype) - (is_signed_integer(dtype) ? 1 : 0), 40);
   const Int limit = Int{1} << bits;
   return size.most() < limit && is_at_most(is_signed_integer(dtype) ? -limit : 0, size);
 }
 
-std::optional<Size> function_of(const Elementwise& op, const std::vector<Size>& x) {
+std::optional<Dim> function_of(const Elementwise& op, const Dims& x) {
   using enum Function;
   const bool divides_up = x.size() == 2 && is_at_most(1, x[1]);
   const bool truncates_down = divides_up && is_at_most(0, x[0]);
   const auto only_if = [](bool holds, const auto& formula) {
-    return holds ? std::optional<Size>(formula()) : std::nullopt;
+    return holds ? std::optional<Dim>(formula()) : std::nullopt;
   };
   switch (op.function) {
     case Cast: return op.dtype == DType::Bool ? is_positive(distance(x[0], 0)) : x[0];
@@ -63,52 +63,60 @@ Int broadcast_index(Int index, const Shape& whole, const Shape& part) {
   return result;
 }
 
-std::optional<Ints> mapped(const Elementwise& op, const Exprs& operands, const Shape& shape) {
-  std::vector<Ints> elements;
+std::optional<Dims> mapped(const Elementwise& op, const Exprs& operands, const Shape& shape) {
+  std::vector<Dims> elements;
   for (const Expr operand : operands) elements.push_back(sizes_in(operand).value());
-  Ints results;
+  Dims results;
   for (Int index = 0; index < product(shape); ++index) {
-    std::vector<Size> x;
+    Dims x;
     for (const auto& [operand, sizes] : std::views::zip(operands, elements))
-      x.emplace_back(sizes[broadcast_index(index, shape, operand.shape())]);
-    const std::optional<Size> result = function_of(op, x);
+      x.emplace_back(sizes[broadcast_index(index, shape, operand.shape().fixed())]);
+    const std::optional<Dim> result = function_of(op, x);
     if (!result) return std::nullopt;
     results.push_back(*result);
   }
   return results;
 }
 
-std::optional<Ints> reduced(Reduction reduction, Expr operand, const Shape& shape) {
+std::optional<Dims> reduced(Reduction reduction, Expr operand, const Shape& shape) {
   if (reduction == Reduction::Mean) return std::nullopt;
   const SizeKind kind = reduction == Reduction::Sum       ? SizeKind::Sum
                         : reduction == Reduction::Product ? SizeKind::Product
                         : reduction == Reduction::Min     ? SizeKind::Least
                                                           : SizeKind::Greatest;
-  std::map<Int, Size> totals;
-  for (Int index = 0; const Size size : sizes_in(operand).value()) {
+  std::map<Int, Dim> totals;
+  for (Int index = 0; const Dim size : sizes_in(operand).value()) {
     const auto [total, is_new] =
-        totals.emplace(broadcast_index(index++, operand.shape(), shape), size);
-    if (!is_new) total->second = Size::combine(kind, total->second, size);
+        totals.emplace(broadcast_index(index++, operand.shape().fixed(), shape), size);
+    if (!is_new) total->second = Dim::combine(kind, total->second, size);
   }
-  return Ints(std::from_range, std::views::values(totals));
+  return Dims(std::from_range, std::views::values(totals));
 }
 
-/// The op's own kernel moves the tags, as it would any numbers.
-std::optional<Ints> moved(const Op& op, const Exprs& operands) {
+/// The op's own kernel moves the sizes' places in a list of them all.
+std::optional<Dims> moved(const Op& op, const Exprs& operands) {
   const bool takes_indices = op.is<Gather>() || op.is<Scatter>();
   if (op.is<Bitcast>() || (takes_indices && !operands[1].is_constant())) return std::nullopt;
   Graph scratch = operands[0].graph().new_body();
-  Exprs tags;
-  for (const Expr operand : operands)
-    tags.push_back(constant(scratch, {DType::I64, operand.shape()}, sizes_in(operand).value()));
-  const Expr result = make(op, tags);
-  return result.is_constant() ? std::optional(result.ints()) : std::nullopt;
+  Dims all;
+  Exprs stand_ins;
+  for (const Expr operand : operands) {
+    const Dims sizes = sizes_in(operand).value();
+    Ints places = iota(std::ssize(sizes));
+    for (Int& place : places) place += std::ssize(all);
+    all.append_range(sizes);
+    const bool holds_indices = takes_indices && stand_ins.size() == 1;
+    stand_ins.push_back(constant(scratch, {DType::I64, operand.shape().fixed()},
+                                 holds_indices ? sizes.fixed() : places));
+  }
+  const Expr result = make(op, stand_ins);
+  return result.is_constant() ? std::optional(permuted(all, result.ints())) : std::nullopt;
 }
 
 bool holds_few_sizes(Expr x) {
-  if (varies(x.shape()) || x.count() > kMostElements) return false;
-  return sizes_in(x).transform([](const Ints& sizes) {
-    return std::ranges::all_of(sizes, [](Size size) { return fits(size, DType::I64); });
+  if (x.shape().varies() || x.count().fixed() > kMostElements) return false;
+  return sizes_in(x).transform([](const Dims& sizes) {
+    return std::ranges::all_of(sizes, [](Dim size) { return fits(size, DType::I64); });
   }) == true;
 }
 
@@ -116,23 +124,23 @@ bool holds_few_sizes(Expr x) {
 
 std::optional<Expr> fold_sizes(const Op& op, const Exprs& operands) {
   if (std::ranges::none_of(operands, [](Expr x) { return x.as<Sizes>() != nullptr; }) ||
-      !op.tags().empty() || !std::ranges::all_of(operands, holds_few_sizes))
+      op.sizes().varies() || !std::ranges::all_of(operands, holds_few_sizes))
     return std::nullopt;
-  Vector<Type> types;
+  Vector<SymbolicType> types;
   for (const Expr operand : operands) types.push_back(operand.type());
-  const Vector<Type> results = result_types(op, types);
-  if (results.size() != 1 || results[0].count() > kMostElements) return std::nullopt;
-  const auto& [dtype, shape] = results[0];
+  const Vector<SymbolicType> results = result_types(op, types);
+  if (results.size() != 1 || results[0].count().fixed() > kMostElements) return std::nullopt;
+  const auto [dtype, shape] = results[0].fixed();
   if (!is_integer(dtype) && dtype != DType::Bool) return std::nullopt;
 
-  std::optional<Ints> sizes;
+  std::optional<Dims> sizes;
   if (const auto* elementwise = op.as<Elementwise>()) sizes = mapped(*elementwise, operands, shape);
   if (const auto* reduce = op.as<Reduce>()) sizes = reduced(reduce->reduction, operands[0], shape);
   if (op.only_moves_data()) sizes = moved(op, operands);
   if (!sizes ||
-      !std::ranges::all_of(*sizes, [&](Size size) { return fits(size, results[0].dtype); }))
+      !std::ranges::all_of(*sizes, [&](Dim size) { return fits(size, results[0].dtype); }))
     return std::nullopt;
-  return size_tensor(operands[0].graph(), results[0], *sizes);
+  return size_tensor(operands[0].graph(), {dtype, shape}, *sizes);
 }
 
 }  // namespace tfc

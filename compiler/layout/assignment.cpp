@@ -14,9 +14,9 @@ constexpr std::size_t kMostWishes = 12;
 /// Weights beyond this do not stay in the caches from one run to the next.
 constexpr Int kCachedWeightBytes = Int{16} << 20;
 
-std::vector<Layout> layouts_of(const Step& step) {
-  std::vector<Layout> layouts;
-  for (const Tensor& tensor : step.tensors) layouts.push_back(tensor.layout);
+std::vector<SymbolicLayout> layouts_of(const SymbolicStep& step) {
+  std::vector<SymbolicLayout> layouts;
+  for (const SymbolicTensor& tensor : step.tensors) layouts.push_back(tensor.layout);
   return layouts;
 }
 
@@ -33,9 +33,9 @@ class Assigner {
     Int weight_bytes = 0;
     for (ValueId id = 0; id < graph_->mark().values; ++id) {
       const Value& value = graph_->value(id);
-      weight_bytes += value.constant ? value.type.bytes() : 0;
+      weight_bytes += value.constant ? std::ssize(value.bytes()) : 0;
       problem_.reorder_cycles.push_back(
-          4 * activation_cycles(Size(value.type.bytes()).typical(), options_->target));
+          4 * activation_cycles(value.type.bytes().typical(), options_->target));
     }
     std::vector<std::vector<Candidate>> candidates;
     for (const BoundStep& bound : *steps_) {
@@ -43,7 +43,7 @@ class Assigner {
           options_->tunes ? "Timing kernels" : "Choosing layouts",
           static_cast<double>(candidates.size()) / static_cast<double>(steps_->size()));
       candidates.push_back(bound.is_view() ? view_candidates(bound) : kernel_candidates(bound));
-      if (options_->tunes && !bound.is_view() && bound.step.tags().empty())
+      if (options_->tunes && !bound.is_view() && !bound.step.varies())
         measure_costs(candidates.back(), *options_, weight_bytes > kCachedWeightBytes);
       add_options(bound, candidates.back());
     }
@@ -62,23 +62,24 @@ class Assigner {
  private:
   std::vector<Candidate> view_candidates(const BoundStep& bound) const {
     const Op& view = bound.step.ops[0].op;
-    const Shape& operand = bound.step.tensors[0].shape();
+    const Dims& operand = bound.step.tensors[0].shape();
     std::vector<Candidate> candidates;
-    const auto add = [&](const std::optional<Layout>& from) {
-      const std::optional<Layout> to = from ? viewed_layout(view, operand, *from) : std::nullopt;
+    const auto add = [&](const std::optional<SymbolicLayout>& from) {
+      const std::optional<SymbolicLayout> to =
+          from ? viewed_layout(view, operand, *from) : std::nullopt;
       if (!from || !to || std::ranges::contains(candidates, *from, [](const Candidate& known) {
             return known.step.tensors[0].layout;
           }))
         return;
-      Step& step = candidates.emplace_back(bound.step).step;
+      SymbolicStep& step = candidates.emplace_back(bound.step).step;
       step.tensors[0].layout = *from;
       step.tensors[1].layout = *to;
     };
     for (const Form& form : forms_[bound.values[0]]) add(form.layout_for(operand));
     // Each view may wish for another layout of its operand, and the solver's tables grow with them.
-    const std::vector<Layout>& known = layouts_[bound.values[0]];
+    const std::vector<SymbolicLayout>& known = layouts_[bound.values[0]];
     for (const Form& form : forms_[bound.values[1]]) {
-      const std::optional<Layout> wish =
+      const std::optional<SymbolicLayout> wish =
           unviewed_layout(view, operand, form.layout_for(bound.step.tensors[1].shape()));
       if (known.size() < kMostWishes || std::ranges::contains(known, wish)) add(wish);
     }
@@ -86,15 +87,15 @@ class Assigner {
   }
 
   /// The step in each combination of its groups' forms, the plain one first.
-  std::vector<Step> arrangements(const BoundStep& bound) const {
-    std::vector<Step> all = {bound.step};
+  std::vector<SymbolicStep> arrangements(const BoundStep& bound) const {
+    std::vector<SymbolicStep> all = {bound.step};
     if (bound.body) return all;
     for (const Ints& group : linked_tensors(bound.step)) {
       const std::size_t count = all.size();
-      std::vector<std::vector<Layout>> seen = {layouts_of(bound.step)};
+      std::vector<std::vector<SymbolicLayout>> seen = {layouts_of(bound.step)};
       for (const Int member : group) {
         for (const Form& form : forms_[bound.values[member]]) {
-          const auto arranged = [&](Step step) {
+          const auto arranged = [&](SymbolicStep step) {
             for (const Int tensor : group)
               step.tensors[tensor].layout = form.layout_for(step.tensors[tensor].shape());
             return step;
@@ -113,7 +114,7 @@ class Assigner {
     // Tuning tries each kernel whose estimate is not hopeless.
     constexpr double kWorthTiming = 2.5;
     std::vector<Candidate> candidates;
-    for (const Step& step : arrangements(bound)) {
+    for (const SymbolicStep& step : arrangements(bound)) {
       const Vector<Choice> choices = allowed_choices(step, *options_);
       for (const Choice& choice : choices) {
         const bool is_rival = options_->tunes && choice.is_fast() &&
@@ -125,8 +126,8 @@ class Assigner {
     return candidates;
   }
 
-  LayoutProblem::Use use(ValueId value, const Layout& layout) {
-    std::vector<Layout>& known = layouts_[value];
+  LayoutProblem::Use use(ValueId value, const SymbolicLayout& layout) {
+    std::vector<SymbolicLayout>& known = layouts_[value];
     if (!std::ranges::contains(known, layout)) known.push_back(layout);
     return {.value = value, .layout = std::ranges::find(known, layout) - known.begin()};
   }
@@ -136,7 +137,7 @@ class Assigner {
   }
 
   void add_options(const BoundStep& bound, const std::vector<Candidate>& candidates) {
-    const bool wants_fast_kernel = !bound.is_view() && !Stages(bound.step).stages.empty() &&
+    const bool wants_fast_kernel = !bound.is_view() && !Stages(bound.step.ops).stages.empty() &&
                                    std::ranges::any_of(candidates, [](const Candidate& candidate) {
                                      return candidate.choice.is_fast();
                                    });
@@ -164,7 +165,7 @@ class Assigner {
   const CompileOptions* options_;
   std::vector<std::vector<Form>> forms_;
   /// The layouts of each value, by their numbers in the problem.
-  std::vector<std::vector<Layout>> layouts_;
+  std::vector<std::vector<SymbolicLayout>> layouts_;
   LayoutProblem problem_;
 };
 

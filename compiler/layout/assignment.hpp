@@ -8,7 +8,7 @@ namespace tfc {
 /// One way to run a step.
 struct Candidate {
   /// With its layouts.
-  Step step;
+  SymbolicStep step;
   /// No kernel for a view.
   Choice choice;
 };

@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t kMostForms = 6;
 
-bool is_in_memory(const Tensor& tensor) {
+bool is_in_memory(const SymbolicTensor& tensor) {
   return tensor.role == Role::kInput || tensor.role == Role::kOutput;
 }
 
@@ -45,7 +45,7 @@ class Propagation {
   }
 
   void offer(ValueId value, const Form& form) {
-    const Shape& shape = graph_->value(value).type.shape;
+    const Dims& shape = graph_->value(value).type.shape;
     std::vector<Form>& forms = forms_[value];
     if (form.order.size() != shape.size() || forms.size() >= kMostForms) return;
     if (std::ranges::contains(forms, form.layout_for(shape),
@@ -65,7 +65,7 @@ class Propagation {
 
  private:
   void spread(const BoundStep& bound) {
-    const Step& step = bound.step;
+    const SymbolicStep& step = bound.step;
     if (bound.is_view())
       return spread_through_view(step.ops[0].op, bound.values[0], bound.values[1]);
     std::vector<Ints> groups = linked_tensors(step);
@@ -82,7 +82,7 @@ class Propagation {
 
   void spread_through_view(const Op& view, ValueId operand, ValueId result) {
     for (const auto& [from, to] : {std::pair(operand, result), std::pair(result, operand)}) {
-      const Shape& shape = graph_->value(from).type.shape;
+      const Dims& shape = graph_->value(from).type.shape;
       for (const Form& form : forms_[from]) {
         if (const auto* op = view.as<Transpose>()) {
           offer(to, transposed(form, from == operand ? op->order : inverse_permutation(op->order)));
@@ -101,16 +101,16 @@ class Propagation {
 
 }  // namespace
 
-Layout Form::layout_for(const Shape& shape) const {
+SymbolicLayout Form::layout_for(const Dims& shape) const {
   if (blocks.empty()) return dense_layout(shape, order);
   const Int dim = blocks[0].dim;
   const bool has_inner = std::any_of(std::ranges::find(order, dim) + 1, order.end(),
-                                     [&](Int inner) { return shape[inner] > 1; });
-  return dense_layout(
-      shape, order, shape[dim] > 1 && !is_tag(shape[dim]) && has_inner ? blocks : Vector<Block>());
+                                     [&](Int inner) { return !is_fixed_within(shape[inner], 1); });
+  return dense_layout(shape, order,
+                      shape[dim].as_fixed() > 1 && has_inner ? blocks : Vector<Block>());
 }
 
-std::vector<Ints> linked_tensors(const Step& step) {
+std::vector<Ints> linked_tensors(const SymbolicStep& step) {
   Ints group_of = iota(std::ssize(step.tensors));
   const auto link = [&](const Ints& tensors) {
     for (const Int tensor : tensors)
@@ -130,9 +130,9 @@ std::vector<Ints> linked_tensors(const Step& step) {
   return std::views::values(groups) | std::ranges::to<std::vector>();
 }
 
-Ints window_images(const Step& step) {
+Ints window_images(const SymbolicStep& step) {
   Ints images;
-  for (const Stage& stage : Stages(step).stages) {
+  for (const Stage& stage : Stages(step.ops).stages) {
     const Operation& anchor = *stage.anchor;
     if (!slides_a_window(anchor.op)) continue;
     images.push_back(anchor.inputs[0]);
@@ -144,12 +144,14 @@ Ints window_images(const Step& step) {
   return images;
 }
 
-std::optional<Layout> viewed_layout(const Op& view, const Shape& operand, const Layout& layout) {
+std::optional<SymbolicLayout> viewed_layout(const Op& view, const Dims& operand,
+                                            const SymbolicLayout& layout) {
   if (const auto* op = view.as<Transpose>()) return transposed_layout(layout, op->order);
   return reshaped_layout(layout, operand, view.as<Reshape>()->shape);
 }
 
-std::optional<Layout> unviewed_layout(const Op& view, const Shape& operand, const Layout& layout) {
+std::optional<SymbolicLayout> unviewed_layout(const Op& view, const Dims& operand,
+                                              const SymbolicLayout& layout) {
   if (const auto* op = view.as<Transpose>())
     return transposed_layout(layout, inverse_permutation(op->order));
   return reshaped_layout(layout, view.as<Reshape>()->shape, operand);

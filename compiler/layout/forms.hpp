@@ -11,19 +11,21 @@ struct Form {
   Vector<Block> blocks;
 
   /// It has no blocks where they would only add padding.
-  Layout layout_for(const Shape& shape) const;
+  SymbolicLayout layout_for(const Dims& shape) const;
 };
 
 /// The inputs and outputs of a step, in groups that take one form together.
-std::vector<Ints> linked_tensors(const Step& step);
+std::vector<Ints> linked_tensors(const SymbolicStep& step);
 
 /// The images that a step's convolutions and poolings read and write.
-Ints window_images(const Step& step);
+Ints window_images(const SymbolicStep& step);
 
 /// The layout of a view's result, given its operand's.
-std::optional<Layout> viewed_layout(const Op& view, const Shape& operand, const Layout& layout);
+std::optional<SymbolicLayout> viewed_layout(const Op& view, const Dims& operand,
+                                            const SymbolicLayout& layout);
 /// The layout of a view's operand, given its result's.
-std::optional<Layout> unviewed_layout(const Op& view, const Shape& operand, const Layout& layout);
+std::optional<SymbolicLayout> unviewed_layout(const Op& view, const Dims& operand,
+                                              const SymbolicLayout& layout);
 
 /// For each value, the plain form, and then those that reach it from its neighbours: permuted forms
 /// from Transposes, and the channel-blocked one from convolutions and poolings.

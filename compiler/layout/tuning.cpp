@@ -20,14 +20,14 @@ constexpr double kCyclesPerCandidate = 2e7;
 class Trial {
  public:
   Trial(const Candidate& candidate, const Target& target, ThreadPool pool)
-      : step_(&candidate.step),
-        routine_(prepare_step(*candidate.choice.kernel, candidate.step, candidate.choice.offer,
-                              target, *std::pmr::new_delete_resource()),
+      : step_(candidate.step.fixed()),
+        routine_(prepare_step(*candidate.choice.kernel, step_, candidate.choice.offer, target,
+                              *std::pmr::new_delete_resource()),
                  nullptr, pool) {
-    for (Int index = 0; index < std::ssize(step_->tensors); ++index) {
-      const Tensor& tensor = step_->tensors[index];
+    for (Int index = 0; index < std::ssize(step_.tensors); ++index) {
+      const Tensor& tensor = step_.tensors[index];
       const Layout& layout = tensor.role == Role::kConstant
-                                 ? candidate.choice.offer.layout_of(*step_, index)
+                                 ? candidate.choice.offer.layout_of(step_, index)
                                  : tensor.layout;
       const Buffer& buffer = buffers_.emplace_back(
           tensor.role == Role::kInternal ? 0 : packed_bytes(tensor.type, layout));
@@ -39,7 +39,7 @@ class Trial {
   /// Runs twice, so that the activations are in cache as if a neighbour had just touched them.
   void take_turn(bool weights_are_cold) {
     run();
-    for (const Int index : weights_are_cold ? step_->with_role(Role::kConstant) : Ints{})
+    for (const Int index : weights_are_cold ? step_.with_role(Role::kConstant) : Ints{})
       evict_from_caches(buffers_[index].bytes());
     const std::uint64_t start = cycle_count();
     run();
@@ -54,7 +54,7 @@ class Trial {
  private:
   void run() const { routine_.run(addresses_); }
 
-  const Step* step_;
+  Step step_;
   LoneRoutine routine_;
   std::vector<Buffer> buffers_;
   std::vector<std::byte*> addresses_;

@@ -12,7 +12,7 @@ using enum Function;
 std::optional<Reals> channel_values(Expr constant, Expr x) {
   const bool is_a_row =
       constant.rank() < 3 || constant.count() == product(std::span(constant.shape()).last(2));
-  if (!constant.is_constant() || !is_a_row || constant.count() == 0) return std::nullopt;
+  if (!constant.is_constant() || !is_a_row || constant.is_empty()) return std::nullopt;
   Reals values = constant.doubles();
   const Int period = channels_of(constant.shape());
   if (!std::equal(values.begin() + period, values.end(), values.begin()) ||

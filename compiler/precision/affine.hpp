@@ -8,8 +8,8 @@ namespace tfc {
 using Reals = std::vector<double>;
 
 /// 1 where their number varies, since they are then all treated alike.
-inline Int channels_of(const Shape& shape) {
-  return shape.empty() || is_tag(shape.back()) ? 1 : shape.back();
+inline Int channels_of(const Dims& shape) {
+  return shape.empty() ? 1 : shape.back().as_fixed().value_or(1);
 }
 
 /// A float32 constant that broadcasts along all but the last dimension.

@@ -35,7 +35,7 @@ bool Coding::is_uniform() const {
 }
 
 std::optional<Coded> Coded::of(Expr value) {
-  if (value.dtype() != DType::F32 || value.rank() == 0 || value.count() == 0) return std::nullopt;
+  if (value.dtype() != DType::F32 || value.rank() == 0 || value.is_empty()) return std::nullopt;
   const Affine affine = Affine::of(value);
   if (!affine.base.is(Function::Cast) || affine.base.operand(0).dtype() != DType::U8 ||
       !affine.keeps_order())

@@ -52,7 +52,7 @@ class Converter {
   Expr copy_of(ValueId id) {
     const Value& value = original_->value(id);
     const auto [found, is_new] = copies_.try_emplace(id);
-    if (is_new) found->second = {graph_, graph_.add_constant(value.type, value.constant)};
+    if (is_new) found->second = {graph_, graph_.add_constant(value.type.fixed(), value.constant)};
     return found->second;
   }
 

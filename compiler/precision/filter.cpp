@@ -46,14 +46,15 @@ std::optional<double> grid_step(std::span<const float> weights) {
 }  // namespace
 
 std::optional<FilterShape> FilterShape::of(const Op& product, Expr weights) {
-  if (!product.is_product() || !weights.is_constant() || weights.count() == 0) return std::nullopt;
-  const auto last = weights.shape().end();
+  if (!product.is_product() || !weights.is_constant() || weights.is_empty()) return std::nullopt;
+  const Type type = weights.type().fixed();
+  const auto last = type.shape.end();
   if (product.is<MatMul>()) {
-    if (weights.count() != last[-2] * last[-1]) return std::nullopt;
+    if (type.count() != last[-2] * last[-1]) return std::nullopt;
     return FilterShape{.inputs = last[-2], .outputs = last[-1]};
   }
   const bool is_transposed = product.is<ConvolutionInputGradient>();
-  return FilterShape{.taps = weights.count() / (last[-3] * last[-2] * last[-1]),
+  return FilterShape{.taps = type.count() / (last[-3] * last[-2] * last[-1]),
                      .inputs = last[is_transposed ? -1 : -3],
                      .groups = last[-2],
                      .outputs = last[is_transposed ? -3 : -1],

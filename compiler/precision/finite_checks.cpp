@@ -30,7 +30,7 @@ class MagnitudeBounds {
 
   static double of_constant(Expr value) {
     float largest = 0;
-    for (const float element : value.value().constant->as<float>().first(value.count())) {
+    for (const float element : value.value().elements<float>()) {
       if (std::isnan(element)) return kUnbounded;
       largest = std::max(largest, std::abs(element));
     }
@@ -48,7 +48,7 @@ class MagnitudeBounds {
     if (op.is<Elementwise>()) return of_function(value, operands);
     if (op.is_product()) {
       // No sum has more terms than the second operand has elements.
-      const auto terms = static_cast<double>(Size(value.operand(1).count()).most());
+      const auto terms = static_cast<double>(value.operand(1).count().most());
       return operands[0] * operands[1] * terms;
     }
     if (op.is<Gather>() || op.is<Pool>() || stays_within_its_terms(value)) return operands[0];
@@ -63,7 +63,7 @@ class MagnitudeBounds {
     if (op == nullptr || op->reduction == Reduction::Sum || op->reduction == Reduction::Product)
       return false;
     return std::ranges::all_of(
-        op->axes, [&](Int axis) { return Size(value.operand(0).shape()[axis]).least() > 0; });
+        op->axes, [&](Int axis) { return value.operand(0).shape()[axis].least() > 0; });
   }
 
   static double of_function(Expr value, const std::vector<double>& operands) {

@@ -83,8 +83,7 @@ FloatBounds bounds_of_result(const Node& node, const std::vector<FloatBounds>& o
 }
 
 FloatBounds bounds_of_constant(const Value& value) {
-  const std::vector<double> elements =
-      doubles_of(value.type.dtype, Bytes(value.constant->bytes()).first(value.type.bytes()));
+  const std::vector<double> elements = doubles_of(value.type.dtype, value.bytes());
   if (elements.empty()) return {};
   const auto [low, high] = std::ranges::minmax(elements);
   return {low, high};

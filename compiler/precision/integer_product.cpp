@@ -13,8 +13,8 @@ constexpr Int kLargestPair = 128;
 
 bool has_padding(const Op& product) {
   const auto* op = product.as<Convolution>();
-  return op != nullptr && std::ranges::any_of(op->window, [](const WindowAxis& axis) {
-           return axis.pad_before > 0 || axis.pad_after > 0;
+  return op != nullptr && std::ranges::any_of(op->window, [](const SymbolicWindowAxis& axis) {
+           return !axis.pad_before.is(0) || !axis.pad_after.is(0);
          });
 }
 

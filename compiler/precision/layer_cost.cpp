@@ -15,13 +15,15 @@ Op with_sums(const Op& product, Sums sums, Int sum_bits, Vector<std::uint8_t> pa
   return MatMul{.sums = sums};
 }
 
-double layer_cost(const Op& product, const Type& x, const Type& weights,
+double layer_cost(const Op& product, const SymbolicType& x, const SymbolicType& weights,
                   const CompileOptions& options) {
   Graph graph;
-  const auto input = [&](const Type& type) { return Expr(graph, graph.add_input({}, type)); };
+  const auto input = [&](const SymbolicType& type) {
+    return Expr(graph, graph.add_input({}, type));
+  };
   const Expr image = input(x);
   const Expr sums = make(product, {image, input(weights)});
-  Shape channels(sums.rank(), 1);
+  Dims channels(sums.rank(), 1);
   channels.back() = sums.shape().back();
   const auto per_channel = [&] { return input({DType::F32, channels}); };
   const bool is_coded = is_integer(x.dtype);
@@ -30,7 +32,7 @@ double layer_cost(const Op& product, const Type& x, const Type& weights,
                                  : cast(apply(Function::Relu, {biased}), x.dtype))
                            .id());
 
-  Step step = BoundStep(graph, graph.ordered_nodes()).step;
+  SymbolicStep step = BoundStep(graph, graph.ordered_nodes()).step;
   step.allows_winograd = options.allows_winograd;
   for (const Int tensor : step.with_role(Role::kInput)) {
     if (tensor != step.ops[0].inputs[0]) step.tensors[tensor].role = Role::kConstant;
@@ -39,7 +41,7 @@ double layer_cost(const Op& product, const Type& x, const Type& weights,
 }
 
 double reduced_share_of_work(const Graph& graph) {
-  const auto typical = [](Size size) { return static_cast<double>(size.typical()); };
+  const auto typical = [](Dim size) { return static_cast<double>(size.typical()); };
   double all = 0;
   double reduced = 0;
   // A loop's body counts once.
@@ -52,9 +54,9 @@ double reduced_share_of_work(const Graph& graph) {
       if (!node.op.is_product()) continue;
       // Each element of the result, or of a transposed convolution's input, meets a column of
       // weights.
-      const Type& weights = next.value(node.inputs[1]).type;
+      const SymbolicType& weights = next.value(node.inputs[1]).type;
       const std::span shape = weights.shape;
-      const Size depth =
+      const Dim depth =
           node.op.is<MatMul>() ? shape[shape.size() - 2] : product(shape.first(shape.size() - 2));
       const ValueId cells =
           node.op.is<ConvolutionInputGradient>() ? node.inputs[0] : node.outputs[0];

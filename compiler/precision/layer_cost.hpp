@@ -11,7 +11,7 @@ Op with_sums(const Op& product, Sums sums, Int sum_bits = 0, Vector<std::uint8_t
 
 /// The cycles of a product with constant weights, with the usual ops from its sums to the input of
 /// a layer like it.
-double layer_cost(const Op& product, const Type& x, const Type& weights,
+double layer_cost(const Op& product, const SymbolicType& x, const SymbolicType& weights,
                   const CompileOptions& options);
 
 /// The share of the multiply-adds of the graph's products that is in a reduced precision.

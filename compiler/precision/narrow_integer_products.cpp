@@ -40,8 +40,9 @@ std::optional<Expr> with_constant_weights(const Op& op, Expr x, Expr weights,
   if (zero < 0 || zero > kUint8Max || least < -kUint8Max || most > kUint8Max) return std::nullopt;
 
   const Expr codes = is_signed ? cast(cast(*bytes, DType::I32) + kSignedZero, DType::U8) : *bytes;
-  const auto product = integer_product(op, codes, Ints(filter->all_inputs(), zero), *filter,
-                                       weights.shape(), {values.begin(), values.end()}, options);
+  const auto product =
+      integer_product(op, codes, Ints(filter->all_inputs(), zero), *filter, weights.shape().fixed(),
+                      {values.begin(), values.end()}, options);
   if (!product) return std::nullopt;
   const Ints& excess = product->excess;
   if (std::ranges::count(excess, 0) == std::ssize(excess)) return product->sums;

@@ -16,10 +16,10 @@ constexpr Int kKeptValues = Int{1} << 17;
 constexpr Int kLeastKeptPixels = 512;
 
 /// As `scattered_places`, for a total that varies, and at most `most` places.
-Expr scattered_varying_places(Graph& graph, Size total, Int most) {
+Expr scattered_varying_places(Graph& graph, Dim total, Int most) {
   std::vector<double> steps;
   for (Int i = 0; i < most; ++i) steps.push_back(static_cast<double>(i) + scattered_fraction(i));
-  const Size count = least_of(total, most);
+  const Dim count = least_of(total, most);
   const Expr shares =
       slice_along(constant(graph, {DType::F64, {most}}, steps), 0, 0, count) / count;
   return minimum(cast(shares * total, DType::I64), total - 1);
@@ -31,10 +31,10 @@ std::span<const float> floats_in(const TensorBytes& output) {
 
 /// Into how many equal parts a run's pixels go, each with extremes of its own. They are the run's
 /// samples if those lie one after another and are not too many.
-Int parts_of_a_run(Size pixels, Int runs, Int samples_per_run) {
+Int parts_of_a_run(Dim pixels, Int runs, Int samples_per_run) {
   constexpr Int kMostParts = 2048;
   for (Int parts = std::min(samples_per_run, kMostParts / runs); parts > 1; --parts) {
-    if (samples_per_run % parts == 0 && pixels / parts * parts == pixels) return parts;
+    if (samples_per_run % parts == 0 && pixels.is_multiple_of(parts)) return parts;
   }
   return 1;
 }
@@ -55,14 +55,14 @@ void drop_rows_beyond(double limit, Int length, std::vector<float>& values) {
 }  // namespace
 
 Observation::Observation(Expr value, Int runs, Int samples_per_run)
-    : channels_(value.shape().back()) {
+    : channels_(value.shape().back().fixed()) {
   Graph& graph = value.graph();
-  const Size pixels = Size(value.count()) / channels_;
+  const Dim pixels = value.count() / channels_;
   const Int wanted =
       std::min(pixels.most(), ceil_div(std::max(kKeptValues / channels_, kLeastKeptPixels), runs));
-  const Expr places =
-      pixels.varies() ? scattered_varying_places(graph, pixels, wanted)
-                      : constant(graph, {DType::I32, {wanted}}, scattered_places(pixels, wanted));
+  const Expr places = pixels.varies() ? scattered_varying_places(graph, pixels, wanted)
+                                      : constant(graph, {DType::I32, {wanted}},
+                                                 scattered_places(pixels.fixed(), wanted));
   const Int count = parts_of_a_run(pixels, runs, samples_per_run);
   const Expr parts = reshape(value, {count, pixels / count, channels_});
   for (const Expr output : {make(Gather{}, {reshape(value, {pixels, channels_}), places}),

@@ -164,7 +164,7 @@ class Reducer {
     for (const NodeId layer : std::views::keys(selection_.layers)) {
       const Expr weights(*graph_, graph_->node(layer).inputs[1]);
       Consumer consumer{.filter = FilterShape::of(graph_->node(layer).op, weights).value(),
-                        .weights = weights.value().constant->as<float>().first(weights.count())};
+                        .weights = weights.value().elements<float>()};
       all[input_of(layer)].push_back(consumer);
       for (const auto [tensor, first_channel] : sources_of(*graph_, input_of(layer))) {
         consumer.first_channel = first_channel;
@@ -243,9 +243,8 @@ class Reducer {
       const Suspect suspect{
           .tensor = tensor,
           .number = number++,
-          .gain =
-              step_cost(2 * activation_cycles(Size(value.type.bytes()).typical(), options_->target),
-                        options_->target),
+          .gain = step_cost(2 * activation_cycles(value.type.bytes().typical(), options_->target),
+                            options_->target),
           .report = report_on(value.producer, tensor, false)};
       if (has_other_readers(*graph_, tensor)) suspects.push_back(suspect);
     }

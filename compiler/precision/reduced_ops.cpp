@@ -42,7 +42,7 @@ std::optional<Expr> moved_codes(const Op& op, const Exprs& operands, bool passes
     codes.push_back(reshape(scalar_like(codes[0], zeros[0]), operands[1].shape()));
   }
   all.codes = make(op, codes);
-  if (all.codes.rank() == 0 || all.codes.count() == 0) return std::nullopt;
+  if (all.codes.rank() == 0 || all.codes.is_empty()) return std::nullopt;
   for (Reals* values : {&all.coding.steps, &zeros})
     values->resize(channels_of(all.codes.shape()), values->front());
   return all.decoded();
@@ -63,7 +63,8 @@ std::optional<Op> wide_mean(const Op& op, Int rank) {
 double share_of_taps(const Op& op) {
   double share = 1;
   if (const auto* transposed = op.as<ConvolutionInputGradient>()) {
-    for (const WindowAxis& axis : transposed->window) share /= static_cast<double>(axis.stride);
+    for (const SymbolicWindowAxis& axis : transposed->window)
+      share /= static_cast<double>(axis.stride);
   }
   return share;
 }
@@ -75,7 +76,7 @@ std::optional<Expr> integer_layer(const FloatProduct& product, const Coded& x,
   Ints whole_zeros;
   for (const double zero : zeros) whole_zeros.push_back(std::llround(zero));
   const auto integers = integer_product(product.op, x.codes, whole_zeros, product.filter,
-                                        product.weights.shape(), weights.codes, options);
+                                        product.weights.shape().fixed(), weights.codes, options);
   if (!integers) return std::nullopt;
 
   // What the sums lack on average: by the weights' errors, and by the zeros' fractions.

@@ -21,9 +21,7 @@ struct FloatProduct {
   /// Of a convolution. Integers are finite, and so do without it.
   std::optional<Expr> mask;
 
-  std::span<const float> values() const {
-    return weights.value().constant->as<float>().first(weights.count());
-  }
+  std::span<const float> values() const { return weights.value().elements<float>(); }
 };
 
 /// In integers, if those give the same but for the rounding of float32.

@@ -60,7 +60,7 @@ SampleSet::SampleSet(const Graph& graph, const Samples& samples,
 void SampleSet::read_runs(const Samples& samples) {
   samples_.resize(samples.runs);
   for (Int number = 0; number < std::ssize(samples.inputs); ++number) {
-    Type type = input_types_[number];
+    Type type{input_types_[number].dtype, input_types_[number].shape.most()};
     Bytes rest = samples.inputs[number]->bytes();
     for (const auto& [run, sample] : std::views::enumerate(samples_)) {
       if (samples.shapes.contains(number)) type.shape = samples.shapes.at(number)[run];
@@ -98,9 +98,9 @@ void SampleSet::take_rows_apart(const Graph& graph, Int filling_rows,
 
   std::vector<Sample> runs = std::exchange(samples_, std::move(rows));
   Int most_batch = kMaxElements;
-  for (const Type& type : input_types_) {
-    least_batch_ = std::max(least_batch_, Size(type.shape[0]).least());
-    most_batch = std::min(most_batch, Size(type.shape[0]).most());
+  for (const SymbolicType& type : input_types_) {
+    least_batch_ = std::max(least_batch_, type.shape[0].least());
+    most_batch = std::min(most_batch, type.shape[0].most());
   }
   if (has_independent_rows(graph) || keeps_rows_apart(load_float32(), tried)) {
     has_joined_rows_ = false;

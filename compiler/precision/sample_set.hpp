@@ -71,7 +71,7 @@ class SampleSet {
   Ints sequences_to_set_aside() const;
   void add_copies_with_data();
 
-  Vector<Type> input_types_;
+  Vector<SymbolicType> input_types_;
   std::vector<DType> output_dtypes_;
   bool has_state_ = false;
   bool has_joined_rows_ = false;

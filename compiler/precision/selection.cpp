@@ -18,8 +18,8 @@ constexpr double kWorthwhile = 0.95;
 /// What the sums of a layer with trained weights usually fit.
 constexpr Int kUsualSumBits = 26;
 
-Int channels_of(const Graph& graph, ValueId value) {
-  const Shape& shape = graph.value(value).type.shape;
+Dim channels_of(const Graph& graph, ValueId value) {
+  const Dims& shape = graph.value(value).type.shape;
   return shape.empty() ? 1 : shape.back();
 }
 
@@ -55,7 +55,7 @@ std::vector<ValueIds> joined_tensors(const Graph& graph) {
 
 bool has_finite_floats(Expr weights) {
   return weights.dtype() == DType::F32 &&
-         std::ranges::all_of(weights.value().constant->as<float>().first(weights.count()),
+         std::ranges::all_of(weights.value().elements<float>(),
                              [](float weight) { return std::isfinite(weight); });
 }
 
@@ -89,11 +89,12 @@ bool passes_channels_on(const Graph& graph, const Node& node) {
   if (node.outputs.size() != 1 || node.inputs.empty()) return false;
   const Int last = graph.value(node.outputs[0]).type.rank() - 1;
   if (last < 0 || graph.value(node.inputs[0]).type.rank() == 0) return false;
-  if (is_tag(channels_of(graph, node.outputs[0]))) return false;
+  if (channels_of(graph, node.outputs[0]).varies()) return false;
   if (const auto* concat = op.as<Concat>()) return concat->axis == last;
   if (channels_of(graph, node.inputs[0]) != channels_of(graph, node.outputs[0])) return false;
   if (const auto* transpose = op.as<Transpose>()) return transpose->order[last] == last;
-  if (const auto* slice = op.as<Slice>()) return slice->start[last] == 0 && slice->step[last] == 1;
+  if (const auto* slice = op.as<Slice>())
+    return slice->start[last].is(0) && slice->step[last].is(1);
   if (const auto* pool = op.as<Pool>()) return pool->kind == PoolKind::Max;
   if (const auto* resize = op.as<Resize>()) return resize->interpolation == Interpolation::Nearest;
   if (op.is<Pad>() && node.inputs.size() == 2) {
@@ -114,7 +115,7 @@ std::vector<Source> sources_of(const Graph& graph, ValueId value) {
     for (const Source& source : sources_of(graph, part))
       sources.push_back({source.value, first + source.first_channel});
     if (sources.size() > kMostSources) return {{value}};
-    first += channels_of(graph, part);
+    first += channels_of(graph, part).fixed();
   }
   return sources;
 }
@@ -148,7 +149,7 @@ Selection Selection::of(Graph& graph, const CompileOptions& options) {
     const Expr result(graph, node.outputs[0]);
     const Expr x = result.operand(0);
     const std::optional<FilterShape> filter = FilterShape::of(node.op, result.operand(1));
-    if (!filter || !has_finite_floats(result.operand(1)) || x.count() == 0) continue;
+    if (!filter || !has_finite_floats(result.operand(1)) || x.is_empty()) continue;
     // Bytes save a depthwise layer only traffic, and rows that stay in cache make none.
     if (filter->is_depthwise() && options.optimizes && !between_steps.contains(x.id())) continue;
     const std::optional<Layer> layer = layer_of(result, *filter, options);
@@ -161,7 +162,7 @@ Selection Selection::of(Graph& graph, const CompileOptions& options) {
     for (const Source& source : sources_of(graph, x.id())) selection.stored.insert(source.value);
   }
   for (const ValueId value : selection.layers.empty() ? std::set<ValueId>() : between_steps) {
-    if (!options.target.is_beyond_l2(Size(graph.value(value).type.bytes()).typical())) continue;
+    if (!options.target.is_beyond_l2(graph.value(value).type.bytes().typical())) continue;
     for (const Source& source : sources_of(graph, value)) {
       if (after_products.contains(source.value)) selection.stored.insert(source.value);
     }
@@ -189,7 +190,7 @@ void Selection::drop_unreadable(const Graph& graph, Precision precision) {
   std::erase_if(stored, [&](ValueId id) {
     // A matrix is reduced as its product reads it, which leaves a residual stream exact.
     const Value& value = graph.value(id);
-    const bool is_image = value.type.rank() >= 4 && !is_tag(value.type.shape.back()) &&
+    const bool is_image = value.type.rank() >= 4 && !value.type.shape.back().varies() &&
                           value.type.dtype == DType::F32;
     return !is_image || value.producer == kNone ||
            graph.node(value.producer).origin.guard != kNone ||

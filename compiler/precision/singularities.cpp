@@ -128,9 +128,7 @@ class SingularityTracer {
 
   /// The two parts of a complex number are not many.
   bool sums_many(const Node& node) const {
-    const auto count_of = [&](ValueId id) {
-      return Size(graph_->value(id).type.count()).typical();
-    };
+    const auto count_of = [&](ValueId id) { return graph_->value(id).type.count().typical(); };
     return (node.op.is<Reduce>() || node.op.is<Pool>()) &&
            count_of(node.inputs[0]) > 2 * count_of(node.outputs[0]);
   }
@@ -139,7 +137,7 @@ class SingularityTracer {
     return std::ranges::any_of(product.inputs, [&](ValueId id) {
       const Value& value = graph_->value(id);
       if (!value.constant) return false;
-      const Bytes weights = Bytes(value.constant->bytes()).first(value.type.bytes());
+      const Bytes weights = value.bytes();
       return std::ranges::none_of(doubles_of(value.type.dtype, weights),
                                   [](double weight) { return weight < 0; });
     });

@@ -86,7 +86,7 @@ Trials::Trials(const Graph& graph, const SampleSet& samples)
   for (const NamedValue& output : graph.outputs()) {
     if (output.is_state()) continue;
     const auto& [dtype, shape] = graph.value(output.value).type;
-    const Int length = shape.empty() || is_tag(shape.back()) ? 0 : shape.back();
+    const Int length = shape.empty() ? 0 : shape.back().as_fixed().value_or(0);
     outputs_.push_back({.name = output.name,
                         .dtype = dtype,
                         .classes = is_float(dtype) && length > 1 ? length : 0});

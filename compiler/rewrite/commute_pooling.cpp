@@ -18,8 +18,8 @@ namespace {
 
 bool is_pointwise(Expr value) {
   const auto* op = value.as<Convolution>();
-  return op != nullptr && std::ranges::all_of(op->window, [](const WindowAxis& axis) {
-           return axis == WindowAxis{.input = axis.input};
+  return op != nullptr && std::ranges::all_of(op->window, [](const SymbolicWindowAxis& axis) {
+           return axis == SymbolicWindowAxis{.input = axis.input};
          });
 }
 
@@ -27,10 +27,10 @@ bool is_average(Expr value) {
   return value.as<Pool>() != nullptr && value.as<Pool>()->kind == PoolKind::Average;
 }
 
-bool is_smaller(Expr a, Expr b) { return Size(a.count()).most() < Size(b.count()).most(); }
+bool is_smaller(Expr a, Expr b) { return a.count().most() < b.count().most(); }
 
 Expr pointwise(Expr image, Expr filter) {
-  Window window;
+  SymbolicWindow window;
   for (Int dim = 1; dim < image.rank() - 1; ++dim) window.push_back({.input = image.shape()[dim]});
   return make(Convolution{.window = window}, {image, filter});
 }

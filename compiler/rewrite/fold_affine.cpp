@@ -18,7 +18,7 @@ namespace {
 
 /// `factors` in the shape in which they multiply the weights of each output channel.
 Expr along_outputs(const Linear& linear, Expr factors) {
-  if (factors.count() == 1) return reshape(factors, {});
+  if (factors.count().is(1)) return reshape(factors, {});
   if (linear.product.as<MatMul>() != nullptr) return factors;
   const auto last = linear.weights().shape().end();
   if (linear.product.as<Convolution>() != nullptr) return reshape(factors, {last[-2], last[-1]});
@@ -45,12 +45,12 @@ bool scale_safely(std::span<const T> values, const std::vector<double>& factors,
 
 /// `values` times `factors`, which differ along the last dimension or else the one before.
 std::optional<Expr> safe_product(Expr values, Expr factors) {
-  const Int run = factors.count() > 1 && factors.shape().back() == 1 ? values.shape().back() : 1;
-  const Buffer& data = *values.value().constant;
+  const bool is_column = factors.count().fixed() > 1 && factors.shape().back().is(1);
+  const Int run = is_column ? values.shape().back().fixed() : 1;
   const bool is_safe =
       values.dtype() == DType::F32
-          ? scale_safely<float>(data.as<float>().first(values.count()), factors.doubles(), run)
-          : scale_safely<double>(data.as<double>().first(values.count()), factors.doubles(), run);
+          ? scale_safely(values.value().elements<float>(), factors.doubles(), run)
+          : scale_safely(values.value().elements<double>(), factors.doubles(), run);
   return is_safe ? std::optional(values * factors) : std::nullopt;
 }
 
@@ -62,7 +62,7 @@ std::optional<Expr> scaled(const Linear& linear, Expr factors) {
   operands[1] = *weights;
   const Expr product = make(linear.product.producer()->op, operands);
   if (!linear.bias) return product;
-  const Shape channels = broadcast_shapes(linear.bias->shape(), factors.shape());
+  const Dims channels = broadcast_shapes(linear.bias->shape(), factors.shape());
   return safe_product(broadcast_to(*linear.bias, channels), factors).transform([&](Expr bias) {
     return product + bias;
   });

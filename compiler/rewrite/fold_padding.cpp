@@ -13,20 +13,20 @@
 namespace tfc {
 namespace {
 
-std::optional<Window> widened(Window window, Expr padded) {
+std::optional<SymbolicWindow> widened(SymbolicWindow window, Expr padded) {
   const auto* pad = padded.as<Pad>();
   if (pad == nullptr || !padded.has_one_reader() || pad->mode != PadMode::Constant ||
       padded.operand(1).scalar() != 0)
     return std::nullopt;
-  const Shape& inner = padded.operand(0).shape();
+  const Dims& inner = padded.operand(0).shape();
   if (inner.front() != padded.shape().front() || inner.back() != padded.shape().back() ||
-      std::ranges::max(pad->interior) > 0 || product(inner) == 0) {
+      std::ranges::max(pad->interior) > 0 || padded.operand(0).is_empty()) {
     return std::nullopt;
   }
   for (std::size_t i = 0; i < window.size(); ++i) {
     window[i].input = inner[i + 1];
-    window[i].pad_before = Size(window[i].pad_before) + pad->before[i + 1];
-    window[i].pad_after = Size(window[i].pad_after) + pad->after[i + 1];
+    window[i].pad_before += pad->before[i + 1];
+    window[i].pad_after += pad->after[i + 1];
   }
   return window;
 }
@@ -36,7 +36,7 @@ bool is_rectified(Expr x) { return x.is(Function::Relu) || x.is(Function::Relu6)
 /// What the max pool `pooled` of a Pad makes of one channel of -inf: 0 where it meets the Pad.
 Expr floor_of_pool(Expr pooled) {
   const Expr padded = pooled.operand(0);
-  Shape plane = padded.operand(0).shape();
+  Dims plane = padded.operand(0).shape();
   plane.front() = plane.back() = 1;
   const Expr least = broadcast_to(scalar_like(pooled, -kInfinity), plane);
   const Op pool = pooled.producer()->op;
@@ -54,18 +54,18 @@ bool is_never_positive(Expr x) {
 
 std::optional<Expr> fold_padding(Expr value) {
   if (const auto* convolution = value.as<Convolution>()) {
-    const std::optional<Window> window = widened(convolution->window, value.operand(0));
+    const std::optional<SymbolicWindow> window = widened(convolution->window, value.operand(0));
     const Expr filter = value.operand(1);
     if (!window || !may_skip_zeros(filter)) return std::nullopt;
     return make(Convolution{.window = *window}, {value.operand(0).operand(0), filter});
   }
   const auto* pool = value.as<Pool>();
-  const std::optional<Window> window = pool != nullptr && pool->kind == PoolKind::Max
-                                           ? widened(pool->window, value.operand(0))
-                                           : std::nullopt;
+  const std::optional<SymbolicWindow> window = pool != nullptr && pool->kind == PoolKind::Max
+                                                   ? widened(pool->window, value.operand(0))
+                                                   : std::nullopt;
   if (!window) return std::nullopt;
   const Expr x = value.operand(0).operand(0);
-  const bool reaches_image = std::ranges::all_of(*window, [](const WindowAxis& axis) {
+  const bool reaches_image = std::ranges::all_of(*window, [](const SymbolicWindowAxis& axis) {
     return is_at_most(greatest_of(axis.pad_before, axis.pad_after), axis.size - 1) &&
            is_at_most(1, axis.input);
   });

@@ -76,12 +76,12 @@ class Hoister {
 
   Expr outside(Expr value) const {
     if (!value.is_constant()) return outside_.at(value.id());
-    return {*outer_, outer_->add_constant(value.type(), value.value().constant)};
+    return {*outer_, outer_->add_constant(value.type().fixed(), value.value().constant)};
   }
 
   Expr captured(Expr value) {
     if (value.is_constant())
-      return {body_, body_.add_constant(value.type(), value.value().constant)};
+      return {body_, body_.add_constant(value.type().fixed(), value.value().constant)};
     operands_.push_back(value.id());
     const ValueId input = body_.add_input({}, value.type());
     outside_[input] = value;
@@ -90,11 +90,11 @@ class Hoister {
 
   /// Whether the op needs a size, or a check of one, that only the body makes.
   bool needs_body(Expr value) const {
-    const Ints tags = value.producer()->op.tags();
-    if (tags.empty()) return false;
+    const Dims sizes = value.producer()->op.sizes();
+    if (!sizes.varies()) return false;
     if (value.as<Reshape>() == nullptr || value.count() != value.operand(0).count()) return true;
-    return std::ranges::any_of(tags, [&](Size size) {
-      const Ints symbols = SizeTable::of_this_thread()->symbols_of(size);
+    return std::ranges::any_of(sizes, [&](Dim size) {
+      const Dims symbols = SizeTable::symbols_of(size);
       return std::ranges::find_first_of(symbols, measured_) != symbols.end();
     });
   }
@@ -129,7 +129,7 @@ class Hoister {
       return std::nullopt;
     const Row row{.table = value.operand(0), .index = value.operand(1)};
     const bool is_row =
-        outside_.contains(row.table.id()) && row.index.count() == 1 && is_counter(row.index);
+        outside_.contains(row.table.id()) && row.index.count().is(1) && is_counter(row.index);
     return is_row ? std::optional(row) : std::nullopt;
   }
 
@@ -139,14 +139,14 @@ class Hoister {
 
   std::optional<Expr> product_of_row(Expr value) {
     const bool adds_bias = value.is(Function::Add) && value.rank() == 2 &&
-                           value.operand(1).is_constant() && value.operand(1).shape()[0] == 1 &&
+                           value.operand(1).is_constant() && value.operand(1).shape()[0].is(1) &&
                            value.operand(0).shape() == value.shape() &&
                            value.operand(0).has_one_reader();
     if (!adds_bias && !multiplies_by_constant(value)) return std::nullopt;
     const Expr x = value.operand(0);
     const std::optional<Row> row = row_of(x);
     if (!row) return std::nullopt;
-    const Size length = row->table.shape()[0];
+    const Dim length = row->table.shape()[0];
     const Expr all = make(value.producer()->op,
                           {reshape(outside(row->table), {length * x.shape()[0], x.shape()[1]}),
                            outside(value.operand(1))});
@@ -159,9 +159,9 @@ class Hoister {
     const auto* op = value.operand(0).as<Concat>();
     if (op == nullptr || op->axis != 1) return std::nullopt;
     const Exprs parts = value.operand(0).operands();
-    if (!row_of(parts[0]) || is_tag(parts[0].shape()[1])) return std::nullopt;
+    if (!row_of(parts[0]) || parts[0].shape()[1].varies()) return std::nullopt;
     const Expr weights = value.operand(1);
-    const Int first = parts[0].shape()[1];
+    const Dim first = parts[0].shape()[1];
     const Expr rest = concat({parts.begin() + 1, parts.end()}, 1);
     return make(MatMul{}, {rest, slice_along(weights, 0, first, rest.shape()[1])}) +
            make(MatMul{}, {parts[0], slice_along(weights, 0, 0, first)});
@@ -173,7 +173,7 @@ class Hoister {
   ValueIds operands_;
   /// What each of the body's inputs that is not carried stands for.
   std::map<ValueId, Expr> outside_;
-  Ints measured_;
+  Dims measured_;
 };
 
 }  // namespace

@@ -20,8 +20,8 @@ std::optional<Ints> picking_strides(const Node& node, Expr image) {
   const auto* op = node.op.as<Convolution>();
   if (op == nullptr || node.inputs[0] != image.id()) return std::nullopt;
   Ints strides;
-  for (const WindowAxis& axis : op->window) {
-    if (axis.size != 1 || axis.pad_before != 0 || axis.pad_after != 0) return std::nullopt;
+  for (const SymbolicWindowAxis& axis : op->window) {
+    if (axis.size != 1 || !axis.pad_before.is(0) || !axis.pad_after.is(0)) return std::nullopt;
     strides.push_back(axis.stride);
   }
   return strides;
@@ -37,10 +37,10 @@ bool leads_to_convolution(Expr value, Int steps) {
 }
 
 Expr sliced(Expr value, const Ints& strides) {
-  Slice op{.start = Ints(value.rank()), .step = Ints(value.rank(), 1), .shape = value.shape()};
+  Slice op{.start = Dims(value.rank()), .step = Dims(value.rank(), 1), .shape = value.shape()};
   for (std::size_t i = 0; i < strides.size(); ++i) {
-    op.step[i + 1] = std::min(strides[i], op.shape[i + 1]);
-    op.shape[i + 1] = ceil_div(Size(op.shape[i + 1]), strides[i]);
+    op.step[i + 1] = std::min(strides[i], op.shape[i + 1].as_fixed().value_or(strides[i]));
+    op.shape[i + 1] = ceil_div(op.shape[i + 1], strides[i]);
   }
   return slice(value, op);
 }
@@ -49,7 +49,7 @@ Expr sliced(Expr value, const Ints& strides) {
 Expr picked(Expr value, const Ints& strides, Int steps) {
   Exprs operands = value.operands();
   if (const auto* op = value.as<Convolution>()) {
-    Window window = op->window;
+    SymbolicWindow window = op->window;
     for (std::size_t i = 0; i < strides.size(); ++i) window[i].stride *= strides[i];
     return make(Convolution{.window = window}, operands);
   }
@@ -73,7 +73,7 @@ std::optional<Expr> hoist_stride(Expr value) {
   });
   if (!all_pick) return std::nullopt;
   const Expr smaller = picked(image, *strides, kLongestPath);
-  Window window;
+  SymbolicWindow window;
   for (std::size_t i = 0; i < strides->size(); ++i)
     window.push_back({.input = smaller.shape()[i + 1]});
   return make(Convolution{.window = window}, {smaller, value.operand(1)});

@@ -22,7 +22,7 @@ bool is_finite_constant(Expr x) {
 
 bool is_channel_constant(Expr operand, Expr x) {
   return operand.is_constant() && operand.count() == operand.shape().back() &&
-         (operand.count() == 1 || operand.count() == x.shape().back()) &&
+         (operand.count().is(1) || operand.count() == x.shape().back()) &&
          is_finite_constant(operand);
 }
 

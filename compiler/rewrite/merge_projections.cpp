@@ -35,7 +35,7 @@ void merge(Graph& graph, const std::vector<Projection>& projections) {
   for (const auto& [result, linear] : projections) {
     for (const Expr part : {linear.product, result})
       origin.add_sources(part.producer()->origin.sources);
-    Shape row(last + 1, 1);
+    Dims row(last + 1, 1);
     row[last] = result.shape()[last];
     weights.push_back(linear.weights());
     biases.push_back(broadcast_to(linear.bias.value_or(scalar_like(result, 0)), row));
@@ -43,9 +43,9 @@ void merge(Graph& graph, const std::vector<Projection>& projections) {
   graph.set_origin(origin);
   const Expr merged = make(MatMul{}, {first.input(), concat(weights, last)}) + concat(biases, last);
   graph.set_origin({.guard = origin.guard});
-  for (Int start = 0; const Projection& projection : projections) {
+  for (Dim start = 0; const Projection& projection : projections) {
     const Graph::Mark before_slice = graph.mark();
-    const Int width = projection.result.shape()[last];
+    const Dim width = projection.result.shape()[last];
     graph.replace(projection.result.id(), slice_along(merged, last, start, width).id(),
                   before_slice);
     start += width;

@@ -18,7 +18,7 @@ std::optional<Expr> permute_flattened(Expr value) {
     return std::nullopt;
 
   // The weights' columns take the place of the batch.
-  Shape unflattened = transposed.shape();
+  Dims unflattened = transposed.shape();
   unflattened[0] = weights.shape()[1];
   const Expr columns =
       transpose(reshape(transpose(weights, {1, 0}), unflattened), inverse_permutation(view->order));

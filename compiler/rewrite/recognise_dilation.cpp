@@ -34,7 +34,7 @@ std::optional<Expr> shuffled_by(Expr x, const Ints& order) {
 }
 
 /// The one operand that is not a constant for each of `channels`, if `x` is elementwise.
-std::optional<Expr> varying_operand(Expr x, Int channels) {
+std::optional<Expr> varying_operand(Expr x, Dim channels) {
   if (x.as<Elementwise>() == nullptr || x.rank() == 0 || x.shape().back() != channels)
     return std::nullopt;
   Exprs operands = x.operands();
@@ -48,45 +48,45 @@ std::optional<Expr> varying_operand(Expr x, Int channels) {
 struct Match {
   /// SpaceToBatch's padded input and BatchToSpace's uncropped result, with their blocks split off.
   Expr source;
-  Shape result;
+  Dims result;
   Expr convolution;
   /// From the last op back.
   Exprs chain;
   /// For each axis that has blocks, its number in the convolution's window.
   Ints axes;
 
-  Int block(Int axis) const { return result[2 * axis + 2]; }
+  Dim block(Int axis) const { return result[2 * axis + 2]; }
   /// `split` with each extent and its block as one dimension.
-  Shape merged(const Shape& split) const {
-    Shape shape = {split.front()};
+  Dims merged(const Dims& split) const {
+    Dims shape = {split.front()};
     for (Int axis = 0; axis < std::ssize(axes); ++axis)
-      shape.push_back(Size(split[2 * axis + 1]) * block(axis));
+      shape.push_back(split[2 * axis + 1] * block(axis));
     shape.push_back(split.back());
     return shape;
   }
 
-  bool fits(const Window& window) const {
-    const Shape& split = source.shape();
-    Size batch = split.front();
+  bool fits(const SymbolicWindow& window) const {
+    const Dims& split = source.shape();
+    Dim batch = split.front();
     for (Int axis = 0; axis < std::ssize(axes); ++axis) {
-      const WindowAxis& along = window[axes[axis]];
-      if (is_tag(block(axis)) || split[2 * axis + 2] != block(axis) ||
+      const SymbolicWindowAxis& along = window[axes[axis]];
+      if (block(axis).varies() || split[2 * axis + 2] != block(axis) ||
           along.input != split[2 * axis + 1] || along.output() != result[2 * axis + 1])
         return false;
-      batch = batch * block(axis);
+      batch *= block(axis);
     }
-    const Shape& image = convolution.operand(0).shape();
+    const Dims& image = convolution.operand(0).shape();
     return split.front() == result.front() && image.front() == batch &&
            image.back() == split.back() && convolution.shape().back() == result.back() &&
-           std::ranges::all_of(window, [](const WindowAxis& axis) {
-             return axis == WindowAxis{.input = axis.input, .size = axis.size};
+           std::ranges::all_of(window, [](const SymbolicWindowAxis& axis) {
+             return axis == SymbolicWindowAxis{.input = axis.input, .size = axis.size};
            });
   }
 };
 
 std::optional<Match> match(Expr copy) {
   const Int count = copy.rank() / 2 - 1;
-  if (count < 1 || copy.count() == 0) return std::nullopt;
+  if (count < 1 || copy.is_empty()) return std::nullopt;
   const std::optional<Expr> batched = shuffled_by(copy, inverse_permutation(to_batch_order(count)));
   if (!batched || !batched->has_one_reader()) return std::nullopt;
   Match found{.result = copy.shape(), .convolution = unreshaped(*batched)};
@@ -98,11 +98,11 @@ std::optional<Match> match(Expr copy) {
   if (op == nullptr || !found.convolution.has_one_reader()) return std::nullopt;
   const std::optional<Expr> source =
       shuffled_by(unreshaped(found.convolution.operand(0)), to_batch_order(count));
-  if (!source || source->count() == 0) return std::nullopt;
+  if (!source || source->is_empty()) return std::nullopt;
   found.source = *source;
   found.axes = iota(std::ssize(op->window));
   if (std::ssize(found.axes) == count + 1) {
-    const auto added = std::ranges::find(op->window, WindowAxis{});
+    const auto added = std::ranges::find(op->window, SymbolicWindowAxis{});
     if (added != op->window.end())
       found.axes.erase(found.axes.begin() + (added - op->window.begin()));
   }
@@ -115,7 +115,7 @@ const Pad* margins_of(Expr x) {
   const auto* pad = x.as<Pad>();
   const bool fits = pad != nullptr && pad->mode == PadMode::Constant &&
                     x.operand(1).scalar() == 0 && std::ranges::max(pad->interior) == 0 &&
-                    x.operand(0).count() > 0 && x.operand(0).shape().front() == x.shape().front() &&
+                    !x.operand(0).is_empty() && x.operand(0).shape().front() == x.shape().front() &&
                     x.operand(0).shape().back() == x.shape().back();
   return fits ? pad : nullptr;
 }
@@ -125,22 +125,22 @@ Expr dilated(const Match& found, const Slice* crop) {
   Expr image = reshape(found.source, found.merged(found.source.shape()));
   const Pad* margins = may_skip_zeros(found.convolution.operand(1)) ? margins_of(image) : nullptr;
   if (margins != nullptr) image = image.operand(0);
-  Window window = found.convolution.as<Convolution>()->window;
-  Shape shape = found.merged(found.result);
+  SymbolicWindow window = found.convolution.as<Convolution>()->window;
+  Dims shape = found.merged(found.result);
   for (Int dim = 1; dim <= std::ssize(found.axes); ++dim) {
-    WindowAxis& axis = window[found.axes[dim - 1]];
+    SymbolicWindowAxis& axis = window[found.axes[dim - 1]];
     axis.input = image.shape()[dim];
-    axis.dilation = found.block(dim - 1);
+    axis.dilation = found.block(dim - 1).fixed();
     if (margins == nullptr) continue;
     axis.pad_before = margins->before[dim];
     axis.pad_after = margins->after[dim];
-    if (crop == nullptr || crop->step[dim] != 1) continue;
+    if (crop == nullptr || !crop->step[dim].is(1)) continue;
     axis.pad_after =
-        greatest_of(0, Size(axis.pad_after) + crop->start[dim] + crop->shape[dim] - shape[dim]);
+        greatest_of(0, axis.pad_after + crop->start[dim] + crop->shape[dim] - shape[dim]);
     shape[dim] = axis.output();
   }
-  Shape extents = {image.shape().front()};
-  for (const WindowAxis& axis : window) extents.push_back(axis.input);
+  Dims extents = {image.shape().front()};
+  for (const SymbolicWindowAxis& axis : window) extents.push_back(axis.input);
   extents.push_back(image.shape().back());
   Expr result =
       make(Convolution{.window = window}, {reshape(image, extents), found.convolution.operand(1)});
@@ -158,7 +158,7 @@ Expr dilated(const Match& found, const Slice* crop) {
 std::optional<Expr> recognise_dilation(Expr value) {
   const auto* cropping = value.as<Slice>();
   const Expr whole = cropping != nullptr ? value.operand(0) : value;
-  if (whole.as<Reshape>() == nullptr || value.count() == 0) return std::nullopt;
+  if (whole.as<Reshape>() == nullptr || value.is_empty()) return std::nullopt;
   // A crop has its turn next, and takes part.
   const NodeId reader = whole.has_one_reader() ? whole.value().readers[0] : kNone;
   const bool is_cropped = reader != kNone && value.graph().node(reader).op.is<Slice>();

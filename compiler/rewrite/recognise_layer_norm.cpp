@@ -32,22 +32,22 @@ std::optional<Expr> centred(Expr value, Function difference = Sub) {
 /// The x of which `mean` is one, normalized over the same dimensions, if Normalize can do that.
 std::optional<Expr> normalized_about(Expr mean, float epsilon) {
   const Expr x = mean.operand(0);
-  const Shape& shape = x.shape();
+  const Dims& shape = x.shape();
   Ints kept = iota(x.rank());
   std::erase_if(kept, [&](Int dim) { return std::ranges::contains(mean.as<Reduce>()->axes, dim); });
-  const auto as = [&](const Shape& view, Int groups) {
+  const auto as = [&](const Dims& view, Int groups) {
     return reshape(make(Normalize{.epsilon = epsilon, .groups = groups}, {reshape(x, view)}),
                    shape);
   };
   const auto merged_from = [&](Int dim) {
-    Shape view(shape.begin(), shape.begin() + dim);
+    Dims view(shape.begin(), shape.begin() + dim);
     view.push_back(product(std::span(shape).subspan(dim)));
     return view;
   };
-  if (x.count() == 0 || std::ssize(kept) == x.rank()) return std::nullopt;
+  if (x.is_empty() || std::ssize(kept) == x.rank()) return std::nullopt;
   if (kept == iota(std::ssize(kept))) return as(merged_from(std::ssize(kept)), 0);
-  if (kept.size() == 2 && kept[0] == 0 && !is_tag(shape[kept[1]]))
-    return as(merged_from(kept[1]), shape[kept[1]]);
+  if (kept.size() == 2 && kept[0] == 0 && !shape[kept[1]].varies())
+    return as(merged_from(kept[1]), shape[kept[1]].fixed());
   return std::nullopt;
 }
 

@@ -12,12 +12,12 @@ std::optional<Expr> repeat_channels(Expr value) {
   if (value.as<Convolution>() == nullptr || value.dtype() != DType::F32) return std::nullopt;
   const Op op = value.producer()->op;
   const Expr image = value.operand(0);
-  Shape filter = value.operand(1).shape();
+  Shape filter = value.operand(1).shape().fixed();
   Int& groups = filter.end()[-2];
   Int& outputs = filter.end()[-1];
   if (filter.end()[-3] != 1 || groups == 1 || outputs < 2 || outputs > kMostOutputs)
     return std::nullopt;
-  Shape shape = image.shape();
+  Dims shape = image.shape();
   shape.push_back(1);
   const Expr columns = reshape(image, shape);
   shape.back() = outputs;

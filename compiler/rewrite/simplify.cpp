@@ -57,8 +57,9 @@ std::optional<Expr> cheaper_function(Expr value) {
 
 bool averages_whole_image(const Pool* pool) {
   return pool != nullptr && pool->kind == PoolKind::Average &&
-         std::ranges::all_of(pool->window, [](const WindowAxis& axis) {
-           return !axis.varies() && axis.output() == 1 && axis.taps(0).size() == axis.input;
+         std::ranges::all_of(pool->window, [](const SymbolicWindowAxis& axis) {
+           return !axis.varies() && axis.output().is(1) &&
+                  axis.input.is(axis.fixed().taps(0).size());
          });
 }
 

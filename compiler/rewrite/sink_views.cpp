@@ -58,12 +58,13 @@ std::optional<Op> before_transpose(const Op& op, const Ints& order) {
 }
 
 /// The shape in which `operand` broadcasts to `to` as it does now to `from`, if there is one.
-std::optional<Shape> broadcasting_alike(Expr operand, const Shape& from, const Shape& to) {
-  const std::optional<Layout> layout = reshaped_layout(plain_layout(operand.shape()), from, to);
+std::optional<Dims> broadcasting_alike(Expr operand, const Dims& from, const Dims& to) {
+  const std::optional<SymbolicLayout> layout =
+      reshaped_layout(plain_layout(operand.shape()), from, to);
   if (!layout) return std::nullopt;
-  Shape shape = to;
+  Dims shape = to;
   for (std::size_t dim = 0; dim < to.size(); ++dim)
-    shape[dim] = layout->strides[dim] == 0 ? 1 : to[dim];
+    shape[dim] = layout->strides[dim].is(0) ? 1 : to[dim];
   return shape;
 }
 
@@ -89,7 +90,7 @@ std::optional<Expr> sink_reshape(Expr value) {
   if (value.as<Elementwise>() != nullptr) {
     Exprs operands = value.operands();
     for (Expr& operand : operands) {
-      const std::optional<Shape> shape = broadcasting_alike(operand, value.shape(), source.shape());
+      const std::optional<Dims> shape = broadcasting_alike(operand, value.shape(), source.shape());
       if (!shape || product(*shape) != operand.count()) return std::nullopt;
       operand = reshape(operand, *shape);
     }

@@ -41,20 +41,21 @@ Exprs softmax_of(const Softmax& op, Exprs planes, Int axis) {
 
 std::optional<Expr> spell_out_softmax(Expr value) {
   const auto* op = value.as<Softmax>();
-  if (op == nullptr || value.dtype() != DType::F32 || value.count() == 0) return std::nullopt;
+  if (op == nullptr || value.dtype() != DType::F32 || value.is_empty()) return std::nullopt;
   const Softmax softmax = *op;
   const Expr x = value.operand(0);
   const Int last = x.rank() - 1;
-  const Int length = x.shape()[last];
-  if (Size(product(std::span(x.shape()).first(last))).typical() < kFewestRows) return std::nullopt;
-  if (const auto* view = x.as<Transpose>(); view != nullptr && view->order[last] != last &&
-                                            x.operand(0).shape()[last] > kLongestShortRow) {
+  const Dim length = x.shape()[last];
+  if (product(std::span(x.shape()).first(last)).typical() < kFewestRows) return std::nullopt;
+  if (const auto* view = x.as<Transpose>();
+      view != nullptr && view->order[last] != last &&
+      !is_fixed_within(x.operand(0).shape()[last], kLongestShortRow)) {
     const Ints order = view->order;
     return transpose(softmax_of(softmax, {x.operand(0)}, order[last])[0], order);
   }
-  if (length > kLongestShortRow) return std::nullopt;
+  if (!is_fixed_within(length, kLongestShortRow)) return std::nullopt;
   Exprs planes;
-  for (Int i = 0; i < length; ++i) planes.push_back(slice_along(x, last, i, 1));
+  for (Int i = 0; i < length.fixed(); ++i) planes.push_back(slice_along(x, last, i, 1));
   return concat(softmax_of(softmax, planes, last), last);
 }
 

@@ -18,10 +18,11 @@ std::optional<Expr> split_depth(Expr value) {
   const Expr x = value.operand(0);
   const Expr weights = value.operand(1);
   const Int last = x.rank() - 1;
-  const Int depth = x.shape()[last];
-  const Int columns = weights.shape()[last];
-  if (!weights.is_constant() || depth < kLeastDepth || columns < kLeastColumns ||
-      Size(value.count()).typical() / columns < kLeastRows)
+  if (!weights.is_constant()) return std::nullopt;
+  const Int depth = weights.shape()[last - 1].fixed();
+  const Int columns = weights.shape()[last].fixed();
+  if (depth < kLeastDepth || columns < kLeastColumns ||
+      value.count().typical() / columns < kLeastRows)
     return std::nullopt;
   const Int block = round_up(ceil_div(depth, std::min(depth / kBlock, kMostBlocks)), 16);
   std::optional<Expr> sum;

@@ -18,14 +18,14 @@ std::optional<Expr> split_reduction(Expr value) {
   Ints others;
   bool has_passed_first = false;
   for (Int dim = 0; dim < x.rank(); ++dim) {
-    if (x.shape()[dim] == 1) continue;
+    if (x.shape()[dim].is(1)) continue;
     if (std::ranges::contains(op->axes, dim)) {
       (has_passed_first ? others : first).push_back(dim);
     } else {
       has_passed_first = !first.empty();
     }
   }
-  if (others.empty() || x.count() < kFewElements) return std::nullopt;
+  if (others.empty() || is_fixed_within(x.count(), kFewElements - 1)) return std::nullopt;
   return reduce(reduce(x, op->reduction, first), op->reduction, others);
 }
 

@@ -20,7 +20,7 @@ bool has_dense_columns(Expr matrix) {
 }
 
 Expr with_unit_dim(Expr x, Int dim) {
-  Shape shape = x.shape();
+  Dims shape = x.shape();
   shape.insert(shape.begin() + dim, 1);
   return reshape(x, shape);
 }
@@ -32,17 +32,19 @@ std::optional<Expr> sum_products(Expr value) {
   const Expr x = value.operand(0);
   const Expr y = value.operand(1);
   const Int last = y.rank() - 1;
-  const Int depth = x.shape()[last];
-  const Int columns = y.shape()[last];
-  const bool has_one_row = x.shape()[last - 1] == 1;
-  const bool suits = y.is_constant() ? columns <= kMostColumns &&
-                                           depth >= columns * columns * kLeastDepthOfOneColumn
-                                     : has_one_row && depth >= kLeastDepth && has_dense_columns(y);
-  if (!suits || value.count() == 0) return std::nullopt;
+  const Dim depth = x.shape()[last];
+  const Dim columns = y.shape()[last];
+  const bool has_one_row = x.shape()[last - 1].is(1);
+  const bool suits =
+      y.is_constant()
+          ? is_at_most(columns, kMostColumns) &&
+                is_at_most(columns * columns * kLeastDepthOfOneColumn, depth)
+          : has_one_row && !is_fixed_within(depth, kLeastDepth - 1) && has_dense_columns(y);
+  if (!suits || value.is_empty()) return std::nullopt;
   Ints order = iota(y.rank());
   std::swap(order[last - 1], order[last]);
   const Expr turned = transpose(y, order);
-  const Expr terms = has_one_row || columns == 1
+  const Expr terms = has_one_row || columns.is(1)
                          ? turned * x
                          : with_unit_dim(x, last) * with_unit_dim(turned, last - 1);
   return reshape(reduce(terms, Reduction::Sum, {terms.rank() - 1}), value.shape());

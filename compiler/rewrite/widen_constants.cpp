@@ -28,14 +28,15 @@ bool may_be_an_epilogue(Expr value, Int distance = 0) {
 
 std::optional<Expr> widen_constants(Expr value) {
   if (value.as<Elementwise>() == nullptr || value.rank() < 4 ||
-      value.shape().back() > kMostChannelsToWiden || may_be_an_epilogue(value))
+      !is_fixed_within(value.shape().back(), kMostChannelsToWiden) || may_be_an_epilogue(value))
     return std::nullopt;
-  Shape row = value.shape();
+  Dims row = value.shape();
   std::fill(row.begin(), row.end() - 2, 1);
-  if (Size(product(row)).most() > kLongestRow) return std::nullopt;
+  if (product(row).most() > kLongestRow) return std::nullopt;
   Exprs operands = value.operands();
   for (Expr& operand : operands) {
-    if (operand.is_constant() && operand.count() > 1 && operand.count() == operand.shape().back())
+    if (operand.is_constant() && operand.count().fixed() > 1 &&
+        operand.count() == operand.shape().back())
       operand = broadcast_to(operand, row);
   }
   return make(value.producer()->op, operands);

@@ -16,10 +16,10 @@ namespace tfc {
 namespace {
 
 /// Whether that is so at all sizes, also at those which a check refuses.
-bool always_lies_within(const Slice& part, const Shape& whole) {
+bool always_lies_within(const Slice& part, const Dims& whole) {
   return std::ranges::all_of(iota(std::ssize(whole)), [&](Int dim) {
-    if (!varies({{part.start[dim], part.step[dim], part.shape[dim], whole[dim]}})) return true;
-    const Size last = part.start[dim] + (Size(part.shape[dim]) - 1) * part.step[dim];
+    if (!Dims{part.start[dim], part.step[dim], part.shape[dim], whole[dim]}.varies()) return true;
+    const Dim last = part.start[dim] + (part.shape[dim] - 1) * part.step[dim];
     return is_at_most(last + 1, whole[dim]);
   });
 }
@@ -47,7 +47,7 @@ class Aliaser {
     const Operation operation = concat.step.ops[0];
     const Int axis = operation.op.as<Concat>()->axis;
     const Int whole = concat.slots[operation.outputs[0]];
-    Slice part{.start = Ints(slot(whole).type.rank()), .step = Ints(slot(whole).type.rank(), 1)};
+    Slice part{.start = Dims(slot(whole).type.rank()), .step = Dims(slot(whole).type.rank(), 1)};
     View view{.op = operation.op, .result = whole};
     for (const Int input : operation.inputs) {
       part.shape = concat.step.tensors[input].shape();
@@ -55,7 +55,7 @@ class Aliaser {
           concat.slots[input] != kNone && move_into(concat.slots[input], whole, part);
       view.operands.push_back(moves ? concat.slots[input] : kNone);
       view.shapes.push_back(part.shape);
-      part.start[axis] = Size(part.start[axis]) + part.shape[axis];
+      part.start[axis] += part.shape[axis];
     }
     made_.push_back(view);
     return !std::ranges::contains(view.operands, kNone);
@@ -74,8 +74,9 @@ class Aliaser {
   Slot& slot(Int index) { return schedule_->slots[index]; }
 
   /// The layouts of `first` and of all slots that views tie to it, if each has one.
-  std::optional<std::map<Int, Layout>> family_layouts(Int first, const Layout& layout) {
-    std::map<Int, Layout> layouts = {{first, layout}};
+  std::optional<std::map<Int, SymbolicLayout>> family_layouts(Int first,
+                                                              const SymbolicLayout& layout) {
+    std::map<Int, SymbolicLayout> layouts = {{first, layout}};
     for (Ints pending = {first}; !pending.empty();) {
       const Int known = pending.back();
       pending.pop_back();
@@ -95,14 +96,14 @@ class Aliaser {
   }
 
   /// The step's best choice in its new layouts. A tuned choice stays if its kernel can.
-  Choice chosen_again(const Step& step, const Choice& before) const {
+  Choice chosen_again(const SymbolicStep& step, const Choice& before) const {
     const std::optional<Offer> offer =
         options_->tunes ? best_offer(*before.kernel, step) : std::nullopt;
     return offer ? Choice{.kernel = before.kernel, .offer = *offer}
                  : allowed_choices(step, *options_).front();
   }
 
-  std::optional<Offer> best_offer(const Kernel& kernel, const Step& step) const {
+  std::optional<Offer> best_offer(const Kernel& kernel, const SymbolicStep& step) const {
     const Vector<Choice> choices = choices_at_all_sizes(step, options_->target, {&kernel});
     const auto found = std::ranges::find(choices, &kernel, &Choice::kernel);
     return found != choices.end() ? std::optional(found->offer) : std::nullopt;
@@ -112,8 +113,8 @@ class Aliaser {
     if (schedule_->storages[slot(part).storage].space != Space::Arena || has_moved_[part] ||
         !always_lies_within(where, slot(whole).type.shape))
       return false;
-    const std::optional<Region> region = sliced_layout(slot(whole).layout, slot(whole).type.shape,
-                                                       where.start, where.step, where.shape);
+    const std::optional region = sliced_layout(slot(whole).layout, slot(whole).type.shape,
+                                               where.start, where.step, where.shape);
     const auto layouts = region ? family_layouts(part, region->layout) : std::nullopt;
     if (!region || !layouts) return false;
     const bool is_forced =
@@ -124,13 +125,13 @@ class Aliaser {
     for (const auto& [member, layout] : *layouts) {
       for (ScheduledStep* user : users_of_[member]) {
         if (user->body && layout != slot(member).layout) return false;
-        Step& step = changed.try_emplace(user, user->step).first->second.step;
+        SymbolicStep& step = changed.try_emplace(user, user->step).first->second.step;
         step.tensors[std::ranges::find(user->slots, member) - user->slots.begin()].layout = layout;
       }
     }
     // Whole cycles, so that the sum does not depend on the order of the addresses.
     auto gain = static_cast<Int>(
-        step_cost(3 * activation_cycles(Size(slot(part).type.bytes()).typical(), options_->target),
+        step_cost(3 * activation_cycles(slot(part).type.bytes().typical(), options_->target),
                   options_->target));
     for (auto& [user, candidate] : changed) {
       candidate.choice = chosen_again(candidate.step, user->choice);

@@ -20,17 +20,17 @@ std::vector<Nesting> nestings_of(const Schedule& schedule, const View& view) {
   const Int axis = view.op.as<Concat>()->axis;
   const Int rank = schedule.slots[view.result].type.rank();
   std::vector<Nesting> nestings;
-  Slice where{.start = Ints(rank), .step = Ints(rank, 1)};
+  Slice where{.start = Dims(rank), .step = Dims(rank, 1)};
   for (std::size_t i = 0; i < view.operands.size(); ++i) {
     where.shape = view.shapes[i];
     if (view.operands[i] != kNone) nestings.push_back({view.operands[i], view.result, where});
-    where.start[axis] = Size(where.start[axis]) + where.shape[axis];
+    where.start[axis] += where.shape[axis];
   }
   return nestings;
 }
 
 bool lies_within(const Slot& part, const Slot& whole, const Slice& where) {
-  const std::optional<Region> region =
+  const std::optional region =
       sliced_layout(whole.layout, whole.type.shape, where.start, where.step, where.shape);
   return region && part.type.shape == where.shape && part.storage == whole.storage &&
          part.layout == region->layout &&
@@ -70,7 +70,7 @@ Families::Families(const Schedule& schedule) : views_(schedule.slots.size()) {
       nestings.append_range(nestings_of(schedule, view));
       continue;
     }
-    require(slots[view.result].type.count() == 0 ||
+    require(slots[view.result].type.count().is(0) ||
                 lie_alike(view.op, slots[view.operands[0]], slots[view.result]),
             "slot {} does not lie where its {} puts it", view.result, view.op.name());
     outer[view.result] = view.operands[0];
@@ -79,7 +79,7 @@ Families::Families(const Schedule& schedule) : views_(schedule.slots.size()) {
   // A part takes its reshapes and transposes with it.
   const Ints unviewed = ends_of(outer);
   for (const auto& [part, whole, where] : nestings) {
-    if (slots[part].type.count() == 0) continue;
+    if (slots[part].type.count().is(0)) continue;
     require(lies_within(slots[part], slots[whole], where),
             "slot {} does not lie in its part of slot {}", part, whole);
     require(std::exchange(outer[unviewed[part]], whole) == unviewed[part],

@@ -18,7 +18,7 @@ class Expansion {
     const Int carried = std::ssize(operation.outputs);
     ValueIds values;
     for (const auto& [port, input] : std::views::enumerate(operation.inputs)) {
-      const Tensor& tensor = loop_.step.tensors[input];
+      const SymbolicTensor& tensor = loop_.step.tensors[input];
       const Int given = loop_.slots[input];
       ports_.push_back(port < carried   ? loop_.slots[operation.outputs[port]]
                        : given != kNone ? given

@@ -6,28 +6,31 @@
 
 namespace tfc {
 
-Int most_bytes(const Type& type, const Layout& layout) {
-  return std::max<Int>(Size(span_of(type.shape, layout)).most(), 0) * size_of(type.dtype);
+Int most_bytes(const SymbolicType& type, const SymbolicLayout& layout) {
+  return std::max<Int>(span_of(type.shape, layout).most(), 0) * size_of(type.dtype);
 }
 
-Int Schedule::add_slot(const Type& type, const Layout& layout) {
+Int Schedule::add_slot(const SymbolicType& type, const SymbolicLayout& layout) {
   slots.push_back({.type = type, .layout = layout, .storage = std::ssize(storages)});
   storages.push_back({.bytes = most_bytes(type, layout)});
   return std::ssize(slots) - 1;
 }
 
 ScheduledStep& Schedule::add_copy(ValueId value, Int from, const ConstantData& constant, Int to) {
-  const Type& type = slots[to].type;
-  Step step = single_op_step(Copy{}, {{type}});
-  if (from == kNone && is_uniform(type, *constant)) {
+  const SymbolicType& type = slots[to].type;
+  SymbolicStep step{.ops = {{.op = Copy{}, .inputs = {0}, .outputs = {1}}},
+                    .tensors = {{type, plain_layout(type.shape), Role::kConstant},
+                                {type, slots[to].layout, Role::kOutput}}};
+  SymbolicTensor& source = step.tensors[0];
+  if (from != kNone) {
+    source = {type, slots[from].layout, Role::kInput};
+  } else if (is_uniform(type.fixed(), *constant)) {
     // Only its first element is stored.
-    const Slice broadcast{
-        .start = Ints(type.rank()), .step = Ints(type.rank()), .shape = type.shape};
-    step = single_op_step(broadcast, {{{type.dtype, Shape(type.rank(), 1)}}});
+    step.ops[0].op =
+        Slice{.start = Dims(type.rank()), .step = Dims(type.rank()), .shape = type.shape};
+    source.type.shape = Dims(type.rank(), 1);
+    source.layout = plain_layout(source.type.shape);
   }
-  if (from == kNone) step.tensors[0].role = Role::kConstant;
-  if (from != kNone) step.tensors[0].layout = slots[from].layout;
-  step.tensors[1].layout = slots[to].layout;
   const Choice choice = choices_at_all_sizes(step, {}, {}).front();
   return steps.emplace_back(ScheduledStep{.step = step,
                                           .choice = choice,

@@ -15,12 +15,12 @@ struct Storage {
 };
 
 /// What a tensor spans at its greatest sizes.
-Int most_bytes(const Type& type, const Layout& layout);
+Int most_bytes(const SymbolicType& type, const SymbolicLayout& layout);
 
 /// A value in one layout, in one place.
 struct Slot {
-  Type type;
-  Layout layout;
+  SymbolicType type;
+  SymbolicLayout layout;
   Int storage = 0;
   Int offset = 0;  ///< In bytes.
 };
@@ -33,7 +33,7 @@ struct View {
   Ints operands;
   Int result = 0;
   /// Of a concat's parts.
-  std::vector<Shape> shapes;
+  std::vector<Dims> shapes;
 };
 
 /// The slot of each of a graph's inputs and outputs, state variables included.
@@ -48,7 +48,7 @@ struct Boundary {
 enum class LoopMark : std::uint8_t { kNone, kBegin, kEnd };
 
 struct ScheduledStep {
-  Step step;
+  SymbolicStep step;
   Choice choice;
   /// For each tensor, its slot or else kNone, and its data if it is a constant.
   Ints slots;
@@ -77,7 +77,7 @@ struct Schedule {
   Boundary boundary;
 
   /// A slot with a storage of its own in the arena.
-  Int add_slot(const Type& type, const Layout& layout);
+  Int add_slot(const SymbolicType& type, const SymbolicLayout& layout);
   /// Adds a step that copies `value` from slot `from`, or if that is kNone `constant`, to slot
   /// `to`.
   ScheduledStep& add_copy(ValueId value, Int from, const ConstantData& constant, Int to);

@@ -12,7 +12,7 @@ class Scheduler {
  public:
   explicit Scheduler(const Graph& graph) : graph_(&graph), slots_of_(graph.mark().values) {
     for (Int port = 0; const auto& [place, input] : std::views::enumerate(graph.inputs())) {
-      const Type& type = graph.value(input.value).type;
+      const SymbolicType& type = graph.value(input.value).type;
       slots_of_[input.value] = {schedule_.add_slot(type, plain_layout(type.shape))};
       schedule_.storages.back() = input.is_state() ? Storage{.space = Space::State, .port = place}
                                                    : Storage{.space = Space::Input, .port = port++};
@@ -21,7 +21,7 @@ class Scheduler {
   }
 
   void add(const BoundStep& bound, const Candidate& pick) {
-    const Step& step = pick.step;
+    const SymbolicStep& step = pick.step;
     ScheduledStep scheduled{.step = step,
                             .choice = pick.choice,
                             .guard = guard_slot(bound.origin.guard),
@@ -29,16 +29,15 @@ class Scheduler {
                             .guard_value = bound.origin.guard,
                             .sources = bound.origin.sources,
                             .body = bound.body};
-    const std::string reader = bound.origin.sources.empty()
-                                   ? step.name()
-                                   : text("{} '{}'", step.name(), bound.origin.sources[0]);
+    std::string reader = name_of(step.ops);
+    if (!bound.origin.sources.empty()) reader += text(" '{}'", bound.origin.sources[0]);
     for (const auto& [tensor, value] : std::views::zip(step.tensors, bound.values)) {
       scheduled.constants.push_back(graph_->value(value).constant);
       scheduled.slots.push_back(tensor.role == Role::kInput ? slot_in(value, tensor.layout, reader)
                                                             : kNone);
     }
     for (const Int output : step.with_role(Role::kOutput)) {
-      const Tensor& tensor = step.tensors[output];
+      const SymbolicTensor& tensor = step.tensors[output];
       scheduled.slots[output] = schedule_.add_slot(tensor.type, tensor.layout);
       slots_of_[bound.values[output]] = {scheduled.slots[output]};
     }
@@ -55,7 +54,7 @@ class Scheduler {
   Schedule finish() {
     for (Int port = 0; const NamedValue& output : graph_->outputs()) {
       const Value& value = graph_->value(output.value);
-      const Layout plain = plain_layout(value.type.shape);
+      const SymbolicLayout plain = plain_layout(value.type.shape);
       Int slot =
           value.constant ? kNone : slot_in(output.value, plain, text("output '{}'", output.name));
       if (!output.is_state()) {
@@ -82,7 +81,7 @@ class Scheduler {
     return slots_of_[guard][0];
   }
 
-  Int add_copy(ValueId id, Int from, const Layout& layout) {
+  Int add_copy(ValueId id, Int from, const SymbolicLayout& layout) {
     const Value& value = graph_->value(id);
     const ValueId guard =
         value.producer == kNone ? kNone : graph_->node(value.producer).origin.guard;
@@ -95,7 +94,7 @@ class Scheduler {
   }
 
   /// The slot of `value` in `layout`, after a reorder if there is none yet.
-  Int slot_in(ValueId value, const Layout& layout, const std::string& reader) {
+  Int slot_in(ValueId value, const SymbolicLayout& layout, const std::string& reader) {
     Ints& slots = slots_of_[value];
     const auto found =
         std::ranges::find(slots, layout, [&](Int slot) { return schedule_.slots[slot].layout; });

@@ -22,7 +22,7 @@ bool is_laid_like(const Slot& slot, const Slot& variable) {
 }
 
 bool replaces_rows(const ScheduledStep& step) {
-  if (step.step.ops.size() != 1 || !step.step.tags().empty()) return false;
+  if (step.step.ops.size() != 1 || step.step.varies()) return false;
   const Operation& operation = step.step.ops[0];
   const auto* op = operation.op.as<Scatter>();
   return op != nullptr && op->update == Update::Replace && step.slots[operation.inputs[0]] != kNone;
@@ -40,7 +40,7 @@ const Slot& result_of(const Schedule& schedule, const ScheduledStep& step) {
 /// last to need that table.
 Int replaced_storage(const Schedule& schedule, Int storage, const Slot& variable) {
   if (schedule.storages[storage].space != Space::Arena ||
-      schedule.storages[storage].bytes != variable.type.bytes())
+      schedule.storages[storage].bytes != variable.type.bytes().fixed())
     return kNone;
   const auto writer = std::ranges::find_if(
       schedule.steps, [&](const ScheduledStep& step) { return schedule.touches(step, storage); });
@@ -67,7 +67,7 @@ void update_rows_in_place(const Graph& graph, Schedule& schedule) {
   for (const auto& [output, last] : std::views::zip(graph.outputs(), schedule.boundary.outputs)) {
     if (!output.is_state() || last == kNone) continue;
     const Slot variable = schedule.slots[variables.at(output.name)];
-    if (variable.type.count() == 0 || !is_laid_like(schedule.slots[last], variable)) continue;
+    if (variable.type.count().is(0) || !is_laid_like(schedule.slots[last], variable)) continue;
     // Back from the new value through each scatter, which must lead to the old value.
     Ints chain = {schedule.slots[last].storage};
     while (chain.back() != kNone && chain.back() != variable.storage)
@@ -105,7 +105,7 @@ void commit_state(const Graph& graph, Schedule& schedule) {
   for (const auto& [output, slot] : outputs) {
     if (!needs_copy(output, slot) || slot == kNone) continue;
     if (schedule.storages[schedule.slots[slot].storage].space != Space::State) continue;
-    const Type& type = graph.value(output.value).type;
+    const SymbolicType& type = graph.value(output.value).type;
     move(output, slot, schedule.add_slot(type, plain_layout(type.shape)));
   }
   for (const auto& [output, slot] : outputs) {

@@ -91,7 +91,7 @@ class Verifier {
       pending.pop_back();
       require(index != kNone && slot(index).type == graph().value(value).type,
               "%{} has no slot of its type", value);
-      if (slot(index).type.count() == 0) continue;
+      if (slot(index).type.count().is(0)) continue;
       if (!is_filled(index)) {
         const View* view = families_.view_giving(index);
         const NodeId producer = graph().value(value).producer;
@@ -125,7 +125,7 @@ class Verifier {
   }
 
   void write(Int index, ValueId value) {
-    if (slot(index).type.count() == 0) return;
+    if (slot(index).type.count().is(0)) return;
     const Int root = families_.root_of(index);
     Room& room = room_of(root);
     const bool evicts = room.tenant != root || (is_filled(index) && contents_[index].is_shared);
@@ -224,7 +224,7 @@ class Verifier {
   /// Lets the current scope write over slot `index`.
   void open_room(Int index) {
     const Slot& place = slot(index);
-    if (place.type.count() == 0) return;
+    if (place.type.count().is(0)) return;
     const Room room{.bytes = most_bytes(place.type, place.layout),
                     .tenant = families_.root_of(index)};
     require(place.layout == plain_layout(place.type.shape) &&

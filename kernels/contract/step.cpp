@@ -3,9 +3,17 @@
 #include <algorithm>
 #include <ranges>
 
+#include "schema/tag.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
+namespace {
+
+Vector<Type> fixed_result_types(const Op& op, std::span<const Type> operands) {
+  return fixed_types(result_types(op, Vector<SymbolicType>(std::from_range, operands)));
+}
+
+}  // namespace
 
 Vector<Type> Step::types(const Ints& indices) const {
   Vector<Type> result;
@@ -52,7 +60,7 @@ double Step::flops() const {
   return total;
 }
 
-std::string Step::name() const {
+std::string name_of(std::span<const Operation> ops) {
   Vector<std::string> names;
   names.reserve(ops.size());
   for (const Operation& operation : ops) names.push_back(operation.op.name());
@@ -61,7 +69,8 @@ std::string Step::name() const {
 
 Ints Step::tags() const {
   Ints tags;
-  for (const Operation& operation : ops) tags.append_range(operation.op.tags());
+  for (const Operation& operation : ops)
+    std::ranges::copy_if(operation.op.sizes().fixed(), std::back_inserter(tags), is_tag);
   for (const Tensor& tensor : tensors) {
     std::ranges::copy_if(tensor.shape(), std::back_inserter(tags), is_tag);
     std::ranges::copy_if(tensor.layout.strides, std::back_inserter(tags), is_tag);
@@ -72,29 +81,35 @@ Ints Step::tags() const {
 }
 
 Step Step::resolved(const Closure<Int(Int)>& value_of) const {
+  const auto resolve = [&](Int number) { return is_tag(number) ? value_of(number) : number; };
   Step step = *this;
   for (Tensor& tensor : step.tensors) {
-    for (Ints* numbers : {&tensor.type.shape, &tensor.layout.strides}) {
-      for (Int& number : *numbers) number = is_tag(number) ? value_of(number) : number;
-    }
-    tensor.layout = normalized(std::move(tensor.layout), tensor.shape());
+    for (Ints* numbers : {&tensor.type.shape, &tensor.layout.strides})
+      std::ranges::transform(*numbers, numbers->begin(), resolve);
   }
-  for (Operation& operation : step.ops) {
-    operation.op = operation.op.resolved(value_of);
+  for (Operation& operation : step.ops)
+    operation.op = operation.op.with_sizes([&](Dim size) { return resolve(size.fixed()); });
+  step.normalize();
+  return step;
+}
+
+void Step::normalize() {
+  for (Tensor& tensor : tensors)
+    tensor.layout = normalized(std::move(tensor.layout), tensor.shape());
+  for (Operation& operation : ops) {
     if (!operation.op.is<Slice>()) continue;
     // A step that is never taken may be longer than the dimension.
     Slice slice = *operation.op.as<Slice>();
     for (const auto& [stride, count] : std::views::zip(slice.step, slice.shape))
-      stride = count > 1 ? stride : 1;
+      stride = count.fixed() > 1 ? stride : 1;
     operation.op = slice;
   }
-  return step;
 }
 
 void Step::check_rules() const {
   for (const Tensor& tensor : tensors) check_type(tensor.type);
   for (const auto& [op, inputs, outputs] : ops) {
-    require(result_types(op, types(inputs)) == types(outputs),
+    require(fixed_result_types(op, types(inputs)) == types(outputs),
             "an op's results have the wrong type");
   }
 }
@@ -106,20 +121,20 @@ Step single_op_step(const Op& op, std::span<const Type> operands) {
     return std::ssize(step.tensors) - 1;
   };
   for (const Type& type : operands) step.ops[0].inputs.push_back(add(type, Role::kInput));
-  for (const Type& type : result_types(op, operands)) {
+  for (const Type& type : fixed_result_types(op, operands)) {
     step.ops[0].outputs.push_back(add(type, Role::kOutput));
   }
   return step;
 }
 
-Stages::Stages(const Step& step) {
+Stages::Stages(std::span<const Operation> ops) {
   const auto next_anchor = [&](auto from) {
-    return std::find_if(from, step.ops.end(),
+    return std::find_if(from, ops.end(),
                         [](const Operation& operation) { return !operation.op.is<Elementwise>(); });
   };
-  auto anchor = next_anchor(step.ops.begin());
-  prologue = {step.ops.begin(), anchor};
-  while (anchor != step.ops.end()) {
+  auto anchor = next_anchor(ops.begin());
+  prologue = {ops.begin(), anchor};
+  while (anchor != ops.end()) {
     const auto next = next_anchor(anchor + 1);
     stages.push_back({.anchor = &*anchor, .epilogue = {anchor + 1, next}});
     anchor = next;

@@ -40,6 +40,9 @@ struct Operation {
   bool operator==(const Operation&) const = default;
 };
 
+/// Such as "Convolution+Add+Relu".
+std::string name_of(std::span<const Operation> ops);
+
 struct Step {
   Vector<Operation> ops;
   Vector<Tensor> tensors;
@@ -64,13 +67,14 @@ struct Step {
   /// The inputs that no op outside `part` reads.
   Ints inputs_only_of(std::span<const Operation> part) const;
   double flops() const;
-  /// Such as "Convolution+Add+Relu".
-  std::string name() const;
+  std::string name() const { return name_of(ops); }
 
-  /// The sizes that vary in it, in ascending order. A kernel takes only a step that has none.
+  /// The tags in a step of a plan, in ascending order. A kernel takes only a step that has none.
   Ints tags() const;
   /// The step with `value_of(tag)` for each of those.
   Step resolved(const Closure<Int(Int)>& value_of) const;
+  /// Gives one form to the strides and steps that its present sizes never take.
+  void normalize();
   /// Fails unless its ops obey their shape rules.
   void check_rules() const;
 
@@ -95,7 +99,8 @@ struct Stages {
   std::span<const Operation> prologue;
   Vector<Stage> stages;
 
-  explicit Stages(const Step& step);
+  explicit Stages(std::span<const Operation> ops);
+  explicit Stages(const Step& step) : Stages(step.ops) {}
   /// The only stage, if there is no prologue and its anchor is an `Anchor`.
   template <class Anchor>
   const Stage* only() const {

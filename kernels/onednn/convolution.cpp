@@ -47,8 +47,8 @@ Primitive describe_convolution(const Step& step, const Target& target) {
   expect(stage != nullptr && stage->anchor->inputs.size() == 2);
   const Operation& anchor = *stage->anchor;
   const Tensor& filter = step.input(anchor, 1);
-  const Geometry geometry(anchor.op.as<Convolution>()->window, step.input(anchor, 0), filter,
-                          step.tensors[step.result()]);
+  const Geometry geometry(anchor.op.as<Convolution>()->window.fixed(), step.input(anchor, 0),
+                          filter, step.tensors[step.result()]);
   const PostOps post_ops(step, *stage, image_descriptor);
   const auto descriptor =
       geometry.forward(dnnl::prop_kind::forward_inference, post_ops.bias, post_ops.attributes);
@@ -66,7 +66,7 @@ Primitive describe_input_gradient(const Step& step, const Target& target) {
   const auto* op = anchor.op.as<ConvolutionInputGradient>();
   expect(op != nullptr && step.ops.size() == 1 && step.is_all_float32());
   const Tensor& filter = step.input(anchor, 1);
-  const Geometry geometry(op->window, step.output(anchor), filter, step.input(anchor, 0));
+  const Geometry geometry(op->window.fixed(), step.output(anchor), filter, step.input(anchor, 0));
   const WindowDims& window = geometry.window;
   const dnnl::convolution_backward_data::primitive_desc descriptor(
       engine(), kDirect, geometry.image, geometry.filter, geometry.result, window.strides,
@@ -102,7 +102,7 @@ Primitive describe_filter_gradient(const Step& step, const Target& target) {
       has_bias ? Descriptor({step.output(step.ops[1]).type.count()}, dnnl::memory::data_type::f32,
                             dnnl::memory::format_tag::a)
                : Descriptor();
-  const Geometry geometry(op->window, step.input(anchor, 0), filter, step.input(anchor, 1));
+  const Geometry geometry(op->window.fixed(), step.input(anchor, 0), filter, step.input(anchor, 1));
   const WindowDims& window = geometry.window;
   const auto hint = geometry.hint();  // next_impl still reads it.
   dnnl::convolution_backward_weights::primitive_desc descriptor(

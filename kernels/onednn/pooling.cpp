@@ -40,7 +40,7 @@ Primitive describe_pool(const Step& step, const Target& target) {
   const Operation& anchor = step.ops[0];
   const auto* op = anchor.op.as<Pool>();
   expect(op != nullptr && step.ops.size() == 1);
-  const WindowDims window(op->window);
+  const WindowDims window(op->window.fixed());
   Primitive primitive{
       .descriptor =
           forward(op->kind, window, op->positions, step.input(anchor, 0), step.output(anchor)),
@@ -54,7 +54,7 @@ Primitive describe_gradient(const Step& step, const Target& target) {
   const Operation& anchor = step.ops[0];
   const auto* op = anchor.op.as<PoolGradient>();
   expect(op != nullptr && step.ops.size() == 1 && anchor.inputs.size() <= 2);
-  const WindowDims window(op->window);
+  const WindowDims window(op->window.fixed());
   const Tensor& pooled = step.input(anchor, 0);
   const auto hint = forward(op->kind, window, true, step.output(anchor), pooled);
   Primitive primitive{

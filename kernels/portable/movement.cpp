@@ -85,9 +85,9 @@ void add_mirrors(const Pad& op, Tensors tensors, Int dim, Shape shape, Walk to, 
     from.step[dim] = step;
     add_mirrors(op, tensors, dim + 1, shape, to, from, moves);
   };
-  add(op.before[dim], 0, op.before[dim] - 1 + edge, -1);
-  add(extent, op.before[dim], 0, 1);
-  add(op.after[dim], op.before[dim] + extent, extent - 1 - edge, -1);
+  add(op.before[dim].fixed(), 0, op.before[dim].fixed() - 1 + edge, -1);
+  add(extent, op.before[dim].fixed(), 0, 1);
+  add(op.after[dim].fixed(), op.before[dim].fixed() + extent, extent - 1 - edge, -1);
 }
 
 }  // namespace
@@ -109,8 +109,9 @@ Routine prepare(const Copy& /*op*/, Tensors tensors, Int threads) {
 }
 
 Routine prepare(const Slice& op, Tensors tensors, Int threads) {
-  return copy_from({.layout = tensors[0].layout, .start = op.start, .step = op.step}, tensors,
-                   threads);
+  return copy_from(
+      {.layout = tensors[0].layout, .start = op.start.fixed(), .step = op.step.fixed()}, tensors,
+      threads);
 }
 
 Routine prepare(const Concat& op, Tensors tensors, Int threads) {
@@ -137,25 +138,25 @@ Routine prepare(const Pad& op, Tensors tensors, Int threads) {
   const Walk fill{.layout = Layout{.strides = Ints(inner.size())}};
   Shape shape = tensors.back().shape();
   for (Int dim = 0; dim < std::ssize(shape); ++dim) {
-    const Int end = shape[dim] - op.after[dim];
+    const Int end = shape[dim] - op.after[dim].fixed();
     const auto add_fill = [&](Int first, Int count) {
       to.start[dim] = first;
       shape[dim] = count;
       moves.push_back(make_move(tensors, 1, shape, to, fill));
     };
-    add_fill(0, op.before[dim]);
-    add_fill(end, op.after[dim]);
+    add_fill(0, op.before[dim].fixed());
+    add_fill(end, op.after[dim].fixed());
     // The gaps are filled one after another or all at once, whichever takes fewer moves.
     const Int pitch = op.interior[dim] + 1;
     const bool has_wide_gaps = pitch > inner[dim];
     for (Int gap = 0; has_wide_gaps && gap < inner[dim] - 1; ++gap) {
-      add_fill(op.before[dim] + gap * pitch + 1, pitch - 1);
+      add_fill(op.before[dim].fixed() + gap * pitch + 1, pitch - 1);
     }
     to.step[dim] = pitch;
     for (Int cell = 1; !has_wide_gaps && cell < pitch; ++cell) {
-      add_fill(op.before[dim] + cell, inner[dim] - 1);
+      add_fill(op.before[dim].fixed() + cell, inner[dim] - 1);
     }
-    to.start[dim] = op.before[dim];
+    to.start[dim] = op.before[dim].fixed();
     shape[dim] = inner[dim];
   }
   moves.push_back(make_move(tensors, 0, inner, to, from));

@@ -16,7 +16,7 @@ Int cells_of(const WindowWalk& walk, Int pixel) {
 
 template <class T>
 Routine max_pool(const Pool& op, Tensors tensors, Int threads) {
-  const WindowWalk walk(op.window);
+  const WindowWalk walk(op.window.fixed());
   const Rows<T> image(tensors, 0);
   const Rows<T> result(tensors, 1);
   const Rows<T> positions(tensors, std::ssize(tensors) - 1);
@@ -67,14 +67,15 @@ Routine average_pool(const WindowWalk& walk, Tensors tensors, Int threads) {
 }  // namespace
 
 Routine prepare(const Pool& op, Tensors tensors, Int threads) {
-  if (op.kind == PoolKind::Average) return average_pool(WindowWalk(op.window), tensors, threads);
+  if (op.kind == PoolKind::Average)
+    return average_pool(WindowWalk(op.window.fixed()), tensors, threads);
   return visit_compute_type(tensors[0].type.dtype,
                             [&]<class T>(T) { return max_pool<T>(op, tensors, threads); });
 }
 
 Routine prepare(const PoolGradient& op, Tensors tensors, Int threads) {
   constexpr double kTieTolerance = 1e-5;
-  const WindowWalk walk(op.window);
+  const WindowWalk walk(op.window.fixed());
   const Int operands = std::ssize(tensors) - 1;
   const Rows<double> gradient(tensors, 0);
   const Rows<double> image(tensors, 1);
@@ -108,7 +109,7 @@ Routine prepare(const PoolGradient& op, Tensors tensors, Int threads) {
 
 Routine prepare(const PoolSelect& op, Tensors tensors, Int threads) {
   return visit_compute_type(tensors[0].type.dtype, [&]<class T>(T) {
-    const WindowWalk walk(op.window);
+    const WindowWalk walk(op.window.fixed());
     const Rows<T> image(tensors, 0);
     const Rows<T> positions(tensors, 1);
     const Rows<T> result(tensors, 2);

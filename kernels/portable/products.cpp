@@ -81,7 +81,7 @@ struct FilterChannels {
 
 template <class T>
 Routine convolution(const Convolution& op, Tensors tensors, Int threads) {
-  const WindowWalk walk(op.window);
+  const WindowWalk walk(op.window.fixed());
   const Vector<T> padding(op.padding.begin(), op.padding.end());
   const Rows<T> image(tensors, 0);
   const Rows<T> filter(tensors, 1);
@@ -213,12 +213,12 @@ Routine prepare(const Convolution& op, Tensors tensors, Int threads) {
 
 Routine prepare(const ConvolutionInputGradient& op, Tensors tensors, Int threads) {
   return visit_compute_type(tensors[0].type.dtype, [&]<class T>(T) {
-    return input_gradient<T>(WindowWalk(op.window), tensors, threads);
+    return input_gradient<T>(WindowWalk(op.window.fixed()), tensors, threads);
   });
 }
 
 Routine prepare(const ConvolutionFilterGradient& op, Tensors tensors, Int threads) {
-  return filter_gradient(WindowWalk(op.window), tensors, threads);
+  return filter_gradient(WindowWalk(op.window.fixed()), tensors, threads);
 }
 
 Routine prepare(const MatMul& /*op*/, Tensors tensors, Int threads) {

@@ -17,10 +17,10 @@ template <class Kind>
 class Grid {
  public:
   Grid(const Resize& op, const Shape& image) : height_(image[1]), width_(image[2]) {
-    for (Int y = 0; y < op.height; ++y)
-      rows_.emplace_back(Axis{op.sampling, height_, op.height}, y);
-    for (Int x = 0; x < op.width; ++x)
-      columns_.emplace_back(Axis{op.sampling, width_, op.width}, x);
+    for (Int y = 0; y < op.height.fixed(); ++y)
+      rows_.emplace_back(Axis{op.sampling, height_, op.height.fixed()}, y);
+    for (Int x = 0; x < op.width.fixed(); ++x)
+      columns_.emplace_back(Axis{op.sampling, width_, op.width.fixed()}, x);
   }
 
   /// Rows are numbered through the whole batch.
@@ -40,15 +40,16 @@ class Grid {
 
 template <class T>
 Routine nearest(const Resize& op, Tensors tensors, Int threads) {
+  const Int columns = op.width.fixed();
   const Rows<T> image(tensors, 0);
   const Rows<T> result(tensors, 1);
   return routine_of_items<T>(
-      threads, result.count() / op.width, std::array{result.length()},
+      threads, result.count() / columns, std::array{result.length()},
       [=, grid = Grid<Nearest>(op, tensors[0].shape())](const Call& call, Int row,
                                                         const auto& buffers) {
         const Int start = grid.start_of(row, grid.row(row).source);
-        for (Int column = 0; column < op.width; ++column) {
-          result.write(call, row * op.width + column,
+        for (Int column = 0; column < columns; ++column) {
+          result.write(call, row * columns + column,
                        image.read(call, start + grid.column(column).source, buffers[0]));
         }
       });
@@ -56,11 +57,12 @@ Routine nearest(const Resize& op, Tensors tensors, Int threads) {
 
 /// Along the width first.
 Routine bilinear(const Resize& op, Tensors tensors, Int threads) {
+  const Int columns = op.width.fixed();
   const Rows<float> image(tensors, 0);
   const Rows<float> result(tensors, 1);
   const Int channels = result.length();
   return routine_of_items<float>(
-      threads, result.count() / op.width,
+      threads, result.count() / columns,
       std::array{channels, channels, channels, channels, channels},
       [=, grid = Grid<Linear>(op, tensors[0].shape())](const Call& call, Int row,
                                                        const auto& buffers) {
@@ -68,7 +70,7 @@ Routine bilinear(const Resize& op, Tensors tensors, Int threads) {
         const Int top = grid.start_of(row, y.sources[0]);
         const Int bottom = grid.start_of(row, y.sources[1]);
         float* mixed = buffers[4];
-        for (Int column = 0; column < op.width; ++column) {
+        for (Int column = 0; column < columns; ++column) {
           const Linear x = grid.column(column);
           const float* top_left = image.read(call, top + x.sources[0], buffers[0]);
           const float* top_right = image.read(call, top + x.sources[1], buffers[1]);
@@ -78,20 +80,21 @@ Routine bilinear(const Resize& op, Tensors tensors, Int threads) {
             mixed[c] =
                 y.mix(x.mix(top_left[c], top_right[c]), x.mix(bottom_left[c], bottom_right[c]));
           }
-          result.write(call, row * op.width + column, mixed);
+          result.write(call, row * columns + column, mixed);
         }
       });
 }
 
 /// Along the height first.
 Routine bicubic(const Resize& op, Tensors tensors, Int threads) {
+  const Int columns = op.width.fixed();
   constexpr Int kTaps = 4;
   const Rows<float> image(tensors, 0);
   const Rows<float> result(tensors, 1);
   const Int width = tensors[0].shape()[2];
   const Int channels = result.length();
   return routine_of_items<float>(
-      threads, result.count() / op.width, std::array{kTaps * channels, width * channels},
+      threads, result.count() / columns, std::array{kTaps * channels, width * channels},
       [=, grid = Grid<Cubic>(op, tensors[0].shape())](const Call& call, Int row,
                                                       const auto& buffers) {
         float* pixels = buffers[0];
@@ -107,7 +110,7 @@ Routine bicubic(const Resize& op, Tensors tensors, Int threads) {
         for (Int tap = 0; tap < kTaps; ++tap) starts[tap] = grid.start_of(row, y.sources[tap]);
         // Columns are wanted in rising order, so each is mixed into the line once.
         Int next = 0;
-        for (Int column = 0; column < op.width; ++column) {
+        for (Int column = 0; column < columns; ++column) {
           const Cubic& x = grid.column(column);
           for (next = std::max(next, x.sources.front()); next <= x.sources.back(); ++next) {
             const auto read = [&](Int tap) {
@@ -116,7 +119,7 @@ Routine bicubic(const Resize& op, Tensors tensors, Int threads) {
             mix(y, read, line + next * channels);
           }
           mix(x, [&](Int tap) { return line + x.sources[tap] * channels; }, pixels);
-          result.write(call, row * op.width + column, pixels);
+          result.write(call, row * columns + column, pixels);
         }
       });
 }

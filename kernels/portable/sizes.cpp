@@ -5,7 +5,7 @@
 namespace tfc::portable {
 
 Routine prepare(const Sizes& op, Tensors tensors, Int /*threads*/) {
-  return {.run = [sizes = op.sizes, result = Rows<Int>(tensors, 1)](const Call& call) {
+  return {.run = [sizes = op.sizes.fixed(), result = Rows<Int>(tensors, 1)](const Call& call) {
     for (Int row = 0; row < result.count(); ++row)
       result.write(call, row, &sizes[row * result.length()]);
   }};

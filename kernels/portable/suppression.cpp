@@ -117,7 +117,7 @@ Routine prepare(const Suppress& op, Tensors tensors, Int threads) {
   const Rows<Int> kept_positions(tensors, 3);
   const Rows<float> kept_scores(tensors, 4);
   const Int length = scores.length();
-  const Int most = op.count;
+  const Int most = op.count.fixed();
   const std::array bytes{length * Int{sizeof(Candidate)},
                          ceil_div(std::min(length, most), kLanes) * Int{sizeof(Boxes)},
                          std::max(length, most) * Int{sizeof(float)}, most * Int{sizeof(Int)}};

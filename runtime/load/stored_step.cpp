@@ -27,8 +27,8 @@ void check_concat(const Step& step, Places places) {
   Ints start(whole.type.rank());
   for (const Int input : inputs) {
     const Footprint part = footprint_of(step, places, input);
-    const std::optional<Region> region = sliced_layout(whole.layout, whole.type.shape, start,
-                                                       Ints(start.size(), 1), part.type.shape);
+    const std::optional region = sliced_layout(whole.layout, whole.type.shape, start,
+                                               Ints(start.size(), 1), part.type.shape);
     start[op.as<Concat>()->axis] += part.type.shape[op.as<Concat>()->axis];
     if (!region || !share_memory(*places[input], *places[outputs[0]])) continue;
     const Footprint place{part.type, region->layout,

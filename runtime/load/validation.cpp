@@ -203,10 +203,10 @@ class EntryValidator {
     for (const auto& operation : step.ops) {
       const Op op(operation->op);
       require(op.is_known() && !op.is<Repeat>(), "unknown op");
-      check_tags(op.tags());
+      check_tags(op.sizes().fixed());
       if (const auto* measure = op.as<Measure>()) {
-        require(step.ops.size() == 1 && is_tag(measure->size) &&
-                    size_behind(*entry_, measure->size).kind == SizeKind::Measured,
+        require(step.ops.size() == 1 && is_tag(measure->size.fixed()) &&
+                    size_behind(*entry_, measure->size.fixed()).kind == SizeKind::Measured,
                 "a step measures what it may not");
       }
       for (const std::uint32_t index : operation->inputs) {

@@ -13,7 +13,7 @@ namespace {
 Results rule_of_rows(Operands in, Int count) {
   expect_floats(in, count);
   require(in[0].rank() > 0, "the operand must not be a scalar");
-  for (const Type& type : in) expect_type(type, in[0]);
+  for (const SymbolicType& type : in) expect_type(type, in[0]);
   return {in[0]};
 }
 
@@ -26,10 +26,10 @@ Results rule(const Elementwise& op, Operands in) {
   const bool selects = op.function == Function::Select;
   require(!selects || in[0].dtype == DType::Bool, "the condition must be bool");
   expect_one_dtype(in.subspan(selects ? 1 : 0));
-  Type result = in.back();
+  SymbolicType result = in.back();
   require(signature.accepts(result.dtype), "{} is not defined for {}",
           EnumNameFunction(op.function), name_of(result.dtype));
-  for (const Type& type : in) result.shape = broadcast_shapes(type.shape, result.shape);
+  for (const SymbolicType& type : in) result.shape = broadcast_shapes(type.shape, result.shape);
   if (signature.gives_bool) result.dtype = DType::Bool;
   if (op.function == Function::Cast) result.dtype = op.dtype;
   if (op.function == Function::Quantize) {
@@ -44,11 +44,11 @@ Results rule(const Elementwise& op, Operands in) {
 
 Results rule(const MatMul& op, Operands in) {
   const DType dtype = product_dtype(op.sums, in);
-  Shape left = in[0].shape;
-  Shape right = in[1].shape;
+  Dims left = in[0].shape;
+  Dims right = in[1].shape;
   const Int rank = in[0].rank();
   if (rank < 2 || in[1].rank() != rank || left[rank - 1] != right[rank - 2]) {
-    fail("cannot multiply {} by {}", to_string(left), to_string(right));
+    fail("cannot multiply {} by {}", left, right);
   }
   left[rank - 1] = right[rank - 2] = 1;
   return {{dtype, broadcast_shapes(left, right)}};
@@ -68,10 +68,9 @@ Results rule(const Softmax& /*op*/, Operands in) { return rule_of_rows(in, 1); }
 
 Results rule(const Normalize& op, Operands in) {
   Results results = rule_of_rows(in, 1);
-  require(
-      op.groups == 0 || (within(op.groups, 1, kMaxElements) && !is_tag(op.groups) &&
-                         in[0].rank() >= 2 && may_equal(Size(in[0].shape.back()) % op.groups, 0)),
-      "the channels of {} do not divide into {} groups", to_string(in[0].shape), op.groups);
+  require(op.groups == 0 || (within(op.groups, 1, kMaxElements) && in[0].rank() >= 2 &&
+                             may_equal(in[0].shape.back() % op.groups, 0)),
+          "the channels of {} do not divide into {} groups", in[0].shape, op.groups);
   return results;
 }
 
@@ -79,7 +78,8 @@ Results rule(const Reduce& op, Operands in) {
   expect_count(in, 1);
   require(op.reduction <= Reduction::MAX, "unknown reduction");
   expect_distinct_dims(op.axes, in[0]);
-  Type result{mean_dtype(op.sums, op.reduction == Reduction::Mean, in[0].dtype), in[0].shape};
+  SymbolicType result{mean_dtype(op.sums, op.reduction == Reduction::Mean, in[0].dtype),
+                      in[0].shape};
   for (const Int axis : op.axes) result.shape[axis] = 1;
   return {result};
 }
@@ -88,8 +88,9 @@ Results rule(const Resize& op, Operands in) {
   expect_count(in, 1);
   require(op.interpolation <= Interpolation::MAX && op.sampling <= Sampling::MAX,
           "unknown kind of resizing");
-  const Shape& image = in[0].shape;
-  require(image.size() == 4 && image[1] > 0 && image[2] > 0 && op.height > 0 && op.width > 0,
+  const Dims& image = in[0].shape;
+  require(image.size() == 4 &&
+              std::ranges::min(Dims{image[1], image[2], op.height, op.width}.most()) > 0,
           "resizing needs a 4-D image and positive sizes");
   if (op.interpolation != Interpolation::Nearest) expect_type(in[0], {DType::F32, image});
   return {{in[0].dtype, {image[0], op.height, op.width, image[3]}}};
@@ -97,12 +98,12 @@ Results rule(const Resize& op, Operands in) {
 
 Results rule(const Resample& op, Operands in) {
   expect_count(in, 1);
-  const Shape& image = in[0].shape;
+  const Dims& image = in[0].shape;
   require(image.size() == 4 && in[0].dtype == DType::F32 && !op.row_taps.empty() &&
-              !op.column_taps.empty() && !varies(std::span(image).subspan(1, 2)),
+              !op.column_taps.empty() && !image[1].varies() && !image[2].varies(),
           "resampling needs a 4-D float32 image and fixed, positive sizes");
   std::span rest(op.taps);
-  const auto take = [&](const Ints& counts, Int extent) {
+  const auto take = [&](const Ints& counts, Dim extent) {
     for (const Int count : counts) {
       require(within(count, 1, std::ssize(rest)), "a row or a column lacks taps");
       for (const StoredTap& tap : rest.first(count))
@@ -117,7 +118,7 @@ Results rule(const Resample& op, Operands in) {
 
 Results rule(const Check& /*op*/, Operands in) {
   expect_count(in, 1);
-  require(in[0].dtype == DType::Bool && in[0].count() == 1, "the condition must be one bool");
+  require(in[0].dtype == DType::Bool && in[0].count().is(1), "the condition must be one bool");
   return {};
 }
 
@@ -125,9 +126,8 @@ Results rule(const Sort& op, Operands in) {
   expect_count(in, 1);
   require(in[0].rank() > 0 && within(in[0].shape.back(), 0, kMaxAttribute) &&
               within(op.count, 0, in[0].shape.back()),
-          "cannot take {} values from the last dimension of {}", to_string(Size(op.count)),
-          to_string(in[0].shape));
-  Shape shape(in[0].shape.begin(), in[0].shape.end() - 1);
+          "cannot take {} values from the last dimension of {}", op.count, in[0].shape);
+  Dims shape(in[0].shape.begin(), in[0].shape.end() - 1);
   shape.push_back(op.count);
   return {{DType::I32, shape}};
 }
@@ -152,7 +152,7 @@ Results rule(const Philox& /*op*/, Operands in) {
   expect_count(in, 2);
   expect_type(in[0], {DType::U32, {6}});
   expect_type(in[1], {DType::I64, {in[1].count()}});
-  return {{DType::U32, {Size(in[1].count()) * 4}}};
+  return {{DType::U32, {in[1].count() * 4}}};
 }
 
 Results rule(const HashDigits& op, Operands in) {
@@ -170,18 +170,18 @@ Results rule(const LinearAlgebra& op, Operands in) {
   const auto [batch, rows] = std::pair(in[0].shape[0], in[0].shape[1]);
   expect_type(in[0], {DType::F64, {batch, rows, rows}});
   expect_type(in.back(), {DType::F64, {batch, rows, in.back().shape[2]}});
-  return {op.kind == Algebra::Determinant ? Type{DType::F64, {batch, 2}} : in.back()};
+  return {op.kind == Algebra::Determinant ? SymbolicType{DType::F64, {batch, 2}} : in.back()};
 }
 
 Results rule(const Fourier& /*op*/, Operands in) {
   expect_floats(in, 1);
-  require(in[0].rank() >= 2 && in[0].shape.back() == 2, "the operand must hold pairs");
+  require(in[0].rank() >= 2 && in[0].shape.back().is(2), "the operand must hold pairs");
   return {in[0]};
 }
 
 Results rule(const Suppress& op, Operands in) {
   expect_floats(in, 3);
-  const Shape& scores = in[1].shape;
+  const Dims& scores = in[1].shape;
   require(scores.size() == 2 && within(scores[1], 0, kMaxAttribute),
           "the scores have the wrong shape");
   expect_type(in[0], {DType::F32, {scores[0], scores[1], 4}});
@@ -197,7 +197,7 @@ Results rule(const Repeat& op, Operands in) {
 
 Results rule(const Sizes& op, Operands in) {
   expect_count(in, 1);
-  require(!is_float(in[0].dtype) && in[0].count() == std::ssize(op.sizes),
+  require(!is_float(in[0].dtype) && in[0].count().is(std::ssize(op.sizes)),
           "there must be a size for each integer");
   return {in[0]};
 }

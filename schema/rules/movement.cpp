@@ -9,10 +9,10 @@ namespace tfc::rules {
 
 Results rule(const Reshape& op, Operands in) {
   expect_count(in, 1);
-  const Type result{in[0].dtype, op.shape};
+  const SymbolicType result{in[0].dtype, op.shape};
   check_type(result);
   if (!may_equal(result.count(), in[0].count())) {
-    fail("cannot reshape {} to {}", to_string(in[0].shape), to_string(op.shape));
+    fail("cannot reshape {} to {}", in[0].shape, op.shape);
   }
   return {result};
 }
@@ -31,13 +31,13 @@ Results rule(const Copy& /*op*/, Operands in) {
 
 Results rule(const Bitcast& op, Operands in) {
   expect_count(in, 1);
-  Type result{op.dtype, in[0].shape};
+  SymbolicType result{op.dtype, in[0].shape};
   check_type(result);
   const Int from = size_of(in[0].dtype);
   const Int to = size_of(op.dtype);
   if (from > to) result.shape.push_back(from / to);
   if (from < to) {
-    require(!result.shape.empty() && result.shape.back() == to / from,
+    require(!result.shape.empty() && result.shape.back().is(to / from),
             "the last dimension must be {}", to / from);
     result.shape.pop_back();
   }
@@ -46,14 +46,15 @@ Results rule(const Bitcast& op, Operands in) {
 
 Results rule(const Slice& op, Operands in) {
   expect_count(in, 1);
-  for (const Ints* values : {&op.start, &op.step, &op.shape}) expect_one_per_dim(*values, in[0]);
+  for (const Dims* values : {&op.start, &op.step, &op.shape}) expect_one_per_dim(*values, in[0]);
   for (Int dim = 0; dim < in[0].rank(); ++dim) {
     // What varies may be empty, and then lies nowhere.
-    if (op.shape[dim] <= 0 ||
-        varies({{op.start[dim], op.step[dim], op.shape[dim], in[0].shape[dim]}}))
+    if (op.shape[dim].most() <= 0 ||
+        Dims{op.start[dim], op.step[dim], op.shape[dim], in[0].shape[dim]}.varies())
       continue;
-    const __int128 last = op.start[dim] + __int128{op.step[dim]} * (op.shape[dim] - 1);
-    const Int extent = in[0].shape[dim];
+    const __int128 last =
+        op.start[dim].fixed() + __int128{op.step[dim].fixed()} * (op.shape[dim].fixed() - 1);
+    const Int extent = in[0].shape[dim].fixed();
     require(within(op.start[dim], 0, extent - 1) && within(op.step[dim], -extent, extent) &&
                 0 <= last && last < extent,
             "the slice lies outside dimension {} of extent {}", dim, extent);
@@ -65,15 +66,14 @@ Results rule(const Concat& op, Operands in) {
   require(!in.empty(), "nothing to concatenate");
   expect_one_dtype(in);
   expect_distinct_dims({op.axis}, in[0]);
-  Type result = in[0];
-  for (const Type& part : in.subspan(1)) {
-    Shape rest = part.shape;
+  SymbolicType result = in[0];
+  for (const SymbolicType& part : in.subspan(1)) {
+    Dims rest = part.shape;
     if (part.rank() == result.rank()) rest[op.axis] = result.shape[op.axis];
     if (rest != result.shape) {
-      fail("cannot concatenate {} and {} along dimension {}", to_string(in[0].shape),
-           to_string(part.shape), op.axis);
+      fail("cannot concatenate {} and {} along dimension {}", in[0].shape, part.shape, op.axis);
     }
-    result.shape[op.axis] = Size(result.shape[op.axis]) + part.shape[op.axis];
+    result.shape[op.axis] += part.shape[op.axis];
     check_type(result);
   }
   return {result};
@@ -84,19 +84,20 @@ Results rule(const Pad& op, Operands in) {
   const bool mirrors = op.mode != PadMode::Constant;
   expect_count(in, mirrors ? 1 : 2);
   expect_one_dtype(in);
-  require(mirrors || in[1].count() == 1, "the padding value must be a scalar");
-  for (const Ints* cells : {&op.before, &op.after, &op.interior}) expect_one_per_dim(*cells, in[0]);
+  require(mirrors || in[1].count().is(1), "the padding value must be a scalar");
+  for (const Dims& cells : {op.before, op.after, Dims(op.interior)})
+    expect_one_per_dim(cells, in[0]);
   // Each mirrored dimension triples the copies.
   constexpr Int kMostMirrored = 6;
   Int padded = 0;
-  Type result = in[0];
+  SymbolicType result = in[0];
   for (Int dim = 0; dim < result.rank(); ++dim) {
-    if (op.before[dim] != 0 || op.after[dim] != 0) ++padded;
+    if (!op.before[dim].is(0) || !op.after[dim].is(0)) ++padded;
     require(!mirrors || padded <= kMostMirrored, "at most {} dimensions can be mirrored",
             kMostMirrored);
-    const Size extent = in[0].shape[dim];
-    const Size gaps = greatest_of(extent - 1, 0);
-    const Size most = !mirrors ? Size(kMaxAttribute) : op.mode == PadMode::Reflect ? gaps : extent;
+    const Dim extent = in[0].shape[dim];
+    const Dim gaps = greatest_of(extent - 1, 0);
+    const Dim most = !mirrors ? Dim(kMaxAttribute) : op.mode == PadMode::Reflect ? gaps : extent;
     require(within(op.before[dim], 0, most) && within(op.after[dim], 0, most) &&
                 within(op.interior[dim], 0, mirrors ? 0 : kMaxElements / (gaps.most() + 1)),
             "the padding of dimension {} must be between 0 and {}", dim, most.most());
@@ -113,7 +114,7 @@ Results rule(const Gather& op, Operands in) {
   require(within(op.batch_dims, 0, std::min(op.axis, in[1].rank())) &&
               std::equal(table.begin(), table.begin() + op.batch_dims, indices.begin()),
           "the batch dimensions of the table and the indices differ");
-  Shape shape(table.begin(), table.begin() + op.axis);
+  Dims shape(table.begin(), table.begin() + op.axis);
   shape.insert(shape.end(), indices.begin() + op.batch_dims, indices.end());
   shape.insert(shape.end(), table.begin() + op.axis + 1, table.end());
   return {{in[0].dtype, shape}};

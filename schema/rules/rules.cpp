@@ -11,12 +11,12 @@ void expect_count(Operands in, Int count) {
   require(std::ssize(in) == count, "expected {} operands, not {}", count, in.size());
 }
 
-void expect_type(const Type& actual, const Type& expected) {
-  if (actual != expected) fail("expected {}, not {}", to_string(expected), to_string(actual));
+void expect_type(const SymbolicType& actual, const SymbolicType& expected) {
+  if (actual != expected) fail("expected {}, not {}", expected, actual);
 }
 
 void expect_one_dtype(Operands in) {
-  for (const Type& type : in) {
+  for (const SymbolicType& type : in) {
     require(type.dtype == in[0].dtype, "its operands are {} and {}, but must have one dtype",
             name_of(in[0].dtype), name_of(type.dtype));
   }
@@ -57,12 +57,12 @@ DType mean_dtype(Sums sums, bool is_mean, DType operand) {
   return DType::F32;
 }
 
-void expect_one_per_dim(const Ints& values, const Type& type) {
+void expect_one_per_dim(const Dims& values, const SymbolicType& type) {
   require(std::ssize(values) == type.rank(), "{} values for a tensor of rank {}", values.size(),
           type.rank());
 }
 
-void expect_distinct_dims(const Ints& dims, const Type& type) {
+void expect_distinct_dims(const Ints& dims, const SymbolicType& type) {
   for (const Int dim : dims) {
     require(within(dim, 0, type.rank() - 1) && std::ranges::count(dims, dim) == 1,
             "dimension {} is repeated or does not exist at rank {}", dim, type.rank());
@@ -71,25 +71,25 @@ void expect_distinct_dims(const Ints& dims, const Type& type) {
 
 }  // namespace rules
 
-Shape broadcast_shapes(const Shape& left, const Shape& right) {
-  Shape result = left;
+Dims broadcast_shapes(const Dims& left, const Dims& right) {
+  Dims result = left;
   bool compatible = left.size() == right.size();
   for (std::size_t dim = 0; compatible && dim < left.size(); ++dim) {
-    if (left[dim] == 1) result[dim] = right[dim];
-    compatible = right[dim] == 1 || right[dim] == result[dim];
+    if (left[dim].is(1)) result[dim] = right[dim];
+    compatible = right[dim].is(1) || right[dim] == result[dim];
   }
-  if (!compatible) fail("shapes {} and {} do not broadcast", to_string(left), to_string(right));
+  if (!compatible) fail("shapes {} and {} do not broadcast", left, right);
   return result;
 }
 
-Vector<Type> result_types(const Op& op, std::span<const Type> operands) {
+Vector<SymbolicType> result_types(const Op& op, std::span<const SymbolicType> operands) {
   require(op.is_known(), "unknown op");
   require(op.only_moves_data() || op.is(Function::Select) || op.is<Repeat>() ||
-              !std::ranges::contains(operands, DType::C64, &Type::dtype),
+              !std::ranges::contains(operands, DType::C64, &SymbolicType::dtype),
           "complex64 is not supported here; work on the real and imaginary parts");
-  Vector<Type> results =
+  Vector<SymbolicType> results =
       visit_op(op, [&](const auto& attributes) { return rules::rule(attributes, operands); });
-  for (const Type& type : results) check_type(type);
+  for (const SymbolicType& type : results) check_type(type);
   return results;
 }
 

@@ -5,19 +5,19 @@
 
 namespace tfc::rules {
 
-using Operands = std::span<const Type>;
-using Results = Vector<Type>;
+using Operands = std::span<const SymbolicType>;
+using Results = Vector<SymbolicType>;
 
 /// Bounds window and padding attributes, so that arithmetic on them cannot overflow.
 inline constexpr Int kMaxAttribute = Int{1} << 30;
 
-/// For sizes that vary, whether it may be.
-inline bool within(Size value, Size low, Size high) {
+/// Whether the value lies from `low` to `high`, or for sizes that vary, whether it may.
+inline bool within(Dim value, Dim low, Dim high) {
   return may_be_at_most(low, value) && may_be_at_most(value, high);
 }
 
 void expect_count(Operands in, Int count);
-void expect_type(const Type& actual, const Type& expected);
+void expect_type(const SymbolicType& actual, const SymbolicType& expected);
 void expect_one_dtype(Operands in);
 /// `count` operands of one dtype other than bool.
 void expect_numbers(Operands in, Int count);
@@ -27,8 +27,8 @@ void expect_floats(Operands in, Int count);
 DType product_dtype(Sums sums, Operands in);
 /// The dtype of an op's result, where only a mean may have wide sums.
 DType mean_dtype(Sums sums, bool is_mean, DType operand);
-void expect_one_per_dim(const Ints& values, const Type& type);
-void expect_distinct_dims(const Ints& dims, const Type& type);
+void expect_one_per_dim(const Dims& values, const SymbolicType& type);
+void expect_distinct_dims(const Ints& dims, const SymbolicType& type);
 
 // movement.cpp
 Results rule(const Reshape& op, Operands in);

@@ -9,10 +9,10 @@ namespace tfc::rules {
 namespace {
 
 /// Checks `window`, and that `image` has the rank that goes with it.
-void expect_window(const Window& window, const Type& image) {
+void expect_window(const SymbolicWindow& window, const SymbolicType& image) {
   require(within(std::ssize(window), 2, 3) && image.rank() == std::ssize(window) + 2,
           "a {}-D window does not fit a tensor of rank {}", window.size(), image.rank());
-  for (const WindowAxis& axis : window) {
+  for (const SymbolicWindowAxis& axis : window) {
     require(within(axis.size, 1, kMaxAttribute) && within(axis.stride, 1, kMaxAttribute) &&
                 within(axis.dilation, 1, kMaxAttribute),
             "window sizes, strides and dilations must be positive");
@@ -23,57 +23,59 @@ void expect_window(const Window& window, const Type& image) {
 }
 
 /// An image with the dtype and batch of `like`, before or after `window`.
-Type image_before(const Window& window, const Type& like, Int channels) {
-  Type image{like.dtype, {like.shape[0]}};
-  for (const WindowAxis& axis : window) image.shape.push_back(axis.input);
+SymbolicType image_before(const SymbolicWindow& window, const SymbolicType& like, Dim channels) {
+  SymbolicType image{like.dtype, {like.shape[0]}};
+  for (const SymbolicWindowAxis& axis : window) image.shape.push_back(axis.input);
   image.shape.push_back(channels);
   return image;
 }
 
-Type image_after(const Window& window, const Type& like, Int channels) {
-  Type image{like.dtype, {like.shape[0]}};
-  for (const WindowAxis& axis : window) image.shape.push_back(axis.output());
+SymbolicType image_after(const SymbolicWindow& window, const SymbolicType& like, Dim channels) {
+  SymbolicType image{like.dtype, {like.shape[0]}};
+  for (const SymbolicWindowAxis& axis : window) image.shape.push_back(axis.output());
   image.shape.push_back(channels);
   return image;
 }
 
-Type filter_type(const Window& window, DType dtype, Int inputs, Int groups, Int outputs) {
+SymbolicType filter_type(const SymbolicWindow& window, DType dtype, Int inputs, Int groups,
+                         Int outputs) {
   require(groups > 0 && inputs % groups == 0 && outputs % groups == 0,
           "{} input and {} output channels do not divide into {} groups", inputs, outputs, groups);
-  Type filter{dtype, {}};
-  for (const WindowAxis& axis : window) filter.shape.push_back(axis.size);
+  SymbolicType filter{dtype, {}};
+  for (const SymbolicWindowAxis& axis : window) filter.shape.push_back(axis.size);
   filter.shape.insert(filter.shape.end(), {inputs / groups, groups, outputs / groups});
   return filter;
 }
 
 /// Checks `filter` and returns the channels that it reads and writes.
-std::pair<Int, Int> filter_channels(const Window& window, const Type& filter) {
+std::pair<Int, Int> filter_channels(const SymbolicWindow& window, const SymbolicType& filter) {
   const Int spatial = std::ssize(window);
   require(filter.rank() == spatial + 3, "the filter has the wrong rank");
-  require(!varies(filter.shape), "the shape of its filter varies; give the filter a fixed size");
-  const Int groups = filter.shape[spatial + 1];
-  const Int inputs = filter.shape[spatial] * groups;
-  const Int outputs = filter.shape[spatial + 2] * groups;
+  require(!filter.shape.varies(), "the shape of its filter varies; give the filter a fixed size");
+  const Int groups = filter.shape[spatial + 1].fixed();
+  const Int inputs = filter.shape[spatial].fixed() * groups;
+  const Int outputs = filter.shape[spatial + 2].fixed() * groups;
   expect_type(filter, filter_type(window, filter.dtype, inputs, groups, outputs));
   return {inputs, outputs};
 }
 
-Type positions_type(const Window& window, const Type& pooled) {
+SymbolicType positions_type(const SymbolicWindow& window, const SymbolicType& pooled) {
   Type taps{DType::U8, {}};
-  for (const WindowAxis& axis : window) taps.shape.push_back(axis.size);
+  for (const SymbolicWindowAxis& axis : window) taps.shape.push_back(axis.size);
   check_type(taps);
   require(taps.count() <= kMaxAttribute, "the window is too large");
   return {taps.count() < 256 ? DType::U8 : DType::I32, pooled.shape};
 }
 
-Type pooled_type(const Window& window, const Type& image) {
+SymbolicType pooled_type(const SymbolicWindow& window, const SymbolicType& image) {
   expect_window(window, image);
   expect_type(image, image_before(window, image, image.shape.back()));
-  for (const WindowAxis& axis : window) {
+  for (const SymbolicWindowAxis& axis : window) {
     require(axis.dilation == 1 &&
                 within(greatest_of(axis.pad_before, axis.pad_after), 0, axis.size - 1),
             "the padding must be smaller than the window");
-    require(axis.input > 0 || axis.output() == 0, "a window would hold nothing but padding");
+    require(axis.input.most() > 0 || axis.output().is(0),
+            "a window would hold nothing but padding");
   }
   return image_after(window, image, image.shape.back());
 }
@@ -91,7 +93,7 @@ Results rule(const Convolution& op, Operands in) {
           "only a wide sum of uint8 has padding, of one value for each channel");
   require(within(op.sum_bits, 0, 32), "sums have at most 32 bits");
   if (has_mask) {
-    require(is_float(dtype) && in[1].shape.end()[-2] == 1,
+    require(is_float(dtype) && in[1].shape.end()[-2].is(1),
             "only a filter of floats in one group has a mask");
     expect_type(in[2], filter_type(op.window, DType::I32, 1, 1, outputs));
   }
@@ -108,9 +110,9 @@ Results rule(const ConvolutionInputGradient& op, Operands in) {
 
 Results rule(const ConvolutionFilterGradient& op, Operands in) {
   expect_floats(in, 2);
-  for (const Type& image : in) expect_window(op.window, image);
-  const Int inputs = in[0].shape.back();
-  const Int outputs = in[1].shape.back();
+  for (const SymbolicType& image : in) expect_window(op.window, image);
+  const Int inputs = in[0].shape.back().fixed();
+  const Int outputs = in[1].shape.back().fixed();
   expect_type(in[0], image_before(op.window, in[0], inputs));
   expect_type(in[1], image_after(op.window, in[0], outputs));
   return {filter_type(op.window, in[0].dtype, inputs, op.groups, outputs)};
@@ -120,7 +122,8 @@ Results rule(const Pool& op, Operands in) {
   expect_count(in, 1);
   require(op.kind <= PoolKind::MAX && in[0].dtype != DType::Bool, "unknown kind of pooling");
   const bool is_mean = op.kind == PoolKind::Average;
-  const Type pooled{mean_dtype(op.sums, is_mean, in[0].dtype), pooled_type(op.window, in[0]).shape};
+  const SymbolicType pooled{mean_dtype(op.sums, is_mean, in[0].dtype),
+                            pooled_type(op.window, in[0]).shape};
   if (is_mean) expect_floats({&pooled, 1}, 1);
   if (!op.positions) return {pooled};
   require(op.kind == PoolKind::Max, "only a maximum has a position");
@@ -131,7 +134,7 @@ Results rule(const PoolGradient& op, Operands in) {
   require(op.kind <= PoolKind::MAX && !in.empty(), "unknown kind of pooling");
   expect_floats(in.first(1), 1);
   expect_window(op.window, in[0]);
-  const Type image = image_before(op.window, in[0], in[0].shape.back());
+  const SymbolicType image = image_before(op.window, in[0], in[0].shape.back());
   expect_type(in[0], pooled_type(op.window, image));
   if (op.kind == PoolKind::Average) {
     expect_count(in, 1);
@@ -147,7 +150,7 @@ Results rule(const PoolGradient& op, Operands in) {
 
 Results rule(const PoolSelect& op, Operands in) {
   expect_count(in, 2);
-  const Type pooled = pooled_type(op.window, in[0]);
+  const SymbolicType pooled = pooled_type(op.window, in[0]);
   expect_type(in[1], positions_type(op.window, pooled));
   return {pooled};
 }

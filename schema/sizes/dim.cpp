@@ -5,30 +5,60 @@
 
 namespace tfc {
 
-bool Size::is_in_table() const {
-  const SizeTable* table = SizeTable::of_this_thread();
-  return table != nullptr && table->has(number_);
+Int Dim::refuse_as_varying() const {
+  fail("a size that must be fixed varies: {}; give it one value with --input", *this);
 }
 
-Interval Size::bounds() const { return SizeTable::of_this_thread()->bounds_of(number_); }
+Interval Dim::bounds() const { return table_->bounds_of(*this); }
 
-Size Size::combine_in_table(SizeKind kind, Size left, Size right) {
-  return SizeTable::of_this_thread()->combine(kind, left, right);
+Dim Dim::combine_in_table(SizeKind kind, Dim left, Dim right) {
+  return table_of(left, right).combine(kind, left, right);
 }
 
-Int Size::typical() const {
-  if (!varies()) return number_;
-  return SizeTable::of_this_thread()->value_of(number_,
-                                               [](Size symbol) { return probe_values(symbol)[1]; });
+Int Dim::typical() const {
+  return value_of(*this, [](Dim symbol) { return probe_values(symbol)[1]; });
 }
 
-bool is_at_most(Size a, Size b) {
+bool is_at_most(Dim a, Dim b) {
   if (a.most() <= b.least() || a == b) return true;
-  return a.least() <= b.most() && SizeTable::of_this_thread()->proves_at_most(a, b);
+  return a.least() <= b.most() && table_of(a, b).proves_at_most(a, b);
 }
 
-std::string to_string(Size size) {
-  return size.varies() ? text("{}..{}", size.least(), size.most()) : std::to_string(Int{size});
+bool Dims::are_all(Int number) const {
+  return std::ranges::all_of(*this, [&](Dim size) { return size.is(number); });
+}
+
+Ints Dims::fixed() const {
+  Ints numbers(size());
+  std::ranges::transform(*this, numbers.begin(), &Dim::fixed);
+  return numbers;
+}
+
+Ints Dims::most() const {
+  Ints numbers(size());
+  std::ranges::transform(*this, numbers.begin(), &Dim::most);
+  return numbers;
+}
+
+Dim product(std::span<const Dim> sizes) {
+  return std::ranges::fold_left(sizes, Dim(1), std::multiplies());
+}
+
+Dims varying_among(Dims sizes) {
+  std::erase_if(sizes, std::not_fn(&Dim::varies));
+  std::ranges::sort(sizes, Dim::Order());
+  sizes.erase(std::ranges::unique(sizes).begin(), sizes.end());
+  return sizes;
+}
+
+std::string to_string(Dim size) {
+  return size.varies() ? text("{}..{}", size.least(), size.most()) : std::to_string(size.fixed());
+}
+
+std::string to_string(const Dims& shape) {
+  std::vector<std::string> extents;
+  for (const Dim extent : shape) extents.push_back(extent.is(-1) ? "?" : to_string(extent));
+  return shape.empty() ? "scalar" : join(extents, "x");
 }
 
 }  // namespace tfc

@@ -1,23 +1,25 @@
-// Sizes that vary from run to run, within bounds.
+// A size in the compiler: a number, or a formula in sizes that vary from run to run within bounds.
 //
-// Such a size is a tag: a number far above any extent, which lies in a shape, a stride or an op
-// like any other. In the compiler it stands for a formula of size_table.hpp, and in a plan for one
-// of the entry's sizes. Kernels never meet one. Tags may be copied, and are equal if their sizes
-// are known to be; all arithmetic on them goes through Size.
+// A Dim never turns into a number unasked, and cannot be compared with one. Code must say whether
+// it asks about every run (`is`, `is_at_most`) or about some run (`may_equal`, `may_be_at_most`).
+// Kernels know only numbers, and a plan stores a size that varies as a tag: see tag.hpp.
 #pragma once
 
 #include <algorithm>
 #include <concepts>
+#include <format>
+#include <optional>
+#include <span>
 #include <string>
 
 #include "schema/ops_generated.h"
-#include "schema/tag.hpp"
+#include "support/integers.hpp"
 
 namespace tfc {
 
 using schema::SizeKind;
 
-/// For a kind that has two operands.
+/// The arithmetic of sizes, which the compiler and the runtime share. For a kind with two operands.
 constexpr Int combined(SizeKind kind, Int left, Int right) {
   switch (kind) {
     case SizeKind::Sum: return left + right;
@@ -28,99 +30,128 @@ constexpr Int combined(SizeKind kind, Int left, Int right) {
   }
 }
 
-/// A number, or one of the compiler's tags.
-class Size {
- public:
-  // NOLINTBEGIN(google-explicit-constructor): it lives in shapes as an Int
-  constexpr Size(Int number = 0) : number_(number) {}
-  constexpr operator Int() const { return number_; }
-  operator double() const = delete;
-  // NOLINTEND(google-explicit-constructor)
+class SizeTable;
 
-  bool varies() const { return is_tag(number_) && is_in_table(); }
-  /// No run goes beyond these, though none may reach them.
+class Dim {
+ public:
+  constexpr Dim() = default;
+  template <std::integral Number>
+  constexpr Dim(Number number) : number_(number) {}  // NOLINT(google-explicit-constructor)
+
+  bool varies() const { return table_ != nullptr; }
+  std::optional<Int> as_fixed() const { return varies() ? std::nullopt : std::optional(number_); }
+  /// The number. If the size varies, this fails with a message that names it.
+  Int fixed() const { return varies() ? refuse_as_varying() : number_; }
+
+  // These hold only if they are known to in every run.
+  bool is(Int number) const { return !varies() && number_ == number; }
+  bool is_multiple_of(Dim factor) const { return (*this % factor).is(0); }
+  friend bool operator==(Dim, Dim) = default;
+  friend bool operator==(Dim, std::integral auto) = delete;
+
+  // No run goes beyond these two, though none may reach them.
   Int least() const { return varies() ? bounds().begin : number_; }
   Int most() const { return varies() ? bounds().end - 1 : number_; }
-  /// For estimates: its value in the middle of the ranges that it depends on.
+  /// For estimates: the value in the middle of the ranges that the size depends on.
   Int typical() const;
 
-  static Size combine(SizeKind kind, Size left, Size right) {
+  /// The table that holds the formula, which the graph owns. Null for a fixed size.
+  SizeTable* table() const { return table_; }
+
+  static Dim combine(SizeKind kind, Dim left, Dim right) {
     return left.varies() || right.varies() ? combine_in_table(kind, left, right)
-                                           : Size(combined(kind, left, right));
+                                           : Dim(combined(kind, left.number_, right.number_));
   }
+  friend Dim operator+(Dim a, Dim b) { return combine(SizeKind::Sum, a, b); }
+  friend Dim operator*(Dim a, Dim b) { return combine(SizeKind::Product, a, b); }
+  friend Dim operator-(Dim a) { return a * -1; }
+  friend Dim operator-(Dim a, Dim b) { return a + -b; }
+  /// The quotient is rounded down, and is 0 unless the divisor is positive.
+  friend Dim operator/(Dim a, Dim b) { return combine(SizeKind::Quotient, a, b); }
+  friend Dim operator%(Dim a, Dim b) { return a - a / b * b; }
+  friend Dim ceil_div(Dim a, Dim b) { return (a + b - 1) / b; }
+  Dim& operator+=(Dim other) { return *this = *this + other; }
+  Dim& operator-=(Dim other) { return *this = *this - other; }
+  Dim& operator*=(Dim other) { return *this = *this * other; }
+
+  /// An order for containers, which says nothing about which size is greater.
+  struct Order {
+    bool operator()(Dim a, Dim b) const {
+      return std::pair(a.varies(), a.number_) < std::pair(b.varies(), b.number_);
+    }
+  };
+  /// Equal sizes of one table give the same number.
+  Int hash() const { return varies() ? ~number_ : number_; }
 
  private:
-  bool is_in_table() const;
-  Interval bounds() const;
-  static Size combine_in_table(SizeKind kind, Size left, Size right);
+  friend class SizeTable;
+  Dim(SizeTable& table, Int entry) : table_(&table), number_(entry) {}
 
-  Int number_;
+  [[noreturn]] Int refuse_as_varying() const;
+  Interval bounds() const;
+  static Dim combine_in_table(SizeKind kind, Dim left, Dim right);
+
+  SizeTable* table_ = nullptr;
+  /// The size itself, or its entry in the table.
+  Int number_ = 0;
 };
 
-/// A size, and a size or an integer.
-template <class A, class B>
-concept SizeOperands = (std::same_as<A, Size> && (std::same_as<B, Size> || std::integral<B>)) ||
-                       (std::integral<A> && std::same_as<B, Size>);
-
-template <class A, class B>
-  requires SizeOperands<A, B>
-Size operator+(A a, B b) {
-  return Size::combine(SizeKind::Sum, a, b);
-}
-template <class A, class B>
-  requires SizeOperands<A, B>
-Size operator*(A a, B b) {
-  return Size::combine(SizeKind::Product, a, b);
-}
-inline Size operator-(Size a) { return a * -1; }
-template <class A, class B>
-  requires SizeOperands<A, B>
-Size operator-(A a, B b) {
-  return a + -Size(b);
-}
-/// It rounds down, and the divisor must be positive.
-template <class A, class B>
-  requires SizeOperands<A, B>
-Size operator/(A a, B b) {
-  return Size::combine(SizeKind::Quotient, a, b);
-}
-template <class A, class B>
-  requires SizeOperands<A, B>
-Size operator%(A a, B b) {
-  return a - a / b * b;
-}
-template <class A, class B>
-  requires SizeOperands<A, B>
-Size ceil_div(A a, B b) {
-  return (Size(a) + b - 1) / b;
-}
-inline Size least_of(Size a, Size b) { return Size::combine(SizeKind::Least, a, b); }
-inline Size greatest_of(Size a, Size b) { return Size::combine(SizeKind::Greatest, a, b); }
-
-inline Size distance(Size a, Size b) { return greatest_of(a - b, b - a); }
-/// 1 or 0.
-inline Size is_positive(Size a) { return least_of(greatest_of(a, 0), 1); }
-
-/// Whether they are known to be equal in every run.
-template <class A, class B>
-  requires SizeOperands<A, B>
-bool operator==(A a, B b) {
-  return static_cast<Int>(a) == static_cast<Int>(b);
-}
-/// Sizes have no order. Say which of the next two is meant.
-template <class A, class B>
-  requires SizeOperands<A, B>
-auto operator<=>(A a, B b) = delete;
+inline Dim least_of(Dim a, Dim b) { return Dim::combine(SizeKind::Least, a, b); }
+inline Dim greatest_of(Dim a, Dim b) { return Dim::combine(SizeKind::Greatest, a, b); }
+inline Dim distance(Dim a, Dim b) { return greatest_of(a - b, b - a); }
+/// 1 in the runs in which `a` is positive, and 0 in the others.
+inline Dim is_positive(Dim a) { return least_of(greatest_of(a, 0), 1); }
 
 /// Whether a <= b is known for every run.
-bool is_at_most(Size a, Size b);
+bool is_at_most(Dim a, Dim b);
 /// Whether nothing known rules out a <= b.
-inline bool may_be_at_most(Size a, Size b) {
-  return a.varies() || b.varies() ? !is_at_most(b + 1, a) : Int{a} <= Int{b};
+inline bool may_be_at_most(Dim a, Dim b) {
+  return a.varies() || b.varies() ? !is_at_most(b + 1, a) : a.fixed() <= b.fixed();
 }
-inline bool may_equal(Size a, Size b) { return may_be_at_most(a, b) && may_be_at_most(b, a); }
+inline bool may_equal(Dim a, Dim b) { return may_be_at_most(a, b) && may_be_at_most(b, a); }
+
+/// Whether the size is one number, which is at most `most`.
+inline bool is_fixed_within(Dim size, Int most) { return !size.varies() && size.fixed() <= most; }
+
+template <class Value>
+using DimMap = std::map<Dim, Value, Dim::Order>;
+
+/// A shape, or any other list of sizes.
+class Dims : public Vector<Dim> {
+ public:
+  using Vector<Dim>::Vector;
+  // NOLINTNEXTLINE(google-explicit-constructor): every number is a size
+  Dims(const Ints& numbers) : Vector<Dim>(numbers.begin(), numbers.end()) {}
+
+  bool varies() const { return std::ranges::any_of(*this, &Dim::varies); }
+  /// Whether each is known to be `number`.
+  bool are_all(Int number) const;
+  /// The numbers. If a size varies, this fails with a message that names it.
+  Ints fixed() const;
+  Ints most() const;
+};
+
+Dim product(std::span<const Dim> sizes);
+/// The sizes that vary among `sizes`, each once, in the order of Dim::Order.
+Dims varying_among(Dims sizes);
 
 /// "224", or "1..8".
-std::string to_string(Size size);
+std::string to_string(Dim size);
+/// "1x224x224x3", "1..8x128", or "scalar".
+std::string to_string(const Dims& shape);
+
+/// Lets `text` and `fail` take a value that has a `to_string`, which runs only if it is needed.
+template <class T>
+struct FormatterByToString {
+  constexpr auto parse(std::format_parse_context& context) { return context.begin(); }
+  auto format(const T& value, auto& context) const {
+    return std::ranges::copy(to_string(value), context.out()).out;
+  }
+};
 
 }  // namespace tfc
+
+template <>
+struct std::formatter<tfc::Dim> : tfc::FormatterByToString<tfc::Dim> {};
+template <>
+struct std::formatter<tfc::Dims> : tfc::FormatterByToString<tfc::Dims> {};

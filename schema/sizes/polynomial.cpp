@@ -7,20 +7,20 @@
 
 namespace tfc {
 
-void Polynomial::add(const Monomial& monomial, __int128 coefficient) {
+void Polynomial::add(const Variables& variables, __int128 coefficient) {
   constexpr std::size_t kMostTerms = 4096;
   constexpr std::size_t kHighestDegree = 64;
-  const __int128 sum = terms_[monomial] + coefficient;
+  const __int128 sum = terms_[variables] + coefficient;
   require(-kLargest <= sum && sum <= kLargest && terms_.size() <= kMostTerms &&
-              monomial.size() <= kHighestDegree,
+              variables.size() <= kHighestDegree,
           "a size is too large, or its formula too long; give fewer or smaller ranges");
-  terms_[monomial] = static_cast<Int>(sum);
-  if (sum == 0) terms_.erase(monomial);
+  terms_[variables] = static_cast<Int>(sum);
+  if (sum == 0) terms_.erase(variables);
 }
 
 Polynomial Polynomial::operator+(const Polynomial& other) const {
   Polynomial sum = *this;
-  for (const auto& [monomial, coefficient] : other.terms_) sum.add(monomial, coefficient);
+  for (const auto& [variables, coefficient] : other.terms_) sum.add(variables, coefficient);
   return sum;
 }
 
@@ -28,7 +28,7 @@ Polynomial Polynomial::operator*(const Polynomial& other) const {
   Polynomial product;
   for (const auto& [first, coefficient] : terms_) {
     for (const auto& [second, factor] : other.terms_) {
-      Monomial both;
+      Variables both;
       std::ranges::merge(first, second, std::back_inserter(both), std::greater());
       product.add(both, __int128{coefficient} * factor);
     }
@@ -41,12 +41,12 @@ std::optional<Polynomial> Polynomial::divided_by(const Polynomial& divisor) cons
   const auto& [leading, leading_coefficient] = *divisor.terms_.rbegin();
   Polynomial quotient;
   for (Polynomial rest = *this; !rest.terms_.empty();) {
-    const auto& [monomial, coefficient] = *rest.terms_.rbegin();
+    const auto& [variables, coefficient] = *rest.terms_.rbegin();
     if (coefficient % leading_coefficient != 0 ||
-        !std::ranges::includes(monomial, leading, std::greater()))
+        !std::ranges::includes(variables, leading, std::greater()))
       return std::nullopt;
-    Monomial others;
-    std::ranges::set_difference(monomial, leading, std::back_inserter(others), std::greater());
+    Variables others;
+    std::ranges::set_difference(variables, leading, std::back_inserter(others), std::greater());
     const Polynomial term(others, coefficient / leading_coefficient);
     quotient = quotient + term;
     rest = rest - term * divisor;

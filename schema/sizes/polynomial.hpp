@@ -10,22 +10,22 @@ namespace tfc {
 
 class Polynomial {
  public:
-  /// Its variables, the greatest number first. The constant term has none.
-  using Monomial = Ints;
+  /// Those of one term, the greatest number first. The constant term has none.
+  using Variables = Ints;
 
   /// Bounds every coefficient, so that no sum of them overflows.
   static constexpr Int kLargest = Int{1} << 58;
 
   explicit Polynomial(Int constant = 0) { add({}, constant); }
-  Polynomial(const Monomial& monomial, Int coefficient) { add(monomial, coefficient); }
+  Polynomial(const Variables& variables, Int coefficient) { add(variables, coefficient); }
 
   /// None has the coefficient 0. The last has the variable with the greatest number.
-  const std::map<Monomial, Int>& terms() const { return terms_; }
+  const std::map<Variables, Int>& terms() const { return terms_; }
   Int constant() const { return terms_.contains({}) ? terms_.at({}) : 0; }
   bool is_constant() const { return terms_.empty() || terms_.rbegin()->first.empty(); }
 
   // These fail where a coefficient or the number of terms gets too large.
-  void add(const Monomial& monomial, __int128 coefficient);
+  void add(const Variables& variables, __int128 coefficient);
   Polynomial operator+(const Polynomial& other) const;
   Polynomial operator*(const Polynomial& other) const;
   Polynomial operator*(Int factor) const { return *this * Polynomial(factor); }
@@ -37,7 +37,7 @@ class Polynomial {
   auto operator<=>(const Polynomial&) const = default;
 
  private:
-  std::map<Monomial, Int> terms_;
+  std::map<Variables, Int> terms_;
 };
 
 }  // namespace tfc

@@ -1,91 +1,115 @@
-// The formulas behind the compiler's sizes.
+// The formulas behind the sizes of one graph.
 //
 // A size is a polynomial in atoms. An atom is a symbol, which the caller or the data decide, or the
-// quotient, the least or the greatest of two sizes. Equal polynomials share a tag. So do all sizes
-// that have the same value at each value of one symbol with a short range, however they are
+// quotient, the least or the greatest of two sizes. Equal polynomials share an entry. So do all
+// sizes that have the same value at each value of one symbol with a short range, however they are
 // spelled.
 #pragma once
 
 #include <array>
 #include <deque>
 #include <functional>
-#include <memory>
 #include <tuple>
 
+#include "schema/sizes/dim.hpp"
 #include "schema/sizes/polynomial.hpp"
-#include "schema/types.hpp"
 
 namespace tfc {
 
+struct Atom {
+  SizeKind kind = SizeKind::Given;
+  Dim left;
+  Dim right;
+  /// Of a symbol.
+  std::string name;
+
+  bool is_symbol() const { return kind <= SizeKind::Measured; }
+};
+
+/// One term of a size: a number times atoms.
+struct Monomial {
+  Int coefficient = 0;
+  Dims factors;
+};
+
+/// Its sizes point to it, so it never moves.
 class SizeTable {
  public:
-  struct Atom {
-    SizeKind kind = SizeKind::Given;
-    Int left = 0;
-    Int right = 0;
-    std::string name;
-
-    bool is_symbol() const { return kind <= SizeKind::Measured; }
-  };
-
-  /// A thread has a table, and its tags have a meaning, as long as one of these is kept.
-  static std::shared_ptr<SizeTable> hold();
-  /// Null if it has none.
-  static SizeTable* of_this_thread();
+  SizeTable() = default;
+  SizeTable(const SizeTable&) = delete;
+  SizeTable& operator=(const SizeTable&) = delete;
 
   /// A new symbol, or the number if the bounds leave only one.
-  Size add_symbol(SizeKind kind, Int least, Int most, std::string name);
-  Size combine(SizeKind kind, Size left, Size right);
+  Dim add_symbol(SizeKind kind, Int least, Int most, std::string name);
 
-  bool has(Int tag) const;
-  Interval bounds_of(Int tag) const { return entry(tag).bounds; }
-  /// Its variables are the tags of atoms.
-  Polynomial polynomial_of(Size size) const;
+  // Dim and the functions below call these, for sizes of which at least one varies.
+  Dim combine(SizeKind kind, Dim left, Dim right);
+  Interval bounds_of(Dim size) const { return entry(size).bounds; }
+  bool proves_at_most(Dim a, Dim b);
+
   /// Null unless the size is one atom.
-  const Atom* atom_of(Size size) const;
-  /// The symbols that it depends on, in the order in which they were added.
-  Ints symbols_of(Size size) const;
-  Int value_of(Size size, const std::function<Int(Size)>& value_of_symbol) const;
-  bool proves_at_most(Size a, Size b) const;
+  static const Atom* atom_of(Dim size);
+  /// The terms whose sum is the size.
+  static std::vector<Monomial> terms_of(Dim size);
+  /// The symbols that the size depends on, in the order in which they were added.
+  static Dims symbols_of(Dim size);
 
  private:
   struct Entry {
+    /// Its variables are the entries of atoms.
     Polynomial polynomial;
     std::optional<Atom> atom;
     Interval bounds;
+    /// The entries of its symbols.
     Ints symbols;
     /// For each value of its only symbol, if that has a short range.
     Ints values;
   };
 
-  const Entry& entry(Int tag) const;
-  Int next_tag() const;
-  Size add(Entry entry);
-  Size interned(const Polynomial& polynomial, Interval bounds);
-  Size interned(const Atom& atom, Interval bounds);
+  const Entry& entry(Dim size) const { return entries_[size.number_]; }
+  Dim size_at(Int entry) { return {*this, entry}; }
+  Polynomial polynomial_of(Dim size) const;
+  Ints symbol_entries(Dim left, Dim right) const;
+
+  Dim add(Entry entry);
+  Dim interned(const Polynomial& polynomial, Interval bounds);
+  Dim interned(const Atom& atom, Interval bounds);
   /// The number or the simpler or earlier size that has these values.
-  std::optional<Size> with_values_of(const Entry& entry);
+  std::optional<Dim> with_values_of(const Entry& entry);
 
-  Size quotient(Size dividend, Size divisor);
-  Size quotient_by_number(const Polynomial& dividend, Int divisor);
-  Size extreme(SizeKind kind, Size left, Size right);
+  Dim quotient(Dim dividend, Dim divisor);
+  Dim quotient_by_number(const Polynomial& dividend, Int divisor);
+  Dim extreme(SizeKind kind, Dim left, Dim right);
 
-  Int value_of(Size size, const std::function<Int(Size)>& value_of_symbol,
-               std::map<Int, Int>& known) const;
   /// At the `index`th value of its only symbol.
-  Int value_at(Size size, Int index) const;
+  Int value_at(Dim size, Int index) const;
   /// 0 unless there is one symbol, with a short range.
   Int value_count(const Ints& symbols) const;
   Interval bounds_of(const Polynomial& polynomial) const;
-  bool proves_not_negative(const Polynomial& polynomial, Int& attempts) const;
+  bool proves_not_negative(const Polynomial& polynomial, Int& attempts);
+
+  using Combination = std::tuple<SizeKind, bool, Int, bool, Int>;
+  static Combination combination_of(SizeKind kind, Dim left, Dim right) {
+    return {kind, left.varies(), left.number_, right.varies(), right.number_};
+  }
 
   std::deque<Entry> entries_;
   std::map<Polynomial, Int> by_polynomial_;
   std::map<std::pair<Int, Ints>, Int> by_values_;
-  std::map<std::tuple<SizeKind, Int, Int>, Int> combinations_;
+  std::map<Combination, Dim> combinations_;
 };
 
+/// The table of two sizes, of which at least one varies. Fails if they are of different graphs.
+SizeTable& table_of(Dim a, Dim b);
+
+/// The size with `replace(symbol)` in the place of each of its symbols.
+Dim substituted(Dim size, const std::function<Dim(Dim)>& replace);
+/// The size where each of its symbols has the value that `value_of_symbol` gives.
+inline Int value_of(Dim size, const std::function<Int(Dim)>& value_of_symbol) {
+  return substituted(size, value_of_symbol).fixed();
+}
+
 /// A symbol's greatest value, a middling one and a small one: where its costs are estimated.
-std::array<Int, 3> probe_values(Size symbol);
+std::array<Int, 3> probe_values(Dim symbol);
 
 }  // namespace tfc

@@ -113,14 +113,14 @@ TEST(Layouts, AResidualIsOverwrittenInPlace) {
   g.add_outputs({apply(Function::Asinh, {g.convolve(g.input({1, 4, 4, 16}), {2, 2}, 16) + x})});
   const CompiledPlan compiled = g.compiled(host_options());
   EXPECT_EQ(step_names(compiled), (Names{"Asinh", "Convolution+Add", "Asinh"}));
-  EXPECT_EQ(compiled.plan.entries[0]->arena_bytes, x.type().bytes());
+  EXPECT_EQ(compiled.plan.entries[0]->arena_bytes, x.type().bytes().fixed());
 }
 
 TEST(Layouts, AFilterThatIsWantedAlikeIsStoredOnce) {
   TestGraph g;
   const Expr filter = g.weights({64, 64});
   g.add_outputs({make(MatMul{}, {make(MatMul{}, {g.input({9, 64}), filter}), filter})});
-  EXPECT_EQ(g.compiled(host_options()).weights.size(), filter.type().bytes());
+  EXPECT_EQ(g.compiled(host_options()).weights.size(), filter.type().bytes().fixed());
 }
 
 }  // namespace

@@ -42,7 +42,7 @@ TEST(NarrowLayers, AConvolutionMakesSeveralPixelsAtOnce) {
       const Compiled compiled([&](TestGraph& g) {
         const WindowAxis height{.input = 12, .size = 3, .pad_before = 1};
         const Expr y =
-            make(Convolution{.window = {height, width}},
+            make(Convolution{.window = Window{height, width}},
                  {g.input({2, 12, width.input, 5}), g.weights({3, width.size, 5, 1, channels})});
         return Exprs{apply(Swish, {y + g.weights({channels})})};
       });
@@ -67,7 +67,7 @@ TEST(NarrowLayers, ATransposedConvolutionMakesAllItsPhasesAtOnce) {
       const WindowAxis other{.input = 21, .size = 3, .stride = 2, .pad_after = 1};
       const Exprs operands = {g.input({2, other.output(), axis.output(), 12}),
                               g.weights({3, axis.size, 3, 1, 12})};
-      return Exprs{make(ConvolutionInputGradient{.window = {other, axis}}, operands) +
+      return Exprs{make(ConvolutionInputGradient{.window = Window{other, axis}}, operands) +
                    g.weights({3})};
     });
     EXPECT_FALSE(compiled.steps[0].contains("Gradient"));

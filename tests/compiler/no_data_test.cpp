@@ -9,7 +9,6 @@
 #include <ranges>
 
 #include "compiler/ir/verifier.hpp"
-#include "schema/sizes/size_table.hpp"
 #include "tests/compiler/random_graph.hpp"
 #include "tests/support/test_graph.hpp"
 #include "tools/arrays/runner.hpp"
@@ -119,11 +118,11 @@ bool has_masked_filter(const CompiledPlan& compiled) {
 /// A transposed convolution that doubles the height and the width.
 Expr doubled(TestGraph& g, Expr x, Int size, Int channels) {
   const auto axis = [&](Int dim) {
-    return WindowAxis{.input = 2 * x.shape()[dim],
-                      .size = size,
-                      .stride = 2,
-                      .pad_before = (size - 2) / 2,
-                      .pad_after = (size - 1) / 2};
+    return SymbolicWindowAxis{.input = 2 * x.shape()[dim],
+                              .size = size,
+                              .stride = 2,
+                              .pad_before = (size - 2) / 2,
+                              .pad_after = (size - 1) / 2};
   };
   return make(ConvolutionInputGradient{.window = {axis(1), axis(2)}},
               {x, g.weights({size, size, channels, 1, x.shape()[3]}, 0.1)});
@@ -164,8 +163,8 @@ TEST(NoData, MeetsAWeightOfZeroAsZero) {
   for (std::size_t i = 0; i < weights.size(); i += 7) weights[i] = 0;
   const WindowAxis axis{.input = 14, .size = 3, .pad_before = 1, .pad_after = 1};
   const Expr filter = constant(g.graph(), {DType::F32, {3, 3, 32, 1, 32}}, weights);
-  g.add_outputs(
-      {make(Convolution{.window = {axis, axis}}, {g.input(shape), filter}) + g.weights({32})});
+  g.add_outputs({make(Convolution{.window = Window{axis, axis}}, {g.input(shape), filter}) +
+                 g.weights({32})});
   CompiledPlan plan = g.compiled(host_options());
   ASSERT_TRUE(has_kernel(plan, "jit.winograd"));
   expect_plain_sums(g, std::move(plan), shape);
@@ -175,7 +174,7 @@ TEST(NoData, LeavesWindowsThatLieInThePaddingZero) {
   const Shape shape = {1, 13, 13, 32};
   TestGraph g;
   const WindowAxis axis{.input = 13, .size = 3, .pad_before = 5, .pad_after = 4};
-  g.add_outputs({make(Convolution{.window = {axis, axis}},
+  g.add_outputs({make(Convolution{.window = Window{axis, axis}},
                       {g.input(shape), g.weights({3, 3, 32, 1, 64}, 0.1)})});
   CompiledPlan plan = g.compiled(options_with_only("jit.winograd4"));
   ASSERT_TRUE(has_kernel(plan, "jit.winograd"));
@@ -235,7 +234,7 @@ TEST(NoData, StaysWithinItsWindowsInANarrowLayerOfBfloat16) {
 
 TEST(NoData, StaysWithinItsWindowsAtEachSizeOfARange) {
   TestGraph g;
-  const Size side = SizeTable::of_this_thread()->add_symbol(SizeKind::Given, 8, 40, "");
+  const Dim side = g.range(8, 40);
   const Expr wide = g.convolve(g.input({1, side, side, 32}), {3, 3}, 32);
   g.add_outputs({g.convolve(wide, {3, 3}, 1)});
   CompiledPlan plan = g.compiled(host_options());

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <ranges>
 #include "compiler/ir/verifier.hpp"
-#include "schema/sizes/size_table.hpp"
 #include "tests/compiler/random_graph.hpp"
 #include "tests/compiler/random_sized_graph.hpp"
 #include "tools/arrays/runner.hpp"
@@ -67,17 +66,17 @@ TEST(Property, RangedPlansGiveTheValuesOfStaticOnes) {
     options.layout = seed % 4 == 0 ? LayoutPolicy::kBlocked : LayoutPolicy::kAuto;
     std::mt19937 generator(seed);
     TestGraph ranged(seed);
-    Shape ranges;
+    Dims ranges;
     for (const Int most : kMost) {
       const Int least = generator() % 4 == 0 ? most : 1;
-      ranges.push_back(SizeTable::of_this_thread()->add_symbol(SizeKind::Given, least, most, ""));
+      ranges.push_back(ranged.range(least, most));
     }
     build_random_sized_graph(ranged, ranges);
     SCOPED_TRACE(testing::Message() << "seed " << seed << "\n" << to_string(ranged.graph()));
     Runner runner(ranged.compiled(options));
     for (const Int spread : {Int{0}, Int{2}, kMost.back(), kMost.back()}) {
       Shape sizes;
-      for (const Size range : ranges) {
+      for (const Dim range : ranges) {
         sizes.push_back(spread == 0 ? range.most()
                                     : std::uniform_int_distribution(
                                           range.least(), std::clamp(spread, range.least(),
@@ -109,8 +108,7 @@ TEST(Property, RowsThatAreProvedIndependentGiveTheSameAlone) {
   unsigned proved = 0;
   for (unsigned seed = first; seed < first + count && !HasFailure(); ++seed) {
     TestGraph g(seed);
-    const Size batch = SizeTable::of_this_thread()->add_symbol(SizeKind::Given, 1, 3, "");
-    build_random_sized_graph(g, {batch, 7, 9});
+    build_random_sized_graph(g, {g.range(1, 3), 7, 9});
     Runner runner(g.compiled(host_options()));
     if (!runner.executor().loaded().entry->has_independent_rows) continue;
     ++proved;

@@ -25,9 +25,9 @@ class RandomGraph : RandomOps {
     grow(between(3, 14));
     for (const Expr variable : variables_) {
       if (chance(8)) continue;
-      g().assign(variable, chance(3)
-                               ? with_rows_replaced(variable)
-                               : rearranged(chance(2) ? variables_ : values_, variable.shape()));
+      g().assign(variable, chance(3) ? with_rows_replaced(variable)
+                                     : rearranged(chance(2) ? variables_ : values_,
+                                                  variable.shape().fixed()));
     }
     Exprs outputs;
     for (const Expr value : values_) {
@@ -58,7 +58,7 @@ class RandomGraph : RandomOps {
       try {
         const auto move = only_moves_ ? any(kMovements) : any(kMoves);
         const Expr made = (this->*move)(chance(3) ? any(values_) : values_.back());
-        if (made.count() > 0 && made.count() <= kMostElements && made.rank() >= 2 &&
+        if (!made.is_empty() && made.count().fixed() <= kMostElements && made.rank() >= 2 &&
             made.rank() <= 5)
           values_.push_back(made);
       } catch (const Failure&) {
@@ -95,35 +95,35 @@ class RandomGraph : RandomOps {
 
   /// A block of `x` if one fits, and else a run of its elements, which are repeated if too few.
   Expr cut_from(Expr x, const Shape& shape) const {
-    if (std::ranges::equal(x.shape(), shape, std::greater_equal())) {
+    if (std::ranges::equal(x.shape().fixed(), shape, std::greater_equal())) {
       Slice block{.shape = shape};
-      for (const auto [whole, part] : std::views::zip(x.shape(), shape)) {
+      for (const auto [whole, part] : std::views::zip(x.shape().fixed(), shape)) {
         block.step.push_back(whole >= 2 * part && chance(2) ? 2 : 1);
-        block.start.push_back(between(0, whole - 1 - (part - 1) * block.step.back()));
+        block.start.push_back(between(0, whole - 1 - (part - 1) * block.step.back().fixed()));
       }
       return slice(x, block);
     }
     const Int count = tfc::product(shape);
-    const Expr rows =
-        broadcast_to(reshape(x, {x.count()}), {ceil_div(count, x.count()), x.count()});
-    return reshape(
-        slice_along(reshape(rows, {rows.count()}), 0, between(0, rows.count() - count), count),
-        shape);
+    const Expr rows = broadcast_to(reshape(x, {x.count().fixed()}),
+                                   {ceil_div(count, x.count().fixed()), x.count().fixed()});
+    return reshape(slice_along(reshape(rows, {rows.count()}), 0,
+                               between(0, rows.count().fixed() - count), count),
+                   shape);
   }
 
   Expr with_rows_replaced(Expr x) const {
-    const Int width = x.shape().back();
-    const Int height = x.count() / width;
+    const Int width = x.shape().back().fixed();
+    const Int height = x.count().fixed() / width;
     const Expr indices = g().ints({between(0, height - 1), between(0, height - 1)});
     const Exprs operands = {reshape(x, {height, width}), indices, rearranged(values_, {2, width})};
-    return reshape(make(Scatter{}, operands), x.shape());
+    return reshape(make(Scatter{}, operands), x.shape().fixed());
   }
 
-  Expr rearranging(Expr x) { return rearranged(values_, x.shape()); }
+  Expr rearranging(Expr x) { return rearranged(values_, x.shape().fixed()); }
 
   /// The shape of `x`, or of a part of it.
   Shape shape_within(Expr x) const {
-    Shape shape = x.shape();
+    Shape shape = x.shape().fixed();
     Int& extent = shape[between(0, x.rank() - 1)];
     if (chance(2)) extent = between(1, extent);
     return shape;
@@ -135,7 +135,7 @@ class RandomGraph : RandomOps {
       variables_.push_back(g().variable(shape_within(x)));
       values_.push_back(variables_.back());
     }
-    return x + rearranged(variables_, x.shape());
+    return x + rearranged(variables_, x.shape().fixed());
   }
 
   struct Predicate {
@@ -190,9 +190,10 @@ class RandomGraph : RandomOps {
       Expr guard = side ? condition : apply(Function::Not, {condition});
       if (outside.guard != kNone) guard = both({graph, outside.guard}, guard);
       graph.set_origin({.guard = guard.id()});
-      sides.push_back(x.rank() == 4 && chance(4)
-                          ? g().convolve(x, {3, 1}, x.shape().back())
-                          : nested(g(), {any(values_), x}, {x.shape()}, outcome == !side)[0]);
+      sides.push_back(
+          x.rank() == 4 && chance(4)
+              ? g().convolve(x, {3, 1}, x.shape().back())
+              : nested(g(), {any(values_), x}, {x.shape().fixed()}, outcome == !side)[0]);
     }
     graph.set_origin(outside);
     return select(condition, sides[0], sides[1]);
@@ -203,7 +204,7 @@ class RandomGraph : RandomOps {
     const Predicate runs = predicate();
     const Expr times = chance(2) ? cast(runs.value, DType::I32) * 2 : g().integer(between(1, 3));
     Exprs carried = {x};
-    std::vector<Shape> shapes = {x.shape()};
+    std::vector<Shape> shapes = {x.shape().fixed()};
     for (Int more = between(0, 2); more > 0; --more)
       carried.push_back(rearranged(values_, shapes.emplace_back(shape_within(x)), 1));
     const Exprs results = g().loop(

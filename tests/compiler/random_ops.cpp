@@ -11,7 +11,7 @@ Expr RandomOps::partner(Expr x) const {
   Exprs alike = values_;
   std::erase_if(alike, [&](Expr other) { return other.shape() != x.shape(); });
   if (!alike.empty() && chance(2)) return any(alike);
-  Shape shape = x.shape();
+  Shape shape = x.shape().fixed();
   for (Int& extent : shape) extent = chance(&extent == &shape.back() ? 4 : 2) ? 1 : extent;
   if (chance(2)) shape.erase(shape.begin(), shape.end() - 1);
   return chance(3) ? g().input(shape) : g().weights(shape, 1);
@@ -86,8 +86,8 @@ Expr RandomOps::convolution(Expr x) {
   const Ints sizes = over_space(x, chance(3) ? 1 : 4);
   Shape filter(sizes.begin() + 1, sizes.end() - 1);
   if (chance(3)) std::ranges::fill(filter, 3);
-  const Int groups = !is_depthwise && x.shape().back() % 2 == 0 && chance(4) ? 2 : 1;
-  filter.push_back(x.shape().back() / groups);
+  const Int groups = !is_depthwise && x.shape().back().is_multiple_of(2) && chance(4) ? 2 : 1;
+  filter.push_back(x.shape().back().fixed() / groups);
   const Int terms = tfc::product(filter) / (is_depthwise ? filter.back() : 1);
   const double size = 1 / std::sqrt(static_cast<double>(terms));
   filter.push_back(is_depthwise ? between(1, 5) / 4 + 1 : groups * between(1, 20));
@@ -150,7 +150,7 @@ Expr RandomOps::normalization(Expr x) {
 }
 
 Expr RandomOps::product(Expr x) {
-  const Int depth = x.shape().back();
+  const Int depth = x.shape().back().fixed();
   const double size = 1 / std::sqrt(static_cast<double>(depth));
   const auto project = [&](Int width) {
     return g().op("BatchMatMulV2", {x, g().weights({depth, width}, size)}) + g().weights({width});
@@ -188,7 +188,7 @@ Expr RandomOps::reduction(Expr x) {
 Expr RandomOps::view(Expr x) {
   Ints order = iota(x.rank());
   std::ranges::shuffle(order, g().generator());
-  Shape merged = x.shape();
+  Shape merged = x.shape().fixed();
   const Int dim = between(1, x.rank() - 1);
   merged[dim - 1] *= merged[dim];
   merged.erase(merged.begin() + dim);
@@ -227,7 +227,7 @@ Expr RandomOps::joining(Expr x) {
 Expr RandomOps::slicing(Expr x) {
   const Int axis = chance(2) ? x.rank() - 1 : between(0, x.rank() - 1);
   std::array<Ints, 3> bounds;
-  for (const Int extent : x.shape()) {
+  for (const Int extent : x.shape().fixed()) {
     bounds[0].push_back(between(-extent, extent - 1));
     bounds[1].push_back(between(-extent, extent));
     bounds[2].push_back(any(Ints{1, 1, 1, 2, -1}));

@@ -12,7 +12,7 @@ class RandomSizedGraph : RandomOps {
  public:
   explicit RandomSizedGraph(TestGraph& g) : RandomOps(g) {}
 
-  void build(Shape images) {
+  void build(Dims images) {
     using Self = RandomSizedGraph;
     static constexpr auto kMoves = std::to_array<Expr (Self::*)(Expr)>(
         {&Self::unary, &Self::convolving, &Self::convolving, &Self::convolving, &Self::residual,
@@ -26,7 +26,7 @@ class RandomSizedGraph : RandomOps {
   }
 
  private:
-  static Int channels(Expr x) { return x.shape().back(); }
+  static Int channels(Expr x) { return x.shape().back().fixed(); }
   Expr shape_of(Expr x) const { return g().op("Shape", {x}); }
   Expr extent(Expr x, Int dim) const { return slice_along(shape_of(x), 0, dim, 1); }
   Expr dense(Expr x, Int width) const {
@@ -128,7 +128,7 @@ class RandomSizedGraph : RandomOps {
 
 }  // namespace
 
-void build_random_sized_graph(TestGraph& g, const Shape& images) {
+void build_random_sized_graph(TestGraph& g, const Dims& images) {
   RandomSizedGraph(g).build(images);
 }
 

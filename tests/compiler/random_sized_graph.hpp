@@ -7,6 +7,6 @@ namespace tfc::test {
 /// Fills `g` with random TensorFlow ops on images of this batch, height and width. What it draws
 /// depends on none of them, so one seed gives one model for fixed sizes and for ranges. All that
 /// the model knows of its sizes, it reads with Shape.
-void build_random_sized_graph(TestGraph& g, const Shape& images);
+void build_random_sized_graph(TestGraph& g, const Dims& images);
 
 }  // namespace tfc::test

@@ -31,7 +31,7 @@ class Variant {
     std::vector<Shape> shapes;
     for (const NodeId id : graph.ordered_nodes()) {
       if (graph.node(id).op.name() == op)
-        shapes.push_back(graph.value(graph.node(id).outputs[0]).type.shape);
+        shapes.push_back(graph.value(graph.node(id).outputs[0]).type.shape.fixed());
     }
     return shapes;
   }

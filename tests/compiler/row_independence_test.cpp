@@ -3,33 +3,28 @@
 #include <gtest/gtest.h>
 
 #include "compiler/ir/sizes.hpp"
-#include "schema/sizes/size_table.hpp"
 #include "tests/support/test_graph.hpp"
 
 namespace tfc::test {
 namespace {
-
-Size new_range(Int most) {
-  return SizeTable::of_this_thread()->add_symbol(SizeKind::Given, 1, most, "");
-}
 
 /// Of `x`, which is [batch, length, 6].
 using Model = std::function<Expr(TestGraph& g, Expr x)>;
 
 bool is_independent(const Model& model) {
   TestGraph g;
-  const Size batch = new_range(8);
-  g.add_outputs({model(g, g.input({batch, new_range(5), 6}))});
+  const Dim batch = g.range(1, 8);
+  g.add_outputs({model(g, g.input({batch, g.range(1, 5), 6}))});
   return has_independent_rows(g.graph());
 }
 
 Expr with_first_of(Expr row, Expr x) {
-  Shape shape = row.shape();
+  Dims shape = row.shape();
   shape[0] = x.shape()[0];
   return broadcast_to(row, shape);
 }
 
-Expr flat_rows(Expr x) { return reshape(x, {Size(x.shape()[0]) * x.shape()[1], 6}); }
+Expr flat_rows(Expr x) { return reshape(x, {x.shape()[0] * x.shape()[1], 6}); }
 
 Expr in_loop(TestGraph& g, Expr times, Expr x, const std::function<Expr(Expr)>& step) {
   return g.loop(times, {x}, {}, [&](TestGraph&, const Exprs& carried, const Exprs&) {
@@ -74,7 +69,7 @@ TEST(RowIndependence, FailsWhereARowMeetsAnotherOrTheirNumber) {
   const std::map<std::string, Model> models = {
       {"a mean over the batch",
        [](TestGraph&, Expr x) { return x - reduce(x, Reduction::Mean, {0}); }},
-      {"the size of the batch", [](TestGraph&, Expr x) { return x / Size(x.shape()[0]); }},
+      {"the size of the batch", [](TestGraph&, Expr x) { return x / x.shape()[0]; }},
       {"a running sum", [](TestGraph& g, Expr x) { return g.op("Cumsum", {x, g.integer(0)}); }},
       {"reversed", [](TestGraph& g, Expr x) { return g.op("ReverseV2", {x, g.ints({0})}); }},
       {"the first row for all",
@@ -180,8 +175,8 @@ TEST(RowIndependence, FailsWhereOneRowCanGetAnotherThroughACheck) {
 TEST(RowIndependence, EqualRangesNeedNoCommonName) {
   for (const Int most : {8, 7}) {
     TestGraph g;
-    const Expr first = g.input({new_range(8), 3});
-    g.add_outputs({g.op("AddV2", {first, g.input({new_range(most), 3})})});
+    const Expr first = g.input({g.range(1, 8), 3});
+    g.add_outputs({g.op("AddV2", {first, g.input({g.range(1, most), 3})})});
     EXPECT_EQ(has_independent_rows(g.graph()), most == 8);
   }
 }
@@ -194,7 +189,7 @@ TEST(RowIndependence, NeedsARangedBatchAndNoState) {
   TestGraph counting;
   const Expr count = counting.variable({1, 3});
   counting.assign(count, count + 1);
-  counting.add_outputs({counting.input({new_range(8), 3}) + count});
+  counting.add_outputs({counting.input({counting.range(1, 8), 3}) + count});
   EXPECT_FALSE(has_independent_rows(counting.graph()));
 }
 

@@ -59,7 +59,7 @@ class ScheduleVerifier : public testing::Test {
 
   ScheduledStep& step(std::string_view name) {
     return *std::ranges::find_if(schedule_.steps, [&](const ScheduledStep& step) {
-      return step.mark == LoopMark::kNone && step.step.name() == name;
+      return step.mark == LoopMark::kNone && name_of(step.step.ops) == name;
     });
   }
   Slot& operand_of(std::string_view name) { return schedule_.slots[step(name).slots.front()]; }
@@ -172,7 +172,7 @@ TEST_F(ScheduleVerifier, RefusesANextValueThatComesTooSoon) {
 TEST_F(ScheduleVerifier, RefusesANextValueThatNeverArrives) {
   make_loop();
   const auto end = std::ranges::find(schedule().steps, LoopMark::kEnd, &ScheduledStep::mark);
-  ASSERT_EQ(end[-1].step.name(), "Copy");
+  ASSERT_EQ(name_of(end[-1].step.ops), "Copy");
   schedule().steps.erase(end - 1);
   EXPECT_TRUE(is_refused_with("in place of"));
 }

@@ -15,7 +15,9 @@ constexpr Int kMostThreads = 3;
 /// The step as it is, as part of wider tensors, and with its operand, its result or both blocked.
 std::vector<Step> in_several_layouts(const Step& plain, Int block) {
   std::vector<Step> steps(5, plain);
-  const std::vector<Ints> groups = linked_tensors(plain);
+  SymbolicStep outline{.ops = plain.ops};
+  for (const Tensor& tensor : plain.tensors) outline.tensors.push_back({.role = tensor.role});
+  const std::vector<Ints> groups = linked_tensors(outline);
   for (const Ints& group : groups) {
     for (const Int index : group) {
       const Tensor& tensor = plain.tensors[index];

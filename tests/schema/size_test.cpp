@@ -9,22 +9,22 @@ namespace {
 
 class Sizes : public testing::Test {
  protected:
-  Size symbol(Int least, Int most) { return table_->add_symbol(SizeKind::Given, least, most, ""); }
-  Int value_of(Size size, const std::map<Int, Int>& symbols) const {
-    return table_->value_of(size, [&](Size symbol) { return symbols.at(symbol); });
+  Dim symbol(Int least, Int most) { return table_.add_symbol(SizeKind::Given, least, most, ""); }
+  static Int value_at(Dim size, const DimMap<Int>& symbols) {
+    return value_of(size, [&](Dim symbol) { return symbols.at(symbol); });
   }
 
  private:
-  std::shared_ptr<SizeTable> table_ = SizeTable::hold();
+  SizeTable table_;
 };
 
 TEST_F(Sizes, ThatAreSpelledDifferentlyAreEqual) {
-  const Size b = symbol(1, 8);
-  const Size n = symbol(0, 100'000);
+  const Dim b = symbol(1, 8);
+  const Dim n = symbol(0, 100'000);
   EXPECT_EQ(b * n * 384 / (b * 12), n * 32);
-  EXPECT_EQ(n + (16 - n), 16);
+  EXPECT_EQ(n + (16 - n), Dim(16));
   EXPECT_EQ(ceil_div(ceil_div(n, 2), 2), ceil_div(n, 4));
-  EXPECT_EQ((n + -n % 8) % 8, 0);
+  EXPECT_TRUE((n + -n % 8).is_multiple_of(8));
   EXPECT_EQ(least_of(n, n + b), n);
   EXPECT_NE(n / 2 * 2, n);
   EXPECT_TRUE(is_at_most(n / 2 * 2, n));
@@ -36,7 +36,7 @@ TEST_F(Sizes, ThatAreSpelledDifferentlyAreEqual) {
 TEST_F(Sizes, KeepTheirValuesTheirBoundsAndTheirOrder) {
   constexpr Int kPoints = 40;
   struct Formula {
-    Size size;
+    Dim size;
     Ints values;
   };
   std::mt19937 generator(1);  // NOLINT(cert-*,*-seed)
@@ -45,7 +45,7 @@ TEST_F(Sizes, KeepTheirValuesTheirBoundsAndTheirOrder) {
   };
   for (int trial = 0; trial < 300; ++trial) {
     std::vector<Formula> formulas;
-    std::vector<std::map<Int, Int>> points(kPoints);
+    std::vector<DimMap<Int>> points(kPoints);
     for (const Int most : {Int{9}, trial % 2 == 0 ? Int{70} : Int{9000}}) {
       Formula& given = formulas.emplace_back(symbol(between(0, 3), most));
       for (auto& point : points) {
@@ -65,11 +65,11 @@ TEST_F(Sizes, KeepTheirValuesTheirBoundsAndTheirOrder) {
       if (kind == SizeKind::Quotient && b.size.least() <= 0) continue;
       if (std::max({a.size.most(), -a.size.least(), b.size.most(), -b.size.least()}) > 100'000)
         continue;
-      Formula& made = formulas.emplace_back(Size::combine(kind, a.size, b.size));
+      Formula& made = formulas.emplace_back(Dim::combine(kind, a.size, b.size));
       const bool is_ordered = is_at_most(a.size, b.size);
       for (Int i = 0; i < kPoints; ++i) {
         const Int value = made.values.emplace_back(combined(kind, a.values[i], b.values[i]));
-        ASSERT_EQ(value_of(made.size, points[i]), value) << trial;
+        ASSERT_EQ(value_at(made.size, points[i]), value) << trial;
         ASSERT_TRUE(made.size.least() <= value && value <= made.size.most()) << trial;
         ASSERT_TRUE(!is_ordered || a.values[i] <= b.values[i]) << trial;
       }

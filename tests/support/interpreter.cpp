@@ -13,9 +13,9 @@ using Tensors = std::vector<ConstantData>;
 bool is_true(const ConstantData& flag) { return *flag->data() != std::byte{0}; }
 
 /// The results of a node that does not run. As floats they are NaN.
-Tensors undefined(const Vector<Type>& types) {
+Tensors undefined(const Vector<SymbolicType>& types) {
   Tensors results;
-  for (const Type& type : types) {
+  for (const Type& type : fixed_types(types)) {
     results.push_back(std::make_shared<Buffer>(type.bytes()));
     std::ranges::fill(results.back()->bytes(), std::byte{0xFF});
   }
@@ -28,11 +28,11 @@ Tensors repeated(const Graph& body, Tensors operands) {
   return operands;
 }
 
-Tensors folded(const Op& op, const Vector<Type>& types, const Tensors& operands) {
+Tensors folded(const Op& op, const Vector<SymbolicType>& types, const Tensors& operands) {
   Graph scratch;
   ValueIds constants;
   for (const auto& [type, data] : std::views::zip(types, operands))
-    constants.push_back(scratch.add_constant(type, data));
+    constants.push_back(scratch.add_constant(type.fixed(), data));
   Tensors results;
   for (const ValueId id : scratch.add(op, constants)) {
     require(scratch.value(id).constant != nullptr, "{} is too large to interpret", op.name());

@@ -24,7 +24,7 @@ Step step_of(const Build& build) {
           transposed_layout(plain_layout(value.operand(0).shape()), view->order);
     }
   }
-  return bound.step;
+  return bound.step.fixed();
 }
 
 StepTrial::StepTrial(const Step& step, const Choice& choice, const Target& target, ThreadPool pool,

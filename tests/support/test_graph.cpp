@@ -7,6 +7,7 @@
 #include "compiler/frontends/tensorflow/ops/datum_scope.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 #include "runtime/load/stored_step.hpp"
+#include "schema/sizes/size_table.hpp"
 #include "tests/support/interpreter.hpp"
 #include "tools/arrays/runner.hpp"
 
@@ -19,9 +20,9 @@ Ints over_space(Expr x, Int value) {
   return list;
 }
 
-Array array_of(const Type& type, std::span<const std::byte> bytes) {
-  Array array(type);
-  std::ranges::copy(bytes.first(type.bytes()), array.data.data());
+Array array_of(const SymbolicType& type, std::span<const std::byte> bytes) {
+  Array array(type.fixed());
+  std::ranges::copy(bytes.first(array.type.bytes()), array.data.data());
   return array;
 }
 
@@ -67,7 +68,7 @@ double error_of_run(const Graph& graph, Variables& variables, Runner& runner,
         output.is_state()
             ? executor.state()->variable(executor.find_port(PortKind::kState, output.name))
             : (port++)->data.bytes();
-    const Type& type = graph.value(output.value).type;
+    const SymbolicType& type = graph.value(output.value).type;
     error =
         std::max(error, error_between(array_of(type, actual), array_of(type, expected->bytes())));
   }
@@ -92,20 +93,24 @@ double error_over_runs(const Graph& graph, CompiledPlan plan) {
 
 }  // namespace
 
-Expr TestGraph::input(const Shape& shape, DType dtype) {
+Dim TestGraph::range(Int least, Int most) {
+  return graph_.sizes().add_symbol(SizeKind::Given, least, most, "");
+}
+
+Expr TestGraph::input(const Dims& shape, DType dtype) {
   return {graph_,
           graph_.add_input(text("x{}_{}", graph_.inputs().size(), generator_()), {dtype, shape})};
 }
 
-Expr TestGraph::weights(const Shape& shape, double size) {
+Expr TestGraph::weights(const Dims& shape, double size) {
   std::uniform_real_distribution<double> uniform(-size, size);
-  std::vector<double> values(product(shape));
+  std::vector<double> values(product(shape).fixed());
   std::ranges::generate(values, [&] { return uniform(generator_); });
-  return constant(graph_, {DType::F32, shape}, values);
+  return constant(graph_, {DType::F32, shape.fixed()}, values);
 }
 
-Expr TestGraph::ints(const Ints& values) {
-  return constant(graph_, {DType::I32, {std::ssize(values)}}, values);
+Expr TestGraph::ints(const Dims& values) {
+  return constant(graph_, {DType::I32, {std::ssize(values)}}, values.fixed());
 }
 
 Exprs TestGraph::ops(const std::string& name, const Exprs& inputs, const Attributes& attributes) {
@@ -124,10 +129,10 @@ Exprs TestGraph::ops(const std::string& name, const Exprs& inputs, const Attribu
   return results;
 }
 
-Expr TestGraph::convolve(Expr x, const Shape& window, Int channels, Int stride) {
-  Shape filter = window;
+Expr TestGraph::convolve(Expr x, const Shape& window, Dim channels, Int stride) {
+  Dims filter = window;
   filter.push_back(x.shape().back());
-  const double size = std::sqrt(3 / static_cast<double>(product(filter)));
+  const double size = std::sqrt(3 / static_cast<double>(product(filter).fixed()));
   filter.push_back(channels);
   return op(window.size() == 2 ? "Conv2D" : "Conv3D", {x, weights(filter, size)},
             {{"strides", over_space(x, stride)}, {"padding", "SAME"}});
@@ -174,7 +179,7 @@ Exprs TestGraph::loop(Expr times, const Exprs& carried, const Exprs& captured,
   next.append_range(iteration(body, current, pass_in(captured)));
   body.add_outputs(next);
   for (const NamedValue& added : body.graph_.inputs() | std::views::drop(operands.size())) {
-    const Type& type = body.graph_.value(added.value).type;
+    const SymbolicType& type = body.graph_.value(added.value).type;
     operands.push_back(input(type.shape, type.dtype).id());
   }
   Exprs results;

@@ -34,10 +34,12 @@ class TestGraph {
   Graph& graph() { return graph_; }
   std::mt19937& generator() { return generator_; }
 
-  Expr input(const Shape& shape, DType dtype = DType::F32);
+  /// A size that varies from run to run.
+  Dim range(Int least, Int most);
+  Expr input(const Dims& shape, DType dtype = DType::F32);
   /// A random constant, uniform within ±`size`.
-  Expr weights(const Shape& shape, double size = 0.5);
-  Expr ints(const Ints& values);
+  Expr weights(const Dims& shape, double size = 0.5);
+  Expr ints(const Dims& values);
   Expr integer(Int value) { return reshape(ints({value}), {}); }
 
   /// The results of a TensorFlow op, as the importer lowers it.
@@ -47,7 +49,7 @@ class TestGraph {
   }
 
   /// A 2-D or 3-D convolution with SAME padding and weights that keep the size of values.
-  Expr convolve(Expr x, const Shape& window, Int channels, Int stride = 1);
+  Expr convolve(Expr x, const Shape& window, Dim channels, Int stride = 1);
   Expr depthwise(Expr x, Int size, Int stride = 1);
   Expr pool(const std::string& name, Expr x, Int size, Int stride, const char* padding = "SAME");
 

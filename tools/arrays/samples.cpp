@@ -28,22 +28,26 @@ std::vector<std::string> files_at(const std::string& path) {
   return files;
 }
 
-bool may_be(const Shape& held, const Shape& input) {
-  return std::ranges::equal(held, input, [](Int extent, Size size) {
+bool may_be(const Shape& held, const Dims& input) {
+  return std::ranges::equal(held, input, [](Int extent, Dim size) {
     return size.least() <= extent && extent <= size.most();
   });
 }
 
-Shape after_first(const Shape& shape) { return {shape.begin() + 1, shape.end()}; }
+template <class List>
+List after_first(const List& shape) {
+  return {shape.begin() + 1, shape.end()};
+}
 
 /// For a ranged input: the shapes of the samples that lie in a file. Items that are too few for one
 /// more batch are left out.
-std::vector<Shape> sample_shapes(Shape held, const Shape& input) {
+std::vector<Shape> sample_shapes(Shape held, const Dims& input) {
   if (held.size() > input.size()) return {static_cast<std::size_t>(held[0]), after_first(held)};
   if (held.size() < input.size()) held.insert(held.begin(), 1);
-  const Size batch = input[0];
+  const Dim batch = input[0];
   std::vector<Shape> shapes;
-  for (Int rest = held[0]; rest >= std::max<Int>(batch.least(), 1) && batch != 0; rest -= held[0]) {
+  for (Int rest = held[0]; rest >= std::max<Int>(batch.least(), 1) && !batch.is(0);
+       rest -= held[0]) {
     held[0] = std::min(rest, batch.most());
     shapes.push_back(held);
   }
@@ -52,7 +56,7 @@ std::vector<Shape> sample_shapes(Shape held, const Shape& input) {
 
 /// Whether a file of shape `held` has one input, some of them stacked, or the items of some
 /// batches.
-bool holds_samples(const Shape& held, const Shape& input) {
+bool holds_samples(const Shape& held, const Dims& input) {
   if (may_be(held, input) || (!held.empty() && may_be(after_first(held), input))) return true;
   return !input.empty() && (may_be(held, after_first(input)) ||
                             (!held.empty() && may_be(after_first(held), after_first(input))));
@@ -123,7 +127,8 @@ Buffer stacked_samples(const std::vector<Array>& arrays, const Type& type, Sampl
 }
 
 /// The values of the next input, which is ranged. Their shapes are added to `samples`.
-Buffer chained_samples(const std::vector<Array>& arrays, const Type& type, Samples& samples) {
+Buffer chained_samples(const std::vector<Array>& arrays, const SymbolicType& type,
+                       Samples& samples) {
   std::vector<Shape>& shapes = samples.shapes[std::ssize(samples.inputs)];
   std::vector<std::byte> bytes;
   for (const Array& array : arrays) {
@@ -150,24 +155,25 @@ class SampleReader {
     bool vary = false;
     for (const NamedValue& input : entry.graph.inputs()) {
       if (input.is_state()) continue;
-      const Type& type = entry.graph.value(input.value).type;
+      const SymbolicType& type = entry.graph.value(input.value).type;
       const Int number = std::ssize(samples.inputs);
-      const bool is_ranged = varies(type.shape);
+      const bool is_ranged = type.shape.varies();
       const std::vector<Array> arrays = arrays_for(input.name, type, own);
       const auto data =
           std::make_shared<Buffer>(is_ranged ? chained_samples(arrays, type, samples)
-                                             : stacked_samples(arrays, type, samples));
+                                             : stacked_samples(arrays, type.fixed(), samples));
       samples.inputs.push_back(data);
-      if (type.count() == 0) continue;
+      if (type.count().is(0)) continue;
       require(data->size() > 0,
               "input '{0}' has no samples; give some with --calibrate {0}=FILE.npy", input.name);
-      const Int runs = is_ranged ? std::ssize(samples.shapes[number]) : data->size() / type.bytes();
+      const Int runs =
+          is_ranged ? std::ssize(samples.shapes[number]) : data->size() / type.bytes().fixed();
       require(samples.runs == 0 || samples.runs == runs,
               "input '{}' has {} samples, but '{}' has {}; give each as many", counted,
               samples.runs, input.name, runs);
       samples.runs = runs;
       counted = input.name;
-      const Int period = runs > 1 && !is_ranged ? type.bytes() : size_of(type.dtype);
+      const Int period = runs > 1 && !is_ranged ? type.bytes().fixed() : size_of(type.dtype);
       vary |= std::memcmp(data->data(), data->data() + period, data->size() - period) != 0;
     }
     require(
@@ -184,7 +190,7 @@ class SampleReader {
  private:
   /// The entry's own files, or else the shared ones that fit. Other shared ones may fit another
   /// entry.
-  std::vector<Array> arrays_for(const std::string& name, const Type& type,
+  std::vector<Array> arrays_for(const std::string& name, const SymbolicType& type,
                                 const std::vector<NamedFile>& own) {
     const std::vector<std::string> own_files = files_for(name, own);
     std::vector<Array> arrays;

@@ -18,8 +18,8 @@ void BranchJoin::begin(std::optional<bool> side) const {
 Expr BranchJoin::selected(Expr if_true, Expr if_false) const {
   if (if_true.shape() == if_false.shape()) return select(predicate_, if_true, if_false);
   Graph& graph = scope_->graph();
-  Shape common;
-  Shape taken;
+  Dims common;
+  Dims taken;
   for (const auto [first, second] : std::views::zip(if_true.shape(), if_false.shape())) {
     common.push_back(greatest_of(first, second));
     const Expr extent = size_scalar(graph, first);

@@ -14,7 +14,7 @@ namespace tfc {
 namespace {
 
 /// Where an extent that gains a bounded amount in each of a bounded number of iterations ends.
-std::optional<Int> extent_after_all(Size first, Size gain, const TripCount& trips) {
+std::optional<Int> extent_after_all(Dim first, Dim gain, const TripCount& trips) {
   if (!trips.most_iterations) return std::nullopt;
   const double extent =
       static_cast<double>(first.most()) + *trips.most_iterations * static_cast<double>(gain.most());
@@ -26,7 +26,7 @@ std::optional<Int> extent_after_all(Size first, Size gain, const TripCount& trip
 
 Exprs Carrier::packed(Expr tensor) const {
   Graph& graph = tensor.graph();
-  Shape shape = tensor.shape();
+  Dims shape = tensor.shape();
   Exprs carried(1);
   for (const auto& [dim, capacity] : capacities_) {
     enforce_bound(graph, shape[dim], capacity.extent);
@@ -38,7 +38,7 @@ Exprs Carrier::packed(Expr tensor) const {
 
 Expr Carrier::unpacked(Scope& scope, std::span<const Expr>& carried) const {
   const Expr padded = carried[0];
-  Shape shape = padded.shape();
+  Dims shape = padded.shape();
   for (Int place = 1; const auto& [dim, capacity] : capacities_)
     shape[dim] = measured_extent(scope, carried[place++], capacity.extent);
   carried = carried.subspan(1 + capacities_.size());
@@ -49,8 +49,8 @@ bool Carrier::learn(const Change& change, const TripCount& trips, const Scope& b
                     const std::string& node) {
   bool has_learnt = false;
   for (const Int dim : iota(std::ssize(change.first))) {
-    const Size first = change.first[dim];
-    const Size next = change.next[dim];
+    const Dim first = change.first[dim];
+    const Dim next = change.next[dim];
     if (!capacities_.contains(dim)) {
       if (next == first) continue;
       capacities_[dim].extent = std::max<Int>({first.most(), next.most(), 1});
@@ -60,10 +60,9 @@ bool Carrier::learn(const Change& change, const TripCount& trips, const Scope& b
     Capacity& capacity = capacities_[dim];
     if (capacity.is_final || next.most() <= capacity.extent) continue;
     has_learnt = true;
-    const Size gain = next - change.current[dim];
+    const Dim gain = next - change.current[dim];
     // Growth is not steady if the gain depends on the extent, as when that doubles.
-    const bool is_steady =
-        !std::ranges::contains(SizeTable::of_this_thread()->symbols_of(gain), change.current[dim]);
+    const bool is_steady = !std::ranges::contains(SizeTable::symbols_of(gain), change.current[dim]);
     if (!is_steady && !std::exchange(capacity.is_raised, true)) {
       capacity.extent = next.most();
       continue;

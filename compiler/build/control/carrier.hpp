@@ -22,9 +22,9 @@ class Carrier {
   /// One iteration, as a trial has shown it.
   struct Change {
     /// Before the loop, and at the start and the end of the body.
-    Shape first;
-    Shape current;
-    Shape next;
+    Dims first;
+    Dims current;
+    Dims next;
   };
   /// Raises the capacities to hold `change`, in the loop that `node` names. False if they hold it
   /// already.

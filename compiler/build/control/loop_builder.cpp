@@ -11,8 +11,8 @@ bool stops_after_once(const Graph& body, const Exprs& operands) {
   Graph scratch = body.new_body();
   std::map<ValueId, ValueId> known;
   const auto learn = [&](ValueId id, const Value& value) {
-    if (value.constant && value.type.count() == 1)
-      known[id] = scratch.add_constant(value.type, value.constant);
+    if (value.constant && value.type.count().is(1))
+      known[id] = scratch.add_constant(value.type.fixed(), value.constant);
   };
   for (const ValueId id : iota(body.mark().values)) learn(id, body.value(id));
   for (const auto& [input, operand] : std::views::zip(body.inputs(), operands))

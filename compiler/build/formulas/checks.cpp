@@ -20,8 +20,8 @@ void expect_rank(Expr x, Int rank, std::string_view what) {
     fail("its {} must have rank {}, not shape {}", what, rank, to_string(x.shape()));
 }
 
-void expect_fixed(const Ints& sizes, std::string_view what) {
-  if (!varies(sizes)) return;
+void expect_fixed(const Dims& sizes, std::string_view what) {
+  if (!sizes.varies()) return;
   fail(
       "{} varies ({}), and this op needs it fixed; give the input that it comes from one size with "
       "--input, or compile an --entry for each size",
@@ -29,16 +29,16 @@ void expect_fixed(const Ints& sizes, std::string_view what) {
 }
 
 void check_all(Expr conditions, std::string message) {
-  if (conditions.count() == 0) return;
+  if (conditions.count().is(0)) return;
   add_op(Check{.message = std::move(message)},
          {reduce(conditions, Reduction::Min, iota(conditions.rank()))});
 }
 
 Exprs of_one_shape(Exprs tensors, const std::string& message) {
-  Shape common = tensors[0].shape();
+  Dims common = tensors[0].shape();
   for (const Expr tensor : tensors) {
     for (auto [chosen, own] : std::views::zip(common, tensor.shape()))
-      chosen = is_tag(chosen) && !is_tag(own) ? own : chosen;
+      chosen = chosen.varies() && !own.varies() ? own : chosen;
   }
   for (Expr& tensor : tensors) tensor = conformed(tensor, common, message);
   return tensors;

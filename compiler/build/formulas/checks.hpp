@@ -11,7 +11,7 @@ void check_table_size(Int entries);
 void check_unrolled(Int times);
 void expect_rank(Expr x, Int rank, std::string_view what);
 /// Refuses the node if any of these sizes varies.
-void expect_fixed(const Ints& sizes, std::string_view what);
+void expect_fixed(const Dims& sizes, std::string_view what);
 /// Fails the run unless all of `conditions` hold.
 void check_all(Expr conditions, std::string message);
 /// The tensors, which must have one shape in every run, with that as their type.

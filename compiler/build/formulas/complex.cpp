@@ -125,7 +125,7 @@ ComplexParts ComplexParts::of_pairs(Expr pairs) {
 Expr ComplexParts::pairs() const {
   const Int rank = std::max(real.rank(), imaginary.rank());
   const Exprs parts = agreeing(Elementwise{}, {with_rank(real, rank), with_rank(imaginary, rank)});
-  const Shape shape = broadcast_shapes(parts[0].shape(), parts[1].shape());
+  const Dims shape = broadcast_shapes(parts[0].shape(), parts[1].shape());
   const auto column = [&](Expr part) {
     return reshape(broadcast_to(part, shape), joined(shape, {1}));
   };

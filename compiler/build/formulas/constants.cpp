@@ -10,22 +10,22 @@
 
 namespace tfc {
 
-Expr integers(Graph& graph, const Ints& values, DType dtype) {
+Expr integers(Graph& graph, const Dims& values, DType dtype) {
   return size_tensor(graph, {dtype, {std::ssize(values)}}, values);
 }
 
-Expr counting(Graph& graph, Int count, Int trailing) {
-  const Shape shape = joined({count}, Shape(trailing, 1));
-  if (Size(count).varies()) {
+Expr counting(Graph& graph, Dim count, Int trailing) {
+  const Dims shape = joined({count}, Dims(trailing, 1));
+  if (count.varies()) {
     const Expr ones = broadcast_to(size_scalar(graph, 1), {count});
     return reshape(make(Scan{.reduction = Reduction::Sum}, {ones}) - 1, shape);
   }
-  check_table_size(count);
-  return constant(graph, {DType::I64, shape}, iota(count));
+  check_table_size(count.fixed());
+  return constant(graph, {DType::I64, shape.fixed()}, iota(count.fixed()));
 }
 
 bool is_counting(Expr x) {
-  if (x.is_constant()) return x.ints() == iota(x.count());
+  if (x.is_constant()) return x.ints() == iota(x.count().fixed());
   const auto under_views = [](Expr view) {
     while (view.as<Reshape>() != nullptr || (view.is(Function::Cast) && size_of(view.dtype()) >= 4))
       view = view.operand(0);
@@ -38,7 +38,7 @@ bool is_counting(Expr x) {
   return sums.operand(0).as<Slice>() != nullptr && sums.operand(0).operand(0).scalar() == 1;
 }
 
-Expr filled(Expr model, const Shape& shape, double value) {
+Expr filled(Expr model, const Dims& shape, double value) {
   check_type({model.dtype(), shape});
   if (model.dtype() != DType::C64) return broadcast_to(scalar_like(model, value), shape);
   const Expr parts = constant(model.graph(), {DType::F32, {2}}, std::array{value, 0.0});

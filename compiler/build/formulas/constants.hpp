@@ -6,9 +6,9 @@
 namespace tfc {
 
 /// A vector of numbers or sizes.
-Expr integers(Graph& graph, const Ints& values, DType dtype = DType::I64);
+Expr integers(Graph& graph, const Dims& values, DType dtype = DType::I64);
 /// 0, 1, ..., count - 1 as int64, followed by `trailing` dimensions of extent 1.
-Expr counting(Graph& graph, Int count, Int trailing = 0);
+Expr counting(Graph& graph, Dim count, Int trailing = 0);
 /// Whether the elements of `x` are known to be 0, 1, 2 and so on.
 bool is_counting(Expr x);
 /// A scalar with these bits, of which a double could not hold all.
@@ -16,7 +16,7 @@ inline Expr word(Graph& graph, std::uint64_t bits) {
   return constant(graph, {DType::U64, {}}, Ints{static_cast<Int>(bits)});
 }
 /// A tensor of the dtype of `model`.
-Expr filled(Expr model, const Shape& shape, double value);
+Expr filled(Expr model, const Dims& shape, double value);
 /// The least or the greatest finite value of the dtype of `model`.
 Expr finite_limit(Expr model, bool is_greatest);
 /// The same, but infinite for floats.

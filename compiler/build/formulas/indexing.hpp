@@ -17,9 +17,9 @@ Expr scatter(Expr table, Int dims, Expr indices, Expr updates, const Scatter& op
 /// TensorFlow's scatters take an extreme by a comparison, which an update of NaN never wins.
 Expr without_nan_extremes(Expr updates, Update update);
 /// The index in row-major order of each row of positions in `shape`. The last dimension stays.
-Expr ravelled(Expr positions, const Shape& shape);
+Expr ravelled(Expr positions, const Dims& shape);
 /// The position in each dimension of `shape` for each of the vector `indices`, as its rows.
-Expr unravelled(Expr indices, const Shape& shape);
+Expr unravelled(Expr indices, const Dims& shape);
 /// Binary search of each row of `sorted` for that row of `values`: how many entries are less, or
 /// with `passes_equal` not greater.
 Expr search(Expr sorted, Expr values, bool passes_equal);

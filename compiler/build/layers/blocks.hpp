@@ -14,7 +14,7 @@ struct BatchBlocks {
   Ints order;
 
   /// `cells` has the two margins of each dimension that has a block, for a tensor of `rank`.
-  BatchBlocks(Ints block_sizes, const Ints& cells, Int rank);
+  BatchBlocks(Ints block_sizes, const Dims& cells, Int rank);
 };
 
 Expr depth_to_space(Expr x, Int block);

@@ -15,7 +15,7 @@ Expr hyperbolic_tangent(Expr x) { return apply(Function::Tanh, {x}); }
 /// Part `index` of `gates`, which holds `count` of the shape of `state` side by side.
 Expr gate(Expr gates, Int index, Int count, Expr state) {
   expect_rank(state, 2, "state");
-  const Size width = state.shape()[1];
+  const Dim width = state.shape()[1];
   gates = conformed(gates, {state.shape()[0], count * width}, "its weights do not fit its state");
   return slice_along(gates, 1, index * width, width);
 }

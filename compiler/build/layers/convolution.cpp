@@ -12,9 +12,9 @@ namespace tfc {
 namespace {
 
 /// TensorFlow multiplies the padding's zeros by the weights, where tfc's kernels skip them.
-bool makes_nan_of_padding(const Window& window, Expr filter) {
-  const auto is_padded = [](const WindowAxis& axis) {
-    return axis.pad_before != 0 || axis.pad_after != 0;
+bool makes_nan_of_padding(const SymbolicWindow& window, Expr filter) {
+  const auto is_padded = [](const SymbolicWindowAxis& axis) {
+    return !axis.pad_before.is(0) || !axis.pad_after.is(0);
   };
   return filter.is_constant() && std::ranges::any_of(window, is_padded) &&
          !std::ranges::all_of(filter.doubles(),
@@ -22,8 +22,8 @@ bool makes_nan_of_padding(const Window& window, Expr filter) {
 }
 
 /// `image` with the zeros that `window` would pad it with. The window is left without padding.
-Expr take_padding_from(Window& window, Expr image) {
-  Pad margins{.before = Ints(image.rank()), .after = Ints(image.rank())};
+Expr take_padding_from(SymbolicWindow& window, Expr image) {
+  Pad margins{.before = Dims(image.rank()), .after = Dims(image.rank())};
   for (std::size_t i = 0; i < window.size(); ++i) {
     margins.before[i + 1] = std::exchange(window[i].pad_before, 0);
     margins.after[i + 1] = std::exchange(window[i].pad_after, 0);
@@ -35,12 +35,12 @@ Expr take_padding_from(Window& window, Expr image) {
 
 }  // namespace
 
-Shape grouped_filter(const Shape& stored, Size channels, Grouping grouping) {
+Dims grouped_filter(const Dims& stored, Dim channels, Grouping grouping) {
   expect_fixed(stored, "the shape of its filter");
   expect_fixed({channels}, "the number of channels");
-  const Int depth = channels;
-  const Int inputs = stored.end()[-2];
-  const Int outputs = stored.back();
+  const Int depth = channels.fixed();
+  const Int inputs = stored.end()[-2].fixed();
+  const Int outputs = stored.back().fixed();
   const bool is_depthwise = grouping == Grouping::kDepthwise;
   const Int groups = inputs > 0 ? depth / inputs : 0;
   if (groups <= 0 || groups * inputs != depth ||
@@ -50,7 +50,7 @@ Shape grouped_filter(const Shape& stored, Size channels, Grouping grouping) {
                 is_depthwise ? Ints{1, inputs, outputs} : Ints{inputs, groups, outputs / groups});
 }
 
-Expr convolve(Expr image, Expr filter, const Shape& grouped, Window window, Sums sums) {
+Expr convolve(Expr image, Expr filter, const Dims& grouped, SymbolicWindow window, Sums sums) {
   if (makes_nan_of_padding(window, filter)) image = take_padding_from(window, image);
   return make(Convolution{.window = window, .sums = sums}, {image, reshape(filter, grouped)});
 }

@@ -13,9 +13,9 @@ enum class Grouping : std::uint8_t {
 };
 
 /// The shape of a `stored` filter as the core op takes it: [taps..., inputs, groups, outputs].
-Shape grouped_filter(const Shape& stored, Size channels, Grouping grouping);
+Dims grouped_filter(const Dims& stored, Dim channels, Grouping grouping);
 /// `grouped` is what `grouped_filter` makes of the filter's shape.
-Expr convolve(Expr image, Expr filter, const Shape& grouped, Window window,
+Expr convolve(Expr image, Expr filter, const Dims& grouped, SymbolicWindow window,
               Sums sums = Sums::Alike);
 
 }  // namespace tfc

@@ -15,12 +15,12 @@ struct Labelled {
   Expr value;
   std::string labels;
 
-  Int extent(char label) const { return value.shape()[labels.find(label)]; }
+  Dim extent(char label) const { return value.shape()[labels.find(label)]; }
 
   /// The tensor with its dimensions in the order of `wanted`, and the others summed away.
   Expr arranged(const std::string& wanted) const {
     Ints order;
-    Shape shape;
+    Dims shape;
     for (const char label : wanted) {
       if (labels.contains(label)) order.push_back(static_cast<Int>(labels.find(label)));
       shape.push_back(labels.contains(label) ? extent(label) : 1);
@@ -50,12 +50,12 @@ Labelled labelled(Expr x, const std::string& written) {
   for (Int second = x.rank() - 1; second > 0; --second) {
     const auto first = static_cast<Int>(labels.find(labels[second]));
     if (first == second) continue;
-    const Size extent = x.shape()[first];
+    const Dim extent = x.shape()[first];
     check_equal(x.graph(), x.shape()[second], extent, "the dimensions of a repeated index differ");
     Ints order = iota(x.rank());
     order.erase(order.begin() + second);
     order.insert(order.begin() + first, second);
-    Shape merged = x.shape();
+    Dims merged = x.shape();
     merged.erase(merged.begin() + second);
     merged[first] = extent * extent;
     x = slice_along(reshape(transpose(x, order), merged), first, 0, extent, extent + 1);
@@ -87,15 +87,15 @@ Labelled contract(Labelled left, Labelled right, const std::string& result) {
   const auto matrices = [&](const Labelled& operand, const std::string& first,
                             const std::string& second) {
     const Expr arranged = operand.arranged(batch + first + second);
-    const std::span<const Int> extents = arranged.shape();
-    Shape shape(extents.begin(), extents.begin() + std::ssize(batch));
-    shape.append_range(Ints{product(extents.subspan(batch.size(), first.size())),
+    const std::span<const Dim> extents = arranged.shape();
+    Dims shape(extents.begin(), extents.begin() + std::ssize(batch));
+    shape.append_range(Dims{product(extents.subspan(batch.size(), first.size())),
                             product(extents.last(second.size()))});
     return reshape(arranged, shape);
   };
   const Expr products =
       multiply_matrices(matrices(left, rows, summed), matrices(right, summed, columns));
-  Shape shape(products.shape().begin(), products.shape().end() - 2);
+  Dims shape(products.shape().begin(), products.shape().end() - 2);
   for (const char label : rows) shape.push_back(left.extent(label));
   for (const char label : columns) shape.push_back(right.extent(label));
   return {reshape(products, shape), batch + rows + columns};

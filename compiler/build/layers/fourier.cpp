@@ -20,7 +20,7 @@ bool prefers_matrix(Expr signals, Int length) {
     while (rest % factor == 0) rest /= factor;
   }
   return length <= 128 ||
-         (rest > 1 && length <= 1024 && Size(product(dims_of(signals, 0, -1))).typical() >= 8);
+         (rest > 1 && length <= 1024 && product(dims_of(signals, 0, -1)).typical() >= 8);
 }
 
 /// Exactly 0 at half turns, since the angle of a real bin hangs on the sign of its imaginary part.
@@ -35,7 +35,7 @@ double minus_sine(Int step, Int length) {
 /// bin and its mirror image then tell their two spectra apart.
 ComplexParts spectrum_by_halves(Expr signal) {
   const Int last = signal.rank() - 1;
-  const Int length = signal.shape()[last];
+  const Int length = signal.shape()[last].fixed();
   const Int bins = length / 2 + 1;
   const Expr pairs = reshape(signal, joined(dims_of(signal, 0, -1), {length / 2, 2}));
   const ComplexParts z = ComplexParts::of_pairs(make(Fourier{}, {pairs})).each([&](Expr part) {
@@ -64,14 +64,15 @@ Expr tabulated(Graph& graph, Int rows, Int columns, const std::function<double(I
 }
 
 Expr times_matrix(Expr x, Expr matrix) {
-  const Shape batch = dims_of(x, 0, -1);
+  const Dims batch = dims_of(x, 0, -1);
   return reshape(make(MatMul{}, {reshape(x, {product(batch), x.shape().back()}), matrix}),
                  joined(batch, {matrix.shape()[1]}));
 }
 
-void check_transform_length(Int length) {
+void check_transform_length(Dim size) {
   constexpr Int kLargestFactor = Int{1} << 14;
-  expect_fixed({length}, "the length of its transform");
+  expect_fixed({size}, "the length of its transform");
+  const Int length = size.fixed();
   check_table_size(length);
   Int rest = length;
   for (Int factor = 2; factor <= kLargestFactor && rest > 1; ++factor) {
@@ -97,7 +98,7 @@ ComplexParts real_spectrum(Expr x, Int length) {
   check_transform_length(length);
   const Int bins = length / 2 + 1;
   if (prefers_matrix(x, length)) {
-    const Int samples = std::min(Size(x.shape().back()).most(), length);
+    const Int samples = std::min(x.shape().back().most(), length);
     const auto part = [&](double (*wave)(Int, Int)) {
       return times_matrix(fitted(x, -1, samples),
                           tabulated(x.graph(), samples, bins,
@@ -138,9 +139,10 @@ Expr real_signal(const ComplexParts& spectrum, Int length) {
 }
 
 Expr framed(Expr x, Int size, Int hop) {
-  const Int channels = x.shape()[0];
-  const Size frames = WindowAxis{.input = x.shape()[1], .size = size, .stride = hop}.output();
-  if (frames == 0) return filled(x, {channels, 0, size}, 0);
+  const Dim channels = x.shape()[0];
+  const Dim frames =
+      SymbolicWindowAxis{.input = x.shape()[1], .size = size, .stride = hop}.output();
+  if (frames.is(0)) return filled(x, {channels, 0, size}, 0);
   const Int parts = ceil_div(size, hop);
   check_unrolled(parts);
   const Expr hops =

@@ -12,9 +12,9 @@ namespace tfc {
 Expr tabulated(Graph& graph, Int rows, Int columns, const std::function<double(Int, Int)>& entry);
 /// The product of the last dimension of `x` with `matrix`.
 Expr times_matrix(Expr x, Expr matrix);
-/// Refuses a length that would be too slow: the work for each element grows with the prime factors
-/// of the length.
-void check_transform_length(Int length);
+/// Refuses a length that varies, or that would be too slow: the work for each element grows with
+/// the prime factors of the length.
+void check_transform_length(Dim size);
 /// The cosine of `step / length` turns.
 double cosine(Int step, Int length);
 ComplexParts fourier_transform(const ComplexParts& z, Int axis, bool inverse);

@@ -17,11 +17,11 @@ Expr nearest_whole(Expr x) { return truncated(x) + truncated((x - truncated(x)) 
 }  // namespace
 
 Expr ImageSampler::pixel(Expr y, Expr x) const {
-  const Shape& shape = images.shape();
+  const Dims& shape = images.shape();
   const auto fits = [&](Expr position, Int axis) {
-    return is_within(position, 0, Size(shape[axis]) - 1);
+    return is_within(position, 0, shape[axis] - 1);
   };
-  const Size pixels = product(dims_of(images, 0, 3));
+  const Dim pixels = product(dims_of(images, 0, 3));
   const bool is_small = std::in_range<std::int32_t>(pixels.most());
   const DType dtype = is_small ? DType::I32 : DType::I64;
   const auto cell = [&](Expr position, Int axis) {

@@ -20,7 +20,7 @@ std::optional<Expr> as_whole(Expr x) {
   if (is_integer(x.dtype())) return cast(x, DType::I64);
   const Int most = Int{1} << fraction_bits_of(x.dtype());
   if (x.is(Function::Cast) && x.operand(0).as<Sizes>() != nullptr) {
-    const Size size = size_in(x.operand(0)).value();
+    const Dim size = size_in(x.operand(0)).value();
     if (-most <= size.least() && size.most() <= most) return cast(x.operand(0), DType::I64);
   }
   const std::optional<double> value = x.scalar();

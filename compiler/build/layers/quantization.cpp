@@ -8,7 +8,7 @@ std::optional<Expr> through_bytes(FakeQuantization& all, Expr x, const Quantizat
                                   Expr scale) {
   constexpr double kLastCode = 255;
   const bool is_fixed = scale.is_constant() && range.min.is_constant() && range.max.is_constant();
-  if (x.is_constant() || x.dtype() != DType::F32 || !is_fixed || scale.count() == 0)
+  if (x.is_constant() || x.dtype() != DType::F32 || !is_fixed || scale.count().is(0))
     return std::nullopt;
   const Expr zero_point = apply(Function::Round, {-range.min / scale});
   const Expr last = apply(Function::Round, {range.max / scale}) + zero_point;

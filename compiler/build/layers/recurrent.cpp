@@ -16,7 +16,7 @@ Exprs next_state(const RecurrentCell& cell, Captures& captures, Expr projected,
   using enum Function;
   const Expr recalled = make(MatMul{}, {state[0], captures.inside(cell.recurrent_weights)}) +
                         captures.inside(cell.recurrent_bias);
-  const Int units = state[0].shape()[1];
+  const Dim units = state[0].shape()[1];
   const auto part = [&](Expr all, Int index) { return slice_along(all, 1, index * units, units); };
   const auto gate = [&](Function function, Int index) {
     return apply(function, {part(projected + recalled, index)});
@@ -35,7 +35,7 @@ Exprs next_state(const RecurrentCell& cell, Captures& captures, Expr projected,
 Exprs run_over_sequence(Scope& outer, const RecurrentCell& cell, Expr x, Expr lengths,
                         const Exprs& first, bool is_backward) {
   Graph& graph = outer.graph();
-  const Size steps = x.shape()[0];
+  const Dim steps = x.shape()[0];
   const Expr projected = make(MatMul{}, {x, with_rank(cell.weights, 3)}) + cell.bias;
   const Expr has_steps = size_scalar(graph, is_positive(steps), DType::Bool);
   Exprs start = {size_scalar(graph, 0), filled(x, joined({steps}, first[0].shape()), 0)};

@@ -18,7 +18,7 @@ Expr euclidean_norm(Expr x, const Ints& axes) {
 }
 
 Expr arg_extreme(Expr x, Int axis, Reduction extreme, DType dtype) {
-  const Size extent = x.shape()[axis];
+  const Dim extent = x.shape()[axis];
   check_at_most(x.graph(), 1, extent, "the axis is empty");
   const bool is_max = extreme == Reduction::Max;
   if (is_float(x.dtype()))

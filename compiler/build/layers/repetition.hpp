@@ -5,9 +5,9 @@
 
 namespace tfc {
 
-Expr tile(Expr x, const Ints& multiples);
+Expr tile(Expr x, const Dims& multiples);
 /// Whether each of `labels` is each class below `depth`. The classes are a new dimension at `axis`,
 /// which may count from the end.
-Expr one_hot_flags(Expr labels, Size depth, Int axis);
+Expr one_hot_flags(Expr labels, Dim depth, Int axis);
 
 }  // namespace tfc

@@ -27,7 +27,7 @@ void add_axis(Resample& op, Expr x, Int axis, Int count,
     if (weights.empty()) weights = {0};
     (axis == 1 ? op.row_taps : op.column_taps).push_back(std::ssize(weights));
     for (const double weight : weights)
-      op.taps.emplace_back(std::min(source++, x.shape()[axis] - 1), weight);
+      op.taps.emplace_back(std::min(source++, x.shape()[axis].fixed() - 1), weight);
     check_table_size(std::ssize(op.taps));
   }
 }
@@ -88,10 +88,11 @@ Expr resize_by_area(Expr x, const Ints& size, bool aligns) {
   for (const Int axis : {1, 2}) {
     const Int count = size[axis - 1];
     const Int corner = aligns && count > 1 ? 1 : 0;
-    check_table_size(x.shape()[axis]);
-    require(x.shape()[axis] > corner, "align_corners leaves no area of an image of one pixel");
+    check_table_size(x.shape()[axis].fixed());
+    require(x.shape()[axis].fixed() > corner,
+            "align_corners leaves no area of an image of one pixel");
     const float scale =
-        static_cast<float>(x.shape()[axis] - corner) / static_cast<float>(count - corner);
+        static_cast<float>(x.shape()[axis].fixed() - corner) / static_cast<float>(count - corner);
     add_axis(op, x, axis, count, [&](Int i) {
       const double begin = static_cast<float>(i) * scale;
       const double end = static_cast<float>(i + 1) * scale;
@@ -116,7 +117,7 @@ Expr scale_and_translate(Expr x, const Ints& size, const std::vector<double>& sc
     require(step > 0 && std::isfinite(step), "its scales must be positive");
     const float start = -step * static_cast<float>(shifts[axis - 1]);
     const float spread = antialiases ? std::max(step, 1.0F) : 1;
-    const Int extent = x.shape()[axis];
+    const Int extent = x.shape()[axis].fixed();
     check_table_size(extent);
     add_axis(op, x, axis, size[axis - 1], [&](Int i) {
       return span_around((static_cast<float>(i) + 0.5F) * step + start, extent, filter, spread);

@@ -7,8 +7,8 @@
 
 namespace tfc {
 
-Expr combine_segments(Expr data, Expr ids, Size count, Update update, Expr (*limit)(Expr, bool)) {
-  const Shape row = dims_of(data, ids.rank());
+Expr combine_segments(Expr data, Expr ids, Dim count, Update update, Expr (*limit)(Expr, bool)) {
+  const Dims row = dims_of(data, ids.rank());
   const Expr start = update == Update::Max || update == Update::Min
                          ? limit(data, update == Update::Min)
                          : filled(data, {}, update == Update::Multiply ? 1 : 0);

@@ -6,7 +6,7 @@
 namespace tfc {
 
 /// A negative id drops its row. A maximum or a minimum starts from what `limit` gives.
-Expr combine_segments(Expr data, Expr ids, Size count, Update update,
+Expr combine_segments(Expr data, Expr ids, Dim count, Update update,
                       Expr (*limit)(Expr, bool) = outer_limit);
 
 }  // namespace tfc

@@ -6,9 +6,9 @@
 namespace tfc {
 
 /// The sum of `sizes`. It refuses any that is out of range.
-Size total_size(const Ints& sizes);
+Dim total_size(const Dims& sizes);
 /// The message for parts that do not fit.
-std::string misfit_of_parts(Size extent);
-Exprs split_along(Expr x, Int axis, const Ints& sizes);
+std::string misfit_of_parts(Dim extent);
+Exprs split_along(Expr x, Int axis, const Dims& sizes);
 
 }  // namespace tfc

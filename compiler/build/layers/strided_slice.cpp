@@ -15,7 +15,7 @@
 
 namespace tfc {
 
-StridedSlice::StridedSlice(Scope& scope, const Shape& shape, const Exprs& begins, const Exprs& ends,
+StridedSlice::StridedSlice(Scope& scope, const Dims& shape, const Exprs& begins, const Exprs& ends,
                            const Ints& steps, const SliceMasks& masks)
     : scope_(&scope), subtensor_(shape) {
   const Int count = std::ssize(begins);
@@ -57,9 +57,9 @@ Expr StridedSlice::from_start(Expr index) const {
   return select(less(index, 0), index + subtensor_.extent(), index);
 }
 
-Size StridedSlice::resolved(Size bound, Int low) const {
-  const Size extent = subtensor_.extent();
-  if (!bound.varies()) bound = std::clamp<Int>(bound, -extent.most() - 1, extent.most());
+Dim StridedSlice::resolved(Dim bound, Int low) const {
+  const Dim extent = subtensor_.extent();
+  if (!bound.varies()) bound = std::clamp<Int>(bound.fixed(), -extent.most() - 1, extent.most());
   return least_of(greatest_of(bound + extent * is_positive(-bound), low), extent + low);
 }
 
@@ -68,17 +68,17 @@ Expr StridedSlice::resolved(Expr bound, Int low) const {
 }
 
 void StridedSlice::add_index(Expr index) {
-  const std::optional<Size> known = size_in(index);
+  const std::optional<Dim> known = size_in(index);
   if (!known) return subtensor_.add(from_start(index), 1);
-  const Size extent = subtensor_.extent();
+  const Dim extent = subtensor_.extent();
   const std::string outside =
       text("index {} is outside an extent of {}", to_string(*known), to_string(extent));
   const bool may_fit = check_if_reached(index.graph(), -extent, *known, outside) &&
                        check_if_reached(index.graph(), *known + 1, extent, outside);
-  subtensor_.add(may_fit ? *known + extent * is_positive(-*known) : Size(0), 1);
+  subtensor_.add(may_fit ? *known + extent * is_positive(-*known) : Dim(0), 1);
 }
 
-Size StridedSlice::add_count(Size distance, Int step) {
+Dim StridedSlice::add_count(Dim distance, Int step) {
   return result_.emplace_back(
       greatest_of(ceil_div(step > 0 ? distance : -distance, std::abs(step)), 0));
 }
@@ -90,21 +90,21 @@ void StridedSlice::add_range(std::optional<Expr> begin, std::optional<Expr> end,
   if (const std::optional<Int> distance = moves ? fixed_distance(*begin, *end) : std::nullopt)
     return add_moving_range(*begin, *end, std::clamp(*distance, -kMaxElements, kMaxElements), step);
   const Int low = step > 0 ? 0 : -1;
-  const Size high = subtensor_.extent() + low;
+  const Dim high = subtensor_.extent() + low;
   const auto place_of = [&](Expr bound) {
-    if (const std::optional<Size> known = size_in(bound)) return resolved(*known, low);
+    if (const std::optional<Dim> known = size_in(bound)) return resolved(*known, low);
     const Expr place =
         range_of(*scope_, bound).least >= 0 ? minimum(bound, high) : resolved(bound, low);
     return measured_size(*scope_, low == 0 ? place : place + 1, subtensor_.extent()) + low;
   };
-  const Size first = begin ? place_of(*begin) : step > 0 ? Size(low) : high;
-  const Size last = end ? place_of(*end) : step > 0 ? high : Size(low);
+  const Dim first = begin ? place_of(*begin) : step > 0 ? Dim(low) : high;
+  const Dim last = end ? place_of(*end) : step > 0 ? high : Dim(low);
   subtensor_.add(first, add_count(last - first, step), step);
 }
 
 void StridedSlice::add_moving_range(Expr begin, Expr end, Int distance, Int step) {
   const Int low = step > 0 ? 0 : -1;
-  const Size count = add_count(distance, step);
+  const Dim count = add_count(distance, step);
   // TensorFlow would shorten a range that reaches past the edge.
   const Expr reached = (resolved(end, low) - resolved(begin, low)) * (step > 0 ? 1 : -1);
   check_all(equal(maximum(reached + (std::abs(step) - 1), 0) / std::abs(step), count),

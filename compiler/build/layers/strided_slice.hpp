@@ -20,23 +20,23 @@ struct SliceMasks {
 
 class StridedSlice {
  public:
-  StridedSlice(Scope& scope, const Shape& shape, const Exprs& begins, const Exprs& ends,
+  StridedSlice(Scope& scope, const Dims& shape, const Exprs& begins, const Exprs& ends,
                const Ints& steps, const SliceMasks& masks);
 
   const Subtensor& subtensor() const { return subtensor_; }
   /// The shape with new axes added and shrunk ones removed.
-  const Shape& result() const { return result_; }
+  const Dims& result() const { return result_; }
 
  private:
   Expr from_start(Expr index) const;
 
   /// Where a bound lies, from -1 to the last element for a step that is negative.
-  Size resolved(Size bound, Int low) const;
+  Dim resolved(Dim bound, Int low) const;
   Expr resolved(Expr bound, Int low) const;
 
   void add_index(Expr index);
 
-  Size add_count(Size distance, Int step);
+  Dim add_count(Dim distance, Int step);
 
   void add_range(std::optional<Expr> begin, std::optional<Expr> end, Int step);
 
@@ -45,7 +45,7 @@ class StridedSlice {
 
   Scope* scope_;
   Subtensor subtensor_;
-  Shape result_;
+  Dims result_;
 };
 
 }  // namespace tfc

@@ -10,16 +10,16 @@ namespace tfc {
 /// `add` describes the subtensor, one dimension after another.
 class Subtensor {
  public:
-  explicit Subtensor(Shape whole) : whole_(std::move(whole)) {}
+  explicit Subtensor(Dims whole) : whole_(std::move(whole)) {}
 
   const Slice& part() const { return part_; }
   bool moves() const { return !starts_.empty(); }
   /// The whole extent of the dimension that is to be added next.
-  Size extent() const { return whole_[part_.shape.size()]; }
+  Dim extent() const { return whole_[part_.shape.size()]; }
 
-  void add(Size start, Size count, Int step = 1);
+  void add(Dim start, Dim count, Int step = 1);
 
-  void add(Expr start, Size count, Int step = 1);
+  void add(Expr start, Dim count, Int step = 1);
 
   Expr read(Expr x) const;
 
@@ -29,13 +29,13 @@ class Subtensor {
  private:
   Expr positions(Graph& graph, Int dim) const;
 
-  Shape whole_;
+  Dims whole_;
   Slice part_;
   std::map<Int, Expr> starts_;
 };
 
 /// Fails the runs that get here with a > b, and says whether any can pass. If none can, the
 /// layer is refused, unless it lies in a branch or a loop.
-bool check_if_reached(Graph& graph, Size a, Size b, const std::string& message);
+bool check_if_reached(Graph& graph, Dim a, Dim b, const std::string& message);
 
 }  // namespace tfc

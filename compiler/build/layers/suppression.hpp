@@ -6,6 +6,6 @@
 namespace tfc {
 
 /// The positions and the scores of `count` boxes of each row, padded with -1 and 0.
-Exprs suppress_boxes(Expr boxes, Expr scores, Int count, Expr overlap, Expr score, Expr sigma);
+Exprs suppress_boxes(Expr boxes, Expr scores, Dim count, Expr overlap, Expr score, Expr sigma);
 
 }  // namespace tfc

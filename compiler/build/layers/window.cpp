@@ -9,9 +9,9 @@
 
 namespace tfc {
 
-Expr as_result_of(const Window& window, Int batch, Int channels, Expr x) {
-  Shape shape = {batch};
-  for (const WindowAxis& axis : window) shape.push_back(axis.output());
+Expr as_result_of(const SymbolicWindow& window, Dim batch, Dim channels, Expr x) {
+  Dims shape = {batch};
+  for (const SymbolicWindowAxis& axis : window) shape.push_back(axis.output());
   shape.push_back(channels);
   return conformed(
       x, shape,
@@ -19,8 +19,8 @@ Expr as_result_of(const Window& window, Int batch, Int channels, Expr x) {
 }
 
 Expr per_channel(Expr vector, Expr x) {
-  const Size channels = x.shape().back();
-  if (vector.shape() == Shape{channels}) return vector;
+  const Dim channels = x.shape().back();
+  if (vector.shape() == Dims{channels}) return vector;
   return conformed(vector, {channels},
                    text("a vector of shape {} does not fit {} channels", to_string(vector.shape()),
                         to_string(channels)));
@@ -30,18 +30,18 @@ Expr reduce_to_channels(Expr x, Reduction reduction) {
   return reduce(x, reduction, iota(x.rank() - 1));
 }
 
-WindowAxis padded_axis(Graph& graph, WindowAxis axis, Padding padding) {
+SymbolicWindowAxis padded_axis(Graph& graph, SymbolicWindowAxis axis, Padding padding) {
   constexpr Interval kSensible{.begin = 1, .end = Int{1} << 30};
   require(kSensible.contains(axis.size) && kSensible.contains(axis.stride) &&
               kSensible.contains(axis.dilation),
           "window sizes, strides and dilations must be positive");
-  require(std::min(axis.pad_before, axis.pad_after) >= 0 &&
-              std::max(axis.pad_before, axis.pad_after) < kSensible.end,
+  require(std::min(axis.pad_before.fixed(), axis.pad_after.fixed()) >= 0 &&
+              std::max(axis.pad_before.fixed(), axis.pad_after.fixed()) < kSensible.end,
           "its padding is out of range");
-  const Size input = axis.input;
+  const Dim input = axis.input;
   if (padding == Padding::kSame) {
     // The odd cell goes at the end.
-    const Size total =
+    const Dim total =
         greatest_of(0, (ceil_div(input, axis.stride) - 1) * axis.stride + axis.reach() - input);
     axis.pad_before = total / 2;
     axis.pad_after = total - axis.pad_before;
@@ -53,9 +53,9 @@ WindowAxis padded_axis(Graph& graph, WindowAxis axis, Padding padding) {
   return axis;
 }
 
-Expr patches(Expr x, const Window& window) {
+Expr patches(Expr x, const SymbolicWindow& window) {
   for (Int dim = std::ssize(window); dim > 0; --dim) {
-    const WindowAxis& axis = window[dim - 1];
+    const SymbolicWindowAxis& axis = window[dim - 1];
     check_unrolled(axis.size);
     const Expr padded = pad_along(x, dim, axis.pad_before, axis.pad_after);
     Exprs taps;

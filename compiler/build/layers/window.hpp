@@ -13,7 +13,7 @@ enum class Padding : std::uint8_t {
 };
 
 /// `x`, which must have the shape that `window` makes of `batch` images, with `channels`.
-Expr as_result_of(const Window& window, Int batch, Int channels, Expr x);
+Expr as_result_of(const SymbolicWindow& window, Dim batch, Dim channels, Expr x);
 
 /// Checks that `vector` has one element for each channel of `x`, whose last dimension they are.
 Expr per_channel(Expr vector, Expr x);
@@ -22,9 +22,9 @@ Expr per_channel(Expr vector, Expr x);
 Expr reduce_to_channels(Expr x, Reduction reduction);
 
 /// `axis` with its padding worked out. It checks that the window fits the input.
-WindowAxis padded_axis(Graph& graph, WindowAxis axis, Padding padding);
+SymbolicWindowAxis padded_axis(Graph& graph, SymbolicWindowAxis axis, Padding padding);
 /// The cells of each window, side by side in the channels, with zeros for padding. Each axis is
 /// gathered in turn, the last first.
-Expr patches(Expr x, const Window& window);
+Expr patches(Expr x, const SymbolicWindow& window);
 
 }  // namespace tfc

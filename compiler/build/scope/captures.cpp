@@ -12,13 +12,13 @@ Expr Captures::inside(Expr tensor) {
   if (const auto* sizes = outside.as<Sizes>()) {
     const Origin origin = graph_->origin();
     graph_->set_origin({.sources = outside.producer()->origin.sources});
-    const Expr inner = size_tensor(*graph_, outside.type(), sizes->sizes);
+    const Expr inner = size_tensor(*graph_, outside.type().fixed(), sizes->sizes);
     graph_->set_origin(origin);
     return inner_values_[outside.id()] = inner;
   }
   if (!outside.is_constant()) operands_.push_back(outside);
   const ValueId inner = outside.is_constant()
-                            ? graph_->add_constant(outside.type(), outside.value().constant)
+                            ? graph_->add_constant(outside.type().fixed(), outside.value().constant)
                             : graph_->add_input({}, outside.type());
   return inner_values_[outside.id()] = {*graph_, inner};
 }

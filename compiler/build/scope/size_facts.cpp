@@ -6,7 +6,7 @@
 
 namespace tfc {
 
-std::optional<Size> SizeFacts::measured(Expr x) const {
+std::optional<Dim> SizeFacts::measured(Expr x) const {
   for (const ValueId guard : {graph_->origin().guard, kNone}) {
     if (const auto known = measured_.find({x.id(), guard}); known != measured_.end())
       return known->second;
@@ -14,8 +14,8 @@ std::optional<Size> SizeFacts::measured(Expr x) const {
   return std::nullopt;
 }
 
-bool SizeFacts::owns(Size size) const {
-  const Ints symbols = SizeTable::of_this_thread()->symbols_of(size);
+bool SizeFacts::owns(Dim size) const {
+  const Dims symbols = SizeTable::symbols_of(size);
   return std::ranges::any_of(iota(graph_->mark().nodes), [&](NodeId id) {
     const auto* measure = graph_->node(id).op.as<Measure>();
     return measure != nullptr && std::ranges::contains(symbols, measure->size);

@@ -25,10 +25,10 @@ class SizeFacts {
   bool takes_any_size() const { return takes_any_size_; }
 
   /// The size that has been measured from `x` wherever the graph's origin runs.
-  std::optional<Size> measured(Expr x) const;
-  void remember(Expr x, Size size) { measured_[{x.id(), graph_->origin().guard}] = size; }
+  std::optional<Dim> measured(Expr x) const;
+  void remember(Expr x, Dim size) { measured_[{x.id(), graph_->origin().guard}] = size; }
   /// Whether the size has a value only within this graph.
-  bool owns(Size size) const;
+  bool owns(Dim size) const;
 
   /// What `x` can be, where its ops do not show that, as for a loop's counter.
   std::optional<ValueRange> given_range(Expr x) const;
@@ -39,7 +39,7 @@ class SizeFacts {
   BoundsInUse* bounds_;
   bool takes_any_size_;
   /// By a value and the guard under which it was measured.
-  std::map<std::pair<ValueId, ValueId>, Size> measured_;
+  std::map<std::pair<ValueId, ValueId>, Dim> measured_;
   std::map<ValueId, ValueRange> ranges_;
 };
 

@@ -29,26 +29,26 @@ Int index_of(const Ints& position, const Shape& shape) {
 
 /// Element `index` of `x` in row-major order, traced through the ops that built it.
 Expr element_of(Expr x, Int index, Int depth) {
-  const auto is_fixed = [](Expr operand) { return !varies(operand.shape()); };
+  const auto is_fixed = [](Expr operand) { return !operand.shape().varies(); };
   const auto picked = [&] {
     return reshape(slice_along(reshape(x, {x.count()}), 0, index, 1), {});
   };
   if (depth == 0 || x.producer() == nullptr || !std::ranges::all_of(x.operands(), is_fixed))
     return picked();
-  Ints position = position_of(index, x.shape());
+  Ints position = position_of(index, x.shape().fixed());
   const auto element_in = [&](Expr operand) {
-    return element_of(operand, index_of(position, operand.shape()), depth - 1);
+    return element_of(operand, index_of(position, operand.shape().fixed()), depth - 1);
   };
   if (x.as<Reshape>() != nullptr) return element_of(x.operand(0), index, depth);
   if (const auto* op = x.as<Concat>()) {
     for (const Expr part : x.operands()) {
-      if (position[op->axis] < part.shape()[op->axis]) return element_in(part);
-      position[op->axis] -= part.shape()[op->axis];
+      if (position[op->axis] < part.shape()[op->axis].fixed()) return element_in(part);
+      position[op->axis] -= part.shape()[op->axis].fixed();
     }
   }
-  if (const auto* op = x.as<Slice>(); op != nullptr && x.producer()->op.tags().empty()) {
+  if (const auto* op = x.as<Slice>(); op != nullptr && !x.producer()->op.sizes().varies()) {
     for (Int dim = 0; dim < x.rank(); ++dim)
-      position[dim] = op->start[dim] + position[dim] * op->step[dim];
+      position[dim] = (op->start[dim] + position[dim] * op->step[dim]).fixed();
     return element_in(x.operand(0));
   }
   if (x.as<Elementwise>() == nullptr || x.rank() == 0) return picked();
@@ -89,10 +89,10 @@ bool widens(Expr x) {
 
 Exprs elements_of(Expr x) {
   constexpr Int kMostElements = 62;
-  require(is_integer(x.dtype()) && x.count() <= kMostElements,
+  require(is_integer(x.dtype()) && is_fixed_within(x.count(), kMostElements),
           "a shape or a position must be a few integers, not {}", to_string(x.type()));
   Exprs elements;
-  for (Int i = 0; i < x.count(); ++i)
+  for (Int i = 0; i < x.count().fixed(); ++i)
     elements.push_back(cast(element_of(x, i, kDepth), DType::I64));
   return elements;
 }

@@ -24,23 +24,23 @@ std::string node_of(const Graph& graph) {
 }
 
 Expr stripped(Expr x) {
-  while (widens(x) || (x.as<Reshape>() != nullptr && x.operand(0).count() == 1)) x = x.operand(0);
+  while (widens(x) || (x.as<Reshape>() != nullptr && x.operand(0).count().is(1))) x = x.operand(0);
   return x;
 }
 
-Size add_measure(Expr x, Int least, Int most) {
+Dim add_measure(Expr x, Int least, Int most) {
   Graph& graph = x.graph();
   // A range of one value would make a number and no symbol, and the run would not check it.
-  const Size symbol = SizeTable::of_this_thread()->add_symbol(
-      SizeKind::Measured, least, std::max(most, least + 1), node_of(graph));
+  const Dim symbol = graph.sizes().add_symbol(SizeKind::Measured, least, std::max(most, least + 1),
+                                              node_of(graph));
   add_op(Measure{.size = symbol}, {reshape(cast(x, DType::I64), {})});
   return symbol;
 }
 
-Size measure(Scope& scope, Expr x, Int least, Int most) {
-  const std::optional<Size> known = scope.sizes().measured(x);
+Dim measure(Scope& scope, Expr x, Int least, Int most) {
+  const std::optional<Dim> known = scope.sizes().measured(x);
   if (known && known->most() <= most) return *known;
-  const Size symbol = add_measure(x, least, most);
+  const Dim symbol = add_measure(x, least, most);
   scope.sizes().remember(x, symbol);
   return symbol;
 }
@@ -59,7 +59,7 @@ bool is_arithmetic_on_bounded(const Scope& scope, Expr x) {
 }
 
 /// Measures what the arithmetic starts from, so that before + (16 - before) is known to be 16.
-Size formula_of(Scope& scope, Expr bounded, Int depth = 0) {
+Dim formula_of(Scope& scope, Expr bounded, Int depth = 0) {
   constexpr Int kDeepest = 6;
   const Expr x = stripped(bounded);
   if (const auto known = size_in(x).or_else([&] { return scope.sizes().measured(x); }))
@@ -68,15 +68,15 @@ Size formula_of(Scope& scope, Expr bounded, Int depth = 0) {
     const ValueRange range = range_of(scope, x);
     return measure(scope, x, static_cast<Int>(range.least), static_cast<Int>(range.most));
   }
-  const Size left = formula_of(scope, x.operand(0), depth + 1);
-  const Size right = formula_of(scope, x.operand(1), depth + 1);
+  const Dim left = formula_of(scope, x.operand(0), depth + 1);
+  const Dim right = formula_of(scope, x.operand(1), depth + 1);
   if (x.is(Function::Add)) return left + right;
   if (x.is(Function::Sub)) return left - right;
   if (x.is(Function::Mul)) return left * right;
   return x.is(Function::Minimum) ? least_of(left, right) : greatest_of(left, right);
 }
 
-Size measure_whole(Scope& scope, Expr x, double own_bound) {
+Dim measure_whole(Scope& scope, Expr x, double own_bound) {
   const std::string node = node_of(scope.graph());
   const bool has_own_bound = own_bound <= kLargestBound;
   const std::optional<Int> given = scope.sizes().bounds().for_node(node, has_own_bound);
@@ -89,9 +89,9 @@ Size measure_whole(Scope& scope, Expr x, double own_bound) {
 
 }  // namespace
 
-Size measured_size(Scope& scope, Expr scalar, std::optional<Size> most) {
+Dim measured_size(Scope& scope, Expr scalar, std::optional<Dim> most) {
   const Expr x = stripped(scalar);
-  std::optional<Size> size = size_in(x);
+  std::optional<Dim> size = size_in(x);
   if (!size) {
     require(scope.sizes().takes_any_size(),
             "the size of its result depends on the model's inputs; pin them with --set");
@@ -106,8 +106,8 @@ Size measured_size(Scope& scope, Expr scalar, std::optional<Size> most) {
   return *size;
 }
 
-Size size_up_to(Scope& scope, Expr x, Size most, const std::string& excess) {
-  if (const std::optional<Size> known = size_in(x)) {
+Dim size_up_to(Scope& scope, Expr x, Dim most, const std::string& excess) {
+  if (const std::optional<Dim> known = size_in(x)) {
     check_at_most(scope.graph(), *known, most, excess);
     return x.is_constant() ? *known : measured_size(scope, x);
   }
@@ -115,21 +115,21 @@ Size size_up_to(Scope& scope, Expr x, Size most, const std::string& excess) {
   return measured_size(scope, x, most);
 }
 
-Size measured_count(Scope& scope, Expr count, Size most) {
-  if (const std::optional<Size> known = size_in(count)) return *known;
+Dim measured_count(Scope& scope, Expr count, Dim most) {
+  if (const std::optional<Dim> known = size_in(count)) return *known;
   if (most.most() <= 0) return 0;
   const double bound = std::min(static_cast<double>(most.most()), kLargestBound);
   return least_of(measure_whole(scope, stripped(count), bound), most);
 }
 
-Size measured_extent(Scope& scope, Expr extent, Size most) {
-  if (const std::optional<Size> known = size_in(extent)) return *known;
+Dim measured_extent(Scope& scope, Expr extent, Dim most) {
+  if (const std::optional<Dim> known = size_in(extent)) return *known;
   const double least = std::clamp(range_of(scope, extent).least, 0.0,
                                   static_cast<double>(std::max<Int>(most.most(), 0)));
   return least_of(measure(scope, stripped(extent), static_cast<Int>(least), most.most()), most);
 }
 
-void enforce_bound(Graph& graph, Size size, Int bound) {
+void enforce_bound(Graph& graph, Dim size, Int bound) {
   if (size.most() > bound) add_measure(size_scalar(graph, size), 0, bound);
 }
 

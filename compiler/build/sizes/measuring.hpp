@@ -14,20 +14,20 @@ namespace tfc {
 /// The value of the integer scalar `x`, which is not negative and, if `most` is given, has been
 /// made or checked to be at most that. It fails if the size needs a `--bound`, and where the scope
 /// takes only sizes that are known.
-Size measured_size(Scope& scope, Expr x, std::optional<Size> most = {});
+Dim measured_size(Scope& scope, Expr x, std::optional<Dim> most = {});
 
 /// Like `measured_size`, and checks that `x` is at most `most`. The check's message is `excess`. A
 /// constant may be negative.
-Size size_up_to(Scope& scope, Expr x, Size most, const std::string& excess);
+Dim size_up_to(Scope& scope, Expr x, Dim most, const std::string& excess);
 
 /// The number of elements that an op has kept, as a size. Any scope takes it.
-Size measured_count(Scope& scope, Expr count, Size most);
+Dim measured_count(Scope& scope, Expr count, Dim most);
 
 /// An extent that is bounded already, as a size. No `--bound` applies to it.
-Size measured_extent(Scope& scope, Expr extent, Size most);
+Dim measured_extent(Scope& scope, Expr extent, Dim most);
 
 /// Fails the runs in which `size` is over a bound of the user's, with the advice to raise that.
-void enforce_bound(Graph& graph, Size size, Int bound);
+void enforce_bound(Graph& graph, Dim size, Int bound);
 
 /// The positions of the true ones among the flattened `flags`, as int64.
 Expr positions_of(Scope& scope, Expr flags);

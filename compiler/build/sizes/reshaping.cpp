@@ -15,9 +15,9 @@ namespace tfc {
 Expr reshape_by_data(Scope& scope, Expr x, const Exprs& extents) {
   const std::string misfit =
       text("cannot reshape {} to the shape that it is given", to_string(x.shape()));
-  const Size count = x.count();
+  const Dim count = x.count();
   // As in `completed`, an empty dimension of the new shape makes all empty ones count as 1.
-  const Size filled_count = count.least() > 0 ? count : nonzero_product(x.shape());
+  const Dim filled_count = count.least() > 0 ? count : nonzero_product(x.shape());
   Expr known = size_scalar(scope.graph(), 1);
   Expr is_empty = size_scalar(scope.graph(), 0, DType::Bool);
   for (const Expr extent : extents) {
@@ -36,10 +36,10 @@ Expr reshape_by_data(Scope& scope, Expr x, const Exprs& extents) {
       has_open || count.least() == 0
           ? extents.end()
           : std::ranges::find_if(extents, [](Expr extent) { return !size_in(extent); });
-  Shape shape;
+  Dims shape;
   for (auto extent = extents.begin(); extent != extents.end(); ++extent) {
     const bool is_plain = has_open || size_in(*extent) || range_of(scope, *extent).least >= 0;
-    shape.push_back(extent == implied  ? Size(-1)
+    shape.push_back(extent == implied  ? Dim(-1)
                     : size_in(*extent) ? *size_in(*extent)
                                        : size_up_to(scope, is_plain ? *extent : resolved(*extent),
                                                     filled_count.most(), misfit));

@@ -17,7 +17,7 @@ namespace {
 
 using enum Function;
 
-ValueRange range_of_size(Size size) {
+ValueRange range_of_size(Dim size) {
   return {static_cast<double>(size.least()), static_cast<double>(size.most())};
 }
 
@@ -113,25 +113,25 @@ ValueRange stored_as(DType dtype, ValueRange range) {
 class RangeAnalysis {
  public:
   /// The sizes in `narrowed` are taken to lie in the ranges that it has for them.
-  RangeAnalysis(const Scope& scope, const std::map<Int, ValueRange>& narrowed)
+  RangeAnalysis(const Scope& scope, const DimMap<ValueRange>& narrowed)
       : scope_(&scope), narrowed_(&narrowed) {}
 
   ValueRange of(Expr x, Int depth = 0) {
     constexpr Int kDeepest = 64;
     if (const auto known = ranges_.find(x.id()); known != ranges_.end()) return known->second;
-    if (depth == kDeepest || x.count() == 0) return range_of_dtype(x.dtype());
+    if (depth == kDeepest || x.is_empty()) return range_of_dtype(x.dtype());
     has_floats_ |= is_float(x.dtype());
     return ranges_[x.id()] = stored_as(x.dtype(), computed(x, depth));
   }
 
   /// The sizes that it has met, if floats are computed from them.
-  Ints sizes_behind_floats() const { return has_floats_ ? Ints(std::from_range, sizes_) : Ints(); }
+  Dims sizes_behind_floats() const { return has_floats_ ? varying_among(sizes_) : Dims(); }
 
  private:
-  ValueRange of_sizes(const Ints& sizes) {
+  ValueRange of_sizes(const Dims& sizes) {
     ValueRange range{kInfinity, -kInfinity};
-    for (const Size size : sizes) {
-      if (size.varies()) sizes_.insert(size);
+    for (const Dim size : sizes) {
+      sizes_.push_back(size);
       range = united(range, narrowed_->contains(size) ? narrowed_->at(size) : range_of_size(size));
     }
     return range;
@@ -146,12 +146,12 @@ class RangeAnalysis {
     }
     const Op& op = x.producer()->op;
     const auto operand = [&](Int index) { return of(x.operand(index), depth + 1); };
-    const auto up_to = [&](Size most) { return ValueRange{0, range_of_size(most).most}; };
+    const auto up_to = [&](Dim most) { return ValueRange{0, range_of_size(most).most}; };
     if (const auto* sizes = op.as<Sizes>()) return of_sizes(sizes->sizes);
-    if (op.is<Find>()) return up_to(Size(x.operand(0).count()) - x.rank());
-    if (op.is<Sort>()) return up_to(Size(x.operand(0).shape().back()) - 1);
+    if (op.is<Find>()) return up_to(x.operand(0).count() - x.rank());
+    if (op.is<Sort>()) return up_to(x.operand(0).shape().back() - 1);
     if (op.is<Suppress>() && is_integer(x.dtype()))
-      return united({-1, -1}, up_to(Size(x.operand(1).shape().back()) - 1));
+      return united({-1, -1}, up_to(x.operand(1).shape().back() - 1));
     if (op.is<Gather>()) return operand(0);
     if (const auto* scatter = op.as<Scatter>()) {
       if (scatter->update == Update::Multiply) return {};
@@ -163,8 +163,8 @@ class RangeAnalysis {
           op.is<Scan>() ? op.as<Scan>()->reduction : op.as<Reduce>()->reduction;
       if (reduction == Reduction::Product) return {};
       if (reduction != Reduction::Sum) return operand(0);
-      const Shape& shape = x.operand(0).shape();
-      const Size terms =
+      const Dims& shape = x.operand(0).shape();
+      const Dim terms =
           op.is<Scan>() ? shape.back() : product(permuted(shape, op.as<Reduce>()->axes));
       return times(up_to(terms), operand(0));
     }
@@ -177,14 +177,14 @@ class RangeAnalysis {
   }
 
   const Scope* scope_;
-  const std::map<Int, ValueRange>* narrowed_;
+  const DimMap<ValueRange>* narrowed_;
   std::map<ValueId, ValueRange> ranges_;
-  std::set<Int> sizes_;
+  Dims sizes_;
   bool has_floats_ = false;
 };
 
 /// The range of `size` in pieces, of which each ends a few percent above its start.
-std::vector<ValueRange> pieces_of(Size size) {
+std::vector<ValueRange> pieces_of(Dim size) {
   constexpr double kRatio = 1.06;
   const ValueRange whole = range_of_size(size);
   std::vector<ValueRange> pieces;
@@ -203,29 +203,29 @@ void learn_from_assertion(Scope& scope, Expr condition) {
     return x;
   };
   const Expr test = plain(condition);
-  if (!test.is(Equal) || test.count() != 1 || !is_integer(test.operand(0).dtype())) return;
+  if (!test.is(Equal) || !test.count().is(1) || !is_integer(test.operand(0).dtype())) return;
   for (const Int side : {0, 1}) {
     const Expr element = plain(test.operand(side));
-    const std::optional<Size> total = size_in(plain(test.operand(1 - side)));
+    const std::optional<Dim> total = size_in(plain(test.operand(1 - side)));
     const auto* slice = element.as<Slice>();
-    if (slice == nullptr || element.rank() != 1 || !total || *total == 0) continue;
-    if (const Expr ends = element.operand(0); Size(slice->start[0]) + 1 == ends.count())
+    if (slice == nullptr || element.rank() != 1 || !total || total->is(0)) continue;
+    if (const Expr ends = element.operand(0); slice->start[0] + 1 == ends.count())
       scope.sizes().give_range(ends, {0, static_cast<double>(total->most())});
   }
 }
 
 ValueRange range_of(const Scope& scope, Expr x) {
-  const std::map<Int, ValueRange> none;
+  const DimMap<ValueRange> none;
   RangeAnalysis whole(scope, none);
   const ValueRange rough = whole.of(x);
-  const Ints sizes = whole.sizes_behind_floats();
-  if (sizes.empty() || sizes.size() > 2 || x.count() != 1) return rough;
+  const Dims sizes = whole.sizes_behind_floats();
+  if (sizes.empty() || sizes.size() > 2 || !x.count().is(1)) return rough;
   // In height * (640 / max(height, width)), ranges alone miss that the heights cancel.
   ValueRange range{kInfinity, -kInfinity};
   const std::vector<ValueRange> others =
       sizes.size() == 2 ? pieces_of(sizes[1]) : std::vector<ValueRange>(1);
   for (const auto [first, second] : std::views::cartesian_product(pieces_of(sizes[0]), others)) {
-    const std::map<Int, ValueRange> narrowed = {{sizes.front(), first}, {sizes.back(), second}};
+    const DimMap<ValueRange> narrowed = {{sizes.front(), first}, {sizes.back(), second}};
     range = united(range, RangeAnalysis(scope, narrowed).of(x));
   }
   return range;

@@ -15,7 +15,7 @@ namespace {
 bool is_pointwise(const Operation& anchor, const Tensor& filter) {
   const auto* convolution = anchor.op.as<Convolution>();
   return convolution != nullptr && filter.shape().end()[-2] == 1 &&
-         std::ranges::all_of(convolution->window, [](const WindowAxis& axis) {
+         std::ranges::all_of(convolution->window.fixed(), [](const WindowAxis& axis) {
            return axis.size == 1 && axis.pad_before == 0 && axis.pad_after == 0;
          });
 }

@@ -39,7 +39,7 @@ struct ReduceRowsPlan {
     const Operation& anchor = *stages.stages[0].anchor;
     const auto* reduce = anchor.op.as<Reduce>();
     const auto* sort = anchor.op.as<Sort>();
-    if (reduce == nullptr && (sort == nullptr || sort->count != 1)) return std::nullopt;
+    if (reduce == nullptr && (sort == nullptr || !sort->count.is(1))) return std::nullopt;
     const Opcode fold = fold_for(reduce != nullptr ? reduce->reduction : Reduction::Max);
     if (!folds_as_float(step.input(anchor, 0).type.dtype, fold)) return std::nullopt;
 

@@ -12,11 +12,11 @@ constexpr Int kMostRowTaps = 256;
 constexpr Int kMostColumnTaps = 1024;
 constexpr Int kMostPhases = 16;
 
-const Window* window_of(const Op& op) {
-  if (const auto* convolution = op.as<Convolution>()) return &convolution->window;
-  if (const auto* gradient = op.as<ConvolutionInputGradient>()) return &gradient->window;
-  if (const auto* pool = op.as<Pool>()) return &pool->window;
-  return nullptr;
+std::optional<Window> window_of(const Op& op) {
+  if (const auto* convolution = op.as<Convolution>()) return convolution->window.fixed();
+  if (const auto* gradient = op.as<ConvolutionInputGradient>()) return gradient->window.fixed();
+  if (const auto* pool = op.as<Pool>()) return pool->window.fixed();
+  return std::nullopt;
 }
 
 Vector<RowGeometry> phases_of(const WindowPlan& plan) {
@@ -175,8 +175,8 @@ std::array<Int, 4> byte_strides(const Tensor& image) {
 
 std::optional<WindowPlan> WindowPlan::of(const Step& step, const Stage& stage, const Isa& isa) {
   const Operation& anchor = *stage.anchor;
-  const Window* window = window_of(anchor.op);
-  if (window == nullptr) return std::nullopt;
+  const std::optional<Window> window = window_of(anchor.op);
+  if (!window) return std::nullopt;
   WindowPlan plan{.axes = as_3d(*window),
                   .is_transposed = anchor.op.is<ConvolutionInputGradient>(),
                   .input = anchor.inputs[0]};

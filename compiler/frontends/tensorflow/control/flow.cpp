@@ -26,7 +26,7 @@ Flow attempt(const std::function<std::string()>& context, const std::function<vo
 
 Expr predicate_in(const Flow& flow) {
   const auto* tensor = std::get_if<Expr>(&flow.value);
-  if (tensor == nullptr || tensor->dtype() != DType::Bool || tensor->count() != 1)
+  if (tensor == nullptr || tensor->dtype() != DType::Bool || !tensor->count().is(1))
     fail("its predicate must be one bool, not {}", describe(flow.value));
   return reshape(*tensor, {});
 }

@@ -74,7 +74,7 @@ void run_init_ops(Model& model, const std::vector<TensorRef>& ops) {
         faults.emplace(name,
                        "the model's init op is too much work to run at compile time; save its "
                        "result in the checkpoint");
-      const Constant result{.type = value.type(), .data = value.value().constant};
+      const Constant result{.type = value.type().fixed(), .data = value.value().constant};
       inputs.push_back(
           {.node = model.add_constant(part + "/initial", [result] { return Constant(result); })});
     }

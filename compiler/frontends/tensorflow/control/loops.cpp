@@ -187,7 +187,7 @@ class LoopLowering {
     auto* list = std::get_if<List>(&datum);
     if (list == nullptr || !list->items) return datum;
     for (const auto [dim, extent] : std::views::enumerate(list->item.value())) {
-      if (!is_tag(extent) || !body.sizes().owns(extent)) continue;
+      if (!extent.varies() || !body.sizes().owns(extent)) continue;
       extent = 0;
       list->ragged_dims.insert(dim);
     }

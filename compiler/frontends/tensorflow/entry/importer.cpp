@@ -13,7 +13,7 @@
 namespace tfc::tf {
 namespace {
 
-std::optional<Type> computed_type(const Model& model, TensorRef tensor);
+std::optional<SymbolicType> computed_type(const Model& model, TensorRef tensor);
 bool needs_randomness(const Model& model, ImportRequest request,
                       const std::vector<InputRequest>& pins);
 
@@ -99,7 +99,7 @@ class EntryImporter {
   std::map<TensorRef, Flow> add_inputs() {
     std::map<TensorRef, Flow> given;
     std::set<std::string> names;
-    std::map<std::string, Size> named_sizes;
+    std::map<std::string, Dim> named_sizes;
     for (const auto& [place, port] : std::views::enumerate(ports_.inputs)) {
       Input input{.is_optional =
                       !port.request && (place >= named_inputs_ || !ports_.is_whole_signature)};
@@ -122,7 +122,7 @@ class EntryImporter {
   }
 
   void add_switch(Int node, const std::string& name, Expr value) {
-    if (value.count() != 1) return;
+    if (!value.count().is(1)) return;
     // A rate of dropout is off at 0, and a share to keep at 1.
     switches_.pins[node] = {{.name = name, .pinned = value.dtype() == DType::Bool ? "false" : "0"},
                             {.name = name, .pinned = value.dtype() == DType::Bool ? "true" : "1"}};
@@ -192,7 +192,7 @@ class EntryImporter {
 };
 
 /// The type that a tensor would have if the graph were not cut there.
-std::optional<Type> computed_type(const Model& model, TensorRef tensor) {
+std::optional<SymbolicType> computed_type(const Model& model, TensorRef tensor) {
   if (has_role(model.nodes[tensor.node], kPlaceholder)) return std::nullopt;
   try {
     std::set<std::string> state;

@@ -12,9 +12,9 @@
 namespace tfc::tf {
 namespace {
 
-bool fits(const Shape& shape, const Shape& declared) {
+bool fits(const Dims& shape, const Shape& declared) {
   return std::ranges::equal(shape, declared,
-                            [](Int extent, Int wanted) { return wanted < 0 || extent == wanted; });
+                            [](Dim extent, Int wanted) { return wanted < 0 || extent.is(wanted); });
 }
 
 Shape default_shape(const PartialShape& declared, const std::string& name,
@@ -40,24 +40,26 @@ Shape default_shape(const PartialShape& declared, const std::string& name,
   return shape;
 }
 
-Shape shape_of(const std::vector<Dimension>& dimensions, std::map<std::string, Size>& named_sizes) {
-  Shape shape;
+Dims shape_of(const std::vector<Dimension>& dimensions, Graph& graph,
+              std::map<std::string, Dim>& named_sizes) {
+  Dims shape;
   for (const auto& [least, most, name] : dimensions) {
     check_type({DType::F32, {most}});
     if (name.empty() || !named_sizes.contains(name))
-      named_sizes[name] =
-          SizeTable::of_this_thread()->add_symbol(SizeKind::Given, least, most, name);
+      named_sizes[name] = graph.sizes().add_symbol(SizeKind::Given, least, most, name);
     shape.push_back(named_sizes[name]);
   }
   return shape;
 }
 
-Shape without_tags(Shape shape) {
-  std::ranges::replace_if(shape, is_tag, -1);
-  return shape;
+/// `shape` with -1 for each size that varies.
+Shape as_declared(const Dims& shape) {
+  Shape declared;
+  for (const Dim extent : shape) declared.push_back(extent.as_fixed().value_or(-1));
+  return declared;
 }
 
-DType dtype_of(const Model& model, const Port& port, const std::optional<Type>& computed) {
+DType dtype_of(const Model& model, const Port& port, const std::optional<SymbolicType>& computed) {
   const std::optional<DataType> known =
       computed ? DataType{.dtype = computed->dtype} : declared_dtype(model, port.tensor);
   const std::optional<DType> wanted = port.request ? port.request->dtype : std::nullopt;
@@ -72,8 +74,8 @@ DType dtype_of(const Model& model, const Port& port, const std::optional<Type>& 
 
 }  // namespace
 
-Expr add_input(const Model& model, const Port& port, const std::optional<Type>& computed,
-               Graph& graph, std::map<std::string, Size>& named_sizes,
+Expr add_input(const Model& model, const Port& port, const std::optional<SymbolicType>& computed,
+               Graph& graph, std::map<std::string, Dim>& named_sizes,
                std::vector<std::string>& notes) {
   const NodeDef& node = model.nodes[port.tensor.node];
   const InputRequest request = port.request.value_or(InputRequest{});
@@ -81,10 +83,10 @@ Expr add_input(const Model& model, const Port& port, const std::optional<Type>& 
           "a placeholder has only one result");
   const DType dtype = dtype_of(model, port, computed);
   const PartialShape declared = port.declared ? port.declared
-                                : computed    ? without_tags(computed->shape)
+                                : computed    ? as_declared(computed->shape)
                                               : declared_shape(model, port.tensor);
-  const PartialShape wanted =
-      request.shape ? PartialShape(shape_of(*request.shape, named_sizes)) : std::nullopt;
+  const std::optional<Dims> wanted = request.shape.transform(
+      [&](const auto& given) { return shape_of(given, graph, named_sizes); });
   if (wanted && declared && has_role(node, kPlaceholder) && node.find("shape") != nullptr &&
       !fits(*wanted, *declared)) {
     fail("shape {} does not fit the model's {}; only a dimension marked ? can be chosen",
@@ -92,8 +94,9 @@ Expr add_input(const Model& model, const Port& port, const std::optional<Type>& 
   }
   if (!request.pinned)
     return {graph,
-            graph.add_input(port.name,
-                            {dtype, wanted ? *wanted : default_shape(declared, port.name, notes)})};
+            graph.add_input(
+                port.name,
+                {dtype, wanted ? *wanted : Dims(default_shape(declared, port.name, notes))})};
   const Expr value = pinned_value(graph, dtype, *request.pinned);
   if (!declared || fits(value.shape(), *declared)) return value;
   require(value.rank() == 0, "its value has shape {}, not {}", to_string(value.shape()),

@@ -90,7 +90,7 @@ Constant column_of(const NodeDef& filler, const std::string& path, Int column, D
   Graph scratch;
   const auto as_constant = [&](const auto& numbers) {
     const Expr made = constant(scratch, {dtype, {std::ssize(numbers)}}, numbers);
-    return Constant{.type = made.type(), .data = made.value().constant};
+    return Constant{.type = made.type().fixed(), .data = made.value().constant};
   };
   return in_context(
       [&] { return path; },

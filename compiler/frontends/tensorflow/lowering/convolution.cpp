@@ -27,11 +27,11 @@ enum class ShapeOperand : std::uint8_t { kSizes, kTensor };
 
 /// What a convolution and its gradients have in common.
 struct Geometry {
-  Window window;
+  SymbolicWindow window;
   /// The filter's shape with its groups as a dimension.
-  Shape filter;
+  Dims filter;
 
-  Geometry(NodeContext& node, const DataFormat& format, const Shape& image, const Shape& stored,
+  Geometry(NodeContext& node, const DataFormat& format, const Dims& image, const Dims& stored,
            Grouping grouping) {
     check_type({DType::F32, stored});
     node.choice("filter_format", {"HWIO"});
@@ -39,12 +39,12 @@ struct Geometry {
     require(std::ssize(stored) == format.rank(), "its filter must have rank {}, not shape {}",
             format.rank(), to_string(stored));
     filter = grouped_filter(stored, image.back(), grouping);
-    const Ints sizes = joined(joined({1}, {stored.begin(), stored.end() - 2}), {1});
+    const Ints sizes = joined(joined({1}, {stored.begin(), stored.end() - 2}), {1}).fixed();
     window = format.window(node, image, sizes, format.list(node, "strides"),
                            format.list(node, "dilations", 1));
   }
 
-  Expr as_result(const Shape& image, Expr gradient) const {
+  Expr as_result(const Dims& image, Expr gradient) const {
     return as_result_of(window, image[0], filter.end()[-2] * filter.back(), gradient);
   }
 };
@@ -74,7 +74,7 @@ Exprs lower_general_convolution(NodeContext& node) {
   require(batch_dims >= 0 && batch_dims == x.rank() - rank + 1,
           "its input does not fit its filter and its batch_dims");
   const DataFormat format(node, rank);
-  const Shape batch = dims_of(x, 0, batch_dims);
+  const Dims batch = dims_of(x, 0, batch_dims);
   const Expr images = reshape(x, joined({product(batch)}, dims_of(x, batch_dims)));
   const Expr result = format.out(convolve_as_node(node, format, format.in(images), node.input(1)));
   return {reshape(result, joined(batch, dims_of(result, 1)))};
@@ -95,7 +95,7 @@ Exprs lower_padded_convolution(NodeContext& node) {
 Exprs lower_resized_convolution(NodeContext& node) {
   const DataFormat format(node, 4);
   const Expr image = format.in(node.input(0));
-  const Ints size = node.sizes(1);
+  const Dims size = node.sizes(1);
   require(size.size() == 2, "it needs a height and a width");
   require(image.dtype() != DType::F64, "float64 is not supported here; cast to float32");
   const Resize op{
@@ -107,7 +107,7 @@ Exprs lower_resized_convolution(NodeContext& node) {
                            2);
 }
 
-Shape shape_operand(NodeContext& node, Int index, ShapeOperand operand) {
+Dims shape_operand(NodeContext& node, Int index, ShapeOperand operand) {
   return operand == ShapeOperand::kTensor ? node.input(index).shape() : node.sizes(index);
 }
 
@@ -115,14 +115,14 @@ Exprs lower_input_gradient(NodeContext& node, ConvolutionKind kind, ShapeOperand
   const DataFormat format(node, kind.rank);
   const Expr filter = node.input(1);
   const Expr gradient = format.in(node.input(2));
-  Shape image = shape_operand(node, 0, operand);
+  Dims image = shape_operand(node, 0, operand);
   const bool is_only_spatial = image.size() == 2 && filter.rank() == 4;
-  image = is_only_spatial ? Shape{gradient.shape()[0], image[0], image[1], filter.shape()[2]}
+  image = is_only_spatial ? Dims{gradient.shape()[0], image[0], image[1], filter.shape()[2]}
                           : format.in(image);
   check_type({filter.dtype(), image});
   check_equal(node.graph(), image[0], gradient.shape()[0],
-              text("its result is to have batch size {}, but its input has {}",
-                   to_string(Size(image[0])), to_string(Size(gradient.shape()[0]))));
+              text("its result is to have batch size {}, but its input has {}", to_string(image[0]),
+                   to_string(gradient.shape()[0])));
 
   const Geometry geometry(node, format, image, filter.shape(), kind.grouping);
   return {
@@ -133,10 +133,10 @@ Exprs lower_input_gradient(NodeContext& node, ConvolutionKind kind, ShapeOperand
 Exprs lower_filter_gradient(NodeContext& node, ConvolutionKind kind, ShapeOperand operand) {
   const DataFormat format(node, kind.rank);
   const Expr image = format.in(node.input(0));
-  const Shape filter = shape_operand(node, 1, operand);
+  const Dims filter = shape_operand(node, 1, operand);
   const Geometry geometry(node, format, image.shape(), filter, kind.grouping);
   const ConvolutionFilterGradient op{.window = geometry.window,
-                                     .groups = geometry.filter.end()[-2]};
+                                     .groups = geometry.filter.end()[-2].fixed()};
   return {reshape(make(op, {image, geometry.as_result(image.shape(), format.in(node.input(2)))}),
                   filter)};
 }

@@ -25,23 +25,23 @@ CellKind mode_of(NodeContext& node) {
                               : CellKind::kRelu;
 }
 
-std::vector<RecurrentCell> cells_of(NodeContext& node, Int count, Int directions, Int inputs,
-                                    Int units) {
+std::vector<RecurrentCell> cells_of(NodeContext& node, Dim count, Int directions, Dim inputs,
+                                    Dim units) {
   const CellKind kind = mode_of(node);
-  const Int width = units * (kind == CellKind::kLstm ? 4 : kind == CellKind::kGru ? 3 : 1);
+  const Dim width = units * (kind == CellKind::kLstm ? 4 : kind == CellKind::kGru ? 3 : 1);
   const Expr parameters = flattened(node.input(3));
   expect_fixed({count, inputs, units, parameters.count()}, "the size of its layers");
-  check_unrolled(count);
-  Int used = 0;
-  const auto take = [&](const Shape& shape) {
+  check_unrolled(count.fixed());
+  Dim used;
+  const auto take = [&](const Dims& shape) {
     check_type({parameters.dtype(), shape});
-    require(product(shape) <= parameters.count() - used,
+    require(is_at_most(product(shape), parameters.count() - used),
             "it has too few parameters for its layers");
     return reshape(
         slice_along(parameters, 0, std::exchange(used, used + product(shape)), product(shape)),
         shape);
   };
-  std::vector<RecurrentCell> cells(count);
+  std::vector<RecurrentCell> cells(count.fixed());
   for (Int number = 0; RecurrentCell& cell : cells) {
     cell.kind = kind;
     cell.weights =
@@ -62,15 +62,15 @@ Exprs lower_rnn(NodeContext& node, Version version) {
   expect_rank(node.input(0), 3, "input");
   expect_rank(node.input(1), 3, "state");
   Expr x = time_major(node.input(0));
-  const Size batch = x.shape()[1];
-  const Shape given = time_major(node.input(1)).shape();
+  const Dim batch = x.shape()[1];
+  const Dims given = time_major(node.input(1)).shape();
   const Int directions =
       node.choice("direction", {"unidirectional", "bidirectional"}) == "bidirectional" ? 2 : 1;
   const std::vector<RecurrentCell> cells =
       cells_of(node, given[0], directions, x.shape()[2], given[2]);
-  require(!cells.empty() && given[0] % directions == 0,
+  require(!cells.empty() && given[0].is_multiple_of(directions),
           "it needs a state for each layer and direction");
-  const bool drops = node.real("dropout", 0) > 0 && given[0] > directions;
+  const bool drops = node.real("dropout", 0) > 0 && given[0].fixed() > directions;
   require(!node.flag("is_training", true) || !drops,
           "it applies dropout; export the model with training=False");
   const Expr lengths = version == kV3 ? reshape(node.indices(4), {batch, 1})

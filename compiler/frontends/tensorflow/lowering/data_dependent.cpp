@@ -17,7 +17,7 @@ enum class Counts : std::uint8_t { kOmitted, kGiven };
 constexpr Int kNoPlace = -1;
 
 /// `values[i]` at place `places[i]`, and `fill` where none is put.
-Expr placed(Expr values, Expr places, Size count, double fill = 0) {
+Expr placed(Expr values, Expr places, Dim count, double fill = 0) {
   return scatter(filled(values, {count}, fill), 1, places, values,
                  {.update = Update::Replace, .skips_negative = true});
 }
@@ -37,7 +37,7 @@ Exprs lower_unique(NodeContext& node, Version version, Counts counts) {
   if (version == kV2) {
     for (const Int axis : node.known_ints(1)) dimension_of(axis, 1);
   }
-  const Size length = x.count();
+  const Dim length = x.count();
   const Expr keys = x.dtype() == DType::Bool ? cast(x, DType::U8) : x;
   const Expr order = cast(make(Sort{.count = length}, {keys}), DType::I64);
   const Expr sorted = gather(keys, order);
@@ -68,7 +68,7 @@ Exprs lower_list_diff(NodeContext& node) {
 
 /// `data` with the dimensions that it shares with `indices` as one.
 Expr rows_for(Expr indices, Expr data) {
-  const Shape row = dims_of(data, indices.rank());
+  const Dims row = dims_of(data, indices.rank());
   return reshape(conformed(data, joined(indices.shape(), row), "its data do not fit its indices"),
                  joined({indices.count()}, row));
 }
@@ -98,7 +98,7 @@ Exprs lower_dynamic_stitch(NodeContext& node) {
   }
   const Expr indices = concat(index_parts, 0);
   check_all(less_equal(0, indices), "an index is negative");
-  const Size length = size_up_to(node.scope(), greatest_in(indices, -1) + 1, indices.count(), gap);
+  const Dim length = size_up_to(node.scope(), greatest_in(indices, -1) + 1, indices.count(), gap);
   const Expr sources = placed(counting(node.graph(), indices.count()), indices, length, kNoPlace);
   check_all(less_equal(0, sources), gap);
   return {gather(concat(row_parts, 0), sources)};

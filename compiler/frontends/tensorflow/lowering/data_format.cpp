@@ -20,7 +20,7 @@ Expr DataFormat::in(Expr x) const {
   return transpose(x, order_);
 }
 
-Ints DataFormat::in(const Ints& per_dimension) const {
+Dims DataFormat::in(const Dims& per_dimension) const {
   require(per_dimension.size() == order_.size(), "expected {} values, not {}", rank(),
           per_dimension.size());
   return permuted(per_dimension, order_);
@@ -30,26 +30,27 @@ Ints DataFormat::list(NodeContext& node, std::string_view name,
                       std::optional<Int> otherwise) const {
   const Ints& values = node.attribute(name).ints;
   if (values.empty() && otherwise) return Ints(rank(), *otherwise);  // NOLINT(*-braced-init-list)
-  return in_context([&] { return text("attribute '{}'", name); }, [&] { return in(values); });
+  return in_context([&] { return text("attribute '{}'", name); },
+                    [&] { return in(values).fixed(); });
 }
 
-Window DataFormat::window(NodeContext& node, const Shape& shape, const Ints& sizes,
-                          const Ints& strides, const Ints& dilations) const {
+SymbolicWindow DataFormat::window(NodeContext& node, const Dims& shape, const Ints& sizes,
+                                  const Ints& strides, const Ints& dilations) const {
   const std::string padding = node.choice("padding", {"VALID", "SAME", "EXPLICIT"});
   Ints cells = node.attribute("explicit_paddings").ints;
   require(std::ssize(cells) == (padding == "EXPLICIT" ? 2 * rank() : 0),
           "explicit_paddings does not fit padding {}", padding);
   cells.resize(2 * rank());
-  Window window;
+  SymbolicWindow window;
   for (Int dim = 0; dim < rank(); ++dim) {
-    WindowAxis axis{.input = shape[dim],
-                    .size = sizes[dim],
-                    .stride = strides[dim],
-                    .dilation = dilations[dim],
-                    .pad_before = cells[2 * order_[dim]],
-                    .pad_after = cells[2 * order_[dim] + 1]};
+    SymbolicWindowAxis axis{.input = shape[dim],
+                            .size = sizes[dim],
+                            .stride = strides[dim],
+                            .dilation = dilations[dim],
+                            .pad_before = cells[2 * order_[dim]],
+                            .pad_after = cells[2 * order_[dim] + 1]};
     if (dim == 0 || dim == rank() - 1) {
-      require(axis == WindowAxis{.input = shape[dim]},
+      require(axis == SymbolicWindowAxis{.input = shape[dim]},
               "its window must not move over the batch or the channels");
       continue;
     }
@@ -60,12 +61,12 @@ Window DataFormat::window(NodeContext& node, const Shape& shape, const Ints& siz
 }
 
 Pad padding_at(NodeContext& node, Int index, Int rank) {
-  const Ints cells = node.sizes(index);
+  const Dims cells = node.sizes(index);
   require(std::ssize(cells) == 2 * rank, "it needs two paddings for each dimension");
   Pad op;
 
   for (std::size_t i = 0; i < cells.size(); ++i) {
-    const Int most = Size(cells[i]).most();
+    const Int most = cells[i].most();
     require(0 <= most && most <= kMaxElements, "a padding of {} is out of range", most);
     (i % 2 == 0 ? op.before : op.after).push_back(cells[i]);
   }

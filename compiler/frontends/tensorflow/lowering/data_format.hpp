@@ -13,15 +13,15 @@ class DataFormat {
   Int rank() const { return std::ssize(order_); }
   /// From the node's format to channels last, and back.
   Expr in(Expr x) const;
-  Ints in(const Ints& per_dimension) const;
+  Dims in(const Dims& per_dimension) const;
   Expr out(Expr x) const { return transpose(x, inverse_permutation(order_)); }
 
   /// A list attribute with a value for each dimension, channels last; `otherwise` in all if absent.
   Ints list(NodeContext& node, std::string_view name, std::optional<Int> otherwise = {}) const;
 
   /// The window on an image of `shape`, with the node's padding. All lists have channels last.
-  Window window(NodeContext& node, const Shape& shape, const Ints& sizes, const Ints& strides,
-                const Ints& dilations) const;
+  SymbolicWindow window(NodeContext& node, const Dims& shape, const Ints& sizes,
+                        const Ints& strides, const Ints& dilations) const;
 
  private:
   Ints order_;

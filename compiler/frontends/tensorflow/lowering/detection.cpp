@@ -27,21 +27,21 @@ Exprs lower_suppression(NodeContext& node, Version version) {
   const Expr scores = node.input(1);
   expect_rank(node.input(0), 2, "boxes");
   expect_rank(scores, 1, "scores");
-  const Size candidates = scores.count();
+  const Dim candidates = scores.count();
   const Expr boxes =
       conformed(node.input(0), {candidates, 4}, "it needs four coordinates for each score");
-  const Size most =
+  const Dim most =
       pads ? node.size(2)
            : measured_size(node.scope(), minimum(reshape(node.indices(2), {}), candidates),
                            candidates);
-  const Size count = least_of(most, candidates);
+  const Dim count = least_of(most, candidates);
   const Exprs kept = suppress_boxes(
       with_rank(boxes, 3), with_rank(scores, 2), count,
       version >= kV2 ? setting(node.input(3)) : setting(node, node.real("iou_threshold", 0.5F)),
       version >= kV3 ? setting(node.input(4)) : setting(node, -kInfinity),
       version >= kV5 ? setting(node.input(5)) : setting(node, 0));
   const Expr found = reshape(count_true(less_equal(0, kept[0])), {});
-  const Size length = pads ? most : measured_count(node.scope(), found, count);
+  const Dim length = pads ? most : measured_count(node.scope(), found, count);
   const auto sized = [&](Expr row) { return fitted(flattened(row), {length}); };
   Exprs results = {sized(maximum(kept[0], 0))};
   if (version >= kV5) results.push_back(sized(cast(kept[1], scores.dtype())));
@@ -54,13 +54,13 @@ Exprs lower_combined_suppression(NodeContext& node) {
   constexpr Interval kSizes{.begin = 1, .end = Int{1} << 30};
   expect_rank(node.input(0), 4, "boxes");
   expect_rank(node.input(1), 3, "scores");
-  const Shape shape = node.input(1).shape();
+  const Dims shape = node.input(1).shape();
   expect_fixed({shape[2]}, "the number of classes");
-  const auto [batch, candidates, classes] = std::tuple(Size(shape[0]), Size(shape[1]), shape[2]);
+  const auto [batch, candidates, classes] = std::tuple(shape[0], shape[1], shape[2].fixed());
   require(kSizes.contains(node.known_int(2)) && kSizes.contains(node.known_int(3)) &&
               kSizes.contains(classes),
           "its sizes must be positive");
-  const Size each = least_of(node.known_int(2), candidates);
+  const Dim each = least_of(node.known_int(2), candidates);
   const Int total = node.flag("pad_per_class")
                         ? std::min(node.known_int(3), node.known_int(2) * classes)
                         : node.known_int(3);
@@ -72,7 +72,7 @@ Exprs lower_combined_suppression(NodeContext& node) {
                      setting(node.input(4)), setting(node.input(5)), setting(node, 0));
   const Expr positions = reshape(kept[0], {batch, classes * each});
   const Expr scores = reshape(kept[1], positions.shape());
-  const Size count = least_of(total, classes * each);
+  const Dim count = least_of(total, classes * each);
   const Expr best = make(Sort{.count = count}, {select(less(positions, 0), -kInfinity, scores)});
 
   const Expr chosen = gather_last(positions, best);
@@ -83,7 +83,7 @@ Exprs lower_combined_suppression(NodeContext& node) {
   if (node.flag("clip_boxes", true)) corners = clamped(corners, 0, 1);
   const auto padded = [&](Expr x) {
     return pad_along(
-        select(reshape(is_found, joined(is_found.shape(), Shape(x.rank() - 2, 1))), x, 0), 1, 0,
+        select(reshape(is_found, joined(is_found.shape(), Dims(x.rank() - 2, 1))), x, 0), 1, 0,
         total - count);
   };
   return {padded(corners), padded(gather_last(scores, best)), padded(cast(labels, DType::F32)),

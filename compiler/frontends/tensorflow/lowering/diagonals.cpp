@@ -14,8 +14,8 @@ namespace {
 struct Band {
   Int low = 0;
   Int high = 0;
-  Size rows;
-  Size columns;
+  Dim rows;
+  Dim columns;
   std::string alignment = "LEFT_LEFT";
 
   Band(NodeContext& node, Int input, Version version) {
@@ -30,7 +30,7 @@ struct Band {
       alignment = node.choice("align", {"RIGHT_LEFT", "LEFT_RIGHT", "LEFT_LEFT", "RIGHT_RIGHT"});
   }
 
-  void set_matrix(const Shape& shape) {
+  void set_matrix(const Dims& shape) {
     require(shape.size() >= 2, "its input is not a matrix");
     rows = shape.end()[-2];
     columns = shape.back();
@@ -38,7 +38,7 @@ struct Band {
 
   void check_inside(Graph& graph) const {
     const std::string outside =
-        "its diagonals lie outside a matrix of " + to_string(Shape{rows, columns});
+        "its diagonals lie outside a matrix of " + to_string(Dims{rows, columns});
     for (const Int diagonal : {low, high}) {
       if (diagonal != 0)
         check_at_most(graph, 1, least_of(rows + diagonal, columns - diagonal), outside);
@@ -46,10 +46,10 @@ struct Band {
   }
 
   Int count() const { return high - low + 1; }
-  Size longest() const {
+  Dim longest() const {
     return least_of(rows + std::min<Int>(high, 0), columns - std::max<Int>(low, 0));
   }
-  Shape packed_shape() const { return count() == 1 ? Shape{longest()} : Shape{count(), longest()}; }
+  Dims packed_shape() const { return count() == 1 ? Dims{longest()} : Dims{count(), longest()}; }
   Expr length(Expr diagonal) const {
     return minimum(rows + minimum(diagonal, 0), columns - maximum(diagonal, 0));
   }
@@ -63,11 +63,11 @@ struct Band {
 
   /// `background` with the band replaced by `packed`.
   Expr placed(Expr packed, Expr background) const {
-    const Shape batch = dims_of(packed, 0, -std::ssize(packed_shape()));
+    const Dims batch = dims_of(packed, 0, -std::ssize(packed_shape()));
     packed = conformed(packed, joined(batch, packed_shape()),
                        text("diagonals of shape {} do not fit a matrix of {}",
-                            to_string(packed.shape()), to_string(Shape{rows, columns})));
-    if (packed.count() == 0) return broadcast_to(background, joined(batch, {rows, columns}));
+                            to_string(packed.shape()), to_string(Dims{rows, columns})));
+    if (packed.count().is(0)) return broadcast_to(background, joined(batch, {rows, columns}));
     const Expr row = counting(packed.graph(), rows, 1);
     const Expr column = counting(packed.graph(), columns);
     const Expr diagonal = column - row;
@@ -86,11 +86,11 @@ Exprs lower_matrix_diag(NodeContext& node, Version version) {
   const Expr packed = node.input(0);
   require(packed.rank() > 0, "its input must not be a scalar");
   Band band(node, 1, version);
-  const Size length = packed.shape().back();
-  const Shape least = {length - std::min<Int>(band.high, 0), length + std::max<Int>(band.low, 0)};
-  Shape shape = version >= kV2 ? Shape{node.size(2), node.size(3)} : least;
-  if (shape == Shape{-1, -1}) shape.assign(2, greatest_of(least[0], least[1]));
-  for (const Int dim : {0, 1}) shape[dim] = shape[dim] == -1 ? least[dim] : shape[dim];
+  const Dim length = packed.shape().back();
+  const Dims least = {length - std::min<Int>(band.high, 0), length + std::max<Int>(band.low, 0)};
+  Dims shape = version >= kV2 ? Dims{node.size(2), node.size(3)} : least;
+  if (shape == Dims{-1, -1}) shape.assign(2, greatest_of(least[0], least[1]));
+  for (const Int dim : {0, 1}) shape[dim] = shape[dim].is(-1) ? least[dim] : shape[dim];
   check_type({packed.dtype(), shape});
   band.set_matrix(shape);
   return {band.placed(packed, version >= kV2 ? reshape(node.input(4), {}) : filled(packed, {}, 0))};
@@ -111,7 +111,7 @@ Exprs lower_matrix_diag_part(NodeContext& node, Version version) {
   Band band(node, 1, version);
   band.set_matrix(x.shape());
   band.check_inside(node.graph());
-  const Shape batch = dims_of(x, 0, -2);
+  const Dims batch = dims_of(x, 0, -2);
   const Expr diagonal = band.high - counting(node.graph(), band.count(), 1);
   const Expr along = counting(node.graph(), band.longest()) - band.indent(diagonal);
   const Expr exists = is_within(along, 0, band.length(diagonal) - 1);
@@ -130,10 +130,10 @@ Exprs lower_diag(NodeContext& node) {
 }
 
 Exprs lower_diag_part(NodeContext& node) {
-  const Shape half = dims_of(node.input(0), 0, node.input(0).rank() / 2);
+  const Dims half = dims_of(node.input(0), 0, node.input(0).rank() / 2);
   const Expr x =
       conformed(node.input(0), joined(half, half), "the two halves of its input's shape differ");
-  return {reshape(slice_along(flattened(x), 0, 0, product(half), Size(product(half)) + 1), half)};
+  return {reshape(slice_along(flattened(x), 0, 0, product(half), product(half) + 1), half)};
 }
 
 /// A negative width keeps the whole triangle.

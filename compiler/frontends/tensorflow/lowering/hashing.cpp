@@ -51,12 +51,12 @@ Exprs lower_cross(NodeContext& node) {
           "only dense features can be crossed, into hashes; pass them as dense tensors");
   Graph& graph = node.graph();
   expect_rank(node.input(0), 2, "features");
-  const Size batch = node.input(0).shape()[0];
+  const Dim batch = node.input(0).shape()[0];
   Expr hashes = broadcast_to(word(graph, node.integer("hash_key")), {batch, 1});
   for (const Int index : iota(node.input_count())) {
     expect_rank(node.input(index), 2, "features");
-    const Size before = hashes.shape()[1];
-    const Size width = node.input(index).shape()[1];
+    const Dim before = hashes.shape()[1];
+    const Dim width = node.input(index).shape()[1];
     const Expr features = conformed(cast(node.indices(index), DType::U64), {batch, width},
                                     "its features differ in their batch size");
     hashes =

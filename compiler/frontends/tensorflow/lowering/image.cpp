@@ -15,7 +15,7 @@ enum class BlockShape : std::uint8_t { kSquare, kGeneral };
 
 Lowering resize(Interpolation interpolation) {
   return [interpolation](NodeContext& node) -> Exprs {
-    const Ints size = node.sizes(1);
+    const Dims size = node.sizes(1);
     const bool aligns = node.flag("align_corners");
     const bool centres = node.flag("half_pixel_centers");
     require(size.size() == 2 && !(aligns && centres),
@@ -54,15 +54,17 @@ Exprs lower_patches(NodeContext& node, Int rank) {
   const bool is_volume = rank == 5;
   const DataFormat format(node, rank);
   Expr x = format.in(node.input(0));
-  Window window = format.window(node, x.shape(), format.list(node, "ksizes"),
-                                format.list(node, "strides"), format.list(node, "rates", 1));
+  SymbolicWindow window =
+      format.window(node, x.shape(), format.list(node, "ksizes"), format.list(node, "strides"),
+                    format.list(node, "rates", 1));
   // In a volume, SAME also centres windows that leave cells over.
   const bool centres = is_volume && node.choice("padding", {"VALID", "SAME"}) == "SAME";
   for (Int dim = 1; centres && dim <= std::ssize(window); ++dim) {
-    WindowAxis& axis = window[dim - 1];
+    SymbolicWindowAxis& axis = window[dim - 1];
     expect_fixed({axis.input}, "the size of its volume");
-    const Int skipped = (axis.input - axis.source(axis.output() - 1, axis.size)) / 2;
-    if (skipped <= 0 || axis.input == 0) continue;
+    const WindowAxis fixed = axis.fixed();
+    const Int skipped = (fixed.input - fixed.source(fixed.output() - 1, fixed.size)) / 2;
+    if (skipped <= 0 || fixed.input == 0) continue;
     axis.input -= skipped;
     x = slice_along(x, dim, skipped, axis.input);
   }
@@ -78,9 +80,10 @@ Exprs lower_dilation(NodeContext& node) {
                "the shape of its filter or the number of channels");
   require(filter.rank() == 3 && filter.shape()[2] == x.shape()[3],
           "its filter does not fit its image");
-  const Window window = format.window(node, x.shape(), {1, filter.shape()[0], filter.shape()[1], 1},
-                                      format.list(node, "strides"), format.list(node, "rates"));
-  const Int taps = filter.shape()[0] * filter.shape()[1];
+  const SymbolicWindow window =
+      format.window(node, x.shape(), {1, filter.shape()[0].fixed(), filter.shape()[1].fixed(), 1},
+                    format.list(node, "strides"), format.list(node, "rates"));
+  const Dim taps = filter.shape()[0] * filter.shape()[1];
   const auto cells = [&](Expr image) {
     const Expr all = patches(image, window);
     return reshape(all, joined(dims_of(all, 0, 3), {taps, image.shape()[3]}));

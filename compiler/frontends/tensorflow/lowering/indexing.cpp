@@ -30,13 +30,17 @@ struct Tuples {
   bool skips;
   Expr rows;
 
-  Tuples(NodeContext& node, Expr tuples, const Shape& shape)
-      : dims(tuples.rank() > 0 ? tuples.shape().back() : -1),
+  static Int length_of(Expr tuples) {
+    expect_fixed(dims_of(tuples, -1), "the length of its indices");
+    return tuples.rank() > 0 ? tuples.shape().back().fixed() : -1;
+  }
+
+  Tuples(NodeContext& node, Expr tuples, const Dims& shape)
+      : dims(length_of(tuples)),
         skips(node.choice("bad_indices_policy", {"", "DEFAULT", "ERROR", "IGNORE"}) == "IGNORE") {
-    expect_fixed({dims}, "the length of its indices");
     require(0 <= dims && dims <= std::ssize(shape), "its indices do not fit a tensor of rank {}",
             shape.size());
-    const Shape extents(shape.begin(), shape.begin() + dims);
+    const Dims extents(shape.begin(), shape.begin() + dims);
     const Ints last = {tuples.rank() - 1};
     rows = ravelled(tuples, extents);
     // Gather and Scatter check a single index themselves, and report its value.
@@ -66,7 +70,7 @@ Expr scatter_nd(NodeContext& node, Expr table, Expr tuples, Expr updates, Update
   // A vector is a list of single indices.
   const Tuples at(node, tuples.rank() == 1 ? reshape(tuples, {tuples.count(), 1}) : tuples,
                   table.shape());
-  if (updates.count() != 0 || tuples.count() != 0) {
+  if (!updates.count().is(0) || !tuples.count().is(0)) {
     updates = conformed(
         updates, joined(at.rows.shape(), dims_of(table, at.dims)),
         text("updates of shape {} do not fit indices of shape {} into {}",
@@ -91,13 +95,13 @@ Exprs lower_tensor_scatter(NodeContext& node, ScatterUpdate update) {
 }
 
 Exprs lower_sparse_to_dense(NodeContext& node) {
-  const Shape shape = node.sizes(1);
+  const Dims shape = node.sizes(1);
   check_type({node.input(2).dtype(), shape});
   const Expr given = node.indices(0);
   const Tuples at(node, given.rank() < 2 ? reshape(given, {given.count(), 1}) : given, shape);
   require(at.dims == std::ssize(shape) && at.rows.rank() == 1, "its indices do not fit its shape");
-  if (const Size pairs = greatest_of(Size(at.rows.count()) - 1, 0);
-      node.flag("validate_indices", true) && pairs != 0) {
+  if (const Dim pairs = greatest_of(at.rows.count() - 1, 0);
+      node.flag("validate_indices", true) && !pairs.is(0)) {
     check_all(less(slice_along(at.rows, 0, 0, pairs), slice_along(at.rows, 0, 1, pairs)),
               "its indices are repeated or out of order");
   }
@@ -107,8 +111,8 @@ Exprs lower_sparse_to_dense(NodeContext& node) {
 
 /// The weight of each value, which is 1 if `given` is empty.
 Expr weights_for(Expr values, Expr given) {
-  const Size count = given.count();
-  if (count == 0) return filled(given, values.shape(), 1);
+  const Dim count = given.count();
+  if (count.is(0)) return filled(given, values.shape(), 1);
   check_equal(given.graph(), least_of(count, distance(count, values.count())), 0,
               "its weights do not fit its values");
   const Expr weights = reshape(fitted(flattened(given), {values.count()}), values.shape());
@@ -118,13 +122,13 @@ Expr weights_for(Expr values, Expr given) {
 
 Exprs lower_bincount(NodeContext& node, Bins kind) {
   const Expr values = node.indices(0);
-  const Size size = node.size(1);
+  const Dim size = node.size(1);
   const bool is_binary = node.flag("binary_output");
   const Expr weights =
       is_binary ? filled(node.input(2), values.shape(), 1) : weights_for(values, node.input(2));
   const bool has_rows = kind == Bins::kForEachRow && values.rank() == 2;
   const Expr zeros =
-      filled(node.input(2), has_rows ? Shape{values.shape()[0], size} : Shape{size}, 0);
+      filled(node.input(2), has_rows ? Dims{values.shape()[0], size} : Dims{size}, 0);
   check_all(less_equal(0, values), "a value is negative");
   const Expr bins =
       has_rows ? values + counting(node.graph(), values.shape()[0], 1) * size : values;
@@ -151,10 +155,10 @@ Exprs lower_reverse_sequence(NodeContext& node) {
           "it needs a length for each item of the batch");
   Ints order = iota(x.rank());
   std::erase_if(order, [&](Int dim) { return dim == batch || dim == time; });
-  order = joined({batch, time}, order);
+  order.insert(order.begin(), {batch, time});
   const Expr lengths = reshape(node.indices(1), {x.shape()[batch], 1});
   check_all(is_within(lengths, 0, x.shape()[time]),
-            text("a length is not in [0, {}]", to_string(Size(x.shape()[time]))));
+            text("a length is not in [0, {}]", to_string(x.shape()[time])));
   const Expr steps = counting(node.graph(), x.shape()[time]);
   const Expr sources = select(less(steps, lengths), lengths - 1 - steps, steps);
   return {transpose(gather(transpose(x, order), sources, 1, 1), inverse_permutation(order))};
@@ -162,10 +166,10 @@ Exprs lower_reverse_sequence(NodeContext& node) {
 
 Exprs lower_unravel_index(NodeContext& node) {
   const Expr indices = node.input(0);
-  const Shape shape = node.sizes(1);
+  const Dims shape = node.sizes(1);
   check_type({indices.dtype(), shape});
-  const Size count = product(shape);
-  require(indices.rank() <= 1 && count != 0,
+  const Dim count = product(shape);
+  require(indices.rank() <= 1 && !count.is(0),
           "it needs a list of indices into a shape that is not empty");
   const Expr wide = node.indices(0);
   check_all(is_within(wide, 0, count - 1), "an index is outside the shape " + to_string(shape));

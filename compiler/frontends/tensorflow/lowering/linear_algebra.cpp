@@ -28,10 +28,10 @@ Expr worked_out(NodeContext& node, Algebra kind, Exprs operands) {
   const auto corner = [&](Expr x) {
     return filled(x, joined(dims_of(with_rank(x, rank), 0, -2), {1, 1}), 0);
   };
-  const Shape batch = dims_of(corner(operands.front()) + corner(operands.back()), 0, -2);
-  const Int rows = operands[0].shape().back();
+  const Dims batch = dims_of(corner(operands.front()) + corner(operands.back()), 0, -2);
+  const Dim rows = operands[0].shape().back();
   for (Expr& x : operands) {
-    const Shape matrix = {rows, x.shape().back()};
+    const Dims matrix = {rows, x.shape().back()};
     x = conformed(x, joined(dims_of(x, 0, -2), matrix),
                   "its matrices and its right sides differ in their rows");
     x = reshape(broadcast_to(x, joined(batch, matrix)), joined({product(batch)}, matrix));
@@ -43,7 +43,7 @@ Expr worked_out(NodeContext& node, Algebra kind, Exprs operands) {
 
 Exprs lower_inverse(NodeContext& node) {
   const Expr a = square_matrices(node);
-  const Int size = a.shape().back();
+  const Dim size = a.shape().back();
   const Expr identity =
       cast(equal(counting(node.graph(), size, 1), counting(node.graph(), size)), DType::F64);
   return {worked_out(node, Algebra::Solve, {a, identity})};

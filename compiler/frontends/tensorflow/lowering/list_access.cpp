@@ -15,27 +15,27 @@
 namespace tfc::tf {
 namespace {
 
-Shape item_shape(Expr items) {
+Dims item_shape(Expr items) {
   require(items.rank() > 0, "a scalar cannot be split into items");
   return dims_of(items, 1);
 }
 
 /// Cuts the padding off `items`, whose own shapes are the rows of `shapes`, in all of `dims`.
 Expr unpadded(Scope& scope, Expr items, Expr shapes, const std::set<Int>& dims) {
-  Shape shape = items.shape();
+  Dims shape = items.shape();
   for (const Int dim : dims) {
     const Expr extents = channel(shapes, dim);
     const Expr common = greatest_in(extents, 0);
-    if (extents.count() != 1)
+    if (!extents.count().is(1))
       check_all(equal(extents, common), "the items that it takes from its list differ in shape");
-    Int& extent = shape[shapes.rank() - 1 + dim];
+    Dim& extent = shape[shapes.rank() - 1 + dim];
     extent = measured_extent(scope, common, extent);
   }
   return fitted(items, shape);
 }
 
 /// Makes room in each item for one of shape `item`.
-List widened(Graph& graph, List list, const Shape& item) {
+List widened(Graph& graph, List list, const Dims& item) {
   if (!list.items) {
     list = refined(list, item);
     list.item = item;
@@ -56,25 +56,26 @@ List widened(Graph& graph, List list, const Shape& item) {
 }
 
 /// One more than the greatest of `indices`.
-Size reach_of(Scope& scope, Expr indices) {
+Dim reach_of(Scope& scope, Expr indices) {
   if (is_counting(indices)) return indices.count();
   return measured_size(scope, greatest_in(cast(indices, DType::I64), -1) + 1);
 }
 
 }  // namespace
 
-List refined(List list, const PartialShape& item) {
+List refined(List list, const ItemShape& item) {
   if (!item) return list;
   if (!list.item) list.item = item;
   const auto agree = [&](Int dim) {
-    const Int own = (*list.item)[dim];
-    return own < 0 || (*item)[dim] < 0 || list.ragged_dims.contains(dim) ||
+    const Dim own = (*list.item)[dim];
+    return is_unknown(own) || is_unknown((*item)[dim]) || list.ragged_dims.contains(dim) ||
            may_equal(own, (*item)[dim]);
   };
   if (list.item->size() != item->size() || !std::ranges::all_of(iota(std::ssize(*item)), agree))
     fail("a list's items must have one shape, but this has {} and {}", to_string(*list.item),
          to_string(*item));
-  for (const auto [own, told] : std::views::zip(*list.item, *item)) own = own < 0 ? told : own;
+  for (const auto [own, told] : std::views::zip(*list.item, *item))
+    own = is_unknown(own) ? told : own;
   return list;
 }
 
@@ -90,7 +91,7 @@ List holding(const List& list, Expr items) {
           .written = std::nullopt};
 }
 
-List resized(Graph& graph, List list, Size length) {
+List resized(Graph& graph, List list, Dim length) {
   require(length.most() >= 0 && length.most() <= kMaxElements, "a list cannot have {} items",
           to_string(length));
   if (!list.items) {
@@ -100,20 +101,20 @@ List resized(Graph& graph, List list, Size length) {
   Exprs tensors = tensors_in(list);
   for (Expr& tensor : tensors) {
     // An empty tensor may stand for items that a loop has yet to set.
-    tensor = tensor.count() == 0 ? broadcast_to(constant(graph, {tensor.dtype(), {}}, Ints{0}),
-                                                joined({length}, item_shape(tensor)))
-                                 : fitted(tensor, 0, length);
+    tensor = tensor.count().is(0) ? broadcast_to(constant(graph, {tensor.dtype(), {}}, Ints{0}),
+                                                 joined({length}, item_shape(tensor)))
+                                  : fitted(tensor, 0, length);
   }
   return std::get<List>(with_tensors(list, tensors));
 }
 
 Expr gathered(Scope& scope, const List& list, Expr indices) {
   const auto pick = [&](Expr rows) {
-    const Shape shape = joined(indices.shape(), item_shape(rows));
-    const Size count = indices.count();
-    const Size first = indices.is_constant() && count != 0 ? indices.ints()[0] : 0;
+    const Dims shape = joined(indices.shape(), item_shape(rows));
+    const Dim count = indices.count();
+    const Dim first = indices.is_constant() && !count.is(0) ? indices.ints()[0] : 0;
     const bool is_run = is_at_most(0, first) && is_at_most(first, list.length - count) &&
-                        is_counting(first == 0 ? indices : indices - first);
+                        is_counting(first.is(0) ? indices : indices - first);
     return is_run ? reshape(slice_along(rows, 0, first, count), shape) : gather(rows, indices);
   };
   const Expr items = pick(list.stacked(scope.graph()));
@@ -127,12 +128,11 @@ Expr all_items(Scope& scope, const List& list) {
 
 List scattered(Scope& scope, List list, Expr indices, Expr items) {
   Graph& graph = scope.graph();
-  const Shape item = item_shape(items);
+  const Dims item = item_shape(items);
   require(is_integer(indices.dtype()), "its indices must be integers");
   require(items.dtype() == list.dtype, "its item's dtype is not that of its list");
   items = conformed(items, joined({indices.count()}, item), "it needs an index for each item");
-  const Size length =
-      list.grows ? greatest_of(list.length, reach_of(scope, indices)) : Size(list.length);
+  const Dim length = list.grows ? greatest_of(list.length, reach_of(scope, indices)) : list.length;
   if (indices.count() == length && is_counting(indices)) return holding(list, items);
 
   const std::optional<std::set<Int>> written = list.written;
@@ -156,7 +156,7 @@ Exprs concatenated(Scope& scope, const List& list) {
   std::set<Int> other_dims = list.ragged_dims;
   const bool differ_in_length = other_dims.erase(0) > 0;
   if (!other_dims.empty()) items = unpadded(scope, items, list.shapes.value(), other_dims);
-  const Size longest = items.shape()[1];
+  const Dim longest = items.shape()[1];
   const Expr rows = reshape(items, joined({longest * list.length}, dims_of(items, 2)));
   if (!differ_in_length) return {rows, broadcast_to(size_scalar(graph, longest), {list.length})};
   const Expr lengths = channel(list.shapes.value(), 0);
@@ -166,14 +166,14 @@ Exprs concatenated(Scope& scope, const List& list) {
 
 List split_into(Scope& scope, List list, Expr whole, Expr lengths) {
   Graph& graph = scope.graph();
-  const Shape row = item_shape(whole);
-  const Size count = lengths.count();
-  const Size total = whole.shape()[0];
+  const Dims row = item_shape(whole);
+  const Dim count = lengths.count();
+  const Dim total = whole.shape()[0];
   lengths = reshape(cast(lengths, DType::I64), {count, 1});
   const Expr sum = reduce(lengths, Reduction::Sum, {0});
   check_all(both(less_equal(0, lengths), equal(sum, total)),
             "its lengths do not add up to its input's");
-  const Size longest = measured_extent(scope, greatest_in(lengths, 0), total);
+  const Dim longest = measured_extent(scope, greatest_in(lengths, 0), total);
   if (longest * count == total) return holding(list, reshape(whole, joined({count, longest}, row)));
 
   const Expr ends = make(Scan{.reduction = Reduction::Sum}, {flattened(lengths)});

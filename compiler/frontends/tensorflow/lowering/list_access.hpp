@@ -9,10 +9,10 @@
 namespace tfc::tf {
 
 /// The list with what `item` says of its items' shape.
-List refined(List list, const PartialShape& item);
+List refined(List list, const ItemShape& item);
 /// The list with `items` in place of all its own.
 List holding(const List& list, Expr items);
-List resized(Graph& graph, List list, Size length);
+List resized(Graph& graph, List list, Dim length);
 
 /// The items at `indices`, which must have one shape.
 Expr gathered(Scope& scope, const List& list, Expr indices);

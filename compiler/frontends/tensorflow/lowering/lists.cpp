@@ -11,12 +11,12 @@
 namespace tfc::tf {
 namespace {
 
-Expr integer(NodeContext& node, Size value) { return size_scalar(node.graph(), value, DType::I32); }
+Expr integer(NodeContext& node, Dim value) { return size_scalar(node.graph(), value, DType::I32); }
 
 /// -1 stands for an unknown rank. An extent that only the data decide says nothing.
-PartialShape shape_input(NodeContext& node, Int index) {
+ItemShape shape_input(NodeContext& node, Int index) {
   if (node.input(index).rank() == 0) return std::nullopt;
-  Shape shape;
+  Dims shape;
   for (const Expr extent : elements_of(node.input(index)))
     shape.push_back(size_in(extent).value_or(-1));
   return shape;
@@ -57,8 +57,8 @@ Data lower_empty(NodeContext& node) {
 
 Data lower_list_scatter(NodeContext& node) {
   const List list = resized(node.graph(), new_list(node, 2),
-                            node.input_count() > 3 ? greatest_of(node.size(3), 0) : Size(0));
-  return {written(node, list, list.length == 0, node.input(1), node.input(0))};
+                            node.input_count() > 3 ? greatest_of(node.size(3), 0) : Dim(0));
+  return {written(node, list, list.length.is(0), node.input(1), node.input(0))};
 }
 
 Data lower_set_item(NodeContext& node) {
@@ -85,7 +85,7 @@ Data lower_stack(NodeContext& node) {
   const Int length = node.integer("num_elements", -1);
   if (length < 0) return {items};
   return {conformed(items, joined({length}, dims_of(items, 1)),
-                    text("its list has {} items, not {}", to_string(Size(list.length)), length))};
+                    text("its list has {} items, not {}", to_string(list.length), length))};
 }
 
 Data lower_push(NodeContext& node) {
@@ -99,7 +99,7 @@ Data lower_push(NodeContext& node) {
 Data lower_pop(NodeContext& node) {
   const List list = refined(list_input(node, 0), shape_input(node, 1));
   check_at_most(node.graph(), 1, list.length, "its list is empty");
-  const Size last = greatest_of(Size(list.length) - 1, 0);
+  const Dim last = greatest_of(list.length - 1, 0);
   return {resized(node.graph(), list, last), gathered(node.scope(), list, integer(node, last))};
 }
 
@@ -113,8 +113,9 @@ List with_leading_rows(NodeContext& node, List list, Expr leading) {
     return list;
   }
   const Ints rows = leading.ints();
-  for (Int index = 0; index < std::min(std::ssize(rows), list.length); ++index) {
-    if (list.written.value().contains(index) || rows[index] == items.shape()[1]) continue;
+  const Int count = std::min(std::ssize(rows), list.length.as_fixed().value_or(kMaxElements));
+  for (Int index = 0; index < count; ++index) {
+    if (list.written.value().contains(index) || items.shape()[1].is(rows[index])) continue;
     list = scattered(node.scope(), list, integer(node, index),
                      filled(items, joined({1, rows[index]}, dims_of(items, 2)), 0));
   }
@@ -125,8 +126,8 @@ Data lower_list_concat(NodeContext& node, Version version) {
   List list = list_input(node, 0);
   require(list.items.has_value(), "none of its list's items is set");
   if (version == kV2) {
-    const Shape item = shape_input(node, 1).value_or(Shape());
-    if (node.input(2).count() != 0 && (item.empty() || item[0] < 0))
+    const Dims item = shape_input(node, 1).value_or(Dims());
+    if (!node.input(2).count().is(0) && (item.empty() || is_unknown(item[0])))
       list = with_leading_rows(node, list, node.input(2));
   }
   return joined_items(node, list);

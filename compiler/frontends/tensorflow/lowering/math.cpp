@@ -110,7 +110,7 @@ Exprs lower_select(NodeContext& node, Version version) {
   const Expr x = node.input(1);
   if (version == kV1 && condition.rank() == 1 && x.rank() > 1) {
     // In the first version, a vector chooses among the first dimension's slices.
-    Shape shape(x.rank(), 1);
+    Dims shape(x.rank(), 1);
     shape[0] = condition.count();
     condition = reshape(condition, shape);
   }

@@ -30,7 +30,7 @@ Exprs lower_concat(NodeContext& node, Version version) {
 Exprs lower_pack(NodeContext& node) {
   Exprs parts = of_one_shape(node.inputs(), "its inputs differ in shape");
   const Int axis = dimension_of(node.integer("axis", 0), parts[0].rank() + 1);
-  const Shape shape = joined(joined(dims_of(parts[0], 0, axis), {1}), dims_of(parts[0], axis));
+  const Dims shape = joined(joined(dims_of(parts[0], 0, axis), {1}), dims_of(parts[0], axis));
   for (Expr& part : parts) part = reshape(part, shape);
   return {concat(parts, axis)};
 }
@@ -41,7 +41,7 @@ Exprs lower_tile(NodeContext& node) {
 }
 
 Exprs lower_one_hot(NodeContext& node) {
-  const Size depth = node.size(1);
+  const Dim depth = node.size(1);
   const Expr is_hot = one_hot_flags(node.input(0), depth, node.integer("axis", -1));
   return {select(is_hot, reshape(node.input(2), {}), reshape(node.input(3), {}))};
 }
@@ -70,12 +70,12 @@ Exprs lower_mirror_pad_gradient(NodeContext& node) {
   const Int edge = op.mode == PadMode::Reflect ? 1 : 0;
   Expr gradient = node.input(0);
   for (Int dim = 0; dim < gradient.rank(); ++dim) {
-    const Int padded = gradient.shape()[dim];
-    const Int extent = padded - op.before[dim] - op.after[dim];
+    const Dim padded = gradient.shape()[dim];
+    const Dim extent = padded - op.before[dim] - op.after[dim];
     Expr sum = slice_along(gradient, dim, op.before[dim], extent);
-    const auto add_margin = [&](Int last, Int count, Int destination) {
-      if (count == 0) return;
-      Pad place{.before = Ints(sum.rank()), .after = Ints(sum.rank())};
+    const auto add_margin = [&](Dim last, Dim count, Dim destination) {
+      if (count.is(0)) return;
+      Pad place{.before = Dims(sum.rank()), .after = Dims(sum.rank())};
       place.before[dim] = destination;
       place.after[dim] = extent - destination - count;
       sum = sum + pad(slice_along(gradient, dim, last, count, -1), place);

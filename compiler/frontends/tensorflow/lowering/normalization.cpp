@@ -81,7 +81,7 @@ Exprs lower_batch_norm_gradient(NodeContext& node, Version version) {
   const Expr scale_gradient = flattened(reduce_to_channels(dy * centred, Reduction::Sum)) * inverse;
   Expr through_x = dy;
   if (node.flag("is_training", true)) {
-    const Size samples = product(dims_of(dy, 0, -1));
+    const Dim samples = product(dims_of(dy, 0, -1));
     through_x = dy - offset_gradient / samples - centred * (scale_gradient * inverse / samples);
   }
   const Expr unused = broadcast_to(scalar_like(scale, 0), {0});
@@ -111,7 +111,7 @@ Exprs lower_softmax(NodeContext& node, const Softmax& op) { return {make(op, {no
 /// The loss and its gradient.
 Exprs lower_cross_entropy(NodeContext& node) {
   const Expr labels = node.input(1);
-  const Shape shape = (labels + node.input(0)).shape();
+  const Dims shape = (labels + node.input(0)).shape();
   const auto [logarithms, probabilities] = probabilities_of(broadcast_to(node.input(0), shape));
   return {flattened(-reduce(labels * logarithms, Reduction::Sum, {1})), probabilities - labels};
 }

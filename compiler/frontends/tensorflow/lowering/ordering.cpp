@@ -20,10 +20,10 @@ using enum Function;
 Exprs lower_top_k(NodeContext& node, Version version) {
   const Expr x = node.input(0);
   require(x.rank() > 0, "its input must not be a scalar");
-  const Size length = x.shape().back();
-  const Size count =
+  const Dim length = x.shape().back();
+  const Dim count =
       version == kV1
-          ? Size(node.integer("k"))
+          ? node.integer("k")
           : node.size(1, length,
                       text("k is more than the {} elements of a row", to_string(length)));
   const Expr indices = make(Sort{.count = count}, {x});
@@ -32,11 +32,11 @@ Exprs lower_top_k(NodeContext& node, Version version) {
 
 Exprs lower_nth_element(NodeContext& node) {
   const Expr x = node.input(0);
-  const Size last = Size(x.rank() > 0 ? x.shape().back() : 0) - 1;
+  const Dim last = Dim(x.rank() > 0 ? x.shape().back() : 0) - 1;
   const std::string missing = "its input has no element n";
-  const Size n = node.size(1, last, missing);
+  const Dim n = node.size(1, last, missing);
   check_at_most(node.graph(), 0, n, missing);
-  const Size place = node.flag("reverse") ? n : last - n;
+  const Dim place = node.flag("reverse") ? n : last - n;
   return {reshape(gather_last(x, channel(make(Sort{.count = place + 1}, {x}), place)),
                   dims_of(x, 0, -1))};
 }
@@ -48,7 +48,7 @@ Exprs lower_in_top_k(NodeContext& node, Version version) {
   const Expr targets = reshape(cast(node.input(1), DType::I64), {scores.shape()[0], 1});
   const Expr k = version == kV1 ? integers(node.graph(), {node.integer("k")})
                                 : reshape(cast(node.input(2), DType::I64), {});
-  const Expr classes = clamped(targets, 0, Size(scores.shape()[1]) - 1);
+  const Expr classes = clamped(targets, 0, scores.shape()[1] - 1);
   const Expr better =
       reduce(cast(less(gather_last(scores, classes), scores), DType::I64), Reduction::Sum, {1});
   const Expr is_decided =
@@ -80,7 +80,7 @@ Expr running_product(Expr x) { return make(Scan{.reduction = Reduction::Product}
 /// Each round doubles the run that an element stands for. No one shift would keep all the
 /// exponentials of a row in range.
 Expr running_log_sum(Expr x) {
-  for (Int distance = 1; distance < Size(x.shape().back()).most(); distance *= 2) {
+  for (Int distance = 1; distance < x.shape().back().most(); distance *= 2) {
     const Expr earlier = delayed(x, distance, -kInfinity);
     x = maximum(x, earlier) + select(equal(x, earlier), std::numbers::ln2,
                                      apply(Log1p, {apply(Exp, {-apply(Abs, {x - earlier})})}));
@@ -93,7 +93,7 @@ Lowering cumulative(Expr (*accumulate)(Expr), double start) {
     const Int axis = node.known_int(1);
     const Ints backwards = node.flag("reverse") ? Ints{node.input(0).rank() - 1} : Ints{};
     Expr rows = reversed(swapped(node.input(0), axis, -1), backwards);
-    if (node.flag("exclusive") && rows.count() > 0) rows = delayed(rows, 1, start);
+    if (node.flag("exclusive") && !rows.is_empty()) rows = delayed(rows, 1, start);
     return {swapped(reversed(accumulate(rows), backwards), axis, -1)};
   };
 }

@@ -29,13 +29,13 @@ struct Pooling {
 
   Pooling(NodeContext& node, PoolForm form) : format(node, form.rank) {
     const bool takes_inputs = form.takes_window_inputs;
-    sizes = takes_inputs ? format.in(node.known_ints(node.input_count() - 2))
+    sizes = takes_inputs ? format.in(node.known_ints(node.input_count() - 2)).fixed()
                          : format.list(node, "ksize");
-    strides = takes_inputs ? format.in(node.known_ints(node.input_count() - 1))
+    strides = takes_inputs ? format.in(node.known_ints(node.input_count() - 1)).fixed()
                            : format.list(node, "strides");
   }
 
-  Window window(NodeContext& node, const Shape& image) const {
+  SymbolicWindow window(NodeContext& node, const Dims& image) const {
     return format.window(node, image, sizes, strides, Ints(sizes.size(), 1));
   }
 };
@@ -46,11 +46,11 @@ Expr max_over_channels(NodeContext& node, const Pooling& pooling, Expr image) {
   const Int size = pooling.sizes.back();
   require(
       pooling.sizes == Ints{1, 1, 1, size} && pooling.strides == pooling.sizes &&
-          image.shape().back() % size == 0,
+          image.shape().back().is_multiple_of(size),
       "a window over channels must cover nothing else, equal its stride and divide the channels");
-  const Shape pooled = {image.shape()[0], image.shape()[1], image.shape()[2],
-                        image.shape()[3] / size};
-  const Shape grouped = {pooled[0], pooled[1], pooled[2], pooled[3], size};
+  const Dims pooled = {image.shape()[0], image.shape()[1], image.shape()[2],
+                       image.shape()[3] / size};
+  const Dims grouped = {pooled[0], pooled[1], pooled[2], pooled[3], size};
   return reshape(reduce(reshape(image, grouped), Reduction::Max, {image.rank()}), pooled);
 }
 
@@ -79,7 +79,7 @@ Expr image_offsets(Expr images) {
 Exprs lower_pool_with_argmax(NodeContext& node, PoolForm form) {
   const Pooling pooling(node, form);
   const Expr image = pooling.format.in(node.input(0));
-  const Window window = pooling.window(node, image.shape());
+  const SymbolicWindow window = pooling.window(node, image.shape());
   const Exprs pooled =
       add_op(Pool{.kind = PoolKind::Max, .window = window, .positions = true}, {image});
   const Expr tap = cast(pooled[1], DType::I64);
@@ -87,8 +87,8 @@ Exprs lower_pool_with_argmax(NodeContext& node, PoolForm form) {
     return counting(node.graph(), window[axis].output(), 2 - axis) * window[axis].stride -
            window[axis].pad_before;
   };
-  const Size width = image.shape()[2];
-  const Int channels = image.shape()[3];
+  const Dim width = image.shape()[2];
+  const Dim channels = image.shape()[3];
   const Expr within_window = tap + tap / window[1].size * (width - window[1].size);
   Expr index = (within_window + (corners(0) * width + corners(1))) * channels +
                counting(node.graph(), channels);
@@ -108,8 +108,8 @@ Exprs lower_gradient_with_argmax(NodeContext& node) {
 
 Exprs lower_average_gradient(NodeContext& node, PoolForm form) {
   const Pooling pooling(node, form);
-  const Shape image = pooling.format.in(node.sizes(0));
-  const Window window = pooling.window(node, image);
+  const Dims image = pooling.format.in(node.sizes(0));
+  const SymbolicWindow window = pooling.window(node, image);
   const Expr gradient =
       as_result_of(window, image[0], image.back(), pooling.format.in(node.input(1)));
   return {pooling.format.out(
@@ -122,7 +122,7 @@ Exprs lower_max_gradient(NodeContext& node, PoolForm form, Derivative derivative
   const DataFormat& format = pooling.format;
   const Expr image = format.in(node.input(0));
   const Expr gradient = format.in(node.input(2));
-  const Window window = pooling.window(node, image.shape());
+  const SymbolicWindow window = pooling.window(node, image.shape());
   const auto pooled = [&](Expr x) {
     return as_result_of(window, image.shape()[0], image.shape().back(), x);
   };

@@ -15,7 +15,7 @@ enum class RangeIn : std::uint8_t { kAttributes, kInputs };
 
 /// Inputs 1 and 2: two scalars, or a value for each slice along `axis`.
 QuantizationRange given_range(NodeContext& node, Int axis) {
-  Shape shape(node.input(0).rank(), 1);
+  Dims shape(node.input(0).rank(), 1);
   if (axis != -1) {
     const Int dim = dimension_of(axis, std::ssize(shape));
     shape[dim] = node.input(0).shape()[dim];
@@ -75,7 +75,7 @@ Exprs lower_quantize(NodeContext& node) {
         round_half_away(x * factor) - (round_half_away(range.min * factor) - levels.low);
     result = minimum(maximum(unclamped, levels.low), levels.high_in_float32());
   }
-  const Shape shape = range.min.count() == 1 ? Shape{} : Shape{range.min.count()};
+  const Dims shape = range.min.count().is(1) ? Dims{} : Dims{range.min.count()};
   return {cast(result, dtype), reshape(range.min, shape), reshape(range.max, shape)};
 }
 
@@ -126,7 +126,7 @@ Exprs lower_fake_quant_gradient(NodeContext& node, RangeIn place) {
   Exprs results = {nudged.unless_unset(
       where(both(less_equal(nudged.range.min, x), less_equal(x, nudged.range.max))), dy)};
   if (place == RangeIn::kAttributes) return results;
-  const Shape& shape = nudged.given.min.shape();
+  const Dims& shape = nudged.given.min.shape();
   require(std::ssize(shape) <= x.rank(), "its range does not fit its input");
   for (const Expr outside : {less(x, nudged.range.min), less(nudged.range.max, x)}) {
     results.push_back(nudged.unless_unset(

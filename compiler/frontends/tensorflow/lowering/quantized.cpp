@@ -18,7 +18,7 @@ Expr width_of_all_codes(const QuantizationRange& range, const QuantizedLevels& l
 
 Expr range_end(NodeContext& node, Int index) {
   const Expr end = node.input(index);
-  require(end.dtype() == DType::F32 && end.count() == 1,
+  require(end.dtype() == DType::F32 && end.count().is(1),
           "input {} is an end of a range, and must be one float32", index);
   return reshape(end, {});
 }

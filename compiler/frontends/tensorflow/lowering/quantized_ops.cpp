@@ -115,8 +115,8 @@ Exprs lower_add(NodeContext& node) {
     const Expr first = exactly(scalar_like(term.codes, 0));
     return first + cast(term.codes, I32) * (exactly(scalar_like(term.codes, 1)) - first);
   };
-  const bool is_x_scalar = x.codes.count() == 1;
-  return {recoded(x, is_x_scalar) + recoded(y, !is_x_scalar && y.codes.count() == 1), range.min,
+  const bool is_x_scalar = x.codes.count().is(1);
+  return {recoded(x, is_x_scalar) + recoded(y, !is_x_scalar && y.codes.count().is(1)), range.min,
           range.max};
 }
 
@@ -139,7 +139,7 @@ struct Neighbours {
 
   Neighbours(NodeContext& node, Expr image, Int axis, Int size, Int whole) {
     check_table_size(size);
-    const Int extent = image.shape()[axis];
+    const Int extent = image.shape()[axis].fixed();
     const Int aligned = node.flag("align_corners") && size > 1 ? 1 : 0;
     const float scale = static_cast<float>(extent - aligned) / static_cast<float>(size - aligned);
     const float half = node.flag("half_pixel_centers") ? 0.5F : 0;
@@ -154,7 +154,7 @@ struct Neighbours {
     }
     lower = gather(image, integers(node.graph(), lowers), axis);
     upper = gather(image, integers(node.graph(), uppers), axis);
-    Shape shape(image.rank(), 1);
+    Dims shape(image.rank(), 1);
     shape[axis] = size;
     share = reshape(integers(node.graph(), shares, image.dtype()), shape);
   }
@@ -168,7 +168,7 @@ Exprs lower_resize(NodeContext& node) {
     return {node.lower_as("ResizeBilinear", image)[0], range.min, range.max};
   expect_rank(image, 4, "image");
   const Ints size = node.known_ints(1);
-  require(size.size() == 2 && size[0] > 0 && size[1] > 0 && image.count() > 0,
+  require(size.size() == 2 && size[0] > 0 && size[1] > 0 && !image.is_empty(),
           "it needs an image, and a height and a width above 0");
   const bool has_bytes = size_of(image.dtype()) == 1;
   const Int whole = Int{1} << (has_bytes ? 7 : 30);

@@ -143,7 +143,7 @@ class FusedProduct {
   Expr biased() {
     const Expr image = is_matrix_product() ? x_ : with_listed_padding(*node_, x_);
     const Expr sums = sums_of(*node_, kind_, cast(image, I16), cast(weights_, I16));
-    const Expr step = sum_step().count() == 1 ? sum_step() : per_channel(sum_step(), sums);
+    const Expr step = sum_step().count().is(1) ? sum_step() : per_channel(sum_step(), sums);
     const Expr values = cast(sums, F32) * step;
     if (!bias_) return values;
     const Expr bias = per_channel(*bias_, sums);

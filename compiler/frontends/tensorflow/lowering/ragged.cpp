@@ -17,7 +17,7 @@ constexpr Int kFirstPartition = 3;
 /// For each ragged dimension, where each of its rows starts and where the last ends.
 Exprs row_splits(NodeContext& node) {
   Exprs all;
-  std::optional<Size> rows;
+  std::optional<Dim> rows;
   for (Int input = kFirstPartition;
        const std::string& kind : node.attribute("row_partition_types").strings) {
     const Expr partition = flattened(node.indices(input));
@@ -49,7 +49,7 @@ Exprs wanted_extents(NodeContext& node, Int rank) {
 }
 
 /// `own` is at most `most`.
-Size extent_for(Scope& scope, Expr wanted, Expr own, Size most) {
+Dim extent_for(Scope& scope, Expr wanted, Expr own, Dim most) {
   if (wanted.scalar() == -1) return measured_extent(scope, own, most);
   return measured_size(scope, size_in(wanted) ? wanted : select(equal(wanted, -1), own, wanted));
 }
@@ -62,23 +62,22 @@ Exprs lower_to_tensor(NodeContext& node) {
   const Exprs splits = row_splits(node);
   const Int ragged = std::ssize(splits);
   const Exprs wanted = wanted_extents(node, ragged + values.rank());
-  const auto dense_extent = [&](Int dim, Size own) {
+  const auto dense_extent = [&](Int dim, Dim own) {
     return extent_for(node.scope(), wanted[dim], size_scalar(graph, own), own);
   };
   const auto rows_at = [&](Int level) {
-    return level < ragged ? greatest_of(Size(splits[level].count()) - 1, 0)
-                          : Size(values.shape()[0]);
+    return level < ragged ? greatest_of(splits[level].count() - 1, 0) : values.shape()[0];
   };
 
   // One row past the last stands for padding.
   Expr rows = minimum(counting(graph, dense_extent(0, rows_at(0))), rows_at(0));
   for (Int level = 0; level < ragged; ++level) {
-    const Size count = rows_at(level);
-    const Size inner = rows_at(level + 1);
+    const Dim count = rows_at(level);
+    const Dim inner = rows_at(level + 1);
     check_all(less_equal(splits[level], inner), "a partition reaches past its values");
     const Expr starts = fitted(splits[level], {count});
     const Expr lengths = slice_along(splits[level], 0, least_of(count, 1), count) - starts;
-    const Size width = extent_for(node.scope(), wanted[level + 1], greatest_in(lengths, 0), inner);
+    const Dim width = extent_for(node.scope(), wanted[level + 1], greatest_in(lengths, 0), inner);
     const auto of_rows = [&](Expr table) {
       return reshape(gather(fitted(table, {count + 1}), rows), joined(rows.shape(), {1}));
     };
@@ -86,18 +85,18 @@ Exprs lower_to_tensor(NodeContext& node) {
     rows = select(less(places, of_rows(lengths)), of_rows(starts) + places, inner);
   }
 
-  Shape room = {rows_at(ragged) + 1};
-  Pad margins{.before = Ints(values.rank()), .after = {1}};
+  Dims room = {rows_at(ragged) + 1};
+  Pad margins{.before = Dims(values.rank()), .after = {1}};
   for (Int dim = 1; dim < values.rank(); ++dim) {
-    const Size extent = values.shape()[dim];
+    const Dim extent = values.shape()[dim];
     room.push_back(dense_extent(ragged + dim, extent));
     margins.after.push_back(greatest_of(room.back() - extent, 0));
   }
   const Expr fill = node.input(2);
-  const Expr table = fill.count() == 1
+  const Expr table = fill.count().is(1)
                          ? pad(values, margins, reshape(fill, {}))
                          : concat({values, broadcast_to(fill, joined({1}, dims_of(values, 1)))}, 0);
-  require(fill.count() == 1 || table.shape() == room,
+  require(fill.count().is(1) || table.shape() == room,
           "its default must be a scalar where its shape changes that of a value");
   return {gather(fitted(table, room), rows)};
 }

@@ -9,7 +9,7 @@
 namespace tfc::tf {
 
 Noise uniform_noise(NodeContext& node) {
-  const Type type{node.dtype("dtype", DType::F32), node.sizes(0)};
+  const SymbolicType type{node.dtype("dtype", DType::F32), node.sizes(0)};
   check_type(type);
   return {.type = type,
           .bounds = {0, 1 - std::ldexp(1, -fraction_bits_of(type.dtype))},

@@ -33,8 +33,9 @@ Exprs lower_lstm_sequence(NodeContext& node, Version version) {
   const Expr weights = node.input(4);
   expect_rank(x, 3, "input");
   expect_rank(weights, 2, "weights");
-  const auto [steps, batch, depth] = std::tuple(x.shape()[0], Size(x.shape()[1]), x.shape()[2]);
-  expect_fixed({steps, depth, weights.shape()[0]}, "the length or the depth of its sequence");
+  expect_fixed({x.shape()[0], x.shape()[2], weights.shape()[0]},
+               "the length or the depth of its sequence");
+  const auto [steps, batch, depth] = std::tuple(x.shape()[0].fixed(), x.shape()[1], x.shape()[2]);
   require(steps > 0, "its sequence is empty");
   check_unrolled(steps);
   const Expr length = reshape(cast(node.input(0), DType::I64), {});

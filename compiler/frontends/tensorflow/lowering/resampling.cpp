@@ -20,25 +20,25 @@ using enum Function;
 
 Expr image_of(NodeContext& node) {
   expect_rank(node.input(0), 4, "images");
-  const Shape& shape = node.input(0).shape();
+  const Dims& shape = node.input(0).shape();
   check_at_most(node.graph(), 1, least_of(shape[1], shape[2]), "its images are empty");
   return node.input(0);
 }
 
-Ints size_at(NodeContext& node, Int index) {
-  const Ints size = node.sizes(index);
-  check_at_most(node.graph(), 1, size.size() == 2 ? least_of(size[0], size[1]) : Size(0),
+Dims size_at(NodeContext& node, Int index) {
+  const Dims size = node.sizes(index);
+  check_at_most(node.graph(), 1, size.size() == 2 ? least_of(size[0], size[1]) : Dim(0),
                 "it needs a positive height and width");
-  for (const Size extent : size) check_table_size(extent.most());
+  for (const Dim extent : size) check_table_size(extent.most());
   return size;
 }
 
 /// For the filters, whose weights are worked out at compile time.
 Ints fixed_size_at(NodeContext& node, Int index) {
-  const Ints size = size_at(node, index);
+  const Dims size = size_at(node, index);
   expect_fixed(dims_of(node.input(0), 1, 3), "the size of its images");
   expect_fixed(size, "the size of its result");
-  return size;
+  return size.fixed();
 }
 
 Exprs lower_resize_area(NodeContext& node) {
@@ -60,24 +60,24 @@ Exprs lower_scale_and_translate(NodeContext& node) {
 
 Exprs lower_crop_and_resize(NodeContext& node) {
   const Expr images = image_of(node);
-  const Int count = node.input(2).count();
+  const Dim count = node.input(2).count();
   const std::string misfit = "it needs four float32 coordinates and an index for each box";
   require(node.input(1).dtype() == DType::F32, "{}", misfit);
   const Expr boxes = reshape(conformed(node.input(1), {count, 4}, misfit), {count, 1, 1, 4});
-  const auto extent = [&](Int dim) { return Size(images.shape()[dim]); };
+  const auto extent = [&](Int dim) { return images.shape()[dim]; };
   const ImageSampler sampler{.images = images,
                              .numbers = reshape(cast(node.input(2), DType::I64), {count, 1, 1, 1})};
   check_all(is_within(sampler.numbers, 0, extent(0) - 1),
             text("a box's index is not in [0, {})", to_string(extent(0))));
   check_all(apply(IsFinite, {boxes}), "a box has a coordinate that is not finite");
-  const Ints size = size_at(node, 3);
+  const Dims size = size_at(node, 3);
   const auto positions = [&](Int axis) {
     const Expr last = size_scalar(node.graph(), extent(axis + 1) - 1, DType::F32);
     const Expr begin = channel(boxes, axis);
     const Expr end = channel(boxes, axis + 2);
-    const Size steps = Size(size[axis]) - 1;
+    const Dim steps = size[axis] - 1;
     const Expr middle = rounded_product(begin + end, last * 0.5);
-    if (steps == 0) return middle;
+    if (steps.is(0)) return middle;
     const Expr step =
         cast(cast(rounded_product(end - begin, last), DType::F64) / steps, DType::F32);
     const Expr spread = rounded_product(begin, last) +
@@ -95,7 +95,7 @@ Exprs lower_crop_and_resize(NodeContext& node) {
 }
 
 /// Where `mode` finds what lies at position `x` of an axis that it extends.
-Expr brought_inside(Expr x, Size extent, std::string_view mode) {
+Expr brought_inside(Expr x, Dim extent, std::string_view mode) {
   if (mode == "CONSTANT") return x;
   const Expr is_before = less(x, 0);
   const Expr is_after = less(extent - 1, x);
@@ -103,7 +103,7 @@ Expr brought_inside(Expr x, Size extent, std::string_view mode) {
     const Expr rest = x - truncated(x / (2 * extent)) * (2 * extent);
     x = select(is_before, select(less(rest, -extent), rest + 2 * extent, -rest - 1),
                select(less(rest, extent), rest, 2 * extent - rest - 1));
-  } else if (mode == "WRAP" && extent != 1) {
+  } else if (mode == "WRAP" && !extent.is(1)) {
     const Expr laps = truncated(x / greatest_of(extent - 1, 1));
     x = select(is_before, x + (1 - laps) * extent, select(is_after, x - laps * extent, x));
   }
@@ -114,14 +114,14 @@ Exprs lower_projective_transform(NodeContext& node, Version version) {
   const Expr images = image_of(node);
   require(node.dtype("dtype", images.dtype()) == images.dtype(),
           "its dtype is not that of its images");
-  const Int batch = images.shape()[0];
+  const Dim batch = images.shape()[0];
   const std::string misfit = "it needs 8 float32 numbers, for all images or for each";
   require(node.input(1).dtype() == DType::F32, "{}", misfit);
   const Expr rows = conformed(node.input(1), joined(dims_of(node.input(1), 0, -1), {8}), misfit);
   require(rows.rank() == 2, "{}", misfit);
-  const Int matrices = rows.shape()[0] == 1 ? 1 : batch;
+  const Dim matrices = rows.shape()[0].is(1) ? 1 : batch;
   const Expr matrix = reshape(broadcast_to(rows, {matrices, 8}), {matrices, 1, 1, 8});
-  const Ints size = size_at(node, 2);
+  const Dims size = size_at(node, 2);
   const auto linear = [&](Int first) {
     return rounded_product(channel(matrix, first), counting(node.graph(), size[1], 1)) +
            rounded_product(channel(matrix, first + 1), counting(node.graph(), size[0], 2));

@@ -26,7 +26,7 @@ Lowering unsorted_segments(Update update) {
 }
 
 /// Without a `count`, the last id tells it.
-Expr sorted_segments(NodeContext& node, Expr data, Expr ids, std::optional<Size> count,
+Expr sorted_segments(NodeContext& node, Expr data, Expr ids, std::optional<Dim> count,
                      Update update, Divisor divisor) {
   expect_rank(ids, 1, "segment ids");
   check_all(less_equal(delayed(ids, 1, 0), ids),
@@ -35,7 +35,7 @@ Expr sorted_segments(NodeContext& node, Expr data, Expr ids, std::optional<Size>
   const Expr result = combine_segments(data, ids, *count, update);
   const Expr sizes =
       reshape(combine_segments(filled(ids, ids.shape(), 1), ids, *count, Update::Add),
-              joined({*count}, Shape(result.rank() - 1, 1)));
+              joined({*count}, Dims(result.rank() - 1, 1)));
   const Expr divisors = convert(maximum(sizes, 1), result.dtype());
   if (divisor == Divisor::kCount) return compute(Function::Div, {result, divisors});
   if (divisor == Divisor::kRootOfCount) return result / apply(Function::Sqrt, {divisors});

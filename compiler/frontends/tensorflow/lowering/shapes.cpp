@@ -22,8 +22,8 @@ Exprs lower_shape(NodeContext& node) {
   return shapes;
 }
 
-Exprs lower_size(NodeContext& node, Int (Expr::*measure)() const) {
-  const Int value = (node.input(0).*measure)();
+Exprs lower_size(NodeContext& node, Dim (*measure)(Expr)) {
+  const Dim value = measure(node.input(0));
   return {size_scalar(node.graph(), value, node.dtype("out_type", DType::I32))};
 }
 
@@ -38,7 +38,7 @@ Exprs lower_reshape(NodeContext& node) {
 }
 
 Exprs lower_expand_dims(NodeContext& node) {
-  Shape shape = node.input(0).shape();
+  Dims shape = node.input(0).shape();
   shape.insert(shape.begin() + dimension_of(node.known_int(1), std::ssize(shape) + 1), 1);
   return {reshape(node.input(0), shape)};
 }
@@ -49,17 +49,17 @@ Exprs lower_squeeze(NodeContext& node) {
   for (Int& dim : dims) {
     dim = dimension_of(dim, x.rank());
     check_equal(node.graph(), x.shape()[dim], 1,
-                text("dimension {} has extent {}, not 1", dim, to_string(Size(x.shape()[dim]))));
+                text("dimension {} has extent {}, not 1", dim, to_string(x.shape()[dim])));
   }
-  Shape shape;
+  Dims shape;
   for (Int dim = 0; dim < x.rank(); ++dim) {
-    const Size extent = x.shape()[dim];
+    const Dim extent = x.shape()[dim];
     require(
         !dims.empty() || !extent.varies() || !may_equal(extent, 1),
         "the rank of its result depends on whether dimension {} of {} is 1; save the model with "
         "an axis for this squeeze, or give a range without 1",
         dim, to_string(x.shape()));
-    if (dims.empty() ? extent != 1 : !std::ranges::contains(dims, dim)) shape.push_back(extent);
+    if (dims.empty() ? !extent.is(1) : !std::ranges::contains(dims, dim)) shape.push_back(extent);
   }
   return {reshape(x, shape)};
 }
@@ -70,16 +70,16 @@ Exprs lower_range(NodeContext& node) {
   return {number_range(node.scope(), start, number(1), step)};
 }
 
-std::array<Shape, 2> aligned_shapes(NodeContext& node) {
-  std::array shapes = {node.known_ints(0), node.known_ints(1)};
+std::array<Dims, 2> aligned_shapes(NodeContext& node) {
+  std::array<Dims, 2> shapes = {node.known_ints(0), node.known_ints(1)};
   const std::size_t rank = std::max(shapes[0].size(), shapes[1].size());
-  for (Shape& shape : shapes) shape.insert(shape.begin(), rank - shape.size(), 1);
+  for (Dims& shape : shapes) shape.insert(shape.begin(), rank - shape.size(), 1);
   return shapes;
 }
 
 Exprs lower_broadcast_args(NodeContext& node) {
   expect_fixed({node.input(0).count(), node.input(1).count()}, "a rank");
-  const Int rank = std::max(node.input(0).count(), node.input(1).count());
+  const Dim rank = greatest_of(node.input(0).count(), node.input(1).count());
   const auto aligned = [&](Expr shape) {
     return pad_along(flattened(shape), 0, rank - shape.count(), 0, 1);
   };
@@ -92,13 +92,13 @@ Exprs lower_broadcast_args(NodeContext& node) {
 
 /// For each operand, the dimensions over which its gradient is summed.
 Exprs lower_broadcast_gradient_args(NodeContext& node) {
-  const std::array<Shape, 2> shapes = aligned_shapes(node);
+  const std::array<Dims, 2> shapes = aligned_shapes(node);
   broadcast_shapes(shapes[0], shapes[1]);
   const bool are_equal = node.known_ints(0) == node.known_ints(1);
   Exprs results;
-  for (const Shape& shape : shapes) {
+  for (const Dims& shape : shapes) {
     Ints dims = iota(std::ssize(shape));
-    std::erase_if(dims, [&](Int dim) { return are_equal || shape[dim] != 1; });
+    std::erase_if(dims, [&](Int dim) { return are_equal || !shape[dim].is(1); });
     results.push_back(integers(node.graph(), dims, node.input(0).dtype()));
   }
   return results;
@@ -109,7 +109,7 @@ Exprs lower_concat_offset(NodeContext& node) {
   const Int axis = dimension_of(node.known_int(0), std::ssize(offset));
   Exprs offsets;
   for (Int index = 1; index < node.input_count(); ++index) {
-    require(node.input(index).count() == std::ssize(offset), "its shapes differ in rank");
+    require(node.input(index).count().is(std::ssize(offset)), "its shapes differ in rank");
     offsets.push_back(integers(node.graph(), offset, node.input(index).dtype()));
     check_type({DType::I32, node.known_ints(index)});
     offset[axis] += node.known_ints(index)[axis];
@@ -121,7 +121,7 @@ Exprs lower_concat_offset(NodeContext& node) {
 Exprs lower_lin_space(NodeContext& node) {
   const Expr start = reshape(node.input(0), {1});
   const Expr stop = reshape(node.input(1), {1});
-  const Size count = node.size(2);
+  const Dim count = node.size(2);
   check_at_most(node.graph(), 1, count, "it needs a positive count");
   const Expr places = counting(node.graph(), count);
   const Expr between =
@@ -135,8 +135,12 @@ OpFamily shape_ops() {
   std::vector<OpRow> rows = {
       {{"Shape"}, lower_shape, {.input_dtypes = "T"}},
       {{"ShapeN"}, lower_shape, {.list_length = "N", .ignored = "N"}},
-      {{"Size"}, with(lower_size, &Expr::count)},
-      {{"Rank"}, with(lower_size, &Expr::rank)},
+      {{"Size"},
+       with(
+           lower_size, +[](Expr x) { return x.count(); })},
+      {{"Rank"},
+       with(
+           lower_size, +[](Expr x) { return Dim(x.rank()); })},
       {{"Reshape"},
        lower_reshape,
        {.ignored = "Tshape", .input_dtypes = "T", .result_dtypes = "T"}},

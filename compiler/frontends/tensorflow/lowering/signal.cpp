@@ -26,7 +26,7 @@ void check_transform(NodeContext& node, Int count) {
 
 Exprs lower_complex_transform(NodeContext& node, Int count, Direction direction) {
   check_transform(node, count);
-  if (node.input(0).count() == 0) return {node.input(0)};
+  if (node.input(0).count().is(0)) return {node.input(0)};
   ComplexParts z = ComplexParts::of(node.input(0));
   for (Int axis = -count; axis < 0; ++axis)
     z = fourier_transform(z, axis, direction == Direction::kInverse);
@@ -91,8 +91,8 @@ Exprs lower_mfcc(NodeContext& node) {
   const Int count = node.integer("dct_coefficient_count", 13);
   check_table_size(bands);
   require(0 < count && count <= bands, "it needs from 1 to {} coefficients", bands);
-  const Expr energies =
-      times_matrix(apply(Function::Sqrt, {power}), mel_filters(node, power.shape()[2], bands));
+  const Expr energies = times_matrix(apply(Function::Sqrt, {power}),
+                                     mel_filters(node, power.shape()[2].fixed(), bands));
   const Expr cosines = tabulated(node.graph(), bands, count, [&](Int band, Int coefficient) {
     return std::sqrt(2 / static_cast<double>(bands)) *
            cosine(coefficient * (2 * band + 1), 4 * bands);

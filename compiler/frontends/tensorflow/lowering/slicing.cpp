@@ -19,7 +19,7 @@ namespace tfc::tf {
 namespace {
 
 /// The node's inputs 1 to 3 are the bounds.
-StridedSlice strided_slice_of(NodeContext& node, const Shape& shape) {
+StridedSlice strided_slice_of(NodeContext& node, const Dims& shape) {
   const Exprs begins = elements_of(node.input(1));
   const Exprs ends = elements_of(node.input(2));
   return {node.scope(),
@@ -44,27 +44,27 @@ Exprs lower_strided_slice_update(NodeContext& node) {
   const Expr value = node.input(4);
   const StridedSlice resolved = strided_slice_of(node, x.shape());
   // For an empty slice, TensorFlow takes a value of any shape.
-  if (std::ranges::contains(resolved.result(), 0)) return {x};
+  if (std::ranges::contains(resolved.result(), Dim(0))) return {x};
   return {resolved.subtensor().write(x, broadcast_to(value, resolved.result()))};
 }
 
 Exprs lower_strided_slice_gradient(NodeContext& node) {
-  const Shape shape = node.sizes(0);
+  const Dims shape = node.sizes(0);
   check_type({node.input(4).dtype(), shape});
   const Subtensor subtensor = strided_slice_of(node, shape).subtensor();
   const Slice& part = subtensor.part();
   const Expr gradient = reshape(node.input(4), part.shape);
-  if (gradient.count() == 0) return {filled(gradient, shape, 0)};
-  if (subtensor.moves() || varies(shape) || !Op(part).tags().empty())
+  if (gradient.count().is(0)) return {filled(gradient, shape, 0)};
+  if (subtensor.moves() || shape.varies() || Op(part).sizes().varies())
     return {subtensor.write(filled(gradient, shape, 0), gradient)};
   Pad op;
   Ints backwards;
   for (Int dim = 0; dim < gradient.rank(); ++dim) {
-    const Int last = part.start[dim] + (part.shape[dim] - 1) * part.step[dim];
-    op.before.push_back(std::min(part.start[dim], last));
-    op.after.push_back(shape[dim] - 1 - std::max(part.start[dim], last));
-    op.interior.push_back(std::abs(part.step[dim]) - 1);
-    if (part.step[dim] < 0) backwards.push_back(dim);
+    const Dim last = part.start[dim] + (part.shape[dim] - 1) * part.step[dim];
+    op.before.push_back(least_of(part.start[dim], last));
+    op.after.push_back(shape[dim] - 1 - greatest_of(part.start[dim], last));
+    op.interior.push_back(std::abs(part.step[dim].fixed()) - 1);
+    if (part.step[dim].fixed() < 0) backwards.push_back(dim);
   }
   return {pad(reversed(gradient, backwards), op)};
 }
@@ -93,15 +93,15 @@ Exprs lower_slice(NodeContext& node) {
 }
 
 /// XLA moves a slice that would reach past an edge back inside.
-Subtensor subtensor_inside(Expr x, Expr starts, const Shape& sizes) {
+Subtensor subtensor_inside(Expr x, Expr starts, const Dims& sizes) {
   const Exprs firsts = elements_of(starts);
   require(std::ssize(firsts) == x.rank() && std::ssize(sizes) == x.rank(),
           "it needs a start and a size for each dimension");
   Subtensor subtensor(x.shape());
   for (Int dim = 0; dim < x.rank(); ++dim) {
-    const Size slack = subtensor.extent() - sizes[dim];
+    const Dim slack = subtensor.extent() - sizes[dim];
     check_at_most(x.graph(), 0, slack, text("the slice lies outside dimension {}", dim));
-    subtensor.add(slack == 0 ? size_scalar(x.graph(), 0) : clamped(firsts[dim], 0, slack),
+    subtensor.add(slack.is(0) ? size_scalar(x.graph(), 0) : clamped(firsts[dim], 0, slack),
                   sizes[dim]);
   }
   return subtensor;
@@ -123,26 +123,26 @@ Exprs lower_split(NodeContext& node) {
   const Int axis = dimension_of(node.known_int(0), x.rank());
   const Int count = node.integer("num_split");
   require(kParts.contains(count), "num_split {} is out of range", count);
-  return split_along(x, axis, Ints(count, Size(x.shape()[axis]) / count));
+  return split_along(x, axis, Dims(count, x.shape()[axis] / count));
 }
 
 Exprs lower_split_v(NodeContext& node) {
   const Expr x = node.input(0);
   const Int axis = dimension_of(node.known_int(2), x.rank());
-  const Size extent = x.shape()[axis];
-  Ints sizes = node.sizes(1, extent, misfit_of_parts(extent));
+  const Dim extent = x.shape()[axis];
+  Dims sizes = node.sizes(1, extent, misfit_of_parts(extent));
   require(node.integer("num_split") == std::ssize(sizes), "num_split does not fit its sizes");
-  if (const auto open = std::ranges::find(sizes, -1); open != sizes.end())
+  if (const auto open = std::ranges::find(sizes, Dim(-1)); open != sizes.end())
     *open = greatest_of(extent - total_size(sizes) - 1, 0);
   return split_along(x, axis, sizes);
 }
 
 Exprs lower_unpack(NodeContext& node) {
-  Shape shape = node.input(0).shape();
+  Dims shape = node.input(0).shape();
   const Int axis = dimension_of(node.integer("axis", 0), std::ssize(shape));
   const Int count = node.integer("num");
   require(may_equal(count, shape[axis]), "num does not fit an extent of {}",
-          to_string(Size(shape[axis])));
+          to_string(shape[axis]));
   require(count < kParts.end, "num {} is out of range", count);
   Exprs parts = split_along(node.input(0), axis, Ints(count, 1));
   shape.erase(shape.begin() + axis);
@@ -169,13 +169,13 @@ Exprs lower_roll(NodeContext& node) {
   const Exprs shifts = elements_of(node.input(1));
   const Ints axes = node.known_ints(2);
   require(shifts.size() == axes.size(), "it needs a shift for each axis");
-  for (std::size_t i = 0; i < axes.size() && x.count() > 0; ++i) {
+  for (std::size_t i = 0; i < axes.size() && !x.is_empty(); ++i) {
     const Int axis = dimension_of(axes[i], x.rank());
-    const Int extent = x.shape()[axis];
+    const Dim extent = x.shape()[axis];
     const auto wrapped = [&](Expr index) {
       return binary(Function::FloorMod, index, greatest_of(extent, 1));
     };
-    if (!shifts[i].is_constant() || is_tag(extent)) {
+    if (!shifts[i].is_constant() || extent.varies()) {
       x = gather(x, wrapped(counting(node.graph(), extent) - wrapped(shifts[i])), axis);
     } else if (const Int shift = wrapped(shifts[i]).ints()[0]; shift > 0) {
       x = concat(

@@ -19,8 +19,8 @@ Expr positions_at(NodeContext& node, Int index, Int rank) {
 }
 
 Exprs lower_sparse_reshape(NodeContext& node) {
-  const Shape before = node.sizes(1);
-  const Shape after = completed(node.sizes(2), before);
+  const Dims before = node.sizes(1);
+  const Dims after = completed(node.sizes(2), before);
   check_type({DType::Bool, before});
   check_type({DType::Bool, after});
   check_equal(node.graph(), product(before), product(after),
@@ -36,24 +36,24 @@ Exprs lower_fill_empty_rows(NodeContext& node) {
   const Exprs extents = elements_of(node.input(2));
   const Int rank = std::ssize(extents);
   require(rank > 0, "its shape is that of a scalar");
-  const Size row_count = measured_size(node.scope(), extents[0]);
+  const Dim row_count = measured_size(node.scope(), extents[0]);
   const Expr given = positions_at(node, 0, rank);
-  const Size entries = given.shape()[0];
+  const Dim entries = given.shape()[0];
   const Scatter replace{.update = Update::Replace};
-  const auto flags = [&](Size count, Int value) {
+  const auto flags = [&](Dim count, Int value) {
     return broadcast_to(integers(graph, {value}, DType::Bool), {count});
   };
   const Expr is_empty =
       scatter(flags(row_count, 1), 1, channel(given, 0), flags(entries, 0), replace);
 
   const Expr empty_rows = positions_of(node.scope(), is_empty);
-  const Size added = empty_rows.count();
+  const Dim added = empty_rows.count();
   const Expr positions = concat({given, fitted(reshape(empty_rows, {added, 1}), 1, rank)}, 0);
   const Expr values =
       concat({conformed(node.input(1), {entries}, "it needs a value for each index"),
               broadcast_to(node.input(3), {added})},
              0);
-  const Size total = entries + added;
+  const Dim total = entries + added;
   const Expr order = make(Sort{.count = total}, {-flattened(channel(positions, 0))});
   const Expr places = scatter(filled(given, {total}, 0), 1, order, counting(graph, total), replace);
   return {gather(positions, order), gather(values, order), is_empty,
@@ -64,9 +64,9 @@ Exprs lower_fill_empty_rows(NodeContext& node) {
 Exprs lower_greedy_decoder(NodeContext& node) {
   expect_rank(node.input(0), 3, "input");
   const Expr scores = swapped(node.input(0), 0, 1);
-  const Size batch = scores.shape()[0];
-  const Size steps = scores.shape()[1];
-  const Size classes = scores.shape()[2];
+  const Dim batch = scores.shape()[0];
+  const Dim steps = scores.shape()[1];
+  const Dim classes = scores.shape()[2];
   const Int blank = node.integer("blank_index", -1);
   require(blank >= -kMaxElements && blank < kMaxElements, "blank_index is out of range");
   check_at_most(node.graph(), blank < 0 ? -blank : blank + 1, classes,
@@ -77,8 +77,7 @@ Exprs lower_greedy_decoder(NodeContext& node) {
   const Expr best = make(Sort{.count = 1}, {scores});
   const Expr labels = reshape(cast(best, DType::I64), {batch, steps});
   const Expr is_reached = less(counting(node.graph(), steps), lengths);
-  Expr is_kept =
-      both(is_reached, negated(equal(labels, blank < 0 ? classes + blank : Size(blank))));
+  Expr is_kept = both(is_reached, negated(equal(labels, blank < 0 ? classes + blank : Dim(blank))));
   if (node.flag("merge_repeated"))
     is_kept = both(is_kept, negated(equal(labels, delayed(labels, 1, -1))));
 

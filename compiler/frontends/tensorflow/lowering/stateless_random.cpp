@@ -26,7 +26,7 @@ constexpr Int kWordsPerBlock = 4;
 
 Expr words_of(Expr wide) { return flattened(make(Bitcast{.dtype = DType::U32}, {wide})); }
 Expr paired(Expr words) {
-  return make(Bitcast{.dtype = DType::U64}, {reshape(words, {Size(words.count()) / 2, 2})});
+  return make(Bitcast{.dtype = DType::U64}, {reshape(words, {words.count() / 2, 2})});
 }
 
 /// Two words of a key and four of a counter, from a scrambling of the seed.
@@ -56,8 +56,8 @@ Expr state_of(NodeContext& node, Version version) {
 }
 
 /// The first `count` integers of 32 bits, or of 64 for a dtype of that size.
-Expr drawn_bits(Expr state, Size count, DType dtype) {
-  const Size words = count * (size_of(dtype) == 8 ? 2 : 1);
+Expr drawn_bits(Expr state, Dim count, DType dtype) {
+  const Dim words = count * (size_of(dtype) == 8 ? 2 : 1);
   const Expr all =
       make(Philox{}, {state, counting(state.graph(), ceil_div(words, kWordsPerBlock))});
   return size_of(dtype) == 8 ? fitted(paired(all), {count}) : fitted(all, {count});
@@ -75,7 +75,7 @@ Expr as_fractions(Expr bits, DType dtype) {
 }
 
 /// The same as XLA makes them, in its dtype for values of `dtype`.
-Expr fractions_by_xla(Expr state, const Shape& shape, DType dtype) {
+Expr fractions_by_xla(Expr state, const Dims& shape, DType dtype) {
   const DType working = xla_working_dtype(dtype);
   return reshape(xla_fractions(drawn_bits(state, product(shape), working), working), shape);
 }
@@ -91,15 +91,15 @@ Expr normal_angle(Expr fractions) {
 /// Box and Muller's transform of each pair, in float32 or in float64.
 Expr as_normals(Expr bits) {
   const DType dtype = bits.dtype() == DType::U64 ? DType::F64 : DType::F32;
-  const Expr pairs = reshape(as_fractions(bits, dtype), {Size(bits.count()) / 2, 2});
+  const Expr pairs = reshape(as_fractions(bits, dtype), {bits.count() / 2, 2});
   const Expr radius = normal_radius(channel(pairs, 0));
   const Expr angle = normal_angle(channel(pairs, 1));
   return flattened(concat({apply(Sin, {angle}) * radius, apply(Cos, {angle}) * radius}, 1));
 }
 
-Expr normals_by_xla(Expr state, const Shape& shape, DType dtype) {
+Expr normals_by_xla(Expr state, const Dims& shape, DType dtype) {
   const NormalPlaces places = xla_normal_places(state.graph(), shape);
-  const Expr fractions = fractions_by_xla(state, {Size(product(shape)) * 2}, dtype);
+  const Expr fractions = fractions_by_xla(state, {product(shape) * 2}, dtype);
   const Expr angle = gather(fractions, places.of_angle) * (2 * std::numbers::pi);
   const Expr normals = select(places.takes_sine, apply(Sin, {angle}), apply(Cos, {angle})) *
                        normal_radius(gather(fractions, places.of_radius));
@@ -124,7 +124,7 @@ Data lower_uniform(NodeContext& node, Version version) {
 Exprs lower_normal(NodeContext& node, Version version) {
   const auto [dtype, shape] = uniform_noise(node).type;
   if (is_drawn_by_xla(node)) return {normals_by_xla(state_of(node, version), shape, dtype)};
-  const Size count = product(shape);
+  const Dim count = product(shape);
   const Expr normals =
       as_normals(drawn_bits(state_of(node, version), ceil_div(count, 2) * 2, dtype));
   return {reshape(cast(fitted(normals, {count}), dtype), shape)};
@@ -143,7 +143,7 @@ Exprs lower_truncated_normal(NodeContext& node, Version version) {
     return {xla_narrowed(xla_truncated_normals(fractions), dtype)};
   }
   const Int group = dtype == DType::F64 ? 2 : 4;
-  const Size groups = ceil_div(Size(product(shape)), group);
+  const Dim groups = ceil_div(product(shape), group);
   const Expr blocks =
       counting(graph, groups, 1) * (group * kBlocksPerValue) + counting(graph, kDraws / group);
   const Expr words = make(Philox{}, {state_of(node, version), flattened(blocks)});
@@ -155,7 +155,7 @@ Exprs lower_truncated_normal(NodeContext& node, Version version) {
 }
 
 Exprs lower_integers(NodeContext& node, Version version, IntegerSpan span) {
-  const Type type{node.dtype("dtype", DType::U64), node.sizes(0)};
+  const SymbolicType type{node.dtype("dtype", DType::U64), node.sizes(0)};
   check_type(type);
   require(is_integer(type.dtype) && size_of(type.dtype) >= 4,
           "its dtype must be an integer of 32 or 64 bits");
@@ -173,9 +173,9 @@ Exprs lower_integers(NodeContext& node, Version version, IntegerSpan span) {
 Exprs lower_multinomial(NodeContext& node) {
   expect_rank(node.input(0), 2, "logits");
   const Expr logits = cast(node.input(0), DType::F64);
-  const Size classes = logits.shape()[1];
+  const Dim classes = logits.shape()[1];
   check_at_most(node.graph(), 1, classes, "it needs at least one class");
-  const Shape shape = {logits.shape()[0], node.size(1)};
+  const Dims shape = {logits.shape()[0], node.size(1)};
   const DType dtype = node.dtype("output_dtype", DType::I64);
   const Expr state = state_of_seed(node.input(2), is_drawn_by_xla(node));
   if (is_drawn_by_xla(node)) {

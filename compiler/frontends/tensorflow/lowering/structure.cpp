@@ -54,9 +54,9 @@ Exprs lower_ensure_shape(NodeContext& node) {
   Expr x = node.input(0);
   for (const PartialShape& wanted : node.attribute("shape").shapes) {
     if (!wanted) continue;
-    Shape shape = *wanted;
+    Dims shape = *wanted;
     for (const auto [extent, own] : std::views::zip(shape, x.shape()))
-      extent = extent < 0 ? own : extent;
+      extent = is_unknown(extent) ? own : extent;
     x = conformed(x, shape,
                   text("its input has shape {}, not {}; change the shapes given with --input",
                        to_string(x.shape()), to_string(*wanted)));

@@ -28,8 +28,8 @@ Data lower_table(NodeContext& node) {
   for (const auto& [index, part] :
        std::views::zip(iota(node.input_count()), variables_of_table(name))) {
     const Expr initial = node.known(index);
-    node.scope().variables().declare(part,
-                                     {.type = initial.type(), .data = initial.value().constant});
+    node.scope().variables().declare(
+        part, {.type = initial.type().fixed(), .data = initial.value().constant});
   }
   return {Handle{.variable = name}};
 }
@@ -66,7 +66,7 @@ Exprs lower_find(NodeContext& node) {
   const auto [keys, values] = table_of(node);
   const Expr known = node.scope().variables().read(values);
   const Expr sought = node.indices(1);
-  const Int missing = known.shape().at(0);
+  const Int missing = known.shape().at(0).fixed();
   const Expr table =
       concat({known, broadcast_to(node.input(2), joined({1}, dims_of(known, 1)))}, 0);
   std::map<Int, Int> rows;
@@ -82,8 +82,9 @@ Exprs lower_find(NodeContext& node) {
                    clamped(sought, below, rows.rbegin()->first + 1) - below)};
   }
   const Expr sorted = numbers({std::from_range, std::views::keys(rows)});
-  const Expr in_order =
-      gather(table, numbers(joined({std::from_range, std::views::values(rows)}, {missing})));
+  Ints sorted_rows(std::from_range, std::views::values(rows));
+  sorted_rows.push_back(missing);
+  const Expr in_order = gather(table, numbers(sorted_rows));
   const Expr place = minimum(reshape(search(sorted, flattened(sought), false), sought.shape()),
                              sorted.count() - 1);
   return {gather(in_order, select(equal(gather(sorted, place), sought), place, sorted.count()))};

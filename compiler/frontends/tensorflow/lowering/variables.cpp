@@ -35,8 +35,8 @@ Data lower_variable(NodeContext& node, bool is_reference) {
           "(tf.compat.v1.graph_util.convert_variables_to_constants)");
   const Expr initial = node.known(0);
   require(node.dtype("dtype") == initial.dtype(), "its dtype is not that of its saved value");
-  node.scope().variables().declare(name,
-                                   {.type = initial.type(), .data = initial.value().constant});
+  node.scope().variables().declare(
+      name, {.type = initial.type().fixed(), .data = initial.value().constant});
   return {handle};
 }
 
@@ -64,8 +64,8 @@ Data lower_scatter(NodeContext& node, ScatterUpdate update) {
   const Expr table = value_of(node);
   const Expr indices = node.input(1);
   require(table.rank() > 0, "its variable is a scalar");
-  const std::span<const Int> row = std::span(table.shape()).subspan(1);
-  Shape shape = indices.shape();
+  const std::span<const Dim> row = std::span(table.shape()).subspan(1);
+  Dims shape = indices.shape();
   shape.append_range(row);
   Expr rows = node.input(2);
   require(rows.rank() == 0 || rows.shape() == shape, "its updates do not fit its indices");

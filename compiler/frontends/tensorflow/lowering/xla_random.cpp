@@ -55,7 +55,7 @@ Expr xla_narrowed(Expr values, DType dtype) {
 
 /// Values pair up along the first even dimension. If there is none, they do along the first of the
 /// longest, which is padded by one.
-NormalPlaces xla_normal_places(Graph& graph, const Shape& shape) {
+NormalPlaces xla_normal_places(Graph& graph, const Dims& shape) {
   using enum Function;
   Expr extent = size_scalar(graph, 1);
   Expr stride = extent;
@@ -64,7 +64,7 @@ NormalPlaces xla_normal_places(Graph& graph, const Shape& shape) {
     const Expr own = size_scalar(graph, greatest_of(shape[dim], 1));
     const Expr is_better =
         either(is_even(own), both(negated(is_even(extent)), less_equal(extent, own)));
-    const Shape inner(shape.begin() + dim + 1, shape.end());
+    const Dims inner(shape.begin() + dim + 1, shape.end());
     stride = select(is_better, size_scalar(graph, nonzero_product(inner)), stride);
     extent = select(is_better, own, extent);
   }

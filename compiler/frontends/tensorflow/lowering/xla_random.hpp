@@ -25,7 +25,7 @@ struct NormalPlaces {
   Expr takes_sine;
 };
 /// The places are below twice the number of values.
-NormalPlaces xla_normal_places(Graph& graph, const Shape& shape);
+NormalPlaces xla_normal_places(Graph& graph, const Dims& shape);
 
 /// One value within two deviations for each fraction.
 Expr xla_truncated_normals(Expr fractions);

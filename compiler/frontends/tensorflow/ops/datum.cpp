@@ -9,9 +9,9 @@ namespace tfc::tf {
 
 Expr List::stacked(Graph& graph) const {
   if (items) return *items;
-  require(item && !std::ranges::contains(*item, -1),
+  require(item && !std::ranges::contains(*item, Dim(-1)),
           "it reads a list before the shape of its items is known; give the list an element_shape");
-  Shape shape = {length};
+  Dims shape = {length};
   shape.append_range(*item);
   return broadcast_to(constant(graph, {dtype, {}}, Ints{0}), shape);
 }
@@ -19,7 +19,7 @@ Expr List::stacked(Graph& graph) const {
 void List::make_ragged(Graph& graph, const std::set<Int>& dims) {
   if (dims.empty()) return;
   items = stacked(graph);
-  const Shape own(items->shape().begin() + 1, items->shape().end());
+  const Dims own(items->shape().begin() + 1, items->shape().end());
   const Int rank = std::ssize(own);
   if (!shapes) shapes = broadcast_to(size_tensor(graph, {DType::I64, {rank}}, own), {length, rank});
   ragged_dims.insert_range(dims);
@@ -45,9 +45,9 @@ Datum with_tensors(Datum datum, const Exprs& tensors) {
   auto* list = std::get_if<List>(&datum);
   if (list == nullptr) return tensors[0];
   if (list->items != tensors[0]) list->written.reset();
-  const Shape& shape = tensors[0].shape();
+  const Dims& shape = tensors[0].shape();
   list->length = shape[0];
-  list->item = Shape(shape.begin() + 1, shape.end());
+  list->item = Dims(shape.begin() + 1, shape.end());
   list->items = tensors[0];
   if (list->shapes) list->shapes = tensors[1];
   return datum;
@@ -82,7 +82,7 @@ std::string describe(const Datum& datum) {
     return text("variable '{}'", handle->variable);
   const auto* list = std::get_if<List>(&datum);
   if (list == nullptr) return std::holds_alternative<Digits>(datum) ? "strings" : "random values";
-  return text("a list of {} {} {}", to_string(Size(list->length)), name_of(list->dtype),
+  return text("a list of {} {} {}", to_string(list->length), name_of(list->dtype),
               list->items ? to_string(*list->item) : "unset");
 }
 

@@ -13,12 +13,16 @@
 
 namespace tfc::tf {
 
+/// Nothing for an unknown rank, and -1 for an unknown extent.
+using ItemShape = std::optional<Dims>;
+inline bool is_unknown(Dim extent) { return is_fixed_within(extent, -1); }
+
 /// A TensorList or a TensorArray. Items that were never set are zeros.
 struct List {
   DType dtype = DType::F32;
-  Int length = 0;
+  Dim length = 0;
   /// What is known of an item's shape. Once any is set, that of the greatest.
-  PartialShape item;
+  ItemShape item;
   /// The items along a first dimension. Nothing if none is set.
   std::optional<Expr> items;
   /// Whether a write past its end makes it longer.
@@ -47,7 +51,7 @@ struct Handle {
 
 /// Random values within bounds.
 struct Noise {
-  Type type;
+  SymbolicType type;
   std::array<double, 2> bounds{};
   /// The node that draws them.
   Int source = kNone;

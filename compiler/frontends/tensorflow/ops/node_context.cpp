@@ -57,11 +57,11 @@ Expr NodeContext::indices(Int index) {
 
 Expr NodeContext::known(Int index) {
   const Expr value = input(index);
-  require(value.as<Sizes>() == nullptr && !varies(value.shape()),
+  require(value.as<Sizes>() == nullptr && !value.shape().varies(),
           "input {} depends on a size that varies, but must be known at compile time; give that "
           "size one value with --input",
           index);
-  if (!value.is_constant() && value.count() != 0)
+  if (!value.is_constant() && !value.is_empty())
     fail("input {} must be known at compile time; {}", index, remedy_to_know(*scope_, value));
   return value.is_constant() ? value : make(Copy{}, {value});
 }
@@ -77,34 +77,34 @@ Int NodeContext::known_int(Int index) {
   return values[0];
 }
 
-Ints NodeContext::sizes(Int index) {
+Dims NodeContext::sizes(Int index) {
   if (input(index).is_constant()) {
     require(is_integer(input(index).dtype()), "input {} must hold integers", index);
     return sizes_in(input(index)).value();
   }
-  Ints all;
+  Dims all;
   for (const Expr element : elements_of(input(index)))
     all.push_back(element.is_constant() ? size_in(element).value()
                                         : measured_size(*scope_, element));
   return all;
 }
 
-Size NodeContext::size(Int index) {
-  require(input(index).count() == 1, "input {} must be one number", index);
+Dim NodeContext::size(Int index) {
+  require(input(index).count().is(1), "input {} must be one number", index);
   return sizes(index)[0];
 }
 
-Ints NodeContext::sizes(Int index, Size most, const std::string& excess) {
-  Ints all = input(index).is_constant() ? sizes(index) : Ints();
-  for (const Size size : all) check_at_most(graph(), size, most, excess);
+Dims NodeContext::sizes(Int index, Dim most, const std::string& excess) {
+  Dims all = input(index).is_constant() ? sizes(index) : Dims();
+  for (const Dim size : all) check_at_most(graph(), size, most, excess);
   if (input(index).is_constant()) return all;
   for (const Expr element : elements_of(input(index)))
     all.push_back(size_up_to(*scope_, element, most, excess));
   return all;
 }
 
-Size NodeContext::size(Int index, Size most, const std::string& excess) {
-  require(input(index).count() == 1, "input {} must be one number", index);
+Dim NodeContext::size(Int index, Dim most, const std::string& excess) {
+  require(input(index).count().is(1), "input {} must be one number", index);
   return sizes(index, most, excess)[0];
 }
 

@@ -37,11 +37,11 @@ class NodeContext {
   Ints known_ints(Int index);
   Int known_int(Int index);
   /// An input of sizes, which may vary. It checks that those which do are not negative.
-  Ints sizes(Int index);
-  Size size(Int index);
+  Dims sizes(Int index);
+  Dim size(Int index);
   /// The same for sizes that must be at most `most`. `excess` says what it means if one is not.
-  Ints sizes(Int index, Size most, const std::string& excess);
-  Size size(Int index, Size most, const std::string& excess);
+  Dims sizes(Int index, Dim most, const std::string& excess);
+  Dim size(Int index, Dim most, const std::string& excess);
 
   // Saved files omit attributes that have their default values. Without one, it must be there.
   Int integer(std::string_view name, std::optional<Int> otherwise = {});

@@ -37,8 +37,8 @@ struct OpRow {
   Lowering lower;
   DataLowering lower_data;
   OpFacts facts;
-  /// Whether its inputs' sizes may vary. The lowering must then do all arithmetic on extents with
-  /// Size, and refuse with `expect_fixed` those that it cannot follow.
+  /// Whether its inputs' sizes may vary. The lowering then names with `expect_fixed` those that it
+  /// cannot follow.
   bool follows_sizes = false;
 };
 

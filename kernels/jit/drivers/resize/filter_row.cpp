@@ -37,8 +37,8 @@ RowFilter::RowFilter(const Op& op, const Tensor& image)
     return;
   }
   const Resize& resize = *op.as<Resize>();
-  const resizing::Axis down{resize.sampling, image.shape()[1], resize.height};
-  const resizing::Axis across{resize.sampling, image.shape()[2], resize.width};
+  const resizing::Axis down{resize.sampling, image.shape()[1], resize.height.fixed()};
+  const resizing::Axis across{resize.sampling, image.shape()[2], resize.width.fixed()};
   for (Int y = 0; y < down.to; ++y) rows_.push_back(mixture_of({down, y}, row_stride));
   for (Int x = 0; x < across.to; ++x) {
     resizing::Cubic& column = cubic_columns_.emplace_back(across, x);

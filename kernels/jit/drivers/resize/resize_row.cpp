@@ -8,9 +8,9 @@ RowResizer::RowResizer(const Resize& op, DType dtype, Int width, Int pitch, Int 
     : channels_(channels),
       reads_bytes_(dtype == DType::U8),
       mixes_(op.interpolation == Interpolation::Bilinear) {
-  const resizing::Axis axis{op.sampling, width, op.width};
+  const resizing::Axis axis{op.sampling, width, op.width.fixed()};
   const Int row_end = (width - 1) * pitch + channels;
-  for (Int x = 0; x < op.width; ++x) {
+  for (Int x = 0; x < op.width.fixed(); ++x) {
     const resizing::Linear linear(axis, x);
     const Int nearest = resizing::Nearest(axis, x).source * pitch;
     columns_.push_back(

@@ -56,7 +56,7 @@ std::optional<WinogradAxes> exact_tile_for(WinogradAxes axes, Int sum_bits) {
 std::optional<WinogradAxes> tile_for(const Step& step, const Operation& anchor, const Isa& isa,
                                      Int most) {
   const Convolution& op = *anchor.op.as<Convolution>();
-  const std::optional<WinogradAxes> axes = tile_for(as_3d(op.window), most);
+  const std::optional<WinogradAxes> axes = tile_for(as_3d(op.window.fixed()), most);
   const Tensor& image = step.input(anchor, 0);
   if (!axes || image.type.dtype == DType::F32) return axes;
   const bool has_bytes =
@@ -75,7 +75,7 @@ std::optional<WinogradPlan> WinogradPlan::of(const Step& step, const Isa& isa, I
   if (stage == nullptr) return std::nullopt;
   const Tensor& image = step.input(*stage->anchor, 0);
   const Tensor& filter = step.input(*stage->anchor, 1);
-  const auto window = as_3d(stage->anchor->op.as<Convolution>()->window);
+  const auto window = as_3d(stage->anchor->op.as<Convolution>()->window.fixed());
   const std::optional<WinogradAxes> axes = tile_for(step, *stage->anchor, isa, most_outputs);
   if (!axes || filter.role != Role::kConstant || filter.shape().end()[-2] != 1 ||
       image.layout.is_blocked() || image.layout.strides.back() != 1)
