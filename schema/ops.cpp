@@ -1,6 +1,5 @@
 #include "schema/ops.hpp"
 
-#include <bit>
 #include <tuple>
 
 namespace tfc {
@@ -137,18 +136,6 @@ Sums Op::sums() const {
   });
 }
 
-bool Op::only_moves_data() const {
-  return is_view() || is<Copy>() || is<Slice>() || is<Concat>() || is<Pad>() || is<Gather>() ||
-         is<Bitcast>() || (is<Scatter>() && as<Scatter>()->update == Update::Replace);
-}
-
-bool Op::can_fail(DType dtype) const {
-  using enum Function;
-  const bool divides = is(Div) || is(FloorDiv) || is(Mod) || is(FloorMod) || is(Pow);
-  return is<Check>() || is<Measure>() || is<Gather>() || is<Scatter>() || is<Repeat>() ||
-         is<LinearAlgebra>() || is(CheckFinite) || (divides && is_integer(dtype));
-}
-
 bool Op::operator==(const Op& other) const {
   return kind_ == other.kind_ && visit_op(*this, [&]<class Attributes>(const Attributes& own) {
            const Attributes& others = *other.as<Attributes>();
@@ -158,50 +145,6 @@ bool Op::operator==(const Op& other) const {
              return own == others;
            }
          });
-}
-
-double flops_of(const Op& op, std::span<const Type> operands, std::span<const Type> results) {
-  const auto convolution = [](const Type& image, const Type& filter) {
-    const Int pixels = product(std::span(image.shape).first(image.rank() - 1));
-    return 2.0 * static_cast<double>(pixels) * static_cast<double>(filter.count());
-  };
-  const auto per_result = [&](Int operations) {
-    return static_cast<double>(results[0].count()) * static_cast<double>(operations);
-  };
-  switch (op.kind()) {
-    case OpKind::Convolution: return convolution(results[0], operands[1]);
-    case OpKind::ConvolutionInputGradient: return convolution(operands[0], operands[1]);
-    case OpKind::ConvolutionFilterGradient: return convolution(operands[1], results[0]);
-    case OpKind::MatMul: return per_result(2 * operands[0].shape.back());
-    case OpKind::Pool: {
-      const auto [depth, height, width] = as_3d(op.as<Pool>()->window.fixed());
-      return per_result(depth.size * height.size * width.size);
-    }
-    case OpKind::Reduce: return static_cast<double>(operands[0].count());
-    case OpKind::LinearAlgebra:
-      return static_cast<double>(operands[0].count() + results[0].count()) *
-             static_cast<double>(operands[0].shape[1]);
-    case OpKind::Search:
-      return per_result(std::bit_width(static_cast<std::uint64_t>(operands[0].shape.back())));
-    case OpKind::Philox:
-    case OpKind::HashDigits: return per_result(10);
-    case OpKind::Elementwise:
-    case OpKind::PoolGradient:
-    case OpKind::Lrn:
-    case OpKind::LrnGradient:
-    case OpKind::Softmax:
-    case OpKind::Normalize:
-    case OpKind::Scan:
-    case OpKind::Resize: return per_result(1);
-    case OpKind::Resample: {
-      const Resample& resample = *op.as<Resample>();
-      return per_result(2 * ceil_div(std::ssize(resample.taps), results[0].shape[1]));
-    }
-    case OpKind::Fourier:
-      return per_result(
-          3 * Int{std::bit_width(static_cast<std::uint64_t>(results[0].shape.end()[-2]))});
-    default: return 0;
-  }
 }
 
 }  // namespace tfc

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "schema/sized_ops.hpp"
+#include "schema/traits.hpp"
 
 namespace tfc {
 
@@ -78,18 +79,22 @@ class Op {
   bool is(Function function) const {
     return is<Elementwise>() && as<Elementwise>()->function == function;
   }
-  /// Whether the op only gives another name to its operand's memory.
-  bool is_view() const { return is<Reshape>() || is<Transpose>(); }
-  /// Whether it is a convolution, a transposed one or a matrix product.
-  bool is_product() const {
-    return is<Convolution>() || is<ConvolutionInputGradient>() || is<MatMul>();
+  Traits traits() const;
+  bool is_view() const { return traits().action == Action::kViews; }
+  bool is_product() const { return traits().action == Action::kMultiplies; }
+  /// Whether each element of its result is one of its operands'.
+  bool moves_elements() const { return is_view() || traits().action == Action::kMoves; }
+  /// Whether it computes nothing, and so takes any dtype.
+  bool only_moves_data() const {
+    return moves_elements() || traits().action == Action::kReinterprets;
+  }
+  /// Whether some values of its operands, of which the first is of `dtype`, make it fail the run.
+  bool can_fail(DType dtype) const {
+    const Fails fails = traits().fails;
+    return fails == Fails::kOnAnyDtype || (fails == Fails::kOnIntegers && is_integer(dtype));
   }
   /// Alike for an op that has no such attribute.
   Sums sums() const;
-  /// Whether it computes nothing, and so takes any dtype.
-  bool only_moves_data() const;
-  /// Whether some values of its operands, of which the first is of `dtype`, make it fail the run.
-  bool can_fail(DType dtype) const;
   /// The op's name, or for Elementwise the function's.
   std::string name() const;
 
@@ -170,8 +175,10 @@ decltype(auto) visit_op(const Op& op, const Visitor& visitor) {
 /// sizes vary it fails only on what no run could satisfy, and the runtime asks again at each size.
 Vector<SymbolicType> result_types(const Op& op, std::span<const SymbolicType> operands);
 
-/// The floating-point operations that the op stands for, a multiply-add being two.
-double flops_of(const Op& op, std::span<const Type> operands, std::span<const Type> results);
+inline double flops_of(const Op& op, std::span<const Type> operands,
+                       std::span<const Type> results) {
+  return op.traits().flops(op, operands, results);
+}
 
 /// The shape that two shapes of equal rank broadcast to.
 Dims broadcast_shapes(const Dims& left, const Dims& right);

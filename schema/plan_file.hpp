@@ -4,6 +4,7 @@
 #include <array>
 #include <memory>
 
+#include "schema/features.hpp"
 #include "schema/layout.hpp"
 #include "schema/plan_generated.h"
 #include "schema/tag.hpp"
@@ -25,26 +26,6 @@ using StoredTensor = schema::StoredTensorT;
 inline constexpr std::uint32_t kFormatVersion = 1;
 /// Of loops within loops. Each may also be within an `if`.
 inline constexpr Int kMaxLoopDepth = 32;
-
-// The names in a plan's `features`. docs/plan-format.md says what each stands for.
-inline constexpr std::string_view kNormalizeGroups = "normalize-groups";
-inline constexpr std::string_view kMaskedFilters = "masked-filters";
-inline constexpr std::string_view kRowUpdates = "row-updates";
-inline constexpr std::string_view kRangedRowUpdates = "ranged-row-updates";
-inline constexpr std::string_view kNarrowWeights = "narrow-weights";
-inline constexpr std::string_view kResampleOp = "resample";
-inline constexpr std::string_view kInt8Ops = "int8";
-inline constexpr std::string_view kBf16Ops = "bf16";
-inline constexpr std::string_view kVaryingSizes = "varying-sizes";
-inline constexpr std::string_view kSearchOp = "search";
-inline constexpr std::string_view kPhiloxOp = "philox";
-inline constexpr std::string_view kHashDigitsOp = "hash-digits";
-inline constexpr std::string_view kLinearAlgebraOp = "linear-algebra";
-inline constexpr std::string_view kCheckFiniteOp = "check-finite";
-inline constexpr std::array kKnownFeatures = {
-    kNormalizeGroups, kRowUpdates,    kNarrowWeights, kResampleOp, kInt8Ops,
-    kBf16Ops,         kVaryingSizes,  kSearchOp,      kPhiloxOp,   kHashDigitsOp,
-    kLinearAlgebraOp, kCheckFiniteOp, kMaskedFilters};
 
 /// Whether it is a float32 weight that the file has in half the bytes.
 inline bool is_narrowed(const StoredTensor& tensor) { return tensor.stored_dtype != DType::F32; }

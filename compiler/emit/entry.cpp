@@ -142,20 +142,6 @@ Int variable_number(StoredPlan& plan, const NamedValue& input, const Type& type,
   return std::ssize(plan.state) - 1;
 }
 
-bool normalizes_groups(const Operation& operation) {
-  const auto* op = operation.op.as<Normalize>();
-  return op != nullptr && op->groups > 0;
-}
-
-constexpr auto kFeaturesOfOps = std::to_array<std::pair<OpKind, std::string_view>>({
-    {OpKind::Resample, kResampleOp},
-    {OpKind::Find, kVaryingSizes},
-    {OpKind::Search, kSearchOp},
-    {OpKind::Philox, kPhiloxOp},
-    {OpKind::HashDigits, kHashDigitsOp},
-    {OpKind::LinearAlgebra, kLinearAlgebraOp},
-});
-
 void name_features(const Schedule& schedule, const Entry& entry, StoredPlan& plan) {
   const auto name = [&](std::string_view feature) {
     if (!std::ranges::contains(plan.features, feature)) plan.features.emplace_back(feature);
@@ -165,16 +151,13 @@ void name_features(const Schedule& schedule, const Entry& entry, StoredPlan& pla
     if (is_narrowed(*tensor)) name(kNarrowWeights);
   }
   for (const ScheduledStep& step : schedule.steps) {
-    if (std::ranges::any_of(step.step.ops, normalizes_groups)) name(kNormalizeGroups);
     for (const Operation& operation : step.step.ops) {
-      for (const auto& [kind, feature] : kFeaturesOfOps) {
-        if (operation.op.kind() == kind) name(feature);
-      }
+      if (const std::string_view feature = operation.op.traits().feature; !feature.empty())
+        name(feature);
       if (operation.op.is<Convolution>() && operation.inputs.size() > 2) name(kMaskedFilters);
       const Precision precision =
           precision_of(operation.op, step.step.tensors[operation.inputs[0]].type.dtype);
-      if (precision == Precision::kInt8 || operation.op.is(Function::Quantize)) name(kInt8Ops);
-      if (operation.op.is(Function::CheckFinite)) name(kCheckFiniteOp);
+      if (precision == Precision::kInt8) name(kInt8Ops);
       if (precision == Precision::kBfloat16) name(kBf16Ops);
     }
     if (is_row_update(schedule, step)) name(kRowUpdates);

@@ -40,56 +40,6 @@ constexpr Rows kMixed{.kind = Rows::Kind::kMixed};
 
 Rows apart(Int axis, Dim run) { return {.kind = Rows::Kind::kApart, .axis = axis, .run = run}; }
 
-/// The results' dimension that an operand's `axis` becomes, or kNone if the op works across it.
-Int axis_after(const Op& op, const Vector<SymbolicType>& operands, Int operand, Int axis) {
-  const auto kept_if = [&](bool is_kept) { return is_kept ? axis : kNone; };
-  const Int last = operands[operand].rank() - 1;
-  switch (op.kind()) {
-    case OpKind::Elementwise:
-    case OpKind::Copy:
-    case OpKind::Bitcast:
-    case OpKind::HashDigits: return axis;
-    case OpKind::Transpose: {
-      const Ints& order = op.as<Transpose>()->order;
-      return std::ranges::find(order, axis) - order.begin();
-    }
-    case OpKind::Concat: return kept_if(axis != op.as<Concat>()->axis);
-    case OpKind::Pad: {
-      const Pad& pad = *op.as<Pad>();
-      return kept_if(pad.before[axis].is(0) && pad.after[axis].is(0) && pad.interior[axis] == 0);
-    }
-    case OpKind::Gather: {
-      const Gather& gather = *op.as<Gather>();
-      if (operand == 1)
-        return axis + (axis < gather.batch_dims ? 0 : gather.axis - gather.batch_dims);
-      if (axis <= gather.axis) return kept_if(axis < gather.axis);
-      return axis + operands[1].rank() - gather.batch_dims - 1;
-    }
-    case OpKind::Scatter: return kept_if(axis == 1);
-    case OpKind::MatMul: return kept_if(axis != last - operand);
-    case OpKind::Reduce: return kept_if(!std::ranges::contains(op.as<Reduce>()->axes, axis));
-    case OpKind::Normalize:
-      return kept_if(op.as<Normalize>()->groups == 0 ? axis < last : axis == 0);
-    case OpKind::Softmax:
-    case OpKind::Sort:
-    case OpKind::Scan:
-    case OpKind::Search: return kept_if(axis < last);
-    case OpKind::Fourier: return kept_if(axis < last - 1);
-    case OpKind::Convolution:
-    case OpKind::ConvolutionInputGradient: return kept_if(operand == 0 && axis == 0);
-    case OpKind::Suppress: return kept_if(operand < 2 && axis == 0);
-    case OpKind::Pool:
-    case OpKind::PoolGradient:
-    case OpKind::PoolSelect:
-    case OpKind::Lrn:
-    case OpKind::LrnGradient:
-    case OpKind::Resize:
-    case OpKind::Resample:
-    case OpKind::LinearAlgebra: return kept_if(axis == 0);
-    default: return kNone;
-  }
-}
-
 bool is_quantified(const Rows& rows) { return rows == kAllRows || rows == kAnyRow; }
 
 /// The kind that a reduction of bools across the rows gives, or kMixed for any other op.
@@ -211,8 +161,10 @@ class RowTracer {
     Rows result = kShared;
     for (const auto& [index, rows] : std::views::enumerate(operands)) {
       if (rows == kShared) continue;
-      const Rows moved = apart(axis_after(node.op, types, index, rows.axis), rows.run);
-      if (moved.axis == kNone) return quantifier_of(node.op, types[0].dtype);
+      const std::optional<Int> axis =
+          node.op.traits().axis_after(node.op, {types, index, rows.axis});
+      if (!axis) return quantifier_of(node.op, types[0].dtype);
+      const Rows moved = apart(*axis, rows.run);
       if (result != kShared && result != moved) return kMixed;
       result = moved;
     }

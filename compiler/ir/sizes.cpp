@@ -47,18 +47,18 @@ void broadcast_together(Exprs& operands, Int dims) {
 }
 
 /// A dimension of one of an op's operands.
-struct OperandAxis {
+struct OperandExtent {
   Int operand;
   Int dim;
 };
 
 /// Gives them the extent of the first, or of one that is fixed.
-void equate(Exprs& operands, const std::vector<OperandAxis>& dims) {
-  const auto extent_of = [&](OperandAxis at) { return operands[at.operand].shape()[at.dim]; };
+void equate(Exprs& operands, const std::vector<OperandExtent>& dims) {
+  const auto extent_of = [&](OperandExtent at) { return operands[at.operand].shape()[at.dim]; };
   const auto fixed =
-      std::ranges::find_if(dims, [&](OperandAxis at) { return !extent_of(at).varies(); });
+      std::ranges::find_if(dims, [&](OperandExtent at) { return !extent_of(at).varies(); });
   const Dim extent = extent_of(fixed != dims.end() ? *fixed : dims[0]);
-  for (const OperandAxis at : dims) {
+  for (const OperandExtent at : dims) {
     if (!extent_of(at).varies()) continue;
     Dims shape = operands[at.operand].shape();
     shape[at.dim] = extent;
@@ -121,7 +121,7 @@ Exprs agreeing(const Op& op, Exprs operands) {
     equate(operands, {{0, rank - 1}, {1, rank - 2}});
   }
   for (Int dim = 0; op.is<Concat>() && are_ranks_equal && dim < rank; ++dim) {
-    std::vector<OperandAxis> dims;
+    std::vector<OperandExtent> dims;
     for (const Int part : iota(std::ssize(operands))) dims.push_back({part, dim});
     if (dim != op.as<Concat>()->axis) equate(operands, dims);
   }

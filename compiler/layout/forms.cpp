@@ -12,16 +12,8 @@ bool is_in_memory(const SymbolicTensor& tensor) {
   return tensor.role == Role::kInput || tensor.role == Role::kOutput;
 }
 
-bool slides_a_window(const Op& op) {
-  return op.is<Convolution>() || op.is<ConvolutionInputGradient>() ||
-         op.is<ConvolutionFilterGradient>() || op.is<Pool>() || op.is<PoolGradient>() ||
-         op.is<PoolSelect>() || op.is<Lrn>();
-}
-
-/// Whether the op runs best with its result in the form of its operands.
-bool is_agnostic(const Op& op) {
-  return op.is<Elementwise>() || op.is<Slice>() || op.is<Concat>() || op.is<Pad>() ||
-         op.is<Reduce>() || op.is<Bitcast>() || op.is<Resize>();
+bool has_layouts(const Op& op, std::initializer_list<Layouts> kinds) {
+  return std::ranges::contains(kinds, op.traits().layouts);
 }
 
 Form channel_blocked_form(Int rank, Int block) {
@@ -69,7 +61,8 @@ class Propagation {
     if (bound.is_view())
       return spread_through_view(step.ops[0].op, bound.values[0], bound.values[1]);
     std::vector<Ints> groups = linked_tensors(step);
-    if (is_agnostic(step.ops[0].op) && step.ops.size() == 1)
+    if (step.ops.size() == 1 &&
+        has_layouts(step.ops[0].op, {Layouts::kAllAlike, Layouts::kResultLikeOperands}))
       groups = {std::views::join(groups) | std::ranges::to<Ints>()};
     for (const Ints& group : groups) {
       std::vector<Form> all;
@@ -117,9 +110,9 @@ std::vector<Ints> linked_tensors(const SymbolicStep& step) {
       std::ranges::replace(group_of, Int{group_of[tensor]}, Int{group_of[tensors[0]]});
   };
   for (const auto& [op, inputs, outputs] : step.ops) {
-    if (!op.is<Find>()) link(outputs);
-    if (op.is<Elementwise>() || op.is<Concat>() || op.is<PoolGradient>() || op.is<PoolSelect>() ||
-        op.is<LrnGradient>())
+    const auto rank_of = [&](Int tensor) { return step.tensors[tensor].type.rank(); };
+    if (!outputs.empty() && rank_of(outputs.front()) == rank_of(outputs.back())) link(outputs);
+    if (has_layouts(op, {Layouts::kAllAlike, Layouts::kImagesAlike, Layouts::kOperandsAlike}))
       link(inputs);
     if (op.is<Elementwise>()) link({inputs[0], outputs[0]});
   }
@@ -134,7 +127,7 @@ Ints window_images(const SymbolicStep& step) {
   Ints images;
   for (const Stage& stage : Stages(step.ops).stages) {
     const Operation& anchor = *stage.anchor;
-    if (!slides_a_window(anchor.op)) continue;
+    if (!has_layouts(anchor.op, {Layouts::kImages, Layouts::kImagesAlike})) continue;
     images.push_back(anchor.inputs[0]);
     images.push_back(anchor.op.is<ConvolutionFilterGradient>() ? anchor.inputs[1] : stage.result());
   }

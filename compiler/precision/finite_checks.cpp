@@ -52,7 +52,7 @@ class MagnitudeBounds {
       return operands[0] * operands[1] * terms;
     }
     if (op.is<Gather>() || op.is<Pool>() || stays_within_its_terms(value)) return operands[0];
-    if (op.only_moves_data() && !op.is<Bitcast>()) return std::ranges::max(operands);
+    if (op.moves_elements()) return std::ranges::max(operands);
     // A bicubic filter overshoots.
     return op.is<Resize>() ? 2 * operands[0] : kUnbounded;
   }

@@ -86,22 +86,19 @@ std::optional<Layer> layer_of(Expr result, const FilterShape& filter,
 
 bool passes_channels_on(const Graph& graph, const Node& node) {
   const Op& op = node.op;
-  if (node.outputs.size() != 1 || node.inputs.empty()) return false;
+  if (op.traits().on_reduced != OnReduced::kPicks || node.outputs.size() != 1) return false;
   const Int last = graph.value(node.outputs[0]).type.rank() - 1;
   if (last < 0 || graph.value(node.inputs[0]).type.rank() == 0) return false;
   if (channels_of(graph, node.outputs[0]).varies()) return false;
   if (const auto* concat = op.as<Concat>()) return concat->axis == last;
   if (channels_of(graph, node.inputs[0]) != channels_of(graph, node.outputs[0])) return false;
-  if (const auto* transpose = op.as<Transpose>()) return transpose->order[last] == last;
-  if (const auto* slice = op.as<Slice>())
-    return slice->start[last].is(0) && slice->step[last].is(1);
-  if (const auto* pool = op.as<Pool>()) return pool->kind == PoolKind::Max;
-  if (const auto* resize = op.as<Resize>()) return resize->interpolation == Interpolation::Nearest;
+  if (op.is<Transpose>() || op.is<Slice>())
+    return op.traits().axis_after(op, {graph.types(node.inputs), 0, last}) == last;
   if (op.is<Pad>() && node.inputs.size() == 2) {
     const Value& fill = graph.value(node.inputs[1]);
     return fill.constant && fill.type.dtype == DType::F32 && fill.constant->as<float>()[0] == 0;
   }
-  return op.is<Pad>() || op.is<Reshape>();
+  return true;
 }
 
 std::vector<Source> sources_of(const Graph& graph, ValueId value) {
@@ -181,11 +178,9 @@ Selection Selection::of(Graph& graph, const CompileOptions& options) {
 void Selection::drop_unreadable(const Graph& graph, Precision precision) {
   const auto can_read = [&](NodeId reader) {
     if (reader == kNone) return false;
-    const Op& op = graph.node(reader).op;
-    const bool averages =
-        op.is<Pool>() || (op.is<Reduce>() && op.as<Reduce>()->reduction == Reduction::Mean);
-    return layers.contains(reader) || op.is<Elementwise>() || op.is<Resize>() ||
-           (averages && precision == Precision::kInt8);
+    const OnReduced reading = graph.node(reader).op.traits().on_reduced;
+    return layers.contains(reader) || reading == OnReduced::kWidens ||
+           (reading == OnReduced::kAverages && precision == Precision::kInt8);
   };
   std::erase_if(stored, [&](ValueId id) {
     // A matrix is reduced as its product reads it, which leaves a residual stream exact.

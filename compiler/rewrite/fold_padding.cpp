@@ -46,7 +46,7 @@ Expr floor_of_pool(Expr pooled) {
 bool is_never_positive(Expr x) {
   if (x.is_constant()) return std::ranges::all_of(x.doubles(), [](double e) { return e <= 0; });
   return x.producer() != nullptr &&
-         (x.as<Pool>() != nullptr || x.producer()->op.only_moves_data()) &&
+         (x.as<Pool>() != nullptr || x.producer()->op.moves_elements()) &&
          std::ranges::all_of(x.operands(), is_never_positive);
 }
 

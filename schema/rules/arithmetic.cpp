@@ -1,6 +1,8 @@
-// The shape rules of the ops that compute without a window, and of checks and loops.
+// The shape rules and the traits of the ops that compute without a window, and of checks and loops.
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
 #include "schema/functions.hpp"
 #include "schema/rules/rules.hpp"
@@ -16,6 +18,8 @@ Results rule_of_rows(Operands in, Int count) {
   for (const SymbolicType& type : in) expect_type(type, in[0]);
   return {in[0]};
 }
+
+Int bits_in(Int length) { return std::bit_width(static_cast<std::uint64_t>(length)); }
 
 }  // namespace
 
@@ -42,6 +46,20 @@ Results rule(const Elementwise& op, Operands in) {
   return {result};
 }
 
+Traits traits(const Elementwise& op) {
+  using enum Function;
+  const bool divides =
+      std::ranges::contains(std::array{Div, FloorDiv, Mod, FloorMod, Pow}, op.function);
+  const Fails fails = op.function == CheckFinite ? Fails::kOnAnyDtype
+                      : divides                  ? Fails::kOnIntegers
+                                                 : Fails::kNever;
+  const std::string_view feature = op.function == CheckFinite ? kCheckFiniteOp
+                                   : op.function == Quantize  ? kInt8Ops
+                                                              : kNoFeature;
+  return {Action::kComputes,   fails,  Layouts::kAllAlike, OnReduced::kWidens, keeps_every_axis,
+          flops_per_result<1>, feature};
+}
+
 Results rule(const MatMul& op, Operands in) {
   const DType dtype = product_dtype(op.sums, in);
   Dims left = in[0].shape;
@@ -54,9 +72,30 @@ Results rule(const MatMul& op, Operands in) {
   return {{dtype, broadcast_shapes(left, right)}};
 }
 
+Traits traits(const MatMul& /*op*/) {
+  constexpr AxisRule kAxes = [](const Op& /*self*/, const OperandAxis& from) -> std::optional<Int> {
+    return from.kept_if(from.axis != from.last() - from.operand);
+  };
+  constexpr FlopRule kFlops = [](const Op& /*self*/, Types in, Types out) {
+    return flops_for_each(out[0], 2 * in[0].shape.back());
+  };
+  return {Action::kMultiplies,
+          Fails::kNever,
+          Layouts::kUnrelated,
+          OnReduced::kNeedsFloats,
+          kAxes,
+          kFlops,
+          kNoFeature};
+}
+
 Results rule(const Lrn& op, Operands in) {
   require(within(op.radius, 0, kMaxAttribute), "the radius must not be negative");
   return Results(op.norms ? 2 : 1, rule_of_rows(in, 1)[0]);  // NOLINT(*-braced-init-list)
+}
+
+Traits traits(const Lrn& /*op*/) {
+  return {Action::kComputes, Fails::kNever,       Layouts::kImages, OnReduced::kNeedsFloats,
+          keeps_first_axis,  flops_per_result<1>, kNoFeature};
 }
 
 Results rule(const LrnGradient& op, Operands in) {
@@ -64,7 +103,23 @@ Results rule(const LrnGradient& op, Operands in) {
   return rule_of_rows(in, 4);
 }
 
+Traits traits(const LrnGradient& /*op*/) {
+  return {Action::kComputes,
+          Fails::kNever,
+          Layouts::kOperandsAlike,
+          OnReduced::kNeedsFloats,
+          keeps_first_axis,
+          flops_per_result<1>,
+          kNoFeature};
+}
+
 Results rule(const Softmax& /*op*/, Operands in) { return rule_of_rows(in, 1); }
+
+Traits traits(const Softmax& /*op*/) {
+  return {
+      Action::kComputes,       Fails::kNever,       Layouts::kUnrelated, OnReduced::kNeedsFloats,
+      keeps_all_but_last_axis, flops_per_result<1>, kNoFeature};
+}
 
 Results rule(const Normalize& op, Operands in) {
   Results results = rule_of_rows(in, 1);
@@ -72,6 +127,16 @@ Results rule(const Normalize& op, Operands in) {
                              may_equal(in[0].shape.back() % op.groups, 0)),
           "the channels of {} do not divide into {} groups", in[0].shape, op.groups);
   return results;
+}
+
+Traits traits(const Normalize& op) {
+  return {Action::kComputes,
+          Fails::kNever,
+          Layouts::kUnrelated,
+          OnReduced::kNeedsFloats,
+          op.groups == 0 ? keeps_all_but_last_axis : keeps_first_axis,
+          flops_per_result<1>,
+          op.groups == 0 ? kNoFeature : kNormalizeGroups};
 }
 
 Results rule(const Reduce& op, Operands in) {
@@ -84,6 +149,22 @@ Results rule(const Reduce& op, Operands in) {
   return {result};
 }
 
+Traits traits(const Reduce& op) {
+  constexpr AxisRule kAxes = [](const Op& self, const OperandAxis& from) -> std::optional<Int> {
+    return from.kept_if(!std::ranges::contains(self.as<Reduce>()->axes, from.axis));
+  };
+  constexpr FlopRule kFlops = [](const Op& /*self*/, Types in, Types /*out*/) {
+    return flops_for_each(in[0], 1);
+  };
+  return {Action::kComputes,
+          Fails::kNever,
+          Layouts::kResultLikeOperands,
+          op.reduction == Reduction::Mean ? OnReduced::kAverages : OnReduced::kNeedsFloats,
+          kAxes,
+          kFlops,
+          kNoFeature};
+}
+
 Results rule(const Resize& op, Operands in) {
   expect_count(in, 1);
   require(op.interpolation <= Interpolation::MAX && op.sampling <= Sampling::MAX,
@@ -94,6 +175,16 @@ Results rule(const Resize& op, Operands in) {
           "resizing needs a 4-D image and positive sizes");
   if (op.interpolation != Interpolation::Nearest) expect_type(in[0], {DType::F32, image});
   return {{in[0].dtype, {image[0], op.height, op.width, image[3]}}};
+}
+
+Traits traits(const Resize& op) {
+  return {Action::kComputes,
+          Fails::kNever,
+          Layouts::kResultLikeOperands,
+          op.interpolation == Interpolation::Nearest ? OnReduced::kPicks : OnReduced::kWidens,
+          keeps_first_axis,
+          flops_per_result<1>,
+          kNoFeature};
 }
 
 Results rule(const Resample& op, Operands in) {
@@ -116,10 +207,24 @@ Results rule(const Resample& op, Operands in) {
   return {{DType::F32, {image[0], std::ssize(op.row_taps), std::ssize(op.column_taps), image[3]}}};
 }
 
+Traits traits(const Resample& /*op*/) {
+  constexpr FlopRule kFlops = [](const Op& self, Types /*in*/, Types out) {
+    const Int taps = std::ssize(self.as<Resample>()->taps);
+    return flops_for_each(out[0], 2 * ceil_div(taps, out[0].shape[1]));
+  };
+  return {Action::kComputes, Fails::kNever, Layouts::kUnrelated, OnReduced::kNeedsFloats,
+          keeps_first_axis,  kFlops,        kResampleOp};
+}
+
 Results rule(const Check& /*op*/, Operands in) {
   expect_count(in, 1);
   require(in[0].dtype == DType::Bool && in[0].count().is(1), "the condition must be one bool");
   return {};
+}
+
+Traits traits(const Check& /*op*/) {
+  return {Action::kComputes, Fails::kOnAnyDtype, Layouts::kUnrelated, OnReduced::kNeedsFloats,
+          mixes_every_axis,  no_flops,           kNoFeature};
 }
 
 Results rule(const Sort& op, Operands in) {
@@ -132,12 +237,23 @@ Results rule(const Sort& op, Operands in) {
   return {{DType::I32, shape}};
 }
 
+Traits traits(const Sort& /*op*/) {
+  return {Action::kComputes,       Fails::kNever, Layouts::kUnrelated, OnReduced::kNeedsFloats,
+          keeps_all_but_last_axis, no_flops,      kNoFeature};
+}
+
 Results rule(const Scan& op, Operands in) {
   expect_count(in, 1);
   require(
       (op.reduction == Reduction::Sum || op.reduction == Reduction::Product) && in[0].rank() > 0,
       "unknown kind of scan");
   return {in[0]};
+}
+
+Traits traits(const Scan& /*op*/) {
+  return {
+      Action::kComputes,       Fails::kNever,       Layouts::kUnrelated, OnReduced::kNeedsFloats,
+      keeps_all_but_last_axis, flops_per_result<1>, kNoFeature};
 }
 
 Results rule(const Search& /*op*/, Operands in) {
@@ -148,6 +264,19 @@ Results rule(const Search& /*op*/, Operands in) {
   return {{DType::I64, in[1].shape}};
 }
 
+Traits traits(const Search& /*op*/) {
+  constexpr FlopRule kFlops = [](const Op& /*self*/, Types in, Types out) {
+    return flops_for_each(out[0], bits_in(in[0].shape.back()));
+  };
+  return {Action::kComputes,
+          Fails::kNever,
+          Layouts::kUnrelated,
+          OnReduced::kNeedsFloats,
+          keeps_all_but_last_axis,
+          kFlops,
+          kSearchOp};
+}
+
 Results rule(const Philox& /*op*/, Operands in) {
   expect_count(in, 2);
   expect_type(in[0], {DType::U32, {6}});
@@ -155,11 +284,26 @@ Results rule(const Philox& /*op*/, Operands in) {
   return {{DType::U32, {in[1].count() * 4}}};
 }
 
+Traits traits(const Philox& /*op*/) {
+  return {Action::kComputes,
+          Fails::kNever,
+          Layouts::kUnrelated,
+          OnReduced::kNeedsFloats,
+          mixes_every_axis,
+          flops_per_result<10>,
+          kPhiloxOp};
+}
+
 Results rule(const HashDigits& op, Operands in) {
   expect_count(in, 1);
   expect_type(in[0], {DType::I64, in[0].shape});
   require(op.key.empty() || op.key.size() == 2, "a key has two words");
   return {{DType::U64, in[0].shape}};
+}
+
+Traits traits(const HashDigits& /*op*/) {
+  return {Action::kComputes, Fails::kNever,        Layouts::kUnrelated, OnReduced::kNeedsFloats,
+          keeps_every_axis,  flops_per_result<10>, kHashDigitsOp};
 }
 
 Results rule(const LinearAlgebra& op, Operands in) {
@@ -173,10 +317,31 @@ Results rule(const LinearAlgebra& op, Operands in) {
   return {op.kind == Algebra::Determinant ? SymbolicType{DType::F64, {batch, 2}} : in.back()};
 }
 
+Traits traits(const LinearAlgebra& /*op*/) {
+  constexpr FlopRule kFlops = [](const Op& /*self*/, Types in, Types out) {
+    return flops_for_each(in[0], in[0].shape[1]) + flops_for_each(out[0], in[0].shape[1]);
+  };
+  return {Action::kComputes,       Fails::kOnAnyDtype, Layouts::kUnrelated,
+          OnReduced::kNeedsFloats, keeps_first_axis,   kFlops,
+          kLinearAlgebraOp};
+}
+
 Results rule(const Fourier& /*op*/, Operands in) {
   expect_floats(in, 1);
   require(in[0].rank() >= 2 && in[0].shape.back().is(2), "the operand must hold pairs");
   return {in[0]};
+}
+
+Traits traits(const Fourier& /*op*/) {
+  constexpr AxisRule kAxes = [](const Op& /*self*/, const OperandAxis& from) -> std::optional<Int> {
+    return from.kept_if(from.axis < from.last() - 1);
+  };
+  constexpr FlopRule kFlops = [](const Op& /*self*/, Types /*in*/, Types out) {
+    return flops_for_each(out[0], 3 * bits_in(out[0].shape.end()[-2]));
+  };
+  return {
+      Action::kComputes, Fails::kNever, Layouts::kUnrelated, OnReduced::kNeedsFloats, kAxes, kFlops,
+      kNoFeature};
 }
 
 Results rule(const Suppress& op, Operands in) {
@@ -189,10 +354,23 @@ Results rule(const Suppress& op, Operands in) {
   return {{DType::I32, {scores[0], op.count}}, {DType::F32, {scores[0], op.count}}};
 }
 
+Traits traits(const Suppress& /*op*/) {
+  constexpr AxisRule kAxes = [](const Op& /*self*/, const OperandAxis& from) -> std::optional<Int> {
+    return from.kept_if(from.operand < 2 && from.axis == 0);
+  };
+  return {Action::kComputes, Fails::kNever, Layouts::kUnrelated, OnReduced::kNeedsFloats, kAxes,
+          no_flops,          kNoFeature};
+}
+
 Results rule(const Repeat& op, Operands in) {
   require(within(op.carried, 1, std::ssize(in)), "a loop carries more than it has");
   expect_type(in[0], {DType::Bool, {}});
   return {in.begin(), in.begin() + op.carried};
+}
+
+Traits traits(const Repeat& /*op*/) {
+  return {Action::kComputes, Fails::kOnAnyDtype, Layouts::kUnrelated, OnReduced::kNeedsFloats,
+          mixes_every_axis,  no_flops,           kNoFeature};
 }
 
 Results rule(const Sizes& op, Operands in) {
@@ -202,10 +380,20 @@ Results rule(const Sizes& op, Operands in) {
   return {in[0]};
 }
 
+Traits traits(const Sizes& /*op*/) {
+  return {Action::kComputes, Fails::kNever, Layouts::kUnrelated, OnReduced::kNeedsFloats,
+          mixes_every_axis,  no_flops,      kNoFeature};
+}
+
 Results rule(const Measure& /*op*/, Operands in) {
   expect_count(in, 1);
   expect_type(in[0], {DType::I64, {}});
   return {};
+}
+
+Traits traits(const Measure& /*op*/) {
+  return {Action::kComputes, Fails::kOnAnyDtype, Layouts::kUnrelated, OnReduced::kNeedsFloats,
+          mixes_every_axis,  no_flops,           kNoFeature};
 }
 
 }  // namespace tfc::rules

@@ -1,4 +1,4 @@
-// The shape rules of the ops that move elements.
+// The shape rules and the traits of the ops that move elements.
 
 #include <algorithm>
 
@@ -17,6 +17,11 @@ Results rule(const Reshape& op, Operands in) {
   return {result};
 }
 
+Traits traits(const Reshape& /*op*/) {
+  return {Action::kViews,   Fails::kNever, Layouts::kUnrelated, OnReduced::kPicks,
+          mixes_every_axis, no_flops,      kNoFeature};
+}
+
 Results rule(const Transpose& op, Operands in) {
   expect_count(in, 1);
   expect_one_per_dim(op.order, in[0]);
@@ -24,9 +29,23 @@ Results rule(const Transpose& op, Operands in) {
   return {{in[0].dtype, permuted(in[0].shape, op.order)}};
 }
 
+Traits traits(const Transpose& /*op*/) {
+  constexpr AxisRule kAxes = [](const Op& self, const OperandAxis& from) -> std::optional<Int> {
+    const Ints& order = self.as<Transpose>()->order;
+    return std::ranges::find(order, from.axis) - order.begin();
+  };
+  return {Action::kViews, Fails::kNever, Layouts::kUnrelated, OnReduced::kPicks,
+          kAxes,          no_flops,      kNoFeature};
+}
+
 Results rule(const Copy& /*op*/, Operands in) {
   expect_count(in, 1);
   return {in[0]};
+}
+
+Traits traits(const Copy& /*op*/) {
+  return {Action::kMoves,   Fails::kNever, Layouts::kUnrelated, OnReduced::kNeedsFloats,
+          keeps_every_axis, no_flops,      kNoFeature};
 }
 
 Results rule(const Bitcast& op, Operands in) {
@@ -42,6 +61,16 @@ Results rule(const Bitcast& op, Operands in) {
     result.shape.pop_back();
   }
   return {result};
+}
+
+Traits traits(const Bitcast& /*op*/) {
+  return {Action::kReinterprets,
+          Fails::kNever,
+          Layouts::kResultLikeOperands,
+          OnReduced::kNeedsFloats,
+          keeps_every_axis,
+          no_flops,
+          kNoFeature};
 }
 
 Results rule(const Slice& op, Operands in) {
@@ -62,6 +91,15 @@ Results rule(const Slice& op, Operands in) {
   return {{in[0].dtype, op.shape}};
 }
 
+Traits traits(const Slice& /*op*/) {
+  constexpr AxisRule kAxes = [](const Op& self, const OperandAxis& from) -> std::optional<Int> {
+    const Slice& part = *self.as<Slice>();
+    return from.kept_if(part.start[from.axis].is(0) && part.step[from.axis].is(1));
+  };
+  return {Action::kMoves, Fails::kNever, Layouts::kResultLikeOperands, OnReduced::kPicks, kAxes,
+          no_flops,       kNoFeature};
+}
+
 Results rule(const Concat& op, Operands in) {
   require(!in.empty(), "nothing to concatenate");
   expect_one_dtype(in);
@@ -77,6 +115,14 @@ Results rule(const Concat& op, Operands in) {
     check_type(result);
   }
   return {result};
+}
+
+Traits traits(const Concat& /*op*/) {
+  constexpr AxisRule kAxes = [](const Op& self, const OperandAxis& from) -> std::optional<Int> {
+    return from.kept_if(from.axis != self.as<Concat>()->axis);
+  };
+  return {Action::kMoves, Fails::kNever, Layouts::kAllAlike, OnReduced::kPicks,
+          kAxes,          no_flops,      kNoFeature};
 }
 
 Results rule(const Pad& op, Operands in) {
@@ -106,6 +152,16 @@ Results rule(const Pad& op, Operands in) {
   return {result};
 }
 
+Traits traits(const Pad& /*op*/) {
+  constexpr AxisRule kAxes = [](const Op& self, const OperandAxis& from) -> std::optional<Int> {
+    const Pad& pad = *self.as<Pad>();
+    return from.kept_if(pad.before[from.axis].is(0) && pad.after[from.axis].is(0) &&
+                        pad.interior[from.axis] == 0);
+  };
+  return {Action::kMoves, Fails::kNever, Layouts::kResultLikeOperands, OnReduced::kPicks, kAxes,
+          no_flops,       kNoFeature};
+}
+
 Results rule(const Gather& op, Operands in) {
   expect_count(in, 2);
   const auto& [table, indices] = std::tie(in[0].shape, in[1].shape);
@@ -120,6 +176,18 @@ Results rule(const Gather& op, Operands in) {
   return {{in[0].dtype, shape}};
 }
 
+Traits traits(const Gather& /*op*/) {
+  constexpr AxisRule kAxes = [](const Op& self, const OperandAxis& from) -> std::optional<Int> {
+    const Gather& gather = *self.as<Gather>();
+    if (from.operand == 1)
+      return from.axis + (from.axis < gather.batch_dims ? 0 : gather.axis - gather.batch_dims);
+    if (from.axis <= gather.axis) return from.kept_if(from.axis < gather.axis);
+    return from.axis + from.operands[1].rank() - gather.batch_dims - 1;
+  };
+  return {Action::kMoves, Fails::kOnAnyDtype, Layouts::kUnrelated, OnReduced::kNeedsFloats,
+          kAxes,          no_flops,           kNoFeature};
+}
+
 Results rule(const Scatter& op, Operands in) {
   expect_count(in, 3);
   require(op.update <= Update::MAX && in[0].rank() == 2, "unknown kind of scatter");
@@ -128,10 +196,28 @@ Results rule(const Scatter& op, Operands in) {
   return {in[0]};
 }
 
+Traits traits(const Scatter& op) {
+  constexpr AxisRule kAxes = [](const Op& /*self*/, const OperandAxis& from) -> std::optional<Int> {
+    return from.kept_if(from.axis == 1);
+  };
+  return {op.update == Update::Replace ? Action::kMoves : Action::kComputes,
+          Fails::kOnAnyDtype,
+          Layouts::kUnrelated,
+          OnReduced::kNeedsFloats,
+          kAxes,
+          no_flops,
+          kNoFeature};
+}
+
 Results rule(const Find& /*op*/, Operands in) {
   expect_count(in, 1);
   expect_type(in[0], {DType::Bool, {in[0].count()}});
   return {{DType::I64, in[0].shape}, {DType::I64, {}}};
+}
+
+Traits traits(const Find& /*op*/) {
+  return {Action::kComputes, Fails::kNever, Layouts::kUnrelated, OnReduced::kNeedsFloats,
+          mixes_every_axis,  no_flops,      kVaryingSizes};
 }
 
 }  // namespace tfc::rules

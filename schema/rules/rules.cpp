@@ -69,7 +69,25 @@ void expect_distinct_dims(const Ints& dims, const SymbolicType& type) {
   }
 }
 
+std::optional<Int> keeps_every_axis(const Op& /*op*/, const OperandAxis& from) { return from.axis; }
+
+std::optional<Int> keeps_first_axis(const Op& /*op*/, const OperandAxis& from) {
+  return from.kept_if(from.axis == 0);
+}
+
+std::optional<Int> keeps_all_but_last_axis(const Op& /*op*/, const OperandAxis& from) {
+  return from.kept_if(from.axis < from.last());
+}
+
+std::optional<Int> mixes_every_axis(const Op& /*op*/, const OperandAxis& /*from*/) {
+  return std::nullopt;
+}
+
 }  // namespace rules
+
+Traits Op::traits() const {
+  return visit_op(*this, [](const auto& attributes) { return rules::traits(attributes); });
+}
 
 Dims broadcast_shapes(const Dims& left, const Dims& right) {
   Dims result = left;

@@ -1,6 +1,8 @@
-// One shape rule per core op, and the checks that they share. Call them through `result_types`.
+// Each core op's shape rule and traits, and the pieces that they share. Call them through
+// `result_types` and `Op::traits`.
 #pragma once
 
+#include "schema/features.hpp"
 #include "schema/ops.hpp"
 
 namespace tfc::rules {
@@ -30,47 +32,101 @@ DType mean_dtype(Sums sums, bool is_mean, DType operand);
 void expect_one_per_dim(const Dims& values, const SymbolicType& type);
 void expect_distinct_dims(const Ints& dims, const SymbolicType& type);
 
+inline constexpr std::string_view kNoFeature;
+
+std::optional<Int> keeps_every_axis(const Op& op, const OperandAxis& from);
+std::optional<Int> keeps_first_axis(const Op& op, const OperandAxis& from);
+std::optional<Int> keeps_all_but_last_axis(const Op& op, const OperandAxis& from);
+std::optional<Int> mixes_every_axis(const Op& op, const OperandAxis& from);
+
+using Types = std::span<const Type>;
+inline double flops_for_each(const Type& tensor, Int flops) {
+  return static_cast<double>(tensor.count()) * static_cast<double>(flops);
+}
+template <Int kFlops>
+double flops_per_result(const Op& /*op*/, Types /*in*/, Types out) {
+  return flops_for_each(out[0], kFlops);
+}
+inline double no_flops(const Op& /*op*/, Types /*in*/, Types /*out*/) { return 0; }
+
 // movement.cpp
 Results rule(const Reshape& op, Operands in);
+Traits traits(const Reshape& op);
 Results rule(const Transpose& op, Operands in);
+Traits traits(const Transpose& op);
 Results rule(const Copy& op, Operands in);
+Traits traits(const Copy& op);
 Results rule(const Bitcast& op, Operands in);
+Traits traits(const Bitcast& op);
 Results rule(const Slice& op, Operands in);
+Traits traits(const Slice& op);
 Results rule(const Concat& op, Operands in);
+Traits traits(const Concat& op);
 Results rule(const Pad& op, Operands in);
+Traits traits(const Pad& op);
 Results rule(const Gather& op, Operands in);
+Traits traits(const Gather& op);
 Results rule(const Scatter& op, Operands in);
+Traits traits(const Scatter& op);
 Results rule(const Find& op, Operands in);
+Traits traits(const Find& op);
 
 // windows.cpp
 Results rule(const Convolution& op, Operands in);
+Traits traits(const Convolution& op);
 Results rule(const ConvolutionInputGradient& op, Operands in);
+Traits traits(const ConvolutionInputGradient& op);
 Results rule(const ConvolutionFilterGradient& op, Operands in);
+Traits traits(const ConvolutionFilterGradient& op);
 Results rule(const Pool& op, Operands in);
+Traits traits(const Pool& op);
 Results rule(const PoolGradient& op, Operands in);
+Traits traits(const PoolGradient& op);
 Results rule(const PoolSelect& op, Operands in);
+Traits traits(const PoolSelect& op);
 
 // arithmetic.cpp
 Results rule(const Elementwise& op, Operands in);
+Traits traits(const Elementwise& op);
 Results rule(const MatMul& op, Operands in);
+Traits traits(const MatMul& op);
 Results rule(const Lrn& op, Operands in);
+Traits traits(const Lrn& op);
 Results rule(const LrnGradient& op, Operands in);
+Traits traits(const LrnGradient& op);
 Results rule(const Softmax& op, Operands in);
+Traits traits(const Softmax& op);
 Results rule(const Normalize& op, Operands in);
+Traits traits(const Normalize& op);
 Results rule(const Reduce& op, Operands in);
+Traits traits(const Reduce& op);
 Results rule(const Resize& op, Operands in);
+Traits traits(const Resize& op);
 Results rule(const Resample& op, Operands in);
+Traits traits(const Resample& op);
 Results rule(const Check& op, Operands in);
+Traits traits(const Check& op);
 Results rule(const Sort& op, Operands in);
+Traits traits(const Sort& op);
 Results rule(const Scan& op, Operands in);
+Traits traits(const Scan& op);
 Results rule(const Fourier& op, Operands in);
+Traits traits(const Fourier& op);
 Results rule(const Suppress& op, Operands in);
+Traits traits(const Suppress& op);
 Results rule(const Repeat& op, Operands in);
+Traits traits(const Repeat& op);
 Results rule(const Sizes& op, Operands in);
+Traits traits(const Sizes& op);
 Results rule(const Measure& op, Operands in);
+Traits traits(const Measure& op);
 Results rule(const Search& op, Operands in);
+Traits traits(const Search& op);
 Results rule(const Philox& op, Operands in);
+Traits traits(const Philox& op);
 Results rule(const HashDigits& op, Operands in);
+Traits traits(const HashDigits& op);
 Results rule(const LinearAlgebra& op, Operands in);
+Traits traits(const LinearAlgebra& op);
 
 }  // namespace tfc::rules

@@ -1,4 +1,4 @@
-// The shape rules of convolution, pooling and their gradients.
+// The shape rules and the traits of convolution, pooling and their gradients.
 
 #include <algorithm>
 
@@ -80,6 +80,14 @@ SymbolicType pooled_type(const SymbolicWindow& window, const SymbolicType& image
   return image_after(window, image, image.shape.back());
 }
 
+std::optional<Int> keeps_batch_of_image(const Op& /*op*/, const OperandAxis& from) {
+  return from.kept_if(from.operand == 0 && from.axis == 0);
+}
+
+double convolution_flops(const Type& image, const Type& filter) {
+  return flops_for_each(filter, 2 * product(std::span(image.shape).first(image.rank() - 1)));
+}
+
 }  // namespace
 
 Results rule(const Convolution& op, Operands in) {
@@ -100,12 +108,28 @@ Results rule(const Convolution& op, Operands in) {
   return {{dtype, image_after(op.window, in[0], outputs).shape}};
 }
 
+Traits traits(const Convolution& /*op*/) {
+  constexpr FlopRule kFlops = [](const Op& /*self*/, Types in, Types out) {
+    return convolution_flops(out[0], in[1]);
+  };
+  return {Action::kMultiplies,  Fails::kNever, Layouts::kImages, OnReduced::kNeedsFloats,
+          keeps_batch_of_image, kFlops,        kNoFeature};
+}
+
 Results rule(const ConvolutionInputGradient& op, Operands in) {
   const DType dtype = product_dtype(op.sums, in);
   expect_window(op.window, in[0]);
   const auto [inputs, outputs] = filter_channels(op.window, in[1]);
   expect_type(in[0], image_after(op.window, in[0], outputs));
   return {{dtype, image_before(op.window, in[0], inputs).shape}};
+}
+
+Traits traits(const ConvolutionInputGradient& /*op*/) {
+  constexpr FlopRule kFlops = [](const Op& /*self*/, Types in, Types /*out*/) {
+    return convolution_flops(in[0], in[1]);
+  };
+  return {Action::kMultiplies,  Fails::kNever, Layouts::kImages, OnReduced::kNeedsFloats,
+          keeps_batch_of_image, kFlops,        kNoFeature};
 }
 
 Results rule(const ConvolutionFilterGradient& op, Operands in) {
@@ -118,6 +142,14 @@ Results rule(const ConvolutionFilterGradient& op, Operands in) {
   return {filter_type(op.window, in[0].dtype, inputs, op.groups, outputs)};
 }
 
+Traits traits(const ConvolutionFilterGradient& /*op*/) {
+  constexpr FlopRule kFlops = [](const Op& /*self*/, Types in, Types out) {
+    return convolution_flops(in[1], out[0]);
+  };
+  return {Action::kComputes, Fails::kNever, Layouts::kImages, OnReduced::kNeedsFloats,
+          mixes_every_axis,  kFlops,        kNoFeature};
+}
+
 Results rule(const Pool& op, Operands in) {
   expect_count(in, 1);
   require(op.kind <= PoolKind::MAX && in[0].dtype != DType::Bool, "unknown kind of pooling");
@@ -128,6 +160,17 @@ Results rule(const Pool& op, Operands in) {
   if (!op.positions) return {pooled};
   require(op.kind == PoolKind::Max, "only a maximum has a position");
   return {pooled, positions_type(op.window, pooled)};
+}
+
+Traits traits(const Pool& op) {
+  constexpr FlopRule kFlops = [](const Op& self, Types /*in*/, Types out) {
+    const auto [depth, height, width] = as_3d(self.as<Pool>()->window.fixed());
+    return flops_for_each(out[0], depth.size * height.size * width.size);
+  };
+  return {Action::kComputes, Fails::kNever,
+          Layouts::kImages,  op.kind == PoolKind::Max ? OnReduced::kPicks : OnReduced::kAverages,
+          keeps_first_axis,  kFlops,
+          kNoFeature};
 }
 
 Results rule(const PoolGradient& op, Operands in) {
@@ -148,11 +191,31 @@ Results rule(const PoolGradient& op, Operands in) {
   return {image};
 }
 
+Traits traits(const PoolGradient& /*op*/) {
+  return {Action::kComputes,
+          Fails::kNever,
+          Layouts::kImagesAlike,
+          OnReduced::kNeedsFloats,
+          keeps_first_axis,
+          flops_per_result<1>,
+          kNoFeature};
+}
+
 Results rule(const PoolSelect& op, Operands in) {
   expect_count(in, 2);
   const SymbolicType pooled = pooled_type(op.window, in[0]);
   expect_type(in[1], positions_type(op.window, pooled));
   return {pooled};
+}
+
+Traits traits(const PoolSelect& /*op*/) {
+  return {Action::kComputes,
+          Fails::kNever,
+          Layouts::kImagesAlike,
+          OnReduced::kNeedsFloats,
+          keeps_first_axis,
+          no_flops,
+          kNoFeature};
 }
 
 }  // namespace tfc::rules

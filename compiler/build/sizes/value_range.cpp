@@ -168,7 +168,7 @@ class RangeAnalysis {
           op.is<Scan>() ? shape.back() : product(permuted(shape, op.as<Reduce>()->axes));
       return times(up_to(terms), operand(0));
     }
-    const bool moves = op.only_moves_data() && !op.is<Bitcast>();
+    const bool moves = op.moves_elements();
     if (!moves && !op.is<Elementwise>()) return {};
     std::vector<ValueRange> operands;
     for (const Expr each : x.operands()) operands.push_back(of(each, depth + 1));

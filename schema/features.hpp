@@ -1,0 +1,28 @@
+// The names in a plan's `features`. docs/plan-format.md says what each stands for.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace tfc {
+
+inline constexpr std::string_view kNormalizeGroups = "normalize-groups";
+inline constexpr std::string_view kMaskedFilters = "masked-filters";
+inline constexpr std::string_view kRowUpdates = "row-updates";
+inline constexpr std::string_view kRangedRowUpdates = "ranged-row-updates";
+inline constexpr std::string_view kNarrowWeights = "narrow-weights";
+inline constexpr std::string_view kResampleOp = "resample";
+inline constexpr std::string_view kInt8Ops = "int8";
+inline constexpr std::string_view kBf16Ops = "bf16";
+inline constexpr std::string_view kVaryingSizes = "varying-sizes";
+inline constexpr std::string_view kSearchOp = "search";
+inline constexpr std::string_view kPhiloxOp = "philox";
+inline constexpr std::string_view kHashDigitsOp = "hash-digits";
+inline constexpr std::string_view kLinearAlgebraOp = "linear-algebra";
+inline constexpr std::string_view kCheckFiniteOp = "check-finite";
+inline constexpr std::array kKnownFeatures = {
+    kNormalizeGroups, kRowUpdates,    kNarrowWeights, kResampleOp, kInt8Ops,
+    kBf16Ops,         kVaryingSizes,  kSearchOp,      kPhiloxOp,   kHashDigitsOp,
+    kLinearAlgebraOp, kCheckFiniteOp, kMaskedFilters};
+
+}  // namespace tfc
