@@ -29,12 +29,6 @@ bool is_average(Expr value) {
 
 bool is_smaller(Expr a, Expr b) { return a.count().most() < b.count().most(); }
 
-Expr pointwise(Expr image, Expr filter) {
-  SymbolicWindow window;
-  for (Int dim = 1; dim < image.rank() - 1; ++dim) window.push_back({.input = image.shape()[dim]});
-  return make(Convolution{.window = window}, {image, filter});
-}
-
 }  // namespace
 
 std::optional<Expr> commute_pooling(Expr value) {
@@ -43,12 +37,13 @@ std::optional<Expr> commute_pooling(Expr value) {
   if (is_average(value) && is_smaller(value, first)) {
     const std::optional<Linear> linear = Linear::of(first);
     if (!linear || !is_pointwise(linear->product)) return std::nullopt;
-    const Expr result = pointwise(make(value.producer()->op, {linear->input()}), linear->weights());
+    const Expr result =
+        convolve_pointwise(linear->product, make(value.producer()->op, {linear->input()}));
     return linear->bias ? result + *linear->bias : result;
   }
   if (is_pointwise(value) && is_average(first) && first.shape() == first.operand(0).shape() &&
       is_smaller(value, first)) {
-    return make(first.producer()->op, {pointwise(first.operand(0), value.operand(1))});
+    return make(first.producer()->op, {convolve_pointwise(value, first.operand(0))});
   }
   return std::nullopt;
 }

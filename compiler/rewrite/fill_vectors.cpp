@@ -26,8 +26,8 @@ constexpr Int kLeastWork = 50'000;
 template <class Kind>
 const SymbolicWindow* narrow_window(Expr value) {
   const auto* op = value.as<Kind>();
-  if (op == nullptr || value.dtype() != DType::F32 || op->window.size() != 2 ||
-      value.shape().back().fixed() > kFewChannels || value.is_empty())
+  if (op == nullptr || value.dtype() != DType::F32 || op->sums != Sums::Alike ||
+      op->window.size() != 2 || value.shape().back().fixed() > kFewChannels || value.is_empty())
     return nullptr;
   const Expr filter = value.operand(1);
   const Int pixels = value.count().most() / value.shape().back().fixed();

@@ -55,9 +55,9 @@ bool is_never_positive(Expr x) {
 std::optional<Expr> fold_padding(Expr value) {
   if (const auto* convolution = value.as<Convolution>()) {
     const std::optional<SymbolicWindow> window = widened(convolution->window, value.operand(0));
-    const Expr filter = value.operand(1);
-    if (!window || !may_skip_zeros(filter)) return std::nullopt;
-    return make(Convolution{.window = *window}, {value.operand(0).operand(0), filter});
+    const bool pads_with_zeros = convolution->padding.empty();
+    if (!window || !pads_with_zeros || !may_skip_zeros(value.operand(1))) return std::nullopt;
+    return convolve_again(value, value.operand(0).operand(0), *window);
   }
   const auto* pool = value.as<Pool>();
   const std::optional<SymbolicWindow> window = pool != nullptr && pool->kind == PoolKind::Max
@@ -70,7 +70,9 @@ std::optional<Expr> fold_padding(Expr value) {
            is_at_most(1, axis.input);
   });
   if (!reaches_image || !is_rectified(x)) return std::nullopt;
-  const Expr pooled = make(Pool{.kind = PoolKind::Max, .window = *window}, {x});
+  Pool wider = *pool;
+  wider.window = *window;
+  const Expr pooled = make(wider, {x});
   return is_float(x.dtype()) ? maximum(pooled, floor_of_pool(value)) : pooled;
 }
 

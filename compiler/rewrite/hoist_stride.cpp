@@ -8,6 +8,7 @@
 
 #include <algorithm>
 
+#include "compiler/rewrite/linear.hpp"
 #include "compiler/rewrite/rules.hpp"
 
 namespace tfc {
@@ -51,7 +52,7 @@ Expr picked(Expr value, const Ints& strides, Int steps) {
   if (const auto* op = value.as<Convolution>()) {
     SymbolicWindow window = op->window;
     for (std::size_t i = 0; i < strides.size(); ++i) window[i].stride *= strides[i];
-    return make(Convolution{.window = window}, operands);
+    return convolve_again(value, operands[0], window);
   }
   for (Expr& operand : operands) {
     const bool goes_on = operand.has_one_reader() && operand.shape() == value.shape() &&
@@ -72,11 +73,7 @@ std::optional<Expr> hoist_stride(Expr value) {
     return reader != kNone && picking_strides(value.graph().node(reader), image) == strides;
   });
   if (!all_pick) return std::nullopt;
-  const Expr smaller = picked(image, *strides, kLongestPath);
-  SymbolicWindow window;
-  for (std::size_t i = 0; i < strides->size(); ++i)
-    window.push_back({.input = smaller.shape()[i + 1]});
-  return make(Convolution{.window = window}, {smaller, value.operand(1)});
+  return convolve_pointwise(value, picked(image, *strides, kLongestPath));
 }
 
 }  // namespace tfc

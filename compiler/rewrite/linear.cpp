@@ -26,6 +26,20 @@ bool is_channel_constant(Expr operand, Expr x) {
          is_finite_constant(operand);
 }
 
+Expr convolve_again(Expr convolved, Expr image, SymbolicWindow window) {
+  Convolution op = *convolved.as<Convolution>();
+  op.window = std::move(window);
+  Exprs operands = convolved.operands();
+  operands[0] = image;
+  return make(op, operands);
+}
+
+Expr convolve_pointwise(Expr convolved, Expr image) {
+  SymbolicWindow window;
+  for (Int dim = 1; dim < image.rank() - 1; ++dim) window.push_back({.input = image.shape()[dim]});
+  return convolve_again(convolved, image, window);
+}
+
 bool may_skip_zeros(Expr filter) { return !filter.is_constant() || is_finite_constant(filter); }
 
 std::optional<Linear> Linear::of(Expr value) {

@@ -1,3 +1,4 @@
+// Products with constant weights, as the rewrites that fold or move them see them.
 #pragma once
 
 #include "compiler/ir/expr.hpp"
@@ -18,6 +19,12 @@ struct Linear {
 
 /// Whether `operand` is a constant of finite values: one for each channel of `x`, or one for all.
 bool is_channel_constant(Expr operand, Expr x);
+
+/// The convolution that makes `convolved`, on another image and with another window. Its filter and
+/// its other attributes stay.
+Expr convolve_again(Expr convolved, Expr image, SymbolicWindow window);
+/// The same with a 1x1 window of stride 1.
+Expr convolve_pointwise(Expr convolved, Expr image);
 
 /// Whether zeros under `filter` may become a window's padding, which kernels skip. They may not if
 /// a weight is known to be infinite or NaN, since that makes NaN of them.

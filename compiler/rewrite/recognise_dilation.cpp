@@ -123,7 +123,10 @@ const Pad* margins_of(Expr x) {
 /// Leaves out the padding that only makes cells past the end of `crop`.
 Expr dilated(const Match& found, const Slice* crop) {
   Expr image = reshape(found.source, found.merged(found.source.shape()));
-  const Pad* margins = may_skip_zeros(found.convolution.operand(1)) ? margins_of(image) : nullptr;
+  const Pad* margins = found.convolution.as<Convolution>()->padding.empty() &&
+                               may_skip_zeros(found.convolution.operand(1))
+                           ? margins_of(image)
+                           : nullptr;
   if (margins != nullptr) image = image.operand(0);
   SymbolicWindow window = found.convolution.as<Convolution>()->window;
   Dims shape = found.merged(found.result);
@@ -142,8 +145,7 @@ Expr dilated(const Match& found, const Slice* crop) {
   Dims extents = {image.shape().front()};
   for (const SymbolicWindowAxis& axis : window) extents.push_back(axis.input);
   extents.push_back(image.shape().back());
-  Expr result =
-      make(Convolution{.window = window}, {reshape(image, extents), found.convolution.operand(1)});
+  Expr result = convolve_again(found.convolution, reshape(image, extents), window);
   for (const Expr link : std::views::reverse(found.chain)) {
     Exprs operands = link.operands();
     for (Expr& operand : operands)

@@ -8,14 +8,15 @@ namespace tfc {
 
 std::optional<Expr> share_workspace(Expr value) {
   std::optional<Op> with_workspace;
-  if (const auto* pool = value.as<Pool>())
-    with_workspace = Pool{.kind = pool->kind, .window = pool->window, .positions = true};
+  if (const auto* pool = value.as<Pool>()) {
+    Pool op = *pool;
+    op.positions = true;
+    with_workspace = op;
+  }
   if (const auto* lrn = value.as<Lrn>()) {
-    with_workspace = Lrn{.radius = lrn->radius,
-                         .bias = lrn->bias,
-                         .alpha = lrn->alpha,
-                         .beta = lrn->beta,
-                         .norms = true};
+    Lrn op = *lrn;
+    op.norms = true;
+    with_workspace = op;
   }
   if (!with_workspace) return std::nullopt;
   for (const NodeId reader : value.operand(0).value().readers) {

@@ -56,7 +56,7 @@ std::optional<Expr> cheaper_function(Expr value) {
 }
 
 bool averages_whole_image(const Pool* pool) {
-  return pool != nullptr && pool->kind == PoolKind::Average &&
+  return pool != nullptr && pool->kind == PoolKind::Average && pool->sums == Sums::Alike &&
          std::ranges::all_of(pool->window, [](const SymbolicWindowAxis& axis) {
            return !axis.varies() && axis.output().is(1) &&
                   axis.input.is(axis.fixed().taps(0).size());

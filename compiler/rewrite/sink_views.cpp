@@ -39,9 +39,10 @@ std::optional<Op> before_transpose(const Op& op, const Ints& order) {
   if (op.is<Elementwise>()) return op;
   if (const auto* concat = op.as<Concat>()) return Concat{.axis = order[concat->axis]};
   if (const auto* reduce = op.as<Reduce>()) {
-    Ints axes = permuted(order, reduce->axes);
-    std::ranges::sort(axes);
-    return Reduce{.reduction = reduce->reduction, .axes = axes};
+    Reduce moved = *reduce;
+    moved.axes = permuted(order, reduce->axes);
+    std::ranges::sort(moved.axes);
+    return moved;
   }
   if (const auto* pad = op.as<Pad>()) {
     return Pad{.mode = pad->mode,
@@ -101,7 +102,8 @@ std::optional<Expr> sink_reshape(Expr value) {
   const auto* normalize = value.as<Normalize>();
   if (value.as<Softmax>() != nullptr || (normalize != nullptr && normalize->groups == 0))
     return reshape(make(value.producer()->op, {source}), value.shape());
-  if (const auto* op = value.as<Reduce>(); op != nullptr && op->axes == Ints{value.rank() - 1}) {
+  if (const auto* op = value.as<Reduce>();
+      op != nullptr && op->sums == Sums::Alike && op->axes == Ints{value.rank() - 1}) {
     return reshape(reduce(source, op->reduction, {source.rank() - 1}), value.shape());
   }
   return std::nullopt;

@@ -12,7 +12,7 @@ namespace tfc {
 std::optional<Expr> split_reduction(Expr value) {
   constexpr Int kFewElements = 512;
   const auto* op = value.as<Reduce>();
-  if (op == nullptr || value.dtype() != DType::F32) return std::nullopt;
+  if (op == nullptr || op->sums != Sums::Alike || value.dtype() != DType::F32) return std::nullopt;
   const Expr x = value.operand(0);
   Ints first;
   Ints others;
