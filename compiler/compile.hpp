@@ -1,9 +1,9 @@
 // From graphs to a plan.
 #pragma once
 
+#include "compiler/contract/options.hpp"
+#include "compiler/contract/precision_report.hpp"
 #include "compiler/ir/graph.hpp"
-#include "compiler/options.hpp"
-#include "compiler/precision/report.hpp"
 #include "schema/plan_file.hpp"
 
 namespace tfc {

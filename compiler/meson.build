@@ -194,7 +194,7 @@ compiler_sources = files(
   'rewrite/merge_projections.cpp',
   'rewrite/normal_form.cpp',
   'rewrite/permute_flattened.cpp',
-  'rewrite/pipeline.cpp',
+  'pipeline.cpp',
   'rewrite/recognise_activation.cpp',
   'rewrite/recognise_dilation.cpp',
   'rewrite/recognise_layer_norm.cpp',

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/contract/limits.hpp"
 #include "compiler/emit/arena_verifier.hpp"
-#include "compiler/limits.hpp"
 
 namespace tfc {
 namespace {

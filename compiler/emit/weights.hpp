@@ -3,8 +3,8 @@
 
 #include <set>
 
+#include "compiler/contract/options.hpp"
 #include "compiler/ir/graph.hpp"
-#include "compiler/options.hpp"
 #include "schema/plan_file.hpp"
 
 namespace tfc {

@@ -1,9 +1,9 @@
 // Some nodes of a graph as one step, and the kernels that may run it.
 #pragma once
 
+#include "compiler/contract/options.hpp"
 #include "compiler/fusion/symbolic_step.hpp"
 #include "compiler/ir/graph.hpp"
-#include "compiler/options.hpp"
 #include "kernels/contract/kernel.hpp"
 
 namespace tfc {

@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include <cstring>
-#include "compiler/limits.hpp"
+#include "compiler/contract/limits.hpp"
 #include "kernels/contract/kernel.hpp"
 #include "kernels/contract/lone_routine.hpp"
 #include "schema/sizes/size_table.hpp"

@@ -1,7 +1,7 @@
 // A product of bytes and integer weights, in whichever dtypes run fastest.
 #pragma once
 
-#include "compiler/options.hpp"
+#include "compiler/contract/options.hpp"
 #include "compiler/precision/filter.hpp"
 
 namespace tfc {

@@ -1,8 +1,8 @@
 // What a layer would cost in each of its possible forms.
 #pragma once
 
+#include "compiler/contract/options.hpp"
 #include "compiler/ir/graph.hpp"
-#include "compiler/options.hpp"
 
 namespace tfc {
 

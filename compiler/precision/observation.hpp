@@ -1,8 +1,8 @@
 // What calibration keeps of a tensor: its extremes in each sample, and some of its pixels.
 #pragma once
 
+#include "compiler/contract/samples.hpp"
 #include "compiler/precision/affine.hpp"
-#include "compiler/precision/samples.hpp"
 
 namespace tfc {
 

@@ -1,7 +1,7 @@
 // Ops that read bytes or bfloat16 where a graph has widened them to float32.
 #pragma once
 
-#include "compiler/options.hpp"
+#include "compiler/contract/options.hpp"
 #include "compiler/precision/coding.hpp"
 #include "compiler/precision/filter.hpp"
 

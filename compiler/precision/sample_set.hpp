@@ -5,8 +5,8 @@
 
 #include <deque>
 
+#include "compiler/contract/samples.hpp"
 #include "compiler/ir/graph.hpp"
-#include "compiler/precision/samples.hpp"
 
 namespace tfc {
 

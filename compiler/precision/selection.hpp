@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
+#include "compiler/contract/options.hpp"
 #include "compiler/ir/expr.hpp"
-#include "compiler/options.hpp"
 
 namespace tfc {
 

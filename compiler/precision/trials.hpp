@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "compiler/precision/report.hpp"
+#include "compiler/contract/precision_report.hpp"
 #include "compiler/precision/sample_set.hpp"
 
 namespace tfc {

@@ -1,8 +1,8 @@
 // The rewrites. Each has a file of its own, headed by its before, its after and its conditions.
 #pragma once
 
+#include "compiler/contract/options.hpp"
 #include "compiler/ir/expr.hpp"
-#include "compiler/options.hpp"
 
 namespace tfc {
 

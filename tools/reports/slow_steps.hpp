@@ -1,7 +1,7 @@
 // The note on steps that have no fast kernel and take much of the time.
 #pragma once
 
-#include "compiler/options.hpp"
+#include "compiler/contract/options.hpp"
 #include "schema/plan_file.hpp"
 
 namespace tfc {

@@ -4,8 +4,8 @@
 
 #include "compiler/build/formulas/shapes.hpp"
 #include "compiler/build/sizes/measuring.hpp"
+#include "compiler/contract/limits.hpp"
 #include "compiler/ir/sizes.hpp"
-#include "compiler/limits.hpp"
 
 namespace tfc {
 

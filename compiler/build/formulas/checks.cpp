@@ -2,8 +2,8 @@
 
 #include <ranges>
 
+#include "compiler/contract/limits.hpp"
 #include "compiler/ir/sizes.hpp"
-#include "compiler/limits.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {

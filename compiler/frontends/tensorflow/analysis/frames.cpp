@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "compiler/build/scope/constant.hpp"
+#include "compiler/contract/limits.hpp"
 #include "compiler/frontends/tensorflow/ops/op_facts.hpp"
-#include "compiler/limits.hpp"
 #include "schema/plan_file.hpp"
 
 namespace tfc::tf {

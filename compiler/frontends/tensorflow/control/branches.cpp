@@ -6,7 +6,7 @@
 
 #include "compiler/build/control/branches.hpp"
 #include "compiler/build/scope/remedy.hpp"
-#include "compiler/limits.hpp"
+#include "compiler/contract/limits.hpp"
 
 namespace tfc::tf {
 namespace {

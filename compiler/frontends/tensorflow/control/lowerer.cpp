@@ -5,11 +5,11 @@
 
 #include "compiler/build/control/branches.hpp"
 #include "compiler/build/formulas/checks.hpp"
+#include "compiler/contract/limits.hpp"
 #include "compiler/frontends/tensorflow/control/branches.hpp"
 #include "compiler/frontends/tensorflow/control/loops.hpp"
 #include "compiler/frontends/tensorflow/lowering/random.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
-#include "compiler/limits.hpp"
 
 namespace tfc::tf {
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <ranges>
 
-#include "compiler/limits.hpp"
+#include "compiler/contract/limits.hpp"
 
 namespace tfc::tf {
 namespace {

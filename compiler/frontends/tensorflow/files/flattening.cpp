@@ -6,10 +6,10 @@
 #include <set>
 
 #include "compiler/build/scope/constant.hpp"
+#include "compiler/contract/limits.hpp"
 #include "compiler/frontends/tensorflow/files/library.hpp"
 #include "compiler/frontends/tensorflow/files/output_names.hpp"
 #include "compiler/frontends/tensorflow/ops/op_facts.hpp"
-#include "compiler/limits.hpp"
 
 namespace tfc::tf {
 namespace {

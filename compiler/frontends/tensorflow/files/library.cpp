@@ -4,8 +4,8 @@
 #include <ranges>
 #include <set>
 
+#include "compiler/contract/limits.hpp"
 #include "compiler/frontends/tensorflow/ops/op_facts.hpp"
-#include "compiler/limits.hpp"
 
 namespace tfc::tf {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/contract/limits.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
-#include "compiler/limits.hpp"
 
 namespace tfc::tf {
 namespace {

@@ -1,6 +1,6 @@
 #include "compiler/frontends/tensorflow/model/model.hpp"
 
-#include "compiler/limits.hpp"
+#include "compiler/contract/limits.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {

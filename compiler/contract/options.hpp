@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/precision/samples.hpp"
+#include "compiler/contract/samples.hpp"
 #include "kernels/contract/table.hpp"
 #include "kernels/machine/target.hpp"
 #include "schema/precision.hpp"
