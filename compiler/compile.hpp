@@ -1,29 +1,11 @@
 // From graphs to a plan.
 #pragma once
 
+#include "compiler/contract/compiled_plan.hpp"
 #include "compiler/contract/options.hpp"
-#include "compiler/contract/precision_report.hpp"
-#include "compiler/ir/graph.hpp"
-#include "schema/plan_file.hpp"
+#include "compiler/ir/named_graph.hpp"
 
 namespace tfc {
-
-struct NamedGraph {
-  std::string name;
-  Graph graph;
-  /// They matter only to a reduced precision.
-  Samples samples;
-};
-
-struct CompiledPlan {
-  StoredPlan plan;
-  Buffer weights;
-  /// One for each entry, if the precision is reduced.
-  std::vector<PrecisionReport> reports;
-
-  /// Replaces the file whole, or not at all.
-  void write(const std::string& path) const;
-};
 
 /// Those that `CompileOptions::after_pass` is told, in their order.
 std::vector<std::string> pass_names();

@@ -1,109 +1,147 @@
+#include "compiler/pipeline.hpp"
+
 #include <array>
 #include <ranges>
+
 #include "compiler/ir/verifier.hpp"
+#include "compiler/plan_writer.hpp"
+#include "compiler/precision/finite_checks.hpp"
+#include "compiler/precision/passes.hpp"
 #include "compiler/rewrite/rules.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
 namespace {
 
-/// An op whose operands have become constants that it fails on stays, and fails a run that reaches
-/// it.
-std::optional<Expr> result_of(const Rule& rule, Expr value) {
-  try {
-    return rule(value);
-  } catch (const Failure& failure) {
-    if (failure.cause() != Cause::kBadData) throw;
-    return std::nullopt;
-  }
-}
-
-bool apply_rule(Graph& graph, const Node& node, const Rule& rule) {
-  const Graph::Mark mark = graph.mark();
-  graph.set_origin({.guard = node.origin.guard});
-  const std::optional<Expr> better = result_of(rule, {graph, node.outputs[0]});
-  // Sizes that vary may be equal without being known to be.
-  if (!better || better->id() == node.outputs[0] ||
-      better->shape() != graph.value(node.outputs[0]).type.shape) {
-    graph.remove_unread(mark);
-    return false;
-  }
-  graph.replace(node.outputs[0], better->id(), mark);
-  return true;
-}
-
-}  // namespace
-
-void apply_rules(Graph& graph, std::initializer_list<Rule> rules) {
-  for (bool has_changed = true; std::exchange(has_changed, false);) {
-    for (const NodeId id : graph.ordered_nodes()) {
-      const Node& node = graph.node(id);
-      if (node.is_removed || node.outputs.size() != 1 || node.body) continue;
-      has_changed |= apply_rule(graph, node, simplify) ||
-                     std::ranges::any_of(
-                         rules, [&](const Rule& rule) { return apply_rule(graph, node, rule); });
-    }
-  }
-}
-
-namespace {
-
-template <auto... kRules>
-void by_rules(Graph& graph) {
-  apply_rules(graph, {kRules...});
-}
+struct PassContext {
+  const CompileOptions* options;
+  const Samples* samples;
+  std::optional<PrecisionReport> report;
+};
 
 struct Pass {
   std::string_view name;
-  void (*run)(Graph&);
+  bool (*applies)(const CompileOptions&);
+  void (*run)(Graph&, PassContext&);
 };
+
+/// The passes up to this one need no options, and so run on the bodies of loops too.
+constexpr std::string_view kLastOnBodies = "merge-projections";
+constexpr std::string_view kPrecision = "precision";
+
+bool if_optimizing(const CompileOptions& options) { return options.optimizes; }
+bool if_reducing(const CompileOptions& options) { return options.precision != Precision::kFloat32; }
+bool if_both(const CompileOptions& options) { return options.optimizes && if_reducing(options); }
+bool if_on_own_kernels(const CompileOptions& options) {
+  return options.optimizes && options.layout != LayoutPolicy::kBlocked &&
+         options.onednn != OnednnPolicy::kAlways;
+}
+
+template <auto... kRules>
+void by_rules(Graph& graph, PassContext& /*context*/) {
+  apply_rules(graph, {kRules...});
+}
+
+void reduce(Graph& graph, PassContext& context);
 
 constexpr auto kPasses = std::to_array<Pass>({
     // First, so that what leaves a loop takes part in the other passes.
-    {"loops", rewrite_loops},
+    {"loops", if_optimizing, [](Graph& graph, PassContext&) { rewrite_loops(graph, rewrite); }},
     // Before the rewrites that know only float32.
-    {"compute-in-float32", by_rules<compute_in_float32>},
+    {"compute-in-float32", if_optimizing, by_rules<compute_in_float32>},
     // A forward pool or LRN that a gradient repeats for its workspace runs once.
-    {"share-workspaces", by_rules<share_workspace>},
+    {"share-workspaces", if_optimizing, by_rules<share_workspace>},
     // While the reshapes of SpaceToBatch and BatchToSpace are where the importer put them.
-    {"recognise-dilation", by_rules<recognise_dilation>},
+    {"recognise-dilation", if_optimizing, by_rules<recognise_dilation>},
     // Once before views move, which may leave one in the middle of a pattern.
-    {"recognise", by_rules<recognise_activation, recognise_layer_norm, test_sign_of_zero>},
+    {"recognise", if_optimizing,
+     by_rules<recognise_activation, recognise_layer_norm, test_sign_of_zero>},
     // Views move down, until they cancel or stop standing between ops that could merge.
-    {"sink-views", by_rules<sink_transpose, sink_reshape>},
+    {"sink-views", if_optimizing, by_rules<sink_transpose, sink_reshape>},
     // And again before anything is folded into weights, which would take the patterns apart.
-    {"recognise-again", by_rules<recognise_activation, recognise_layer_norm>},
+    {"recognise-again", if_optimizing, by_rules<recognise_activation, recognise_layer_norm>},
     // Pads go into windows, and scales, shifts and permutations into weights.
-    {"fold", by_rules<sink_transpose, sink_reshape, fold_padding, fold_affine, permute_flattened>},
+    {"fold", if_optimizing,
+     by_rules<sink_transpose, sink_reshape, fold_padding, fold_affine, permute_flattened>},
     // Tensors shrink as early as they can. After folding, which needs the convolutions last.
-    {"shrink-early", by_rules<hoist_stride, commute_pooling>},
+    {"shrink-early", if_optimizing, by_rules<hoist_stride, commute_pooling>},
     // After the norms have been recognised by their reductions.
-    {"split-reductions", by_rules<split_reduction>},
+    {"split-reductions", if_optimizing, by_rules<split_reduction>},
     // Shapes that their kernels do badly. After folding, and once each Transpose has sunk.
-    {"respell", by_rules<sum_products, split_depth, repeat_channels, spell_out_softmax>},
+    {"respell", if_optimizing,
+     by_rules<sum_products, split_depth, repeat_channels, spell_out_softmax>},
     // Input normalization gets long rows, now that no rewrite looks for per-channel constants.
-    {"widen-constants", by_rules<widen_constants>},
-    // Last, so that each projection already has its scale and its bias.
-    {"merge-projections", merge_projections},
+    {"widen-constants", if_optimizing, by_rules<widen_constants>},
+    // After folding, so that each projection already has its scale and its bias.
+    {kLastOnBodies, if_optimizing, [](Graph& graph, PassContext&) { merge_projections(graph); }},
+    // A floor would keep a pool in float32.
+    {"drop-pool-floors", if_both, by_rules<drop_pool_floor>},
+    // It needs plain layouts, and the filters as folding has left them.
+    {"fill-vectors", if_on_own_kernels,
+     [](Graph& graph, PassContext& context) {
+       fill_vectors(graph, context.options->target.lanes());
+     }},
+    // Once the products have their final shapes, by which their costs are judged.
+    {"narrow-integers", if_optimizing,
+     [](Graph& graph, PassContext& context) { narrow_integer_products(graph, *context.options); }},
+    // Last of all that changes a product, since the error is measured on what will run.
+    {kPrecision, if_reducing, reduce},
+    // Quantizing an input has added constants for each channel.
+    {"widen-scales", if_both, by_rules<widen_constants>},
 });
+
+const Pass* pass_after(std::string_view name) {
+  return std::to_address(std::ranges::find(kPasses, name, &Pass::name) + 1);
+}
+
+void run_passes(std::span<const Pass> passes, Graph& graph, PassContext& context) {
+  const CompileOptions& options = *context.options;
+  for (const Pass& pass : passes) {
+    if (!pass.applies(options)) continue;
+    pass.run(graph, context);
+    const auto blame = [&] {
+      return text("a fault in tfc's pass '{}'; please report it, and compile with -O0", pass.name);
+    };
+    in_context(blame, [&] { verify(graph); });
+    if (options.after_pass) options.after_pass(pass.name, graph);
+  }
+}
+
+/// Each trial of a precision goes through the rest of the pipeline, and becomes a plan.
+void reduce(Graph& graph, PassContext& context) {
+  CompileOptions quiet = *context.options;
+  quiet.progress = CompileOptions().progress;
+  quiet.after_pass = nullptr;
+  quiet.tunes = false;
+  context.report = reduce_precision(graph, *context.samples, *context.options, [&](Graph trial) {
+    trial = without_finite_checks(std::move(trial));
+    PassContext of_trial{.options = &quiet, .samples = context.samples};
+    run_passes({pass_after(kPrecision), std::to_address(kPasses.end())}, trial, of_trial);
+    PlanWriter writer(quiet);
+    writer.add("trial", trial);
+    return writer.finish();
+  });
+}
 
 }  // namespace
 
-std::vector<std::string> rewrite_names() {
-  return {std::from_range,
-          kPasses | std::views::transform([](const Pass& pass) { return std::string(pass.name); })};
+std::optional<PrecisionReport> run_pipeline(Graph& graph, const Samples& samples,
+                                            const CompileOptions& options) {
+  if (options.optimizes) options.progress("Rewriting", 0);
+  PassContext context{.options = &options, .samples = &samples};
+  run_passes(kPasses, graph, context);
+  return std::move(context.report);
 }
 
-void rewrite(Graph& graph, const PassObserver& after_pass) {
-  for (const auto& [name, run] : kPasses) {
-    run(graph);
-    in_context(
-        [&] {
-          return text("a fault in tfc's pass '{}'; please report it, and compile with -O0", name);
-        },
-        [&] { verify(graph); });
-    if (after_pass) after_pass(name, graph);
-  }
+void rewrite(Graph& graph) {
+  const CompileOptions defaults;
+  PassContext context{.options = &defaults, .samples = nullptr};
+  run_passes({kPasses.data(), pass_after(kLastOnBodies)}, graph, context);
+}
+
+std::vector<std::string> pipeline_names() {
+  return {std::from_range,
+          kPasses | std::views::transform([](const Pass& pass) { return std::string(pass.name); })};
 }
 
 }  // namespace tfc

@@ -1,3 +1,4 @@
+// What the user chooses for a compilation.
 #pragma once
 
 #include <functional>

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "compiler/compile.hpp"
+#include "compiler/ir/named_graph.hpp"
 
 namespace tfc {
 

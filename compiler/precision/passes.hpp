@@ -1,7 +1,9 @@
 // The passes that change the precision of products. docs/precision.md describes the whole.
 #pragma once
 
-#include "compiler/compile.hpp"
+#include "compiler/contract/compiled_plan.hpp"
+#include "compiler/contract/options.hpp"
+#include "compiler/ir/graph.hpp"
 
 namespace tfc {
 

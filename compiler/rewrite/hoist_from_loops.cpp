@@ -33,8 +33,8 @@ class Hoister {
     }
   }
 
-  void run() {
-    rewrite(body_);
+  void run(void (*rewrite_body)(Graph&)) {
+    rewrite_body(body_);
     for (const NodeId id : body_.ordered_nodes()) {
       if (const auto* op = body_.node(id).op.as<Measure>()) measured_.push_back(op->size);
     }
@@ -178,9 +178,9 @@ class Hoister {
 
 }  // namespace
 
-void rewrite_loops(Graph& graph) {
+void rewrite_loops(Graph& graph, void (*rewrite_body)(Graph&)) {
   for (const NodeId id : graph.ordered_nodes()) {
-    if (graph.node(id).body && !graph.node(id).is_removed) Hoister(graph, id).run();
+    if (graph.node(id).body && !graph.node(id).is_removed) Hoister(graph, id).run(rewrite_body);
   }
 }
 

@@ -1,7 +1,7 @@
 // The rewrites. Each has a file of its own, headed by its before, its after and its conditions.
+// compiler/pipeline.cpp orders them.
 #pragma once
 
-#include "compiler/contract/options.hpp"
 #include "compiler/ir/expr.hpp"
 
 namespace tfc {
@@ -36,17 +36,12 @@ std::optional<Expr> drop_pool_floor(Expr value);
 // These replace several values at once, so they are passes and not rules.
 void merge_projections(Graph& graph);
 /// Rewrites each loop's body, and moves out of it what need not be done again and again.
-void rewrite_loops(Graph& graph);
+void rewrite_loops(Graph& graph, void (*rewrite_body)(Graph&));
 
-/// Gives convolutions with few output channels enough for vectors of `lanes`. It depends on the
-/// target, and so follows `rewrite`.
+/// Gives convolutions with few output channels enough for vectors of `lanes`.
 void fill_vectors(Graph& graph, Int lanes);
 
 /// Applies `rules` and `simplify` everywhere, until none applies.
 void apply_rules(Graph& graph, std::initializer_list<Rule> rules);
-
-/// All rewrites in their order, with the verifier after each.
-void rewrite(Graph& graph, const PassObserver& after_pass = {});
-std::vector<std::string> rewrite_names();
 
 }  // namespace tfc

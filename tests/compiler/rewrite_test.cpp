@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <numbers>
 
-#include "compiler/rewrite/rules.hpp"
+#include "compiler/pipeline.hpp"
 #include "tests/support/step_trial.hpp"
 
 namespace tfc::test {

@@ -1,0 +1,16 @@
+// What the compiler takes for each entry of a plan.
+#pragma once
+
+#include "compiler/contract/samples.hpp"
+#include "compiler/ir/graph.hpp"
+
+namespace tfc {
+
+struct NamedGraph {
+  std::string name;
+  Graph graph;
+  /// They matter only to a reduced precision.
+  Samples samples;
+};
+
+}  // namespace tfc

@@ -1,0 +1,20 @@
+// Every pass that changes a graph, in order.
+#pragma once
+
+#include "compiler/contract/options.hpp"
+#include "compiler/contract/precision_report.hpp"
+#include "compiler/ir/graph.hpp"
+
+namespace tfc {
+
+/// Runs the passes that the options ask for, with the verifier after each. The report is there if
+/// the precision is reduced.
+std::optional<PrecisionReport> run_pipeline(Graph& graph, const Samples& samples,
+                                            const CompileOptions& options);
+
+/// Runs only the passes that need no options, as on a loop's body.
+void rewrite(Graph& graph);
+
+std::vector<std::string> pipeline_names();
+
+}  // namespace tfc
