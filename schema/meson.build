@@ -23,6 +23,7 @@ schema = declare_dependency(
       'sizes/dim.cpp',
       'sizes/polynomial.cpp',
       'sizes/size_table.cpp',
+      'sizes/spelling.cpp',
       'types.cpp',
       'window.cpp',
     ),

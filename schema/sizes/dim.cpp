@@ -51,14 +51,4 @@ Dims varying_among(Dims sizes) {
   return sizes;
 }
 
-std::string to_string(Dim size) {
-  return size.varies() ? text("{}..{}", size.least(), size.most()) : std::to_string(size.fixed());
-}
-
-std::string to_string(const Dims& shape) {
-  std::vector<std::string> extents;
-  for (const Dim extent : shape) extents.push_back(extent.is(-1) ? "?" : to_string(extent));
-  return shape.empty() ? "scalar" : join(extents, "x");
-}
-
 }  // namespace tfc

@@ -135,9 +135,9 @@ Dim product(std::span<const Dim> sizes);
 /// The sizes that vary among `sizes`, each once, in the order of Dim::Order.
 Dims varying_among(Dims sizes);
 
-/// "224", or "1..8".
+/// "224", or a formula and its range, as in "2 * n + 1 = 3..9".
 std::string to_string(Dim size);
-/// "1x224x224x3", "1..8x128", or "scalar".
+/// "1x224x224x3", "[n = 1..8, 128]", or "scalar".
 std::string to_string(const Dims& shape);
 
 /// Lets `text` and `fail` take a value that has a `to_string`, which runs only if it is needed.

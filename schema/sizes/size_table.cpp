@@ -125,11 +125,11 @@ Interval SizeTable::bounds_of(const Polynomial& polynomial) const {
   return from_to(least, most);
 }
 
-Dim SizeTable::add_symbol(SizeKind kind, Int least, Int most, std::string name) {
+Dim SizeTable::add_symbol(SizeKind kind, Int least, Int most, std::string name, std::string place) {
   if (least == most) return least;
   const Int number = std::ssize(entries_);
   Entry symbol{.polynomial = {{number}, 1},
-               .atom = Atom{.kind = kind, .name = std::move(name)},
+               .atom = Atom{.kind = kind, .name = std::move(name), .place = std::move(place)},
                .bounds = from_to(least, most),
                .symbols = {number}};
   if (symbol.bounds.size() <= kLongestShortRange)

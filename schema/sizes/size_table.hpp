@@ -20,8 +20,10 @@ struct Atom {
   SizeKind kind = SizeKind::Given;
   Dim left;
   Dim right;
-  /// Of a symbol.
+  /// Of a symbol: the name that the user gave it, or the node that measures it.
   std::string name;
+  /// Where a symbol with no name stands, such as "image[1]".
+  std::string place;
 
   bool is_symbol() const { return kind <= SizeKind::Measured; }
 };
@@ -40,7 +42,7 @@ class SizeTable {
   SizeTable& operator=(const SizeTable&) = delete;
 
   /// A new symbol, or the number if the bounds leave only one.
-  Dim add_symbol(SizeKind kind, Int least, Int most, std::string name);
+  Dim add_symbol(SizeKind kind, Int least, Int most, std::string name, std::string place = {});
 
   // Dim and the functions below call these, for sizes of which at least one varies.
   Dim combine(SizeKind kind, Dim left, Dim right);

@@ -9,7 +9,9 @@ namespace {
 
 class Sizes : public testing::Test {
  protected:
-  Dim symbol(Int least, Int most) { return table_.add_symbol(SizeKind::Given, least, most, ""); }
+  Dim symbol(Int least, Int most, const std::string& name = "") {
+    return table_.add_symbol(SizeKind::Given, least, most, name, "x[0]");
+  }
   static Int value_at(Dim size, const DimMap<Int>& symbols) {
     return value_of(size, [&](Dim symbol) { return symbols.at(symbol); });
   }
@@ -29,7 +31,22 @@ TEST_F(Sizes, ThatAreSpelledDifferentlyAreEqual) {
   EXPECT_NE(n / 2 * 2, n);
   EXPECT_TRUE(is_at_most(n / 2 * 2, n));
   EXPECT_FALSE(may_equal(b + 8, b));
-  EXPECT_EQ(to_string(b * 3 - 1), "2..23");
+}
+
+// A size that compared with a number would answer for every run what holds only for some.
+static_assert(!std::convertible_to<Dim, Int> && !std::equality_comparable_with<Dim, Int> &&
+              !std::totally_ordered<Dim>);
+
+TEST_F(Sizes, AreWrittenWithTheirNamesAndFormulas) {
+  const Dim b = symbol(1, 8, "b");
+  const Dim n = symbol(0, 10'000, "n");
+  EXPECT_EQ(to_string(b * 3 - 1), "3 * b - 1 = 2..23");
+  EXPECT_EQ(to_string(ceil_div(n, 4) * b), "b * ((n + 3) / 4) = 0..20000");
+  EXPECT_EQ(to_string(least_of(n, 7)), "min(n, 7) = 0..7");
+  EXPECT_EQ(to_string(Dims{symbol(1, 4), 3}), "[x[0] = 1..4, 3]");
+  Dim nested = n;
+  for (Int depth = 0; depth < 30; ++depth) nested = least_of(nested + b, n * 2) - 3;
+  EXPECT_TRUE(to_string(nested).starts_with("a function of b and n = ")) << to_string(nested);
 }
 
 /// The table simplifies as it goes, so each formula is worked out beside it in plain numbers.

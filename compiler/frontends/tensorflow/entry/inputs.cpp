@@ -40,13 +40,14 @@ Shape default_shape(const PartialShape& declared, const std::string& name,
   return shape;
 }
 
-Dims shape_of(const std::vector<Dimension>& dimensions, Graph& graph,
+Dims shape_of(const std::string& input, const std::vector<Dimension>& dimensions, Graph& graph,
               std::map<std::string, Dim>& named_sizes) {
   Dims shape;
   for (const auto& [least, most, name] : dimensions) {
     check_type({DType::F32, {most}});
     if (name.empty() || !named_sizes.contains(name))
-      named_sizes[name] = graph.sizes().add_symbol(SizeKind::Given, least, most, name);
+      named_sizes[name] = graph.sizes().add_symbol(SizeKind::Given, least, most, name,
+                                                   text("{}[{}]", input, shape.size()));
     shape.push_back(named_sizes[name]);
   }
   return shape;
@@ -86,7 +87,7 @@ Expr add_input(const Model& model, const Port& port, const std::optional<Symboli
                                 : computed    ? as_declared(computed->shape)
                                               : declared_shape(model, port.tensor);
   const std::optional<Dims> wanted = request.shape.transform(
-      [&](const auto& given) { return shape_of(given, graph, named_sizes); });
+      [&](const auto& given) { return shape_of(port.name, given, graph, named_sizes); });
   if (wanted && declared && has_role(node, kPlaceholder) && node.find("shape") != nullptr &&
       !fits(*wanted, *declared)) {
     fail("shape {} does not fit the model's {}; only a dimension marked ? can be chosen",
