@@ -22,6 +22,7 @@ schema = declare_dependency(
       'rules/windows.cpp',
       'sizes/dim.cpp',
       'sizes/polynomial.cpp',
+      'sizes/range_search.cpp',
       'sizes/size_table.cpp',
       'sizes/spelling.cpp',
       'types.cpp',

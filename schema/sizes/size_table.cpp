@@ -5,6 +5,7 @@
 #include <numeric>
 #include <ranges>
 
+#include "schema/sizes/range_search.hpp"
 #include "schema/types.hpp"
 #include "support/failure.hpp"
 
@@ -31,6 +32,13 @@ Interval bounds_of_size(Dim size) { return from_to(size.least(), size.most()); }
 
 Interval intersection(Interval a, Interval b) {
   return {.begin = std::max(a.begin, b.begin), .end = std::min(a.end, b.end)};
+}
+
+/// The greatest common factor of the coefficients, and the polynomial without it.
+std::pair<Int, Polynomial> factored(const Polynomial& polynomial) {
+  const Int common = std::ranges::fold_left(std::views::values(polynomial.terms()), Int{0},
+                                            [](Int a, Int b) { return std::gcd(a, b); });
+  return {common, polynomial.divided_by(Polynomial(common)).value()};
 }
 
 Ints united(Ints first, const Ints& second) {
@@ -143,14 +151,53 @@ Dim SizeTable::add(Entry entry) {
     entry.bounds = from_to(least, most);
   }
   if (entry.bounds.size() == 1) return entry.bounds.begin;
-  require(std::ssize(entries_) < kMostEntries && entry.bounds.begin > -Polynomial::kLargest &&
-              entry.bounds.end <= Polynomial::kLargest,
+  const Dim size = size_at(std::ssize(entries_));
+  const Entry& added = entries_.emplace_back(std::move(entry));
+  if (added.values.empty()) search_bounds(size);
+  if (const Interval bounds = added.bounds; bounds.size() == 1) {
+    entries_.pop_back();
+    return bounds.begin;
+  }
+  require(size.number_ < kMostEntries && added.bounds.begin > -Polynomial::kLargest &&
+              added.bounds.end <= Polynomial::kLargest,
           "a size may get too large; give smaller ranges, or lower bounds with --bound");
-  const Int number = std::ssize(entries_);
-  by_polynomial_[entry.polynomial] = number;
-  if (!entry.values.empty()) by_values_[{entry.symbols[0], entry.values}] = number;
-  entries_.push_back(std::move(entry));
-  return size_at(number);
+  by_polynomial_[added.polynomial] = size.number_;
+  if (!added.values.empty()) by_values_[{added.symbols[0], added.values}] = size.number_;
+  return size;
+}
+
+void SizeTable::search_bounds(Dim size) {
+  constexpr Int kMostWork = 50'000'000;
+  if (search_work_ > kMostWork) return;
+  const SizeFormula formula(size);
+  const auto range_in = [&](const Box& box) {
+    search_work_ += formula.length() + std::ssize(box);
+    return formula.range_in(box);
+  };
+  // Only a quotient of two sizes makes ranges wrong by a large factor, which then compounds.
+  const Int most_cuts = formula.divides_by_a_size() ? 256 : 8;
+  const auto [least, most] = search_range(symbols_of(size), range_in, most_cuts);
+  // A double is too coarse for bounds beyond this.
+  constexpr double kExact = 0x1p52;
+  Interval& bounds = entries_[size.number_].bounds;
+  if (std::abs(least) < kExact) bounds.begin = static_cast<Int>(least);
+  if (std::abs(most) < kExact) bounds.end = static_cast<Int>(most) + 1;
+}
+
+void SizeTable::bound_above(Dim size, Int most) {
+  if (!size.varies() || most >= size.most() || most <= size.least()) return;
+  entries_[size.number_].bounds.end = most + 1;
+  const auto [common, rest] = factored(entry(size).polynomial);
+  proved_bounds_[rest] = most / common;
+}
+
+std::optional<Dim> SizeTable::rescaled(Dim size, Dim from, Dim to) {
+  const auto [common, rest] = factored(polynomial_of(from));
+  const std::optional<Polynomial> times = polynomial_of(size).divided_by(rest);
+  if (!times) return std::nullopt;
+  return (*times * polynomial_of(to))
+      .divided_by(Polynomial(common))
+      .transform([&](const Polynomial& result) { return interned(result, bounds_of(result)); });
 }
 
 std::optional<Dim> SizeTable::with_values_of(const Entry& entry) {
@@ -169,6 +216,11 @@ std::optional<Dim> SizeTable::with_values_of(const Entry& entry) {
 
 Dim SizeTable::interned(const Polynomial& polynomial, Interval bounds) {
   if (polynomial.is_constant()) return polynomial.constant();
+  if (!proved_bounds_.empty()) {
+    const auto [common, rest] = factored(polynomial);
+    if (const auto proved = proved_bounds_.find(rest); proved != proved_bounds_.end())
+      bounds = intersection(bounds, from_to(bounds.begin, __int128{common} * proved->second));
+  }
   if (const auto known = by_polynomial_.find(polynomial); known != by_polynomial_.end()) {
     // Another way to the same size may know its bounds better.
     Interval& own = entries_[known->second].bounds;

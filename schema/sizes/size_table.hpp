@@ -44,6 +44,11 @@ class SizeTable {
   /// A new symbol, or the number if the bounds leave only one.
   Dim add_symbol(SizeKind kind, Int least, Int most, std::string name, std::string place = {});
 
+  /// Lowers the bound of a size that is not negative, and of its multiples. The caller has proof.
+  void bound_above(Dim size, Int most);
+  /// `size * to / from`, if the polynomials divide with no remainder.
+  std::optional<Dim> rescaled(Dim size, Dim from, Dim to);
+
   // Dim and the functions below call these, for sizes of which at least one varies.
   Dim combine(SizeKind kind, Dim left, Dim right);
   Interval bounds_of(Dim size) const { return entry(size).bounds; }
@@ -74,6 +79,8 @@ class SizeTable {
   Ints symbol_entries(Dim left, Dim right) const;
 
   Dim add(Entry entry);
+  /// Narrows the bounds of a new entry by a search over the ranges of its symbols.
+  void search_bounds(Dim size);
   Dim interned(const Polynomial& polynomial, Interval bounds);
   Dim interned(const Atom& atom, Interval bounds);
   /// The number or the simpler or earlier size that has these values.
@@ -99,6 +106,10 @@ class SizeTable {
   std::map<Polynomial, Int> by_polynomial_;
   std::map<std::pair<Int, Ints>, Int> by_values_;
   std::map<Combination, Dim> combinations_;
+  /// From `bound_above`, for polynomials whose coefficients have no common factor.
+  std::map<Polynomial, Int> proved_bounds_;
+  /// Of `search_bounds`, so that a huge graph cannot make it slow.
+  Int search_work_ = 0;
 };
 
 /// The table of two sizes, of which at least one varies. Fails if they are of different graphs.

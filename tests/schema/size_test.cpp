@@ -49,6 +49,14 @@ TEST_F(Sizes, AreWrittenWithTheirNamesAndFormulas) {
   EXPECT_TRUE(to_string(nested).starts_with("a function of b and n = ")) << to_string(nested);
 }
 
+TEST_F(Sizes, AreBoundedByWhatTheirSymbolsCanMakeTogether) {
+  const Dim h = symbol(8, 256);
+  const Dim w = symbol(8, 256);
+  EXPECT_EQ(h * w / (h / 4 * (w / 4) * 16), Dim(1));
+  const Dim batch = symbol(1, 4) * h * w / (h / 7 * (w / 7) * 49);
+  EXPECT_LE((batch * (h / 7) * (w / 7) * 49).most(), 2 * 4 * 256 * 256);
+}
+
 /// The table simplifies as it goes, so each formula is worked out beside it in plain numbers.
 TEST_F(Sizes, KeepTheirValuesTheirBoundsAndTheirOrder) {
   constexpr Int kPoints = 40;

@@ -21,31 +21,6 @@ Dims joined(Dims first, const Dims& second) {
   return first;
 }
 
-Dim nonzero_product(Dims shape) {
-  for (Dim& extent : shape) extent = greatest_of(extent, 1);
-  return product(shape);
-}
-
-Dims completed(Dims shape, const Dims& source) {
-  const auto open = std::ranges::find(shape, Dim(-1));
-  if (open == shape.end()) return shape;
-  const std::string misfit = text("cannot reshape {} to {}; check the shapes given with --input",
-                                  to_string(source), to_string(shape));
-  *open = 1;
-  check_type({DType::Bool, shape});
-  const Dim known = product(shape);
-  const Dim total = product(source);
-  Dim extent = total / known;
-  if (known.least() <= 0) {
-    // Where the new shape is empty, TensorFlow divides the extents that are not 0.
-    const Dim if_empty = nonzero_product(source) / nonzero_product(shape);
-    extent = if_empty + is_positive(known) * (extent - if_empty);
-  }
-  require(may_equal(extent * known, total), "{}", misfit);
-  *open = extent;
-  return shape;
-}
-
 Expr without_dims(Expr x, const Ints& dims) {
   Dims shape;
   for (Int dim = 0; dim < x.rank(); ++dim) {

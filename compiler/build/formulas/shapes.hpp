@@ -8,10 +8,6 @@ namespace tfc {
 /// Dimensions `begin` to `end` of the shape of `x`. Both may count from the end.
 Dims dims_of(Expr x, Int begin, Int end = kMaxRank);
 Dims joined(Dims first, const Dims& second);
-/// The product of the extents that are not 0.
-Dim nonzero_product(Dims shape);
-/// `shape`, with a -1 replaced by the extent that makes it hold the elements of `source`.
-Dims completed(Dims shape, const Dims& source);
 inline Expr flattened(Expr x) { return reshape(x, {x.count()}); }
 Expr without_dims(Expr x, const Ints& dims);
 /// `x` with two dimensions exchanged. Both may count from the end.

@@ -1,6 +1,7 @@
 #include "compiler/build/scope/size_facts.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "schema/sizes/size_table.hpp"
 
@@ -20,6 +21,14 @@ bool SizeFacts::owns(Dim size) const {
     const auto* measure = graph_->node(id).op.as<Measure>();
     return measure != nullptr && std::ranges::contains(symbols, measure->size);
   });
+}
+
+Dim SizeFacts::plainest(Dim size) const {
+  for (const auto& [known, plainer, guard] : std::views::reverse(equalities_)) {
+    if (size.varies() && (guard == kNone || guard == graph_->origin().guard))
+      size = graph_->sizes().rescaled(size, known, plainer).value_or(size);
+  }
+  return size;
 }
 
 std::optional<ValueRange> SizeFacts::given_range(Expr x) const {

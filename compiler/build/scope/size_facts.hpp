@@ -1,19 +1,14 @@
 // What has been learnt in one graph of the sizes that the data decide.
 #pragma once
 
-#include <limits>
 #include <map>
 #include <optional>
 
 #include "compiler/build/scope/bounds.hpp"
 #include "compiler/ir/expr.hpp"
+#include "schema/sizes/range_search.hpp"
 
 namespace tfc {
-
-struct ValueRange {
-  double least = -std::numeric_limits<double>::infinity();
-  double most = std::numeric_limits<double>::infinity();
-};
 
 class SizeFacts {
  public:
@@ -34,13 +29,27 @@ class SizeFacts {
   std::optional<ValueRange> given_range(Expr x) const;
   void give_range(Expr x, ValueRange range) { ranges_[x.id()] = range; }
 
+  /// Notes that a check under the graph's origin has shown `count` to equal the plainer `before`.
+  void note_equal(Dim count, Dim before) {
+    equalities_.push_back({count, before, graph_->origin().guard});
+  }
+  /// A size that equals `size` wherever the graph's origin runs, and is plainer if it can be.
+  Dim plainest(Dim size) const;
+
  private:
+  struct Equality {
+    Dim size;
+    Dim plainer;
+    ValueId guard;
+  };
+
   const Graph* graph_;
   BoundsInUse* bounds_;
   bool takes_any_size_;
   /// By a value and the guard under which it was measured.
   std::map<std::pair<ValueId, ValueId>, Dim> measured_;
   std::map<ValueId, ValueRange> ranges_;
+  std::vector<Equality> equalities_;
 };
 
 }  // namespace tfc

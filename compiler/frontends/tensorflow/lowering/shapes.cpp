@@ -34,7 +34,7 @@ Exprs lower_reshape(NodeContext& node) {
     if (!std::ranges::all_of(extents, [](Expr extent) { return size_in(extent).has_value(); }))
       return {reshape_by_data(node.scope(), x, extents)};
   }
-  return {reshape(x, completed(node.sizes(1), x.shape()))};
+  return {reshape(x, completed(node.scope(), node.sizes(1), x.shape()))};
 }
 
 Exprs lower_expand_dims(NodeContext& node) {

@@ -7,6 +7,7 @@
 #include "compiler/build/formulas/shapes.hpp"
 #include "compiler/build/sizes/elements.hpp"
 #include "compiler/build/sizes/measuring.hpp"
+#include "compiler/build/sizes/reshaping.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
@@ -20,7 +21,7 @@ Expr positions_at(NodeContext& node, Int index, Int rank) {
 
 Exprs lower_sparse_reshape(NodeContext& node) {
   const Dims before = node.sizes(1);
-  const Dims after = completed(node.sizes(2), before);
+  const Dims after = completed(node.scope(), node.sizes(2), before);
   check_type({DType::Bool, before});
   check_type({DType::Bool, after});
   check_equal(node.graph(), product(before), product(after),

@@ -7,6 +7,7 @@
 #include "compiler/build/formulas/arithmetic.hpp"
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/sizes/reshaping.hpp"
 #include "compiler/frontends/tensorflow/lowering/random.hpp"
 #include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 
