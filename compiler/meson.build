@@ -54,6 +54,7 @@ compiler_sources = files(
   'build/scope/variables.cpp',
   'build/sizes/elements.cpp',
   'build/sizes/measuring.cpp',
+  'build/sizes/range_arithmetic.cpp',
   'build/sizes/reshaping.cpp',
   'build/sizes/value_range.cpp',
   'compile.cpp',

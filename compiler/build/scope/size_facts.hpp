@@ -28,6 +28,9 @@ class SizeFacts {
   /// What `x` can be, where its ops do not show that, as for a loop's counter.
   std::optional<ValueRange> given_range(Expr x) const;
   void give_range(Expr x, ValueRange range) { ranges_[x.id()] = range; }
+  /// The same for a range that is usual, but not certain.
+  std::optional<ValueRange> likely_range(Expr x) const;
+  void suggest_range(Expr x, ValueRange range) { likely_ranges_[x.id()] = range; }
 
   /// Notes that a check under the graph's origin has shown `count` to equal the plainer `before`.
   void note_equal(Dim count, Dim before) {
@@ -49,6 +52,7 @@ class SizeFacts {
   /// By a value and the guard under which it was measured.
   std::map<std::pair<ValueId, ValueId>, Dim> measured_;
   std::map<ValueId, ValueRange> ranges_;
+  std::map<ValueId, ValueRange> likely_ranges_;
   std::vector<Equality> equalities_;
 };
 

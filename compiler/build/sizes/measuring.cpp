@@ -80,7 +80,8 @@ Dim measure_whole(Scope& scope, Expr x, double own_bound) {
   const std::string node = node_of(scope.graph());
   const bool has_own_bound = own_bound <= kLargestBound;
   const std::optional<Int> given = scope.sizes().bounds().for_node(node, has_own_bound);
-  if (!given && !has_own_bound) ask_for_bound(node, "the size of its result");
+  if (!given && !has_own_bound) own_bound = likely_most_of(scope, x);
+  if (!given && own_bound > kLargestBound) ask_for_bound(node, "the size of its result");
   const auto most = static_cast<Int>(std::clamp(own_bound, 0.0, kLargestBound));
   const auto least = static_cast<Int>(std::clamp(range_of(scope, x).least, 0.0, kLargestBound));
   const Int bound = std::min(most, given.value_or(most));
@@ -88,6 +89,13 @@ Dim measure_whole(Scope& scope, Expr x, double own_bound) {
 }
 
 }  // namespace
+
+double most_of(const Scope& scope, Expr x) {
+  const double most = range_of(scope, x).most;
+  const UserBounds& given = scope.sizes().bounds().given;
+  const bool is_bounded = most <= kLargestBound || given.general || !given.by_node.empty();
+  return is_bounded ? most : likely_most_of(scope, x);
+}
 
 Dim measured_size(Scope& scope, Expr scalar, std::optional<Dim> most) {
   const Expr x = stripped(scalar);

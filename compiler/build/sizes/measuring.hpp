@@ -11,6 +11,10 @@
 
 namespace tfc {
 
+/// The most that the integer `x` can be. Where neither the model nor the user gives a bound, it is
+/// the most that `x` is likely to be.
+double most_of(const Scope& scope, Expr x);
+
 /// The value of the integer scalar `x`, which is not negative and, if `most` is given, has been
 /// made or checked to be at most that. It fails if the size needs a `--bound`, and where the scope
 /// takes only sizes that are known.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "compiler/build/sizes/measuring.hpp"
 #include "compiler/build/sizes/value_range.hpp"
 #include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 
@@ -59,9 +60,8 @@ class CounterReader {
       return HUGE_VAL;
     const Flow limit = lowerer_->flow_of(node.inputs[1]);
     if (!limit.is_live() || !std::holds_alternative<Expr>(limit.value)) return HUGE_VAL;
-    const double end =
-        range_of(lowerer_->scope(), std::get<Expr>(limit.value)).most + (node.op == "Less" ? 0 : 1);
-    return counters_.at(variable).iterations_below(end);
+    const double most = most_of(lowerer_->scope(), std::get<Expr>(limit.value));
+    return counters_.at(variable).iterations_below(most + (node.op == "Less" ? 0 : 1));
   }
 
   const Lowerer* lowerer_;
