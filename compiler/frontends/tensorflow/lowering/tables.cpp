@@ -43,7 +43,8 @@ Exprs lower_table_fill(NodeContext& node) {
   for (const auto& [part, content] : {std::pair(keys, given), std::pair(values, rows)}) {
     if (node.scope().variables().is_loading()) node.scope().variables().assign(part, content);
     const Expr held = node.scope().variables().read(part);
-    require(held.type() == content.type() && held.doubles() == content.doubles(),
+    require(held.type() == content.type() &&
+                std::ranges::equal(held.value().bytes(), content.value().bytes()),
             "it changes a table after the model has loaded; save the model with the table filled");
   }
   return {};
