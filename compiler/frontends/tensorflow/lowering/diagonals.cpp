@@ -75,9 +75,10 @@ struct Band {
     if (low == 0 && high == 0 && longest() == columns)
       return select(is_inside, reshape(packed, joined(batch, {1, columns})), background);
     const Expr source = (high - diagonal) * longest() + minimum(row, column) + indent(diagonal);
-    return select(is_inside,
-                  gather(reshape(packed, joined(batch, {count() * longest()})),
-                         select(is_inside, source, 0), std::ssize(batch)),
+    const Dim cells = count() * longest();
+    // What lies outside the band reads cell 0, which empty diagonals lack.
+    const Expr all = fitted(reshape(packed, joined(batch, {cells})), -1, greatest_of(cells, 1));
+    return select(is_inside, gather(all, select(is_inside, source, 0), std::ssize(batch)),
                   background);
   }
 };
