@@ -119,6 +119,12 @@ Exprs lower_input_gradient(NodeContext& node, ConvolutionKind kind, ShapeOperand
   const bool is_only_spatial = image.size() == 2 && filter.rank() == 4;
   image = is_only_spatial ? Dims{gradient.shape()[0], image[0], image[1], filter.shape()[2]}
                           : format.in(image);
+  if (filter.rank() == format.rank() && image.back().varies()) {
+    // Only a fixed number of channels could say that there are groups.
+    const Dim channels = filter.shape().end()[-2];
+    check_equal(node.graph(), std::exchange(image.back(), channels), channels,
+                text("its result must have the {} channels of its filter", channels));
+  }
   check_type({filter.dtype(), image});
   check_equal(node.graph(), image[0], gradient.shape()[0],
               text("its result is to have batch size {}, but its input has {}", to_string(image[0]),
