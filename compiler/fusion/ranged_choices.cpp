@@ -10,6 +10,15 @@
 namespace tfc {
 namespace {
 
+/// Winograd's kernels take no empty image, and no other kernel can read the weights that they pack.
+bool may_convolve_only_padding(const Operation& operation) {
+  const auto* op = operation.op.as<Convolution>();
+  return op != nullptr && std::ranges::any_of(op->window, [](const SymbolicWindowAxis& axis) {
+           // The difference is positive where the image is empty and the result is not.
+           return axis.input.least() <= 0 && (is_positive(axis.output()) - axis.input).most() > 0;
+         });
+}
+
 std::optional<Example> example_at(const SymbolicStep& ranged,
                                   const std::function<Int(Dim)>& symbol_value) {
   Example example;
@@ -17,6 +26,7 @@ std::optional<Example> example_at(const SymbolicStep& ranged,
   example.step = ranged.with_values(
       [&](Dim size) { return size.varies() ? example.values.at(size) : size.fixed(); });
   example.step.normalize();
+  example.step.allows_winograd &= std::ranges::none_of(ranged.ops, may_convolve_only_padding);
   try {
     example.step.check_rules();
   } catch (const Failure&) {
