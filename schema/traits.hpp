@@ -22,8 +22,15 @@ enum class Action : std::uint8_t {
   kComputes,
 };
 
-/// When the values of its operands can fail the run.
-enum class Fails : std::uint8_t { kNever, kOnIntegers, kOnAnyDtype };
+/// What can make an op fail the run.
+enum class Fails : std::uint8_t {
+  kNever,
+  /// Sizes that vary, since its shape rule refuses some, such as an empty axis to sort.
+  kOnSizes,
+  /// The values of its operands, if they are integers.
+  kOnIntegers,
+  kOnAnyDtype,
+};
 
 /// Which layouts are worth trying for an op.
 enum class Layouts : std::uint8_t {

@@ -90,6 +90,8 @@ class Hoister {
 
   /// Whether the op needs a size, or a check of one, that only the body makes.
   bool needs_body(Expr value) const {
+    if (value.producer()->op.traits().fails == Fails::kOnSizes && value.operand(0).shape().varies())
+      return true;
     const Dims sizes = value.producer()->op.sizes();
     if (!sizes.varies()) return false;
     if (value.as<Reshape>() == nullptr || value.count() != value.operand(0).count()) return true;

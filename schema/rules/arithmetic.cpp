@@ -131,7 +131,7 @@ Results rule(const Normalize& op, Operands in) {
 
 Traits traits(const Normalize& op) {
   return {Action::kComputes,
-          Fails::kNever,
+          Fails::kOnSizes,
           Layouts::kUnrelated,
           OnReduced::kNeedsFloats,
           op.groups == 0 ? keeps_all_but_last_axis : keeps_first_axis,
@@ -179,7 +179,7 @@ Results rule(const Resize& op, Operands in) {
 
 Traits traits(const Resize& op) {
   return {Action::kComputes,
-          Fails::kNever,
+          Fails::kOnSizes,
           Layouts::kResultLikeOperands,
           op.interpolation == Interpolation::Nearest ? OnReduced::kPicks : OnReduced::kWidens,
           keeps_first_axis,
@@ -238,8 +238,8 @@ Results rule(const Sort& op, Operands in) {
 }
 
 Traits traits(const Sort& /*op*/) {
-  return {Action::kComputes,       Fails::kNever, Layouts::kUnrelated, OnReduced::kNeedsFloats,
-          keeps_all_but_last_axis, no_flops,      kNoFeature};
+  return {Action::kComputes,       Fails::kOnSizes, Layouts::kUnrelated, OnReduced::kNeedsFloats,
+          keeps_all_but_last_axis, no_flops,        kNoFeature};
 }
 
 Results rule(const Scan& op, Operands in) {

@@ -96,7 +96,7 @@ Traits traits(const Slice& /*op*/) {
     const Slice& part = *self.as<Slice>();
     return from.kept_if(part.start[from.axis].is(0) && part.step[from.axis].is(1));
   };
-  return {Action::kMoves, Fails::kNever, Layouts::kResultLikeOperands, OnReduced::kPicks, kAxes,
+  return {Action::kMoves, Fails::kOnSizes, Layouts::kResultLikeOperands, OnReduced::kPicks, kAxes,
           no_flops,       kNoFeature};
 }
 
@@ -158,7 +158,7 @@ Traits traits(const Pad& /*op*/) {
     return from.kept_if(pad.before[from.axis].is(0) && pad.after[from.axis].is(0) &&
                         pad.interior[from.axis] == 0);
   };
-  return {Action::kMoves, Fails::kNever, Layouts::kResultLikeOperands, OnReduced::kPicks, kAxes,
+  return {Action::kMoves, Fails::kOnSizes, Layouts::kResultLikeOperands, OnReduced::kPicks, kAxes,
           no_flops,       kNoFeature};
 }
 

@@ -167,7 +167,7 @@ Traits traits(const Pool& op) {
     const auto [depth, height, width] = as_3d(self.as<Pool>()->window.fixed());
     return flops_for_each(out[0], depth.size * height.size * width.size);
   };
-  return {Action::kComputes, Fails::kNever,
+  return {Action::kComputes, Fails::kOnSizes,
           Layouts::kImages,  op.kind == PoolKind::Max ? OnReduced::kPicks : OnReduced::kAverages,
           keeps_first_axis,  kFlops,
           kNoFeature};
@@ -193,7 +193,7 @@ Results rule(const PoolGradient& op, Operands in) {
 
 Traits traits(const PoolGradient& /*op*/) {
   return {Action::kComputes,
-          Fails::kNever,
+          Fails::kOnSizes,
           Layouts::kImagesAlike,
           OnReduced::kNeedsFloats,
           keeps_first_axis,
@@ -210,7 +210,7 @@ Results rule(const PoolSelect& op, Operands in) {
 
 Traits traits(const PoolSelect& /*op*/) {
   return {Action::kComputes,
-          Fails::kNever,
+          Fails::kOnSizes,
           Layouts::kImagesAlike,
           OnReduced::kNeedsFloats,
           keeps_first_axis,
