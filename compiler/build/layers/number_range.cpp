@@ -37,9 +37,8 @@ Expr step_count(Expr start, Expr limit, Expr step) {
     constexpr auto kMost = static_cast<double>(kMaxElements);
     return cast(select(is_within(steps, 0, kMost), apply(Function::Ceil, {steps}), -1), DType::I64);
   }
-  const std::optional<Int> fixed = fixed_distance(*first, *last);
-  const Expr distance =
-      fixed ? constant(start.graph(), {DType::I64, {}}, Ints{*fixed}) : *last - *first;
+  const std::optional<Dim> known = known_distance(*first, *last);
+  const Expr distance = known ? size_scalar(start.graph(), *known) : *last - *first;
   if (stride->scalar() == 1) return distance;
   const Expr ahead = distance * apply(Function::Sign, {*stride});
   const Expr length = maximum(apply(Function::Abs, {*stride}), 1);

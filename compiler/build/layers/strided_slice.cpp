@@ -87,8 +87,9 @@ void StridedSlice::add_range(std::optional<Expr> begin, std::optional<Expr> end,
   require(step != 0, "a stride is 0");
   step = std::clamp(step, -kMaxElements, kMaxElements);
   const bool moves = begin && end && !size_in(*begin) && !size_in(*end);
-  if (const std::optional<Int> distance = moves ? fixed_distance(*begin, *end) : std::nullopt)
-    return add_moving_range(*begin, *end, std::clamp(*distance, -kMaxElements, kMaxElements), step);
+  const std::optional<Dim> distance = moves ? known_distance(*begin, *end) : std::nullopt;
+  if (distance && !distance->varies())
+    return add_moving_range(*begin, *end, distance->fixed(), step);
   const Int low = step > 0 ? 0 : -1;
   const Dim high = subtensor_.extent() + low;
   const auto place_of = [&](Expr bound) {

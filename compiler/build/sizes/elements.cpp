@@ -57,28 +57,36 @@ Expr element_of(Expr x, Int index, Int depth) {
   return make(x.producer()->op, operands);
 }
 
-/// Adds `factor * x` to a sum of multiples of values, in which kNone stands for the number 1. Its
-/// arithmetic wraps, like that of the run.
-void add_terms(Expr x, std::uint64_t factor, Int depth, std::map<ValueId, std::uint64_t>& sum) {
-  const auto number = [](Expr known) { return static_cast<std::uint64_t>(known.ints()[0]); };
-  const auto follow = [&](Int operand, std::uint64_t times) {
-    add_terms(x.operand(operand), times, depth - 1, sum);
-  };
-  if (x.is_constant()) {
-    sum[kNone] += factor * number(x);
-  } else if (x.as<Reshape>() != nullptr || widens(x)) {
-    add_terms(x.operand(0), factor, depth, sum);
-  } else if (depth > 0 && (x.is(Function::Add) || x.is(Function::Sub))) {
-    follow(0, factor);
-    follow(1, x.is(Function::Add) ? factor : -factor);
-  } else if (depth > 0 && x.is(Function::Mul) &&
-             (x.operand(0).is_constant() || x.operand(1).is_constant())) {
-    const Int known = x.operand(0).is_constant() ? 0 : 1;
-    follow(1 - known, factor * number(x.operand(known)));
-  } else {
-    sum[x.id()] += factor;
+/// A sum of multiples of values, and a size. Its arithmetic on values wraps, like that of the run.
+struct LinearSum {
+  /// kNone stands for the number 1.
+  std::map<ValueId, std::uint64_t> factors;
+  Dim size;
+
+  void add(Expr x, std::uint64_t factor, Int depth) {
+    constexpr Interval kFactorsOfSizes{.begin = -1024, .end = 1025};
+    const auto number = [](Expr known) { return static_cast<std::uint64_t>(known.ints()[0]); };
+    const auto follow = [&](Int operand, std::uint64_t times) {
+      add(x.operand(operand), times, depth - 1);
+    };
+    if (x.is_constant()) {
+      factors[kNone] += factor * number(x);
+    } else if (x.as<Sizes>() != nullptr && kFactorsOfSizes.contains(static_cast<Int>(factor))) {
+      size += x.as<Sizes>()->sizes[0] * static_cast<Int>(factor);
+    } else if (x.as<Reshape>() != nullptr || widens(x)) {
+      add(x.operand(0), factor, depth);
+    } else if (depth > 0 && (x.is(Function::Add) || x.is(Function::Sub))) {
+      follow(0, factor);
+      follow(1, x.is(Function::Add) ? factor : -factor);
+    } else if (depth > 0 && x.is(Function::Mul) &&
+               (x.operand(0).is_constant() || x.operand(1).is_constant())) {
+      const Int known = x.operand(0).is_constant() ? 0 : 1;
+      follow(1 - known, factor * number(x.operand(known)));
+    } else {
+      factors[x.id()] += factor;
+    }
   }
-}
+};
 
 }  // namespace
 
@@ -97,13 +105,15 @@ Exprs elements_of(Expr x) {
   return elements;
 }
 
-std::optional<Int> fixed_distance(Expr begin, Expr end) {
-  std::map<ValueId, std::uint64_t> sum;
-  add_terms(end, 1, kDepth, sum);
-  add_terms(begin, UINT64_MAX, kDepth, sum);
-  const auto distance = static_cast<Int>(sum[kNone]);
-  std::erase_if(sum, [](const auto& term) { return term.first == kNone || term.second == 0; });
-  return sum.empty() ? std::optional(distance) : std::nullopt;
+std::optional<Dim> known_distance(Expr begin, Expr end) {
+  LinearSum sum;
+  sum.add(end, 1, kDepth);
+  sum.add(begin, UINT64_MAX, kDepth);
+  const auto number = static_cast<Int>(sum.factors[kNone]);
+  std::erase_if(sum.factors,
+                [](const auto& term) { return term.first == kNone || term.second == 0; });
+  const bool is_moderate = -kMaxElements <= number && number <= kMaxElements;
+  return sum.factors.empty() && is_moderate ? std::optional(sum.size + number) : std::nullopt;
 }
 
 }  // namespace tfc

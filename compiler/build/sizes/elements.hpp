@@ -11,8 +11,8 @@ namespace tfc {
 /// The integers in `x`, as int64 scalars. Each is a constant or a size if it can be.
 Exprs elements_of(Expr x);
 
-/// `end - begin`, if it is the same in every run, as in x[2 * i : 2 * (i + 1)].
-std::optional<Int> fixed_distance(Expr begin, Expr end);
+/// `end - begin`, if the data do not decide it, as in x[2 * i : 2 * (i + 1)] or range(p, p + n).
+std::optional<Dim> known_distance(Expr begin, Expr end);
 
 /// Whether `x` is a cast from a signed integer that keeps every value.
 bool widens(Expr x);
