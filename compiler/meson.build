@@ -51,6 +51,7 @@ compiler_sources = files(
   'build/scope/captures.cpp',
   'build/scope/remedy.cpp',
   'build/scope/size_facts.cpp',
+  'build/scope/slice_lengths.cpp',
   'build/scope/variables.cpp',
   'build/sizes/elements.cpp',
   'build/sizes/measuring.cpp',

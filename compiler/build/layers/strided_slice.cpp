@@ -88,8 +88,9 @@ void StridedSlice::add_range(std::optional<Expr> begin, std::optional<Expr> end,
   step = std::clamp(step, -kMaxElements, kMaxElements);
   const bool moves = begin && end && !size_in(*begin) && !size_in(*end);
   const std::optional<Dim> distance = moves ? known_distance(*begin, *end) : std::nullopt;
-  if (distance && !distance->varies())
-    return add_moving_range(*begin, *end, distance->fixed(), step);
+  // A range that points backwards may still have elements, as x[1:-3] does.
+  if (distance && is_at_most(0, step > 0 ? *distance : -*distance))
+    return add_moving_range(*begin, *end, *distance, step);
   const Int low = step > 0 ? 0 : -1;
   const Dim high = subtensor_.extent() + low;
   const auto place_of = [&](Expr bound) {
@@ -103,15 +104,31 @@ void StridedSlice::add_range(std::optional<Expr> begin, std::optional<Expr> end,
   subtensor_.add(first, add_count(last - first, step), step);
 }
 
-void StridedSlice::add_moving_range(Expr begin, Expr end, Int distance, Int step) {
+bool StridedSlice::stays_inside(Expr begin, Expr end, Int step) const {
+  const ValueRange lower = range_of(*scope_, step > 0 ? begin : end);
+  const ValueRange upper = range_of(*scope_, step > 0 ? end : begin);
+  const Int last = subtensor_.extent().least() - (step > 0 ? 0 : 1);
+  return lower.least >= 0 && upper.most <= static_cast<double>(last);
+}
+
+void StridedSlice::add_moving_range(Expr begin, Expr end, Dim distance, Int step) {
   const Int low = step > 0 ? 0 : -1;
-  const Dim count = add_count(distance, step);
-  // TensorFlow would shorten a range that reaches past the edge.
+  const Dim extent = subtensor_.extent();
+  const Dim full = add_count(distance, step);
   const Expr reached = (resolved(end, low) - resolved(begin, low)) * (step > 0 ? 1 : -1);
-  check_all(equal(maximum(reached + (std::abs(step) - 1), 0) / std::abs(step), count),
-            text("its range does not hold {} elements of the {} that there are", to_string(count),
-                 to_string(subtensor_.extent())));
-  subtensor_.add(resolved(begin, low), count, step);
+  const Expr count = maximum(reached + (std::abs(step) - 1), 0) / std::abs(step);
+  SliceLengths& lengths = scope_->sizes().bounds().slice_lengths;
+  const SliceLengths::Place place(current_node(scope_->graph()),
+                                  std::ssize(subtensor_.part().shape));
+  if (full.is(0) || lengths.keeps_full_length(place) || stays_inside(begin, end, step)) {
+    check_all(equal(count, full),
+              text("its range does not hold {} elements of the {} that there are", full, extent));
+  } else {
+    const Dim length = measured_extent(*scope_, count, std::min(full.most(), extent.most()));
+    lengths.note_shortened(place, length, full);
+    result_.back() = least_of(length, extent);
+  }
+  subtensor_.add(resolved(begin, low), result_.back(), step);
 }
 
 }  // namespace tfc

@@ -40,8 +40,9 @@ class StridedSlice {
 
   void add_range(std::optional<Expr> begin, std::optional<Expr> end, Int step);
 
-  /// As in x[i:i + 4], whose length stays fixed.
-  void add_moving_range(Expr begin, Expr end, Int distance, Int step);
+  bool stays_inside(Expr begin, Expr end, Int step) const;
+  /// As in x[i:i + 4], whose length is known unless it reaches past the edge.
+  void add_moving_range(Expr begin, Expr end, Dim distance, Int step);
 
   Scope* scope_;
   Subtensor subtensor_;

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "compiler/build/scope/slice_lengths.hpp"
 #include "support/integers.hpp"
 
 namespace tfc {
@@ -23,6 +24,7 @@ struct BoundsInUse {
   bool general_is_for_all = false;
   bool general_is_used = false;
   std::set<std::string> used_nodes;
+  SliceLengths slice_lengths;
 
   /// The user's bound for a size of this node's, if one applies.
   std::optional<Int> for_node(const std::string& node, bool has_own_bound);

@@ -18,11 +18,6 @@ namespace {
 /// A larger bound is taken to come from a dtype's range, and so to be none.
 constexpr double kLargestBound = 1 << 29;
 
-std::string node_of(const Graph& graph) {
-  const std::vector<std::string>& sources = graph.origin().sources;
-  return sources.empty() ? "" : sources[0];
-}
-
 Expr stripped(Expr x) {
   while (widens(x) || (x.as<Reshape>() != nullptr && x.operand(0).count().is(1))) x = x.operand(0);
   return x;
@@ -32,7 +27,7 @@ Dim add_measure(Expr x, Int least, Int most) {
   Graph& graph = x.graph();
   // A range of one value would make a number and no symbol, and the run would not check it.
   const Dim symbol = graph.sizes().add_symbol(SizeKind::Measured, least, std::max(most, least + 1),
-                                              node_of(graph));
+                                              current_node(graph));
   add_op(Measure{.size = symbol}, {reshape(cast(x, DType::I64), {})});
   return symbol;
 }
@@ -77,7 +72,7 @@ Dim formula_of(Scope& scope, Expr bounded, Int depth = 0) {
 }
 
 Dim measure_whole(Scope& scope, Expr x, double own_bound) {
-  const std::string node = node_of(scope.graph());
+  const std::string node = current_node(scope.graph());
   const bool has_own_bound = own_bound <= kLargestBound;
   const std::optional<Int> given = scope.sizes().bounds().for_node(node, has_own_bound);
   if (!given && !has_own_bound) own_bound = likely_most_of(scope, x);
@@ -89,6 +84,11 @@ Dim measure_whole(Scope& scope, Expr x, double own_bound) {
 }
 
 }  // namespace
+
+std::string current_node(const Graph& graph) {
+  const std::vector<std::string>& sources = graph.origin().sources;
+  return sources.empty() ? "" : sources[0];
+}
 
 double most_of(const Scope& scope, Expr x) {
   const double most = range_of(scope, x).most;
@@ -103,7 +103,7 @@ Dim measured_size(Scope& scope, Expr scalar, std::optional<Dim> most) {
   if (!size) {
     require(scope.sizes().takes_any_size(),
             "the size of its result depends on the model's inputs; pin them with --set");
-    const bool has_formula = !scope.sizes().bounds().for_node(node_of(scope.graph()), true) &&
+    const bool has_formula = !scope.sizes().bounds().for_node(current_node(scope.graph()), true) &&
                              (scope.sizes().measured(x) || is_arithmetic_on_bounded(scope, x));
     const double limit = most ? static_cast<double>(most->most()) : HUGE_VAL;
     size = has_formula ? formula_of(scope, x)

@@ -11,6 +11,9 @@
 
 namespace tfc {
 
+/// The name of the model's node that is being built.
+std::string current_node(const Graph& graph);
+
 /// The most that the integer `x` can be. Where neither the model nor the user gives a bound, it is
 /// the most that `x` is likely to be.
 double most_of(const Scope& scope, Expr x);

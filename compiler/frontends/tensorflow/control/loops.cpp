@@ -55,6 +55,7 @@ class LoopLowering {
   void iterate() {
     Expr goes_on = test(values_);
     if (goes_on.scalar() == 0) return;
+    trips_ = trip_count_of(*lowerer_, *loop_, values_);
     if (goes_on.is_constant()) {
       bool is_added = false;
       if (!outer_->variables().is_loading())
@@ -65,8 +66,8 @@ class LoopLowering {
         goes_on = test(values_);
       }
       if (goes_on.is_constant()) return;
+      trips_ = trip_count_of(*lowerer_, *loop_, values_);
     }
-    trips_ = trip_count_of(*lowerer_, *loop_, values_);
     add_as_loop(goes_on, outer_->sizes().takes_any_size());
   }
 

@@ -226,6 +226,27 @@ bool needs_randomness(const Model& model, ImportRequest request,
   }
 }
 
+/// Imports again for as long as that gives more slices a fixed length.
+Imported import_entry(const Model& model, const ImportRequest& request,
+                      std::set<std::string>& state, BoundsInUse& bounds,
+                      std::vector<std::string>& notes) {
+  while (true) {
+    try {
+      Imported entry =
+          EntryImporter(model, find_ports(model, request), state, bounds).run(&request);
+      if (!bounds.slice_lengths.learn_from(entry.graph)) return entry;
+    } catch (const Failure& failure) {
+      const std::optional<std::string> node = bounds.slice_lengths.keep_all_full();
+      if (!node) throw;
+      notes.push_back(
+          text("a slice such as '{}' keeps its length, and fails a run in which it reaches past "
+               "the edge, "
+               "where TensorFlow would shorten it. With a length that varies: {}",
+               *node, failure.what()));
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Imported> import_graphs(const Model& model,
@@ -233,13 +254,13 @@ std::vector<Imported> import_graphs(const Model& model,
   // Variables count as constants until an entry turns out to assign them.
   std::set<std::string> state;
   BoundsInUse bounds;
+  std::vector<std::string> notes;
   while (true) {
     const std::size_t known = state.size();
     std::vector<Imported> entries;
     for (const ImportRequest& request : requests) {
       bounds.given = request.bounds;
-      entries.push_back(
-          EntryImporter(model, find_ports(model, request), state, bounds).run(&request));
+      entries.push_back(import_entry(model, request, state, bounds, notes));
     }
     if (state.size() > known) continue;
     if (bounds.given.general && !bounds.general_is_used && !bounds.general_is_for_all) {
@@ -252,6 +273,7 @@ std::vector<Imported> import_graphs(const Model& model,
             text("--bound {}={} has no effect: no node of that name takes a size from the data",
                  node, bound));
     }
+    entries[0].notes.append_range(notes);
     return entries;
   }
 }
