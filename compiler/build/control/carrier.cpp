@@ -63,11 +63,21 @@ bool Carrier::learn(const Change& change, const TripCount& trips, const Scope& b
     const Dim gain = next - change.current[dim];
     // Growth is not steady if the gain depends on the extent, as when that doubles.
     const bool is_steady = !std::ranges::contains(SizeTable::symbols_of(gain), change.current[dim]);
-    if (!is_steady && !std::exchange(capacity.is_raised, true)) {
+    const auto limit = change.limits.find(dim);
+    const bool is_limited = limit != change.limits.end();
+    if (!is_steady && is_limited && capacity.extent < limit->second) {
+      // The next trial shows what the last iteration can make of this.
+      capacity.extent = limit->second;
+      continue;
+    }
+    if (!is_steady && !is_limited && !std::exchange(capacity.is_raised, true)) {
       capacity.extent = next.most();
       continue;
     }
-    const std::optional<Int> own = is_steady ? extent_after_all(first, gain, trips) : std::nullopt;
+    std::optional<Int> own = is_steady ? extent_after_all(first, gain, trips) : std::nullopt;
+    if (is_limited)
+      own = std::min(own.value_or(kMaxElements),
+                     is_steady ? limit->second + gain.most() : next.most());
     const std::optional<Int> given = body.sizes().bounds().for_node(node, own.has_value());
     if (!own && !given) ask_for_bound(node, "how far its values grow");
     capacity.extent =

@@ -19,12 +19,17 @@ class Carrier {
   /// The inverse of `packed`. It removes the values that it reads from the front of `carried`.
   Expr unpacked(Scope& scope, std::span<const Expr>& carried) const;
 
+  /// Whether the extent is known to change.
+  bool follows(Int dim) const { return capacities_.contains(dim); }
+
   /// One iteration, as a trial has shown it.
   struct Change {
     /// Before the loop, and at the start and the end of the body.
     Dims first;
     Dims current;
     Dims next;
+    /// By dimension: the greatest extent with which the loop's test lets an iteration begin.
+    std::map<Int, Int> limits;
   };
   /// Raises the capacities to hold `change`, in the loop that `node` names. False if they hold it
   /// already.

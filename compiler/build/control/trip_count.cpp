@@ -2,11 +2,23 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
+
+#include "compiler/build/sizes/value_range.hpp"
 
 namespace tfc {
 
 double LoopCounter::iterations_below(double end) const {
   return std::max(std::ceil((end - start.least) / static_cast<double>(increment)), 0.0);
+}
+
+std::optional<Int> last_value_that_goes_on(const Scope& scope, Expr goes_on, Dim symbol) {
+  const auto may_go_on_from = [&](Int least) {
+    return range_of(scope, goes_on, {{symbol, {least, symbol.most() + 1}}}).most > 0;
+  };
+  if (may_go_on_from(symbol.most())) return std::nullopt;
+  const auto values = std::views::iota(symbol.least(), symbol.most() + 1);
+  return *std::ranges::partition_point(values, may_go_on_from) - 1;
 }
 
 TripCount trip_count(double iterations, const std::map<Int, LoopCounter>& counters) {

@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "compiler/build/scope/size_facts.hpp"
+#include "compiler/build/scope/scope.hpp"
 
 namespace tfc {
 
@@ -24,6 +24,9 @@ struct TripCount {
   std::map<Int, ValueRange> within;
   std::map<Int, ValueRange> after;
 };
+
+/// The greatest value of `symbol` for which `goes_on` may hold. Nothing if that is its own bound.
+std::optional<Int> last_value_that_goes_on(const Scope& scope, Expr goes_on, Dim symbol);
 
 /// For a loop that runs at most `iterations` times. The counters have the numbers of its variables.
 TripCount trip_count(double iterations, const std::map<Int, LoopCounter>& counters);

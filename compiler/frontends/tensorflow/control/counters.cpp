@@ -22,9 +22,10 @@ class CounterReader {
     }
   }
 
-  TripCount result() const {
+  TripCount result(double most_iterations) const {
     const std::vector<TensorRef>& condition = model_->nodes[loop_->condition].inputs;
-    return trip_count(condition.empty() ? HUGE_VAL : iterations_under(condition[0], 0), counters_);
+    const double counted = condition.empty() ? HUGE_VAL : iterations_under(condition[0], 0);
+    return trip_count(std::min(counted, most_iterations), counters_);
   }
 
  private:
@@ -73,8 +74,9 @@ class CounterReader {
 
 }  // namespace
 
-TripCount trip_count_of(const Lowerer& lowerer, const LoopFrame& loop, const Flows& first) {
-  return CounterReader(lowerer, loop, first).result();
+TripCount trip_count_of(const Lowerer& lowerer, const LoopFrame& loop, const Flows& first,
+                        double most_iterations) {
+  return CounterReader(lowerer, loop, first).result(most_iterations);
 }
 
 }  // namespace tfc::tf

@@ -7,6 +7,8 @@
 namespace tfc::tf {
 
 /// The loop's test must just have been lowered, on the variables' `first` values.
-TripCount trip_count_of(const Lowerer& lowerer, const LoopFrame& loop, const Flows& first);
+/// The loop is known to run at most `most_iterations` times.
+TripCount trip_count_of(const Lowerer& lowerer, const LoopFrame& loop, const Flows& first,
+                        double most_iterations);
 
 }  // namespace tfc::tf

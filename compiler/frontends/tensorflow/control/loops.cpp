@@ -12,6 +12,7 @@
 #include "compiler/build/control/trip_count.hpp"
 #include "compiler/build/scope/size_facts.hpp"
 #include "compiler/frontends/tensorflow/control/counters.hpp"
+#include "schema/sizes/size_table.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -55,7 +56,7 @@ class LoopLowering {
   void iterate() {
     Expr goes_on = test(values_);
     if (goes_on.scalar() == 0) return;
-    trips_ = trip_count_of(*lowerer_, *loop_, values_);
+    trips_ = trip_count_of(*lowerer_, *loop_, values_, HUGE_VAL);
     if (goes_on.is_constant()) {
       bool is_added = false;
       if (!outer_->variables().is_loading())
@@ -66,7 +67,7 @@ class LoopLowering {
         goes_on = test(values_);
       }
       if (goes_on.is_constant()) return;
-      trips_ = trip_count_of(*lowerer_, *loop_, values_);
+      trips_ = trip_count_of(*lowerer_, *loop_, values_, HUGE_VAL);
     }
     add_as_loop(goes_on, outer_->sizes().takes_any_size());
   }
@@ -74,6 +75,7 @@ class LoopLowering {
   /// False, with nothing added, if the loop runs once.
   bool add_as_loop(Expr goes_on, bool takes_any_size) {
     carriers_.clear();
+    limits_.clear();
     Trial trial = Trial::kCarriesMore;
     while (trial == Trial::kCarriesMore) trial = try_as_loop(goes_on, takes_any_size);
     return trial == Trial::kAdded;
@@ -176,11 +178,15 @@ class LoopLowering {
     begin_layer(scope.graph(), named_node().name, {});
     Flows current = values_;
     unpack(scope, carried, current, trips_.within);
-    for (Flow& flow : current) {
+    move_inside(scope, current);
+    return current;
+  }
+
+  static void move_inside(DatumScope& scope, Flows& values) {
+    for (Flow& flow : values) {
       flow.conditions.clear();
       if (flow.is_live()) flow.value = scope.captured(flow.value);
     }
-    return current;
   }
 
   /// A list's items from the body, as far as the scope around it knows their sizes.
@@ -200,6 +206,7 @@ class LoopLowering {
   bool learn_what_changes(const DatumScope& scope, const Flows& current, Flows& next) {
     bool has_learnt = !std::ranges::includes(assigned_, scope.variables().assigned());
     assigned_.insert_range(scope.variables().assigned());
+    if (learn_limits(current, next)) return true;
     begin_layer(outer_->graph(), named_node().name, entry_.conditions);
     for (const auto& [number, variable] : std::views::enumerate(loop_->variables)) {
       if (variable.is_invariant) continue;
@@ -227,11 +234,76 @@ class LoopLowering {
       }
       for (Int part = 0; const auto& [outside, start, end] : std::views::zip(
                              shapes_of(first), shapes_of(current[number].value), shapes_of(then))) {
-        has_learnt |= carriers_[{number, part++}].learn({outside, start, end}, trips_, scope,
-                                                        named_node().name);
+        const Carrier::Change change{outside, start, end, limits_of(number, part)};
+        has_learnt |= carriers_[{number, part++}].learn(change, trips_, scope, named_node().name);
       }
     }
     return has_learnt;
+  }
+
+  /// Asks the test about each extent that has newly been seen to change. Returns whether the loop
+  /// turns out to run fewer times than was known.
+  bool learn_limits(const Flows& current, const Flows& next) {
+    double iterations = HUGE_VAL;
+    for (const Int variable : carried_variables()) {
+      const Exprs starts = tensors_in(current[variable].value);
+      const Exprs ends = tensors_in(next[variable].value);
+      if (ends.empty() || ends[0].rank() != starts[0].rank()) continue;
+      for (const Int dim : iota(starts[0].rank())) {
+        if (!carriers_[{variable, 0}].follows(dim) || limits_.contains({variable, dim})) continue;
+        const std::optional<Int> limit = limits_[{variable, dim}] =
+            limit_of(current, variable, dim);
+        const Int gain = (ends[0].shape()[dim] - starts[0].shape()[dim]).least();
+        const Int first = tensors_in(values_[variable].value)[0].shape()[dim].least();
+        if (limit && gain > 0)
+          iterations =
+              std::min(iterations,
+                       static_cast<double>(std::max<Int>(floor_div(*limit - first, gain) + 1, 0)));
+      }
+    }
+    if (iterations >= trips_.most_iterations.value_or(HUGE_VAL)) return false;
+    begin_layer(outer_->graph(), named_node().name, entry_.conditions);
+    test(values_);
+    trips_ = trip_count_of(*lowerer_, *loop_, values_, iterations);
+    return trips_.most_iterations.has_value();
+  }
+
+  /// The greatest extent of a variable with which the test may hold. It lowers the test alone, in a
+  /// graph that is then dropped, with a range for that extent that is as wide as can be.
+  std::optional<Int> limit_of(const Flows& current, Int variable, Int dim) {
+    constexpr Int kWidest = Int{1} << 24;
+    Graph probe = outer_->graph().new_body();
+    DatumScope scope(probe, *outer_, true);
+    std::optional<Int> limit;
+    attempted([&] {
+      Shape others = tensors_in(current[variable].value)[0].shape().most();
+      others[dim] = 1;
+      const Int most = std::min(kWidest, kMaxElements / std::max<Int>(product(others), 1));
+      const Dim extent = probe.sizes().add_symbol(SizeKind::Measured, 0, most, named_node().name);
+      Flows values = values_;
+      for (const Int carried : carried_variables()) {
+        Exprs tensors = tensors_in(current[carried].value);
+        for (const auto [part, tensor] : std::views::enumerate(tensors)) {
+          SymbolicType type = tensor.type();
+          if (carried == variable && part == 0) type.shape[dim] = extent;
+          tensor = {probe, probe.add_input({}, type)};
+        }
+        values[carried].value = with_tensors(current[carried].value, tensors);
+      }
+      move_inside(scope, values);
+      lowerer_->inside(scope,
+                       [&] { limit = last_value_that_goes_on(scope, test(values), extent); });
+    });
+    return limit;
+  }
+
+  /// By dimension, for one of a variable's tensors.
+  std::map<Int, Int> limits_of(Int variable, Int part) const {
+    std::map<Int, Int> limits;
+    for (const auto& [place, limit] : limits_) {
+      if (place.first == variable && part == 0 && limit) limits[place.second] = *limit;
+    }
+    return limits;
   }
 
   Lowerer* lowerer_;
@@ -246,6 +318,8 @@ class LoopLowering {
   TripCount trips_;
   /// By a variable's number, and the place of one of its tensors.
   std::map<std::pair<Int, Int>, Carrier> carriers_;
+  /// By a variable's number and a dimension: what `limit_of` has given.
+  std::map<std::pair<Int, Int>, std::optional<Int>> limits_;
 };
 
 }  // namespace
