@@ -40,7 +40,6 @@ compiler_sources = files(
   'build/layers/recurrent.cpp',
   'build/layers/reductions.cpp',
   'build/layers/repetition.cpp',
-  'build/layers/resampling.cpp',
   'build/layers/segments.cpp',
   'build/layers/split.cpp',
   'build/layers/strided_slice.cpp',

@@ -7,6 +7,7 @@ kernels = declare_dependency(
       'contract/cost.cpp',
       'contract/kernel.cpp',
       'contract/lone_routine.cpp',
+      'contract/resize_filters.cpp',
       'contract/routine.cpp',
       'contract/routine_memory.cpp',
       'contract/step.cpp',

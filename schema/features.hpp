@@ -20,9 +20,10 @@ inline constexpr std::string_view kPhiloxOp = "philox";
 inline constexpr std::string_view kHashDigitsOp = "hash-digits";
 inline constexpr std::string_view kLinearAlgebraOp = "linear-algebra";
 inline constexpr std::string_view kCheckFiniteOp = "check-finite";
+inline constexpr std::string_view kFilteredResize = "filtered-resize";
 inline constexpr std::array kKnownFeatures = {
-    kNormalizeGroups, kRowUpdates,    kNarrowWeights, kResampleOp, kInt8Ops,
-    kBf16Ops,         kVaryingSizes,  kSearchOp,      kPhiloxOp,   kHashDigitsOp,
-    kLinearAlgebraOp, kCheckFiniteOp, kMaskedFilters};
+    kNormalizeGroups, kRowUpdates,    kNarrowWeights, kResampleOp,    kInt8Ops,
+    kBf16Ops,         kVaryingSizes,  kSearchOp,      kPhiloxOp,      kHashDigitsOp,
+    kLinearAlgebraOp, kCheckFiniteOp, kMaskedFilters, kFilteredResize};
 
 }  // namespace tfc

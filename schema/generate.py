@@ -9,7 +9,9 @@ import sys
 from pathlib import Path
 
 FLAGS = "--cpp --cpp-std c++17 --gen-object-api --gen-compare --scoped-enums --reflect-types"
-LIST_OF_NUMBERS = re.compile(r"std::vector(?=<(?:int64_t|uint8_t|double|tfc::WindowAxis)>)")
+LIST_OF_NUMBERS = re.compile(
+    r"std::vector(?=<(?:int64_t|uint8_t|double|tfc::WindowAxis|tfc::schema::StoredTap)>)"
+)
 
 
 def main(flatc: str, folder: str, *schemas: str) -> None:

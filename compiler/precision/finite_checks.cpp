@@ -54,7 +54,9 @@ class MagnitudeBounds {
     if (op.is<Gather>() || op.is<Pool>() || stays_within_its_terms(value)) return operands[0];
     if (op.moves_elements()) return std::ranges::max(operands);
     // A bicubic filter overshoots.
-    return op.is<Resize>() ? 2 * operands[0] : kUnbounded;
+    const bool interpolates =
+        op.is<Resize>() && op.as<Resize>()->interpolation <= Interpolation::Bicubic;
+    return interpolates ? 2 * operands[0] : kUnbounded;
   }
 
   /// Whether it is a mean, a maximum or a minimum, and never one of no terms.

@@ -2,6 +2,8 @@
 // cast back to an integer.
 
 #include "kernels/contract/resize_axis.hpp"
+#include "kernels/contract/resize_filters.hpp"
+#include "kernels/portable/portable.hpp"
 #include "kernels/portable/rows.hpp"
 
 namespace tfc::portable {
@@ -127,6 +129,8 @@ Routine bicubic(const Resize& op, Tensors tensors, Int threads) {
 }  // namespace
 
 Routine prepare(const Resize& op, Tensors tensors, Int threads) {
+  if (resizing::is_filtered(op))
+    return prepare(resizing::taps_of(op, tensors[0].shape()), tensors, threads);
   if (op.interpolation == Interpolation::Bicubic) return bicubic(op, tensors, threads);
   // Mixing an infinite cell with itself would give NaN.
   const bool is_copy = tensors[0].shape() == tensors[1].shape();

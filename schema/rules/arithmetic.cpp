@@ -167,7 +167,8 @@ Traits traits(const Reduce& op) {
 
 Results rule(const Resize& op, Operands in) {
   expect_count(in, 1);
-  require(op.interpolation <= Interpolation::MAX && op.sampling <= Sampling::MAX,
+  require(op.interpolation <= Interpolation::MAX && op.sampling <= Sampling::MAX &&
+              (op.sampling != Sampling::Antialiased || op.interpolation > Interpolation::Area),
           "unknown kind of resizing");
   const Dims& image = in[0].shape;
   require(image.size() == 4 &&
@@ -184,7 +185,7 @@ Traits traits(const Resize& op) {
           op.interpolation == Interpolation::Nearest ? OnReduced::kPicks : OnReduced::kWidens,
           keeps_first_axis,
           flops_per_result<1>,
-          kNoFeature};
+          op.interpolation >= Interpolation::Area ? kFilteredResize : kNoFeature};
 }
 
 Results rule(const Resample& op, Operands in) {

@@ -10,8 +10,8 @@
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/shapes.hpp"
 #include "compiler/build/layers/image_sampler.hpp"
-#include "compiler/build/layers/resampling.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
+#include "kernels/contract/resize_filters.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -33,29 +33,66 @@ Dims size_at(NodeContext& node, Int index) {
   return size;
 }
 
-/// For the filters, whose weights are worked out at compile time.
-Ints fixed_size_at(NodeContext& node, Int index) {
-  const Dims size = size_at(node, index);
-  expect_fixed(dims_of(node.input(0), 1, 3), "the size of its images");
-  expect_fixed(size, "the size of its result");
-  return size.fixed();
+bool has_fixed_sizes(const Resize& op, Expr x) {
+  return !Dims{op.height, op.width, x.shape()[1], x.shape()[2]}.varies();
 }
 
 Exprs lower_resize_area(NodeContext& node) {
   const Expr x = cast(image_of(node), DType::F32);
-  const Ints size = fixed_size_at(node, 1);
-  return {resize_by_area(x, size, node.flag("align_corners"))};
+  const Dims size = size_at(node, 1);
+  const Resize op{
+      .interpolation = Interpolation::Area,
+      .sampling = node.flag("align_corners") ? Sampling::AlignCorners : Sampling::Asymmetric,
+      .height = size[0],
+      .width = size[1]};
+  return {has_fixed_sizes(op, x) ? make(resizing::taps_of(op, x.shape().most()), {x})
+                                 : make(op, {x})};
+}
+
+Interpolation filter_of(NodeContext& node) {
+  using enum Interpolation;
+  const std::map<std::string, Interpolation> filters = {{"box", Box},
+                                                        {"triangle", Triangle},
+                                                        {"gaussian", Gaussian},
+                                                        {"lanczos1", Lanczos1},
+                                                        {"lanczos3", Lanczos3},
+                                                        {"lanczos5", Lanczos5},
+                                                        {"keyscubic", KeysCubic},
+                                                        {"mitchellcubic", MitchellCubic}};
+  return filters.at(node.choice("kernel_type", {"lanczos3", "lanczos1", "lanczos5", "gaussian",
+                                                "box", "triangle", "keyscubic", "mitchellcubic"}));
+}
+
+/// Whether the float32 vector `x` is known to hold these sizes.
+bool holds_sizes(Expr x, const Dims& sizes) {
+  if (x.is_constant()) return !sizes.varies() && std::ranges::equal(x.doubles(), sizes.fixed());
+  return x.is(Cast) && sizes_in(x.operand(0)) == sizes;
 }
 
 Exprs lower_scale_and_translate(NodeContext& node) {
   const Expr x = cast(image_of(node), DType::F32);
-  const Ints size = fixed_size_at(node, 1);
-  const std::vector<double> scales = reshape(node.known(2), {2}).doubles();
-  const std::vector<double> shifts = reshape(node.known(3), {2}).doubles();
-  const ResamplingFilter filter = resampling_filter(
-      node.choice("kernel_type", {"lanczos3", "lanczos1", "lanczos5", "gaussian", "box", "triangle",
-                                  "keyscubic", "mitchellcubic"}));
-  return {scale_and_translate(x, size, scales, shifts, filter, node.flag("antialias", true))};
+  const Dims size = size_at(node, 1);
+  const Resize op{
+      .interpolation = filter_of(node),
+      .sampling = node.flag("antialias", true) ? Sampling::Antialiased : Sampling::HalfPixel,
+      .height = size[0],
+      .width = size[1]};
+  const auto pair_at = [&](Int index) {
+    const std::vector<double> values = reshape(node.known(index), {2}).doubles();
+    return std::array{static_cast<float>(values[0]), static_cast<float>(values[1])};
+  };
+  const std::array shifts = pair_at(3);
+  if (has_fixed_sizes(op, x))
+    return {make(resizing::taps_of(op, x.shape().most(), pair_at(2), shifts), {x})};
+  const Expr scales = node.input(2);
+  const bool fills_result = shifts == std::array{0.0F, 0.0F} && scales.is(Div) &&
+                            holds_sizes(scales.operand(0), size) &&
+                            holds_sizes(scales.operand(1), dims_of(x, 1, 3));
+  if (!fills_result)
+    expect_fixed(
+        joined(dims_of(x, 1, 3), size),
+        "with a scale or a translation of its own, the size of its images or of its result");
+  return {make(op, {x})};
 }
 
 Exprs lower_crop_and_resize(NodeContext& node) {
@@ -147,10 +184,11 @@ Exprs lower_projective_transform(NodeContext& node, Version version) {
 
 OpFamily resampling_ops() {
   std::vector<OpRow> rows = {
-      {{"ResizeArea"}, lower_resize_area, {.note = "a fixed height and width"}},
+      {{"ResizeArea"}, lower_resize_area},
       {{"ScaleAndTranslate"},
        lower_scale_and_translate,
-       {.note = "a constant scale and translation, and a fixed height and width"}},
+       {.note = "as tf.image.resize uses it, or with a constant scale and translation and fixed "
+                "sizes"}},
       {{"CropAndResize"}, lower_crop_and_resize},
       {{"ImageProjectiveTransformV2"}, with(lower_projective_transform, kV2)},
       {{"ImageProjectiveTransformV3"}, with(lower_projective_transform, kV3)},

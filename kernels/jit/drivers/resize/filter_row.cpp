@@ -1,5 +1,7 @@
 #include "kernels/jit/drivers/resize/filter_row.hpp"
 
+#include "kernels/contract/resize_filters.hpp"
+
 namespace tfc::jit {
 
 bool RowFilter::can_read(const Tensor& image) {
@@ -28,10 +30,12 @@ RowFilter::RowFilter(const Op& op, const Tensor& image)
     : channels_(image.shape()[3]),
       line_length_(image.shape()[2] * channels_),
       reads_bytes_(image.type.dtype == DType::U8),
-      keeps_flat_(op.is<Resample>()) {
+      keeps_flat_(op.is<Resample>() || resizing::is_filtered(*op.as<Resize>())) {
   const Int row_stride = image.layout.strides[1];
-  if (const auto* resample = op.as<Resample>()) {
-    const auto [rows, columns] = resizing::Filters(*resample);
+  if (keeps_flat_) {
+    const auto [rows, columns] =
+        resizing::Filters(op.is<Resample>() ? *op.as<Resample>()
+                                            : resizing::taps_of(*op.as<Resize>(), image.shape()));
     for (const auto& row : rows) rows_.push_back(mixture_of(row, row_stride));
     for (const auto& column : columns) columns_.push_back(mixture_of(column, channels_));
     return;

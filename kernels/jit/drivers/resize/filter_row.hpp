@@ -16,7 +16,7 @@ class RowFilter {
   /// Whether the rows of a float32 or uint8 image are dense, and fill a vector.
   static bool can_read(const Tensor& image);
 
-  /// For a Resample or a bicubic Resize.
+  /// For a Resample or a Resize that is bicubic or has a filter.
   RowFilter(const Op& op, const Tensor& image);
 
   /// Row `y` of the result. `line` has room for a row of the image.

@@ -63,7 +63,7 @@ struct ResizePlan {
                     .row = step.tensors,
                     .source = stage.anchor->inputs[0]};
     const auto* resize = stage.anchor->op.as<Resize>();
-    if (resize != nullptr && resize->interpolation != Interpolation::Bicubic) plan.op = *resize;
+    if (resize != nullptr && resize->interpolation < Interpolation::Bicubic) plan.op = *resize;
     for (Tensor& tensor : plan.row) {
       cut(tensor, 0, 1);
       cut(tensor, 1, 1);

@@ -1,34 +1,45 @@
-#include "compiler/build/layers/resampling.hpp"
+#include "kernels/contract/resize_filters.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <limits>
 #include <numbers>
 
-#include "compiler/build/formulas/checks.hpp"
 #include "support/failure.hpp"
 
-namespace tfc {
+namespace tfc::resizing {
 namespace {
+
+struct ResamplingFilter {
+  float radius;
+  /// The weight of a pixel at a distance, which is not negative.
+  double (*weight)(double);
+};
+
+void check_tap_count(Int taps) {
+  constexpr Int kMostTaps = Int{1} << 25;
+  if (taps > kMostTaps)
+    fail(Cause::kOverLimit, "its filters are over the limit of {} taps; use smaller images",
+         kMostTaps);
+}
 
 /// The weights of the consecutive pixels, from `first` on, that make one result.
 struct SourceSpan {
   Int first = 0;
-  std::vector<double> weights;
+  Vector<double> weights;
 };
 
 /// Gives `op` its `count` rows for axis 1, or then its columns for axis 2. Result `i` is
 /// `span_at(i)`. Pixels past the edge repeat the last one.
-void add_axis(Resample& op, Expr x, Int axis, Int count,
-              const std::function<SourceSpan(Int)>& span_at) {
+void add_axis(Resample& op, const Shape& image, Int axis, Int count, const auto& span_at) {
+  check_tap_count(std::max(image[axis], count));
   for (Int i = 0; i < count; ++i) {
     auto [source, weights] = span_at(i);
     if (weights.empty()) weights = {0};
     (axis == 1 ? op.row_taps : op.column_taps).push_back(std::ssize(weights));
     for (const double weight : weights)
-      op.taps.emplace_back(std::min(source++, x.shape()[axis].fixed() - 1), weight);
-    check_table_size(std::ssize(op.taps));
+      op.taps.emplace_back(std::min(source++, image[axis] - 1), weight);
+    check_tap_count(std::ssize(op.taps));
   }
 }
 
@@ -70,30 +81,32 @@ SourceSpan span_around(float centre, Int extent, const ResamplingFilter& filter,
   return span;
 }
 
-}  // namespace
-
-ResamplingFilter resampling_filter(std::string_view name) {
-  if (name == "lanczos1") return {1, lanczos<1>};
-  if (name == "lanczos3") return {3, lanczos<3>};
-  if (name == "lanczos5") return {5, lanczos<5>};
-  if (name == "gaussian") return {1.5, [](double x) { return x < 1.5 ? std::exp(-2 * x * x) : 0; }};
-  if (name == "box") return {1, [](double x) { return x < 0.5 ? 1 : x == 0.5 ? 0.5 : 0; }};
-  if (name == "triangle") return {1, [](double x) { return std::max(1 - x, 0.0); }};
-  if (name == "keyscubic") return {2, [](double x) { return cubic(x, 0, 0.5); }};
-  return {2, [](double x) { return cubic(x, 1.0 / 3, 1.0 / 3); }};
+ResamplingFilter filter_of(Interpolation kind) {
+  switch (kind) {
+    case Interpolation::Box: return {1, [](double x) { return x < 0.5 ? 1 : x == 0.5 ? 0.5 : 0; }};
+    case Interpolation::Triangle: return {1, [](double x) { return std::max(1 - x, 0.0); }};
+    case Interpolation::Gaussian:
+      return {1.5, [](double x) { return x < 1.5 ? std::exp(-2 * x * x) : 0; }};
+    case Interpolation::Lanczos1: return {1, lanczos<1>};
+    case Interpolation::Lanczos3: return {3, lanczos<3>};
+    case Interpolation::Lanczos5: return {5, lanczos<5>};
+    case Interpolation::KeysCubic: return {2, [](double x) { return cubic(x, 0, 0.5); }};
+    default: return {2, [](double x) { return cubic(x, 1.0 / 3, 1.0 / 3); }};
+  }
 }
 
-Expr resize_by_area(Expr x, const Ints& size, bool aligns) {
-  Resample op;
+Int result_extent(const Resize& op, Int axis) { return (axis == 1 ? op.height : op.width).fixed(); }
+
+/// Each result is the mean of the area that it covers.
+Resample taps_by_area(const Resize& op, const Shape& image) {
+  Resample taps;
   for (const Int axis : {1, 2}) {
-    const Int count = size[axis - 1];
-    const Int corner = aligns && count > 1 ? 1 : 0;
-    check_table_size(x.shape()[axis].fixed());
-    require(x.shape()[axis].fixed() > corner,
-            "align_corners leaves no area of an image of one pixel");
+    const Int count = result_extent(op, axis);
+    const Int corner = op.sampling == Sampling::AlignCorners && count > 1 ? 1 : 0;
+    require(image[axis] > corner, "align_corners leaves no area of an image of one pixel");
     const float scale =
-        static_cast<float>(x.shape()[axis].fixed() - corner) / static_cast<float>(count - corner);
-    add_axis(op, x, axis, count, [&](Int i) {
+        static_cast<float>(image[axis] - corner) / static_cast<float>(count - corner);
+    add_axis(taps, image, axis, count, [&](Int i) {
       const double begin = static_cast<float>(i) * scale;
       const double end = static_cast<float>(i + 1) * scale;
       SourceSpan span{.first = static_cast<Int>(begin)};
@@ -105,25 +118,34 @@ Expr resize_by_area(Expr x, const Ints& size, bool aligns) {
       return span;
     });
   }
-  return make(op, {x});
+  return taps;
 }
 
-Expr scale_and_translate(Expr x, const Ints& size, const std::vector<double>& scales,
-                         const std::vector<double>& shifts, const ResamplingFilter& filter,
-                         bool antialiases) {
-  Resample op;
+}  // namespace
+
+Resample taps_of(const Resize& op, const Shape& image) {
+  if (op.interpolation == Interpolation::Area) return taps_by_area(op, image);
+  const auto scale = [&](Int axis) {
+    return static_cast<float>(result_extent(op, axis)) / static_cast<float>(image[axis]);
+  };
+  return taps_of(op, image, {scale(1), scale(2)}, {0, 0});
+}
+
+Resample taps_of(const Resize& op, const Shape& image, std::array<float, 2> scales,
+                 std::array<float, 2> shifts) {
+  const ResamplingFilter filter = filter_of(op.interpolation);
+  Resample taps;
   for (const Int axis : {1, 2}) {
-    const auto step = static_cast<float>(1 / scales[axis - 1]);
+    const auto step = static_cast<float>(1 / double{scales[axis - 1]});
     require(step > 0 && std::isfinite(step), "its scales must be positive");
-    const float start = -step * static_cast<float>(shifts[axis - 1]);
-    const float spread = antialiases ? std::max(step, 1.0F) : 1;
-    const Int extent = x.shape()[axis].fixed();
-    check_table_size(extent);
-    add_axis(op, x, axis, size[axis - 1], [&](Int i) {
-      return span_around((static_cast<float>(i) + 0.5F) * step + start, extent, filter, spread);
+    const float start = -step * shifts[axis - 1];
+    const float spread = op.sampling == Sampling::Antialiased ? std::max(step, 1.0F) : 1;
+    add_axis(taps, image, axis, result_extent(op, axis), [&](Int i) {
+      return span_around((static_cast<float>(i) + 0.5F) * step + start, image[axis], filter,
+                         spread);
     });
   }
-  return make(op, {x});
+  return taps;
 }
 
-}  // namespace tfc
+}  // namespace tfc::resizing
