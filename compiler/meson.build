@@ -197,6 +197,7 @@ compiler_sources = files(
   'rewrite/linear.cpp',
   'rewrite/merge_projections.cpp',
   'rewrite/normal_form.cpp',
+  'rewrite/pad_long_filters.cpp',
   'rewrite/permute_flattened.cpp',
   'rewrite/recognise_activation.cpp',
   'rewrite/recognise_dilation.cpp',

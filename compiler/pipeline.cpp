@@ -69,7 +69,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"split-reductions", if_optimizing, by_rules<split_reduction>},
     // Shapes that their kernels do badly. After folding, and once each Transpose has sunk.
     {"respell", if_optimizing,
-     by_rules<sum_products, split_depth, repeat_channels, spell_out_softmax>},
+     by_rules<sum_products, split_depth, repeat_channels, spell_out_softmax, pad_long_filters>},
     // Input normalization gets long rows, now that no rewrite looks for per-channel constants.
     {"widen-constants", if_optimizing, by_rules<widen_constants>},
     // After folding, so that each projection already has its scale and its bias.

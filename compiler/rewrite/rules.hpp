@@ -28,6 +28,7 @@ std::optional<Expr> sum_products(Expr value);
 std::optional<Expr> split_depth(Expr value);
 std::optional<Expr> spell_out_softmax(Expr value);
 std::optional<Expr> repeat_channels(Expr value);
+std::optional<Expr> pad_long_filters(Expr value);
 std::optional<Expr> compute_in_float32(Expr value);
 
 /// Removes the floor that `fold_padding` puts under a max pool. Only for data without NaN.

@@ -40,7 +40,7 @@ struct DepthFirstPlan {
       const Int pitch = round_up(result.shape()[3], isa.lanes());
       if (i + 1 < count) result.layout.strides = {0, result.shape()[2] * pitch, pitch, 1};
       std::optional<WindowPlan> window = WindowPlan::of(plan.step, stage, isa);
-      if (!window || window->is_transposed) return std::nullopt;
+      if (!window || window->is_transposed || window->has_many_row_taps()) return std::nullopt;
       plan.windows.push_back(std::move(*window));
     }
     plan.band = plan.fitting_band();

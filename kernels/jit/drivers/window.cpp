@@ -53,7 +53,8 @@ struct SingleWindowPlan {
          .panel_bytes = window.weight_bytes / window.panel_count(),
          .least_chunk = ceil_div(kPixelsPerChunk * pieces_of_a_row(), window.axes[2].input)},
         target);
-    auto run = [grid, pieces = pieces_of_a_row(),
+    const Int taps = window.has_many_row_taps() ? window.row_taps() : 0;
+    auto run = [grid, taps, pieces = pieces_of_a_row(),
                 stage = WindowStage(step, window, target)](const Call& call) {
       grid.run(call, [&](const ProductGrid::Turn& turn) {
         const Interval units = turn.units;
@@ -69,12 +70,16 @@ struct SingleWindowPlan {
                            .panel = turn.panel,
                            .prefetch = ahead,
                            .piece = unit % pieces,
-                           .pieces = pieces});
+                           .pieces = pieces,
+                           .taps = {reinterpret_cast<RowTap*>(call.scratch) + turn.thread * taps,
+                                    static_cast<std::size_t>(taps)}});
           unit += rows;
         }
       });
     };
-    return {.run = std::move(run), .threads = grid.threads};
+    return {.run = std::move(run),
+            .threads = grid.threads,
+            .scratch_bytes = grid.threads * taps * Int{sizeof(RowTap)}};
   }
 };
 

@@ -8,8 +8,8 @@
 namespace tfc::jit {
 namespace {
 
-constexpr Int kMostRowTaps = 256;
-constexpr Int kMostColumnTaps = 1024;
+constexpr Int kMostRowTaps = 8192;
+constexpr Int kMostColumnTaps = 8192;
 constexpr Int kMostPhases = 16;
 
 std::optional<Window> window_of(const Op& op) {
@@ -185,7 +185,7 @@ std::optional<WindowPlan> WindowPlan::of(const Step& step, const Stage& stage, c
   std::optional<Epilogue> epilogue = Epilogue::of(step, stage, isa);
   const bool pads_widely =
       std::max(width.pad_before, width.pad_after) > 4 * width.input + kMostColumnTaps;
-  if (!epilogue || depth.size * height.size > kMostRowTaps || width.size > kMostColumnTaps ||
+  if (!epilogue || plan.row_taps() > kMostRowTaps || width.size > kMostColumnTaps ||
       (plan.is_transposed && width.stride > kMostPhases) || width.stride > kMostColumnTaps ||
       pads_widely)
     return std::nullopt;
@@ -232,6 +232,10 @@ double WindowPlan::cycles(const Target& target) const {
   for (const MultiplyPlan& phase : dense)
     per_row += static_cast<double>(groups) * phase.cycles(row_taps, target);
   for (const ChannelPlan& phase : channelwise) per_row += phase.cycles(row_taps, target);
+  // Each tile looks up each row tap, which counts where those are nearly all the taps.
+  constexpr double kCyclesPerRowTap = 3;
+  if (has_many_row_taps())
+    per_row += kCyclesPerRowTap * row_taps * static_cast<double>(panel_count());
   return per_row * static_cast<double>(row_count());
 }
 
@@ -288,7 +292,7 @@ const std::byte* WindowStage::mask_of_panel(const Call& call, Int panel) const {
 }
 
 Int WindowStage::gather_taps(const Call& call, const RowPosition& position, Int panel,
-                             const Ring& input, Taps& taps) const {
+                             const Ring& input, std::span<RowTap> taps) const {
   const auto source = [is_transposed = plan_.is_transposed](const WindowAxis& axis, Int at,
                                                             Int tap) {
     if (is_transposed) [[unlikely]]
@@ -355,7 +359,8 @@ void WindowStage::run(const Call& call, const RowRange& range, const Ring& input
                       const Ring& output) const {
   const Ints& operands = plan_.epilogue().tensors;
   // These are left unset, since clearing them takes as long as a short row.
-  Taps taps;
+  std::array<RowTap, WindowPlan::kFewRowTaps> few_taps;
+  const std::span<RowTap> taps = plan_.has_many_row_taps() ? range.taps : few_taps;
   Pointers starts;
   RowArguments arguments;
   arguments.taps = taps.data();
@@ -380,7 +385,7 @@ void WindowStage::run(const Call& call, const RowRange& range, const Ring& input
       if (--rows_to_wrap == 0) starts[0] -= output.rows * operand_strides_[0][2];
     }
     if (row > 0 && sliding_rows_.contains(position[2])) {
-      slide_taps(std::span(taps).first(arguments.tap_count), range.panel, input);
+      slide_taps(taps.first(arguments.tap_count), range.panel, input);
     } else {
       arguments.tap_count = gather_taps(call, position, range.panel, input, taps);
     }

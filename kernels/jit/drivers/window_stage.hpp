@@ -39,6 +39,11 @@ struct WindowPlan {
 
   static std::optional<WindowPlan> of(const Step& step, const Stage& stage, const Isa& isa);
 
+  /// The table of a row's taps lies on the stack up to this length, and else in scratch memory.
+  static constexpr Int kFewRowTaps = 256;
+  Int row_taps() const { return axes[0].size * axes[1].size; }
+  bool has_many_row_taps() const { return row_taps() > kFewRowTaps; }
+
   Int row_count() const { return product(rows); }
   RowPosition position_of(Int row) const {
     return {row / rows[2] / rows[1], row / rows[2] % rows[1], row % rows[2]};
@@ -83,6 +88,8 @@ class WindowStage {
     /// Dense rows may be cut into pieces, of which this is one.
     Int piece = 0;
     Int pieces = 1;
+    /// Room for the taps of a row, if there are many.
+    std::span<RowTap> taps;
   };
 
   /// An output ring must have room for the first row.
@@ -90,13 +97,12 @@ class WindowStage {
            const Ring& output = {}) const;
 
  private:
-  using Taps = std::array<RowTap, 256>;
   const std::byte* padding_of(Int panel) const {
     return padding_row_.empty() ? nullptr : padding_row_.data() + input_offsets_[panel];
   }
   const std::byte* mask_of_panel(const Call& call, Int panel) const;
   Int gather_taps(const Call& call, const RowPosition& position, Int panel, const Ring& input,
-                  Taps& taps) const;
+                  std::span<RowTap> taps) const;
   /// Turns the taps of an inner row into those of the next.
   void slide_taps(std::span<RowTap> taps, Int panel, const Ring& input) const;
   void run_row(RowArguments& arguments, const Pointers& starts, const RowRange& range,
