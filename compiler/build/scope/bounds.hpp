@@ -24,11 +24,17 @@ struct BoundsInUse {
   bool general_is_for_all = false;
   bool general_is_used = false;
   std::set<std::string> used_nodes;
+  /// The nodes to which a bound of their own would apply.
+  std::set<std::string> asking_nodes;
   SliceLengths slice_lengths;
 
   /// The user's bound for a size of this node's, if one applies.
   std::optional<Int> for_node(const std::string& node, bool has_own_bound);
 };
+
+/// If a tensor may be huge, and far larger than the inputs, because of a size that the data decide:
+/// a note that names the node, and the `--bound` that makes the arena smaller.
+std::optional<std::string> advice_on_bounds(const Graph& graph, const BoundsInUse& bounds);
 
 /// Refuses `node` for the lack of a bound on `what`.
 [[noreturn]] void ask_for_bound(const std::string& node, std::string_view what);

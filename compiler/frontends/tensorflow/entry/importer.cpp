@@ -274,6 +274,10 @@ std::vector<Imported> import_graphs(const Model& model,
                  node, bound));
     }
     entries[0].notes.append_range(notes);
+    for (Imported& entry : entries) {
+      if (const std::optional<std::string> advice = advice_on_bounds(entry.graph, bounds))
+        entry.notes.push_back(*advice);
+    }
     return entries;
   }
 }
