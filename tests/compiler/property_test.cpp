@@ -68,7 +68,8 @@ TEST(Property, RangedPlansGiveTheValuesOfStaticOnes) {
     TestGraph ranged(seed);
     Dims ranges;
     for (const Int most : kMost) {
-      const Int least = generator() % 4 == 0 ? most : 1;
+      const bool may_be_empty = ranges.empty() && seed % 3 == 0;
+      const Int least = may_be_empty ? 0 : generator() % 4 == 0 ? most : 1;
       ranges.push_back(ranged.range(least, most));
     }
     build_random_sized_graph(ranged, ranges);

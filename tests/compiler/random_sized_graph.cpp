@@ -7,7 +7,8 @@
 namespace tfc::test {
 namespace {
 
-/// Each value is a batch of images that are not empty, with a fixed number of channels.
+/// Each value is a batch of images with a fixed number of channels. The batch may be empty, but no
+/// image is, except within a move.
 class RandomSizedGraph : RandomOps {
  public:
   explicit RandomSizedGraph(TestGraph& g) : RandomOps(g) {}
@@ -17,7 +18,8 @@ class RandomSizedGraph : RandomOps {
     static constexpr auto kMoves = std::to_array<Expr (Self::*)(Expr)>(
         {&Self::unary, &Self::convolving, &Self::convolving, &Self::convolving, &Self::residual,
          &Self::enlarging, &Self::pooled, &Self::skip_connection, &Self::normalized,
-         &Self::attention, &Self::moved, &Self::moved, &Self::masked, &Self::repeated});
+         &Self::attention, &Self::moved, &Self::moved, &Self::masked, &Self::repeated,
+         &Self::windowed, &Self::cropped, &Self::segmented});
     images.push_back(any(Ints{1, 3, 8, 19}));
     values_ = {g().input(images)};
     for (Int moves = between(2, 7); moves > 0; --moves)
@@ -32,6 +34,14 @@ class RandomSizedGraph : RandomOps {
   Expr dense(Expr x, Int width) const {
     const double size = 1 / std::sqrt(static_cast<double>(channels(x)));
     return g().op("BatchMatMulV2", {x, g().weights({channels(x), width}, size)});
+  }
+
+  Expr pixels_of(Expr x) const { return g().op("Reshape", {x, g().ints({-1, channels(x)})}); }
+  /// x[:, begin:end], for bounds that are vectors of one integer.
+  Expr rows_between(Expr x, Expr begin, Expr end) const {
+    const auto after_batch = [&](Expr bound) { return concat({g().ints({0}), bound}, 0); };
+    return g().op("StridedSlice", {x, after_batch(begin), after_batch(end), g().ints({1, 1})},
+                  {{"begin_mask", 1}, {"end_mask", 1}});
   }
 
   Expr convolving(Expr x) {
@@ -109,11 +119,63 @@ class RandomSizedGraph : RandomOps {
   /// Adds what a layer makes of the pixels that the data pick, which may be none.
   Expr masked(Expr x) {
     const Expr picks = g().op("Where", {less(any(Ints{0, 2}), g().input({1, 3}))});
-    const Expr pixels = g().op("Reshape", {x, g().ints({-1, channels(x)})});
+    const Expr pixels = concat({pixels_of(x), g().weights({1, channels(x)})}, 0);
     const Expr places = tfc::binary(Function::FloorMod, slice_along(picks, 1, 1, 1),
                                     cast(extent(pixels, 0), DType::I64));
     return x + reduce(bounded(dense(g().op("GatherNd", {pixels, places}), channels(x))),
                       Reduction::Sum, {0});
+  }
+
+  /// Cuts the images into windows and puts them back, by reshapes whose -1 is a quotient of sizes.
+  Expr windowed(Expr x) {
+    const Int side = between(2, 4);
+    // Either way the extents become multiples, but only one spelling shows it.
+    const auto margin = [&](Int dim) {
+      const Expr rest = tfc::binary(Function::FloorMod, extent(x, dim), side);
+      return chance(2) ? tfc::binary(Function::FloorMod, side - rest, side)
+                       : select(equal(rest, 0), 0, side - rest);
+    };
+    const Expr cells =
+        concat({g().ints({0, 0, 0}), margin(1), g().ints({0}), margin(2), g().ints({0, 0})}, 0);
+    const Expr padded = g().op("Pad", {x, reshape(cells, {4, 2})});
+    const Expr counts =
+        tfc::binary(Function::FloorDiv, slice_along(shape_of(padded), 0, 1, 2), side);
+    const auto reshaped = [&](Expr y, Exprs extents) {
+      extents.insert(extents.begin(), g().ints({-1}));
+      extents.push_back(g().ints({channels(x)}));
+      return g().op("Reshape", {y, concat(extents, 0)});
+    };
+    const auto [down, across] =
+        std::pair(slice_along(counts, 0, 0, 1), slice_along(counts, 0, 1, 1));
+    const Expr within = g().ints({side});
+    const Ints swap = {0, 1, 3, 2, 4, 5};
+    Expr y = transpose(reshaped(padded, {down, within, across, within}), swap);
+    y = bounded(dense(reshaped(y, {within * within}), channels(x)));
+    y = reshaped(transpose(reshaped(y, {down, across, within, within}), swap),
+                 {extent(padded, 1), extent(padded, 2)});
+    return x + g().op("Slice", {y, g().ints({0, 0, 0, 0}), shape_of(x)});
+  }
+
+  /// Adds what layers make of a few rows, which may be none.
+  Expr cropped(Expr x) {
+    Expr begin = g().ints({between(1, 6)});
+    if (chance(2)) begin = cast(g().input({1}) * 6, DType::I32);
+    Expr rows = rows_between(x, begin, chance(2) ? begin + between(1, 4) : extent(x, 1));
+    if (chance(2))
+      rows = g().op("Pad", {rows, reshape(g().ints({0, 0, 2, 2, 1, 1, 0, 0}), {4, 2})});
+    rows = chance(3) ? g().depthwise(rows, 3) : g().convolve(rows, {3, 3}, channels(x));
+    return x + reduce(bounded(rows), Reduction::Sum, {1, 2}) / 16;
+  }
+
+  /// Adds a result whose size is the greatest of a selection, which may be empty.
+  Expr segmented(Expr x) {
+    const Expr picks = g().op("Where", {less(any(Ints{0, 2}), g().input({3, 2}))});
+    const Expr ids = reshape(slice_along(picks, 1, 0, 1), {picks.shape()[0]});
+    const Expr rows = g().op("GatherNd", {g().weights({3, 2, channels(x)}), picks});
+    if (chance(2)) return x + reduce(g().op("SegmentSum", {rows, ids}), Reduction::Sum, {0});
+    const Expr count = maximum(reshape(reduce(cast(ids, DType::I32), Reduction::Max, {0}), {}), 0);
+    const Expr numbers = g().op("Range", {g().integer(0), count, g().integer(1)});
+    return x + reduce(cast(numbers, DType::F32), Reduction::Sum, {0});
   }
 
   Expr repeated(Expr x) {
