@@ -1,3 +1,4 @@
+// Gives each of a schedule's storages its place in the arena.
 #pragma once
 
 #include "compiler/memory/planner.hpp"

@@ -1,3 +1,4 @@
+// Checks that no two live tensors overlap in the arena.
 #pragma once
 
 #include "compiler/schedule/schedule.hpp"

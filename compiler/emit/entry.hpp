@@ -1,3 +1,4 @@
+// Writes a schedule as an entry of a plan.
 #pragma once
 
 #include "compiler/emit/weights.hpp"

@@ -1,3 +1,4 @@
+// Proves that a server may join requests into a batch.
 #pragma once
 
 #include "compiler/ir/graph.hpp"

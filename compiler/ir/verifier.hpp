@@ -1,3 +1,4 @@
+// Checks a graph after a pass, and prints it.
 #pragma once
 
 #include "compiler/ir/graph.hpp"

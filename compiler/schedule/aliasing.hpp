@@ -1,3 +1,4 @@
+// Removes the copies of concats and slices.
 #pragma once
 
 #include "compiler/schedule/schedule.hpp"

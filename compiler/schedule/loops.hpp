@@ -1,3 +1,4 @@
+// Makes the steps of loops' bodies part of one schedule.
 #pragma once
 
 #include "compiler/schedule/schedule.hpp"

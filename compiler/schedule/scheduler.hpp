@@ -1,3 +1,4 @@
+// Makes a schedule of steps whose kernels and layouts have been chosen.
 #pragma once
 
 #include "compiler/layout/assignment.hpp"

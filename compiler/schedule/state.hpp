@@ -1,3 +1,4 @@
+// Stores the new values of state variables, in place where that is safe.
 #pragma once
 
 #include "compiler/schedule/schedule.hpp"

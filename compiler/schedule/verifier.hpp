@@ -1,3 +1,4 @@
+// Checks that each step of a schedule reads the values that the graph means.
 #pragma once
 
 #include "compiler/schedule/schedule.hpp"

@@ -1,3 +1,4 @@
+// Random graphs of fixed sizes, for the property tests.
 #pragma once
 
 #include "tests/support/test_graph.hpp"

@@ -1,3 +1,4 @@
+// Random graphs whose sizes may vary, for the property tests.
 #pragma once
 
 #include "tests/support/test_graph.hpp"

@@ -1,3 +1,4 @@
+// Memory between pages that fault, so that a kernel cannot stray unseen.
 #pragma once
 
 #include <cstddef>
