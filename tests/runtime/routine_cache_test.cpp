@@ -59,8 +59,9 @@ class SmallRoutineMemory : public testing::Test {
   static constexpr Int kBytes = 256 << 10;
 
   bool holds(const void* block) const {
-    return std::less_equal<const void*>()(memory.bytes().data(), block) &&
-           std::less<const void*>()(block, std::to_address(memory.bytes().end()));
+    const auto* const address = static_cast<const std::byte*>(block);
+    return std::less_equal<>()(memory.bytes().data(), address) &&
+           std::less<>()(address, std::to_address(memory.bytes().end()));
   }
   bool drop_oldest() {
     if (codes.empty()) return false;
