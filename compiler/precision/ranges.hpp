@@ -1,9 +1,9 @@
 // Chooses a tensor's coding for the least error in what is computed from it.
 #pragma once
 
-#include "compiler/precision/coding.hpp"
 #include "compiler/precision/filter.hpp"
 #include "compiler/precision/observation.hpp"
+#include "compiler/precision/quantization.hpp"
 
 namespace tfc {
 

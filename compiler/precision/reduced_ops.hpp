@@ -2,8 +2,8 @@
 #pragma once
 
 #include "compiler/contract/options.hpp"
-#include "compiler/precision/coding.hpp"
 #include "compiler/precision/filter.hpp"
+#include "compiler/precision/quantization.hpp"
 
 namespace tfc {
 

@@ -1,4 +1,4 @@
-#include "compiler/precision/coding.hpp"
+#include "compiler/precision/quantization.hpp"
 
 #include <algorithm>
 #include <cmath>
