@@ -7,7 +7,7 @@
 
 namespace tfc {
 
-/// Those that `CompileOptions::after_pass` is told, in their order.
+/// The names of the passes that `CompileOptions::after_pass` may be told, in their order.
 std::vector<std::string> pass_names();
 
 /// A plan with an entry for each graph. The same graphs, options and CPU give the same bytes,

@@ -76,7 +76,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {kLastOnBodies, if_optimizing, [](Graph& graph, PassContext&) { merge_projections(graph); }},
     // A floor would keep a pool in float32.
     {"drop-pool-floors", if_both, by_rules<drop_pool_floor>},
-    // It needs plain layouts, and the filters as folding has left them.
+    // Narrow convolutions are widened once folding has finished their filters.
     {"fill-vectors", if_on_own_kernels,
      [](Graph& graph, PassContext& context) {
        fill_vectors(graph, context.options->target.lanes());

@@ -84,7 +84,7 @@ class Op {
   bool is_product() const { return traits().action == Action::kMultiplies; }
   /// Whether each element of its result is one of its operands'.
   bool moves_elements() const { return is_view() || traits().action == Action::kMoves; }
-  /// Whether it computes nothing, and so takes any dtype.
+  /// Whether the op computes nothing, and so takes any dtype.
   bool only_moves_data() const {
     return moves_elements() || traits().action == Action::kReinterprets;
   }
@@ -98,10 +98,10 @@ class Op {
   /// The op's name, or for Elementwise the function's.
   std::string name() const;
 
-  /// Whether it is of a kind that this release has. Nothing else may be asked of another.
+  /// Whether the op is of a kind that this release has. Nothing else may be asked of another.
   bool is_known() const { return attributes_ != nullptr; }
 
-  /// Those of its extents, positions and counts that are Dims.
+  /// The attributes that are Dims: extents, positions and counts.
   Dims sizes() const;
   /// The op with `replace(size)` for each of those.
   Op with_sizes(const Closure<Dim(Dim)>& replace) const;
@@ -110,7 +110,7 @@ class Op {
 
  private:
   OpKind kind_;
-  /// They never change, so copies of an op share them.
+  /// Attributes never change, so copies of an op share them.
   std::shared_ptr<const void> attributes_;
 };
 

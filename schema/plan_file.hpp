@@ -27,7 +27,7 @@ inline constexpr std::uint32_t kFormatVersion = 1;
 /// Of loops within loops. Each may also be within an `if`.
 inline constexpr Int kMaxLoopDepth = 32;
 
-/// Whether it is a float32 weight that the file has in half the bytes.
+/// Whether the tensor is a float32 weight that the file has in half the bytes.
 inline bool is_narrowed(const StoredTensor& tensor) { return tensor.stored_dtype != DType::F32; }
 
 struct PlanContents {

@@ -29,14 +29,14 @@ struct ErrorSource {
   double own_error = 0;
   /// The largest error of an output if only this is reduced. It is measured where that is needed.
   std::optional<double> effect;
-  /// Whether it went back to float32 for the sake of the error.
+  /// Whether the layer went back to float32 for the sake of the error.
   bool is_promoted = false;
 };
 
 struct PrecisionReport {
   Int fitted_samples = 0;
-  /// Those that the outputs' errors are from. None of them was fitted, unless there are very few
-  /// and the error has no limit.
+  /// The samples that the errors were measured on. None of them was fitted, unless there are very
+  /// few and the error has no limit.
   Int tested_samples = 0;
   bool tests_fitted_samples = false;
   std::vector<OutputError> outputs;
@@ -45,9 +45,10 @@ struct PrecisionReport {
   double first_error = 0;
   /// The model's nodes that stay in float32 because the options name them.
   std::vector<std::string> kept;
-  /// Those that stay so because they feed a logarithm, a root or a divisor.
+  /// The products that stay in float32 because they feed a logarithm, a root or a divisor.
   std::vector<std::string> singular;
-  /// Those that stay so because the model brings them a NaN or an infinity on finite samples.
+  /// The products that stay in float32 because the model brings them a NaN or an infinity on finite
+  /// samples.
   std::vector<std::string> not_finite;
   /// The numbers of the samples in the first run that did so lie within this.
   Interval not_finite_samples;

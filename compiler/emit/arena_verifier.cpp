@@ -7,7 +7,7 @@
 namespace tfc {
 namespace {
 
-/// Those in the arena that have any bytes.
+/// Leaves out storages that are empty or not in the arena.
 Ints storages_touched_by(const Schedule& schedule, const ScheduledStep& step) {
   Ints slots = step.slots;
   slots.push_back(step.guard);

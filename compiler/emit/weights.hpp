@@ -19,7 +19,7 @@ class WeightPool {
   /// Adds a step's constant, and says in `tensor` where and how it is stored.
   void place(const ConstantData& data, StoredTensor& tensor);
 
-  /// It lets go of each plain weight once that is packed, so it is the last call.
+  /// Call this last, since each plain weight is freed once it is packed.
   Buffer pack(const CompileOptions& options);
 
  private:

@@ -23,7 +23,7 @@ class Expr {
   const Dims& shape() const { return type().shape; }
   Int rank() const { return type().rank(); }
   Dim count() const { return type().count(); }
-  /// Whether it has no elements in any run.
+  /// Whether the value has no elements in any run.
   bool is_empty() const { return count().is(0); }
 
   /// Null for an input or a constant.

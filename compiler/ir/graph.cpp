@@ -33,7 +33,7 @@ bool is_uniform(const Type& type, const Buffer& data) {
 }
 
 void Origin::add_sources(const std::vector<std::string>& more) {
-  // They are only for reports, and a long chain that folds into one node would pass on them all.
+  // Sources are only for reports, and a long chain that folds into one node would pile them up.
   constexpr std::size_t kMostSources = 256;
   for (const std::string& source : more) {
     if (sources.size() == kMostSources) return;

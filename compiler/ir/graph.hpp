@@ -62,7 +62,7 @@ struct Node {
   Origin origin;
   /// Of a Repeat. Its inputs are the node's operands, and its outputs the next carried values.
   std::shared_ptr<const Graph> body;
-  /// Whether it must run even if nothing reads it, because it checks or measures something.
+  /// Whether the node must run even if nothing reads it, because it checks or measures something.
   bool has_effect = false;
   bool is_removed = false;
 };

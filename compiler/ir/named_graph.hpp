@@ -9,7 +9,7 @@ namespace tfc {
 struct NamedGraph {
   std::string name;
   Graph graph;
-  /// They matter only to a reduced precision.
+  /// Only a reduced precision uses the samples.
   Samples samples;
 };
 

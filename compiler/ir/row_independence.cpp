@@ -13,7 +13,7 @@ namespace tfc {
 namespace {
 
 /// How a value depends on the rows of the batch.
-struct Rows {
+struct RowDependence {
   enum class Kind : std::uint8_t {
     /// Neither on their data nor on their number.
     kShared,
@@ -30,20 +30,22 @@ struct Rows {
   Int axis = 0;
   Dim run = 1;
 
-  bool operator==(const Rows&) const = default;
+  bool operator==(const RowDependence&) const = default;
 };
 
-constexpr Rows kShared;
-constexpr Rows kAllRows{.kind = Rows::Kind::kAll};
-constexpr Rows kAnyRow{.kind = Rows::Kind::kAny};
-constexpr Rows kMixed{.kind = Rows::Kind::kMixed};
+constexpr RowDependence kShared;
+constexpr RowDependence kAllRows{.kind = RowDependence::Kind::kAll};
+constexpr RowDependence kAnyRow{.kind = RowDependence::Kind::kAny};
+constexpr RowDependence kMixed{.kind = RowDependence::Kind::kMixed};
 
-Rows apart(Int axis, Dim run) { return {.kind = Rows::Kind::kApart, .axis = axis, .run = run}; }
+RowDependence apart(Int axis, Dim run) {
+  return {.kind = RowDependence::Kind::kApart, .axis = axis, .run = run};
+}
 
-bool is_quantified(const Rows& rows) { return rows == kAllRows || rows == kAnyRow; }
+bool is_quantified(const RowDependence& rows) { return rows == kAllRows || rows == kAnyRow; }
 
 /// The kind that a reduction of bools across the rows gives, or kMixed for any other op.
-Rows quantifier_of(const Op& op, DType dtype) {
+RowDependence quantifier_of(const Op& op, DType dtype) {
   const auto* reduce = op.as<Reduce>();
   if (reduce == nullptr || dtype != DType::Bool) return kMixed;
   if (reduce->reduction == Reduction::Min) return kAllRows;
@@ -51,9 +53,9 @@ Rows quantifier_of(const Op& op, DType dtype) {
 }
 
 /// For an op of which some operand is kAllRows or kAnyRow.
-Rows after_logic(const Op& op, DType dtype, const std::vector<Rows>& operands) {
-  const Rows rows = *std::ranges::find_if(operands, is_quantified);
-  const auto agrees = [&](const Rows& other) { return other == rows || other == kShared; };
+RowDependence after_logic(const Op& op, DType dtype, const std::vector<RowDependence>& operands) {
+  const RowDependence rows = *std::ranges::find_if(operands, is_quantified);
+  const auto agrees = [&](const RowDependence& other) { return other == rows || other == kShared; };
   if (!std::ranges::all_of(operands, agrees)) return kMixed;
   if (op.is(Function::Not)) return rows == kAllRows ? kAnyRow : kAllRows;
   const bool is_monotonic = op.is(Function::And) || op.is(Function::Or) || op.is<Reshape>() ||
@@ -63,7 +65,8 @@ Rows after_logic(const Op& op, DType dtype, const std::vector<Rows>& operands) {
 
 /// Whether a node's effect, a check or a measured size, is for each request what it would be alone.
 /// A batch may fail where its requests would not, since a server then runs each of them again.
-bool has_effect_by_row(const Node& node, const Rows& guard, const Rows& first_operand) {
+bool has_effect_by_row(const Node& node, const RowDependence& guard,
+                       const RowDependence& first_operand) {
   if (!node.op.is<Check>()) return guard == kShared && first_operand == kShared;
   return (guard == kShared || guard == kAnyRow) &&
          (first_operand == kShared || first_operand == kAllRows);
@@ -74,21 +77,21 @@ class RowTracer {
   /// The inputs' first dimensions, which a server makes equal even where they have no common name.
   explicit RowTracer(Dims batches) : batches_(std::move(batches)) {}
 
-  /// Those of the graph's outputs.
-  std::vector<Rows> trace(const Graph& graph, const std::vector<Rows>& inputs) {
-    std::vector<Rows> rows(graph.mark().values);
+  /// Returns how each of the graph's outputs depends on the rows.
+  std::vector<RowDependence> trace(const Graph& graph, const std::vector<RowDependence>& inputs) {
+    std::vector<RowDependence> rows(graph.mark().values);
     for (const auto& [input, given] : std::views::zip(graph.inputs(), inputs))
       rows[input.value] = given;
     for (const NodeId id : graph.ordered_nodes()) {
       const Node& node = graph.node(id);
-      std::vector<Rows> operands;
+      std::vector<RowDependence> operands;
       for (const ValueId input : node.inputs) operands.push_back(rows[input]);
-      const Rows guard = node.origin.guard == kNone ? kShared : rows[node.origin.guard];
+      const RowDependence guard = node.origin.guard == kNone ? kShared : rows[node.origin.guard];
       if (node.outputs.empty()) {
         has_effect_across_rows_ |= !has_effect_by_row(node, guard, operands[0]);
         continue;
       }
-      const std::vector<Rows> results =
+      const std::vector<RowDependence> results =
           node.body ? after_loop(*node.body, operands)
                     : std::vector(node.outputs.size(), after_op(graph, node, operands));
       // A loop's first result is its condition, which decides how often its body's checks run.
@@ -98,7 +101,7 @@ class RowTracer {
         rows[output] = holds ? result : kMixed;
       }
     }
-    std::vector<Rows> outputs;
+    std::vector<RowDependence> outputs;
     for (const NamedValue& output : graph.outputs()) outputs.push_back(rows[output.value]);
     return outputs;
   }
@@ -140,8 +143,8 @@ class RowTracer {
   }
 
   /// Whether a value of this shape can be so.
-  bool fits(const Rows& rows, const Dims& shape) {
-    if (rows.kind != Rows::Kind::kApart) return !any_follows_batch(shape);
+  bool fits(const RowDependence& rows, const Dims& shape) {
+    if (rows.kind != RowDependence::Kind::kApart) return !any_follows_batch(shape);
     if (batched_axis(shape) != rows.axis || follows_batch(rows.run)) return false;
     const Dim extent = unified(shape[rows.axis]);
     const Dim period = batch() * rows.run;
@@ -149,7 +152,8 @@ class RowTracer {
     return !follows_batch(periods) && periods * period == extent;
   }
 
-  Rows after_op(const Graph& graph, const Node& node, const std::vector<Rows>& operands) {
+  RowDependence after_op(const Graph& graph, const Node& node,
+                         const std::vector<RowDependence>& operands) {
     if (std::ranges::contains(operands, kMixed)) return kMixed;
     const Vector<SymbolicType> types = graph.types(node.inputs);
     if (std::ranges::any_of(operands, is_quantified))
@@ -158,20 +162,20 @@ class RowTracer {
       return after_reshape(operands[0], types[0].shape, op->shape);
     if (const auto* op = node.op.as<Slice>()) return after_slice(operands[0], types[0].shape, *op);
     if (any_follows_batch(node.op.sizes())) return kMixed;
-    Rows result = kShared;
+    RowDependence result = kShared;
     for (const auto& [index, rows] : std::views::enumerate(operands)) {
       if (rows == kShared) continue;
       const std::optional<Int> axis =
           node.op.traits().axis_after(node.op, {types, index, rows.axis});
       if (!axis) return quantifier_of(node.op, types[0].dtype);
-      const Rows moved = apart(*axis, rows.run);
+      const RowDependence moved = apart(*axis, rows.run);
       if (result != kShared && result != moved) return kMixed;
       result = moved;
     }
     return result;
   }
 
-  Rows after_reshape(const Rows& rows, const Dims& from, const Dims& to) {
+  RowDependence after_reshape(const RowDependence& rows, const Dims& from, const Dims& to) {
     if (rows == kShared) return kShared;
     const Int axis = batched_axis(to);
     if (axis == kNone) return kMixed;
@@ -180,7 +184,7 @@ class RowTracer {
     return run * stride_of(to, axis) == row_stride ? apart(axis, run) : kMixed;
   }
 
-  Rows after_slice(const Rows& rows, const Dims& from, const Slice& op) {
+  RowDependence after_slice(const RowDependence& rows, const Dims& from, const Slice& op) {
     if (any_follows_batch(op.start)) return kMixed;
     const Int axis = batched_axis(op.shape);
     if (axis == kNone) return rows == kShared && !any_follows_batch(op.step) ? kShared : kMixed;
@@ -197,10 +201,10 @@ class RowTracer {
   }
 
   /// A carried value that does not come back as it went in is mixed, and then so may others be.
-  std::vector<Rows> after_loop(const Graph& body, std::vector<Rows> operands) {
+  std::vector<RowDependence> after_loop(const Graph& body, std::vector<RowDependence> operands) {
     const std::size_t carried = body.outputs().size();
     for (bool has_changed = true; has_changed;) {
-      const std::vector<Rows> next = trace(body, operands);
+      const std::vector<RowDependence> next = trace(body, operands);
       has_changed = false;
       for (const auto& [now, then] : std::views::zip(operands, next)) {
         if (now == then || now == kMixed) continue;
@@ -241,8 +245,9 @@ bool has_independent_rows(const Graph& graph) {
     return false;
 
   RowTracer tracer(batches);
-  const Rows by_row = apart(0, 1);
-  const std::vector<Rows> traced = tracer.trace(graph, std::vector(batches.size(), by_row));
+  const RowDependence by_row = apart(0, 1);
+  const std::vector<RowDependence> traced =
+      tracer.trace(graph, std::vector(batches.size(), by_row));
   for (const auto& [output, rows] : std::views::zip(graph.outputs(), traced)) {
     if (output.is_state() || rows != by_row ||
         !tracer.is_batch(graph.value(output.value).type.shape[0]))

@@ -10,7 +10,7 @@ struct Form {
   Ints order;
   Vector<Block> blocks;
 
-  /// It has no blocks where they would only add padding.
+  /// The layout has no blocks where they would only add padding.
   SymbolicLayout layout_for(const Dims& shape) const;
 };
 

@@ -13,7 +13,7 @@ Int most_noise_trials(Int parts) {
 }
 
 std::vector<double> noise_of_each(const std::vector<double>& estimates, const NoiseTrial& measure) {
-  // It lets a group share out its noise even if all its estimates are 0.
+  // This floor lets a group share out its noise even if all its estimates are 0.
   constexpr double kLeastEstimate = 1e-30;
   struct Group {
     Interval parts;

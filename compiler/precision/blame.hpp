@@ -15,7 +15,7 @@ using NoiseTrial = std::function<double(Interval parts)>;
 Int most_noise_trials(Int parts);
 
 /// Each part's noise. Neighbouring parts are tried together, and the noisiest groups are halved.
-/// Those that stay together share their group's noise in proportion to `estimates`.
+/// Parts that stay together share their group's noise in proportion to `estimates`.
 std::vector<double> noise_of_each(const std::vector<double>& estimates, const NoiseTrial& measure);
 
 }  // namespace tfc

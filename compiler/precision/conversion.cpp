@@ -82,22 +82,25 @@ class Converter {
     if (!filter || selection_->kept.contains(id)) return std::nullopt;
     FloatProduct product{.op = node.op, .filter = *filter, .weights = operands[1]};
     if (operands.size() > 2) product.mask = operands[2];
-    const std::optional<Coded> coded = is_int8() ? Coded::of(operands[0]) : std::nullopt;
+    const std::optional<Quantized> quantized =
+        is_int8() ? Quantized::of(operands[0]) : std::nullopt;
     // Only the model's own codes can have been trained with the weights.
-    if (coded && !selection_->stored.contains(sources_of(*original_, node.inputs[0])[0].value)) {
-      if (const auto exact = exact_integer_layer(product, *coded, *options_)) {
+    if (quantized &&
+        !selection_->stored.contains(sources_of(*original_, node.inputs[0])[0].value)) {
+      if (const auto exact = exact_integer_layer(product, *quantized, *options_)) {
         exact_layers_.insert(id);
         return exact;
       }
     }
     const auto layer = selection_->layers.find(id);
     if (layer == selection_->layers.end()) return std::nullopt;
-    return switched(std::distance(selection_->layers.begin(), layer), make(node.op, operands),
-                    [&] { return reduced_layer(product, node.inputs[0], coded, layer->second); });
+    return switched(std::distance(selection_->layers.begin(), layer), make(node.op, operands), [&] {
+      return reduced_layer(product, node.inputs[0], quantized, layer->second);
+    });
   }
 
   std::optional<Expr> reduced_layer(const FloatProduct& product, ValueId input,
-                                    std::optional<Coded> coded, const Layer& layer) {
+                                    std::optional<Quantized> quantized, const Layer& layer) {
     const Expr x = copy_of(input);
     if (!is_int8()) {
       Exprs operands = {as_bfloat16(x), as_bfloat16(product.weights)};
@@ -105,20 +108,20 @@ class Converter {
       return make(with_sums(product.op, Sums::Wide), operands);
     }
     const Calibration& calibration = calibrations_->at(input);
-    if (!coded) {
-      coded = calibration.prefers_rows && product.op.is<MatMul>()
-                  ? Coded::by_rows(x, calibration.coding.steps)
-                  : Coded::from(x, calibration.coding);
+    if (!quantized) {
+      quantized = calibration.prefers_rows && product.op.is<MatMul>()
+                      ? Quantized::by_rows(x, calibration.quantization.scales)
+                      : Quantized::from(x, calibration.quantization);
     }
-    return rounded_integer_layer(product, *coded, calibration.means, layer.needs_small_pairs,
+    return rounded_integer_layer(product, *quantized, calibration.means, layer.needs_small_pairs,
                                  *options_);
   }
 
   Expr stored(ValueId id, Expr value) {
-    if (Coded::of(value)) return value;
+    if (Quantized::of(value)) return value;
     const Int place = std::distance(selection_->stored.begin(), selection_->stored.find(id));
     return switched(std::ssize(selection_->layers) + place, value, [&] {
-      return is_int8() ? Coded::from(value, calibrations_->at(id).coding).decoded()
+      return is_int8() ? Quantized::from(value, calibrations_->at(id).quantization).dequantized()
                        : cast(as_bfloat16(value), DType::F32);
     });
   }

@@ -7,38 +7,38 @@ namespace tfc {
 namespace {
 
 std::vector<float> scaled_by_input(const FilterShape& shape, std::span<const float> weights,
-                                   const Reals& input_steps) {
+                                   const Reals& input_scales) {
   std::vector<float> scaled(weights.size());
   shape.for_each([&](Int index, Int input, Int /*output*/) {
-    scaled[index] = static_cast<float>(weights[index] * input_steps[input]);
+    scaled[index] = static_cast<float>(weights[index] * input_scales[input]);
   });
   return scaled;
 }
 
-CodedWeights coded(const FilterShape& shape, std::span<const float> weights, Reals steps) {
-  std::ranges::replace(steps, 0, 1);
-  CodedWeights result{.codes = WeightCodes(weights.size()), .steps = std::move(steps)};
+QuantizedWeights quantized(const FilterShape& shape, std::span<const float> weights, Reals scales) {
+  std::ranges::replace(scales, 0, 1);
+  QuantizedWeights result{.codes = WeightCodes(weights.size()), .scales = std::move(scales)};
   shape.for_each([&](Int index, Int /*input*/, Int output) {
-    const double code = weights[index] / result.steps[output];
+    const double code = weights[index] / result.scales[output];
     result.codes[index] = static_cast<std::int16_t>(code + std::copysign(0.5, code));
   });
   return result;
 }
 
-/// The largest step of which all are multiples, and none more than 255 times.
-std::optional<double> grid_step(std::span<const float> weights) {
-  // Of a step. It allows for the rounding of a few products in float32.
+/// The largest scale of which all are multiples, and none more than 255 times.
+std::optional<double> grid_scale(std::span<const float> weights) {
+  // Of a scale. It allows for the rounding of a few products in float32.
   constexpr double kSlack = 3e-4;
-  constexpr Int kMostSteps = 255;
+  constexpr Int kMostLevels = 255;
   const double largest =
       std::abs(std::ranges::max(weights, {}, [](float w) { return std::abs(w); }));
   if (largest == 0) return 0;
-  for (Int steps = 1; steps <= kMostSteps; ++steps) {
-    const double step = largest / static_cast<double>(steps);
+  for (Int levels = 1; levels <= kMostLevels; ++levels) {
+    const double scale = largest / static_cast<double>(levels);
     const auto is_on_grid = [&](double weight) {
-      return std::abs(weight / step - std::round(weight / step)) < kSlack;
+      return std::abs(weight / scale - std::round(weight / scale)) < kSlack;
     };
-    if (std::ranges::all_of(weights, is_on_grid)) return step;
+    if (std::ranges::all_of(weights, is_on_grid)) return scale;
   }
   return std::nullopt;
 }
@@ -61,33 +61,33 @@ std::optional<FilterShape> FilterShape::of(const Op& product, Expr weights) {
                      .is_transposed = is_transposed};
 }
 
-std::optional<CodedWeights> weights_on_grid(const FilterShape& shape,
-                                            std::span<const float> weights,
-                                            const Reals& input_steps) {
-  const std::vector<float> scaled = scaled_by_input(shape, weights, input_steps);
+std::optional<QuantizedWeights> weights_on_grid(const FilterShape& shape,
+                                                std::span<const float> weights,
+                                                const Reals& input_scales) {
+  const std::vector<float> scaled = scaled_by_input(shape, weights, input_scales);
   const Int per_output = shape.taps * shape.inputs;
   std::vector<float> by_output(scaled.size());
   Ints filled(shape.all_outputs());
   shape.for_each([&](Int index, Int /*input*/, Int output) {
     by_output[output * per_output + filled[output]++] = scaled[index];
   });
-  Reals steps;
+  Reals scales;
   for (Int output = 0; output < shape.all_outputs(); ++output) {
-    const auto step = grid_step(std::span(by_output).subspan(output * per_output, per_output));
-    if (!step) return std::nullopt;
-    steps.push_back(*step);
+    const auto scale = grid_scale(std::span(by_output).subspan(output * per_output, per_output));
+    if (!scale) return std::nullopt;
+    scales.push_back(*scale);
   }
-  return coded(shape, scaled, std::move(steps));
+  return quantized(shape, scaled, std::move(scales));
 }
 
-CodedWeights rounded_weights(const FilterShape& shape, std::span<const float> weights,
-                             const Reals& input_steps, bool needs_small_pairs) {
+QuantizedWeights rounded_weights(const FilterShape& shape, std::span<const float> weights,
+                                 const Reals& input_scales, bool needs_small_pairs) {
   // Rounding two weights adds at most 1 to their sum.
   constexpr double kLargestCode = 127;
-  const std::vector<float> scaled = scaled_by_input(shape, weights, input_steps);
-  Reals steps(shape.all_outputs());
+  const std::vector<float> scaled = scaled_by_input(shape, weights, input_scales);
+  Reals scales(shape.all_outputs());
   const auto make_room = [&](double weight, Int output) {
-    steps[output] = std::max(steps[output], std::abs(weight) * (1 / kLargestCode));
+    scales[output] = std::max(scales[output], std::abs(weight) * (1 / kLargestCode));
   };
   shape.for_each([&](Int index, Int /*input*/, Int output) { make_room(scaled[index], output); });
   if (needs_small_pairs) {
@@ -95,7 +95,7 @@ CodedWeights rounded_weights(const FilterShape& shape, std::span<const float> we
       make_room(double{scaled[first]} + scaled[second], output);
     });
   }
-  return coded(shape, scaled, std::move(steps));
+  return quantized(shape, scaled, std::move(scales));
 }
 
 }  // namespace tfc

@@ -5,7 +5,7 @@
 
 namespace tfc {
 
-/// Its inputs and outputs are those of one group.
+/// The counts of inputs and outputs are for one group.
 struct FilterShape {
   Int taps = 1;
   Int inputs = 1;
@@ -57,19 +57,19 @@ struct FilterShape {
 
 using WeightCodes = std::vector<std::int16_t>;
 
-/// weight * the step of its input = code * the step of its output
-struct CodedWeights {
+/// weight * the scale of its input = code * the scale of its output
+struct QuantizedWeights {
   WeightCodes codes;
-  Reals steps;
+  Reals scales;
 };
 
 /// Exactly, if they were trained on a grid of 8 bits.
-std::optional<CodedWeights> weights_on_grid(const FilterShape& shape,
-                                            std::span<const float> weights,
-                                            const Reals& input_steps);
+std::optional<QuantizedWeights> weights_on_grid(const FilterShape& shape,
+                                                std::span<const float> weights,
+                                                const Reals& input_scales);
 
 /// To the nearest int8.
-CodedWeights rounded_weights(const FilterShape& shape, std::span<const float> weights,
-                             const Reals& input_steps, bool needs_small_pairs);
+QuantizedWeights rounded_weights(const FilterShape& shape, std::span<const float> weights,
+                                 const Reals& input_scales, bool needs_small_pairs);
 
 }  // namespace tfc

@@ -23,7 +23,7 @@ class MagnitudeBounds {
   }
 
  private:
-  /// It leaves room for rounding, and for what a kernel computes on the way to a result.
+  /// This limit leaves room for rounding, and for what a kernel computes on the way to a result.
   static constexpr double kLargest = 1e30;
   /// An unneeded check costs little, so the search does not go far.
   static constexpr Int kFarthest = 32;
@@ -59,7 +59,7 @@ class MagnitudeBounds {
     return interpolates ? 2 * operands[0] : kUnbounded;
   }
 
-  /// Whether it is a mean, a maximum or a minimum, and never one of no terms.
+  /// Whether `value` is a mean, a maximum or a minimum, and never one of no terms.
   static bool stays_within_its_terms(Expr value) {
     const auto* op = value.as<Reduce>();
     if (op == nullptr || op->reduction == Reduction::Sum || op->reduction == Reduction::Product)

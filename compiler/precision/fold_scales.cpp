@@ -1,5 +1,5 @@
-// Coding leaves chains of scales and shifts between a layer's sums and the next layer's bytes. With
-// a, b, c and d constant for each channel, and a positive:
+// Quantization leaves chains of scales and shifts between a layer's sums and the next layer's
+// bytes. With a, b, c and d constant for each channel, and a positive:
 //
 //   (x * a + b) * c + d             →  x * ac + (bc + d)
 //   Relu(y) * a                     →  Relu(y * a)

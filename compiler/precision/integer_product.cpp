@@ -54,9 +54,9 @@ Expr weight_constant(Graph& graph, const Type& type, const WeightCodes& weights)
 
 }  // namespace
 
-std::optional<IntegerProduct> integer_product(const Op& product, Expr codes, const Ints& zeros,
-                                              const FilterShape& filter, const Shape& shape,
-                                              const WeightCodes& weights,
+std::optional<IntegerProduct> integer_product(const Op& product, Expr codes,
+                                              const Ints& zero_points, const FilterShape& filter,
+                                              const Shape& shape, const WeightCodes& weights,
                                               const CompileOptions& options) {
   if (sum_bits_of(filter, weights, true) > 32) return std::nullopt;
   Graph& graph = codes.graph();
@@ -64,10 +64,10 @@ std::optional<IntegerProduct> integer_product(const Op& product, Expr codes, con
   const bool are_bytes = std::in_range<std::int8_t>(least) && std::in_range<std::int8_t>(most);
   const Expr constants =
       weight_constant(graph, {are_bytes ? DType::I8 : DType::I16, shape}, weights);
-  const bool is_centred = std::ranges::max(zeros) == 0;
+  const bool is_centred = std::ranges::max(zero_points) == 0;
 
   Vector<std::uint8_t> padding;
-  if (!is_centred && has_padding(product)) padding.assign(zeros.begin(), zeros.end());
+  if (!is_centred && has_padding(product)) padding.assign(zero_points.begin(), zero_points.end());
   const Op of_bytes = with_sums(
       product, are_bytes && has_small_pairs(filter, weights) ? Sums::SmallPairs : Sums::Wide,
       sum_bits_of(filter, weights, false), padding);
@@ -82,12 +82,13 @@ std::optional<IntegerProduct> integer_product(const Op& product, Expr codes, con
   if (takes_bytes) {
     result.sums = make(of_bytes, {codes, constants});
     filter.for_each([&](Int index, Int input, Int output) {
-      result.excess[output] += zeros[input] * weights[index];
+      result.excess[output] += zero_points[input] * weights[index];
     });
     return result;
   }
   Expr words = cast(codes, DType::I16);
-  if (!is_centred) words = words - constant(graph, {DType::I16, {std::ssize(zeros)}}, zeros);
+  if (!is_centred)
+    words = words - constant(graph, {DType::I16, {std::ssize(zero_points)}}, zero_points);
   result.sums = make(of_words, {words, constants});
   return result;
 }

@@ -9,15 +9,15 @@ namespace tfc {
 struct IntegerProduct {
   /// int32
   Expr sums;
-  /// For each output, by how much its sums exceed those of (code - zero) * weight.
+  /// For each output, by how much its sums exceed those of (code - zero point) * weight.
   Ints excess;
 };
 
-/// `product` of `codes` less `zeros`, one for each channel, and `weights` of `shape`. Nothing if a
-/// sum could overflow.
-std::optional<IntegerProduct> integer_product(const Op& product, Expr codes, const Ints& zeros,
-                                              const FilterShape& filter, const Shape& shape,
-                                              const WeightCodes& weights,
+/// `product` of `codes` less `zero_points`, one for each channel, and `weights` of `shape`. Nothing
+/// if a sum could overflow.
+std::optional<IntegerProduct> integer_product(const Op& product, Expr codes,
+                                              const Ints& zero_points, const FilterShape& filter,
+                                              const Shape& shape, const WeightCodes& weights,
                                               const CompileOptions& options);
 
 }  // namespace tfc

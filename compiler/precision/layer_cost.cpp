@@ -26,10 +26,11 @@ double layer_cost(const Op& product, const SymbolicType& x, const SymbolicType& 
   Dims channels(sums.rank(), 1);
   channels.back() = sums.shape().back();
   const auto per_channel = [&] { return input({DType::F32, channels}); };
-  const bool is_coded = is_integer(x.dtype);
-  const Expr biased = (is_coded ? cast(sums, DType::F32) * per_channel() : sums) + per_channel();
-  graph.add_output({}, (is_coded ? apply(Function::Quantize, {biased})
-                                 : cast(apply(Function::Relu, {biased}), x.dtype))
+  const bool is_quantized = is_integer(x.dtype);
+  const Expr biased =
+      (is_quantized ? cast(sums, DType::F32) * per_channel() : sums) + per_channel();
+  graph.add_output({}, (is_quantized ? apply(Function::Quantize, {biased})
+                                     : cast(apply(Function::Relu, {biased}), x.dtype))
                            .id());
 
   SymbolicStep step = BoundStep(graph, graph.ordered_nodes()).step;

@@ -13,7 +13,7 @@ namespace tfc {
 namespace {
 
 constexpr Int kUint8Max = 255;
-constexpr Int kSignedZero = 128;
+constexpr Int kSignedZeroPoint = 128;
 
 /// The int8 or uint8 tensor of which `value` is a Cast.
 std::optional<Expr> bytes_of(Expr value) {
@@ -34,15 +34,17 @@ std::optional<Expr> with_constant_weights(const Op& op, Expr x, Expr weights,
   const std::optional<FilterShape> filter = FilterShape::of(op, weights);
   if (!bytes || !filter) return std::nullopt;
   const bool is_signed = bytes->dtype() == DType::I8;
-  const Int zero = static_cast<Int>(offset.value_or(0)) + (is_signed ? kSignedZero : 0);
+  const Int zero_point = static_cast<Int>(offset.value_or(0)) + (is_signed ? kSignedZeroPoint : 0);
   const Ints values = weights.ints();
   const auto [least, most] = std::ranges::minmax(values);
-  if (zero < 0 || zero > kUint8Max || least < -kUint8Max || most > kUint8Max) return std::nullopt;
+  if (zero_point < 0 || zero_point > kUint8Max || least < -kUint8Max || most > kUint8Max)
+    return std::nullopt;
 
-  const Expr codes = is_signed ? cast(cast(*bytes, DType::I32) + kSignedZero, DType::U8) : *bytes;
+  const Expr codes =
+      is_signed ? cast(cast(*bytes, DType::I32) + kSignedZeroPoint, DType::U8) : *bytes;
   const auto product =
-      integer_product(op, codes, Ints(filter->all_inputs(), zero), *filter, weights.shape().fixed(),
-                      {values.begin(), values.end()}, options);
+      integer_product(op, codes, Ints(filter->all_inputs(), zero_point), *filter,
+                      weights.shape().fixed(), {values.begin(), values.end()}, options);
   if (!product) return std::nullopt;
   const Ints& excess = product->excess;
   if (std::ranges::count(excess, 0) == std::ssize(excess)) return product->sums;

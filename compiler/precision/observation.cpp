@@ -17,11 +17,11 @@ constexpr Int kLeastKeptPixels = 512;
 
 /// As `scattered_places`, for a total that varies, and at most `most` places.
 Expr scattered_varying_places(Graph& graph, Dim total, Int most) {
-  std::vector<double> steps;
-  for (Int i = 0; i < most; ++i) steps.push_back(static_cast<double>(i) + scattered_fraction(i));
+  std::vector<double> places;
+  for (Int i = 0; i < most; ++i) places.push_back(static_cast<double>(i) + scattered_fraction(i));
   const Dim count = least_of(total, most);
   const Expr shares =
-      slice_along(constant(graph, {DType::F64, {most}}, steps), 0, 0, count) / count;
+      slice_along(constant(graph, {DType::F64, {most}}, places), 0, 0, count) / count;
   return minimum(cast(shares * total, DType::I64), total - 1);
 }
 
@@ -125,7 +125,7 @@ double Observation::pixel_share() const {
 }
 
 bool Observation::finish() {
-  // Steps far below this would leave float32's range when they are multiplied.
+  // Scales far below this would leave float32's range when they are multiplied.
   constexpr double kLeastReach = 1e-15;
   constexpr double kMostReach = 1e15;
   const auto is_usable = [](float value) { return std::abs(value) < kMostReach; };

@@ -1,9 +1,9 @@
 // Noise here is a variance, as a share of that of the result which it is added to. Values are taken
 // to be independent.
 //
-// Finer steps for the small channels lessen the noise of the activations. They also shrink those
-// channels' weights, which share a step with the others, and so add noise there. A few balances are
-// tried. Then the ends of all ranges are drawn in for as long as finer steps gain more than
+// Finer scales for the small channels lessen the noise of the activations. They also shrink those
+// channels' weights, which share a scale with the others, and so add noise there. A few balances
+// are tried. Then the ends of all ranges are drawn in for as long as finer scales gain more than
 // clipping loses.
 
 #include "compiler/precision/ranges.hpp"
@@ -26,7 +26,7 @@ struct Ranges {
   Reals lows;
   Reals highs;
 
-  double step(std::size_t channel) const { return (highs[channel] - lows[channel]) / kLastCode; }
+  double scale(std::size_t channel) const { return (highs[channel] - lows[channel]) / kLastCode; }
 };
 
 /// With a `balance` of 0 all channels get the widest range, and with 1 each would get its own. That
@@ -81,7 +81,7 @@ class Sensitivity {
   double rounding_noise(const Ranges& ranges) const {
     double noise = 0;
     for (Int c = 0; c < observed_->channels(); ++c)
-      noise += importances_[c] * observed_->densities[c] * square(ranges.step(c)) * kRounding;
+      noise += importances_[c] * observed_->densities[c] * square(ranges.scale(c)) * kRounding;
     return noise;
   }
 
@@ -90,16 +90,16 @@ class Sensitivity {
     double noise = 0;
     for (std::size_t i = 0; i < consumers_.size(); ++i) {
       const auto& [filter, weights, first] = consumers_[i];
-      Reals steps(filter.all_inputs());
+      Reals scales(filter.all_inputs());
       Reals code_variances(filter.groups);
       for (Int c = 0; c < observed_->channels(); ++c) {
-        steps[first + c] = ranges.step(c);
+        scales[first + c] = ranges.scale(c);
         code_variances[(first + c) / filter.inputs] +=
-            observed_->variances[c] / square(ranges.step(c));
+            observed_->variances[c] / square(ranges.scale(c));
       }
       Reals largest(filter.all_outputs());
       filter.for_each([&](Int index, Int input, Int output) {
-        largest[output] = std::max(largest[output], std::abs(weights[index]) * steps[input]);
+        largest[output] = std::max(largest[output], std::abs(weights[index]) * scales[input]);
       });
       for (Int output = 0; output < filter.all_outputs(); ++output) {
         noise += square(largest[output] / kLargestWeightCode) * kRounding *
@@ -111,7 +111,7 @@ class Sensitivity {
   }
 
  private:
-  /// It keeps the signal of a nearly constant tensor from vanishing.
+  /// Counting this share of the mean keeps the signal of a nearly constant tensor from vanishing.
   static constexpr double kMeanAsSignal = 0.01;
 
   const Observation* observed_;
@@ -196,14 +196,14 @@ double widen_ranges(Ranges& ranges, double factor, const Sensitivity& sensitivit
   return sensitivity.rounding_noise(ranges) - before;
 }
 
-/// For each row that was kept, the most steps by which a value of it is from zero.
+/// For each row that was kept, how far its furthest value is from 0, in units of the scale.
 Reals row_reaches(const Ranges& ranges, const Observation& observed) {
   const std::span pixels = observed.pixels();
   Reals reaches;
   for (std::size_t row = 0; row < pixels.size(); row += observed.channels()) {
     double& reach = reaches.emplace_back();
     for (Int c = 0; c < observed.channels(); ++c)
-      reach = std::max(reach, std::abs(pixels[row + c]) / ranges.step(c));
+      reach = std::max(reach, std::abs(pixels[row + c]) / ranges.scale(c));
   }
   return reaches;
 }
@@ -265,8 +265,8 @@ Calibration calibrate(const Observation& observed, std::span<const Consumer> con
   const Reals means = observed.has_quiet_samples() ? Reals(observed.channels()) : observed.means;
   Calibration result{.prefers_rows = prefers_rows, .means = means, .error = std::sqrt(fixed)};
   for (Int c = 0; c < observed.channels(); ++c) {
-    result.coding.steps.push_back(ranges.step(c));
-    result.coding.zeros.push_back(std::round(-ranges.lows[c] / ranges.step(c)));
+    result.quantization.scales.push_back(ranges.scale(c));
+    result.quantization.zero_points.push_back(std::round(-ranges.lows[c] / ranges.scale(c)));
   }
   return result;
 }

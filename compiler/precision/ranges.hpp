@@ -1,4 +1,4 @@
-// Chooses a tensor's coding for the least error in what is computed from it.
+// Chooses a tensor's quantization for the least error in what is computed from it.
 #pragma once
 
 #include "compiler/precision/filter.hpp"
@@ -15,12 +15,13 @@ struct Consumer {
 };
 
 struct Calibration {
-  Coding coding;
-  /// Whether each row should take its range at run time, with the coding's steps in proportion.
+  Quantization quantization;
+  /// Whether each row should take its range at run time, with the quantization's scales in
+  /// proportion.
   bool prefers_rows = false;
-  /// Those that the readers' biases are corrected for.
+  /// The channels' means, which the readers' biases are corrected for.
   Reals means;
-  /// An estimate of what coding it, and its consumers' weights, does to their results.
+  /// An estimate of what quantizing it, and its consumers' weights, does to their results.
   double error = 0;
 };
 

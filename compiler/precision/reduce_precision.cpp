@@ -1,4 +1,5 @@
-// Selects layers, calibrates them, and takes back the most harmful until the error is small enough.
+// Selects layers, calibrates them, and takes back those that add the most error until little is
+// left.
 
 #include <algorithm>
 #include <cmath>
@@ -22,7 +23,7 @@ namespace {
 struct Suspect {
   NodeId layer = kNone;
   ValueId tensor = kNone;
-  /// Its place among the switches.
+  /// The number of the switch that turns this part on.
   Int number = 0;
   double gain = 0;
   ErrorSource report;
@@ -157,7 +158,7 @@ class Reducer {
     }
   }
 
-  /// The layers that read each tensor which may come to be coded.
+  /// The layers that read each tensor which may come to be quantized.
   std::map<ValueId, std::vector<Consumer>> consumers() const {
     std::map<ValueId, std::vector<Consumer>> all;
     for (const ValueId tensor : selection_.stored) all[tensor];

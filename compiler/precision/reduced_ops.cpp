@@ -25,27 +25,28 @@ std::optional<Expr> moved_bfloat16(const Op& op, Exprs operands) {
 }
 
 std::optional<Expr> moved_codes(const Op& op, const Exprs& operands, bool passes_channels_on) {
-  Coded all;
+  Quantized all;
   Exprs codes;
   for (const Expr operand : tensors_among(op, operands)) {
-    const std::optional<Coded> part = Coded::of(operand);
+    const std::optional<Quantized> part = Quantized::of(operand);
     if (!part) return std::nullopt;
     codes.push_back(part->codes);
-    all.coding.steps.append_range(part->coding.steps);
-    all.coding.zeros.append_range(part->coding.zeros);
+    all.quantization.scales.append_range(part->quantization.scales);
+    all.quantization.zero_points.append_range(part->quantization.zero_points);
   }
-  if (!passes_channels_on && !all.coding.is_uniform()) return std::nullopt;
-  Reals& zeros = all.coding.zeros;
+  if (!passes_channels_on && !all.quantization.is_uniform()) return std::nullopt;
+  Reals& zero_points = all.quantization.zero_points;
   if (codes.size() < operands.size()) {
-    if (!all.coding.has_whole_zeros() || std::ranges::count(zeros, zeros[0]) < std::ssize(zeros))
+    if (!all.quantization.has_whole_zero_points() ||
+        std::ranges::count(zero_points, zero_points[0]) < std::ssize(zero_points))
       return std::nullopt;
-    codes.push_back(reshape(scalar_like(codes[0], zeros[0]), operands[1].shape()));
+    codes.push_back(reshape(scalar_like(codes[0], zero_points[0]), operands[1].shape()));
   }
   all.codes = make(op, codes);
   if (all.codes.rank() == 0 || all.codes.is_empty()) return std::nullopt;
-  for (Reals* values : {&all.coding.steps, &zeros})
+  for (Reals* values : {&all.quantization.scales, &zero_points})
     values->resize(channels_of(all.codes.shape()), values->front());
-  return all.decoded();
+  return all.dequantized();
 }
 
 /// The same mean of bytes, if `op` is one that keeps the channels apart.
@@ -69,32 +70,32 @@ double share_of_taps(const Op& op) {
   return share;
 }
 
-std::optional<Expr> integer_layer(const FloatProduct& product, const Coded& x,
-                                  const CodedWeights& weights, const Reals& means,
+std::optional<Expr> integer_layer(const FloatProduct& product, const Quantized& x,
+                                  const QuantizedWeights& weights, const Reals& means,
                                   const CompileOptions& options) {
-  const auto& [steps, zeros] = x.coding;
-  Ints whole_zeros;
-  for (const double zero : zeros) whole_zeros.push_back(std::llround(zero));
-  const auto integers = integer_product(product.op, x.codes, whole_zeros, product.filter,
+  const auto& [scales, zero_points] = x.quantization;
+  Ints whole_zero_points;
+  for (const double zero_point : zero_points) whole_zero_points.push_back(std::llround(zero_point));
+  const auto integers = integer_product(product.op, x.codes, whole_zero_points, product.filter,
                                         product.weights.shape().fixed(), weights.codes, options);
   if (!integers) return std::nullopt;
 
-  // What the sums lack on average: by the weights' errors, and by the zeros' fractions.
-  Reals biases(weights.steps.size());
+  // What the sums lack on average: by the weights' errors, and by the zero points' fractions.
+  Reals biases(weights.scales.size());
   const std::span values = product.values();
   const double share = share_of_taps(product.op);
-  Reals seen(steps.size());
+  Reals seen(scales.size());
   for (std::size_t c = 0; c < seen.size(); ++c)
-    seen[c] = means[c] / steps[c] + zeros[c] - static_cast<double>(whole_zeros[c]);
+    seen[c] = means[c] / scales[c] + zero_points[c] - static_cast<double>(whole_zero_points[c]);
   product.filter.for_each([&](Int index, Int input, Int output) {
     biases[output] += share * (values[index] * means[input] -
-                               weights.codes[index] * weights.steps[output] * seen[input]);
+                               weights.codes[index] * weights.scales[output] * seen[input]);
   });
 
-  Affine scaled{.base = cast(integers->sums, DType::F32), .scales = weights.steps};
+  Affine scaled{.base = cast(integers->sums, DType::F32), .scales = weights.scales};
   for (std::size_t output = 0; output < biases.size(); ++output)
     scaled.offsets.push_back(-static_cast<double>(integers->excess[output]) *
-                             weights.steps[output]);
+                             weights.scales[output]);
   const Expr result = x.row_factors ? scaled.value() * *x.row_factors : scaled.value();
   return Affine{.base = result, .scales = Reals(biases.size(), 1), .offsets = biases}.value();
 }
@@ -104,8 +105,8 @@ std::optional<Expr> integer_layer(const FloatProduct& product, const Coded& x,
 std::optional<Expr> moved_or_averaged(const Op& op, const Exprs& operands,
                                       bool passes_channels_on) {
   if (const std::optional<Op> mean = wide_mean(op, operands[0].rank())) {
-    return Coded::of(operands[0]).transform([&](const Coded& x) {
-      return x.decoded(make(*mean, {x.codes}));
+    return Quantized::of(operands[0]).transform([&](const Quantized& x) {
+      return x.dequantized(make(*mean, {x.codes}));
     });
   }
   if (!passes_channels_on && !op.is_view() && !op.is<Concat>() && !op.is<Slice>())
@@ -117,22 +118,22 @@ std::optional<Expr> moved_or_averaged(const Op& op, const Exprs& operands,
 
 Expr as_bfloat16(Expr x) { return is_widened_bfloat16(x) ? x.operand(0) : cast(x, DType::BF16); }
 
-std::optional<Expr> exact_integer_layer(const FloatProduct& product, const Coded& x,
+std::optional<Expr> exact_integer_layer(const FloatProduct& product, const Quantized& x,
                                         const CompileOptions& options) {
-  if (!x.coding.has_whole_zeros()) return std::nullopt;
-  return weights_on_grid(product.filter, product.values(), x.coding.steps)
+  if (!x.quantization.has_whole_zero_points()) return std::nullopt;
+  return weights_on_grid(product.filter, product.values(), x.quantization.scales)
       .and_then([&](const auto& weights) {
-        return integer_layer(product, x, weights, Reals(x.coding.steps.size()), options);
+        return integer_layer(product, x, weights, Reals(x.quantization.scales.size()), options);
       });
 }
 
-std::optional<Expr> rounded_integer_layer(const FloatProduct& product, const Coded& x,
+std::optional<Expr> rounded_integer_layer(const FloatProduct& product, const Quantized& x,
                                           const Reals& means, bool needs_small_pairs,
                                           const CompileOptions& options) {
   return integer_layer(
       product, x,
-      rounded_weights(product.filter, product.values(), x.coding.steps, needs_small_pairs), means,
-      options);
+      rounded_weights(product.filter, product.values(), x.quantization.scales, needs_small_pairs),
+      means, options);
 }
 
 }  // namespace tfc

@@ -30,12 +30,12 @@ class SampleSet {
   SampleSet(const Graph& graph, const Samples& samples,
             const std::function<PlanRunner()>& load_float32);
 
-  /// Those that were given.
+  /// How many samples were given.
   Int count() const { return count_; }
   /// Whether there are runs of several rows that cannot be taken apart.
   bool has_joined_rows() const { return has_joined_rows_; }
-  /// Those that ranges and layers are chosen on. Where most hold no-data values, copies without
-  /// those are among them.
+  /// The samples that ranges and layers are chosen on. Where most hold no-data values, copies
+  /// without those are among them.
   const Ints& fitted() const { return fitted_; }
   /// None if there are too few.
   const Ints& set_aside() const { return set_aside_; }

@@ -23,7 +23,7 @@ Dim channels_of(const Graph& graph, ValueId value) {
   return shape.empty() ? 1 : shape.back();
 }
 
-/// Those that read the value, or what is only moved from it. kNone is an output of the graph.
+/// The nodes that read the value, or what is only moved from it. kNone is an output of the graph.
 std::set<NodeId> final_readers(const Graph& graph, ValueId value) {
   std::set<NodeId> readers;
   std::set<NodeId> passed;

@@ -10,7 +10,7 @@
 namespace tfc {
 
 /// Whether the node gives only values of its operands, or zeros, each in a channel of its own kind.
-/// It can then work on codes.
+/// Such a node can work on quantized values.
 bool passes_channels_on(const Graph& graph, const Node& node);
 
 /// A tensor whose channels come to another unchanged, from this one on.
@@ -35,7 +35,7 @@ struct Selection {
   std::set<ValueId> stored;
   /// The products that the options keep in float32, even if the model has quantized them.
   std::set<NodeId> kept;
-  /// Those that would gain, but feed a logarithm, a root or a divisor.
+  /// The products that would gain, but feed a logarithm, a root or a divisor.
   std::set<NodeId> singular;
 
   static Selection of(Graph& graph, const CompileOptions& options);

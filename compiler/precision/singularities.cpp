@@ -28,7 +28,7 @@ class SingularityTracer {
 
   SingularPath path_of(ValueId value) const { return paths_[value]; }
 
-  /// Whether that is news.
+  /// Returns whether the value lacked that mark.
   bool mark(ValueId value, SingularPath path) {
     if (path <= paths_[value] || !is_float(real_part_of(graph_->value(value).type.dtype)))
       return false;

@@ -23,7 +23,7 @@ class Trials {
 
   /// Some of the fitted samples, on which layers are chosen.
   const Ints& searched() const { return searched_; }
-  /// Those that are set aside, or else the same.
+  /// The samples that are set aside, or if there are none the fitted ones.
   const Ints& tested() const { return tested_; }
 
   /// Is shown the outputs of a run beyond the graph's own.

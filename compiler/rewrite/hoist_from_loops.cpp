@@ -16,7 +16,7 @@ namespace tfc {
 namespace {
 
 /// table[index], under any shape.
-struct Row {
+struct TableRow {
   Expr table;
   Expr index;
 };
@@ -112,7 +112,7 @@ class Hoister {
     return captured(make(value.producer()->op, operands));
   }
 
-  /// Whether it is carried and goes up or down by one, so that the loop will visit most rows.
+  /// Whether `index` is carried and goes up or down by one, so that the loop will visit most rows.
   bool is_counter(Expr index) const {
     while (index.as<Reshape>() != nullptr || index.is(Function::Cast)) index = index.operand(0);
     for (const auto& [input, output] : std::views::zip(body_.inputs(), body_.outputs())) {
@@ -124,12 +124,12 @@ class Hoister {
     return false;
   }
 
-  std::optional<Row> row_of(Expr value) const {
+  std::optional<TableRow> row_of(Expr value) const {
     if (value.as<Reshape>() != nullptr && !needs_body(value)) value = value.operand(0);
     const auto* op = value.as<Gather>();
     if (op == nullptr || op->axis != 0 || value.producer()->origin.guard != kNone)
       return std::nullopt;
-    const Row row{.table = value.operand(0), .index = value.operand(1)};
+    const TableRow row{.table = value.operand(0), .index = value.operand(1)};
     const bool is_row =
         outside_.contains(row.table.id()) && row.index.count().is(1) && is_counter(row.index);
     return is_row ? std::optional(row) : std::nullopt;
@@ -146,7 +146,7 @@ class Hoister {
                            value.operand(0).has_one_reader();
     if (!adds_bias && !multiplies_by_constant(value)) return std::nullopt;
     const Expr x = value.operand(0);
-    const std::optional<Row> row = row_of(x);
+    const std::optional<TableRow> row = row_of(x);
     if (!row) return std::nullopt;
     const Dim length = row->table.shape()[0];
     const Expr all = make(value.producer()->op,

@@ -17,7 +17,7 @@ struct Product {
   double coefficient = 1;
   Exprs factors;
 
-  /// It looks through products that have no other reader.
+  /// Looks through products that have no other reader.
   explicit Product(Expr value);
   /// Removes one `factor`. False if there is none.
   bool take(Expr factor);
@@ -33,7 +33,7 @@ struct Sum {
   double constant = 0;
   std::vector<Product> terms;
 
-  /// It looks through sums that have no other reader.
+  /// Looks through sums that have no other reader.
   explicit Sum(Expr value);
 };
 

@@ -13,7 +13,7 @@ constexpr Int kLeastDepth = 16;
 constexpr Int kMostColumns = 4;
 constexpr Int kLeastDepthOfOneColumn = 64;
 
-/// Whether it is a view whose columns lie along the last dimension of what it views.
+/// Whether `matrix` is a view whose columns lie along the last dimension of what it views.
 bool has_dense_columns(Expr matrix) {
   const auto* op = matrix.as<Transpose>();
   return op != nullptr && op->order.end()[-2] == matrix.rank() - 1;

@@ -15,7 +15,7 @@
 namespace tfc {
 namespace {
 
-/// Whether that is so at all sizes, also at those which a check refuses.
+/// Whether the part lies within the whole at all sizes, even at those which a check refuses.
 bool always_lies_within(const Slice& part, const Dims& whole) {
   return std::ranges::all_of(iota(std::ssize(whole)), [&](Int dim) {
     if (!Dims{part.start[dim], part.step[dim], part.shape[dim], whole[dim]}.varies()) return true;

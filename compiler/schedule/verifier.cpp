@@ -40,7 +40,7 @@ class Verifier {
       in_context([&] { return text("step {} ('{}')", time, join(step.sources, "', '")); },
                  [&] { run_step(step); });
     }
-    require(scopes_.size() == 1, "a loop does not end");
+    require(levels_.size() == 1, "a loop does not end");
     leave();
   }
 
@@ -49,7 +49,7 @@ class Verifier {
     /// Null if the slot has never held a value.
     const Graph* graph = nullptr;
     ValueId value = kNone;
-    /// Those of its family when it got the value. One more means that the value is gone.
+    /// The family's evictions when the slot got its value. One more means that the value is gone.
     Int evictions = 0;
     /// Whether another slot's value relies on these bytes.
     bool is_shared = false;
@@ -62,7 +62,7 @@ class Verifier {
   };
 
   /// The entry's graph, or a loop's body.
-  struct Scope {
+  struct Level {
     const Graph* graph;
     const Boundary* boundary;
     const ScheduledStep* beginning;
@@ -70,7 +70,7 @@ class Verifier {
     std::map<std::pair<Int, Int>, Room> rooms;
   };
 
-  const Graph& graph() const { return *scopes_.back().graph; }
+  const Graph& graph() const { return *levels_.back().graph; }
   const Slot& slot(Int index) const { return schedule_->slots[index]; }
   const Storage& storage_of(Int index) const { return schedule_->storages[slot(index).storage]; }
 
@@ -111,7 +111,7 @@ class Verifier {
 
   Room& room_of(Int root) {
     const Slot& whole = slot(root);
-    const auto [room, is_new] = scopes_.back().rooms.try_emplace({whole.storage, whole.offset});
+    const auto [room, is_new] = levels_.back().rooms.try_emplace({whole.storage, whole.offset});
     if (is_new) {
       require(storage_of(root).space == Space::Arena && whole.offset == 0 &&
                   !is_claimed_[whole.storage],
@@ -170,8 +170,8 @@ class Verifier {
 
     // The runtime can take back a row update, but only one run of it.
     const bool updates_rows = is_row_update(*schedule_, step);
-    require(!updates_rows || scopes_.size() == 1, "it updates the state within a loop");
-    const bool commits = !updates_rows && outputs.size() == 1 && scopes_.size() == 1 &&
+    require(!updates_rows || levels_.size() == 1, "it updates the state within a loop");
+    const bool commits = !updates_rows && outputs.size() == 1 && levels_.size() == 1 &&
                          storage_of(step.slots[outputs[0]]).space == Space::State;
     require(commits || !has_committed_, "it runs after the state has begun to change");
     has_committed_ = commits;
@@ -207,28 +207,28 @@ class Verifier {
     require(boundary.inputs.size() == inner.inputs().size() &&
                 boundary.outputs.size() == inner.outputs().size(),
             "an input or an output has no slot");
-    scopes_.push_back({.graph = &inner, .boundary = &boundary, .beginning = beginning});
+    levels_.push_back({.graph = &inner, .boundary = &boundary, .beginning = beginning});
     for (const auto& [input, index] : std::views::zip(inner.inputs(), boundary.inputs))
       fill(index, input.value);
   }
 
   void leave() {
     for (const auto& [output, index] :
-         std::views::zip(graph().outputs(), scopes_.back().boundary->outputs)) {
+         std::views::zip(graph().outputs(), levels_.back().boundary->outputs)) {
       in_context([&] { return text("output '{}'", output.name); },
                  [&] { read(index, output.value); });
     }
-    scopes_.pop_back();
+    levels_.pop_back();
   }
 
-  /// Lets the current scope write over slot `index`.
+  /// Lets the current level write over slot `index`.
   void open_room(Int index) {
     const Slot& place = slot(index);
     if (place.type.count().is(0)) return;
     const Room room{.bytes = most_bytes(place.type, place.layout),
                     .tenant = families_.root_of(index)};
     require(place.layout == plain_layout(place.type.shape) &&
-                scopes_.back().rooms.try_emplace({place.storage, place.offset}, room).second,
+                levels_.back().rooms.try_emplace({place.storage, place.offset}, room).second,
             "slot {} does not have its memory to itself", index);
   }
 
@@ -278,7 +278,7 @@ class Verifier {
   }
 
   void end_loop(const ScheduledStep& mark) {
-    const ScheduledStep* beginning = scopes_.back().beginning;
+    const ScheduledStep* beginning = levels_.back().beginning;
     require(beginning != nullptr && beginning->slots == mark.slots, "it ends another loop");
     leave();
     for (const auto& [port, result] : std::views::zip(mark.slots, mark.values) |
@@ -295,9 +295,9 @@ class Verifier {
   std::vector<Content> contents_;
   /// By the root of a family.
   Ints evictions_;
-  /// By storage: whether some scope has a room there.
+  /// By storage: whether some level has a room there.
   std::vector<bool> is_claimed_;
-  std::vector<Scope> scopes_;
+  std::vector<Level> levels_;
   bool has_committed_ = false;
 };
 

@@ -85,14 +85,14 @@ class Dim {
 
  private:
   friend class SizeTable;
-  Dim(SizeTable& table, Int entry) : table_(&table), number_(entry) {}
+  Dim(SizeTable& table, Int record) : table_(&table), number_(record) {}
 
   [[noreturn]] Int refuse_as_varying() const;
   Interval bounds() const;
   static Dim combine_in_table(SizeKind kind, Dim left, Dim right);
 
   SizeTable* table_ = nullptr;
-  /// The size itself, or its entry in the table.
+  /// The size itself, or its record in the table.
   Int number_ = 0;
 };
 

@@ -10,7 +10,7 @@ namespace tfc {
 
 class Polynomial {
  public:
-  /// Those of one term, the greatest number first. The constant term has none.
+  /// The variables of one term, the greatest number first. The constant term has none.
   using Variables = Ints;
 
   /// Bounds every coefficient, so that no sum of them overflows.

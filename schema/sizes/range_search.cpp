@@ -121,33 +121,33 @@ ValueRange search_range(const Dims& symbols, const std::function<ValueRange(cons
 
 Int SizeFormula::add(Dim size) {
   if (const auto known = places_.find(size); known != places_.end()) return known->second;
-  Part part{.size = size};
+  Operation operation{.size = size};
   if (const Atom* atom = SizeTable::atom_of(size)) {
-    part.kind = atom->kind;
+    operation.kind = atom->kind;
     if (!atom->is_symbol()) {
-      part.left = add(atom->left);
-      part.right = add(atom->right);
+      operation.left = add(atom->left);
+      operation.right = add(atom->right);
     }
     divides_by_a_size_ |= atom->kind == SizeKind::Quotient && atom->right.varies();
   } else {
     for (const auto& [coefficient, factors] : SizeTable::terms_of(size)) {
-      Product product{.coefficient = static_cast<double>(coefficient)};
+      ScaledProduct product{.coefficient = static_cast<double>(coefficient)};
       for (const Dim factor : factors) product.factors.push_back(add(factor));
       length_ += std::ssize(factors);
-      part.products.push_back(std::move(product));
+      operation.products.push_back(std::move(product));
     }
   }
   ++length_;
-  parts_.push_back(std::move(part));
-  return places_[size] = std::ssize(parts_) - 1;
+  operations_.push_back(std::move(operation));
+  return places_[size] = std::ssize(operations_) - 1;
 }
 
 ValueRange SizeFormula::range_in(const Box& box) const {
   // Doubles hold each integer up to here, and so each sum and product exactly.
   constexpr double kExact = 0x1p52;
   std::vector<ValueRange> ranges;
-  ranges.reserve(parts_.size());
-  for (const auto& [size, kind, left, right, products] : parts_) {
+  ranges.reserve(operations_.size());
+  for (const auto& [size, kind, left, right, products] : operations_) {
     const ValueRange own = range_of(whole_range(size));
     ValueRange range{0, 0};
     double magnitude = 0;

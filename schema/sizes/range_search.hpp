@@ -17,7 +17,7 @@ struct ValueRange {
   double most = std::numeric_limits<double>::infinity();
 };
 
-/// A part of the range of each of some symbols. Any other symbol has its whole range.
+/// A operation of the range of each of some symbols. Any other symbol has its whole range.
 using Box = DimMap<Interval>;
 
 /// A range that holds all that `range_in` gives for the points of the symbols' ranges. It takes at
@@ -36,22 +36,22 @@ class SizeFormula {
   bool divides_by_a_size() const { return divides_by_a_size_; }
 
  private:
-  struct Product {
+  struct ScaledProduct {
     double coefficient;
     Ints factors;
   };
-  /// A symbol, an atom of two earlier parts, or a sum of products of earlier parts.
-  struct Part {
+  /// A symbol, an atom of two earlier operations, or a sum of products of earlier operations.
+  struct Operation {
     Dim size;
     std::optional<SizeKind> kind;
     Int left = 0;
     Int right = 0;
-    std::vector<Product> products;
+    std::vector<ScaledProduct> products;
   };
 
   Int add(Dim size);
 
-  std::vector<Part> parts_;
+  std::vector<Operation> operations_;
   DimMap<Int> places_;
   Int length_ = 0;
   bool divides_by_a_size_ = false;

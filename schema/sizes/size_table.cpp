@@ -12,7 +12,7 @@
 namespace tfc {
 namespace {
 
-constexpr Int kMostEntries = Int{1} << 20;
+constexpr Int kMostRecords = Int{1} << 20;
 constexpr Int kLongestShortRange = 4096;
 
 Interval from_to(__int128 least, __int128 most) {
@@ -83,14 +83,14 @@ Dim substituted(Dim size, const std::function<Dim(Dim)>& replace) {
 
 const Atom* SizeTable::atom_of(Dim size) {
   if (!size.varies()) return nullptr;
-  const std::optional<Atom>& atom = size.table_->entry(size).atom;
+  const std::optional<Atom>& atom = size.table_->record(size).atom;
   return atom ? &*atom : nullptr;
 }
 
 std::vector<Monomial> SizeTable::terms_of(Dim size) {
   if (!size.varies()) return {{.coefficient = size.number_}};
   std::vector<Monomial> terms;
-  for (const auto& [variables, coefficient] : size.table_->entry(size).polynomial.terms()) {
+  for (const auto& [variables, coefficient] : size.table_->record(size).polynomial.terms()) {
     Dims& factors = terms.emplace_back(coefficient).factors;
     for (const Int variable : variables) factors.push_back(size.table_->size_at(variable));
   }
@@ -99,26 +99,26 @@ std::vector<Monomial> SizeTable::terms_of(Dim size) {
 
 Dims SizeTable::symbols_of(Dim size) {
   Dims symbols;
-  for (const Int symbol : size.varies() ? size.table_->entry(size).symbols : Ints())
+  for (const Int symbol : size.varies() ? size.table_->record(size).symbols : Ints())
     symbols.push_back(size.table_->size_at(symbol));
   return symbols;
 }
 
 Polynomial SizeTable::polynomial_of(Dim size) const {
-  return size.varies() ? entry(size).polynomial : Polynomial(size.number_);
+  return size.varies() ? record(size).polynomial : Polynomial(size.number_);
 }
 
-Ints SizeTable::symbol_entries(Dim left, Dim right) const {
-  const auto of = [&](Dim size) { return size.varies() ? entry(size).symbols : Ints(); };
+Ints SizeTable::symbol_records(Dim left, Dim right) const {
+  const auto of = [&](Dim size) { return size.varies() ? record(size).symbols : Ints(); };
   return united(of(left), of(right));
 }
 
 Int SizeTable::value_at(Dim size, Int index) const {
-  return size.varies() ? entry(size).values[index] : size.number_;
+  return size.varies() ? record(size).values[index] : size.number_;
 }
 
 Int SizeTable::value_count(const Ints& symbols) const {
-  return symbols.size() == 1 ? std::ssize(entries_[symbols[0]].values) : 0;
+  return symbols.size() == 1 ? std::ssize(records_[symbols[0]].values) : 0;
 }
 
 Interval SizeTable::bounds_of(const Polynomial& polynomial) const {
@@ -126,7 +126,7 @@ Interval SizeTable::bounds_of(const Polynomial& polynomial) const {
   __int128 most = 0;
   for (const auto& [variables, coefficient] : polynomial.terms()) {
     Interval term = from_to(coefficient, coefficient);
-    for (const Int factor : variables) term = bounds_of_product(term, entries_[factor].bounds);
+    for (const Int factor : variables) term = bounds_of_product(term, records_[factor].bounds);
     least += term.begin;
     most += term.end - 1;
   }
@@ -135,30 +135,30 @@ Interval SizeTable::bounds_of(const Polynomial& polynomial) const {
 
 Dim SizeTable::add_symbol(SizeKind kind, Int least, Int most, std::string name, std::string place) {
   if (least == most) return least;
-  const Int number = std::ssize(entries_);
-  Entry symbol{.polynomial = {{number}, 1},
-               .atom = Atom{.kind = kind, .name = std::move(name), .place = std::move(place)},
-               .bounds = from_to(least, most),
-               .symbols = {number}};
+  const Int number = std::ssize(records_);
+  Record symbol{.polynomial = {{number}, 1},
+                .atom = Atom{.kind = kind, .name = std::move(name), .place = std::move(place)},
+                .bounds = from_to(least, most),
+                .symbols = {number}};
   if (symbol.bounds.size() <= kLongestShortRange)
     symbol.values.assign_range(std::views::iota(least, most + 1));
   return add(std::move(symbol));
 }
 
-Dim SizeTable::add(Entry entry) {
-  if (!entry.values.empty()) {
-    const auto [least, most] = std::ranges::minmax(entry.values);
-    entry.bounds = from_to(least, most);
+Dim SizeTable::add(Record record) {
+  if (!record.values.empty()) {
+    const auto [least, most] = std::ranges::minmax(record.values);
+    record.bounds = from_to(least, most);
   }
-  if (entry.bounds.size() == 1) return entry.bounds.begin;
-  const Dim size = size_at(std::ssize(entries_));
-  const Entry& added = entries_.emplace_back(std::move(entry));
+  if (record.bounds.size() == 1) return record.bounds.begin;
+  const Dim size = size_at(std::ssize(records_));
+  const Record& added = records_.emplace_back(std::move(record));
   if (added.values.empty()) search_bounds(size);
   if (const Interval bounds = added.bounds; bounds.size() == 1) {
-    entries_.pop_back();
+    records_.pop_back();
     return bounds.begin;
   }
-  require(size.number_ < kMostEntries && added.bounds.begin > -Polynomial::kLargest &&
+  require(size.number_ < kMostRecords && added.bounds.begin > -Polynomial::kLargest &&
               added.bounds.end <= Polynomial::kLargest,
           "a size may get too large; give smaller ranges, or lower bounds with --bound");
   by_polynomial_[added.polynomial] = size.number_;
@@ -179,15 +179,15 @@ void SizeTable::search_bounds(Dim size) {
   const auto [least, most] = search_range(symbols_of(size), range_in, most_cuts);
   // A double is too coarse for bounds beyond this.
   constexpr double kExact = 0x1p52;
-  Interval& bounds = entries_[size.number_].bounds;
+  Interval& bounds = records_[size.number_].bounds;
   if (std::abs(least) < kExact) bounds.begin = static_cast<Int>(least);
   if (std::abs(most) < kExact) bounds.end = static_cast<Int>(most) + 1;
 }
 
 void SizeTable::bound_above(Dim size, Int most) {
   if (!size.varies() || most >= size.most() || most <= size.least()) return;
-  entries_[size.number_].bounds.end = most + 1;
-  const auto [common, rest] = factored(entry(size).polynomial);
+  records_[size.number_].bounds.end = most + 1;
+  const auto [common, rest] = factored(record(size).polynomial);
   proved_bounds_[rest] = most / common;
 }
 
@@ -200,10 +200,10 @@ std::optional<Dim> SizeTable::rescaled(Dim size, Dim from, Dim to) {
       .transform([&](const Polynomial& result) { return interned(result, bounds_of(result)); });
 }
 
-std::optional<Dim> SizeTable::with_values_of(const Entry& entry) {
-  const Ints& values = entry.values;
+std::optional<Dim> SizeTable::with_values_of(const Record& record) {
+  const Ints& values = record.values;
   if (values.empty()) return std::nullopt;
-  const Int symbol = entry.symbols[0];
+  const Int symbol = record.symbols[0];
   if (const auto known = by_values_.find({symbol, values}); known != by_values_.end())
     return size_at(known->second);
   const Int slope = values[1] - values[0];
@@ -223,20 +223,20 @@ Dim SizeTable::interned(const Polynomial& polynomial, Interval bounds) {
   }
   if (const auto known = by_polynomial_.find(polynomial); known != by_polynomial_.end()) {
     // Another way to the same size may know its bounds better.
-    Interval& own = entries_[known->second].bounds;
+    Interval& own = records_[known->second].bounds;
     own = intersection(own, bounds);
     return size_at(known->second);
   }
-  Entry made{.polynomial = polynomial, .bounds = intersection(bounds, bounds_of(polynomial))};
+  Record made{.polynomial = polynomial, .bounds = intersection(bounds, bounds_of(polynomial))};
   for (const auto& [variables, coefficient] : polynomial.terms()) {
     for (const Int factor : variables)
-      made.symbols = united(made.symbols, entries_[factor].symbols);
+      made.symbols = united(made.symbols, records_[factor].symbols);
   }
   made.values.resize(value_count(made.symbols));
   for (const auto& [index, value] : std::views::enumerate(made.values)) {
     for (const auto& [variables, coefficient] : polynomial.terms()) {
       Int term = coefficient;
-      for (const Int factor : variables) term *= entries_[factor].values[index];
+      for (const Int factor : variables) term *= records_[factor].values[index];
       value += term;
     }
   }
@@ -248,10 +248,10 @@ Dim SizeTable::interned(const Atom& atom, Interval bounds) {
   const Combination key = combination_of(atom.kind, atom.left, atom.right);
   if (const auto known = combinations_.find(key); known != combinations_.end())
     return known->second;
-  Entry made{.polynomial = {{std::ssize(entries_)}, 1},
-             .atom = atom,
-             .bounds = bounds,
-             .symbols = symbol_entries(atom.left, atom.right)};
+  Record made{.polynomial = {{std::ssize(records_)}, 1},
+              .atom = atom,
+              .bounds = bounds,
+              .symbols = symbol_records(atom.left, atom.right)};
   for (Int index = 0; index < value_count(made.symbols); ++index)
     made.values.push_back(
         combined(atom.kind, value_at(atom.left, index), value_at(atom.right, index)));
@@ -336,7 +336,7 @@ Dim SizeTable::quotient_by_number(const Polynomial& dividend, Int divisor) {
 }
 
 bool SizeTable::proves_at_most(Dim a, Dim b) {
-  if (const Int count = value_count(symbol_entries(a, b)); count > 0) {
+  if (const Int count = value_count(symbol_records(a, b)); count > 0) {
     return std::ranges::all_of(std::views::iota(Int{0}, count),
                                [&](Int index) { return value_at(a, index) <= value_at(b, index); });
   }
@@ -350,7 +350,7 @@ bool SizeTable::proves_not_negative(const Polynomial& polynomial, Int& attempts)
   if (bounds.begin >= 0) return true;
   if (bounds.end <= 0 || --attempts < 0) return false;
   if (const auto known = by_polynomial_.find(polynomial);
-      known != by_polynomial_.end() && entries_[known->second].bounds.begin >= 0)
+      known != by_polynomial_.end() && records_[known->second].bounds.begin >= 0)
     return true;
 
   // The polynomial is rest + factor * latest.
@@ -369,7 +369,7 @@ bool SizeTable::proves_not_negative(const Polynomial& polynomial, Int& attempts)
   const auto holds_at = [&](Dim value) {
     return proves_not_negative(rest + factor * polynomial_of(value), attempts);
   };
-  const Atom& atom = entries_[latest].atom.value();
+  const Atom& atom = records_[latest].atom.value();
   if (atom.kind == SizeKind::Least || atom.kind == SizeKind::Greatest) {
     const bool one_is_enough = rises == (atom.kind == SizeKind::Greatest);
     return one_is_enough ? holds_at(atom.left) || holds_at(atom.right)

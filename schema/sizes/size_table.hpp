@@ -1,7 +1,7 @@
 // The formulas behind the sizes of one graph.
 //
 // A size is a polynomial in atoms. An atom is a symbol, which the caller or the data decide, or the
-// quotient, the least or the greatest of two sizes. Equal polynomials share an entry. So do all
+// quotient, the least or the greatest of two sizes. Equal polynomials share a record. So do all
 // sizes that have the same value at each value of one symbol with a short range, however they are
 // spelled.
 #pragma once
@@ -34,7 +34,7 @@ struct Monomial {
   Dims factors;
 };
 
-/// Its sizes point to it, so it never moves.
+/// Sizes point to their table, so a table never moves.
 class SizeTable {
  public:
   SizeTable() = default;
@@ -51,7 +51,7 @@ class SizeTable {
 
   // Dim and the functions below call these, for sizes of which at least one varies.
   Dim combine(SizeKind kind, Dim left, Dim right);
-  Interval bounds_of(Dim size) const { return entry(size).bounds; }
+  Interval bounds_of(Dim size) const { return record(size).bounds; }
   bool proves_at_most(Dim a, Dim b);
 
   /// Null unless the size is one atom.
@@ -62,29 +62,29 @@ class SizeTable {
   static Dims symbols_of(Dim size);
 
  private:
-  struct Entry {
-    /// Its variables are the entries of atoms.
+  struct Record {
+    /// Its variables are the records of atoms.
     Polynomial polynomial;
     std::optional<Atom> atom;
     Interval bounds;
-    /// The entries of its symbols.
+    /// The records of its symbols.
     Ints symbols;
     /// For each value of its only symbol, if that has a short range.
     Ints values;
   };
 
-  const Entry& entry(Dim size) const { return entries_[size.number_]; }
-  Dim size_at(Int entry) { return {*this, entry}; }
+  const Record& record(Dim size) const { return records_[size.number_]; }
+  Dim size_at(Int record) { return {*this, record}; }
   Polynomial polynomial_of(Dim size) const;
-  Ints symbol_entries(Dim left, Dim right) const;
+  Ints symbol_records(Dim left, Dim right) const;
 
-  Dim add(Entry entry);
-  /// Narrows the bounds of a new entry by a search over the ranges of its symbols.
+  Dim add(Record record);
+  /// Narrows the bounds of a new record by a search over the ranges of its symbols.
   void search_bounds(Dim size);
   Dim interned(const Polynomial& polynomial, Interval bounds);
   Dim interned(const Atom& atom, Interval bounds);
   /// The number or the simpler or earlier size that has these values.
-  std::optional<Dim> with_values_of(const Entry& entry);
+  std::optional<Dim> with_values_of(const Record& record);
 
   Dim quotient(Dim dividend, Dim divisor);
   Dim quotient_by_number(const Polynomial& dividend, Int divisor);
@@ -102,7 +102,7 @@ class SizeTable {
     return {kind, left.varies(), left.number_, right.varies(), right.number_};
   }
 
-  std::deque<Entry> entries_;
+  std::deque<Record> records_;
   std::map<Polynomial, Int> by_polynomial_;
   std::map<std::pair<Int, Ints>, Int> by_values_;
   std::map<Combination, Dim> combinations_;
