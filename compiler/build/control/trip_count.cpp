@@ -12,6 +12,12 @@ double LoopCounter::iterations_below(double end) const {
   return std::max(std::ceil((end - start.least) / static_cast<double>(increment)), 0.0);
 }
 
+Int least_gain(Int first, Dim current, Dim next) {
+  const Box grown = {
+      {current, {std::clamp(first, current.least(), current.most()), current.most() + 1}}};
+  return static_cast<Int>(SizeFormula(next - current).range_in(grown).least);
+}
+
 std::optional<Int> last_value_that_goes_on(const Scope& scope, Expr goes_on, Dim symbol) {
   const auto may_go_on_from = [&](Int least) {
     return range_of(scope, goes_on, {{symbol, {least, symbol.most() + 1}}}).most > 0;

@@ -25,6 +25,10 @@ struct TripCount {
   std::map<Int, ValueRange> after;
 };
 
+/// The least by which an iteration changes an extent from `current` to `next`, as long as the
+/// extent is at least `first`.
+Int least_gain(Int first, Dim current, Dim next);
+
 /// The greatest value of `symbol` for which `goes_on` may hold. Nothing if that is its own bound.
 std::optional<Int> last_value_that_goes_on(const Scope& scope, Expr goes_on, Dim symbol);
 

@@ -253,8 +253,8 @@ class LoopLowering {
         if (!carriers_[{variable, 0}].follows(dim) || limits_.contains({variable, dim})) continue;
         const std::optional<Int> limit = limits_[{variable, dim}] =
             limit_of(current, variable, dim);
-        const Int gain = (ends[0].shape()[dim] - starts[0].shape()[dim]).least();
         const Int first = tensors_in(values_[variable].value)[0].shape()[dim].least();
+        const Int gain = least_gain(first, starts[0].shape()[dim], ends[0].shape()[dim]);
         if (limit && gain > 0)
           iterations =
               std::min(iterations,
