@@ -61,9 +61,13 @@ void check_type(const SymbolicType& type) {
   for (const Dim size : type.shape) {
     const Int extent = size.most();
     if (extent < 0) fail("shape {} has a negative dimension", type.shape);
-    if (extent > kMaxElements / count) fail("shape {} is too large", type.shape);
-    count *= std::max<Int>(extent, 1);
+    if (extent > kMaxElements / (size.varies() ? 1 : count))
+      fail("shape {} is too large", type.shape);
+    if (!size.varies()) count *= std::max<Int>(extent, 1);
   }
+  // Sizes that vary need not reach their bounds together.
+  if (type.shape.varies() && type.count().most() > kMaxElements)
+    fail("shape {} is too large", type.shape);
 }
 
 }  // namespace tfc

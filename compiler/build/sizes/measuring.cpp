@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/shapes.hpp"
 #include "compiler/build/scope/bounds.hpp"
 #include "compiler/build/scope/size_facts.hpp"
@@ -83,6 +84,20 @@ Dim measure_whole(Scope& scope, Expr x, double own_bound) {
   return measure(scope, x, std::min(least, bound), bound);
 }
 
+/// The number of true ones, if `flags` is a sequence mask whose lengths are sizes. tf.repeat has
+/// one.
+std::optional<Dim> count_of_mask(Expr flags) {
+  while (flags.as<Reshape>() != nullptr) flags = flags.operand(0);
+  if (!flags.is(Function::Less) || flags.operand(1).as<Sizes>() == nullptr) return std::nullopt;
+  const auto [places, lengths] = std::pair(flags.operand(0), flags.operand(1));
+  if (!is_counting(places) || flags.count() != places.count() * lengths.count())
+    return std::nullopt;
+  Dim count;
+  for (const Dim length : lengths.as<Sizes>()->sizes)
+    count += least_of(greatest_of(length, 0), places.count());
+  return count;
+}
+
 }  // namespace
 
 std::string current_node(const Graph& graph) {
@@ -143,7 +158,9 @@ void enforce_bound(Graph& graph, Dim size, Int bound) {
 
 Expr positions_of(Scope& scope, Expr flags) {
   const Exprs found = add_op(Find{}, {flattened(flags)});
-  return slice_along(found[0], 0, 0, measured_count(scope, found[1], flags.count()));
+  const std::optional<Dim> known = count_of_mask(flags);
+  return slice_along(found[0], 0, 0,
+                     known ? *known : measured_count(scope, found[1], flags.count()));
 }
 
 }  // namespace tfc
