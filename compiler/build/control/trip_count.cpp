@@ -32,6 +32,7 @@ TripCount trip_count(double iterations, const std::map<Int, LoopCounter>& counte
   if (!(iterations <= kMostIterations)) return {};
   TripCount trips{.most_iterations = iterations};
   for (const auto& [number, counter] : counters) {
+    if (counter.last) trips.lasts[number] = *counter.last;
     const ValueRange start = counter.start;
     const auto increment = static_cast<double>(counter.increment);
     trips.after[number] = {start.least, start.most + iterations * increment};

@@ -12,6 +12,8 @@ namespace tfc {
 struct LoopCounter {
   ValueRange start;
   Int increment = 1;
+  /// A size that the test keeps the counter at or below, if there is one.
+  std::optional<Dim> last;
 
   /// The most iterations that begin with the counter below `end`.
   double iterations_below(double end) const;
@@ -23,6 +25,8 @@ struct TripCount {
   /// With such a bound: what each counter can be in the body, and after the loop.
   std::map<Int, ValueRange> within;
   std::map<Int, ValueRange> after;
+  /// Sizes that counters do not exceed in the body.
+  std::map<Int, Dim> lasts;
 };
 
 /// The least by which an iteration changes an extent from `current` to `next`, as long as the

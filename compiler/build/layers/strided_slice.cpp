@@ -105,10 +105,12 @@ void StridedSlice::add_range(std::optional<Expr> begin, std::optional<Expr> end,
 }
 
 bool StridedSlice::stays_inside(Expr begin, Expr end, Int step) const {
-  const ValueRange lower = range_of(*scope_, step > 0 ? begin : end);
-  const ValueRange upper = range_of(*scope_, step > 0 ? end : begin);
-  const Int last = subtensor_.extent().least() - (step > 0 ? 0 : 1);
-  return lower.least >= 0 && upper.most <= static_cast<double>(last);
+  const auto [lower, upper] = step > 0 ? std::pair(begin, end) : std::pair(end, begin);
+  const Dim last = subtensor_.extent() - (step > 0 ? 0 : 1);
+  if (range_of(*scope_, lower).least < 0) return false;
+  const std::optional<Dim> limit = size_limiting(upper, scope_->sizes());
+  return (limit && is_at_most(*limit, last)) ||
+         range_of(*scope_, upper).most <= static_cast<double>(last.least());
 }
 
 void StridedSlice::add_moving_range(Expr begin, Expr end, Dim distance, Int step) {

@@ -36,6 +36,11 @@ std::optional<ValueRange> SizeFacts::given_range(Expr x) const {
   return found != ranges_.end() ? std::optional(found->second) : std::nullopt;
 }
 
+std::optional<Dim> SizeFacts::given_limit(ValueId x) const {
+  const auto found = limits_.find(x);
+  return found != limits_.end() ? std::optional(found->second) : std::nullopt;
+}
+
 std::optional<ValueRange> SizeFacts::likely_range(Expr x) const {
   const auto found = likely_ranges_.find(x.id());
   return found != likely_ranges_.end() ? std::optional(found->second) : std::nullopt;

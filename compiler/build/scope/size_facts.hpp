@@ -28,7 +28,10 @@ class SizeFacts {
   /// What `x` can be, where its ops do not show that, as for a loop's counter.
   std::optional<ValueRange> given_range(Expr x) const;
   void give_range(Expr x, ValueRange range) { ranges_[x.id()] = range; }
-  /// The same for a range that is usual, but not certain.
+  /// A size that the integer `x` never exceeds, if one has been given.
+  std::optional<Dim> given_limit(ValueId x) const;
+  void give_limit(Expr x, Dim most) { limits_[x.id()] = most; }
+  /// A range of `x` that is usual, but not certain.
   std::optional<ValueRange> likely_range(Expr x) const;
   void suggest_range(Expr x, ValueRange range) { likely_ranges_[x.id()] = range; }
 
@@ -53,6 +56,7 @@ class SizeFacts {
   std::map<std::pair<ValueId, ValueId>, Dim> measured_;
   std::map<ValueId, ValueRange> ranges_;
   std::map<ValueId, ValueRange> likely_ranges_;
+  std::map<ValueId, Dim> limits_;
   std::vector<Equality> equalities_;
 };
 

@@ -116,4 +116,18 @@ std::optional<Dim> known_distance(Expr begin, Expr end) {
   return sum.factors.empty() && is_moderate ? std::optional(sum.size + number) : std::nullopt;
 }
 
+std::optional<Dim> size_limiting(Expr x, const SizeFacts& facts) {
+  constexpr Int kLargestFactor = Int{1} << 20;
+  LinearSum sum;
+  sum.add(x, 1, kDepth);
+  for (const auto& [value, wrapped] : sum.factors) {
+    const auto factor = static_cast<Int>(wrapped);
+    const std::optional<Dim> limit = value == kNone ? 1 : facts.given_limit(value);
+    if (!limit || factor > kLargestFactor || factor < (value == kNone ? -kLargestFactor : 0))
+      return std::nullopt;
+    sum.size += *limit * factor;
+  }
+  return sum.size;
+}
+
 }  // namespace tfc

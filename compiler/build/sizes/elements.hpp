@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "compiler/build/scope/size_facts.hpp"
 #include "compiler/ir/expr.hpp"
 
 namespace tfc {
@@ -13,6 +14,9 @@ Exprs elements_of(Expr x);
 
 /// `end - begin`, if the data do not decide it, as in x[2 * i : 2 * (i + 1)] or range(p, p + n).
 std::optional<Dim> known_distance(Expr begin, Expr end);
+
+/// A size that `x` never exceeds, if it rises with counters that have such limits.
+std::optional<Dim> size_limiting(Expr x, const SizeFacts& facts);
 
 /// Whether `x` is a cast from a signed integer that keeps every value.
 bool widens(Expr x);

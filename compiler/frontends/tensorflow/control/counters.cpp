@@ -7,6 +7,7 @@
 #include "compiler/build/sizes/measuring.hpp"
 #include "compiler/build/sizes/value_range.hpp"
 #include "compiler/frontends/tensorflow/ops/op_facts.hpp"
+#include "compiler/ir/sizes.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -22,7 +23,7 @@ class CounterReader {
     }
   }
 
-  TripCount result(double most_iterations) const {
+  TripCount result(double most_iterations) {
     const std::vector<TensorRef>& condition = model_->nodes[loop_->condition].inputs;
     const double counted = condition.empty() ? HUGE_VAL : iterations_under(condition[0], 0);
     return trip_count(std::min(counted, most_iterations), counters_);
@@ -47,7 +48,7 @@ class CounterReader {
                node.inputs, [&](TensorRef input) { return is_invariant(input, depth + 1); });
   }
 
-  double iterations_under(TensorRef condition, Int depth) const {
+  double iterations_under(TensorRef condition, Int depth) {
     const NodeDef& node = model_->nodes[model_->source_of(condition).node];
     if (depth == kDeepest || node.inputs.empty()) return HUGE_VAL;
     if (node.op == "ToBool") return iterations_under(node.inputs[0], depth + 1);
@@ -61,6 +62,8 @@ class CounterReader {
       return HUGE_VAL;
     const Flow limit = lowerer_->flow_of(node.inputs[1]);
     if (!limit.is_live() || !std::holds_alternative<Expr>(limit.value)) return HUGE_VAL;
+    if (const std::optional<Dim> size = size_in(std::get<Expr>(limit.value)))
+      counters_[variable].last = *size - (node.op == "Less" ? 1 : 0);
     const double most = most_of(lowerer_->scope(), std::get<Expr>(limit.value));
     return counters_.at(variable).iterations_below(most + (node.op == "Less" ? 0 : 1));
   }

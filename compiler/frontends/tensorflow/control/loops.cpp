@@ -178,6 +178,8 @@ class LoopLowering {
     begin_layer(scope.graph(), named_node().name, {});
     Flows current = values_;
     unpack(scope, carried, current, trips_.within);
+    for (const auto& [counter, last] : trips_.lasts)
+      scope.sizes().give_limit(std::get<Expr>(current[counter].value), last);
     move_inside(scope, current);
     return current;
   }
