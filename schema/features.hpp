@@ -22,8 +22,8 @@ inline constexpr std::string_view kLinearAlgebraOp = "linear-algebra";
 inline constexpr std::string_view kCheckFiniteOp = "check-finite";
 inline constexpr std::string_view kFilteredResize = "filtered-resize";
 inline constexpr std::array kKnownFeatures = {
-    kNormalizeGroups, kRowUpdates,    kNarrowWeights, kResampleOp,    kInt8Ops,
-    kBf16Ops,         kVaryingSizes,  kSearchOp,      kPhiloxOp,      kHashDigitsOp,
-    kLinearAlgebraOp, kCheckFiniteOp, kMaskedFilters, kFilteredResize};
+    kNormalizeGroups, kRowUpdates,    kNarrowWeights, kResampleOp,     kInt8Ops,
+    kBf16Ops,         kVaryingSizes,  kSearchOp,      kPhiloxOp,       kHashDigitsOp,
+    kLinearAlgebraOp, kCheckFiniteOp, kMaskedFilters, kFilteredResize, kRangedRowUpdates};
 
 }  // namespace tfc

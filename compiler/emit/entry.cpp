@@ -160,7 +160,9 @@ void name_features(const Schedule& schedule, const Entry& entry, StoredPlan& pla
       if (precision == Precision::kInt8) name(kInt8Ops);
       if (precision == Precision::kBfloat16) name(kBf16Ops);
     }
-    if (is_row_update(schedule, step)) name(kRowUpdates);
+    if (!is_row_update(schedule, step)) continue;
+    name(kRowUpdates);
+    if (step.step.varies()) name(kRangedRowUpdates);
   }
 }
 

@@ -22,7 +22,7 @@ bool is_laid_like(const Slot& slot, const Slot& variable) {
 }
 
 bool replaces_rows(const ScheduledStep& step) {
-  if (step.step.ops.size() != 1 || step.step.varies()) return false;
+  if (step.step.ops.size() != 1) return false;
   const Operation& operation = step.step.ops[0];
   const auto* op = operation.op.as<Scatter>();
   return op != nullptr && op->update == Update::Replace && step.slots[operation.inputs[0]] != kNone;

@@ -72,5 +72,38 @@ TEST_F(RowUpdates, AreTakenBackWhenTheRunFails) {
   EXPECT_NE(state(), before);
 }
 
+TEST_F(RowUpdates, OfARangedNumberOfRowsAreInPlaceAndTakenBack) {
+  const Dim count = g.range(0, 8);
+  const Expr next = make(Scatter{}, {cache, g.input({count}, DType::I32), g.input({count, 5})});
+  g.assign(cache, next);
+  g.add_outputs({sums(next)});
+  CompiledPlan compiled = g.compiled(host_options());
+  ASSERT_TRUE(std::ranges::contains(compiled.plan.features, kRangedRowUpdates));
+  EXPECT_FALSE(std::ranges::contains(step_names(compiled), "Copy"));
+  Runner runner(std::move(compiled));
+  Executor& executor = runner.executor();
+  const auto state = [&] {
+    const std::span<std::byte> bytes = executor.state()->variable(0);
+    return std::vector(std::from_range, std::span(reinterpret_cast<float*>(bytes.data()), 64 * 5));
+  };
+  std::vector<float> expected = state();
+  const std::vector<std::vector<std::int32_t>> runs = {
+      {3}, {9, 3, 9, 64}, {}, {0, 1, 2, 3, 4, 5, 6, 63}, {7, 7, 7, 7, 7, 7, 7, -1}, {5, 5}};
+  float value = 100;
+  for (const std::vector<std::int32_t>& indices : runs) {
+    std::vector<float> rows(5 * indices.size());
+    for (float& element : rows) element = ++value;
+    executor.set_input_shape(0, std::array{std::ssize(indices)});
+    executor.bind(PortKind::kInput, 0, indices.data(), DType::I32, std::ssize(indices));
+    executor.bind(PortKind::kInput, 1, rows.data(), DType::F32, std::ssize(rows));
+    executor.poison();
+    const bool is_valid = indices.empty() || Interval{.end = 64}.contains(indices.back());
+    EXPECT_EQ(!executor.try_run(), is_valid);
+    for (std::size_t row = 0; is_valid && row < indices.size(); ++row)
+      std::copy_n(&rows[5 * row], 5, &expected[5 * indices[row]]);
+    EXPECT_EQ(state(), expected);
+  }
+}
+
 }  // namespace
 }  // namespace tfc::test
