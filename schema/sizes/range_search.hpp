@@ -17,7 +17,7 @@ struct ValueRange {
   double most = std::numeric_limits<double>::infinity();
 };
 
-/// A operation of the range of each of some symbols. Any other symbol has its whole range.
+/// A part of the range of each of some symbols. Any other symbol has its whole range.
 using Box = DimMap<Interval>;
 
 /// A range that holds all that `range_in` gives for the points of the symbols' ranges. It takes at
