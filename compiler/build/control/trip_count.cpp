@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "compiler/build/sizes/value_range.hpp"
+#include "schema/sizes/size_table.hpp"
 
 namespace tfc {
 
@@ -13,9 +14,10 @@ double LoopCounter::iterations_below(double end) const {
 }
 
 Int least_gain(Int first, Dim current, Dim next) {
-  const Box grown = {
-      {current, {std::clamp(first, current.least(), current.most()), current.most() + 1}}};
-  return static_cast<Int>(SizeFormula(next - current).range_in(grown).least);
+  // Moving the symbol's range lets the formula simplify, as max(n - 1, 0) does where n is positive.
+  const Dim grown = current + std::max<Int>(first - current.least(), 0);
+  return substituted(next - current, [&](Dim symbol) { return symbol == current ? grown : symbol; })
+      .least();
 }
 
 std::optional<Int> last_value_that_goes_on(const Scope& scope, Expr goes_on, Dim symbol) {
