@@ -289,7 +289,7 @@ Dim SizeTable::extreme(SizeKind kind, Dim left, Dim right) {
 Dim SizeTable::quotient(Dim dividend, Dim divisor) {
   if (divisor.most() <= 0) return 0;
   const Int smallest = std::max<Int>(divisor.least(), 1);
-  const Interval bounds = from_to(
+  Interval bounds = from_to(
       std::min(floor_div(dividend.least(), smallest),
                divisor.least() > 0 ? floor_div(dividend.least(), divisor.most()) : 0),
       std::max({floor_div(dividend.most(), smallest), floor_div(dividend.most(), divisor.most()),
@@ -300,6 +300,8 @@ Dim SizeTable::quotient(Dim dividend, Dim divisor) {
   // Where both are 0, this is what TensorFlow's Reshape makes of a -1.
   if (const auto exact = polynomial_of(dividend).divided_by(polynomial_of(divisor)))
     return interned(*exact, divisor.least() > 0 ? bounds : bounds_of(*exact));
+  if (divisor.least() > 0 && is_at_most(divisor, dividend))
+    bounds.begin = std::max<Int>(bounds.begin, 1);
   return interned({SizeKind::Quotient, dividend, divisor}, bounds);
 }
 
