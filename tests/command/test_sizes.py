@@ -80,13 +80,14 @@ def test_a_bound_for_a_node_that_has_no_size_gets_a_note(tfc):
 
 
 def test_an_op_that_needs_a_fixed_size_says_so_and_the_advice_works(tfc):
-    size = tfc.constant("size", "int_val: 2", 2, **INT)
+    paddings = tfc.constant("paddings", "int_val: [0, 0, 1, 1, 1, 1, 0, 0]", 4, 2, **INT)
     image = tfc.placeholder("x", -1, -1, 4, 1)
-    model = tfc.write_model(image, size, ("y", "ResizeArea", ["x", "size"], {}))
-    message = tfc.refusal("compile", model, "--input=x=1..2x4..8x4x1")
+    gradient = ("y", "MirrorPadGrad", ["x", "paddings"], {"mode": 's: "REFLECT"'})
+    model = tfc.write_model(image, paddings, gradient)
+    message = tfc.refusal("compile", model, "--input=x=2x4..8x4x1")
     assert "'y'" in message
     assert "one size with --input" in message
-    tfc.call("compile", model, "--input=x=1..2x8x4x1")
+    tfc.call("compile", model, "--input=x=2x8x4x1")
 
 
 @pytest.mark.parametrize("case", ["ranged_images", "ranged_sequences", "detections"])

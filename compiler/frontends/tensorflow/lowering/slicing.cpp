@@ -193,11 +193,7 @@ OpFamily slicing_ops() {
       {{"Slice"}, lower_slice, {.ignored = "Index", .input_dtypes = "T", .result_dtypes = "T"}},
       {{"StridedSlice"},
        lower_strided_slice,
-       {.ignored = "Index",
-        .input_dtypes = "T",
-        .result_dtypes = "T",
-        .note = "constant strides; a range of fixed length, as in `x[i:i + 4]`, must lie "
-                "within the tensor"}},
+       {.ignored = "Index", .input_dtypes = "T", .result_dtypes = "T", .note = "constant strides"}},
       {{"TensorStridedSliceUpdate"}, lower_strided_slice_update, {.ignored = "Index"}},
       {{"StridedSliceGrad"}, lower_strided_slice_gradient, {.ignored = "Index"}},
       {{"XlaDynamicSlice"}, lower_dynamic_slice, {.ignored = "Tindices"}},
