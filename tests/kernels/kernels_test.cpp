@@ -273,7 +273,8 @@ TEST_F(FastKernels, GroupNorm) {
 
 TEST_F(FastKernels, Resizing) {
   for (const Int channels : {1, 3, 8, 21}) {
-    for (const Sampling sampling : schema::EnumValuesSampling()) {
+    for (const Sampling sampling :
+         {Sampling::Asymmetric, Sampling::AlignCorners, Sampling::HalfPixel}) {
       for (const auto& [height, width] : {std::pair(4, 3), {25, 31}, {9, 1}}) {
         const Resize bilinear{.interpolation = Interpolation::Bilinear,
                               .sampling = sampling,
@@ -298,6 +299,22 @@ TEST_F(FastKernels, Resizing) {
           return Exprs{make(Sort{.count = 1}, {make(bilinear, {g.input(image)})})};
         });
       }
+    }
+  }
+  expect_checked({"jit.resize"});
+}
+
+TEST_F(FastKernels, ResizingWithFilters) {
+  for (const Interpolation filter : schema::EnumValuesInterpolation()) {
+    if (filter < Interpolation::Area) continue;
+    for (const auto& [height, width] : {std::pair(4, 3), {25, 7}}) {
+      const Resize op{
+          .interpolation = filter,
+          .sampling = filter == Interpolation::Area ? Sampling::Asymmetric : Sampling::Antialiased,
+          .height = height,
+          .width = width};
+      const Shape image = {2, 9, 11, height == 4 ? 3 : 21};
+      check([&](TestGraph& g) { return Exprs{with_epilogue(g, make(op, {g.input(image)}))}; });
     }
   }
   expect_checked({"jit.resize"});
