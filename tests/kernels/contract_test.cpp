@@ -7,6 +7,7 @@
 
 #include "kernels/machine/stored_target.hpp"
 #include "runtime/load/stored_step.hpp"
+#include "runtime/load/upgrade.hpp"
 #include "support/file.hpp"
 #include "tests/kernels/heap_watch.hpp"
 
@@ -38,7 +39,8 @@ TEST(Kernels, PrepareWithoutTheHeap) {
   for (const std::filesystem::path& path :
        std::filesystem::recursive_directory_iterator(TFC_RELEASED_PLANS)) {
     if (path.extension() != ".plan") continue;
-    const StoredPlan plan = read_plan_file(MappedFile(path).bytes()).plan;
+    StoredPlan plan = read_plan_file(MappedFile(path).bytes()).plan;
+    upgrade(plan);
     const Target target = target_of(plan);
     for (const StoredStep* stored : kernel_steps(plan.entries[0]->steps)) {
       const std::optional<Step> step = UnpackedStep(*plan.entries[0], *stored).example();
