@@ -105,9 +105,11 @@ Array last_row_of(const Array& array) {
 
 TEST(Property, RowsThatAreProvedIndependentGiveTheSameAlone) {
   const unsigned first = setting("TFC_FIRST_SEED", 0);
-  const unsigned count = setting("TFC_RANDOM_GRAPHS", 500) / 8;
+  const unsigned count = setting("TFC_RANDOM_GRAPHS", 500) / 10;
+  // About half of all graphs mix their rows.
+  const unsigned end = first + 3 * count;
   unsigned proved = 0;
-  for (unsigned seed = first; seed < first + count && !HasFailure(); ++seed) {
+  for (unsigned seed = first; proved < count && seed < end && !HasFailure(); ++seed) {
     TestGraph g(seed);
     build_random_sized_graph(g, {g.range(1, 3), 7, 9});
     Runner runner(g.compiled(host_options()));
@@ -122,7 +124,7 @@ TEST(Property, RowsThatAreProvedIndependentGiveTheSameAlone) {
     for (const auto& [alone, wanted] : std::views::zip(runner.outputs(), in_batch))
       EXPECT_LT(relative_error(alone, wanted, 1), 1e-4) << "seed " << seed;
   }
-  EXPECT_GT(proved, count / 2);
+  EXPECT_EQ(proved, count);
 }
 
 }  // namespace
