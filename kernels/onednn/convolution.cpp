@@ -40,6 +40,15 @@ Int vector_channels(const Tensor& filter) {
   return last[-1] == 1 && last[-3] == 1 ? last[-2] : last[-1];
 }
 
+/// oneDNN's generator of depthwise code never returns for some wide filters in int8 and bf16, from
+/// 15 taps on with AVX-512.
+bool may_hang(const Operation& convolution, const dnnl::primitive_desc& descriptor) {
+  constexpr Int kMostSafeTaps = 7;
+  return std::string_view(descriptor.impl_info_str()).starts_with("brdgmm") &&
+         convolution.op.sums() != Sums::Alike &&
+         convolution.op.as<Convolution>()->window.back().size > kMostSafeTaps;
+}
+
 Primitive describe_convolution(const Step& step, const Target& target) {
   const Stages stages(step);
   const Stage* stage = stages.only<Convolution>();
@@ -53,6 +62,7 @@ Primitive describe_convolution(const Step& step, const Target& target) {
   const auto descriptor =
       geometry.forward(dnnl::prop_kind::forward_inference, post_ops.bias, post_ops.attributes);
   expect_right_sums(step, descriptor);
+  expect(!may_hang(anchor, descriptor));
   Primitive primitive{.descriptor = descriptor,
                       .arguments = post_ops.arguments,
                       .cycles = product_cycles(step, vector_channels(filter), descriptor, target)};
