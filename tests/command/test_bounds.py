@@ -22,7 +22,7 @@ def test_the_arena_is_a_few_times_the_largest_input(tfc, case, largest_input):
 
 
 @pytest.mark.parametrize(
-    ("case", "op"), [("long_filters", "Convolution"), ("filtered_resizes", "Resize")]
+    ("case", "op"), [("long_filters", "Convolution"), ("long_filters", "Pool"), ("filtered_resizes", "Resize")]
 )
 def test_ranged_steps_keep_their_generated_kernels(tfc, case, op):
     kernels = {step["kernel"] for step in compiled(tfc, case)["steps"] if op in step["op"]}

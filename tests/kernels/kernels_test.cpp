@@ -85,6 +85,31 @@ TEST_F(FastKernels, DenseWindows) {
   expect_checked({"jit.window", "jit.winograd2", "jit.winograd4", "onednn.convolution"});
 }
 
+TEST_F(FastKernels, LongChannelwiseWindows) {
+  for (const Int taps : {10, 14, 31, 45, 70}) {
+    for (const char* padding : {"SAME", "VALID"}) {
+      const Shape image = {1, 2, 150, taps % 2 == 0 ? 16 : 21};
+      const Int stride = 1 + taps % 3 / 2;
+      const Attributes window = {{"strides", Ints{1, stride, stride, 1}}, {"padding", padding}};
+      const auto filter = [&](TestGraph& g) { return g.weights({2, taps, image[3], 1}); };
+      check([&](TestGraph& g) {
+        return Exprs{
+            with_epilogue(g, g.op("DepthwiseConv2dNative", {g.input(image), filter(g)}, window))};
+      });
+      check([&](TestGraph& g) {
+        const Expr result = g.op("DepthwiseConv2dNative", {g.input(image), filter(g)}, window);
+        return Exprs{g.op("DepthwiseConv2dNativeBackpropInput",
+                          {g.ints(image), filter(g), g.input(result.shape())}, window)};
+      });
+      Attributes pool = window;
+      pool.emplace("ksize", Ints{1, 1, taps, 1});
+      for (const char* name : {"AvgPool", "MaxPool"})
+        check([&](TestGraph& g) { return Exprs{g.op(name, {g.input(image)}, pool)}; });
+    }
+  }
+  expect_checked({"jit.window"});
+}
+
 TEST_F(FastKernels, ChannelwiseWindows) {
   for (const Int channels : kChannels) {
     for (const Int width : {1, 15, 16, 17, 50}) {

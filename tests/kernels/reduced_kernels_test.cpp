@@ -169,6 +169,7 @@ TEST_F(ReducedKernels, Depthwise) {
     check_convolution(
         {.window = {padded_axis(6, 5, 2), padded_axis(12, 5, 2)}, .groups = channels});
   }
+  check_convolution({.window = {padded_axis(1, 1), padded_axis(90, 33)}, .groups = 19});
   expect_checked({"jit.window"});
 }
 

@@ -47,6 +47,7 @@ class ChannelRowGenerator {
   static constexpr Ptr kInput{5};
   static constexpr Ptr kWeights{6};
   static constexpr Ptr kWeightsOffset{7};
+  static constexpr Ptr kPassesLeft{8};
   static constexpr Ptr kPadding{9};
 
   void advance(Site step) const {
@@ -85,26 +86,45 @@ class ChannelRowGenerator {
                  register_range(run.width, a.registers()));
   }
 
-  /// Loads each input pixel once, for all the outputs that it reaches.
   void emit_row_tap(const TileRun& run, bool partial) const {
+    Assembler& a = *a_;
+    const bool has_weights = plan_->kind == Kind::kMultiply;
+    a.load_ptr(kInput, at(kTap, offsetof(RowTap, input)));
+    a.advance(kInput, kInputOffset);
+    if (has_weights) a.load_ptr(kWeights, at(kTap, offsetof(RowTap, weights)));
+    std::span<const ColumnTap> taps = plan_->geometry.taps;
+    const Int pass = plan_->taps_per_pass(a.target().isa);
+    if (const Int passes = plan_->looped_passes(run, a.target().isa); passes > 0) {
+      // The taps are evenly spaced, so each pass is the first one further on, and so is the rest.
+      a.repeat(passes, kPassesLeft, [&] {
+        emit_pass(run, taps.first(pass), partial);
+        a.advance(kInput, bytes_to_pixel(taps[pass].source - taps[0].source));
+        if (has_weights)
+          a.advance(kWeights, (taps[pass].weights - taps[0].weights) * size_of(plan_->weights));
+      });
+      taps = taps.first(taps.size() % pass);
+    }
+    for (Int first = 0; first < std::ssize(taps); first += pass)
+      emit_pass(run, taps.subspan(first, std::min(pass, std::ssize(taps) - first)), partial);
+  }
+
+  /// Loads each input pixel once, for all the outputs that it reaches through `taps`.
+  void emit_pass(const TileRun& run, std::span<const ColumnTap> taps, bool partial) const {
     Assembler& a = *a_;
     const RowGeometry& geometry = plan_->geometry;
     const Vec input(run.width);
     const auto weight = [&](Int tap) { return Vec(run.width + 1 + tap); };
-    a.load_ptr(kInput, at(kTap, offsetof(RowTap, input)));
-    a.advance(kInput, kInputOffset);
     if (plan_->kind == Kind::kMultiply) {
-      a.load_ptr(kWeights, at(kTap, offsetof(RowTap, weights)));
-      for (Int tap = 0; tap < std::ssize(geometry.taps); ++tap) {
-        const Int bytes = geometry.taps[tap].weights * size_of(plan_->weights);
+      for (Int tap = 0; tap < std::ssize(taps); ++tap) {
+        const Int bytes = taps[tap].weights * size_of(plan_->weights);
         a.load(weight(tap), at(kWeights, kWeightsOffset) + bytes, a.lanes(), plan_->weights);
       }
     }
     Map<Int, Vector<std::pair<Int, Int>>> readers;
     for (Int pixel = 0; pixel < run.width; ++pixel) {
-      for (Int tap = 0; tap < std::ssize(geometry.taps); ++tap) {
-        if (geometry.reads(run.first_pixel + pixel, geometry.taps[tap])) {
-          readers[pixel * geometry.stride + geometry.taps[tap].source].emplace_back(pixel, tap);
+      for (Int tap = 0; tap < std::ssize(taps); ++tap) {
+        if (geometry.reads(run.first_pixel + pixel, taps[tap])) {
+          readers[pixel * geometry.stride + taps[tap].source].emplace_back(pixel, tap);
         } else if (geometry.reads_padding) {
           readers[kBeyond].emplace_back(pixel, tap);
         }
@@ -132,6 +152,10 @@ class ChannelRowGenerator {
     }
   }
 
+  Int bytes_to_pixel(Int source) const {
+    return source * plan_->input.strides[2] * plan_->input.element_bytes();
+  }
+
   /// Loads `count` channels of input pixel `source`.
   void emit_load(Vec to, Int source, Int count) const {
     Assembler& a = *a_;
@@ -141,7 +165,7 @@ class ChannelRowGenerator {
       is_factor ? a.load_factor(to, from, count, dtype) : a.load(to, from, count, dtype);
     };
     if (source == kBeyond) return load(at(kPadding), DType::U8);
-    const Address pixel = at(kInput, source * input.strides[2] * input.element_bytes());
+    const Address pixel = at(kInput, bytes_to_pixel(source));
     load(pixel, input.dtype);
     constexpr Int kToUpperHalf = 16;
     if (input.dtype == DType::BF16)

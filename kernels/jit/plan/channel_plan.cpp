@@ -12,25 +12,52 @@ MultiplyTraits multiply_traits(const ChannelPlan& plan, const Isa& isa) {
   return traits_of(isa, plan.sums_floats() ? Multiplier() : kWordMultiplier);
 }
 
-/// One for the input, one for each weight of a row of the filter, and the multiplier's.
-Int working_registers(const ChannelPlan& plan, const Isa& isa) {
-  const Int multiplying =
-      std::ssize(plan.geometry.taps) + multiply_traits(plan, isa).spare_registers;
-  return std::max(1 + (plan.kind == ChannelPlan::Kind::kMultiply ? multiplying : 0),
-                  plan.epilogue.spare_registers());
+/// One for the input, one for each weight of a pass, and the multiplier's.
+Int working_registers(const ChannelPlan& plan, Int taps, const Isa& isa) {
+  const Int multiplying = taps + multiply_traits(plan, isa).spare_registers;
+  return 1 + (plan.kind == ChannelPlan::Kind::kMultiply ? multiplying : 0);
+}
+
+Int widest_tile(const ChannelPlan& plan, const Isa& isa) {
+  const Int working = working_registers(plan, plan.taps_per_pass(isa), isa);
+  return std::min(kMaxChannelTileWidth,
+                  isa.registers - std::max(working, plan.epilogue.spare_registers()));
 }
 
 }  // namespace
 
+Int ChannelPlan::taps_per_pass(const Isa& isa) const {
+  constexpr Int kMostTapsInOnePass = 32;
+  // A narrower tile waits for its own sums.
+  constexpr Int kLeastWidth = 6;
+  const Int taps = std::ssize(geometry.taps);
+  if (taps <= kMostTapsInOnePass &&
+      isa.registers - working_registers(*this, taps, isa) >= kLeastWidth)
+    return taps;
+  return isa.registers / 2 - working_registers(*this, 0, isa);
+}
+
+Int ChannelPlan::looped_passes(const TileRun& run, const Isa& isa) const {
+  const bool is_inside =
+      geometry.reads_all(run.first_pixel) && geometry.reads_all(run.first_pixel + run.width - 1);
+  const Int taps = std::ssize(geometry.taps);
+  const Int pass = taps_per_pass(isa);
+  return is_inside && taps > pass ? taps / pass : 0;
+}
+
 Tiling ChannelPlan::tiling(const Isa& isa) const {
-  return {geometry.pixels,
-          std::min(kMaxChannelTileWidth, isa.registers - working_registers(*this, isa))};
+  return {geometry.pixels, widest_tile(*this, isa)};
 }
 
 bool ChannelPlan::is_compact(const Isa& isa) const {
-  constexpr std::size_t kMostTapsOfAllRuns = 256;
-  return working_registers(*this, isa) <= isa.registers - 4 &&
-         tile_runs(geometry, tiling(isa)).size() * geometry.taps.size() <= kMostTapsOfAllRuns;
+  constexpr Int kMostTapsInCode = 1024;
+  if (widest_tile(*this, isa) < 4) return false;
+  Int taps = 0;
+  for (const TileRun& run : tile_runs(geometry, tiling(isa))) {
+    const Int repeats = std::max<Int>(looped_passes(run, isa) - 1, 0);
+    taps += std::ssize(geometry.taps) - repeats * taps_per_pass(isa);
+  }
+  return taps <= kMostTapsInCode;
 }
 
 double ChannelPlan::cycles(double row_taps, const Target& target) const {

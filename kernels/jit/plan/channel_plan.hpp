@@ -24,6 +24,10 @@ struct ChannelPlan {
   Epilogue epilogue;
 
   bool sums_floats() const { return is_float(input.dtype); }
+  /// A tile takes a long row of the filter in passes, since its weights must stay in registers.
+  Int taps_per_pass(const Isa& isa) const;
+  /// How many passes of the run share their code, in a loop. None do if a tap meets the padding.
+  Int looped_passes(const TileRun& run, const Isa& isa) const;
   /// Whether the registers suffice and the code stays small.
   bool is_compact(const Isa& isa) const;
   Tiling tiling(const Isa& isa) const;
