@@ -22,6 +22,16 @@ ValueRange quotient(ValueRange a, ValueRange b) {
   return at_corners(a, b, [](double x, double y) { return x / y; });
 }
 
+/// For a function that is computed with an error of several ULPs.
+ValueRange roughly(ValueRange x) {
+  constexpr double kError = 1e-5;
+  return {x.least - std::abs(x.least) * kError, x.most + std::abs(x.most) * kError};
+}
+
+ValueRange root(ValueRange x) {
+  return {std::sqrt(std::max(x.least, 0.0)), std::sqrt(std::max(x.most, 0.0))};
+}
+
 ValueRange truth(bool always, bool ever) { return {always ? 1.0 : 0.0, ever ? 1.0 : 0.0}; }
 
 }  // namespace
@@ -52,21 +62,26 @@ ValueRange times(ValueRange a, ValueRange b) {
   return at_corners(a, b, [](double x, double y) { return x == 0 || y == 0 ? 0 : x * y; });
 }
 
-ValueRange of_function(Function function, DType dtype, std::span<const ValueRange> operands) {
+ValueRange of_function(Function function, bool may_be_nan, std::span<const ValueRange> operands) {
   using enum Function;
-  // A range of floats says nothing of NaN, which makes any comparison false.
-  const bool is_exact = !is_float(dtype);
+  // A NaN makes any comparison false.
+  const bool is_exact = !may_be_nan;
   const ValueRange first = operands.front();
   const ValueRange last = operands.back();
   switch (function) {
     case Cast: return first;
     case Neg: return {-first.most, -first.least};
-    case Abs: return {0, std::max(-first.least, first.most)};
+    case Abs:
+      return {std::max({first.least, -first.most, 0.0}), std::max(-first.least, first.most)};
     case Floor: return rising(first, std::floor);
     case Ceil: return rising(first, std::ceil);
     case Round: return rising(first, std::nearbyint);
-    case Exp: return rising(first, std::exp);
-    case Sqrt: return {0, std::sqrt(std::max(first.most, 0.0))};
+    case Exp: return roughly(rising(first, std::exp));
+    case Log: return first.least > 0 ? roughly(rising(first, std::log)) : ValueRange();
+    case Sqrt: return root(first);
+    case Rsqrt: return quotient({1, 1}, root(first));
+    case Reciprocal: return quotient({1, 1}, first);
+    case Pow: return first.least > 0 ? roughly(at_corners(first, last, std::pow)) : ValueRange();
     case Relu: return {0, std::max(first.most, 0.0)};
     case Relu6: return {0, 6};
     case Sigmoid: return {0, 1};
@@ -93,6 +108,14 @@ ValueRange of_function(Function function, DType dtype, std::span<const ValueRang
       return first.most == 0 ? last : first.least == 1 ? operands[1] : united(operands[1], last);
     default: return {};
   }
+}
+
+bool may_make_nan(Function function, std::span<const ValueRange> operands) {
+  using enum Function;
+  // Each of these gives a NaN only where `of_function` gives no bounds.
+  constexpr std::array kPlain = {Cast, Neg, Abs, Floor, Ceil, Round, Log,     Reciprocal, Square,
+                                 Add,  Sub, Mul, Div,   Pow,  Rsqrt, Minimum, Maximum,    Select};
+  return function == Sqrt ? operands[0].least < 0 : !std::ranges::contains(kPlain, function);
 }
 
 ValueRange stored_as(DType dtype, ValueRange range, bool wraps) {

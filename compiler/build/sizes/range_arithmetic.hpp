@@ -13,8 +13,10 @@ ValueRange united(ValueRange a, ValueRange b);
 ValueRange sum(ValueRange a, ValueRange b);
 ValueRange times(ValueRange a, ValueRange b);
 
-/// `dtype` is that of the first operand.
-ValueRange of_function(Function function, DType dtype, std::span<const ValueRange> operands);
+/// A range says nothing of NaN, so `may_be_nan` must tell whether an operand may hold one.
+ValueRange of_function(Function function, bool may_be_nan, std::span<const ValueRange> operands);
+/// Whether the function may give NaN for finite operands, although its own range is finite.
+bool may_make_nan(Function function, std::span<const ValueRange> operands);
 
 /// As a tensor of `dtype` holds it: floats round, and integers are cut off. An integer that leaves
 /// its dtype's range may be anything if `wraps`, and else stops at the end of that range.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "compiler/build/sizes/elements.hpp"
 #include "compiler/build/sizes/range_arithmetic.hpp"
@@ -41,7 +42,29 @@ class RangeAnalysis {
     has_floats_ |= is_float(x.dtype());
     Ranges ranges = computed(x, depth + 1);
     for (ValueRange& range : ranges) range = stored_in(x, range);
+    if (is_finite(x, ranges)) finite_.insert(x.id());
     return ranges_[x.id()] = std::move(ranges);
+  }
+
+  /// Whether `x` is sure to hold no NaN and no infinity, as arithmetic on sizes mostly is.
+  bool is_finite(Expr x, const Ranges& ranges) const {
+    if (!is_float(x.dtype())) return true;
+    const double greatest = size_of(x.dtype()) < 4 ? 6e4 : 3e38;
+    const auto fits = [&](ValueRange range) {
+      return -greatest < range.least && range.most < greatest;
+    };
+    if (!std::ranges::all_of(ranges, fits)) return false;
+    if (x.is_constant()) return true;
+    if (x.producer() == nullptr || !has_finite_operands(x)) return false;
+    if (const auto* op = x.as<Elementwise>())
+      return !ranged::may_make_nan(op->function, ranges_.at(x.operand(0).id()));
+    return x.producer()->op.moves_elements() ||
+           (x.as<Reduce>() != nullptr && x.operand(0).count().least() > 0);
+  }
+
+  bool has_finite_operands(Expr x) const {
+    return std::ranges::all_of(x.operands(),
+                               [&](Expr operand) { return finite_.contains(operand.id()); });
   }
 
   ValueRange stored_in(Expr x, ValueRange range) const {
@@ -70,7 +93,7 @@ class RangeAnalysis {
       Ranges own;
       for (const Ranges& operand : operands) own.push_back(operand[i % operand.size()]);
       ranges.push_back(
-          ranged::of_function(x.as<Elementwise>()->function, x.operand(0).dtype(), own));
+          ranged::of_function(x.as<Elementwise>()->function, !has_finite_operands(x), own));
     }
     return ranges;
   }
@@ -125,7 +148,7 @@ class RangeAnalysis {
                                 : op.reduction == Min     ? Function::Minimum
                                                           : Function::Maximum;
       const auto combine = [&](ValueRange a, ValueRange b) {
-        return stored_in(x, ranged::of_function(function, x.dtype(), std::array{a, b}));
+        return stored_in(x, ranged::of_function(function, true, std::array{a, b}));
       };
       return std::ranges::fold_left_first(each, combine).value();
     }
@@ -145,6 +168,7 @@ class RangeAnalysis {
   const Box* box_;
   std::map<ValueId, ValueRange>* captured_;
   std::map<ValueId, Ranges> ranges_;
+  std::set<ValueId> finite_;
   Dims symbols_;
   bool has_floats_ = false;
 };
