@@ -85,6 +85,31 @@ TEST_F(FastKernels, DenseWindows) {
   expect_checked({"jit.window", "jit.winograd2", "jit.winograd4", "onednn.convolution"});
 }
 
+TEST_F(FastKernels, LongFiltersWhoseTapsLieApart) {
+  for (const Int inputs : {3, 8, 18}) {
+    const Shape image = {1, 2, 170, 2 * inputs};
+    check([&](TestGraph& g) {
+      return Exprs{
+          with_epilogue(g, g.op("Conv2D", {g.input(image), g.weights({2, 140, inputs, 32})},
+                                {{"strides", Ints{1, 1, 1, 1}}, {"padding", "VALID"}}))};
+    });
+    check([&](TestGraph& g) {
+      return Exprs{g.op(
+          "Conv2D", {g.input(image), g.weights({1, 17, 2 * inputs, 19})},
+          {{"strides", Ints{1, 1, 1, 1}}, {"dilations", Ints{1, 1, 3, 1}}, {"padding", "VALID"}})};
+    });
+  }
+  for (const auto& [taps, stride] : {std::pair(36, 2), {64, 32}}) {
+    check([&](TestGraph& g) {
+      return Exprs{g.op(
+          "Conv2DBackpropInput",
+          {g.ints({1, 1, 60 * stride, 16}), g.weights({1, taps, 16, 5}), g.input({1, 1, 60, 5})},
+          {{"strides", Ints{1, 1, stride, 1}}, {"padding", "SAME"}})};
+    });
+  }
+  expect_checked({"jit.window"});
+}
+
 TEST_F(FastKernels, LongChannelwiseWindows) {
   for (const Int taps : {10, 14, 31, 45, 70}) {
     for (const char* padding : {"SAME", "VALID"}) {

@@ -148,6 +148,10 @@ TEST_F(ReducedKernels, Convolution) {
       {.window = {padded_axis(4, 3, 2), padded_axis(9, 3, 2)}, .inputs = 1, .outputs = 8});
   check_convolution(
       {.window = {padded_axis(3, 3), padded_axis(7, 3)}, .inputs = 6, .groups = 3, .outputs = 5});
+  check_convolution({.window = {padded_axis(1, 1), {.input = 50, .size = 20}},
+                     .inputs = 21,
+                     .groups = 2,
+                     .outputs = 16});
   check_convolution({.window = {padded_axis(3, 3), padded_axis(3, 1), padded_axis(4, 3)},
                      .inputs = 4,
                      .outputs = 16});

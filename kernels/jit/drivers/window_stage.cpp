@@ -10,7 +10,7 @@ namespace {
 
 constexpr Int kMostRowTaps = 8192;
 constexpr Int kMostColumnTaps = 8192;
-constexpr Int kMostPhases = 16;
+constexpr Int kMostPhases = 32;
 
 std::optional<Window> window_of(const Op& op) {
   if (const auto* convolution = op.as<Convolution>()) return convolution->window.fixed();

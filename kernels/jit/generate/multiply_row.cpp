@@ -9,12 +9,6 @@ namespace tfc::jit {
 namespace {
 
 constexpr Int kUnpackedRowsAhead = 8;
-/// A deeper sum is made in blocks of this many terms, so that it does not drift.
-constexpr Int kTermsPerBlock = 1024;
-
-bool sums_in_blocks(const MultiplyPlan& plan, const TapSpan& span) {
-  return plan.multiplier.sums_floats() && span.depth > 4 * kTermsPerBlock;
-}
 
 class MultiplyRowGenerator {
  public:
@@ -44,8 +38,9 @@ class MultiplyRowGenerator {
   static constexpr Ptr kBlocksLeft{9};
   static constexpr Ptr kTileCounts{10};
   static constexpr Ptr kPadding{11};
-  /// Only floats have a mask, and they have neither padding nor, when masked, blocks.
+  /// Only floats have a mask, and they have no padding.
   static constexpr Ptr kMask = kPadding;
+  /// A loop over column taps has no blocks in it.
   static constexpr Ptr kColumnTapsLeft = kBlocksLeft;
 
   RegisterTile tile_of(const TileRun& run) const {
@@ -85,7 +80,10 @@ class MultiplyRowGenerator {
     for (Int i = 0; i < totals; ++i) a.store_vector(total_of(i), Vec(i));
     const Epilogue& epilogue = plan_->epilogue;
     prefetch_operands(a, epilogue.accesses, sites);
-    for_each_span(spans, [&](const TapSpan& span) { emit_span(run, span); });
+    for_each_row_tap([&] {
+      if (share_their_code(*plan_, run, spans)) return emit_loop_over(spans, run);
+      for (const TapSpan& span : spans) emit_span(run, span);
+    });
     join_chains(tile);
     for (Int i = 0; i < totals; ++i) a.apply(Opcode::kAdd, Vec(i), {Vec(i), total_of(i)});
     a.advance(kStack, totals * a.vector_bytes());
@@ -97,13 +95,11 @@ class MultiplyRowGenerator {
               run.width * plan_->geometry.stride * plan_->input.pixel * multiplier_.input_bytes());
   }
 
-  /// Emits `body` for each span, within a loop over the row taps.
-  void for_each_span(std::span<const TapSpan> spans,
-                     const Closure<void(const TapSpan&)>& body) const {
+  void for_each_row_tap(const Closure<void()>& body) const {
     Assembler& a = *a_;
     a.load_ptr(kTap, argument(offsetof(RowArguments, taps)));
     a.repeat(argument(offsetof(RowArguments, tap_count)), kTapsLeft, [&] {
-      for (const TapSpan& span : spans) body(span);
+      body();
       a.advance(kTap, sizeof(RowTap));
     });
   }
@@ -167,12 +163,37 @@ class MultiplyRowGenerator {
   }
 
   void emit_span(const TileRun& run, const TapSpan& span) const {
+    if (meets_padding(run, span)) a_->load_ptr(kPadding, argument(offsetof(RowArguments, padding)));
+    start_span(span);
+    emit_depth(run, span);
+  }
+
+  void emit_loop_over(std::span<const TapSpan> spans, const TileRun& run) const {
+    Assembler& a = *a_;
+    const InputRow& input = plan_->input;
+    const auto [first, second] = std::pair(spans[0].first, spans[1].first);
+    const Int runs = plan_->depth / input.run;
+    start_span(spans[0]);
+    a.repeat(std::ssize(spans), kColumnTapsLeft, [&] {
+      // The span that reads the last pixels has the least slack.
+      emit_depth(run, second.source > first.source ? spans.back() : spans.front());
+      a.advance(kInput, ((second.source - first.source) * input.pixel - runs * input.run_stride) *
+                            multiplier_.input_bytes());
+      a.advance(kWeights, (second.weights - first.weights) * multiplier_.weight_bytes() -
+                              runs * input.run * weight_row_bytes());
+    });
+  }
+
+  bool meets_padding(const TileRun& run, const TapSpan& span) const {
+    return plan_->geometry.reads_padding && std::ssize(span.pixels) < run.width;
+  }
+
+  /// Multiplies all of a span's depth, and leaves the pointers after its last whole run.
+  void emit_depth(const TileRun& run, const TapSpan& span) const {
     Assembler& a = *a_;
     const RegisterTile tile = tile_of(run);
     const InputRow& input = plan_->input;
-    const bool reads_padding = plan_->geometry.reads_padding && std::ssize(span.pixels) < run.width;
-    if (reads_padding) a.load_ptr(kPadding, argument(offsetof(RowArguments, padding)));
-    start_span(span);
+    const bool reads_padding = meets_padding(run, span);
     const auto emit_runs = [&](Int count) {
       a.repeat(count, kRunsLeft, [&] {
         emit_products(run, span, input.run);
@@ -211,7 +232,9 @@ class MultiplyRowGenerator {
     a.unless_finite(total, spare, [&] {
       for (Int i = 0; i < sums; ++i) a.set(Vec(i), 0);
       a.begin_products(tile);
-      for_each_span(spans, [&](const TapSpan& span) { emit_masked_span(run, span); });
+      for_each_row_tap([&] {
+        for (const TapSpan& span : spans) emit_masked_span(run, span);
+      });
     });
   }
 

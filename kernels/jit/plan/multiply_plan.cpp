@@ -34,6 +34,18 @@ Vector<TapSpan> spans_of(const MultiplyPlan& plan, const TileRun& run) {
   return spans;
 }
 
+bool share_their_code(const MultiplyPlan& plan, const TileRun& run,
+                      std::span<const TapSpan> spans) {
+  constexpr std::size_t kMostUnrolled = 16;
+  const auto is_whole = [&](const TapSpan& span) { return std::ssize(span.pixels) == run.width; };
+  return spans.size() > kMostUnrolled && spans.size() == plan.geometry.taps.size() &&
+         std::ranges::all_of(spans, is_whole) && !plan.has_mask && !sums_in_blocks(plan, spans[0]);
+}
+
+bool sums_in_blocks(const MultiplyPlan& plan, const TapSpan& span) {
+  return plan.multiplier.sums_floats() && span.depth > 4 * kTermsPerBlock;
+}
+
 Panels::Panels(Int total, const Isa& isa, bool is_wide) : channels(total) {
   const Int vectors = ceil_div(total, isa.lanes());
   const Int most = traits_of(isa).panel_vectors + (is_wide ? 1 : 0);
@@ -90,7 +102,8 @@ void MultiplyPlan::prefetch_within(Int tiles) {
 bool MultiplyPlan::is_compact(const Isa& isa) const {
   Int loops = 0;
   for (const TileRun& run : tile_runs(geometry, tiling(isa))) {
-    loops += std::max<Int>(1, std::ssize(spans_of(*this, run)));
+    const Vector<TapSpan> spans = spans_of(*this, run);
+    loops += spans.empty() || share_their_code(*this, run, spans) ? 1 : std::ssize(spans);
     if (loops > kMostLoops) return false;
   }
   return true;

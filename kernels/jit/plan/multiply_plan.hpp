@@ -96,5 +96,12 @@ struct TapSpan {
 };
 
 Vector<TapSpan> spans_of(const MultiplyPlan& plan, const TileRun& run);
+/// Whether a run's spans are the turns of one loop. That takes many of them, alike and evenly
+/// spaced, as a long filter has if it is grouped or dilated.
+bool share_their_code(const MultiplyPlan& plan, const TileRun& run, std::span<const TapSpan> spans);
+
+/// A deep sum is made in blocks of this many terms, so that it does not drift.
+constexpr Int kTermsPerBlock = 1024;
+bool sums_in_blocks(const MultiplyPlan& plan, const TapSpan& span);
 
 }  // namespace tfc::jit
