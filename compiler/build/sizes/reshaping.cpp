@@ -59,6 +59,15 @@ Dims completed(Scope& scope, Dims shape, const Dims& source) {
   return shape;
 }
 
+bool may_be_open(const Scope& scope, Expr extent) {
+  return !size_in(extent) && range_of(scope, extent).least < 0;
+}
+
+Expr unless_open(const Scope& scope, Expr extent, Expr meaning) {
+  if (extent.scalar() == -1) return meaning;
+  return may_be_open(scope, extent) ? select(equal(extent, -1), meaning, extent) : extent;
+}
+
 Expr reshape_by_data(Scope& scope, Expr x, const Exprs& extents) {
   const std::string misfit =
       text("cannot reshape {} to the shape that it is given", to_string(x.shape()));
@@ -85,7 +94,7 @@ Expr reshape_by_data(Scope& scope, Expr x, const Exprs& extents) {
           : std::ranges::find_if(extents, [](Expr extent) { return !size_in(extent); });
   Dims shape;
   for (auto extent = extents.begin(); extent != extents.end(); ++extent) {
-    const bool is_plain = has_open || size_in(*extent) || range_of(scope, *extent).least >= 0;
+    const bool is_plain = has_open || !may_be_open(scope, *extent);
     shape.push_back(extent == implied  ? Dim(-1)
                     : size_in(*extent) ? *size_in(*extent)
                                        : size_up_to(scope, is_plain ? *extent : resolved(*extent),

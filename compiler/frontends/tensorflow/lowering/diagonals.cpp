@@ -4,6 +4,8 @@
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/indexing.hpp"
 #include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/sizes/measuring.hpp"
+#include "compiler/build/sizes/reshaping.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
@@ -83,15 +85,31 @@ struct Band {
   }
 };
 
+/// MatrixDiag's rows and columns. An open one is the least that fits, but two make a square.
+Dims sides_of_matrix(NodeContext& node, const Dims& least) {
+  const Dim square = greatest_of(least[0], least[1]);
+  if (!node.may_leave_open(2) && !node.may_leave_open(3)) {
+    const Dims given = {node.size(2), node.size(3)};
+    if (given.are_all(-1)) return {square, square};
+    return {given[0].is(-1) ? least[0] : given[0], given[1].is(-1) ? least[1] : given[1]};
+  }
+  const Exprs given = {reshape(node.indices(2), {}), reshape(node.indices(3), {})};
+  Dims sides;
+  for (const Int dim : {0, 1}) {
+    const Expr open = select(equal(given[1 - dim], -1), size_scalar(node.graph(), square),
+                             size_scalar(node.graph(), least[dim]));
+    sides.push_back(measured_size(node.scope(), unless_open(node.scope(), given[dim], open)));
+  }
+  return sides;
+}
+
 Exprs lower_matrix_diag(NodeContext& node, Version version) {
   const Expr packed = node.input(0);
   require(packed.rank() > 0, "its input must not be a scalar");
   Band band(node, 1, version);
   const Dim length = packed.shape().back();
   const Dims least = {length - std::min<Int>(band.high, 0), length + std::max<Int>(band.low, 0)};
-  Dims shape = version >= kV2 ? Dims{node.size(2), node.size(3)} : least;
-  if (shape == Dims{-1, -1}) shape.assign(2, greatest_of(least[0], least[1]));
-  for (const Int dim : {0, 1}) shape[dim] = shape[dim].is(-1) ? least[dim] : shape[dim];
+  const Dims shape = version >= kV2 ? sides_of_matrix(node, least) : least;
   check_type({packed.dtype(), shape});
   band.set_matrix(shape);
   return {band.placed(packed, version >= kV2 ? reshape(node.input(4), {}) : filled(packed, {}, 0))};

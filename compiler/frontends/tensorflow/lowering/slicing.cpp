@@ -12,6 +12,7 @@
 #include "compiler/build/layers/subtensor.hpp"
 #include "compiler/build/sizes/elements.hpp"
 #include "compiler/build/sizes/measuring.hpp"
+#include "compiler/build/sizes/reshaping.hpp"
 #include "compiler/build/sizes/value_range.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
@@ -126,11 +127,25 @@ Exprs lower_split(NodeContext& node) {
   return split_along(x, axis, Dims(count, x.shape()[axis] / count));
 }
 
+/// The sizes of SplitV's parts, of which a run may leave one open.
+Dims sizes_of_parts(NodeContext& node, Dim extent) {
+  const std::string misfit = misfit_of_parts(extent);
+  if (!node.may_leave_open(1)) return node.sizes(1, extent, misfit);
+  const Exprs given = elements_of(node.input(1));
+  Expr rest = size_scalar(node.graph(), extent);
+  for (const Expr size : given) rest = rest - maximum(size, 0);
+  Dims sizes;
+  for (const Expr size : given)
+    sizes.push_back(
+        size_up_to(node.scope(), unless_open(node.scope(), size, rest), extent, misfit));
+  return sizes;
+}
+
 Exprs lower_split_v(NodeContext& node) {
   const Expr x = node.input(0);
   const Int axis = dimension_of(node.known_int(2), x.rank());
   const Dim extent = x.shape()[axis];
-  Dims sizes = node.sizes(1, extent, misfit_of_parts(extent));
+  Dims sizes = sizes_of_parts(node, extent);
   require(node.integer("num_split") == std::ssize(sizes), "num_split does not fit its sizes");
   if (const auto open = std::ranges::find(sizes, Dim(-1)); open != sizes.end())
     *open = greatest_of(extent - total_size(sizes) - 1, 0);

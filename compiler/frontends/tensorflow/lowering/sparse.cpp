@@ -19,9 +19,24 @@ Expr positions_at(NodeContext& node, Int index, Int rank) {
   return conformed(positions, {positions.shape()[0], rank}, "its indices do not fit its shape");
 }
 
+/// SparseReshape's new shape, of which a run may leave one extent open.
+Dims new_shape(NodeContext& node, const Dims& before) {
+  if (!node.may_leave_open(2)) return completed(node.scope(), node.sizes(2), before);
+  const Exprs given = elements_of(node.input(2));
+  Expr rest = size_scalar(node.graph(), product(before));
+  for (const Expr extent : given) rest = rest / maximum(extent, 1);
+  Dims shape;
+  for (const Expr extent : given) {
+    shape.push_back(size_up_to(node.scope(), unless_open(node.scope(), extent, rest),
+                               nonzero_product(before).most(),
+                               text("cannot reshape {} to the shape that it is given", before)));
+  }
+  return shape;
+}
+
 Exprs lower_sparse_reshape(NodeContext& node) {
   const Dims before = node.sizes(1);
-  const Dims after = completed(node.scope(), node.sizes(2), before);
+  const Dims after = new_shape(node, before);
   check_type({DType::Bool, before});
   check_type({DType::Bool, after});
   check_equal(node.graph(), product(before), product(after),

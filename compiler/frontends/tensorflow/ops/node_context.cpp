@@ -5,6 +5,7 @@
 #include "compiler/build/scope/remedy.hpp"
 #include "compiler/build/sizes/elements.hpp"
 #include "compiler/build/sizes/measuring.hpp"
+#include "compiler/build/sizes/reshaping.hpp"
 #include "compiler/frontends/tensorflow/ops/datum_scope.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
@@ -106,6 +107,13 @@ Dims NodeContext::sizes(Int index, Dim most, const std::string& excess) {
 Dim NodeContext::size(Int index, Dim most, const std::string& excess) {
   require(input(index).count().is(1), "input {} must be one number", index);
   return sizes(index, most, excess)[0];
+}
+
+bool NodeContext::may_leave_open(Int index) {
+  if (input(index).is_constant()) return false;
+  const Exprs elements = elements_of(input(index));
+  return !std::ranges::contains(elements, -1, &Expr::scalar) &&
+         std::ranges::any_of(elements, [&](Expr each) { return may_be_open(*scope_, each); });
 }
 
 const Attribute& NodeContext::attribute(std::string_view name) {

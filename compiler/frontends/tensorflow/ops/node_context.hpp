@@ -42,6 +42,8 @@ class NodeContext {
   /// The same for sizes that must be at most `most`. `excess` says what it means if one is not.
   Dims sizes(Int index, Dim most, const std::string& excess);
   Dim size(Int index, Dim most, const std::string& excess);
+  /// Whether a run may find a -1 in an input of sizes, where the model itself has none.
+  bool may_leave_open(Int index);
 
   // Saved files omit attributes that have their default values. Without one, it must be there.
   Int integer(std::string_view name, std::optional<Int> otherwise = {});
