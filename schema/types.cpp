@@ -54,6 +54,13 @@ std::string to_string(const SymbolicType& type) {
   return text("{} {}", name_of(type.dtype), type.shape);
 }
 
+void refuse_as_too_large(const Dims& shape) {
+  fail("shape {} is too large{}", shape,
+       shape.varies()
+           ? "; give smaller ranges, or lower the sizes that the data decide with --bound N"
+           : "");
+}
+
 void check_type(const SymbolicType& type) {
   require(type.dtype <= DType::MAX, "unknown dtype");
   require(type.rank() <= kMaxRank, "rank {} is over the limit of {}", type.rank(), kMaxRank);
@@ -61,13 +68,11 @@ void check_type(const SymbolicType& type) {
   for (const Dim size : type.shape) {
     const Int extent = size.most();
     if (extent < 0) fail("shape {} has a negative dimension", type.shape);
-    if (extent > kMaxElements / (size.varies() ? 1 : count))
-      fail("shape {} is too large", type.shape);
+    if (extent > kMaxElements / (size.varies() ? 1 : count)) refuse_as_too_large(type.shape);
     if (!size.varies()) count *= std::max<Int>(extent, 1);
   }
   // Sizes that vary need not reach their bounds together.
-  if (type.shape.varies() && type.count().most() > kMaxElements)
-    fail("shape {} is too large", type.shape);
+  if (type.shape.varies() && type.count().most() > kMaxElements) refuse_as_too_large(type.shape);
 }
 
 }  // namespace tfc

@@ -107,6 +107,7 @@ Vector<Type> fixed_types(std::span<const SymbolicType> types);
 std::string to_string(const SymbolicType& type);
 /// Fails unless the dtype exists and the shape is within the limits above.
 void check_type(const SymbolicType& type);
+[[noreturn]] void refuse_as_too_large(const Dims& shape);
 
 }  // namespace tfc
 

@@ -1,12 +1,14 @@
 #include "compiler/emit/entry.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <ranges>
 
 #include "compiler/emit/arena.hpp"
 #include "compiler/emit/sizes.hpp"
 #include "compiler/fusion/ranged_choices.hpp"
 #include "compiler/schedule/state.hpp"
+#include "support/failure.hpp"
 
 namespace tfc {
 namespace {
@@ -26,6 +28,9 @@ class EntryWriter {
     for (const auto& [name, id, initial] : values) {
       if (initial) continue;
       const SymbolicType& type = graph.value(id).type;
+      // A caller makes room for the greatest extents together, though no run may reach them so.
+      if (std::ranges::fold_left(type.shape.most(), 1.0, std::multiplies()) > kMaxElements)
+        in_context([&] { return text("'{}'", name); }, [&] { refuse_as_too_large(type.shape); });
       ports.push_back(std::make_unique<Port>(
           Port{.name = name, .dtype = type.dtype, .shape = sizes_.stored(type.shape)}));
     }

@@ -22,7 +22,8 @@ def test_the_arena_is_a_few_times_the_largest_input(tfc, case, largest_input):
 
 
 @pytest.mark.parametrize(
-    ("case", "op"), [("long_filters", "Convolution"), ("long_filters", "Pool"), ("filtered_resizes", "Resize")]
+    ("case", "op"),
+    [("long_filters", "Convolution"), ("long_filters", "Pool"), ("filtered_resizes", "Resize")],
 )
 def test_ranged_steps_keep_their_generated_kernels(tfc, case, op):
     kernels = {step["kernel"] for step in compiled(tfc, case)["steps"] if op in step["op"]}
@@ -100,3 +101,18 @@ def test_a_refusal_names_the_sizes_that_do_not_fit(tfc):
     refusal = tfc.refusal("run", "model.plan", "--input=a=a.npy", "--input=b=b.npy")
     assert "cannot broadcast [n = 1..4] to [" in refusal
     assert "b[0]" in refusal
+
+
+@pytest.mark.parametrize("rows", ["1..800", "0..800"])
+def test_an_output_too_large_to_hold_is_refused_and_a_bound_helps(tfc, rows):
+    model = tfc.write_model(
+        tfc.placeholder("x", -1, 4),
+        tfc.placeholder("shape", 4, **INT),
+        ("y", "Reshape", ["x", "shape"], {}),
+    )
+    refusal = tfc.refusal("compile", model, f"--input=x={rows}x4")
+    assert "'y'" in refusal
+    assert "--bound N" in refusal
+    tfc.call("compile", model, f"--input=x={rows}x4", "--bound=8")
+    inputs = {"x": np.ones((6, 4), np.float32), "shape": np.int32([2, -1, 3, 1])}
+    assert tfc.run(inputs, ["y"])[0].shape == (2, 4, 3, 1)

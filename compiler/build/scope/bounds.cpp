@@ -1,6 +1,7 @@
 #include "compiler/build/scope/bounds.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "schema/sizes/range_search.hpp"
 #include "schema/sizes/size_table.hpp"
@@ -31,6 +32,10 @@ std::optional<Int> BoundsInUse::for_node(const std::string& node, bool has_own_b
   if (has_own_bound && !general_is_for_all) return std::nullopt;
   general_is_used = true;
   return given.general;
+}
+
+bool BoundsInUse::extend_general() {
+  return given.general && !general_is_used && !std::exchange(general_is_for_all, true);
 }
 
 std::optional<std::string> advice_on_bounds(const Graph& graph, const BoundsInUse& bounds) {

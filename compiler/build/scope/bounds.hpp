@@ -30,6 +30,8 @@ struct BoundsInUse {
 
   /// The user's bound for a size of this node's, if one applies.
   std::optional<Int> for_node(const std::string& node, bool has_own_bound);
+  /// If no size has needed the general bound, makes it hold for all. Returns whether that is new.
+  bool extend_general();
 };
 
 /// If a tensor may be huge, and far larger than the inputs, because of a size that the data decide:

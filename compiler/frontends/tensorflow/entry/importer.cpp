@@ -226,7 +226,7 @@ bool needs_randomness(const Model& model, ImportRequest request,
   }
 }
 
-/// Imports again for as long as that gives more slices a fixed length.
+/// Imports again for as long as that gives more slices a fixed length, or more sizes a bound.
 Imported import_entry(const Model& model, const ImportRequest& request,
                       std::set<std::string>& state, BoundsInUse& bounds,
                       std::vector<std::string>& notes) {
@@ -237,11 +237,12 @@ Imported import_entry(const Model& model, const ImportRequest& request,
       if (!bounds.slice_lengths.learn_from(entry.graph)) return entry;
     } catch (const Failure& failure) {
       const std::optional<std::string> node = bounds.slice_lengths.keep_all_full();
+      // The model's own bounds may be what is too large.
+      if (!node && bounds.extend_general()) continue;
       if (!node) throw;
       notes.push_back(
           text("a slice such as '{}' keeps its length, and fails a run in which it reaches past "
-               "the edge, "
-               "where TensorFlow would shorten it. With a length that varies: {}",
+               "the edge, where TensorFlow would shorten it. With a length that varies: {}",
                *node, failure.what()));
     }
   }
@@ -263,10 +264,7 @@ std::vector<Imported> import_graphs(const Model& model,
       entries.push_back(import_entry(model, request, state, bounds, notes));
     }
     if (state.size() > known) continue;
-    if (bounds.given.general && !bounds.general_is_used && !bounds.general_is_for_all) {
-      bounds.general_is_for_all = true;
-      continue;
-    }
+    if (bounds.extend_general()) continue;
     for (const auto& [node, bound] : bounds.given.by_node) {
       if (!bounds.used_nodes.contains(node))
         entries[0].notes.push_back(
