@@ -1,4 +1,4 @@
-"""Sizes are bounded by what a run can need, and only where they vary. See fixtures/bound_graphs.py."""
+"""Sizes are bounded by what a run can need. The graphs are in fixtures/bound_graphs.py."""
 
 import re
 
