@@ -86,8 +86,8 @@ List::value_type BasicLayout<List>::offset(Int dim, Int index) const {
 }
 
 template <class List>
-BasicLayout<List> dense_layout(const List& shape, const Ints& order, Vector<Block> blocks) {
-  BasicLayout<List> layout{.strides = List(shape.size()), .blocks = std::move(blocks)};
+BasicLayout<List> dense_layout(const List& shape, const Ints& order, const Vector<Block>& blocks) {
+  BasicLayout<List> layout{.strides = List(shape.size()), .blocks = blocks};
   typename List::value_type stride = tile_size(layout);
   for (const Int dim : std::views::reverse(order)) {
     layout.strides[dim] = stride;
@@ -268,7 +268,7 @@ std::string layout_name(const List& shape, const BasicLayout<List>& layout) {
 
 template struct BasicLayout<Ints>;
 template Layout normalized(Layout, const Ints&);
-template Layout dense_layout(const Ints&, const Ints&, Vector<Block>);
+template Layout dense_layout(const Ints&, const Ints&, const Vector<Block>&);
 template Layout channel_blocked_layout(const Ints&, Int);
 template Ints stored_shape(const Ints&, const Layout&);
 template Int span_of(const Ints&, const Layout&);
@@ -282,7 +282,7 @@ template std::optional<OffsetLayout<Ints>> sliced_layout(const Layout&, const In
 
 template struct BasicLayout<Dims>;
 template SymbolicLayout normalized(SymbolicLayout, const Dims&);
-template SymbolicLayout dense_layout(const Dims&, const Ints&, Vector<Block>);
+template SymbolicLayout dense_layout(const Dims&, const Ints&, const Vector<Block>&);
 template SymbolicLayout channel_blocked_layout(const Dims&, Int);
 template Dims stored_shape(const Dims&, const SymbolicLayout&);
 template Dim span_of(const Dims&, const SymbolicLayout&);

@@ -53,7 +53,8 @@ template <class List = Ints>
 BasicLayout<List> normalized(BasicLayout<List> layout, const List& shape);
 /// A dense layout with the dimensions in `order`, outermost first.
 template <class List = Ints>
-BasicLayout<List> dense_layout(const List& shape, const Ints& order, Vector<Block> blocks = {});
+BasicLayout<List> dense_layout(const List& shape, const Ints& order,
+                               const Vector<Block>& blocks = {});
 /// TensorFlow's layout: dense and row-major.
 template <class List = Ints>
 BasicLayout<List> plain_layout(const List& shape) {

@@ -123,6 +123,16 @@ probe = executable(
   kwargs: finds_onednn_backend,
 )
 
+# The Python tests compile these themselves. They are here so that the linters see them.
+static_library(
+  'counted_allocations',
+  files('helpers/counted_malloc.c', 'package/new_sizes.c'),
+  c_args: ['-DCOUNTER=""', '-DLIBRARY=""'],
+  dependencies: runtime,
+  override_options: ['unity=off'],
+  build_by_default: false,
+)
+
 subdir('compatibility')
 
 pytest = find_program('pytest', required: get_option('tests'))

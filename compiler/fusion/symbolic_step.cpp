@@ -28,8 +28,8 @@ Step SymbolicStep::with_values(const std::function<Int(Dim)>& value_of) const {
   for (Operation& operation : step.ops) operation.op = operation.op.with_sizes(std::cref(value_of));
   for (const auto& [type, layout, role] : tensors) {
     step.tensors.push_back(
-        {.type = {type.dtype, values_of(type.shape)},
-         .layout = {.strides = values_of(layout.strides), .blocks = layout.blocks},
+        {.type = Type{type.dtype, values_of(type.shape)},
+         .layout = Layout{.strides = values_of(layout.strides), .blocks = layout.blocks},
          .role = role});
   }
   return step;

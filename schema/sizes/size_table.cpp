@@ -256,7 +256,8 @@ Dim SizeTable::interned(const Atom& atom, Interval bounds) {
     made.values.push_back(
         combined(atom.kind, value_at(atom.left, index), value_at(atom.right, index)));
   const std::optional<Dim> same = with_values_of(made);
-  return combinations_[key] = same ? *same : add(std::move(made));
+  const Dim size = same ? *same : add(std::move(made));
+  return combinations_[key] = size;
 }
 
 Dim SizeTable::combine(SizeKind kind, Dim left, Dim right) {

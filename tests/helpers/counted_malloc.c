@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-void* __libc_malloc(size_t size);
+void* __libc_malloc(size_t size); /* NOLINT(*-reserved-identifier, *-naming): glibc's name */
 
 static int64_t* counter;
 

@@ -99,7 +99,8 @@ TEST_F(FastKernels, LongFiltersWhoseTapsLieApart) {
           {{"strides", Ints{1, 1, 1, 1}}, {"dilations", Ints{1, 1, 3, 1}}, {"padding", "VALID"}})};
     });
   }
-  for (const auto& [taps, stride] : {std::pair(36, 2), {64, 32}}) {
+  for (const Int stride : {2, 32}) {
+    const Int taps = stride == 2 ? 36 : 64;
     check([&](TestGraph& g) {
       return Exprs{g.op(
           "Conv2DBackpropInput",

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <tfc/runtime.h>
 
-void* __libc_malloc(size_t size);
+void* __libc_malloc(size_t size); /* NOLINT(*-reserved-identifier, *-naming): glibc's name */
 
 static volatile long allocations;
 
@@ -13,7 +13,7 @@ void* malloc(size_t size) {
 }
 
 int main(int argc, char** argv) {
-  static const int32_t tokens[4 * 48], lengths[4] = {1, 1, 1, 1};
+  static const int32_t kTokens[4 * 48], kLengths[4] = {1, 1, 1, 1};
   const tfc_plan_options loading = {.size = sizeof loading, .threads = 1};
   const tfc_context_options options = {
       .size = sizeof options, .flags = TFC_CONTEXT_REAL_TIME, .cache_bytes = 200000};
@@ -25,8 +25,8 @@ int main(int argc, char** argv) {
   for (int size = 0; size < 4 * 48 && !failed; ++size) {
     const int64_t shape[2] = {1 + size % 4, 1 + size / 4};
     failed = tfc_context_set_input_shape(context, 0, shape, 2) ||
-             tfc_context_bind_input(context, 0, tokens, TFC_INT32, shape[0] * shape[1]) ||
-             tfc_context_bind_input(context, 1, lengths, TFC_INT32, shape[0]) ||
+             tfc_context_bind_input(context, 0, kTokens, TFC_INT32, shape[0] * shape[1]) ||
+             tfc_context_bind_input(context, 1, kLengths, TFC_INT32, shape[0]) ||
              tfc_context_run(context);
   }
   printf("%ld allocations%s\n", allocations - before, tfc_last_error());

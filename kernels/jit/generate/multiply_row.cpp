@@ -171,7 +171,8 @@ class MultiplyRowGenerator {
   void emit_loop_over(std::span<const TapSpan> spans, const TileRun& run) const {
     Assembler& a = *a_;
     const InputRow& input = plan_->input;
-    const auto [first, second] = std::pair(spans[0].first, spans[1].first);
+    const ColumnTap first = spans[0].first;
+    const ColumnTap second = spans[1].first;
     const Int runs = plan_->depth / input.run;
     start_span(spans[0]);
     a.repeat(std::ssize(spans), kColumnTapsLeft, [&] {
