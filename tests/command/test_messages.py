@@ -35,7 +35,7 @@ def test_a_reduced_precision_gives_each_outputs_error(tfc):
     ("node", "cause", "remedy"),
     [
         (("y", "Relu", ["x"], {"odd": "i: 1"}), "attribute 'odd'", "save the model without it"),
-        (("it's; y", "MatMul", ["x", "x"], {}), "input 1 is not a matrix", None),
+        (("it's; y", "MatMul", ["x", "x"], {}), "input 0 is not a matrix", None),
         (("y", "Unheard", ["x"], {}), "the outputs need ops", "They are all that the model does"),
     ],
 )

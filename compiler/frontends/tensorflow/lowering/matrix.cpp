@@ -22,9 +22,11 @@ struct MatMulKind {
 Exprs lower_matmul(NodeContext& node, MatMulKind kind) {
   const bool is_batched = kind.is_batched;
   const Int rank = std::max(node.input(0).rank(), node.input(1).rank());
+  for (const Int index : {0, 1}) {
+    const Int own_rank = node.input(index).rank();
+    require(is_batched ? own_rank >= 2 : own_rank == 2, "input {} is not a matrix", index);
+  }
   const auto operand = [&](Int index, std::string_view flag) {
-    require(node.input(index).rank() >= 2 && (is_batched || rank == 2), "input {} is not a matrix",
-            index);
     const Expr given = node.input(index);
     const DType dtype = kind.is_float32 ? DType::F32 : node.dtype("Tout", given.dtype());
     const Expr x = with_rank(convert(given, dtype), rank);
