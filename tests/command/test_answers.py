@@ -1,5 +1,6 @@
 """tfc gives TensorFlow's answers on the fixtures, under each kind of plan."""
 
+import os
 import re
 from pathlib import Path
 
@@ -18,8 +19,17 @@ FLAGS = [
 ]
 
 
-@pytest.mark.parametrize("flags", FLAGS)
-@pytest.mark.parametrize("case", CASES)
+def flags_for(number):
+    """The sanitizers are slow, so there a case takes the default and, by turns, one other kind."""
+    if "TFC_SANITIZED" in os.environ:
+        return [FLAGS[0], FLAGS[1 + number % (len(FLAGS) - 1)]]
+    return FLAGS
+
+
+@pytest.mark.parametrize(
+    ("case", "flags"),
+    [(case, flags) for number, case in enumerate(CASES) for flags in flags_for(number)],
+)
 def test_gives_tensorflows_answers(tfc, case, flags):
     tfc.check_answers(*tfc.compile_case(case, *flags.split()))
 
