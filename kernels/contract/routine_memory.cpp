@@ -81,20 +81,44 @@ RoutineMemory::RoutineMemory(Int bytes, bool code_stays_writable, std::function<
 RoutineMemory::~RoutineMemory() { unpoison_memory(pages_.data(), capacity_); }
 
 Int RoutineMemory::used_bytes() const {
-  return objects_.used_units() * kObjectUnitBytes + code_.used_units() * kCodeUnitBytes +
-         heap_bytes_;
+  return (objects_.used_units() - spare_units_) * kObjectUnitBytes +
+         code_.used_units() * kCodeUnitBytes + heap_bytes_;
+}
+
+std::optional<Int> RoutineMemory::allocate_units(Int units) {
+  if (units >= std::ssize(spares_) || spares_[units].count == 0)
+    return objects_.allocate(units, code_pages_ / kObjectUnitBytes);
+  Spares& spares = spares_[units];
+  spare_units_ -= units;
+  return spares.first_units[--spares.count];
+}
+
+void RoutineMemory::release_units(Int first, Int units) {
+  if (units >= std::ssize(spares_) ||
+      spares_[units].count == std::ssize(spares_[units].first_units))
+    return objects_.release(first, units);
+  Spares& spares = spares_[units];
+  spare_units_ += units;
+  spares.first_units[spares.count++] = first;
+}
+
+bool RoutineMemory::merge_spares() {
+  for (Int units = 1; units < std::ssize(spares_); ++units) {
+    Spares& spares = spares_[units];
+    while (spares.count > 0) objects_.release(spares.first_units[--spares.count], units);
+  }
+  return std::exchange(spare_units_, 0) > 0;
 }
 
 void* RoutineMemory::do_allocate(std::size_t bytes, std::size_t alignment) {
   if (std::cmp_less(bytes, capacity_) && std::cmp_less_equal(alignment, kObjectUnitBytes)) {
     do {
-      if (const auto first =
-              objects_.allocate(units_of_object(bytes), code_pages_ / kObjectUnitBytes)) {
+      if (const auto first = allocate_units(units_of_object(bytes))) {
         std::byte* const object = pages_.data() + *first * kObjectUnitBytes;
         unpoison_memory(object, static_cast<Int>(bytes));
         return object;
       }
-    } while (reclaim_code_pages() || make_room_());
+    } while (merge_spares() || reclaim_code_pages() || make_room_());
   }
   void* const object = std::pmr::new_delete_resource()->allocate(bytes, alignment);
   heap_bytes_ += static_cast<Int>(bytes);
@@ -109,7 +133,7 @@ void RoutineMemory::do_deallocate(void* object, std::size_t bytes, std::size_t a
     return std::pmr::new_delete_resource()->deallocate(object, bytes, alignment);
   }
   poison_memory(object, units_of_object(bytes) * kObjectUnitBytes);
-  objects_.release(static_cast<Int>(offset) / kObjectUnitBytes, units_of_object(bytes));
+  release_units(static_cast<Int>(offset) / kObjectUnitBytes, units_of_object(bytes));
 }
 
 bool RoutineMemory::reclaim_code_pages() {
@@ -129,7 +153,7 @@ std::shared_ptr<void> RoutineMemory::place_code(std::span<const std::byte> code)
     return code_.allocate(units, (capacity_ - object_bytes) / kCodeUnitBytes);
   };
   std::optional<Int> first = allocate_code();
-  while (!first && make_room_()) first = allocate_code();
+  while (!first && (merge_spares() || make_room_())) first = allocate_code();
   if (!first) return nullptr;
 
   const Int offset = capacity_ - (*first + units) * kCodeUnitBytes;

@@ -1,10 +1,12 @@
 // Memory that a context sets aside for the routines which it prepares as new sizes come.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <functional>
 #include <memory>
 #include <memory_resource>
+#include <optional>
 #include <span>
 
 #include "support/block_allocator.hpp"
@@ -34,10 +36,22 @@ class RoutineMemory final : public std::pmr::memory_resource {
   std::span<std::byte> bytes() const { return pages_.bytes(); }
 
  private:
+  /// Freed blocks of one small size, which wait for the next object of that size. Preparing a step
+  /// makes thousands of small temporaries, and to merge each with its neighbours would be slow.
+  struct Spares {
+    std::array<Int, 8> first_units{};
+    Int count = 0;
+  };
+
   void* do_allocate(std::size_t bytes, std::size_t alignment) override;
   void do_deallocate(void* object, std::size_t bytes, std::size_t alignment) override;
   bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 
+  /// The first unit of a block for an object, if one is free.
+  std::optional<Int> allocate_units(Int units);
+  void release_units(Int first, Int units);
+  /// Lets the spare blocks merge with their neighbours. False if there are none.
+  bool merge_spares();
   /// Gives the objects those pages that the code has left. False if there are none.
   bool reclaim_code_pages();
 
@@ -49,6 +63,9 @@ class RoutineMemory final : public std::pmr::memory_resource {
   bool code_stays_writable_;
   std::function<bool()> make_room_;
   BlockAllocator objects_;
+  /// By their number of units. To `objects_` they are still in use.
+  std::array<Spares, 32> spares_;
+  Int spare_units_ = 0;
   /// Its units count backwards from the end of the capacity.
   BlockAllocator code_;
   Int heap_bytes_ = 0;

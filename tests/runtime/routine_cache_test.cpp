@@ -87,6 +87,21 @@ TEST_F(SmallRoutineMemory, MakesRoomForCodeAndThenGivesItsPagesToObjects) {
   EXPECT_TRUE(holds(large.data()));
 }
 
+TEST_F(SmallRoutineMemory, SmallFreedBlocksGiveWayToLargeObjectsAndToCode) {
+  const MemoryScope scope(memory);
+  // The objects that are freed first become the spares.
+  const auto leave_spares_in_the_middle = [&] {
+    std::deque<Vector<char>> objects;
+    while (memory.used_bytes() < kBytes / 2) objects.emplace_back(1);
+    for (int count = 0; count < 100; ++count) objects.pop_back();
+  };
+  leave_spares_in_the_middle();
+  EXPECT_TRUE(holds(Vector<char>(kBytes * 3 / 4).data()));
+  leave_spares_in_the_middle();
+  EXPECT_TRUE(holds(executable_copy(std::vector<std::byte>(kBytes * 3 / 4)).get()));
+  EXPECT_EQ(memory.used_bytes(), 0);
+}
+
 TEST_F(SmallRoutineMemory, TurnsToTheHeapForWhatCannotFitAndCountsIt) {
   const MemoryScope scope(memory);
   {
