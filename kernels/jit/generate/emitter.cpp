@@ -96,6 +96,7 @@ void emit_group(Assembler& a, const Program& program, std::span<const Access> ac
     site = std::max(site, first_site_of(value));
     return Vec(slots[value] < own ? sites[site].given : free[site * borrowed + slots[value] - own]);
   };
+  Vector<Vec> operands;
   for (Int i = 0; i < std::ssize(instructions); ++i) {
     const Instruction& instruction = instructions[i];
     if (instruction.opcode == Opcode::kFlagUnlessFinite) {
@@ -113,7 +114,7 @@ void emit_group(Assembler& a, const Program& program, std::span<const Access> ac
       a.load_ptr(kTemporary, pointer_to_operand(instruction.immediate));
     }
     for (Int site = first_site_of(i); site <= last_site; ++site) {
-      Vector<Vec> operands;
+      operands.clear();
       for (const Int operand : instruction.operands) operands.push_back(register_of(site, operand));
       emit_instruction(a, instruction, register_of(site, i), operands, sites[site], accesses);
     }
