@@ -18,6 +18,7 @@ struct SymbolicWindowAxis {
   Dim pad_after;
 
   bool varies() const { return input.varies() || pad_before.varies() || pad_after.varies(); }
+  bool may_be_padded() const { return !pad_before.is(0) || !pad_after.is(0); }
   Int reach() const { return (size - 1) * dilation + 1; }
   Dim output() const {
     return greatest_of(0, (input + pad_before + pad_after - reach() + stride) / stride);

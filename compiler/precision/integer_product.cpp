@@ -13,9 +13,7 @@ constexpr Int kLargestPair = 128;
 
 bool has_padding(const Op& product) {
   const auto* op = product.as<Convolution>();
-  return op != nullptr && std::ranges::any_of(op->window, [](const SymbolicWindowAxis& axis) {
-           return !axis.pad_before.is(0) || !axis.pad_after.is(0);
-         });
+  return op != nullptr && std::ranges::any_of(op->window, &SymbolicWindowAxis::may_be_padded);
 }
 
 /// What the sums of bytes and these weights need, with their sign.

@@ -22,7 +22,7 @@ std::optional<Ints> picking_strides(const Node& node, Expr image) {
   if (op == nullptr || node.inputs[0] != image.id()) return std::nullopt;
   Ints strides;
   for (const SymbolicWindowAxis& axis : op->window) {
-    if (axis.size != 1 || !axis.pad_before.is(0) || !axis.pad_after.is(0)) return std::nullopt;
+    if (axis.size != 1 || axis.may_be_padded()) return std::nullopt;
     strides.push_back(axis.stride);
   }
   return strides;

@@ -13,10 +13,7 @@ namespace {
 
 /// TensorFlow multiplies the padding's zeros by the weights, where tfc's kernels skip them.
 bool makes_nan_of_padding(const SymbolicWindow& window, Expr filter) {
-  const auto is_padded = [](const SymbolicWindowAxis& axis) {
-    return !axis.pad_before.is(0) || !axis.pad_after.is(0);
-  };
-  return filter.is_constant() && std::ranges::any_of(window, is_padded) &&
+  return filter.is_constant() && std::ranges::any_of(window, &SymbolicWindowAxis::may_be_padded) &&
          !std::ranges::all_of(filter.doubles(),
                               [](double weight) { return std::isfinite(weight); });
 }
