@@ -102,6 +102,9 @@ struct Resize {
   schema::Sampling sampling{};
   Dim height;
   Dim width;
+
+  /// Whether it resizes by area or with a filter, and so stands for a Resample.
+  bool is_filtered() const { return interpolation >= schema::Interpolation::Area; }
 };
 
 struct Sort {

@@ -54,8 +54,7 @@ class MagnitudeBounds {
     if (op.is<Gather>() || op.is<Pool>() || stays_within_its_terms(value)) return operands[0];
     if (op.moves_elements()) return std::ranges::max(operands);
     // A bicubic filter overshoots.
-    const bool interpolates =
-        op.is<Resize>() && op.as<Resize>()->interpolation <= Interpolation::Bicubic;
+    const bool interpolates = op.is<Resize>() && !op.as<Resize>()->is_filtered();
     return interpolates ? 2 * operands[0] : kUnbounded;
   }
 

@@ -8,8 +8,6 @@
 
 namespace tfc::resizing {
 
-inline bool is_filtered(const Resize& op) { return op.interpolation >= Interpolation::Area; }
-
 /// For an op that `is_filtered`, on an image of this shape.
 Resample taps_of(const Resize& op, const Shape& image);
 

@@ -129,8 +129,7 @@ Routine bicubic(const Resize& op, Tensors tensors, Int threads) {
 }  // namespace
 
 Routine prepare(const Resize& op, Tensors tensors, Int threads) {
-  if (resizing::is_filtered(op))
-    return prepare(resizing::taps_of(op, tensors[0].shape()), tensors, threads);
+  if (op.is_filtered()) return prepare(resizing::taps_of(op, tensors[0].shape()), tensors, threads);
   if (op.interpolation == Interpolation::Bicubic) return bicubic(op, tensors, threads);
   // Mixing an infinite cell with itself would give NaN.
   const bool is_copy = tensors[0].shape() == tensors[1].shape();

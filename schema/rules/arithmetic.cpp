@@ -185,7 +185,7 @@ Traits traits(const Resize& op) {
           op.interpolation == Interpolation::Nearest ? OnReduced::kPicks : OnReduced::kWidens,
           keeps_first_axis,
           flops_per_result<1>,
-          op.interpolation >= Interpolation::Area ? kFilteredResize : kNoFeature};
+          op.is_filtered() ? kFilteredResize : kNoFeature};
 }
 
 Results rule(const Resample& op, Operands in) {

@@ -30,7 +30,7 @@ RowFilter::RowFilter(const Op& op, const Tensor& image)
     : channels_(image.shape()[3]),
       line_length_(image.shape()[2] * channels_),
       reads_bytes_(image.type.dtype == DType::U8),
-      keeps_flat_(op.is<Resample>() || resizing::is_filtered(*op.as<Resize>())) {
+      keeps_flat_(op.is<Resample>() || op.as<Resize>()->is_filtered()) {
   const Int row_stride = image.layout.strides[1];
   if (keeps_flat_) {
     const auto [rows, columns] =
