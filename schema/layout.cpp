@@ -96,10 +96,6 @@ BasicLayout<List> dense_layout(const List& shape, const Ints& order, const Vecto
   return normalized(std::move(layout), shape);
 }
 
-Layout fixed_layout(const SymbolicLayout& layout) {
-  return {layout.strides.fixed(), layout.blocks, layout.transforms};
-}
-
 template <class List>
 BasicLayout<List> channel_blocked_layout(const List& shape, Int block) {
   Ints order = iota(std::ssize(shape));

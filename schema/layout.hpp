@@ -43,9 +43,6 @@ using Layout = BasicLayout<Ints>;
 /// The layout of a value whose sizes may vary.
 using SymbolicLayout = BasicLayout<Dims>;
 
-/// Fails if a stride varies.
-Layout fixed_layout(const SymbolicLayout& layout);
-
 // Each of these templates serves a Layout with shapes of Ints, and a SymbolicLayout with Dims.
 
 /// `layout` with the stride 0 wherever `shape` never steps.

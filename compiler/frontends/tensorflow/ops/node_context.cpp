@@ -26,11 +26,6 @@ const Datum& NodeContext::datum(Int index) {
   return inputs_[index];
 }
 
-std::string NodeContext::input_name(Int index) const {
-  require(index >= 0 && index < input_count(), "it has only {} inputs", input_count());
-  return model_->name_of(node_->inputs[index]);
-}
-
 Exprs NodeContext::lower_as(std::string_view op, Expr first) {
   inputs_[0] = first;
   return find_op(op)->lower(*this);

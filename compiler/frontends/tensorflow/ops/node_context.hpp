@@ -22,8 +22,6 @@ class NodeContext {
 
   /// An input that may be a list or a variable.
   const Datum& datum(Int index);
-  /// The input's name, as `--output` takes it.
-  std::string input_name(Int index) const;
   /// Lowers the node as another op, with `first` for its first input.
   Exprs lower_as(std::string_view op, Expr first);
   Expr input(Int index);
