@@ -44,6 +44,7 @@ kernels = declare_dependency(
       'portable/suppression.cpp',
       'portable/transformer.cpp',
       'threads/team.cpp',
+      'threads/topology.cpp',
       'threads/work_queue.cpp',
       'threads/worker.cpp',
       'weights/narrow_weights.cpp',

@@ -4,8 +4,8 @@
 #include <atomic>
 #include <cstring>
 
-#include "kernels/machine/host.hpp"
 #include "kernels/threads/team.hpp"
+#include "kernels/threads/topology.hpp"
 #include "kernels/weights/narrow_weights.hpp"
 #include "kernels/weights/packing.hpp"
 #include "support/checksum.hpp"

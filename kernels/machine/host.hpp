@@ -1,8 +1,6 @@
 // What this machine and this process offer.
 #pragma once
 
-#include <string>
-
 #include "kernels/machine/target.hpp"
 
 namespace tfc {
@@ -18,10 +16,6 @@ void require_isa(const Isa& isa);
 
 /// This CPU, held to `isa`, which it must have. It is for the compiler: a plan brings its own.
 Target host_target(const Isa& isa, Int threads);
-
-/// The cores that this process may keep busy, given its affinity and its cgroups' quotas. `root`
-/// is where /proc and /sys lie.
-Int usable_cores(const std::string& root = "/");
 
 /// Fails, with the remedy, if this process may not run code that it generates.
 void require_executable_memory();

@@ -5,6 +5,7 @@
 
 #include "kernels/machine/host.hpp"
 #include "kernels/machine/stored_target.hpp"
+#include "kernels/threads/topology.hpp"
 #include "runtime/load/upgrade.hpp"
 #include "runtime/load/validation.hpp"
 #include "support/failure.hpp"

@@ -6,6 +6,7 @@
 
 #include "kernels/machine/host.hpp"
 #include "kernels/onednn/library.hpp"
+#include "kernels/threads/topology.hpp"
 #include "support/failure.hpp"
 #include "tools/arrays/runner.hpp"
 #include "tools/arrays/samples.hpp"

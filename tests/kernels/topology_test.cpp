@@ -1,4 +1,4 @@
-#include "kernels/machine/host.hpp"
+#include "kernels/threads/topology.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
