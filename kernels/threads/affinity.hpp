@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <array>
+#include <vector>
 
 #include "support/integers.hpp"
 
@@ -15,6 +16,14 @@ class Affinity {
   Affinity() { sched_getaffinity(0, sizeof sets_, sets_.data()); }
 
   Int count() const { return CPU_COUNT_S(sizeof sets_, sets_.data()); }
+  /// The numbers of the CPUs, in order.
+  std::vector<Int> cpus() const {
+    std::vector<Int> numbers;
+    for (Int cpu = 0, all = count(); std::ssize(numbers) < all; ++cpu) {
+      if (CPU_ISSET_S(cpu, sizeof sets_, sets_.data())) numbers.push_back(cpu);
+    }
+    return numbers;
+  }
   /// Gives the calling thread this affinity again, if it has changed.
   void restore() const {
     if (!CPU_EQUAL_S(sizeof sets_, sets_.data(), Affinity().sets_.data()))

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <map>
+#include <set>
 
 #include "kernels/threads/affinity.hpp"
 #include "support/failure.hpp"
@@ -35,7 +37,52 @@ Int quota_along(const fs::path& mount, std::string_view group) {
   return cores;
 }
 
+/// For each of `cpus`, the first CPU of the list in its `file`, which reads like "0-7,64-71". One
+/// file is read for all the CPUs that it lists.
+std::map<Int, Int> groups_of(std::span<const Int> cpus, const fs::path& folder, const char* file) {
+  std::map<Int, Int> groups;
+  for (const Int cpu : cpus) {
+    if (groups.contains(cpu)) continue;
+    std::ifstream list(folder / text("cpu{}", cpu) / file);
+    Int group = -1;
+    for (Int first = 0; list >> first; list.ignore()) {
+      Int last = first;
+      if (list.peek() == '-') list.ignore() >> last;
+      if (group < 0) group = first;
+      for (const Int member : cpus) {
+        if (first <= member && member <= last) groups[member] = group;
+      }
+    }
+  }
+  return groups;
+}
+
+Int count_distinct(std::span<const Topology::Cpu> cpus, Int Topology::Cpu::* group) {
+  std::set<Int> groups;
+  for (const Topology::Cpu& cpu : cpus) groups.insert(cpu.*group);
+  return std::ssize(groups);
+}
+
 }  // namespace
+
+Topology Topology::read(std::span<const Int> numbers, const std::string& root) {
+  const fs::path folder = fs::path(root) / "sys/devices/system/cpu";
+  std::map<Int, Int> cores = groups_of(numbers, folder, "topology/thread_siblings_list");
+  std::map<Int, Int> caches = groups_of(numbers, folder, "cache/index3/shared_cpu_list");
+  Topology topology;
+  for (const Int number : numbers) {
+    topology.cpus.push_back({.number = number,
+                             .core = cores.contains(number) ? cores[number] : number,
+                             .l3_cache = caches[number]});
+  }
+  return topology;
+}
+
+Topology Topology::of_this_thread() { return read(Affinity().cpus()); }
+
+Int Topology::core_count() const { return count_distinct(cpus, &Cpu::core); }
+
+Int Topology::l3_cache_count() const { return count_distinct(cpus, &Cpu::l3_cache); }
 
 Int usable_cores(const std::string& root) {
   const fs::path mounts = fs::path(root) / "sys/fs/cgroup";
@@ -56,6 +103,10 @@ Int usable_cores(const std::string& root) {
     }
   }
   return cores;
+}
+
+Int physical_cores() {
+  return std::clamp<Int>(Topology::of_this_thread().core_count(), 1, usable_cores());
 }
 
 }  // namespace tfc

@@ -49,5 +49,33 @@ TEST(UsableCores, AreCappedByAQuotaOfEitherVersion) {
   EXPECT_EQ(cores_given("4:cpu:/docker/id/inner\n", first_version("cpu/inner", "100000\n")), 1);
 }
 
+/// Eight cores in two caches. CPUs n and n + 8 are the hyperthreads of one core.
+Topology in_two_chiplets(const std::vector<Int>& cpus) {
+  const fs::path root = fs::temp_directory_path() / text("tfc-topology-{}", getpid());
+  for (Int cpu = 0; cpu < 16; ++cpu) {
+    const fs::path folder = root / text("sys/devices/system/cpu/cpu{}", cpu);
+    fs::create_directories(folder / "topology");
+    fs::create_directories(folder / "cache/index3");
+    write_text(folder / "topology/thread_siblings_list", text("{},{}\n", cpu % 8, cpu % 8 + 8));
+    write_text(folder / "cache/index3/shared_cpu_list", cpu % 8 < 4 ? "0-3,8-11\n" : "4-7,12-15\n");
+  }
+  const Topology topology = Topology::read(cpus, root);
+  fs::remove_all(root);
+  return topology;
+}
+
+TEST(Topology, CountsTheHyperthreadsOfACoreOnce) {
+  const Topology some = in_two_chiplets({1, 9, 11, 15});
+  EXPECT_EQ(some.cpus, (std::vector<Topology::Cpu>{{1, 1, 0}, {9, 1, 0}, {11, 3, 0}, {15, 7, 4}}));
+  EXPECT_EQ(some.core_count(), 3);
+  EXPECT_EQ(some.l3_cache_count(), 2);
+}
+
+TEST(Topology, TakesAnUnknownCpuForACore) {
+  const Topology unknown = in_two_chiplets({20, 21});
+  EXPECT_EQ(unknown.core_count(), 2);
+  EXPECT_EQ(unknown.l3_cache_count(), 1);
+}
+
 }  // namespace
 }  // namespace tfc
