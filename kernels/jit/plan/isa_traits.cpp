@@ -16,6 +16,7 @@ MultiplyTraits x86_traits(const Isa& isa, const Multiplier& multiplier) {
   if (multiplier.input == DType::F32 || has_dot_product) return {};
   // With AVX2, additions have ports to themselves.
   const bool is_avx512 = isa.has(Feature::kAvx512);
+  if (multiplier.input == DType::BF16) return {.is_native = false, .cost = 2.8};
   if (multiplier.input == DType::I16)
     return {.is_native = false, .spare_registers = 1, .cost = is_avx512 ? 2 : 1.4};
   if (multiplier.has_small_pairs)

@@ -2,6 +2,7 @@
 // one lane of each pixel's input and multiplies the row by it.
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "kernels/jit/plan/isa_traits.hpp"
@@ -56,16 +57,20 @@ class X86Assembler::TileEmitter {
   void emit_step(Interval channels, std::span<const TileInput> inputs, const TileWeights& weights,
                  const Closure<void(Int)>& each_step) const {
     const Int step = channels.begin / tile_.multiplier.depth();
-    for (Int vector = 0; vector < tile_.vectors; ++vector) {
-      load_weights(sized(weights_ + vector, vector), weights_at(weights, channels.begin, vector));
-      if (weights.prefetch_distance == 0) continue;
-      a_->prefetch(weights_at(weights, channels.begin + weights.prefetch_distance, vector),
-                   Cache::kL1);
-    }
-    each_step(step);
-    for (const TileInput& input : inputs) {
-      load_input(input, channels);
-      multiply_row(tile_.sum(input.pixel, 0, step % tile_.chains).number);
+    for (const Half half : halves()) {
+      const bool is_first = half != Half::kEven;
+      for (Int vector = 0; vector < tile_.vectors; ++vector) {
+        load_weights(sized(weights_ + vector, vector), weights_at(weights, channels.begin, vector),
+                     half);
+        if (weights.prefetch_distance == 0 || !is_first) continue;
+        a_->prefetch(weights_at(weights, channels.begin + weights.prefetch_distance, vector),
+                     Cache::kL1);
+      }
+      if (is_first) each_step(step);
+      for (const TileInput& input : inputs) {
+        load_input(input, channels, half);
+        multiply_row(tile_.sum(input.pixel, 0, step % tile_.chains).number);
+      }
     }
   }
 
@@ -74,16 +79,34 @@ class X86Assembler::TileEmitter {
     for (Int vector = 0; vector < tile_.vectors; ++vector) {
       const Ymm row = sized(weights_, vector);
       const Ymm value = sized(input_, vector);
-      load_weights(row, weights_at(weights, channels.begin, vector));
-      for (const TileInput& input : inputs) {
-        load_input(input, channels);
-        x_->vandps(value, value, ptr[place(mask + vector * a_->vector_bytes())]);
-        multiply(sized(tile_.sum(input.pixel, vector).number, vector), value, row);
+      for (const Half half : halves()) {
+        load_weights(row, weights_at(weights, channels.begin, vector), half);
+        for (const TileInput& input : inputs) {
+          load_input(input, channels, half);
+          x_->vandps(value, value, ptr[place(mask + vector * a_->vector_bytes())]);
+          multiply(sized(tile_.sum(input.pixel, vector).number, vector), value, row);
+        }
       }
     }
   }
 
  private:
+  /// What a pass over the tile takes of each lane.
+  enum class Half : std::uint8_t { kBoth, kOdd, kEven };
+
+  /// Without vdpbf16ps, a step widens and multiplies one bfloat16 of each pair at a time. The odd
+  /// one comes first, as in that instruction, so the sums round alike.
+  std::span<const Half> halves() const {
+    static constexpr std::array kPasses = {Half::kBoth, Half::kOdd, Half::kEven};
+    const bool widens = tile_.multiplier.input == DType::BF16 && !traits_.is_native;
+    return widens ? std::span(kPasses).subspan(1) : std::span(kPasses).first(1);
+  }
+
+  void widen_half(const Ymm& pairs, Half half) const {
+    if (half == Half::kOdd) x_->vandps(pairs, pairs, a_->constant(kOddWords));
+    if (half == Half::kEven) x_->vpslld(pairs, pairs, kWordBits);
+  }
+
   /// Half a register is enough for a short last vector, and twice as fast on some CPUs.
   Ymm sized(Int number, Int vector) const {
     const bool is_short = tile_.channels - vector * a_->lanes() <= 8;
@@ -95,13 +118,14 @@ class X86Assembler::TileEmitter {
     return weights.first + (channel * weights.channel_bytes + vector * a_->lanes() * lane_bytes);
   }
 
-  void load_weights(const Ymm& to, const Address& from) const {
+  void load_weights(const Ymm& to, const Address& from, Half half) const {
     const bool widens = tile_.multiplier.weight_bytes() < tile_.multiplier.input_bytes();
     widens ? x_->vpmovsxbw(to, ptr[place(from)]) : x_->vmovups(to, ptr[place(from)]);
+    widen_half(to, half);
   }
 
   /// The rest of a lane meets weights of zero, so an integer may hold anything there.
-  void load_input(const TileInput& input, Interval channels) const {
+  void load_input(const TileInput& input, Interval channels, Half half) const {
     const Ymm to = sized(input_, 0);
     const Xbyak::RegExp from = place(input.first + channels.begin * input.channel_bytes);
     const Int bytes = channels.size() * tile_.multiplier.input_bytes();
@@ -120,6 +144,7 @@ class X86Assembler::TileEmitter {
     } else {
       x_->vbroadcastss(to, ptr[from]);
     }
+    widen_half(to, half);
   }
 
   /// Adds the input times the row of weights to the registers from `first_sum` on. It may overwrite
@@ -152,7 +177,7 @@ class X86Assembler::TileEmitter {
                                  : add_byte_products(sum, input, weights);
       case DType::BF16:
         return traits_.is_native ? x_->vdpbf16ps(sum, input, weights)
-                                 : add_bfloat16_products(sum, input, weights);
+                                 : x_->vfmadd231ps(sum, weights, input);
       default: return x_->vfmadd231ps(sum, weights, input);
     }
   }
@@ -170,18 +195,6 @@ class X86Assembler::TileEmitter {
       x_->vandps(spare, weights, a_->constant(mask));
       add_pairs(spare);
     }
-  }
-
-  /// The odd pair comes first, as in vdpbf16ps.
-  void add_bfloat16_products(const Ymm& sum, const Ymm& input, const Ymm& weights) const {
-    const Ymm left = like(sum, spare_);
-    const Ymm right = like(sum, spare_ + 1);
-    x_->vandps(left, input, a_->constant(kOddWords));
-    x_->vandps(right, weights, a_->constant(kOddWords));
-    x_->vfmadd231ps(sum, left, right);
-    x_->vpslld(left, input, kWordBits);
-    x_->vpslld(right, weights, kWordBits);
-    x_->vfmadd231ps(sum, left, right);
   }
 
   X86Assembler* a_;
