@@ -11,6 +11,7 @@
 // - an address needs no alignment.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -75,6 +76,9 @@ struct Sources {
   Source c;
   Int immediate = 0;
 };
+
+/// The vectors whose lanes fill one register as bytes.
+inline constexpr Int kVectorsPerPack = 4;
 
 /// The nearest cache that a prefetched line should reach.
 enum class Cache : std::uint8_t { kL1, kL2 };
@@ -141,9 +145,13 @@ class Assembler {
   /// Every lane of `to` = the one element at `from`.
   virtual void broadcast(Vec to, const Address& from, DType dtype) = 0;
   /// The elements at `to` = the first `count` lanes of `from`. Here `count` may also be 1. A float
-  /// is rounded to the dtype, and an integer must fit it (but see `stores_negative_as_zero`).
+  /// is rounded to the dtype, and an integer must fit it, except that uint8 saturates.
   /// Overwrites `spare`, which must not be `from`.
   virtual void store(const Address& to, Vec from, Int count, DType dtype, Vec spare) = 0;
+  /// The same for two to `kVectorsPerPack` whole vectors of uint8, which are narrowed together.
+  /// The addresses differ only in their bytes. Overwrites `spares`, which must not be among `from`.
+  virtual void store_bytes(std::span<const Address> to, std::span<const Vec> from,
+                           std::array<Vec, 2> spares) = 0;
   /// All the bits of a register, from and to memory.
   virtual void load_vector(Vec to, const Address& from) = 0;
   virtual void store_vector(const Address& to, Vec from) = 0;

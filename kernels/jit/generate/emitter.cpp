@@ -67,6 +67,40 @@ void flag_unless_finite(Assembler& a, std::span<const Vec> values, bool partial,
   a.flag_if_any(pointer_to_operand(flag), spare, a.lanes_of(partial));
 }
 
+bool stores_bytes(const Instruction& instruction, std::span<const Access> accesses) {
+  if (instruction.opcode != Opcode::kStore) return false;
+  const Access& access = accesses[instruction.immediate];
+  return access.dtype == DType::U8 && !access.broadcast;
+}
+
+/// What one site stores, and the register that it may overwrite to do so.
+struct SiteStore {
+  const Site* site;
+  Vec value;
+  Vec spare;
+};
+
+/// Stores whole vectors in packs, and the others one by one. kTemporary points at the operand.
+void emit_byte_stores(Assembler& a, std::span<const SiteStore> stores, const Access& access) {
+  while (!stores.empty()) {
+    Vector<Address> places;
+    Vector<Vec> values;
+    for (const SiteStore& store : stores) {
+      if (store.site->partial || std::ssize(values) == kVectorsPerPack) break;
+      places.push_back(at(kTemporary, store.site->bytes_into(access)));
+      values.push_back(store.value);
+    }
+    if (values.size() > 1) {
+      a.store_bytes(places, values, {stores[0].spare, stores[1].spare});
+    } else {
+      const auto& [site, value, spare] = stores[0];
+      a.store(at(kTemporary, site->bytes_into(access)), value, a.lanes_of(site->partial), DType::U8,
+              spare);
+    }
+    stores = stores.subspan(std::max<std::size_t>(values.size(), 1));
+  }
+}
+
 /// Whether the instruction gives all `sites` the same constant, or loads the same memory for them.
 bool is_shared(const Instruction& instruction, std::span<const Access> accesses,
                std::span<const Site> sites) {
@@ -113,6 +147,15 @@ void emit_group(Assembler& a, const Program& program, std::span<const Access> ac
     if (instruction.opcode == Opcode::kLoad || instruction.opcode == Opcode::kStore) {
       a.load_ptr(kTemporary, pointer_to_operand(instruction.immediate));
     }
+    if (stores_bytes(instruction, accesses)) {
+      Vector<SiteStore> stores;
+      for (Int site = 0; site <= last_site; ++site) {
+        stores.push_back(
+            {&sites[site], register_of(site, instruction.operands[0]), register_of(site, i)});
+      }
+      emit_byte_stores(a, stores, accesses[instruction.immediate]);
+      continue;
+    }
     for (Int site = first_site_of(i); site <= last_site; ++site) {
       operands.clear();
       for (const Int operand : instruction.operands) operands.push_back(register_of(site, operand));
@@ -121,17 +164,26 @@ void emit_group(Assembler& a, const Program& program, std::span<const Access> ac
   }
 }
 
+/// How many of `sites` go next, if the registers suffice for `fitting`.
+Int group_size(std::span<const Site> sites, Int fitting, bool packs) {
+  const Int most = std::min(fitting, std::ssize(sites));
+  if (packs && most >= kVectorsPerPack)
+    return most >= 2 * kVectorsPerPack ? 2 * kVectorsPerPack : kVectorsPerPack;
+  const Int count = std::min(kMaxInterleaved, most);
+  // Sites of one vector share their biases, which is worth a somewhat smaller group.
+  Int alike = 1;
+  while (alike < count && sites[alike].vector == sites[0].vector) ++alike;
+  return alike >= count - 2 && alike >= 4 ? alike : count;
+}
+
 }  // namespace
 
 void emit_program(Assembler& a, const Program& program, std::span<const Access> accesses,
                   std::span<const Site> sites, Ints free) {
+  const bool packs = stores_bytes(program.instructions().back(), accesses);
   while (!sites.empty()) {
     const Int borrowed = program.slot_count() - (sites[0].given >= 0 ? 1 : 0);
-    Int count = std::min({kMaxInterleaved, std::ssize(free) / borrowed, std::ssize(sites)});
-    // Sites of one vector share their biases, which is worth a somewhat smaller group.
-    Int alike = 1;
-    while (alike < count && sites[alike].vector == sites[0].vector) ++alike;
-    if (alike >= count - 2 && alike >= 4) count = alike;
+    const Int count = group_size(sites, std::ssize(free) / borrowed, packs);
     emit_group(a, program, accesses, sites.first(count), free);
     for (const Site& done : sites.first(count)) {
       if (done.given >= 0) free.push_back(done.given);

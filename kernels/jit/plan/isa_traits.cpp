@@ -7,7 +7,7 @@ namespace {
 
 IsaTraits x86_traits(const Isa& isa) {
   if (isa.has(Feature::kAvx512)) return {.panel_vectors = 4, .has_scale = true};
-  return {.panel_vectors = 2, .stores_negative_as_zero = true};
+  return {.panel_vectors = 2};
 }
 
 MultiplyTraits x86_traits(const Isa& isa, const Multiplier& multiplier) {

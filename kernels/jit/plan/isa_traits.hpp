@@ -12,8 +12,6 @@ struct IsaTraits {
   Int panel_vectors = 1;
   /// Whether it has the opcodes kFraction and kScale, which make a short exponential.
   bool has_scale = false;
-  /// Whether storing a negative integer as uint8 gives 0, which spares a maximum.
-  bool stores_negative_as_zero = false;
 };
 
 IsaTraits traits_of(const Isa& isa);

@@ -5,7 +5,6 @@
 #include "kernels/copy/loops.hpp"
 #include "kernels/jit/plan/dtypes.hpp"
 #include "kernels/jit/plan/formulas.hpp"
-#include "kernels/jit/plan/isa_traits.hpp"
 
 namespace tfc::jit {
 
@@ -45,8 +44,7 @@ LaneValue ProgramBuilder::value(Int tensor) {
 
 void ProgramBuilder::store(Int tensor, LaneValue value) {
   const DType dtype = step_->tensors[tensor].type.dtype;
-  if (dtype == DType::U8 && traits_of(program_->isa()).stores_negative_as_zero)
-    value = program_->without_floor_of_zero(value);
+  if (dtype == DType::U8) value = program_->without_floor_of_zero(value);
   program_->add(Opcode::kStore, {before_storing(value, dtype)}, operand_number(tensor));
 }
 

@@ -79,10 +79,12 @@ void X86Assembler::store_narrow(const Address& to, Vec from, Int count, DType dt
   const Xmm packed = narrow(spare, dtype);
   if (dtype == DType::F16) {
     x_.vcvtps2ph(packed, wide, kToNearestEven);
+  } else if (is_avx512() && dtype == DType::U8) {
+    x_.vpmaxsd(reg(spare), wide, constant(0));
+    x_.vpmovusdb(packed, reg(spare));
   } else if (is_avx512()) {
     bytes == 1 ? x_.vpmovdb(packed, wide) : x_.vpmovdw(packed, wide);
   } else {
-    // These saturate, which changes no lane that holds a value of the dtype.
     const Xmm low(wide.getIdx());
     x_.vextracti128(packed, wide, 1);
     const bool is_signed = is_signed_integer(dtype);
@@ -100,6 +102,38 @@ void X86Assembler::store_narrow(const Address& to, Vec from, Int count, DType dt
     const Xbyak::Address element = ptr[place(to + lane * bytes)];
     const Xmm low(packed.getIdx());
     bytes == 1 ? x_.vpextrb(element, low, lane) : x_.vpextrw(element, low, lane);
+  }
+}
+
+/// x86 packs within each 16 bytes of a register, so a permutation must bring each vector's bytes
+/// together again.
+void X86Assembler::store_bytes(std::span<const Address> to, std::span<const Vec> from,
+                               std::array<Vec, 2> spares) {
+  const Int count = std::ssize(from);
+  const Ymm packed = reg(spares[0]);
+  const Ymm other = reg(spares[1]);
+  x_.vpackssdw(packed, reg(from[0]), reg(from[1]));
+  if (count > 2) x_.vpackssdw(other, reg(from[2]), reg(from.back()));
+  x_.vpackuswb(packed, packed, count > 2 ? other : packed);
+  const Int quarters = lanes() / kVectorsPerPack;
+  Vector<std::uint32_t> order;
+  for (Int lane = 0; lane < lanes(); ++lane)
+    order.push_back(lane % quarters * kVectorsPerPack + lane / quarters);
+  x_.vmovups(other, ptr[place_in_table(order)]);
+  x_.vpermd(packed, other, packed);
+
+  Int adjacent = 1;
+  while (adjacent < count && to[adjacent].bytes == to[0].bytes + adjacent * lanes()) ++adjacent;
+  if (adjacent == kVectorsPerPack) return store_vector(to[0], spares[0]);
+  for (Int i = 0; i < count; ++i) {
+    const Xbyak::Address elements = ptr[place(to[i])];
+    const Xmm half(i < 2 ? packed.getIdx() : other.getIdx());
+    if (is_avx512()) {
+      i == 0 ? x_.vmovups(elements, half) : x_.vextracti32x4(elements, packed, i);
+      continue;
+    }
+    if (i == 2) x_.vextracti128(half, packed, 1);
+    i % 2 == 0 ? x_.vmovq(elements, half) : x_.vmovhps(elements, half);
   }
 }
 

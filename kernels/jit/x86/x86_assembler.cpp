@@ -36,6 +36,7 @@ X86Assembler::X86Assembler(const Target& target, Int channels)
     : Assembler(target, channels),
       x_(Xbyak::DEFAULT_MAX_CODE_SIZE, Xbyak::AutoGrow, DraftAllocator::shared()) {
   x_.setDefaultJmpNEAR(true);
+  for (Int lane = 0; lane < lanes(); ++lane) table_.push_back(lane < lanes_of(true) ? ~0U : 0U);
 }
 
 std::span<const std::byte> X86Assembler::emit_function(const Closure<void(Assembler&)>& body) {
@@ -52,10 +53,7 @@ std::span<const std::byte> X86Assembler::emit_function(const Closure<void(Assemb
 
   while (x_.getSize() % kAlignment != 0) x_.db(0);
   x_.L(table);
-  for (Int lane = 0; lane < lanes(); ++lane) x_.dd(lane < lanes_of(true) ? ~0U : 0U);
-  for (const std::uint32_t bits : constants_) {
-    for (Int lane = 0; lane < lanes_of_constant(); ++lane) x_.dd(bits);
-  }
+  for (const std::uint32_t word : table_) x_.dd(word);
   x_.ready();
   return std::as_bytes(std::span(x_.getCode(), x_.getSize()));
 }
@@ -80,11 +78,24 @@ Xbyak::RegExp X86Assembler::place(const Address& address) {
   return sum + static_cast<std::size_t>(address.bytes);
 }
 
+Xbyak::RegExp X86Assembler::place_in_table(std::span<const std::uint32_t> words) {
+  const Int size = std::ssize(words);
+  Int start = 0;
+  while (start + size <= std::ssize(table_) &&
+         !std::ranges::equal(words, std::span(table_).subspan(start, size)))
+    start += size;
+  if (start + size > std::ssize(table_)) {
+    start = round_up(std::ssize(table_), size);
+    table_.resize(start);
+    table_.append_range(words);
+  }
+  return r15 + start * sizeof(std::uint32_t);
+}
+
 Xbyak::RegExp X86Assembler::place_of_constant(float value) {
-  const auto bits = std::bit_cast<std::uint32_t>(value);
-  const Int index = std::ranges::find(constants_, bits) - constants_.begin();
-  if (index == std::ssize(constants_)) constants_.push_back(bits);
-  return r15 + (lanes() + index * lanes_of_constant()) * sizeof bits;
+  std::array<std::uint32_t, kAvx2Isa.vector_bytes / sizeof value> copies{};
+  copies.fill(std::bit_cast<std::uint32_t>(value));
+  return place_in_table(std::span(copies).first(lanes_of_constant()));
 }
 
 Xbyak::Address X86Assembler::constant(float value) {

@@ -24,6 +24,8 @@ class X86Assembler final : public Assembler {
   void load(Vec to, const Address& from, Int count, DType dtype) override;
   void broadcast(Vec to, const Address& from, DType dtype) override;
   void store(const Address& to, Vec from, Int count, DType dtype, Vec spare) override;
+  void store_bytes(std::span<const Address> to, std::span<const Vec> from,
+                   std::array<Vec, 2> spares) override;
   void load_vector(Vec to, const Address& from) override;
   void store_vector(const Address& to, Vec from) override;
   void load_bytes_as_words(Vec to, const Address& from) override;
@@ -76,6 +78,8 @@ class X86Assembler final : public Assembler {
   /// AVX-512 broadcasts an operand as it loads it; AVX2 needs the whole vector.
   Int lanes_of_constant() const { return is_avx512() ? 1 : lanes(); }
   Xbyak::RegExp place_of_constant(float value);
+  /// Where the table of constants has these words, aligned to their size.
+  Xbyak::RegExp place_in_table(std::span<const std::uint32_t> words);
   /// An arithmetic instruction's last operand, with `value` in every lane.
   Xbyak::Address constant(float value);
   /// AVX2's mask of a partial vector, which starts the table.
@@ -104,7 +108,7 @@ class X86Assembler final : public Assembler {
   Xbyak::CodeGenerator x_;
   Helper helper_ = nullptr;
   Xbyak::Label helper_gate_;
-  Vector<std::uint32_t> constants_;
+  Vector<std::uint32_t> table_;
 };
 
 /// The immediate of a conversion to float16.
