@@ -72,7 +72,13 @@ generated += onednn_handshake
 # Each architecture has a leaf that implements jit/generate/assembler.hpp.
 assembler_leaves = {
   'x86_64': declare_dependency(
-    sources: files('jit/x86/arithmetic.cpp', 'jit/x86/memory.cpp', 'jit/x86/products.cpp', 'jit/x86/x86_assembler.cpp'),
+    sources: files(
+      'jit/x86/arithmetic.cpp',
+      'jit/x86/memory.cpp',
+      'jit/x86/products.cpp',
+      'jit/x86/quads.cpp',
+      'jit/x86/x86_assembler.cpp',
+    ),
     dependencies: xbyak,
   ),
 }
@@ -122,6 +128,7 @@ fast_kernels = declare_dependency(
       'jit/plan/multiply_plan.cpp',
       'jit/plan/program.cpp',
       'jit/plan/program_builder.cpp',
+      'jit/plan/quad_order.cpp',
       'jit/plan/row.cpp',
       'jit/plan/winograd_matrices.cpp',
       'onednn/library.cpp',

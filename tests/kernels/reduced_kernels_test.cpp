@@ -177,6 +177,31 @@ TEST_F(ReducedKernels, Depthwise) {
   expect_checked({"jit.window"});
 }
 
+TEST_F(ReducedKernels, DepthwiseRowsOfSeveralTapsInOneProduct) {
+  struct Row {
+    Int size, stride, dilation;
+  };
+  for (const auto& [size, stride, dilation] : std::to_array<Row>(
+           {{2, 1, 1}, {4, 3, 1}, {7, 1, 1}, {16, 1, 1}, {3, 5, 1}, {3, 1, 2}, {5, 2, 3}})) {
+    // With no padding before, the border holds zeros and not a value for each channel.
+    for (const Int before : {0, 3}) {
+      const WindowAxis width{.input = 37,
+                             .size = size,
+                             .stride = stride,
+                             .dilation = dilation,
+                             .pad_before = before,
+                             .pad_after = 2};
+      const Layer layer{.window = {{.input = 3, .size = 2}, width}, .groups = 21};
+      check(
+          [&](TestGraph& g) {
+            return Exprs{layer.convolved(g, kForms[0], g.input(layer.image(false), U8))};
+          },
+          contents_of(kForms[0], Codes::kAny), all_host_isas());
+    }
+  }
+  expect_checked({"jit.window"});
+}
+
 TEST_F(ReducedKernels, TransposedConvolution) {
   for (const Int size : {2, 3}) {
     const Layer layer{

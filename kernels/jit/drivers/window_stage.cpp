@@ -97,6 +97,9 @@ bool plan_channelwise(WindowPlan& plan, const Step& step, const Operation& ancho
     plan.packing = dense_layout(filter, order, {{.dim = groups, .size = isa.lanes()}});
     plan.weights_per_tap = isa.lanes();
     row.weights_per_vector = product(filter) / row.channels * isa.lanes();
+    if (!plan.is_transposed &&
+        ChannelPlan::suits_quads(input->dtype, row.weights, plan.axes[2].size, isa))
+      row.kind = ChannelPlan::Kind::kMultiplyQuads;
   }
   for (const RowGeometry& phase : phases_of(plan)) {
     row.geometry = phase;
@@ -252,7 +255,8 @@ WindowStage::WindowStage(const Step& step, const WindowPlan& plan, const Target&
   const Tensor& image = step.tensors[plan.input];
   padding_row_ = padding_row_of(plan, input_strides_[3]);
   if (plan.filter >= 0)
-    tap_bytes_ = plan.weights_per_tap * size_of(step.tensors[plan.filter].type.dtype);
+    row_tap_bytes_ =
+        plan.axes[2].size * plan.weights_per_tap * size_of(step.tensors[plan.filter].type.dtype);
   if (is_far(image, target) && image.is_plain())
     fresh_rows_ = plan.is_transposed ? 1 : plan.axes[1].stride;
   if (const WindowAxis& height = plan.axes[1]; !plan.is_transposed) {
@@ -281,8 +285,7 @@ WindowStage::WindowStage(const Step& step, const WindowPlan& plan, const Target&
 
 const std::byte* WindowStage::weights(const Call& call, Int panel) const {
   if (plan_.filter < 0) return nullptr;
-  const auto& [depth, height, width] = plan_.axes;
-  return call.tensors[plan_.filter] + panel * depth.size * height.size * width.size * tap_bytes_;
+  return call.tensors[plan_.filter] + panel * plan_.row_taps() * row_tap_bytes_;
 }
 
 const std::byte* WindowStage::mask_of_panel(const Call& call, Int panel) const {
@@ -314,7 +317,7 @@ Int WindowStage::gather_taps(const Call& call, const RowPosition& position, Int 
       taps[count++] = {.input = is_inside ? image + slice * input_strides_[1] +
                                                 input.slot_of(row) * input_strides_[2]
                                           : padding_of(panel),
-                       .weights = filter + (i * height.size + j) * width.size * tap_bytes_};
+                       .weights = filter + (i * height.size + j) * row_tap_bytes_};
     }
   }
   return count;

@@ -113,7 +113,7 @@ class WindowStage {
   Vector<ChannelRow> channelwise_;
   /// In bytes, as are all the strides and offsets here.
   std::array<Int, 4> input_strides_;
-  Int tap_bytes_ = 0;
+  Int row_tap_bytes_ = 0;
   /// The input row of the taps that lie beyond the image, if they are not skipped.
   Vector<std::byte> padding_row_;
   /// The rows whose windows lie wholly on the input, as do those of the rows before them.

@@ -205,6 +205,20 @@ class Assembler {
   /// the traits of kWordMultiplier ask for a spare register.
   virtual void multiply_add_factor(Vec sum, Vec factor, Vec weight, Vec spare) = 0;
 
+  // Quads, whose lanes each hold one channel of four pixels or of four taps, as bytes. Only where
+  // `IsaTraits::has_quads`.
+
+  /// Must precede `insert_bytes`, with `control` unchanged and no program in between.
+  virtual void begin_quads(Vec control) = 0;
+  /// Byte `position` of the first `count` lanes of `quad` = the bytes at `from`. The other lanes'
+  /// become undefined. Overwrites `spare`.
+  virtual void insert_bytes(Vec quad, Int position, const Address& from, Int count, Vec control,
+                            Vec spare) = 0;
+  /// In each lane, byte i + `positions` of `to`, modulo 4, = byte i of `from`.
+  virtual void rotate_bytes(Vec to, Vec from, Int positions) = 0;
+  /// `sum` += the dot product of each lane's unsigned bytes in `pixels` and signed ones in `taps`.
+  virtual void multiply_add_quads(Vec sum, Vec pixels, Vec taps) = 0;
+
   // Addresses and counts. In memory they have 64 bits.
 
   virtual void load_ptr(Ptr to, const Address& from) = 0;

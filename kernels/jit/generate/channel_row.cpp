@@ -1,9 +1,12 @@
 #include "kernels/jit/generate/channel_row.hpp"
 
+#include <bit>
 #include <cstddef>
 #include <limits>
+#include <utility>
 
 #include "kernels/jit/generate/emitter.hpp"
+#include "kernels/jit/plan/quad_order.hpp"
 
 namespace tfc::jit {
 namespace {
@@ -65,6 +68,7 @@ class ChannelRowGenerator {
       a.set(Vec(pixel), is_float_max ? plan_->least : 0);
     }
     prefetch_operands(a, plan_->epilogue.accesses, sites);
+    if (plan_->kind == Kind::kMultiplyQuads) a.begin_quads(quad_control());
     a.load_ptr(kTap, argument(offsetof(RowArguments, taps)));
     a.repeat(argument(offsetof(RowArguments, tap_count)), kTapsLeft, [&] {
       emit_row_tap(run, partial);
@@ -88,10 +92,11 @@ class ChannelRowGenerator {
 
   void emit_row_tap(const TileRun& run, bool partial) const {
     Assembler& a = *a_;
-    const bool has_weights = plan_->kind == Kind::kMultiply;
+    const bool has_weights = plan_->kind == Kind::kMultiply || plan_->kind == Kind::kMultiplyQuads;
     a.load_ptr(kInput, at(kTap, offsetof(RowTap, input)));
     a.advance(kInput, kInputOffset);
     if (has_weights) a.load_ptr(kWeights, at(kTap, offsetof(RowTap, weights)));
+    if (plan_->kind == Kind::kMultiplyQuads) return emit_quads(run, partial);
     std::span<const ColumnTap> taps = plan_->geometry.taps;
     const Int pass = plan_->taps_per_pass(a.target().isa);
     if (const Int passes = plan_->looped_passes(run, a.target().isa); passes > 0) {
@@ -136,6 +141,52 @@ class ChannelRowGenerator {
     }
   }
 
+  Vec quad_control() const { return Vec(a_->registers() - 1); }
+
+  void load_quad_of_taps(Vec to, Int number, Vec spare) const {
+    const auto taps = std::span(plan_->geometry.taps).subspan(number * kTapsPerQuad);
+    a_->set(to, 0);
+    for (Int i = 0; i < std::min(kTapsPerQuad, std::ssize(taps)); ++i) {
+      a_->insert_bytes(to, i, at(kWeights, kWeightsOffset) + taps[i].weights, a_->lanes(),
+                       quad_control(), spare);
+    }
+  }
+
+  /// Slides a quad along the input. Each new pixel replaces the oldest one's byte, so the weights
+  /// are rotated to match. A byte that an output has no tap for meets a weight of 0.
+  void emit_quads(const TileRun& run, bool partial) const {
+    Assembler& a = *a_;
+    const Vec quad(run.width);
+    const Vec spare(run.width + 1);
+    const auto weights = [&](Int taps, Int rotation) {
+      return Vec(run.width + 2 + taps * kTapsPerQuad + rotation);
+    };
+    const Vector<QuadInsert> inserts = quad_inserts(plan_->geometry, run.width);
+    for (Int taps = 0; taps < plan_->quads_of_taps(); ++taps) {
+      load_quad_of_taps(weights(taps, 0), taps, spare);
+      for (Int rotation = 1; rotation < kTapsPerQuad; ++rotation) {
+        if (uses_rotation(inserts, taps, rotation))
+          a.rotate_bytes(weights(taps, rotation), weights(taps, 0), rotation);
+      }
+    }
+    // This also spares the first insert a wait for the last tile.
+    a.set(quad, 0);
+    const Int first_source = run.first_pixel * plan_->geometry.stride;
+    for (const auto& [source, position, products] : inserts) {
+      const bool is_inside =
+          Interval{.end = plan_->geometry.input_pixels}.contains(first_source + source);
+      if (is_inside || plan_->geometry.reads_padding) {
+        const Address from = is_inside ? at(kInput, bytes_to_pixel(source)) : at(kPadding);
+        a.insert_bytes(quad, position, from, a.lanes_of(partial), quad_control(), spare);
+        if (is_inside) prefetch_next_row(from);
+      } else {
+        a.apply(Opcode::kAnd, quad, {quad, std::bit_cast<float>(~(0xFFU << (8 * position)))});
+      }
+      for (const QuadProduct& product : products)
+        a.multiply_add_quads(Vec(product.pixel), quad, weights(product.taps, product.rotation));
+    }
+  }
+
   void accumulate(Vec total, Vec input, Vec weight) const {
     using enum Opcode;
     Assembler& a = *a_;
@@ -147,6 +198,7 @@ class ChannelRowGenerator {
       case Kind::kMax:
         return has_floats ? a.apply(kMax, total, {input, total})
                           : a.apply(kMaxIntegers, total, {total, input});
+      case Kind::kMultiplyQuads: std::unreachable();
       case Kind::kMaxOfBytes: return a.apply(kMaxBytes, total, {total, input});
       case Kind::kAverage: return a.apply(has_floats ? kAdd : kAddIntegers, total, {total, input});
     }
@@ -170,8 +222,13 @@ class ChannelRowGenerator {
     constexpr Int kToUpperHalf = 16;
     if (input.dtype == DType::BF16)
       a.apply(Opcode::kShiftLeft, to, {.a = to, .immediate = kToUpperHalf});
-    if (a.target().is_beyond_l2(input.tensor_bytes))
-      a.prefetch(pixel + input.strides[1] * input.element_bytes(), Cache::kL2);
+    prefetch_next_row(pixel);
+  }
+
+  void prefetch_next_row(const Address& pixel) const {
+    const Access& input = plan_->input;
+    if (a_->target().is_beyond_l2(input.tensor_bytes))
+      a_->prefetch(pixel + input.strides[1] * input.element_bytes(), Cache::kL2);
   }
 
   Assembler* a_;

@@ -14,6 +14,9 @@ MultiplyTraits multiply_traits(const ChannelPlan& plan, const Isa& isa) {
 
 /// One for the input, one for each weight of a pass, and the multiplier's.
 Int working_registers(const ChannelPlan& plan, Int taps, const Isa& isa) {
+  // Quads need each rotation of the weights, and two more registers for inserting a pixel.
+  if (plan.kind == ChannelPlan::Kind::kMultiplyQuads)
+    return 3 + kTapsPerQuad * plan.quads_of_taps();
   const Int multiplying = taps + multiply_traits(plan, isa).spare_registers;
   return 1 + (plan.kind == ChannelPlan::Kind::kMultiply ? multiplying : 0);
 }
@@ -25,6 +28,12 @@ Int widest_tile(const ChannelPlan& plan, const Isa& isa) {
 }
 
 }  // namespace
+
+bool ChannelPlan::suits_quads(DType input, DType weights, Int taps, const Isa& isa) {
+  constexpr Int kMostQuads = 4;
+  return traits_of(isa).has_quads && input == DType::U8 && weights == DType::I8 && taps > 1 &&
+         taps <= kMostQuads * kTapsPerQuad;
+}
 
 Int ChannelPlan::taps_per_pass(const Isa& isa) const {
   constexpr Int kMostTapsInOnePass = 32;
@@ -65,7 +74,9 @@ double ChannelPlan::cycles(double row_taps, const Target& target) const {
   constexpr double kShareOfPeak = 0.8;
   const double per_tap = kind == Kind::kMultiply ? multiply_traits(*this, target.isa).cost : 1;
   const double widening = input.element_bytes() < kFloatBytes ? 0.6 : 0;
-  const double per_row_tap = per_tap * static_cast<double>(geometry.taps.size()) + widening;
+  const double per_row_tap = kind == Kind::kMultiplyQuads
+                                 ? static_cast<double>(quads_of_taps() + geometry.stride)
+                                 : per_tap * static_cast<double>(geometry.taps.size()) + widening;
   const double per_pixel = row_taps * per_row_tap / kShareOfPeak + epilogue.program.cycles();
   return static_cast<double>(ceil_div(channels, target.lanes())) *
          (fma_cycles(per_pixel * static_cast<double>(geometry.pixels), target) +

@@ -3,13 +3,15 @@
 #pragma once
 
 #include "kernels/jit/plan/epilogue.hpp"
+#include "kernels/jit/plan/quad_order.hpp"
 #include "kernels/jit/plan/row.hpp"
 
 namespace tfc::jit {
 
 struct ChannelPlan {
   /// kMaxOfBytes has four channels in a lane, which its accesses take for one of 32 bits.
-  enum class Kind : std::uint8_t { kMultiply, kMax, kMaxOfBytes, kAverage };
+  /// kMultiplyQuads has four pixels of bytes in a lane, and takes as many column taps at once.
+  enum class Kind : std::uint8_t { kMultiply, kMultiplyQuads, kMax, kMaxOfBytes, kAverage };
 
   Kind kind = Kind::kMultiply;
   RowGeometry geometry;
@@ -24,6 +26,9 @@ struct ChannelPlan {
   Epilogue epilogue;
 
   bool sums_floats() const { return is_float(input.dtype); }
+  /// Whether kMultiplyQuads can take a row of this many taps, and is the faster way.
+  static bool suits_quads(DType input, DType weights, Int taps, const Isa& isa);
+  Int quads_of_taps() const { return ceil_div(std::ssize(geometry.taps), kTapsPerQuad); }
   /// A tile takes a long row of the filter in passes, since its weights must stay in registers.
   Int taps_per_pass(const Isa& isa) const;
   /// How many passes of the run share their code, in a loop. None do if a tap meets the padding.

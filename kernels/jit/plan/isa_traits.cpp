@@ -6,8 +6,8 @@ namespace tfc::jit {
 namespace {
 
 IsaTraits x86_traits(const Isa& isa) {
-  if (isa.has(Feature::kAvx512)) return {.panel_vectors = 4, .has_scale = true};
-  return {.panel_vectors = 2};
+  if (!isa.has(Feature::kAvx512)) return {.panel_vectors = 2};
+  return {.panel_vectors = 4, .has_scale = true, .has_quads = isa.has_vnni()};
 }
 
 MultiplyTraits x86_traits(const Isa& isa, const Multiplier& multiplier) {

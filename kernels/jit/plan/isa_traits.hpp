@@ -12,6 +12,8 @@ struct IsaTraits {
   Int panel_vectors = 1;
   /// Whether it has the opcodes kFraction and kScale, which make a short exponential.
   bool has_scale = false;
+  /// Whether the assembler has the functions on quads, and they beat a product for each tap.
+  bool has_quads = false;
 };
 
 IsaTraits traits_of(const Isa& isa);

@@ -1,7 +1,7 @@
 // The assembler for AVX2 and AVX-512. Its functions' contracts are in generate/assembler.hpp.
 //
-// It keeps three registers for itself: r15 points at the table of constants, k1 is AVX-512's mask
-// of a partial vector, and k2 holds the result of a comparison.
+// It keeps some registers for itself: r15 points at the table of constants, k1 is AVX-512's mask of
+// a partial vector, k2 holds the result of a comparison, and k4 to k7 pick the bytes of a quad.
 #pragma once
 
 #include "kernels/jit/generate/assembler.hpp"
@@ -47,6 +47,13 @@ class X86Assembler final : public Assembler {
                             const TileWeights& weights, const Address& mask) override;
   void load_factor(Vec to, const Address& from, Int count, DType dtype) override;
   void multiply_add_factor(Vec sum, Vec factor, Vec weight, Vec spare) override;
+
+  // quads.cpp
+  void begin_quads(Vec control) override;
+  void insert_bytes(Vec quad, Int position, const Address& from, Int count, Vec control,
+                    Vec spare) override;
+  void rotate_bytes(Vec to, Vec from, Int positions) override;
+  void multiply_add_quads(Vec sum, Vec pixels, Vec taps) override;
 
   // x86_assembler.cpp
   void load_ptr(Ptr to, const Address& from) override;
