@@ -191,6 +191,21 @@ TEST(Formulas, OfTwoOperands) {
   expect_within({Pow, identity}, power, {2, 4, 10}, {4, 5, 6, 7, 8, 9, 10});
 }
 
+TEST(Formulas, GiveTheSameBitsOnEachInstructionSet) {
+  // Results this small may have been flushed to zero on the way.
+  constexpr double kNegligible = 1e-35;
+  const std::vector<float> points = sweep();
+  for (const Bound& bound : bounds()) {
+    const std::vector<double> least = generated(bound.function, points, kAvx2Isa);
+    const std::vector<double> best = generated(bound.function, points, host_isa());
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      ASSERT_TRUE(least[i] == best[i] || (std::isnan(least[i]) && std::isnan(best[i])) ||
+                  std::abs(least[i]) + std::abs(best[i]) < kNegligible)
+          << EnumNameFunction(bound.function) << " of " << points[i];
+    }
+  }
+}
+
 TEST(Formulas, StayWithinTheirBounds) {
   const std::vector<float> points = sweep();
   for (const Isa isa : host_isas()) {

@@ -11,8 +11,6 @@ namespace {
 
 // NOLINTBEGIN(modernize-use-std-numbers): parts of constants, and fitted coefficients
 constexpr float kLargest = std::numeric_limits<float>::max();
-/// Adding it rounds to an integer and leaves that in the low bits.
-constexpr float kRounder = 12582912;
 /// ln 2 in two parts. The first is short, so that its product with an exponent is exact.
 constexpr float kLn2High = 0.693145751953125F;
 constexpr float kLn2Low = 1.42860682e-6F;
@@ -72,8 +70,9 @@ Wide wide_log(LaneValue x) {
 
 /// For an exponent within ±87.
 LaneValue exp_of_wide(const Wide& exponent) {
-  const LaneValue biased = fma(exponent.high, std::numbers::log2e_v<float>, kRounder + 127);
-  const LaneValue whole = biased - (kRounder + 127);
+  const LaneValue biased =
+      fma(exponent.high, std::numbers::log2e_v<float>, kRoundingAddend + kExponentBias);
+  const LaneValue whole = biased - (kRoundingAddend + kExponentBias);
   const LaneValue high = fma(whole, -kLn2High, exponent.high);
   const LaneValue low = fma(whole, -kLn2Low, exponent.low);
   const LaneValue r = high + low;
@@ -147,13 +146,13 @@ LaneValue pow(LaneValue x, LaneValue y) {
 }
 
 LaneValue sin(LaneValue x) {
-  const LaneValue biased = fma(x, std::numbers::inv_pi_v<float>, kRounder);
-  return sine_about(x, biased - kRounder, biased, Function::Sin);
+  const LaneValue biased = fma(x, std::numbers::inv_pi_v<float>, kRoundingAddend);
+  return sine_about(x, biased - kRoundingAddend, biased, Function::Sin);
 }
 
 LaneValue cos(LaneValue x) {
-  const LaneValue biased = fma(x, std::numbers::inv_pi_v<float>, 0.5F) + kRounder;
-  return sine_about(x, (biased - kRounder) - 0.5F, biased, Function::Cos);
+  const LaneValue biased = fma(x, std::numbers::inv_pi_v<float>, 0.5F) + kRoundingAddend;
+  return sine_about(x, (biased - kRoundingAddend) - 0.5F, biased, Function::Cos);
 }
 
 LaneValue atan(LaneValue x) {

@@ -29,8 +29,7 @@ struct Exponential {
 
 /// For x within ±89, where the exponent stays in range or becomes that of 0 or infinity.
 Exponential exponential(LaneValue x, float shift = 0) {
-  // Adding 1.5 * 2^23 rounds to an integer and leaves it in the low bits.
-  const float rounder = 12582912.0F + 127 - shift;
+  const float rounder = kRoundingAddend + kExponentBias - shift;
   const LaneValue biased = fma(x, std::numbers::log2e_v<float>, rounder);
   const LaneValue remainder = fma(biased - rounder, -std::numbers::ln2_v<float>, x);
   return {.scale = shifted_left(biased, kMantissaBits), .remainder = remainder};
@@ -57,22 +56,31 @@ LaneValue expm1(LaneValue x) {
 }
 
 // NOLINTBEGIN(modernize-use-std-numbers): fitted coefficients only resemble them
-/// e^(x * sign) in half the instructions, but with an error that grows with |x|. Needs `has_scale`.
-LaneValue quick_exp(LaneValue x, float sign) {
-  const LaneValue power = x * (sign * std::numbers::log2e_v<float>);
-  // A minimax fit of 2^f for f from 0 to 1.
+/// 2^f for f within ±1/2, by a minimax fit to 1e-7.
+LaneValue small_power_of_two(LaneValue f) {
+  return polynomial(f,
+                    {0.00132647273F, 0.00967151299F, 0.0555073358F, 0.240222424F, 0.693147004F, 1});
+}
+
+/// e^(x * sign) in fewer instructions, but with an error that grows with |x|. Both spellings give
+/// the same bits away from the ends of the range, so a quantizer after it gives the same codes.
+LaneValue quick_exp(LaneValue x, float sign, bool may_overflow) {
+  LaneValue power = x * (sign * std::numbers::log2e_v<float>);
+  if (traits_of(x.program->isa()).has_scale) {
+    const LaneValue fraction = compute(Opcode::kFraction, {power});
+    const LaneValue whole = power - fraction;
+    return compute(Opcode::kScale, {small_power_of_two(fraction), whole});
+  }
+  // The exponent must stay in range, or become that of 0 or infinity.
+  power = at_least(-kExponentBias, may_overflow ? at_most(kExponentBias + 1, power) : power);
+  const LaneValue biased = power + (kRoundingAddend + kExponentBias);
   const LaneValue mantissa =
-      polynomial(compute(Opcode::kFraction, {power}),
-                 {0.00186714171F, 0.00901700567F, 0.0557999307F, 0.240164445F, 0.693151312F, 1});
-  return compute(Opcode::kScale, {mantissa, power});
+      small_power_of_two(power - (biased - (kRoundingAddend + kExponentBias)));
+  return mantissa * shifted_left(biased, kMantissaBits);
 }
 
 /// 1 + e^-x.
-LaneValue sigmoid_denominator(LaneValue x) {
-  if (traits_of(x.program->isa()).has_scale) return quick_exp(x, -1) + 1;
-  const Exponential e = exponential(at_most(88.8F, at_least(-30, negative(x))));
-  return fma(e.mantissa(), e.scale, 1);
-}
+LaneValue sigmoid_denominator(LaneValue x) { return quick_exp(x, -1, true) + 1; }
 
 LaneValue tanh(LaneValue x) {
   const LaneValue e = expm1(at_most(30, x + x));
@@ -215,9 +223,7 @@ std::optional<LaneValue> float_formula(const Elementwise& op, std::span<const La
 
 }  // namespace
 
-LaneValue exp_of_nonpositive(LaneValue x) {
-  return traits_of(x.program->isa()).has_scale ? quick_exp(x, 1) : small_exp(x);
-}
+LaneValue exp_of_nonpositive(LaneValue x) { return quick_exp(x, 1, false); }
 
 Opcode fold_for(Reduction reduction) {
   switch (reduction) {

@@ -12,6 +12,9 @@ inline constexpr auto kAllBits = std::bit_cast<float>(~0U);
 inline constexpr auto kAllButSignBit = std::bit_cast<float>(~0U >> 1U);
 inline constexpr auto kInfinity = std::bit_cast<float>(0x7F800000U);
 inline constexpr Int kMantissaBits = 23;
+inline constexpr float kExponentBias = 127;
+/// Adding 1.5 * 2^23 rounds to an integer and leaves that in the low bits.
+inline constexpr float kRoundingAddend = 12582912;
 
 inline LaneValue operator&(LaneValue a, LaneValue b) { return compute(Opcode::kAnd, {a, b}); }
 inline LaneValue operator|(LaneValue a, LaneValue b) { return compute(Opcode::kOr, {a, b}); }

@@ -53,7 +53,8 @@ enum class Opcode : std::uint8_t {
   kRoundToFloat16,
   /// The mask of the lanes where the `Predicate` in `immediate` holds for a and b.
   kCompare,
-  /// a - floor(a), and a * 2^floor(b). Only where `IsaTraits::has_scale`.
+  /// a less the nearest whole number, which is 0 for an infinity; and a * 2^floor(b). Only where
+  /// `IsaTraits::has_scale`.
   kFraction,
   kScale,
 

@@ -82,7 +82,7 @@ void X86Assembler::apply(Opcode opcode, Vec to, const Sources& sources) {
     case kRoundToFloat16:
       x_.vcvtps2ph(narrow(to, DType::F16), a, kToNearestEven);
       return x_.vcvtph2ps(result, narrow(to, DType::F16));
-    case kFraction: return x_.vreduceps(result, a, immediate_for(kDown));
+    case kFraction: return x_.vreduceps(result, a, immediate_for(kToEven));
     case kSelect: {
       const Ymm if_set = reg(std::get<Vec>(sources.b));
       const Ymm otherwise = reg(std::get<Vec>(sources.c));
