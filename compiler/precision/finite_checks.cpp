@@ -1,109 +1,11 @@
 #include "compiler/precision/finite_checks.hpp"
 
-#include <algorithm>
-#include <cmath>
-#include <limits>
+#include "compiler/precision/magnitude_bound.hpp"
 
 namespace tfc {
-namespace {
-
-/// Bounds on the magnitudes of values. What is made from integer sums and constants has one, so in
-/// a network that is quantized throughout, only the inputs need a check.
-class MagnitudeBounds {
- public:
-  static constexpr double kUnbounded = std::numeric_limits<double>::infinity();
-
-  /// `distance` counts the ops that have been passed on the way to `value`.
-  double of(Expr value, Int distance = 0) {
-    if (!is_float(value.dtype())) return std::exp2(8 * static_cast<double>(size_of(value.dtype())));
-    if (value.dtype() != DType::F32) return kUnbounded;
-    if (const auto known = bounds_.find(value.id()); known != bounds_.end()) return known->second;
-    const double bound = value.is_constant() ? of_constant(value) : of_result(value, distance);
-    return bounds_[value.id()] = bound <= kLargest ? bound : kUnbounded;
-  }
-
- private:
-  /// This limit leaves room for rounding, and for what a kernel computes on the way to a result.
-  static constexpr double kLargest = 1e30;
-  /// An unneeded check costs little, so the search does not go far.
-  static constexpr Int kFarthest = 32;
-
-  static double of_constant(Expr value) {
-    float largest = 0;
-    for (const float element : value.value().elements<float>()) {
-      if (std::isnan(element)) return kUnbounded;
-      largest = std::max(largest, std::abs(element));
-    }
-    return largest;
-  }
-
-  double of_result(Expr value, Int distance) {
-    if (value.producer() == nullptr || distance == kFarthest) return kUnbounded;
-    std::vector<double> operands;
-    for (const Expr operand : value.operands()) {
-      operands.push_back(of(operand, distance + 1));
-      if (operands.back() == kUnbounded) return kUnbounded;
-    }
-    const Op& op = value.producer()->op;
-    if (op.is<Elementwise>()) return of_function(value, operands);
-    if (op.is_product()) {
-      // No sum has more terms than the second operand has elements.
-      const auto terms = static_cast<double>(value.operand(1).count().most());
-      return operands[0] * operands[1] * terms;
-    }
-    if (op.is<Gather>() || op.is<Pool>() || stays_within_its_terms(value)) return operands[0];
-    if (op.moves_elements()) return std::ranges::max(operands);
-    // A bicubic filter overshoots.
-    const bool interpolates = op.is<Resize>() && !op.as<Resize>()->is_filtered();
-    return interpolates ? 2 * operands[0] : kUnbounded;
-  }
-
-  /// Whether `value` is a mean, a maximum or a minimum, and never one of no terms.
-  static bool stays_within_its_terms(Expr value) {
-    const auto* op = value.as<Reduce>();
-    if (op == nullptr || op->reduction == Reduction::Sum || op->reduction == Reduction::Product)
-      return false;
-    return std::ranges::all_of(
-        op->axes, [&](Int axis) { return value.operand(0).shape()[axis].least() > 0; });
-  }
-
-  static double of_function(Expr value, const std::vector<double>& operands) {
-    using enum Function;
-    const Elementwise& op = *value.as<Elementwise>();
-    const double x = operands.front();
-    const double y = operands.back();
-    switch (op.function) {
-      case Add:
-      case Sub: return x + y;
-      case Mul: return x * y;
-      case Div: return x / std::abs(value.operand(1).scalar().value_or(0));
-      case LeakyRelu: return x * std::max(1.0F, std::abs(op.alpha));
-      case Relu6: return 6;
-      case Sigmoid:
-      case Tanh: return 1;
-      case Cast:
-      case Neg:
-      case Abs:
-      case Relu:
-      case Elu:
-      case Swish:
-      case HardSwish:
-      case Gelu:
-      case GeluTanh:
-      case Maximum:
-      case Minimum:
-      case Select: return std::ranges::max(operands);
-      default: return kUnbounded;
-    }
-  }
-
-  std::map<ValueId, double> bounds_;
-};
-
-}  // namespace
 
 Expr checked_finite(Expr value) {
-  const bool is_finite = MagnitudeBounds().of(value) < MagnitudeBounds::kUnbounded;
+  const bool is_finite = magnitude_bound(value) < kInfinity;
   return is_finite ? value : apply(Function::CheckFinite, {value});
 }
 
