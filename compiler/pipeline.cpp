@@ -36,6 +36,10 @@ bool if_on_own_kernels(const CompileOptions& options) {
   return options.optimizes && options.layout != LayoutPolicy::kBlocked &&
          options.onednn != OnednnPolicy::kAlways;
 }
+bool if_int8_on_own_kernels(const CompileOptions& options) {
+  return options.optimizes && options.precision == Precision::kInt8 &&
+         options.onednn != OnednnPolicy::kAlways;
+}
 
 template <auto... kRules>
 void by_rules(Graph& graph, PassContext& /*context*/) {
@@ -88,6 +92,9 @@ constexpr auto kPasses = std::to_array<Pass>({
     {kPrecision, if_reducing, reduce},
     // Quantizing an input has added constants for each channel.
     {"widen-scales", if_both, by_rules<widen_constants>},
+    // Last, since no other rewrite knows a MulAdd.
+    {"shorten-epilogues", if_int8_on_own_kernels,
+     [](Graph& graph, PassContext&) { shorten_epilogues(graph); }},
 });
 
 const Pass* pass_after(std::string_view name) {

@@ -21,9 +21,11 @@ inline constexpr std::string_view kHashDigitsOp = "hash-digits";
 inline constexpr std::string_view kLinearAlgebraOp = "linear-algebra";
 inline constexpr std::string_view kCheckFiniteOp = "check-finite";
 inline constexpr std::string_view kFilteredResize = "filtered-resize";
+inline constexpr std::string_view kMultiplyAddOp = "multiply-add";
 inline constexpr std::array kKnownFeatures = {
-    kNormalizeGroups, kRowUpdates,    kNarrowWeights, kResampleOp,     kInt8Ops,
-    kBf16Ops,         kVaryingSizes,  kSearchOp,      kPhiloxOp,       kHashDigitsOp,
-    kLinearAlgebraOp, kCheckFiniteOp, kMaskedFilters, kFilteredResize, kRangedRowUpdates};
+    kNormalizeGroups, kRowUpdates,     kNarrowWeights,    kResampleOp,
+    kInt8Ops,         kBf16Ops,        kVaryingSizes,     kSearchOp,
+    kPhiloxOp,        kHashDigitsOp,   kLinearAlgebraOp,  kCheckFiniteOp,
+    kMaskedFilters,   kFilteredResize, kRangedRowUpdates, kMultiplyAddOp};
 
 }  // namespace tfc

@@ -59,7 +59,8 @@ FunctionSignature signature_of(schema::Function function) {
     case LeftShift:
     case RightShift: return {.arity = 2, .domain = kIntegers};
     case Ones: return {.arity = 1, .domain = kIntegers};
-    case Betainc: return {.arity = 3, .domain = kFloats};
+    case Betainc:
+    case MulAdd: return {.arity = 3, .domain = kFloats};
     default: return {.arity = 1, .domain = kFloats};
   }
 }

@@ -13,7 +13,7 @@ class MagnitudeBounds {
 
   /// `distance` counts the ops that have been passed on the way to `value`.
   double of(Expr value, Int distance = 0) {
-    if (!is_float(value.dtype())) return std::exp2(8 * static_cast<double>(size_of(value.dtype())));
+    if (!is_float(value.dtype())) return of_integers(value);
     if (value.dtype() != DType::F32) return kUnbounded;
     if (const auto known = bounds_.find(value.id()); known != bounds_.end()) return known->second;
     const double bound = value.is_constant() ? of_constant(value) : of_result(value, distance);
@@ -25,6 +25,12 @@ class MagnitudeBounds {
   static constexpr double kLargest = 1e30;
   /// An unneeded check costs little, so the search does not go far.
   static constexpr Int kFarthest = 32;
+
+  static double of_integers(Expr value) {
+    const auto* sums = value.as<Convolution>();
+    const bool states_bits = sums != nullptr && sums->sum_bits > 0;
+    return std::exp2(states_bits ? sums->sum_bits : 8 * size_of(value.dtype()));
+  }
 
   static double of_constant(Expr value) {
     float largest = 0;

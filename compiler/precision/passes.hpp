@@ -19,4 +19,7 @@ PrecisionReport reduce_precision(Graph& graph, const Samples& samples,
 
 void fold_scales(Graph& graph);
 
+/// Respells the scales and quantizers of an int8 graph in forms that oneDNN does not take.
+void shorten_epilogues(Graph& graph);
+
 }  // namespace tfc

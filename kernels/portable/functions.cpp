@@ -179,6 +179,7 @@ bool apply_particular(const Elementwise& op, const Mapper<T>& map) {
     case FloorMod: return map([](T x, T y) { return floored(std::fmod(x, y), y); });
     case Pow: return map([](T x, T y) { return std::pow(x, y); });
     case Atan2: return map([](T y, T x) { return std::atan2(y, x); });
+    case MulAdd: return map([](T a, T b, T c) { return std::fma(a, b, c); });
     case NextAfter: return map([](T x, T y) { return std::nextafter(x, y); });
     default:
       return apply_activation(op, map) ||

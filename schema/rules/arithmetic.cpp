@@ -42,6 +42,8 @@ Results rule(const Elementwise& op, Operands in) {
   }
   require(op.function != Function::CheckFinite || result.dtype == DType::F32,
           "only float32 is checked");
+  require(op.function != Function::MulAdd || result.dtype == DType::F32,
+          "only float32 has a multiply-add");
   require(selects || result.dtype != DType::C64, "a cast cannot give complex64");
   return {result};
 }
@@ -55,6 +57,7 @@ Traits traits(const Elementwise& op) {
                                                  : Fails::kNever;
   const std::string_view feature = op.function == CheckFinite ? kCheckFiniteOp
                                    : op.function == Quantize  ? kInt8Ops
+                                   : op.function == MulAdd    ? kMultiplyAddOp
                                                               : kNoFeature;
   return {Action::kComputes,   fails,  Layouts::kAllAlike, OnReduced::kWidens, keeps_every_axis,
           flops_per_result<1>, feature};

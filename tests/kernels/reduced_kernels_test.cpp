@@ -215,6 +215,22 @@ TEST_F(ReducedKernels, TransposedConvolution) {
   expect_checked({"jit.window"});
 }
 
+TEST_F(ReducedKernels, BytesSaturateWithAndWithoutAPromisedBound) {
+  for (const Int columns : {5, 16, 32, 48, 70, 200}) {
+    for (const float bound : {0.0F, 1e9F}) {
+      // Beyond int32 too, where there is no promise.
+      for (const double size : {300.0, bound > 0 ? 1e6 : 1e12}) {
+        check([&](TestGraph& g) {
+          const Expr x = apply(Function::MulAdd, {g.input({7, columns}) * size,
+                                                  g.weights({columns}), g.weights({columns})});
+          return Exprs{apply({.function = Function::Quantize, .alpha = bound}, {x})};
+        });
+      }
+    }
+  }
+  expect_checked({"jit.elementwise"});
+}
+
 TEST_F(ReducedKernels, PoolsAndMeansOfBytes) {
   const Window window = {padded_axis(5, 3, 2), padded_axis(21, 3, 2)};
   for (const Int channels : {3, 16, 36, 67}) {

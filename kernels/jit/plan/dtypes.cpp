@@ -74,8 +74,13 @@ LaneValue converted(LaneValue value, DType from, DType to) {
   return narrowed(value, to);
 }
 
-LaneValue quantized(LaneValue value) {
-  return larger(compute(Opcode::kRoundToInteger, {compute(Opcode::kMin, {value, 255})}), 0);
+LaneValue quantized(LaneValue value, float bound) {
+  constexpr float kBeyondInt32 = 0x1p31F;
+  // A store of bytes clamps by itself, and so drops these bounds on integers.
+  if (bound > 0 && bound < kBeyondInt32)
+    return larger(smaller(compute(Opcode::kRoundToInteger, {value}), bits(kLargestByte)), 0);
+  return larger(compute(Opcode::kRoundToInteger, {compute(Opcode::kMin, {value, kLargestByte})}),
+                0);
 }
 
 std::optional<LaneValue> integer_formula(Function function, DType dtype,

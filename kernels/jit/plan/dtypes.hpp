@@ -18,7 +18,8 @@ LaneValue before_storing(LaneValue value, DType dtype);
 /// The value rounded, or wrapped, to one that `dtype` has.
 LaneValue narrowed(LaneValue value, DType dtype);
 LaneValue converted(LaneValue value, DType from, DType to);
-LaneValue quantized(LaneValue value);
+/// The function Quantize, with the promised `bound` on the magnitude of `value`, or 0.
+LaneValue quantized(LaneValue value, float bound);
 
 /// Nothing if the function has no formula for integers, or for bools.
 std::optional<LaneValue> integer_formula(Function function, DType dtype,

@@ -205,6 +205,7 @@ std::optional<LaneValue> float_formula(const Elementwise& op, std::span<const La
     case Add: return x + y;
     case Sub: return x - y;
     case Mul: return x * y;
+    case MulAdd: return fma(x, operands[1], y);
     case Div: return x / y;
     case FloorDiv: return compute(Opcode::kRound, {x / y}, kDown);
     case Maximum: return with_nan_of(x, at_least(x, y));
@@ -237,7 +238,7 @@ Opcode fold_for(Reduction reduction) {
 std::optional<LaneValue> formula(const Elementwise& op, DType dtype,
                                  std::span<const LaneValue> operands) {
   if (op.function == Function::Cast) return converted(operands[0], dtype, op.dtype);
-  if (op.function == Function::Quantize) return quantized(operands[0]);
+  if (op.function == Function::Quantize) return quantized(operands[0], op.alpha);
   if (op.function == Function::Select) return select(operands[0], operands[1], operands[2]);
   if (dtype == DType::Bool) return bool_formula(op.function, operands);
   if (is_integer(dtype)) return integer_formula(op.function, dtype, operands);

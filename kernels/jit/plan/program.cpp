@@ -39,14 +39,16 @@ LaneValue Program::add(Opcode opcode, Vector<LaneValue> operands, Int immediate)
   return {this, std::ssize(instructions_) - 1};
 }
 
-LaneValue Program::without_floor_of_zero(LaneValue value) {
-  if (value.index != std::ssize(instructions_) - 1) return value;
-  const Instruction& last = instructions_.back();
-  if (last.opcode != Opcode::kMaxIntegers || last.operands[1] >= 0 ||
-      std::bit_cast<std::uint32_t>(last.constant) != 0)
-    return value;
-  value.index = last.operands[0];
-  instructions_.pop_back();
+LaneValue Program::without_byte_clamp(LaneValue value) {
+  for (const auto& [opcode, bound] :
+       {std::pair(Opcode::kMaxIntegers, 0U), std::pair(Opcode::kMinIntegers, kLargestByte)}) {
+    const Instruction& last = instructions_.back();
+    if (value.index != std::ssize(instructions_) - 1 || last.opcode != opcode ||
+        last.operands[1] >= 0 || std::bit_cast<std::uint32_t>(last.constant) != bound)
+      break;
+    value.index = last.operands[0];
+    instructions_.pop_back();
+  }
   return value;
 }
 

@@ -11,6 +11,8 @@ namespace tfc::jit {
 
 class Program;
 
+inline constexpr std::uint32_t kLargestByte = 255;
+
 /// What a lane holds at some point of a program: an instruction's result, or a constant.
 struct LaneValue {
   Program* program = nullptr;  ///< Null for a constant.
@@ -37,9 +39,9 @@ class Program {
   const Isa& isa() const { return isa_; }
   LaneValue add(Opcode opcode, Vector<LaneValue> operands, Int immediate = 0);
 
-  /// If `value` is the last instruction and is max(x, 0) of integers, removes that and returns x.
-  /// Otherwise returns `value`.
-  LaneValue without_floor_of_zero(LaneValue value);
+  /// Removes the last instructions if they only clamp the integer `value` to the range of a byte,
+  /// and returns the value that they clamped.
+  LaneValue without_byte_clamp(LaneValue value);
 
   const Vector<Instruction>& instructions() const { return instructions_; }
 

@@ -44,7 +44,7 @@ LaneValue ProgramBuilder::value(Int tensor) {
 
 void ProgramBuilder::store(Int tensor, LaneValue value) {
   const DType dtype = step_->tensors[tensor].type.dtype;
-  if (dtype == DType::U8) value = program_->without_floor_of_zero(value);
+  if (dtype == DType::U8) value = program_->without_byte_clamp(value);
   program_->add(Opcode::kStore, {before_storing(value, dtype)}, operand_number(tensor));
 }
 

@@ -1,0 +1,44 @@
+// In a layer of little depth, the way from its sums to the next layer's bytes takes as long as the
+// sums do. With c a constant:
+//
+//   x * c + y    →  MulAdd(x, c, y),  where the product has no other reader
+//   Quantize(x)  →  the same with a promise of how large x is, which spares a minimum
+
+#include "compiler/precision/magnitude_bound.hpp"
+#include "compiler/precision/passes.hpp"
+#include "compiler/rewrite/rules.hpp"
+
+namespace tfc {
+namespace {
+
+std::optional<Expr> join_multiply_add(Expr value) {
+  if (!value.is(Function::Add) || value.dtype() != DType::F32) return std::nullopt;
+  for (const Int side : {1, 0}) {
+    const Expr product = value.operand(side);
+    if (!product.is(Function::Mul) || !product.has_one_reader() ||
+        product.shape() != value.shape() || !product.operand(1).is_constant())
+      continue;
+    return apply(Function::MulAdd,
+                 {product.operand(0), product.operand(1), value.operand(1 - side)});
+  }
+  return std::nullopt;
+}
+
+std::optional<Expr> bound_quantizer(Expr value) {
+  // This fits an int32, and half of it leaves room for rounding on the way.
+  constexpr float kLargest = 0x1p30F;
+  if (!value.is(Function::Quantize) || value.as<Elementwise>()->alpha != 0 ||
+      magnitude_bound(value.operand(0)) > kLargest / 2)
+    return std::nullopt;
+  return apply({.function = Function::Quantize, .alpha = kLargest}, {value.operand(0)});
+}
+
+}  // namespace
+
+void shorten_epilogues(Graph& graph) {
+  // The bounds are found first, since they know no MulAdd.
+  apply_rules(graph, {bound_quantizer});
+  apply_rules(graph, {join_multiply_add});
+}
+
+}  // namespace tfc
