@@ -101,19 +101,22 @@ void emit_byte_stores(Assembler& a, std::span<const SiteStore> stores, const Acc
   }
 }
 
-/// Whether the instruction gives all `sites` the same constant, or loads the same memory for them.
-bool is_shared(const Instruction& instruction, std::span<const Access> accesses,
-               std::span<const Site> sites) {
-  if (instruction.opcode != Opcode::kLoad) return instruction.opcode == Opcode::kConstant;
+/// The last of the sites from `first` on to which the instruction gives the same constant, or for
+/// which it loads the same memory.
+Int last_to_share(const Instruction& instruction, std::span<const Access> accesses,
+                  std::span<const Site> sites, Int first) {
+  if (instruction.opcode == Opcode::kConstant) return std::ssize(sites) - 1;
+  if (instruction.opcode != Opcode::kLoad) return first;
   const Access& access = accesses[instruction.immediate];
-  return std::ranges::all_of(sites, [&](const Site& site) {
-    return site.bytes_into(access) == sites[0].bytes_into(access) &&
-           site.partial == sites[0].partial;
-  });
+  const auto differs = [&](const Site& site) {
+    return site.bytes_into(access) != sites[first].bytes_into(access) ||
+           site.partial != sites[first].partial;
+  };
+  return std::find_if(sites.begin() + first, sites.end(), differs) - sites.begin() - 1;
 }
 
-/// A value that the sites share is made once, in the last site's register. That site reads it last,
-/// and so may overwrite it.
+/// A value that adjacent sites share is made once, in the last one's register. That site reads it
+/// last, and so may overwrite it.
 void emit_group(Assembler& a, const Program& program, std::span<const Access> accesses,
                 std::span<const Site> sites, const Ints& free) {
   const Vector<Instruction>& instructions = program.instructions();
@@ -121,13 +124,13 @@ void emit_group(Assembler& a, const Program& program, std::span<const Access> ac
   const Int own = sites[0].given >= 0 ? 1 : 0;
   const Int borrowed = program.slot_count() - own;
   const Int last_site = std::ssize(sites) - 1;
-  const auto first_site_of = [&](Int value) {
-    return is_shared(instructions[value], accesses, sites) ? last_site : 0;
+  const auto owner_of = [&](Int site, Int value) {
+    return last_to_share(instructions[value], accesses, sites, site);
   };
   const auto register_of = [&](Int site, Int value) {
     if (value < 0) return Vec(0);
     if (slots[value] < 0) return Vec(instructions[value].immediate);
-    site = std::max(site, first_site_of(value));
+    site = owner_of(site, value);
     return Vec(slots[value] < own ? sites[site].given : free[site * borrowed + slots[value] - own]);
   };
   Vector<Vec> operands;
@@ -156,7 +159,8 @@ void emit_group(Assembler& a, const Program& program, std::span<const Access> ac
       emit_byte_stores(a, stores, accesses[instruction.immediate]);
       continue;
     }
-    for (Int site = first_site_of(i); site <= last_site; ++site) {
+    for (Int site = 0; site <= last_site; ++site) {
+      if (owner_of(site, i) != site) continue;
       operands.clear();
       for (const Int operand : instruction.operands) operands.push_back(register_of(site, operand));
       emit_instruction(a, instruction, register_of(site, i), operands, sites[site], accesses);
