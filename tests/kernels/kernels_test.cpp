@@ -82,6 +82,10 @@ TEST_F(FastKernels, DenseWindows) {
     });
   }
   check([](TestGraph& g) { return Exprs{g.convolve(g.input({1, 9, 10, 130}), {3, 3}, 140)}; });
+  // These weights leave L1, so narrow panels are offered too.
+  check([](TestGraph& g) {
+    return Exprs{with_epilogue(g, g.convolve(g.input({1, 7, 7, 40}), {3, 3}, 192, 2))};
+  });
   expect_checked({"jit.window", "jit.winograd2", "jit.winograd4", "onednn.convolution"});
 }
 

@@ -5,20 +5,46 @@
 #include "kernels/jit/drivers/product_grid.hpp"
 #include "kernels/jit/drivers/window_stage.hpp"
 #include "kernels/jit/kernels.hpp"
+#include "kernels/jit/plan/isa_traits.hpp"
 
 namespace tfc::jit {
 namespace {
 
+/// A panel of one vector needs a load for each multiply-add.
+constexpr Int kLeastVectors = 2;
+
 struct SingleWindowPlan {
   WindowPlan window;
 
-  static std::optional<SingleWindowPlan> of(const Step& step, const Isa& isa) {
+  /// The one setting, if any, is the most vectors of a narrow panel. Those are worth a look where
+  /// the usual panel does not stay in L1.
+  static Vector<Ints> candidates(const Step& step, const Target& target) {
+    Vector<Ints> all(1);
+    const std::optional<SingleWindowPlan> usual =
+        suits_jit(step) ? of(step, target.isa, {}) : std::nullopt;
+    if (!usual || usual->window.dense.empty() || usual->panel_bytes() <= target.l1_bytes)
+      return all;
+    const Panels& panels = usual->window.dense[0].panels;
+    for (Int vectors = panels.width / target.lanes() - 1; vectors >= kLeastVectors; --vectors) {
+      if (panels.channels % (vectors * target.lanes()) == 0) all.push_back({vectors});
+    }
+    return all;
+  }
+
+  static std::optional<SingleWindowPlan> of(const Step& step, const Isa& isa,
+                                            const Ints& settings) {
     const Stages stages(step);
-    if (!stages.prologue.empty() || stages.stages.size() != 1) return std::nullopt;
-    return WindowPlan::of(step, stages.stages[0], isa).transform([](WindowPlan plan) {
+    if (!stages.prologue.empty() || stages.stages.size() != 1 || settings.size() > 1)
+      return std::nullopt;
+    const std::optional<Int> vectors = settings.empty() ? std::nullopt : std::optional(settings[0]);
+    if (vectors && (*vectors < kLeastVectors || *vectors >= traits_of(isa).panel_vectors))
+      return std::nullopt;
+    return WindowPlan::of(step, stages.stages[0], isa, vectors).transform([](WindowPlan plan) {
       return SingleWindowPlan{std::move(plan)};
     });
   }
+
+  Int panel_bytes() const { return window.weight_bytes / window.panel_count(); }
 
   /// A signal is one long row, which threads and caches must share in pieces.
   Int pieces_of_a_row() const {
@@ -36,11 +62,13 @@ struct SingleWindowPlan {
   }
 
   Work work(const Step& step, const Target& target) const {
-    // A panel that outgrows L2 is fetched again for every row.
-    const bool spills = window.weight_bytes / window.panel_count() > target.l2_bytes;
-    const double refetching = spills ? static_cast<double>(window.row_count()) *
-                                           activation_cycles(window.weight_bytes, target)
-                                     : 0;
+    // L2 holds a panel and the next one, which is prefetched. What does not fit is fetched again
+    // for every row.
+    const double excess =
+        2 * static_cast<double>(panel_bytes()) / static_cast<double>(target.l2_bytes) - 1;
+    const double refetching = std::clamp(excess, 0.0, 1.0) *
+                              static_cast<double>(window.row_count() - 1) *
+                              activation_cycles(window.weight_bytes, target);
     return product_work(window.cycles(target) + refetching, window.weight_bytes,
                         units() * window.panel_count(), step, target);
   }
@@ -50,7 +78,7 @@ struct SingleWindowPlan {
         {.units = units(),
          .unit_bytes = ceil_div(step.tensors[window.input].type.bytes(), units()),
          .panels = window.panel_count(),
-         .panel_bytes = window.weight_bytes / window.panel_count(),
+         .panel_bytes = panel_bytes(),
          .least_chunk = ceil_div(kPixelsPerChunk * pieces_of_a_row(), window.axes[2].input)},
         target);
     const Int taps = window.has_many_row_taps() ? window.row_taps() : 0;

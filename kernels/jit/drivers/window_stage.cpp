@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "kernels/contract/max_pool.hpp"
+#include "kernels/jit/plan/isa_traits.hpp"
 #include "kernels/weights/packing.hpp"
 
 namespace tfc::jit {
@@ -110,7 +111,7 @@ bool plan_channelwise(WindowPlan& plan, const Step& step, const Operation& ancho
 }
 
 bool plan_dense(WindowPlan& plan, const Step& step, const Operation& anchor,
-                const Epilogue& epilogue, const Isa& isa) {
+                const Epilogue& epilogue, Int panel_vectors, const Isa& isa) {
   const Tensor& image = step.input(anchor, 0);
   const Shape& filter = step.input(anchor, 1).shape();
   const Int groups = std::ssize(filter) - 2;
@@ -129,7 +130,7 @@ bool plan_dense(WindowPlan& plan, const Step& step, const Operation& anchor,
   MultiplyPlan row{.multiplier = *multiplier,
                    .input = *input,
                    .depth = filter[summed],
-                   .panels = {filter[made], isa},
+                   .panels = {filter[made], panel_vectors, isa},
                    .epilogue = epilogue,
                    .has_mask = plan.mask >= 0};
   row.input.pixel = image_strides(image)[3];
@@ -176,7 +177,8 @@ std::array<Int, 4> byte_strides(const Tensor& image) {
   return strides;
 }
 
-std::optional<WindowPlan> WindowPlan::of(const Step& step, const Stage& stage, const Isa& isa) {
+std::optional<WindowPlan> WindowPlan::of(const Step& step, const Stage& stage, const Isa& isa,
+                                         std::optional<Int> panel_vectors) {
   const Operation& anchor = *stage.anchor;
   const std::optional<Window> window = window_of(anchor.op);
   if (!window) return std::nullopt;
@@ -210,8 +212,10 @@ std::optional<WindowPlan> WindowPlan::of(const Step& step, const Stage& stage, c
     is_channelwise =
         plan.mask < 0 && filter.shape().end()[-1] == 1 && filter.shape().end()[-3] == 1;
   }
-  if (!(is_channelwise ? plan_channelwise : plan_dense)(plan, step, anchor, *epilogue, isa))
-    return std::nullopt;
+  const Int vectors = panel_vectors.value_or(traits_of(isa).panel_vectors);
+  const bool is_planned = is_channelwise ? plan_channelwise(plan, step, anchor, *epilogue, isa)
+                                         : plan_dense(plan, step, anchor, *epilogue, vectors, isa);
+  if (!is_planned) return std::nullopt;
   if (plan.filter >= 0)
     plan.weight_bytes = packed_bytes(step.tensors[plan.filter].type, plan.packing);
   return plan;

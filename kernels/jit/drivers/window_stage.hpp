@@ -37,7 +37,9 @@ struct WindowPlan {
   /// Batch, depth and height of the result.
   std::array<Int, 3> rows{};
 
-  static std::optional<WindowPlan> of(const Step& step, const Stage& stage, const Isa& isa);
+  /// A dense window's panels have at most `panel_vectors`, or else the usual number.
+  static std::optional<WindowPlan> of(const Step& step, const Stage& stage, const Isa& isa,
+                                      std::optional<Int> panel_vectors = {});
 
   /// The table of a row's taps lies on the stack up to this length, and else in scratch memory.
   static constexpr Int kFewRowTaps = 256;

@@ -46,10 +46,12 @@ bool sums_in_blocks(const MultiplyPlan& plan, const TapSpan& span) {
   return plan.multiplier.sums_floats() && span.depth > 4 * kTermsPerBlock;
 }
 
-Panels::Panels(Int total, const Isa& isa, bool is_wide) : channels(total) {
+Panels::Panels(Int total, const Isa& isa, bool is_wide)
+    : Panels(total, traits_of(isa).panel_vectors + (is_wide ? 1 : 0), isa) {}
+
+Panels::Panels(Int total, Int most_vectors, const Isa& isa) : channels(total) {
   const Int vectors = ceil_div(total, isa.lanes());
-  const Int most = traits_of(isa).panel_vectors + (is_wide ? 1 : 0);
-  width = ceil_div(vectors, ceil_div(vectors, most)) * isa.lanes();
+  width = ceil_div(vectors, ceil_div(vectors, most_vectors)) * isa.lanes();
   count = ceil_div(total, width);
 }
 
@@ -121,14 +123,21 @@ double MultiplyPlan::cycles(double row_taps, const Target& target) const {
     for (Int pixel = 0; pixel < geometry.pixels; ++pixel) total += geometry.cells(pixel);
     cells = static_cast<double>(total) / static_cast<double>(geometry.pixels);
   }
+  // Each tile reads the whole panel, from L2 if it is large.
+  constexpr double kL2BytesPerCycleOfWeights = 32;
+  const bool leaves_l1 =
+      row_taps * cells * static_cast<double>(panel_bytes()) > static_cast<double>(target.l1_bytes);
+  const double cycles_per_weight_vector =
+      leaves_l1 ? static_cast<double>(target.isa.vector_bytes * multiplier.weight_bytes()) /
+                      static_cast<double>(multiplier.input_bytes()) / kL2BytesPerCycleOfWeights
+                : 0;
   const auto tile_cycles = [&](Int panel) {
     const auto vectors = static_cast<double>(ceil_div(panels.channels_of(panel), target.lanes()));
     const auto chains = static_cast<double>(chains_of(static_cast<Int>(width * vectors)));
-    const double step = std::max(
-        kFmaLatency / chains,
-        fma_cycles(
-            std::max(width * vectors * traits_of(target.isa, multiplier).cost, width + vectors),
-            target));
+    const double multiplying = width * vectors * traits_of(target.isa, multiplier).cost;
+    const double step =
+        std::max({kFmaLatency / chains, fma_cycles(std::max(multiplying, width + vectors), target),
+                  vectors * cycles_per_weight_vector});
     return kCyclesPerTile + step * row_taps * cells * static_cast<double>(steps()) / kShareOfPeak +
            fma_cycles(width * vectors * epilogue.program.cycles(), target);
   };

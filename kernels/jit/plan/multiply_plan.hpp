@@ -19,6 +19,8 @@ struct Panels {
   Panels() = default;
   /// Wide panels may have one vector more, and so tiles of fewer pixels.
   Panels(Int total, const Isa& isa, bool is_wide = false);
+  /// The fewest panels of at most `most_vectors`, as even as can be.
+  Panels(Int total, Int most_vectors, const Isa& isa);
   Int channels_of(Int panel) const { return std::min(width, channels - panel * width); }
 };
 
