@@ -92,6 +92,8 @@ constexpr auto kPasses = std::to_array<Pass>({
     {kPrecision, if_reducing, reduce},
     // Quantizing an input has added constants for each channel.
     {"widen-scales", if_both, by_rules<widen_constants>},
+    // After the passes on precision, which would take its division for a singularity.
+    {"shorten-mish", if_optimizing, by_rules<shorten_mish>},
     // Last, since no other rewrite knows a MulAdd.
     {"shorten-epilogues", if_int8_on_own_kernels,
      [](Graph& graph, PassContext&) { shorten_epilogues(graph); }},

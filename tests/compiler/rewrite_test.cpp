@@ -220,6 +220,19 @@ TEST(Rewrite, Activations) {
   EXPECT_FALSE(becomes("LeakyRelu", [](Expr x) { return maximum(x * 1.5, x); }));
 }
 
+TEST(Rewrite, MishHasOneExponential) {
+  const auto mish = [](Expr x) { return x * apply(Tanh, {apply(Softplus, {x})}); };
+  for (const double size : {1, 100}) {
+    EXPECT_EQ(Variant([&](TestGraph& g) { return Exprs{mish(convolved(g) * size)}; }).steps(),
+              Names{"Convolution+Minimum+Exp+Add+Mul+Add+Div+Mul"});
+  }
+  const Variant shared([](TestGraph& g) {
+    const Expr softplus = apply(Softplus, {image(g)});
+    return Exprs{apply(Tanh, {softplus}), softplus};
+  });
+  EXPECT_EQ(shared.steps(), (Names{"Softplus", "Tanh"}));
+}
+
 TEST(Rewrite, LayerNorm) {
   const auto is_recognised = [](Int mean_axis, Int variance_axis) {
     return Variant([&](TestGraph& g) {
