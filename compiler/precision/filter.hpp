@@ -19,7 +19,6 @@ struct FilterShape {
 
   Int all_inputs() const { return groups * inputs; }
   Int all_outputs() const { return groups * outputs; }
-  bool is_depthwise() const { return inputs == 1 && outputs == 1; }
 
   /// Calls `body(index, input channel, output channel)` for each weight, in the op's order.
   template <class Body>

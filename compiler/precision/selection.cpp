@@ -147,8 +147,6 @@ Selection Selection::of(Graph& graph, const CompileOptions& options) {
     const Expr x = result.operand(0);
     const std::optional<FilterShape> filter = FilterShape::of(node.op, result.operand(1));
     if (!filter || !has_finite_floats(result.operand(1)) || x.is_empty()) continue;
-    // Bytes save a depthwise layer only traffic, and rows that stay in cache make none.
-    if (filter->is_depthwise() && options.optimizes && !between_steps.contains(x.id())) continue;
     const std::optional<Layer> layer = layer_of(result, *filter, options);
     if (!layer) continue;
     if (is_singular[result.id()]) {
