@@ -29,7 +29,9 @@ def test_int8_has_the_error_that_it_reports(tfc, flags):
     assert 0.003 < error < 0.035
     assert error < reported_error(summary) < 2 * error
     assert "int8" in product_precisions(tfc)
-    assert tfc.json("inspect", "model.plan")["features"] == ["check-finite", "int8"]
+    features = set(tfc.json("inspect", "model.plan")["features"])
+    assert features - {"multiply-add"} == {"check-finite", "int8"}
+    assert ("multiply-add" in features) == (flags not in ("-O0", "--onednn=always"))
 
 
 def test_int8_keeps_bytes_between_layers_in_a_quarter_of_the_size(tfc):
