@@ -68,14 +68,8 @@ class X86Assembler::TileEmitter {
       }
       if (is_first) each_step(step);
       for (const TileInput& input : inputs) {
-        const Int first_sum = tile_.sum(input.pixel, 0, step % tile_.chains).number;
-        if (broadcasts_in_multiply()) {
-          x_->vfmadd231ps(sized(first_sum, 0), sized(weights_, 0),
-                          ptr_b[place(input.first + channels.begin * input.channel_bytes)]);
-          continue;
-        }
         load_input(input, channels, half);
-        multiply_row(first_sum);
+        multiply_row(tile_.sum(input.pixel, 0, step % tile_.chains).number);
       }
     }
   }
@@ -106,11 +100,6 @@ class X86Assembler::TileEmitter {
     static constexpr std::array kPasses = {Half::kBoth, Half::kOdd, Half::kEven};
     const bool widens = tile_.multiplier.input == DType::BF16 && !traits_.is_native;
     return widens ? std::span(kPasses).subspan(1) : std::span(kPasses).first(1);
-  }
-
-  /// An input that meets only one vector is not worth an instruction of its own.
-  bool broadcasts_in_multiply() const {
-    return tile_.vectors == 1 && tile_.multiplier.input == DType::F32 && a_->is_avx512();
   }
 
   void widen_half(const Ymm& pairs, Half half) const {
