@@ -89,6 +89,34 @@ TEST_F(FastKernels, DenseWindows) {
   expect_checked({"jit.window", "jit.winograd2", "jit.winograd4", "onednn.convolution"});
 }
 
+TEST_F(FastKernels, NarrowPanelsWithTapsSideBySide) {
+  struct Row {
+    Int size, stride, dilation;
+  };
+  for (const auto& [size, stride, dilation] :
+       std::to_array<Row>({{2, 1, 1}, {7, 2, 1}, {11, 1, 1}, {16, 3, 1}, {5, 1, 4}, {5, 2, 3}})) {
+    const Window window = {{.input = 2, .size = 2},
+                           {.input = 47,
+                            .size = size,
+                            .stride = stride,
+                            .dilation = dilation,
+                            .pad_before = 9,
+                            .pad_after = 4}};
+    for (const Int channels : {7, 32}) {
+      check([&](TestGraph& g) {
+        return Exprs{make(Convolution{.window = window},
+                          {g.input({1, 2, 47, 6}), g.weights({2, size, 6, 1, channels})})};
+      });
+      check([&](TestGraph& g) {
+        return Exprs{
+            make(ConvolutionInputGradient{.window = window},
+                 {g.input({1, 1, window[1].output(), 6}), g.weights({2, size, channels, 1, 6})})};
+      });
+    }
+  }
+  expect_checked({"jit.window"});
+}
+
 TEST_F(FastKernels, LongFiltersWhoseTapsLieApart) {
   for (const Int inputs : {3, 8, 18}) {
     const Shape image = {1, 2, 170, 2 * inputs};

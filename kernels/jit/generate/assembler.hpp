@@ -93,6 +93,8 @@ struct RegisterTile {
   Int vectors = 1;
   /// Each sum is kept in this many registers, which the steps of depth take in turn.
   Int chains = 1;
+  /// The most column taps that are multiplied side by side, so that an input serves several pixels.
+  Int taps = 1;
 
   /// The registers of one chain.
   Int sums() const { return pixels * vectors; }
@@ -101,9 +103,15 @@ struct RegisterTile {
   }
 };
 
-/// Where one pixel of a tile has its input.
-struct TileInput {
+/// A pixel of a tile reads an input through one of the tile's taps.
+struct TileReader {
   Int pixel = 0;
+  Int tap = 0;
+};
+
+/// Where an input pixel lies, and which pixels of a tile read it.
+struct TileInput {
+  Vector<TileReader> readers;
   Address first;
   /// The distance between input channels. Only float32 channels may lie apart.
   Int channel_bytes = 0;
@@ -120,6 +128,9 @@ struct TileWeights {
   Int channel_bytes = 0;
   /// If not 0, the row this many input channels ahead is prefetched as each row is read.
   Int prefetch_distance = 0;
+  /// How many of the tile's taps are in use, and the distance between their weights.
+  Int taps = 1;
+  Int tap_bytes = 0;
 };
 
 class Assembler {
@@ -182,17 +193,18 @@ class Assembler {
   /// Must precede a tile's outer products, with no register above its sums changed in between.
   /// Overwrites those registers.
   virtual void begin_products(const RegisterTile& tile) = 0;
-  /// For each of `inputs`, each output channel c and each d below `depth`:
+  /// For each reader of each of `inputs`, each output channel c and each d below `depth`:
   ///
-  ///     sum[pixel][c] += input[pixel][d] * weight[d][c]
+  ///     sum[pixel][c] += input[d] * weight[tap][d][c]
   ///
   /// Step s of depth adds to chain s modulo `tile.chains`. Lanes beyond the tile's channels become
   /// undefined. `each_step(s)` is called once for each step, and may emit whatever changes no Vec
   /// and none of these addresses. Overwrites kTemporary and the registers above the sums.
   virtual void outer_product(const RegisterTile& tile, Int depth, std::span<const TileInput> inputs,
                              const TileWeights& weights, const Closure<void(Int)>& each_step) = 0;
-  /// The same, but only into chain 0, and with an input of 0 for each output channel whose lane at
-  /// `mask` is 0. The other lanes there have all bits set. It is seldom run, and should be short.
+  /// The same for one tap, but only into chain 0, and with an input of 0 for each output channel
+  /// whose lane at `mask` is 0. The other lanes there have all bits set. It is seldom run, and
+  /// should be short.
   virtual void masked_outer_product(const RegisterTile& tile, Int depth,
                                     std::span<const TileInput> inputs, const TileWeights& weights,
                                     const Address& mask) = 0;

@@ -13,7 +13,11 @@ constexpr Int kUnpackedRowsAhead = 8;
 class MultiplyRowGenerator {
  public:
   MultiplyRowGenerator(Assembler& a, const MultiplyPlan& plan, Int channels)
-      : a_(&a), plan_(&plan), multiplier_(plan.multiplier), channels_(channels) {}
+      : a_(&a),
+        plan_(&plan),
+        multiplier_(plan.multiplier),
+        channels_(channels),
+        side_by_side_(plan.taps_side_by_side(a.target().isa)) {}
 
   void emit_row(std::span<const TileRun> runs) const {
     Assembler& a = *a_;
@@ -49,7 +53,8 @@ class MultiplyRowGenerator {
             .pixels = run.width,
             .channels = channels_,
             .vectors = vectors,
-            .chains = chains_of(run.width * vectors)};
+            .chains = plan_->chains(run.width, vectors, side_by_side_, a_->target().isa),
+            .taps = side_by_side_};
   }
 
   /// Where the total of a sum's earlier blocks waits.
@@ -72,7 +77,7 @@ class MultiplyRowGenerator {
       }
     }
     for (Int i = tile.sums(); i < tile.sums() * tile.chains; ++i) a.set(Vec(i), 0);
-    const Vector<TapSpan> spans = spans_of(*plan_, run);
+    const Vector<TapSpan> spans = spans_of(*plan_, run, side_by_side_);
     const auto is_deep = [&](const TapSpan& span) { return sums_in_blocks(*plan_, span); };
     const Int totals = std::ranges::any_of(spans, is_deep) ? tile.sums() : 0;
     a.begin_products(tile);
@@ -87,7 +92,7 @@ class MultiplyRowGenerator {
     join_chains(tile);
     for (Int i = 0; i < totals; ++i) a.apply(Opcode::kAdd, Vec(i), {Vec(i), total_of(i)});
     a.advance(kStack, totals * a.vector_bytes());
-    if (plan_->has_mask) redo_unless_finite(run, spans);
+    if (plan_->has_mask) redo_unless_finite(run, spans_of(*plan_, run, 1));
     emit_program(a, epilogue.program, epilogue.accesses, sites,
                  register_range(tile.sums(), a.registers()));
     advance_operands(a, epilogue.accesses, {.position = {0, 0, run.width}});
@@ -110,8 +115,8 @@ class MultiplyRowGenerator {
     a.load_ptr(kInput, at(kTap, offsetof(RowTap, input)));
     a.load_ptr(kWeights, at(kTap, offsetof(RowTap, weights)));
     a.point_at(kInput, at(kInput, kTileOffset) +
-                           span.first.source * plan_->input.pixel * multiplier_.input_bytes());
-    a.advance(kWeights, span.first.weights * multiplier_.weight_bytes());
+                           span.first().source * plan_->input.pixel * multiplier_.input_bytes());
+    a.advance(kWeights, span.first().weights * multiplier_.weight_bytes());
   }
 
   /// Adds all chains to the first, and clears the others.
@@ -128,20 +133,28 @@ class MultiplyRowGenerator {
     const RowGeometry& geometry = plan_->geometry;
     const InputRow& input = plan_->input;
     const Int element = multiplier_.input_bytes();
-    Vector<TileInput> inputs;
+    // By their distance from the first one that the span reads.
+    Map<Int, Vector<TileReader>> readers;
+    Vector<TileReader> beyond;
     for (Int pixel = 0; pixel < run.width; ++pixel) {
-      if (std::ranges::contains(span.pixels, pixel)) {
-        const Int last = run.first_pixel + (run.count - 1) * run.width + pixel;
-        const bool another_follows =
-            last * geometry.stride + span.first.source + 1 < geometry.input_pixels;
-        inputs.push_back({.pixel = pixel,
-                          .first = at(kInput, pixel * geometry.stride * input.pixel * element),
-                          .channel_bytes = input.channel * element,
-                          .has_slack = input.pixel > 0 && another_follows});
-      } else if (geometry.reads_padding) {
-        inputs.push_back({.pixel = pixel, .first = at(kPadding), .channel_bytes = 1});
+      for (Int tap = 0; tap < std::ssize(span.taps); ++tap) {
+        const Int distance = pixel * geometry.stride + span.taps[tap].source - span.first().source;
+        const bool is_inside = geometry.reads(run.first_pixel + pixel, span.taps[tap]);
+        (is_inside ? readers[distance] : beyond).push_back({.pixel = pixel, .tap = tap});
       }
     }
+    const Int last_start =
+        (run.first_pixel + (run.count - 1) * run.width) * geometry.stride + span.first().source;
+    Vector<TileInput> inputs;
+    for (auto& [distance, its_readers] : readers) {
+      const bool another_follows = last_start + distance + 1 < geometry.input_pixels;
+      inputs.push_back({.readers = std::move(its_readers),
+                        .first = at(kInput, distance * input.pixel * element),
+                        .channel_bytes = input.channel * element,
+                        .has_slack = input.pixel > 0 && another_follows});
+    }
+    if (geometry.reads_padding && !beyond.empty())
+      inputs.push_back({.readers = std::move(beyond), .first = at(kPadding), .channel_bytes = 1});
     return inputs;
   }
 
@@ -150,11 +163,16 @@ class MultiplyRowGenerator {
     Assembler& a = *a_;
     // The CPU does not follow so long a stride by itself.
     const bool rows_lie_apart = plan_->weight_pitch() > plan_->panels.width;
+    const Int taps = std::ssize(span.taps);
+    const Int tap_pitch = taps > 1 ? span.taps[1].weights - span.first().weights : 0;
     const TileWeights weights{.first = at(kWeights),
                               .channel_bytes = weight_row_bytes(),
-                              .prefetch_distance = rows_lie_apart ? kUnpackedRowsAhead : 0};
+                              .prefetch_distance = rows_lie_apart ? kUnpackedRowsAhead : 0,
+                              .taps = taps,
+                              .tap_bytes = tap_pitch * multiplier_.weight_bytes()};
     a.outer_product(tile_of(run), depth, inputs_of(run, span), weights, [&](Int step) {
-      const Int lines = share_of(plan_->prefetches, kPrefetchPeriod, step % kPrefetchPeriod).size();
+      const Int lines =
+          share_of(taps * plan_->prefetches, kPrefetchPeriod, step % kPrefetchPeriod).size();
       for (Int line = 0; line < lines; ++line) {
         a.prefetch(at(kPrefetch), Cache::kL2);
         a.advance(kPrefetch, kPrefetchStep);
@@ -171,8 +189,8 @@ class MultiplyRowGenerator {
   void emit_loop_over(std::span<const TapSpan> spans, const TileRun& run) const {
     Assembler& a = *a_;
     const InputRow& input = plan_->input;
-    const ColumnTap first = spans[0].first;
-    const ColumnTap second = spans[1].first;
+    const ColumnTap first = spans[0].first();
+    const ColumnTap second = spans[1].first();
     const Int runs = plan_->depth / input.run;
     start_span(spans[0]);
     a.repeat(std::ssize(spans), kColumnTapsLeft, [&] {
@@ -274,6 +292,7 @@ class MultiplyRowGenerator {
   const MultiplyPlan* plan_;
   Multiplier multiplier_;
   Int channels_;
+  Int side_by_side_;
 };
 
 }  // namespace

@@ -7,7 +7,8 @@ namespace {
 
 IsaTraits x86_traits(const Isa& isa) {
   if (!isa.has(Feature::kAvx512)) return {.panel_vectors = 2};
-  return {.panel_vectors = 4, .has_scale = true, .has_quads = isa.has_vnni()};
+  // Intel's cores broadcast hardly more than one value a cycle to so wide a register.
+  return {.panel_vectors = 4, .load_cost = 1.8, .has_scale = true, .has_quads = isa.has_vnni()};
 }
 
 MultiplyTraits x86_traits(const Isa& isa, const Multiplier& multiplier) {
@@ -24,9 +25,10 @@ MultiplyTraits x86_traits(const Isa& isa, const Multiplier& multiplier) {
   return {.is_native = false, .spare_registers = 2, .cost = 6};
 }
 
-/// x86 keeps a row of the weights in registers, and broadcasts one pixel's input at a time.
-Int most_x86_tile_pixels(const Isa& isa, const Multiplier& multiplier, Int vectors) {
-  return (isa.registers - vectors - 1 - x86_traits(isa, multiplier).spare_registers) / vectors;
+/// x86 keeps a row of each tap's weights in registers, and broadcasts one pixel's input at a time.
+Int most_x86_tile_pixels(const Isa& isa, const Multiplier& multiplier, Int vectors, Int taps) {
+  return (isa.registers - taps * vectors - 1 - x86_traits(isa, multiplier).spare_registers) /
+         vectors;
 }
 
 }  // namespace
@@ -45,9 +47,9 @@ MultiplyTraits traits_of(const Isa& isa, const Multiplier& multiplier) {
   std::unreachable();
 }
 
-Int most_tile_pixels(const Isa& isa, const Multiplier& multiplier, Int vectors) {
+Int most_tile_pixels(const Isa& isa, const Multiplier& multiplier, Int vectors, Int taps) {
   switch (isa.architecture) {
-    case Architecture::kX86: return most_x86_tile_pixels(isa, multiplier, vectors);
+    case Architecture::kX86: return most_x86_tile_pixels(isa, multiplier, vectors, taps);
   }
   std::unreachable();
 }

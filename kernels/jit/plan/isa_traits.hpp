@@ -10,6 +10,8 @@ namespace tfc::jit {
 struct IsaTraits {
   /// The most vectors in a panel, unless it is a wide one.
   Int panel_vectors = 1;
+  /// The time to load an input or a vector of weights, in multiply-adds of float32 vectors.
+  double load_cost = 1;
   /// Whether it has the opcodes kFraction and kScale, which make a short exponential.
   bool has_scale = false;
   /// Whether the assembler has the functions on quads, and they beat a product for each tap.
@@ -30,8 +32,8 @@ struct MultiplyTraits {
 
 MultiplyTraits traits_of(const Isa& isa, const Multiplier& multiplier);
 
-/// The most pixels of a tile of `vectors` that leave `Assembler::outer_product` its registers.
-/// At least `vectors` + 1 must be left.
-Int most_tile_pixels(const Isa& isa, const Multiplier& multiplier, Int vectors);
+/// The most pixels of a tile of `vectors` and `taps` that leave `Assembler::outer_product` its
+/// registers. At least `vectors` + 1 must be left.
+Int most_tile_pixels(const Isa& isa, const Multiplier& multiplier, Int vectors, Int taps);
 
 }  // namespace tfc::jit

@@ -1,5 +1,7 @@
 #include "kernels/jit/plan/multiply_plan.hpp"
 
+#include <numeric>
+
 #include "kernels/contract/cost.hpp"
 #include "kernels/jit/plan/isa_traits.hpp"
 #include "support/buffer.hpp"
@@ -8,27 +10,81 @@ namespace tfc::jit {
 namespace {
 
 constexpr Int kMaxTileWidth = 14;
+/// The most spans of a tile that each have their own code.
+constexpr Int kMostUnrolled = 16;
+
+Ints pixels_reading(const RowGeometry& geometry, const TileRun& run,
+                    std::span<const ColumnTap> taps) {
+  Ints pixels = iota(run.width);
+  std::erase_if(pixels, [&](Int pixel) {
+    return !geometry.reads(run.first_pixel + pixel, taps.front()) ||
+           !geometry.reads(run.first_pixel + pixel, taps.back());
+  });
+  return pixels;
+}
+
+Vector<TapSpan> spans_side_by_side(const MultiplyPlan& plan, const TileRun& run, Int most) {
+  const std::span<const ColumnTap> all = plan.geometry.taps;
+  const Int count = ceil_div(std::ssize(all), most);
+  Vector<TapSpan> spans;
+  for (Int i = 0; i < count; ++i) {
+    const Interval share = share_of(std::ssize(all), count, i);
+    const std::span taps = all.subspan(share.begin, share.size());
+    spans.push_back(
+        {.pixels = pixels_reading(plan.geometry, run, taps), .depth = plan.depth, .taps = taps});
+  }
+  return spans;
+}
+
+Int widest_tile_of(const MultiplyPlan& plan, Int taps, const Isa& isa) {
+  const Int vectors = plan.panels.width / isa.lanes();
+  const Int fitting = std::min(most_tile_pixels(isa, plan.multiplier, vectors, taps),
+                               (isa.registers - plan.epilogue.spare_registers()) / vectors);
+  // Pixels that are a multiple of 4 kB apart compete for the eight ways of one set of L1.
+  constexpr Int kWayBytes = 4096;
+  constexpr Int kWays = 8;
+  const Int pitch = plan.geometry.stride * plan.input.pixel * plan.multiplier.input_bytes();
+  return std::min(pitch > 0 && pitch % kWayBytes == 0 ? kWays : kMaxTileWidth, fitting);
+}
+
+/// The input pixels that a tile of `width` loads for each of its `taps` side by side.
+double inputs_per_tap(const RowGeometry& geometry, double width, Int taps) {
+  if (taps == 1) return width;
+  const Int dilation = std::abs(geometry.taps[1].source - geometry.taps[0].source);
+  const Int common = std::gcd(dilation, geometry.stride);
+  // Tap t of pixel p reads what tap t - stride / common of pixel p + dilation / common does.
+  const auto repeats = static_cast<double>(std::max<Int>(taps - geometry.stride / common, 0)) *
+                       std::max(width - static_cast<double>(dilation / common), 0.0);
+  return width - repeats / static_cast<double>(taps);
+}
+
+/// The time of one step of depth for one tap, in multiply-adds of float32 vectors.
+double step_cost_of(const MultiplyPlan& plan, double width, double vectors, Int taps,
+                    const Isa& isa) {
+  return std::max(
+      width * vectors * traits_of(isa, plan.multiplier).cost,
+      (inputs_per_tap(plan.geometry, width, taps) + vectors) * traits_of(isa).load_cost);
+}
 
 }  // namespace
 
-Vector<TapSpan> spans_of(const MultiplyPlan& plan, const TileRun& run) {
+Vector<TapSpan> spans_of(const MultiplyPlan& plan, const TileRun& run, Int side_by_side) {
+  if (side_by_side > 1) return spans_side_by_side(plan, run, side_by_side);
   const InputRow& input = plan.input;
   const bool pixels_adjoin = input.run_stride == input.run * input.channel &&
                              input.pixel == plan.depth * input.channel &&
                              plan.depth == plan.packed_depth();
   Vector<TapSpan> spans;
   for (const ColumnTap& tap : plan.geometry.taps) {
-    Ints pixels = iota(run.width);
-    std::erase_if(pixels,
-                  [&](Int pixel) { return !plan.geometry.reads(run.first_pixel + pixel, tap); });
+    Ints pixels = pixels_reading(plan.geometry, run, {&tap, 1});
     const bool reads_padding = plan.geometry.reads_padding && std::ssize(pixels) < run.width;
     if (pixels.empty() && !reads_padding) continue;
     const auto continues = [&](const TapSpan& span) {
-      return span.pixels == pixels && tap.source == span.first.source + span.depth / plan.depth &&
-             tap.weights == span.first.weights + span.depth * plan.weight_pitch();
+      return span.pixels == pixels && tap.source == span.first().source + span.depth / plan.depth &&
+             tap.weights == span.first().weights + span.depth * plan.weight_pitch();
     };
     if (!pixels_adjoin || reads_padding || spans.empty() || !continues(spans.back()))
-      spans.push_back({.first = tap, .pixels = std::move(pixels)});
+      spans.push_back({.pixels = std::move(pixels), .taps = {&tap, 1}});
     spans.back().depth += plan.depth;
   }
   return spans;
@@ -36,9 +92,8 @@ Vector<TapSpan> spans_of(const MultiplyPlan& plan, const TileRun& run) {
 
 bool share_their_code(const MultiplyPlan& plan, const TileRun& run,
                       std::span<const TapSpan> spans) {
-  constexpr std::size_t kMostUnrolled = 16;
   const auto is_whole = [&](const TapSpan& span) { return std::ssize(span.pixels) == run.width; };
-  return spans.size() > kMostUnrolled && spans.size() == plan.geometry.taps.size() &&
+  return std::ssize(spans) > kMostUnrolled && spans.size() == plan.geometry.taps.size() &&
          std::ranges::all_of(spans, is_whole) && !plan.has_mask && !sums_in_blocks(plan, spans[0]);
 }
 
@@ -83,16 +138,40 @@ InputRow InputRow::dense(Int pixel, DType dtype) {
   return {.pixel = pixel, .run = run, .run_stride = run};
 }
 
+Int MultiplyPlan::taps_side_by_side(const Isa& isa) const {
+  constexpr Int kMostSideBySide = 7;
+  constexpr Int kLeastWidth = 7;
+  // Loads that take nearly as long as the multiply-adds already get in their way.
+  constexpr double kSlackOfLoads = 1.25;
+  const Int taps = std::ssize(geometry.taps);
+  // Taps side by side are neither summed in blocks nor looped over.
+  if (taps < 2 || taps > kMostUnrolled || taps * depth > 4 * kTermsPerBlock) return 1;
+  const auto vectors = static_cast<double>(panels.width / isa.lanes());
+  const auto cost_of_pixel = [&](Int together) {
+    const auto width =
+        static_cast<double>(Tiling(geometry.pixels, widest_tile_of(*this, together, isa)).width);
+    const double loads = inputs_per_tap(geometry, width, together) + vectors;
+    return std::max(vectors * traits_of(isa, multiplier).cost,
+                    kSlackOfLoads * traits_of(isa).load_cost * loads / width);
+  };
+  Int best = 1;
+  for (Int spans = ceil_div(taps, kMostSideBySide); spans < taps; ++spans) {
+    const Int together = ceil_div(taps, spans);
+    if (widest_tile_of(*this, together, isa) >= kLeastWidth &&
+        cost_of_pixel(together) < cost_of_pixel(best))
+      best = together;
+  }
+  return best;
+}
+
 Tiling MultiplyPlan::tiling(const Isa& isa) const {
-  const Int vectors = panels.width / isa.lanes();
-  const Int fitting = std::min(most_tile_pixels(isa, multiplier, vectors),
-                               (isa.registers - epilogue.spare_registers()) / vectors);
-  // Pixels that are a multiple of 4 kB apart compete for the eight ways of one set of L1.
-  constexpr Int kWayBytes = 4096;
-  constexpr Int kWays = 8;
-  const Int pitch = geometry.stride * input.pixel * multiplier.input_bytes();
-  const Int widest = pitch > 0 && pitch % kWayBytes == 0 ? kWays : kMaxTileWidth;
-  return {geometry.pixels, std::min(widest, fitting)};
+  return {geometry.pixels, widest_tile_of(*this, taps_side_by_side(isa), isa)};
+}
+
+Int MultiplyPlan::chains(Int pixels, Int vectors, Int side_by_side, const Isa& isa) const {
+  const Int sums = pixels * vectors;
+  const Int wanted = sums <= 2 ? 4 : sums <= 5 ? 2 : 1;
+  return wanted * pixels <= most_tile_pixels(isa, multiplier, vectors, side_by_side) ? wanted : 1;
 }
 
 void MultiplyPlan::prefetch_within(Int tiles) {
@@ -102,9 +181,10 @@ void MultiplyPlan::prefetch_within(Int tiles) {
 }
 
 bool MultiplyPlan::is_compact(const Isa& isa) const {
+  const Int side_by_side = taps_side_by_side(isa);
   Int loops = 0;
   for (const TileRun& run : tile_runs(geometry, tiling(isa))) {
-    const Vector<TapSpan> spans = spans_of(*this, run);
+    const Vector<TapSpan> spans = spans_of(*this, run, side_by_side);
     loops += spans.empty() || share_their_code(*this, run, spans) ? 1 : std::ssize(spans);
     if (loops > kMostLoops) return false;
   }
@@ -117,6 +197,7 @@ double MultiplyPlan::cycles(double row_taps, const Target& target) const {
   constexpr double kShareOfPeak = 0.95;
   const auto tiles = static_cast<double>(tiling(target.isa).tiles);
   const double width = static_cast<double>(geometry.pixels) / tiles;
+  const Int side_by_side = taps_side_by_side(target.isa);
   auto cells = static_cast<double>(geometry.taps.size());
   if (cells > 1 && !geometry.reads_padding) {
     Int total = 0;
@@ -133,11 +214,12 @@ double MultiplyPlan::cycles(double row_taps, const Target& target) const {
                 : 0;
   const auto tile_cycles = [&](Int panel) {
     const auto vectors = static_cast<double>(ceil_div(panels.channels_of(panel), target.lanes()));
-    const auto chains = static_cast<double>(chains_of(static_cast<Int>(width * vectors)));
-    const double multiplying = width * vectors * traits_of(target.isa, multiplier).cost;
+    const double latency =
+        kFmaLatency / static_cast<double>(chains(static_cast<Int>(width), static_cast<Int>(vectors),
+                                                 side_by_side, target.isa));
+    const double issuing = step_cost_of(*this, width, vectors, side_by_side, target.isa);
     const double step =
-        std::max({kFmaLatency / chains, fma_cycles(std::max(multiplying, width + vectors), target),
-                  vectors * cycles_per_weight_vector});
+        std::max({latency, fma_cycles(issuing, target), vectors * cycles_per_weight_vector});
     return kCyclesPerTile + step * row_taps * cells * static_cast<double>(steps()) / kShareOfPeak +
            fma_cycles(width * vectors * epilogue.program.cycles(), target);
   };

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 
 #include "kernels/jit/plan/epilogue.hpp"
 #include "kernels/jit/plan/multiplier.hpp"
@@ -72,7 +73,13 @@ struct MultiplyPlan {
   /// The weights of one panel for one tap.
   Int panel_bytes() const { return packed_depth() * panels.width * multiplier.weight_bytes(); }
   Int weight_pitch() const { return unpacked_pitch.value_or(panels.width); }
+  /// How many column taps a tile multiplies side by side. Several save loads, which bound a narrow
+  /// panel, but take registers from the sums.
+  Int taps_side_by_side(const Isa& isa) const;
   Tiling tiling(const Isa& isa) const;
+  /// A tile of few sums would wait for each multiply-add. It has several chains of them instead,
+  /// which the steps of depth take in turn.
+  Int chains(Int pixels, Int vectors, Int side_by_side, const Isa& isa) const;
   /// Whether the code stays small enough, though each tile at an edge needs its own.
   bool is_compact(const Isa& isa) const;
   /// The time for one row, through all panels.
@@ -85,19 +92,20 @@ constexpr Int kPrefetchPeriod = 4;
 /// The most loops over depth in the code of a row, counting all its tile runs.
 constexpr Int kMostLoops = 128;
 
-/// A tile of few sums would wait for each multiply-add. It has several chains of them instead,
-/// which the steps of depth take in turn.
-inline Int chains_of(Int sums) { return sums <= 2 ? 4 : sums <= 5 ? 2 : 1; }
-
 /// Column taps that the same pixels of a tile read, and whose inputs and weights follow each other
-/// in memory, so that they are one deep tap.
+/// in memory, so that they are one deep tap. Or else several taps side by side.
 struct TapSpan {
-  ColumnTap first;
+  /// Those for which all its taps lie on the input.
   Ints pixels;
   Int depth = 0;
+  /// The taps that lie side by side, or else the first of those that follow each other.
+  std::span<const ColumnTap> taps;
+
+  const ColumnTap& first() const { return taps.front(); }
 };
 
-Vector<TapSpan> spans_of(const MultiplyPlan& plan, const TileRun& run);
+/// `side_by_side` is 1 or the plan's `taps_side_by_side`.
+Vector<TapSpan> spans_of(const MultiplyPlan& plan, const TileRun& run, Int side_by_side);
 /// Whether a run's spans are the turns of one loop. That takes many of them, alike and evenly
 /// spaced, as a long filter has if it is grouped or dilated.
 bool share_their_code(const MultiplyPlan& plan, const TileRun& run, std::span<const TapSpan> spans);

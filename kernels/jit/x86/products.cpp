@@ -36,8 +36,8 @@ void add_word_products(Xbyak::CodeGenerator& x, const Isa& isa, const Ymm& sum, 
 
 }  // namespace
 
-/// Emits the steps of one tile. From the last register down, it uses one for the input, a row for
-/// the weights, and the multiplier's spare ones. `most_tile_pixels` counts the same.
+/// Emits the steps of one tile. From the last register down, it uses one for the input, a row of
+/// weights for each tap, and the multiplier's spare ones. `most_tile_pixels` counts the same.
 class X86Assembler::TileEmitter {
  public:
   TileEmitter(X86Assembler& a, const RegisterTile& tile)
@@ -46,7 +46,7 @@ class X86Assembler::TileEmitter {
         tile_(tile),
         traits_(traits_of(a.target().isa, tile.multiplier)),
         input_(a.registers() - 1),
-        weights_(input_ - tile.vectors),
+        weights_(input_ - tile.vectors * tile.taps),
         spare_(weights_ - traits_.spare_registers) {}
 
   void begin() const {
@@ -59,9 +59,11 @@ class X86Assembler::TileEmitter {
     const Int step = channels.begin / tile_.multiplier.depth();
     for (const Half half : halves()) {
       const bool is_first = half != Half::kEven;
-      for (Int vector = 0; vector < tile_.vectors; ++vector) {
-        load_weights(sized(weights_ + vector, vector), weights_at(weights, channels.begin, vector),
-                     half);
+      for (Int row = 0; row < weights.taps * tile_.vectors; ++row) {
+        const Int vector = row % tile_.vectors;
+        const Int to_tap = row / tile_.vectors * weights.tap_bytes;
+        load_weights(sized(weights_ + row, vector),
+                     weights_at(weights, channels.begin, vector) + to_tap, half);
         if (weights.prefetch_distance == 0 || !is_first) continue;
         a_->prefetch(weights_at(weights, channels.begin + weights.prefetch_distance, vector),
                      Cache::kL1);
@@ -69,7 +71,10 @@ class X86Assembler::TileEmitter {
       if (is_first) each_step(step);
       for (const TileInput& input : inputs) {
         load_input(input, channels, half);
-        multiply_row(tile_.sum(input.pixel, 0, step % tile_.chains).number);
+        for (const TileReader& reader : input.readers) {
+          multiply_row(tile_.sum(reader.pixel, 0, step % tile_.chains).number, reader.tap,
+                       &reader == &input.readers.back());
+        }
       }
     }
   }
@@ -84,7 +89,8 @@ class X86Assembler::TileEmitter {
         for (const TileInput& input : inputs) {
           load_input(input, channels, half);
           x_->vandps(value, value, ptr[place(mask + vector * a_->vector_bytes())]);
-          multiply(sized(tile_.sum(input.pixel, vector).number, vector), value, row);
+          for (const TileReader& reader : input.readers)
+            multiply(sized(tile_.sum(reader.pixel, vector).number, vector), value, row);
         }
       }
     }
@@ -147,15 +153,16 @@ class X86Assembler::TileEmitter {
     widen_half(to, half);
   }
 
-  /// Adds the input times the row of weights to the registers from `first_sum` on. It may overwrite
-  /// the input.
-  void multiply_row(Int first_sum) const {
+  /// Adds the input times a tap's row of weights to the registers from `first_sum` on.
+  void multiply_row(Int first_sum, Int tap, bool may_overwrite_input) const {
     const auto sum = [&](Int vector) { return sized(first_sum + vector, vector); };
     const auto value = [&](Int vector) { return sized(input_, vector); };
-    const auto row = [&](Int vector) { return sized(weights_ + vector, vector); };
+    const auto row = [&](Int vector) {
+      return sized(weights_ + tap * tile_.vectors + vector, vector);
+    };
     const Int count = tile_.vectors;
-    const bool ends_in_pair =
-        tile_.multiplier.input == DType::I16 && !traits_.is_native && count > 1;
+    const bool ends_in_pair = tile_.multiplier.input == DType::I16 && !traits_.is_native &&
+                              count > 1 && may_overwrite_input;
     for (Int i = 0; i < (ends_in_pair ? count - 2 : count); ++i) multiply(sum(i), value(i), row(i));
     if (!ends_in_pair) return;
 
