@@ -212,6 +212,7 @@ compiler_sources = files(
   'rewrite/spell_out_softmax.cpp',
   'rewrite/split_depth.cpp',
   'rewrite/split_reduction.cpp',
+  'rewrite/store_depth_to_space.cpp',
   'rewrite/sum_products.cpp',
   'rewrite/test_sign_of_zero.cpp',
   'rewrite/widen_constants.cpp',

@@ -78,6 +78,9 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"widen-constants", if_optimizing, by_rules<widen_constants>},
     // After folding, so that each projection already has its scale and its bias.
     {kLastOnBodies, if_optimizing, [](Graph& graph, PassContext&) { merge_projections(graph); }},
+    // After merging projections, which would join its convolutions again.
+    {"store-depth-to-space", if_on_own_kernels,
+     [](Graph& graph, PassContext&) { store_depth_to_space(graph); }},
     // A floor would keep a pool in float32.
     {"drop-pool-floors", if_both, by_rules<drop_pool_floor>},
     // Narrow convolutions are widened once folding has finished their filters.

@@ -40,6 +40,9 @@ void merge_projections(Graph& graph);
 /// Rewrites each loop's body, and moves out of it what need not be done again and again.
 void rewrite_loops(Graph& graph, void (*rewrite_body)(Graph&));
 
+/// Lets the convolution before a depth to space store its result in that order.
+void store_depth_to_space(Graph& graph);
+
 /// Gives convolutions with few output channels enough for vectors of `lanes`.
 void fill_vectors(Graph& graph, Int lanes);
 

@@ -233,6 +233,26 @@ TEST(Rewrite, MishHasOneExponential) {
   EXPECT_EQ(shared.steps(), (Names{"Softplus", "Tanh"}));
 }
 
+TEST(Rewrite, DepthToSpaceIsStoredByItsConvolution) {
+  const auto steps_of = [](Int block, Int channels, bool is_read_twice) {
+    return Variant([&](TestGraph& g) {
+             const Int all = block * block * channels;
+             const Expr y = g.convolve(image(g), {3, 3}, all) + g.weights({all});
+             const Expr layer = y * apply(Tanh, {y});
+             Exprs results = {
+                 apply(Relu, {g.op("DepthToSpace", {layer}, {{"block_size", block}})})};
+             if (is_read_twice) results.push_back(y);
+             return results;
+           })
+        .steps();
+  };
+  const std::string layer = "Convolution+Add+Tanh+Mul+Relu";
+  EXPECT_EQ(steps_of(2, 16, false), Names(2, layer));
+  EXPECT_EQ(steps_of(3, 11, false), Names(3, layer));
+  EXPECT_EQ(steps_of(2, 3, false), (Names{layer, "Copy"}));
+  EXPECT_EQ(std::ranges::count(steps_of(2, 16, true), "Convolution+Add"), 1);
+}
+
 TEST(Rewrite, LayerNorm) {
   const auto is_recognised = [](Int mean_axis, Int variance_axis) {
     return Variant([&](TestGraph& g) {
