@@ -121,6 +121,7 @@ fast_kernels = declare_dependency(
       'jit/plan/dtypes.cpp',
       'jit/plan/elementary.cpp',
       'jit/plan/epilogue.cpp',
+      'jit/plan/few_channels.cpp',
       'jit/plan/formulas.cpp',
       'jit/plan/isa_traits.cpp',
       'jit/plan/map_plan.cpp',

@@ -189,6 +189,26 @@ TEST_F(FastKernels, ChannelwiseWindows) {
   expect_checked({"jit.window", "jit.reduce", "onednn.pool", "onednn.reduce"});
 }
 
+TEST_F(FastKernels, SeveralPixelsOfFewChannelsInAVector) {
+  for (const Int channels : {1, 2, 3, 4, 7, 8}) {
+    for (const Int width : {67, 131}) {
+      const Shape image = {1, 3, width, channels};
+      check([&](TestGraph& g) {
+        return Exprs{with_epilogue(g, g.depthwise(g.input(image), 3 + width % 3 * 2, 1))};
+      });
+      check([&](TestGraph& g) {
+        const Expr blurred = g.depthwise(g.pool("MaxPool", g.input(image), 3, 1), 3, 1);
+        return Exprs{g.pool("AvgPool", blurred + g.weights({channels}), 4, 1) * 3};
+      });
+    }
+    // An operand for each pixel keeps the pixels apart.
+    check([&](TestGraph& g) {
+      return Exprs{g.depthwise(g.input({1, 2, 70, channels}), 3, 1) * g.input({1, 2, 70, 1})};
+    });
+  }
+  expect_checked({"jit.window", "jit.depth_first"});
+}
+
 TEST_F(FastKernels, DepthFirst) {
   for (const Int channels : kChannels) {
     for (const Int stride : {1, 2, 3}) {

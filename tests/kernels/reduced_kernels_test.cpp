@@ -174,6 +174,7 @@ TEST_F(ReducedKernels, Depthwise) {
         {.window = {padded_axis(6, 5, 2), padded_axis(12, 5, 2)}, .groups = channels});
   }
   check_convolution({.window = {padded_axis(1, 1), padded_axis(90, 33)}, .groups = 19});
+  check_convolution({.window = {padded_axis(2, 3), padded_axis(45, 3)}, .groups = 3});
   expect_checked({"jit.window"});
 }
 
@@ -245,6 +246,13 @@ TEST_F(ReducedKernels, PoolsAndMeansOfBytes) {
     check_on_bytes([&](TestGraph& g) {
       return Exprs{make(Reduce{.reduction = Reduction::Mean, .axes = {1, 2}, .sums = Sums::Wide},
                         {image(g)})};
+    });
+  }
+  const Window unstrided = {padded_axis(2, 3), padded_axis(50, 3)};
+  for (const Int channels : {3, 8}) {
+    check_on_bytes([&](TestGraph& g) {
+      return Exprs{make(Pool{.kind = PoolKind::Max, .window = unstrided},
+                        {g.input({1, 2, 50, channels}, U8)})};
     });
   }
   expect_checked({"jit.window", "jit.reduce"});

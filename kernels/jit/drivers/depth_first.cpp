@@ -8,6 +8,7 @@
 #include "kernels/jit/drivers/planned_kernel.hpp"
 #include "kernels/jit/drivers/window_stage.hpp"
 #include "kernels/jit/kernels.hpp"
+#include "kernels/jit/plan/few_channels.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {
@@ -37,7 +38,9 @@ struct DepthFirstPlan {
       if (result.type.rank() != 4 ||
           (i > 0 && stage.anchor->inputs[0] != chain.stages[i - 1].result()))
         return std::nullopt;
-      const Int pitch = round_up(result.shape()[3], isa.lanes());
+      const Int channels = result.shape()[3];
+      const Int pitch =
+          has_few_channels(channels, isa) ? channels : round_up(channels, isa.lanes());
       if (i + 1 < count) result.layout.strides = {0, result.shape()[2] * pitch, pitch, 1};
       std::optional<WindowPlan> window = WindowPlan::of(plan.step, stage, isa);
       if (!window || window->is_transposed || window->has_many_row_taps()) return std::nullopt;

@@ -1,10 +1,13 @@
 #include "kernels/jit/drivers/window_stage.hpp"
 
 #include <cstring>
+#include <ranges>
 
 #include "kernels/contract/max_pool.hpp"
+#include "kernels/jit/plan/few_channels.hpp"
 #include "kernels/jit/plan/isa_traits.hpp"
 #include "kernels/weights/packing.hpp"
+#include "support/buffer.hpp"
 
 namespace tfc::jit {
 namespace {
@@ -106,7 +109,12 @@ bool plan_channelwise(WindowPlan& plan, const Step& step, const Operation& ancho
     row.geometry = phase;
     if (!row.is_compact(isa)) return false;
     plan.channelwise.push_back(row);
+    ++row.first_column;
   }
+  if (plan.is_transposed) return true;
+  const Vector<ChannelPlan> pieces = with_full_vectors(plan.channelwise[0], isa);
+  if (std::ranges::all_of(pieces, [&](const ChannelPlan& piece) { return piece.is_compact(isa); }))
+    plan.channelwise = pieces;
   return true;
 }
 
@@ -152,6 +160,20 @@ bool plan_dense(WindowPlan& plan, const Step& step, const Operation& anchor,
     plan.dense.push_back(row);
   }
   return true;
+}
+
+/// Runs a piece with several pixels in a vector, on copies of its operands for each channel.
+[[gnu::noinline]] void run_with_repeated_operands(const ChannelRow& row, const ChannelPlan& piece,
+                                                  RowArguments& arguments) {
+  alignas(kAlignment) std::array<std::array<std::byte, kAlignment>, kMaxOperands> copies;
+  for (const auto& [i, access] : std::views::enumerate(piece.epilogue.accesses)) {
+    if (access.broadcast || access.strides[2] != 0) continue;
+    const Int bytes = piece.channels / piece.pixels_per_vector * access.element_bytes();
+    for (Int pixel = 0; pixel < piece.pixels_per_vector; ++pixel)
+      std::memcpy(copies[i].data() + pixel * bytes, arguments.operands[i], bytes);
+    arguments.operands[i] = copies[i].data();
+  }
+  row.run(arguments);
 }
 
 /// A row of pixels that are `pitch` apart, which all hold the padding.
@@ -344,9 +366,10 @@ inline void WindowStage::run_row(RowArguments& arguments, const Pointers& starts
     for (std::size_t i = 0; i < operand_strides_.size(); ++i)
       arguments.operands[i] = starts[i] + column * operand_strides_[i][3];
   };
-  for (Int phase = 0; const ChannelRow& row : channelwise_) {
-    point_at(phase++);
-    row.run(arguments);
+  for (const auto& [row, piece] : std::views::zip(channelwise_, plan_.channelwise)) {
+    point_at(piece.first_column);
+    piece.pixels_per_vector > 1 ? run_with_repeated_operands(row, piece, arguments)
+                                : row.run(arguments);
   }
   for (Int phase = 0; const MultiplyRow& row : dense_) {
     Interval tiles{.end = row.tiling().tiles};

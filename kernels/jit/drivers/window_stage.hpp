@@ -20,7 +20,7 @@ struct WindowPlan {
   /// A transposed convolution runs the window backwards, and so has a phase for each remainder of
   /// the width's stride.
   bool is_transposed = false;
-  /// Exactly one of these has a plan for each phase.
+  /// Exactly one of these has a plan for each phase, or for each piece of a row of few channels.
   Vector<MultiplyPlan> dense;
   Vector<ChannelPlan> channelwise;
 

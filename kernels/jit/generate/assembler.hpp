@@ -178,6 +178,8 @@ class Assembler {
   virtual void move(Vec to, Vec from) = 0;
   /// `to` = `from` in the lanes of a partial vector, and `filler` in the rest. They must differ.
   virtual void fill_unused_lanes(Vec to, Vec from, float filler) = 0;
+  /// Lane i of `vector` = its lane i modulo `period`. Overwrites `spare`.
+  virtual void repeat_lanes(Vec vector, Int period, Vec spare) = 0;
   /// `to` = `opcode` of the sources, lane by lane. opcode.hpp defines each.
   virtual void apply(Opcode opcode, Vec to, const Sources& sources) = 0;
   /// `total` = the fold `opcode` of `total` and `value`, lane by lane. Overwrites `spare`, which

@@ -123,6 +123,8 @@ class ChannelRowGenerator {
       for (Int tap = 0; tap < std::ssize(taps); ++tap) {
         const Int bytes = taps[tap].weights * size_of(plan_->weights);
         a.load(weight(tap), at(kWeights, kWeightsOffset) + bytes, a.lanes(), plan_->weights);
+        if (const Int pixels = plan_->pixels_per_vector; pixels > 1)
+          a.repeat_lanes(weight(tap), plan_->channels / pixels, input);
       }
     }
     Map<Int, Vector<std::pair<Int, Int>>> readers;

@@ -18,7 +18,13 @@ struct ChannelPlan {
   /// The row stride of this access leads to what the next output row reads.
   Access input;
   DType weights = DType::F32;
+  /// The lanes in use for each pixel of `geometry`.
   Int channels = 1;
+  /// The column of the result at which the plan's pixels begin.
+  Int first_column = 0;
+  /// A pixel of `geometry` may stand for several adjacent ones. The code then repeats the weights
+  /// across the lanes, and its caller the operands that are the same for all pixels.
+  Int pixels_per_vector = 1;
   /// Elements from the weights of one vector of channels to those of the next.
   Int weights_per_vector = 0;
   /// What a maximum of floats starts from.

@@ -60,6 +60,13 @@ void X86Assembler::fill_unused_lanes(Vec to, Vec from, float filler) {
   }
 }
 
+void X86Assembler::repeat_lanes(Vec vector, Int period, Vec spare) {
+  Vector<std::uint32_t> order;
+  for (Int lane = 0; lane < lanes(); ++lane) order.push_back(lane % period);
+  x_.vmovups(reg(spare), ptr[place_in_table(order)]);
+  x_.vpermd(reg(vector), reg(spare), reg(vector));
+}
+
 template <class Emit>
 void X86Assembler::with_operand(const Source& source, const Emit& emit) {
   if (const auto* value = std::get_if<float>(&source)) return emit(constant(*value));

@@ -35,6 +35,7 @@ class X86Assembler final : public Assembler {
   void set(Vec to, float value) override;
   void move(Vec to, Vec from) override;
   void fill_unused_lanes(Vec to, Vec from, float filler) override;
+  void repeat_lanes(Vec vector, Int period, Vec spare) override;
   void apply(Opcode opcode, Vec to, const Sources& sources) override;
   void fold(Opcode opcode, Vec total, Vec value, Vec spare) override;
   void fold_lanes(Opcode opcode, Vec total, Int used, Vec spare) override;
