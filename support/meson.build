@@ -7,7 +7,8 @@ support = declare_dependency(
   include_directories: root,
   link_with: static_library(
     'support',
-    files('block_allocator.cpp', 'buffer.cpp', 'checksum.cpp', 'failure.cpp', 'file.cpp', 'memory.cpp'),
+    files('block_allocator.cpp', 'buffer.cpp', 'checksum.cpp', 'difference.cpp', 'failure.cpp'),
+    files('file.cpp', 'memory.cpp'),
     files('platform/anonymous_pages.cpp', 'platform/pages.cpp'),
     platform_leaves[host_machine.cpu_family()],
     include_directories: root,
