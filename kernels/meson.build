@@ -49,6 +49,7 @@ kernels = declare_dependency(
       'threads/worker.cpp',
       'weights/narrow_weights.cpp',
       'weights/packing.cpp',
+      'weights/transforms.cpp',
     ),
     # The portable kernels rely on loops of unknown length being vectorized.
     cpp_args: cpp.get_supported_arguments('-fvect-cost-model=dynamic'),
