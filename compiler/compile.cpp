@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "compiler/ir/verifier.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/plan_writer.hpp"
 #include "compiler/precision/kept_products.hpp"
+#include "compiler/variants.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -41,20 +43,29 @@ std::vector<std::string> pass_names() {
 CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& options) {
   const bool reduces = options.precision != Precision::kFloat32;
   if (reduces) check_kept_nodes(graphs, options.kept_nodes);
-  PlanWriter writer(options);
+  PlanWriter writer;
   std::vector<PrecisionReport> reports;
   for (NamedGraph& entry : graphs) {
-    Graph graph = std::move(entry.graph);
-    verify(graph);
-    if (options.after_pass) options.after_pass(kImport, graph);
-    writer.note_dtypes(graph);
-    const auto run = [&] { return run_pipeline(graph, entry.samples, options); };
+    verify(entry.graph);
+    if (options.after_pass) options.after_pass(kImport, entry.graph);
+    writer.note_dtypes(entry.graph);
+    const auto run = [&] { return run_shared_passes(entry.graph, entry.samples, options); };
     const auto place = [&] { return text("entry '{}'", entry.name); };
     const std::optional<PrecisionReport> report =
         reduces && graphs.size() > 1 ? in_context(place, run) : run();
-    Entry& added = writer.add(entry.name, graph);
-    if (report) record_errors(reports.emplace_back(*report), added.steps);
+    if (report) reports.push_back(*report);
   }
+  for (const CompileOptions& variant : variant_options(graphs, options)) {
+    writer.begin_variant(variant);
+    for (const auto& [number, entry] : std::views::enumerate(graphs)) {
+      Graph graph = entry.graph;
+      run_variant_passes(graph, variant);
+      Entry& added = writer.add(entry.name, graph);
+      if (reduces) record_errors(reports[number], added.steps);
+    }
+  }
+  // The graphs would keep each plain weight alive after it is packed.
+  graphs.clear();
   CompiledPlan compiled = writer.finish();
   compiled.reports = std::move(reports);
   return compiled;

@@ -8,6 +8,7 @@
 #include "compiler/precision/finite_checks.hpp"
 #include "compiler/precision/passes.hpp"
 #include "compiler/rewrite/rules.hpp"
+#include "compiler/variants.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -28,6 +29,10 @@ struct Pass {
 /// The passes up to this one need no options, and so run on the bodies of loops too.
 constexpr std::string_view kLastOnBodies = "merge-projections";
 constexpr std::string_view kPrecision = "precision";
+/// The passes after this one look at the target.
+constexpr std::string_view kLastForAllTargets = "drop-pool-floors";
+/// The passes after this one change no bit of a result.
+constexpr std::string_view kLastThatRounds = "shorten-epilogues";
 
 bool if_optimizing(const CompileOptions& options) { return options.optimizes; }
 bool if_reducing(const CompileOptions& options) { return options.precision != Precision::kFloat32; }
@@ -82,7 +87,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"store-depth-to-space", if_on_own_kernels,
      [](Graph& graph, PassContext&) { store_depth_to_space(graph); }},
     // A floor would keep a pool in float32.
-    {"drop-pool-floors", if_both, by_rules<drop_pool_floor>},
+    {kLastForAllTargets, if_both, by_rules<drop_pool_floor>},
     // Narrow convolutions are widened once folding has finished their filters.
     {"fill-vectors", if_on_own_kernels,
      [](Graph& graph, PassContext& context) {
@@ -97,13 +102,21 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"widen-scales", if_both, by_rules<widen_constants>},
     // After the passes on precision, which would take its division for a singularity.
     {"shorten-mish", if_optimizing, by_rules<shorten_mish>},
-    // Last, since no other rewrite knows a MulAdd.
-    {"shorten-epilogues", if_int8_on_own_kernels,
+    // Last of the rewrites, since no other knows a MulAdd.
+    {kLastThatRounds, if_int8_on_own_kernels,
      [](Graph& graph, PassContext&) { shorten_epilogues(graph); }},
+    // The products' dtypes were chosen for the best target, and a lesser one may want others.
+    {"widen-bytes", if_both,
+     [](Graph& graph, PassContext& context) { widen_bytes(graph, *context.options); }},
 });
 
 const Pass* pass_after(std::string_view name) {
   return std::to_address(std::ranges::find(kPasses, name, &Pass::name) + 1);
+}
+
+/// In a reduced precision all variants have the same layers, scales and weights.
+const Pass* first_of_a_variant(const CompileOptions& options) {
+  return pass_after(if_reducing(options) ? kLastThatRounds : kLastForAllTargets);
 }
 
 void run_passes(std::span<const Pass> passes, Graph& graph, PassContext& context) {
@@ -121,15 +134,14 @@ void run_passes(std::span<const Pass> passes, Graph& graph, PassContext& context
 
 /// Each trial of a precision goes through the rest of the pipeline, and becomes a plan.
 void reduce(Graph& graph, PassContext& context) {
-  CompileOptions quiet = *context.options;
-  quiet.progress = CompileOptions().progress;
-  quiet.after_pass = nullptr;
-  quiet.tunes = false;
-  context.report = reduce_precision(graph, *context.samples, *context.options, [&](Graph trial) {
+  const CompileOptions quiet = trial_options(*context.options);
+  const CompileOptions options = precision_options(*context.options);
+  context.report = reduce_precision(graph, *context.samples, options, [&](Graph trial) {
     trial = without_finite_checks(std::move(trial));
     PassContext of_trial{.options = &quiet, .samples = context.samples};
     run_passes({pass_after(kPrecision), std::to_address(kPasses.end())}, trial, of_trial);
-    PlanWriter writer(quiet);
+    PlanWriter writer;
+    writer.begin_variant(quiet);
     writer.add("trial", trial);
     return writer.finish();
   });
@@ -137,12 +149,17 @@ void reduce(Graph& graph, PassContext& context) {
 
 }  // namespace
 
-std::optional<PrecisionReport> run_pipeline(Graph& graph, const Samples& samples,
-                                            const CompileOptions& options) {
+std::optional<PrecisionReport> run_shared_passes(Graph& graph, const Samples& samples,
+                                                 const CompileOptions& options) {
   if (options.optimizes) options.progress("Rewriting", 0);
   PassContext context{.options = &options, .samples = &samples};
-  run_passes(kPasses, graph, context);
+  run_passes({kPasses.data(), first_of_a_variant(options)}, graph, context);
   return std::move(context.report);
+}
+
+void run_variant_passes(Graph& graph, const CompileOptions& options) {
+  PassContext context{.options = &options, .samples = nullptr};
+  run_passes({first_of_a_variant(options), std::to_address(kPasses.end())}, graph, context);
 }
 
 void rewrite(Graph& graph) {

@@ -7,10 +7,13 @@
 
 namespace tfc {
 
-/// Runs the passes that the options ask for, with the verifier after each. The report is there if
-/// the precision is reduced.
-std::optional<PrecisionReport> run_pipeline(Graph& graph, const Samples& samples,
-                                            const CompileOptions& options);
+/// Runs the passes that the options ask for and all variants share, with the verifier after each.
+/// The report is there if the precision is reduced.
+std::optional<PrecisionReport> run_shared_passes(Graph& graph, const Samples& samples,
+                                                 const CompileOptions& options);
+
+/// Runs the rest, for the one target of the options.
+void run_variant_passes(Graph& graph, const CompileOptions& options);
 
 /// Runs only the passes that need no options, as on a loop's body.
 void rewrite(Graph& graph);

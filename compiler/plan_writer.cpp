@@ -1,5 +1,8 @@
 #include "compiler/plan_writer.hpp"
 
+#include <algorithm>
+#include <ranges>
+
 #include "compiler/emit/entry.hpp"
 #include "compiler/fusion/fusion.hpp"
 #include "compiler/ir/row_independence.hpp"
@@ -26,6 +29,16 @@ Schedule schedule_of(const Graph& graph, const CompileOptions& options) {
   return schedule;
 }
 
+/// The most that any step of the plan gains by.
+Int most_threads_of(const StoredPlan& plan) {
+  Int most = 1;
+  for (const auto& entry : plan.entries) {
+    for (const StoredStep* step : kernel_steps(entry->steps))
+      most = std::max<Int>(most, step->most_threads);
+  }
+  return std::min(most, kMaxThreads);
+}
+
 }  // namespace
 
 void PlanWriter::note_dtypes(const Graph& model) {
@@ -33,22 +46,39 @@ void PlanWriter::note_dtypes(const Graph& model) {
     weights_.note_dtype(model.value(id).type.dtype);
 }
 
+void PlanWriter::begin_variant(const CompileOptions& options) {
+  variants_.emplace_back(options).plan.compiler_version = TFC_VERSION;
+  weights_.begin_variant();
+}
+
 Entry& PlanWriter::add(const std::string& name, const Graph& graph) {
+  auto& [options, plan] = variants_.back();
   verify(graph);
-  Schedule schedule = schedule_of(graph, *options_);
+  Schedule schedule = schedule_of(graph, options);
   verify(graph, schedule);
-  Entry& entry = emit_entry(graph, std::move(schedule), *options_, compiled_.plan, weights_);
+  Entry& entry = emit_entry(graph, std::move(schedule), options, plan, weights_);
   entry.name = name;
   entry.has_independent_rows = has_independent_rows(graph);
   return entry;
 }
 
 CompiledPlan PlanWriter::finish() {
-  Target target = options_->target;
-  target.isa = needed_isa(target.isa, compiled_.plan);
-  store_target(target, compiled_.plan);
-  compiled_.weights = weights_.pack(*options_);
-  return std::move(compiled_);
+  std::vector<StoredPlan> plans;
+  for (auto& [options, plan] : std::views::reverse(variants_)) {
+    Target target = options.target;
+    target.isa = needed_isa(target.isa, plan);
+    if (options.takes_physical_cores) target.threads = most_threads_of(plan);
+    plan.takes_physical_cores = options.takes_physical_cores;
+    store_target(target, plan);
+    const auto has_same_isa = [&](const StoredPlan& other) {
+      return target_of(other).isa == target.isa;
+    };
+    if (std::ranges::none_of(plans, has_same_isa)) plans.push_back(std::move(plan));
+  }
+  CompiledPlan compiled{.plan = std::move(plans.front()),
+                        .weights = weights_.pack(variants_.front().options)};
+  compiled.better.assign_range(plans | std::views::drop(1) | std::views::as_rvalue);
+  return compiled;
 }
 
 }  // namespace tfc

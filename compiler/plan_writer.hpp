@@ -8,18 +8,21 @@ namespace tfc {
 
 class PlanWriter {
  public:
-  explicit PlanWriter(const CompileOptions& options) : options_(&options) {
-    compiled_.plan.compiler_version = TFC_VERSION;
-  }
-
   /// Lets weights be stored in the 16-bit dtypes that the model itself has.
   void note_dtypes(const Graph& model);
+  /// The best variant comes first, and has the weights packed as it wants them.
+  void begin_variant(const CompileOptions& options);
+  /// Adds an entry to the latest variant.
   Entry& add(const std::string& name, const Graph& graph);
   CompiledPlan finish();
 
  private:
-  const CompileOptions* options_;
-  CompiledPlan compiled_;
+  struct Variant {
+    CompileOptions options;
+    StoredPlan plan;
+  };
+
+  std::vector<Variant> variants_;
   WeightPool weights_;
 };
 

@@ -15,6 +15,7 @@ kernels = declare_dependency(
       'copy/loops.cpp',
       'copy/rectangles.cpp',
       'machine/host.cpp',
+      'machine/named_targets.cpp',
       'machine/stored_target.cpp',
       'machine/target.cpp',
       'portable/conversion.cpp',

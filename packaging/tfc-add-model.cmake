@@ -1,6 +1,6 @@
 #[[
 tfc_add_model(TARGET MODEL path [NAME name] [CLASS name] [INPUTS x=1x224x224x3...] [OUTPUTS y...]
-              [DIMS n=1..512...] [BOUNDS [node=]n...] [ISA name] [THREADS n]
+              [DIMS n=1..512...] [BOUNDS [node=]n...] [ISA name...] [THREADS n]
               [PRECISION f32|bf16|int8] [CALIBRATE x=samples.npy...] [MAX_ERROR e]
               [OPTIONS flag...] [EMBED])
 
@@ -11,8 +11,8 @@ command may generate the model or the samples.
 ]]
 function(tfc_add_model target)
   cmake_parse_arguments(PARSE_ARGV 1 arg
-    "EMBED" "MODEL;NAME;CLASS;ISA;THREADS;PRECISION;MAX_ERROR"
-    "INPUTS;OUTPUTS;DIMS;BOUNDS;CALIBRATE;OPTIONS")
+    "EMBED" "MODEL;NAME;CLASS;THREADS;PRECISION;MAX_ERROR"
+    "INPUTS;OUTPUTS;DIMS;BOUNDS;ISA;CALIBRATE;OPTIONS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "tfc_add_model: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -27,12 +27,6 @@ function(tfc_add_model target)
   if(NOT DEFINED arg_NAME)
     get_filename_component(arg_NAME "${model}" NAME_WLE)
   endif()
-  if(NOT DEFINED arg_ISA AND arg_PRECISION STREQUAL "bf16")
-    set(arg_ISA avx512-bf16)
-  elseif(NOT DEFINED arg_ISA)
-    # The machine that builds is seldom the one that runs.
-    set(arg_ISA avx2)
-  endif()
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.models")
   set(stem "${folder}/${arg_NAME}")
   set(outputs "${stem}.plan")
@@ -41,7 +35,11 @@ function(tfc_add_model target)
   list(TRANSFORM arg_OUTPUTS PREPEND --output=)
   list(TRANSFORM arg_DIMS PREPEND --dim=)
   list(TRANSFORM arg_BOUNDS PREPEND --bound=)
-  set(flags ${arg_INPUTS} ${arg_OUTPUTS} ${arg_DIMS} ${arg_BOUNDS} --isa ${arg_ISA})
+  set(flags ${arg_INPUTS} ${arg_OUTPUTS} ${arg_DIMS} ${arg_BOUNDS})
+  if(DEFINED arg_ISA)
+    list(JOIN arg_ISA "," isas)
+    list(APPEND flags --isa ${isas})
+  endif()
   if(DEFINED arg_THREADS)
     list(APPEND flags --threads ${arg_THREADS})
   endif()

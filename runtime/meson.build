@@ -14,6 +14,7 @@ runtime_core = declare_dependency(
       'load/stored_step.cpp',
       'load/upgrade.cpp',
       'load/validation.cpp',
+      'load/variant_choice.cpp',
       'run/bindings.cpp',
       'run/executor.cpp',
       'run/instruction_loop.cpp',

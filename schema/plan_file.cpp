@@ -7,6 +7,7 @@
 
 #include <flatbuffers/minireflect.h>
 #include "support/checksum.hpp"
+#include "support/difference.hpp"
 #include "support/failure.hpp"
 #include "support/integers.hpp"
 
@@ -20,12 +21,13 @@ constexpr Int kPageBytes = 4096;
 struct Header {
   std::array<char, 8> magic = kMagic;
   std::uint64_t version = kFormatVersion;
-  /// The FlatBuffer and the zeros that bring the weights to a page boundary.
+  /// The variants, and the zeros that bring the weights to a page boundary.
   std::uint64_t metadata_bytes = 0;
   std::uint64_t weight_bytes = 0;
   std::uint64_t metadata_checksum = 0;
   std::uint64_t weight_checksum = 0;
-  std::uint64_t reserved = 0;
+  /// Where in the metadata the differences of the better variants begin. 0 if there are none.
+  std::uint64_t differences_offset = 0;
   std::uint64_t header_checksum = 0;
 
   std::uint64_t own_checksum() const {
@@ -56,6 +58,7 @@ Header read_header(Bytes file) {
       "is truncated");
   expect_intact(header.metadata_bytes + header.weight_bytes == rest, "has bytes after its end");
   expect_intact(header.metadata_bytes % kAlignment == 0, "has misaligned weights");
+  expect_intact(header.differences_offset <= header.metadata_bytes, "has malformed variants");
   return header;
 }
 
@@ -86,25 +89,104 @@ class SharingGuard : public flatbuffers::IterationVisitor {
   tfc::Int bytes_left_;
 };
 
-}  // namespace
-
-Buffer plan_file_prefix(const StoredPlan& plan, Bytes weights) {
-  flatbuffers::FlatBufferBuilder builder;
-  builder.Finish(schema::StoredPlan::Pack(builder, &plan));
-  return plan_file_prefix(std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize())),
-                          weights);
+const schema::StoredPlan& verified(Bytes flatbuffer) {
+  expect_intact(flatbuffer.size() < FLATBUFFERS_MAX_BUFFER_SIZE, "has malformed metadata");
+  // Each table takes at least four bytes, so more tables than that would be shared ones.
+  const flatbuffers::Verifier::Options limits{
+      .max_depth = 2 * kMaxLoopDepth + 8,
+      .max_tables = static_cast<flatbuffers::uoffset_t>(flatbuffer.size() / 4)};
+  flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(flatbuffer.data()),
+                                 flatbuffer.size(), limits);
+  expect_intact(schema::VerifyStoredPlanBuffer(verifier), "has malformed metadata");
+  return *schema::GetStoredPlan(flatbuffer.data());
 }
 
-Buffer plan_file_prefix(Bytes flatbuffer, Bytes weights) {
-  Buffer prefix(round_up(Int{sizeof(Header)} + std::ssize(flatbuffer), kPageBytes));
+/// `table` lies in a verified FlatBuffer of `bytes`.
+template <class Table>
+Table::NativeTableType unpacked(const Table& table, Int bytes) {
+  SharingGuard guard(bytes);
+  flatbuffers::IterateObject(reinterpret_cast<const std::uint8_t*>(&table),
+                             Table::MiniReflectTypeTable(), &guard);
+  typename Table::NativeTableType object;
+  table.UnPackTo(&object);
+  return object;
+}
+
+std::vector<std::byte> flatbuffer_of(const StoredPlan& plan) {
+  flatbuffers::FlatBufferBuilder builder;
+  builder.Finish(schema::StoredPlan::Pack(builder, &plan));
+  return {std::from_range, std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize()))};
+}
+
+/// Goes through the variants of a file, each of which is stored as its difference from the last.
+class VariantReader {
+ public:
+  VariantReader(Bytes metadata, std::size_t differences_offset)
+      : flatbuffer_(differences_offset > 0 ? metadata.first(differences_offset) : metadata),
+        differences_(metadata.subspan(flatbuffer_.size())),
+        most_bytes_(kMostGrowth * std::ssize(metadata)) {}
+
+  bool has_next() const { return !differences_.empty() && differences_.front() != std::byte{0}; }
+  void next() {
+    std::optional<Buffer> made = take_difference(flatbuffer_, differences_, most_bytes_);
+    expect_intact(made && ++number_ < kMostVariants, "has malformed variants");
+    buffer_ = std::move(made).value_or(Buffer());
+    flatbuffer_ = buffer_.bytes();
+  }
+
+  StoredPlan plan() const { return unpacked(verified(flatbuffer_), std::ssize(flatbuffer_)); }
+  StoredTarget target() const {
+    const schema::StoredTarget* stored = verified(flatbuffer_).target();
+    return stored != nullptr ? unpacked(*stored, std::ssize(flatbuffer_)) : StoredTarget();
+  }
+
+ private:
+  static constexpr Int kMostVariants = 64;
+  static constexpr Int kMostGrowth = 16;
+
+  Bytes flatbuffer_;
+  Bytes differences_;
+  Int most_bytes_;
+  Int number_ = 0;
+  Buffer buffer_;
+};
+
+std::vector<StoredTarget> targets_of(VariantReader reader) {
+  if (!reader.has_next()) return {};
+  std::vector<StoredTarget> targets = {reader.target()};
+  while (reader.has_next()) {
+    reader.next();
+    targets.push_back(reader.target());
+  }
+  return targets;
+}
+
+}  // namespace
+
+Buffer plan_file_prefix(const StoredPlan& plan, Bytes weights, std::span<const StoredPlan> better) {
+  const std::vector<std::byte> least = flatbuffer_of(plan);
+  std::vector<std::byte> differences;
+  std::vector<std::byte> base = least;
+  for (const StoredPlan& variant : better) {
+    std::vector<std::byte> next = flatbuffer_of(variant);
+    append_difference(base, next, differences);
+    base = std::move(next);
+  }
+  return plan_file_prefix(least, weights, differences);
+}
+
+Buffer plan_file_prefix(Bytes flatbuffer, Bytes weights, Bytes differences) {
+  Buffer prefix(
+      round_up(Int{sizeof(Header)} + std::ssize(flatbuffer) + std::ssize(differences), kPageBytes));
   const auto metadata = prefix.bytes().subspan(sizeof(Header));
   std::ranges::fill(metadata, std::byte{0});
-  std::ranges::copy(flatbuffer, metadata.begin());
+  std::ranges::copy(differences, std::ranges::copy(flatbuffer, metadata.begin()).out);
 
   Header header{.metadata_bytes = metadata.size(),
                 .weight_bytes = weights.size(),
                 .metadata_checksum = checksum(metadata),
-                .weight_checksum = checksum(weights)};
+                .weight_checksum = checksum(weights),
+                .differences_offset = differences.empty() ? 0 : flatbuffer.size()};
   header.header_checksum = header.own_checksum();
   std::memcpy(prefix.data(), &header, sizeof header);
   return prefix;
@@ -179,7 +261,7 @@ std::string type_text(const Entry& entry, const Port& port) {
   return text("{} {}", name_of(port.dtype), to_string(ShapeBounds(entry, port.shape)));
 }
 
-PlanContents read_plan_file(Bytes file, bool checks_weights) {
+PlanContents read_plan_file(Bytes file, bool checks_weights, const VariantChooser& choose) {
   const Header header = read_header(file);
   const Bytes metadata = file.subspan(sizeof header, header.metadata_bytes);
   PlanContents contents{.weights = file.last(header.weight_bytes),
@@ -189,18 +271,11 @@ PlanContents read_plan_file(Bytes file, bool checks_weights) {
   expect_intact(!checks_weights || checksum(contents.weights) == header.weight_checksum,
                 "has damaged weights");
 
-  expect_intact(metadata.size() < FLATBUFFERS_MAX_BUFFER_SIZE, "has malformed metadata");
-  // Each table takes at least four bytes, so more tables than that would be shared ones.
-  const flatbuffers::Verifier::Options limits{
-      .max_depth = 2 * kMaxLoopDepth + 8,
-      .max_tables = static_cast<flatbuffers::uoffset_t>(metadata.size() / 4)};
-  flatbuffers::Verifier verifier(reinterpret_cast<const std::uint8_t*>(metadata.data()),
-                                 metadata.size(), limits);
-  expect_intact(schema::VerifyStoredPlanBuffer(verifier), "has malformed metadata");
-  SharingGuard guard(std::ssize(metadata));
-  flatbuffers::IterateFlatBuffer(reinterpret_cast<const std::uint8_t*>(metadata.data()),
-                                 schema::StoredPlanTypeTable(), &guard);
-  schema::GetStoredPlan(metadata.data())->UnPackTo(&contents.plan);
+  contents.targets = targets_of({metadata, header.differences_offset});
+  const Int chosen = choose && !contents.targets.empty() ? choose(contents.targets) : 0;
+  VariantReader reader(metadata, header.differences_offset);
+  for (Int number = 0; number < chosen; ++number) reader.next();
+  contents.plan = reader.plan();
   return contents;
 }
 

@@ -1,7 +1,8 @@
-// The container of a plan: a header, the FlatBuffer of plan.fbs, and the weights.
+// The container of a plan: a header, a FlatBuffer of plan.fbs for each variant, and the weights.
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 
 #include "schema/features.hpp"
@@ -21,6 +22,7 @@ using StoredOperation = schema::StoredOperationT;
 using StoredPlan = schema::StoredPlanT;
 using StoredSize = schema::StoredSizeT;
 using StoredStep = schema::StoredStepT;
+using StoredTarget = schema::StoredTargetT;
 using StoredTensor = schema::StoredTensorT;
 
 inline constexpr std::uint32_t kFormatVersion = 1;
@@ -31,6 +33,7 @@ inline constexpr Int kMaxLoopDepth = 32;
 inline bool is_narrowed(const StoredTensor& tensor) { return tensor.stored_dtype != DType::F32; }
 
 struct PlanContents {
+  /// One of the file's variants.
   StoredPlan plan;
   /// Points into the bytes that were read.
   Bytes weights;
@@ -38,13 +41,20 @@ struct PlanContents {
   std::uint64_t content_hash = 0;
   /// The bytes that were read.
   Bytes file;
+  /// Those of all the file's variants, the least first. Empty if it has only one.
+  std::vector<StoredTarget> targets;
 };
 
-/// The bytes of a plan file up to its weights, which follow them unchanged.
-Buffer plan_file_prefix(const StoredPlan& plan, Bytes weights);
+/// Picks one of several variants by their targets, and gives its number.
+using VariantChooser = std::function<Int(std::span<const StoredTarget>)>;
+
+/// The bytes of a plan file up to its weights, which follow them unchanged. `better` are the
+/// variants beyond the least, the best last.
+Buffer plan_file_prefix(const StoredPlan& plan, Bytes weights,
+                        std::span<const StoredPlan> better = {});
 
 /// The same with any bytes as the metadata, which are not checked.
-Buffer plan_file_prefix(Bytes flatbuffer, Bytes weights);
+Buffer plan_file_prefix(Bytes flatbuffer, Bytes weights, Bytes differences = {});
 
 /// Whether the file starts as a plan does.
 bool is_plan_file(Bytes file);
@@ -52,8 +62,10 @@ bool is_plan_file(Bytes file);
 /// A private copy of a plan's file. Of any other file, which may be huge, it has only the start.
 Buffer copy_of_plan_file(const std::string& path);
 
-/// Checks the header, the checksums and the FlatBuffer's structure, and unpacks the metadata.
-PlanContents read_plan_file(Bytes file, bool checks_weights = true);
+/// Checks the header, the checksums and the FlatBuffer's structure, and unpacks one variant: by
+/// default the least.
+PlanContents read_plan_file(Bytes file, bool checks_weights = true,
+                            const VariantChooser& choose = {});
 
 /// Refuses a plan for what it needs and this release lacks.
 [[noreturn]] void fail_as_too_new(const StoredPlan& plan, std::string_view need);

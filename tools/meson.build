@@ -29,6 +29,7 @@ tfc = executable(
     'commands/ops.cpp',
     'commands/run.cpp',
     'commands/run_arguments.cpp',
+    'commands/targets.cpp',
     'commands/verify.cpp',
     'commands/where.cpp',
     'headers/build_files.cpp',
@@ -50,6 +51,7 @@ tfc = executable(
     'reports/step_text.cpp',
     'reports/summary.cpp',
     'reports/table.cpp',
+    'reports/variants.cpp',
   ),
   cpp_args: ['-DTFC_INCLUDE_FOLDER="@0@"'.format(to_includedir), '-DTFC_LIBRARY_FOLDER="@0@"'.format(to_libdir)],
   dependencies: [

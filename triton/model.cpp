@@ -106,7 +106,8 @@ Model load_model(ModelHandle* handle) {
   Json config = config_of(handle);
   const Parameters parameters = parameters_of(config);
   // A copy, since a file in a repository may be overwritten while its version still serves.
-  const Plan plan(plan_path(handle, config), {.threads = parameters.threads, .copy = true});
+  const Plan plan(plan_path(handle, config),
+                  {.threads = parameters.threads, .copy = true, .max_isa = parameters.max_isa});
   const bool is_proved_independent = plan.has_independent_rows(parameters.entry);
   const PlannedEntry planned{
       .inputs = plan.inputs(parameters.entry),

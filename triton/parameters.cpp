@@ -46,6 +46,8 @@ Parameters parameters_of(const nlohmann::json& config) {
       parameters.entry = value;
     } else if (key == "threads") {
       parameters.threads = positive_count(key, value);
+    } else if (key == "max_isa") {
+      parameters.max_isa = value;
     } else if (key == "max_iterations") {
       parameters.max_iterations = positive_count(key, value);
     } else if (key == "cache_bytes") {
@@ -54,7 +56,7 @@ Parameters parameters_of(const nlohmann::json& config) {
       parameters.independent_rows = truth(key, value);
     } else {
       warn(
-          text("model '{}': tfc ignores the parameter '{}'; it knows entry, threads, "
+          text("model '{}': tfc ignores the parameter '{}'; it knows entry, threads, max_isa, "
                "max_iterations, cache_bytes and independent_rows",
                config.value("name", ""), key));
     }

@@ -10,6 +10,7 @@ namespace tfc::triton {
 /// The `parameters` of a config.pbtxt. A count of 0 is the runtime's default.
 struct Parameters {
   std::string entry;
+  std::string max_isa;
   std::size_t threads = 0;
   std::size_t max_iterations = 0;
   std::size_t cache_bytes = 0;

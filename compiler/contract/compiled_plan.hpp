@@ -8,14 +8,18 @@
 namespace tfc {
 
 struct CompiledPlan {
+  /// The least variant, and the others with the best last. They share the weights.
   StoredPlan plan;
+  std::vector<StoredPlan> better;
   Buffer weights;
   /// One for each entry, if the precision is reduced.
   std::vector<PrecisionReport> reports;
 
+  const StoredPlan& best() const { return better.empty() ? plan : better.back(); }
+
   /// Replaces the file whole, or not at all.
   void write(const std::string& path) const {
-    const Buffer prefix = plan_file_prefix(plan, weights.bytes());
+    const Buffer prefix = plan_file_prefix(plan, weights.bytes(), better);
     write_atomically(path, std::array<Bytes, 2>{prefix.bytes(), weights.bytes()});
   }
 };

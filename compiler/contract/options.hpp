@@ -24,7 +24,15 @@ enum class LayoutPolicy : std::uint8_t { kAuto, kNhwc, kBlocked };
 inline constexpr double kDefaultMaxError = 0.1;
 
 struct CompileOptions {
+  /// The best machine that the plan is for. What decides results, as the layers to reduce, is
+  /// decided for this one.
   Target target;
+  /// The others that get a variant, the least first.
+  std::vector<Target> lesser_targets;
+  /// Whether a run takes its machine's physical cores, and not the targets' threads.
+  bool takes_physical_cores = false;
+  /// If false, nothing in the plan may depend on the machine that compiles it.
+  bool may_depend_on_host = true;
   Kernels kernels;
   /// How oneDNN's kernels, if they are among those, are weighed against ours.
   OnednnPolicy onednn = OnednnPolicy::kAuto;
@@ -48,6 +56,14 @@ struct CompileOptions {
   std::function<void(std::string_view, double)> progress = [](std::string_view, double) {};
   /// May be empty.
   PassObserver after_pass;
+
+  /// The same choices for one target alone.
+  CompileOptions for_target(const Target& one) const {
+    CompileOptions options = *this;
+    options.target = one;
+    options.lesser_targets.clear();
+    return options;
+  }
 };
 
 }  // namespace tfc

@@ -15,11 +15,13 @@ namespace {
 
 class EntryWriter {
  public:
-  EntryWriter(Entry& entry, const Schedule& schedule, Ints offsets, WeightPool& weights)
+  EntryWriter(Entry& entry, const Schedule& schedule, Ints offsets, WeightPool& weights,
+              bool may_depend_on_host)
       : entry_(&entry),
         schedule_(&schedule),
         offsets_(std::move(offsets)),
         weights_(&weights),
+        may_depend_on_host_(may_depend_on_host),
         sizes_(entry) {}
 
   std::vector<std::unique_ptr<Port>> ports_of(const Graph& graph,
@@ -40,12 +42,16 @@ class EntryWriter {
   void add(const ScheduledStep& scheduled) {
     if (scheduled.mark != LoopMark::kNone) return add_mark(scheduled);
     const SymbolicStep& step = scheduled.step;
+    // oneDNN's implementation and packing are those of the machine that it is asked on.
+    const bool is_left_to_loader = scheduled.choice.kernel->is_onednn && !may_depend_on_host_;
     std::vector<std::uint32_t> tensors;
     for (Int index = 0; index < std::ssize(step.tensors); ++index) {
       const SymbolicTensor& tensor = step.tensors[index];
       if (tensor.role == Role::kConstant) {
         tensors.push_back(add_tensor(tensor.type, tensor.layout, {.space = Space::Weights}, 0));
-        if (const auto& packing = scheduled.choice.offer.packing; packing.contains(index))
+        entry_->tensors.back()->is_packed_at_load = is_left_to_loader;
+        if (const auto& packing = scheduled.choice.offer.packing;
+            packing.contains(index) && !is_left_to_loader)
           entry_->tensors.back()->layout = to_stored(packing.at(index));
         weights_->place(scheduled.constants[index], *entry_->tensors.back());
       } else {
@@ -59,7 +65,7 @@ class EntryWriter {
     stored->most_threads = scheduled.choice.offer.config.most_threads;
     stored->settings = scheduled.choice.offer.config.settings;
     stored->nodes = scheduled.sources;
-    stored->detail = std::string_view(scheduled.choice.offer.detail);
+    if (!is_left_to_loader) stored->detail = std::string_view(scheduled.choice.offer.detail);
     stored->reorder_reason = scheduled.reorder_reason;
     for (const Operation& operation : step.ops) {
       StoredOperation& added = *stored->ops.emplace_back(std::make_unique<StoredOperation>());
@@ -128,6 +134,7 @@ class EntryWriter {
   const Schedule* schedule_;
   Ints offsets_;
   WeightPool* weights_;
+  bool may_depend_on_host_;
   SizeWriter sizes_;
   std::map<Int, std::uint32_t> tensor_of_slot_;
   /// Of the loops that have begun and not ended.
@@ -184,7 +191,7 @@ Entry& emit_entry(const Graph& graph, Schedule schedule, const CompileOptions& o
   Entry& entry = *plan.entries.emplace_back(std::make_unique<Entry>());
   entry.arena_bytes = memory.arena_bytes;
   entry.arena_lower_bound_bytes = memory.lower_bound_bytes;
-  EntryWriter writer(entry, schedule, memory.offsets, weights);
+  EntryWriter writer(entry, schedule, memory.offsets, weights, options.may_depend_on_host);
   entry.inputs = writer.ports_of(graph, graph.inputs());
   entry.outputs = writer.ports_of(graph, graph.outputs());
   for (const ScheduledStep& step : schedule.steps) writer.add(step);

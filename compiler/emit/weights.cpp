@@ -13,17 +13,31 @@
 namespace tfc {
 
 Int WeightPool::add(const Type& type, const ConstantData& data, const Layout& layout) {
+  return find_or_add(type, data, layout, false).offset;
+}
+
+const WeightPool::Weight& WeightPool::find_or_add(const Type& type, const ConstantData& data,
+                                                  const Layout& layout, bool may_borrow) {
+  // Undoing a transform is not exact, which only a kernel that rounds so itself can take.
+  const auto can_become = [&](const Layout& stored) {
+    return stored.transforms.empty() || !layout.transforms.empty();
+  };
+  const Weight* lender = nullptr;
   const std::uint64_t sum = checksum(data->bytes().first(type.bytes()));
   for (auto [known, end] = numbers_.equal_range(sum); known != end; ++known) {
     const Weight& weight = weights_[known->second];
-    if (weight.type == type && weight.layout == layout &&
-        std::memcmp(weight.data->data(), data->data(), type.bytes()) == 0)
-      return weight.offset;
+    const bool may_lend = may_borrow && known->second < lenders_ && can_become(weight.layout);
+    if (weight.type != type || (weight.layout != layout && !may_lend) ||
+        (weight.data != data && std::memcmp(weight.data->data(), data->data(), type.bytes()) != 0))
+      continue;
+    if (weight.layout == layout) return weight;
+    if (lender == nullptr || weight.layout.transforms == layout.transforms) lender = &weight;
   }
+  if (lender != nullptr) return *lender;
   numbers_.emplace(sum, std::ssize(weights_));
   weights_.push_back({.type = type, .data = data, .layout = layout, .offset = bytes_});
   bytes_ += round_up(span_of(type.shape, layout) * size_of(type.dtype), kAlignment);
-  return weights_.back().offset;
+  return weights_.back();
 }
 
 void WeightPool::note_dtype(DType dtype) {
@@ -46,7 +60,11 @@ void WeightPool::place(const ConstantData& data, StoredTensor& tensor) {
       return;
     }
   }
-  tensor.offset = add(type, data, layout_of(tensor));
+  const Weight& weight = find_or_add(type, data, layout_of(tensor), true);
+  tensor.offset = weight.offset;
+  if (weight.layout == layout_of(tensor)) return;
+  tensor.layout = to_stored(weight.layout);
+  tensor.is_packed_at_load = true;
 }
 
 Buffer WeightPool::pack(const CompileOptions& options) {

@@ -1,4 +1,4 @@
-// The weights of a plan, in the order in which its steps first need them.
+// The weights that a plan's variants share, in the order in which its steps first need them.
 #pragma once
 
 #include <set>
@@ -19,6 +19,10 @@ class WeightPool {
   /// Adds a step's constant, and says in `tensor` where and how it is stored.
   void place(const ConstantData& data, StoredTensor& tensor);
 
+  /// From now on `place` takes the weights so far in the layouts that they have, for the loader to
+  /// repack.
+  void begin_variant() { lenders_ = std::ssize(weights_); }
+
   /// Call this last, since each plain weight is freed once it is packed.
   Buffer pack(const CompileOptions& options);
 
@@ -29,7 +33,13 @@ class WeightPool {
     Layout layout;
     Int offset = 0;
   };
+
+  const Weight& find_or_add(const Type& type, const ConstantData& data, const Layout& layout,
+                            bool may_borrow);
+
   std::vector<Weight> weights_;
+  /// So many of them are of earlier variants.
+  Int lenders_ = 0;
   /// By the checksum of their plain data.
   std::multimap<std::uint64_t, Int> numbers_;
   Int bytes_ = 0;

@@ -10,6 +10,9 @@ namespace tfc {
 /// Gives the model's own products of integers the dtypes that run fastest. No result changes.
 void narrow_integer_products(Graph& graph, const CompileOptions& options);
 
+/// Gives the products of bytes words instead, where the target is faster so. No result changes.
+void widen_bytes(Graph& graph, const CompileOptions& options);
+
 /// Makes the plan of one graph, which has been rewritten.
 using PlanMaker = std::function<CompiledPlan(Graph)>;
 

@@ -62,22 +62,29 @@ bool has_finite_floats(Expr weights) {
 std::optional<Layer> layer_of(Expr result, const FilterShape& filter,
                               const CompileOptions& options) {
   const Op& op = result.producer()->op;
-  const auto cost = [&](const Op& form, DType x, DType weights) {
+  const auto cost = [&](const Op& form, DType x, DType weights, const CompileOptions& machine) {
     return layer_cost(form, {x, result.operand(0).shape()}, {weights, result.operand(1).shape()},
-                      options);
+                      machine);
   };
   Layer layer;
   double reduced = 0;
   if (options.precision == Precision::kBfloat16) {
-    reduced = cost(with_sums(op, Sums::Wide), DType::BF16, DType::BF16);
+    reduced = cost(with_sums(op, Sums::Wide), DType::BF16, DType::BF16, options);
   } else {
-    const auto of_bytes = [&](Sums sums) {
-      return cost(with_sums(op, sums, kUsualSumBits), DType::U8, DType::I8);
+    const auto of_bytes = [&](Sums sums, const Target& target) {
+      return cost(with_sums(op, sums, kUsualSumBits), DType::U8, DType::I8,
+                  options.for_target(target));
     };
-    reduced = of_bytes(Sums::SmallPairs);
-    layer.needs_small_pairs = filter.inputs > 1 && reduced < of_bytes(Sums::Wide);
+    const auto gains_by_small_pairs = [&](const Target& target) {
+      return of_bytes(Sums::SmallPairs, target) < of_bytes(Sums::Wide, target);
+    };
+    reduced = of_bytes(Sums::SmallPairs, options.target);
+    // All variants have the same weights.
+    layer.needs_small_pairs =
+        filter.inputs > 1 && (std::ranges::any_of(options.lesser_targets, gains_by_small_pairs) ||
+                              gains_by_small_pairs(options.target));
   }
-  const double plain = cost(op, DType::F32, DType::F32);
+  const double plain = cost(op, DType::F32, DType::F32, options);
   layer.gain = std::max(plain - reduced, 1.0);
   return !options.optimizes || reduced < kWorthwhile * plain ? std::optional(layer) : std::nullopt;
 }

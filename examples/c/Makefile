@@ -5,6 +5,6 @@ classify: classify.c
 	$(CC) $(CFLAGS) $< -o $@ $$(pkg-config --cflags --libs tfc-runtime)
 
 digits.plan: ../digits/digits.pb
-	tfc compile $< -o $@ --isa avx2
+	tfc compile $< -o $@
 
 .PHONY: all

@@ -8,7 +8,7 @@ digits = custom_target(
   output: ['digits.plan', 'digits.hpp'],
   depfile: 'digits.d',
   command: [
-    [find_program('tfc'), 'compile', '@INPUT@', '--input', 'image=1x8x8x1', '--isa', 'avx2'],
+    [find_program('tfc'), 'compile', '@INPUT@', '--input', 'image=1x8x8x1'],
     ['-o', '@OUTPUT0@', '--header', '@OUTPUT1@', '--depfile', '@DEPFILE@'],
   ],
 )

@@ -9,6 +9,7 @@
 #include <optional>
 #include <ranges>
 
+#include "kernels/machine/named_targets.hpp"
 #include "support/failure.hpp"
 #include "support/platform/cpu.hpp"
 
@@ -28,12 +29,7 @@ std::optional<Isa> isa_limit() {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here changes the environment
   const char* limit = std::getenv("TFC_MAX_ISA");
   if (limit == nullptr || *limit == '\0') return std::nullopt;
-  std::vector<std::string_view> names;
-  for (const Isa& isa : kAllIsas) {
-    if (name_of(isa) == limit) return isa;
-    names.push_back(name_of(isa));
-  }
-  fail("TFC_MAX_ISA is '{}'; unset it, or set it to one of: {}", limit, join(names));
+  return isa_named(limit, "TFC_MAX_ISA");
 }
 
 }  // namespace
@@ -58,8 +54,8 @@ void require_isa(const Isa& isa) {
     fail(Cause::kWrongCpu, "TFC_MAX_ISA allows {} but not {}; unset it, or compile with --isa {}",
          name_of(own), name_of(isa), name_of(own));
   }
-  fail(Cause::kWrongCpu, "this CPU has {} but not {}; compile with --isa {}", name_of(own),
-       name_of(isa), name_of(own));
+  fail(Cause::kWrongCpu, "this CPU has {} but not {}; compile with no --isa, or with --isa {}",
+       name_of(own), name_of(isa), name_of(own));
 }
 
 Target host_target(const Isa& isa, Int threads) {

@@ -14,7 +14,7 @@ bool host_has(const Isa& isa);
 /// Fails, with the remedy, unless this CPU runs code for `isa`.
 void require_isa(const Isa& isa);
 
-/// This CPU, held to `isa`, which it must have. It is for the compiler: a plan brings its own.
+/// This CPU, held to `isa`, which it must have. It is for `--isa native` and `--tune`.
 Target host_target(const Isa& isa, Int threads);
 
 /// Fails, with the remedy, if this process may not run code that it generates.

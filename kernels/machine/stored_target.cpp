@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/machine/named_targets.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -15,7 +16,21 @@ void expect_known(bool is_known, std::string_view need, const StoredPlan& plan) 
   if (!is_known) fail_as_too_new(plan, need);
 }
 
-Isa isa_of(const schema::StoredTargetT& stored, const StoredPlan& plan) {
+StoredTarget stored_form(const Target& target) {
+  StoredTarget stored;
+  stored.architecture = name_of(target.isa.architecture);
+  for (const Feature feature : kAllFeatures) {
+    if (target.isa.has(feature)) stored.cpu_features.emplace_back(name_of(feature));
+  }
+  stored.vector_bytes = target.isa.vector_bytes;
+  stored.registers = target.isa.registers;
+  stored.l1_bytes = target.l1_bytes;
+  stored.l2_bytes = target.l2_bytes;
+  stored.float32_fmas_per_cycle = target.fmas_per_cycle;
+  return stored;
+}
+
+Isa isa_of(const StoredTarget& stored, const StoredPlan& plan) {
   Isa isa{.features = {}, .vector_bytes = stored.vector_bytes, .registers = stored.registers};
   expect_known(stored.architecture == name_of(isa.architecture), stored.architecture, plan);
   for (const std::string& name : stored.cpu_features) {
@@ -30,36 +45,33 @@ Isa isa_of(const schema::StoredTargetT& stored, const StoredPlan& plan) {
 
 }  // namespace
 
-Isa needed_isa(Isa isa, const StoredPlan& plan) {
-  // Every CPU with bfloat16 has VNNI too, and no instruction set here has one without the other.
-  if (std::ranges::contains(plan.features, kBf16Ops) && isa.has(Feature::kAvx512Bf16)) return isa;
-  isa.features = isa.features.without(Feature::kAvx512Bf16);
-  if (!std::ranges::contains(plan.features, kInt8Ops))
-    isa.features = isa.features.without(Feature::kAvx512Vnni).without(Feature::kAvxVnni);
-  return isa;
+Isa needed_isa(const Isa& isa, const StoredPlan& plan) {
+  return useful_isa(isa, {.of_integers = std::ranges::contains(plan.features, kInt8Ops),
+                          .of_bfloat16 = std::ranges::contains(plan.features, kBf16Ops)});
+}
+
+std::optional<Isa> known_isa(const StoredTarget& stored) {
+  const auto is_stored = [&](const Isa& isa) {
+    const StoredTarget known = stored_form({.isa = isa});
+    return stored.architecture == known.architecture && stored.vector_bytes == known.vector_bytes &&
+           stored.registers == known.registers &&
+           std::ranges::is_permutation(stored.cpu_features, known.cpu_features);
+  };
+  const auto* found = std::ranges::find_if(kAllIsas, is_stored);
+  return found != kAllIsas.end() ? std::optional(*found) : std::nullopt;
 }
 
 void store_target(const Target& target, StoredPlan& plan) {
   plan.isa = target.isa.has(Feature::kAvx512) ? schema::Isa::Avx512 : schema::Isa::Avx2;
   plan.threads = target.threads;
-  plan.target = std::make_unique<schema::StoredTargetT>();
-  schema::StoredTargetT& stored = *plan.target;
-  stored.architecture = name_of(target.isa.architecture);
-  for (const Feature feature : kAllFeatures) {
-    if (target.isa.has(feature)) stored.cpu_features.emplace_back(name_of(feature));
-  }
-  stored.vector_bytes = target.isa.vector_bytes;
-  stored.registers = target.isa.registers;
-  stored.l1_bytes = target.l1_bytes;
-  stored.l2_bytes = target.l2_bytes;
-  stored.float32_fmas_per_cycle = target.fmas_per_cycle;
+  plan.target = std::make_unique<StoredTarget>(stored_form(target));
 }
 
 Target target_of(const StoredPlan& plan) {
   const Int threads = std::min(Int{plan.threads}, kMaxThreads);
   if (!plan.target)
     fail(Cause::kCorrupt, "the plan is malformed (it has no target); compile it again");
-  const schema::StoredTargetT& stored = *plan.target;
+  const StoredTarget& stored = *plan.target;
   const Target target{.isa = isa_of(stored, plan),
                       .threads = threads,
                       .l1_bytes = stored.l1_bytes,

@@ -57,6 +57,10 @@ struct Isa {
   constexpr Isa with(Feature feature) const {
     return {architecture, features.with(feature), vector_bytes, registers};
   }
+  /// Whether a CPU with this instruction set runs code for `other`.
+  bool includes(const Isa& other) const {
+    return architecture == other.architecture && features.includes(other.features);
+  }
   /// The floats in a vector register.
   Int lanes() const { return vector_bytes / Int{sizeof(float)}; }
   bool operator==(const Isa&) const = default;

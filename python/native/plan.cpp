@@ -12,15 +12,17 @@ PlanOptions options_of(PyObject* tuple) {
   int skip_weight_checksum = 0;
   int forbid_repacking = 0;
   int without_onednn = 0;
-  expect(PyArg_ParseTuple(tuple, "nnpppp", &threads, &max_bytes, &copy, &skip_weight_checksum,
-                          &forbid_repacking, &without_onednn) != 0);
+  const char* max_isa = nullptr;
+  expect(PyArg_ParseTuple(tuple, "nnppppz", &threads, &max_bytes, &copy, &skip_weight_checksum,
+                          &forbid_repacking, &without_onednn, &max_isa) != 0);
   return {.threads = static_cast<std::size_t>(threads),
           .copy = copy != 0,
           .skip_weight_checksum = skip_weight_checksum != 0,
           .forbid_repacking = forbid_repacking != 0,
           .max_bytes = static_cast<std::size_t>(max_bytes),
           .without_onednn = without_onednn != 0,
-          .map = copy == 0};
+          .map = copy == 0,
+          .max_isa = max_isa != nullptr ? max_isa : ""};
 }
 
 template <class Load>
@@ -88,12 +90,12 @@ Object load_bytes(PyObject* arguments) {
 Object describe(PyObject* arguments) {
   const Plan& plan = plan_in(arguments);
   const tfc_info& info = plan.info();
-  return owned(Py_BuildValue("{sOsOsOsOsssKsn}", "entries", describe_entries(plan).get(), "state",
-                             describe_ports(plan.state()).get(), "note",
-                             string_of(plan.note()).get(), "compiler_version",
-                             string_of(info.compiler_version).get(), "isa", info.isa,
-                             "content_hash", static_cast<unsigned long long>(info.content_hash),
-                             "threads", static_cast<Py_ssize_t>(info.threads)));
+  return owned(Py_BuildValue(
+      "{sOsOsOsOsssssKsn}", "entries", describe_entries(plan).get(), "state",
+      describe_ports(plan.state()).get(), "note", string_of(plan.note()).get(), "compiler_version",
+      string_of(info.compiler_version).get(), "isa", info.isa, "variant", info.variant,
+      "content_hash", static_cast<unsigned long long>(info.content_hash), "threads",
+      static_cast<Py_ssize_t>(info.threads)));
 }
 
 Object plan_bytes(PyObject* arguments) {

@@ -11,8 +11,8 @@ class ContextHandle: ...
 PortFields = tuple[str, int, list[int], list[int]]
 #: Name, inputs, outputs, and whether its rows are independent.
 EntryFields = tuple[str, list[PortFields], list[PortFields], bool]
-#: threads, max_bytes, copy, skip_weight_checksum, forbid_repacking and without_onednn.
-LoadOptions = tuple[int, int, bool, bool, bool, bool]
+#: threads, max_bytes, copy, skip_weight_checksum, forbid_repacking, without_onednn and max_isa.
+LoadOptions = tuple[int, int, bool, bool, bool, bool, str | None]
 
 class Description(TypedDict):
     entries: list[EntryFields]
@@ -20,6 +20,7 @@ class Description(TypedDict):
     note: str
     compiler_version: str
     isa: str
+    variant: str
     content_hash: int
     threads: int
 

@@ -20,14 +20,17 @@ class Plan:
 
     Args:
         source: A plan's path, or its content as `bytes`.
-        threads: For each run. Default: the plan's count, capped by the usable cores.
+        threads: For each run. Default: as many of the physical cores as the plan can use, or the
+            count that it was compiled for.
         copy: With False the file is mapped, so that processes share its weights. It may then be
             replaced only by renaming, as `compile` does.
         max_bytes: Refuse a plan that would take more for one context, and for the weights that
             loading repacks or widens.
         skip_weight_checksum: Load faster, though damaged weights then give wrong answers.
-        forbid_repacking: Fail if this machine wants the weights packed otherwise.
+        forbid_repacking: Fail if this machine wants the weights packed otherwise than the compiler
+            foresaw.
         without_onednn: Never load the oneDNN back end; its steps run on other kernels.
+        max_isa: Load no variant that needs more than this instruction set, such as "avx2".
 
     Attributes:
         entries: By name. Most plans have one.
@@ -36,6 +39,7 @@ class Plan:
         state: The variables that the model assigns, by name.
         threads: Of each run.
         isa: The least that the CPU must have.
+        variant: The instruction set of the variant that was loaded.
         compiler_version: Of the tfc that wrote it.
         content_hash: It tells plans apart, but is no signature.
     """
@@ -50,6 +54,7 @@ class Plan:
         skip_weight_checksum: bool = False,
         forbid_repacking: bool = False,
         without_onednn: bool = False,
+        max_isa: str | None = None,
     ) -> None:
         self._options: dict[str, Any] = {
             "threads": threads,
@@ -57,6 +62,7 @@ class Plan:
             "skip_weight_checksum": skip_weight_checksum,
             "forbid_repacking": forbid_repacking,
             "without_onednn": without_onednn,
+            "max_isa": max_isa,
         }
         options = (
             positive_or_zero("threads", threads),
@@ -65,6 +71,7 @@ class Plan:
             skip_weight_checksum,
             forbid_repacking,
             without_onednn,
+            max_isa,
         )
         self._handle = (
             _native.load_bytes(source, options)
@@ -82,6 +89,7 @@ class Plan:
         self.state: Mapping[str, Port] = ports_from(described["state"])
         self.threads = described["threads"]
         self.isa = described["isa"]
+        self.variant = described["variant"]
         self.compiler_version = described["compiler_version"]
         self.content_hash = described["content_hash"]
 

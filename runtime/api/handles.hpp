@@ -12,6 +12,7 @@ struct tfc_plan {
   std::shared_ptr<const tfc::LoadedPlan> loaded;
   std::string note;
   std::string isa;
+  std::string variant;
   tfc_info info;
   /// For each entry, its inputs and its outputs.
   std::vector<std::array<std::vector<tfc_port>, 2>> ports;

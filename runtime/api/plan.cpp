@@ -1,5 +1,6 @@
 // The C API's functions on plans.
 
+#include "kernels/machine/named_targets.hpp"
 #include "runtime/api/arguments.hpp"
 #include "runtime/api/errors.hpp"
 #include "runtime/api/handles.hpp"
@@ -13,6 +14,9 @@ LoadOptions load_options(const tfc_plan_options* given) {
   check_flags(options.flags, TFC_LOAD_MAP);
   const bool copies = (options.flags & TFC_LOAD_COPY) != 0;
   return {.threads = limit_of(options.threads, 0),
+          .max_isa = options.max_isa != nullptr
+                         ? std::optional(isa_named(options.max_isa, "max_isa"))
+                         : std::nullopt,
           .copies_memory = copies,
           .checks_weights = (options.flags & TFC_LOAD_SKIP_WEIGHT_CHECKSUM) == 0,
           .allows_repacking = (options.flags & TFC_LOAD_FORBID_REPACKING) == 0,
@@ -46,9 +50,10 @@ tfc_status make_plan(const void* source, tfc_plan** plan, const Load& load) {
     const ControlWordScope scope(kDefaultControlWord);
     auto made = std::make_unique<tfc_plan>(load());
     const LoadedPlan& loaded = *made->loaded;
-    const auto& [stored, weights, content_hash, file] = loaded.contents();
+    const auto& [stored, weights, content_hash, file, targets] = loaded.contents();
     made->note = loaded.note();
-    made->isa = name_of(loaded.isa());
+    made->isa = name_of(loaded.least_isa());
+    made->variant = name_of(loaded.isa());
     made->info = {.compiler_version = stored.compiler_version.c_str(),
                   .isa = made->isa.c_str(),
                   .content_hash = content_hash,
@@ -57,7 +62,8 @@ tfc_status make_plan(const void* source, tfc_plan** plan, const Load& load) {
                   .repacked_bytes = static_cast<std::size_t>(loaded.repacked_bytes()),
                   .state_bytes = static_cast<std::size_t>(loaded.state_bytes()),
                   .file = file.data(),
-                  .file_bytes = file.size()};
+                  .file_bytes = file.size(),
+                  .variant = made->variant.c_str()};
     for (const auto& entry : stored.entries) {
       made->ports.push_back({describe(*entry, entry->inputs, made->shapes),
                              describe(*entry, entry->outputs, made->shapes)});

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 
 #include "kernels/contract/table.hpp"
+#include "kernels/machine/target.hpp"
 #include "support/integers.hpp"
 
 namespace tfc {
@@ -11,8 +13,10 @@ namespace tfc {
 struct LoadOptions {
   static constexpr Int kNoLimit = std::numeric_limits<Int>::max();
 
-  /// 0 is the plan's own count, capped by the usable cores.
+  /// 0 is the plan's own count, capped by the cores.
   Int threads = 0;
+  /// No variant is taken that needs more than this.
+  std::optional<Isa> max_isa;
   /// Whether the plan keeps a copy of the memory that it is loaded from.
   bool copies_memory = false;
   bool checks_weights = true;

@@ -8,6 +8,7 @@
 #include "kernels/threads/topology.hpp"
 #include "runtime/load/upgrade.hpp"
 #include "runtime/load/validation.hpp"
+#include "runtime/load/variant_choice.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -17,13 +18,24 @@ namespace {
 template <class Owner>
 std::shared_ptr<const LoadedPlan> load(const std::shared_ptr<Owner>& file,
                                        const LoadOptions& options) {
-  return std::make_shared<const LoadedPlan>(read_plan_file(file->bytes(), options.checks_weights),
-                                            file, options);
+  return std::make_shared<const LoadedPlan>(read_best_variant(file->bytes(), options), file,
+                                            options);
 }
 
 bool has_onednn_steps(const StoredPlan& plan) {
   return std::ranges::any_of(plan.entries, [](const auto& entry) {
     return std::ranges::any_of(kernel_steps(entry->steps), is_onednn_name, &StoredStep::kernel);
+  });
+}
+
+/// Whether generated kernels compute products of bfloat16 without the instruction for them.
+bool spells_out_bfloat16(const StoredPlan& plan, const Isa& isa) {
+  if (isa.has(Feature::kAvx512Bf16) || !std::ranges::contains(plan.features, kBf16Ops))
+    return false;
+  return std::ranges::any_of(plan.entries, [](const auto& entry) {
+    return std::ranges::any_of(kernel_steps(entry->steps), [](const StoredStep* step) {
+      return step->kernel != portable_kernel().name;
+    });
   });
 }
 
@@ -46,8 +58,7 @@ std::shared_ptr<const LoadedPlan> LoadedPlan::from_memory(Bytes file, const Load
   }
   require(is_aligned(file.data()),
           "a plan in memory must be aligned to {} bytes; align it, or ask for a copy", kAlignment);
-  return std::make_shared<const LoadedPlan>(read_plan_file(file, options.checks_weights), nullptr,
-                                            options);
+  return std::make_shared<const LoadedPlan>(read_best_variant(file, options), nullptr, options);
 }
 
 LoadedPlan::LoadedPlan(PlanContents contents, std::shared_ptr<const void> owner,
@@ -59,11 +70,12 @@ LoadedPlan::LoadedPlan(PlanContents contents, std::shared_ptr<const void> owner,
   require(options.threads >= 0 && options.threads <= kMaxThreads,
           "the thread count must be at most {}", kMaxThreads);
   target_ = target_of(plan);
-  if (options.will_run) require_isa(target_.isa);
+  require_allowed(target_.isa, options);
   if (options.threads > 0) {
     target_.threads = options.threads;
   } else if (target_.threads > 1) {
-    target_.threads = std::min(target_.threads, usable_cores());
+    target_.threads =
+        std::min(target_.threads, plan.takes_physical_cores ? physical_cores() : usable_cores());
   }
   if (options.allows_onednn && has_onednn_steps(plan)) onednn_ = OnednnLibrary::load();
   if (onednn_.backend != nullptr) options_.kernels.append_range(onednn_.backend->all);
@@ -87,6 +99,10 @@ void LoadedPlan::load_entries() {
   // A later entry's weights count against the earlier ones too.
   for (const LoadedEntry& loaded : entries_) loader.check_memory(loaded);
   replacements_ = loader.replacements();
+}
+
+Isa LoadedPlan::least_isa() const {
+  return contents_.targets.empty() ? isa() : known_isa(contents_.targets[0]).value_or(isa());
 }
 
 ThreadPool LoadedPlan::openmp_pool(const LoadedEntry& loaded) const {
@@ -131,6 +147,18 @@ std::string LoadedPlan::note() const {
         text("{} weights were repacked, which a plan that is compiled for this machine "
              "and thread count would spare",
              repacked));
+  }
+  if (!options_.allows_repacking && repacked_bytes() > 0) {
+    parts.push_back(text(
+        "{} bytes of weights were packed for this CPU, as the plan intends; compile with --isa "
+        "native for a plan that needs none of that",
+        repacked_bytes()));
+  }
+  if (options_.will_run && spells_out_bfloat16(contents_.plan, isa())) {
+    parts.push_back(
+        text("{} has no bf16 instructions, so the plan is slower than one in float32; compile with "
+             "--precision f32 or int8 for such a CPU",
+             name_of(isa())));
   }
   return join(parts, "; ");
 }

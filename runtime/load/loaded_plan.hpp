@@ -24,14 +24,17 @@ class LoadedPlan {
   /// The first one for an empty name.
   const LoadedEntry& entry(std::string_view name) const;
   Int threads() const { return target_.threads; }
+  /// That of the variant that was loaded.
   const Isa& isa() const { return target_.isa; }
+  /// That of the file's least variant.
+  Isa least_isa() const;
   /// OpenMP's team, on which an entry with threaded oneDNN steps runs its other steps too.
   ThreadPool openmp_pool(const LoadedEntry& loaded) const;
   /// For the entry's ranged steps.
   PrepareOptions prepare_options(const LoadedEntry& loaded) const;
   Int state_bytes() const;
   Int repacked_bytes() const { return weights_->repacked_bytes(); }
-  /// Empty, or what had to be redone for this machine.
+  /// Empty, or what is slower on this machine than the plan meant it to be.
   std::string note() const;
 
  private:

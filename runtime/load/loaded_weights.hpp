@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <vector>
 
 #include "schema/plan_file.hpp"
 
@@ -22,8 +23,9 @@ class LoadedWeights {
   const std::byte* in_layout(const StoredTensor& weight, const Layout& wanted,
                              const std::function<void()>& check_memory);
 
-  /// Of the copies that a plan for this very machine would not need.
+  /// Of the copies that the compiler did not foresee.
   Int repacked_count() const;
+  /// Of the copies that a plan for this very machine would not need.
   Int repacked_bytes() const { return repacked_bytes_; }
   /// Of the weights that are narrow in the plan, and so need a copy on any machine.
   Int widened_bytes() const { return widened_bytes_; }
@@ -33,15 +35,20 @@ class LoadedWeights {
     Type stored;
     Layout from;
     Layout to;
-    bool is_widened;
-    Buffer data;
+    bool is_foreseen;
+    const std::byte* data;
   };
+
+  std::span<std::byte> room_for(Int bytes);
 
   Bytes stored_;
   bool allows_repacking_;
   Int threads_;
   /// By their offsets in the plan.
   std::multimap<Int, Copy> copies_;
+  /// Many copies share one, since huge pages are several times cheaper to touch than small ones.
+  std::vector<Buffer> slabs_;
+  std::span<std::byte> free_;
   Int repacked_bytes_ = 0;
   Int widened_bytes_ = 0;
 };

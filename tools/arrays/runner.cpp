@@ -1,10 +1,13 @@
 #include "tools/arrays/runner.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <ranges>
 #include <set>
 
+#include "kernels/threads/topology.hpp"
+#include "runtime/load/variant_choice.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -12,11 +15,40 @@ namespace {
 
 std::shared_ptr<const LoadedPlan> loaded_from(CompiledPlan compiled) {
   const auto weights = std::make_shared<Buffer>(std::move(compiled.weights));
-  const Int threads = compiled.plan.threads;
+  std::vector<StoredTarget> targets = {*compiled.plan.target};
+  for (const StoredPlan& variant : compiled.better) targets.push_back(*variant.target);
+  const Int number = best_variant(targets, {});
+  StoredPlan& plan = number == 0 ? compiled.plan : compiled.better[number - 1];
+  const Int threads = plan.takes_physical_cores ? 0 : plan.threads;
   return std::make_shared<LoadedPlan>(
-      PlanContents{.plan = std::move(compiled.plan), .weights = weights->bytes()}, weights,
+      PlanContents{.plan = std::move(plan), .weights = weights->bytes()}, weights,
       LoadOptions{.threads = threads});
 }
+
+/// Runs a plan that is cut for some count of threads on no more cores than there are.
+class CappedRunner {
+ public:
+  explicit CappedRunner(CompiledPlan compiled)
+      : threads_(std::min<Int>(compiled.plan.threads, usable_cores())),
+        team_(threads_),
+        runner_(std::move(compiled), {.pool = {.run = run_tasks, .self = this}}) {}
+
+  Runner& runner() { return runner_; }
+
+ private:
+  static void run_tasks(void* self, std::size_t count, void (*task)(void*, std::size_t),
+                        void* argument) {
+    CappedRunner& capped = *static_cast<CappedRunner*>(self);
+    std::atomic<std::size_t> next = 0;
+    capped.team_.run(capped.threads_, [&](Int /*thread*/) {
+      for (std::size_t index = next++; index < count; index = next++) task(argument, index);
+    });
+  }
+
+  Int threads_;
+  Team team_;
+  Runner runner_;
+};
 
 void check_fit(const Entry& entry, const Port& port, const std::string& path, const Type& held) {
   const bool has_shape = ShapeBounds(entry, port.shape).contain(held.shape);
@@ -102,7 +134,8 @@ std::vector<std::string> Runner::read_inputs(const std::vector<NamedFile>& files
 }
 
 PlanRunner runner_for(CompiledPlan compiled) {
-  const auto runner = std::make_shared<Runner>(std::move(compiled));
+  const auto capped = std::make_shared<CappedRunner>(std::move(compiled));
+  const std::shared_ptr<Runner> runner(capped, &capped->runner());
   PlanRunner plan{.run = [runner](const std::vector<TensorBytes>& inputs) {
     in_context([] { return "the model fails on a sample"; },
                [&] {

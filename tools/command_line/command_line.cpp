@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "kernels/machine/named_targets.hpp"
 #include "support/failure.hpp"
 #include "tools/command_line/compile_flags.hpp"
 #include "tools/command_line/flag_values.hpp"
@@ -22,7 +23,12 @@ void add_run_flags(CLI::App& command, RunArguments& arguments) {
   command.add_option("--entry", arguments.entry,
                      "Default: the first that takes the inputs' shapes");
   add_max_iterations(command, arguments.max_iterations);
-  add_threads(command, arguments.threads, "Default: the plan's count, capped by the usable cores");
+  add_threads(
+      command, arguments.threads,
+      "Default: the physical cores that the plan can use, or the count it was compiled for");
+  add_repeated(
+      command, "--max-isa", "NAME", "Take no variant that needs more than this, as avx2",
+      [&arguments](const std::string& name) { arguments.max_isa = isa_named(name, "it"); });
 }
 
 void add_shapes(CLI::App& command, RunArguments& arguments) {

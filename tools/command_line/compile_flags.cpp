@@ -97,11 +97,6 @@ void add_precision_flags(CLI::App& command, CompileArguments& arguments) {
 }  // namespace
 
 void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
-  static const auto kIsas = [] {
-    std::map<std::string, std::optional<Isa>> isas = {{"native", std::nullopt}};
-    for (const Isa& isa : kAllIsas) isas.emplace(name_of(isa), isa);
-    return isas;
-  }();
   static const std::map<std::string, LayoutPolicy> kLayouts = {{"auto", LayoutPolicy::kAuto},
                                                                {"nhwc", LayoutPolicy::kNhwc},
                                                                {"blocked", LayoutPolicy::kBlocked}};
@@ -119,12 +114,12 @@ void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
   add_cut_flags(command, arguments.entries);
   add_size_flags(command, arguments);
   add_tags(command, arguments.tags);
-  add_threads(command, arguments.threads, "The threads to plan for; default: the usable cores");
-  command
-      .add_option_function<std::string>(
-          "--isa", [&](const std::string& name) { arguments.isa = kIsas.at(name); },
-          "The least CPU that the plan runs on; default: native")
-      ->check(CLI::IsMember(kIsas));
+  add_threads(command, arguments.targets.threads,
+              "The threads to plan for; default: a run takes the physical cores of its machine");
+  add_repeated(command, "--isa", "NAME,...",
+               "The CPUs to hold a variant for: avx2, avx2-vnni, avx512, avx512-vnni, avx512-bf16 "
+               "or native; default: x86-64, which is all",
+               [&](const std::string& names) { arguments.targets.read_isas(names); });
   command
       .add_option_function<std::string>(
           "--layout", [&](const std::string& name) { options.layout = kLayouts.at(name); },

@@ -16,7 +16,7 @@ constexpr std::array kExamples = {
     "inspect digits.pb",
     "inspect digits.plan --html report.html --profile",
     "compile digits.pb --input image=1x8x8x1",
-    "compile detector.pb --input frame=8..480x8..640 --isa avx2 --header detector.hpp",
+    "compile detector.pb --input frame=8..480x8..640 --header detector.hpp",
     "compile digits.pb --precision int8 --calibrate image=samples.npy -o small.plan",
     "run digits.plan --input image=seven.npy --output scores=scores.npy",
     "bench digits.plan --profile",

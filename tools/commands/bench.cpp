@@ -33,6 +33,7 @@ void bench_command(const BenchArguments& arguments) {
   check_destinations({arguments.trace}, {arguments.run.plan});
   std::shared_ptr<const LoadedPlan> plan;
   double first = seconds_of([&] { plan = load_plan(arguments.run); });
+  const double loading = first;
   const Int threads = plan->threads();
   const ExecutorOptions options = executor_options(plan->contents().plan, arguments.run);
   std::unique_ptr<Runner> runner;
@@ -49,10 +50,12 @@ void bench_command(const BenchArguments& arguments) {
                  {"min_ms", std::ranges::min(runs) * 1e3},
                  {"p99_ms", quantile(runs, 0.99) * 1e3},
                  {"max_ms", std::ranges::max(runs) * 1e3},
+                 {"load_ms", loading * 1e3},
                  {"first_ms", first * 1e3},
                  {"rss_mb", peak_megabytes()},
                  {"runs", runs.size()},
-                 {"threads", threads}};
+                 {"threads", threads},
+                 {"variant", name_of(plan->isa())}};
   std::string tables;
   if (arguments.profiles) {
     const Profile profile = profile_of(*runner, std::min(runs.size(), kMostProfiledRuns));
@@ -67,11 +70,11 @@ void bench_command(const BenchArguments& arguments) {
 
   std::cout << tables
             << text(
-                   "median {:.3f} ms over {} runs on {} threads; p99 {:.3f} ms, maximum {:.3f} ms; "
-                   "load and "
-                   "first run {:.1f} ms; peak memory {:.0f} MB\n",
-                   median(runs) * 1e3, runs.size(), threads, report["p99_ms"].get<double>(),
-                   report["max_ms"].get<double>(), first * 1e3, report["rss_mb"].get<double>());
+                   "median {:.3f} ms over {} runs on {} threads with {}; p99 {:.3f} ms, maximum "
+                   "{:.3f} ms; load and first run {:.1f} ms; peak memory {:.0f} MB\n",
+                   median(runs) * 1e3, runs.size(), threads, name_of(plan->isa()),
+                   report["p99_ms"].get<double>(), report["max_ms"].get<double>(), first * 1e3,
+                   report["rss_mb"].get<double>());
 }
 
 }  // namespace tfc

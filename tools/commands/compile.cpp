@@ -28,6 +28,13 @@ void expect_integers(const CompiledPlan& compiled, const CompileArguments& argum
 
 void print_speed_notes(const StoredPlan& plan, const CompileOptions& options,
                        const CompileArguments& arguments) {
+  if (options.optimizes && std::ranges::contains(plan.features, kBf16Ops) &&
+      !options.target.isa.has(Feature::kAvx512Bf16)) {
+    print_note(
+        text("{} has no bf16 instructions, so the plan is slower than one in float32; add "
+             "{} to --isa for the CPUs that have them",
+             name_of(options.target.isa), name_of(kAvx512Bf16Isa)));
+  }
   for (const auto& entry : plan.entries) {
     const std::string prefix = arguments.prefix_for(entry->name);
     const std::string note = slow_steps_note(*entry, options);
@@ -43,7 +50,7 @@ void print_summary(const CompiledPlan& compiled, const std::string& path,
   const Precision precision = arguments.options.precision;
   std::string lines;
   Json entries = Json::array();
-  for (const auto& [number, entry] : std::views::enumerate(compiled.plan.entries)) {
+  for (const auto& [number, entry] : std::views::enumerate(compiled.best().entries)) {
     lines += summary_of(*entry);
     const EntryFigures figures(*entry);
     entries.push_back({{"name", entry->name},
@@ -60,8 +67,10 @@ void print_summary(const CompiledPlan& compiled, const std::string& path,
                  arguments.prefix_for(entry->name) + precision_note(*entry, precision, report),
                  {{"entry", entry->name}, {"errors", errors}});
   }
-  lines += text("wrote {}: {}{}", path, summary_of(compiled.plan, compiled.weights.size()),
-                shipping_text(compiled.plan));
+  std::vector<StoredPlan> variants = {compiled.plan};
+  variants.append_range(compiled.better);
+  lines += text("wrote {}: {}{}", path, summary_of(variants, compiled.weights.size()),
+                shipping_text(variants));
   std::cout << lines;
   send_message("summary", lines,
                {{"plan", path}, {"weight_bytes", compiled.weights.size()}, {"entries", entries}});
@@ -99,7 +108,7 @@ void compile_command(const CompileArguments& arguments) {
   expect_integers(compiled, arguments);
   compiled.write(path);
   build_files.write(compiled.plan, path, sources);
-  print_speed_notes(compiled.plan, options, arguments);
+  print_speed_notes(compiled.best(), options, arguments);
   print_summary(compiled, path, arguments);
 }
 

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <ranges>
 
-#include "kernels/machine/host.hpp"
 #include "kernels/onednn/library.hpp"
 #include "kernels/threads/topology.hpp"
 #include "support/failure.hpp"
@@ -20,7 +19,7 @@ std::optional<std::string> pinning_file(const InputRequest& input) {
   return written != nullptr && written->ends_with(".npy") ? std::optional(*written) : std::nullopt;
 }
 
-void check_precision(const CompileArguments& arguments, const Isa& isa) {
+void check_precision(const CompileArguments& arguments) {
   const CompileOptions& options = arguments.options;
   const bool has_samples = !arguments.all_samples().empty();
   require(options.precision != Precision::kFloat32 ||
@@ -29,13 +28,6 @@ void check_precision(const CompileArguments& arguments, const Isa& isa) {
   require(!std::isnan(options.max_error.value_or(0)), "--max-error must be a number, or inf");
   require(has_samples || !options.max_error || std::isinf(*options.max_error),
           "--max-error needs samples to measure on; add --calibrate NAME=FILE.npy");
-  if (options.precision != Precision::kBfloat16 || !options.optimizes ||
-      isa.has(Feature::kAvx512Bf16))
-    return;
-  require(!host_has(kAvx512Bf16Isa), "--isa {} has no bf16 instructions; use --isa {}",
-          name_of(isa), name_of(kAvx512Bf16Isa));
-  fail(Cause::kWrongCpu, "this CPU has {} but not {}; compile with --precision int8 or f32",
-       name_of(host_isa()), name_of(kAvx512Bf16Isa));
 }
 
 /// Where only one entry has samples, they can only be meant for all.
@@ -65,13 +57,13 @@ std::vector<NamedFile> CompileArguments::all_samples() const {
 
 CompileOptions CompileArguments::resolved_options() const {
   CompileOptions resolved = options;
-  resolved.target = host_target(isa.value_or(host_isa()), threads > 0 ? threads : usable_cores());
+  targets.apply_to(resolved);
   resolved.load_plan = runner_for;
-  check_precision(*this, resolved.target.isa);
+  check_precision(*this);
   if (!options.optimizes) return resolved;
   if (options.onednn != OnednnPolicy::kNever) {
     const auto [backend, failure] = OnednnLibrary::load();
-    if (backend != nullptr) backend->cap_isa(resolved.target.isa);
+    if (backend != nullptr) backend->cap_isa(isa_for_onednn(resolved));
     if (backend == nullptr && options.onednn == OnednnPolicy::kAuto)
       print_note(text("compiling without the oneDNN back end: {}", failure));
   }

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "compiler/compile.hpp"
 #include "compiler/frontends/frontend.hpp"
 #include "tools/arrays/array.hpp"
+#include "tools/commands/targets.hpp"
 #include "tools/headers/build_files.hpp"
 
 namespace tfc {
@@ -28,9 +28,8 @@ struct CompileArguments {
   std::vector<EntryRequest> entries;
   std::vector<Dimension> dimensions;
   UserBounds bounds;
-  std::optional<Isa> isa;
-  Int threads = 0;
-  /// All but the target and the kernels, which `resolved_options` adds.
+  TargetRequest targets;
+  /// All but the targets and the kernels, which `resolved_options` adds.
   CompileOptions options;
   /// The samples that come before the first entry, for every entry that has none of its own.
   std::vector<NamedFile> shared_samples;

@@ -2,6 +2,7 @@
 #include <filesystem>
 #include <iostream>
 
+#include "runtime/load/variant_choice.hpp"
 #include "support/failure.hpp"
 #include "tools/arrays/runner.hpp"
 #include "tools/commands/destinations.hpp"
@@ -39,10 +40,16 @@ void write_html(const InspectArguments& arguments, const PlanContents& contents,
 
 void inspect_plan(const InspectArguments& arguments, Bytes file) {
   const auto load = [&] {
-    PlanContents read = read_plan_file(file);
-    const Int threads = arguments.run.threads > 0 ? arguments.run.threads
-                                                  : std::min(Int{read.plan.threads}, kMaxThreads);
-    return LoadedPlan(std::move(read), nullptr, {.threads = threads, .will_run = false});
+    const RunArguments& run = arguments.run;
+    // The variant that this CPU would run, unless the limit names one that it need not run.
+    LoadOptions options{.threads = run.threads,
+                        .max_isa = run.max_isa,
+                        .will_run = !run.max_isa || arguments.profiles};
+    PlanContents read = read_best_variant(file, options);
+    if (run.threads == 0 && !read.plan.takes_physical_cores)
+      options.threads = std::min(Int{read.plan.threads}, kMaxThreads);
+    options.will_run = false;
+    return LoadedPlan(std::move(read), nullptr, options);
   };
   const LoadedPlan plan = in_context([&] { return arguments.run.plan; }, load);
   const PlanContents& contents = plan.contents();

@@ -6,7 +6,8 @@
 namespace tfc {
 
 std::shared_ptr<const LoadedPlan> load_plan(const RunArguments& arguments) {
-  auto plan = LoadedPlan::from_file(arguments.plan, {.threads = arguments.threads});
+  auto plan = LoadedPlan::from_file(arguments.plan,
+                                    {.threads = arguments.threads, .max_isa = arguments.max_isa});
   if (!plan->note().empty()) print_note(plan->note());
   return plan;
 }

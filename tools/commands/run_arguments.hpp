@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,7 @@ struct RunArguments {
   std::string plan;
   std::string entry;
   Int threads = 0;
+  std::optional<Isa> max_isa;
   Int max_iterations = kDefaultMaxIterations;
   std::vector<NamedFile> inputs;
   /// Of ranged inputs that are to be random.

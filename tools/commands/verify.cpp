@@ -108,7 +108,7 @@ class Verifier {
       options.progress = [&](std::string_view stage, double done) { line.show(stage, done); };
       return compile(std::move(graphs), options);
     }();
-    for (const auto& [entry, report] : std::views::zip(compiled.plan.entries, compiled.reports)) {
+    for (const auto& [entry, report] : std::views::zip(compiled.best().entries, compiled.reports)) {
       std::cout << '\n'
                 << (requests_.size() > 1 ? text("entry {}\n", entry->name) : "")
                 << error_table(*entry, report)

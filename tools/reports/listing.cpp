@@ -10,6 +10,7 @@
 #include "tools/reports/step_text.hpp"
 #include "tools/reports/summary.hpp"
 #include "tools/reports/table.hpp"
+#include "tools/reports/variants.hpp"
 
 namespace tfc {
 namespace {
@@ -91,14 +92,18 @@ Json plan_json(const PlanContents& contents, const LoadedEntry& loaded) {
     if (!stored->reorder_reason.empty()) steps.back()["reorder_reason"] = stored->reorder_reason;
   }
   const StoredPlan& plan = contents.plan;
-  const OnednnUsage onednn(plan);
+  const std::vector<StoredPlan> variants = read_variants(contents);
+  const OnednnUsage onednn(variants);
   Json entries = Json::array();
   for (const auto& other : plan.entries) entries.push_back(other->name);
   return {{"compiler_version", plan.compiler_version},
           {"content_hash", text("{:016x}", contents.content_hash)},
-          {"isa", name_of(target_of(plan).isa)},
+          {"isa", name_of(target_of(variants.front()).isa)},
+          {"variant", name_of(target_of(plan).isa)},
+          {"variants", variants_json(variants, entry.name)},
           {"features", plan.features},
           {"threads", plan.threads},
+          {"takes_physical_cores", plan.takes_physical_cores},
           {"entries", entries},
           {"entry", entry.name},
           {"inputs", stored_ports_json(entry, entry.inputs)},
@@ -118,9 +123,11 @@ Json plan_json(const PlanContents& contents, const LoadedEntry& loaded) {
 
 std::string plan_text(const PlanContents& contents, const LoadedEntry& loaded) {
   std::string lines = aligned(step_rows(loaded)) + '\n';
+  const std::vector<StoredPlan> variants = read_variants(contents);
+  lines += variants_text(variants, loaded.entry->name, contents.plan);
   for (const auto& each : contents.plan.entries) lines += summary_of(*each);
-  const OnednnUsage onednn(contents.plan);
-  lines += summary_of(contents.plan, std::ssize(contents.weights));
+  const OnednnUsage onednn(variants);
+  lines += summary_of(variants, std::ssize(contents.weights));
   lines += text("scratch {} beside the arena of entry {}\n", size_text(loaded.scratch_bytes),
                 loaded.entry->name);
   lines += text("compiled by tfc {}; content hash {:016x}\n", contents.plan.compiler_version,
@@ -128,7 +135,7 @@ std::string plan_text(const PlanContents& contents, const LoadedEntry& loaded) {
   lines += onednn.primitives.empty() ? "oneDNN primitives: none\n"
                                      : text("oneDNN primitives: {}; workload {}\n",
                                             join(onednn.primitives), onednn.workload);
-  return lines + shipping_text(contents.plan);
+  return lines + shipping_text(variants);
 }
 
 }  // namespace tfc

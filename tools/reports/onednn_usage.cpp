@@ -35,18 +35,23 @@ constexpr Need kEverything = {"", "ALL", true};
 
 }  // namespace
 
-OnednnUsage::OnednnUsage(const StoredPlan& plan) {
-  const auto add = [&](const Need& need) {
+OnednnUsage::OnednnUsage(std::span<const StoredPlan> variants) {
+  for (const StoredPlan& variant : variants) add(variant);
+}
+
+void OnednnUsage::add(const StoredPlan& plan) {
+  Int own_steps = 0;
+  const auto note = [&](const Need& need) {
     primitives.insert(need.primitive);
     if (need.is_backward) workload = "TRAINING";
   };
   for (const auto& entry : plan.entries) {
     for (const StoredStep* step : kernel_steps(entry->steps)) {
       if (!is_onednn_name(step->kernel)) continue;
-      ++steps;
-      if (!std::ranges::contains(kNeeds, step->kernel, &Need::kernel)) add(kEverything);
+      steps = std::max(steps, ++own_steps);
+      if (!std::ranges::contains(kNeeds, step->kernel, &Need::kernel)) note(kEverything);
       for (const Need& need : kNeeds) {
-        if (need.kernel == step->kernel) add(need);
+        if (need.kernel == step->kernel) note(need);
       }
     }
   }

@@ -15,6 +15,13 @@ std::string cpu_text(const Isa& isa) {
   return isa.has_vnni() ? "AVX-512 VNNI" : "AVX-512";
 }
 
+std::string threads_text(const StoredPlan& plan) {
+  if (plan.threads == 1) return "planned for 1 thread";
+  if (!plan.takes_physical_cores) return text("planned for {} threads", plan.threads);
+  return plan.threads < kMaxThreads ? text("planned for up to {} cores", plan.threads)
+                                    : "planned for any number of cores";
+}
+
 }  // namespace
 
 EntryFigures::EntryFigures(const Entry& entry) {
@@ -36,20 +43,25 @@ std::string summary_of(const Entry& entry) {
               figures.merges, figures.reorders, size_text(entry.arena_bytes), aligned(ports));
 }
 
-std::string needs_text(const StoredPlan& plan) {
-  return text("planned for {} thread{}; needs a CPU with {}", plan.threads,
-              plan.threads == 1 ? "" : "s", cpu_text(target_of(plan).isa));
+std::string needs_text(Variants variants) {
+  const StoredPlan& least = variants.front();
+  std::vector<std::string> better;
+  for (const StoredPlan& variant : variants.subspan(1))
+    better.push_back(cpu_text(target_of(variant).isa));
+  return text("{}; needs a CPU with {}{}{}", threads_text(variants.back()),
+              cpu_text(target_of(least).isa), better.empty() ? "" : ", and also uses ",
+              join(better));
 }
 
-std::string summary_of(const StoredPlan& plan, Int weight_bytes) {
+std::string summary_of(Variants variants, Int weight_bytes) {
   std::vector<Row> state;
-  for (const auto& port : plan.state)
+  for (const auto& port : variants.front().state)
     state.push_back({"state", port->name, to_string(type_of(*port))});
-  return text("weights {}; {}\n{}", size_text(weight_bytes), needs_text(plan), aligned(state));
+  return text("weights {}; {}\n{}", size_text(weight_bytes), needs_text(variants), aligned(state));
 }
 
-std::string shipping_text(const StoredPlan& plan) {
-  const Int steps = OnednnUsage(plan).steps;
+std::string shipping_text(Variants variants) {
+  const Int steps = OnednnUsage(variants).steps;
   if (steps == 0) return "ship it with libruntime.so.1 alone\n";
   return text(
       "ship it with libruntime.so.1 and, for {} step{} on oneDNN, with {} and the folder "

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "schema/plan_file.hpp"
+#include "tools/reports/variants.hpp"
 
 namespace tfc {
 
@@ -20,12 +20,12 @@ struct EntryFigures {
 std::string summary_of(const Entry& entry);
 
 /// Such as "planned for 2 threads; needs a CPU with AVX2".
-std::string needs_text(const StoredPlan& plan);
+std::string needs_text(Variants variants);
 
 /// A line on the plan's weights and what it needs of a machine, and one for each state variable.
-std::string summary_of(const StoredPlan& plan, Int weight_bytes);
+std::string summary_of(Variants variants, Int weight_bytes);
 
 /// A line on the libraries that a program needs to run the plan.
-std::string shipping_text(const StoredPlan& plan);
+std::string shipping_text(Variants variants);
 
 }  // namespace tfc

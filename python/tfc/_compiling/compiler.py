@@ -72,8 +72,9 @@ def compile(
         bound: The most that a size may reach which the data decide. In a dict it is by node, and
             the key None stands for all others.
         tags: Which of a SavedModel's graphs.
-        threads: To plan for. Default: the usable cores.
-        isa: The least CPU that the plan runs on, such as "avx2". Default: this one.
+        threads: To plan for. By default a run takes the physical cores of its machine.
+        isa: The instruction sets to hold a variant for, such as "avx2,avx512" or "native". Default:
+            "x86-64", which is all.
         precision: Of convolutions and matrix products. A `Note` states what is reduced, and the
             error.
         calibrate: Samples for a reduced precision. For each input by name, or for the only one:

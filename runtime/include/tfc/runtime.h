@@ -68,7 +68,8 @@ typedef enum tfc_load_flag {
   TFC_LOAD_COPY = 1,
   /* Loads faster, but damaged weights give wrong answers. All else is still checked. */
   TFC_LOAD_SKIP_WEIGHT_CHECKSUM = 2,
-  /* Fail if this machine wants the weights packed otherwise, instead of repacking them. */
+  /* Fail if this machine wants the weights packed otherwise than the compiler foresaw, instead of
+   * repacking them. A lesser variant still packs those that it shares, and the note says so. */
   TFC_LOAD_FORBID_REPACKING = 4,
   /* Never load the oneDNN back end. Its steps run on other kernels, which may be slow. */
   TFC_LOAD_WITHOUT_ONEDNN = 8,
@@ -123,13 +124,14 @@ typedef struct tfc_info {
   /* The whole plan as it was loaded, to store or to send to another process. */
   const void* file;
   size_t file_bytes;
+  const char* variant; /* The instruction set of the variant that was loaded. */
 } tfc_info;
 
 /* Zero the options, set `size` to their sizeof, and then set what you need. NULL means defaults. */
 typedef struct tfc_plan_options {
   size_t size;
-  /* For each run. 0 is the count that the plan was compiled for, capped by the usable cores. With
-   * 1, no thread is started. */
+  /* For each run. 0 is as many of the physical cores as the plan can use; or, if it was compiled
+   * with --threads, that count, capped by the usable cores. With 1, no thread is started. */
   size_t threads;
   /* Any of tfc_load_flag, or-ed together. */
   size_t flags;
@@ -137,6 +139,8 @@ typedef struct tfc_plan_options {
    * take together. The plan's file, generated code, stacks and the cache of a ranged plan are not
    * counted. 0 is no limit. */
   size_t max_bytes;
+  /* Load no variant that needs more than this instruction set, as in "avx2". NULL is no limit. */
+  const char* max_isa;
 } tfc_plan_options;
 
 typedef struct tfc_context_options {

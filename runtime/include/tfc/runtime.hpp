@@ -72,6 +72,8 @@ struct PlanOptions {
   std::size_t max_bytes = 0;
   bool without_onednn = false;
   bool map = false;
+  // NOLINTNEXTLINE(readability-redundant-member-init): a list of values may leave it out
+  std::string max_isa = {};
 };
 
 /// A loaded plan. Copies share it.
@@ -147,7 +149,7 @@ class Plan {
                 flag(options.forbid_repacking, TFC_LOAD_FORBID_REPACKING) |
                 flag(options.without_onednn, TFC_LOAD_WITHOUT_ONEDNN) |
                 flag(options.map, TFC_LOAD_MAP),
-            options.max_bytes};
+            options.max_bytes, options.max_isa.empty() ? nullptr : options.max_isa.c_str()};
   }
 
   std::vector<PortInfo> ports(decltype(tfc_plan_input) port_at, const std::string& entry) const {

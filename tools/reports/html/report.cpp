@@ -1,5 +1,6 @@
 #include "tools/reports/html/report.hpp"
 
+#include "kernels/machine/stored_target.hpp"
 #include "runtime/load/stored_step.hpp"
 #include "support/failure.hpp"
 #include "tools/reports/dataflow.hpp"
@@ -8,6 +9,7 @@
 #include "tools/reports/precision.hpp"
 #include "tools/reports/step_text.hpp"
 #include "tools/reports/summary.hpp"
+#include "tools/reports/variants.hpp"
 
 namespace tfc {
 namespace {
@@ -98,9 +100,12 @@ std::string html_report(const std::string& title, const PlanContents& contents, 
                         const Profile* profile) {
   const std::vector<StepTime> times = profile != nullptr ? profile->steps : std::vector<StepTime>();
   const Dataflow flow = dataflow_of(contents.plan, entry);
+  const std::vector<StoredPlan> variants = read_variants(contents);
   const Json data = {{"title", title},
                      {"entry", entry.name},
-                     {"needs", needs_text(contents.plan)},
+                     {"needs", needs_text(variants)},
+                     {"variant", name_of(target_of(contents.plan).isa)},
+                     {"variants", variants_json(variants, entry.name)},
                      {"weightBytes", contents.weights.size()},
                      {"state", state_of(contents.plan)},
                      {"profiledShapes", profile != nullptr ? input_shapes_text(*profile) : ""},

@@ -54,7 +54,23 @@ for (const range of ranges) {
 
 // The header and the totals
 
+function drawVariants() {
+  byId("variants").hidden = plan.variants.length < 2;
+  byId("variants-caption").textContent =
+    `${counted(plan.variants.length, "variant")}; this page shows ${plan.variant}, and --max-isa picks another`;
+  const line = (tag, texts, kind = "") => html("tr", { class: kind }, texts.map((text) => html(tag, {}, [text])));
+  const figures = (variant) => [
+    variant.isa, sizeText(variant.l2_bytes), variant.steps, variant.merges, variant.reorders,
+    sizeText(variant.arena_bytes), sizeText(variant.bytes_packed_at_load),
+  ];
+  byId("variant-figures").append(
+    line("th", ["Variant", "L2", "Steps", "Merges", "Reorders", "Arena", "Packs at load"]),
+    ...plan.variants.map((variant) => line("td", figures(variant), variant.isa === plan.variant ? "shown" : "")),
+  );
+}
+
 function drawHeader() {
+  drawVariants();
   const reorders = steps.filter((step) => step.kind === "reorder");
   document.title = byId("title").textContent = plan.title;
   byId("summary").textContent =

@@ -1,0 +1,45 @@
+#include "kernels/machine/named_targets.hpp"
+
+#include <vector>
+
+#include "support/failure.hpp"
+
+namespace tfc {
+
+Isa isa_named(std::string_view name, std::string_view what) {
+  std::vector<std::string_view> names;
+  for (const Isa& isa : kAllIsas) {
+    if (name_of(isa) == name) return isa;
+    names.push_back(name_of(isa));
+  }
+  fail("{} is '{}'; unset it, or set it to one of: {}", what, name, join(names));
+}
+
+std::span<const Isa> isas_of_architecture(std::string_view name) {
+  return name == name_of(Architecture::kX86) ? kAllIsas : std::span<const Isa>();
+}
+
+Target usual_target(const Isa& isa, Int threads) {
+  constexpr Int kKibibyte = 1024;
+  const auto with_caches = [&](Int l1, Int l2) {
+    return Target{
+        .isa = isa, .threads = threads, .l1_bytes = l1 * kKibibyte, .l2_bytes = l2 * kKibibyte};
+  };
+  // Zen 2 and Zen 3.
+  if (isa == kAvx2Isa) return with_caches(32, 512);
+  // Alder Lake.
+  if (isa == kAvxVnniIsa) return with_caches(48, 1280);
+  // Skylake, Cascade Lake and Zen 4. Later servers have at least as much.
+  return with_caches(32, 1024);
+}
+
+Isa useful_isa(Isa isa, DotProducts used) {
+  // Every CPU with bfloat16 has VNNI too, and no instruction set here has one without the other.
+  if (used.of_bfloat16 && isa.has(Feature::kAvx512Bf16)) return isa;
+  isa.features = isa.features.without(Feature::kAvx512Bf16);
+  if (!used.of_integers)
+    isa.features = isa.features.without(Feature::kAvx512Vnni).without(Feature::kAvxVnni);
+  return isa;
+}
+
+}  // namespace tfc

@@ -1,0 +1,34 @@
+#include "runtime/load/variant_choice.hpp"
+
+#include "kernels/machine/host.hpp"
+#include "kernels/machine/stored_target.hpp"
+#include "support/failure.hpp"
+
+namespace tfc {
+
+Int best_variant(std::span<const StoredTarget> targets, const LoadOptions& options) {
+  for (Int number = std::ssize(targets) - 1; number > 0; --number) {
+    const std::optional<Isa> isa = known_isa(targets[number]);
+    if (isa && options.max_isa.value_or(*isa).includes(*isa) &&
+        (!options.will_run || host_has(*isa)))
+      return number;
+  }
+  return 0;
+}
+
+PlanContents read_best_variant(Bytes file, const LoadOptions& options) {
+  return read_plan_file(file, options.checks_weights, [&](std::span<const StoredTarget> targets) {
+    return best_variant(targets, options);
+  });
+}
+
+void require_allowed(const Isa& isa, const LoadOptions& options) {
+  if (options.max_isa && !options.max_isa->includes(isa)) {
+    fail(Cause::kWrongCpu,
+         "the plan needs {}, and the limit is {}; lift the limit, or compile with no --isa",
+         name_of(isa), name_of(*options.max_isa));
+  }
+  if (options.will_run) require_isa(isa);
+}
+
+}  // namespace tfc
