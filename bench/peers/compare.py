@@ -24,7 +24,12 @@ ROOT = Path(__file__).resolve().parents[2]
 TFC = ROOT / "build/tools/tfc"
 MODEL_FOLDER = ROOT / ".toolchain/models"
 TURN_SECONDS = 0.15
-VARIANT_FLAGS = {"tfc_onednn": "--onednn=always", "tfc_direct": "--no-winograd"}
+VARIANT_FLAGS = {
+    "tfc_native": "--isa=native --threads={threads}",
+    "tfc_onednn": "--isa=native --threads={threads} --onednn=always",
+    "tfc_direct": "--no-winograd",
+}
+LOAD_TURNS = 5
 DEFAULT_PEERS = {
     "f32": ["tfc_direct", *report.PEERS],
     "bf16": ["openvino"],
@@ -85,11 +90,20 @@ def tfc_json(*arguments: str | Path) -> dict[str, Any]:
     return dict(json.loads(subprocess.check_output([TFC, *arguments, "--json"])))
 
 
+def brief_bench(plan: Path, threads: int) -> dict[str, Any]:
+    return tfc_json("bench", plan, f"--threads={threads}", "--seconds=0")
+
+
+def plan_path(folder: Path, engine: str, threads: int) -> Path:
+    return folder / f"{engine}_threads{threads}.plan"
+
+
 def compile_plan(folder: Path, engine: str, threads: int, flags: list[str]) -> Path:
-    plan = folder / f"{engine}_threads{threads}.plan"
+    """The engine "tfc" has the default plan, which gets its threads as it is loaded."""
+    plan = plan_path(folder, engine, threads)
     plan.unlink(missing_ok=True)
     command = [str(TFC), "compile", str(folder / "model.pb"), "-o", str(plan)]
-    command += [f"--threads={threads}", *flags, *VARIANT_FLAGS.get(engine, "").split()]
+    command += [*flags, *VARIANT_FLAGS.get(engine, "").format(threads=threads).split()]
     if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode:
         sys.exit(f"tfc did not compile {folder.name}")
     return plan
@@ -108,7 +122,17 @@ def add_start_facts(row: report.Row, folder: Path, plan: Path, precision: str) -
                 facts["start_ms"] = answer["first_ms"]
     sizes = tfc_json("inspect", plan)
     row.engines["tfc"]["planned_mb"] = (sizes["weight_bytes"] + sizes["arena_bytes"]) / 1e6
-    row.engines["tfc"]["rss_mb"] = tfc_json("bench", plan, "--seconds=0")["rss_mb"]
+    row.engines["tfc"]["rss_mb"] = brief_bench(plan, row.threads)["rss_mb"]
+
+
+def add_native_facts(row: report.Row, plan: Path, native: Path) -> None:
+    """The default plan's size and time to load, each over the native plan's."""
+    loads = [
+        brief_bench(plan, row.threads)["load_ms"] / brief_bench(native, row.threads)["load_ms"]
+        for _ in range(LOAD_TURNS)
+    ]
+    row.engines["tfc"]["size_ratio"] = plan.stat().st_size / native.stat().st_size
+    row.engines["tfc"]["load_ratio"] = statistics.median(loads)
 
 
 def measure(
@@ -156,6 +180,8 @@ def measure(
     row = report.Row(name, threads, engines)
     if threads == options.threads[-1]:
         add_start_facts(row, folder, plan, options.precision)
+        if "tfc_native" in engines:
+            add_native_facts(row, plan, plan_path(folder, "tfc_native", threads))
     return row
 
 
@@ -180,7 +206,7 @@ def main() -> None:
     options.peers = options.peers or DEFAULT_PEERS[options.precision]
     if options.avx2:
         os.environ |= {"TFC_MAX_ISA": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2"}
-        options.peers = ["openvino"]
+        options.peers = [peer for peer in options.peers if peer in ("tfc_native", "openvino")]
 
     names = [name for word in options.models for name in catalogue.GROUPS.get(word, [word])]
     folders = {name: model_folder(name, options.batch) for name in names}

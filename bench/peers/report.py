@@ -17,7 +17,11 @@ PEERS = {
     "tensorflow": "TensorFlow",
 }
 # Other plans of tfc's are shown, but are no peers.
-VARIANTS = {"tfc_direct": "`--no-winograd`", "tfc_onednn": "`--onednn always`"}
+VARIANTS = {
+    "tfc_native": "`--isa native`",
+    "tfc_direct": "`--no-winograd`",
+    "tfc_onednn": "`--onednn always`",
+}
 COLUMNS = VARIANTS | PEERS
 STARTERS = ("tfc", "openvino", "onnxruntime")
 NAMES = {"tfc": "tfc", **COLUMNS}
@@ -115,6 +119,14 @@ def start_table(rows: list[Row]) -> str:
     return table(header, lines)
 
 
+def native_table(rows: list[Row]) -> str:
+    lines = [
+        [row.model, row.figure("tfc", "size_ratio", ".3f"), row.figure("tfc", "load_ratio")]
+        for row in rows
+    ]
+    return table(["The default plan over a native one", "Size", "Time to load"], lines)
+
+
 def error_table(rows: list[Row]) -> str:
     engines = list(rows[0].engines)
     lines = [[row.model, *(row.figure(e, "error", ".0e") for e in engines)] for row in rows]
@@ -143,6 +155,7 @@ def markdown(rows: list[Row]) -> str:
             f"{cpu[2]} (family {cpu[0]}, model {cpu[1]}); {', '.join(versions)}.",
             *map(latency_table, groups.values()),
             start_table(last),
+            *([native_table(last)] if "tfc_native" in last[0].engines else []),
             error_table(last),
             *failures,
         ]

@@ -61,7 +61,9 @@ def tfc(plan_name: str = "tfc") -> tuple[str, Load]:
     def load(job: Job) -> Loaded:
         plan, context = ctypes.c_void_p(), ctypes.c_void_p()
         path = os.fsencode(job.folder / f"{plan_name}_threads{job.threads}.plan")
-        check(library.tfc_plan_load(path, None, ctypes.byref(plan)))
+        # The start of a tfc_plan_options: its size, and the threads.
+        options = (ctypes.c_size_t * 2)(2 * ctypes.sizeof(ctypes.c_size_t), job.threads)
+        check(library.tfc_plan_load(path, options, ctypes.byref(plan)))
         check(library.tfc_context_create(plan, None, ctypes.byref(context)))
         for bind, array in (
             (library.tfc_context_bind_input, job.x),
@@ -77,6 +79,10 @@ def tfc(plan_name: str = "tfc") -> tuple[str, Load]:
         return Loaded(lambda: check(library.tfc_context_run(context)), lambda: job.y, close)
 
     return library.tfc_version().decode(), load
+
+
+def tfc_native() -> tuple[str, Load]:
+    return tfc("tfc_native")
 
 
 def tfc_onednn() -> tuple[str, Load]:
@@ -179,7 +185,8 @@ def tensorflow() -> tuple[str, Load]:
 
 
 ENGINES: dict[str, Callable[[], tuple[str, Load]]] = {
-    f.__name__: f for f in (tfc, tfc_onednn, tfc_direct, openvino, onnxruntime, litert, tensorflow)
+    f.__name__: f
+    for f in (tfc, tfc_native, tfc_onednn, tfc_direct, openvino, onnxruntime, litert, tensorflow)
 }
 
 
