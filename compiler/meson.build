@@ -146,6 +146,7 @@ compiler_sources = files(
   'frontends/tensorflow/ops/unsupported_ops.cpp',
   'frontends/tensorflow/tensorflow.cpp',
   'fusion/bound_step.cpp',
+  'fusion/common_rounding.cpp',
   'fusion/exact_sums.cpp',
   'fusion/fusion.cpp',
   'fusion/ranged_choices.cpp',

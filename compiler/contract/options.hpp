@@ -29,6 +29,9 @@ struct CompileOptions {
   Target target;
   /// The others that get a variant, the least first.
   std::vector<Target> lesser_targets;
+  /// If set, each float32 convolution takes the method that suits this machine, and so rounds as
+  /// it does there.
+  std::optional<Target> rounds_as;
   /// Whether a run takes its machine's physical cores, and not the targets' threads.
   bool takes_physical_cores = false;
   /// If false, nothing in the plan may depend on the machine that compiles it.
@@ -62,6 +65,8 @@ struct CompileOptions {
     CompileOptions options = *this;
     options.target = one;
     options.lesser_targets.clear();
+    // A quantizer would turn another rounding into other integers.
+    if (precision == Precision::kInt8 && !lesser_targets.empty()) options.rounds_as = target;
     return options;
   }
 };

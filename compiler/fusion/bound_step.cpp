@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/fusion/common_rounding.hpp"
 #include "compiler/fusion/ranged_choices.hpp"
 
 namespace tfc {
@@ -75,6 +76,7 @@ Vector<Choice> allowed_choices(const SymbolicStep& step, const CompileOptions& o
   Vector<Choice> choices =
       choices_at_all_sizes(step, options.target, options.optimizes ? options.kernels : Kernels());
   if (options.precision == Precision::kInt8) leave_floats_to_generated_kernels(step, choices);
+  keep_common_rounding(step, options, choices);
   if (options.onednn != OnednnPolicy::kAlways && onednn_changes_special_values(step))
     std::erase_if(choices, is_onednns);
   for (Choice& choice : choices) choice.offer.cost *= handicap_of(*choice.kernel, options);

@@ -5,7 +5,6 @@
 #include <ranges>
 
 #include "kernels/onednn/library.hpp"
-#include "kernels/threads/topology.hpp"
 #include "support/failure.hpp"
 #include "tools/arrays/runner.hpp"
 #include "tools/arrays/samples.hpp"
