@@ -103,7 +103,7 @@ def ranges_for(graph: bytes) -> list[str]:
 
 def plans(tfc: Path) -> Iterator[bytes]:
     yield from (path.read_bytes() for path in sorted(ROOT.glob("tests/compatibility/*/*.plan")))
-    flags = [[], ["--isa=avx2"], ["--layout=blocked"]]
+    flags = [["--isa=native"], [], ["--isa=native", "--layout=blocked"]]
     with tempfile.TemporaryDirectory() as folder:
         model, plan = Path(folder, "model.pb"), Path(folder, "model.plan")
         for number, graph in enumerate(graphs(tfc)):

@@ -59,6 +59,7 @@ unit_tests = executable(
     'runtime/changing_file_test.cpp',
     'runtime/loading_test.cpp',
     'runtime/routine_cache_test.cpp',
+    'runtime/variants_test.cpp',
     'schema/layout_test.cpp',
     'schema/size_test.cpp',
   ),

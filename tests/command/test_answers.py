@@ -12,10 +12,10 @@ FLAGS = [
     "",
     "-O0",
     "--isa avx2 --threads 3",
-    "--layout blocked",
+    "--layout blocked --isa native",
     "--layout blocked --isa avx2",
-    "--tune",
-    "--onednn always",
+    "--tune --isa native",
+    "--onednn always --isa native",
 ]
 
 
@@ -31,7 +31,10 @@ def flags_for(number):
     [(case, flags) for number, case in enumerate(CASES) for flags in flags_for(number)],
 )
 def test_gives_tensorflows_answers(tfc, case, flags):
-    tfc.check_answers(*tfc.compile_case(case, *flags.split()))
+    arrays = tfc.compile_case(case, *flags.split())
+    tfc.check_answers(*arrays)
+    if not flags:
+        tfc.check_answers(*arrays, "--max-isa=avx2")
 
 
 def test_an_update_of_an_empty_slice_changes_nothing_whatever_its_value(tfc):

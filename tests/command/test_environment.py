@@ -70,9 +70,8 @@ def test_a_limited_onednn_gives_right_answers(tfc, case, flag, monkeypatch):
         tfc.check_answers(*arrays)
 
 
-def test_tfcs_own_limit_decides_what_is_compiled_for(tfc):
-    tfc.call("compile", tfc.digits, TFC_MAX_ISA="avx2")
-    assert tfc.json("inspect", "digits.plan")["isa"] == "avx2"
+def test_tfcs_own_limit_must_be_one_of_its_names(tfc):
+    tfc.call("compile", tfc.digits)
     message = tfc.refusal("bench", "digits.plan", TFC_MAX_ISA="AVX512_CORE")
     assert "TFC_MAX_ISA is 'AVX512_CORE'" in message
     assert "avx2, avx2-vnni, avx512" in message

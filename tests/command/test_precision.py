@@ -1,7 +1,6 @@
 """Reduced precision: what it computes, what it reports, and the samples that it takes."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,8 +14,6 @@ from tests.helpers.networks import (
     product_precisions,
     reported_error,
 )
-
-HAS_BF16 = "avx512_bf16" in Path("/proc/cpuinfo").read_text()
 
 
 @pytest.mark.parametrize(
@@ -52,20 +49,13 @@ def test_int8_gives_the_same_bits_on_any_threads(tfc):
     assert np.array_equal(*results)
 
 
-@pytest.mark.parametrize("flags", ["-O0", *([""] if HAS_BF16 else [])])
+@pytest.mark.parametrize("flags", ["-O0", ""])
 def test_bf16_needs_no_samples(tfc, flags):
     net = block(tfc).write()
     _, error = net.error_with(net.samples[:2], "--precision=bf16", "--no-winograd", *flags.split())
     assert 0.001 < error < 0.008
     assert "bf16" in product_precisions(tfc)
     assert tfc.json("inspect", "model.plan")["features"] == ["bf16"]
-
-
-def test_bf16_is_refused_without_its_instructions(tfc):
-    net = block(tfc).write()
-    refusal = tfc.refusal("compile", net.model, "--precision=bf16", TFC_MAX_ISA="avx2")
-    assert "compile with --precision int8 or f32" in refusal
-    tfc.call("compile", net.model, *INT8, TFC_MAX_ISA="avx2")
 
 
 def test_an_image_of_bytes_goes_straight_into_the_first_layer(tfc):

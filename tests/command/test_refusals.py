@@ -86,6 +86,7 @@ def test_unknown_dimensions(tfc):
         "",
         "compile",
         "compile m.pb --isa sse",
+        "compile m.pb --isa avx2,",
         "compile m.pb --input x=1x-2",
         "compile m.pb --threads 0",
         "run p --input x",
@@ -139,8 +140,3 @@ def test_a_damaged_plan_is_refused(tfc):
     for damaged in [*flipped, plan[:30], plan[:-1], plan + b"\0", tfc.digits.read_bytes()]:
         (tfc.folder / "bad.plan").write_bytes(damaged)
         assert "compile" in tfc.refusal("bench", "bad.plan")
-
-
-def test_no_plan_for_more_than_this_cpu_has(tfc):
-    message = tfc.refusal("compile", tfc.digits, "--isa", "avx512", TFC_MAX_ISA="avx2")
-    assert "--isa avx2" in message

@@ -38,6 +38,15 @@ class Page(HTMLParser):
             self.cells[self.elements[-1][1] if self.elements else ""].append(data.strip())
 
 
+def test_the_page_shows_each_variant(tfc):
+    tfc.call("compile", tfc.digits)
+    tfc.call("inspect", "digits.plan", "--html", "report.html", "--max-isa=avx2")
+    page = Page(tfc.folder / "report.html")
+    assert "2 variants; this page shows avx2" in page.text
+    assert [kind for tag, kind in page.elements if tag == "tr"] == ["", "shown", ""]
+    assert "avx512" in page.text
+
+
 def test_the_page_shows_each_step_with_its_time_and_the_arena(tfc):
     tfc.compile_case("residual_network")
     tfc.call("inspect", "model.plan", "--html", "report.html", "--profile")

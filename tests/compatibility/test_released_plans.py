@@ -9,17 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.helpers.cpus import HOST_ISAS
+
 HERE = Path(__file__).parent
 PLANS = sorted(HERE.glob("format*/*.plan"))
 ONEDNN_PLANS = [plan for plan in PLANS if b"onednn." in plan.read_bytes()]
-CPU_FLAGS = Path("/proc/cpuinfo").read_text().split()
-FLAG_OF_ISA = {
-    "avx2": "avx2",
-    "avx2-vnni": "avx_vnni",
-    "avx512": "avx512vl",
-    "avx512-vnni": "avx512_vnni",
-    "avx512-bf16": "avx512_bf16",
-}
 
 unsanitized = pytest.mark.skipif(
     "TFC_SANITIZED" in os.environ, reason="the sanitizer has its own malloc, pages and frames"
@@ -35,7 +29,7 @@ def each_of(plans):
 def kept_arrays(tfc, plan):
     """The plan's inputs, in its order, and TensorFlow's answers or, if calibrated, its own."""
     facts = tfc.json("inspect", plan)
-    if FLAG_OF_ISA[facts["isa"]] not in CPU_FLAGS:
+    if facts["isa"] not in HOST_ISAS:
         pytest.skip(f"needs {facts['isa']}")
     arrays = np.load(plan.with_suffix(".npz"))
     inputs, answers = (

@@ -11,6 +11,7 @@ import pytest
 import tfc
 
 from tests.helpers import models
+from tests.helpers.cpus import best_of
 
 IMAGE = np.ones((1, 40, 40, 64), np.float32)
 
@@ -47,6 +48,16 @@ def test_the_wheel_has_onednn_and_doing_without_is_not_silent(compiled):
     assert np.all(plan.run(IMAGE)["y"] == 9 * 64)
     with pytest.warns(tfc.Note, match="other kernels"):
         tfc.Plan(plan.to_bytes(), without_onednn=True)
+
+
+def test_a_limit_on_the_instruction_set_travels_with_the_plan(compiled):
+    plan = compiled(models.convolved(), inputs={"x": IMAGE.shape})
+    assert (plan.isa, plan.variant) == ("avx2", best_of(["avx2", "avx512"]))
+    capped = pickle.loads(pickle.dumps(tfc.Plan(plan.to_bytes(), max_isa="avx2")))
+    assert capped.variant == "avx2"
+    assert np.allclose(capped.run(IMAGE)["y"], 9 * 64)
+    with pytest.raises(tfc.ArgumentError, match="max_isa is 'sse'"):
+        tfc.Plan(plan.to_bytes(), max_isa="sse")
 
 
 def test_threads_share_a_plan(compiled):

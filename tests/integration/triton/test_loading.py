@@ -90,6 +90,7 @@ def test_the_names_and_reshapes_of_a_frozen_graphs_configuration(serve, batched,
         (port("input", "x", "") + port("input", "x:0", ""), "input 'x' twice"),
         (parameter("threads", "two"), "'threads' is 'two'"),
         (parameter("threads", "0"), "'threads' is '0'"),
+        (parameter("max_isa", "sse"), "max_isa is 'sse'"),
         (parameter("independent_rows", "yes"), "write true or false"),
         (parameter("entry", "other"), "no entry 'other'"),
         ('default_model_filename: "other.plan"', "other.plan"),
@@ -120,6 +121,13 @@ def test_parameters_choose_the_entry_and_the_limits(serve, plan_of, server, clie
     assert client.y(model, {"n": np.int32([5])}).tolist() == [5]
     with pytest.raises(InferenceServerException, match="5 iterations"):
         client.y(model, {"n": np.int32([6])})
+
+
+def test_a_parameter_limits_the_instruction_set(serve, plan_of, http):
+    limit = parameter("max_isa", "avx2")
+    assert_array_equal(http.y(serve(plan_of(models.negated(2, 4)), limit), {"x": X}), -X)
+    with pytest.raises(InferenceServerException, match="needs avx512, and the limit is avx2"):
+        serve(plan_of(models.negated(2, 4), isa="avx512"), limit)
 
 
 def test_instances_share_the_weights_and_have_the_threads_asked_for(plan_of, tmp_path):

@@ -57,7 +57,7 @@ for (const range of ranges) {
 function drawVariants() {
   byId("variants").hidden = plan.variants.length < 2;
   byId("variants-caption").textContent =
-    `${counted(plan.variants.length, "variant")}; this page shows ${plan.variant}, and --max-isa picks another`;
+    `${counted(plan.variants.length, "variant")}; this page shows ${plan.variant}`;
   const line = (tag, texts, kind = "") => html("tr", { class: kind }, texts.map((text) => html(tag, {}, [text])));
   const figures = (variant) => [
     variant.isa, sizeText(variant.l2_bytes), variant.steps, variant.merges, variant.reorders,
