@@ -39,8 +39,9 @@ double sample_error(DType dtype, Bytes actual, Bytes expected) {
 double error_bound(std::vector<double> errors) {
   // Few samples may be easy ones by luck, and the search for layers stops at the first plan that
   // they pass. The ninth decile of n normal values is uncertain by 1.3 / sqrt(n) of its distance
-  // from the median, and this is a little over twice that.
-  constexpr double kMargin = 3;
+  // from the median. Errors have a longer tail, for which this margin covers the true decile nine
+  // times in ten with 20 samples.
+  constexpr double kMargin = 4;
   std::ranges::sort(errors);
   const Int count = std::ssize(errors);
   const double decile = errors[nine_in_ten(count) - 1];
