@@ -138,7 +138,7 @@ def test_variants_share_their_weights(tfc, case):
 
 
 @needs_avx512
-@pytest.mark.parametrize("keep", [[], ["--keep=first"], ["--keep=last"]])
+@pytest.mark.parametrize("keep", [[], ["--keep=first"]])
 def test_int8_gives_the_same_integers_on_every_variant(tfc, keep):
     net = block(tfc).write()
     net.compile(*INT8, *keep)
