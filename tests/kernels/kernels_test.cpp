@@ -226,6 +226,20 @@ TEST_F(FastKernels, DepthFirst) {
   expect_checked({"jit.depth_first"});
 }
 
+TEST_F(FastKernels, DepthFirstThroughVolumes) {
+  for (const Int channels : {3, 16, 70}) {
+    for (const Int slices : {1, 4, 7}) {
+      check([&](TestGraph& g) {
+        const Expr features =
+            apply(Relu, {g.convolve(g.input({2, slices, 9, 6, 2}), {3, 3, 3}, channels)});
+        const Expr pooled = g.pool("MaxPool3D", features, 2, 2);
+        return Exprs{g.pool("AvgPool3D", g.convolve(pooled, {1, 3, 3}, 17), 3, 3)};
+      });
+    }
+  }
+  expect_checked({"jit.depth_first"});
+}
+
 TEST_F(FastKernels, Gradients) {
   for (const Int channels : kChannels) {
     for (const Int stride : {1, 2, 3}) {

@@ -1,5 +1,5 @@
-// A chain of 2-D windows. Each thread pulls rows through it, and keeps of each image in between
-// only the rows that the next window still needs.
+// A chain of windows. Each thread pulls rows through it, and keeps of each image in between only
+// the rows that the next window still needs. Volumes go through one slice of the result at a time.
 
 #include <ranges>
 
@@ -15,6 +15,7 @@ namespace tfc::jit {
 namespace {
 
 constexpr Int kMostStages = 12;
+constexpr Int kMostSlices = 16;
 
 struct DepthFirstPlan {
   /// The step, with the strides of the rings on the tensors between its stages.
@@ -32,16 +33,8 @@ struct DepthFirstPlan {
     const Int count = std::ssize(chain.stages);
     if (!chain.prologue.empty() || count < 2 || count > kMostStages) return std::nullopt;
     DepthFirstPlan plan{.step = original};
-    for (Int i = 0; i < count; ++i) {
-      const Stage& stage = chain.stages[i];
-      Tensor& result = plan.step.tensors[stage.result()];
-      if (result.type.rank() != 4 ||
-          (i > 0 && stage.anchor->inputs[0] != chain.stages[i - 1].result()))
-        return std::nullopt;
-      const Int channels = result.shape()[3];
-      const Int pitch =
-          has_few_channels(channels, isa) ? channels : round_up(channels, isa.lanes());
-      if (i + 1 < count) result.layout.strides = {0, result.shape()[2] * pitch, pitch, 1};
+    if (!plan.lay_out_rings(chain, isa)) return std::nullopt;
+    for (const Stage& stage : chain.stages) {
       std::optional<WindowPlan> window = WindowPlan::of(plan.step, stage, isa);
       if (!window || window->is_transposed || window->has_many_row_taps()) return std::nullopt;
       plan.windows.push_back(std::move(*window));
@@ -51,9 +44,31 @@ struct DepthFirstPlan {
     return plan;
   }
 
+  /// False unless each stage reads the one before it, and no slice of a volume is read for two.
+  bool lay_out_rings(const Stages& chain, const Isa& isa) {
+    Int slices = 1;
+    for (Int i = std::ssize(chain.stages) - 1; i > 0; --i) {
+      const Operation& reader = *chain.stages[i].anchor;
+      const std::optional<Window> window = window_of(reader.op);
+      if (!window || reader.inputs[0] != chain.stages[i - 1].result()) return false;
+      const WindowAxis depth = as_3d(*window)[0];
+      if (depth.size != depth.stride || depth.reach() != depth.size ||
+          depth.size > kMostSlices / slices)
+        return false;
+      slices *= depth.size;
+      Tensor& image = step.tensors[reader.inputs[0]];
+      const Int channels = image.shape().back();
+      const Int pitch =
+          has_few_channels(channels, isa) ? channels : round_up(channels, isa.lanes());
+      const Int row = image.shape().end()[-2] * pitch;
+      image.layout.strides =
+          image.type.rank() == 5 ? Ints{0, row, slices * row, pitch, 1} : Ints{0, row, pitch, 1};
+    }
+    return true;
+  }
+
   Int row_bytes(const WindowPlan& reader) const {
-    const Tensor& image = step.tensors[reader.input];
-    return image.layout.strides[1] * size_of(image.type.dtype);
+    return byte_strides(step.tensors[reader.input])[2];
   }
 
   Int fitting_band() const {
@@ -116,14 +131,26 @@ struct DepthFirstPlan {
   Routine routine(const Step& original, const Target& target) const;
 };
 
-/// One thread's way down one image.
+/// One thread's way down one image, or one slice of a volume.
 class Descent {
  public:
   Descent(const DepthFirstPlan& plan, std::span<const WindowStage> stages, const Call& call,
-          std::byte* rings, Int image)
-      : stages_(stages), call_(&call), image_(image), band_(plan.band) {
-    for (Int i = 0; i < std::ssize(plan.ring_rows); ++i)
-      rings_[i + 1] = {.data = rings + plan.ring_offsets[i], .rows = plan.ring_rows[i]};
+          std::byte* rings, Int slice)
+      : stages_(stages),
+        call_(&call),
+        image_(slice / plan.windows.back().rows[1]),
+        band_(plan.band) {
+    const Int last = std::ssize(stages) - 1;
+    slice %= plan.windows.back().rows[1];
+    slices_[last] = {.begin = slice, .end = slice + 1};
+    for (Int i = last - 1; i >= 0; --i) {
+      const WindowAxis& depth = plan.windows[i + 1].axes[0];
+      slices_[i] = {.begin = std::max<Int>(depth.source(slices_[i + 1].begin, 0), 0),
+                    .end = std::min(depth.source(slices_[i + 1].end, 0), depth.input)};
+      rings_[i + 1] = {.data = rings + plan.ring_offsets[i],
+                       .rows = plan.ring_rows[i],
+                       .first_slice = slices_[i].begin};
+    }
   }
 
   void compute(Int stage, Interval rows) {
@@ -134,9 +161,11 @@ class Descent {
       if (stage > 0) compute_input(stage, {.begin = first, .end = end});
       output.make_room_for(first);
       for (Int panel = 0; panel < panels; ++panel) {
-        stages_[stage].run(*call_,
-                           {.first = {image_, 0, first}, .rows = end - first, .panel = panel},
-                           rings_[stage], output);
+        for (Int slice = slices_[stage].begin; slice < slices_[stage].end; ++slice) {
+          stages_[stage].run(*call_,
+                             {.first = {image_, slice, first}, .rows = end - first, .panel = panel},
+                             rings_[stage], output);
+        }
       }
       for (Int row = first + 1; row < end; ++row) output.make_room_for(row);
     }
@@ -159,6 +188,8 @@ class Descent {
   /// For each stage's input. The first and the one after the last stage are tensors, not rings.
   std::array<Ring, kMostStages + 1> rings_{};
   std::array<Int, kMostStages> next_row_{};
+  /// What each stage computes of a volume.
+  std::array<Interval, kMostStages> slices_{};
 };
 
 Routine DepthFirstPlan::routine(const Step& /*original*/, const Target& target) const {
@@ -180,7 +211,7 @@ Routine DepthFirstPlan::routine(const Step& /*original*/, const Target& target) 
         previous = *band;
       }
     };
-    parallel_queue(call, threads, plan.windows.back().rows[0] * bands,
+    parallel_queue(call, threads, plan.windows.back().row_count() / height * bands,
                    ceil_div(plan.least_rows(), plan.band), descend);
   };
   return {.run = std::move(run), .threads = threads, .scratch_bytes = threads * ring_bytes};

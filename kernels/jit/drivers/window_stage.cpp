@@ -16,13 +16,6 @@ constexpr Int kMostRowTaps = 8192;
 constexpr Int kMostColumnTaps = 8192;
 constexpr Int kMostPhases = 32;
 
-std::optional<Window> window_of(const Op& op) {
-  if (const auto* convolution = op.as<Convolution>()) return convolution->window.fixed();
-  if (const auto* gradient = op.as<ConvolutionInputGradient>()) return gradient->window.fixed();
-  if (const auto* pool = op.as<Pool>()) return pool->window.fixed();
-  return std::nullopt;
-}
-
 Vector<RowGeometry> phases_of(const WindowPlan& plan) {
   const WindowAxis& width = plan.axes[2];
   if (!plan.is_transposed) {
@@ -188,6 +181,13 @@ Vector<std::byte> padding_row_of(const WindowPlan& plan, Int pitch) {
 
 }  // namespace
 
+std::optional<Window> window_of(const Op& op) {
+  if (const auto* convolution = op.as<Convolution>()) return convolution->window.fixed();
+  if (const auto* gradient = op.as<ConvolutionInputGradient>()) return gradient->window.fixed();
+  if (const auto* pool = op.as<Pool>()) return pool->window.fixed();
+  return std::nullopt;
+}
+
 std::array<Int, 4> image_strides(const Tensor& image) {
   const Ints& strides = image.layout.strides;
   return {strides[0], strides.size() == 5 ? strides[1] : 0, strides.end()[-3], strides.end()[-2]};
@@ -340,9 +340,10 @@ Int WindowStage::gather_taps(const Call& call, const RowPosition& position, Int 
       const Int row = source(height, position[2], j);
       const bool is_inside = slice >= 0 && row >= 0;
       if (!is_inside && padding_row_.empty()) continue;
-      taps[count++] = {.input = is_inside ? image + slice * input_strides_[1] +
-                                                input.slot_of(row) * input_strides_[2]
-                                          : padding_of(panel),
+      taps[count++] = {.input = is_inside
+                                    ? image + (slice - input.first_slice) * input_strides_[1] +
+                                          input.slot_of(row) * input_strides_[2]
+                                    : padding_of(panel),
                        .weights = filter + (i * height.size + j) * row_tap_bytes_};
     }
   }
@@ -404,7 +405,8 @@ void WindowStage::run(const Call& call, const RowRange& range, const Ring& input
     const std::array<Int, 4>& strides = operand_strides_[i];
     starts[i] = operand_offsets_[range.panel][i] +
                 (i == 0 && output.data != nullptr
-                     ? output.data + output.slot_of(position[2]) * strides[2]
+                     ? output.data + (position[1] - output.first_slice) * strides[1] +
+                           output.slot_of(position[2]) * strides[2]
                      : call.tensors[operands[i]] + position[0] * strides[0] +
                            position[1] * strides[1] + position[2] * strides[2]);
   }

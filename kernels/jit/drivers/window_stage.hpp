@@ -11,6 +11,9 @@ namespace tfc::jit {
 /// divisions take as long as a short row.
 using RowPosition = std::array<Int, 3>;
 
+/// Nothing unless `op` is a convolution, a transposed one or a pooling.
+std::optional<Window> window_of(const Op& op);
+
 /// An image's strides along batch, depth, height and width.
 std::array<Int, 4> image_strides(const Tensor& image);
 std::array<Int, 4> byte_strides(const Tensor& image);
@@ -67,6 +70,8 @@ struct Ring {
   Int rows = 0;
   /// The latest row that lies at the start.
   Int lap = 0;
+  /// Of a volume, it holds those rows of a few slices, beginning with this one.
+  Int first_slice = 0;
 
   void make_room_for(Int row) {
     if (row >= lap + rows) lap = row;
