@@ -16,15 +16,14 @@ void parallel(const Call& call, Int threads, const Body& body) {
 /// Calls `body(items, thread)` with an equal share of `count` items for each thread.
 template <class Body>
 void parallel_for(const Call& call, Int threads, Int count, const Body& body) {
+  if (threads > 1) call.team->count_parts(count);
   parallel(call, threads, [&](Int thread) { body(share_of(count, threads, thread), thread); });
 }
 
 /// Calls `body(queue, thread)` for each thread, with one queue of `count` items for them all.
 template <class Body>
 void parallel_queue(const Call& call, Int threads, Int count, Int least_taken, const Body& body) {
-  WorkQueue::Share alone{};
-  WorkQueue queue(threads == 1 ? std::span(&alone, 1) : call.team->shares().first(threads), count,
-                  least_taken);
+  WorkQueue queue = threads == 1 ? WorkQueue(count) : call.team->queue(threads, count, least_taken);
   parallel(call, threads, [&](Int thread) { body(queue, thread); });
 }
 

@@ -1,8 +1,11 @@
 #include "kernels/threads/team.hpp"
 
-#include <exception>
+#include <sched.h>
 
-#include "support/platform/control_word.hpp"
+#include <utility>
+
+#include "kernels/threads/barrier.hpp"
+#include "kernels/threads/topology.hpp"
 
 namespace tfc {
 namespace {
@@ -13,56 +16,110 @@ constexpr std::chrono::microseconds kBusyPatience{1000};
 /// Enough for runs that follow each other at once.
 constexpr std::chrono::microseconds kIdlePatience{200};
 
-/// What the tasks of one run share.
-struct Job {
-  const void* closure;
-  void (*body)(const void* closure, Int thread);
-  ControlWord control_word = current_control_word();
-  std::atomic<bool> has_failed = false;
-  std::exception_ptr failure;
-
-  static void run_task(void* self, std::size_t index) noexcept {
-    Job& job = *static_cast<Job*>(self);
-    const ControlWordScope scope(job.control_word);
-    try {
-      job.body(job.closure, static_cast<Int>(index));
-    } catch (...) {
-      if (!job.has_failed.exchange(true)) job.failure = std::current_exception();
-    }
-  }
-};
+std::vector<Int> l3_caches_for(Int threads) {
+  // Of two threads, a thief has only one to choose from.
+  if (threads <= 2) return {};
+  const Topology topology = Topology::of_this_thread();
+  if (topology.l3_cache_count() <= 1) return {};
+  std::vector<Int> caches(topology.cpus.back().number + 1);
+  for (const Topology::Cpu& cpu : topology.cpus) caches[cpu.number] = cpu.l3_cache;
+  return caches;
+}
 
 }  // namespace
 
-Team::Team(Int threads, ThreadPool pool) : pool_(pool), shares_(threads) {
-  for (Int thread = 1; thread < threads && pool.run == nullptr; ++thread) workers_.emplace_back();
-  set_patience(kIdlePatience);
+Team::Team(Int threads, ThreadPool pool)
+    : pool_(pool), queue_memory_(threads), l3_caches_(l3_caches_for(threads)) {
+  if (threads <= 1 || pool.run != nullptr) return;
+  barrier_ = std::make_unique<Barrier>(threads);
+  try {
+    start_workers(threads - 1);
+  } catch (...) {
+    barrier_->stop();
+    throw;
+  }
 }
 
-void Team::set_patience(std::chrono::microseconds patience) {
-  for (Worker& worker : workers_) worker.set_patience(patience);
+Team::~Team() {
+  if (barrier_) barrier_->stop();
 }
 
-Team::Busy::Busy(Team& team) : team_(&team) { team.set_patience(kBusyPatience); }
+void Team::start_workers(Int count) {
+  const auto serve = [](void* self, std::size_t thread) {
+    static_cast<Team*>(self)->serve(static_cast<Int>(thread));
+  };
+  while (std::ssize(workers_) < count)
+    workers_.emplace_back(Task{.function = serve, .argument = this, .index = workers_.size() + 1});
+  barrier_->await_arrivals(count);
+  barrier_->set_patience(kIdlePatience);
+}
 
-Team::Busy::~Busy() { team_->set_patience(kIdlePatience); }
+Team::Busy::Busy(Team& team) : team_(&team) {
+  if (team.barrier_) team.barrier_->set_patience(kBusyPatience);
+}
+
+Team::Busy::~Busy() {
+  if (team_->barrier_) team_->barrier_->set_patience(kIdlePatience);
+}
+
+WorkQueue Team::queue(Int threads, Int count, Int least_taken) {
+  count_parts(count);
+  WorkQueue queue(queue_memory_, threads, count, least_taken);
+  if (pool_.parts != nullptr) queue.forbid_stealing();
+  return queue;
+}
+
+/// A worker always has the same number, so that it meets the data that it left in its cache.
+void Team::serve(Int thread) {
+  Barrier& barrier = *barrier_;
+  barrier.arrive();
+  while (const Barrier::Job* job = barrier.next_job(thread)) {
+    const ControlWordScope scope(job->control_word);
+    call(job->closure, job->body, thread);
+    barrier.arrive();
+  }
+}
+
+void Team::call(const void* closure, void (*body)(const void*, Int), Int thread) noexcept {
+  // No thread is pinned, since the CPUs are the application's. So each says where it is.
+  if (const Int cpu = l3_caches_.empty() ? -1 : sched_getcpu();
+      cpu >= 0 && cpu < std::ssize(l3_caches_))
+    queue_memory_.place(thread, l3_caches_[cpu]);
+  try {
+    body(closure, thread);
+  } catch (...) {
+    if (!has_failed_.exchange(true)) failure_ = std::current_exception();
+  }
+}
 
 void Team::run(Int threads, const void* closure, void (*body)(const void* closure, Int thread)) {
-  Job job{.closure = closure, .body = body};
-  const auto count = static_cast<std::size_t>(threads);
+  const Barrier::Job job{.closure = closure, .body = body, .control_word = current_control_word()};
   if (pool_.run != nullptr) {
-    pool_.run(pool_.self, count, Job::run_task, &job);
+    auto task = [&](Int thread) {
+      const ControlWordScope scope(job.control_word);
+      call(closure, body, thread);
+    };
+    const auto run_task = [](void* own, std::size_t thread) {
+      (*static_cast<decltype(task)*>(own))(static_cast<Int>(thread));
+    };
+    pool_.run(pool_.self, static_cast<std::size_t>(threads), run_task, &task);
+  } else if (threads == 1) {
+    call(closure, body, 0);
   } else {
-    // A worker always has the same number, so that it meets the data that it left in its cache.
-    for (std::size_t index = 1; index < count; ++index)
-      workers_[index - 1].offer({.function = Job::run_task, .argument = &job, .index = index});
-    Job::run_task(&job, 0);
-    for (std::size_t index = 1; index < count; ++index) {
-      if (workers_[index - 1].take_back()) Job::run_task(&job, index);
+    barrier_->start(job, threads);
+    call(closure, body, 0);
+    if (Int workers = threads - 1; !barrier_->arrive_soon(workers)) {
+      for (Int thread = 1; thread < threads; ++thread) {
+        if (!barrier_->take_back(thread)) continue;
+        call(closure, body, thread);
+        --workers;
+      }
+      barrier_->await_arrivals(workers);
     }
-    for (std::size_t index = 1; index < count; ++index) workers_[index - 1].wait_until_done();
   }
-  if (job.failure) std::rethrow_exception(job.failure);
+  if (!failure_) return;
+  has_failed_.store(false);
+  std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
 }  // namespace tfc

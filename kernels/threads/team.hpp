@@ -2,13 +2,16 @@
 #pragma once
 
 #include <deque>
-#include <span>
+#include <exception>
+#include <memory>
 #include <vector>
 
+#include "kernels/threads/thread.hpp"
 #include "kernels/threads/work_queue.hpp"
-#include "kernels/threads/worker.hpp"
 
 namespace tfc {
+
+class Barrier;
 
 /// Someone else's threads. `run` calls `task(argument, i)` once for each i below `count`, in any
 /// order and on any threads, and returns when all are done.
@@ -16,6 +19,9 @@ struct ThreadPool {
   void (*run)(void* self, std::size_t count, void (*task)(void* argument, std::size_t index),
               void* argument) = nullptr;
   void* self = nullptr;
+  /// For a pool that makes the calls in turn, to time each. A kernel writes here how many parts it
+  /// is about to share among them, and no call takes over another's.
+  Int* parts = nullptr;
 };
 
 /// The calling thread with workers of its own, or else a pool. One thread at a time may use it.
@@ -23,6 +29,9 @@ class Team {
  public:
   /// With no pool, starts `threads - 1` workers.
   explicit Team(Int threads, ThreadPool pool = {});
+  ~Team();
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
 
   /// Calls `body(thread)` for each thread below `threads`, which is at most the team's, under the
   /// caller's control word. No call may wait for another: the caller makes those that no worker
@@ -45,17 +54,28 @@ class Team {
     Team* team_;
   };
 
-  /// The memory of the one work queue that its threads share at a time.
-  std::span<WorkQueue::Share> shares() { return shares_; }
+  /// A queue for the next run. It ends the one before.
+  WorkQueue queue(Int threads, Int count, Int least_taken = 1);
+  /// Says how many parts the next run shares, if the pool asks.
+  void count_parts(Int parts) const {
+    if (pool_.parts != nullptr) *pool_.parts = parts;
+  }
 
  private:
   void run(Int threads, const void* closure, void (*body)(const void* closure, Int thread));
-
-  void set_patience(std::chrono::microseconds patience);
+  void start_workers(Int count);
+  void serve(Int thread);
+  void call(const void* closure, void (*body)(const void*, Int), Int thread) noexcept;
 
   ThreadPool pool_;
-  std::deque<Worker> workers_;
-  std::vector<WorkQueue::Share> shares_;
+  WorkQueue::Memory queue_memory_;
+  /// By the number of a CPU. Empty if there is only one L3 cache.
+  std::vector<Int> l3_caches_;
+  std::atomic<bool> has_failed_ = false;
+  std::exception_ptr failure_;
+  /// Null if there are no workers.
+  std::unique_ptr<Barrier> barrier_;
+  std::deque<Thread> workers_;
 };
 
 }  // namespace tfc

@@ -1,6 +1,7 @@
 // A context of the API: the memory, bindings, shapes, state and threads with which one entry runs.
 #pragma once
 
+#include "kernels/threads/worker.hpp"
 #include "runtime/run/instruction_loop.hpp"
 #include "runtime/run/own_stack.hpp"
 

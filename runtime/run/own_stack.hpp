@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <span>
 
-#include "kernels/threads/worker.hpp"
+#include "kernels/threads/thread.hpp"
 #include "support/integers.hpp"
 
 namespace tfc {
