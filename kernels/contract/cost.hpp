@@ -10,12 +10,23 @@ namespace tfc {
 struct Work {
   double cycles = 0;
   Int parts = kMaxElements;
+  /// What it fetches from main memory, whose bandwidth all threads share.
+  Int memory_bytes = 0;
 
   /// More threads than this would cost more than they save.
   Int most_threads() const;
   /// The cycles from start to finish, on as many of the target's threads as pay.
   double cost(const Target& target) const;
 };
+
+/// Cycles to start and join `threads` that are awake, and to move a small step's data to them.
+double team_cycles(Int threads);
+
+/// The least cycles in which any number of threads fetch `bytes` from main memory.
+double shared_memory_cycles(Int bytes);
+
+/// Cycles for one thread to fetch `bytes` from L3, or from the caches of the other threads.
+double far_cycles(Int bytes);
 
 inline double step_cost(double cycles, const Target& target) { return Work{cycles}.cost(target); }
 
