@@ -1,8 +1,6 @@
-// Reduces rows of adjacent elements to one row: global pooling and bias gradients. Where rows are
-// many, threads share them, as in the step before, and the first thread then combines their totals.
-// Where rows are few, threads share the columns.
-
-#include <cmath>
+// Reduces rows of adjacent elements to one row: global pooling and bias gradients. Threads share
+// the rows as far as those are many, as in the step before, and beyond that the columns. The totals
+// of the shares of the rows are then reduced in the same way.
 
 #include "kernels/contract/cost.hpp"
 #include "kernels/contract/parallel.hpp"
@@ -25,15 +23,6 @@ struct Strips {
   Loop rows;
   Int columns = 0;
 };
-
-float folded(Opcode fold, float total, float value) {
-  switch (fold) {
-    case Opcode::kFoldSum: return total + value;
-    case Opcode::kFoldProduct: return total * value;
-    case Opcode::kFoldGreatest: return total > value || std::isnan(total) ? total : value;
-    default: return total < value || std::isnan(total) ? total : value;
-  }
-}
 
 struct ReducePlan {
   Ints tensors;
@@ -84,36 +73,46 @@ struct ReducePlan {
     }
   }
 
+  /// The code for each kind of strip. A pitch of 0 stands for that of the operand's rows.
+  Vector<ReduceColumns> code_for(ColumnReduction reduction, const Target& target) const {
+    Vector<ReduceColumns> code;
+    const Int pitch = reduction.pitch;
+    for (const Strips& strips : kinds) {
+      reduction.columns = strips.columns;
+      reduction.pitch = pitch != 0 ? pitch : strips.rows.strides[0];
+      code.emplace_back(reduction, target);
+    }
+    return code;
+  }
+
   Routine routine(const Step& step, const Target& target) const {
     constexpr Int kFewRowsForAThread = 32;
     const Reduction reduction = step.ops[0].op.as<Reduce>()->reduction;
     const Opcode fold = fold_for(reduction);
     const Int rows = kinds[0].rows.extent;
-    const float divisor = reduction == Reduction::Mean ? static_cast<float>(rows) : 1;
-    const Int threads = target.threads;
-    const bool shares_columns =
-        rows < kFewRowsForAThread * threads && kinds[0].starts.count() >= threads;
-    // Each share of the rows has totals of its own.
-    const Int row_shares = shares_columns ? 1 : threads;
     // Only the whole sum is divided, so that the mean of a flat image is exact.
+    const float divisor = reduction == Reduction::Mean ? static_cast<float>(rows) : 1;
+    const Int strips = kinds[0].starts.count();
+    const Int row_shares = rows >= kFewRowsForAThread * target.threads
+                               ? target.threads
+                               : std::max<Int>(target.threads / strips, 1);
+    const Int threads = row_shares * std::min(target.threads / row_shares, strips);
     const DType dtype = step.tensors[tensors[0]].type.dtype;
-    Vector<ReduceColumns> code;
-    for (const Strips& strips : kinds) {
-      code.emplace_back(ColumnReduction{.columns = strips.columns,
-                                        .most_rows = rows,
-                                        .pitch = strips.rows.strides[0],
-                                        .dtype = dtype,
-                                        .fold = fold,
-                                        .divisor = row_shares == 1 ? divisor : 1},
-                        target);
-    }
     const Tensor& result = step.tensors[tensors[1]];
     const Int floats = round_up(span_of(result.shape(), result.layout), kAlignment);
+    const Vector<ReduceColumns> code = code_for(
+        {.most_rows = rows, .dtype = dtype, .fold = fold, .divisor = row_shares == 1 ? divisor : 1},
+        target);
+    Vector<ReduceColumns> combine;
+    if (row_shares > 1) {
+      combine = code_for(
+          {.most_rows = row_shares, .pitch = floats, .fold = fold, .divisor = divisor}, target);
+    }
+    const Int combiners = std::min(
+        threads, Work{far_cycles(row_shares * floats * kFloatBytes), strips}.most_threads());
     auto run = [=, plan = *this](const Call& call) {
-      const auto totals_of = [&](Int row_share) {
-        return row_share == 0 ? call.floats(plan.tensors[1])
-                              : reinterpret_cast<float*>(call.scratch) + (row_share - 1) * floats;
-      };
+      float* sums = call.floats(plan.tensors[1]);
+      float* totals = row_shares == 1 ? sums : reinterpret_cast<float*>(call.scratch);
       parallel(call, threads, [&](Int thread) {
         const Int row_share = thread % row_shares;
         const Interval share = share_of(rows, row_shares, row_share);
@@ -121,20 +120,19 @@ struct ReducePlan {
             thread / row_shares, threads / row_shares, [&](std::size_t kind, const Offsets& at) {
               const Int first = at[0] + share.begin * plan.kinds[kind].rows.strides[0];
               code[kind].run(call.tensors[plan.tensors[0]] + first * size_of(dtype), share.size(),
-                             totals_of(row_share) + at[1]);
+                             totals + row_share * floats + at[1]);
             });
       });
-      for (Int row_share = 1; row_share < row_shares; ++row_share) {
-        const float last_divisor = row_share == row_shares - 1 ? divisor : 1;
-        plan.for_each_strip(0, 1, [&](std::size_t kind, const Offsets& at) {
-          for (Int i = at[1]; i < at[1] + plan.kinds[kind].columns; ++i)
-            totals_of(0)[i] = folded(fold, totals_of(0)[i], totals_of(row_share)[i]) / last_divisor;
+      if (row_shares == 1) return;
+      parallel(call, combiners, [&](Int thread) {
+        plan.for_each_strip(thread, combiners, [&](std::size_t kind, const Offsets& at) {
+          combine[kind].run(call.scratch + at[1] * kFloatBytes, row_shares, sums + at[1]);
         });
-      }
+      });
     };
     return {.run = std::move(run),
             .threads = threads,
-            .scratch_bytes = (row_shares - 1) * floats * kFloatBytes};
+            .scratch_bytes = row_shares > 1 ? row_shares * floats * kFloatBytes : 0};
   }
 };
 
