@@ -64,6 +64,9 @@ struct Call {
   }
 };
 
+/// A ranged step is given twice the scratch that it needs at its probe, and this for each thread.
+inline constexpr Int kSpareScratchBytes = Int{256} << 10;
+
 /// A step that is ready to run, in many contexts at once. A run throws nothing, and takes a few
 /// kilobytes of stack. Except in oneDNN, it also allocates nothing and takes no lock.
 struct Routine {

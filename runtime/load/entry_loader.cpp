@@ -19,9 +19,9 @@ bool lies_in_ranged_port(const Entry& entry, const StoredTensor& tensor) {
 
 /// A ranged step may need more scratch than at its probe, since tiles divide some sizes badly.
 Int scratch_bytes_of(const Instruction& instruction) {
-  constexpr Int kSlackBytes = Int{256} << 10;
   const Int bytes = instruction.routine.scratch_bytes;
-  return instruction.is_ranged() ? 2 * bytes + kSlackBytes * instruction.routine.threads : bytes;
+  return instruction.is_ranged() ? 2 * bytes + kSpareScratchBytes * instruction.routine.threads
+                                 : bytes;
 }
 
 void make_ranged(Instruction& instruction, RangedStep ranged, std::vector<RangedStep>& all) {

@@ -154,20 +154,34 @@ struct MatMulPlan {
     multiply.input.pixel = pixels.strides[input_operand()];
   }
 
-  double arithmetic(const Target& target) const {
+  ProductGrid::Sizes sizes(const Target& target) const {
+    const Tiling tiling = multiply.tiling(target.isa);
+    const Int row_bytes = multiply.depth * multiply.multiplier.input_bytes();
+    const auto rows = static_cast<double>(outer.count());
     const double staging =
         prologue ? static_cast<double>(pixels.extent) * prologue->cycles_per_row(target) : 0;
-    return static_cast<double>(outer.count()) * (multiply.cycles(1, target) + staging);
-  }
-
-  ProductGrid::Sizes sizes(const Isa& isa) const {
-    const Tiling tiling = multiply.tiling(isa);
-    const Int row_bytes = multiply.depth * multiply.multiplier.input_bytes();
     return {.units = outer.count() * tiling.tiles,
             .unit_bytes = tiling.width * row_bytes,
             .panels = multiply.panels.count,
             .panel_bytes = multiply.panel_bytes(),
-            .least_chunk = ceil_div(kPixelsPerChunk, tiling.width)};
+            .least_chunk = ceil_div(kPixelsPerChunk, tiling.width),
+            .cycles = rows * multiply.cycles(1, target),
+            .input_cycles = rows * staging};
+  }
+
+  /// Whether half of a panel's row is still whole vectors, and a pair of cache lines.
+  bool can_halve_panels(const Isa& isa) const {
+    return multiply.panels.width % (2 * std::max(isa.lanes(), 2 * kAlignment / kFloatBytes)) == 0;
+  }
+
+  /// Twice the panels, for more threads. They read the weights as those are packed.
+  MatMulPlan with_half_panels() const {
+    MatMulPlan half = *this;
+    Panels& panels = half.multiply.panels;
+    half.multiply.unpacked_pitch = multiply.weight_pitch();
+    panels.width /= 2;
+    panels.count = ceil_div(panels.channels, panels.width);
+    return half;
   }
 
   Terms terms(const Step& step) const {
@@ -178,8 +192,12 @@ struct MatMulPlan {
   Work work(const Step& step, const Target& target) const {
     const Tensor& weights = step.tensors[tensors[weights_operand]];
     const Int weight_bytes = weights.role == Role::kConstant ? weights.type.bytes() : 0;
-    const ProductGrid::Sizes grid = sizes(target.isa);
-    return product_work(arithmetic(target), weight_bytes, grid.units * grid.panels, step, target);
+    const ProductGrid::Sizes grid = sizes(target);
+    const Int panels = can_halve_panels(target.isa)
+                           ? ceil_div(multiply.panels.channels, multiply.panels.width / 2)
+                           : grid.panels;
+    return product_work(grid.cycles + grid.input_cycles, weight_bytes, grid.units * panels, step,
+                        target);
   }
 
   Routine routine(const Step& step, const Target& target) const;
@@ -190,7 +208,7 @@ class MatMulRoutine {
   MatMulRoutine(const MatMulPlan& plan, const Step& step, const Target& target)
       : plan_(plan),
         operands_(step, plan.tensors),
-        grid_(plan.sizes(target.isa), target),
+        grid_(plan.sizes(target), target),
         multiply_(grid_.row_for(plan.multiply, target)),
         lanes_(target.lanes()) {
     if (plan.prologue) prologue_.emplace(*plan.prologue, target);
@@ -200,9 +218,9 @@ class MatMulRoutine {
     }
   }
 
+  Int threads() const { return grid_.threads; }
   Int staged_bytes() const {
-    const Int units = std::min(grid_.chunk, grid_.sizes.units);
-    return prologue_ ? units * multiply_.tiling().width * plan_.staged_row_bytes() : 0;
+    return prologue_ ? grid_.chunk * multiply_.tiling().width * plan_.staged_row_bytes() : 0;
   }
 
   void operator()(const Call& call) const {
@@ -292,9 +310,16 @@ class MatMulRoutine {
 };
 
 Routine MatMulPlan::routine(const Step& step, const Target& target) const {
-  const MatMulRoutine run(*this, step, target);
+  // Half panels are read with gaps and are not prefetched, so they must promise a clear gain.
+  constexpr double kLeastGain = 1.2;
+  const auto cycles_of = [&](const MatMulPlan& plan) {
+    return ProductGrid(plan.sizes(target), target).cycles;
+  };
+  const bool halves = target.threads > multiply.panels.count && can_halve_panels(target.isa) &&
+                      kLeastGain * cycles_of(with_half_panels()) < cycles_of(*this);
+  const MatMulRoutine run(halves ? with_half_panels() : *this, step, target);
   return {
-      .run = run, .threads = target.threads, .scratch_bytes = target.threads * run.staged_bytes()};
+      .run = run, .threads = run.threads(), .scratch_bytes = run.threads() * run.staged_bytes()};
 }
 
 }  // namespace

@@ -12,8 +12,9 @@ namespace tfc::jit {
 /// Pixels that share one pass over weights which lie in L2.
 inline constexpr Int kPixelsPerChunk = 48;
 
-/// A product is a grid of units (runs of pixels) by panels (of weights). A thread takes a chunk of
-/// units through its panels, and then the next chunk.
+/// A product is a grid of units (runs of pixels) by panels (of weights). The panels are dealt out
+/// in equal shares, which may begin and end within a panel, and the threads of one share divide the
+/// units. A thread takes a chunk of units through its panels, and then the next chunk.
 struct ProductGrid {
   struct Sizes {
     Int units = 1;
@@ -22,15 +23,27 @@ struct ProductGrid {
     Int panel_bytes = 0;
     /// The fewest units that make up for reading all weights once more from L2.
     Int least_chunk = 1;
+    /// The units of a chunk if the weights outgrow L2. 0 for as many as fill half of it.
+    Int far_chunk = 0;
+    /// What the units take on one thread through all panels.
+    double cycles = 0;
+    /// What making the input of all units takes. Each share of the panels does it again.
+    double input_cycles = 0;
   };
 
   Sizes sizes;
   Int threads = 1;
+  Int shares = 1;
+  /// The most units in a chunk.
   Int chunk = 1;
-  /// Threads share the panels where the weights outweigh the input, else the units.
-  bool shares_panels = false;
+  Int chunks = 1;
+  /// The most panels that a share touches.
+  Int turns_per_chunk = 1;
   bool weights_stay_cached = false;
+  /// Of the slowest thread, with the fetching of its operands.
+  double cycles = 0;
 
+  /// Takes the number of shares that costs least on the target's threads.
   ProductGrid(const Sizes& product, const Target& target);
 
   /// What a thread does in one go: some units by one panel.
@@ -41,6 +54,8 @@ struct ProductGrid {
     bool starts_chunk = false;
     Interval units;
     Int panel = 0;
+    /// Whether the weights are yet to come from beyond L2.
+    bool is_cold = false;
     /// Whether the panel after this one is worth prefetching.
     bool looks_ahead = false;
   };
@@ -48,29 +63,19 @@ struct ProductGrid {
   /// Calls `body(turn)` for every turn, on all threads.
   template <class Body>
   void run(const Call& call, const Body& body) const {
-    // The panels are dealt out in shares, and cut into pieces if that makes the shares equal. Each
-    // share goes through all chunks.
-    const Int shares = shares_panels ? threads : 1;
-    const Int pieces = sizes.panels % shares == 0 ? 1 : shares;
-    const Int turns_per_chunk = sizes.panels * pieces / shares;
-    const Int chunks = round_up(ceil_div(sizes.units, chunk), threads / shares);
     const Int turns = shares * chunks * turns_per_chunk;
     parallel_queue(call, threads, turns, 1, [&](WorkQueue& queue, Int thread) {
       Interval first_chunk;
       Interval last_chunk;
       while (const std::optional<Int> number = queue.next(thread)) {
-        const Int round = *number / turns_per_chunk;
-        const Int piece = round / chunks * turns_per_chunk + *number % turns_per_chunk;
-        const Interval all = share_of(sizes.units, chunks, round % chunks);
-        const Interval part = share_of(all.size(), pieces, piece % pieces);
-        if (part.size() == 0) continue;
-        if (first_chunk.size() == 0) first_chunk = all;
-        body(Turn{.thread = thread,
-                  .chunk = all,
-                  .starts_chunk = std::exchange(last_chunk, all) != all,
-                  .units = {.begin = all.begin + part.begin, .end = all.begin + part.end},
-                  .panel = piece / pieces,
-                  .looks_ahead = all == first_chunk || !weights_stay_cached});
+        Turn turn = turn_at(*number);
+        if (turn.units.size() == 0) continue;
+        if (first_chunk.size() == 0) first_chunk = turn.chunk;
+        turn.thread = thread;
+        turn.starts_chunk = std::exchange(last_chunk, turn.chunk) != turn.chunk;
+        turn.is_cold = turn.chunk == first_chunk || !weights_stay_cached;
+        turn.looks_ahead = turn.looks_ahead && turn.is_cold;
+        body(turn);
       }
     });
   }
@@ -82,6 +87,12 @@ struct ProductGrid {
   Prefetch after(const std::byte* weights, bool ahead) const {
     return {.address = weights + sizes.panel_bytes, .bytes = ahead ? sizes.panel_bytes : 0};
   }
+
+ private:
+  ProductGrid(const Sizes& product, const Target& target, Int share_count);
+
+  /// All of a turn that does not depend on the thread. It may have no units.
+  Turn turn_at(Int number) const;
 };
 
 /// A product with `arithmetic` cycles, during which `weight_bytes` are prefetched.

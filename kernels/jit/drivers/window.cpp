@@ -79,7 +79,8 @@ struct SingleWindowPlan {
          .unit_bytes = ceil_div(step.tensors[window.input].type.bytes(), units()),
          .panels = window.panel_count(),
          .panel_bytes = panel_bytes(),
-         .least_chunk = ceil_div(kPixelsPerChunk * pieces_of_a_row(), window.axes[2].input)},
+         .least_chunk = ceil_div(kPixelsPerChunk * pieces_of_a_row(), window.axes[2].input),
+         .cycles = window.cycles(target)},
         target);
     const Int taps = window.has_many_row_taps() ? window.row_taps() : 0;
     auto run = [grid, taps, pieces = pieces_of_a_row(),

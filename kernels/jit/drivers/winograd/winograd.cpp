@@ -106,18 +106,39 @@ std::optional<WinogradPlan> WinogradPlan::of(const Step& step, const Isa& isa, I
 
 ProductGrid WinogradPlan::grid(const Target& target) const {
   const Tiling tiling = multiply.tiling(target.isa);
-  const ProductGrid::Sizes sizes{.units = tiling.tiles,
-                                 .unit_bytes = tiling.width * products() * input_bytes(),
-                                 .panels = multiply.panels.count,
-                                 .panel_bytes = products() * multiply.panel_bytes()};
-  ProductGrid grid(sizes, target);
-  grid.chunk = std::min(
-      sizes.units,
-      ceil_div(grid.weights_stay_cached ? kTilesPerNearChunk : kTilesPerFarChunk, tiling.width));
-  return grid;
+  const Cycles all = cycles(target);
+  return {{.units = tiling.tiles,
+           .unit_bytes = tiling.width * products() * input_bytes(),
+           .panels = multiply.panels.count,
+           .panel_bytes = products() * multiply.panel_bytes(),
+           .least_chunk = ceil_div(kTilesPerNearChunk, tiling.width),
+           .far_chunk = ceil_div(kTilesPerFarChunk, tiling.width),
+           .cycles = all.products + all.output,
+           .input_cycles = all.input},
+          target};
 }
 
-double WinogradPlan::arithmetic(const Target& target) const {
+bool WinogradPlan::runs_in_phases(const Target& target) const {
+  const Int threads = target.threads;
+  const Int count = multiply.geometry.pixels;
+  const Int panels = multiply.panels.count;
+  const Int passed_bytes = count * products() * (input_bytes() + panels * output_bytes());
+  // That stays in L2, and a ranged step has room for it whatever its probe took.
+  if (threads == 1 || passed_bytes > threads * kSpareScratchBytes) return false;
+  const auto share = [&](Int parts) {
+    return static_cast<double>(ceil_div(parts, threads)) / static_cast<double>(parts);
+  };
+  const Cycles all = cycles(target);
+  const Int weight_bytes = ceil_div(products() * panels, threads) * multiply.panel_bytes();
+  // One thread writes what passes between two phases, and others read it.
+  const Int readers = ceil_div(threads, products());
+  return all.input * share(count) + all.products * share(products() * panels) +
+             all.output * share(count * panels) + 2 * team_cycles(threads) +
+             far_cycles(weight_bytes + (1 + readers) * passed_bytes / threads) <
+         grid(target).cycles;
+}
+
+WinogradPlan::Cycles WinogradPlan::cycles(const Target& target) const {
   constexpr double kCyclesPerProductAndAxis = 2.5;
   constexpr double kCyclesPerProductStored = 3;
   const auto dimensions = static_cast<double>(
@@ -129,16 +150,18 @@ double WinogradPlan::arithmetic(const Target& target) const {
                             (dimensions * kCyclesPerProductAndAxis + kCyclesPerProductStored);
   const double finish = static_cast<double>(axes[0].outputs * axes[1].outputs * axes[2].outputs) *
                         fma_cycles(epilogue.program.cycles(), target);
-  const double per_tile = vectors(multiply.steps()) * per_vector +
-                          vectors(multiply.panels.channels) * (per_vector + finish);
-  return static_cast<double>(products()) * multiply.cycles(1, target) +
-         static_cast<double>(multiply.geometry.pixels) * per_tile;
+  const auto count = static_cast<double>(multiply.geometry.pixels);
+  return {.input = count * vectors(multiply.steps()) * per_vector,
+          .products = static_cast<double>(products()) * multiply.cycles(1, target),
+          .output = count * vectors(multiply.panels.channels) * (per_vector + finish)};
 }
 
 Work WinogradPlan::work(const Step& step, const Target& target) const {
-  const ProductGrid::Sizes sizes = grid(target).sizes;
-  return product_work(arithmetic(target), sizes.panels * sizes.panel_bytes,
-                      sizes.units * sizes.panels, step, target);
+  const Cycles all = cycles(target);
+  const Int panels = multiply.panels.count;
+  return product_work(
+      all.input + all.products + all.output, panels * products() * multiply.panel_bytes(),
+      std::max(multiply.tiling(target.isa).tiles, products()) * panels, step, target);
 }
 
 Terms WinogradPlan::terms(const Step& step) const {

@@ -26,8 +26,17 @@ struct WinogradPlan {
   Int input_bytes() const { return multiply.input.pixel * multiply.multiplier.input_bytes(); }
   Int output_bytes() const { return multiply.panels.width * Int{sizeof(float)}; }
 
+  /// What each phase takes on one thread, for all tiles.
+  struct Cycles {
+    double input = 0;
+    double products = 0;
+    double output = 0;
+  };
+  Cycles cycles(const Target& target) const;
   ProductGrid grid(const Target& target) const;
-  double arithmetic(const Target& target) const;
+  /// Whether the threads should do each phase together, and share the products of a tile. A small
+  /// image has too few tiles for many threads, which would each read much of the weights.
+  bool runs_in_phases(const Target& target) const;
   Work work(const Step& step, const Target& target) const;
   Terms terms(const Step& step) const;
   Routine routine(const Step& step, const Target& target) const;

@@ -1,5 +1,6 @@
 // Winograd convolution. A thread transforms a chunk of tiles, multiplies them by one panel of
 // weights for each of a tile's products, and transforms the results back while they are in cache.
+// Or else the whole image is one chunk, and all threads take it through those phases together.
 
 #include <cstring>
 #include <memory>
@@ -45,13 +46,21 @@ class TilePrefetcher {
   Int credit_ = 0;
 };
 
+MultiplyRow row_for_all_tiles(MultiplyPlan plan, const Target& target) {
+  plan.prefetch_within(plan.tiling(target.isa).tiles);
+  return {plan, target};
+}
+
 class WinogradRoutine {
  public:
   WinogradRoutine(const WinogradPlan& plan, const Step& step, const Target& target)
       : plan_(plan),
         operands_(step, plan.epilogue.tensors),
         grid_(plan.grid(target)),
-        multiply_(grid_.row_for(plan.multiply, target)),
+        has_phases_(plan.runs_in_phases(target)),
+        threads_(has_phases_ ? target.threads : grid_.threads),
+        multiply_(has_phases_ ? row_for_all_tiles(plan.multiply, target)
+                              : grid_.row_for(plan.multiply, target)),
         image_(step.ops[0].inputs[0]),
         filter_(step.ops[0].inputs[1]),
         mask_(mask_of(step.ops[0])),
@@ -85,40 +94,12 @@ class WinogradRoutine {
     lay_out_scratch();
   }
 
-  Int bytes_per_thread() const { return scratch_.end; }
-
-  void operator()(const Call& call) const {
-    grid_.run(call, [&](const ProductGrid::Turn& turn) {
-      std::byte* scratch = call.scratch + turn.thread * bytes_per_thread();
-      std::byte* outputs = scratch + scratch_.outputs;
-      const Interval chunk = multiply_.tiling().pixels(turn.chunk);
-      const auto inputs_of = [&](Int number) {
-        return scratch + (number - chunk.begin) * plan_.input_bytes();
-      };
-      const auto note_of = [&](Int number) {
-        return reinterpret_cast<TileNote*>(scratch + scratch_.notes) + (number - chunk.begin);
-      };
-      for (Int number = chunk.begin; number < chunk.end && turn.starts_chunk; ++number) {
-        TileNote& note = *std::construct_at(note_of(number), tile_at(number));
-        transform_input(call, note, inputs_of(number), scratch);
-      }
-      const Interval tiles = multiply_.tiling().pixels(turn.units);
-      multiply(call, turn.units, turn.panel, turn.looks_ahead, inputs_of(tiles.begin), outputs);
-      const TileNote* last_mended = nullptr;
-      for (Int number = tiles.begin; number < tiles.end; ++number) {
-        const TileNote& note = *note_of(number);
-        std::byte* products = outputs + (number - tiles.begin) * plan_.output_bytes();
-        if (note.is_flawed) [[unlikely]] {
-          if (last_mended == nullptr || !repeats_outliers(call, note, *last_mended))
-            mend_sums(call, note, turn.panel, products, scratch);
-          last_mended = &note;
-          run_epilogue(call, note.tile, turn.panel, scratch + scratch_.mended_sums);
-        } else {
-          transform_output(call, note.tile, turn.panel, products, scratch + scratch_.workspace);
-        }
-      }
-    });
+  Int threads() const { return threads_; }
+  Int scratch_bytes() const {
+    return threads_ * scratch_.thread_bytes + (has_phases_ ? 1 : threads_) * scratch_.chunk_bytes;
   }
+
+  void operator()(const Call& call) const { has_phases_ ? run_phases(call) : run_chunks(call); }
 
  private:
   struct Tile {
@@ -153,32 +134,137 @@ class WinogradRoutine {
     }
   };
 
-  /// Within a thread's scratch memory, which starts with the transformed inputs.
+  /// The scratch holds each thread's own memory, and then that of each chunk under way.
   struct ScratchOffsets {
-    Int outputs = 0;
-    Int workspace = 0;
-    Int notes = 0;
+    // A thread's memory starts with the transforms' workspace.
     Int mended_sums = 0;
     Int mender_workspace = 0;
-    Int end = 0;
+    Int thread_bytes = 0;
+    // A chunk's starts with the transformed inputs.
+    Int outputs = 0;
+    Int notes = 0;
+    Int chunk_bytes = 0;
+  };
+
+  /// The memory of the tiles from `first` on.
+  struct Chunk {
+    Int first = 0;
+    std::byte* inputs = nullptr;
+    std::byte* outputs = nullptr;
+    TileNote* notes = nullptr;
   };
 
   using Cells = std::array<const std::byte*, kMostProducts>;
 
   void lay_out_scratch() {
-    const auto take = [&](Int bytes) {
-      return std::exchange(scratch_.end, scratch_.end + round_up(bytes, kAlignment));
+    const auto take = [](Int& end, Int bytes) {
+      return std::exchange(end, end + round_up(bytes, kAlignment));
     };
-    take(plan_.products() * input_stride_);
-    scratch_.outputs = take(plan_.products() * output_stride_);
-    scratch_.workspace = take(plan_.products() * kAlignment);
-    scratch_.notes = take(chunk_tiles() * Int{sizeof(TileNote)});
+    const Int panels = has_phases_ ? plan_.multiply.panels.count : 1;
+    take(scratch_.chunk_bytes, plan_.products() * input_stride_);
+    scratch_.outputs = take(scratch_.chunk_bytes, panels * plan_.products() * output_stride_);
+    scratch_.notes = take(scratch_.chunk_bytes, chunk_tiles() * Int{sizeof(TileNote)});
+    take(scratch_.thread_bytes, plan_.products() * kAlignment);
     if (!mending_) return;
-    scratch_.mended_sums = take(mending_->mender.sums_bytes());
-    scratch_.mender_workspace = take(mending_->mender.workspace_bytes());
+    scratch_.mended_sums = take(scratch_.thread_bytes, mending_->mender.sums_bytes());
+    scratch_.mender_workspace = take(scratch_.thread_bytes, mending_->mender.workspace_bytes());
   }
 
-  Int chunk_tiles() const { return grid_.chunk * multiply_.tiling().width; }
+  Int chunk_tiles() const {
+    return has_phases_ ? plan_.multiply.geometry.pixels : grid_.chunk * multiply_.tiling().width;
+  }
+
+  std::byte* scratch_of(const Call& call, Int thread) const {
+    return call.scratch + thread * scratch_.thread_bytes;
+  }
+
+  Chunk chunk_in(const Call& call, Int place, Int first) const {
+    std::byte* memory = scratch_of(call, threads_) + place * scratch_.chunk_bytes;
+    return {.first = first,
+            .inputs = memory,
+            .outputs = memory + scratch_.outputs,
+            .notes = reinterpret_cast<TileNote*>(memory + scratch_.notes)};
+  }
+
+  void run_chunks(const Call& call) const {
+    grid_.run(call, [&](const ProductGrid::Turn& turn) {
+      std::byte* scratch = scratch_of(call, turn.thread);
+      const Interval all = multiply_.tiling().pixels(turn.chunk);
+      const Chunk chunk = chunk_in(call, turn.thread, all.begin);
+      if (turn.starts_chunk) transform_inputs(call, chunk, all, scratch);
+      const Interval tiles = multiply_.tiling().pixels(turn.units);
+      multiply(call, turn.units, turn.panel, turn.is_cold,
+               chunk.inputs + (tiles.begin - all.begin) * plan_.input_bytes(), chunk.outputs);
+      transform_outputs(call, chunk, tiles, turn.panel, chunk.outputs, scratch);
+    });
+  }
+
+  void run_phases(const Call& call) const {
+    const Chunk image = chunk_in(call, 0, 0);
+    const Int tiles = chunk_tiles();
+    const Int panels = plan_.multiply.panels.count;
+    parallel_for(call, threads_, tiles, [&](Interval share, Int thread) {
+      transform_inputs(call, image, share, scratch_of(call, thread));
+    });
+    parallel_queue(call, threads_, plan_.products() * panels, 1, [&](WorkQueue& queue, Int thread) {
+      const Int end = share_of(plan_.products() * panels, threads_, thread).end;
+      while (const std::optional<Int> part = queue.next(thread))
+        multiply_part(call, image, *part, *part + 1 < end);
+    });
+    parallel_for(call, threads_, panels * tiles, [&](Interval share, Int thread) {
+      for (Int panel = share.begin / tiles; panel * tiles < share.end; ++panel) {
+        const Interval own{.begin = std::max<Int>(share.begin - panel * tiles, 0),
+                           .end = std::min(share.end - panel * tiles, tiles)};
+        transform_outputs(call, image, own, panel,
+                          image.outputs + panel * plan_.products() * output_stride_ +
+                              own.begin * plan_.output_bytes(),
+                          scratch_of(call, thread));
+      }
+    });
+  }
+
+  /// A part is one product of all tiles, by one panel. Those with the same input are neighbours.
+  void multiply_part(const Call& call, const Chunk& image, Int part, bool ahead) const {
+    const Int panels = plan_.multiply.panels.count;
+    const Int bytes = plan_.multiply.panel_bytes();
+    const auto place_of = [&](Int number) {
+      return number % panels * plan_.products() + number / panels;
+    };
+    const std::byte* weights = call.tensors[filter_];
+    const RowTap tap{.input = image.inputs + part / panels * input_stride_,
+                     .weights = weights + place_of(part) * bytes};
+    RowArguments arguments{.operands = {image.outputs + place_of(part) * output_stride_},
+                           .taps = &tap,
+                           .tap_count = 1};
+    multiply_.run(arguments, part % panels, {.end = multiply_.tiling().tiles},
+                  {.address = weights + place_of(part + 1) * bytes, .bytes = ahead ? bytes : 0});
+  }
+
+  void transform_inputs(const Call& call, const Chunk& chunk, Interval tiles,
+                        std::byte* scratch) const {
+    for (Int number = tiles.begin; number < tiles.end; ++number) {
+      const Int place = number - chunk.first;
+      TileNote& note = *std::construct_at(chunk.notes + place, tile_at(number));
+      transform_input(call, note, chunk.inputs + place * plan_.input_bytes(), scratch);
+    }
+  }
+
+  /// `products` are those of the first of `tiles`.
+  void transform_outputs(const Call& call, const Chunk& chunk, Interval tiles, Int panel,
+                         std::byte* products, std::byte* scratch) const {
+    const TileNote* last_mended = nullptr;
+    for (Int number = tiles.begin; number < tiles.end; ++number, products += plan_.output_bytes()) {
+      const TileNote& note = chunk.notes[number - chunk.first];
+      if (note.is_flawed) [[unlikely]] {
+        if (last_mended == nullptr || !repeats_outliers(call, note, *last_mended))
+          mend_sums(call, note, panel, products, scratch);
+        last_mended = &note;
+        run_epilogue(call, note.tile, panel, scratch + scratch_.mended_sums);
+      } else {
+        transform_output(call, note.tile, panel, products, scratch);
+      }
+    }
+  }
 
   /// Fresh inputs are those that the tiles before this one do not have.
   enum class CellKind : std::uint8_t { kAllInputs, kFreshInputs, kOutputs };
@@ -286,7 +372,7 @@ class WinogradRoutine {
     TransformArguments arguments;
     arguments.cells = cells.data();
     arguments.products = products;
-    arguments.workspace = scratch + scratch_.workspace;
+    arguments.workspace = scratch;
     input_transform_.entry(&arguments);
     if (!mending_) return;
     const TileMender& mender = mending_->mender;
@@ -352,8 +438,7 @@ class WinogradRoutine {
   void mend_sums(const Call& call, const TileNote& note, Int panel, std::byte* products,
                  std::byte* scratch) const {
     std::byte* sums = scratch + scratch_.mended_sums;
-    TransformArguments arguments{
-        .operands = {sums}, .products = products, .workspace = scratch + scratch_.workspace};
+    TransformArguments arguments{.operands = {sums}, .products = products, .workspace = scratch};
     mending_->to_sums.entry(&arguments);
 
     const auto& [depth, height, width] = plan_.axes;
@@ -392,6 +477,8 @@ class WinogradRoutine {
   WinogradPlan plan_;
   Operands operands_;
   ProductGrid grid_;
+  bool has_phases_;
+  Int threads_;
   MultiplyRow multiply_;
   Int image_;
   Int filter_;
@@ -419,9 +506,7 @@ class WinogradRoutine {
 
 Routine WinogradPlan::routine(const Step& step, const Target& target) const {
   const WinogradRoutine run(*this, step, target);
-  return {.run = run,
-          .threads = target.threads,
-          .scratch_bytes = target.threads * run.bytes_per_thread()};
+  return {.run = run, .threads = run.threads(), .scratch_bytes = run.scratch_bytes()};
 }
 
 }  // namespace tfc::jit
