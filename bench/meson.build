@@ -1,3 +1,5 @@
+executable('many_cores', 'many_cores.cpp', dependencies: runner, kwargs: finds_onednn_backend)
+
 benchmark = dependency('benchmark', include_type: 'system', required: get_option('benchmarks'))
 if benchmark.found()
   executable('microbenchmarks', 'microbenchmarks.cpp', dependencies: [test_support, benchmark], kwargs: finds_onednn_backend)

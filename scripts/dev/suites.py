@@ -117,7 +117,13 @@ def kernels(arguments: list[str]) -> None:
     run(BUILD / "bench/microbenchmarks", *arguments)
 
 
-BENCHMARKS = (peers, versus, accuracy, sizes, scaling, decoder, serving, kernels)
+def cores(arguments: list[str]) -> None:
+    """Model the speed-up on 8, 32 and 64 cores from each thread's real work: [MODEL...]."""
+    build("bench/many_cores")
+    run_beside_peers("bench.many_cores", *arguments)
+
+
+BENCHMARKS = (peers, versus, accuracy, sizes, scaling, cores, decoder, serving, kernels)
 
 
 def integration(arguments: list[str]) -> None:
