@@ -31,7 +31,8 @@ void emit_instruction(Assembler& a, const Instruction& instruction, Vec to, std:
   const Opcode opcode = instruction.opcode;
   if (is_fold(opcode)) {
     if (site.partial) a.fill_unused_lanes(to, in[0], identity_of(opcode));
-    return a.fold(opcode, Vec(instruction.immediate), site.partial ? to : in[0], to);
+    return a.fold(opcode, site.total.value_or(Vec(instruction.immediate)),
+                  site.partial ? to : in[0], to);
   }
   const auto source = [&](std::size_t operand) -> Source {
     if (operand >= in.size()) return {};

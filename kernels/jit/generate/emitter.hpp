@@ -16,6 +16,8 @@ struct Site {
   std::array<Int, 3> position{};
   Int vector = 0;
   bool partial = false;
+  /// The register that the program's fold adds to, if not the one that it names.
+  std::optional<Vec> total;
 
   /// From an operand's pointer to this vector.
   Int bytes_into(const Access& access) const {

@@ -22,16 +22,43 @@ Int rounds_per_block(Int rounds) {
   return std::max(kShortRounds, static_cast<Int>(std::sqrt(rounds / kUnroll)));
 }
 
+/// A short program would wait for each fold. Its vectors take turns at several totals instead, of
+/// which the first is the fold's own and the others are the last registers.
+Vector<Vec> totals_for(const Assembler& a, const MapPlan& plan, const Sweep& sweep) {
+  constexpr Int kChains = 4;
+  constexpr double kLongProgram = 8;
+  if (sweep.fold() == nullptr) return {};
+  Vector<Vec> totals = {Vec(sweep.fold()->immediate)};
+  const bool has_room =
+      kStatisticRegisters + sweep.program.slot_count() + kChains - 1 <= a.registers();
+  if (!has_room || plan.columns < 2 * kChains * a.lanes() || sweep.program.cycles() >= kLongProgram)
+    return totals;
+  for (Int chain = 1; chain < kChains; ++chain) totals.emplace_back(a.registers() - chain);
+  return totals;
+}
+
 void emit_sweep(Assembler& a, const MapPlan& plan, const Sweep& sweep,
                 const Address& finished_blocks) {
-  const Ints free = register_range(kStatisticRegisters, a.registers());
+  const Vector<Vec> totals = totals_for(a, plan, sweep);
+  const Ints free =
+      register_range(kStatisticRegisters, a.registers() - std::max<Int>(std::ssize(totals) - 1, 0));
   const Instruction* fold = sweep.fold();
   const bool sums = fold != nullptr && fold->opcode == Opcode::kFoldSum;
-  if (fold != nullptr) a.set(Vec(fold->immediate), identity_of(fold->opcode));
+  const auto clear_totals = [&] {
+    for (const Vec total : totals) a.set(total, identity_of(fold->opcode));
+  };
+  const auto join_totals = [&] {
+    for (Int half = std::ssize(totals) / 2; half > 0; half /= 2) {
+      for (Int i = 0; i < half; ++i)
+        a.fold(fold->opcode, totals[i], totals[i + half], totals[i + half]);
+    }
+  };
+  clear_totals();
   const auto emit_columns = [&](Int columns) {
     Vector<Site> sites;
     for (Int vector = 0; vector * a.lanes() < columns; ++vector) {
       sites.push_back({.vector = vector, .partial = (vector + 1) * a.lanes() > columns});
+      if (fold != nullptr) sites.back().total = totals[vector % totals.size()];
     }
     emit_program(a, sweep.program, plan.accesses, sites, free);
   };
@@ -49,9 +76,10 @@ void emit_sweep(Assembler& a, const MapPlan& plan, const Sweep& sweep,
     a.store_vector(finished_blocks, sum);
     a.repeat(blocks, kBlocksLeft, [&] {
       emit_rounds(block);
+      join_totals();
       a.apply(Opcode::kAdd, sum, {sum, finished_blocks});
       a.store_vector(finished_blocks, sum);
-      a.set(sum, 0);
+      clear_totals();
     });
   }
   emit_rounds(rounds - blocks * block);
@@ -59,6 +87,7 @@ void emit_sweep(Assembler& a, const MapPlan& plan, const Sweep& sweep,
   advance_operands(a, plan.accesses, {.vector = -rounds * kUnroll});
   if (fold == nullptr) return;
 
+  join_totals();
   const Vec total(fold->immediate);
   if (blocks > 0) a.apply(Opcode::kAdd, total, {total, finished_blocks});
   a.fold_lanes(fold->opcode, total, plan.columns, Vec(kStatisticRegisters));
