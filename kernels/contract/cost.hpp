@@ -19,6 +19,9 @@ struct Work {
   double cost(const Target& target) const;
 };
 
+/// To pack an element of a computed weight.
+inline constexpr double kCyclesPerStagedElement = 1;
+
 /// Cycles to start and join `threads` that are awake, and to move a small step's data to them.
 double team_cycles(Int threads);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/contract/cost.hpp"
 #include "kernels/contract/parallel.hpp"
 #include "kernels/copy/copier.hpp"
 #include "kernels/machine/host.hpp"
@@ -19,11 +20,6 @@ struct Staged {
   Copier copier;
   Vector<Copier> fillers;
 };
-
-void fill_with_zeros(std::span<const Copier> fillers, std::byte* data) {
-  static constexpr std::array<std::byte, sizeof(double)> kZero{};
-  for (const Copier& filler : fillers) filler.run(data, kZero.data());
-}
 
 Routine with_staging(Routine routine, const Step& step, const Terms& terms) {
   Vector<Staged> staged;
@@ -84,7 +80,6 @@ Routine with_zeroed_padding(Routine routine, const Step& step) {
 /// Drops the packings that change nothing, and charges for the conversions. False if one of them
 /// cannot be done.
 bool settle_packing(Offer& offer, const Step& step) {
-  constexpr double kCyclesPerStagedElement = 1;
   std::erase_if(offer.packing, [&](const auto& entry) {
     return step.tensors[entry.first].layout == entry.second;
   });

@@ -158,4 +158,9 @@ Vector<Copier> padding_fillers(const Type& type, const Layout& layout) {
   return fillers;
 }
 
+void fill_with_zeros(std::span<const Copier> fillers, std::byte* data) {
+  static constexpr std::array<std::byte, sizeof(double)> kZero{};
+  for (const Copier& filler : fillers) filler.run(data, kZero.data());
+}
+
 }  // namespace tfc

@@ -53,5 +53,6 @@ class Copier {
 
 /// Copiers that, from a single zero, fill the padding of a tensor's last blocks.
 Vector<Copier> padding_fillers(const Type& type, const Layout& layout);
+void fill_with_zeros(std::span<const Copier> fillers, std::byte* data);
 
 }  // namespace tfc

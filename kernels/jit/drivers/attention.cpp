@@ -1,18 +1,55 @@
 // Attention. Its three stages run on one slice (one head, some queries) after another, so that the
-// scores stay in cache. Each stage is an ordinary step of another kernel, cut down to that slice.
+// scores stay in cache. Each product is an ordinary step of `jit.matmul`, cut down to that slice. A
+// thread packs the keys and the values once for all its slices of a head.
 
 #include "kernels/contract/cost.hpp"
 #include "kernels/contract/parallel.hpp"
+#include "kernels/copy/copier.hpp"
 #include "kernels/jit/drivers/planned_kernel.hpp"
 #include "kernels/jit/drivers/substep.hpp"
+#include "kernels/jit/generate/map_rows.hpp"
 #include "kernels/jit/kernels.hpp"
+#include "kernels/jit/plan/formulas.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {
 namespace {
 
+/// Fewer would leave the tiles of the products narrow.
+constexpr Int kFewestQueries = 12;
+/// As for `jit.normalization`.
+constexpr Int kMostKeys = Int{1} << 18;
+
+/// A softmax but for its division, as two passes over all rows. The rows of a pass do not wait for
+/// each other's folds. The operands are the scores, and a statistic for each row: first its
+/// maximum, and then the factor that finishes it.
+std::array<MapPlan, 2> exponential_passes(Int keys, Int pitch, const Isa& isa) {
+  const MapPlan empty{.columns = keys,
+                      .sweeps = {{.program = Program(isa), .finish = Program(isa)}},
+                      .accesses = {{.strides = {0, 0, pitch}, .vector = isa.lanes()},
+                                   {.strides = {0, 0, 1}, .broadcast = true}}};
+  std::array passes = {empty, empty};
+  auto& [greatest, store_greatest] = passes[0].sweeps[0];
+  greatest.add(Opcode::kFoldMax, {greatest.add(Opcode::kLoad, {}, 0)}, 0);
+  store_greatest->add(Opcode::kStore, {store_greatest->add(Opcode::kGiven, {})}, 1);
+
+  auto& [powers, store_factor] = passes[1].sweeps[0];
+  const LaneValue score = powers.add(Opcode::kLoad, {}, 0);
+  const LaneValue power = exp_of_nonpositive(score - powers.add(Opcode::kLoad, {}, 1));
+  powers.add(Opcode::kStore, {power}, 0);
+  powers.add(Opcode::kFoldSum, {power}, 0);
+  store_factor->add(Opcode::kStore, {1 / store_factor->add(Opcode::kGiven, {})}, 1);
+  return passes;
+}
+
 struct AttentionPlan {
-  Vector<Substep> substeps;
+  /// With the keys, and with the values.
+  Vector<Substep> products;
+  /// A plain softmax is `passes`, and the second product multiplies by the tensor `factors`. Any
+  /// other is a substep.
+  Vector<MapPlan> passes;
+  Int factors = -1;
+  std::optional<Substep> softmax;
   /// Operand i of these loops is tensor `tensors[i]`.
   LoopNest heads;
   Loop queries;
@@ -20,7 +57,7 @@ struct AttentionPlan {
   Int queries_per_slice = 1;
   /// The scores before and after the softmax, which share their memory.
   Ints scores;
-  Int score_bytes = 0;
+  Int score_pitch = 0;
 
   static bool has_form(const Stages& all) {
     const Vector<Stage>& stages = all.stages;
@@ -30,16 +67,16 @@ struct AttentionPlan {
            stages[2].anchor->inputs[0] == stages[1].result();
   }
 
-  /// The one setting is the queries of a slice: as even a share as keeps its scores in cache.
+  /// The one setting is the most queries of a slice. It is as even a share as keeps the scores in
+  /// L1, or else as makes up for reading the keys and the values from further away.
   static Vector<Ints> candidates(const Step& step, const Target& target) {
-    // Fewer would not make up for packing the keys and the values again.
-    constexpr Int kFewestQueries = 48;
+    constexpr Int kQueriesPerPass = 48;
     const Stages all(step);
     if (!has_form(all) || !suits_jit(step)) return {};
     const Shape& shape = step.tensors[all.stages[0].result()].shape();
     const Int rows = shape.end()[-2];
-    const Int fitting = target.l2_bytes / 2 / shape.back() / Int{sizeof(float)};
-    return {{ceil_div(rows, ceil_div(rows, std::max(fitting, kFewestQueries)))}};
+    const Int fitting = target.l1_bytes / 2 / shape.back() / kFloatBytes;
+    return {{ceil_div(rows, ceil_div(rows, std::max(fitting, kQueriesPerPass)))}};
   }
 
   static std::optional<AttentionPlan> of(const Step& step, const Isa& isa, const Ints& settings) {
@@ -54,8 +91,10 @@ struct AttentionPlan {
     plan.queries.extent = shape[rank - 2];
     if (plan.queries_per_slice < 1 || plan.queries_per_slice > plan.queries.extent)
       return std::nullopt;
-    plan.score_bytes =
-        round_up(plan.queries_per_slice * shape.back() * Int{sizeof(float)}, kAlignment);
+    if (shape.back() > kMostKeys) return std::nullopt;
+    // An odd number of lines, so that the rows of a tile fall into different cache sets.
+    plan.score_pitch =
+        (round_up(shape.back() * kFloatBytes, kAlignment) | kAlignment) / kFloatBytes;
     shape.back() = step.tensors[step.result()].shape().back();
     if (shape != step.tensors[step.result()].shape()) return std::nullopt;
 
@@ -73,6 +112,9 @@ struct AttentionPlan {
       }
       for (Int dim = 0; dim < rank - 2; ++dim) cut(tensor, dim, 1);
       if (!is_whole) cut(tensor, rank - 2, plan.queries_per_slice);
+    }
+    for (const Int tensor : plan.scores) {
+      if (plan.queries_per_slice > 1) slice[tensor].layout.strides[rank - 2] = plan.score_pitch;
     }
     if (!reads_once(step, keys_and_values)) return std::nullopt;
     shape[rank - 2] = shape[rank - 1] = 1;
@@ -92,18 +134,44 @@ struct AttentionPlan {
   bool add_substeps(const Step& step, const Stages& all, const Vector<Tensor>& slice,
                     const Isa& isa) {
     for (const Stage& stage : all.stages) {
-      const bool is_softmax = stage.anchor->op.is<Softmax>();
-      const Substep& substep =
-          substeps.emplace_back(is_softmax ? kNormalization : kMatMul, slice, stage.ops());
-      const std::optional<Terms> terms = substep.terms(isa);
-      // The softmax must be able to overwrite its operand.
-      if (!terms || (is_softmax && !std::ranges::contains(terms->in_place, scores[0])) ||
-          !reads_only_memory(step, stage.ops(), stage.anchor->inputs[0]))
-        return false;
+      if (!reads_only_memory(step, stage.ops(), stage.anchor->inputs[0])) return false;
     }
+    if (!products.emplace_back(kMatMul, slice, all.stages[0].ops()).terms(isa)) return false;
+    if (defer_division(all, slice, isa)) return true;
+    // The softmax must be able to overwrite its operand.
+    const std::optional<Terms> terms =
+        softmax.emplace(kNormalization, slice, all.stages[1].ops()).terms(isa);
+    return terms && std::ranges::contains(terms->in_place, scores[0]) &&
+           products.emplace_back(kMatMul, slice, all.stages[2].ops()).terms(isa);
+  }
+
+  /// Divides the second product's rows by the sums of the powers, which spares a pass over those.
+  bool defer_division(const Stages& all, Vector<Tensor> slice, const Isa& isa) {
+    const Stage& middle = all.stages[1];
+    const Stage& last = all.stages[2];
+    const auto reads_scores = [&](const Operation& operation) {
+      return std::ranges::contains(operation.inputs, scores[1]);
+    };
+    if (middle.anchor->op.as<Softmax>()->log || !middle.epilogue.empty() ||
+        std::ranges::any_of(last.epilogue, reads_scores))
+      return false;
+    Type per_query = slice[scores[0]].type;
+    const Int keys = std::exchange(per_query.shape.back(), 1);
+    const Int sums = add_tensor(slice, Type(slice[last.anchor->outputs[0]].type));
+    const Int row_factors = add_tensor(slice, per_query);
+    Vector<Operation> ops = {
+        {last.anchor->op, last.anchor->inputs, {sums}},
+        {Elementwise{.function = Function::Mul}, {sums, row_factors}, last.anchor->outputs}};
+    ops.append_range(last.epilogue);
+    Substep product(kMatMul, std::move(slice), ops);
+    if (!product.terms(isa)) return false;
+    products.push_back(std::move(product));
+    factors = row_factors;
+    passes.append_range(exponential_passes(keys, score_pitch, isa));
     return true;
   }
 
+  Int score_bytes() const { return queries_per_slice * score_pitch * kFloatBytes; }
   Int slices_per_head() const { return ceil_div(queries.extent, queries_per_slice); }
   Int slices() const { return heads.count() * slices_per_head(); }
 
@@ -116,45 +184,165 @@ struct AttentionPlan {
 
   static Terms terms(const Step& /*step*/) { return {}; }
 
-  Work work(const Step& step, const Target& target) const {
-    double per_slice = 0;
-    for (const Substep& substep : substeps) per_slice += substep.cycles(target);
-    return {.cycles = per_slice * static_cast<double>(slices()) + activation_cycles(step, target),
-            .parts = slices()};
+  /// What a head costs: once for each thread that has a slice of it, and for each slice.
+  struct Cycles {
+    double packing = 0;
+    double slice = 0;
+  };
+
+  Cycles cycles(const Target& target) const {
+    Cycles cycles;
+    Int resident_bytes = score_bytes();
+    for (const Substep& product : products) {
+      const Offer offer = product.packed_offer(target);
+      const Tensor& weights = product.step.input(product.step.ops[0], 1);
+      cycles.slice += offer.cost;
+      if (offer.layout_of(product.step, product.step.ops[0].inputs[1]) != weights.layout)
+        cycles.packing += kCyclesPerStagedElement * static_cast<double>(weights.type.count());
+      resident_bytes += weights.type.bytes();
+    }
+    for (const MapPlan& pass : passes)
+      cycles.slice += static_cast<double>(queries_per_slice) * pass.cycles_per_row(target);
+    if (softmax) cycles.slice += softmax->cycles(target);
+    if (resident_bytes > target.l2_bytes) cycles.slice += far_cycles(resident_bytes);
+    return cycles;
   }
 
-  Routine routine(const Step& step, const Target& target) const {
-    const Int threads = target.threads;
-    Vector<Routine> routines;
-    Int substep_bytes = 0;
-    Int converted_bytes = 0;
-    for (const Substep& substep : substeps) {
-      routines.push_back(substep.prepare(target, 1));
-      substep_bytes = std::max(substep_bytes, round_up(routines.back().scratch_bytes, kAlignment));
-      converted_bytes += routines.back().converted_bytes * slices();
-    }
-    // A thread's scratch holds the scores, a stage's own scratch, and the slice's addresses.
-    const Int bytes = score_bytes + substep_bytes + address_bytes(std::ssize(step.tensors));
-    auto run = [=, plan = *this, operands = Operands(step, tensors)](const Call& call) {
-      parallel_queue(call, threads, plan.slices(), 1, [&](WorkQueue& queue, Int thread) {
-        std::byte* scratch = call.scratch + thread * bytes;
-        const std::span addresses =
-            addresses_at(scratch + plan.score_bytes + substep_bytes, std::ssize(call.tensors));
-        for (const Int tensor : plan.scores) addresses[tensor] = scratch;
-        while (const std::optional<Int> slice = queue.next(thread)) {
-          const Pointers at = operands.at(call, plan.slice_at(*slice));
-          for (Int i = 0; i < operands.count(); ++i) addresses[operands.tensor(i)] = at[i];
-          for (const Routine& stage : routines)
-            stage.run(call.with(addresses, scratch + plan.score_bytes));
-        }
-      });
-    };
-    return {.run = std::move(run),
-            .threads = threads,
-            .scratch_bytes = threads * bytes,
-            .converted_bytes = converted_bytes};
+  Work work(const Step& step, const Target& target) const {
+    const Cycles head = cycles(target);
+    return {.cycles = head.slice * static_cast<double>(slices()) +
+                      head.packing * static_cast<double>(heads.count()) +
+                      activation_cycles(step, target),
+            .parts = heads.count() * std::max(slices_per_head(), queries.extent / kFewestQueries)};
   }
+
+  /// The queries of a slice with which the slowest of the target's threads has the least to do.
+  Int queries_for(const Target& target) const {
+    // A slice costs about as much as one more query would.
+    const auto load_with = [&](Int per_head) {
+      return ceil_div(heads.count() * per_head, target.threads) *
+             (ceil_div(queries.extent, per_head) + 1);
+    };
+    Int best = slices_per_head();
+    const Int most = std::min(queries.extent / kFewestQueries, best + target.threads - 1);
+    for (Int per_head = best + 1; per_head <= most; ++per_head) {
+      if (load_with(per_head) < load_with(best)) best = per_head;
+    }
+    return best == slices_per_head() ? queries_per_slice : ceil_div(queries.extent, best);
+  }
+
+  Routine routine(const Step& step, const Target& target) const;
 };
+
+class AttentionRoutine {
+ public:
+  AttentionRoutine(const AttentionPlan& plan, const Step& step, const Target& target)
+      : plan_(plan),
+        operands_(step, plan.tensors),
+        threads_(std::min(target.threads, plan.slices())),
+        tensor_count_(std::ssize(plan.products[1].step.tensors)) {
+    // A thread's scratch starts with the scores.
+    take(plan.score_bytes());
+    addresses_ = take(address_bytes(tensor_count_));
+    statistics_ = take(plan.queries_per_slice * kFloatBytes);
+    for (const MapPlan& pass : plan.passes) passes_.emplace_back(pass, target);
+    if (plan.softmax) softmax_ = plan.softmax->prepare(target, 1);
+    for (const Substep& product : plan.products) add_product(product, target);
+    substep_scratch_ = take(std::max({products_[0].routine.scratch_bytes,
+                                      products_[1].routine.scratch_bytes, softmax_.scratch_bytes}));
+  }
+
+  Int threads() const { return threads_; }
+  Int scratch_bytes() const { return threads_ * thread_bytes_; }
+  Int converted_bytes() const { return converted_bytes_; }
+
+  void operator()(const Call& call) const {
+    parallel_queue(call, threads_, plan_.slices(), 1, [&](WorkQueue& queue, Int thread) {
+      std::byte* scratch = call.scratch + thread * thread_bytes_;
+      const std::span addresses = addresses_at(scratch + addresses_, tensor_count_);
+      const Call inner = call.with(addresses, scratch + substep_scratch_);
+      for (const Int tensor : plan_.scores) addresses[tensor] = scratch;
+      if (plan_.factors >= 0) addresses[plan_.factors] = scratch + statistics_;
+      std::array<const std::byte*, 2> packed_from{};
+      while (const std::optional<Int> slice = queue.next(thread)) {
+        const Pointers at = operands_.at(call, plan_.slice_at(*slice));
+        for (Int i = 0; i < operands_.count(); ++i) addresses[operands_.tensor(i)] = at[i];
+        products_[0].pack(addresses, scratch, packed_from[0]);
+        products_[0].routine.run(inner);
+        for (const MapRows& pass : passes_)
+          pass.run({scratch, scratch + statistics_}, plan_.queries_per_slice);
+        if (softmax_.run) softmax_.run(inner);
+        products_[1].pack(addresses, scratch, packed_from[1]);
+        products_[1].routine.run(inner);
+      }
+    });
+  }
+
+ private:
+  struct Product {
+    Routine routine;
+    Int weights = 0;
+    /// Nothing if the weights are read where they lie.
+    std::optional<Copier> packer;
+    Vector<Copier> fillers;
+    Int offset = 0;
+
+    /// Points the weights' address at their packed copy, and makes that unless it was last made
+    /// from the same `source`.
+    void pack(std::span<std::byte*> addresses, std::byte* scratch, const std::byte*& source) const {
+      if (!packer) return;
+      std::byte* packed = scratch + offset;
+      if (source == nullptr) fill_with_zeros(fillers, packed);
+      if (source != addresses[weights]) packer->run(packed, addresses[weights]);
+      source = std::exchange(addresses[weights], packed);
+    }
+  };
+
+  Int take(Int bytes) {
+    return std::exchange(thread_bytes_, thread_bytes_ + round_up(bytes, kAlignment));
+  }
+
+  void add_product(const Substep& substep, const Target& target) {
+    const Offer offer = substep.packed_offer(target);
+    Product product{.routine = substep.prepare_packed(offer.config, target),
+                    .weights = substep.step.ops[0].inputs[1]};
+    const Tensor& weights = substep.step.tensors[product.weights];
+    if (const Layout& packing = offer.layout_of(substep.step, product.weights);
+        packing != weights.layout) {
+      product.packer.emplace(weights.shape(), kFloatBytes, Walk{.layout = packing},
+                             Walk{.layout = weights.layout});
+      product.fillers = padding_fillers(weights.type, packing);
+      product.offset = take(span_of(weights.shape(), packing) * kFloatBytes);
+      converted_bytes_ += weights.type.bytes() * plan_.heads.count();
+    }
+    products_.push_back(std::move(product));
+  }
+
+  AttentionPlan plan_;
+  Operands operands_;
+  Int threads_;
+  Int tensor_count_;
+  Vector<Product> products_;
+  Vector<MapRows> passes_;
+  Routine softmax_;
+  /// Offsets in a thread's scratch memory, and its size.
+  Int addresses_ = 0;
+  Int statistics_ = 0;
+  Int substep_scratch_ = 0;
+  Int thread_bytes_ = 0;
+  Int converted_bytes_ = 0;
+};
+
+Routine AttentionPlan::routine(const Step& step, const Target& target) const {
+  const Int fewer = queries_for(target);
+  const std::optional<AttentionPlan> finer =
+      fewer < queries_per_slice ? of(step, target.isa, {fewer}) : std::nullopt;
+  const AttentionRoutine run(finer ? *finer : *this, step, target);
+  return {.run = run,
+          .threads = run.threads(),
+          .scratch_bytes = run.scratch_bytes(),
+          .converted_bytes = run.converted_bytes()};
+}
 
 }  // namespace
 

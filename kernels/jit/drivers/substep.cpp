@@ -28,6 +28,18 @@ double Substep::cycles(const Target& target) const {
   return offer_of(*kernel, step, alone).value().cost - activation_cycles(step, alone);
 }
 
+Offer Substep::packed_offer(Target target) const {
+  target.threads = 1;
+  Offer offer = std::ranges::min(kernel->offers(step, target), {}, &Offer::cost);
+  offer.cost -= activation_cycles(step, target);
+  return offer;
+}
+
+Routine Substep::prepare_packed(const Config& config, Target target) const {
+  target.threads = 1;
+  return prepare_step(*kernel, step, {{}, config}, target, *MemoryScope::current());
+}
+
 Routine Substep::prepare(Target target, Int threads) const {
   target.threads = threads;
   return prepare_step(*kernel, step, offer_of(*kernel, step, target).value(), target,

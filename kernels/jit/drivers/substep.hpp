@@ -18,6 +18,11 @@ struct Substep {
   std::optional<Terms> terms(const Isa& isa) const;
   /// The time on one thread, apart from the traffic with memory, which the outer step counts.
   double cycles(const Target& target) const;
+  /// The cheapest offer on one thread, if the outer step packs the weights for it. The cost is as
+  /// `cycles` counts it.
+  Offer packed_offer(Target target) const;
+  /// For one thread, and for weights that are packed as `config` wants them.
+  Routine prepare_packed(const Config& config, Target target) const;
   /// Only while the outer step is being prepared, whose memory it shares.
   Routine prepare(Target target, Int threads) const;
 };
