@@ -1,5 +1,7 @@
 // Matrix products and 1x1 convolutions. All pixels that lie evenly spaced form one row.
 
+#include <cstring>
+
 #include "kernels/contract/cost.hpp"
 #include "kernels/jit/drivers/planned_kernel.hpp"
 #include "kernels/jit/drivers/product_grid.hpp"
@@ -203,14 +205,46 @@ struct MatMulPlan {
   Routine routine(const Step& step, const Target& target) const;
 };
 
+/// The depth of a block, or 0 for all in one. While a thread does one block, it fetches the next.
+/// That pays where it has few turns, since the first tile would fetch the whole first panel alone;
+/// and where a panel and the next one would crowd the input out of L2.
+Int depth_block_for(const MultiplyPlan& multiply, const ProductGrid& grid, const Target& target) {
+  constexpr Int kSmallBlockBytes = 24 << 10;
+  constexpr Int kLargeBlockBytes = 64 << 10;
+  constexpr Int kFewTiles = 32;
+  const Int tiles = grid.sizes.units * grid.sizes.panels / grid.threads;
+  const bool is_brief = grid.threads > 2 && tiles <= kFewTiles;
+  const Int blocks = multiply.panel_bytes() / (is_brief ? kSmallBlockBytes : kLargeBlockBytes);
+  if ((!is_brief && multiply.panel_bytes() <= target.l2_bytes / 4) || blocks < 2 ||
+      grid.chunk == 1 || multiply.unpacked_pitch ||
+      sums_in_blocks(multiply, {.depth = multiply.depth}))
+    return 0;
+  return round_up(ceil_div(multiply.depth, blocks), multiply.input.run);
+}
+
+/// The code for one block of the depth. All but the last block only store their sums.
+MultiplyPlan block_of(MultiplyPlan multiply, Int depth, bool is_last, const Isa& isa) {
+  if (depth == 0) return multiply;
+  multiply.resumes = true;
+  multiply.depth = is_last ? (multiply.depth - 1) % depth + 1 : depth;
+  if (!is_last) {
+    multiply.widest_tile = multiply.tiling(isa).width;
+    multiply.epilogue = Epilogue::store_only(multiply.panels.width, isa);
+  }
+  return multiply;
+}
+
 class MatMulRoutine {
  public:
   MatMulRoutine(const MatMulPlan& plan, const Step& step, const Target& target)
       : plan_(plan),
         operands_(step, plan.tensors),
         grid_(plan.sizes(target), target),
-        multiply_(grid_.row_for(plan.multiply, target)),
+        block_depth_(depth_block_for(plan.multiply, grid_, target)),
+        multiply_(grid_.row_for(block_of(plan.multiply, block_depth_, true, target.isa), target)),
         lanes_(target.lanes()) {
+    if (block_depth_ > 0)
+      block_ = grid_.row_for(block_of(plan.multiply, block_depth_, false, target.isa), target);
     if (plan.prologue) prologue_.emplace(*plan.prologue, target);
     for (Int i = plan.input_operand(); i < std::ssize(plan.tensors); ++i) {
       const Tensor& operand = step.tensors[plan.tensors[i]];
@@ -219,24 +253,32 @@ class MatMulRoutine {
   }
 
   Int threads() const { return grid_.threads; }
-  Int staged_bytes() const {
-    return prologue_ ? grid_.chunk * multiply_.tiling().width * plan_.staged_row_bytes() : 0;
+  /// A thread's scratch holds the sums of a turn's earlier blocks, and then what the prologue
+  /// makes.
+  Int bytes_per_thread() const {
+    return sums_bytes() + (prologue_ ? chunk_pixels() * plan_.staged_row_bytes() : 0);
   }
 
   void operator()(const Call& call) const {
     grid_.run(call, [&](const ProductGrid::Turn& turn) {
-      std::byte* staged = call.scratch + turn.thread * staged_bytes();
+      std::byte* sums = call.scratch + turn.thread * bytes_per_thread();
+      std::byte* staged = sums + sums_bytes();
       if (prologue_) {
         if (turn.starts_chunk) stage(call, turn.chunk, staged);
         staged += (pixel_number(turn.units.begin) - pixel_number(turn.chunk.begin)) *
                   plan_.staged_row_bytes();
       }
-      multiply(call, turn.units, turn.panel, turn.looks_ahead && !plan_.multiply.unpacked_pitch,
-               staged);
+      multiply(call, turn, staged, sums);
     });
   }
 
  private:
+  Int chunk_pixels() const { return grid_.chunk * multiply_.tiling().width; }
+  Int sum_row_bytes() const { return plan_.multiply.panels.width * kFloatBytes; }
+  Int sums_bytes() const {
+    return block_ ? round_up(chunk_pixels() * sum_row_bytes(), kAlignment) : 0;
+  }
+
   Int pixel_number(Int unit) const {
     const Tiling& tiling = multiply_.tiling();
     return unit / tiling.tiles * plan_.pixels.extent + tiling.first_pixel(unit % tiling.tiles);
@@ -246,11 +288,9 @@ class MatMulRoutine {
   template <class Body>
   void for_each_row(Interval units, const Body& body) const {
     const Tiling& tiling = multiply_.tiling();
-    for (Int row = units.begin / tiling.tiles; row * tiling.tiles < units.end; ++row) {
-      const Interval tiles{.begin = std::max<Int>(units.begin - row * tiling.tiles, 0),
-                           .end = std::min(units.end - row * tiling.tiles, tiling.tiles)};
+    for_each_row_of(units, tiling.tiles, [&](Int row, Interval tiles) {
       body(tiles, plan_.pixels.advanced(plan_.outer.at(row), tiling.first_pixel(tiles.begin)));
-    }
+    });
   }
 
   void stage(const Call& call, Interval units, std::byte* staged) const {
@@ -273,8 +313,31 @@ class MatMulRoutine {
             .bytes = count * operands_.element_bytes(operand)};
   }
 
-  void multiply(const Call& call, Interval units, Int panel, bool ahead,
-                const std::byte* staged) const {
+  /// Sums all blocks but the last into `sums`, and moves `tap` on to that one. Returns the size of
+  /// a block's weights.
+  Int multiply_blocks(RowTap& tap, const ProductGrid::Turn& turn, Interval tiles,
+                      std::byte* sums) const {
+    const MultiplyPlan& all = plan_.multiply;
+    const Int bytes = block_depth_ * all.panels.width * all.multiplier.weight_bytes();
+    const Int blocks = (all.depth - 1) / block_depth_;
+    std::memset(sums, 0, multiply_.tiling().pixels(tiles).size() * sum_row_bytes());
+    for (Int block = 0; block < blocks; ++block) {
+      RowArguments arguments{
+          .operands = {sums}, .taps = &tap, .tap_count = 1, .earlier_sums = sums};
+      block_->run(arguments, turn.panel, tiles,
+                  {.address = tap.weights + bytes, .bytes = turn.is_cold ? bytes : 0});
+      tap.input +=
+          block_depth_ / all.input.run * all.input.run_stride * all.multiplier.input_bytes();
+      tap.weights += bytes;
+    }
+    return bytes;
+  }
+
+  void multiply(const Call& call, const ProductGrid::Turn& turn, const std::byte* staged,
+                std::byte* sums) const {
+    const Interval units = turn.units;
+    const Int panel = turn.panel;
+    const bool ahead = turn.looks_ahead && !plan_.multiply.unpacked_pitch;
     const Int first_channel = panel * plan_.multiply.panels.width;
     const Int input = plan_.input_operand();
     const Int weights = plan_.weights_operand;
@@ -282,15 +345,16 @@ class MatMulRoutine {
     const Int panel_offset = plan_.packing.offset(last_dim, first_channel);
     Int done = 0;
     for_each_row(units, [&](Interval tiles, const Offsets& at) {
-      const RowTap tap{.input = prologue_ ? staged : operands_.at(call, input, at[input]),
-                       .weights = operands_.at(call, weights, at[weights] + panel_offset)};
-      RowArguments arguments{.taps = &tap, .tap_count = 1};
+      RowTap tap{.input = prologue_ ? staged : operands_.at(call, input, at[input]),
+                 .weights = operands_.at(call, weights, at[weights] + panel_offset)};
+      RowArguments arguments{.taps = &tap, .tap_count = 1, .earlier_sums = sums};
       for (Int i = 0; i < weights; ++i) {
         arguments.operands[i] = operands_.at(
             call, i, at[i] + first_channel / lanes_ * plan_.multiply.epilogue.accesses[i].vector);
       }
       Prefetch next = grid_.after(tap.weights, ahead).part(done, units.size());
       next.bytes *= tiles.size();
+      if (block_) next.bytes = std::min(next.bytes, multiply_blocks(tap, turn, tiles, sums));
       if (!ahead && far_operand_)
         next = next_input(call, at, tiles).part(panel, plan_.multiply.panels.count);
       multiply_.run(arguments, panel, tiles, next);
@@ -302,7 +366,10 @@ class MatMulRoutine {
   MatMulPlan plan_;
   Operands operands_;
   ProductGrid grid_;
+  Int block_depth_;
+  /// For the whole depth, or for its last block; and for any other block.
   MultiplyRow multiply_;
+  std::optional<MultiplyRow> block_;
   std::optional<MapRows> prologue_;
   Int lanes_;
   /// The operand of the input that is worth prefetching, if any.
@@ -318,8 +385,9 @@ Routine MatMulPlan::routine(const Step& step, const Target& target) const {
   const bool halves = target.threads > multiply.panels.count && can_halve_panels(target.isa) &&
                       kLeastGain * cycles_of(with_half_panels()) < cycles_of(*this);
   const MatMulRoutine run(halves ? with_half_panels() : *this, step, target);
-  return {
-      .run = run, .threads = run.threads(), .scratch_bytes = run.threads() * run.staged_bytes()};
+  return {.run = run,
+          .threads = run.threads(),
+          .scratch_bytes = run.threads() * run.bytes_per_thread()};
 }
 
 }  // namespace

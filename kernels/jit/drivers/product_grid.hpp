@@ -12,6 +12,15 @@ namespace tfc::jit {
 /// Pixels that share one pass over weights which lie in L2.
 inline constexpr Int kPixelsPerChunk = 48;
 
+/// Calls `body(row, columns)` for the part of `cells` in each row, where rows have `width` cells.
+template <class Body>
+void for_each_row_of(Interval cells, Int width, const Body& body) {
+  for (Int row = cells.begin / width; cells.size() > 0 && row * width < cells.end; ++row) {
+    body(row, Interval{.begin = std::max<Int>(cells.begin - row * width, 0),
+                       .end = std::min(cells.end - row * width, width)});
+  }
+}
+
 /// A product is a grid of units (runs of pixels) by panels (of weights). The panels are dealt out
 /// in equal shares, which may begin and end within a panel, and the threads of one share divide the
 /// units. A thread takes a chunk of units through its panels, and then the next chunk.

@@ -73,9 +73,10 @@ class MultiplyRowGenerator {
                          .position = {0, 0, pixel},
                          .vector = vector,
                          .partial = (vector + 1) * a.lanes() > channels_});
-        a.set(tile.sum(pixel, vector), 0);
+        if (!plan_->resumes) a.set(tile.sum(pixel, vector), 0);
       }
     }
+    if (plan_->resumes) load_earlier_sums(tile);
     for (Int i = tile.sums(); i < tile.sums() * tile.chains; ++i) a.set(Vec(i), 0);
     const Vector<TapSpan> spans = spans_of(*plan_, run, side_by_side_);
     const auto is_deep = [&](const TapSpan& span) { return sums_in_blocks(*plan_, span); };
@@ -98,6 +99,20 @@ class MultiplyRowGenerator {
     advance_operands(a, epilogue.accesses, {.position = {0, 0, run.width}});
     a.advance(kTileOffset,
               run.width * plan_->geometry.stride * plan_->input.pixel * multiplier_.input_bytes());
+  }
+
+  void load_earlier_sums(const RegisterTile& tile) const {
+    Assembler& a = *a_;
+    const Address pointer = argument(offsetof(RowArguments, earlier_sums));
+    const Int row_bytes = plan_->panels.width * kFloatBytes;
+    a.load_ptr(kTemporary, pointer);
+    for (Int pixel = 0; pixel < tile.pixels; ++pixel) {
+      for (Int vector = 0; vector < tile.vectors; ++vector) {
+        a.load_vector(tile.sum(pixel, vector),
+                      at(kTemporary, pixel * row_bytes + vector * a.vector_bytes()));
+      }
+    }
+    a.advance(pointer, tile.pixels * row_bytes);
   }
 
   void for_each_row_tap(const Closure<void()>& body) const {

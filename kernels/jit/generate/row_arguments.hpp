@@ -32,6 +32,8 @@ struct RowArguments {
   /// Only for a filter with a mask: the panel's first weight, and the panel's part of the mask.
   const std::byte* panel_weights;
   const std::byte* panel_mask;
+  /// Only for a plan that resumes: the sums so far, with a row of the panel's width for each pixel.
+  const std::byte* earlier_sums;
   // MultiplyRow and ChannelRow set the rest.
   /// For each run, the tiles to compute; and the bytes from the taps' inputs to the first tile's.
   const Int* tile_counts;

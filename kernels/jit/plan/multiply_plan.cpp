@@ -165,7 +165,8 @@ Int MultiplyPlan::taps_side_by_side(const Isa& isa) const {
 }
 
 Tiling MultiplyPlan::tiling(const Isa& isa) const {
-  return {geometry.pixels, widest_tile_of(*this, taps_side_by_side(isa), isa)};
+  return {geometry.pixels,
+          widest_tile.value_or(widest_tile_of(*this, taps_side_by_side(isa), isa))};
 }
 
 Int MultiplyPlan::chains(Int pixels, Int vectors, Int side_by_side, const Isa& isa) const {

@@ -61,6 +61,10 @@ struct MultiplyPlan {
   /// Whether a mask leaves out some of the taps of some channels. Their weights are zeros, so the
   /// mask matters only to a tile whose sums are not finite, which is then computed again.
   bool has_mask = false;
+  /// Whether the sums go on from those of an earlier block of the depth. Not if `sums_in_blocks`.
+  bool resumes = false;
+  /// For a plan that must have the tiles of another.
+  std::optional<Int> widest_tile;
 
   /// The cache lines that the code prefetches in `kPrefetchPeriod` steps of depth.
   Int prefetches = 2;
