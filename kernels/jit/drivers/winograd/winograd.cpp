@@ -132,7 +132,8 @@ bool WinogradPlan::runs_in_phases(const Target& target) const {
   const Int weight_bytes = ceil_div(products() * panels, threads) * multiply.panel_bytes();
   // One thread writes what passes between two phases, and others read it.
   const Int readers = ceil_div(threads, products());
-  return all.input * share(count) + all.products * share(products() * panels) +
+  return all.input * share(count) +
+             all.products * share(products() * panels * multiply.tiling(target.isa).tiles) +
              all.output * share(count * panels) + 2 * team_cycles(threads) +
              far_cycles(weight_bytes + (1 + readers) * passed_bytes / threads) <
          grid(target).cycles;
@@ -159,9 +160,9 @@ WinogradPlan::Cycles WinogradPlan::cycles(const Target& target) const {
 Work WinogradPlan::work(const Step& step, const Target& target) const {
   const Cycles all = cycles(target);
   const Int panels = multiply.panels.count;
-  return product_work(
-      all.input + all.products + all.output, panels * products() * multiply.panel_bytes(),
-      std::max(multiply.tiling(target.isa).tiles, products()) * panels, step, target);
+  const Int parts = multiply.tiling(target.isa).tiles * panels * products();
+  return product_work(all.input + all.products + all.output,
+                      panels * products() * multiply.panel_bytes(), parts, step, target);
 }
 
 Terms WinogradPlan::terms(const Step& step) const {

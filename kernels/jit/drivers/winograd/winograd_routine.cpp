@@ -206,37 +206,41 @@ class WinogradRoutine {
     parallel_for(call, threads_, tiles, [&](Interval share, Int thread) {
       transform_inputs(call, image, share, scratch_of(call, thread));
     });
-    parallel_queue(call, threads_, plan_.products() * panels, 1, [&](WorkQueue& queue, Int thread) {
-      const Int end = share_of(plan_.products() * panels, threads_, thread).end;
-      while (const std::optional<Int> part = queue.next(thread))
-        multiply_part(call, image, *part, *part + 1 < end);
-    });
+    const Int units = multiply_.tiling().tiles;
+    parallel_for(call, threads_, plan_.products() * panels * units,
+                 [&](Interval share, Int /*thread*/) {
+                   for_each_row_of(share, units, [&](Int part, Interval own) {
+                     multiply_part(call, image, part, own, (part + 1) * units < share.end);
+                   });
+                 });
     parallel_for(call, threads_, panels * tiles, [&](Interval share, Int thread) {
-      for (Int panel = share.begin / tiles; panel * tiles < share.end; ++panel) {
-        const Interval own{.begin = std::max<Int>(share.begin - panel * tiles, 0),
-                           .end = std::min(share.end - panel * tiles, tiles)};
+      for_each_row_of(share, tiles, [&](Int panel, Interval own) {
         transform_outputs(call, image, own, panel,
                           image.outputs + panel * plan_.products() * output_stride_ +
                               own.begin * plan_.output_bytes(),
                           scratch_of(call, thread));
-      }
+      });
     });
   }
 
-  /// A part is one product of all tiles, by one panel. Those with the same input are neighbours.
-  void multiply_part(const Call& call, const Chunk& image, Int part, bool ahead) const {
+  /// A part is one product of the tiles, by one panel. Those with the same input are neighbours.
+  void multiply_part(const Call& call, const Chunk& image, Int part, Interval units,
+                     bool ahead) const {
     const Int panels = plan_.multiply.panels.count;
     const Int bytes = plan_.multiply.panel_bytes();
+    const Int first = multiply_.tiling().first_pixel(units.begin);
     const auto place_of = [&](Int number) {
       return number % panels * plan_.products() + number / panels;
     };
     const std::byte* weights = call.tensors[filter_];
-    const RowTap tap{.input = image.inputs + part / panels * input_stride_,
-                     .weights = weights + place_of(part) * bytes};
-    RowArguments arguments{.operands = {image.outputs + place_of(part) * output_stride_},
+    const RowTap tap{
+        .input = image.inputs + part / panels * input_stride_ + first * plan_.input_bytes(),
+        .weights = weights + place_of(part) * bytes};
+    RowArguments arguments{.operands = {image.outputs + place_of(part) * output_stride_ +
+                                        first * plan_.output_bytes()},
                            .taps = &tap,
                            .tap_count = 1};
-    multiply_.run(arguments, part % panels, {.end = multiply_.tiling().tiles},
+    multiply_.run(arguments, part % panels, units,
                   {.address = weights + place_of(part + 1) * bytes, .bytes = ahead ? bytes : 0});
   }
 
