@@ -191,6 +191,7 @@ compiler_sources = files(
   'precision/singularities.cpp',
   'precision/trials.cpp',
   'precision/widen_bytes.cpp',
+  'rewrite/adjoin_reduction.cpp',
   'rewrite/apply_rules.cpp',
   'rewrite/commute_pooling.cpp',
   'rewrite/compute_in_float32.cpp',

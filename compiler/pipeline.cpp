@@ -74,8 +74,8 @@ constexpr auto kPasses = std::to_array<Pass>({
      by_rules<sink_transpose, sink_reshape, fold_padding, fold_affine, permute_flattened>},
     // Tensors shrink as early as they can. After folding, which needs the convolutions last.
     {"shrink-early", if_optimizing, by_rules<hoist_stride, commute_pooling>},
-    // After the norms have been recognised by their reductions.
-    {"split-reductions", if_optimizing, by_rules<split_reduction>},
+    // After the norms have been recognised by their reductions, and the last Reshape has sunk.
+    {"split-reductions", if_optimizing, by_rules<split_reduction, adjoin_reduction>},
     // Shapes that their kernels do badly. After folding, and once each Transpose has sunk.
     {"respell", if_optimizing,
      by_rules<sum_products, split_depth, repeat_channels, spell_out_softmax, pad_long_filters>},

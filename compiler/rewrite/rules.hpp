@@ -25,6 +25,7 @@ std::optional<Expr> widen_constants(Expr value);
 std::optional<Expr> test_sign_of_zero(Expr value);
 std::optional<Expr> split_reduction(Expr value);
 std::optional<Expr> shorten_mish(Expr value);
+std::optional<Expr> adjoin_reduction(Expr value);
 std::optional<Expr> sum_products(Expr value);
 std::optional<Expr> split_depth(Expr value);
 std::optional<Expr> spell_out_softmax(Expr value);

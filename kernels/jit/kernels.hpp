@@ -11,6 +11,8 @@ namespace tfc::jit {
 extern const Kernel kElementwise;
 /// A matrix product or a 1x1 convolution, with elementwise ops before and after it.
 extern const Kernel kMatMul;
+/// kMatMul's step with constant weights, and then a reduction of its rows.
+extern const Kernel kMatMulReduce;
 /// A direct, depthwise or transposed convolution or a pooling, with elementwise ops after it.
 extern const Kernel kWindow;
 /// Several of kWindow's stages, row by row, so that what passes between them stays in cache.

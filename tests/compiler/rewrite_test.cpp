@@ -47,6 +47,36 @@ Pad margins(const Ints& cells, PadMode mode = PadMode::Constant) {
   return {.mode = mode, .before = cells, .after = cells};
 }
 
+TEST(Rewrite, ReductionToItsProduct) {
+  const auto pooled = [](const Shape& rows, Int axis, bool has_other_reader = false) {
+    return Variant([=](TestGraph& g) {
+      const Expr y = make(MatMul{}, {g.input({product(rows), 4}), g.weights({4, 256})});
+      Shape shape = rows;
+      shape.push_back(256);
+      const Expr points = reshape(apply(Relu, {y + g.weights({256})}), Dims(shape));
+      const Expr greatest = reduce(points, Reduction::Max, {axis});
+      return has_other_reader ? Exprs{greatest, y} : Exprs{greatest};
+    });
+  };
+  const Names fused = {"MatMul+Add+Relu+ReduceMax"};
+  EXPECT_EQ(pooled({1, 4000}, 1).steps(), fused);
+  EXPECT_EQ(pooled({2, 2000}, 1).steps(), fused);
+  const auto product_of = [](Variant variant) { return variant.results_of("MatMul").at(0); };
+  EXPECT_EQ(product_of(pooled({2, 2000}, 1)), (Shape{2, 2000, 256}));
+  EXPECT_EQ(product_of(pooled({2, 2000}, 1, true)), (Shape{4000, 256}));
+  EXPECT_EQ(product_of(pooled({2, 2000}, 2)), (Shape{4000, 256}));
+  EXPECT_EQ(product_of(pooled({2, 20}, 1)), (Shape{40, 256}));
+}
+
+TEST(Fusion, KeepsAttentionWholeAtAnyLength) {
+  for (const Int length : {128, 1500, 20'000}) {
+    TestGraph g;
+    const Expr scores = make(MatMul{}, {g.input({2, length, 32}), g.input({2, 32, length})});
+    g.add_outputs({make(MatMul{}, {make(Softmax{}, {scores}), g.input({2, length, 32})})});
+    EXPECT_EQ(step_names(g.compiled(host_options())), Names{"MatMul+Softmax+MatMul"}) << length;
+  }
+}
+
 TEST(Rewrite, PadIntoConvolution) {
   const auto keeps_pad = [](const Pad& op, double fill = 0) {
     return Variant([&](TestGraph& g) {

@@ -85,6 +85,26 @@ void FastKernels::check(const Build& build, const Contents& contents,
   }
 }
 
+std::set<std::string_view> FastKernels::check_on_many_threads(const Build& build,
+                                                              const Contents& contents) {
+  const Step step = step_of(build);
+  const StepTrial oracle(step, {.kernel = &portable_kernel()}, {}, {}, contents);
+  oracle.run();
+  std::set<std::string_view> names;
+  for (const Isa isa : host_isas()) {
+    for (const Int threads : {7, 32}) {
+      const Target target{.isa = isa, .threads = threads};
+      for (Choice& choice : choices_for(step, target, kernel_table(OnednnPolicy::kNever))) {
+        if (!choice.is_fast()) continue;
+        choice.offer.config.most_threads = threads;
+        compare(step, choice, target, contents, oracle);
+        names.insert(choice.kernel->name);
+      }
+    }
+  }
+  return names;
+}
+
 void FastKernels::expect_checked(std::initializer_list<std::string> kernels) const {
   for (const std::string& kernel : kernels) {
     ASSERT_TRUE(most_threads_.contains(kernel)) << kernel;

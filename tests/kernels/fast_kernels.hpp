@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <map>
+#include <set>
 
 #include "tests/support/step_trial.hpp"
 
@@ -15,6 +16,9 @@ class FastKernels : public testing::Test {
   /// Checks every kernel that offers to run what `build` makes. Integers must be equal.
   void check(const Build& build, const Contents& contents = random_array,
              const std::vector<Isa>& isas = host_isas());
+  /// The same in the plain layout, on as many threads as a server has. Returns the kernels' names.
+  std::set<std::string_view> check_on_many_threads(const Build& build,
+                                                   const Contents& contents = random_array);
   void expect_checked(std::initializer_list<std::string> kernels) const;
 
  private:

@@ -13,10 +13,6 @@
 namespace tfc::jit {
 namespace {
 
-/// Longer sums are made in double, by the portable kernel.
-constexpr Int kMostRowsReduced = Int{1} << 21;
-constexpr Int kVectorsPerStrip = 8;
-
 /// Strips of columns that share their code. Operand 0 is the operand and 1 the result.
 struct Strips {
   LoopNest starts;

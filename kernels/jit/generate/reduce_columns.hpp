@@ -8,6 +8,11 @@
 
 namespace tfc::jit {
 
+/// Longer sums are made in double, by the portable kernel.
+inline constexpr Int kMostRowsReduced = Int{1} << 21;
+/// Enough totals that no fold waits for the one before.
+inline constexpr Int kVectorsPerStrip = 8;
+
 struct ColumnReduction {
   /// The vectors of the columns must leave one register free.
   Int columns = 1;
