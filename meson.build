@@ -70,6 +70,9 @@ subdir('schema')
 subdir('kernels')
 subdir('runtime')
 subdir('packaging')
+if get_option('b_sanitize') == 'thread'
+  subdir('tests/races')
+endif
 if not get_option('compiler')
   subdir_done()
 endif

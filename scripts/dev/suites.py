@@ -13,6 +13,7 @@ from scripts.dev.builds import DIST, TFC, build, build_sanitized, package
 from scripts.dev.toolchain import (
     BUILD,
     FUZZED,
+    RACES,
     ROOT,
     TRIPLE,
     phase,
@@ -165,7 +166,18 @@ def rattler(_: list[str]) -> None:
             run(Path(folder, "bin", program), "--version")
 
 
-CHECKS = (integration, frameworks, conformance, fuzz, damage, rattler)
+def races(arguments: list[str]) -> None:
+    """Run the team, and each kernel on many threads, under ThreadSanitizer."""
+    with phase("ThreadSanitizer's build and tests"):
+        if not (RACES / "build.ninja").exists():
+            options = ("-Db_sanitize=thread", "-Dcompiler=false", "-Donednn=disabled")
+            run_in_toolchain("meson", "setup", RACES, "--optimization=0", *options)
+        program = "tests/races/race_tests"
+        run_in_toolchain("ninja", "-C", RACES, program)
+        run_in_toolchain(RACES / program, *arguments, TSAN_OPTIONS="halt_on_error=1")
+
+
+CHECKS = (integration, frameworks, conformance, fuzz, damage, races, rattler)
 
 
 def locks(_: list[str]) -> None:

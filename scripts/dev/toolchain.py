@@ -18,6 +18,7 @@ CONDA = FOLDER / "conda"
 LOCK = ROOT / "environment.lock"
 BUILD = ROOT / "build"
 SANITIZED = ROOT / "build-sanitized"
+RACES = ROOT / "build-races"
 FUZZED = ROOT / "build-fuzzed"
 WHEEL_BUILD = ROOT / "build-wheel"
 TRIPLE = "x86_64-conda-linux-gnu"
@@ -91,7 +92,7 @@ def create() -> None:
     if is_current(CONDA, LOCK):
         return
     print(f"Creating the toolchain in {CONDA}", file=sys.stderr)
-    for folder in (CONDA, BUILD, SANITIZED, FUZZED, WHEEL_BUILD):
+    for folder in (CONDA, BUILD, SANITIZED, RACES, FUZZED, WHEEL_BUILD):
         shutil.rmtree(folder, ignore_errors=True)
     manager = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
     with phase("toolchain"):
