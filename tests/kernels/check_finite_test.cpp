@@ -63,7 +63,7 @@ TEST_F(FiniteChecks, AmongElementwiseOps) {
 }
 
 TEST_F(FiniteChecks, AfterProducts) {
-  check_after({7, 13},
+  check_after({31, 13},
               [](TestGraph& g, Expr x) { return make(MatMul{}, {x, g.weights({13, 21})}); });
   check_after({1, 9, 11, 17}, [](TestGraph& g, Expr x) { return g.convolve(x, {3, 3}, 19); });
   check_after({1, 9, 11, 17}, [](TestGraph& g, Expr x) { return g.depthwise(x, 3); });
@@ -83,11 +83,11 @@ TEST_F(FiniteChecks, AfterNormalizationAndResizing) {
 TEST_F(FiniteChecks, BeforeAProduct) {
   const Build build = [](TestGraph& g) {
     return Exprs{
-        make(MatMul{}, {apply(Function::CheckFinite, {g.input({7, 13})}), g.weights({13, 21})})};
+        make(MatMul{}, {apply(Function::CheckFinite, {g.input({31, 13})}), g.weights({13, 21})})};
   };
   check(build);
   expect_checked({"jit.matmul"});
-  expect_failure(step_of(build), {7, 13}, 90, -std::numeric_limits<float>::infinity());
+  expect_failure(step_of(build), {31, 13}, 90, -std::numeric_limits<float>::infinity());
 }
 
 }  // namespace

@@ -164,6 +164,8 @@ TEST_F(ReducedKernels, WinogradIsExact) {
   check_convolution({.window = {padded_axis(5, 3), padded_axis(4, 3)}, .inputs = 64, .outputs = 8});
   check_convolution(
       {.window = {padded_axis(3, 1), padded_axis(11, 3)}, .inputs = 32, .outputs = 16});
+  check_convolution(
+      {.window = {padded_axis(21, 3), padded_axis(22, 3)}, .inputs = 32, .outputs = 9});
   expect_checked({"jit.winograd2", "jit.winograd4"});
 }
 
@@ -192,7 +194,7 @@ TEST_F(ReducedKernels, DepthwiseRowsOfSeveralTapsInOneProduct) {
                              .dilation = dilation,
                              .pad_before = before,
                              .pad_after = 2};
-      const Layer layer{.window = {{.input = 3, .size = 2}, width}, .groups = 21};
+      const Layer layer{.window = {{.input = 4, .size = 2}, width}, .groups = 21};
       check(
           [&](TestGraph& g) {
             return Exprs{layer.convolved(g, kForms[0], g.input(layer.image(false), U8))};
