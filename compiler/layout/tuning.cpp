@@ -32,6 +32,8 @@ class Trial {
       const Buffer& buffer = buffers_.emplace_back(
           tensor.role == Role::kInternal ? 0 : packed_bytes(tensor.type, layout));
       std::ranges::fill(buffer.bytes(), std::byte{0});
+      // Winograd's kernels would mend every tile of an image of zeros.
+      if (tensor.type.dtype == DType::F32) std::ranges::fill(buffer.as<float>(), 0.125F);
       addresses_.push_back(buffer.data());
     }
   }
@@ -46,9 +48,10 @@ class Trial {
     cycles_.push_back(static_cast<double>(cycle_count() - start));
   }
 
-  double median() {
+  /// A low time, since other work on the machine only adds; but not the one lucky turn.
+  double lower_quartile() {
     std::ranges::sort(cycles_);
-    return cycles_[cycles_.size() / 2];
+    return cycles_[cycles_.size() / 4];
   }
 
  private:
@@ -86,7 +89,7 @@ void measure_costs(std::vector<Candidate>& candidates, const CompileOptions& opt
     for (auto& [candidate, trial] : trials) trial.take_turn(weights_are_cold);
   }
   for (auto& [candidate, trial] : trials)
-    candidate->choice.offer.cost = trial.median() * handicap_of(*candidate->choice.kernel, options);
+    candidate->choice.offer.cost = trial.lower_quartile() * handicap_of(*candidate->choice.kernel, options);
 }
 
 }  // namespace tfc
