@@ -41,9 +41,8 @@ bool if_on_own_kernels(const CompileOptions& options) {
   return options.optimizes && options.layout != LayoutPolicy::kBlocked &&
          options.onednn != OnednnPolicy::kAlways;
 }
-bool if_int8_on_own_kernels(const CompileOptions& options) {
-  return options.optimizes && options.precision == Precision::kInt8 &&
-         options.onednn != OnednnPolicy::kAlways;
+bool if_optimizing_int8(const CompileOptions& options) {
+  return options.optimizes && options.precision == Precision::kInt8;
 }
 
 template <auto... kRules>
@@ -103,8 +102,8 @@ constexpr auto kPasses = std::to_array<Pass>({
     // After the passes on precision, which would take its division for a singularity.
     {"shorten-mish", if_optimizing, by_rules<shorten_mish>},
     // Last of the rewrites, since no other knows a MulAdd.
-    {kLastThatRounds, if_int8_on_own_kernels,
-     [](Graph& graph, PassContext&) { shorten_epilogues(graph); }},
+    {kLastThatRounds, if_optimizing_int8,
+     [](Graph& graph, PassContext& context) { shorten_epilogues(graph, *context.options); }},
     // The products' dtypes were chosen for the best target, and a lesser one may want others.
     {"widen-bytes", if_both,
      [](Graph& graph, PassContext& context) { widen_bytes(graph, *context.options); }},

@@ -22,7 +22,8 @@ PrecisionReport reduce_precision(Graph& graph, const Samples& samples,
 
 void fold_scales(Graph& graph);
 
-/// Respells the scales and quantizers of an int8 graph in forms that oneDNN does not take.
-void shorten_epilogues(Graph& graph);
+/// Respells the scales and quantizers of an int8 graph in shorter forms. oneDNN does not take
+/// those, so a graph in which it runs a product stays as it is.
+void shorten_epilogues(Graph& graph, const CompileOptions& options);
 
 }  // namespace tfc

@@ -4,6 +4,9 @@
 //   x * c + y    →  MulAdd(x, c, y),  where the product has no other reader
 //   Quantize(x)  →  the same with a promise of how large x is, which spares a minimum
 
+#include <algorithm>
+
+#include "compiler/fusion/fusion.hpp"
 #include "compiler/precision/magnitude_bound.hpp"
 #include "compiler/precision/passes.hpp"
 #include "compiler/rewrite/rules.hpp"
@@ -33,9 +36,19 @@ std::optional<Expr> bound_quantizer(Expr value) {
   return apply({.function = Function::Quantize, .alpha = kLargest}, {value.operand(0)});
 }
 
+/// oneDNN is faster only with AMX, which is known only if the plan is for this machine.
+bool gives_onednn_a_product(const Graph& graph, const CompileOptions& options) {
+  if (!options.may_depend_on_host && options.onednn != OnednnPolicy::kAlways) return false;
+  return std::ranges::any_of(fuse(graph, options), [&](const BoundStep& bound) {
+    return bound.step.ops[0].op.is_product() &&
+           allowed_choices(bound.step, options).front().kernel->is_onednn;
+  });
+}
+
 }  // namespace
 
-void shorten_epilogues(Graph& graph) {
+void shorten_epilogues(Graph& graph, const CompileOptions& options) {
+  if (gives_onednn_a_product(graph, options)) return;
   // The bounds are found first, since they know no MulAdd.
   apply_rules(graph, {bound_quantizer});
   apply_rules(graph, {join_multiply_add});
