@@ -54,6 +54,7 @@ unit_tests = executable(
     'kernels/no_data_kernels_test.cpp',
     'kernels/portable_test.cpp',
     'kernels/reduced_kernels_test.cpp',
+    'kernels/sums_in_order_test.cpp',
     'kernels/threads_test.cpp',
     'kernels/topology_test.cpp',
     'runtime/changing_file_test.cpp',

@@ -1,5 +1,8 @@
 #include "compiler/fusion/common_rounding.hpp"
 
+#include <algorithm>
+#include <functional>
+
 #include "compiler/fusion/ranged_choices.hpp"
 
 namespace tfc {
@@ -25,11 +28,22 @@ SymbolicStep step_of_one_op(const SymbolicStep& step, const Operation& operation
   return alone;
 }
 
+/// A kernel that reduces a product as it goes adds up its rows by its own tiles.
+bool sums_a_product(const SymbolicStep& step) {
+  const auto is_sum = [](const Operation& operation) {
+    const auto* op = operation.op.as<Reduce>();
+    return op != nullptr && op->reduction != Reduction::Max && op->reduction != Reduction::Min;
+  };
+  return std::ranges::any_of(step.ops, &Op::is_product, &Operation::op) &&
+         std::ranges::any_of(step.ops, is_sum);
+}
+
 }  // namespace
 
 void keep_common_rounding(const SymbolicStep& step, const CompileOptions& options,
                           Vector<Choice>& choices) {
   if (!options.rounds_as || !options.optimizes) return;
+  if (sums_a_product(step)) std::erase_if(choices, std::mem_fn(&Choice::is_fast));
   for (const Operation& operation : step.ops) {
     if (!operation.op.is<Convolution>() || operation.op.sums() != Sums::Alike) continue;
     const Kernel* const method = method_of(

@@ -8,7 +8,8 @@
 namespace tfc {
 
 /// Drops the fast choices that would run a float32 convolution of the step by another method than
-/// that of `options.rounds_as`: directly, or by one of Winograd's kernels.
+/// that of `options.rounds_as`: directly, or by one of Winograd's kernels. Also drops those
+/// that would sum a product's rows as they make them.
 void keep_common_rounding(const SymbolicStep& step, const CompileOptions& options,
                           Vector<Choice>& choices);
 

@@ -76,7 +76,8 @@ Target target_of(const StoredPlan& plan) {
                       .threads = threads,
                       .l1_bytes = stored.l1_bytes,
                       .l2_bytes = stored.l2_bytes,
-                      .fmas_per_cycle = stored.float32_fmas_per_cycle};
+                      .fmas_per_cycle = stored.float32_fmas_per_cycle,
+                      .sums_in_order = std::ranges::contains(plan.features, kInt8Ops)};
   const bool is_possible =
       kCacheBytes.contains(target.l1_bytes) && kCacheBytes.contains(target.l2_bytes) &&
       target.fmas_per_cycle >= kLeastRate && target.fmas_per_cycle <= kMostRate;

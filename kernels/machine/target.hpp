@@ -76,7 +76,7 @@ inline constexpr Isa kAvx512Bf16Isa = kAvx512VnniIsa.with(Feature::kAvx512Bf16);
 inline constexpr std::array kAllIsas = {kAvx2Isa, kAvxVnniIsa, kAvx512Isa, kAvx512VnniIsa,
                                         kAvx512Bf16Isa};
 
-/// A machine. All but its instruction set changes only costs and the order of the work.
+/// A machine. Its threads, caches and rate change only costs and the order of the work.
 struct Target {
   Isa isa;
   Int threads = 1;
@@ -85,6 +85,9 @@ struct Target {
   Int l2_bytes = Int{1} << 20;
   /// The multiply-adds of whole float32 vectors that a core does in a cycle.
   double fmas_per_cycle = 2;
+  /// Whether generated code adds floats in the same order on every machine, at some cost. A plan
+  /// with quantizers needs that, since they would turn a last bit into another integer.
+  bool sums_in_order = false;
 
   Int lanes() const { return isa.lanes(); }
   /// Whether a tensor of `bytes` is too large to stay in the threads' L2 from step to step.

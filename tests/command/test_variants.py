@@ -147,6 +147,17 @@ def test_int8_gives_the_same_integers_on_every_variant(tfc, keep):
 
 
 @needs_avx512
+def test_int8_keeps_the_last_bits_of_its_float_layers_too(tfc):
+    net = Network(tfc, 1, 200)
+    net.dense(200, 300)
+    net.add("Softmax")
+    net.dense(300, 16, name="kept")
+    net.write().compile(*INT8, "--keep=kept")
+    first, *others = answers_by_isa(tfc, net.samples[:1])
+    assert all(np.array_equal(first, other) for other in others)
+
+
+@needs_avx512
 def test_a_variant_without_vnni_takes_words_for_the_same_sums(tfc):
     """Trained weights take all 8 bits, so their pairs may overflow a word."""
     net = Network(tfc, 1, SIDE, SIDE, CHANNELS)

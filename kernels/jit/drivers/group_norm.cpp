@@ -13,6 +13,9 @@
 namespace tfc::jit {
 namespace {
 
+/// Threads share whole blocks, so that their number changes no sum of floats.
+constexpr Int kPixelsPerBlock = 64;
+
 struct Moments {
   double sum = 0;
   double squares = 0;
@@ -42,7 +45,6 @@ TFC_VECTOR_CODE void add_block(const float* first, Int pixels, Int pitch, Moment
 }
 
 void add_moments(const float* image, Interval pixels, Int pitch, std::span<Moments> moments) {
-  constexpr Int kPixelsPerBlock = 64;
   const Int channels = std::ssize(moments);
   for (Int pixel = pixels.begin; pixel < pixels.end; pixel += kPixelsPerBlock) {
     const Int count = std::min(kPixelsPerBlock, pixels.end - pixel);
@@ -138,9 +140,12 @@ struct GroupNormPlan {
       const std::span moments(reinterpret_cast<Moments*>(call.scratch + moments_offset),
                               threads * thread_pitch);
       for (Int image = 0; image < plan.shape[0]; ++image) {
-        parallel_for(call, threads, plan.shape[1], [&](Interval pixels, Int thread) {
+        const Int count = ceil_div(plan.shape[1], kPixelsPerBlock);
+        std::ranges::fill(moments, Moments());
+        parallel_for(call, threads, count, [&](Interval blocks, Int thread) {
+          const Interval pixels{.begin = blocks.begin * kPixelsPerBlock,
+                                .end = std::min(blocks.end * kPixelsPerBlock, plan.shape[1])};
           const std::span own = moments.subspan(thread * thread_pitch, channels);
-          std::ranges::fill(own, Moments());
           add_moments(call.floats(plan.input) + image * plan.strides[0], pixels, plan.strides[1],
                       own);
         });

@@ -81,18 +81,29 @@ struct ReducePlan {
     return code;
   }
 
-  Routine routine(const Step& step, const Target& target) const {
+  /// Into how many shares the rows are cut. Sums in order are cut alike for any number of threads.
+  Int row_shares_for(const Target& target) const {
     constexpr Int kFewRowsForAThread = 32;
+    constexpr Int kRowsOfAShareInOrder = 256;
+    constexpr Int kMostSharesInOrder = 64;
+    const Int rows = kinds[0].rows.extent;
+    if (target.sums_in_order)
+      return std::clamp<Int>(rows / kRowsOfAShareInOrder, 1, kMostSharesInOrder);
+    return rows >= kFewRowsForAThread * target.threads
+               ? target.threads
+               : std::max<Int>(target.threads / kinds[0].starts.count(), 1);
+  }
+
+  Routine routine(const Step& step, const Target& target) const {
     const Reduction reduction = step.ops[0].op.as<Reduce>()->reduction;
     const Opcode fold = fold_for(reduction);
     const Int rows = kinds[0].rows.extent;
     // Only the whole sum is divided, so that the mean of a flat image is exact.
     const float divisor = reduction == Reduction::Mean ? static_cast<float>(rows) : 1;
     const Int strips = kinds[0].starts.count();
-    const Int row_shares = rows >= kFewRowsForAThread * target.threads
-                               ? target.threads
-                               : std::max<Int>(target.threads / strips, 1);
-    const Int threads = row_shares * std::min(target.threads / row_shares, strips);
+    const Int row_shares = row_shares_for(target);
+    const Int row_threads = std::min(row_shares, target.threads);
+    const Int threads = row_threads * std::min(target.threads / row_threads, strips);
     const DType dtype = step.tensors[tensors[0]].type.dtype;
     const Tensor& result = step.tensors[tensors[1]];
     const Int floats = round_up(span_of(result.shape(), result.layout), kAlignment);
@@ -110,14 +121,16 @@ struct ReducePlan {
       float* sums = call.floats(plan.tensors[1]);
       float* totals = row_shares == 1 ? sums : reinterpret_cast<float*>(call.scratch);
       parallel(call, threads, [&](Int thread) {
-        const Int row_share = thread % row_shares;
-        const Interval share = share_of(rows, row_shares, row_share);
-        plan.for_each_strip(
-            thread / row_shares, threads / row_shares, [&](std::size_t kind, const Offsets& at) {
-              const Int first = at[0] + share.begin * plan.kinds[kind].rows.strides[0];
-              code[kind].run(call.tensors[plan.tensors[0]] + first * size_of(dtype), share.size(),
-                             totals + row_share * floats + at[1]);
-            });
+        const Interval own = share_of(row_shares, row_threads, thread % row_threads);
+        for (Int row_share = own.begin; row_share < own.end; ++row_share) {
+          const Interval share = share_of(rows, row_shares, row_share);
+          const auto reduce_strip = [&](std::size_t kind, const Offsets& at) {
+            const Int first = at[0] + share.begin * plan.kinds[kind].rows.strides[0];
+            code[kind].run(call.tensors[plan.tensors[0]] + first * size_of(dtype), share.size(),
+                           totals + row_share * floats + at[1]);
+          };
+          plan.for_each_strip(thread / row_threads, threads / row_threads, reduce_strip);
+        }
       });
       if (row_shares == 1) return;
       parallel(call, combiners, [&](Int thread) {

@@ -13,13 +13,23 @@ constexpr Ptr kRowsLeft(1);
 constexpr Ptr kRoundsLeft(2);
 
 constexpr Int kUnroll = 8;
-/// The rounds of `kUnroll` vectors that one register sums with no drift worth mending.
+/// A fold in order has this many lanes of totals, and this many columns in a round, whatever the
+/// width of a vector.
+constexpr Int kOrderedLanes = 32;
+constexpr Int kOrderedRound = 128;
+/// The rounds that one register sums with no drift worth mending.
 constexpr Int kShortRounds = 8;
 
 /// A sum's error grows with the terms of a block plus the number of blocks, so these are made
 /// alike.
 Int rounds_per_block(Int rounds) {
   return std::max(kShortRounds, static_cast<Int>(std::sqrt(rounds / kUnroll)));
+}
+
+bool folds_in_order(const Assembler& a, const Sweep& sweep) {
+  const Instruction* fold = sweep.fold();
+  return a.target().sums_in_order && fold != nullptr &&
+         (fold->opcode == Opcode::kFoldSum || fold->opcode == Opcode::kFoldProduct);
 }
 
 /// A short program would wait for each fold. Its vectors take turns at several totals instead, of
@@ -29,11 +39,11 @@ Vector<Vec> totals_for(const Assembler& a, const MapPlan& plan, const Sweep& swe
   constexpr double kLongProgram = 8;
   if (sweep.fold() == nullptr) return {};
   Vector<Vec> totals = {Vec(sweep.fold()->immediate)};
-  const bool has_room =
-      kStatisticRegisters + sweep.program.slot_count() + kChains - 1 <= a.registers();
-  if (!has_room || plan.columns < 2 * kChains * a.lanes() || sweep.program.cycles() >= kLongProgram)
-    return totals;
-  for (Int chain = 1; chain < kChains; ++chain) totals.emplace_back(a.registers() - chain);
+  const bool is_short =
+      plan.columns >= 2 * kChains * a.lanes() && sweep.program.cycles() < kLongProgram;
+  const Int chains = folds_in_order(a, sweep) ? kOrderedLanes / a.lanes() : is_short ? kChains : 1;
+  if (kStatisticRegisters + sweep.program.slot_count() + chains - 1 > a.registers()) return totals;
+  for (Int chain = 1; chain < chains; ++chain) totals.emplace_back(a.registers() - chain);
   return totals;
 }
 
@@ -53,6 +63,8 @@ void emit_sweep(Assembler& a, const MapPlan& plan, const Sweep& sweep,
         a.fold(fold->opcode, totals[i], totals[i + half], totals[i + half]);
     }
   };
+  const bool is_in_order = folds_in_order(a, sweep);
+  const Int unroll = is_in_order ? kOrderedRound / a.lanes() : kUnroll;
   clear_totals();
   const auto emit_columns = [&](Int columns) {
     Vector<Site> sites;
@@ -64,11 +76,11 @@ void emit_sweep(Assembler& a, const MapPlan& plan, const Sweep& sweep,
   };
   const auto emit_rounds = [&](Int count) {
     a.repeat(count, kRoundsLeft, [&] {
-      emit_columns(kUnroll * a.lanes());
-      advance_operands(a, plan.accesses, {.vector = kUnroll});
+      emit_columns(unroll * a.lanes());
+      advance_operands(a, plan.accesses, {.vector = unroll});
     });
   };
-  const Int rounds = (plan.columns - 1) / (kUnroll * a.lanes());
+  const Int rounds = (plan.columns - 1) / (unroll * a.lanes());
   const Int block = rounds_per_block(rounds);
   const Int blocks = sums ? rounds / block : 0;
   if (blocks > 0) {
@@ -77,20 +89,22 @@ void emit_sweep(Assembler& a, const MapPlan& plan, const Sweep& sweep,
     a.repeat(blocks, kBlocksLeft, [&] {
       emit_rounds(block);
       join_totals();
+      if (is_in_order) a.fold_lanes(fold->opcode, sum, a.lanes(), Vec(kStatisticRegisters));
       a.apply(Opcode::kAdd, sum, {sum, finished_blocks});
       a.store_vector(finished_blocks, sum);
       clear_totals();
     });
   }
   emit_rounds(rounds - blocks * block);
-  emit_columns(plan.columns - rounds * kUnroll * a.lanes());
-  advance_operands(a, plan.accesses, {.vector = -rounds * kUnroll});
+  emit_columns(plan.columns - rounds * unroll * a.lanes());
+  advance_operands(a, plan.accesses, {.vector = -rounds * unroll});
   if (fold == nullptr) return;
 
   join_totals();
   const Vec total(fold->immediate);
-  if (blocks > 0) a.apply(Opcode::kAdd, total, {total, finished_blocks});
+  if (blocks > 0 && !is_in_order) a.apply(Opcode::kAdd, total, {total, finished_blocks});
   a.fold_lanes(fold->opcode, total, plan.columns, Vec(kStatisticRegisters));
+  if (blocks > 0 && is_in_order) a.apply(Opcode::kAdd, total, {total, finished_blocks});
   if (!sweep.finish) return;
   a.move(Vec(kStatisticRegisters), total);
   a.set(total, 0);

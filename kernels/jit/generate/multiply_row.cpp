@@ -17,7 +17,8 @@ class MultiplyRowGenerator {
         plan_(&plan),
         multiplier_(plan.multiplier),
         channels_(channels),
-        side_by_side_(plan.taps_side_by_side(a.target().isa)) {}
+        sums_in_order_(a.target().sums_in_order && plan.multiplier.sums_floats()),
+        side_by_side_(sums_in_order_ ? 1 : plan.taps_side_by_side(a.target().isa)) {}
 
   void emit_row(std::span<const TileRun> runs) const {
     Assembler& a = *a_;
@@ -53,7 +54,9 @@ class MultiplyRowGenerator {
             .pixels = run.width,
             .channels = channels_,
             .vectors = vectors,
-            .chains = plan_->chains(run.width, vectors, side_by_side_, a_->target().isa),
+            .chains = sums_in_order_
+                          ? 1
+                          : plan_->chains(run.width, vectors, side_by_side_, a_->target().isa),
             .taps = side_by_side_};
   }
 
@@ -307,6 +310,8 @@ class MultiplyRowGenerator {
   const MultiplyPlan* plan_;
   Multiplier multiplier_;
   Int channels_;
+  /// Chains and taps side by side change the order of the terms with the size of the tile.
+  bool sums_in_order_;
   Int side_by_side_;
 };
 

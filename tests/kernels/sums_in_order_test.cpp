@@ -1,0 +1,86 @@
+// Where a target asks for sums in order, each kernel gives the same bits on every machine.
+
+#include <gtest/gtest.h>
+
+#include <optional>
+
+#include "support/failure.hpp"
+#include "tests/support/step_trial.hpp"
+
+namespace tfc::test {
+namespace {
+
+void run_in_turn(void* /*pool*/, std::size_t count, void (*task)(void*, std::size_t),
+                 void* argument) {
+  for (std::size_t index = 0; index < count; ++index) task(argument, index);
+}
+
+void expect_same_bits(std::string_view kernel, const Build& build) {
+  const Step step = step_of(build);
+  std::optional<std::vector<double>> first;
+  for (const Isa& isa : host_isas()) {
+    for (const Int threads : {1, 5}) {
+      Target target = host_target(isa, threads);
+      target.sums_in_order = true;
+      for (Choice& choice : choices_for(step, target, kernel_table(OnednnPolicy::kNever))) {
+        if (choice.kernel->name != kernel) continue;
+        choice.offer.config.most_threads = threads;
+        const StepTrial trial(step, choice, target, {run_in_turn, nullptr});
+        trial.run();
+        const std::vector<double> result = trial.output(step.result()).doubles();
+        if (!first) first = result;
+        ASSERT_TRUE(result == *first)
+            << text("{} {} to {} on {} with {} threads", kernel, step.name(),
+                    to_string(step.tensors[step.result()].shape()), name_of(isa), threads);
+      }
+    }
+  }
+  EXPECT_TRUE(first) << kernel;
+}
+
+TEST(SumsInOrder, AlongRows) {
+  for (const Int length : {5, 12, 33, 128, 384, 1500, 5000}) {
+    const auto rows = [&](TestGraph& g) { return g.input({6, length}); };
+    expect_same_bits("jit.normalization",
+                     [&](TestGraph& g) { return Exprs{make(Softmax{}, {rows(g)})}; });
+    expect_same_bits("jit.normalization", [&](TestGraph& g) {
+      return Exprs{make(Normalize{.epsilon = 0.01F}, {rows(g)})};
+    });
+    expect_same_bits("jit.reduce_rows",
+                     [&](TestGraph& g) { return Exprs{reduce(rows(g), Reduction::Mean, {1})}; });
+  }
+}
+
+TEST(SumsInOrder, OverPixels) {
+  for (const Int side : {7, 40}) {
+    const auto image = [&](TestGraph& g) { return g.input({1, side, side, 80}); };
+    expect_same_bits("jit.reduce", [&](TestGraph& g) {
+      return Exprs{reduce(image(g), Reduction::Mean, {1, 2})};
+    });
+    expect_same_bits("jit.group_norm", [&](TestGraph& g) {
+      return Exprs{make(Normalize{.epsilon = 0.01F, .groups = 8}, {image(g)})};
+    });
+  }
+}
+
+TEST(SumsInOrder, OfProducts) {
+  for (const Int channels : {8, 16, 70}) {
+    expect_same_bits("jit.matmul", [&](TestGraph& g) {
+      return Exprs{make(MatMul{}, {g.input({1, 300}), g.weights({300, channels})})};
+    });
+    for (const char* kernel : {"jit.window", "jit.winograd4"}) {
+      expect_same_bits(kernel, [&](TestGraph& g) {
+        return Exprs{g.convolve(g.input({1, 6, 21, 12}), {3, 3}, channels)};
+      });
+    }
+  }
+  expect_same_bits("jit.window",
+                   [](TestGraph& g) { return Exprs{g.depthwise(g.input({1, 4, 70, 3}), 3, 1)}; });
+  expect_same_bits("jit.attention", [](TestGraph& g) {
+    const Expr scores = make(MatMul{}, {g.input({2, 50, 32}), g.input({2, 32, 150})});
+    return Exprs{make(MatMul{}, {make(Softmax{}, {scores}), g.input({2, 150, 32})})};
+  });
+}
+
+}  // namespace
+}  // namespace tfc::test
