@@ -32,7 +32,7 @@ TEST(Difference, RestoresAnyBytesAndIsSmallForFewChanges) {
     ByteList wanted = base;
     for (Int edit = 0; edit < kEdits && seed > 0; ++edit) {
       const auto place = [&] {
-        return wanted.begin() + Int(generator() % (wanted.size() / 4)) * 4;
+        return wanted.begin() + static_cast<Int>(generator() % (wanted.size() / 4)) * 4;
       };
       wanted.insert_range(place(), random_byte_list(8, generator));
       const auto first = place();
@@ -143,11 +143,10 @@ TEST_F(StoredVariants, DamageUnderARightChecksumIsRefusedOrHarmless) {
   ByteList differences(std::from_range, metadata.subspan(offset));
   while (differences.back() == std::byte{0}) differences.pop_back();
 
-  std::mt19937 generator(1);
   Int refused = 0;
   for (std::size_t at = 0; at < differences.size(); ++at) {
     ByteList changed = differences;
-    changed[at] ^= static_cast<std::byte>(1 + generator() % 255);
+    changed[at] ^= static_cast<std::byte>(1 + at * 89 % 255);
     for (const Bytes damaged : {Bytes(changed), Bytes(differences).first(at)}) {
       const Outcome got =
           outcome(plan_file_prefix(metadata.first(offset), compiled().weights.bytes(), damaged));

@@ -28,9 +28,9 @@ Int bytes_packed_at_load(const Entry& entry) {
 std::vector<StoredPlan> read_variants(const PlanContents& contents) {
   if (contents.targets.empty()) return {contents.plan};
   std::vector<StoredPlan> variants;
-  for (const auto& [number, target] : std::views::enumerate(contents.targets)) {
-    if (!known_isa(target)) continue;
-    const auto choose = [&](std::span<const StoredTarget> /*targets*/) { return Int{number}; };
+  for (Int number = 0; number < std::ssize(contents.targets); ++number) {
+    if (!known_isa(contents.targets[number])) continue;
+    const auto choose = [&](std::span<const StoredTarget> /*targets*/) { return number; };
     variants.push_back(read_plan_file(contents.file, false, choose).plan);
     validate(variants.back(), std::ssize(contents.weights));
   }
