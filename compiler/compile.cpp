@@ -55,13 +55,24 @@ CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& optio
         reduces && graphs.size() > 1 ? in_context(place, run) : run();
     if (report) reports.push_back(*report);
   }
-  for (const CompileOptions& variant : variant_options(graphs, options)) {
-    writer.begin_variant(variant);
+  const auto add_entries = [&](const CompileOptions& variant) {
     for (const auto& [number, entry] : std::views::enumerate(graphs)) {
       Graph graph = entry.graph;
       run_variant_passes(graph, variant);
       Entry& added = writer.add(entry.name, graph);
       if (reduces) record_errors(reports[number], added.steps);
+    }
+  };
+  std::vector<CompileOptions> variants = variant_options(graphs, options);
+  for (const CompileOptions& variant : variants) {
+    writer.begin_variant(variant);
+    add_entries(variant);
+  }
+  if (wants_variants_for_one_thread(options, writer.most_threads())) {
+    for (CompileOptions& variant : variants) {
+      variant.after_pass = nullptr;
+      writer.begin_variant_for_one_thread(variant);
+      add_entries(variant);
     }
   }
   // The graphs would keep each plain weight alive after it is packed.

@@ -39,6 +39,13 @@ Int most_threads_of(const StoredPlan& plan) {
   return std::min(most, kMaxThreads);
 }
 
+bool have_same_kernels(const StoredPlan& one, const StoredPlan& other) {
+  return std::ranges::equal(one.entries, other.entries, [](const auto& left, const auto& right) {
+    return std::ranges::equal(kernel_steps(left->steps), kernel_steps(right->steps), {},
+                              &StoredStep::kernel, &StoredStep::kernel);
+  });
+}
+
 }  // namespace
 
 void PlanWriter::note_dtypes(const Graph& model) {
@@ -51,29 +58,45 @@ void PlanWriter::begin_variant(const CompileOptions& options) {
   weights_.begin_variant();
 }
 
+void PlanWriter::begin_variant_for_one_thread(CompileOptions options) {
+  options.target.threads = 1;
+  options.takes_physical_cores = false;
+  begin_variant(options);
+  variants_.back().is_for_one_thread = true;
+}
+
+Int PlanWriter::most_threads() const { return most_threads_of(variants_.front().plan); }
+
 Entry& PlanWriter::add(const std::string& name, const Graph& graph) {
-  auto& [options, plan] = variants_.back();
+  const CompileOptions& options = variants_.back().options;
   verify(graph);
   Schedule schedule = schedule_of(graph, options);
   verify(graph, schedule);
-  Entry& entry = emit_entry(graph, std::move(schedule), options, plan, weights_);
+  Entry& entry = emit_entry(graph, std::move(schedule), options, variants_.back().plan, weights_);
   entry.name = name;
   entry.has_independent_rows = has_independent_rows(graph);
   return entry;
 }
 
 CompiledPlan PlanWriter::finish() {
+  // Each is stored as its difference from the last, so those that are most alike are neighbours.
+  std::ranges::sort(variants_, {}, [](const Variant& variant) {
+    return std::pair(variant.is_for_one_thread,
+                     std::ranges::find(kAllIsas, variant.options.target.isa));
+  });
   std::vector<StoredPlan> plans;
-  for (auto& [options, plan] : std::views::reverse(variants_)) {
+  for (auto& [options, plan, is_for_one_thread] : variants_) {
     Target target = options.target;
     target.isa = needed_isa(target.isa, plan);
     if (options.takes_physical_cores) target.threads = most_threads_of(plan);
     plan.takes_physical_cores = options.takes_physical_cores;
     store_target(target, plan);
-    const auto has_same_isa = [&](const StoredPlan& other) {
-      return target_of(other).isa == target.isa;
+    plan.target->is_for_one_thread = is_for_one_thread;
+    const auto serves_as_well = [&](const StoredPlan& other) {
+      return target_of(other).isa == target.isa &&
+             (!is_for_one_thread || have_same_kernels(plan, other));
     };
-    if (std::ranges::none_of(plans, has_same_isa)) plans.push_back(std::move(plan));
+    if (std::ranges::none_of(plans, serves_as_well)) plans.push_back(std::move(plan));
   }
   CompiledPlan compiled{.plan = std::move(plans.front()),
                         .weights = weights_.pack(variants_.front().options)};

@@ -12,6 +12,11 @@ class PlanWriter {
   void note_dtypes(const Graph& model);
   /// The best variant comes first, and has the weights packed as it wants them.
   void begin_variant(const CompileOptions& options);
+  /// The same for a run on one thread, after all others. It is kept only if it has other kernels
+  /// than the variant for any count.
+  void begin_variant_for_one_thread(CompileOptions options);
+  /// The most threads that a step of the first variant gains by.
+  Int most_threads() const;
   /// Adds an entry to the latest variant.
   Entry& add(const std::string& name, const Graph& graph);
   CompiledPlan finish();
@@ -20,6 +25,7 @@ class PlanWriter {
   struct Variant {
     CompileOptions options;
     StoredPlan plan;
+    bool is_for_one_thread = false;
   };
 
   std::vector<Variant> variants_;

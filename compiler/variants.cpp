@@ -48,6 +48,13 @@ std::vector<CompileOptions> variant_options(std::span<const NamedGraph> graphs,
   return variants;
 }
 
+bool wants_variants_for_one_thread(const CompileOptions& options, Int most_threads) {
+  // Beside larger steps, a barrier is too short to decide anything that matters.
+  constexpr Int kMostOfASmallModel = 32;
+  return options.takes_physical_cores && options.optimizes && !options.tunes &&
+         !options.lesser_targets.empty() && most_threads > 1 && most_threads <= kMostOfASmallModel;
+}
+
 CompileOptions trial_options(const CompileOptions& options) {
   // The last bits of a sum may depend on the count of threads that it is cut for.
   constexpr Int kTrialThreads = 8;

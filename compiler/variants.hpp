@@ -11,6 +11,11 @@ namespace tfc {
 std::vector<CompileOptions> variant_options(std::span<const NamedGraph> graphs,
                                             const CompileOptions& options);
 
+/// Whether a plan for several targets, whose largest step gains by `most_threads`, also gets
+/// variants for one thread. A small model's merges are chosen to save barriers, which one thread
+/// does not have.
+bool wants_variants_for_one_thread(const CompileOptions& options, Int most_threads);
+
 /// The options for the plans that run on the samples. Unless the plan may depend on the host, they
 /// are for a machine that every host can stand in for, and so give the same bits on all.
 CompileOptions trial_options(const CompileOptions& options);

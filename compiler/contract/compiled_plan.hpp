@@ -15,7 +15,14 @@ struct CompiledPlan {
   /// One for each entry, if the precision is reduced.
   std::vector<PrecisionReport> reports;
 
-  const StoredPlan& best() const { return better.empty() ? plan : better.back(); }
+  /// Of the variants for any count of threads.
+  const StoredPlan& best() const {
+    const StoredPlan* found = &plan;
+    for (const StoredPlan& variant : better) {
+      if (!variant.target->is_for_one_thread) found = &variant;
+    }
+    return *found;
+  }
 
   /// Replaces the file whole, or not at all.
   void write(const std::string& path) const {

@@ -2,18 +2,24 @@
 
 #include "kernels/machine/host.hpp"
 #include "kernels/machine/stored_target.hpp"
+#include "kernels/threads/topology.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
 
 Int best_variant(std::span<const StoredTarget> targets, const LoadOptions& options) {
-  for (Int number = std::ssize(targets) - 1; number > 0; --number) {
+  Int best = 0;
+  for (Int number = 1; number < std::ssize(targets); ++number) {
     const std::optional<Isa> isa = known_isa(targets[number]);
-    if (isa && options.max_isa.value_or(*isa).includes(*isa) &&
-        (!options.will_run || host_has(*isa)))
-      return number;
+    if (!isa) continue;
+    const bool is_better = targets[number].is_for_one_thread
+                               ? isa == known_isa(targets[best]) &&
+                                     (options.threads > 0 ? options.threads : physical_cores()) == 1
+                               : options.max_isa.value_or(*isa).includes(*isa) &&
+                                     (!options.will_run || host_has(*isa));
+    if (is_better) best = number;
   }
-  return 0;
+  return best;
 }
 
 PlanContents read_best_variant(Bytes file, const LoadOptions& options) {

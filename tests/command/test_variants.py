@@ -15,8 +15,13 @@ from tests.helpers.networks import CHANNELS, INT8, SIDE, Network, block, relativ
 needs_avx512 = pytest.mark.skipif("avx512" not in HOST_ISAS, reason="needs AVX-512")
 
 
+def figures_by_isa(tfc, plan="model.plan"):
+    """Of the variants for any count of threads."""
+    return [each for each in tfc.json("inspect", plan)["variants"] if each["name"] == each["isa"]]
+
+
 def variants_of(tfc, plan="model.plan"):
-    return [variant["isa"] for variant in tfc.json("inspect", plan)["variants"]]
+    return [variant["isa"] for variant in figures_by_isa(tfc, plan)]
 
 
 def loaded_variant(tfc, *flags, **environment):
@@ -81,7 +86,10 @@ def test_a_haswell_takes_avx2_and_refuses_a_plan_that_has_none(tfc):
     )
     assert np.array_equal(np.load(tfc.folder / "y.npy"), here)
     assert (
-        json.loads(on_haswell(tfc, "inspect", "model.plan", "--json").stdout)["variant"] == "avx2"
+        json.loads(on_haswell(tfc, "inspect", "model.plan", "--json", "--threads=2").stdout)[
+            "variant"
+        ]
+        == "avx2"
     )
 
     net.compile("--isa=avx512")
@@ -130,7 +138,7 @@ def test_variants_share_their_weights(tfc, case):
     size = (tfc.folder / "model.plan").stat().st_size
     arrays = tfc.compile_case(case)
     assert (tfc.folder / "model.plan").stat().st_size <= 1.15 * size
-    least, best = tfc.json("inspect", "model.plan")["variants"]
+    least, best = figures_by_isa(tfc)
     assert best == alone
     assert least["bytes_packed_at_load"] > 0
     tfc.check_answers(*arrays, "--max-isa=avx2")
@@ -170,7 +178,7 @@ def test_a_variant_without_vnni_takes_words_for_the_same_sums(tfc):
     net.write().compile("--precision=int8")
 
     # The arena holds only the product's input.
-    variants = tfc.json("inspect", "model.plan")["variants"]
+    variants = figures_by_isa(tfc)
     element_bytes = [variant["arena_bytes"] / net.samples[0].size for variant in variants]
     assert element_bytes == [2, 1, 2, 1]
     first, *others = answers_by_isa(tfc, net.samples[:1])
@@ -234,6 +242,31 @@ def test_with_no_count_of_threads_a_run_takes_the_cores_that_pay(tfc):
     assert threads_on(2) == 1
     tfc.call("compile", tfc.write_model(tfc.placeholder("x", 8), ("y", "Neg", ["x"], {})))
     assert threads_on(2) == 1
+
+
+def test_a_small_model_on_one_thread_has_no_merges_that_only_save_barriers(tfc):
+    net = Network(tfc, 1, 25, 5, 64)
+    for _ in range(4):
+        net.convolve(3, 64, 1, "DepthwiseConv2dNative")
+        net.add("Relu")
+        net.convolve(1, 64, 64)
+    net.write()
+
+    def ops_on(threads):
+        plan = tfc.json("inspect", "model.plan", "--max-isa=avx512", f"--threads={threads}")
+        return [step["op"] for step in plan["steps"]]
+
+    planned = {}
+    for threads in (1, 2):
+        net.compile(f"--threads={threads}")
+        planned[threads] = ops_on(threads)
+    assert len(planned[1]) > len(planned[2])
+    net.compile()
+    assert {threads: ops_on(threads) for threads in planned} == planned
+    listing = tfc.call("inspect", "model.plan", "--max-isa=avx512", "--threads=1").stdout
+    assert "avx512 on one thread (listed)" in listing
+    one, two = (tfc.run({"x": net.samples[:1]}, ["y"], f"--threads={count}")[0] for count in (1, 2))
+    assert relative_rms(one, two) < 1e-6
 
 
 def test_inspect_lists_each_variant_whatever_the_cpu(tfc):

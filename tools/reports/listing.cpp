@@ -99,7 +99,7 @@ Json plan_json(const PlanContents& contents, const LoadedEntry& loaded) {
   return {{"compiler_version", plan.compiler_version},
           {"content_hash", text("{:016x}", contents.content_hash)},
           {"isa", name_of(target_of(variants.front()).isa)},
-          {"variant", name_of(target_of(plan).isa)},
+          {"variant", variant_name(plan)},
           {"variants", variants_json(variants, entry.name)},
           {"features", plan.features},
           {"threads", plan.threads},

@@ -46,11 +46,14 @@ std::string summary_of(const Entry& entry) {
 std::string needs_text(Variants variants) {
   const StoredPlan& least = variants.front();
   std::vector<std::string> better;
-  for (const StoredPlan& variant : variants.subspan(1))
+  const StoredPlan* best = &least;
+  for (const StoredPlan& variant : variants.subspan(1)) {
+    if (variant.target->is_for_one_thread) continue;
     better.push_back(cpu_text(target_of(variant).isa));
-  return text("{}; needs a CPU with {}{}{}", threads_text(variants.back()),
-              cpu_text(target_of(least).isa), better.empty() ? "" : ", and also uses ",
-              join(better));
+    best = &variant;
+  }
+  return text("{}; needs a CPU with {}{}{}", threads_text(*best), cpu_text(target_of(least).isa),
+              better.empty() ? "" : ", and also uses ", join(better));
 }
 
 std::string summary_of(Variants variants, Int weight_bytes) {

@@ -37,13 +37,19 @@ std::vector<StoredPlan> read_variants(const PlanContents& contents) {
   return variants;
 }
 
+std::string variant_name(const StoredPlan& variant) {
+  const std::string isa(name_of(target_of(variant).isa));
+  return variant.target->is_for_one_thread ? isa + " on one thread" : isa;
+}
+
 Json variants_json(Variants variants, std::string_view entry) {
   Json all = Json::array();
   for (const StoredPlan& variant : variants) {
     const Target target = target_of(variant);
     const Entry& own = find_entry(variant, entry);
     const EntryFigures figures(own);
-    all.push_back({{"isa", name_of(target.isa)},
+    all.push_back({{"name", variant_name(variant)},
+                   {"isa", name_of(target.isa)},
                    {"l1_bytes", target.l1_bytes},
                    {"l2_bytes", target.l2_bytes},
                    {"threads", variant.threads},
@@ -61,8 +67,8 @@ std::string variants_text(Variants variants, std::string_view entry, const Store
   std::vector<Row> rows = {
       {"variant", "L2", "steps", "merges", "reorders", "arena", "packs at load"}};
   for (const Json& variant : variants_json(variants, entry)) {
-    const std::string isa = variant["isa"];
-    rows.push_back({isa + (isa == name_of(target_of(listed).isa) ? " (listed)" : ""),
+    const std::string name = variant["name"];
+    rows.push_back({name + (name == variant_name(listed) ? " (listed)" : ""),
                     size_text(variant["l2_bytes"]), variant["steps"].dump(),
                     variant["merges"].dump(), variant["reorders"].dump(),
                     size_text(variant["arena_bytes"]), size_text(variant["bytes_packed_at_load"])});

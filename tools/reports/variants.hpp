@@ -15,6 +15,9 @@ using Variants = std::span<const StoredPlan>;
 /// The variants of a plan's file that this release knows, validated.
 std::vector<StoredPlan> read_variants(const PlanContents& contents);
 
+/// Such as "avx2" or "avx2 on one thread".
+std::string variant_name(const StoredPlan& variant);
+
 /// The target of each variant, and the figures of its entry of this name.
 Json variants_json(Variants variants, std::string_view entry);
 

@@ -1,6 +1,5 @@
 #include "tools/reports/html/report.hpp"
 
-#include "kernels/machine/stored_target.hpp"
 #include "runtime/load/stored_step.hpp"
 #include "support/failure.hpp"
 #include "tools/reports/dataflow.hpp"
@@ -104,7 +103,7 @@ std::string html_report(const std::string& title, const PlanContents& contents, 
   const Json data = {{"title", title},
                      {"entry", entry.name},
                      {"needs", needs_text(variants)},
-                     {"variant", name_of(target_of(contents.plan).isa)},
+                     {"variant", variant_name(contents.plan)},
                      {"variants", variants_json(variants, entry.name)},
                      {"weightBytes", contents.weights.size()},
                      {"state", state_of(contents.plan)},

@@ -60,12 +60,12 @@ function drawVariants() {
     `${counted(plan.variants.length, "variant")}; this page shows ${plan.variant}`;
   const line = (tag, texts, kind = "") => html("tr", { class: kind }, texts.map((text) => html(tag, {}, [text])));
   const figures = (variant) => [
-    variant.isa, sizeText(variant.l2_bytes), variant.steps, variant.merges, variant.reorders,
+    variant.name, sizeText(variant.l2_bytes), variant.steps, variant.merges, variant.reorders,
     sizeText(variant.arena_bytes), sizeText(variant.bytes_packed_at_load),
   ];
   byId("variant-figures").append(
     line("th", ["Variant", "L2", "Steps", "Merges", "Reorders", "Arena", "Packs at load"]),
-    ...plan.variants.map((variant) => line("td", figures(variant), variant.isa === plan.variant ? "shown" : "")),
+    ...plan.variants.map((variant) => line("td", figures(variant), variant.name === plan.variant ? "shown" : "")),
   );
 }
 
