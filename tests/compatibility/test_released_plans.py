@@ -58,6 +58,13 @@ def test_a_released_plan_gives_tensorflows_answers(tfc, plan, threads):
     tfc.check_answers(*kept_arrays(tfc, plan), "--threads", threads, plan=plan)
 
 
+@each_of([plan for plan in PLANS if "variants" in plan.stem])
+def test_each_variant_of_a_released_plan_gives_them(tfc, plan):
+    assert len(tfc.json("inspect", plan)["variants"]) > 1
+    for isa in HOST_ISAS:
+        tfc.check_answers(*kept_arrays(tfc, plan), f"--max-isa={isa}", plan=plan)
+
+
 @each_of([plan for plan in PLANS if plan not in ONEDNN_PLANS])
 def test_a_released_plan_needs_no_repacking(tfc, plan):
     inputs, answers = kept_arrays(tfc, plan)
