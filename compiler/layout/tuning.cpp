@@ -89,7 +89,8 @@ void measure_costs(std::vector<Candidate>& candidates, const CompileOptions& opt
     for (auto& [candidate, trial] : trials) trial.take_turn(weights_are_cold);
   }
   for (auto& [candidate, trial] : trials)
-    candidate->choice.offer.cost = trial.lower_quartile() * handicap_of(*candidate->choice.kernel, options);
+    candidate->choice.offer.cost =
+        trial.lower_quartile() * handicap_of(*candidate->choice.kernel, options);
 }
 
 }  // namespace tfc
