@@ -280,6 +280,23 @@ TEST_F(FastKernels, DepthFirst) {
   expect_checked({"jit.depth_first"});
 }
 
+TEST_F(FastKernels, DepthFirstAfterAPrologue) {
+  for (const Int channels : {1, 3, 24}) {
+    for (const Int stride : {1, 2, 4}) {
+      check([&](TestGraph& g) {
+        const Expr pixels = cast(g.input({2, 19, 23, channels}, DType::U8), DType::F32);
+        const Expr scaled = pixels * g.weights({23, channels}, 0.01) + g.input({2, 1, 1, channels});
+        return Exprs{with_epilogue(g, g.convolve(scaled, {3, 3}, 20, stride))};
+      });
+    }
+    check([&](TestGraph& g) {
+      const Expr x = apply(Relu, {g.input({1, 5, 8, 7, channels}) * g.weights({channels})});
+      return Exprs{g.convolve(g.pool("AvgPool3D", x, 2, 2), {1, 1, 1}, 16)};
+    });
+  }
+  expect_checked({"jit.depth_first"});
+}
+
 TEST_F(FastKernels, DepthFirstThroughVolumes) {
   for (const Int channels : {3, 16, 70}) {
     for (const Int slices : {1, 4, 7}) {

@@ -1,11 +1,13 @@
-// A chain of windows. Each thread pulls rows through it, and keeps of each image in between only
-// the rows that the next window still needs. Volumes go through one slice of the result at a time.
+// A chain of windows, perhaps after a prologue. Each thread pulls rows through it, and keeps of
+// each image in between only the rows that the next window still needs. Volumes go through one
+// slice of the result at a time.
 
 #include <ranges>
 
 #include "kernels/contract/cost.hpp"
 #include "kernels/contract/parallel.hpp"
 #include "kernels/jit/drivers/planned_kernel.hpp"
+#include "kernels/jit/drivers/window_prologue.hpp"
 #include "kernels/jit/drivers/window_stage.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "kernels/jit/plan/few_channels.hpp"
@@ -20,8 +22,9 @@ constexpr Int kMostSlices = 16;
 struct DepthFirstPlan {
   /// The step, with the strides of the rings on the tensors between its stages.
   Step step;
+  std::optional<WindowProloguePlan> prologue;
   Vector<WindowPlan> windows;
-  /// For each stage but the last, the rows of its ring and their place in a thread's scratch.
+  /// For each window that reads one, the rows of its ring and their place in a thread's scratch.
   Ints ring_rows;
   Ints ring_offsets;
   Int ring_bytes = 0;
@@ -31,7 +34,7 @@ struct DepthFirstPlan {
   static std::optional<DepthFirstPlan> of(const Step& original, const Isa& isa) {
     const Stages chain(original);
     const Int count = std::ssize(chain.stages);
-    if (!chain.prologue.empty() || count < 2 || count > kMostStages) return std::nullopt;
+    if (count < (chain.prologue.empty() ? 2 : 1) || count > kMostStages) return std::nullopt;
     DepthFirstPlan plan{.step = original};
     if (!plan.lay_out_rings(chain, isa)) return std::nullopt;
     for (const Stage& stage : chain.stages) {
@@ -39,18 +42,29 @@ struct DepthFirstPlan {
       if (!window || window->is_transposed || window->has_many_row_taps()) return std::nullopt;
       plan.windows.push_back(std::move(*window));
     }
+    if (!chain.prologue.empty()) {
+      plan.prologue = WindowProloguePlan::of(plan.step, chain.prologue, isa);
+      if (!plan.prologue) return std::nullopt;
+    }
     plan.band = plan.fitting_band();
-    for (const WindowPlan& reader : std::span(plan.windows).subspan(1)) plan.add_ring(reader);
+    for (const WindowPlan& reader : plan.ring_readers()) plan.add_ring(reader);
     return plan;
+  }
+
+  /// Without a prologue, the first window reads a tensor and not a ring.
+  Int first_ring_reader() const { return prologue ? 0 : 1; }
+  std::span<const WindowPlan> ring_readers() const {
+    return std::span(windows).subspan(first_ring_reader());
   }
 
   /// False unless each stage reads the one before it, and no slice of a volume is read for two.
   bool lay_out_rings(const Stages& chain, const Isa& isa) {
     Int slices = 1;
-    for (Int i = std::ssize(chain.stages) - 1; i > 0; --i) {
+    for (Int i = std::ssize(chain.stages) - 1; i >= (chain.prologue.empty() ? 1 : 0); --i) {
       const Operation& reader = *chain.stages[i].anchor;
       const std::optional<Window> window = window_of(reader.op);
-      if (!window || reader.inputs[0] != chain.stages[i - 1].result()) return false;
+      const Int before = i > 0 ? chain.stages[i - 1].result() : chain.prologue.back().outputs[0];
+      if (!window || reader.inputs[0] != before) return false;
       const WindowAxis depth = as_3d(*window)[0];
       if (depth.size != depth.stride || depth.reach() != depth.size ||
           depth.size > kMostSlices / slices)
@@ -75,7 +89,7 @@ struct DepthFirstPlan {
     constexpr Int kBandBytes = 20 << 10;
     constexpr Int kTallestBand = 16;
     Int rows = kTallestBand;
-    for (const WindowPlan& reader : std::span(windows).subspan(1)) {
+    for (const WindowPlan& reader : ring_readers()) {
       if (reader.axes[1].stride > reader.axes[1].reach()) return 1;
       rows = std::min(rows, kBandBytes / row_bytes(reader));
     }
@@ -91,8 +105,7 @@ struct DepthFirstPlan {
   /// The fewest rows that make up for filling the rings anew.
   Int least_rows() const {
     Int rows = 1;
-    for (const WindowPlan& reader : std::span(windows).subspan(1))
-      rows += reader.axes[1].reach() - 1;
+    for (const WindowPlan& reader : ring_readers()) rows += reader.axes[1].reach() - 1;
     return rows;
   }
 
@@ -115,6 +128,12 @@ struct DepthFirstPlan {
       const WindowAxis& height = window.axes[1];
       shared_rows = std::max<Int>(0, (shared_rows - 1) * height.stride + height.reach());
     }
+    if (prologue) {
+      const Shape& image = step.tensors[windows[0].input].shape();
+      const Int rows = product(std::span(image).first(image.size() - 2));
+      total += static_cast<double>(rows + shared_rows * (target.threads - 1)) *
+               prologue->cycles_per_row(target);
+    }
     if (resident_bytes() > target.l2_bytes * 3 / 4) total *= kSlowdownBeyondL2;
     return {.cycles = total, .parts = windows.back().row_count()};
   }
@@ -134,34 +153,36 @@ struct DepthFirstPlan {
 /// One thread's way down one image, or one slice of a volume.
 class Descent {
  public:
-  Descent(const DepthFirstPlan& plan, std::span<const WindowStage> stages, const Call& call,
-          std::byte* rings, Int slice)
-      : stages_(stages),
+  Descent(const DepthFirstPlan& plan, const std::optional<WindowPrologue>& prologue,
+          std::span<const WindowStage> stages, const Call& call, std::byte* rings, Int slice)
+      : prologue_(prologue ? &*prologue : nullptr),
+        stages_(stages),
         call_(&call),
         image_(slice / plan.windows.back().rows[1]),
         band_(plan.band) {
-    const Int last = std::ssize(stages) - 1;
     slice %= plan.windows.back().rows[1];
-    slices_[last] = {.begin = slice, .end = slice + 1};
-    for (Int i = last - 1; i >= 0; --i) {
-      const WindowAxis& depth = plan.windows[i + 1].axes[0];
+    slices_[stages.size()] = {.begin = slice, .end = slice + 1};
+    for (Int i = std::ssize(stages) - 1; i >= plan.first_ring_reader(); --i) {
+      const WindowAxis& depth = plan.windows[i].axes[0];
       slices_[i] = {.begin = std::max<Int>(depth.source(slices_[i + 1].begin, 0), 0),
                     .end = std::min(depth.source(slices_[i + 1].end, 0), depth.input)};
-      rings_[i + 1] = {.data = rings + plan.ring_offsets[i],
-                       .rows = plan.ring_rows[i],
-                       .first_slice = slices_[i].begin};
+      const Int ring = i - plan.first_ring_reader();
+      rings_[i] = {.data = rings + plan.ring_offsets[ring],
+                   .rows = plan.ring_rows[ring],
+                   .first_slice = slices_[i].begin};
     }
   }
 
   void compute(Int stage, Interval rows) {
     const Int panels = stages_[stage].plan().panel_count();
+    const Interval slices = slices_[stage + 1];
     Ring& output = rings_[stage + 1];
     for (Int first = rows.begin; first < rows.end; first += band_) {
       const Int end = std::min(first + band_, rows.end);
-      if (stage > 0) compute_input(stage, {.begin = first, .end = end});
+      if (stage > 0 || prologue_ != nullptr) compute_input(stage, {.begin = first, .end = end});
       output.make_room_for(first);
       for (Int panel = 0; panel < panels; ++panel) {
-        for (Int slice = slices_[stage].begin; slice < slices_[stage].end; ++slice) {
+        for (Int slice = slices.begin; slice < slices.end; ++slice) {
           stages_[stage].run(*call_,
                              {.first = {image_, slice, first}, .rows = end - first, .panel = panel},
                              rings_[stage], output);
@@ -177,26 +198,37 @@ class Descent {
     const WindowAxis& height = stages_[stage].plan().axes[1];
     const Int begin = std::max(next_row_[stage], height.source(rows.begin, 0));
     const Int end = std::min(height.source(rows.end - 1, 0) + height.reach(), height.input);
-    compute(stage - 1, {.begin = begin, .end = end});
+    stage > 0 ? compute(stage - 1, {begin, end}) : compute_prologue({begin, end});
     next_row_[stage] = std::max(begin, end);
   }
 
+  void compute_prologue(Interval rows) {
+    for (Int row = rows.begin; row < rows.end; ++row) {
+      rings_[0].make_room_for(row);
+      for (Int slice = slices_[0].begin; slice < slices_[0].end; ++slice)
+        prologue_->run(*call_, {image_, slice, row}, rings_[0]);
+    }
+  }
+
+  const WindowPrologue* prologue_;
   std::span<const WindowStage> stages_;
   const Call* call_;
   Int image_;
   Int band_;
-  /// For each stage's input. The first and the one after the last stage are tensors, not rings.
+  /// For each stage's input, and for the result. One with no data stands for a whole tensor.
   std::array<Ring, kMostStages + 1> rings_{};
   std::array<Int, kMostStages> next_row_{};
-  /// What each stage computes of a volume.
-  std::array<Interval, kMostStages> slices_{};
+  /// What is computed of each of those, if they are volumes.
+  std::array<Interval, kMostStages + 1> slices_{};
 };
 
 Routine DepthFirstPlan::routine(const Step& /*original*/, const Target& target) const {
   Vector<WindowStage> stages;
   for (const WindowPlan& window : windows) stages.emplace_back(step, window, target);
   const Int threads = target.threads;
-  auto run = [threads, stages, plan = *this](const Call& call) {
+  std::optional<WindowPrologue> first;
+  if (prologue) first.emplace(step, *prologue, target);
+  auto run = [threads, first, stages, plan = *this](const Call& call) {
     const Int height = plan.windows.back().rows[2];
     const Int bands = std::min(round_up(ceil_div(height, plan.band), threads), height);
     const auto descend = [&](WorkQueue& queue, Int thread) {
@@ -206,7 +238,7 @@ Routine DepthFirstPlan::routine(const Step& /*original*/, const Target& target) 
       while (const std::optional<Int> band = queue.next(thread)) {
         // The rings serve only the next rows of the same image.
         if (*band != previous + 1 || *band % bands == 0)
-          descent.emplace(plan, stages, call, rings, *band / bands);
+          descent.emplace(plan, first, stages, call, rings, *band / bands);
         descent->compute(std::ssize(stages) - 1, share_of(height, bands, *band % bands));
         previous = *band;
       }
