@@ -65,6 +65,18 @@ std::optional<WinogradAxes> tile_for(const Step& step, const Operation& anchor, 
   return exact_tile_for(*axes, op.sum_bits);
 }
 
+/// The tiles that share one pass over weights which L2 cannot hold. A chunk may outgrow L2 as well
+/// if the panels are wide, since each of them then reads it from L3.
+Int tiles_per_far_chunk(const WinogradPlan& plan, const Target& target) {
+  constexpr Int kFewestTiles = 24;
+  constexpr Int kWidePanel = 48;
+  const Int room = plan.multiply.panels.width < kWidePanel
+                       ? target.l2_bytes / 2
+                       : std::max(2 * target.l2_bytes, plan.weight_bytes() / 2);
+  const Int tile_bytes = plan.products() * (plan.input_bytes() + plan.output_bytes());
+  return std::clamp(room / tile_bytes, kFewestTiles, kMostTilesPerChunk);
+}
+
 char digit(Int number) { return static_cast<char>('0' + number); }
 
 }  // namespace
@@ -112,7 +124,7 @@ ProductGrid WinogradPlan::grid(const Target& target) const {
            .panels = multiply.panels.count,
            .panel_bytes = products() * multiply.panel_bytes(),
            .least_chunk = ceil_div(kTilesPerNearChunk, tiling.width),
-           .far_chunk = ceil_div(kTilesPerFarChunk, tiling.width),
+           .far_chunk = ceil_div(tiles_per_far_chunk(*this, target), tiling.width),
            .cycles = all.products + all.output,
            .input_cycles = all.input},
           target};

@@ -7,9 +7,10 @@
 
 namespace tfc::jit {
 
-/// Tiles that share one pass over the weights, when those come from L2 and from further away.
+/// Tiles that share one pass over the weights when those come from L2, and about the most that ever
+/// do.
 inline constexpr Int kTilesPerNearChunk = 12;
-inline constexpr Int kTilesPerFarChunk = 24;
+inline constexpr Int kMostTilesPerChunk = 96;
 
 struct WinogradPlan {
   std::array<WindowAxis, 3> window;
@@ -25,6 +26,8 @@ struct WinogradPlan {
   /// The sizes of one product of one tile.
   Int input_bytes() const { return multiply.input.pixel * multiply.multiplier.input_bytes(); }
   Int output_bytes() const { return multiply.panels.width * Int{sizeof(float)}; }
+
+  Int weight_bytes() const { return multiply.panels.count * products() * multiply.panel_bytes(); }
 
   /// What each phase takes on one thread, for all tiles.
   struct Cycles {

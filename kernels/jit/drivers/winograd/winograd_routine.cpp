@@ -39,7 +39,8 @@ class TilePrefetcher {
  private:
   std::span<const Int> cells_;
   Int cell_bytes_;
-  std::array<const std::byte*, 2 * kTilesPerFarChunk> origins_{};
+  /// Left unset, since clearing it takes a share of a small chunk's time.
+  std::array<const std::byte*, kMostTilesPerChunk> origins_;
   Int tiles_ = 0;
   Int tile_ = 0;
   Int cell_ = 0;
