@@ -141,19 +141,24 @@ bool WinogradPlan::runs_in_phases(const Target& target) const {
     return static_cast<double>(ceil_div(parts, threads)) / static_cast<double>(parts);
   };
   const Cycles all = cycles(target);
-  const Int weight_bytes = ceil_div(products() * panels, threads) * multiply.panel_bytes();
+  const Int own_weight_bytes = ceil_div(products() * panels, threads) * multiply.panel_bytes();
   // One thread writes what passes between two phases, and others read it.
   const Int readers = ceil_div(threads, products());
   return all.input * share(count) +
              all.products * share(products() * panels * multiply.tiling(target.isa).tiles) +
              all.output * share(count * panels) + 2 * team_cycles(threads) +
-             far_cycles(weight_bytes + (1 + readers) * passed_bytes / threads) <
+             far_cycles(own_weight_bytes + (1 + readers) * passed_bytes / threads) <
          grid(target).cycles;
 }
 
 WinogradPlan::Cycles WinogradPlan::cycles(const Target& target) const {
   constexpr double kCyclesPerProductAndAxis = 2.5;
   constexpr double kCyclesPerProductStored = 3;
+  // Finding a tile's cells and calling its transforms; and for floats, probing the cells for zeros.
+  constexpr double kCyclesPerTile = 200;
+  constexpr double kCyclesPerProbedCell = 4;
+  const double probing =
+      are_exact(axes) ? 0 : kCyclesPerProbedCell * static_cast<double>(products());
   const auto dimensions = static_cast<double>(
       std::ranges::count_if(axes, [](const WinogradAxis& axis) { return axis.taps > 1; }));
   const auto vectors = [&](Int channels) {
@@ -164,17 +169,21 @@ WinogradPlan::Cycles WinogradPlan::cycles(const Target& target) const {
   const double finish = static_cast<double>(axes[0].outputs * axes[1].outputs * axes[2].outputs) *
                         fma_cycles(epilogue.program.cycles(), target);
   const auto count = static_cast<double>(multiply.geometry.pixels);
-  return {.input = count * vectors(multiply.steps()) * per_vector,
+  return {.input = count * (kCyclesPerTile + probing + vectors(multiply.steps()) * per_vector),
           .products = static_cast<double>(products()) * multiply.cycles(1, target),
           .output = count * vectors(multiply.panels.channels) * (per_vector + finish)};
 }
 
 Work WinogradPlan::work(const Step& step, const Target& target) const {
   const Cycles all = cycles(target);
-  const Int panels = multiply.panels.count;
-  const Int parts = multiply.tiling(target.isa).tiles * panels * products();
-  return product_work(all.input + all.products + all.output,
-                      panels * products() * multiply.panel_bytes(), parts, step, target);
+  const ProductGrid order = grid(target);
+  // The transforms touch the images in bursts, which the products hardly hide. And far weights come
+  // again for each chunk.
+  const double traffic =
+      activation_cycles(step, target) +
+      (order.weights_stay_cached ? 0 : far_cycles((order.chunks - 1) * weight_bytes()));
+  return product_work(all.input + all.products + all.output + traffic, weight_bytes(),
+                      order.sizes.units * order.sizes.panels * products(), step, target);
 }
 
 Terms WinogradPlan::terms(const Step& step) const {
