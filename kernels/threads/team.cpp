@@ -92,6 +92,22 @@ void Team::call(const void* closure, void (*body)(const void*, Int), Int thread)
   }
 }
 
+/// A look at each worker's claim takes that line from its cache, so they first get a moment to
+/// arrive, unless some were absent the last time.
+void Team::join(Int threads, const void* closure, void (*body)(const void*, Int)) {
+  Int workers = threads - 1;
+  if (!had_absent_workers_ && barrier_->arrive_soon(workers)) return;
+  for (Int thread = 1; thread < threads; ++thread) {
+    if (!barrier_->take_back(thread)) continue;
+    call(closure, body, thread);
+    --workers;
+  }
+  // The workers read this line, so it is written only to change it.
+  if (const bool has_absent = workers < threads - 1; has_absent != had_absent_workers_)
+    had_absent_workers_ = has_absent;
+  barrier_->await_arrivals(workers);
+}
+
 void Team::run(Int threads, const void* closure, void (*body)(const void* closure, Int thread)) {
   const Barrier::Job job{.closure = closure, .body = body, .control_word = current_control_word()};
   if (pool_.run != nullptr) {
@@ -108,14 +124,7 @@ void Team::run(Int threads, const void* closure, void (*body)(const void* closur
   } else {
     barrier_->start(job, threads);
     call(closure, body, 0);
-    if (Int workers = threads - 1; !barrier_->arrive_soon(workers)) {
-      for (Int thread = 1; thread < threads; ++thread) {
-        if (!barrier_->take_back(thread)) continue;
-        call(closure, body, thread);
-        --workers;
-      }
-      barrier_->await_arrivals(workers);
-    }
+    join(threads, closure, body);
   }
   if (!failure_) return;
   has_failed_.store(false);

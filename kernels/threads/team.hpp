@@ -63,6 +63,7 @@ class Team {
 
  private:
   void run(Int threads, const void* closure, void (*body)(const void* closure, Int thread));
+  void join(Int threads, const void* closure, void (*body)(const void*, Int));
   void start_workers(Int count);
   void serve(Int thread);
   void call(const void* closure, void (*body)(const void*, Int), Int thread) noexcept;
@@ -71,6 +72,7 @@ class Team {
   WorkQueue::Memory queue_memory_;
   /// By the number of a CPU. Empty if there is only one L3 cache.
   std::vector<Int> l3_caches_;
+  bool had_absent_workers_ = false;
   std::atomic<bool> has_failed_ = false;
   std::exception_ptr failure_;
   /// Null if there are no workers.
