@@ -27,7 +27,7 @@
 namespace tfc {
 namespace {
 
-constexpr int kRuns = 7;
+constexpr int kRuns = 15;
 constexpr double kCyclesPerSecond = 3e9;
 /// More than any core's L2.
 constexpr Int kEvictionBytes = Int{3} << 20;

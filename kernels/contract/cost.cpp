@@ -41,8 +41,8 @@ double Work::cost(const Target& target) const {
   const Int threads = std::min(most_threads(), target.threads);
   if (threads == 1) return kCallCycles + cycles;
   const double share = static_cast<double>(ceil_div(parts, threads)) / static_cast<double>(parts);
-  return kCallCycles + team_cycles(threads) +
-         std::max(cycles * share, shared_memory_cycles(memory_bytes));
+  // A fetch takes longer the more the other threads fetch, long before the bandwidth is used up.
+  return kCallCycles + team_cycles(threads) + cycles * share + shared_memory_cycles(memory_bytes);
 }
 
 double activation_cycles(Int bytes, const Target& target) {
