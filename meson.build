@@ -70,10 +70,10 @@ subdir('schema')
 subdir('kernels')
 subdir('runtime')
 subdir('packaging')
-if get_option('b_sanitize') == 'thread'
-  subdir('tests/races')
-endif
 if not get_option('compiler')
+  if get_option('b_sanitize') == 'thread'
+    subdir('tests/races')
+  endif
   subdir_done()
 endif
 

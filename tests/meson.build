@@ -52,6 +52,7 @@ unit_tests = executable(
     'kernels/heap_watch.cpp',
     'kernels/kernels_test.cpp',
     'kernels/no_data_kernels_test.cpp',
+    'kernels/parts_test.cpp',
     'kernels/portable_test.cpp',
     'kernels/reduced_kernels_test.cpp',
     'kernels/sums_in_order_test.cpp',
@@ -136,6 +137,7 @@ static_library(
 )
 
 subdir('compatibility')
+subdir('races')
 
 pytest = find_program('pytest', required: get_option('tests'))
 if pytest.found()

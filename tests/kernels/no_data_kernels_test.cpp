@@ -45,5 +45,12 @@ TEST_F(NoDataKernels, ConvolutionsSpreadItOverTheirWindowsAlone) {
   expect_checked({"jit.window", "jit.winograd4", "jit.winograd2"});
 }
 
+TEST_F(NoDataKernels, WinogradMendsItInPhasesToo) {
+  const Build build = [](TestGraph& g) {
+    return Exprs{g.convolve(g.input({kMarkedBatch, 7, 9, 130}), {3, 3}, 140)};
+  };
+  EXPECT_TRUE(check_on_many_threads(build, with_non_finite_cells).contains("jit.winograd4"));
+}
+
 }  // namespace
 }  // namespace tfc::test

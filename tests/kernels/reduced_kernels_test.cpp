@@ -139,6 +139,26 @@ TEST_F(ReducedKernels, MatMul) {
   expect_checked({"jit.matmul"});
 }
 
+TEST_F(ReducedKernels, OnManyThreads) {
+  // Half panels, and blocks of the depth.
+  for (const Operands& form : kForms) {
+    for (const auto& [rows, columns] : {std::pair<Int, Int>{1, 128}, {230, 70}}) {
+      const Build build = [&](TestGraph& g) {
+        const Expr weights = constant_of(g, {form.weights, {803, columns}});
+        return Exprs{make(MatMul{.sums = form.sums}, {g.input({rows, 803}, form.x), weights})};
+      };
+      EXPECT_TRUE(
+          check_on_many_threads(build, contents_of(form, Codes::kAny)).contains("jit.matmul"));
+    }
+  }
+  const Layer layer{.window = {padded_axis(7, 3), padded_axis(9, 3)}, .inputs = 130, .outputs = 70};
+  const Build build = [&](TestGraph& g) {
+    return Exprs{layer.convolved(g, kForms[0], g.input(layer.image(false), U8))};
+  };
+  EXPECT_TRUE(
+      check_on_many_threads(build, contents_of(kForms[0], Codes::kAny)).contains("jit.winograd2"));
+}
+
 TEST_F(ReducedKernels, Convolution) {
   check_convolution(
       {.window = {padded_axis(3, 1), padded_axis(9, 1)}, .inputs = 21, .outputs = 40});
