@@ -148,7 +148,7 @@ TEST(NoData, IsNotHiddenByAnEpilogue) {
   TestGraph g;
   const Expr x = g.input(shape);
   g.add_outputs({cast(apply(Function::IsNan, {g.convolve(x, {3, 3}, 32)}), DType::F32)});
-  CompiledPlan plan = g.compiled(host_options());
+  CompiledPlan plan = g.compiled(options_with_only("jit.winograd4"));
   ASSERT_TRUE(has_kernel(plan, "jit.winograd"));
   Runner runner(std::move(plan));
   // One NaN lies in a corner, and the other within the image.
@@ -165,7 +165,7 @@ TEST(NoData, MeetsAWeightOfZeroAsZero) {
   const Expr filter = constant(g.graph(), {DType::F32, {3, 3, 32, 1, 32}}, weights);
   g.add_outputs({make(Convolution{.window = Window{axis, axis}}, {g.input(shape), filter}) +
                  g.weights({32})});
-  CompiledPlan plan = g.compiled(host_options());
+  CompiledPlan plan = g.compiled(options_with_only("jit.winograd4"));
   ASSERT_TRUE(has_kernel(plan, "jit.winograd"));
   expect_plain_sums(g, std::move(plan), shape);
 }

@@ -149,7 +149,7 @@ TEST_F(FastKernels, NarrowPanelsWithTapsSideBySide) {
   };
   for (const auto& [size, stride, dilation] :
        std::to_array<Row>({{2, 1, 1}, {7, 2, 1}, {11, 1, 1}, {16, 3, 1}, {5, 1, 4}, {5, 2, 3}})) {
-    const Window window = {{.input = 2, .size = 2},
+    const Window window = {{.input = 4, .size = 2},
                            {.input = 47,
                             .size = size,
                             .stride = stride,
@@ -159,12 +159,12 @@ TEST_F(FastKernels, NarrowPanelsWithTapsSideBySide) {
     for (const Int channels : {7, 32}) {
       check([&](TestGraph& g) {
         return Exprs{make(Convolution{.window = window},
-                          {g.input({1, 2, 47, 6}), g.weights({2, size, 6, 1, channels})})};
+                          {g.input({1, 4, 47, 6}), g.weights({2, size, 6, 1, channels})})};
       });
       check([&](TestGraph& g) {
         return Exprs{
             make(ConvolutionInputGradient{.window = window},
-                 {g.input({1, 1, window[1].output(), 6}), g.weights({2, size, channels, 1, 6})})};
+                 {g.input({1, 3, window[1].output(), 6}), g.weights({2, size, channels, 1, 6})})};
       });
     }
   }
