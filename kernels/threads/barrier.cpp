@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "support/platform/cpu.hpp"
 
@@ -68,7 +69,7 @@ const Barrier::Job* Barrier::next_job(Int thread) {
   Epoch epoch = 0;
   const auto has_call = [&] {
     epoch = epoch_.load();
-    return static_cast<Int>(epoch % kEpochStep) > thread &&
+    return std::cmp_greater(epoch % kEpochStep, thread) &&
            epoch > claims_[thread].epoch.load(std::memory_order_relaxed);
   };
   for (const std::uint32_t bit = sleeper_bit(thread);;) {

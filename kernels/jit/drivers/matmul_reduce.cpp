@@ -177,7 +177,7 @@ struct MatMulReducePlan {
     // A slice is written, read and folded.
     double slice = arithmetic.packed_offer(target).cost +
                    2 * activation_cycles(slice_bytes(), target) +
-                   static_cast<double>(slice_bytes() / target.isa.vector_bytes);
+                   static_cast<double>(ceil_div(slice_bytes(), target.isa.vector_bytes));
     if (weight_bytes + slice_bytes() > target.l2_bytes) slice += far_cycles(weight_bytes);
     const double count = static_cast<double>(kept.count() * sliced.extent) /
                          static_cast<double>(positions_per_slice);
