@@ -178,24 +178,28 @@ void report(const std::string& path, Int threads, bool shows_steps) {
                  parts, row.balance(threads), row.work / row.alone, row.alone * 1e3,
                  row.modelled * 1e3, row.alone / row.modelled);
   };
+  // A small model has a variant for one thread, whose steps may be others.
+  const auto nodes_of = [](const Instruction& instruction) { return instruction.step->nodes; };
+  const bool has_same_steps = std::ranges::equal(many.entry().instructions,
+                                                 one.entry().instructions, {}, nodes_of, nodes_of);
   Estimate all;
+  for (const StepTimes& step : one.steps()) all.alone += step.serial;
   double with_enough_parts = 0;
   for (std::size_t i = 0; i < many.steps().size(); ++i) {
     const Instruction& instruction = many.entry().instructions[i];
     if (!instruction.routine.run) continue;
     Estimate step =
         estimate(many.steps()[i], weight_bytes_of(many.entry(), instruction, plan->isa()));
-    step.alone = one.steps()[i].serial;
+    step.alone = has_same_steps ? one.steps()[i].serial : std::numeric_limits<double>::quiet_NaN();
     if (shows_steps)
       print(text("{} {}", i, instruction.kernel->name), step, text("{}", step.parts));
-    all.alone += step.alone;
     all.modelled += step.modelled;
     all.work += step.work;
     all.slowest += step.slowest;
-    if (2 * step.parts > threads) with_enough_parts += step.alone;
+    if (2 * step.parts > threads) with_enough_parts += step.work;
   }
   print(std::filesystem::path(path).stem().string(), all,
-        text("{:.0f}%", 100 * with_enough_parts / all.alone));
+        text("{:.0f}%", 100 * with_enough_parts / all.work));
 }
 
 void report_all(std::span<char*> words) {
@@ -203,7 +207,7 @@ void report_all(std::span<char*> words) {
   std::vector<Int> counts = {8, 32, 64};
   bool shows_steps = false;
   std::println(
-      "Parts: of a step, their number; of a model, the share of its time in steps with parts for "
+      "Parts: of a step, their number; of a model, the share of its work in steps with parts for "
       "most threads.\nBalance: the mean thread's time over the slowest's. Work: all threads' time "
       "over one thread's.\n\n"
       "| Model | Threads | Parts | Balance | Work | One thread, ms | Modelled ms | Modelled "
