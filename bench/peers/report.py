@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from statistics import geometric_mean, median, quantiles
 from typing import Any
@@ -77,24 +78,37 @@ def table(header: list[str], lines: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def latency_table(rows: list[Row]) -> str:
-    peers = [engine for engine in rows[0].engines if engine in COLUMNS]
+def mean_text(ratios: list[float]) -> str:
+    return f"{geometric_mean(ratios):.2f}" if ratios else "-"
+
+
+def latency_cells(rows: list[Row], engines: list[str]) -> list[list[str]]:
+    """A line for each of the rows, and one of their geometric means."""
     lines = [
-        [
-            row.model,
-            row.figure("tfc", "ms", ".3g"),
-            *(row.ratio_text(peer) for peer in peers),
-            f"**{row.lead_text()}**",
-        ]
+        [row.figure("tfc", "ms", ".3g"), *map(row.ratio_text, engines), f"**{row.lead_text()}**"]
         for row in rows
     ]
-    columns = [[row.ratios()[peer] for row in rows if peer in row.ratios()] for peer in peers]
-    means = [f"{geometric_mean(column):.2f}" if column else "-" for column in columns]
-    leads = [row.lead() for row in rows if PEERS.keys() & row.ratios()]
-    lead = geometric_mean(leads) if leads else float("nan")
-    lines.append(["geometric mean", "", *means, f"**{lead:.2f}**"])
-    title = f"{group_of(rows[0].model).capitalize()}, {threads_text(rows[0].threads)}"
-    return table([title, "tfc, ms", *(COLUMNS[peer] for peer in peers), "Fastest peer"], lines)
+    means = [mean_text([row.ratios()[e] for row in rows if e in row.ratios()]) for e in engines]
+    lead = mean_text([row.lead() for row in rows if PEERS.keys() & row.ratios()])
+    return [*lines, ["", *means, f"**{lead}**"]]
+
+
+def latency_table(rows: list[Row]) -> str:
+    """The first count of threads has a column for each peer, and the others for the fastest."""
+    counts = list(dict.fromkeys(row.threads for row in rows))
+    timed = [engine for engine in rows[0].engines if engine in COLUMNS]
+    shown = {n: [e for e in timed if n == counts[0] or e in VARIANTS] for n in counts}
+    header = ["Model"]
+    for threads, engines in shown.items():
+        header += [f"{threads_text(threads)}: tfc, ms", *map(COLUMNS.__getitem__, engines)]
+        header.append("Fastest peer")
+    lines = []
+    for group in dict.fromkeys(group_of(row.model) for row in rows):
+        own = [row for row in rows if group_of(row.model) == group]
+        names = [*dict.fromkeys(row.model for row in own), f"**{group}: geometric mean**"]
+        parts = [latency_cells([r for r in own if r.threads == n], shown[n]) for n in counts]
+        lines += [[name, *chain(*cells)] for name, *cells in zip(names, *parts, strict=True)]
+    return table(header, lines)
 
 
 def start_table(rows: list[Row]) -> str:
@@ -146,14 +160,11 @@ def markdown(rows: list[Row]) -> str:
         for row, name, f in facts
         if "failure" in f
     }
-    groups: dict[tuple[str, int], list[Row]] = {}
-    for row in rows:
-        groups.setdefault((group_of(row.model), row.threads), []).append(row)
     last = [row for row in rows if row.threads == rows[-1].threads]
     return "\n\n".join(
         [
             f"{cpu[2]} (family {cpu[0]}, model {cpu[1]}); {', '.join(versions)}.",
-            *map(latency_table, groups.values()),
+            latency_table(rows),
             start_table(last),
             *([native_table(last)] if "tfc_native" in last[0].engines else []),
             error_table(last),
