@@ -263,6 +263,8 @@ void emit_input_vector(Assembler& a, const WinogradAxes& axes, Int product_strid
   const auto load_cell = [&](Int destination, const Cell& cell) {
     a.load_ptr(kTemporary, at(kCells, passes.number(cell) * Int{sizeof(void*)}));
     load(Vec(destination), at(kTemporary, kChannelOffset));
+    // Stores that miss L1 would wait for their lines one after another.
+    a.prefetch(at(kProducts, passes.number(cell) * product_stride), Cache::kL1);
   };
   passes.emit({axes[0].size(), axes[1].size(), axes[2].size()}, load_cell,
               [&](Int axis, Cell cell, bool is_last) {

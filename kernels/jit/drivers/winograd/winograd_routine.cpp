@@ -15,41 +15,39 @@
 namespace tfc::jit {
 namespace {
 
-/// Fetches some cells of some tiles a little at a time, while the products keep the core busy.
-class TilePrefetcher {
+/// Runs of the images that a tile's products fetch between their multiply-adds, each product a
+/// piece of one. A burst of prefetches would stall the core for as long as the loads that it
+/// spares.
+class ImageRuns {
  public:
-  TilePrefetcher(const Ints& cells, Int cell_bytes) : cells_(cells), cell_bytes_(cell_bytes) {}
+  explicit ImageRuns(Int products) : products_(products) {}
 
-  void add_tile(const std::byte* origin) {
-    if (tiles_ < std::ssize(origins_)) origins_[tiles_++] = origin;
+  void add(const std::byte* first, Int bytes) {
+    if (count_ < std::min(products_, std::ssize(runs_))) runs_[count_++] = {first, bytes};
   }
 
-  /// Fetches one of `parts` parts.
-  void advance(Int parts) {
-    for (credit_ += tiles_ * std::ssize(cells_); credit_ >= parts; credit_ -= parts) {
-      const std::byte* first = origins_[tile_] + cells_[cell_];
-      for (Int offset = 0; offset < cell_bytes_; offset += kAlignment)
-        __builtin_prefetch(first + offset, 0, 2);
-      if (++cell_ < std::ssize(cells_)) continue;
-      cell_ = 0;
-      ++tile_;
-    }
+  Prefetch piece_for(Int product) const {
+    if (count_ == 0) return {};
+    const Int pieces = products_ / count_;
+    return product < pieces * count_ ? runs_[product / pieces].part(product % pieces, pieces)
+                                     : Prefetch();
   }
 
  private:
-  std::span<const Int> cells_;
-  Int cell_bytes_;
-  /// Left unset, since clearing it takes a share of a small chunk's time.
-  std::array<const std::byte*, kMostTilesPerChunk> origins_;
-  Int tiles_ = 0;
-  Int tile_ = 0;
-  Int cell_ = 0;
-  Int credit_ = 0;
+  Int products_;
+  std::array<Prefetch, 24> runs_;
+  Int count_ = 0;
 };
 
 MultiplyRow row_for_all_tiles(MultiplyPlan plan, const Target& target) {
   plan.prefetch_within(plan.tiling(target.isa).tiles);
   return {plan, target};
+}
+
+/// Rows are fetched whole, with whatever lies between their pixels.
+bool is_worth_fetching(const Tensor& image, const Target& target) {
+  return is_far(image, target) && !image.layout.is_blocked() &&
+         image_strides(image)[3] <= 2 * image.shape().back();
 }
 
 class WinogradRoutine {
@@ -78,10 +76,10 @@ class WinogradRoutine {
       batch_strides_.push_back(step.tensors[tensor].layout.strides[0]);
     const Tensor& result = step.tensors[step.result()];
     all_inputs_ = cells_of(image_strides_, CellKind::kAllInputs);
-    if (is_far(step.tensors[image_], target))
-      fresh_inputs_ = cells_of(image_strides_, CellKind::kFreshInputs);
-    if (is_far(result, target) && !result.layout.is_blocked())
-      outputs_ = cells_of(byte_strides(result), CellKind::kOutputs);
+    if (is_worth_fetching(step.tensors[image_], target))
+      fresh_rows_ = cells_of(image_strides_, CellKind::kFreshRows);
+    if (is_worth_fetching(result, target))
+      result_rows_ = cells_of(byte_strides(result), CellKind::kResultRows);
     const Panels& panels = plan.multiply.panels;
     for (Int index = 0; index < product(plan.tiles) * 2; ++index) {
       const Int panel = index % 2 == 0 ? 0 : panels.count - 1;
@@ -271,17 +269,17 @@ class WinogradRoutine {
     }
   }
 
-  /// Fresh inputs are those that the tiles before this one do not have.
-  enum class CellKind : std::uint8_t { kAllInputs, kFreshInputs, kOutputs };
+  /// A row stands for its first cell. Fresh rows are those that the tiles above do not have.
+  enum class CellKind : std::uint8_t { kAllInputs, kFreshRows, kResultRows };
 
   /// The offsets of some of a tile's cells from its origin.
   Ints cells_of(const std::array<Int, 4>& strides, CellKind kind) const {
     Ints cells = {0};
-    for (Int i = 0; i < 3; ++i) {
-      const Int start = kind == CellKind::kOutputs ? 0 : plan_.window[i].source(0, 0);
+    for (Int i = 0; i < (kind == CellKind::kAllInputs ? 3 : 2); ++i) {
+      const Int start = kind == CellKind::kResultRows ? 0 : plan_.window[i].source(0, 0);
       const Int end =
-          start + (kind == CellKind::kOutputs ? plan_.axes[i].outputs : plan_.axes[i].size());
-      const Int first = kind == CellKind::kFreshInputs ? end - plan_.axes[i].outputs : start;
+          start + (kind == CellKind::kResultRows ? plan_.axes[i].outputs : plan_.axes[i].size());
+      const Int first = kind == CellKind::kFreshRows ? end - plan_.axes[i].outputs : start;
       Ints extended;
       for (const Int cell : cells) {
         for (Int j = first; j < end; ++j) extended.push_back(cell + j * strides[i + 1]);
@@ -391,30 +389,45 @@ class WinogradRoutine {
     note.is_flawed = note.flaws.any();
   }
 
+  /// The results of `units` before their first panel, and the next units' inputs after their last.
+  ImageRuns runs_to_fetch(const Call& call, Interval units, Int panel) const {
+    const Interval tiles = multiply_.tiling().pixels(units);
+    const Interval next{.begin = tiles.end,
+                        .end = std::min(tiles.end + tiles.size(), plan_.multiply.geometry.pixels)};
+    const Int across = plan_.tiles[2];
+    const Int width = plan_.axes[2].outputs;
+    ImageRuns runs(plan_.products());
+    if (panel == 0 && !result_rows_.empty()) {
+      const Int pixel_bytes = plan_.epilogue.accesses[0].strides[2] * operands_.element_bytes(0);
+      for_each_row_of(tiles, across, [&](Int row, Interval own) {
+        const std::byte* origin = operand_at(call, tile_at(row * across + own.begin), 0, 0);
+        for (const Int offset : result_rows_)
+          runs.add(origin + offset, own.size() * width * pixel_bytes);
+      });
+    }
+    if (panel == plan_.multiply.panels.count - 1 && !fresh_rows_.empty()) {
+      for_each_row_of(next, across, [&](Int row, Interval own) {
+        const std::byte* origin =
+            call.tensors[image_] + input_offset(tile_at(row * across + own.begin));
+        for (const Int offset : fresh_rows_)
+          runs.add(origin + offset, own.size() * width * image_strides_[3]);
+      });
+    }
+    return runs;
+  }
+
   void multiply(const Call& call, Interval units, Int panel, bool ahead, const std::byte* inputs,
                 std::byte* outputs) const {
     const Int stride = plan_.multiply.panel_bytes();
     const std::byte* weights = call.tensors[filter_] + panel * plan_.products() * stride;
-    const Panels& panels = plan_.multiply.panels;
-    const Interval tiles = multiply_.tiling().pixels(units);
-    TilePrefetcher results(outputs_, panels.channels_of(panel) * operands_.element_bytes(0));
-    TilePrefetcher next_inputs(fresh_inputs_, std::ssize(padding_));
-    for (Int tile = tiles.begin; tile < tiles.end && !outputs_.empty(); ++tile)
-      results.add_tile(operand_at(call, tile_at(tile), panel, 0));
-    for (Int tile = tiles.end;
-         tile < tiles.end + tiles.size() && panel == panels.count - 1 && !fresh_inputs_.empty();
-         ++tile) {
-      next_inputs.add_tile(call.tensors[image_] + input_offset(tile_at(tile)));
-    }
+    const ImageRuns images = ahead ? ImageRuns(0) : runs_to_fetch(call, units, panel);
     RowArguments arguments{.tap_count = 1};
     for (Int i = 0; i < plan_.products(); ++i, weights += stride) {
-      results.advance(plan_.products());
-      next_inputs.advance(plan_.products());
       const RowTap tap{.input = inputs + i * input_stride_, .weights = weights};
       arguments.operands[0] = outputs + i * output_stride_;
       arguments.taps = &tap;
       multiply_.run(arguments, panel, units,
-                    {.address = weights + stride, .bytes = ahead ? stride : 0});
+                    ahead ? Prefetch{weights + stride, stride} : images.piece_for(i));
     }
   }
 
@@ -493,9 +506,9 @@ class WinogradRoutine {
   std::array<Int, 4> image_strides_;
   Ints batch_strides_;
   Ints all_inputs_;
-  /// The cells of a tile that are worth prefetching.
-  Ints fresh_inputs_;
-  Ints outputs_;
+  /// The rows of a tile that are worth prefetching.
+  Ints fresh_rows_;
+  Ints result_rows_;
   /// What a cell in the padding holds.
   Vector<std::byte> padding_;
   Int input_stride_;
