@@ -177,10 +177,11 @@ def test_a_variant_without_vnni_takes_words_for_the_same_sums(tfc):
     )
     net.write().compile("--precision=int8")
 
-    # The arena holds only the product's input.
-    variants = figures_by_isa(tfc)
-    element_bytes = [variant["arena_bytes"] / net.samples[0].size for variant in variants]
-    assert element_bytes == [2, 1, 2, 1]
+    def takes_words(isa):
+        """Words are the bytes less their zero point."""
+        return "Cast+Sub" in tfc.call("inspect", "model.plan", f"--max-isa={isa}").stdout
+
+    assert [takes_words(isa) for isa in variants_of(tfc)] == [True, False, True, False]
     first, *others = answers_by_isa(tfc, net.samples[:1])
     assert all(np.array_equal(first, other) for other in others)
 
