@@ -55,8 +55,10 @@ struct ReducePlan {
   static Terms terms(const Step& /*step*/) { return {}; }
 
   static Work work(const Step& step, const Target& target) {
+    // One thread would have to fetch the rows that the others have just made.
+    const Int foreign_bytes = target.threads > 1 ? step.input(step.ops[0], 0).type.bytes() / 2 : 0;
     return {.cycles = step.flops() / static_cast<double>(target.lanes()) +
-                      activation_cycles(step, target)};
+                      activation_cycles(step, target) + far_cycles(foreign_bytes)};
   }
 
   /// Calls `body(kind, offsets)` for one thread's share of the strips.
@@ -83,8 +85,8 @@ struct ReducePlan {
 
   /// Into how many shares the rows are cut. Sums in order are cut alike for any number of threads.
   Int row_shares_for(const Target& target) const {
-    constexpr Int kFewRowsForAThread = 32;
-    constexpr Int kRowsOfAShareInOrder = 256;
+    constexpr Int kFewRowsForAThread = 16;
+    constexpr Int kRowsOfAShareInOrder = 24;
     constexpr Int kMostSharesInOrder = 64;
     const Int rows = kinds[0].rows.extent;
     if (target.sums_in_order)
