@@ -39,7 +39,9 @@ double speedup_of(const Step& step, std::string_view implementation) {
   if (product.op.sums() == Sums::Alike) return 1;
   const bool has_bytes = step.input(product, 0).type.dtype == DType::U8;
   if (implementation.contains("amx")) return has_bytes ? 16 : 8;
-  if (!has_bytes) return implementation.contains("bf16") ? 2 : 0.5;
+  // "jit_bf16:avx512_core" only emulates the instruction, which "avx512_core_bf16" has.
+  if (!has_bytes)
+    return implementation.contains("core_bf16") || implementation.contains("avx10") ? 2 : 0.2;
   if (has_byte_dot_products(implementation)) return 4;
   return implementation.contains("avx512") ? 1.3 : 2;
 }
