@@ -243,6 +243,19 @@ TEST_F(FastKernels, ChannelwiseWindows) {
   expect_checked({"jit.window", "jit.reduce", "onednn.pool", "onednn.reduce"});
 }
 
+TEST_F(FastKernels, PanelsOfASmallImageWithManyChannels) {
+  for (const Int channels : {128, 480, 1152}) {
+    check([&](TestGraph& g) {
+      return Exprs{with_epilogue(g, g.depthwise(g.input({1, 7, 9, channels}), 3, 1))};
+    });
+    check([&](TestGraph& g) {
+      const Expr pooled = g.pool("AvgPool", g.input({2, 6, 7, channels}), 3, 1);
+      return Exprs{g.convolve(g.depthwise(pooled, 5, 2), {1, 1}, 16)};
+    });
+  }
+  expect_checked({"jit.window", "jit.depth_first"});
+}
+
 TEST_F(FastKernels, SeveralPixelsOfFewChannelsInAVector) {
   for (const Int channels : {1, 2, 3, 4, 7, 8}) {
     for (const Int width : {67, 131}) {

@@ -190,7 +190,7 @@ TEST_F(ReducedKernels, WinogradIsExact) {
 }
 
 TEST_F(ReducedKernels, Depthwise) {
-  for (const Int channels : {3, 16, 41, 64}) {
+  for (const Int channels : {3, 16, 41, 128}) {
     check_convolution({.window = {padded_axis(4, 3), padded_axis(19, 3)}, .groups = channels});
     check_convolution(
         {.window = {padded_axis(6, 5, 2), padded_axis(12, 5, 2)}, .groups = channels});

@@ -54,6 +54,14 @@ struct SingleWindowPlan {
   }
   Int units() const { return window.row_count() * pieces_of_a_row(); }
 
+  /// Unlike dense panels, these each read their own part of the input.
+  Int channel_panels() const { return window.dense.empty() ? window.groups : 1; }
+
+  Int least_chunk() const {
+    if (channel_panels() > 1) return units();
+    return ceil_div(kPixelsPerChunk * pieces_of_a_row(), window.axes[2].input);
+  }
+
   Terms terms(const Step& step) const {
     Terms terms{.in_place = step.inputs_only_of(std::span(step.ops).subspan(1)),
                 .detail = String(window.name())};
@@ -74,14 +82,14 @@ struct SingleWindowPlan {
   }
 
   Routine routine(const Step& step, const Target& target) const {
-    const ProductGrid grid(
-        {.units = units(),
-         .unit_bytes = ceil_div(step.tensors[window.input].type.bytes(), units()),
-         .panels = window.panel_count(),
-         .panel_bytes = panel_bytes(),
-         .least_chunk = ceil_div(kPixelsPerChunk * pieces_of_a_row(), window.axes[2].input),
-         .cycles = window.cycles(target)},
-        target);
+    const ProductGrid grid({.units = units(),
+                            .unit_bytes = ceil_div(step.tensors[window.input].type.bytes(),
+                                                   units() * channel_panels()),
+                            .panels = window.panel_count(),
+                            .panel_bytes = panel_bytes(),
+                            .least_chunk = least_chunk(),
+                            .cycles = window.cycles(target)},
+                           target);
     const Int taps = window.has_many_row_taps() ? window.row_taps() : 0;
     auto run = [grid, taps, pieces = pieces_of_a_row(),
                 stage = WindowStage(step, window, target)](const Call& call) {

@@ -65,6 +65,24 @@ bool reads_channelwise(const Op& op, const Tensor& image) {
   return is_max && (dtype == DType::U8 || dtype == DType::BF16);
 }
 
+/// The panels of a channelwise window, which are equally wide. A small image of many channels has
+/// several: each keeps the rows under the window in L1, and threads can share them evenly.
+Int channel_panels_of(const WindowPlan& plan, const ChannelPlan& row, const Isa& isa) {
+  constexpr Int kFewRows = 16;
+  constexpr Int kWindowBytes = 24 << 10;
+  constexpr Int kLeastChannels = 64;
+  if (plan.row_count() >= kFewRows || row.kind == ChannelPlan::Kind::kMaxOfBytes) return 1;
+  const Int all_bytes =
+      plan.row_taps() * plan.axes[2].input * row.channels * row.input.element_bytes();
+  Int best = 1;
+  for (Int panels = 2; row.channels >= panels * kLeastChannels; panels += 2) {
+    if (row.channels % (panels * isa.lanes()) != 0) continue;
+    best = panels;
+    if (all_bytes <= panels * kWindowBytes) break;
+  }
+  return best;
+}
+
 bool plan_channelwise(WindowPlan& plan, const Step& step, const Operation& anchor,
                       const Epilogue& epilogue, const Isa& isa) {
   const Tensor& image = step.input(anchor, 0);
@@ -98,6 +116,8 @@ bool plan_channelwise(WindowPlan& plan, const Step& step, const Operation& ancho
         ChannelPlan::suits_quads(input->dtype, row.weights, plan.axes[2].size, isa))
       row.kind = ChannelPlan::Kind::kMultiplyQuads;
   }
+  plan.groups = channel_panels_of(plan, row, isa);
+  row.channels /= plan.groups;
   for (const RowGeometry& phase : phases_of(plan)) {
     row.geometry = phase;
     if (!row.is_compact(isa)) return false;
@@ -243,6 +263,13 @@ std::optional<WindowPlan> WindowPlan::of(const Step& step, const Stage& stage, c
   return plan;
 }
 
+std::pair<Int, Int> WindowPlan::first_channels_of(Int panel) const {
+  if (dense.empty()) return {panel * channelwise[0].channels, panel * channelwise[0].channels};
+  const Panels& panels = dense[0].panels;
+  const Int group = panel / panels.count;
+  return {group * dense[0].depth, group * panels.channels + panel % panels.count * panels.width};
+}
+
 void WindowPlan::add_packings(const Step& step, Terms& terms) const {
   if (filter >= 0) terms.packing[filter] = packing;
   if (mask >= 0) terms.packing[mask] = mask_packing(step.tensors[mask].shape(), dense[0].panels);
@@ -260,7 +287,8 @@ double WindowPlan::cycles(const Target& target) const {
   double per_row = kCyclesPerCall * static_cast<double>(panel_count());
   for (const MultiplyPlan& phase : dense)
     per_row += static_cast<double>(groups) * phase.cycles(row_taps, target);
-  for (const ChannelPlan& phase : channelwise) per_row += phase.cycles(row_taps, target);
+  for (const ChannelPlan& phase : channelwise)
+    per_row += static_cast<double>(groups) * phase.cycles(row_taps, target);
   // Each tile looks up each row tap, which counts where those are nearly all the taps.
   constexpr double kCyclesPerRowTap = 3;
   if (has_many_row_taps())
@@ -298,20 +326,18 @@ WindowStage::WindowStage(const Step& step, const WindowPlan& plan, const Target&
   };
   input_offsets_.resize(plan.panel_count());
   operand_offsets_.resize(plan.panel_count());
-  for (Int panel = 0; panel < plan.panel_count() && !plan.dense.empty(); ++panel) {
-    const Panels& panels = plan.dense[0].panels;
-    const Int group = panel / panels.count;
-    input_offsets_[panel] = offset_of(plan.input, group * plan.dense[0].depth);
-    for (std::size_t i = 0; i < operands.size(); ++i) {
-      operand_offsets_[panel][i] =
-          offset_of(operands[i], group * panels.channels + panel % panels.count * panels.width);
-    }
+  for (Int panel = 0; panel < plan.panel_count(); ++panel) {
+    const auto [read, made] = plan.first_channels_of(panel);
+    input_offsets_[panel] = offset_of(plan.input, read);
+    for (std::size_t i = 0; i < operands.size(); ++i)
+      operand_offsets_[panel][i] = offset_of(operands[i], made);
   }
+  panel_bytes_ = plan.weight_bytes / plan.panel_count();
 }
 
 const std::byte* WindowStage::weights(const Call& call, Int panel) const {
   if (plan_.filter < 0) return nullptr;
-  return call.tensors[plan_.filter] + panel * plan_.row_taps() * row_tap_bytes_;
+  return call.tensors[plan_.filter] + panel * panel_bytes_;
 }
 
 const std::byte* WindowStage::mask_of_panel(const Call& call, Int panel) const {

@@ -34,6 +34,7 @@ struct WindowPlan {
   Int mask = -1;
   /// What each channel holds beyond the image. Empty if all hold 0.
   Vector<std::uint8_t> padding;
+  /// A channelwise window has one for each of its panels.
   Int groups = 1;
   Int weights_per_tap = 0;
   Int weight_bytes = 0;
@@ -53,8 +54,10 @@ struct WindowPlan {
   RowPosition position_of(Int row) const {
     return {row / rows[2] / rows[1], row / rows[2] % rows[1], row % rows[2]};
   }
-  /// The panels of all groups; 1 for a channelwise window.
-  Int panel_count() const { return dense.empty() ? 1 : groups * dense[0].panels.count; }
+  /// The panels of all groups.
+  Int panel_count() const { return dense.empty() ? groups : groups * dense[0].panels.count; }
+  /// The first channel that a panel reads, and the first that it makes.
+  std::pair<Int, Int> first_channels_of(Int panel) const;
   const Epilogue& epilogue() const {
     return dense.empty() ? channelwise[0].epilogue : dense[0].epilogue;
   }
@@ -121,6 +124,7 @@ class WindowStage {
   /// In bytes, as are all the strides and offsets here.
   std::array<Int, 4> input_strides_;
   Int row_tap_bytes_ = 0;
+  Int panel_bytes_ = 0;
   /// The input row of the taps that lie beyond the image, if they are not skipped.
   Vector<std::byte> padding_row_;
   /// The rows whose windows lie wholly on the input, as do those of the rows before them.
