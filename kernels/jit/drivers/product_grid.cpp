@@ -48,11 +48,13 @@ ProductGrid::Turn ProductGrid::turn_at(Int number) const {
   const Interval cells = share_of(all.size() * sizes.panels, shares, share);
   const Int panel = sizes.panels * share / shares + number % turns_per_chunk;
   const Int first = panel * all.size();
+  // The next step's first panel follows the last one. Of many threads, few will need that.
+  const bool fetches_next_step = panel == sizes.panels - 1 && threads <= 2;
   return {.chunk = all,
           .units = {.begin = all.begin + std::max<Int>(cells.begin - first, 0),
                     .end = all.begin + std::min(cells.end - first, all.size())},
           .panel = panel,
-          .looks_ahead = cells.end > first + all.size() || panel == sizes.panels - 1};
+          .looks_ahead = cells.end > first + all.size() || fetches_next_step};
 }
 
 MultiplyRow ProductGrid::row_for(MultiplyPlan plan, const Target& target) const {
