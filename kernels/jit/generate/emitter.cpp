@@ -169,6 +169,13 @@ void emit_group(Assembler& a, const Program& program, std::span<const Access> ac
   }
 }
 
+/// Of many threads, it is seldom the reader of a pixel that has made it.
+bool is_worth_prefetching(const Access& access, bool is_input, const Target& target) {
+  const bool is_foreign = is_input && target.threads > 2 && access.strides[2] != 0 &&
+                          access.tensor_bytes > target.l1_bytes;
+  return is_foreign || target.is_beyond_l2(access.tensor_bytes);
+}
+
 /// How many of `sites` go next, if the registers suffice for `fitting`.
 Int group_size(std::span<const Site> sites, Int fitting, bool packs) {
   const Int most = std::min(fitting, std::ssize(sites));
@@ -200,7 +207,7 @@ void emit_program(Assembler& a, const Program& program, std::span<const Access> 
 void prefetch_operands(Assembler& a, std::span<const Access> accesses,
                        std::span<const Site> sites) {
   for (Int i = 0; i < std::ssize(accesses); ++i) {
-    if (!a.target().is_beyond_l2(accesses[i].tensor_bytes)) continue;
+    if (!is_worth_prefetching(accesses[i], i > 0, a.target())) continue;
     a.load_ptr(kTemporary, pointer_to_operand(i));
     Ints lines;
     for (const Site& site : sites) lines.push_back(site.bytes_into(accesses[i]) / kAlignment);
