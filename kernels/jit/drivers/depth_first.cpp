@@ -118,12 +118,14 @@ struct DepthFirstPlan {
 
   Work work(const Step& /*original*/, const Target& target) const {
     constexpr double kSlowdownBeyondL2 = 3;
-    // Where two threads' rows meet, both compute the rows that their windows share.
+    // Where two threads' rows meet, both compute the rows that their windows share. A close call
+    // goes against the merge, since the plan may run on more threads than it is made for.
+    const Int seams = target.threads > 1 ? target.threads : 0;
     double total = activation_cycles(step, target) + weight_cycles(step);
     Int shared_rows = 0;
     for (const WindowPlan& window : std::views::reverse(windows)) {
-      const double repeated = static_cast<double>(shared_rows * (target.threads - 1)) /
-                              static_cast<double>(window.row_count());
+      const double repeated =
+          static_cast<double>(shared_rows * seams) / static_cast<double>(window.row_count());
       total += window.cycles(target) * (1 + repeated);
       const WindowAxis& height = window.axes[1];
       shared_rows = std::max<Int>(0, (shared_rows - 1) * height.stride + height.reach());
@@ -131,8 +133,7 @@ struct DepthFirstPlan {
     if (prologue) {
       const Shape& image = step.tensors[windows[0].input].shape();
       const Int rows = product(std::span(image).first(image.size() - 2));
-      total += static_cast<double>(rows + shared_rows * (target.threads - 1)) *
-               prologue->cycles_per_row(target);
+      total += static_cast<double>(rows + shared_rows * seams) * prologue->cycles_per_row(target);
     }
     if (resident_bytes() > target.l2_bytes * 3 / 4) total *= kSlowdownBeyondL2;
     return {.cycles = total, .parts = windows.back().row_count()};
