@@ -17,7 +17,7 @@
 namespace tfc {
 namespace {
 
-constexpr Int kLongestChain = 16;
+constexpr Int kMostOpsBetween = 16;
 
 bool is_per_column(Expr value) {
   return value.is_constant() && value.count() == value.shape().back();
@@ -34,7 +34,7 @@ std::optional<Expr> chained_operand(Expr value) {
 
 /// The product with constant weights that `value` is f of.
 std::optional<Expr> product_beneath(Expr value) {
-  for (Int steps = 0; steps < kLongestChain && value.has_one_reader(); ++steps) {
+  for (Int steps = 0; steps < kMostOpsBetween && value.has_one_reader(); ++steps) {
     if (value.as<MatMul>() != nullptr || value.as<Convolution>() != nullptr)
       return value.operand(1).is_constant() ? std::optional(value) : std::nullopt;
     const std::optional<Expr> operand = chained_operand(value);

@@ -74,10 +74,7 @@ class ChannelCutter {
   std::map<ValueId, Expr> parts_;
 };
 
-const Ints& order_of_blocks() {
-  static const Ints order = {0, 1, 3, 2, 4, 5};
-  return order;
-}
+Ints order_of_blocks() { return {0, 1, 3, 2, 4, 5}; }
 
 /// The image as [batch, height, width, rows, columns, channels], if `value` is its depth to space.
 std::optional<Expr> blocks_of(Expr value) {

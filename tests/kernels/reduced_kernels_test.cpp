@@ -142,7 +142,8 @@ TEST_F(ReducedKernels, MatMul) {
 TEST_F(ReducedKernels, OnManyThreads) {
   // Half panels, and blocks of the depth.
   for (const Operands& form : kForms) {
-    for (const auto& [rows, columns] : {std::pair<Int, Int>{1, 128}, {230, 70}}) {
+    for (const Int rows : {1, 230}) {
+      const Int columns = rows == 1 ? 128 : 70;
       const Build build = [&](TestGraph& g) {
         const Expr weights = constant_of(g, {form.weights, {803, columns}});
         return Exprs{make(MatMul{.sums = form.sums}, {g.input({rows, 803}, form.x), weights})};

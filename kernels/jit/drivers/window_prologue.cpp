@@ -9,7 +9,8 @@ std::optional<WindowProloguePlan> WindowProloguePlan::of(const Step& step,
                                                          std::span<const Operation> ops,
                                                          const Isa& isa) {
   const Int image = ops.back().outputs[0];
-  WindowProloguePlan plan{.tensors = {image}, .map = {.sweeps = {{.program = Program(isa)}}}};
+  WindowProloguePlan plan{.tensors = {image},
+                          .map = MapPlan{.sweeps = {{.program = Program(isa)}}}};
   ProgramBuilder builder(step, plan.map.sweeps[0].program, plan.tensors);
   if (!builder.add(ops)) return std::nullopt;
   builder.store(image, builder.value(image));

@@ -4,7 +4,7 @@ namespace tfc::jit {
 namespace {
 
 /// A shorter row gains less than its further pieces cost.
-constexpr Int kLeastVectors = 4;
+constexpr Int kShortestRowInVectors = 4;
 
 bool is_same_for_all_pixels(const Access& access) { return access.strides[2] == 0; }
 
@@ -48,7 +48,7 @@ Vector<ChannelPlan> with_full_vectors(const ChannelPlan& row, const Isa& isa) {
   const Int begin = std::max<Int>(-geometry.taps.front().source, 0);
   const Int inside =
       std::min(geometry.pixels, geometry.input_pixels - geometry.taps.back().source) - begin;
-  if (inside < kLeastVectors * count) return {row};
+  if (inside < kShortestRowInVectors * count) return {row};
   const Int end = begin + inside / count * count;
 
   Vector<ChannelPlan> pieces = {with_pixels_joined(piece_of(row, {begin, end}), count)};

@@ -52,9 +52,11 @@ double inputs_per_tap(const RowGeometry& geometry, double width, Int taps) {
   if (taps == 1) return width;
   const Int dilation = std::abs(geometry.taps[1].source - geometry.taps[0].source);
   const Int common = std::gcd(dilation, geometry.stride);
-  // Tap t of pixel p reads what tap t - stride / common of pixel p + dilation / common does.
-  const auto repeats = static_cast<double>(std::max<Int>(taps - geometry.stride / common, 0)) *
-                       std::max(width - static_cast<double>(dilation / common), 0.0);
+  // Tap t of pixel p reads what tap t - `fewer_taps` of pixel p + `more_pixels` does.
+  const Int fewer_taps = geometry.stride / common;
+  const Int more_pixels = dilation / common;
+  const double repeats = static_cast<double>(std::max<Int>(taps - fewer_taps, 0)) *
+                         std::max(width - static_cast<double>(more_pixels), 0.0);
   return width - repeats / static_cast<double>(taps);
 }
 
@@ -146,7 +148,7 @@ Int MultiplyPlan::taps_side_by_side(const Isa& isa) const {
   const Int taps = std::ssize(geometry.taps);
   // Taps side by side are neither summed in blocks nor looped over.
   if (taps < 2 || taps > kMostUnrolled || taps * depth > 4 * kTermsPerBlock) return 1;
-  const auto vectors = static_cast<double>(panels.width / isa.lanes());
+  const auto vectors = static_cast<double>(ceil_div(panels.width, isa.lanes()));
   const auto cost_of_pixel = [&](Int together) {
     const auto width =
         static_cast<double>(Tiling(geometry.pixels, widest_tile_of(*this, together, isa)).width);
