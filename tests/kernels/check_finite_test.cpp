@@ -65,7 +65,7 @@ TEST_F(FiniteChecks, AmongElementwiseOps) {
 TEST_F(FiniteChecks, AfterProducts) {
   check_after({31, 13},
               [](TestGraph& g, Expr x) { return make(MatMul{}, {x, g.weights({13, 21})}); });
-  check_after({1, 9, 11, 17}, [](TestGraph& g, Expr x) { return g.convolve(x, {3, 3}, 19); });
+  check_after({1, 25, 27, 17}, [](TestGraph& g, Expr x) { return g.convolve(x, {3, 3}, 19); });
   check_after({1, 9, 11, 17}, [](TestGraph& g, Expr x) { return g.depthwise(x, 3); });
   expect_checked({"jit.matmul", "jit.window", "jit.winograd2", "jit.winograd4"});
 }

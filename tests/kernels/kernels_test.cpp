@@ -173,7 +173,7 @@ TEST_F(FastKernels, NarrowPanelsWithTapsSideBySide) {
 
 TEST_F(FastKernels, LongFiltersWhoseTapsLieApart) {
   for (const Int inputs : {3, 8, 18}) {
-    const Shape image = {1, 2, 170, 2 * inputs};
+    const Shape image = {1, 4, 170, 2 * inputs};
     check([&](TestGraph& g) {
       return Exprs{
           with_epilogue(g, g.op("Conv2D", {g.input(image), g.weights({2, 140, inputs, 32})},
