@@ -22,7 +22,7 @@ struct SingleWindowPlan {
     Vector<Ints> all(1);
     const std::optional<SingleWindowPlan> usual =
         suits_jit(step) ? of(step, target.isa, {}) : std::nullopt;
-    if (!usual || usual->window.dense.empty() || usual->panel_bytes() <= target.l1_bytes)
+    if (!usual || usual->window.dense.empty() || usual->window.panel_bytes() <= target.l1_bytes)
       return all;
     const Panels& panels = usual->window.dense[0].panels;
     for (Int vectors = panels.width / target.lanes() - 1; vectors >= kLeastVectors; --vectors) {
@@ -43,8 +43,6 @@ struct SingleWindowPlan {
       return SingleWindowPlan{std::move(plan)};
     });
   }
-
-  Int panel_bytes() const { return window.weight_bytes / window.panel_count(); }
 
   /// A signal is one long row, which threads and caches must share in pieces.
   Int pieces_of_a_row() const {
@@ -73,7 +71,7 @@ struct SingleWindowPlan {
     // L2 holds a panel and the next one, which is prefetched. What does not fit is fetched again
     // for every row.
     const double excess =
-        2 * static_cast<double>(panel_bytes()) / static_cast<double>(target.l2_bytes) - 1;
+        2 * static_cast<double>(window.panel_bytes()) / static_cast<double>(target.l2_bytes) - 1;
     const double refetching = std::clamp(excess, 0.0, 1.0) *
                               static_cast<double>(window.row_count() - 1) *
                               activation_cycles(window.weight_bytes, target);
@@ -86,7 +84,7 @@ struct SingleWindowPlan {
                             .unit_bytes = ceil_div(step.tensors[window.input].type.bytes(),
                                                    units() * channel_panels()),
                             .panels = window.panel_count(),
-                            .panel_bytes = panel_bytes(),
+                            .panel_bytes = window.panel_bytes(),
                             .least_chunk = least_chunk(),
                             .cycles = window.cycles(target)},
                            target);

@@ -332,7 +332,7 @@ WindowStage::WindowStage(const Step& step, const WindowPlan& plan, const Target&
     for (std::size_t i = 0; i < operands.size(); ++i)
       operand_offsets_[panel][i] = offset_of(operands[i], made);
   }
-  panel_bytes_ = plan.weight_bytes / plan.panel_count();
+  panel_bytes_ = plan.panel_bytes();
 }
 
 const std::byte* WindowStage::weights(const Call& call, Int panel) const {

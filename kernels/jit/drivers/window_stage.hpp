@@ -56,6 +56,7 @@ struct WindowPlan {
   }
   /// The panels of all groups.
   Int panel_count() const { return dense.empty() ? groups : groups * dense[0].panels.count; }
+  Int panel_bytes() const { return weight_bytes / panel_count(); }
   /// The first channel that a panel reads, and the first that it makes.
   std::pair<Int, Int> first_channels_of(Int panel) const;
   const Epilogue& epilogue() const {

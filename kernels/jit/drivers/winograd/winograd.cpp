@@ -12,6 +12,11 @@
 namespace tfc::jit {
 namespace {
 
+/// Tiles that share one pass over the weights when those come from L2, and about the most that ever
+/// do.
+constexpr Int kTilesPerNearChunk = 12;
+constexpr Int kMostTilesPerChunk = 96;
+
 /// The tile for a window, with at most `most` outputs a side. Rounding errors grow quickly with the
 /// tile, so it is smaller the more axes it has.
 std::optional<WinogradAxes> tile_for(const std::array<WindowAxis, 3>& window, Int most) {

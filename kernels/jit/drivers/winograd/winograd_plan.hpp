@@ -7,11 +7,6 @@
 
 namespace tfc::jit {
 
-/// Tiles that share one pass over the weights when those come from L2, and about the most that ever
-/// do.
-inline constexpr Int kTilesPerNearChunk = 12;
-inline constexpr Int kMostTilesPerChunk = 96;
-
 struct WinogradPlan {
   std::array<WindowAxis, 3> window;
   WinogradAxes axes;
