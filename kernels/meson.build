@@ -111,6 +111,7 @@ fast_kernels = declare_dependency(
       'jit/drivers/resize/resize_row.cpp',
       'jit/drivers/substep.cpp',
       'jit/drivers/window.cpp',
+      'jit/drivers/window_plan.cpp',
       'jit/drivers/window_prologue.cpp',
       'jit/drivers/window_stage.cpp',
       'jit/drivers/winograd/tile_mender.cpp',
