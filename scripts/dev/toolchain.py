@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -36,6 +37,8 @@ def run(
     *command: str | Path, environment: dict[str, str] | None = None, folder: Path = ROOT
 ) -> None:
     status = subprocess.run(command, cwd=folder, env=environment, check=False).returncode
+    if status < 0:
+        sys.exit(f"{shlex.join(map(str, command))}: {signal.strsignal(-status)}")
     if status:
         sys.exit(status)
 
