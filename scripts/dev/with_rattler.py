@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -55,3 +56,5 @@ async def lock() -> None:
 
 if __name__ == "__main__":
     asyncio.run(install(sys.argv[2]) if sys.argv[1] == "install" else lock())
+    # py-rattler's threads cannot be joined, and crash an interpreter that finalizes under them.
+    os._exit(0)
