@@ -101,6 +101,7 @@ fast_kernels = declare_dependency(
       'jit/drivers/group_norm.cpp',
       'jit/drivers/lookup.cpp',
       'jit/drivers/matmul.cpp',
+      'jit/drivers/matmul_plan.cpp',
       'jit/drivers/matmul_reduce.cpp',
       'jit/drivers/normalization.cpp',
       'jit/drivers/product_grid.cpp',

@@ -1,0 +1,177 @@
+#include "kernels/jit/drivers/matmul_plan.hpp"
+
+#include "kernels/jit/drivers/planned_kernel.hpp"
+#include "kernels/jit/plan/program_builder.hpp"
+
+namespace tfc::jit {
+namespace {
+
+bool is_pointwise(const Operation& anchor, const Tensor& filter) {
+  const auto* convolution = anchor.op.as<Convolution>();
+  return convolution != nullptr && filter.shape().end()[-2] == 1 &&
+         std::ranges::all_of(convolution->window.fixed(), [](const WindowAxis& axis) {
+           return axis.size == 1 && axis.pad_before == 0 && axis.pad_after == 0;
+         });
+}
+
+/// Packing computed weights pays only if several tiles then read them. Others are read where they
+/// lie, if their rows are whole vectors or halves.
+bool reads_unpacked(const Step& step, const Operation& anchor) {
+  constexpr Int kMostRows = 8;
+  constexpr Int kHalfVector = 8;
+  constexpr Int kLongestPitch = Int{1} << 20;
+  const Tensor& weights = step.input(anchor, 1);
+  return anchor.op.is<MatMul>() && is_float32(step, anchor) && weights.role == Role::kInput &&
+         !weights.layout.is_blocked() && weights.layout.strides.back() == 1 &&
+         weights.shape().back() % kHalfVector == 0 &&
+         weights.layout.strides.end()[-2] <= kLongestPitch &&
+         step.output(anchor).shape().end()[-2] <= kMostRows;
+}
+
+}  // namespace
+
+Vector<Ints> MatMulPlan::candidates(const Step& step, const Target& target) {
+  if (!step.has_one_output() || step.has_empty_tensor()) return {};
+  const Shape& shape = step.tensors[step.result()].shape();
+  if (shape.empty()) return {};
+  const Int channels = round_up(shape.back(), target.lanes());
+  const auto divides = [&](bool is_wide) {
+    return channels % Panels(channels, target.isa, is_wide).width == 0;
+  };
+  if (divides(false) || !divides(true)) return {Ints()};
+  return {Ints(), {kWidePanels}};
+}
+
+std::optional<MatMulPlan> MatMulPlan::of(const Step& step, const Isa& isa, const Ints& settings) {
+  const Stages stages(step);
+  const bool is_wide = settings == Ints{kWidePanels};
+  if (stages.stages.size() != 1 || !(is_wide || settings.empty())) return std::nullopt;
+  const Operation& anchor = *stages.stages[0].anchor;
+  if (anchor.inputs.size() != 2 ||
+      (!anchor.op.is<MatMul>() && !is_pointwise(anchor, step.input(anchor, 1))))
+    return std::nullopt;
+  const std::optional<Epilogue> epilogue = Epilogue::of(step, stages.stages[0], isa);
+  const std::optional<InputRow> input = InputRow::of(step.input(anchor, 0));
+  const Tensor& weights = step.input(anchor, 1);
+  const std::optional<Multiplier> multiplier = Multiplier::of(step, anchor);
+  if (!epilogue || !input || !multiplier || weights.role == Role::kInternal) return std::nullopt;
+
+  MatMulPlan plan{.multiply = MultiplyPlan{.multiplier = *multiplier,
+                                           .geometry = RowGeometry::pointwise(1),
+                                           .input = *input,
+                                           .depth = step.input(anchor, 0).shape().back(),
+                                           .panels = {weights.shape().back(), isa, is_wide},
+                                           .epilogue = *epilogue},
+                  .tensors = epilogue->tensors,
+                  .weights_operand = std::ssize(epilogue->tensors)};
+  const Int last = weights.type.rank() - 1;
+  Ints order = iota(last + 1);
+  const Int summed = last - (anchor.op.is<MatMul>() ? 1 : 2);
+  std::rotate(order.begin() + summed, order.end() - 1, order.end());
+  plan.packing = dense_layout(weights.shape(), order,
+                              multiplier->panel_blocks(last, plan.multiply.panels.width, summed));
+  if (reads_unpacked(step, anchor)) {
+    plan.packing = weights.layout;
+    plan.multiply.unpacked_pitch = weights.layout.strides[last - 1];
+  }
+  plan.tensors.push_back(anchor.inputs[1]);
+  if (!plan.add_input(step, stages, isa)) return std::nullopt;
+  plan.make_loops(step, anchor);
+  return plan;
+}
+
+bool MatMulPlan::add_input(const Step& step, const Stages& stages, const Isa& isa) {
+  const Int input = stages.stages[0].anchor->inputs[0];
+  Ints operands = {input};
+  if (!stages.prologue.empty()) {
+    if (step.tensors[input].role != Role::kInternal) return false;
+    prologue = {.columns = multiply.depth, .sweeps = {{.program = Program(isa)}}};
+    ProgramBuilder builder(step, prologue->sweeps[0].program, operands);
+    if (!builder.add(stages.prologue)) return false;
+    builder.store(input, builder.value(input));
+    for (const Int operand : operands) {
+      const auto access =
+          access_along(step.tensors[operand], step.tensors[input].type.rank() - 1, isa);
+      if (!access) return false;
+      prologue->accesses.push_back(*access);
+    }
+  }
+  tensors.append_range(operands);
+  return std::ssize(tensors) <= kMaxOperands && (!prologue || prologue->fits(isa));
+}
+
+void MatMulPlan::make_loops(const Step& step, const Operation& anchor) {
+  Shape shape = step.output(anchor).shape();
+  const Int rank = std::ssize(shape);
+  shape.back() = 1;
+  Vector<Walk> walks = walks_of(step, tensors);
+  walks[weights_operand].layout = {.strides = Ints(rank)};
+  if (const auto* convolution = anchor.op.as<Convolution>()) {
+    for (Walk& walk : std::span(walks).subspan(input_operand())) {
+      for (Int dim = 1; dim < rank - 1; ++dim)
+        walk.layout.strides[dim] *= convolution->window[dim - 1].stride;
+    }
+  } else {
+    std::copy_n(packing.strides.begin(), rank - 2, walks[weights_operand].layout.strides.begin());
+  }
+  if (prologue) walks[input_operand()].layout = {.strides = Ints(rank)};
+  outer = loop_nests(shape, walks, LoopOrder::kAsGiven).front();
+  if (!outer.loops.empty() && outer.loops.back().strides[weights_operand] == 0)
+    pixels = outer.take_inner();
+
+  multiply.geometry.pixels = multiply.geometry.input_pixels = pixels.extent;
+  for (Int i = 0; i < weights_operand; ++i)
+    multiply.epilogue.accesses[i].strides[2] = pixels.strides[i];
+  if (prologue) {
+    pixels.strides[input_operand()] = staged_row_bytes() / multiply.multiplier.input_bytes();
+    for (Int i = 0; i < std::ssize(prologue->accesses); ++i)
+      prologue->accesses[i].strides[2] = pixels.strides[input_operand() + i];
+  }
+  multiply.input.pixel = pixels.strides[input_operand()];
+}
+
+ProductGrid::Sizes MatMulPlan::sizes(const Target& target) const {
+  const Tiling tiling = multiply.tiling(target.isa);
+  const Int row_bytes = multiply.depth * multiply.multiplier.input_bytes();
+  const auto rows = static_cast<double>(outer.count());
+  const double staging =
+      prologue ? static_cast<double>(pixels.extent) * prologue->cycles_per_row(target) : 0;
+  return {.units = outer.count() * tiling.tiles,
+          .unit_bytes = tiling.width * row_bytes,
+          .panels = multiply.panels.count,
+          .panel_bytes = multiply.panel_bytes(),
+          .least_chunk = ceil_div(kPixelsPerChunk, tiling.width),
+          .cycles = rows * multiply.cycles(1, target),
+          .input_cycles = rows * staging};
+}
+
+bool MatMulPlan::can_halve_panels(const Isa& isa) const {
+  return multiply.panels.width % (2 * std::max(isa.lanes(), 2 * kAlignment / kFloatBytes)) == 0;
+}
+
+MatMulPlan MatMulPlan::with_half_panels() const {
+  MatMulPlan half = *this;
+  Panels& panels = half.multiply.panels;
+  half.multiply.unpacked_pitch = multiply.weight_pitch();
+  panels.width /= 2;
+  panels.count = ceil_div(panels.channels, panels.width);
+  return half;
+}
+
+Terms MatMulPlan::terms(const Step& step) const {
+  return {.packing = {{tensors[weights_operand], packing}},
+          .in_place = step.inputs_only_of(Stages(step).stages[0].epilogue)};
+}
+
+Work MatMulPlan::work(const Step& step, const Target& target) const {
+  const Tensor& weights = step.tensors[tensors[weights_operand]];
+  const Int weight_bytes = weights.role == Role::kConstant ? weights.type.bytes() : 0;
+  const ProductGrid::Sizes grid = sizes(target);
+  const Int panels = can_halve_panels(target.isa)
+                         ? ceil_div(multiply.panels.channels, multiply.panels.width / 2)
+                         : grid.panels;
+  return product_work(grid.cycles + grid.input_cycles, weight_bytes, grid.units * panels, step,
+                      target);
+}
+
+}  // namespace tfc::jit
