@@ -34,7 +34,9 @@ Target usual_target(const Isa& isa, Int threads) {
 }
 
 Isa useful_isa(Isa isa, DotProducts used) {
-  // Every CPU with bfloat16 has VNNI too, and no instruction set here has one without the other.
+  // Every CPU with add pipes has bfloat16, and every one with that has VNNI.
+  if (used.of_pairs && isa.has(Feature::kAddPipes)) return isa;
+  isa.features = isa.features.without(Feature::kAddPipes);
   if (used.of_bfloat16 && isa.has(Feature::kAvx512Bf16)) return isa;
   isa.features = isa.features.without(Feature::kAvx512Bf16);
   if (!used.of_integers)

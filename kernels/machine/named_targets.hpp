@@ -25,6 +25,8 @@ Target usual_target(const Isa& isa, Int threads);
 struct DotProducts {
   bool of_integers = false;
   bool of_bfloat16 = false;
+  /// Winograd's inner product, which needs add pipes.
+  bool of_pairs = false;
 };
 
 /// `isa` without any other dot products.

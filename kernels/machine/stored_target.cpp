@@ -47,7 +47,8 @@ Isa isa_of(const StoredTarget& stored, const StoredPlan& plan) {
 
 Isa needed_isa(const Isa& isa, const StoredPlan& plan) {
   return useful_isa(isa, {.of_integers = std::ranges::contains(plan.features, kInt8Ops),
-                          .of_bfloat16 = std::ranges::contains(plan.features, kBf16Ops)});
+                          .of_bfloat16 = std::ranges::contains(plan.features, kBf16Ops),
+                          .of_pairs = true});
 }
 
 std::optional<Isa> known_isa(const StoredTarget& stored) {

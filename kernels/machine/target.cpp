@@ -19,6 +19,7 @@ std::string_view name_of(Feature feature) {
     case Feature::kAvxVnni: return "avx2-vnni";
     case Feature::kAvx512Vnni: return "avx512-vnni";
     case Feature::kAvx512Bf16: return "avx512-bf16";
+    case Feature::kAddPipes: return "avx512-zen5";
   }
   std::unreachable();
 }

@@ -24,9 +24,12 @@ enum class Feature : std::uint8_t {
   kAvx512Vnni,
   /// Dot products of bfloat16.
   kAvx512Bf16,
+  /// No instructions, but pipes that add whole vectors while the multipliers are busy.
+  kAddPipes,
 };
-inline constexpr std::array kAllFeatures = {Feature::kAvx2, Feature::kAvxVnni, Feature::kAvx512,
-                                            Feature::kAvx512Vnni, Feature::kAvx512Bf16};
+inline constexpr std::array kAllFeatures = {Feature::kAvx2,       Feature::kAvxVnni,
+                                            Feature::kAvx512,     Feature::kAvx512Vnni,
+                                            Feature::kAvx512Bf16, Feature::kAddPipes};
 
 class Features {
  public:
@@ -72,9 +75,10 @@ inline constexpr Isa kAvx512Isa{
 inline constexpr Isa kAvxVnniIsa = kAvx2Isa.with(Feature::kAvxVnni);
 inline constexpr Isa kAvx512VnniIsa = kAvx512Isa.with(Feature::kAvx512Vnni);
 inline constexpr Isa kAvx512Bf16Isa = kAvx512VnniIsa.with(Feature::kAvx512Bf16);
+inline constexpr Isa kZen5Isa = kAvx512Bf16Isa.with(Feature::kAddPipes);
 /// The instruction sets that kernels are generated for, the slowest first.
-inline constexpr std::array kAllIsas = {kAvx2Isa, kAvxVnniIsa, kAvx512Isa, kAvx512VnniIsa,
-                                        kAvx512Bf16Isa};
+inline constexpr std::array kAllIsas = {kAvx2Isa,       kAvxVnniIsa,    kAvx512Isa,
+                                        kAvx512VnniIsa, kAvx512Bf16Isa, kZen5Isa};
 
 /// A machine. Its threads, caches and rate change only costs and the order of the work.
 struct Target {

@@ -9,8 +9,12 @@ ISAS = {
     "avx512": {"avx2", "avx512vl"},
     "avx512-vnni": {"avx2", "avx512vl", "avx512_vnni"},
     "avx512-bf16": {"avx2", "avx512vl", "avx512_vnni", "avx512_bf16"},
+    "avx512-zen5": {"avx2", "avx512vl", "avx512_vnni", "avx512_bf16", "zen5"},
 }
-CPU_FLAGS = set(Path("/proc/cpuinfo").read_text().split())
+CPU_INFO = Path("/proc/cpuinfo").read_text()
+CPU_FLAGS = set(CPU_INFO.split())
+if "AuthenticAMD" in CPU_FLAGS and "cpu family\t: 26\n" in CPU_INFO:
+    CPU_FLAGS.add("zen5")
 HOST_ISAS = [isa for isa, flags in ISAS.items() if flags <= CPU_FLAGS]
 
 

@@ -117,8 +117,8 @@ void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
   add_threads(command, arguments.targets.threads,
               "The threads to plan for; default: a run takes the physical cores of its machine");
   add_repeated(command, "--isa", "NAME,...",
-               "The CPUs to hold a variant for: avx2, avx2-vnni, avx512, avx512-vnni, avx512-bf16 "
-               "or native; default: x86-64, which is all",
+               "The CPUs to hold a variant for: avx2, avx2-vnni, avx512, avx512-vnni, avx512-bf16, "
+               "avx512-zen5 or native; default: x86-64, which is all",
                [&](const std::string& names) { arguments.targets.read_isas(names); });
   command
       .add_option_function<std::string>(

@@ -11,6 +11,7 @@ namespace {
 
 std::string cpu_text(const Isa& isa) {
   if (!isa.has(Feature::kAvx512)) return isa.has_vnni() ? "AVX-VNNI" : "AVX2";
+  if (isa.has(Feature::kAddPipes)) return "AVX-512 on Zen 5";
   if (isa.has(Feature::kAvx512Bf16)) return "AVX-512 BF16";
   return isa.has_vnni() ? "AVX-512 VNNI" : "AVX-512";
 }

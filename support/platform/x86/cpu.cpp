@@ -32,6 +32,7 @@ struct CpuFacts {
   bool avx512_vnni = false;
   bool avx512_bf16 = false;
   bool is_zen3_or_zen4 = false;
+  bool is_zen5 = false;
 
   CpuFacts() {
     constexpr std::uint64_t kYmmRegisters = 0x06;
@@ -49,7 +50,9 @@ struct CpuFacts {
     avx512_bf16 = avx512 && has_all(newest, bit_AVX512BF16);
 
     const unsigned family = ((basic.eax >> 8U) & 0xFU) + ((basic.eax >> 20U) & 0xFFU);
-    is_zen3_or_zen4 = CpuidLeaf(0).ebx == signature_AMD_ebx && family == 0x19;
+    const bool is_amd = CpuidLeaf(0).ebx == signature_AMD_ebx;
+    is_zen3_or_zen4 = is_amd && family == 0x19;
+    is_zen5 = is_amd && family == 0x1A;
   }
 };
 
@@ -65,7 +68,7 @@ bool cpu_has(std::string_view feature) {
   const CpuFacts& cpu = cpu_facts();
   return (feature == "avx2" && cpu.avx2) || (feature == "avx2-vnni" && cpu.avx_vnni) ||
          (feature == "avx512" && cpu.avx512) || (feature == "avx512-vnni" && cpu.avx512_vnni) ||
-         (feature == "avx512-bf16" && cpu.avx512_bf16);
+         (feature == "avx512-bf16" && cpu.avx512_bf16) || (feature == "avx512-zen5" && cpu.is_zen5);
 }
 
 bool cpu_halves_vectors(std::int64_t vector_bytes) {
