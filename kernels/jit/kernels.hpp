@@ -20,6 +20,9 @@ extern const Kernel kDepthFirst;
 /// A convolution by Winograd's method, on tiles of up to four and of two outputs a side.
 extern const Kernel kWinograd4;
 extern const Kernel kWinograd2;
+/// kMatMul's step with constant float32 weights, by Winograd's inner product. It rounds well only
+/// if their columns are dense, with norms near 1. Only a target with add pipes gets an offer.
+extern const Kernel kWinogradMatMul;
 /// Softmax or Normalize, with elementwise ops before and after it.
 extern const Kernel kNormalization;
 /// MatMul, Softmax and MatMul, one head at a time.

@@ -68,7 +68,9 @@ void FastKernels::check(const Build& build, const Contents& contents,
   const StepTrial oracle(plain, {.kernel = &portable_kernel()}, {}, {}, contents);
   oracle.run();
   for (const Isa isa : isas) {
-    const Target widest = host_target(isa, kMostThreads);
+    // Code for add pipes runs without them too.
+    Target widest = host_target(host_isa(), kMostThreads);
+    widest.isa = isa;
     for (const Step& step : in_several_layouts(plain, widest.lanes())) {
       for (Choice& choice : choices_for(step, widest, kernels_)) {
         // Turns are counted for each instruction set, so that a CPU with fewer has the same ones.
@@ -86,12 +88,13 @@ void FastKernels::check(const Build& build, const Contents& contents,
 }
 
 std::set<std::string_view> FastKernels::check_on_many_threads(const Build& build,
-                                                              const Contents& contents) {
+                                                              const Contents& contents,
+                                                              const std::vector<Isa>& isas) {
   const Step step = step_of(build);
   const StepTrial oracle(step, {.kernel = &portable_kernel()}, {}, {}, contents);
   oracle.run();
   std::set<std::string_view> names;
-  for (const Isa isa : host_isas()) {
+  for (const Isa isa : isas) {
     for (const Int threads : {7, 32}) {
       const Target target{.isa = isa, .threads = threads};
       for (Choice& choice : choices_for(step, target, kernel_table(OnednnPolicy::kNever))) {

@@ -18,7 +18,8 @@ class FastKernels : public testing::Test {
              const std::vector<Isa>& isas = host_isas());
   /// The same in the plain layout, on as many threads as a server has. Returns the kernels' names.
   std::set<std::string_view> check_on_many_threads(const Build& build,
-                                                   const Contents& contents = random_array);
+                                                   const Contents& contents = random_array,
+                                                   const std::vector<Isa>& isas = host_isas());
   void expect_checked(std::initializer_list<std::string> kernels) const;
 
  private:

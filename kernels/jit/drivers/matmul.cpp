@@ -4,8 +4,10 @@
 
 #include "kernels/jit/drivers/matmul_plan.hpp"
 #include "kernels/jit/drivers/planned_kernel.hpp"
+#include "kernels/jit/drivers/winograd/paired_rows.hpp"
 #include "kernels/jit/generate/map_rows.hpp"
 #include "kernels/jit/generate/multiply_row.hpp"
+#include "kernels/jit/generate/paired_tile.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "support/buffer.hpp"
 
@@ -23,7 +25,7 @@ Int depth_block_for(const MultiplyPlan& multiply, const ProductGrid& grid, const
   const bool is_brief = grid.threads > 2 && tiles <= kFewTiles;
   const Int blocks = multiply.panel_bytes() / (is_brief ? kSmallBlockBytes : kLargeBlockBytes);
   if ((!is_brief && multiply.panel_bytes() <= target.l2_bytes / 4) || blocks < 2 ||
-      grid.chunk == 1 || multiply.unpacked_pitch ||
+      grid.chunk == 1 || multiply.unpacked_pitch || multiply.is_paired ||
       sums_in_blocks(multiply, {.depth = multiply.depth}))
     return 0;
   return round_up(ceil_div(multiply.depth, blocks), multiply.input.run);
@@ -49,10 +51,15 @@ class MatMulRoutine {
         grid_(plan.sizes(target), target),
         block_depth_(depth_block_for(plan.multiply, grid_, target)),
         multiply_(grid_.row_for(block_of(plan.multiply, block_depth_, true, target.isa), target)),
-        lanes_(target.lanes()) {
+        lanes_(target.lanes()),
+        staged_row_bytes_(plan.staged_row_bytes()) {
     if (block_depth_ > 0)
       block_ = grid_.row_for(block_of(plan.multiply, block_depth_, false, target.isa), target);
     if (plan.prologue) prologue_.emplace(*plan.prologue, target);
+    if (plan.multiply.is_paired) {
+      paired_rows_.emplace(plan.multiply, plan.pixels.strides[plan.input_operand()], target);
+      column_terms_.emplace(plan.multiply, target);
+    }
     for (Int i = plan.input_operand(); i < std::ssize(plan.tensors); ++i) {
       const Tensor& operand = step.tensors[plan.tensors[i]];
       if (is_far(operand, target) && operand.layout.strides.back() == 1) far_operand_ = i;
@@ -60,20 +67,23 @@ class MatMulRoutine {
   }
 
   Int threads() const { return grid_.threads; }
-  /// A thread's scratch holds the sums of a turn's earlier blocks, and then what the prologue
-  /// makes.
+  /// A thread's scratch holds its sums, then a chunk of staged rows, and then for each panel
+  /// whether it has the columns' terms.
   Int bytes_per_thread() const {
-    return sums_bytes() + (prologue_ ? chunk_pixels() * plan_.staged_row_bytes() : 0);
+    return sums_bytes() + staged_bytes() +
+           (column_terms_ ? round_up(plan_.multiply.panels.count, kAlignment) : 0);
   }
 
   void operator()(const Call& call) const {
+    for (Int thread = 0; column_terms_ && thread < threads(); ++thread)
+      std::fill_n(known_panels(call, thread), plan_.multiply.panels.count, false);
     grid_.run(call, [&](const ProductGrid::Turn& turn) {
       std::byte* sums = call.scratch + turn.thread * bytes_per_thread();
       std::byte* staged = sums + sums_bytes();
-      if (prologue_) {
+      if (plan_.is_staged()) {
         if (turn.starts_chunk) stage(call, turn.chunk, staged);
-        staged += (pixel_number(turn.units.begin) - pixel_number(turn.chunk.begin)) *
-                  plan_.staged_row_bytes();
+        staged +=
+            (pixel_number(turn.units.begin) - pixel_number(turn.chunk.begin)) * staged_row_bytes_;
       }
       multiply(call, turn, staged, sums);
     });
@@ -82,8 +92,25 @@ class MatMulRoutine {
  private:
   Int chunk_pixels() const { return grid_.chunk * multiply_.tiling().width; }
   Int sum_row_bytes() const { return plan_.multiply.panels.width * kFloatBytes; }
+  /// The sums are those of a turn's earlier blocks, or else the terms of each panel's columns.
   Int sums_bytes() const {
-    return block_ ? round_up(chunk_pixels() * sum_row_bytes(), kAlignment) : 0;
+    const Int rows = block_ ? chunk_pixels() : column_terms_ ? plan_.multiply.panels.count : 0;
+    return round_up(rows * sum_row_bytes(), kAlignment);
+  }
+  Int staged_bytes() const { return plan_.is_staged() ? chunk_pixels() * staged_row_bytes_ : 0; }
+
+  bool* known_panels(const Call& call, Int thread) const {
+    return reinterpret_cast<bool*>(call.scratch + thread * bytes_per_thread() + sums_bytes() +
+                                   staged_bytes());
+  }
+
+  /// A thread sums a panel's terms at its first turn there.
+  const std::byte* terms_of_columns(const Call& call, const ProductGrid::Turn& turn,
+                                    const std::byte* weights, std::byte* sums) const {
+    std::byte* terms = sums + turn.panel * sum_row_bytes();
+    if (!std::exchange(known_panels(call, turn.thread)[turn.panel], true))
+      column_terms_->run(weights, terms);
+    return terms;
   }
 
   Int pixel_number(Int unit) const {
@@ -101,15 +128,28 @@ class MatMulRoutine {
   }
 
   void stage(const Call& call, Interval units, std::byte* staged) const {
-    for_each_row(units, [&](Interval tiles, const Offsets& at) {
-      Pointers operands{staged};
-      for (Int i = plan_.input_operand() + 1; i < std::ssize(plan_.tensors); ++i) {
-        operands[i - plan_.input_operand()] = operands_.at(call, i, at[i]);
+    const Tiling& tiling = multiply_.tiling();
+    const Int input = plan_.input_operand();
+    for_each_row(units, [&](Interval tiles, Offsets at) {
+      // Paired rows are made a tile at a time.
+      const Int together = paired_rows_ ? 1 : tiles.size();
+      for (Int tile = tiles.begin; tile < tiles.end; tile += together) {
+        const Int count = tiling.pixels({tile, tile + together}).size();
+        if (prologue_) run_prologue(call, at, count, staged);
+        if (paired_rows_)
+          paired_rows_->run(prologue_ ? staged : operands_.at(call, input, at[input]), staged,
+                            count);
+        at = plan_.pixels.advanced(at, count);
+        staged += count * staged_row_bytes_;
       }
-      const Int count = multiply_.tiling().pixels(tiles).size();
-      prologue_->run(operands, count);
-      staged += count * plan_.staged_row_bytes();
     });
+  }
+
+  void run_prologue(const Call& call, const Offsets& at, Int rows, std::byte* staged) const {
+    Pointers operands{staged};
+    for (Int i = plan_.input_operand() + 1; i < std::ssize(plan_.tensors); ++i)
+      operands[i - plan_.input_operand()] = operands_.at(call, i, at[i]);
+    prologue_->run(operands, rows);
   }
 
   /// As much of the input as `tiles` take, right after theirs.
@@ -152,9 +192,10 @@ class MatMulRoutine {
     const Int panel_offset = plan_.packing.offset(last_dim, first_channel);
     Int done = 0;
     for_each_row(units, [&](Interval tiles, const Offsets& at) {
-      RowTap tap{.input = prologue_ ? staged : operands_.at(call, input, at[input]),
+      RowTap tap{.input = plan_.is_staged() ? staged : operands_.at(call, input, at[input]),
                  .weights = operands_.at(call, weights, at[weights] + panel_offset)};
       RowArguments arguments{.taps = &tap, .tap_count = 1, .earlier_sums = sums};
+      if (column_terms_) arguments.column_terms = terms_of_columns(call, turn, tap.weights, sums);
       for (Int i = 0; i < weights; ++i) {
         arguments.operands[i] = operands_.at(
             call, i, at[i] + first_channel / lanes_ * plan_.multiply.epilogue.accesses[i].vector);
@@ -166,7 +207,7 @@ class MatMulRoutine {
         next = next_input(call, at, tiles).part(panel, plan_.multiply.panels.count);
       multiply_.run(arguments, panel, tiles, next);
       done += tiles.size();
-      if (prologue_) staged += multiply_.tiling().pixels(tiles).size() * plan_.staged_row_bytes();
+      if (plan_.is_staged()) staged += multiply_.tiling().pixels(tiles).size() * staged_row_bytes_;
     });
   }
 
@@ -178,7 +219,11 @@ class MatMulRoutine {
   MultiplyRow multiply_;
   std::optional<MultiplyRow> block_;
   std::optional<MapRows> prologue_;
+  /// Only for Winograd's inner product.
+  std::optional<PairedRows> paired_rows_;
+  std::optional<ColumnTerms> column_terms_;
   Int lanes_;
+  Int staged_row_bytes_;
   /// The operand of the input that is worth prefetching, if any.
   std::optional<Int> far_operand_;
 };
@@ -186,14 +231,7 @@ class MatMulRoutine {
 }  // namespace
 
 Routine MatMulPlan::routine(const Step& step, const Target& target) const {
-  // Half panels are read with gaps and are not prefetched, so they must promise a clear gain.
-  constexpr double kLeastGain = 1.2;
-  const auto cycles_of = [&](const MatMulPlan& plan) {
-    return ProductGrid(plan.sizes(target), target).cycles;
-  };
-  const bool halves = target.threads > multiply.panels.count && can_halve_panels(target.isa) &&
-                      kLeastGain * cycles_of(with_half_panels()) < cycles_of(*this);
-  const MatMulRoutine run(halves ? with_half_panels() : *this, step, target);
+  const MatMulRoutine run(for_threads(target), step, target);
   return {.run = run,
           .threads = run.threads(),
           .scratch_bytes = run.threads() * run.bytes_per_thread()};

@@ -1,7 +1,10 @@
 #include "kernels/jit/drivers/matmul_plan.hpp"
 
 #include "kernels/jit/drivers/planned_kernel.hpp"
+#include "kernels/jit/drivers/winograd/paired_rows.hpp"
+#include "kernels/jit/plan/pairs.hpp"
 #include "kernels/jit/plan/program_builder.hpp"
+#include "support/buffer.hpp"
 
 namespace tfc::jit {
 namespace {
@@ -122,20 +125,49 @@ void MatMulPlan::make_loops(const Step& step, const Operation& anchor) {
   multiply.geometry.pixels = multiply.geometry.input_pixels = pixels.extent;
   for (Int i = 0; i < weights_operand; ++i)
     multiply.epilogue.accesses[i].strides[2] = pixels.strides[i];
-  if (prologue) {
-    pixels.strides[input_operand()] = staged_row_bytes() / multiply.multiplier.input_bytes();
-    for (Int i = 0; i < std::ssize(prologue->accesses); ++i)
-      prologue->accesses[i].strides[2] = pixels.strides[input_operand() + i];
-  }
   multiply.input.pixel = pixels.strides[input_operand()];
+  if (prologue) read_staged_rows();
+}
+
+Int MatMulPlan::staged_row_bytes() const {
+  return round_up(multiply.is_paired ? offset_of_note(multiply.depth) + Int{sizeof(RowNote)}
+                                     : multiply.depth * multiply.multiplier.input_bytes(),
+                  kAlignment);
+}
+
+void MatMulPlan::read_staged_rows() {
+  multiply.input.pixel = staged_row_bytes() / multiply.multiplier.input_bytes();
+  if (!prologue) return;
+  pixels.strides[input_operand()] = multiply.input.pixel;
+  for (Int i = 0; i < std::ssize(prologue->accesses); ++i)
+    prologue->accesses[i].strides[2] = pixels.strides[input_operand() + i];
+}
+
+bool MatMulPlan::can_be_paired(const Step& step) const {
+  // Fewer channels have too little to average their errors over.
+  constexpr Int kLeastDepth = 64;
+  const Tensor& weights = step.tensors[tensors[weights_operand]];
+  const InputRow& input = multiply.input;
+  return multiply.multiplier.input == DType::F32 && weights.role == Role::kConstant &&
+         weights.type.count() == multiply.depth * multiply.panels.channels &&
+         multiply.depth >= kLeastDepth && !sums_in_blocks(multiply, {.depth = multiply.depth}) &&
+         input.channel == 1 && input.run_stride == input.run;
+}
+
+MatMulPlan MatMulPlan::with_pairs() const {
+  MatMulPlan paired = *this;
+  paired.multiply.is_paired = true;
+  paired.read_staged_rows();
+  return paired;
 }
 
 ProductGrid::Sizes MatMulPlan::sizes(const Target& target) const {
   const Tiling tiling = multiply.tiling(target.isa);
   const Int row_bytes = multiply.depth * multiply.multiplier.input_bytes();
   const auto rows = static_cast<double>(outer.count());
-  const double staging =
-      prologue ? static_cast<double>(pixels.extent) * prologue->cycles_per_row(target) : 0;
+  const double staging = static_cast<double>(pixels.extent) *
+                         ((prologue ? prologue->cycles_per_row(target) : 0) +
+                          (multiply.is_paired ? PairedRows::cycles_per_row(multiply, target) : 0));
   return {.units = outer.count() * tiling.tiles,
           .unit_bytes = tiling.width * row_bytes,
           .panels = multiply.panels.count,
@@ -158,6 +190,30 @@ MatMulPlan MatMulPlan::with_half_panels() const {
   return half;
 }
 
+double MatMulPlan::cycles_per_panel() const {
+  // The columns' terms read two thirds of the panel from L2, at about a line in each cycle.
+  return multiply.is_paired ? static_cast<double>(2 * multiply.panel_bytes()) / (3 * kAlignment)
+                            : 0;
+}
+
+double MatMulPlan::cycles_as_it_is(const Target& target) const {
+  const ProductGrid grid(sizes(target), target);
+  return grid.cycles + static_cast<double>(grid.turns_per_chunk) * cycles_per_panel();
+}
+
+MatMulPlan MatMulPlan::for_threads(const Target& target) const {
+  // Half panels are read with gaps and are not prefetched, so they must promise a clear gain.
+  constexpr double kLeastGain = 1.2;
+  const bool halves =
+      target.threads > multiply.panels.count && can_halve_panels(target.isa) &&
+      kLeastGain * with_half_panels().cycles_as_it_is(target) < cycles_as_it_is(target);
+  return halves ? with_half_panels() : *this;
+}
+
+double MatMulPlan::cycles(const Target& target) const {
+  return for_threads(target).cycles_as_it_is(target);
+}
+
 Terms MatMulPlan::terms(const Step& step) const {
   return {.packing = {{tensors[weights_operand], packing}},
           .in_place = step.inputs_only_of(Stages(step).stages[0].epilogue)};
@@ -170,8 +226,9 @@ Work MatMulPlan::work(const Step& step, const Target& target) const {
   const Int panels = can_halve_panels(target.isa)
                          ? ceil_div(multiply.panels.channels, multiply.panels.width / 2)
                          : grid.panels;
-  return product_work(grid.cycles + grid.input_cycles, weight_bytes, grid.units * panels, step,
-                      target);
+  const double cycles =
+      grid.cycles + grid.input_cycles + static_cast<double>(grid.panels) * cycles_per_panel();
+  return product_work(cycles, weight_bytes, grid.units * panels, step, target);
 }
 
 }  // namespace tfc::jit

@@ -4,7 +4,6 @@
 #include "kernels/contract/kernel.hpp"
 #include "kernels/jit/drivers/product_grid.hpp"
 #include "kernels/jit/plan/map_plan.hpp"
-#include "support/buffer.hpp"
 
 namespace tfc::jit {
 
@@ -20,9 +19,9 @@ struct MatMulPlan {
   Loop pixels;
 
   Int input_operand() const { return weights_operand + 1; }
-  Int staged_row_bytes() const {
-    return round_up(multiply.depth * multiply.multiplier.input_bytes(), kAlignment);
-  }
+  /// Whether the product reads its input from scratch memory, a chunk at a time.
+  bool is_staged() const { return prologue || multiply.is_paired; }
+  Int staged_row_bytes() const;
 
   /// The one setting, if any, asks for wide panels.
   static constexpr Int kWidePanels = 1;
@@ -32,10 +31,14 @@ struct MatMulPlan {
   static std::optional<MatMulPlan> of(const Step& step, const Isa& isa, const Ints& settings);
 
   ProductGrid::Sizes sizes(const Target& target) const;
-  /// Whether half of a panel's row is still whole vectors, and a pair of cache lines.
-  bool can_halve_panels(const Isa& isa) const;
-  /// Twice the panels, for more threads. They read the weights as those are packed.
-  MatMulPlan with_half_panels() const;
+  /// The plan itself, or else the same with twice the panels, if the target's threads need those.
+  MatMulPlan for_threads(const Target& target) const;
+  /// Of the slowest of the target's threads.
+  double cycles(const Target& target) const;
+
+  bool can_be_paired(const Step& step) const;
+  /// The same by Winograd's inner product.
+  MatMulPlan with_pairs() const;
 
   Terms terms(const Step& step) const;
   Work work(const Step& step, const Target& target) const;
@@ -44,6 +47,14 @@ struct MatMulPlan {
  private:
   bool add_input(const Step& step, const Stages& stages, const Isa& isa);
   void make_loops(const Step& step, const Operation& anchor);
+  void read_staged_rows();
+  /// Whether half of a panel's row is still whole vectors, and a pair of cache lines.
+  bool can_halve_panels(const Isa& isa) const;
+  /// Twice the panels. They read the weights as those are packed.
+  MatMulPlan with_half_panels() const;
+  /// What a thread takes before its first turn at a panel.
+  double cycles_per_panel() const;
+  double cycles_as_it_is(const Target& target) const;
 };
 
 }  // namespace tfc::jit

@@ -3,6 +3,8 @@
 #include <cstddef>
 
 #include "kernels/jit/generate/emitter.hpp"
+#include "kernels/jit/generate/paired_tile.hpp"
+#include "kernels/jit/plan/pairs.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {
@@ -45,6 +47,8 @@ class MultiplyRowGenerator {
   static constexpr Ptr kPadding{11};
   /// Only floats have a mask, and they have no padding.
   static constexpr Ptr kMask = kPadding;
+  /// A paired tile has neither.
+  static constexpr Ptr kNote = kPadding;
   /// A loop over column taps has no blocks in it.
   static constexpr Ptr kColumnTapsLeft = kBlocksLeft;
 
@@ -76,7 +80,7 @@ class MultiplyRowGenerator {
                          .position = {0, 0, pixel},
                          .vector = vector,
                          .partial = (vector + 1) * a.lanes() > channels_});
-        if (!plan_->resumes) a.set(tile.sum(pixel, vector), 0);
+        if (!plan_->resumes && !plan_->is_paired) a.set(tile.sum(pixel, vector), 0);
       }
     }
     if (plan_->resumes) load_earlier_sums(tile);
@@ -90,6 +94,7 @@ class MultiplyRowGenerator {
     const Epilogue& epilogue = plan_->epilogue;
     prefetch_operands(a, epilogue.accesses, sites);
     for_each_row_tap([&] {
+      if (plan_->is_paired) return emit_paired_span(run, spans[0]);
       if (share_their_code(*plan_, run, spans)) return emit_loop_over(spans, run);
       for (const TapSpan& span : spans) emit_span(run, span);
     });
@@ -188,14 +193,42 @@ class MultiplyRowGenerator {
                               .prefetch_distance = rows_lie_apart ? kUnpackedRowsAhead : 0,
                               .taps = taps,
                               .tap_bytes = tap_pitch * multiplier_.weight_bytes()};
-    a.outer_product(tile_of(run), depth, inputs_of(run, span), weights, [&](Int step) {
-      const Int lines =
-          share_of(taps * plan_->prefetches, kPrefetchPeriod, step % kPrefetchPeriod).size();
-      for (Int line = 0; line < lines; ++line) {
-        a.prefetch(at(kPrefetch), Cache::kL2);
-        a.advance(kPrefetch, kPrefetchStep);
-      }
+    a.outer_product(tile_of(run), depth, inputs_of(run, span), weights,
+                    [&](Int step) { emit_prefetches(step, taps); });
+  }
+
+  void emit_prefetches(Int step, Int taps) const {
+    const Int lines =
+        share_of(taps * plan_->prefetches, kPrefetchPeriod, step % kPrefetchPeriod).size();
+    for (Int line = 0; line < lines; ++line) {
+      a_->prefetch(at(kPrefetch), Cache::kL2);
+      a_->advance(kPrefetch, kPrefetchStep);
+    }
+  }
+
+  /// The note of the tile's first row says whether its rounds are paired or plain.
+  void emit_paired_span(const TileRun& run, const TapSpan& span) const {
+    Assembler& a = *a_;
+    const PairedTile paired{.plan = plan_, .tile = tile_of(run), .note = at(kNote)};
+    const auto pass_over = [&](Int channels) {
+      a.advance(kInput, channels * kFloatBytes);
+      a.advance(kWeights, channels * weight_row_bytes());
+    };
+    const auto emit_plain = [&](Int channels) {
+      emit_products(run, span, channels);
+      pass_over(channels);
+    };
+    start_span(span);
+    a.point_at(kNote, at(kInput, offset_of_note(plan_->depth)));
+    paired.emit_start(a);
+    emit_plain(Thirds(plan_->depth).rest);
+    a.repeat(at(kNote, offsetof(RowNote, plain_rounds)), kRunsLeft,
+             [&] { emit_plain(kChannelsPerRound); });
+    a.repeat(at(kNote, offsetof(RowNote, paired_rounds)), kRunsLeft, [&] {
+      paired.emit_round(a, at(kInput), at(kWeights), [&](Int step) { emit_prefetches(step, 1); });
+      pass_over(kChannelsPerRound / 3);
     });
+    paired.emit_finish(a);
   }
 
   void emit_span(const TileRun& run, const TapSpan& span) const {

@@ -34,6 +34,8 @@ struct RowArguments {
   const std::byte* panel_mask;
   /// Only for a plan that resumes: the sums so far, with a row of the panel's width for each pixel.
   const std::byte* earlier_sums;
+  /// Only for a paired plan: the panel's `ColumnTerms`.
+  const std::byte* column_terms;
   // MultiplyRow and ChannelRow set the rest.
   /// For each run, the tiles to compute; and the bytes from the taps' inputs to the first tile's.
   const Int* tile_counts;

@@ -6,9 +6,15 @@ namespace tfc::jit {
 namespace {
 
 IsaTraits x86_traits(const Isa& isa) {
-  if (!isa.has(Feature::kAvx512)) return {.panel_vectors = 2};
-  // Intel's cores broadcast hardly more than one value a cycle to so wide a register.
-  return {.panel_vectors = 4, .load_cost = 1.8, .has_scale = true, .has_quads = isa.has_vnni()};
+  // Intel's cores broadcast hardly more than one value a cycle to a register of AVX-512.
+  IsaTraits traits = isa.has(Feature::kAvx512) ? IsaTraits{.panel_vectors = 4,
+                                                           .load_cost = 1.8,
+                                                           .has_scale = true,
+                                                           .has_quads = isa.has_vnni()}
+                                               : IsaTraits{.panel_vectors = 2};
+  // The pipes would allow 2/3, but the core cannot keep all four busy.
+  if (isa.has(Feature::kAddPipes)) traits.paired_cost = 0.78;
+  return traits;
 }
 
 MultiplyTraits x86_traits(const Isa& isa, const Multiplier& multiplier) {

@@ -12,6 +12,8 @@ struct IsaTraits {
   Int panel_vectors = 1;
   /// The time to load an input or a vector of weights, in multiply-adds of float32 vectors.
   double load_cost = 1;
+  /// The time of a term in Winograd's inner product, in the same unit.
+  double paired_cost = 4.0 / 3;
   /// Whether it has the opcodes kFraction and kScale, which make a short exponential.
   bool has_scale = false;
   /// Whether the assembler has the functions on quads, and they beat a product for each tap.

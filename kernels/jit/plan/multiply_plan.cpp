@@ -4,6 +4,7 @@
 
 #include "kernels/contract/cost.hpp"
 #include "kernels/jit/plan/isa_traits.hpp"
+#include "kernels/jit/plan/pairs.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {
@@ -38,8 +39,10 @@ Vector<TapSpan> spans_side_by_side(const MultiplyPlan& plan, const TileRun& run,
 
 Int widest_tile_of(const MultiplyPlan& plan, Int taps, const Isa& isa) {
   const Int vectors = plan.panels.width / isa.lanes();
+  const Int spare =
+      std::max(plan.epilogue.spare_registers(), plan.is_paired ? registers_for_pairs(vectors) : 0);
   const Int fitting = std::min(most_tile_pixels(isa, plan.multiplier, vectors, taps),
-                               (isa.registers - plan.epilogue.spare_registers()) / vectors);
+                               (isa.registers - spare) / vectors);
   // Pixels that are a multiple of 4 kB apart compete for the eight ways of one set of L1.
   constexpr Int kWayBytes = 4096;
   constexpr Int kWays = 8;
@@ -63,9 +66,10 @@ double inputs_per_tap(const RowGeometry& geometry, double width, Int taps) {
 /// The time of one step of depth for one tap, in multiply-adds of float32 vectors.
 double step_cost_of(const MultiplyPlan& plan, double width, double vectors, Int taps,
                     const Isa& isa) {
-  return std::max(
-      width * vectors * traits_of(isa, plan.multiplier).cost,
-      (inputs_per_tap(plan.geometry, width, taps) + vectors) * traits_of(isa).load_cost);
+  const double cost =
+      plan.is_paired ? traits_of(isa).paired_cost : traits_of(isa, plan.multiplier).cost;
+  return std::max(width * vectors * cost, (inputs_per_tap(plan.geometry, width, taps) + vectors) *
+                                              traits_of(isa).load_cost);
 }
 
 }  // namespace
@@ -172,6 +176,7 @@ Tiling MultiplyPlan::tiling(const Isa& isa) const {
 }
 
 Int MultiplyPlan::chains(Int pixels, Int vectors, Int side_by_side, const Isa& isa) const {
+  if (is_paired) return 1;
   const Int sums = pixels * vectors;
   const Int wanted = sums <= 2 ? 4 : sums <= 5 ? 2 : 1;
   return wanted * pixels <= most_tile_pixels(isa, multiplier, vectors, side_by_side) ? wanted : 1;

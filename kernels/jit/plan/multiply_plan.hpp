@@ -63,6 +63,8 @@ struct MultiplyPlan {
   bool has_mask = false;
   /// Whether the sums go on from those of an earlier block of the depth. Not if `sums_in_blocks`.
   bool resumes = false;
+  /// Whether it takes Winograd's inner product, on one tap. Each input row then has a `RowNote`.
+  bool is_paired = false;
   /// For a plan that must have the tiles of another.
   std::optional<Int> widest_tile;
 
