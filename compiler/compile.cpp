@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "compiler/fusion/paired_sums.hpp"
 #include "compiler/ir/verifier.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/plan_writer.hpp"
@@ -40,7 +41,8 @@ std::vector<std::string> pass_names() {
   return names;
 }
 
-CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& options) {
+CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& requested) {
+  const CompileOptions options = without_needless_pipes(requested);
   const bool reduces = options.precision != Precision::kFloat32;
   if (reduces) check_kept_nodes(graphs, options.kept_nodes);
   PlanWriter writer;
@@ -63,7 +65,10 @@ CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& optio
       if (reduces) record_errors(reports[number], added.steps);
     }
   };
-  std::vector<CompileOptions> variants = variant_options(graphs, options);
+  DotProducts used = dot_products_of(graphs);
+  // Floats between integer layers must round alike in all variants.
+  used.of_pairs = !used.of_integers && prepare_for_pairs(graphs, options);
+  std::vector<CompileOptions> variants = variant_options(used, options);
   for (const CompileOptions& variant : variants) {
     writer.begin_variant(variant);
     add_entries(variant);

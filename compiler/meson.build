@@ -149,6 +149,7 @@ compiler_sources = files(
   'fusion/common_rounding.cpp',
   'fusion/exact_sums.cpp',
   'fusion/fusion.cpp',
+  'fusion/paired_sums.cpp',
   'fusion/ranged_choices.cpp',
   'fusion/symbolic_step.cpp',
   'ir/expr.cpp',

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "kernels/machine/host.hpp"
-#include "kernels/machine/named_targets.hpp"
 
 namespace tfc {
 namespace {
@@ -21,10 +20,13 @@ void note_dot_products(const Graph& graph, DotProducts& used) {
 
 }  // namespace
 
-std::vector<CompileOptions> variant_options(std::span<const NamedGraph> graphs,
-                                            const CompileOptions& options) {
+DotProducts dot_products_of(std::span<const NamedGraph> graphs) {
   DotProducts used;
   for (const NamedGraph& entry : graphs) note_dot_products(entry.graph, used);
+  return used;
+}
+
+std::vector<CompileOptions> variant_options(DotProducts used, const CompileOptions& options) {
   std::vector<Target> targets = options.lesser_targets;
   targets.push_back(options.target);
   // Portable kernels are the same on every CPU.
@@ -46,6 +48,12 @@ std::vector<CompileOptions> variant_options(std::span<const NamedGraph> graphs,
     if (&variant != variants.data()) variant.after_pass = nullptr;
   }
   return variants;
+}
+
+CompileOptions without_needless_pipes(CompileOptions options) {
+  if (options.precision != Precision::kFloat32 || !options.allows_winograd)
+    options.target.isa.features = options.target.isa.features.without(Feature::kAddPipes);
+  return options;
 }
 
 bool wants_variants_for_one_thread(const CompileOptions& options, Int most_threads) {

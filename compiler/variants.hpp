@@ -3,13 +3,19 @@
 
 #include "compiler/contract/options.hpp"
 #include "compiler/ir/named_graph.hpp"
+#include "kernels/machine/named_targets.hpp"
 
 namespace tfc {
 
-/// The options for each variant, the best first. Targets that differ only in instructions which the
-/// graphs have no use for share one. Only the variant that this machine would run is tuned.
-std::vector<CompileOptions> variant_options(std::span<const NamedGraph> graphs,
-                                            const CompileOptions& options);
+/// Those of integers and of bfloat16, which show in the graphs' dtypes.
+DotProducts dot_products_of(std::span<const NamedGraph> graphs);
+
+/// The options for each variant, the best first. Targets that differ only in dot products that are
+/// not `used` share one. Only the variant that this machine would run is tuned.
+std::vector<CompileOptions> variant_options(DotProducts used, const CompileOptions& options);
+
+/// Add pipes serve only Winograd's inner product, which only a float32 plan takes.
+CompileOptions without_needless_pipes(CompileOptions options);
 
 /// Whether a plan for several targets, whose largest step gains by `most_threads`, also gets
 /// variants for one thread. A small model's merges are chosen to save barriers, which one thread

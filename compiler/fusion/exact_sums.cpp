@@ -5,6 +5,8 @@
 #include <ranges>
 #include <set>
 
+#include "compiler/fusion/paired_sums.hpp"
+
 namespace tfc {
 namespace {
 
@@ -110,9 +112,13 @@ bool must_be_direct(const Value& filter, ZeroUse use) {
          (use == ZeroUse::kSeenAtOutput && ignores_part_of_window(filter));
 }
 
+bool must_be_plain(const Value& weights, ZeroUse use) {
+  return use == ZeroUse::kToldApart || is_made_by_rule(weights) || !suits_paired_sums(weights);
+}
+
 }  // namespace
 
-std::vector<bool> needs_exact_sums(const Graph& graph) {
+std::vector<bool> needs_exact_sums(const Graph& graph, const Isa& isa) {
   std::vector<ZeroUse> uses(graph.mark().values);
   const auto note = [&](ValueId value, ZeroUse use) { uses[value] = std::max(uses[value], use); };
   for (const NamedValue& output : graph.outputs()) {
@@ -131,8 +137,11 @@ std::vector<bool> needs_exact_sums(const Graph& graph) {
       if (passes_on) note(input, use);
       if (tells_zero_apart(node, operand)) note(input, ZeroUse::kToldApart);
     }
-    if (node.op.is<Convolution>())
+    if (isa.has(Feature::kAddPipes) && is_linear_layer(graph, node)) {
+      needs_exact[id] = must_be_plain(graph.value(node.inputs[1]), use);
+    } else if (node.op.is<Convolution>()) {
       needs_exact[id] = must_be_direct(graph.value(node.inputs[1]), use);
+    }
   }
   return needs_exact;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "compiler/ir/graph.hpp"
+#include "kernels/machine/target.hpp"
 
 namespace tfc {
 
@@ -11,6 +12,7 @@ namespace tfc {
 /// - its filter counts, masks or finds edges, or has a huge or non-finite weight,
 /// - its zeros reach an op that tells zero from nearly zero, or
 /// - its zeros reach an output, and its filter ignores a part of the window.
-std::vector<bool> needs_exact_sums(const Graph& graph);
+/// With add pipes the same holds of a linear layer, and of one that does not suit paired sums.
+std::vector<bool> needs_exact_sums(const Graph& graph, const Isa& isa);
 
 }  // namespace tfc

@@ -35,7 +35,7 @@ class Fuser {
       : graph_(&graph),
         options_(&options),
         order_(graph.ordered_nodes()),
-        needs_exact_sums_(needs_exact_sums(graph)),
+        needs_exact_sums_(needs_exact_sums(graph, options.target.isa)),
         position_(graph.mark().nodes),
         group_of_(graph.mark().nodes, kNone) {
     for (Int i = 0; i < std::ssize(order_); ++i) position_[order_[i]] = i;

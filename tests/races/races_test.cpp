@@ -67,6 +67,8 @@ TEST(ManyThreads, GiveWhatOneDoesWithEveryKernel) {
   std::set<std::string_view> never_shared;
   for (const Kernel* kernel : kernel_table(OnednnPolicy::kNever)) never_shared.insert(kernel->name);
   never_shared.insert(portable_kernel().name);
+  // No other CPU loads the variant that has this kernel.
+  if (!host_has(kZen5Isa)) never_shared.erase("jit.winograd_matmul");
   for (const std::filesystem::path& path :
        std::filesystem::recursive_directory_iterator(TFC_RELEASED_PLANS)) {
     if (path.extension() != ".plan") continue;
