@@ -159,7 +159,9 @@ class Assembler {
   /// is rounded to the dtype, and an integer must fit it, except that uint8 saturates.
   /// Overwrites `spare`, which must not be `from`.
   virtual void store(const Address& to, Vec from, Int count, DType dtype, Vec spare) = 0;
-  /// The same for two to `kVectorsPerPack` whole vectors of uint8, which are narrowed together.
+  /// The same for bfloat16, which it rounds as kRoundToBfloat16 does. Only where that exists.
+  virtual void store_as_bfloat16(const Address& to, Vec from, Int count, Vec spare) = 0;
+  /// `store` for two to `kVectorsPerPack` whole vectors of uint8, which are narrowed together.
   /// The addresses differ only in their bytes. Overwrites `spares`, which must not be among `from`.
   virtual void store_bytes(std::span<const Address> to, std::span<const Vec> from,
                            std::array<Vec, 2> spares) = 0;

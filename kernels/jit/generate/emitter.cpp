@@ -48,10 +48,13 @@ void emit_instruction(Assembler& a, const Instruction& instruction, Vec to, std:
       return access.broadcast ? a.broadcast(to, from, access.dtype)
                               : a.load(to, from, a.lanes_of(site.partial), access.dtype);
     }
-    case Opcode::kStore: {
+    case Opcode::kStore:
+    case Opcode::kStoreAsBfloat16: {
       const Access& access = accesses[instruction.immediate];
       const Int count = access.broadcast ? 1 : a.lanes_of(site.partial);
-      return a.store(at(kTemporary, site.bytes_into(access)), in[0], count, access.dtype, to);
+      const Address place = at(kTemporary, site.bytes_into(access));
+      return opcode == Opcode::kStore ? a.store(place, in[0], count, access.dtype, to)
+                                      : a.store_as_bfloat16(place, in[0], count, to);
     }
     case Opcode::kFallBack: return a.call_helper(to, in, fall_back, instruction.immediate);
     default: return a.apply(opcode, to, {in[0], source(1), source(2), instruction.immediate});
@@ -148,7 +151,7 @@ void emit_group(Assembler& a, const Program& program, std::span<const Access> ac
       }
       continue;
     }
-    if (instruction.opcode == Opcode::kLoad || instruction.opcode == Opcode::kStore) {
+    if (instruction.opcode == Opcode::kLoad || is_store(instruction.opcode)) {
       a.load_ptr(kTemporary, pointer_to_operand(instruction.immediate));
     }
     if (stores_bytes(instruction, accesses)) {

@@ -1,5 +1,6 @@
 #include "kernels/jit/plan/dtypes.hpp"
 
+#include "kernels/jit/plan/isa_traits.hpp"
 #include "kernels/jit/plan/lane_arithmetic.hpp"
 
 namespace tfc::jit {
@@ -18,7 +19,16 @@ LaneValue larger(LaneValue a, LaneValue b) { return compute(Opcode::kMaxIntegers
 LaneValue smaller(LaneValue a, LaneValue b) { return compute(Opcode::kMinIntegers, {a, b}); }
 LaneValue inverted(LaneValue mask) { return mask ^ kAllBits; }
 
+/// Whether `x` comes of arithmetic, which leaves no denormal.
+bool is_flushed(LaneValue x) {
+  using enum Opcode;
+  const Opcode maker = x.program->instructions()[x.index].opcode;
+  return maker == kGiven || (maker >= kAdd && maker <= kFma);
+}
+
 LaneValue rounded_to_bfloat16(LaneValue x) {
+  if (traits_of(x.program->isa()).has_bfloat16 && is_flushed(x))
+    return compute(Opcode::kRoundToBfloat16, {x});
   const LaneValue is_odd = shifted_right(x, kHalfBits) & bits(1);
   return with_nan_of(x, plus(plus(x, bits(0x7FFF)), is_odd)) & bits(0xFFFF0000);
 }

@@ -12,6 +12,7 @@ IsaTraits x86_traits(const Isa& isa) {
                                                            .has_scale = true,
                                                            .has_quads = isa.has_vnni()}
                                                : IsaTraits{.panel_vectors = 2};
+  traits.has_bfloat16 = isa.has(Feature::kAvx512Bf16);
   // The pipes would allow 2/3, but the core cannot keep all four busy.
   if (isa.has(Feature::kAddPipes)) traits.paired_cost = 0.78;
   return traits;

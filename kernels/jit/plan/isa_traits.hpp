@@ -16,6 +16,8 @@ struct IsaTraits {
   double paired_cost = 4.0 / 3;
   /// Whether it has the opcodes kFraction and kScale, which make a short exponential.
   bool has_scale = false;
+  /// Whether it rounds to bfloat16 in one instruction.
+  bool has_bfloat16 = false;
   /// Whether the assembler has the functions on quads, and they beat a product for each tap.
   bool has_quads = false;
 };

@@ -19,6 +19,8 @@ enum class Opcode : std::uint8_t {
   /// From and to the tensor that is the program's operand number `immediate`.
   kLoad,
   kStore,
+  /// The same for a float32 that is yet to be rounded to bfloat16, as by kRoundToBfloat16.
+  kStoreAsBfloat16,
   /// b, but where a has its sign bit set, the portable kernel's function `immediate` of c and d.
   /// It serves the rare arguments that a formula cannot take.
   kFallBack,
@@ -51,6 +53,8 @@ enum class Opcode : std::uint8_t {
   kRound,
   /// To the nearest float32 that is also a float16, with ties to even.
   kRoundToFloat16,
+  /// The same for bfloat16, but a denormal becomes 0. Only where `IsaTraits::has_bfloat16`.
+  kRoundToBfloat16,
   /// The mask of the lanes where the `Predicate` in `immediate` holds for a and b.
   kCompare,
   /// a less the nearest whole number, which is 0 for an infinity; and a * 2^floor(b). Only where
@@ -97,6 +101,10 @@ enum class Opcode : std::uint8_t {
 enum Predicate : std::uint8_t { kEqual, kLess, kLessEqual, kUnordered, kNotEqual, kNotLessEqual };
 
 enum Rounding : std::uint8_t { kToEven, kDown, kUp };
+
+inline bool is_store(Opcode opcode) {
+  return opcode == Opcode::kStore || opcode == Opcode::kStoreAsBfloat16;
+}
 
 inline bool is_fold(Opcode opcode) {
   return opcode >= Opcode::kFoldSum && opcode <= Opcode::kFoldLeast;

@@ -14,7 +14,7 @@ bool commutes(Opcode opcode) {
 
 /// These have no result, and use their slot as a spare register.
 bool is_sink(Opcode opcode) {
-  return opcode == Opcode::kStore || opcode == Opcode::kFlagUnlessFinite || is_fold(opcode);
+  return is_store(opcode) || opcode == Opcode::kFlagUnlessFinite || is_fold(opcode);
 }
 
 }  // namespace
@@ -49,6 +49,14 @@ LaneValue Program::without_byte_clamp(LaneValue value) {
     value.index = last.operands[0];
     instructions_.pop_back();
   }
+  return value;
+}
+
+std::optional<LaneValue> Program::without_last(Opcode opcode, LaneValue value) {
+  if (value.index != std::ssize(instructions_) - 1 || instructions_.back().opcode != opcode)
+    return std::nullopt;
+  value.index = instructions_.back().operands[0];
+  instructions_.pop_back();
   return value;
 }
 

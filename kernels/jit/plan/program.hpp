@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <optional>
 
 #include "kernels/jit/plan/opcode.hpp"
 #include "kernels/machine/target.hpp"
@@ -42,6 +43,9 @@ class Program {
   /// Removes the last instructions if they only clamp the integer `value` to the range of a byte,
   /// and returns the value that they clamped.
   LaneValue without_byte_clamp(LaneValue value);
+
+  /// Removes the last instruction if it is `opcode` and makes `value`, and returns its operand.
+  std::optional<LaneValue> without_last(Opcode opcode, LaneValue value);
 
   const Vector<Instruction>& instructions() const { return instructions_; }
 

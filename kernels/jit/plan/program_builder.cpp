@@ -45,6 +45,12 @@ LaneValue ProgramBuilder::value(Int tensor) {
 void ProgramBuilder::store(Int tensor, LaneValue value) {
   const DType dtype = step_->tensors[tensor].type.dtype;
   if (dtype == DType::U8) value = program_->without_byte_clamp(value);
+  if (dtype == DType::BF16) {
+    if (const auto unrounded = program_->without_last(Opcode::kRoundToBfloat16, value)) {
+      program_->add(Opcode::kStoreAsBfloat16, {*unrounded}, operand_number(tensor));
+      return;
+    }
+  }
   program_->add(Opcode::kStore, {before_storing(value, dtype)}, operand_number(tensor));
 }
 

@@ -89,6 +89,10 @@ void X86Assembler::apply(Opcode opcode, Vec to, const Sources& sources) {
     case kRoundToFloat16:
       x_.vcvtps2ph(narrow(to, DType::F16), a, kToNearestEven);
       return x_.vcvtph2ps(result, narrow(to, DType::F16));
+    case kRoundToBfloat16:
+      x_.vcvtneps2bf16(narrow(to, DType::BF16), a, Xbyak::EvexEncoding);
+      x_.vpmovzxwd(result, narrow(to, DType::BF16));
+      return x_.vpslld(result, result, 16);
     case kFraction: return x_.vreduceps(result, a, immediate_for(kToEven));
     case kSelect: {
       const Ymm if_set = reg(std::get<Vec>(sources.b));

@@ -92,7 +92,16 @@ void X86Assembler::store_narrow(const Address& to, Vec from, Int count, DType dt
     if (bytes == 1)
       is_signed ? x_.vpacksswb(packed, packed, packed) : x_.vpackuswb(packed, packed, packed);
   }
+  store_packed(to, packed, count, bytes);
+}
 
+void X86Assembler::store_as_bfloat16(const Address& to, Vec from, Int count, Vec spare) {
+  const Xmm packed = narrow(spare, DType::BF16);
+  x_.vcvtneps2bf16(packed, reg(from), Xbyak::EvexEncoding);
+  store_packed(to, packed, count, size_of(DType::BF16));
+}
+
+void X86Assembler::store_packed(const Address& to, const Xmm& packed, Int count, Int bytes) {
   const Xbyak::Address elements = ptr[place(to)];
   if (count == lanes())
     return count * bytes == 8 ? x_.vmovq(elements, packed) : x_.vmovups(elements, packed);

@@ -24,6 +24,7 @@ class X86Assembler final : public Assembler {
   void load(Vec to, const Address& from, Int count, DType dtype) override;
   void broadcast(Vec to, const Address& from, DType dtype) override;
   void store(const Address& to, Vec from, Int count, DType dtype, Vec spare) override;
+  void store_as_bfloat16(const Address& to, Vec from, Int count, Vec spare) override;
   void store_bytes(std::span<const Address> to, std::span<const Vec> from,
                    std::array<Vec, 2> spares) override;
   void load_vector(Vec to, const Address& from) override;
@@ -97,6 +98,8 @@ class X86Assembler final : public Assembler {
   /// The part of a register that holds its lanes when they are as narrow as `dtype`.
   Xmm narrow(Vec vec, DType dtype) const;
   void widen(const Ymm& to, const Xbyak::Operand& from, DType dtype);
+  /// The first `count` of the elements that lie side by side in `packed`, which have `bytes` each.
+  void store_packed(const Address& to, const Xmm& packed, Int count, Int bytes);
   void store_narrow(const Address& to, Vec from, Int count, DType dtype, Vec spare);
 
   /// Calls `emit` with the register or the memory that `source` is.
