@@ -117,6 +117,7 @@ fast_kernels = declare_dependency(
       'jit/drivers/window_stage.cpp',
       'jit/drivers/winograd/paired_rows.cpp',
       'jit/drivers/winograd/tile_mender.cpp',
+      'jit/drivers/winograd/tile_places.cpp',
       'jit/drivers/winograd/winograd.cpp',
       'jit/drivers/winograd/winograd_matmul.cpp',
       'jit/drivers/winograd/winograd_routine.cpp',

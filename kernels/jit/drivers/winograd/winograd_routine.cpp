@@ -4,86 +4,40 @@
 
 #include <cstring>
 #include <memory>
-#include <numeric>
 
-#include "kernels/jit/drivers/planned_kernel.hpp"
-#include "kernels/jit/drivers/window_stage.hpp"
 #include "kernels/jit/drivers/winograd/tile_mender.hpp"
+#include "kernels/jit/drivers/winograd/tile_places.hpp"
 #include "kernels/jit/drivers/winograd/winograd_plan.hpp"
 #include "support/buffer.hpp"
 
 namespace tfc::jit {
 namespace {
 
-/// Runs of the images that a tile's products fetch between their multiply-adds, each product a
-/// piece of one. A burst of prefetches would stall the core for as long as the loads that it
-/// spares.
-class ImageRuns {
- public:
-  explicit ImageRuns(Int products) : products_(products) {}
-
-  void add(const std::byte* first, Int bytes) {
-    if (count_ < std::min(products_, std::ssize(runs_))) runs_[count_++] = {first, bytes};
-  }
-
-  Prefetch piece_for(Int product) const {
-    if (count_ == 0) return {};
-    const Int pieces = products_ / count_;
-    return product < pieces * count_ ? runs_[product / pieces].part(product % pieces, pieces)
-                                     : Prefetch();
-  }
-
- private:
-  Int products_;
-  std::array<Prefetch, 24> runs_;
-  Int count_ = 0;
-};
-
 MultiplyRow row_for_all_tiles(MultiplyPlan plan, const Target& target) {
   plan.prefetch_within(plan.tiling(target.isa).tiles);
   return {plan, target};
-}
-
-/// Rows are fetched whole, with whatever lies between their pixels.
-bool is_worth_fetching(const Tensor& image, const Target& target) {
-  return is_far(image, target) && !image.layout.is_blocked() &&
-         image_strides(image)[3] <= 2 * image.shape().back();
 }
 
 class WinogradRoutine {
  public:
   WinogradRoutine(const WinogradPlan& plan, const Step& step, const Target& target)
       : plan_(plan),
-        operands_(step, plan.epilogue.tensors),
+        places_(plan, step, target),
         grid_(plan.grid(target)),
         has_phases_(plan.runs_in_phases(target)),
         threads_(has_phases_ ? target.threads : grid_.threads),
         multiply_(has_phases_ ? row_for_all_tiles(plan.multiply, target)
                               : grid_.row_for(plan.multiply, target)),
-        image_(step.ops[0].inputs[0]),
         filter_(step.ops[0].inputs[1]),
         mask_(mask_of(step.ops[0])),
-        vectors_per_panel_(plan.multiply.panels.width / target.lanes()),
-        image_strides_(byte_strides(step.tensors[image_])),
-        padding_(plan.multiply.depth * size_of(step.tensors[image_].type.dtype)),
         // One more line, so that the products of a tile fall into different cache sets.
         input_stride_(chunk_tiles() * plan.input_bytes() | kAlignment),
         output_stride_(round_up(chunk_tiles() * plan.output_bytes(), kAlignment) | kAlignment),
         input_transform_(input_transform(plan.axes, plan.multiply.depth, input_stride_, target)) {
-    std::ranges::copy(std::as_bytes(std::span(step.ops[0].op.as<Convolution>()->padding)),
-                      padding_.begin());
-    for (const Int tensor : plan.epilogue.tensors)
-      batch_strides_.push_back(step.tensors[tensor].layout.strides[0]);
-    const Tensor& result = step.tensors[step.result()];
-    all_inputs_ = cells_of(image_strides_, CellKind::kAllInputs);
-    if (is_worth_fetching(step.tensors[image_], target))
-      fresh_rows_ = cells_of(image_strides_, CellKind::kFreshRows);
-    if (is_worth_fetching(result, target))
-      result_rows_ = cells_of(byte_strides(result), CellKind::kResultRows);
     const Panels& panels = plan.multiply.panels;
     for (Int index = 0; index < product(plan.tiles) * 2; ++index) {
       const Int panel = index % 2 == 0 ? 0 : panels.count - 1;
-      const Tile tile = tile_at(index / 2);
+      const WinogradTile tile = places_.tile_at(index / 2);
       Code& code = output_transforms_[variant(tile, panel)];
       if (code.entry == nullptr)
         code = output_transform(plan.axes, tile.outputs, panels.channels_of(panel), output_stride_,
@@ -101,16 +55,9 @@ class WinogradRoutine {
   void operator()(const Call& call) const { has_phases_ ? run_phases(call) : run_chunks(call); }
 
  private:
-  struct Tile {
-    Int image = 0;
-    std::array<Int, 3> origin{};
-    /// Fewer than a whole tile's at the far edges.
-    std::array<Int, 3> outputs{};
-  };
-
   /// What a thread keeps of each tile of its chunk, from the input transform to the output's.
   struct TileNote {
-    Tile tile;
+    WinogradTile tile;
     bool is_flawed = false;
     TileFlaws flaws;
   };
@@ -152,8 +99,6 @@ class WinogradRoutine {
     std::byte* outputs = nullptr;
     TileNote* notes = nullptr;
   };
-
-  using Cells = std::array<const std::byte*, kMostProducts>;
 
   void lay_out_scratch() {
     const auto take = [](Int& end, Int bytes) {
@@ -247,7 +192,7 @@ class WinogradRoutine {
                         std::byte* scratch) const {
     for (Int number = tiles.begin; number < tiles.end; ++number) {
       const Int place = number - chunk.first;
-      TileNote& note = *std::construct_at(chunk.notes + place, tile_at(number));
+      TileNote& note = *std::construct_at(chunk.notes + place, places_.tile_at(number));
       transform_input(call, note, chunk.inputs + place * plan_.input_bytes(), scratch);
     }
   }
@@ -269,108 +214,17 @@ class WinogradRoutine {
     }
   }
 
-  /// A row stands for its first cell. Fresh rows are those that the tiles above do not have.
-  enum class CellKind : std::uint8_t { kAllInputs, kFreshRows, kResultRows };
-
-  /// The offsets of some of a tile's cells from its origin.
-  Ints cells_of(const std::array<Int, 4>& strides, CellKind kind) const {
-    Ints cells = {0};
-    for (Int i = 0; i < (kind == CellKind::kAllInputs ? 3 : 2); ++i) {
-      const Int start = kind == CellKind::kResultRows ? 0 : plan_.window[i].source(0, 0);
-      const Int end =
-          start + (kind == CellKind::kResultRows ? plan_.axes[i].outputs : plan_.axes[i].size());
-      const Int first = kind == CellKind::kFreshRows ? end - plan_.axes[i].outputs : start;
-      Ints extended;
-      for (const Int cell : cells) {
-        for (Int j = first; j < end; ++j) extended.push_back(cell + j * strides[i + 1]);
-      }
-      cells = extended;
-    }
-    return cells;
-  }
-
-  Int input_offset(const Tile& tile) const {
-    return std::inner_product(tile.origin.begin(), tile.origin.end(), image_strides_.begin() + 1,
-                              tile.image * image_strides_[0]);
-  }
-
-  std::byte* operand_at(const Call& call, const Tile& tile, Int panel, Int operand) const {
-    const Access& access = plan_.epilogue.accesses[operand];
-    const Int offset =
-        panel * vectors_per_panel_ * access.vector +
-        std::inner_product(tile.origin.begin(), tile.origin.end(), access.strides.begin(),
-                           tile.image * batch_strides_[operand]);
-    return operands_.at(call, operand, offset);
-  }
-
-  Tile tile_at(Int number) const {
-    Tile tile;
-    for (Int i = 2; i >= 0; number /= plan_.tiles[i--]) {
-      tile.origin[i] = number % plan_.tiles[i] * plan_.axes[i].outputs;
-      tile.outputs[i] = std::min(plan_.axes[i].outputs, plan_.window[i].output() - tile.origin[i]);
-    }
-    tile.image = number;
-    return tile;
-  }
-
-  Int variant(const Tile& tile, Int panel) const {
+  Int variant(const WinogradTile& tile, Int panel) const {
     const Panels& panels = plan_.multiply.panels;
     Int bits = panels.channels_of(panel) < panels.width ? 1 : 0;
     for (Int i = 0; i < 3; ++i) bits = 2 * bits + (tile.outputs[i] < plan_.axes[i].outputs ? 1 : 0);
     return bits;
   }
 
-  bool reads_padding(const Tile& tile) const {
-    for (Int i = 0; i < 3; ++i) {
-      const Int first = plan_.window[i].source(tile.origin[i], 0);
-      if (first < 0 || first + plan_.axes[i].size() > plan_.window[i].input) return true;
-    }
-    return false;
-  }
-
-  /// Points the first of `room` at the tile's cells, and returns those.
-  std::span<const std::byte*> find_cells(const Call& call, const Tile& tile, Cells& room) const {
-    if (!reads_padding(tile)) {
-      const std::byte* origin = call.tensors[image_] + input_offset(tile);
-      std::ranges::transform(all_inputs_, room.begin(), [=](Int cell) { return origin + cell; });
-      return std::span(room).first(all_inputs_.size());
-    }
-    const auto& [depth, height, width] = plan_.window;
-    const auto is_inside = [](const WindowAxis& axis, Int cell) {
-      return cell >= 0 && cell < axis.input;
-    };
-    const Int first_column = width.source(tile.origin[2], 0);
-    Int count = 0;
-    for (Int d = depth.source(tile.origin[0], 0), i = 0; i < plan_.axes[0].size(); ++i, ++d) {
-      for (Int h = height.source(tile.origin[1], 0), j = 0; j < plan_.axes[1].size(); ++j, ++h) {
-        const bool has_row = is_inside(depth, d) && is_inside(height, h);
-        const Int row =
-            tile.image * image_strides_[0] + d * image_strides_[1] + h * image_strides_[2];
-        for (Int w = first_column; w < first_column + plan_.axes[2].size(); ++w) {
-          room[count++] = has_row && is_inside(width, w)
-                              ? call.tensors[image_] + row + w * image_strides_[3]
-                              : padding_.data();
-        }
-      }
-    }
-    return std::span(room).first(count);
-  }
-
-  /// On each axis, the tile's last cell within the image, or the first of its last window if that
-  /// lies wholly in the padding.
-  std::array<Int, 3> last_cells(const Tile& tile) const {
-    std::array<Int, 3> last{};
-    for (Int i = 0; i < 3; ++i) {
-      const WindowAxis& axis = plan_.window[i];
-      last[i] = std::max(axis.input - axis.source(tile.origin[i], 0), tile.outputs[i]) - 1;
-    }
-    return last;
-  }
-
   void transform_input(const Call& call, TileNote& note, std::byte* products,
                        std::byte* scratch) const {
-    Cells room;
-    const std::span cells = find_cells(call, note.tile, room);
+    CellRoom room;
+    const std::span cells = places_.find_cells(call, note.tile, room);
     // The rest is left unset, since clearing it takes a share of a small tile's time.
     TransformArguments arguments;
     arguments.cells = cells.data();
@@ -380,47 +234,21 @@ class WinogradRoutine {
     if (!mending_) return;
     const TileMender& mender = mending_->mender;
     if (arguments.may_have_outliers) [[unlikely]] {
-      mender.set_aside(cells, padding_.data(), note.flaws);
+      mender.set_aside(cells, places_.padding().data(), note.flaws);
       input_transform_.entry(&arguments);
-    } else if (!mender.may_have_zero_window(cells, last_cells(note.tile))) {
+    } else if (!mender.may_have_zero_window(cells, places_.last_cells(note.tile))) {
       return;
     }
     note.flaws.zero_outputs = mender.zero_outputs(cells);
     note.is_flawed = note.flaws.any();
   }
 
-  /// The results of `units` before their first panel, and the next units' inputs after their last.
-  ImageRuns runs_to_fetch(const Call& call, Interval units, Int panel) const {
-    const Interval tiles = multiply_.tiling().pixels(units);
-    const Interval next{.begin = tiles.end,
-                        .end = std::min(tiles.end + tiles.size(), plan_.multiply.geometry.pixels)};
-    const Int across = plan_.tiles[2];
-    const Int width = plan_.axes[2].outputs;
-    ImageRuns runs(plan_.products());
-    if (panel == 0 && !result_rows_.empty()) {
-      const Int pixel_bytes = plan_.epilogue.accesses[0].strides[2] * operands_.element_bytes(0);
-      for_each_row_of(tiles, across, [&](Int row, Interval own) {
-        const std::byte* origin = operand_at(call, tile_at(row * across + own.begin), 0, 0);
-        for (const Int offset : result_rows_)
-          runs.add(origin + offset, own.size() * width * pixel_bytes);
-      });
-    }
-    if (panel == plan_.multiply.panels.count - 1 && !fresh_rows_.empty()) {
-      for_each_row_of(next, across, [&](Int row, Interval own) {
-        const std::byte* origin =
-            call.tensors[image_] + input_offset(tile_at(row * across + own.begin));
-        for (const Int offset : fresh_rows_)
-          runs.add(origin + offset, own.size() * width * image_strides_[3]);
-      });
-    }
-    return runs;
-  }
-
   void multiply(const Call& call, Interval units, Int panel, bool ahead, const std::byte* inputs,
                 std::byte* outputs) const {
     const Int stride = plan_.multiply.panel_bytes();
     const std::byte* weights = call.tensors[filter_] + panel * plan_.products() * stride;
-    const ImageRuns images = ahead ? ImageRuns(0) : runs_to_fetch(call, units, panel);
+    const ImageRuns images =
+        ahead ? ImageRuns(0) : places_.runs_to_fetch(call, multiply_.tiling().pixels(units), panel);
     RowArguments arguments{.tap_count = 1};
     for (Int i = 0; i < plan_.products(); ++i, weights += stride) {
       const RowTap tap{.input = inputs + i * input_stride_, .weights = weights};
@@ -431,24 +259,23 @@ class WinogradRoutine {
     }
   }
 
-  void transform_output(const Call& call, const Tile& tile, Int panel, std::byte* products,
+  void transform_output(const Call& call, const WinogradTile& tile, Int panel, std::byte* products,
                         std::byte* workspace) const {
     TransformArguments arguments;
     arguments.products = products;
     arguments.workspace = workspace;
-    for (Int i = 0; i < operands_.count(); ++i)
-      arguments.operands[i] = operand_at(call, tile, panel, i);
+    places_.find_operands(call, tile, panel, arguments.operands);
     output_transforms_[variant(tile, panel)].entry(&arguments);
   }
 
   /// Outliers are slow to mend, but the tiles within a region of missing data are all alike.
   bool repeats_outliers(const Call& call, const TileNote& note, const TileNote& earlier) const {
     if (note.flaws.outlier_cells.none()) return false;
-    std::array<Cells, 2> rooms;
-    return std::ranges::equal(find_cells(call, note.tile, rooms[0]),
-                              find_cells(call, earlier.tile, rooms[1]),
+    std::array<CellRoom, 2> rooms;
+    return std::ranges::equal(places_.find_cells(call, note.tile, rooms[0]),
+                              places_.find_cells(call, earlier.tile, rooms[1]),
                               [&](const std::byte* left, const std::byte* right) {
-                                return std::memcmp(left, right, padding_.size()) == 0;
+                                return std::memcmp(left, right, places_.padding().size()) == 0;
                               });
   }
 
@@ -467,25 +294,25 @@ class WinogradRoutine {
       filter.mask = reinterpret_cast<const std::int32_t*>(call.tensors[mask_]) +
                     panel * depth.taps * height.taps * width.taps * panels.width;
     }
-    Cells room;
-    mending_->mender.mend(note.flaws, find_cells(call, note.tile, room), filter,
+    CellRoom room;
+    mending_->mender.mend(note.flaws, places_.find_cells(call, note.tile, room), filter,
                           reinterpret_cast<float*>(sums),
                           reinterpret_cast<float*>(scratch + scratch_.mender_workspace));
   }
 
   /// Runs the epilogue on `sums`, which have a row for each output of a whole tile.
-  void run_epilogue(const Call& call, const Tile& tile, Int panel, std::byte* sums) const {
+  void run_epilogue(const Call& call, const WinogradTile& tile, Int panel, std::byte* sums) const {
     const bool is_last = panel == plan_.multiply.panels.count - 1;
     const Code& epilogue = is_last ? mending_->last_epilogue : mending_->full_epilogue;
     for (Int d = 0; d < tile.outputs[0]; ++d) {
       for (Int h = 0; h < tile.outputs[1]; ++h) {
         for (Int w = 0; w < tile.outputs[2]; ++w) {
-          const Tile pixel{.image = tile.image,
-                           .origin = {tile.origin[0] + d, tile.origin[1] + h, tile.origin[2] + w}};
+          const WinogradTile pixel{
+              .image = tile.image,
+              .origin = {tile.origin[0] + d, tile.origin[1] + h, tile.origin[2] + w}};
           const Int output = (d * plan_.axes[1].outputs + h) * plan_.axes[2].outputs + w;
           TransformArguments arguments{.products = sums + output * plan_.output_bytes()};
-          for (Int i = 0; i < operands_.count(); ++i)
-            arguments.operands[i] = operand_at(call, pixel, panel, i);
+          places_.find_operands(call, pixel, panel, arguments.operands);
           epilogue.entry(&arguments);
         }
       }
@@ -493,24 +320,13 @@ class WinogradRoutine {
   }
 
   WinogradPlan plan_;
-  Operands operands_;
+  TilePlaces places_;
   ProductGrid grid_;
   bool has_phases_;
   Int threads_;
   MultiplyRow multiply_;
-  Int image_;
   Int filter_;
   Int mask_;
-  Int vectors_per_panel_;
-  /// In bytes, as are the cells and the strides of products.
-  std::array<Int, 4> image_strides_;
-  Ints batch_strides_;
-  Ints all_inputs_;
-  /// The rows of a tile that are worth prefetching.
-  Ints fresh_rows_;
-  Ints result_rows_;
-  /// What a cell in the padding holds.
-  Vector<std::byte> padding_;
   Int input_stride_;
   Int output_stride_;
   Code input_transform_;
