@@ -26,8 +26,10 @@ class ImageRuns {
     if (count_ < std::min(products_, std::ssize(runs_))) runs_[count_++] = {first, bytes};
   }
 
+  bool is_empty() const { return count_ == 0; }
+
   Prefetch piece_for(Int product) const {
-    if (count_ == 0) return {};
+    if (is_empty()) return {};
     const Int pieces = products_ / count_;
     return product < pieces * count_ ? runs_[product / pieces].part(product % pieces, pieces)
                                      : Prefetch();
@@ -58,6 +60,7 @@ class TilePlaces {
     for (Int i = 0; i < operands_.count(); ++i) operands[i] = operand_at(call, tile, panel, i);
   }
 
+  bool has_far_images() const { return !fresh_rows_.empty() || !result_rows_.empty(); }
   /// The results of `tiles` before their first panel, and the next tiles' inputs after their last.
   ImageRuns runs_to_fetch(const Call& call, Interval tiles, Int panel) const;
 

@@ -18,6 +18,21 @@ MultiplyRow row_for_all_tiles(MultiplyPlan plan, const Target& target) {
   return {plan, target};
 }
 
+/// Of a turn that fetches both weights and images, the first units, which fetch the weights.
+Interval units_that_fetch_weights(Interval units) {
+  return {.begin = units.begin, .end = units.end - std::max<Int>(units.size() / 4, 1)};
+}
+
+MultiplyRow row_for_chunks(MultiplyPlan plan, const ProductGrid& grid, bool fetches_images,
+                           const Target& target) {
+  constexpr Int kPrefetchesForImages = 4;
+  if (fetches_images && !grid.weights_stay_cached && grid.chunk > 1) {
+    plan.prefetches = kPrefetchesForImages;
+    plan.prefetch_within(units_that_fetch_weights({.end = grid.chunk}).size());
+  }
+  return grid.row_for(std::move(plan), target);
+}
+
 class WinogradRoutine {
  public:
   WinogradRoutine(const WinogradPlan& plan, const Step& step, const Target& target)
@@ -26,8 +41,9 @@ class WinogradRoutine {
         grid_(plan.grid(target)),
         has_phases_(plan.runs_in_phases(target)),
         threads_(has_phases_ ? target.threads : grid_.threads),
-        multiply_(has_phases_ ? row_for_all_tiles(plan.multiply, target)
-                              : grid_.row_for(plan.multiply, target)),
+        multiply_(has_phases_
+                      ? row_for_all_tiles(plan.multiply, target)
+                      : row_for_chunks(plan.multiply, grid_, places_.has_far_images(), target)),
         filter_(step.ops[0].inputs[1]),
         mask_(mask_of(step.ops[0])),
         // One more line, so that the products of a tile fall into different cache sets.
@@ -247,15 +263,26 @@ class WinogradRoutine {
                 std::byte* outputs) const {
     const Int stride = plan_.multiply.panel_bytes();
     const std::byte* weights = call.tensors[filter_] + panel * plan_.products() * stride;
+    const Interval tiles = multiply_.tiling().pixels(units);
+    // Weights that stay in L2 are fetched only once, and then have the turn to themselves.
+    const bool fetches_images = !ahead || (!grid_.weights_stay_cached && units.size() > 1);
     const ImageRuns images =
-        ahead ? ImageRuns(0) : places_.runs_to_fetch(call, multiply_.tiling().pixels(units), panel);
-    RowArguments arguments{.tap_count = 1};
+        fetches_images ? places_.runs_to_fetch(call, tiles, panel) : ImageRuns(0);
+    const Int middle = !ahead              ? units.begin
+                       : images.is_empty() ? units.end
+                                           : units_that_fetch_weights(units).end;
+    const Int tiles_before = multiply_.tiling().pixels({units.begin, middle}).size();
+    RowTap tap{};
+    RowArguments arguments{.taps = &tap, .tap_count = 1};
     for (Int i = 0; i < plan_.products(); ++i, weights += stride) {
-      const RowTap tap{.input = inputs + i * input_stride_, .weights = weights};
+      tap = {.input = inputs + i * input_stride_, .weights = weights};
       arguments.operands[0] = outputs + i * output_stride_;
-      arguments.taps = &tap;
-      multiply_.run(arguments, panel, units,
-                    ahead ? Prefetch{weights + stride, stride} : images.piece_for(i));
+      if (middle > units.begin)
+        multiply_.run(arguments, panel, {units.begin, middle}, {weights + stride, stride});
+      // The code has moved its operand on, past the tiles that it did.
+      if (middle < units.end)
+        multiply_.run(arguments, panel, {middle, units.end}, images.piece_for(i),
+                      tiles_before * plan_.multiply.input.pixel);
     }
   }
 
