@@ -31,6 +31,12 @@ bool reads_unpacked(const Step& step, const Operation& anchor) {
          step.output(anchor).shape().end()[-2] <= kMostRows;
 }
 
+/// Short rows are soon done, so a turn takes more of them, as far as they stay in L1.
+Int pixels_per_chunk(Int row_bytes) {
+  constexpr Int kChunkBytes = 16 << 10;
+  return std::clamp(kChunkBytes / row_bytes, kPixelsPerChunk, 4 * kPixelsPerChunk);
+}
+
 }  // namespace
 
 Vector<Ints> MatMulPlan::candidates(const Step& step, const Target& target) {
@@ -172,7 +178,7 @@ ProductGrid::Sizes MatMulPlan::sizes(const Target& target) const {
           .unit_bytes = tiling.width * row_bytes,
           .panels = multiply.panels.count,
           .panel_bytes = multiply.panel_bytes(),
-          .least_chunk = ceil_div(kPixelsPerChunk, tiling.width),
+          .least_chunk = ceil_div(pixels_per_chunk(row_bytes), tiling.width),
           .cycles = rows * multiply.cycles(1, target),
           .input_cycles = rows * staging};
 }
