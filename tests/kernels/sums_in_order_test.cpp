@@ -63,6 +63,15 @@ TEST(SumsInOrder, OverPixels) {
   }
 }
 
+/// Taps that adjoin are one sum, except in the tiles at the ends of a row, whose widths differ.
+TEST(SumsInOrder, OfLongRowsOfAWindow) {
+  for (const Int depth : {1500, 4200}) {
+    expect_same_bits("jit.window", [&](TestGraph& g) {
+      return Exprs{g.convolve(g.input({1, 1, 30, depth}), {1, 3}, 16)};
+    });
+  }
+}
+
 TEST(SumsInOrder, OfProducts) {
   for (const Int channels : {8, 16, 70}) {
     expect_same_bits("jit.matmul", [&](TestGraph& g) {

@@ -26,7 +26,7 @@ Int depth_block_for(const MultiplyPlan& multiply, const ProductGrid& grid, const
   const Int blocks = multiply.panel_bytes() / (is_brief ? kSmallBlockBytes : kLargeBlockBytes);
   if ((!is_brief && multiply.panel_bytes() <= target.l2_bytes / 4) || blocks < 2 ||
       grid.chunk == 1 || multiply.unpacked_pitch || multiply.is_paired ||
-      sums_in_blocks(multiply, {.depth = multiply.depth}))
+      sums_in_blocks(multiply, multiply.depth))
     return 0;
   return round_up(ceil_div(multiply.depth, blocks), multiply.input.run);
 }

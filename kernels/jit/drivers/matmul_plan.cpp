@@ -156,7 +156,7 @@ bool MatMulPlan::can_be_paired(const Step& step) const {
   const InputRow& input = multiply.input;
   return multiply.multiplier.input == DType::F32 && weights.role == Role::kConstant &&
          weights.type.count() == multiply.depth * multiply.panels.channels &&
-         multiply.depth >= kLeastDepth && !sums_in_blocks(multiply, {.depth = multiply.depth}) &&
+         multiply.depth >= kLeastDepth && !sums_in_blocks(multiply, multiply.depth) &&
          input.channel == 1 && input.run_stride == input.run;
 }
 

@@ -64,6 +64,12 @@ class MultiplyRowGenerator {
             .taps = side_by_side_};
   }
 
+  /// Whether a span is summed in blocks. Which taps form a span depends on the tile, so in order
+  /// only a single tap's depth counts.
+  bool is_deep(const TapSpan& span) const {
+    return sums_in_blocks(*plan_, sums_in_order_ ? plan_->depth : span.depth);
+  }
+
   /// Where the total of a sum's earlier blocks waits.
   Address total_of(Int sum) const { return at(kStack, sum * a_->vector_bytes()); }
 
@@ -86,8 +92,9 @@ class MultiplyRowGenerator {
     if (plan_->resumes) load_earlier_sums(tile);
     for (Int i = tile.sums(); i < tile.sums() * tile.chains; ++i) a.set(Vec(i), 0);
     const Vector<TapSpan> spans = spans_of(*plan_, run, side_by_side_);
-    const auto is_deep = [&](const TapSpan& span) { return sums_in_blocks(*plan_, span); };
-    const Int totals = std::ranges::any_of(spans, is_deep) ? tile.sums() : 0;
+    const Int totals =
+        std::ranges::any_of(spans, [&](const TapSpan& span) { return is_deep(span); }) ? tile.sums()
+                                                                                       : 0;
     a.begin_products(tile);
     a.advance(kStack, -totals * a.vector_bytes());
     for (Int i = 0; i < totals; ++i) a.store_vector(total_of(i), Vec(i));
@@ -274,7 +281,7 @@ class MultiplyRowGenerator {
     };
     const Int runs = span.depth / input.run;
     const Int runs_per_block = kTermsPerBlock / input.run;
-    const Int blocks = sums_in_blocks(*plan_, span) ? runs / runs_per_block : 0;
+    const Int blocks = is_deep(span) ? runs / runs_per_block : 0;
     a.repeat(blocks, kBlocksLeft, [&] {
       emit_runs(runs_per_block);
       join_chains(tile);

@@ -77,9 +77,10 @@ double step_cost_of(const MultiplyPlan& plan, double width, double vectors, Int 
 Vector<TapSpan> spans_of(const MultiplyPlan& plan, const TileRun& run, Int side_by_side) {
   if (side_by_side > 1) return spans_side_by_side(plan, run, side_by_side);
   const InputRow& input = plan.input;
+  // A tap that is summed in blocks stays a span of its own.
   const bool pixels_adjoin = input.run_stride == input.run * input.channel &&
                              input.pixel == plan.depth * input.channel &&
-                             plan.depth == plan.packed_depth();
+                             plan.depth == plan.packed_depth() && !sums_in_blocks(plan, plan.depth);
   Vector<TapSpan> spans;
   for (const ColumnTap& tap : plan.geometry.taps) {
     Ints pixels = pixels_reading(plan.geometry, run, {&tap, 1});
@@ -100,11 +101,12 @@ bool share_their_code(const MultiplyPlan& plan, const TileRun& run,
                       std::span<const TapSpan> spans) {
   const auto is_whole = [&](const TapSpan& span) { return std::ssize(span.pixels) == run.width; };
   return std::ssize(spans) > kMostUnrolled && spans.size() == plan.geometry.taps.size() &&
-         std::ranges::all_of(spans, is_whole) && !plan.has_mask && !sums_in_blocks(plan, spans[0]);
+         std::ranges::all_of(spans, is_whole) && !plan.has_mask &&
+         !sums_in_blocks(plan, spans[0].depth);
 }
 
-bool sums_in_blocks(const MultiplyPlan& plan, const TapSpan& span) {
-  return plan.multiplier.sums_floats() && span.depth > 4 * kTermsPerBlock;
+bool sums_in_blocks(const MultiplyPlan& plan, Int depth) {
+  return plan.multiplier.sums_floats() && depth > 4 * kTermsPerBlock;
 }
 
 Panels::Panels(Int total, const Isa& isa, bool is_wide)

@@ -118,6 +118,6 @@ bool share_their_code(const MultiplyPlan& plan, const TileRun& run, std::span<co
 
 /// A deep sum is made in blocks of this many terms, so that it does not drift.
 constexpr Int kTermsPerBlock = 1024;
-bool sums_in_blocks(const MultiplyPlan& plan, const TapSpan& span);
+bool sums_in_blocks(const MultiplyPlan& plan, Int depth);
 
 }  // namespace tfc::jit
