@@ -6,6 +6,7 @@
 
 #include "support/failure.hpp"
 #include "tests/support/step_trial.hpp"
+#include "tools/arrays/runner.hpp"
 
 namespace tfc::test {
 namespace {
@@ -89,6 +90,27 @@ TEST(SumsInOrder, OfProducts) {
     const Expr scores = make(MatMul{}, {g.input({2, 50, 32}), g.input({2, 32, 150})});
     return Exprs{make(MatMul{}, {make(Softmax{}, {scores}), g.input({2, 150, 32})})};
   });
+}
+
+TEST(SumsInOrder, AttentionRoundsAsItsStepsDoApart) {
+  const auto result_of = [](bool is_merged) {
+    TestGraph g;
+    const Expr queries = g.input({4, 50, 32});
+    const Expr shares = make(Softmax{}, {make(MatMul{}, {queries, g.input({4, 32, 150})}) * 0.2});
+    // A quantizer puts the plan's sums in order.
+    g.add_outputs(
+        {make(MatMul{}, {shares, g.input({4, 150, 32})}), apply(Function::Quantize, {queries})});
+    if (!is_merged) g.add_outputs({shares});
+    CompiledPlan compiled = g.compiled(host_options());
+    EXPECT_EQ(std::ranges::contains(compiled.plan.entries[0]->steps, "jit.attention",
+                                    &StoredStep::kernel),
+              is_merged);
+    Runner runner(std::move(compiled));
+    runner.read_inputs({});
+    runner.executor().run();
+    return runner.outputs()[0].doubles();
+  };
+  EXPECT_TRUE(result_of(true) == result_of(false));
 }
 
 }  // namespace

@@ -79,7 +79,8 @@ struct AttentionPlan {
     return {{ceil_div(rows, ceil_div(rows, std::max(fitting, kQueriesPerPass)))}};
   }
 
-  static std::optional<AttentionPlan> of(const Step& step, const Isa& isa, const Ints& settings) {
+  static std::optional<AttentionPlan> of(const Step& step, const Isa& isa, const Ints& settings,
+                                         bool may_defer = true) {
     const Stages all(step);
     const auto has_floats = [&](const Stage& stage) { return is_float32(step, *stage.anchor); };
     if (!has_form(all) || !std::ranges::all_of(all.stages, has_floats) || settings.size() != 1)
@@ -119,7 +120,7 @@ struct AttentionPlan {
     if (!reads_once(step, keys_and_values)) return std::nullopt;
     shape[rank - 2] = shape[rank - 1] = 1;
     plan.heads = loop_nests(shape, walks_of(step, plan.tensors), LoopOrder::kAsGiven).front();
-    return plan.add_substeps(step, all, slice, isa) ? std::optional(plan) : std::nullopt;
+    return plan.add_substeps(step, all, slice, isa, may_defer) ? std::optional(plan) : std::nullopt;
   }
 
   static bool reads_once(const Step& step, const Ints& tensors) {
@@ -132,12 +133,12 @@ struct AttentionPlan {
   }
 
   bool add_substeps(const Step& step, const Stages& all, const Vector<Tensor>& slice,
-                    const Isa& isa) {
+                    const Isa& isa, bool may_defer) {
     for (const Stage& stage : all.stages) {
       if (!reads_only_memory(step, stage.ops(), stage.anchor->inputs[0])) return false;
     }
     if (!products.emplace_back(kMatMul, slice, all.stages[0].ops()).terms(isa)) return false;
-    if (defer_division(all, slice, isa)) return true;
+    if (may_defer && defer_division(all, slice, isa)) return true;
     // The softmax must be able to overwrite its operand.
     const std::optional<Terms> terms =
         softmax.emplace(kNormalization, slice, all.stages[1].ops()).terms(isa);
@@ -334,10 +335,13 @@ class AttentionRoutine {
 };
 
 Routine AttentionPlan::routine(const Step& step, const Target& target) const {
+  // In order, a softmax must round as it does in a variant where it is a step of its own.
+  const bool may_defer = !target.sums_in_order;
   const Int fewer = queries_for(target);
-  const std::optional<AttentionPlan> finer =
-      fewer < queries_per_slice ? of(step, target.isa, {fewer}) : std::nullopt;
-  const AttentionRoutine run(finer ? *finer : *this, step, target);
+  const std::optional<AttentionPlan> fitted = fewer < queries_per_slice || !may_defer
+                                                  ? of(step, target.isa, {fewer}, may_defer)
+                                                  : std::nullopt;
+  const AttentionRoutine run(fitted ? *fitted : *this, step, target);
   return {.run = run,
           .threads = run.threads(),
           .scratch_bytes = run.scratch_bytes(),
