@@ -1,55 +1,24 @@
-// Each test builds a graph that merges, and then variants in which one guard alone stops the merge.
-// Every variant must also give the values of the interpreted graph.
+// Each test builds a graph that merges, and then others in which one guard alone stops the merge.
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <numbers>
 
-#include "compiler/pipeline.hpp"
-#include "tests/support/step_trial.hpp"
+#include "tests/compiler/checked_graph.hpp"
 
 namespace tfc::test {
 namespace {
 
 using enum Function;
-using Names = std::vector<std::string>;
 
-class Variant {
- public:
-  explicit Variant(const Build& build) {
-    g_.add_outputs(build(g_));
-    EXPECT_LT(g_.error_of(g_.compiled(host_options())), 1e-5);
-  }
-
-  Names steps() const { return step_names(g_.compiled(host_options())); }
-
-  /// The values that ops of this name make once the graph is rewritten.
-  std::vector<Shape> results_of(std::string_view op) {
-    Graph graph = g_.graph();
-    rewrite(graph);
-    std::vector<Shape> shapes;
-    for (const NodeId id : graph.ordered_nodes()) {
-      if (graph.node(id).op.name() == op)
-        shapes.push_back(graph.value(graph.node(id).outputs[0]).type.shape.fixed());
-    }
-    return shapes;
-  }
-  bool has(std::string_view op) { return !results_of(op).empty(); }
-
- private:
-  TestGraph g_;
-};
-
-Expr image(TestGraph& g) { return g.input({1, 6, 6, 4}); }
-Expr convolved(TestGraph& g) { return g.convolve(image(g), {3, 3}, 6); }
 Pad margins(const Ints& cells, PadMode mode = PadMode::Constant) {
   return {.mode = mode, .before = cells, .after = cells};
 }
 
 TEST(Rewrite, ReductionToItsProduct) {
   const auto pooled = [](const Shape& rows, Int axis, bool has_other_reader = false) {
-    return Variant([=](TestGraph& g) {
+    return CheckedGraph([=](TestGraph& g) {
       const Expr y = make(MatMul{}, {g.input({product(rows), 4}), g.weights({4, 256})});
       Shape shape = rows;
       shape.push_back(256);
@@ -61,25 +30,16 @@ TEST(Rewrite, ReductionToItsProduct) {
   const Names fused = {"MatMul+Add+Relu+ReduceMax"};
   EXPECT_EQ(pooled({1, 4000}, 1).steps(), fused);
   EXPECT_EQ(pooled({2, 2000}, 1).steps(), fused);
-  const auto product_of = [](Variant variant) { return variant.results_of("MatMul").at(0); };
+  const auto product_of = [](CheckedGraph variant) { return variant.results_of("MatMul").at(0); };
   EXPECT_EQ(product_of(pooled({2, 2000}, 1)), (Shape{2, 2000, 256}));
   EXPECT_EQ(product_of(pooled({2, 2000}, 1, true)), (Shape{4000, 256}));
   EXPECT_EQ(product_of(pooled({2, 2000}, 2)), (Shape{4000, 256}));
   EXPECT_EQ(product_of(pooled({2, 20}, 1)), (Shape{40, 256}));
 }
 
-TEST(Fusion, KeepsAttentionWholeAtAnyLength) {
-  for (const Int length : {128, 1500, 20'000}) {
-    TestGraph g;
-    const Expr scores = make(MatMul{}, {g.input({2, length, 32}), g.input({2, 32, length})});
-    g.add_outputs({make(MatMul{}, {make(Softmax{}, {scores}), g.input({2, length, 32})})});
-    EXPECT_EQ(step_names(g.compiled(host_options())), Names{"MatMul+Softmax+MatMul"}) << length;
-  }
-}
-
 TEST(Rewrite, PadIntoConvolution) {
   const auto keeps_pad = [](const Pad& op, double fill = 0) {
-    return Variant([&](TestGraph& g) {
+    return CheckedGraph([&](TestGraph& g) {
              const Expr x = image(g);
              return Exprs{g.convolve(pad(x, op, scalar_like(x, fill)), {3, 3}, 5)};
            })
@@ -94,12 +54,12 @@ TEST(Rewrite, PadIntoConvolution) {
 }
 
 TEST(Rewrite, PadStaysForAnotherReaderOrOnTheFilter) {
-  EXPECT_EQ(Variant([](TestGraph& g) {
+  EXPECT_EQ(CheckedGraph([](TestGraph& g) {
               const Expr padded = pad(image(g), margins({0, 1, 1, 0}));
               return Exprs{g.convolve(padded, {3, 3}, 5), padded};
             }).steps(),
             (Names{"Pad", "Convolution"}));
-  EXPECT_TRUE(Variant([](TestGraph& g) {
+  EXPECT_TRUE(CheckedGraph([](TestGraph& g) {
                 const Expr filter = pad(g.input({1, 1, 4, 1, 5}), margins({0, 1, 0, 0, 0}));
                 return Exprs{make(Convolution{.window = {{.input = 6}, {.input = 6, .size = 3}}},
                                   {image(g), filter})};
@@ -108,7 +68,7 @@ TEST(Rewrite, PadStaysForAnotherReaderOrOnTheFilter) {
 
 TEST(Rewrite, PadIntoMaxPool) {
   const auto keeps_pad = [](Function before, const char* pool, Int cells) {
-    return Variant([&](TestGraph& g) {
+    return CheckedGraph([&](TestGraph& g) {
              return Exprs{g.pool(pool, pad(apply(before, {image(g)}), margins({0, cells, 1, 0})), 3,
                                  2, "VALID")};
            })
@@ -121,7 +81,7 @@ TEST(Rewrite, PadIntoMaxPool) {
 }
 
 TEST(Rewrite, ScaleIntoWeights) {
-  const auto keeps_scale = [](const Build& build) { return Variant(build).has("Mul"); };
+  const auto keeps_scale = [](const Build& build) { return CheckedGraph(build).has("Mul"); };
   EXPECT_FALSE(keeps_scale([](TestGraph& g) { return Exprs{convolved(g) * g.weights({6})}; }));
   EXPECT_TRUE(keeps_scale([](TestGraph& g) { return Exprs{convolved(g) * g.weights({6, 1})}; }));
   EXPECT_TRUE(keeps_scale([](TestGraph& g) { return Exprs{convolved(g) * g.input({6})}; }));
@@ -163,7 +123,7 @@ Exprs products_of_size(TestGraph& g, double size) {
 TEST(Rewrite, AScaleDoesNotOverflowOrFlushTheWeights) {
   for (const double size : {1e25, 1e-25}) {
     for (const bool divides : {false, true}) {
-      Variant([&](TestGraph& g) {
+      CheckedGraph([&](TestGraph& g) {
         Exprs results = products_of_size(g, size);
         for (Expr& y : results) {
           y = divides ? y / ones_but(g, 1 / size) : y * ones_but(g, size);
@@ -176,7 +136,7 @@ TEST(Rewrite, AScaleDoesNotOverflowOrFlushTheWeights) {
 }
 
 TEST(Rewrite, AScaleFoldsWhereOnlyOtherChannelsHaveExtremeWeights) {
-  EXPECT_FALSE(Variant([](TestGraph& g) {
+  EXPECT_FALSE(CheckedGraph([](TestGraph& g) {
                  Exprs results = products_of_size(g, 1e-25);
                  for (Expr& y : results) y = y / (ones_but(g, 1e-20) * 1e20);
                  return results;
@@ -189,16 +149,16 @@ TEST(Rewrite, AScaleOrAShiftDoesNotOverflowTheBias) {
     const Expr ones = cast(less(-1, apply(Abs, {g.input({2, 1})})), DType::F32);
     return make(MatMul{}, {ones * -bias, reshape(ones_but(g, 1), {1, 6})}) + bias;
   };
-  const Variant scaled([&](TestGraph& g) { return Exprs{cancelled(g, 1e30) * 1e10}; });
-  const Variant shifted([&](TestGraph& g) { return Exprs{cancelled(g, 3e38) + 3e38}; });
+  const CheckedGraph scaled([&](TestGraph& g) { return Exprs{cancelled(g, 1e30) * 1e10}; });
+  const CheckedGraph shifted([&](TestGraph& g) { return Exprs{cancelled(g, 3e38) + 3e38}; });
 }
 
 TEST(Rewrite, GatheredScalarsDoNotOverflowOrFlush) {
-  const Variant small([](TestGraph& g) {
+  const CheckedGraph small([](TestGraph& g) {
     const Expr x = apply(Sinh, {g.input({8})}) * g.weights({8}, 1e30);
     return Exprs{minimum(maximum(x * 1e-25 * 1e-25, x), 0) * 1e20};
   });
-  const Variant large([](TestGraph& g) {
+  const CheckedGraph large([](TestGraph& g) {
     const Expr x = image(g);
     const Expr centred = x - reduce(x, Reduction::Mean, {3});
     const Expr variance = reduce(centred * centred, Reduction::Mean, {3});
@@ -209,11 +169,11 @@ TEST(Rewrite, GatheredScalarsDoNotOverflowOrFlush) {
 TEST(Rewrite, BatchNormInAnySpelling) {
   const Names merged = {"Convolution+Add"};
   EXPECT_EQ(
-      Variant([](TestGraph& g) {
+      CheckedGraph([](TestGraph& g) {
         return Exprs{1 - (convolved(g) - g.weights({6})) / (g.weights({6}) + 1) * g.weights({6})};
       }).steps(),
       merged);
-  EXPECT_EQ(Variant([](TestGraph& g) {
+  EXPECT_EQ(CheckedGraph([](TestGraph& g) {
               const Window window = {{.input = 6, .size = 2, .stride = 2},
                                      {.input = 6, .size = 2, .stride = 2}};
               return Exprs{make(ConvolutionInputGradient{.window = window},
@@ -221,14 +181,15 @@ TEST(Rewrite, BatchNormInAnySpelling) {
                            g.weights({6})};
             }).steps(),
             Names{"ConvolutionInputGradient"});
-  EXPECT_TRUE(
-      Variant([](TestGraph& g) { return Exprs{g.weights({6}) / (convolved(g) + 20)}; }).has("Div"));
-  EXPECT_TRUE(Variant([](TestGraph& g) { return Exprs{convolved(g) / 0}; }).has("Div"));
+  EXPECT_TRUE(CheckedGraph([](TestGraph& g) {
+                return Exprs{g.weights({6}) / (convolved(g) + 20)};
+              }).has("Div"));
+  EXPECT_TRUE(CheckedGraph([](TestGraph& g) { return Exprs{convolved(g) / 0}; }).has("Div"));
 }
 
 TEST(Rewrite, Activations) {
   const auto becomes = [](std::string_view function, Expr (*formula)(Expr)) {
-    return Variant([&](TestGraph& g) { return Exprs{formula(image(g))}; }).has(function);
+    return CheckedGraph([&](TestGraph& g) { return Exprs{formula(image(g))}; }).has(function);
   };
   EXPECT_TRUE(becomes("Swish", [](Expr x) { return apply(Sigmoid, {x * 1}) * x; }));
   EXPECT_FALSE(becomes("Swish", [](Expr x) { return apply(Sigmoid, {x * 1.7}) * x; }));
@@ -253,10 +214,10 @@ TEST(Rewrite, Activations) {
 TEST(Rewrite, MishHasOneExponential) {
   const auto mish = [](Expr x) { return x * apply(Tanh, {apply(Softplus, {x})}); };
   for (const double size : {1, 100}) {
-    EXPECT_EQ(Variant([&](TestGraph& g) { return Exprs{mish(convolved(g) * size)}; }).steps(),
+    EXPECT_EQ(CheckedGraph([&](TestGraph& g) { return Exprs{mish(convolved(g) * size)}; }).steps(),
               Names{"Convolution+Minimum+Exp+Add+Mul+Add+Div+Mul"});
   }
-  const Variant shared([](TestGraph& g) {
+  const CheckedGraph shared([](TestGraph& g) {
     const Expr softplus = apply(Softplus, {image(g)});
     return Exprs{apply(Tanh, {softplus}), softplus};
   });
@@ -265,7 +226,7 @@ TEST(Rewrite, MishHasOneExponential) {
 
 TEST(Rewrite, DepthToSpaceIsStoredByItsConvolution) {
   const auto steps_of = [](Int block, Int channels, bool is_read_twice) {
-    return Variant([&](TestGraph& g) {
+    return CheckedGraph([&](TestGraph& g) {
              const Int all = block * block * channels;
              const Expr y = g.convolve(image(g), {3, 3}, all) + g.weights({all});
              const Expr layer = y * apply(Tanh, {y});
@@ -285,7 +246,7 @@ TEST(Rewrite, DepthToSpaceIsStoredByItsConvolution) {
 
 TEST(Rewrite, LayerNorm) {
   const auto is_recognised = [](Int mean_axis, Int variance_axis) {
-    return Variant([&](TestGraph& g) {
+    return CheckedGraph([&](TestGraph& g) {
              const Expr x = image(g);
              const Expr centred = x - reduce(x, Reduction::Mean, {mean_axis});
              return Exprs{
@@ -301,7 +262,7 @@ TEST(Rewrite, LayerNorm) {
 
 TEST(Rewrite, StrideIsHoisted) {
   const auto first_height = [](Int window, Int other_stride, bool exposes_middle) {
-    return Variant([&](TestGraph& g) {
+    return CheckedGraph([&](TestGraph& g) {
              const Expr first = convolved(g);
              const Expr x = apply(Relu, {first + g.input(first.shape())});
              Exprs outputs = {g.convolve(x, {window, window}, 3, 2),
@@ -319,7 +280,7 @@ TEST(Rewrite, StrideIsHoisted) {
 
 TEST(Rewrite, PoolingCommutes) {
   const auto convolved_height = [](const char* pool, Int window, bool is_exposed) {
-    return Variant([&](TestGraph& g) {
+    return CheckedGraph([&](TestGraph& g) {
              const Expr y = g.convolve(image(g), {window, window}, 3) + g.weights({3});
              return is_exposed ? Exprs{g.pool(pool, y, 3, 2), y} : Exprs{g.pool(pool, y, 3, 2)};
            })
@@ -330,7 +291,7 @@ TEST(Rewrite, PoolingCommutes) {
   EXPECT_EQ(convolved_height("AvgPool", 2, false), 6);
   EXPECT_EQ(convolved_height("AvgPool", 1, true), 6);
   const auto pooled_channels = [](Int channels) {
-    return Variant([&](TestGraph& g) {
+    return CheckedGraph([&](TestGraph& g) {
              return Exprs{g.convolve(g.pool("AvgPool", image(g), 3, 1), {1, 1}, channels)};
            })
         .results_of("AveragePool")[0][3];
@@ -354,7 +315,7 @@ TEST(Rewrite, InputNormalizationGetsLongRows) {
 
 TEST(Rewrite, FlattenPermutesWeights) {
   const auto keeps_transpose = [](const Ints& order, bool is_constant) {
-    return Variant([&](TestGraph& g) {
+    return CheckedGraph([&](TestGraph& g) {
              const Expr flat = reshape(transpose(g.input({3, 3, 4, 2}), order), {3, 24});
              return Exprs{
                  make(MatMul{}, {flat, is_constant ? g.weights({24, 5}) : g.input({24, 5})})};
@@ -367,7 +328,7 @@ TEST(Rewrite, FlattenPermutesWeights) {
 }
 
 TEST(Rewrite, ViewsStopSinkingWhenTheirOperandHasBeenSimplified) {
-  EXPECT_FALSE(Variant([](TestGraph& g) {
+  EXPECT_FALSE(CheckedGraph([](TestGraph& g) {
                  const Expr x = g.input({3, 3}) * 1;
                  return Exprs{x + transpose(x, {1, 0})};
                }).has("Mul"));
@@ -375,7 +336,7 @@ TEST(Rewrite, ViewsStopSinkingWhenTheirOperandHasBeenSimplified) {
 
 TEST(Rewrite, ProjectionsMerge) {
   const auto products = [](bool shares_input, bool is_activated) {
-    return Variant([&](TestGraph& g) {
+    return CheckedGraph([&](TestGraph& g) {
              const Expr x = g.input({5, 8});
              const Expr queries = make(MatMul{}, {x, g.weights({8, 4})}) + g.weights({4});
              const Expr keys =
@@ -393,7 +354,7 @@ TEST(Rewrite, ProjectionsMerge) {
 
 TEST(Rewrite, AForwardPoolMakesItsGradientsWorkspace) {
   const auto pools = [](Int gradient_stride) {
-    return Variant([&](TestGraph& g) {
+    return CheckedGraph([&](TestGraph& g) {
              const Expr x = image(g);
              const Expr other = g.input(g.pool("MaxPool", x, 2, gradient_stride).shape());
              const Attributes window = {{"ksize", Ints{1, 2, 2, 1}},
@@ -407,66 +368,6 @@ TEST(Rewrite, AForwardPoolMakesItsGradientsWorkspace) {
   };
   EXPECT_EQ(pools(2), 1U);
   EXPECT_EQ(pools(3), 2U);
-}
-
-TEST(Fusion, AnEpilogueEndsAtAValueWithAnotherReader) {
-  const auto steps = [](Int exposed, const Shape& addend = {1, 6, 6, 6}) {
-    return Variant([&](TestGraph& g) {
-             Exprs chain = {convolved(g)};
-             chain.push_back(chain.back() + g.input(addend));
-             chain.push_back(apply(Relu, {chain.back()}));
-             return exposed == 2 ? Exprs{chain[2]} : Exprs{chain[2], chain[exposed]};
-           })
-        .steps();
-  };
-  EXPECT_EQ(steps(2), Names{"Convolution+Add+Relu"});
-  EXPECT_EQ(steps(1), (Names{"Convolution+Add", "Relu"}));
-  EXPECT_EQ(steps(0), (Names{"Convolution", "Add+Relu"}));
-  EXPECT_EQ(steps(2, {2, 6, 6, 6}), (Names{"Convolution", "Add+Relu"}));
-}
-
-TEST(Fusion, AttentionIsOneStepUnlessItsScoresAreRead) {
-  const auto steps = [](bool exposes_scores) {
-    return Variant([&](TestGraph& g) {
-             const Expr scores =
-                 make(Softmax{}, {make(MatMul{}, {g.input({4, 96, 8}), g.input({4, 8, 96})})});
-             const Expr result = make(MatMul{}, {scores, g.input({4, 96, 8})});
-             return exposes_scores ? Exprs{result, scores} : Exprs{result};
-           })
-        .steps();
-  };
-  EXPECT_EQ(steps(false), Names{"MatMul+Softmax+MatMul"});
-  EXPECT_EQ(steps(true), (Names{"MatMul", "Softmax", "MatMul"}));
-}
-
-TEST(Fusion, StopsAtABranch) {
-  EXPECT_EQ(Variant([](TestGraph& g) {
-              const Expr predicate = g.input({}, DType::Bool);
-              const Expr y = convolved(g);
-              g.graph().set_origin({.guard = predicate.id()});
-              const Expr taken = apply(Relu, {y});
-              g.graph().set_origin({});
-              return Exprs{select(predicate, taken, 0)};
-            }).steps(),
-            (Names{"Convolution", "Relu", "Select"}));
-}
-
-TEST(Fusion, ABiasGradientJoinsOnlyItsOwnFilterGradient) {
-  const auto steps = [](bool shares_gradient, Reduction reduction, const Ints& axes) {
-    return Variant([&](TestGraph& g) {
-             const Expr dy = image(g);
-             const ConvolutionFilterGradient op{.window = {{.input = 6}, {.input = 6}},
-                                                .groups = 1};
-             return Exprs{reduce(shares_gradient ? dy : image(g), reduction, axes),
-                          make(op, {image(g), dy})};
-           })
-        .steps()
-        .size();
-  };
-  EXPECT_EQ(steps(true, Reduction::Sum, {1, 2}), 1U);
-  EXPECT_EQ(steps(false, Reduction::Sum, {1, 2}), 2U);
-  EXPECT_EQ(steps(true, Reduction::Mean, {1, 2}), 2U);
-  EXPECT_EQ(steps(true, Reduction::Sum, {1}), 2U);
 }
 
 }  // namespace

@@ -11,6 +11,14 @@
 
 namespace tfc::test {
 
+/// Counts below, at and above those of a vector, a panel and a tile.
+inline constexpr std::array<Int, 9> kChannels = {1, 3, 8, 15, 16, 17, 48, 64, 81};
+inline constexpr std::array<Int, 6> kWidths = {1, 5, 6, 7, 15, 31};
+
+inline Expr with_epilogue(TestGraph& g, Expr y) {
+  return apply(Function::Relu, {y + g.weights({y.shape().back()}) + g.input(y.shape())});
+}
+
 class FastKernels : public testing::Test {
  protected:
   /// Checks every kernel that offers to run what `build` makes. Integers must be equal.
