@@ -4,7 +4,6 @@
 #include <cmath>
 #include <ranges>
 
-#include "compiler/fusion/paired_sums.hpp"
 #include "compiler/ir/verifier.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/plan_writer.hpp"

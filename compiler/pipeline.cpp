@@ -3,6 +3,7 @@
 #include <array>
 #include <ranges>
 
+#include "compiler/fusion/paired_sums.hpp"
 #include "compiler/ir/verifier.hpp"
 #include "compiler/plan_writer.hpp"
 #include "compiler/precision/finite_checks.hpp"
@@ -146,6 +147,24 @@ void reduce(Graph& graph, PassContext& context) {
   });
 }
 
+/// The graphs with their deep products split for pairs. But if one entry would keep a matrix whole
+/// that another splits, the plan would hold it twice, and so all stay as they are.
+std::vector<NamedGraph> with_split_depths(const std::vector<NamedGraph>& graphs) {
+  std::vector<NamedGraph> split;
+  std::set<MatrixShape> gone;
+  std::set<MatrixShape> left;
+  for (const NamedGraph& entry : graphs) {
+    Graph& graph = split.emplace_back(entry.name, entry.graph).graph;
+    apply_rules(graph, {split_depth_for_pairs});
+    const std::set<MatrixShape> after = matrix_shapes_in(graph);
+    std::ranges::set_difference(matrix_shapes_in(entry.graph), after,
+                                std::inserter(gone, gone.end()));
+    left.insert_range(after);
+  }
+  const auto is_left = [&](const MatrixShape& shape) { return left.contains(shape); };
+  return std::ranges::any_of(gone, is_left) ? graphs : split;
+}
+
 }  // namespace
 
 std::optional<PrecisionReport> run_shared_passes(Graph& graph, const Samples& samples,
@@ -154,6 +173,16 @@ std::optional<PrecisionReport> run_shared_passes(Graph& graph, const Samples& sa
   PassContext context{.options = &options, .samples = &samples};
   run_passes({kPasses.data(), first_of_a_variant(options)}, graph, context);
   return std::move(context.report);
+}
+
+bool prepare_for_pairs(std::vector<NamedGraph>& graphs, const CompileOptions& options) {
+  if (!if_on_own_kernels(options) || !options.target.isa.has(Feature::kAddPipes)) return false;
+  std::vector<NamedGraph> split = with_split_depths(graphs);
+  const std::set<MatrixShape> shapes = shapes_worth_pairing(split, options);
+  if (shapes.empty()) return false;
+  graphs = std::move(split);
+  scale_columns(graphs, shapes);
+  return true;
 }
 
 void run_variant_passes(Graph& graph, const CompileOptions& options) {

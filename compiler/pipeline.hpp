@@ -3,7 +3,7 @@
 
 #include "compiler/contract/options.hpp"
 #include "compiler/contract/precision_report.hpp"
-#include "compiler/ir/graph.hpp"
+#include "compiler/ir/named_graph.hpp"
 
 namespace tfc {
 
@@ -11,6 +11,10 @@ namespace tfc {
 /// The report is there if the precision is reduced.
 std::optional<PrecisionReport> run_shared_passes(Graph& graph, const Samples& samples,
                                                  const CompileOptions& options);
+
+/// After those, whether the graphs are worth a variant that takes Winograd's inner product. If so,
+/// they are changed to suit it, for all variants, so that these share their weights.
+bool prepare_for_pairs(std::vector<NamedGraph>& graphs, const CompileOptions& options);
 
 /// Runs the rest, for the one target of the options.
 void run_variant_passes(Graph& graph, const CompileOptions& options);

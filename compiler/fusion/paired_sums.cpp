@@ -3,16 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
-#include <set>
 
 #include "compiler/fusion/bound_step.hpp"
 #include "compiler/ir/expr.hpp"
 
 namespace tfc {
 namespace {
-
-/// The depth and the columns of a linear layer's weights.
-using MatrixShape = std::pair<Int, Int>;
 
 MatrixShape matrix_shape_of(const Value& weights) {
   const Int columns = weights.type.shape.back().fixed();
@@ -55,8 +51,7 @@ const Value& weights_of(const Graph& graph, const Node& layer) {
   return graph.value(layer.inputs[1]);
 }
 
-/// The shapes of the layers that gain by pairs. None unless all products together gain a tenth.
-std::set<MatrixShape> shapes_worth_pairing(const Graph& graph, const CompileOptions& options) {
+std::set<MatrixShape> shapes_that_gain(const Graph& graph, const CompileOptions& options) {
   constexpr double kLeastGain = 1.1;
   std::set<MatrixShape> shapes;
   double plain = 0;
@@ -80,10 +75,8 @@ std::set<MatrixShape> shapes_worth_pairing(const Graph& graph, const CompileOpti
 /// A loop's weights are not scaled, so any that it shares with other layers would be stored twice.
 void drop_shapes_in_loops(const Graph& graph, std::set<MatrixShape>& shapes) {
   for (const NodeId id : graph.ordered_nodes()) {
-    const Node& node = graph.node(id);
-    if (node.body) drop_shapes_in_loops(*node.body, shapes);
-    if (graph.is_body() && is_linear_layer(graph, node))
-      shapes.erase(matrix_shape_of(weights_of(graph, node)));
+    if (!graph.node(id).body) continue;
+    for (const MatrixShape& shape : matrix_shapes_in(*graph.node(id).body)) shapes.erase(shape);
   }
 }
 
@@ -107,7 +100,7 @@ std::optional<Expr> with_scaled_columns(Expr layer, bool may_shrink) {
   return make(layer.producer()->op, {layer.operand(0), layer.operand(1) / factors}) * factors;
 }
 
-void scale_columns(Graph& graph, const std::set<MatrixShape>& shapes, bool may_shrink) {
+void scale_layers(Graph& graph, const std::set<MatrixShape>& shapes, bool may_shrink) {
   for (const NodeId id : graph.ordered_nodes()) {
     const Node& node = graph.node(id);
     if (!is_linear_layer(graph, node) || !shapes.contains(matrix_shape_of(weights_of(graph, node))))
@@ -136,17 +129,28 @@ bool suits_paired_sums(const Value& weights) {
   return norms && std::ranges::all_of(*norms, is_near_one);
 }
 
-bool prepare_for_pairs(std::span<NamedGraph> graphs, const CompileOptions& options) {
-  if (!options.target.isa.has(Feature::kAddPipes)) return false;
-  // Layers go by their shapes, so that entries which share weights scale them alike.
+std::set<MatrixShape> matrix_shapes_in(const Graph& graph) {
   std::set<MatrixShape> shapes;
-  for (const NamedGraph& entry : graphs) shapes.merge(shapes_worth_pairing(entry.graph, options));
-  if (shapes.empty()) return false;
+  for (const NodeId id : graph.ordered_nodes()) {
+    const Node& node = graph.node(id);
+    if (node.body) shapes.merge(matrix_shapes_in(*node.body));
+    if (is_linear_layer(graph, node)) shapes.insert(matrix_shape_of(weights_of(graph, node)));
+  }
+  return shapes;
+}
+
+std::set<MatrixShape> shapes_worth_pairing(std::span<const NamedGraph> graphs,
+                                           const CompileOptions& options) {
+  std::set<MatrixShape> shapes;
+  for (const NamedGraph& entry : graphs) shapes.merge(shapes_that_gain(entry.graph, options));
+  return shapes;
+}
+
+void scale_columns(std::span<NamedGraph> graphs, std::set<MatrixShape> shapes) {
   for (const NamedGraph& entry : graphs) drop_shapes_in_loops(entry.graph, shapes);
   // Weights that came as float16 are stored so only while that type has each of them exactly.
   const bool may_shrink = std::ranges::none_of(graphs, has_float16);
-  for (NamedGraph& entry : graphs) scale_columns(entry.graph, shapes, may_shrink);
-  return true;
+  for (NamedGraph& entry : graphs) scale_layers(entry.graph, shapes, may_shrink);
 }
 
 }  // namespace tfc

@@ -3,6 +3,8 @@
 // sum's error if both are dense. The kernel looks at the rows, and the columns are judged here.
 #pragma once
 
+#include <set>
+
 #include "compiler/contract/options.hpp"
 #include "compiler/ir/named_graph.hpp"
 
@@ -14,9 +16,20 @@ bool is_linear_layer(const Graph& graph, const Node& node);
 /// Whether each column of a linear layer's weights is dense, and has a norm near 1.
 bool suits_paired_sums(const Value& weights);
 
-/// Whether pairs make the products of some graph a tenth faster on the options' target. If so, the
-/// columns of the layers that gain get norms near 1, and their results are scaled back. The factors
-/// are powers of two, so a variant that sums plainly gives the bits that it would without them.
-bool prepare_for_pairs(std::span<NamedGraph> graphs, const CompileOptions& options);
+/// The depth and the columns of a linear layer's weights.
+using MatrixShape = std::pair<Int, Int>;
+
+/// Those of the graph's linear layers, with the ones in its loops.
+std::set<MatrixShape> matrix_shapes_in(const Graph& graph);
+
+/// The shapes of the layers that would gain by pairs on the options' target, once their columns are
+/// scaled. An entry counts only if all its products together gain a tenth.
+std::set<MatrixShape> shapes_worth_pairing(std::span<const NamedGraph> graphs,
+                                           const CompileOptions& options);
+
+/// Gives the columns of the layers of these shapes norms near 1, and scales their results back. The
+/// factors are powers of two, so a variant that sums plainly gives the bits that it would without
+/// them. Layers go by their shapes so that entries which share weights scale them alike.
+void scale_columns(std::span<NamedGraph> graphs, std::set<MatrixShape> shapes);
 
 }  // namespace tfc

@@ -28,6 +28,7 @@ std::optional<Expr> shorten_mish(Expr value);
 std::optional<Expr> adjoin_reduction(Expr value);
 std::optional<Expr> sum_products(Expr value);
 std::optional<Expr> split_depth(Expr value);
+std::optional<Expr> split_depth_for_pairs(Expr value);
 std::optional<Expr> spell_out_softmax(Expr value);
 std::optional<Expr> repeat_channels(Expr value);
 std::optional<Expr> pad_long_filters(Expr value);

@@ -1,15 +1,17 @@
 // MatMul(x, w)  →  MatMul(x[:, :n], w[:n]) + MatMul(x[:, n:2n], w[n:2n]) + ...
 //
 // w is a constant so deep that a panel of it and a few rows of x would not stay in L2. The slices
-// become views, and each sum the epilogue of its product.
+// become views, and each sum the epilogue of its product. A plain product can take a deep panel in
+// blocks by itself, and a paired one cannot, so that is split from a lesser depth on.
 
 #include "compiler/rewrite/rules.hpp"
 
 namespace tfc {
 
-std::optional<Expr> split_depth(Expr value) {
+namespace {
+
+std::optional<Expr> split_into_blocks(Expr value, Int least_blocks) {
   constexpr Int kBlock = 1024;
-  constexpr Int kLeastDepth = 4 * kBlock;
   constexpr Int kMostBlocks = 64;
   // Fewer read the weights or the input only about once anyway.
   constexpr Int kLeastRows = 24;
@@ -21,7 +23,7 @@ std::optional<Expr> split_depth(Expr value) {
   if (!weights.is_constant()) return std::nullopt;
   const Int depth = weights.shape()[last - 1].fixed();
   const Int columns = weights.shape()[last].fixed();
-  if (depth < kLeastDepth || columns < kLeastColumns ||
+  if (depth < least_blocks * kBlock || columns < kLeastColumns ||
       value.count().typical() / columns < kLeastRows)
     return std::nullopt;
   const Int block = round_up(ceil_div(depth, std::min(depth / kBlock, kMostBlocks)), 16);
@@ -34,5 +36,11 @@ std::optional<Expr> split_depth(Expr value) {
   }
   return sum;
 }
+
+}  // namespace
+
+std::optional<Expr> split_depth(Expr value) { return split_into_blocks(value, 4); }
+
+std::optional<Expr> split_depth_for_pairs(Expr value) { return split_into_blocks(value, 2); }
 
 }  // namespace tfc

@@ -89,5 +89,24 @@ TEST(PairedSums, ScaledColumnsAreRightAndStoredOnce) {
   EXPECT_LT(g.error_of(g.compiled(for_zen5_and_others())), 2e-6);
 }
 
+TEST(PairedSums, ADeepLayerIsSplitUnlessAnotherEntryWouldKeepItWhole) {
+  constexpr Int kDepth = 3072;
+  const auto deep_layer = [](TestGraph& g, Int rows) {
+    g.add_outputs({make(MatMul{}, {g.input({rows, kDepth}), g.weights({kDepth, kWidth}, 0.05)})});
+  };
+  TestGraph many_rows;
+  deep_layer(many_rows, 300);
+  const CompiledPlan alone = many_rows.compiled(for_zen5_and_others());
+  EXPECT_EQ(std::ranges::count(alone.better.back().entries[0]->steps, "jit.winograd_matmul",
+                               &StoredStep::kernel),
+            3);
+
+  TestGraph one_row;
+  deep_layer(one_row, 1);
+  const CompiledPlan both =
+      compile({{"prefill", many_rows.graph()}, {"decode", one_row.graph()}}, for_zen5_and_others());
+  EXPECT_EQ(both.weights.size(), kDepth * kWidth * Int{sizeof(float)});
+}
+
 }  // namespace
 }  // namespace tfc::test

@@ -30,8 +30,8 @@ struct WinogradMatMulPlan {
   const MatMulPlan& faster(const Target& target) const {
     // A smaller gain is not worth the rounding.
     constexpr double kLeastGain = 1.05;
-    // Pairs are not summed in blocks of depth, so L2 must hold a whole panel and the next.
-    const bool fits = 2 * paired.multiply.panel_bytes() <= target.l2_bytes;
+    // Pairs are not summed in blocks of depth, so L2 must hold a panel, the next, and some rows.
+    const bool fits = paired.multiply.panel_bytes() <= target.l2_bytes * 3 / 8;
     return fits && kLeastGain * paired.cycles(target) < plain.cycles(target) ? paired : plain;
   }
 
