@@ -32,8 +32,10 @@ using PairedProducts = FastKernels;
 
 TEST_F(PairedProducts, EqualThePortableKernel) {
   // Each has another remainder of its depth, and another last panel.
-  for (const auto [rows, depth, columns] :
-       {std::array<Int, 3>{131, 192, 256}, {127, 203, 200}, {122, 130, 300}}) {
+  for (const Shape& sizes : {Shape{131, 192, 256}, Shape{127, 203, 200}, Shape{122, 130, 300}}) {
+    const Int rows = sizes[0];
+    const Int depth = sizes[1];
+    const Int columns = sizes[2];
     check(
         [&](TestGraph& g) {
           const Expr sums = make(MatMul{}, {g.input({rows, depth}), g.weights({depth, columns})});
@@ -72,10 +74,11 @@ class ChangedProduct {
   using Change = std::function<float(Int, Int, float)>;
 
   explicit ChangedProduct(const Change& change) {
-    std::mt19937 generator;
     const Contents draw = with_unit_columns(kDepth, kColumns);
-    for (const Int tensor : step_.ops[0].inputs)
+    for (const Int tensor : step_.ops[0].inputs) {
+      std::mt19937 generator(tensor);
       operands_.push_back(draw(step_.tensors[tensor].type, generator));
+    }
     for (Int i = 0; float& x : operands_[0].data.as<float>().first(kRows * kDepth)) {
       x = change(i / kDepth, i % kDepth, x);
       ++i;
