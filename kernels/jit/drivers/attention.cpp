@@ -42,6 +42,15 @@ std::array<MapPlan, 2> exponential_passes(Int keys, Int pitch, const Isa& isa) {
   return passes;
 }
 
+/// Multiplies each row of the scores by its factor. The operands are those of the other passes.
+MapPlan dividing_pass(MapPlan pass, const Isa& isa) {
+  pass.sweeps = {{.program = Program(isa)}};
+  Program& program = pass.sweeps[0].program;
+  const LaneValue power = program.add(Opcode::kLoad, {}, 0);
+  program.add(Opcode::kStore, {power * program.add(Opcode::kLoad, {}, 1)}, 0);
+  return pass;
+}
+
 struct AttentionPlan {
   /// With the keys, and with the values.
   Vector<Substep> products;
@@ -79,8 +88,7 @@ struct AttentionPlan {
     return {{ceil_div(rows, ceil_div(rows, std::max(fitting, kQueriesPerPass)))}};
   }
 
-  static std::optional<AttentionPlan> of(const Step& step, const Isa& isa, const Ints& settings,
-                                         bool may_defer = true) {
+  static std::optional<AttentionPlan> of(const Step& step, const Isa& isa, const Ints& settings) {
     const Stages all(step);
     const auto has_floats = [&](const Stage& stage) { return is_float32(step, *stage.anchor); };
     if (!has_form(all) || !std::ranges::all_of(all.stages, has_floats) || settings.size() != 1)
@@ -120,7 +128,7 @@ struct AttentionPlan {
     if (!reads_once(step, keys_and_values)) return std::nullopt;
     shape[rank - 2] = shape[rank - 1] = 1;
     plan.heads = loop_nests(shape, walks_of(step, plan.tensors), LoopOrder::kAsGiven).front();
-    return plan.add_substeps(step, all, slice, isa, may_defer) ? std::optional(plan) : std::nullopt;
+    return plan.add_substeps(step, all, slice, isa) ? std::optional(plan) : std::nullopt;
   }
 
   static bool reads_once(const Step& step, const Ints& tensors) {
@@ -133,12 +141,12 @@ struct AttentionPlan {
   }
 
   bool add_substeps(const Step& step, const Stages& all, const Vector<Tensor>& slice,
-                    const Isa& isa, bool may_defer) {
+                    const Isa& isa) {
     for (const Stage& stage : all.stages) {
       if (!reads_only_memory(step, stage.ops(), stage.anchor->inputs[0])) return false;
     }
     if (!products.emplace_back(kMatMul, slice, all.stages[0].ops()).terms(isa)) return false;
-    if (may_defer && defer_division(all, slice, isa)) return true;
+    if (defer_division(all, slice, isa)) return true;
     // The softmax must be able to overwrite its operand.
     const std::optional<Terms> terms =
         softmax.emplace(kNormalization, slice, all.stages[1].ops()).terms(isa);
@@ -247,6 +255,9 @@ class AttentionRoutine {
     addresses_ = take(address_bytes(tensor_count_));
     statistics_ = take(plan.queries_per_slice * kFloatBytes);
     for (const MapPlan& pass : plan.passes) passes_.emplace_back(pass, target);
+    // In order, a softmax must round as it does in a variant where it is a step of its own.
+    divides_early_ = target.sums_in_order && !plan.passes.empty();
+    if (divides_early_) passes_.emplace_back(dividing_pass(plan.passes[0], target.isa), target);
     if (plan.softmax) softmax_ = plan.softmax->prepare(target, 1);
     for (const Substep& product : plan.products) add_product(product, target);
     substep_scratch_ = take(std::max({products_[0].routine.scratch_bytes,
@@ -272,6 +283,8 @@ class AttentionRoutine {
         products_[0].routine.run(inner);
         for (const MapRows& pass : passes_)
           pass.run({scratch, scratch + statistics_}, plan_.queries_per_slice);
+        if (divides_early_)
+          std::fill_n(reinterpret_cast<float*>(scratch + statistics_), plan_.queries_per_slice, 1);
         if (softmax_.run) softmax_.run(inner);
         products_[1].pack(addresses, scratch, packed_from[1]);
         products_[1].routine.run(inner);
@@ -325,6 +338,8 @@ class AttentionRoutine {
   Int tensor_count_;
   Vector<Product> products_;
   Vector<MapRows> passes_;
+  /// Whether the passes finish the softmax, and so leave factors of 1 to the second product.
+  bool divides_early_ = false;
   Routine softmax_;
   /// Offsets in a thread's scratch memory, and its size.
   Int addresses_ = 0;
@@ -335,13 +350,10 @@ class AttentionRoutine {
 };
 
 Routine AttentionPlan::routine(const Step& step, const Target& target) const {
-  // In order, a softmax must round as it does in a variant where it is a step of its own.
-  const bool may_defer = !target.sums_in_order;
   const Int fewer = queries_for(target);
-  const std::optional<AttentionPlan> fitted = fewer < queries_per_slice || !may_defer
-                                                  ? of(step, target.isa, {fewer}, may_defer)
-                                                  : std::nullopt;
-  const AttentionRoutine run(fitted ? *fitted : *this, step, target);
+  const std::optional<AttentionPlan> finer =
+      fewer < queries_per_slice ? of(step, target.isa, {fewer}) : std::nullopt;
+  const AttentionRoutine run(finer ? *finer : *this, step, target);
   return {.run = run,
           .threads = run.threads(),
           .scratch_bytes = run.scratch_bytes(),
