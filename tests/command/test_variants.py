@@ -59,6 +59,15 @@ def test_a_plan_has_a_variant_for_each_isa_that_makes_a_difference(tfc, flags, v
     assert tfc.json("inspect", "model.plan")["isa"] == variants[0]
 
 
+def test_large_products_get_a_variant_for_zen5_that_shares_its_weights(tfc):
+    inputs, answers = tfc.compile_case("paired_products")
+    packed = {each["isa"]: each["bytes_packed_at_load"] for each in figures_by_isa(tfc)}
+    assert list(packed) == ["avx2", "avx512", "avx512-zen5"]
+    assert packed["avx512"] == packed["avx512-zen5"] == 0
+    for isa in HOST_ISAS:
+        tfc.check_answers(inputs, answers, f"--max-isa={isa}")
+
+
 def test_the_loader_takes_the_best_that_the_cpu_and_the_limit_allow(tfc):
     block(tfc).write().compile(*INT8)
     variants = variants_of(tfc)
