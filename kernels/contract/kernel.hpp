@@ -62,7 +62,8 @@ struct Kernel {
   bool is_onednn = false;
   /// Whether it uses Winograd's method, and so takes only a step that `allows_winograd`.
   bool is_winograd = false;
-  /// The configs that are worth considering on the target. None only if it cannot run the step.
+  /// The configs that are worth considering on the target. None if it cannot run the step, or
+  /// gains nothing on such a CPU.
   Vector<Offer> (*offers)(const Step&, const Target&);
   /// Nothing if the kernel cannot run the step so. Only oneDNN's packings depend on the threads.
   std::optional<Terms> (*terms)(const Step&, const Ints& settings, const Isa&, Int threads);

@@ -46,7 +46,7 @@ std::string name_of(std::span<const Operation> ops);
 struct Step {
   Vector<Operation> ops;
   Vector<Tensor> tensors;
-  /// Winograd's method rounds more than a direct convolution, and leaves exact zeros inexact.
+  /// Winograd's methods round more than a direct sum, and leave exact zeros inexact.
   bool allows_winograd = true;
 
   const Tensor& input(const Operation& operation, Int index) const {

@@ -134,7 +134,7 @@ void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
   command.add_flag("--tune", options.tunes, "Time the candidate kernels on this CPU");
   command.add_flag_callback(
       "--no-winograd", [&] { options.allows_winograd = false; },
-      "Use only direct convolutions, which round least");
+      "Use only direct convolutions and plain products, which round least");
   add_repeated(
       command, "-O", "LEVEL", "-O0: no optional rewrite, and portable kernels only",
       [&](const std::string& level) { options.optimizes = parse_whole_number(level, 0, 1) > 0; });

@@ -86,7 +86,7 @@ def compile(
         layout: Of images between steps.
         onednn: When to use oneDNN's primitives.
         tune: Time the candidate kernels on this CPU.
-        no_winograd: Use only direct convolutions, which round least.
+        no_winograd: Use only direct convolutions and plain products, which round least.
         optimize: False is -O0: no optional rewrite, and portable kernels only.
         header: Write a C++ class with typed inputs and outputs.
         class_name: That class. Default: after the header's name.
