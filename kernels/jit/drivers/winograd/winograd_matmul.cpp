@@ -28,11 +28,12 @@ struct WinogradMatMulPlan {
   }
 
   const MatMulPlan& faster(const Target& target) const {
-    // A smaller gain is not worth the rounding.
-    constexpr double kLeastGain = 1.05;
+    // A smaller gain is not worth the rounding. Many threads also wait for rows that others have
+    // made, which a plain product fetches while it multiplies.
+    const double least_gain = target.threads > 2 ? 1.15 : 1.05;
     // Pairs are not summed in blocks of depth, so L2 must hold a panel, the next, and some rows.
     const bool fits = paired.multiply.panel_bytes() <= target.l2_bytes * 3 / 8;
-    return fits && kLeastGain * paired.cycles(target) < plain.cycles(target) ? paired : plain;
+    return fits && least_gain * paired.cycles(target) < plain.cycles(target) ? paired : plain;
   }
 
   Terms terms(const Step& step) const { return plain.terms(step); }
