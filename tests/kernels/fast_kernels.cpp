@@ -69,7 +69,9 @@ void FastKernels::check(const Build& build, const Contents& contents,
   oracle.run();
   for (const Isa isa : isas) {
     // Code for add pipes runs without them too.
-    Target widest = host_target(host_isa(), kMostThreads);
+    Isa needed = isa;
+    needed.features = isa.features.without(Feature::kAddPipes);
+    Target widest = host_target(needed, kMostThreads);
     widest.isa = isa;
     for (const Step& step : in_several_layouts(plain, widest.lanes())) {
       for (Choice& choice : choices_for(step, widest, kernels_)) {

@@ -86,7 +86,8 @@ class ChangedProduct {
   }
 
   std::vector<double> by(std::string_view kernel) const {
-    const Target target{.isa = isas_with_add_pipes().back()};
+    // At this rate, even the small tiles of AVX2 do not wait for their sums, and so gain by pairs.
+    const Target target{.isa = isas_with_add_pipes().back(), .fmas_per_cycle = 1};
     const Vector<Choice> choices = choices_for(step_, target, kernel_table(OnednnPolicy::kNever));
     const auto choice =
         std::ranges::find(choices, kernel, [](const Choice& each) { return each.kernel->name; });
