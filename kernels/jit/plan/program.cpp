@@ -43,11 +43,11 @@ LaneValue Program::without_byte_clamp(LaneValue value) {
   for (const auto& [opcode, bound] :
        {std::pair(Opcode::kMaxIntegers, 0U), std::pair(Opcode::kMinIntegers, kLargestByte)}) {
     const Instruction& last = instructions_.back();
-    if (value.index != std::ssize(instructions_) - 1 || last.opcode != opcode ||
-        last.operands[1] >= 0 || std::bit_cast<std::uint32_t>(last.constant) != bound)
-      break;
-    value.index = last.operands[0];
-    instructions_.pop_back();
+    const bool has_bound = last.opcode == opcode && last.operands[1] < 0 &&
+                           std::bit_cast<std::uint32_t>(last.constant) == bound;
+    const std::optional<LaneValue> clamped = has_bound ? without_last(opcode, value) : std::nullopt;
+    if (!clamped) break;
+    value = *clamped;
   }
   return value;
 }
