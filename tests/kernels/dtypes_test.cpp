@@ -52,7 +52,7 @@ void expect_the_portable_result(const Build& build, const std::string& what) {
   CompileOptions plain = host_options();
   plain.optimizes = false;
   const std::vector<double> wanted = result_of(plain);
-  for (const Isa isa : host_isas()) {
+  for (const Isa isa : all_host_isas()) {
     const std::vector<double> got = result_of(options_for(isa, 1, OnednnPolicy::kNever));
     for (std::size_t i = 0; i < got.size(); ++i) {
       ASSERT_TRUE(got[i] == wanted[i] || (std::isnan(got[i]) && std::isnan(wanted[i])))
