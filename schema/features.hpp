@@ -22,10 +22,14 @@ inline constexpr std::string_view kLinearAlgebraOp = "linear-algebra";
 inline constexpr std::string_view kCheckFiniteOp = "check-finite";
 inline constexpr std::string_view kFilteredResize = "filtered-resize";
 inline constexpr std::string_view kMultiplyAddOp = "multiply-add";
+inline constexpr std::string_view kZeroState = "zero-state";
+inline constexpr std::string_view kRmsNorm = "rms-norm";
+inline constexpr std::string_view kAttendOp = "attend";
+inline constexpr std::string_view kNarrowProducts = "narrow-products";
 inline constexpr std::array kKnownFeatures = {
-    kNormalizeGroups, kRowUpdates,     kNarrowWeights,    kResampleOp,
-    kInt8Ops,         kBf16Ops,        kVaryingSizes,     kSearchOp,
-    kPhiloxOp,        kHashDigitsOp,   kLinearAlgebraOp,  kCheckFiniteOp,
-    kMaskedFilters,   kFilteredResize, kRangedRowUpdates, kMultiplyAddOp};
+    kNormalizeGroups, kRowUpdates,    kNarrowWeights, kResampleOp,     kInt8Ops,
+    kBf16Ops,         kVaryingSizes,  kSearchOp,      kPhiloxOp,       kHashDigitsOp,
+    kLinearAlgebraOp, kCheckFiniteOp, kMaskedFilters, kFilteredResize, kRangedRowUpdates,
+    kMultiplyAddOp,   kZeroState,     kRmsNorm,       kAttendOp,       kNarrowProducts};
 
 }  // namespace tfc

@@ -126,6 +126,7 @@ std::string Op::name() const {
   if (const auto* reduce = as<Reduce>()) {
     return std::string("Reduce") + EnumNameReduction(reduce->reduction);
   }
+  if (is<Normalize>() && as<Normalize>()->skips_mean) return "RmsNorm";
   return EnumNameOp(kind());
 }
 

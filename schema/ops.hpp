@@ -22,6 +22,7 @@ using schema::Sums;
 using schema::Update;
 using OpKind = schema::Op;
 
+using Attend = schema::AttendT;
 using Bitcast = schema::BitcastT;
 using Check = schema::CheckT;
 using Concat = schema::ConcatT;
@@ -157,6 +158,7 @@ decltype(auto) visit_kind(OpKind kind, const Visitor& visitor) {
     case OpKind::Philox: return visitor(std::type_identity<Philox>());
     case OpKind::HashDigits: return visitor(std::type_identity<HashDigits>());
     case OpKind::LinearAlgebra: return visitor(std::type_identity<LinearAlgebra>());
+    case OpKind::Attend: return visitor(std::type_identity<Attend>());
     case OpKind::NONE: break;
   }
   std::unreachable();

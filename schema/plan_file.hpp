@@ -14,6 +14,9 @@
 
 namespace tfc {
 
+/// A variable's `initial` if it starts as zeros.
+inline constexpr Int kStartsAsZeros = -1;
+
 using schema::Control;
 using schema::Space;
 using Entry = schema::EntryT;

@@ -24,4 +24,9 @@ inline Precision precision_of(const Op& op, DType dtype) {
   return dtype == DType::BF16 ? Precision::kBfloat16 : Precision::kInt8;
 }
 
+/// Whether a product whose first operand is of `dtype` gains by dot products of integers.
+inline bool multiplies_integers(const Op& product, DType dtype) {
+  return is_integer(dtype) || (product.is<MatMul>() && product.as<MatMul>()->row_limit != 0);
+}
+
 }  // namespace tfc

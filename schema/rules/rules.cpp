@@ -36,13 +36,13 @@ void expect_floats(Operands in, Int count) {
 
 DType product_dtype(Sums sums, Operands in) {
   using enum DType;
-  if (sums == Sums::Alike) {
-    expect_numbers(in, 2);
-    return in[0].dtype;
-  }
   expect_count(in, 2);
   const DType x = in[0].dtype;
   const DType weights = in[1].dtype;
+  if (sums == Sums::Alike) {
+    if (x != F32 || (weights != F16 && weights != BF16 && weights != I8)) expect_numbers(in, 2);
+    return x;
+  }
   if (sums == Sums::Wide && x == BF16 && weights == BF16) return F32;
   const bool are_integers = (x == U8 || x == I16) && (weights == I8 || weights == I16);
   require(sums == Sums::Wide ? are_integers : sums == Sums::SmallPairs && x == U8 && weights == I8,

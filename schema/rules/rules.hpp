@@ -88,6 +88,8 @@ Traits traits(const PoolSelect& op);
 // arithmetic.cpp
 Results rule(const Elementwise& op, Operands in);
 Traits traits(const Elementwise& op);
+Results rule(const Attend& op, Operands in);
+Traits traits(const Attend& op);
 Results rule(const MatMul& op, Operands in);
 Traits traits(const MatMul& op);
 Results rule(const Lrn& op, Operands in);

@@ -101,7 +101,7 @@ Results rule(const Convolution& op, Operands in) {
           "only a wide sum of uint8 has padding, of one value for each channel");
   require(within(op.sum_bits, 0, 32), "sums have at most 32 bits");
   if (has_mask) {
-    require(is_float(dtype) && in[1].shape.end()[-2].is(1),
+    require(is_float(dtype) && in[0].dtype == in[1].dtype && in[1].shape.end()[-2].is(1),
             "only a filter of floats in one group has a mask");
     expect_type(in[2], filter_type(op.window, DType::I32, 1, 1, outputs));
   }
