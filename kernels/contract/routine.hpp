@@ -75,6 +75,12 @@ struct Routine {
   Int scratch_bytes = 0;
   /// The size of the computed tensors that each run first copies into another layout.
   Int converted_bytes = 0;
+  /// The weights that its threads read once, each an equal share, if that is what takes its time.
+  /// The steps before it then prefetch them.
+  struct {
+    Int tensor = 0;
+    Int bytes = 0;
+  } streamed;
   /// Makes what a context must have to itself, or null if that fails. May be empty.
   Closure<std::shared_ptr<void>()> make_local;
 };

@@ -39,11 +39,11 @@ bool Barrier::spin_until(const Predicate& holds) const {
   return false;
 }
 
-void Barrier::start(const Job& job, Int threads) {
+void Barrier::start(const Job& job) {
   const Epoch last = epoch_.load(std::memory_order_relaxed);
   job_ = job;
-  epoch_.store((last / kEpochStep + 1) * kEpochStep + threads);
-  wake_workers(threads);
+  epoch_.store((last / kEpochStep + 1) * kEpochStep + job.threads);
+  wake_workers(job.threads);
 }
 
 void Barrier::stop() {
@@ -58,6 +58,11 @@ void Barrier::wake_workers(Int threads) {
   wake_sleepers_on(sleepers_, wanted);
 }
 
+bool Barrier::offers(Epoch epoch, Int thread) const {
+  return std::cmp_greater(epoch % kEpochStep, thread) &&
+         epoch > claims_[thread].epoch.load(std::memory_order_relaxed);
+}
+
 /// A job ends only when all its calls are claimed. So a worker that has read an old epoch fails.
 bool Barrier::claim(Int thread, Epoch epoch) {
   std::atomic<Epoch>& claimed = claims_[thread].epoch;
@@ -67,11 +72,7 @@ bool Barrier::claim(Int thread, Epoch epoch) {
 
 const Barrier::Job* Barrier::next_job(Int thread) {
   Epoch epoch = 0;
-  const auto has_call = [&] {
-    epoch = epoch_.load();
-    return std::cmp_greater(epoch % kEpochStep, thread) &&
-           epoch > claims_[thread].epoch.load(std::memory_order_relaxed);
-  };
+  const auto has_call = [&] { return offers(epoch = epoch_.load(), thread); };
   for (const std::uint32_t bit = sleeper_bit(thread);;) {
     if (!spin_until(has_call)) {
       const std::uint32_t sleepers = sleepers_.fetch_or(bit) | bit;

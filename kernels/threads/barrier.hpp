@@ -3,6 +3,7 @@
 #pragma once
 
 #include <chrono>
+#include <span>
 #include <vector>
 
 #include "kernels/threads/futex.hpp"
@@ -20,6 +21,9 @@ class Barrier {
     const void* closure = nullptr;
     void (*body)(const void* closure, Int thread) = nullptr;
     ControlWord control_word{};
+    /// What the threads of a later job will read, each an equal share.
+    std::span<const std::byte> upcoming;
+    Int threads = 1;
   };
 
   explicit Barrier(Int threads) : claims_(threads) {}
@@ -31,8 +35,8 @@ class Barrier {
 
   // For the owner.
 
-  /// Offers a call to each worker below `threads`. The last job must have ended.
-  void start(const Job& job, Int threads);
+  /// Offers a call to each worker of the job. The last job must have ended.
+  void start(const Job& job);
   /// Whether `workers` more arrive within about a microsecond. If so, they count as awaited.
   bool arrive_soon(Int workers);
   /// Claims the call of `thread`, unless its worker has.
@@ -44,6 +48,8 @@ class Barrier {
 
   // For a worker.
 
+  /// Whether a call for `thread` is on offer.
+  bool has_call(Int thread) const { return offers(epoch_.load(std::memory_order_relaxed), thread); }
   /// Waits until it has claimed a call for `thread`, and gives its job. Null after `stop`.
   const Job* next_job(Int thread);
   /// Follows each call, and the worker's start.
@@ -57,6 +63,7 @@ class Barrier {
     std::atomic<Epoch> epoch = 0;
   };
 
+  bool offers(Epoch epoch, Int thread) const;
   bool claim(Int thread, Epoch epoch);
   void wake_workers(Int threads);
   template <class Predicate>

@@ -26,6 +26,25 @@ std::vector<Int> l3_caches_for(Int threads) {
   return caches;
 }
 
+/// The start of what the thread will read: no more than waits in L2 until then.
+std::span<const std::byte> upcoming_share(const Barrier::Job& job, Int thread) {
+  constexpr Int kMostBytes = Int{128} << 10;
+  const Interval share = share_of(std::ssize(job.upcoming), job.threads, thread);
+  return job.upcoming.subspan(share.begin, std::min(share.size(), kMostBytes));
+}
+
+/// Goes in pieces that the core can have under way at once, and takes at least one.
+template <class Predicate>
+void prefetch_until(std::span<const std::byte> memory, const Predicate& is_time) {
+  constexpr Int kLineBytes = 64;
+  constexpr Int kPieceBytes = 16 * kLineBytes;
+  constexpr int kIntoL2 = 2;
+  for (Int offset = 0; offset < std::ssize(memory); offset += kLineBytes) {
+    if (offset > 0 && offset % kPieceBytes == 0 && is_time()) return;
+    __builtin_prefetch(memory.data() + offset, 0, kIntoL2);
+  }
+}
+
 }  // namespace
 
 Team::Team(Int threads, ThreadPool pool)
@@ -76,7 +95,10 @@ void Team::serve(Int thread) {
   while (const Barrier::Job* job = barrier.next_job(thread)) {
     const ControlWordScope scope(job->control_word);
     call(job->closure, job->body, thread);
+    // The job may be overwritten as soon as this has arrived.
+    const std::span<const std::byte> upcoming = upcoming_share(*job, thread);
     barrier.arrive();
+    prefetch_until(upcoming, [&] { return barrier.has_call(thread); });
   }
 }
 
@@ -109,7 +131,11 @@ void Team::join(Int threads, const void* closure, void (*body)(const void*, Int)
 }
 
 void Team::run(Int threads, const void* closure, void (*body)(const void* closure, Int thread)) {
-  const Barrier::Job job{.closure = closure, .body = body, .control_word = current_control_word()};
+  const Barrier::Job job{.closure = closure,
+                         .body = body,
+                         .control_word = current_control_word(),
+                         .upcoming = upcoming_,
+                         .threads = threads};
   if (pool_.run != nullptr) {
     auto task = [&](Int thread) {
       const ControlWordScope scope(job.control_word);
@@ -122,8 +148,9 @@ void Team::run(Int threads, const void* closure, void (*body)(const void* closur
   } else if (threads == 1) {
     call(closure, body, 0);
   } else {
-    barrier_->start(job, threads);
+    barrier_->start(job);
     call(closure, body, 0);
+    prefetch_until(upcoming_share(job, 0), [] { return true; });
     join(threads, closure, body);
   }
   if (!failure_) return;

@@ -4,6 +4,7 @@
 #include <deque>
 #include <exception>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "kernels/threads/thread.hpp"
@@ -54,6 +55,10 @@ class Team {
     Team* team_;
   };
 
+  /// Names what a later run will read, each thread an equal share. Workers prefetch theirs while
+  /// they wait, so that memory is not idle between steps.
+  void expect(std::span<const std::byte> upcoming) { upcoming_ = upcoming; }
+
   /// A queue for the next run. It ends the one before.
   WorkQueue queue(Int threads, Int count, Int least_taken = 1);
   /// Says how many parts the next run shares, if the pool asks.
@@ -69,6 +74,7 @@ class Team {
   void call(const void* closure, void (*body)(const void*, Int), Int thread) noexcept;
 
   ThreadPool pool_;
+  std::span<const std::byte> upcoming_;
   WorkQueue::Memory queue_memory_;
   /// By the number of a CPU. Empty if there is only one L3 cache.
   std::vector<Int> l3_caches_;

@@ -41,6 +41,15 @@ bool writes_state(const Entry& entry, const StoredStep& step) {
   });
 }
 
+void note_upcoming_weights(std::vector<Instruction>& instructions) {
+  Bytes upcoming;
+  for (Instruction& instruction : std::views::reverse(instructions)) {
+    instruction.upcoming = upcoming;
+    const auto [tensor, bytes] = instruction.routine.streamed;
+    if (bytes > 0) upcoming = Bytes(instruction.places[tensor].weight, bytes);
+  }
+}
+
 }  // namespace
 
 Int bytes_of_ports(const Entry& entry, const std::vector<std::unique_ptr<Port>>& ports) {
@@ -60,6 +69,7 @@ EntryLoader::EntryLoader(const StoredPlan& plan, const LoadOptions& options, con
 LoadedEntry EntryLoader::load(const Entry& entry) {
   LoadedEntry loaded{.entry = &entry};
   load_steps(entry.steps, loaded);
+  note_upcoming_weights(loaded.instructions);
   return loaded;
 }
 

@@ -33,6 +33,8 @@ struct Instruction {
   Int log_offset = 0;
   /// Of the step's tensors, or of a test's condition.
   std::vector<Place> places;
+  /// The weights that the next step which streams any will read.
+  Bytes upcoming;
   /// For a test: how many instructions it skips, or goes back.
   Int distance = 0;
   const StoredStep* step = nullptr;

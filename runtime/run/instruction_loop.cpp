@@ -71,6 +71,7 @@ std::optional<Interruption> InstructionLoop::execute(Int index, const Routine& r
                   .team = resources_.team,
                   .fault = &fault_};
   if (fault_.has_occurred()) return interruption_at(index, Cause::kOverLimit);
+  resources_.team->expect(loaded_->instructions[index].upcoming);
   if (seconds.empty()) {
     routine.run(call);
   } else {
