@@ -7,10 +7,12 @@
 namespace tfc {
 
 Kernels kernel_table(OnednnPolicy policy) {
-  Kernels table = {&jit::kElementwise, &jit::kMatMul,       &jit::kWindow,        &jit::kDepthFirst,
-                   &jit::kWinograd4,   &jit::kWinograd2,    &jit::kNormalization, &jit::kAttention,
-                   &jit::kReduce,      &jit::kReduceRows,   &jit::kGroupNorm,     &jit::kResize,
-                   &jit::kLookup,      &jit::kMatMulReduce, &jit::kWinogradMatMul};
+  Kernels table = {&jit::kElementwise,   &jit::kMatMul,       &jit::kWindow,
+                   &jit::kDepthFirst,    &jit::kWinograd4,    &jit::kWinograd2,
+                   &jit::kNormalization, &jit::kAttention,    &jit::kReduce,
+                   &jit::kReduceRows,    &jit::kGroupNorm,    &jit::kResize,
+                   &jit::kLookup,        &jit::kMatMulReduce, &jit::kWinogradMatMul,
+                   &jit::kNarrowMatMul,  &jit::kAttend};
   if (policy == OnednnPolicy::kNever) return table;
   const auto [backend, failure] = OnednnLibrary::load();
   require(backend != nullptr || policy == OnednnPolicy::kAuto,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "schema/integer_weights.hpp"
 #include "schema/tag.hpp"
 #include "support/failure.hpp"
 
@@ -33,6 +34,13 @@ bool Step::has_one_output() const {
 
 bool Step::has_empty_tensor() const {
   return std::ranges::any_of(tensors, [](const Tensor& t) { return t.type.count() == 0; });
+}
+
+bool Step::has_narrow_weights() const {
+  return std::ranges::any_of(ops, [&](const Operation& operation) {
+    return operation.op.is_product() &&
+           is_narrower(input(operation, 1).type.dtype, input(operation, 0).type.dtype);
+  });
 }
 
 bool Step::is_all_float32() const {

@@ -12,7 +12,7 @@ namespace tfc {
 enum class Role : std::uint8_t {
   kInput,
   /// A weight, which exactly one operand refers to. It is described as plain; the kernel's offer
-  /// says how it is stored.
+  /// says how it is stored. Only the table of a lone Gather is described as it is stored.
   kConstant,
   /// Passes between the step's ops, and need never be in memory. Its layout is the plain one.
   kInternal,
@@ -62,6 +62,8 @@ struct Step {
   /// Whether `result()` is all that leaves the step.
   bool has_one_output() const;
   bool has_empty_tensor() const;
+  /// Whether a product of float32 rows reads weights of another dtype.
+  bool has_narrow_weights() const;
   /// Whether every tensor that lies in memory is float32 and has elements.
   bool is_all_float32() const;
   /// The inputs that no op outside `part` reads.

@@ -23,10 +23,15 @@ extern const Kernel kWinograd2;
 /// kMatMul's step with constant float32 weights, by Winograd's inner product. It rounds well only
 /// if their columns are dense, with norms near 1. Only a target with add pipes gets an offer.
 extern const Kernel kWinogradMatMul;
+/// A matrix product with constant weights of 16, 8 or 4 bits, with elementwise ops before and
+/// after.
+extern const Kernel kNarrowMatMul;
 /// Softmax or Normalize, with elementwise ops before and after it.
 extern const Kernel kNormalization;
 /// MatMul, Softmax and MatMul, one head at a time.
 extern const Kernel kAttention;
+/// Attend, with code that serves every length.
+extern const Kernel kAttend;
 /// A reduction that keeps the innermost dimension.
 extern const Kernel kReduce;
 /// A reduction of the innermost dimensions, or the position of their greatest value, with

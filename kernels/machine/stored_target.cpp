@@ -47,7 +47,8 @@ Isa isa_of(const StoredTarget& stored, const StoredPlan& plan) {
 
 Isa needed_isa(const Isa& isa, const StoredPlan& plan) {
   // Pairs are no feature of a plan, and a variant has add pipes only if it is meant for them.
-  return useful_isa(isa, {.of_integers = std::ranges::contains(plan.features, kInt8Ops),
+  return useful_isa(isa, {.of_integers = std::ranges::contains(plan.features, kInt8Ops) ||
+                                         std::ranges::contains(plan.features, kNarrowProducts),
                           .of_bfloat16 = std::ranges::contains(plan.features, kBf16Ops),
                           .of_pairs = true});
 }

@@ -30,7 +30,7 @@ Primitive describe_softmax(const Step& step, const Target& target) {
 
 Primitive describe_normalize(const Step& step, const Target& target) {
   const auto* op = step.ops[0].op.as<Normalize>();
-  expect(op != nullptr && op->groups == 0 && sole_operand(step).is_plain());
+  expect(op != nullptr && op->groups == 0 && !op->skips_mean && sole_operand(step).is_plain());
   const Int length = sole_operand(step).shape().back();
   expect(length <= kMostTerms);
   const Shape shape = {sole_operand(step).type.count() / length, length};

@@ -26,7 +26,7 @@ bool has_byte_dot_products(std::string_view implementation) {
 }
 
 Primitive describe_fast(Describe describe, const Step& step, const Target& target) {
-  expect(!step.has_empty_tensor());
+  expect(!step.has_empty_tensor() && !step.has_narrow_weights());
   Primitive primitive = describe(step, target);
   // oneDNN falls back silently to reference code that is up to 100 times slower.
   expect(!std::string_view(primitive.descriptor.impl_info_str()).contains("ref"));

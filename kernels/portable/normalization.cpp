@@ -73,11 +73,12 @@ Routine prepare(const Softmax& op, Tensors tensors, Int threads) {
 
 Routine prepare(const Normalize& op, Tensors tensors, Int threads) {
   if (op.groups > 0) return normalize_groups(op, tensors, threads);
-  return map_rows(tensors, threads, [epsilon = op.epsilon](const double* x, Int length, double* y) {
+  return map_rows(tensors, threads, [op](const double* x, Int length, double* y) {
     const auto count = static_cast<double>(length);
-    const double mean = std::accumulate(x, x + length, 0.0) / count;
+    const double mean = op.skips_mean ? 0 : std::accumulate(x, x + length, 0.0) / count;
     for (Int i = 0; i < length; ++i) y[i] = x[i] - mean;
-    const double deviation = std::sqrt(std::inner_product(y, y + length, y, 0.0) / count + epsilon);
+    const double deviation =
+        std::sqrt(std::inner_product(y, y + length, y, 0.0) / count + op.epsilon);
     for (Int i = 0; i < length; ++i) y[i] /= deviation;
   });
 }

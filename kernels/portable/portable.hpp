@@ -46,5 +46,9 @@ Routine prepare(const Search& op, Tensors tensors, Int threads);
 Routine prepare(const Philox& op, Tensors tensors, Int threads);
 Routine prepare(const HashDigits& op, Tensors tensors, Int threads);
 Routine prepare(const LinearAlgebra& op, Tensors tensors, Int threads);
+Routine prepare(const Attend& op, Tensors tensors, Int threads);
+
+/// A MatMul that has a `row_limit`.
+Routine prepare_rounded_rows(const MatMul& op, Tensors tensors, Int threads);
 
 }  // namespace tfc::portable

@@ -170,18 +170,6 @@ Routine filter_gradient(const WindowWalk& walk, Tensors tensors, Int threads) {
       });
 }
 
-/// The matrix of `operand` that takes part in matrix number `batch` of `result`.
-Int broadcast_batch(const Shape& operand, const Shape& result, Int batch) {
-  Int index = 0;
-  Int stride = 1;
-  for (Int dim = std::ssize(result) - 3; dim >= 0; --dim) {
-    index += batch % result[dim] % operand[dim] * stride;
-    batch /= result[dim];
-    stride *= operand[dim];
-  }
-  return index;
-}
-
 template <class T>
 Routine matmul(Tensors tensors, Int threads) {
   const Rows<T> left(tensors, 0);
@@ -221,7 +209,8 @@ Routine prepare(const ConvolutionFilterGradient& op, Tensors tensors, Int thread
   return filter_gradient(WindowWalk(op.window.fixed()), tensors, threads);
 }
 
-Routine prepare(const MatMul& /*op*/, Tensors tensors, Int threads) {
+Routine prepare(const MatMul& op, Tensors tensors, Int threads) {
+  if (op.row_limit != 0) return prepare_rounded_rows(op, tensors, threads);
   return visit_compute_type(tensors[0].type.dtype,
                             [&]<class T>(T) { return matmul<T>(tensors, threads); });
 }

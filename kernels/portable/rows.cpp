@@ -29,4 +29,15 @@ Int RowMap::offset_of(Int row) const {
   return offset;
 }
 
+Int broadcast_batch(const Shape& operand, const Shape& result, Int batch) {
+  Int index = 0;
+  Int stride = 1;
+  for (Int dim = std::ssize(result) - 3; dim >= 0; --dim) {
+    index += batch % result[dim] % operand[dim] * stride;
+    batch /= result[dim];
+    stride *= operand[dim];
+  }
+  return index;
+}
+
 }  // namespace tfc::portable

@@ -72,6 +72,9 @@ class Rows : public RowMap {
   Int index_;
 };
 
+/// The matrix of `operand` that takes part in matrix number `batch` of `result`.
+Int broadcast_batch(const Shape& operand, const Shape& result, Int batch);
+
 /// A routine that calls `body(call, item, buffers)` for each of `items`. Each thread has its own
 /// buffers of `T`, of the given lengths.
 template <class T, std::size_t kBuffers, class Body>

@@ -13,6 +13,11 @@ TEST_F(FastKernels, Rows) {
     check([&](TestGraph& g) { return Exprs{make(Softmax{}, {g.input(shape) * g.weights({1})})}; });
     check([&](TestGraph& g) { return Exprs{make(Softmax{}, {g.input(shape)})}; });
     check([&](TestGraph& g) { return Exprs{make(Normalize{.epsilon = 0.01F}, {g.input(shape)})}; });
+    const Normalize rms{.epsilon = 0.01F, .skips_mean = true};
+    check([&](TestGraph& g) { return Exprs{make(rms, {g.input(shape)})}; });
+    check([&](TestGraph& g) {
+      return Exprs{with_epilogue(g, make(rms, {g.input(shape) + g.input(shape)}))};
+    });
     check([&](TestGraph& g) { return Exprs{make(Softmax{.log = true}, {g.input(shape)})}; });
     check([&](TestGraph& g) {
       return Exprs{

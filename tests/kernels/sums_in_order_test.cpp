@@ -16,7 +16,8 @@ void run_in_turn(void* /*pool*/, std::size_t count, void (*task)(void*, std::siz
   for (std::size_t index = 0; index < count; ++index) task(argument, index);
 }
 
-void expect_same_bits(std::string_view kernel, const Build& build) {
+void expect_same_bits(std::string_view kernel, const Build& build,
+                      const Contents& contents = random_array) {
   const Step step = step_of(build);
   std::optional<std::vector<double>> first;
   for (const Isa& isa : host_isas()) {
@@ -26,7 +27,7 @@ void expect_same_bits(std::string_view kernel, const Build& build) {
       for (Choice& choice : choices_for(step, target, kernel_table(OnednnPolicy::kNever))) {
         if (choice.kernel->name != kernel) continue;
         choice.offer.config.most_threads = threads;
-        const StepTrial trial(step, choice, target, {run_in_turn, nullptr});
+        const StepTrial trial(step, choice, target, {run_in_turn, nullptr}, contents);
         trial.run();
         const std::vector<double> result = trial.output(step.result()).doubles();
         if (!first) first = result;
@@ -49,6 +50,27 @@ TEST(SumsInOrder, AlongRows) {
     });
     expect_same_bits("jit.reduce_rows",
                      [&](TestGraph& g) { return Exprs{reduce(rows(g), Reduction::Mean, {1})}; });
+  }
+}
+
+TEST(SumsInOrder, OfADecodersToken) {
+  const auto with_length = [](const Type& type, std::mt19937& generator) {
+    Array array = random_array(type, generator);
+    if (type.dtype == DType::I32) array.data.as<std::int32_t>()[0] = 450;
+    return array;
+  };
+  expect_same_bits(
+      "jit.attend",
+      [](TestGraph& g) {
+        return Exprs{make(Attend{.scale = 0.2F}, {g.input({4, 3, 72}), g.input({4, 500, 72}),
+                                                  g.input({4, 500, 40}), g.input({}, DType::I32)})};
+      },
+      with_length);
+  for (const Int rows : {1, 3, 20}) {
+    expect_same_bits("jit.narrow_matmul", [&](TestGraph& g) {
+      return Exprs{
+          make(MatMul{}, {g.input({rows, 4500}), cast(g.weights({4500, 70}), DType::F16)})};
+    });
   }
 }
 

@@ -3,11 +3,13 @@
 #include <cstring>
 
 #include "kernels/jit/drivers/matmul_plan.hpp"
+#include "kernels/jit/drivers/narrow/rounded_rows.hpp"
 #include "kernels/jit/drivers/planned_kernel.hpp"
 #include "kernels/jit/drivers/winograd/paired_rows.hpp"
 #include "kernels/jit/generate/map_rows.hpp"
 #include "kernels/jit/generate/multiply_row.hpp"
 #include "kernels/jit/generate/paired_tile.hpp"
+#include "kernels/jit/generate/strip_loops.hpp"
 #include "kernels/jit/kernels.hpp"
 #include "support/buffer.hpp"
 
@@ -49,7 +51,7 @@ class MatMulRoutine {
       : plan_(plan),
         operands_(step, plan.tensors),
         grid_(plan.sizes(target), target),
-        block_depth_(depth_block_for(plan.multiply, grid_, target)),
+        block_depth_(plan.strips ? 0 : depth_block_for(plan.multiply, grid_, target)),
         multiply_(grid_.row_for(block_of(plan.multiply, block_depth_, true, target.isa), target)),
         lanes_(target.lanes()),
         staged_row_bytes_(plan.staged_row_bytes()) {
@@ -59,6 +61,11 @@ class MatMulRoutine {
     if (plan.multiply.is_paired) {
       paired_rows_.emplace(plan.multiply, plan.pixels.strides[plan.input_operand()], target);
       column_terms_.emplace(plan.multiply, target);
+    }
+    if (plan.strips) widen_.emplace(*plan.strips, plan.multiply.panels.width, target);
+    if (plan.rounds_rows()) {
+      rounded_rows_.emplace(*plan.strips, plan.pixels.strides[plan.input_operand()],
+                            staged_row_bytes_, target);
     }
     for (Int i = plan.input_operand(); i < std::ssize(plan.tensors); ++i) {
       const Tensor& operand = step.tensors[plan.tensors[i]];
@@ -93,7 +100,9 @@ class MatMulRoutine {
   Int chunk_pixels() const { return grid_.chunk * multiply_.tiling().width; }
   Int sum_row_bytes() const { return plan_.multiply.panels.width * kFloatBytes; }
   /// The sums are those of a turn's earlier blocks, or else the terms of each panel's columns.
+  /// A product of strips has its widened panel there instead.
   Int sums_bytes() const {
+    if (widen_) return plan_.multiply.panel_bytes();
     const Int rows = block_ ? chunk_pixels() : column_terms_ ? plan_.multiply.panels.count : 0;
     return round_up(rows * sum_row_bytes(), kAlignment);
   }
@@ -136,9 +145,9 @@ class MatMulRoutine {
       for (Int tile = tiles.begin; tile < tiles.end; tile += together) {
         const Int count = tiling.pixels({tile, tile + together}).size();
         if (prologue_) run_prologue(call, at, count, staged);
-        if (paired_rows_)
-          paired_rows_->run(prologue_ ? staged : operands_.at(call, input, at[input]), staged,
-                            count);
+        std::byte* const source = prologue_ ? staged : operands_.at(call, input, at[input]);
+        if (paired_rows_) paired_rows_->run(source, staged, count);
+        if (rounded_rows_) rounded_rows_->run(source, staged, count);
         at = plan_.pixels.advanced(at, count);
         staged += count * staged_row_bytes_;
       }
@@ -190,6 +199,10 @@ class MatMulRoutine {
     const Int weights = plan_.weights_operand;
     const Int last_dim = std::ssize(plan_.packing.strides) - 1;
     const Int panel_offset = plan_.packing.offset(last_dim, first_channel);
+    if (widen_) {
+      widen_->run(operands_.at(call, weights, panel_offset),
+                  ceil_div(plan_.multiply.panels.channels_of(panel), Strips::kWidth), sums);
+    }
     Int done = 0;
     for_each_row(units, [&](Interval tiles, const Offsets& at) {
       RowTap tap{.input = plan_.is_staged() ? staged : operands_.at(call, input, at[input]),
@@ -202,6 +215,7 @@ class MatMulRoutine {
       }
       Prefetch next = grid_.after(tap.weights, ahead).part(done, units.size());
       next.bytes *= tiles.size();
+      if (widen_) tap.weights = sums;
       if (block_) next.bytes = std::min(next.bytes, multiply_blocks(tap, turn, tiles, sums));
       if (!ahead && far_operand_)
         next = next_input(call, at, tiles).part(panel, plan_.multiply.panels.count);
@@ -222,6 +236,9 @@ class MatMulRoutine {
   /// Only for Winograd's inner product.
   std::optional<PairedRows> paired_rows_;
   std::optional<ColumnTerms> column_terms_;
+  /// Only for strips of narrow weights.
+  std::optional<WidenStrips> widen_;
+  std::optional<RoundedRows> rounded_rows_;
   Int lanes_;
   Int staged_row_bytes_;
   /// The operand of the input that is worth prefetching, if any.
@@ -232,9 +249,15 @@ class MatMulRoutine {
 
 Routine MatMulPlan::routine(const Step& step, const Target& target) const {
   const MatMulRoutine run(for_threads(target), step, target);
-  return {.run = run,
-          .threads = run.threads(),
-          .scratch_bytes = run.threads() * run.bytes_per_thread()};
+  Routine routine{.run = run,
+                  .threads = run.threads(),
+                  .scratch_bytes = run.threads() * run.bytes_per_thread()};
+  const Tensor& weights = step.tensors[tensors[weights_operand]];
+  if (has_few_rows() && weights.role == Role::kConstant) {
+    routine.streamed = {.tensor = tensors[weights_operand],
+                        .bytes = span_of(weights.shape(), packing) * size_of(weights.type.dtype)};
+  }
+  return routine;
 }
 
 const Kernel kMatMul = planned_kernel<MatMulPlan>("jit.matmul");

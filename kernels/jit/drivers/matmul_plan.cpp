@@ -1,5 +1,6 @@
 #include "kernels/jit/drivers/matmul_plan.hpp"
 
+#include "kernels/jit/drivers/narrow/rounded_rows.hpp"
 #include "kernels/jit/drivers/planned_kernel.hpp"
 #include "kernels/jit/drivers/winograd/paired_rows.hpp"
 #include "kernels/jit/plan/pairs.hpp"
@@ -59,20 +60,16 @@ std::optional<MatMulPlan> MatMulPlan::of(const Step& step, const Isa& isa, const
   if (anchor.inputs.size() != 2 ||
       (!anchor.op.is<MatMul>() && !is_pointwise(anchor, step.input(anchor, 1))))
     return std::nullopt;
-  const std::optional<Epilogue> epilogue = Epilogue::of(step, stages.stages[0], isa);
   const std::optional<InputRow> input = InputRow::of(step.input(anchor, 0));
   const Tensor& weights = step.input(anchor, 1);
   const std::optional<Multiplier> multiplier = Multiplier::of(step, anchor);
-  if (!epilogue || !input || !multiplier || weights.role == Role::kInternal) return std::nullopt;
+  if (!input || !multiplier || weights.role == Role::kInternal || Strips::of(step, anchor))
+    return std::nullopt;
 
   MatMulPlan plan{.multiply = MultiplyPlan{.multiplier = *multiplier,
-                                           .geometry = RowGeometry::pointwise(1),
                                            .input = *input,
                                            .depth = step.input(anchor, 0).shape().back(),
-                                           .panels = {weights.shape().back(), isa, is_wide},
-                                           .epilogue = *epilogue},
-                  .tensors = epilogue->tensors,
-                  .weights_operand = std::ssize(epilogue->tensors)};
+                                           .panels = {weights.shape().back(), isa, is_wide}}};
   const Int last = weights.type.rank() - 1;
   Ints order = iota(last + 1);
   const Int summed = last - (anchor.op.is<MatMul>() ? 1 : 2);
@@ -83,10 +80,41 @@ std::optional<MatMulPlan> MatMulPlan::of(const Step& step, const Isa& isa, const
     plan.packing = weights.layout;
     plan.multiply.unpacked_pitch = weights.layout.strides[last - 1];
   }
-  plan.tensors.push_back(anchor.inputs[1]);
-  if (!plan.add_input(step, stages, isa)) return std::nullopt;
-  plan.make_loops(step, anchor);
-  return plan;
+  return plan.complete(step, stages, isa) ? std::optional(plan) : std::nullopt;
+}
+
+std::optional<MatMulPlan> MatMulPlan::of_strips(const Step& step, const Isa& isa) {
+  const Stages stages(step);
+  if (stages.stages.size() != 1) return std::nullopt;
+  const Operation& anchor = *stages.stages[0].anchor;
+  const std::optional<Strips> strips = Strips::of(step, anchor);
+  if (!strips) return std::nullopt;
+  const Layout& input = step.input(anchor, 0).layout;
+  if (input.is_blocked() || input.strides.back() > 1) return std::nullopt;
+
+  const Shape& weights = step.input(anchor, 1).shape();
+  MatMulPlan plan{.multiply = MultiplyPlan{.multiplier = strips->multiplier(),
+                                           .input = InputRow::dense(0, strips->multiplier().input),
+                                           .depth = strips->padded_depth(),
+                                           .panels = {weights.back(), isa}},
+                  .packing = strips->packing(weights),
+                  .strips = strips};
+  plan.multiply.panels.width = round_up(plan.multiply.panels.width, Strips::kWidth);
+  return plan.complete(step, stages, isa) ? std::optional(plan) : std::nullopt;
+}
+
+bool MatMulPlan::complete(const Step& step, const Stages& stages, const Isa& isa) {
+  const Operation& anchor = *stages.stages[0].anchor;
+  std::optional<Epilogue> epilogue = Epilogue::of(step, stages.stages[0], isa);
+  if (!epilogue) return false;
+  multiply.geometry = RowGeometry::pointwise(1);
+  multiply.epilogue = std::move(*epilogue);
+  tensors = multiply.epilogue.tensors;
+  weights_operand = std::ssize(tensors);
+  tensors.push_back(anchor.inputs[1]);
+  if (!add_input(step, stages, isa)) return false;
+  make_loops(step, anchor);
+  return true;
 }
 
 bool MatMulPlan::add_input(const Step& step, const Stages& stages, const Isa& isa) {
@@ -94,7 +122,8 @@ bool MatMulPlan::add_input(const Step& step, const Stages& stages, const Isa& is
   Ints operands = {input};
   if (!stages.prologue.empty()) {
     if (step.tensors[input].role != Role::kInternal) return false;
-    prologue = {.columns = multiply.depth, .sweeps = {{.program = Program(isa)}}};
+    prologue = {.columns = step.tensors[input].shape().back(),
+                .sweeps = {{.program = Program(isa)}}};
     ProgramBuilder builder(step, prologue->sweeps[0].program, operands);
     if (!builder.add(stages.prologue)) return false;
     builder.store(input, builder.value(input));
@@ -132,10 +161,11 @@ void MatMulPlan::make_loops(const Step& step, const Operation& anchor) {
   for (Int i = 0; i < weights_operand; ++i)
     multiply.epilogue.accesses[i].strides[2] = pixels.strides[i];
   multiply.input.pixel = pixels.strides[input_operand()];
-  if (prologue) read_staged_rows();
+  if (is_staged()) read_staged_rows();
 }
 
 Int MatMulPlan::staged_row_bytes() const {
+  if (rounds_rows()) return RoundedRows::row_bytes(*strips, prologue.has_value());
   return round_up(multiply.is_paired ? offset_of_note(multiply.depth) + Int{sizeof(RowNote)}
                                      : multiply.depth * multiply.multiplier.input_bytes(),
                   kAlignment);
@@ -143,8 +173,11 @@ Int MatMulPlan::staged_row_bytes() const {
 
 void MatMulPlan::read_staged_rows() {
   multiply.input.pixel = staged_row_bytes() / multiply.multiplier.input_bytes();
+  if (rounds_rows()) multiply.row_factor_offset = staged_row_bytes() - kFloatBytes;
   if (!prologue) return;
-  pixels.strides[input_operand()] = multiply.input.pixel;
+  // Rows that will be rounded leave the prologue as floats.
+  pixels.strides[input_operand()] =
+      rounds_rows() ? staged_row_bytes() / kFloatBytes : multiply.input.pixel;
   for (Int i = 0; i < std::ssize(prologue->accesses); ++i)
     prologue->accesses[i].strides[2] = pixels.strides[input_operand() + i];
 }
@@ -154,7 +187,7 @@ bool MatMulPlan::can_be_paired(const Step& step) const {
   constexpr Int kLeastDepth = 64;
   const Tensor& weights = step.tensors[tensors[weights_operand]];
   const InputRow& input = multiply.input;
-  return multiply.multiplier.input == DType::F32 && weights.role == Role::kConstant &&
+  return multiply.multiplier.weights == DType::F32 && weights.role == Role::kConstant &&
          weights.type.count() == multiply.depth * multiply.panels.channels &&
          multiply.depth >= kLeastDepth && !sums_in_blocks(multiply, multiply.depth) &&
          input.channel == 1 && input.run_stride == input.run;
@@ -173,18 +206,25 @@ ProductGrid::Sizes MatMulPlan::sizes(const Target& target) const {
   const auto rows = static_cast<double>(outer.count());
   const double staging = static_cast<double>(pixels.extent) *
                          ((prologue ? prologue->cycles_per_row(target) : 0) +
-                          (multiply.is_paired ? PairedRows::cycles_per_row(multiply, target) : 0));
+                          (multiply.is_paired ? PairedRows::cycles_per_row(multiply, target) : 0) +
+                          (rounds_rows() ? RoundedRows::cycles_per_row(*strips, target) : 0));
+  // Each turn widens its panel, which must pay.
+  const Int chunk_pixels =
+      strips ? std::clamp(target.l2_bytes / 2 / row_bytes, kPixelsPerChunk, 4 * kPixelsPerChunk)
+             : pixels_per_chunk(row_bytes);
   return {.units = outer.count() * tiling.tiles,
           .unit_bytes = tiling.width * row_bytes,
           .panels = multiply.panels.count,
-          .panel_bytes = multiply.panel_bytes(),
-          .least_chunk = ceil_div(pixels_per_chunk(row_bytes), tiling.width),
+          .panel_bytes = strips ? strips->bytes() * multiply.panels.width / Strips::kWidth
+                                : multiply.panel_bytes(),
+          .least_chunk = ceil_div(chunk_pixels, tiling.width),
           .cycles = rows * multiply.cycles(1, target),
           .input_cycles = rows * staging};
 }
 
 bool MatMulPlan::can_halve_panels(const Isa& isa) const {
-  return multiply.panels.width % (2 * std::max(isa.lanes(), 2 * kAlignment / kFloatBytes)) == 0;
+  return !strips &&
+         multiply.panels.width % (2 * std::max(isa.lanes(), 2 * kAlignment / kFloatBytes)) == 0;
 }
 
 MatMulPlan MatMulPlan::with_half_panels() const {
@@ -197,6 +237,8 @@ MatMulPlan MatMulPlan::with_half_panels() const {
 }
 
 double MatMulPlan::cycles_per_panel() const {
+  if (strips)
+    return strips->widening_cost() * static_cast<double>(multiply.panel_bytes()) / kAlignment;
   // The columns' terms read two thirds of the panel from L2, at about a line in each cycle.
   return multiply.is_paired ? static_cast<double>(2 * multiply.panel_bytes()) / (3 * kAlignment)
                             : 0;

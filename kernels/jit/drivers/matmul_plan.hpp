@@ -4,6 +4,7 @@
 #include "kernels/contract/kernel.hpp"
 #include "kernels/jit/drivers/product_grid.hpp"
 #include "kernels/jit/plan/map_plan.hpp"
+#include "kernels/jit/plan/strips.hpp"
 
 namespace tfc::jit {
 
@@ -15,13 +16,18 @@ struct MatMulPlan {
   Ints tensors;
   Int weights_operand = 0;
   Layout packing;
+  /// Only for jit.narrow_matmul. `multiply` then reads panels that are widened from these.
+  std::optional<Strips> strips;
   LoopNest outer;
   Loop pixels;
 
   Int input_operand() const { return weights_operand + 1; }
   /// Whether the product reads its input from scratch memory, a chunk at a time.
-  bool is_staged() const { return prologue || multiply.is_paired; }
+  bool is_staged() const { return prologue || multiply.is_paired || rounds_rows(); }
+  bool rounds_rows() const { return strips && strips->row_limit > 0; }
   Int staged_row_bytes() const;
+  /// Whether reading the weights once is what takes the time.
+  bool has_few_rows() const { return outer.count() == 1 && pixels.extent <= kMostStreamedRows; }
 
   /// The one setting, if any, asks for wide panels.
   static constexpr Int kWidePanels = 1;
@@ -29,6 +35,8 @@ struct MatMulPlan {
   /// Wide panels are worth a look where the usual ones leave a narrower one over.
   static Vector<Ints> candidates(const Step& step, const Target& target);
   static std::optional<MatMulPlan> of(const Step& step, const Isa& isa, const Ints& settings);
+  /// The plan of a step that `of` leaves out because its weights are `Strips`.
+  static std::optional<MatMulPlan> of_strips(const Step& step, const Isa& isa);
 
   ProductGrid::Sizes sizes(const Target& target) const;
   /// The plan itself, or else the same with twice the panels, if the target's threads need those.
@@ -45,6 +53,8 @@ struct MatMulPlan {
   Routine routine(const Step& step, const Target& target) const;
 
  private:
+  /// Adds all but the packing, the multiplier, the input's row and the panels.
+  bool complete(const Step& step, const Stages& stages, const Isa& isa);
   bool add_input(const Step& step, const Stages& stages, const Isa& isa);
   void make_loops(const Step& step, const Operation& anchor);
   void read_staged_rows();

@@ -69,6 +69,8 @@ struct NormalizationPlan {
     const auto length = static_cast<float>(map.columns);
     const Int result = step.result();
 
+    if (normalize != nullptr && normalize->skips_mean) return build_rms_sweeps(step, stages);
+
     Program& first = map.sweeps[0].program;
     ProgramBuilder before(step, first, tensors);
     if (!before.add(stages.prologue)) return false;
@@ -97,6 +99,33 @@ struct NormalizationPlan {
     const LaneValue kept = after.value(result);
     const LaneValue factor = third.add(Opcode::kPinned, {}, kFactor);
     after.define(anchor.outputs[0], is_log ? kept - factor : kept * factor);
+    if (!after.add(stages.stages[0].epilogue)) return false;
+    after.store(result, after.value(result));
+    return true;
+  }
+
+  /// With no mean, two sweeps will do.
+  bool build_rms_sweeps(const Step& step, const Stages& stages) {
+    const Operation& anchor = *stages.stages[0].anchor;
+    const Int result = step.result();
+    map.sweeps.pop_back();
+
+    Program& first = map.sweeps[0].program;
+    ProgramBuilder before(step, first, tensors);
+    if (!before.add(stages.prologue)) return false;
+    const bool is_computed = step.input(anchor, 0).role == Role::kInternal;
+    const LaneValue x = before.value(anchor.inputs[0]);
+    if (is_computed) before.store(result, x);
+    first.add(Opcode::kFoldSum, {x * x}, kFactor);
+    map.sweeps[0].finish = finishing(kFactor, [&](LaneValue sum) {
+      const LaneValue mean = sum / static_cast<float>(map.columns);
+      return 1 / compute(Opcode::kSqrt, {mean + anchor.op.as<Normalize>()->epsilon});
+    });
+
+    Program& second = map.sweeps[1].program;
+    ProgramBuilder after(step, second, tensors);
+    const LaneValue kept = after.value(is_computed ? result : anchor.inputs[0]);
+    after.define(anchor.outputs[0], kept * second.add(Opcode::kPinned, {}, kFactor));
     if (!after.add(stages.stages[0].epilogue)) return false;
     after.store(result, after.value(result));
     return true;

@@ -4,6 +4,7 @@
 #include "kernels/jit/plan/few_channels.hpp"
 #include "kernels/jit/plan/isa_traits.hpp"
 #include "kernels/weights/packing.hpp"
+#include "schema/integer_weights.hpp"
 
 namespace tfc::jit {
 namespace {
@@ -101,6 +102,7 @@ bool plan_channelwise(WindowPlan& plan, const Step& step, const Operation& ancho
       take_four_bytes_a_lane(row);
   } else {
     row.weights = step.input(anchor, 1).type.dtype;
+    if (is_narrower(row.weights, image.type.dtype)) return false;
     const Shape& filter = step.input(anchor, 1).shape();
     const Int groups = std::ssize(filter) - 2;
     Ints order = iota(std::ssize(filter));

@@ -168,8 +168,8 @@ class Assembler {
   /// All the bits of a register, from and to memory.
   virtual void load_vector(Vec to, const Address& from) = 0;
   virtual void store_vector(const Address& to, Vec from) = 0;
-  /// The words of `to` = the unsigned bytes at `from`, two for each lane.
-  virtual void load_bytes_as_words(Vec to, const Address& from) = 0;
+  /// The words of `to` = the int8 or uint8 at `from`, two for each lane.
+  virtual void load_bytes_as_words(Vec to, const Address& from, DType dtype) = 0;
   /// Asks for the line at `address`, which need not exist.
   virtual void prefetch(const Address& address, Cache cache) = 0;
 
@@ -212,6 +212,9 @@ class Assembler {
   virtual void masked_outer_product(const RegisterTile& tile, Int depth,
                                     std::span<const TileInput> inputs, const TileWeights& weights,
                                     const Address& mask) = 0;
+  /// `sum` += the dot product of each lane's two signed words in `input` and in `weights`.
+  /// Overwrites `spare` if the traits of kWordMultiplier ask for a spare register.
+  virtual void multiply_add_words(Vec sum, Vec input, Vec weights, Vec spare) = 0;
 
   // Products of integers lane by lane, for depthwise convolutions.
 

@@ -4,6 +4,7 @@
 
 #include "kernels/jit/generate/emitter.hpp"
 #include "kernels/jit/generate/paired_tile.hpp"
+#include "kernels/jit/generate/row_factors.hpp"
 #include "kernels/jit/plan/pairs.hpp"
 #include "support/buffer.hpp"
 
@@ -109,6 +110,12 @@ class MultiplyRowGenerator {
     for (Int i = 0; i < totals; ++i) a.apply(Opcode::kAdd, Vec(i), {Vec(i), total_of(i)});
     a.advance(kStack, totals * a.vector_bytes());
     if (plan_->has_mask) redo_unless_finite(run, spans_of(*plan_, run, 1));
+    if (plan_->row_factor_offset) {
+      a.load_ptr(kTap, argument(offsetof(RowArguments, taps)));
+      start_span(spans[0]);
+      apply_row_factors(a, tile, at(kInput, *plan_->row_factor_offset),
+                        plan_->input.pixel * multiplier_.input_bytes());
+    }
     emit_program(a, epilogue.program, epilogue.accesses, sites,
                  register_range(tile.sums(), a.registers()));
     advance_operands(a, epilogue.accesses, {.position = {0, 0, run.width}});

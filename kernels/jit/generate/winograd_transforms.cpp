@@ -295,8 +295,9 @@ Code input_transform(const WinogradAxes& axes, Int channels, Int product_stride,
   return assemble(target, channels, [&](Assembler& a) {
     if (are_exact(axes)) {
       return for_each_word_vector(a, channels, [&] {
-        emit_input_vector(a, axes, product_stride,
-                          [&](Vec to, const Address& from) { a.load_bytes_as_words(to, from); });
+        emit_input_vector(a, axes, product_stride, [&](Vec to, const Address& from) {
+          a.load_bytes_as_words(to, from, DType::U8);
+        });
       });
     }
     OutlierWatch watch(a);

@@ -6,6 +6,8 @@ std::optional<Multiplier> Multiplier::of(const Step& step, const Operation& prod
   const Multiplier multiplier{.input = step.input(product, 0).type.dtype,
                               .weights = step.input(product, 1).type.dtype,
                               .has_small_pairs = product.op.sums() == Sums::SmallPairs};
+  // Rounded rows are jit.narrow_matmul's alone.
+  if (product.op.is<MatMul>() && product.op.as<MatMul>()->row_limit != 0) return std::nullopt;
   const bool exists = product.op.sums() == Sums::Alike
                           ? multiplier.input == DType::F32
                           : multiplier.weight_bytes() <= multiplier.input_bytes();

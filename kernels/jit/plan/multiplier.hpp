@@ -1,5 +1,6 @@
 // The multiply-add of a product, by the dtypes of its operands. A lane holds one float of the
 // input, two bfloat16 or words, or four bytes, and gains their dot product with as many weights.
+// Weights that are narrower than the input are widened as they are loaded.
 #pragma once
 
 #include <optional>

@@ -65,6 +65,8 @@ struct MultiplyPlan {
   bool resumes = false;
   /// Whether it takes Winograd's inner product, on one tap. Each input row then has a `RowNote`.
   bool is_paired = false;
+  /// For rounded rows, on one tap: the bytes from a row's start to the float that scales its sums.
+  std::optional<Int> row_factor_offset;
   /// For a plan that must have the tiles of another.
   std::optional<Int> widest_tile;
 

@@ -93,7 +93,11 @@ enum class Opcode : std::uint8_t {
 
   kAddWords,
   kSubWords,
+  /// The lower half of the product.
+  kMulWords,
   kShiftWordsLeft,
+  kShiftWordsRight,
+  kShiftWordsRightSigned,
   kMaxBytes,
 };
 

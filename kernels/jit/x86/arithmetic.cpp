@@ -105,6 +105,8 @@ void X86Assembler::apply(Opcode opcode, Vec to, const Sources& sources) {
     case kShiftRight: return x_.vpsrld(result, a, bits);
     case kShiftRightSigned: return x_.vpsrad(result, a, bits);
     case kShiftWordsLeft: return x_.vpsllw(result, a, bits);
+    case kShiftWordsRight: return x_.vpsrlw(result, a, bits);
+    case kShiftWordsRightSigned: return x_.vpsraw(result, a, bits);
     case kIntegerToFloat: return x_.vcvtdq2ps(result, a);
     case kFloatToInteger: return x_.vcvttps2dq(result, a);
     case kRoundToInteger: return x_.vcvtps2dq(result, a);
@@ -136,6 +138,7 @@ void X86Assembler::apply_binary(Opcode opcode, const Ymm& to, const Ymm& a, cons
     case kMinIntegers: return x_.vpminsd(to, a, b);
     case kAddWords: return x_.vpaddw(to, a, b);
     case kSubWords: return x_.vpsubw(to, a, b);
+    case kMulWords: return x_.vpmullw(to, a, b);
     case kMaxBytes: return x_.vpmaxub(to, a, b);
     default:
       if (!is_avx512()) return emit_comparison(x_, opcode, to, a, b, immediate);

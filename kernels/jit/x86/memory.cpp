@@ -154,8 +154,9 @@ void X86Assembler::store_vector(const Address& to, Vec from) {
   x_.vmovups(ptr[place(to)], reg(from));
 }
 
-void X86Assembler::load_bytes_as_words(Vec to, const Address& from) {
-  x_.vpmovzxbw(reg(to), ptr[place(from)]);
+void X86Assembler::load_bytes_as_words(Vec to, const Address& from, DType dtype) {
+  const Xbyak::Address bytes = ptr[place(from)];
+  dtype == DType::I8 ? x_.vpmovsxbw(reg(to), bytes) : x_.vpmovzxbw(reg(to), bytes);
 }
 
 void X86Assembler::prefetch(const Address& address, Cache cache) {

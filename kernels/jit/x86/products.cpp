@@ -125,9 +125,15 @@ class X86Assembler::TileEmitter {
   }
 
   void load_weights(const Ymm& to, const Address& from, Half half) const {
-    const bool widens = tile_.multiplier.weight_bytes() < tile_.multiplier.input_bytes();
-    widens ? x_->vpmovsxbw(to, ptr[place(from)]) : x_->vmovups(to, ptr[place(from)]);
-    widen_half(to, half);
+    const auto [input, weights, has_small_pairs] = tile_.multiplier;
+    if (size_of(weights) == size_of(input)) {
+      x_->vmovups(to, ptr[place(from)]);
+      return widen_half(to, half);
+    }
+    if (input == DType::I16) return x_->vpmovsxbw(to, ptr[place(from)]);
+    a_->widen(to, ptr[place(from)], weights);
+    if (weights == DType::BF16) x_->vpslld(to, to, kWordBits);
+    if (weights == DType::I8) x_->vcvtdq2ps(to, to);
   }
 
   /// The rest of a lane meets weights of zero, so an integer may hold anything there.
@@ -234,13 +240,17 @@ void X86Assembler::masked_outer_product(const RegisterTile& tile, Int depth,
     emitter.emit_masked_step({first, std::min(first + step, depth)}, inputs, weights, mask);
 }
 
+void X86Assembler::multiply_add_words(Vec sum, Vec input, Vec weights, Vec spare) {
+  add_word_products(x_, target().isa, reg(sum), reg(input), reg(weights), spare.number);
+}
+
 /// A factor is the lower word of its lane. The upper one is zero, and so adds no second product.
 void X86Assembler::load_factor(Vec to, const Address& from, Int count, DType dtype) {
   load(to, from, count, dtype == DType::I16 ? DType::U16 : dtype);
 }
 
 void X86Assembler::multiply_add_factor(Vec sum, Vec factor, Vec weight, Vec spare) {
-  add_word_products(x_, target().isa, reg(sum), reg(factor), reg(weight), spare.number);
+  multiply_add_words(sum, factor, weight, spare);
 }
 
 }  // namespace tfc::jit::x86

@@ -29,7 +29,7 @@ class X86Assembler final : public Assembler {
                    std::array<Vec, 2> spares) override;
   void load_vector(Vec to, const Address& from) override;
   void store_vector(const Address& to, Vec from) override;
-  void load_bytes_as_words(Vec to, const Address& from) override;
+  void load_bytes_as_words(Vec to, const Address& from, DType dtype) override;
   void prefetch(const Address& address, Cache cache) override;
 
   // arithmetic.cpp
@@ -47,6 +47,7 @@ class X86Assembler final : public Assembler {
                      const TileWeights& weights, const Closure<void(Int)>& each_step) override;
   void masked_outer_product(const RegisterTile& tile, Int depth, std::span<const TileInput> inputs,
                             const TileWeights& weights, const Address& mask) override;
+  void multiply_add_words(Vec sum, Vec input, Vec weights, Vec spare) override;
   void load_factor(Vec to, const Address& from, Int count, DType dtype) override;
   void multiply_add_factor(Vec sum, Vec factor, Vec weight, Vec spare) override;
 

@@ -89,7 +89,7 @@ char digit(Int number) { return static_cast<char>('0' + number); }
 std::optional<WinogradPlan> WinogradPlan::of(const Step& step, const Isa& isa, Int most_outputs) {
   const Stages stages(step);
   const Stage* stage = stages.only<Convolution>();
-  if (stage == nullptr) return std::nullopt;
+  if (stage == nullptr || step.has_narrow_weights()) return std::nullopt;
   const Tensor& image = step.input(*stage->anchor, 0);
   const Tensor& filter = step.input(*stage->anchor, 1);
   const auto window = as_3d(stage->anchor->op.as<Convolution>()->window.fixed());
