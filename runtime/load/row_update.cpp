@@ -86,18 +86,27 @@ void RowLog::clear(std::byte* log) { *reinterpret_cast<Int*>(log) = 0; }
 
 std::byte* RowLog::keep(std::span<std::byte* const> tensors, Int index, std::byte* log) const {
   std::byte* const row = tensors[table_] + index * row_bytes_;
-  std::byte* const record = log + offset_of((*reinterpret_cast<Int*>(log))++);
-  *reinterpret_cast<Int*>(record) = index;
-  std::memcpy(record + kNumberBytes, row, row_bytes_);
+  Int& used = *reinterpret_cast<Int*>(log);
+  const bool is_zeros = row[0] == std::byte{0} && std::memcmp(row, row + 1, row_bytes_ - 1) == 0;
+  if (!is_zeros) {
+    std::memcpy(log + kNumberBytes + used, row, row_bytes_);
+    used += padded_row_bytes();
+  }
+  used += kNumberBytes;
+  *reinterpret_cast<Int*>(log + used) = is_zeros ? -1 - index : index;
   return row;
 }
 
 void RowLog::undo(std::span<std::byte* const> tensors, const std::byte* log) const {
   // Backwards, since an index may repeat.
-  for (Int row = *reinterpret_cast<const Int*>(log) - 1; row >= 0; --row) {
-    const std::byte* const record = log + offset_of(row);
-    std::memcpy(tensors[table_] + *reinterpret_cast<const Int*>(record) * row_bytes_,
-                record + kNumberBytes, row_bytes_);
+  for (Int used = *reinterpret_cast<const Int*>(log); used > 0; used -= kNumberBytes) {
+    const Int index = *reinterpret_cast<const Int*>(log + used);
+    if (index < 0) {
+      std::memset(tensors[table_] + (-1 - index) * row_bytes_, 0, row_bytes_);
+      continue;
+    }
+    used -= padded_row_bytes();
+    std::memcpy(tensors[table_] + index * row_bytes_, log + used, row_bytes_);
   }
 }
 

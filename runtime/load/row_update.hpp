@@ -13,15 +13,18 @@ bool is_row_update(const Entry& entry, const StoredStep& step);
 /// room for its rows.
 Routine prepare_row_update(const Step& step);
 
-/// The layout of the memory in which a row update keeps what it overwrites: the number of rows so
-/// far, and then each one's index and old bytes.
+/// The layout of the memory in which a row update keeps what it overwrites: the bytes in use, and
+/// then each row's old bytes and its index. A row of zeros has only -1 - its index, so a prompt
+/// that fills an empty cache touches little of the log.
 class RowLog {
  public:
   /// `step` is a valid row update at any sizes.
   RowLog(const Step& step, Int most_rows);
 
   Int most_rows() const { return most_rows_; }
-  Int bytes() const { return round_up(offset_of(most_rows_), kAlignment); }
+  Int bytes() const {
+    return round_up(kNumberBytes + most_rows_ * (padded_row_bytes() + kNumberBytes), kAlignment);
+  }
 
   static void clear(std::byte* log);
   /// Keeps the row of the table that is about to be overwritten, and returns its address.
@@ -32,9 +35,7 @@ class RowLog {
  private:
   static constexpr Int kNumberBytes = sizeof(Int);
 
-  Int offset_of(Int row) const {
-    return kNumberBytes + row * (kNumberBytes + round_up(row_bytes_, kNumberBytes));
-  }
+  Int padded_row_bytes() const { return round_up(row_bytes_, kNumberBytes); }
 
   /// Among the step's tensors.
   Int table_;

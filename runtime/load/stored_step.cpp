@@ -13,6 +13,13 @@ bool share_memory(const StoredTensor& a, const StoredTensor& b) {
   return a.space == b.space && (a.space == Space::Arena || a.port == b.port);
 }
 
+/// A lone Gather reads any layout, so it can share the weights that are packed for a product.
+bool is_read_as_stored(const StoredStep& step, std::uint32_t index, const StoredTensor& weight) {
+  const StoredOperation& first = *step.ops[0];
+  return step.ops.size() == 1 && first.op.type == OpKind::Gather && first.inputs[0] == index &&
+         step.kernel == portable_kernel().name && weight.layout->transforms.empty();
+}
+
 using Places = std::span<const StoredTensor* const>;
 
 Footprint footprint_of(const Step& step, Places places, Int index) {
@@ -60,10 +67,10 @@ UnpackedStep::UnpackedStep(const Entry& entry, const StoredStep& stored) : store
     if (tensor.space == Space::Weights) role = Role::kConstant;
     if (tensor.space == Space::Internal) role = Role::kInternal;
     places.push_back(&tensor);
-    step.tensors.push_back(
-        {.type = type_of(tensor),
-         .layout = role == Role::kConstant ? plain_layout(tensor.shape) : layout_of(tensor),
-         .role = role});
+    const bool is_plain = role == Role::kConstant && !is_read_as_stored(stored, index, tensor);
+    step.tensors.push_back({.type = type_of(tensor),
+                            .layout = is_plain ? plain_layout(tensor.shape) : layout_of(tensor),
+                            .role = role});
     return found->second;
   };
   for (const auto& operation : stored.ops) {

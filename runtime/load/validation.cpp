@@ -133,10 +133,11 @@ class EntryValidator {
                 (layout.blocks.size() == 1 && layout.blocks[0].size <= kMaxBlockOfAnActivation),
             "only weights have several blocks or large ones");
     require(!is_narrowed(tensor) ||
-                ((tensor.stored_dtype == DType::F16 || tensor.stored_dtype == DType::BF16) &&
+                ((tensor.stored_dtype == DType::F16 || tensor.stored_dtype == DType::BF16 ||
+                  tensor.stored_dtype == DType::I8) &&
                  type.dtype == DType::F32 && tensor.space == Space::Weights &&
                  layout == plain_layout(type.shape)),
-            "only plain float32 weights are stored in 16 bits");
+            "only plain float32 weights are stored in 16 or 8 bits");
     if (tensor.space == Space::Internal) {
       require(varies || layout == plain_layout(type.shape), "an internal tensor has a layout");
       return;
@@ -265,6 +266,8 @@ void validate(const StoredPlan& plan, Int weight_bytes) {
     for (const auto& variable : plan.state) {
       require(!has_tags(variable->shape), "a variable's shape varies");
       check_type(type_of(*variable));
+      if (variable->initial == kStartsAsZeros && std::ranges::contains(plan.features, kZeroState))
+        continue;
       require(
           variable->initial >= 0 && variable->initial <= weight_bytes - type_of(*variable).bytes(),
           "a variable's initial value lies outside the weights");

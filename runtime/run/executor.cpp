@@ -60,6 +60,9 @@ Executor::Executor(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions
   require(is_aligned(memory_.data()) && std::ssize(memory_) >= loaded_->working_bytes(),
           "the arena must have at least {} bytes and be aligned to {}", loaded_->working_bytes(),
           kAlignment);
+  if (own_memory_.size() > 0)
+    advise_sparse_use(
+        memory_.subspan(loaded_->scratch_offset() - loaded_->log_bytes, loaded_->log_bytes));
   if (loaded_->onednn_threads > 1) {
     // A thread of our own is in none of the application's parallel regions, and the OpenMP team
     // that it starts, with its flushing of denormals, is never the application's.

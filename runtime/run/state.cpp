@@ -26,9 +26,14 @@ State::State(std::shared_ptr<const LoadedPlan> plan) : plan_(std::move(plan)) {
 
 void State::reset() {
   const PlanContents& contents = plan_->contents();
-  for (const auto& [port, bytes] : std::views::zip(contents.plan.state, variables_))
-    std::ranges::copy(contents.weights.subspan(port->initial, bytes.size()),
-                      memory_.data() + bytes.begin);
+  for (const auto& [port, bytes] : std::views::zip(contents.plan.state, variables_)) {
+    std::byte* const variable = memory_.data() + bytes.begin;
+    if (port->initial == kStartsAsZeros) {
+      std::fill_n(variable, bytes.size(), std::byte{0});
+    } else {
+      std::ranges::copy(contents.weights.subspan(port->initial, bytes.size()), variable);
+    }
+  }
 }
 
 void State::check_plan_of(const State& other) const {

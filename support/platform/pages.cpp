@@ -1,10 +1,12 @@
 #include "support/platform/pages.hpp"
 
 #include <link.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 
 #include "support/platform/cpu.hpp"
 
@@ -45,6 +47,14 @@ int touch_if_it_holds(dl_phdr_info* object, std::size_t /*size*/, void* address)
 }  // namespace
 
 std::size_t page_bytes() { return sysconf(_SC_PAGESIZE); }
+
+void advise_sparse_use(std::span<std::byte> memory) {
+  void* first = memory.data();
+  std::size_t bytes = memory.size();
+  // Only advice, so its failure changes nothing.
+  if (std::align(page_bytes(), page_bytes(), first, bytes) != nullptr)
+    madvise(first, bytes - bytes % page_bytes(), MADV_NOHUGEPAGE);
+}
 
 void touch_for_reading(std::span<const std::byte> memory) { for_each_page(memory, read_byte); }
 

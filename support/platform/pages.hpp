@@ -10,6 +10,9 @@ namespace tfc {
 /// 4 kB on x86, but 16 or 64 kB on some other systems.
 std::size_t page_bytes();
 
+/// Asks for no huge pages there, so that touching a little of the memory takes little.
+void advise_sparse_use(std::span<std::byte> memory);
+
 void touch_for_reading(std::span<const std::byte> memory);
 
 /// Changes no byte, even while another thread writes there.
