@@ -103,7 +103,9 @@ std::optional<Expr> with_scaled_columns(Expr layer, bool may_shrink) {
 void scale_layers(Graph& graph, const std::set<MatrixShape>& shapes, bool may_shrink) {
   for (const NodeId id : graph.ordered_nodes()) {
     const Node& node = graph.node(id);
-    if (!is_linear_layer(graph, node) || !shapes.contains(matrix_shape_of(weights_of(graph, node))))
+    if (!is_linear_layer(graph, node) ||
+        !shapes.contains(matrix_shape_of(weights_of(graph, node))) ||
+        is_gathered(graph, node.inputs[1]))
       continue;
     const Graph::Mark mark = graph.mark();
     graph.set_origin({.guard = node.origin.guard});

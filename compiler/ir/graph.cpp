@@ -47,6 +47,29 @@ ValueIds values_read_by(const Node& node) {
   return values;
 }
 
+bool is_gathered(const Graph& graph, ValueId weights) {
+  return std::ranges::any_of(graph.value(weights).readers, [&](NodeId reader) {
+    return reader != kNone && graph.node(reader).op.is<Gather>();
+  });
+}
+
+void visit_with_bodies(const Graph& graph, const std::function<void(const Graph&)>& visit) {
+  visit(graph);
+  for (const NodeId id : graph.ordered_nodes()) {
+    if (graph.node(id).body) visit_with_bodies(*graph.node(id).body, visit);
+  }
+}
+
+void change_with_bodies(Graph& graph, const std::function<void(Graph&)>& change) {
+  change(graph);
+  for (const NodeId id : graph.ordered_nodes()) {
+    if (!graph.node(id).body) continue;
+    Graph body = *graph.node(id).body;
+    change_with_bodies(body, change);
+    graph.replace_body(id, std::move(body), ValueIds(graph.node(id).inputs));
+  }
+}
+
 Vector<SymbolicType> Graph::types(const ValueIds& ids) const {
   Vector<SymbolicType> result;
   result.reserve(ids.size());

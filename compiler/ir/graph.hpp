@@ -162,4 +162,12 @@ class Graph {
 /// A node's operands, and its guard if it has one.
 ValueIds values_read_by(const Node& node);
 
+/// Whether a Gather reads the constant, which must then stay as it is to be stored once.
+bool is_gathered(const Graph& graph, ValueId weights);
+
+/// Calls `visit` for the graph, and for the body of each loop within it at any depth.
+void visit_with_bodies(const Graph& graph, const std::function<void(const Graph&)>& visit);
+/// The same for a function that changes graphs, but not what they compute.
+void change_with_bodies(Graph& graph, const std::function<void(Graph&)>& change);
+
 }  // namespace tfc

@@ -9,7 +9,7 @@ namespace tfc {
 struct NamedGraph {
   std::string name;
   Graph graph;
-  /// Only a reduced precision uses the samples.
+  /// Only a reduced precision and narrow weights use the samples.
   Samples samples;
 };
 

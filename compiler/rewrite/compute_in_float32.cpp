@@ -18,4 +18,15 @@ std::optional<Expr> compute_in_float32(Expr value) {
   return cast(make(op, operands), value.dtype());
 }
 
+/// The same for a gather from a table, which can then be narrowed as one of float32 is.
+std::optional<Expr> gather_in_float32(Expr value) {
+  constexpr Int kFewestElements = 4096;
+  if ((value.dtype() != DType::F16 && value.dtype() != DType::BF16) ||
+      value.as<Gather>() == nullptr || !value.operand(0).is_constant() ||
+      value.operand(0).count().fixed() < kFewestElements)
+    return std::nullopt;
+  return cast(make(value.producer()->op, {cast(value.operand(0), DType::F32), value.operand(1)}),
+              value.dtype());
+}
+
 }  // namespace tfc

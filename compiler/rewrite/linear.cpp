@@ -9,7 +9,7 @@ namespace {
 bool is_product(Expr value) {
   const Node* node = value.producer();
   return node != nullptr && node->op.is_product() && node->op.sums() == Sums::Alike &&
-         value.operand(1).is_constant() &&
+         value.operand(1).is_constant() && !is_gathered(value.graph(), node->inputs[1]) &&
          (value.dtype() == DType::F32 || value.dtype() == DType::F64);
 }
 

@@ -10,7 +10,8 @@ struct Linear {
   Expr product;
   std::optional<Expr> bias;
 
-  /// Nothing unless `value` is one, and the only reader of its product.
+  /// Nothing unless `value` is one, and the only reader of its product. Nothing either for the
+  /// weights of a tied table, which no rewrite may change.
   static std::optional<Linear> of(Expr value);
 
   Expr input() const { return product.operand(0); }

@@ -1,7 +1,8 @@
 // x·Wq + bq,  x·Wk + bk,  x·Wv + bv  →  slices of  x·[Wq Wk Wv] + [bq bk bv]
 //
-// The weights are constant matrices. Each result goes only into matrix products, through any views:
-// those read a slice in place, whereas an elementwise reader would lose its merge.
+// The weights are constant matrices. Each result goes only into attention's products, slices or the
+// rows of a cache, through any views. Those read a slice in place, whereas an elementwise reader
+// would lose its merge.
 
 #include <algorithm>
 
@@ -16,12 +17,12 @@ struct Projection {
   Linear linear;
 };
 
-bool feeds_only_products(const Graph& graph, ValueId value) {
+bool is_read_in_place(const Graph& graph, ValueId value) {
   return std::ranges::all_of(graph.value(value).readers, [&](NodeId reader) {
     if (reader == kNone) return false;
     const Node& node = graph.node(reader);
-    return node.op.is<MatMul>() ||
-           (node.op.is_view() && feeds_only_products(graph, node.outputs[0]));
+    return node.op.is<MatMul>() || node.op.is<Attend>() || node.op.is<Slice>() ||
+           node.op.is<Scatter>() || (node.op.is_view() && is_read_in_place(graph, node.outputs[0]));
   });
 }
 
@@ -59,7 +60,7 @@ void merge_projections(Graph& graph) {
   std::map<std::pair<ValueId, ValueId>, std::vector<Projection>> by_input_and_guard;
   for (const NodeId id : graph.ordered_nodes()) {
     const Node& node = graph.node(id);
-    if (node.outputs.size() != 1 || !feeds_only_products(graph, node.outputs[0])) continue;
+    if (node.outputs.size() != 1 || !is_read_in_place(graph, node.outputs[0])) continue;
     const Expr result(graph, node.outputs[0]);
     const std::optional<Linear> linear = Linear::of(result);
     if (!linear || linear->product.as<MatMul>() == nullptr) continue;

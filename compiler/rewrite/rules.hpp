@@ -3,6 +3,7 @@
 #pragma once
 
 #include "compiler/ir/expr.hpp"
+#include "compiler/ir/named_graph.hpp"
 
 namespace tfc {
 
@@ -12,6 +13,7 @@ using Rule = std::function<std::optional<Expr>(Expr value)>;
 std::optional<Expr> simplify(Expr value);
 std::optional<Expr> recognise_activation(Expr value);
 std::optional<Expr> recognise_layer_norm(Expr value);
+std::optional<Expr> recognise_rms_norm(Expr value);
 std::optional<Expr> recognise_dilation(Expr value);
 std::optional<Expr> sink_transpose(Expr value);
 std::optional<Expr> sink_reshape(Expr value);
@@ -25,20 +27,27 @@ std::optional<Expr> widen_constants(Expr value);
 std::optional<Expr> test_sign_of_zero(Expr value);
 std::optional<Expr> split_reduction(Expr value);
 std::optional<Expr> shorten_mish(Expr value);
+std::optional<Expr> shorten_rotation(Expr value);
+std::optional<Expr> adjoin_attention(Expr value);
 std::optional<Expr> adjoin_reduction(Expr value);
 std::optional<Expr> sum_products(Expr value);
+std::optional<Expr> put_weights_right(Expr value);
 std::optional<Expr> split_depth(Expr value);
 std::optional<Expr> split_depth_for_pairs(Expr value);
 std::optional<Expr> spell_out_softmax(Expr value);
 std::optional<Expr> repeat_channels(Expr value);
 std::optional<Expr> pad_long_filters(Expr value);
 std::optional<Expr> compute_in_float32(Expr value);
+std::optional<Expr> gather_in_float32(Expr value);
 
 /// Removes the floor that `fold_padding` puts under a max pool. Only for data without NaN.
 std::optional<Expr> drop_pool_floor(Expr value);
 
 // These replace several values at once, so they are passes and not rules.
 void merge_projections(Graph& graph);
+void attend_to_caches(Graph& graph);
+void unify_sizes(Graph& graph);
+void tie_tables(std::span<NamedGraph> entries);
 /// Rewrites each loop's body, and moves out of it what need not be done again and again.
 void rewrite_loops(Graph& graph, void (*rewrite_body)(Graph&));
 

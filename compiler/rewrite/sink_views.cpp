@@ -10,7 +10,7 @@
 // view on the last operand to be computed moves, or two different views would take turns for ever.
 
 #include "compiler/rewrite/rules.hpp"
-#include "schema/layout.hpp"
+#include "compiler/rewrite/views.hpp"
 
 namespace tfc {
 namespace {
@@ -58,17 +58,6 @@ std::optional<Op> before_transpose(const Op& op, const Ints& order) {
   return std::nullopt;
 }
 
-/// The shape in which `operand` broadcasts to `to` as it does now to `from`, if there is one.
-std::optional<Dims> broadcasting_alike(Expr operand, const Dims& from, const Dims& to) {
-  const std::optional<SymbolicLayout> layout =
-      reshaped_layout(plain_layout(operand.shape()), from, to);
-  if (!layout) return std::nullopt;
-  Dims shape = to;
-  for (std::size_t dim = 0; dim < to.size(); ++dim)
-    shape[dim] = layout->strides[dim].is(0) ? 1 : to[dim];
-  return shape;
-}
-
 }  // namespace
 
 std::optional<Expr> sink_transpose(Expr value) {
@@ -91,9 +80,9 @@ std::optional<Expr> sink_reshape(Expr value) {
   if (value.as<Elementwise>() != nullptr) {
     Exprs operands = value.operands();
     for (Expr& operand : operands) {
-      const std::optional<Dims> shape = broadcasting_alike(operand, value.shape(), source.shape());
-      if (!shape || product(*shape) != operand.count()) return std::nullopt;
-      operand = reshape(operand, *shape);
+      const std::optional<Expr> alike = broadcasting_alike(operand, value.shape(), source.shape());
+      if (!alike) return std::nullopt;
+      operand = *alike;
     }
     return reshape(make(value.producer()->op, operands), value.shape());
   }

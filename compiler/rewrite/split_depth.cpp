@@ -20,7 +20,7 @@ std::optional<Expr> split_into_blocks(Expr value, Int least_blocks) {
   const Expr x = value.operand(0);
   const Expr weights = value.operand(1);
   const Int last = x.rank() - 1;
-  if (!weights.is_constant()) return std::nullopt;
+  if (!weights.is_constant() || is_gathered(value.graph(), weights.id())) return std::nullopt;
   const Int depth = weights.shape()[last - 1].fixed();
   const Int columns = weights.shape()[last].fixed();
   if (depth < least_blocks * kBlock || columns < kLeastColumns ||

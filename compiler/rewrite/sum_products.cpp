@@ -5,6 +5,7 @@
 // to pack all of y.
 
 #include "compiler/rewrite/rules.hpp"
+#include "compiler/rewrite/views.hpp"
 
 namespace tfc {
 namespace {
@@ -41,9 +42,7 @@ std::optional<Expr> sum_products(Expr value) {
                 is_at_most(columns * columns * kLeastDepthOfOneColumn, depth)
           : has_one_row && !is_fixed_within(depth, kLeastDepth - 1) && has_dense_columns(y);
   if (!suits || value.is_empty()) return std::nullopt;
-  Ints order = iota(y.rank());
-  std::swap(order[last - 1], order[last]);
-  const Expr turned = transpose(y, order);
+  const Expr turned = matrix_transpose(y);
   const Expr terms = has_one_row || columns.is(1)
                          ? turned * x
                          : with_unit_dim(x, last) * with_unit_dim(turned, last - 1);

@@ -179,7 +179,7 @@ TEST(OneQuery, ReadsKeysAndValuesWhereTheyLie) {
       const Expr scores = make(MatMul{}, {g.input({3, 1, width}), keys}) * 0.1;
       return Exprs{make(MatMul{}, {make(Softmax{}, {scores}), values})};
     });
-    EXPECT_EQ(compiled.steps.front(), "Mul+ReduceSum");
+    EXPECT_EQ(compiled.steps, std::vector<std::string>{"Attend"});
   }
 }
 

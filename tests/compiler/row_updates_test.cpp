@@ -72,6 +72,21 @@ TEST_F(RowUpdates, AreTakenBackWhenTheRunFails) {
   EXPECT_NE(state(), before);
 }
 
+TEST_F(RowUpdates, OfRowsOfZerosAreTakenBackToo) {
+  const Expr next = replaced(cache, g.input({4}, DType::I32));
+  g.assign(cache, next);
+  g.add_outputs({sums(next)});
+  Runner runner(g.compiled(host_options()));
+  const std::span<std::byte> state = runner.executor().state()->variable(0);
+  std::ranges::fill(state.first(state.size() / 2), std::byte{0});
+  const std::vector before(std::from_range, state);
+  std::ranges::copy(std::array{0, 63, 0, 64},
+                    runner.inputs().front().data.as<std::int32_t>().begin());
+  std::ranges::fill(runner.inputs().back().data.as<float>(), 1);
+  EXPECT_TRUE(runner.executor().try_run());
+  EXPECT_TRUE(std::ranges::equal(state, before));
+}
+
 TEST_F(RowUpdates, OfARangedNumberOfRowsAreInPlaceAndTakenBack) {
   const Dim count = g.range(0, 8);
   const Expr next = make(Scatter{}, {cache, g.input({count}, DType::I32), g.input({count, 5})});
