@@ -48,14 +48,8 @@ bool have_same_kernels(const StoredPlan& one, const StoredPlan& other) {
 
 }  // namespace
 
-void PlanWriter::note_dtypes(const Graph& model) {
-  for (ValueId id = 0; id < model.mark().values; ++id)
-    weights_.note_dtype(model.value(id).type.dtype);
-}
-
 void PlanWriter::begin_variant(const CompileOptions& options) {
   variants_.emplace_back(options).plan.compiler_version = TFC_VERSION;
-  weights_.begin_variant();
 }
 
 void PlanWriter::begin_variant_for_one_thread(CompileOptions options) {
@@ -79,6 +73,7 @@ Entry& PlanWriter::add(const std::string& name, const Graph& graph) {
 }
 
 CompiledPlan PlanWriter::finish() {
+  Buffer weights = weights_.pack(variants_.front().options);
   // Each is stored as its difference from the last, so those that are most alike are neighbours.
   std::ranges::sort(variants_, {}, [](const Variant& variant) {
     return std::pair(variant.is_for_one_thread,
@@ -98,8 +93,7 @@ CompiledPlan PlanWriter::finish() {
     };
     if (std::ranges::none_of(plans, serves_as_well)) plans.push_back(std::move(plan));
   }
-  CompiledPlan compiled{.plan = std::move(plans.front()),
-                        .weights = weights_.pack(variants_.front().options)};
+  CompiledPlan compiled{.plan = std::move(plans.front()), .weights = std::move(weights)};
   compiled.better.assign_range(plans | std::views::drop(1) | std::views::as_rvalue);
   return compiled;
 }

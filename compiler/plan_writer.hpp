@@ -8,8 +8,8 @@ namespace tfc {
 
 class PlanWriter {
  public:
-  /// Lets weights be stored in the 16-bit dtypes that the model itself has.
-  void note_dtypes(const Graph& model);
+  /// Lets float32 weights be stored in these dtypes, where that loses nothing.
+  void store_narrow(const std::set<DType>& dtypes) { weights_.store_narrow(dtypes); }
   /// The best variant comes first, and has the weights packed as it wants them.
   void begin_variant(const CompileOptions& options);
   /// The same for a run on one thread, after all others. It is kept only if it has other kernels

@@ -13,7 +13,7 @@ void note_dot_products(const Graph& graph, DotProducts& used) {
     if (node.body) note_dot_products(*node.body, used);
     if (!node.op.is_product()) continue;
     const DType dtype = graph.value(node.inputs[0]).type.dtype;
-    used.of_integers |= is_integer(dtype);
+    used.of_integers |= multiplies_integers(node.op, dtype);
     used.of_bfloat16 |= precision_of(node.op, dtype) == Precision::kBfloat16;
   }
 }

@@ -8,10 +8,18 @@
 #include "compiler/emit/sizes.hpp"
 #include "compiler/fusion/ranged_choices.hpp"
 #include "compiler/schedule/state.hpp"
+#include "schema/integer_weights.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
 namespace {
+
+/// The portable kernel then reads the table in whatever layout it has.
+bool is_gathered_alone(const ScheduledStep& scheduled, Int tensor) {
+  const Vector<Operation>& ops = scheduled.step.ops;
+  return ops.size() == 1 && ops[0].op.is<Gather>() && ops[0].inputs[0] == tensor &&
+         !scheduled.choice.is_fast();
+}
 
 class EntryWriter {
  public:
@@ -53,7 +61,11 @@ class EntryWriter {
         if (const auto& packing = scheduled.choice.offer.packing;
             packing.contains(index) && !is_left_to_loader)
           entry_->tensors.back()->layout = to_stored(packing.at(index));
-        weights_->place(scheduled.constants[index], *entry_->tensors.back());
+        if (is_gathered_alone(scheduled, index)) {
+          weights_->place_anyhow(scheduled.constants[index], *entry_->tensors.back());
+        } else {
+          weights_->place(scheduled.constants[index], *entry_->tensors.back());
+        }
       } else {
         tensors.push_back(tensor.role == Role::kInternal ? add_tensor(tensor.type, tensor.layout,
                                                                       {.space = Space::Internal}, 0)
@@ -146,11 +158,16 @@ Int variable_number(StoredPlan& plan, const NamedValue& input, const Type& type,
                     WeightPool& weights) {
   const auto found = std::ranges::find(plan.state, input.name, &Port::name);
   if (found != plan.state.end()) return found - plan.state.begin();
-  plan.state.push_back(std::make_unique<Port>(
-      Port{.name = input.name,
-           .dtype = type.dtype,
-           .shape = type.shape,
-           .initial = weights.add(type, input.initial, plain_layout(type.shape))}));
+  Port& variable = *plan.state.emplace_back(
+      std::make_unique<Port>(Port{.name = input.name, .dtype = type.dtype, .shape = type.shape}));
+  // A small one is not worth a feature that earlier runtimes lack.
+  constexpr Int kLeastZeros = 4096;
+  const Bytes bytes = input.initial->bytes().first(type.bytes());
+  if (type.bytes() >= kLeastZeros && std::ranges::count(bytes, std::byte{0}) == type.bytes()) {
+    variable.initial = kStartsAsZeros;
+  } else {
+    weights.place_initial_value(input.initial, variable);
+  }
   return std::ssize(plan.state) - 1;
 }
 
@@ -161,14 +178,19 @@ void name_features(const Schedule& schedule, const Entry& entry, StoredPlan& pla
   if (!entry.sizes.empty()) name(kVaryingSizes);
   for (const auto& tensor : entry.tensors) {
     if (is_narrowed(*tensor)) name(kNarrowWeights);
+    if (tensor->stored_dtype == DType::I8) name(kNarrowProducts);
   }
+  if (std::ranges::contains(plan.state, kStartsAsZeros, &Port::initial)) name(kZeroState);
   for (const ScheduledStep& step : schedule.steps) {
     for (const Operation& operation : step.step.ops) {
       if (const std::string_view feature = operation.op.traits().feature; !feature.empty())
         name(feature);
       if (operation.op.is<Convolution>() && operation.inputs.size() > 2) name(kMaskedFilters);
-      const Precision precision =
-          precision_of(operation.op, step.step.tensors[operation.inputs[0]].type.dtype);
+      const auto dtype_of = [&](Int operand) {
+        return step.step.tensors[operation.inputs[operand]].type.dtype;
+      };
+      if (operation.op.is_product() && is_narrower(dtype_of(1), dtype_of(0))) name(kNarrowProducts);
+      const Precision precision = precision_of(operation.op, dtype_of(0));
       if (precision == Precision::kInt8) name(kInt8Ops);
       if (precision == Precision::kBfloat16) name(kBf16Ops);
     }

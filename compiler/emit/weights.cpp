@@ -11,37 +11,50 @@
 #include "support/checksum.hpp"
 
 namespace tfc {
+namespace {
 
-Int WeightPool::add(const Type& type, const ConstantData& data, const Layout& layout) {
-  return find_or_add(type, data, layout, false).offset;
+/// The leading dimensions that a matrix has only to match the rank of its product's rows.
+Int idle_dims(const Shape& shape, const Layout& layout) {
+  Int count = 0;
+  while (count + 2 < std::ssize(shape) && shape[count] == 1 && layout.block_of(count) == 1 &&
+         !std::ranges::contains(layout.transforms, count, &Transform::dim))
+    ++count;
+  return count;
 }
 
-const WeightPool::Weight& WeightPool::find_or_add(const Type& type, const ConstantData& data,
-                                                  const Layout& layout, bool may_borrow) {
-  // Undoing a transform is not exact, which only a kernel that rounds so itself can take.
-  const auto can_become = [&](const Layout& stored) {
-    return stored.transforms.empty() || !layout.transforms.empty();
-  };
-  const Weight* lender = nullptr;
+/// `layout` with idle dimensions added or taken away.
+Layout at_rank(Layout layout, Int rank) {
+  const Int added = rank - std::ssize(layout.strides);
+  layout.strides.erase(layout.strides.begin(), layout.strides.begin() + std::max<Int>(-added, 0));
+  layout.strides.insert(layout.strides.begin(), std::max<Int>(added, 0), 0);
+  for (Block& block : layout.blocks) block.dim += added;
+  for (Transform& transform : layout.transforms) transform.dim += added;
+  return layout;
+}
+
+}  // namespace
+
+WeightPool::Weight& WeightPool::find_or_add(const Type& type, const ConstantData& data,
+                                            bool is_plain) {
   const std::uint64_t sum = checksum(data->bytes().first(type.bytes()));
   for (auto [known, end] = numbers_.equal_range(sum); known != end; ++known) {
-    const Weight& weight = weights_[known->second];
-    const bool may_lend = may_borrow && known->second < lenders_ && can_become(weight.layout);
-    if (weight.type != type || (weight.layout != layout && !may_lend) ||
-        (weight.data != data && std::memcmp(weight.data->data(), data->data(), type.bytes()) != 0))
-      continue;
-    if (weight.layout == layout) return weight;
-    if (lender == nullptr || weight.layout.transforms == layout.transforms) lender = &weight;
+    Weight& weight = weights_[known->second];
+    if (weight.type == type && weight.readers.empty() == is_plain &&
+        (weight.data == data || std::memcmp(weight.data->data(), data->data(), type.bytes()) == 0))
+      return weight;
   }
-  if (lender != nullptr) return *lender;
   numbers_.emplace(sum, std::ssize(weights_));
-  weights_.push_back({.type = type, .data = data, .layout = layout, .offset = bytes_});
-  bytes_ += round_up(span_of(type.shape, layout) * size_of(type.dtype), kAlignment);
-  return weights_.back();
+  return weights_.emplace_back(type, data);
 }
 
-void WeightPool::note_dtype(DType dtype) {
-  if (dtype == DType::F16 || dtype == DType::BF16) narrow_dtypes_.insert(dtype);
+void WeightPool::add_reader(const ConstantData& data, StoredTensor& tensor, bool has_wish) {
+  Type type = type_of(tensor);
+  const Layout layout = layout_of(tensor);
+  type.shape.erase(type.shape.begin(), type.shape.begin() + idle_dims(type.shape, layout));
+  find_or_add(type, data, false)
+      .readers.push_back(
+          {.tensor = &tensor,
+           .wanted = has_wish ? std::optional(at_rank(layout, type.rank())) : std::nullopt});
 }
 
 void WeightPool::place(const ConstantData& data, StoredTensor& tensor) {
@@ -53,34 +66,68 @@ void WeightPool::place(const ConstantData& data, StoredTensor& tensor) {
     for (const DType dtype : narrow_dtypes_) {
       std::optional<Buffer> narrow = narrowed(data->as<float>().first(type.count()), dtype);
       if (!narrow) continue;
-      const Layout plain = plain_layout(type.shape);
       tensor.stored_dtype = dtype;
-      tensor.layout = to_stored(plain);
-      tensor.offset = add({dtype, type.shape}, std::make_shared<Buffer>(std::move(*narrow)), plain);
+      tensor.layout = to_stored(plain_layout(type.shape));
+      find_or_add({dtype, {type.count()}}, std::make_shared<Buffer>(std::move(*narrow)), true)
+          .plain_offsets.push_back(&tensor.offset);
       return;
     }
   }
-  const Weight& weight = find_or_add(type, data, layout_of(tensor), true);
-  tensor.offset = weight.offset;
-  if (weight.layout == layout_of(tensor)) return;
-  tensor.layout = to_stored(weight.layout);
-  tensor.is_packed_at_load = true;
+  add_reader(data, tensor, true);
+}
+
+void WeightPool::place_anyhow(const ConstantData& data, StoredTensor& tensor) {
+  add_reader(data, tensor, false);
+}
+
+void WeightPool::place_initial_value(const ConstantData& data, Port& variable) {
+  find_or_add(type_of(variable), data, true).plain_offsets.push_back(&variable.initial);
+}
+
+/// That of the first reader, which is of the best variant. But undoing a transform is not exact,
+/// which only a kernel that rounds so itself can take.
+Layout WeightPool::Weight::best_layout() const {
+  const auto is_transformed = [](const Reader& reader) {
+    return reader.wanted && !reader.wanted->transforms.empty();
+  };
+  const bool may_transform = std::ranges::all_of(readers, is_transformed);
+  for (const Reader& reader : readers) {
+    if (reader.wanted && (may_transform || !is_transformed(reader))) return *reader.wanted;
+  }
+  return plain_layout(type.shape);
+}
+
+void WeightPool::Weight::inform_readers() const {
+  for (Int* const place : plain_offsets) *place = offset;
+  for (const auto& [tensor, wanted] : readers) {
+    tensor->offset = offset;
+    tensor->layout = to_stored(at_rank(layout, std::ssize(tensor->shape)));
+    tensor->is_packed_at_load |= wanted && *wanted != layout;
+  }
 }
 
 Buffer WeightPool::pack(const CompileOptions& options) {
-  Buffer all(bytes_);
+  Int bytes = 0;
+  for (Weight& weight : weights_) {
+    weight.layout = weight.best_layout();
+    weight.offset = bytes;
+    weight.inform_readers();
+    bytes += round_up(span_of(weight.type.shape, weight.layout) * size_of(weight.type.dtype),
+                      kAlignment);
+  }
+  Buffer all(bytes);
   std::atomic<std::size_t> next = 0;
   const Int threads = std::clamp<Int>(std::ssize(weights_), 1, usable_cores());
   Team(threads).run(threads, [&](Int thread) {
     for (std::size_t index = next++; index < weights_.size(); index = next++) {
-      auto& [type, data, layout, offset] = weights_[index];
+      Weight& weight = weights_[index];
       if (thread == 0)
         options.progress("Packing weights",
-                         static_cast<double>(offset) / static_cast<double>(bytes_ + 1));
-      const Int end = index + 1 < weights_.size() ? weights_[index + 1].offset : bytes_;
-      repack(type, data->data(), plain_layout(type.shape), layout,
-             all.bytes().subspan(offset, end - offset));
-      data.reset();
+                         static_cast<double>(weight.offset) / static_cast<double>(bytes + 1));
+      const Int end = index + 1 < weights_.size() ? weights_[index + 1].offset : bytes;
+      repack(weight.type, weight.data->data(), plain_layout(weight.type.shape), weight.layout,
+             all.bytes().subspan(weight.offset, end - weight.offset));
+      weight.data.reset();
     }
   });
   return all;

@@ -1,4 +1,5 @@
-// The weights that a plan's variants share, in the order in which its steps first need them.
+// The weights that a plan's entries and variants share, in the order in which its steps first need
+// them. Each is stored once, in one layout. The loader repacks it for a reader that wants another.
 #pragma once
 
 #include <set>
@@ -9,40 +10,49 @@
 
 namespace tfc {
 
+/// What is handed to it by reference must stay where it is until `pack` has filled it in.
 class WeightPool {
  public:
-  /// The offset of the constant in `layout`. One that is wanted twice alike is stored once.
-  Int add(const Type& type, const ConstantData& data, const Layout& layout);
+  /// From now on weights are stored in these dtypes, and widened at load, where that loses nothing.
+  void store_narrow(const std::set<DType>& dtypes) { narrow_dtypes_.insert_range(dtypes); }
 
-  /// From now on `place` stores weights in this dtype too, if it is narrower than float32.
-  void note_dtype(DType dtype);
-  /// Adds a step's constant, and says in `tensor` where and how it is stored.
+  /// Adds a step's constant, which wants the layout that `tensor` has.
   void place(const ConstantData& data, StoredTensor& tensor);
+  /// The same for a constant whose step reads any layout that has no transforms.
+  void place_anyhow(const ConstantData& data, StoredTensor& tensor);
+  void place_initial_value(const ConstantData& data, Port& variable);
 
-  /// From now on `place` takes the weights so far in the layouts that they have, for the loader to
-  /// repack.
-  void begin_variant() { lenders_ = std::ssize(weights_); }
-
-  /// Call this last, since each plain weight is freed once it is packed.
+  /// Says in each tensor and variable where and how it is stored. Call this last, since each plain
+  /// weight is freed once it is packed.
   Buffer pack(const CompileOptions& options);
 
  private:
+  struct Reader {
+    StoredTensor* tensor = nullptr;
+    /// Nothing if any will do.
+    std::optional<Layout> wanted;
+  };
+
+  /// Its type and its readers' layouts lack their leading dimensions of extent 1.
   struct Weight {
     Type type;
     ConstantData data;
+    std::vector<Reader> readers;
+    /// The offsets that are to point at it as a plain tensor. A weight has those or readers.
+    std::vector<Int*> plain_offsets;
     Layout layout;
     Int offset = 0;
+
+    Layout best_layout() const;
+    void inform_readers() const;
   };
 
-  const Weight& find_or_add(const Type& type, const ConstantData& data, const Layout& layout,
-                            bool may_borrow);
+  Weight& find_or_add(const Type& type, const ConstantData& data, bool is_plain);
+  void add_reader(const ConstantData& data, StoredTensor& tensor, bool has_wish);
 
   std::vector<Weight> weights_;
-  /// So many of them are of earlier variants.
-  Int lenders_ = 0;
   /// By the checksum of their plain data.
   std::multimap<std::uint64_t, Int> numbers_;
-  Int bytes_ = 0;
   std::set<DType> narrow_dtypes_;
 };
 
