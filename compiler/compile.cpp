@@ -5,9 +5,11 @@
 #include <ranges>
 
 #include "compiler/ir/verifier.hpp"
+#include "compiler/narrowing/narrowing.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/plan_writer.hpp"
 #include "compiler/precision/kept_products.hpp"
+#include "compiler/rewrite/rules.hpp"
 #include "compiler/variants.hpp"
 #include "support/failure.hpp"
 
@@ -32,6 +34,60 @@ void record_errors(const PrecisionReport& report, std::vector<std::unique_ptr<St
   }
 }
 
+/// The dtypes of 16-bit floats that the model has. Its weights may have come so.
+std::set<DType> half_dtypes_of(std::span<const NamedGraph> graphs) {
+  std::set<DType> dtypes;
+  for (const NamedGraph& entry : graphs) {
+    visit_with_bodies(entry.graph, [&](const Graph& graph) {
+      for (ValueId id = 0; id < graph.mark().values; ++id) {
+        const DType dtype = graph.value(id).type.dtype;
+        if (dtype == DType::F16 || dtype == DType::BF16) dtypes.insert(dtype);
+      }
+    });
+  }
+  return dtypes;
+}
+
+/// What a CompiledPlan says of the rounding in it.
+struct Findings {
+  std::vector<PrecisionReport> reports;
+  std::optional<WeightsReport> narrowing;
+};
+
+/// Runs all that the variants share.
+Findings rewrite_entries(std::vector<NamedGraph>& graphs, const CompileOptions& options) {
+  Findings findings;
+  const bool reduces = options.precision != Precision::kFloat32;
+  // Narrow weights are judged against float32, together with the precision.
+  const bool keeps_float32 = reduces && may_round_weights(graphs, options);
+  const std::vector<NamedGraph> imported = keeps_float32 ? graphs : std::vector<NamedGraph>();
+  for (NamedGraph& entry : graphs) {
+    const auto run = [&] { return run_shared_passes(entry.graph, entry.samples, options); };
+    const auto place = [&] { return text("entry '{}'", entry.name); };
+    const std::optional<PrecisionReport> report =
+        reduces && graphs.size() > 1 ? in_context(place, run) : run();
+    if (report) findings.reports.push_back(*report);
+  }
+  if (!options.rounds_weights()) return findings;
+
+  NarrowingTrials trials;
+  if (options.load_plan)
+    trials.load = [&](Graph graph) {
+      return options.load_plan(trial_plan(std::move(graph), options));
+    };
+  if (keeps_float32) {
+    trials.float32 = [&](Int number) {
+      CompileOptions plain = trial_options(options);
+      plain.precision = Precision::kFloat32;
+      Graph graph = imported[number].graph;
+      run_shared_passes(graph, {}, plain);
+      return graph;
+    };
+  }
+  findings.narrowing = round_weights(graphs, options, trials, findings.reports);
+  return findings;
+}
+
 }  // namespace
 
 std::vector<std::string> pass_names() {
@@ -41,27 +97,28 @@ std::vector<std::string> pass_names() {
 }
 
 CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& requested) {
-  const CompileOptions options = without_needless_pipes(requested);
-  const bool reduces = options.precision != Precision::kFloat32;
-  if (reduces) check_kept_nodes(graphs, options.kept_nodes);
-  PlanWriter writer;
-  std::vector<PrecisionReport> reports;
-  for (NamedGraph& entry : graphs) {
+  CompileOptions options = without_needless_pipes(requested);
+  options.has_several_entries = graphs.size() > 1;
+  if (options.rounds_weights()) check_kept_nodes(graphs, options.kept_nodes);
+  for (const NamedGraph& entry : graphs) {
     verify(entry.graph);
     if (options.after_pass) options.after_pass(kImport, entry.graph);
-    writer.note_dtypes(entry.graph);
-    const auto run = [&] { return run_shared_passes(entry.graph, entry.samples, options); };
-    const auto place = [&] { return text("entry '{}'", entry.name); };
-    const std::optional<PrecisionReport> report =
-        reduces && graphs.size() > 1 ? in_context(place, run) : run();
-    if (report) reports.push_back(*report);
   }
+  const std::set<DType> halves = half_dtypes_of(graphs);
+  if (options.optimizes) tie_tables(graphs);
+  Findings findings = rewrite_entries(graphs, options);
+  keep_weights_narrow(graphs, options, halves);
+  const std::vector<PrecisionReport>& reports = findings.reports;
+
+  PlanWriter writer;
+  writer.store_narrow(halves);
+  if (findings.narrowing) writer.store_narrow(findings.narrowing->widened_dtypes);
   const auto add_entries = [&](const CompileOptions& variant) {
     for (const auto& [number, entry] : std::views::enumerate(graphs)) {
       Graph graph = entry.graph;
       run_variant_passes(graph, variant);
       Entry& added = writer.add(entry.name, graph);
-      if (reduces) record_errors(reports[number], added.steps);
+      if (!reports.empty()) record_errors(reports[number], added.steps);
     }
   };
   DotProducts used = dot_products_of(graphs);
@@ -82,7 +139,8 @@ CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& reque
   // The graphs would keep each plain weight alive after it is packed.
   graphs.clear();
   CompiledPlan compiled = writer.finish();
-  compiled.reports = std::move(reports);
+  compiled.reports = std::move(findings.reports);
+  compiled.narrowing = std::move(findings.narrowing);
   return compiled;
 }
 

@@ -42,6 +42,9 @@ bool if_on_own_kernels(const CompileOptions& options) {
   return options.optimizes && options.layout != LayoutPolicy::kBlocked &&
          options.onednn != OnednnPolicy::kAlways;
 }
+bool if_splitting(const CompileOptions& options) {
+  return options.optimizes && !options.has_several_entries;
+}
 bool if_optimizing_int8(const CompileOptions& options) {
   return options.optimizes && options.precision == Precision::kInt8;
 }
@@ -54,7 +57,9 @@ void by_rules(Graph& graph, PassContext& /*context*/) {
 void reduce(Graph& graph, PassContext& context);
 
 constexpr auto kPasses = std::to_array<Pass>({
-    // First, so that what leaves a loop takes part in the other passes.
+    // First, since it removes ops that stand in the way of the other passes.
+    {"unify-sizes", if_optimizing, [](Graph& graph, PassContext&) { unify_sizes(graph); }},
+    // Early, so that what leaves a loop takes part in the other passes.
     {"loops", if_optimizing, [](Graph& graph, PassContext&) { rewrite_loops(graph, rewrite); }},
     // Before the rewrites that know only float32.
     {"compute-in-float32", if_optimizing, by_rules<compute_in_float32>},
@@ -64,21 +69,29 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"recognise-dilation", if_optimizing, by_rules<recognise_dilation>},
     // Once before views move, which may leave one in the middle of a pattern.
     {"recognise", if_optimizing,
-     by_rules<recognise_activation, recognise_layer_norm, test_sign_of_zero>},
+     by_rules<recognise_activation, recognise_layer_norm, test_sign_of_zero, shorten_rotation>},
     // Views move down, until they cancel or stop standing between ops that could merge.
     {"sink-views", if_optimizing, by_rules<sink_transpose, sink_reshape>},
     // And again before anything is folded into weights, which would take the patterns apart.
     {"recognise-again", if_optimizing, by_rules<recognise_activation, recognise_layer_norm>},
+    // After the layer norms, each of which has an RMS norm in it.
+    {"recognise-rms-norms", if_optimizing, by_rules<recognise_rms_norm>},
     // Pads go into windows, and scales, shifts and permutations into weights.
     {"fold", if_optimizing,
      by_rules<sink_transpose, sink_reshape, fold_padding, fold_affine, permute_flattened>},
+    // Once no view will move again.
+    {"adjoin-attention", if_optimizing, by_rules<adjoin_attention>},
+    // Before the product of one query is respelled.
+    {"attend", if_optimizing, [](Graph& graph, PassContext&) { attend_to_caches(graph); }},
     // Tensors shrink as early as they can. After folding, which needs the convolutions last.
     {"shrink-early", if_optimizing, by_rules<hoist_stride, commute_pooling>},
     // After the norms have been recognised by their reductions, and the last Reshape has sunk.
     {"split-reductions", if_optimizing, by_rules<split_reduction, adjoin_reduction>},
     // Shapes that their kernels do badly. After folding, and once each Transpose has sunk.
     {"respell", if_optimizing,
-     by_rules<sum_products, split_depth, repeat_channels, spell_out_softmax, pad_long_filters>},
+     by_rules<sum_products, repeat_channels, spell_out_softmax, pad_long_filters>},
+    // The same for deep products.
+    {"split-depth", if_splitting, by_rules<split_depth>},
     // Input normalization gets long rows, now that no rewrite looks for per-channel constants.
     {"widen-constants", if_optimizing, by_rules<widen_constants>},
     // After folding, so that each projection already has its scale and its bias.
@@ -90,9 +103,8 @@ constexpr auto kPasses = std::to_array<Pass>({
     {kLastForAllTargets, if_both, by_rules<drop_pool_floor>},
     // Narrow convolutions are widened once folding has finished their filters.
     {"fill-vectors", if_on_own_kernels,
-     [](Graph& graph, PassContext& context) {
-       fill_vectors(graph, context.options->target.lanes());
-     }},
+     [](Graph& graph,
+        PassContext& context) { fill_vectors(graph, context.options->target.lanes()); }},
     // Once the products have their final shapes, by which their costs are judged.
     {"narrow-integers", if_optimizing,
      [](Graph& graph, PassContext& context) { narrow_integer_products(graph, *context.options); }},
@@ -132,18 +144,22 @@ void run_passes(std::span<const Pass> passes, Graph& graph, PassContext& context
   }
 }
 
+CompiledPlan plan_from(const Pass* first, Graph trial, const CompileOptions& quiet) {
+  trial = without_finite_checks(std::move(trial));
+  PassContext context{.options = &quiet, .samples = nullptr};
+  run_passes({first, std::to_address(kPasses.end())}, trial, context);
+  PlanWriter writer;
+  writer.begin_variant(quiet);
+  writer.add("trial", trial);
+  return writer.finish();
+}
+
 /// Each trial of a precision goes through the rest of the pipeline, and becomes a plan.
 void reduce(Graph& graph, PassContext& context) {
   const CompileOptions quiet = trial_options(*context.options);
   const CompileOptions options = precision_options(*context.options);
   context.report = reduce_precision(graph, *context.samples, options, [&](Graph trial) {
-    trial = without_finite_checks(std::move(trial));
-    PassContext of_trial{.options = &quiet, .samples = context.samples};
-    run_passes({pass_after(kPrecision), std::to_address(kPasses.end())}, trial, of_trial);
-    PlanWriter writer;
-    writer.begin_variant(quiet);
-    writer.add("trial", trial);
-    return writer.finish();
+    return plan_from(pass_after(kPrecision), std::move(trial), quiet);
   });
 }
 
@@ -188,6 +204,10 @@ bool prepare_for_pairs(std::vector<NamedGraph>& graphs, const CompileOptions& op
 void run_variant_passes(Graph& graph, const CompileOptions& options) {
   PassContext context{.options = &options, .samples = nullptr};
   run_passes({first_of_a_variant(options), std::to_address(kPasses.end())}, graph, context);
+}
+
+CompiledPlan trial_plan(Graph graph, const CompileOptions& options) {
+  return plan_from(first_of_a_variant(options), std::move(graph), trial_options(options));
 }
 
 void rewrite(Graph& graph) {

@@ -1,8 +1,8 @@
 // Every pass that changes a graph, in order.
 #pragma once
 
+#include "compiler/contract/compiled_plan.hpp"
 #include "compiler/contract/options.hpp"
-#include "compiler/contract/precision_report.hpp"
 #include "compiler/ir/named_graph.hpp"
 
 namespace tfc {
@@ -18,6 +18,9 @@ bool prepare_for_pairs(std::vector<NamedGraph>& graphs, const CompileOptions& op
 
 /// Runs the rest, for the one target of the options.
 void run_variant_passes(Graph& graph, const CompileOptions& options);
+
+/// The plan of a graph that has had the shared passes, for running it on samples.
+CompiledPlan trial_plan(Graph graph, const CompileOptions& options);
 
 /// Runs only the passes that need no options, as on a loop's body.
 void rewrite(Graph& graph);

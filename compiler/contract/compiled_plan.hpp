@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/contract/precision_report.hpp"
+#include "compiler/contract/weight_format.hpp"
 #include "schema/plan_file.hpp"
 #include "support/file.hpp"
 
@@ -12,8 +13,10 @@ struct CompiledPlan {
   StoredPlan plan;
   std::vector<StoredPlan> better;
   Buffer weights;
-  /// One for each entry, if the precision is reduced.
+  /// One for each entry, if the precision is reduced or weights are rounded.
   std::vector<PrecisionReport> reports;
+  /// Only if weights were to be rounded.
+  std::optional<WeightsReport> narrowing;
 
   /// Of the variants for any count of threads.
   const StoredPlan& best() const {

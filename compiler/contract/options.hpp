@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "compiler/contract/samples.hpp"
+#include "compiler/contract/weight_format.hpp"
 #include "kernels/contract/table.hpp"
 #include "kernels/machine/target.hpp"
 #include "schema/precision.hpp"
@@ -43,9 +44,13 @@ struct CompileOptions {
   /// False means no optional rewrite, and portable kernels only.
   bool optimizes = true;
   bool allows_winograd = true;
+  /// Then no rewrite may change weights for the shapes of one entry, since the others share them.
+  bool has_several_entries = false;
   /// Time the candidates instead of estimating their costs.
   bool tunes = false;
   Precision precision = Precision::kFloat32;
+  /// How the weights of float32 products, and tables, are stored.
+  WeightFormat weights = WeightFormat::kFloat32;
   /// Of any output on the samples; by default kDefaultMaxError. Layers go back to float32 until it
   /// holds. Infinity sets no limit.
   std::optional<double> max_error;
@@ -53,12 +58,20 @@ struct CompileOptions {
   std::vector<std::string> kept_nodes;
   /// Measure each reduced layer's effect on the outputs, even if the error is small enough.
   bool traces_error = false;
-  /// Is needed if there are samples.
+  /// Is needed to measure any error.
   PlanLoader load_plan;
   /// Is told what the compiler is doing, and how far that has got, from 0 to 1.
   std::function<void(std::string_view, double)> progress = [](std::string_view, double) {};
   /// May be empty.
   PassObserver after_pass;
+
+  /// That of the weights of the layers which the precision reduces.
+  WeightFormat format_of_precision() const {
+    if (precision == Precision::kFloat32) return WeightFormat::kFloat32;
+    return precision == Precision::kInt8 ? WeightFormat::kInt8 : WeightFormat::kBfloat16;
+  }
+  WeightFormat format_of_tables() const { return std::max(weights, format_of_precision()); }
+  bool rounds_weights() const { return format_of_tables() != WeightFormat::kFloat32; }
 
   /// The same choices for one target alone.
   CompileOptions for_target(const Target& one) const {

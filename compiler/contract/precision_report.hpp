@@ -39,6 +39,10 @@ struct PrecisionReport {
   /// few and the error has no limit.
   Int tested_samples = 0;
   bool tests_fitted_samples = false;
+  /// Whether the samples are random inputs, since the user gave none.
+  bool has_random_samples = false;
+  /// If the model fails on those, why.
+  std::string failure_on_random;
   std::vector<OutputError> outputs;
   std::vector<ErrorSource> sources;
   /// The largest error of an output before any layer went back to float32.

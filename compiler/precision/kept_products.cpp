@@ -17,8 +17,9 @@ bool matches_any_node(const std::string& pattern, const std::vector<std::string>
   });
 }
 
-bool is_float_product(const Graph& graph, const Node& node) {
-  return node.op.is_product() && is_float(graph.value(node.inputs[0]).type.dtype);
+bool has_float_weights(const Graph& graph, const Node& node) {
+  const bool reads_table = node.op.is<Gather>() && graph.value(node.inputs[0]).constant;
+  return (node.op.is_product() || reads_table) && is_float(graph.value(node.inputs[0]).type.dtype);
 }
 
 bool takes_followers(const std::string& pattern) { return pattern.ends_with('+'); }
@@ -38,7 +39,7 @@ struct NodeNames {
   void add(const Graph& graph, const Node& node) {
     if (node.body) add(*node.body);
     all.append_range(node.origin.sources);
-    if (is_float_product(graph, node)) products.append_range(node.origin.sources);
+    if (has_float_weights(graph, node)) products.append_range(node.origin.sources);
   }
 };
 
@@ -81,7 +82,7 @@ std::set<NodeId> kept_products(const Graph& graph, const std::vector<std::string
   std::set<NodeId> kept;
   for (const NodeId id : graph.ordered_nodes()) {
     const Node& node = graph.node(id);
-    if (!is_float_product(graph, node)) continue;
+    if (!has_float_weights(graph, node)) continue;
     const auto names_it = [&](const std::string& pattern) {
       return matches_any_node(pattern, node.origin.sources);
     };
@@ -104,7 +105,7 @@ void check_kept_nodes(std::span<const NamedGraph> entries,
                            : matches_any_node(pattern, names.products),
             "--keep '{}' matches no {}; give a name such as '{}', a part of one between slashes, "
             "or a pattern with *",
-            pattern, is_of_any_node ? "node" : "convolution or matrix product",
+            pattern, is_of_any_node ? "node" : "convolution, matrix product or table",
             join(names.products | std::views::take(kMostNamed), "', '"));
   }
 }

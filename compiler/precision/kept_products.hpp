@@ -1,5 +1,6 @@
-// The products that `--keep` names. A pattern is a shell's, and matches a node's whole name or any
-// of its parts between slashes. With a + at its end, it also takes in all that follows those nodes.
+// The products, and the gathers from tables, that `--keep` names. A pattern is a shell's, and
+// matches a node's whole name or any of its parts between slashes. With a + at its end, it also
+// takes in all that follows those nodes.
 #pragma once
 
 #include <set>

@@ -42,19 +42,10 @@ std::string product_name(const Graph& graph, NodeId id) {
 std::vector<std::string> product_names(const Graph& graph, const std::set<NodeId>& products) {
   std::vector<std::string> names;
   names.reserve(products.size());
-  for (const NodeId id : products) names.push_back(product_name(graph, id));
+  for (const NodeId id : products) {
+    if (graph.node(id).op.is_product()) names.push_back(product_name(graph, id));
+  }
   return names;
-}
-
-/// The few samples with the largest errors, apart from the tenth that may exceed the limit.
-Ints deciding_samples(const Ints& samples, const std::vector<double>& errors) {
-  constexpr Int kMostDeciding = 8;
-  Ints order = iota(std::ssize(samples));
-  std::ranges::stable_sort(order, {}, [&](Int place) { return errors[place]; });
-  order.resize(nine_in_ten(std::ssize(order)));
-  order.erase(order.begin(), order.end() - std::min(kMostDeciding, std::ssize(order)));
-  std::ranges::sort(order);
-  return permuted(samples, order);
 }
 
 class Reducer {
@@ -71,7 +62,7 @@ class Reducer {
 
   /// Returns the reduced graph, and adds to `report` what the samples show.
   Graph run(PrecisionReport& report) {
-    expect_enough_samples();
+    if (has_limit()) samples_.expect_enough_for_a_limit();
     observe_and_calibrate();
     std::vector<Suspect> suspects = all_suspects();
     Attempt attempt = attempt_without({});
@@ -82,18 +73,8 @@ class Reducer {
     }
     expect_limit_met(attempt);
 
-    report.tested_samples = std::ssize(trials_.tested());
-    report.tests_fitted_samples = samples_.set_aside().empty();
-    report.fitted_samples = std::ranges::count_if(
-        samples_.fitted(), [&](Int sample) { return sample < samples_.count(); });
-    if (report.tests_fitted_samples) report.tested_samples = report.fitted_samples;
-    report.outputs = attempt.tested.outputs;
-    // Other inputs do no better than the fitted ones, even if those set aside happen to.
-    for (const auto& [output, searched] :
-         std::views::zip(report.outputs, attempt.searched.outputs)) {
-      output.error = std::max(output.error, searched.error);
-      output.worst = std::max(output.worst, searched.worst);
-    }
+    trials_.describe(report);
+    report.outputs = stated_errors(attempt.searched, attempt.tested);
     report.sources.assign_range(suspects | std::views::transform(&Suspect::report));
     report.with_outliers = product_names(*graph_, layers_with_outliers_);
     report.not_finite = product_names(*graph_, layers_not_finite_);
@@ -121,17 +102,6 @@ class Reducer {
     NodeIds readers = graph_->value(tensor).readers;
     std::erase_if(readers, [&](NodeId reader) { return !selection_.layers.contains(reader); });
     return readers;
-  }
-
-  void expect_enough_samples() const {
-    require(!has_limit() || !samples_.set_aside().empty(),
-            "too few samples to judge the error by: {} of the {} that are needed{}; give "
-            "--calibrate more, or accept any error with --max-error inf",
-            samples_.count(), SampleSet::kLeastSamples,
-            samples_.has_joined_rows()
-                ? ". The model does not keep the rows of its inputs apart, so a sample is a whole "
-                  "input; stack those along a new first dimension"
-                : "");
   }
 
   /// All that can go back to float32 has done so by now, unless the limit holds.
@@ -275,8 +245,6 @@ class Reducer {
 
   /// Puts first those that add most noise for the time that they save.
   void rank(std::vector<Suspect>& suspects, const Attempt& with_all) const {
-    // An infinite error would leave nothing to compare.
-    constexpr double kMostError = 1e3;
     // Outputs that are integers often show no noise at all, and then the estimates decide.
     constexpr double kWeightOfEstimate = 1e-6;
     if (suspects.empty()) return;
@@ -293,10 +261,7 @@ class Reducer {
       std::vector<std::byte> switches(selection_.layers.size() + selection_.stored.size());
       for (const Suspect& suspect : std::span(suspects).subspan(parts.begin, parts.size()))
         switches[suspect.number] = std::byte{1};
-      double noise = 0;
-      for (const double error : trials_.errors(plan, samples, switches).samples)
-        noise += std::pow(std::min(error, kMostError), 2);
-      return noise / static_cast<double>(samples.size());
+      return noise_of(trials_.errors(plan, samples, switches));
     };
 
     Reals estimates;

@@ -224,6 +224,17 @@ void SampleSet::add_copies_with_data() {
   }
 }
 
+void SampleSet::expect_enough_for_a_limit() const {
+  require(!set_aside_.empty(),
+          "too few samples to judge the error by: {} of the {} that are needed{}; give "
+          "--calibrate more, or accept any error with --max-error inf",
+          count_, kLeastSamples,
+          has_joined_rows_
+              ? ". The model does not keep the rows of its inputs apart, so a sample is a whole "
+                "input; stack those along a new first dimension"
+              : "");
+}
+
 bool SampleSet::is_finite(Int sample) const {
   for (const auto& [input, type] : std::views::zip(samples_[sample].inputs, input_types_)) {
     const std::vector<double> values = doubles_of(type.dtype, input.bytes);

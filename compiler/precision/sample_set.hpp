@@ -32,8 +32,6 @@ class SampleSet {
 
   /// How many samples were given.
   Int count() const { return count_; }
-  /// Whether there are runs of several rows that cannot be taken apart.
-  bool has_joined_rows() const { return has_joined_rows_; }
   /// The samples that ranges and layers are chosen on. Where most hold no-data values, copies
   /// without those are among them.
   const Ints& fitted() const { return fitted_; }
@@ -43,6 +41,8 @@ class SampleSet {
   Ints cross_section(Ints samples, Int count) const;
   /// The samples in a full batch.
   Int batch_size() const { return batch_size_; }
+  /// Fails unless some are set aside.
+  void expect_enough_for_a_limit() const;
   bool is_finite(Int sample) const;
   /// The place among those given of the sample, or of the one that it is a copy of.
   Int given_number(Int sample) const { return sample < count_ ? sample : fitted_[sample - count_]; }
@@ -74,6 +74,7 @@ class SampleSet {
   Vector<SymbolicType> input_types_;
   std::vector<DType> output_dtypes_;
   bool has_state_ = false;
+  /// Whether there are runs of several rows that cannot be taken apart.
   bool has_joined_rows_ = false;
   Int least_batch_ = 1;
   Int batch_size_ = 1;

@@ -59,6 +59,12 @@ bool has_finite_floats(Expr weights) {
                              [](float weight) { return std::isfinite(weight); });
 }
 
+/// A tied table must stay one tensor, and a matrix takes `--weights` if that is the narrower.
+bool is_left_to_narrowing(const Graph& graph, const Node& product, const CompileOptions& options) {
+  return is_gathered(graph, product.inputs[1]) ||
+         (product.op.is<MatMul>() && options.weights > options.format_of_precision());
+}
+
 std::optional<Layer> layer_of(Expr result, const FilterShape& filter,
                               const CompileOptions& options) {
   const Op& op = result.producer()->op;
@@ -153,7 +159,9 @@ Selection Selection::of(Graph& graph, const CompileOptions& options) {
     const Expr result(graph, node.outputs[0]);
     const Expr x = result.operand(0);
     const std::optional<FilterShape> filter = FilterShape::of(node.op, result.operand(1));
-    if (!filter || !has_finite_floats(result.operand(1)) || x.is_empty()) continue;
+    if (!filter || !has_finite_floats(result.operand(1)) || x.is_empty() ||
+        is_left_to_narrowing(graph, node, options))
+      continue;
     const std::optional<Layer> layer = layer_of(result, *filter, options);
     if (!layer) continue;
     if (is_singular[result.id()]) {

@@ -78,6 +78,33 @@ double TrialErrors::largest() const {
   return largest;
 }
 
+std::vector<OutputError> stated_errors(const TrialErrors& searched, const TrialErrors& tested) {
+  std::vector<OutputError> outputs = tested.outputs;
+  for (const auto& [output, fitted] : std::views::zip(outputs, searched.outputs)) {
+    output.error = std::max(output.error, fitted.error);
+    output.worst = std::max(output.worst, fitted.worst);
+  }
+  return outputs;
+}
+
+Ints deciding_samples(const Ints& samples, const std::vector<double>& errors) {
+  constexpr Int kMostDeciding = 8;
+  Ints order = iota(std::ssize(samples));
+  std::ranges::stable_sort(order, {}, [&](Int place) { return errors[place]; });
+  order.resize(nine_in_ten(std::ssize(order)));
+  order.erase(order.begin(), order.end() - std::min(kMostDeciding, std::ssize(order)));
+  std::ranges::sort(order);
+  return permuted(samples, order);
+}
+
+double noise_of(const TrialErrors& errors) {
+  // An infinite error would leave nothing to compare.
+  constexpr double kMostError = 1e3;
+  double noise = 0;
+  for (const double error : errors.samples) noise += std::pow(std::min(error, kMostError), 2);
+  return noise / static_cast<double>(errors.samples.size());
+}
+
 Trials::Trials(const Graph& graph, const SampleSet& samples)
     : samples_(&samples),
       searched_(samples.cross_section(
@@ -91,6 +118,13 @@ Trials::Trials(const Graph& graph, const SampleSet& samples)
                         .dtype = dtype,
                         .classes = is_float(dtype) && length > 1 ? length : 0});
   }
+}
+
+void Trials::describe(PrecisionReport& report) const {
+  report.tests_fitted_samples = samples_->set_aside().empty();
+  report.fitted_samples = std::ranges::count_if(
+      samples_->fitted(), [&](Int sample) { return sample < samples_->count(); });
+  report.tested_samples = report.tests_fitted_samples ? report.fitted_samples : std::ssize(tested_);
 }
 
 void Trials::take_reference(const PlanRunner& plan, const Observer& observe,

@@ -17,6 +17,16 @@ struct TrialErrors {
   double largest() const;
 };
 
+/// The errors to report. Other inputs do no better than the searched samples, even if those that
+/// are tested happen to.
+std::vector<OutputError> stated_errors(const TrialErrors& searched, const TrialErrors& tested);
+
+/// The few samples with the largest errors, apart from the tenth that may exceed the limit.
+Ints deciding_samples(const Ints& samples, const std::vector<double>& errors);
+
+/// The mean square of the samples' errors.
+double noise_of(const TrialErrors& errors);
+
 class Trials {
  public:
   Trials(const Graph& graph, const SampleSet& samples);
@@ -25,6 +35,9 @@ class Trials {
   const Ints& searched() const { return searched_; }
   /// The samples that are set aside, or if there are none the fitted ones.
   const Ints& tested() const { return tested_; }
+
+  /// Says in `report` how many samples there are of each kind.
+  void describe(PrecisionReport& report) const;
 
   /// Is shown the outputs of a run beyond the graph's own.
   using Observer =
