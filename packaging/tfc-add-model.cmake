@@ -1,8 +1,8 @@
 #[[
 tfc_add_model(TARGET MODEL path [NAME name] [CLASS name] [INPUTS x=1x224x224x3...] [OUTPUTS y...]
               [DIMS n=1..512...] [BOUNDS [node=]n...] [ISA name...] [THREADS n]
-              [PRECISION f32|bf16|int8] [CALIBRATE x=samples.npy...] [MAX_ERROR e]
-              [OPTIONS flag...] [EMBED])
+              [PRECISION f32|bf16|int8] [WEIGHTS f16|bf16|int8|int4]
+              [CALIBRATE x=samples.npy...] [MAX_ERROR e] [OPTIONS flag...] [EMBED])
 
 Compiles the model to TARGET.models/NAME.plan in the current build folder whenever it or its samples
 change, lets TARGET include NAME.hpp, and links it to the runtime.
@@ -11,7 +11,7 @@ command may generate the model or the samples.
 ]]
 function(tfc_add_model target)
   cmake_parse_arguments(PARSE_ARGV 1 arg
-    "EMBED" "MODEL;NAME;CLASS;THREADS;PRECISION;MAX_ERROR"
+    "EMBED" "MODEL;NAME;CLASS;THREADS;PRECISION;WEIGHTS;MAX_ERROR"
     "INPUTS;OUTPUTS;DIMS;BOUNDS;ISA;CALIBRATE;OPTIONS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "tfc_add_model: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
@@ -45,6 +45,9 @@ function(tfc_add_model target)
   endif()
   if(DEFINED arg_PRECISION)
     list(APPEND flags --precision ${arg_PRECISION})
+  endif()
+  if(DEFINED arg_WEIGHTS)
+    list(APPEND flags --weights ${arg_WEIGHTS})
   endif()
   if(DEFINED arg_MAX_ERROR)
     list(APPEND flags --max-error ${arg_MAX_ERROR})

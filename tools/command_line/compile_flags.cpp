@@ -77,6 +77,16 @@ void add_precision_flags(CLI::App& command, CompileArguments& arguments) {
           "--precision", [&](const std::string& name) { options.precision = kPrecisions.at(name); },
           "Of convolutions and matrix products; default: f32")
       ->check(CLI::IsMember(kPrecisions));
+  static const auto kFormats = [] {
+    std::map<std::string, WeightFormat> formats;
+    for (const WeightFormat each : kAllWeightFormats) formats.emplace(name_of(each), each);
+    return formats;
+  }();
+  command
+      .add_option_function<std::string>(
+          "--weights", [&](const std::string& name) { options.weights = kFormats.at(name); },
+          "How weights and tables are stored; it needs no samples; default: f32")
+      ->check(CLI::IsMember(kFormats));
   add_repeated(command, "--calibrate", "NAME=FILE.npy",
                "An input's samples, stacked along the first dimension; or a folder of such files",
                [&arguments](const std::string& written) {
@@ -84,12 +94,14 @@ void add_precision_flags(CLI::App& command, CompileArguments& arguments) {
                  (entries.empty() ? arguments.shared_samples : entries.back().samples)
                      .push_back(parse_named_file(written));
                });
-  add_amount(command, "--max-error", "E",
-             "Keep layers in f32 until each output's error is within this share of its RMS "
-             "for nine samples in ten; default: 0.1; inf sets no limit",
-             [&options](double limit) { options.max_error = limit; });
+  add_amount(
+      command, "--max-error", "E",
+      "Keep layers or weights wider until each output's error is within this share of its RMS "
+      "for nine samples in ten; default: 0.1; inf sets no limit",
+      [&options](double limit) { options.max_error = limit; });
   add_repeated(command, "--keep", "PATTERN",
-               "Leave the products of these nodes in f32, as in 'head' or 'block1_*'; with a + at "
+               "Leave the products and tables of these nodes in f32, as in 'head' or 'block1_*'; "
+               "with a + at "
                "its end, also all that follow",
                [&options](const std::string& pattern) { options.kept_nodes.push_back(pattern); });
 }

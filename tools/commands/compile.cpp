@@ -69,6 +69,16 @@ void print_summary(const CompiledPlan& compiled, const std::string& path,
   }
   std::vector<StoredPlan> variants = {compiled.plan};
   variants.append_range(compiled.better);
+  if (compiled.narrowing) {
+    const std::vector<std::string> narrowing =
+        weights_lines(*compiled.narrowing, arguments.options.weights);
+    for (const std::string& line : narrowing) lines += line + '\n';
+    if (!narrowing.empty()) {
+      send_message("weights", join(narrowing, "; "),
+                   {{"float32_bytes", compiled.narrowing->float32_bytes},
+                    {"bytes", compiled.narrowing->bytes}});
+    }
+  }
   lines += text("wrote {}: {}{}", path, summary_of(variants, compiled.weights.size()),
                 shipping_text(variants));
   std::cout << lines;

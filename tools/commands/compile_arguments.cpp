@@ -21,9 +21,10 @@ std::optional<std::string> pinning_file(const InputRequest& input) {
 void check_precision(const CompileArguments& arguments) {
   const CompileOptions& options = arguments.options;
   const bool has_samples = !arguments.all_samples().empty();
-  require(options.precision != Precision::kFloat32 ||
+  require(options.rounds_weights() ||
               (!has_samples && !options.max_error && options.kept_nodes.empty()),
-          "--calibrate, --max-error and --keep are for a reduced precision; add --precision int8");
+          "--calibrate, --max-error and --keep are for a reduced precision or narrow weights; add "
+          "--precision int8 or --weights int8");
   require(!std::isnan(options.max_error.value_or(0)), "--max-error must be a number, or inf");
   require(has_samples || !options.max_error || std::isinf(*options.max_error),
           "--max-error needs samples to measure on; add --calibrate NAME=FILE.npy");

@@ -64,7 +64,7 @@ class Verifier {
       if (requests_.size() > 1) std::cout << "entry " << entry.name << '\n';
       check(number);
     }
-    if (options_.precision != Precision::kFloat32) trace_error();
+    if (options_.rounds_weights()) trace_error();
     for (const NamedFile& file : arguments_->data) {
       require(used_data_.contains(&file),
               "no entry has an input '{}' with the shape of {}; correct --data", file.name,
@@ -98,9 +98,10 @@ class Verifier {
   /// it. This shows the error of the reduced precision.
   void trace_error() const {
     std::vector<NamedGraph> graphs = arguments_->compile.graphs(*model_);
-    require(!arguments_->compile.all_samples().empty() || options_.precision == Precision::kInt8,
-            "the error of {} is measured on samples; add --calibrate NAME=FILE.npy",
-            name_of(options_.precision));
+    require(
+        !arguments_->compile.all_samples().empty() || options_.precision != Precision::kBfloat16,
+        "the error of {} is measured on samples; add --calibrate NAME=FILE.npy",
+        name_of(options_.precision));
     const CompiledPlan compiled = [&] {
       ProgressLine line;
       CompileOptions options = options_;
@@ -111,9 +112,11 @@ class Verifier {
     for (const auto& [entry, report] : std::views::zip(compiled.best().entries, compiled.reports)) {
       std::cout << '\n'
                 << (requests_.size() > 1 ? text("entry {}\n", entry->name) : "")
-                << error_table(*entry, report)
+                << (options_.precision != Precision::kFloat32 ? error_table(*entry, report) : "")
                 << precision_summary(*entry, options_.precision, report);
     }
+    for (const std::string& line : weights_lines(compiled.narrowing.value(), options_.weights))
+      std::cout << line << '\n';
   }
 
   bool agree(const std::vector<Difference>& differences) const {
@@ -126,6 +129,7 @@ class Verifier {
     CompileOptions options = options_;
     options.optimizes &= optimizes;
     options.precision = Precision::kFloat32;
+    options.weights = WeightFormat::kFloat32;
     std::vector<NamedGraph> graphs;
     graphs.push_back({.name = arguments_->compile.entries[subject.number].name,
                       .graph = std::move(model_->import(subject.requests)[subject.number].graph)});

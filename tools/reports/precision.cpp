@@ -47,6 +47,7 @@ std::string not_finite_advice(Interval samples) {
 std::vector<std::string> reduction_lines(const Entry& entry, Precision precision,
                                          const PrecisionReport& report) {
   constexpr double kLittleWork = 0.5;
+  if (precision == Precision::kFloat32) return {};
   const std::string_view name = name_of(precision);
   const Int reduced = product_count(entry, precision);
   const Int all = reduced + product_count(entry, Precision::kFloat32);
@@ -78,12 +79,30 @@ std::vector<std::string> reduction_lines(const Entry& entry, Precision precision
   if (!report.with_outliers.empty())
     lines.push_back(text("some samples have outliers, which the ranges leave out, at {}",
                          first_names(report.with_outliers)));
-  if (reduced > 0 && report.tested_samples == 0)
+  if (reduced > 0 && report.tested_samples == 0 && !report.has_random_samples)
     lines.emplace_back("the error against f32 is not measured; --calibrate gives samples for that");
   return lines;
 }
 
+/// The same, and why no error is stated if the model fails on random inputs.
+std::vector<std::string> entry_lines(const Entry& entry, Precision precision,
+                                     const PrecisionReport& report) {
+  std::vector<std::string> lines = reduction_lines(entry, precision, report);
+  if (!report.failure_on_random.empty()) {
+    lines.push_back(
+        text("random inputs cannot tell the error of the outputs ({}); --calibrate gives samples "
+             "for that",
+             report.failure_on_random));
+  }
+  return lines;
+}
+
 std::string error_heading(const PrecisionReport& report) {
+  if (report.has_random_samples) {
+    return text(
+        "error against f32 for nine inputs in ten, by {}; --calibrate tells that of real ones:",
+        counted(report.tested_samples, "random input"));
+  }
   const std::string samples = counted(report.tested_samples, "sample");
   return report.tests_fitted_samples
              ? text("error against f32 on the {}, too few to tell that of other inputs:", samples)
@@ -117,7 +136,8 @@ Int product_count(const Entry& entry, Precision precision) {
 
 std::string precision_summary(const Entry& entry, Precision precision,
                               const PrecisionReport& report) {
-  std::string lines = join(reduction_lines(entry, precision, report), "\n") + '\n';
+  std::string lines;
+  for (const std::string& line : entry_lines(entry, precision, report)) lines += line + '\n';
   if (report.outputs.empty()) return lines;
   std::vector<Row> rows;
   for (const OutputError& output : report.outputs)
@@ -126,7 +146,7 @@ std::string precision_summary(const Entry& entry, Precision precision,
 }
 
 std::string precision_note(const Entry& entry, Precision precision, const PrecisionReport& report) {
-  std::vector<std::string> parts = reduction_lines(entry, precision, report);
+  std::vector<std::string> parts = entry_lines(entry, precision, report);
   std::vector<std::string> errors;
   for (const OutputError& output : report.outputs) {
     const Row row = error_row(output);
@@ -134,6 +154,45 @@ std::string precision_note(const Entry& entry, Precision precision, const Precis
   }
   if (!errors.empty()) parts.push_back(error_heading(report) + ' ' + join(errors));
   return join(parts, "; ");
+}
+
+std::vector<std::string> weights_lines(const WeightsReport& report, WeightFormat asked) {
+  std::vector<std::string> lines;
+  std::vector<std::string> counts;
+  for (const auto& [format, count] : std::views::reverse(report.tensors))
+    counts.push_back(text("{} in {}",
+                          counts.empty() ? counted(count, "tensor") : std::to_string(count),
+                          name_of(format)));
+  if (!counts.empty()) {
+    lines.push_back(text("{}: {} in place of {}, which saves {}; their own error is {:.4f}",
+                         join(counts, " and "), size_text(report.bytes),
+                         size_text(report.float32_bytes),
+                         size_text(report.float32_bytes - report.bytes), report.own_error));
+  } else if (asked != WeightFormat::kFloat32) {
+    lines.push_back(
+        text("--weights {} changes nothing: no weight in f32 is left that is large enough to gain",
+             name_of(asked)));
+  }
+  if (report.widened_at_load > 0) {
+    lines.push_back(
+        text("{} narrow only in the file: small ones, and those that Winograd's method takes; "
+             "--no-winograd keeps the large ones narrow in memory",
+             counted(report.widened_at_load, "filter") +
+                 (report.widened_at_load == 1 ? " is" : " are")));
+  }
+  const auto add_cause = [&](std::string_view cause, const std::vector<std::string>& nodes) {
+    if (nodes.empty()) return;
+    lines.push_back(text("{} keeps {} wider: {}", cause, counted(std::ssize(nodes), "tensor"),
+                         first_names(nodes)));
+  };
+  add_cause("--keep", report.kept);
+  add_cause("a logarithm, a root or a divisor", report.singular);
+  add_cause("a value beyond the format's range", report.out_of_range);
+  add_cause("--max-error", report.promoted);
+  if (!report.promoted.empty())
+    lines.push_back(
+        text("with all as narrow as asked, the error would be {:.2g}", report.first_error));
+  return lines;
 }
 
 std::string error_table(const Entry& entry, const PrecisionReport& report) {

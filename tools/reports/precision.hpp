@@ -18,6 +18,9 @@ std::string precision_summary(const Entry& entry, Precision precision,
 /// The same in one line.
 std::string precision_note(const Entry& entry, Precision precision, const PrecisionReport& report);
 
+/// Lines on how the weights are stored and what that saves, for `--weights asked`.
+std::vector<std::string> weights_lines(const WeightsReport& report, WeightFormat asked);
+
 /// A table of the steps, with their precisions and their shares of the error.
 std::string error_table(const Entry& entry, const PrecisionReport& report);
 

@@ -79,7 +79,7 @@ def call(arguments: Sequence[str], progress: Progress | None = None) -> Outcome:
                         other_lines.append(line)
                     case {"kind": "progress", "stage": stage, "done": done} if progress:
                         progress(stage, done)
-                    case {"kind": "note" | "precision"}:
+                    case {"kind": "note" | "precision" | "weights"}:
                         notes.append(_text_of(message))
                     case {"kind": "done" | "error" | "usage"}:
                         ending = message

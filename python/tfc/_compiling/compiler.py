@@ -38,6 +38,7 @@ def compile(
     threads: int | None = None,
     isa: str | None = None,
     precision: Literal["f32", "bf16", "int8"] | None = None,
+    weights: Literal["f32", "f16", "bf16", "int8", "int4"] | None = None,
     calibrate: Calibration | None = None,
     max_error: float | None = None,
     keep: Sequence[str] | None = None,
@@ -77,11 +78,12 @@ def compile(
             "x86-64", which is all.
         precision: Of convolutions and matrix products. A `Note` states what is reduced, and the
             error.
-        calibrate: Samples for a reduced precision. For each input by name, or for the only one:
-            an array of them, an iterable, or a path. Or an iterable of dicts. They serve every
-            entry that has none of its own.
-        max_error: Keep layers in float32 until each output's error is within this share of its RMS
-            for nine samples in ten. Default: 0.1; `math.inf` sets no limit.
+        weights: How weights and tables are stored. A `Note` states the size saved, and the error.
+        calibrate: Samples for a reduced precision or narrow weights. For each input by name, or for
+            the only one: an array of them, an iterable, or a path. Or an iterable of dicts. They
+            serve every entry that has none of its own.
+        max_error: Keep layers or weights wider until each output's error is within this share of
+            its RMS for nine samples in ten. Default: 0.1; `math.inf` sets no limit.
         keep: Patterns for the nodes whose products stay in float32, as in ["head", "block1_*"].
         layout: Of images between steps.
         onednn: When to use oneDNN's primitives.
@@ -113,6 +115,7 @@ def compile(
         "--threads": threads,
         "--isa": isa,
         "--precision": precision,
+        "--weights": weights,
         "--max-error": max_error,
         "--layout": layout,
         "--onednn": onednn,
