@@ -1,5 +1,5 @@
-# The folders cmake, meson, c, detector and server are projects of their own, which tests/package
-# builds against the package. They are compiled here too, so that the linters see them.
+# The folders cmake, meson, c, detector, generate and server are projects of their own, which
+# tests/package builds against the package. They are compiled here too, for the linters.
 add_languages('c', native: false)
 as_an_application = {'dependencies': runtime, 'override_options': ['cpp_std=c++17', 'unity=off']}
 
@@ -16,13 +16,29 @@ detector = custom_target(
     '-o', '@OUTPUT0@', '--header', '@OUTPUT1@', '--embed', '@OUTPUT2@',
   ],
 )
-generated += [digits, detector]
+story = custom_target(
+  input: 'generate/story/saved_model.pb',
+  output: ['story.plan', 'story.hpp', 'embedded_story.c'],
+  command: [
+    tfc, 'compile', '@INPUT@', '--bound', '256', '--entry', 'prefill', '--input', 'tokens=1..64', '--entry', 'decode',
+    '-o', '@OUTPUT0@', '--header', '@OUTPUT1@', '--embed', '@OUTPUT2@',
+  ],
+)
+generated += [digits, detector, story]
 
 static_library(
   'examples',
-  files('c/classify.c', 'cmake/classify.cpp', 'detector/detect.cpp', 'meson/classify.cpp', 'server/server.cpp'),
+  files(
+    'c/classify.c',
+    'cmake/classify.cpp',
+    'detector/detect.cpp',
+    'generate/generate.cpp',
+    'meson/classify.cpp',
+    'server/server.cpp',
+  ),
   digits[1],
   detector[1],
+  story[1],
   build_by_default: false,
   kwargs: as_an_application,
 )

@@ -68,6 +68,17 @@ def test_the_detector_finds_boxes_in_frames_of_any_size(user):
     assert "'frame' takes the shapes 8..480x8..640, not 9x641" in refusal
 
 
+def test_the_decoder_continues_a_text(user):
+    user.shell(f"CXXFLAGS='{WARNINGS}' cmake -S generate -B build -G Ninja && cmake --build build")
+    assert "narrow-products" in user.shell("tfc inspect build/generate.models/story.plan --json")
+    text = user.shell("build/generate 'The keeper'")
+    assert text.startswith("The keeper of the lighthouse climbed the stairs")
+    assert text.endswith("and every ship came safely home.\n")
+    # A prompt of several pieces.
+    assert user.shell(f"build/generate '{text[:150]}'") == text
+    assert "is not in [0, 128)" in user.shell("build/generate 'é'", fails=True)
+
+
 def test_meson(user):
     user.shell("meson setup build meson && ninja -C build")
     user.check_classifier("build/classify build/digits.plan")
