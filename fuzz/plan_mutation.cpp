@@ -160,8 +160,15 @@ class StepMutator {
   /// Gives a product other sums, operands that may have them, and promises that need not hold.
   void change_sums() {
     using enum DType;
-    static constexpr auto kOperands = std::to_array<std::array<DType, 2>>(
-        {{U8, I8}, {U8, I16}, {I16, I8}, {I16, I16}, {BF16, BF16}});
+    static constexpr auto kOperands = std::to_array<std::array<DType, 2>>({{U8, I8},
+                                                                           {U8, I16},
+                                                                           {I16, I8},
+                                                                           {I16, I16},
+                                                                           {BF16, BF16},
+                                                                           {F32, F16},
+                                                                           {F32, BF16},
+                                                                           {F32, I8},
+                                                                           {F32, I32}});
     visit_op(Op(operation_->op), [&]<class Attributes>(const Attributes& attributes) {
       if constexpr (requires { attributes.sums; })
         static_cast<Attributes*>(operation_->op.value)->sums =

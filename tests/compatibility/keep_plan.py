@@ -3,6 +3,7 @@
     ./dev within python -m tests.compatibility.keep_plan FOLDER/NAME FIXTURE [FLAG...]
 
 It writes NAME.plan, and NAME.npz with the inputs and TensorFlow's answers. It replaces neither.
+With `--weights` the answers are the plan's own, once they have been found near TensorFlow's.
 """
 
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from tests.helpers.command_line import Command
+from tests.helpers.networks import relative_rms
 
 
 def main():
@@ -19,6 +21,10 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         tfc = Command(Path(folder))
         inputs, answers = tfc.compile_case(case, "--isa=avx2", "--threads=2", *flags)
+        if any(flag.startswith("--weights") for flag in flags):
+            own = dict(zip(answers, tfc.run(inputs, answers), strict=True))
+            assert all(relative_rms(own[name], answers[name]) < 0.1 for name in answers)
+            answers = own
         tfc.check_answers(inputs, answers)
         with Path(f"{stem}.plan").open("xb") as plan:
             plan.write((tfc.folder / "model.plan").read_bytes())
