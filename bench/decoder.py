@@ -1,73 +1,53 @@
-"""Time a token of a decoder whose caches are variables, and the share of their updates."""
+"""Time SmolLM2-135M with each format of weights. decoding.cpp has the method."""
 
 from __future__ import annotations
 
-import json
+import argparse
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
+import ml_dtypes  # noqa: F401 (it lets NumPy read bfloat16)
 import numpy as np
-import tensorflow as tf
+from huggingface_hub import hf_hub_download
+from safetensors.numpy import load_file
+from tokenizers import Tokenizer
 
-LAYERS, WIDTH, HEADS, POSITIONS = 4, 256, 4, 1024
-# All that moves the state, or works out where to.
-UPDATE_OPS = {"Scatter", "Copy", "Check", "Cast", "Concat"}
+from bench.peers.compare import ROOT, TFC
+from examples.generate.decoder import Decoder, Sizes
 
-
-def normalized(x: Any) -> Any:
-    mean, variance = tf.nn.moments(x, [-1], keepdims=True)
-    return (x - mean) * tf.math.rsqrt(variance + 1e-5)
-
-
-def weights(rows: int, columns: int) -> Any:
-    return tf.Variable(tf.random.normal([rows, columns], stddev=rows**-0.5))
-
-
-def save_decoder(folder: Path) -> None:
-    module = tf.Module()
-    shapes = [(WIDTH, 3 * WIDTH), (WIDTH, WIDTH), (WIDTH, 4 * WIDTH), (4 * WIDTH, WIDTH)]
-    module.layers = [[weights(*shape) for shape in shapes] for _ in range(LAYERS)]
-    empty = np.zeros([HEADS, POSITIONS, WIDTH // HEADS], np.float32)
-    module.caches = [[tf.Variable(empty), tf.Variable(empty)] for _ in range(LAYERS)]
-    module.position = tf.Variable(0)
-
-    def step(x: Any) -> dict[str, Any]:
-        position = module.position.read_value()
-        mask = tf.where(tf.range(POSITIONS) <= position, 0.0, -1e9)
-        for (project, merge, widen, narrow), (keys, values) in zip(
-            module.layers, module.caches, strict=True
-        ):
-            query, key, value = tf.unstack(tf.reshape(normalized(x) @ project, [3, HEADS, -1]))
-            keys[:, position].assign(key)
-            values[:, position].assign(value)
-            scores = tf.matmul(query[:, None], keys, transpose_b=True) / 8 + mask
-            x += tf.reshape(tf.nn.softmax(scores) @ values, [1, WIDTH]) @ merge
-            x += tf.nn.gelu(normalized(x) @ widen) @ narrow
-        module.position.assign((position + 1) % POSITIONS)
-        return {"y": x}
-
-    signature = tf.function(step).get_concrete_function(tf.TensorSpec([1, WIDTH], name="x"))
-    tf.saved_model.save(module, folder, signature)
+REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
+SIZES = Sizes(layers=30, query_heads=9, key_heads=3, head_width=64, positions=1024, rotary_base=1e5)
+ENTRIES = ["--bound=1024", "--entry=prefill", "--input=tokens=1..512", "--entry=decode"]
+PROSE = """\
+The harbour town had grown up around a single stone pier, and for two hundred years nearly everyone \
+who lived there had depended on the sea. The boats went out before dawn and came back in the \
+afternoon, when the women and the older children gathered to sort the catch. In winter, when storms \
+kept the fleet at home for weeks, the men mended their nets and argued about the price of salt. \
+Nobody was rich, but few went hungry, because it was understood that a family which had lost its \
+boat would be fed by the others until it could build a new one. The railway changed all of this \
+more quickly than anyone had expected. Fish that had once been dried or sold in the nearest market \
+could now reach the capital in a single night, and buyers arrived with money to lend. Within ten \
+years the small open boats had given way to steam trawlers, which belonged to companies rather than \
+to families. The town doubled in size. A school was built, then a hospital, and finally a hotel for \
+the visitors who came in summer to look at the very way of life that was disappearing."""
 
 
 def main() -> None:
-    tfc = sys.argv[1]
+    parser = argparse.ArgumentParser(prog="./dev bench decoder", description=__doc__)
+    parser.add_argument("formats", nargs="*", default=["f16", "int8", "int4"], help="beside f32")
+    formats = ["f32", *parser.parse_args().formats]
+    stored = load_file(hf_hub_download(REPOSITORY, "model.safetensors"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json"))
     with tempfile.TemporaryDirectory() as scratch:
-        model, plan = Path(scratch, "decoder"), Path(scratch, "decoder.plan")
-        save_decoder(model)
-        subprocess.check_output([tfc, "compile", model, "-o", plan, "--threads=2"])
-        for threads in (1, 2):
-            command = [tfc, "bench", str(plan), f"--threads={threads}", "--profile", "--json"]
-            report = json.loads(subprocess.check_output(command))
-            total = sum(step["ms"] for step in report["steps"])
-            updates = sum(s["ms"] for s in report["steps"] if UPDATE_OPS & set(s["op"].split("+")))
-            print(
-                f"{threads} threads: {report['median_ms']:.2f} ms a token, "
-                f"of which {updates / total:.1%} updates the caches"
-            )
+        model, tokens = Path(scratch, "model"), Path(scratch, "tokens.txt")
+        Decoder(SIZES, {name.removeprefix("model."): x for name, x in stored.items()}).save(model)
+        np.savetxt(tokens, tokenizer.encode(PROSE).ids, "%d")
+        plans = [Path(scratch, f"{name}.plan") for name in formats]
+        for name, plan in zip(formats, plans, strict=True):
+            command = [TFC, "compile", model, *ENTRIES, f"--weights={name}", "-o", plan]
+            subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+        subprocess.run([ROOT / "build/bench/decoding", tokens, *plans], check=True)
 
 
 if __name__ == "__main__":

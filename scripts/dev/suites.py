@@ -101,9 +101,10 @@ def scaling(_: list[str]) -> None:
     run_beside_peers("bench.scaling", TFC)
 
 
-def decoder(_: list[str]) -> None:
-    """Time a token of a decoder, and the share that updates its caches."""
-    run_beside_peers("bench.decoder", TFC)
+def decoder(arguments: list[str]) -> None:
+    """Time a language model with each format of weights, against the bandwidth: [FORMAT...]."""
+    build("bench/decoding")
+    run_beside_peers("bench.decoder", *arguments)
 
 
 def serving(arguments: list[str]) -> None:
