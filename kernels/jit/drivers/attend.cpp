@@ -16,7 +16,10 @@
 namespace tfc::jit {
 namespace {
 
-constexpr Int kPositionsPerRun = 128;
+constexpr Int kLongestRun = 128;
+constexpr Int kShortestRun = 32;
+/// The keys of a run and its values must wait in L2, each for all the heads of a bundle.
+constexpr Int kMostBundleBytes = Int{96} << 10;
 
 /// What a part leaves for one query. The weighted sum of its values follows.
 struct PartialSoftmax {
@@ -27,13 +30,13 @@ struct PartialSoftmax {
 constexpr Int kFloatsOfPartial = sizeof(PartialSoftmax) / kFloatBytes;
 
 /// Turns the scores into their exponentials. The further operands are a PartialSoftmax's members.
-MapPlan partial_softmax_plan(Int sum_pitch, const Isa& isa) {
-  const Access statistic{.strides = {0, 0, sum_pitch}, .broadcast = true};
+MapPlan partial_softmax_plan(const AttendShape& shape, const Isa& isa) {
+  const Access statistic{.strides = {0, 0, shape.sum_pitch}, .broadcast = true};
   MapPlan plan{
-      .columns = kPositionsPerRun,
+      .columns = shape.score_pitch,
       .sweeps = Vector<Sweep>(2, {.program = Program(isa), .finish = Program(isa)}),
       .accesses = {
-          {.strides = {0, 0, kPositionsPerRun}, .vector = isa.lanes()}, statistic, statistic}};
+          {.strides = {0, 0, shape.score_pitch}, .vector = isa.lanes()}, statistic, statistic}};
   auto& [greatest, keep_greatest] = plan.sweeps[0];
   greatest.add(Opcode::kFoldMax, {greatest.add(Opcode::kLoad, {}, 0)}, 0);
   // A run whose scores are all -inf must give zeros, and not NaN.
@@ -64,6 +67,7 @@ struct AttendPlan {
   /// From one query of a head to the next, and from one position to the next.
   Loop queries;
   Loop positions;
+  Int positions_per_run = kLongestRun;
   AttendShape shape;
 
   static std::optional<AttendPlan> of(const Step& step, const Isa& /*isa*/) {
@@ -98,12 +102,29 @@ struct AttendPlan {
     plan.shape = {.keys = {step.input(operation, 1).shape().back(), plan.positions.strides[kKeys]},
                   .values = {width, plan.positions.strides[kValues]},
                   .query_pitch = plan.queries.strides[kQueries],
-                  .score_pitch = kPositionsPerRun,
                   .sum_pitch = kFloatsOfPartial + width};
+    plan.bundle_heads();
+    plan.shape.score_pitch = plan.positions_per_run;
     return plan;
   }
 
-  Int most_parts() const { return heads.count() * ceil_div(positions.extent, kPositionsPerRun); }
+  void bundle_heads() {
+    if (heads.loops.empty()) return;
+    const Loop& inner = heads.loops.back();
+    const auto fill_rows = [&](Operand cache, const CacheRows& rows) {
+      return inner.strides[cache] == rows.width && inner.extent * rows.width == rows.pitch;
+    };
+    const Int fitting =
+        kMostBundleBytes / (std::max<Int>({shape.keys.pitch, shape.values.pitch, 1}) * kFloatBytes);
+    if (!fill_rows(kKeys, shape.keys) || !fill_rows(kValues, shape.values) ||
+        fitting < kShortestRun)
+      return;
+    shape.bundle = inner.extent;
+    positions_per_run =
+        std::clamp(fitting / 2 / kShortestRun * kShortestRun, kShortestRun, kLongestRun);
+  }
+
+  Int most_parts() const { return heads.count() * ceil_div(positions.extent, positions_per_run); }
 
   Work work_at(Int length_of_cache, const Target& target) const {
     constexpr double kCyclesPerScore = 8;
@@ -114,7 +135,7 @@ struct AttendPlan {
         fma_cycles(static_cast<double>(ceil_div(channels, target.lanes())), target);
     return {.cycles = std::max(static_cast<double>(rows * queries.extent) * per_score,
                                weight_cycles(rows * channels * kFloatBytes)),
-            .parts = heads.count() * ceil_div(length_of_cache, kPositionsPerRun)};
+            .parts = heads.count() * ceil_div(length_of_cache, positions_per_run)};
   }
 
   static Terms terms(const Step& /*step*/) { return {}; }
@@ -130,7 +151,7 @@ class AttendRoutine {
       : plan_(plan),
         operands_(step, plan.tensors),
         target_(target),
-        softmax_(partial_softmax_plan(plan.shape.sum_pitch, target.isa), target),
+        softmax_(partial_softmax_plan(plan.shape, target.isa), target),
         heads_(plan.heads.count()),
         part_bytes_(
             round_up(plan.queries.extent * plan.shape.sum_pitch * kFloatBytes, kAlignment)) {
@@ -170,7 +191,7 @@ class AttendRoutine {
  private:
   using enum AttendPlan::Operand;
 
-  static constexpr Int kScoreBytes = kMostAttendingQueries * kPositionsPerRun * kFloatBytes;
+  static constexpr Int kScoreBytes = kMostAttendingQueries * kLongestRun * kFloatBytes;
 
   struct Loops {
     Code score;
@@ -180,7 +201,15 @@ class AttendRoutine {
   /// The heads of a run follow each other, as they do in a cache whose first axis is the position.
   Offsets start_of(Int part) const {
     return plan_.positions.advanced(plan_.heads.at(part % heads_),
-                                    part / heads_ * kPositionsPerRun);
+                                    part / heads_ * plan_.positions_per_run);
+  }
+
+  /// A part's piece of the memory that has `count` positions of its whole bundle.
+  const std::byte* prefetched_by(const Call& call, Int part, AttendPlan::Operand cache,
+                                 Int count) const {
+    const Int member = part % plan_.shape.bundle;
+    const Int width = (cache == kKeys ? plan_.shape.keys : plan_.shape.values).width;
+    return operands_.at(call, cache, start_of(part - member)[cache] + member * count * width);
   }
 
   float* partial_of(const Call& call, Int part, Int query) const {
@@ -189,23 +218,25 @@ class AttendRoutine {
   }
 
   void attend(const Call& call, Int part, Int length, std::byte* scores) const {
-    const Int count = std::min(length - part / heads_ * kPositionsPerRun, kPositionsPerRun);
+    const Int count =
+        std::min(length - part / heads_ * plan_.positions_per_run, plan_.positions_per_run);
     const Offsets start = start_of(part);
     const std::byte* keys = operands_.at(call, kKeys, start[kKeys]);
     const std::byte* values = operands_.at(call, kValues, start[kValues]);
-    const bool is_last = (part + 1) / heads_ * kPositionsPerRun >= length;
+    const bool is_last = (part + plan_.shape.bundle) / heads_ * plan_.positions_per_run >= length;
+    const std::byte* next_values = prefetched_by(call, part, kValues, count);
     const std::byte* next_keys =
-        is_last ? keys : operands_.at(call, kKeys, start_of(part + 1)[kKeys]);
+        prefetched_by(call, is_last ? part : part + plan_.shape.bundle, kKeys, count);
     for (Int first = 0; first < plan_.queries.extent; first += kMostAttendingQueries) {
       const Int queries = std::min(plan_.queries.extent - first, kMostAttendingQueries);
       const Loops& loops = queries == kMostAttendingQueries ? loops_.front() : loops_.back();
       const Offsets at = plan_.queries.advanced(start, first);
-      AttendArguments scoring{operands_.at(call, kQueries, at[kQueries]), scores, keys, values,
+      AttendArguments scoring{operands_.at(call, kQueries, at[kQueries]), scores, keys, next_values,
                               count};
       loops.score.entry(&scoring);
       for (Int query = 0; query < queries; ++query) {
         finish_scores(call, plan_.queries.advanced(at, query), count,
-                      reinterpret_cast<float*>(scores) + query * kPositionsPerRun);
+                      reinterpret_cast<float*>(scores) + query * plan_.positions_per_run);
       }
       float* const partial = partial_of(call, part, first);
       softmax_.run({scores, as_operand(partial), as_operand(partial + 1)}, queries);
@@ -217,7 +248,7 @@ class AttendRoutine {
 
   void finish_scores(const Call& call, const Offsets& at, Int count, float* scores) const {
     const auto [scale, fill] = std::pair(plan_.op.scale, plan_.op.fill);
-    for (Int i = 0; i < kPositionsPerRun; ++i) scores[i] *= scale;
+    for (Int i = 0; i < plan_.positions_per_run; ++i) scores[i] *= scale;
     if (const std::optional<Int> bias = plan_.bias) {
       const auto* terms = reinterpret_cast<const float*>(operands_.at(call, *bias, at[*bias]));
       for (Int i = 0; i < count; ++i) scores[i] += terms[i];
@@ -226,7 +257,8 @@ class AttendRoutine {
       const std::byte* keeps = operands_.at(call, *mask, at[*mask]);
       for (Int i = 0; i < count; ++i) scores[i] = keeps[i] != std::byte{0} ? scores[i] : fill;
     }
-    std::fill(scores + count, scores + kPositionsPerRun, -std::numeric_limits<float>::infinity());
+    std::fill(scores + count, scores + plan_.positions_per_run,
+              -std::numeric_limits<float>::infinity());
   }
 
   void join(const Call& call, Int head, Int query, Int parts) const {

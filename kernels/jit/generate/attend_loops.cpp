@@ -16,7 +16,7 @@ constexpr Ptr kNext(3);
 constexpr Ptr kPositionsLeft(4);
 
 /// Emits `body` for each position, and prefetches these `bytes` of each next row.
-void for_each_position(Assembler& a, const CacheRows& rows, const CacheRows& next, Interval bytes,
+void for_each_position(Assembler& a, const CacheRows& rows, Int next_pitch, Interval bytes,
                        const Assembler::Body& body) {
   a.load_ptr(kOwn, argument(offsetof(AttendArguments, own)));
   a.load_ptr(kScores, argument(offsetof(AttendArguments, scores)));
@@ -28,7 +28,7 @@ void for_each_position(Assembler& a, const CacheRows& rows, const CacheRows& nex
     body();
     a.advance(kScores, kFloatBytes);
     a.advance(kCache, rows.pitch * kFloatBytes);
-    a.advance(kNext, next.pitch * kFloatBytes);
+    a.advance(kNext, next_pitch * kFloatBytes);
   });
 }
 
@@ -77,7 +77,7 @@ void emit_weighing_pass(Assembler& a, const AttendShape& shape, Interval vectors
   const Vec value(a.registers() - 1);
   const auto score = [&](Int query) { return Vec(value.number - 1 - query); };
   for (Int i = 0; i < shape.queries * vectors.size(); ++i) a.set(Vec(i), 0);
-  for_each_position(a, shape.values, shape.keys, prefetched, [&] {
+  for_each_position(a, shape.values, shape.keys.pitch / shape.bundle, prefetched, [&] {
     for (Int query = 0; query < shape.queries; ++query)
       a.broadcast(score(query), at(kScores, query * shape.score_pitch * kFloatBytes), DType::F32);
     for (Int vector = vectors.begin; vector < vectors.end; ++vector) {
@@ -99,7 +99,8 @@ void emit_weighing_pass(Assembler& a, const AttendShape& shape, Interval vectors
 
 Code scoring_code(const AttendShape& shape, const Target& target) {
   return assemble(target, shape.keys.width, [&](Assembler& a) {
-    for_each_position(a, shape.keys, shape.values, {.end = shape.values.width * kFloatBytes},
+    for_each_position(a, shape.keys, shape.values.pitch / shape.bundle,
+                      {.end = shape.values.width * kFloatBytes},
                       [&] { emit_scores_of_a_key(a, shape); });
   });
 }

@@ -21,6 +21,9 @@ struct AttendShape {
   Int queries = 1;
   CacheRows keys;
   CacheRows values;
+  /// A bundle is the heads whose rows lie side by side. Each head prefetches a contiguous piece of
+  /// the bundle's memory and not its own rows, since memory is faster when it is read in order.
+  Int bundle = 1;
   /// Floats from one query's channels, scores or sums to the next one's.
   Int query_pitch = 0;
   Int score_pitch = 0;
@@ -33,7 +36,7 @@ struct AttendArguments {
   std::byte* scores;
   /// The keys, or the values.
   const std::byte* cache;
-  /// As many rows of the other kind, which it prefetches.
+  /// As many rows of the other kind, to be prefetched. In a bundle they have no gaps.
   const std::byte* next;
   Int positions;
 };
