@@ -62,6 +62,16 @@ void protect(std::span<std::byte> pages, int access) {
   throw std::bad_alloc();
 }
 
+std::shared_ptr<void> copy_in_own_pages(std::span<const std::byte> code) {
+  const auto pages = make_shared_object<AnonymousPages>(std::ssize(code));
+  std::ranges::copy(code, pages->data());
+  protect(pages->bytes(), kExecutable);
+  flush_instruction_cache(pages->bytes());
+  return {pages, pages->data()};
+}
+
+thread_local SharedCodeScope* shared_code = nullptr;
+
 }  // namespace
 
 RoutineMemory::RoutineMemory(Int bytes, bool code_stays_writable, std::function<bool()> make_room)
@@ -176,15 +186,26 @@ std::shared_ptr<void> RoutineMemory::place_code(std::span<const std::byte> code)
   return owner;
 }
 
+SharedCodeScope::SharedCodeScope() : outer_(std::exchange(shared_code, this)) {}
+
+SharedCodeScope::~SharedCodeScope() { shared_code = outer_; }
+
+std::shared_ptr<void> SharedCodeScope::copy_of(std::span<const std::byte> code) {
+  const auto key_at = [&](const void* start) {
+    return std::string_view(static_cast<const char*>(start), code.size());
+  };
+  if (const auto known = copies_.find(key_at(code.data())); known != copies_.end())
+    return known->second;
+  const std::shared_ptr<void> copy = copy_in_own_pages(code);
+  copies_.emplace(key_at(copy.get()), copy);
+  return copy;
+}
+
 std::shared_ptr<void> executable_copy(std::span<const std::byte> code) {
   if (auto* const memory = dynamic_cast<RoutineMemory*>(MemoryScope::current())) {
     if (std::shared_ptr<void> placed = memory->place_code(code)) return placed;
   }
-  const auto pages = make_shared_object<AnonymousPages>(std::ssize(code));
-  std::ranges::copy(code, pages->data());
-  protect(pages->bytes(), kExecutable);
-  flush_instruction_cache(pages->bytes());
-  return {pages, pages->data()};
+  return shared_code != nullptr ? shared_code->copy_of(code) : copy_in_own_pages(code);
 }
 
 }  // namespace tfc

@@ -4,10 +4,12 @@
 #include <array>
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <memory>
 #include <memory_resource>
 #include <optional>
 #include <span>
+#include <string_view>
 
 #include "support/block_allocator.hpp"
 #include "support/platform/anonymous_pages.hpp"
@@ -69,6 +71,23 @@ class RoutineMemory final : public std::pmr::memory_resource {
   /// Its units count backwards from the end of the capacity.
   BlockAllocator code_;
   Int heap_bytes_ = 0;
+};
+
+/// While this lives, equal pieces of code that its thread copies into pages of their own share one
+/// copy. A model's equal layers then find their code in the caches.
+class SharedCodeScope {
+ public:
+  SharedCodeScope();
+  ~SharedCodeScope();
+  SharedCodeScope(const SharedCodeScope&) = delete;
+  SharedCodeScope& operator=(const SharedCodeScope&) = delete;
+
+  std::shared_ptr<void> copy_of(std::span<const std::byte> code);
+
+ private:
+  SharedCodeScope* outer_;
+  /// By their bytes.
+  std::map<std::string_view, std::shared_ptr<void>> copies_;
 };
 
 /// An executable copy of `code`, aligned to a cache line, which the pointer owns. It lies in the

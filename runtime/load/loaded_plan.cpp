@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 
+#include "kernels/contract/routine_memory.hpp"
 #include "kernels/machine/host.hpp"
 #include "kernels/machine/stored_target.hpp"
 #include "kernels/threads/topology.hpp"
@@ -89,6 +90,7 @@ LoadedPlan::LoadedPlan(PlanContents contents, std::shared_ptr<const void> owner,
 
 void LoadedPlan::load_entries() {
   weights_.emplace(contents_.weights, options_.allows_repacking, threads());
+  SharedCodeScope shared_code;
   EntryLoader loader(contents_.plan, options_, target_, *weights_);
   for (const auto& entry : contents_.plan.entries) {
     // A kernel may take memory by the size of its tensors, so none is asked before this.

@@ -113,6 +113,20 @@ TEST_F(SmallRoutineMemory, TurnsToTheHeapForWhatCannotFitAndCountsIt) {
   EXPECT_EQ(memory.used_bytes(), 0);
 }
 
+TEST(SharedCode, IsOneCopyOfEqualPiecesThatOutlivesTheScope) {
+  const std::vector code(100, std::byte{1});
+  std::shared_ptr<void> first;
+  {
+    SharedCodeScope scope;
+    first = executable_copy(code);
+    EXPECT_EQ(executable_copy(code), first);
+    EXPECT_NE(executable_copy(std::span(code).first(99)), first);
+    EXPECT_NE(executable_copy(std::vector(100, std::byte{2})), first);
+  }
+  EXPECT_EQ(std::memcmp(first.get(), code.data(), code.size()), 0);
+  EXPECT_NE(executable_copy(code), first);
+}
+
 #if __has_feature(address_sanitizer)
 TEST_F(SmallRoutineMemory, ShowsOverrunsAndFreedBlocksToTheSanitizer) {
   auto* const block = static_cast<volatile char*>(memory.allocate(32));
