@@ -27,7 +27,7 @@ class StripReader {
   /// Reads the first `steps` of the round at kWeights, and moves that on past them.
   void emit_round(Int steps, const Use& use) const {
     // Far enough ahead to hide the latency of memory, and near enough to waste little at the end.
-    constexpr Int kPrefetchDistance = 1024;
+    constexpr Int kPrefetchDistance = 2048;
     const Int bytes = steps * strips_.round_bytes() / strips_.steps_per_round();
     for (Int line = 0; line < bytes; line += kAlignment)
       a_->prefetch(at(kWeights, kPrefetchDistance + line), Cache::kL1);

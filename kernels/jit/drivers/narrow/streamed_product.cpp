@@ -18,6 +18,16 @@ Int strips_per_part(const MatMulPlan& plan) {
   return ceil_div(kLeastPartBytes, plan.strips->bytes());
 }
 
+/// Taking a part stalls the stream of weights, so they are large where the threads have enough.
+Int part_count(const MatMulPlan& plan, Int threads) {
+  constexpr Int kAmplePartBytes = 16384;
+  constexpr Int kPartsPerThread = 4;
+  const Int strips = strip_count(plan);
+  return std::min(
+      ceil_div(strips, strips_per_part(plan)),
+      std::max(threads * kPartsPerThread, strips * plan.strips->bytes() / kAmplePartBytes));
+}
+
 class StreamedRoutine {
  public:
   StreamedRoutine(const MatMulPlan& plan, const Strips& strips, const Step& step,
@@ -28,7 +38,7 @@ class StreamedRoutine {
         strip_bytes_(strips.bytes()),
         vectors_per_strip_(Strips::kWidth / target.lanes()),
         strips_(strip_count(plan)),
-        parts_(ceil_div(strips_, strips_per_part(plan))),
+        parts_(part_count(plan, target.threads)),
         threads_(std::min(target.threads, parts_)),
         bytes_per_thread_(plan.is_staged() ? plan.pixels.extent * plan.staged_row_bytes() : 0) {
     if (plan.prologue) prologue_.emplace(*plan.prologue, target);
