@@ -3,6 +3,7 @@
 // runs have one length, so the result does not depend on the threads.
 
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "kernels/contract/parallel.hpp"
@@ -120,8 +121,7 @@ struct AttendPlan {
         fitting < kShortestRun)
       return;
     shape.bundle = inner.extent;
-    positions_per_run =
-        std::clamp(fitting / 2 / kShortestRun * kShortestRun, kShortestRun, kLongestRun);
+    positions_per_run = std::min(fitting / kShortestRun * kShortestRun, kLongestRun);
   }
 
   Int most_parts() const { return heads.count() * ceil_div(positions.extent, positions_per_run); }
@@ -248,10 +248,15 @@ class AttendRoutine {
 
   void finish_scores(const Call& call, const Offsets& at, Int count, float* scores) const {
     const auto [scale, fill] = std::pair(plan_.op.scale, plan_.op.fill);
-    for (Int i = 0; i < plan_.positions_per_run; ++i) scores[i] *= scale;
-    if (const std::optional<Int> bias = plan_.bias) {
-      const auto* terms = reinterpret_cast<const float*>(operands_.at(call, *bias, at[*bias]));
-      for (Int i = 0; i < count; ++i) scores[i] += terms[i];
+    // With a copy of the bias and a fixed count, the compiler uses vectors here.
+    for (Int first = 0; first < count; first += kShortestRun) {
+      std::array<float, kShortestRun> terms{};
+      if (const std::optional<Int> bias = plan_.bias) {
+        std::memcpy(terms.data(), operands_.at(call, *bias, at[*bias] + first),
+                    std::min(count - first, kShortestRun) * kFloatBytes);
+      }
+      for (Int i = 0; i < kShortestRun; ++i)
+        scores[first + i] = scores[first + i] * scale + terms[i];
     }
     if (const std::optional<Int> mask = plan_.mask) {
       const std::byte* keeps = operands_.at(call, *mask, at[*mask]);
