@@ -43,6 +43,24 @@ TEST_F(Attending, EqualsThePortableKernel) {
   expect_checked({"jit.attend"});
 }
 
+TEST_F(Attending, ForHeadsThatLieSideBySide) {
+  // Heads, queries, and the widths of a key and of a value.
+  for (const Shape& sizes :
+       {Shape{3, 3, 64, 64}, {12, 1, 64, 64}, {2, 6, 20, 70}, {9, 1, 128, 8}}) {
+    const auto build = [&](TestGraph& g) {
+      const auto cache = [&](Int width) {
+        return transpose(g.input({2, kCachePositions, sizes[0], width}), {0, 2, 1, 3});
+      };
+      return Exprs{
+          make(Attend{.scale = 0.2F},
+               {g.input({2, sizes[0], sizes[1], sizes[2]}), cache(sizes[2]), cache(sizes[3]),
+                g.input({}, DType::I32), g.input({2, sizes[0], 1, kCachePositions})})};
+    };
+    for (const Int length : {1, 17, 64}) check(build, with_length(length));
+    EXPECT_TRUE(check_on_many_threads(build, with_length(299)).contains("jit.attend"));
+  }
+}
+
 TEST_F(Attending, WithABiasAMaskAndSharedHeads) {
   for (const float fill : {-1e9F, -std::numeric_limits<float>::infinity(), 0.5F}) {
     for (const bool has_bias : {false, true}) {

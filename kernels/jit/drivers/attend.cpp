@@ -1,6 +1,6 @@
-// Attention of a few queries to a cache, which is bound by reading that. A part is one head and one
-// run of positions. It has a softmax of its own, and a last pass joins the parts of each query. The
-// runs have one length, so the result does not depend on the threads.
+// Attention of a few queries to a cache, which is bound by reading that. A part is one bundle of
+// heads and one run of positions. It has a softmax of its own, and a last pass joins the parts of
+// each query. The runs have one length, so the result does not depend on the threads.
 
 #include <cmath>
 #include <cstring>
@@ -19,10 +19,10 @@ namespace {
 
 constexpr Int kLongestRun = 128;
 constexpr Int kShortestRun = 32;
-/// The keys of a run and its values must wait in L2, each for all the heads of a bundle.
-constexpr Int kMostBundleBytes = Int{96} << 10;
+/// The heads of a bundle take turns on this many positions, while the next so many are prefetched.
+constexpr Int kPositionsPerTurn = 16;
 
-/// What a part leaves for one query. The weighted sum of its values follows.
+/// What a part leaves for one query of one head. The weighted sum of its values follows.
 struct PartialSoftmax {
   float largest;
   /// Of the exponentials of the scores less `largest`.
@@ -110,21 +110,23 @@ struct AttendPlan {
   }
 
   void bundle_heads() {
+    constexpr Int kMostRowBytes = 4096;
+    constexpr Int kAmpleRunBytes = Int{48} << 10;
     if (heads.loops.empty()) return;
     const Loop& inner = heads.loops.back();
-    const auto fill_rows = [&](Operand cache, const CacheRows& rows) {
-      return inner.strides[cache] == rows.width && inner.extent * rows.width == rows.pitch;
+    const auto fills_rows = [&](Operand cache, const CacheRows& rows) {
+      return inner.strides[cache] == rows.width && inner.extent * rows.width == rows.pitch &&
+             rows.pitch > 0 && rows.pitch * kFloatBytes <= kMostRowBytes;
     };
-    const Int fitting =
-        kMostBundleBytes / (std::max<Int>({shape.keys.pitch, shape.values.pitch, 1}) * kFloatBytes);
-    if (!fill_rows(kKeys, shape.keys) || !fill_rows(kValues, shape.values) ||
-        fitting < kShortestRun)
-      return;
+    if (!fills_rows(kKeys, shape.keys) || !fills_rows(kValues, shape.values)) return;
     shape.bundle = inner.extent;
-    positions_per_run = std::min(fitting / kShortestRun * kShortestRun, kLongestRun);
+    positions_per_run =
+        std::min(round_up(ceil_div(kAmpleRunBytes, shape.keys.pitch * kFloatBytes), kShortestRun),
+                 kLongestRun);
   }
 
-  Int most_parts() const { return heads.count() * ceil_div(positions.extent, positions_per_run); }
+  Int bundles() const { return heads.count() / shape.bundle; }
+  Int runs_in(Int length_of_cache) const { return ceil_div(length_of_cache, positions_per_run); }
 
   Work work_at(Int length_of_cache, const Target& target) const {
     constexpr double kCyclesPerScore = 8;
@@ -135,7 +137,7 @@ struct AttendPlan {
         fma_cycles(static_cast<double>(ceil_div(channels, target.lanes())), target);
     return {.cycles = std::max(static_cast<double>(rows * queries.extent) * per_score,
                                weight_cycles(rows * channels * kFloatBytes)),
-            .parts = heads.count() * ceil_div(length_of_cache, positions_per_run)};
+            .parts = bundles() * runs_in(length_of_cache)};
   }
 
   static Terms terms(const Step& /*step*/) { return {}; }
@@ -153,9 +155,12 @@ class AttendRoutine {
         target_(target),
         softmax_(partial_softmax_plan(plan.shape, target.isa), target),
         heads_(plan.heads.count()),
-        part_bytes_(
+        bundles_(plan.bundles()),
+        member_(plan.shape.bundle > 1 ? plan.heads.loops.back() : Loop()),
+        score_floats_(kMostAttendingQueries * plan.positions_per_run),
+        partial_bytes_(
             round_up(plan.queries.extent * plan.shape.sum_pitch * kFloatBytes, kAlignment)) {
-    target_.threads = std::min(target.threads, plan.most_parts());
+    target_.threads = std::min(target.threads, bundles_ * plan.runs_in(plan.positions.extent));
     AttendShape shape = plan.shape;
     for (Int rest = plan.queries.extent; rest > 0; rest %= shape.queries) {
       shape.queries = std::min(rest, kMostAttendingQueries);
@@ -164,8 +169,11 @@ class AttendRoutine {
   }
 
   Int threads() const { return target_.threads; }
-  /// Each thread's scores, and then what each part leaves.
-  Int scratch_bytes() const { return threads() * kScoreBytes + plan_.most_parts() * part_bytes_; }
+  /// Each thread's scores, and then what each run leaves for each head.
+  Int scratch_bytes() const {
+    return threads() * score_bytes() +
+           plan_.runs_in(plan_.positions.extent) * heads_ * partial_bytes_;
+  }
 
   void operator()(const Call& call) const {
     const Int length =
@@ -174,16 +182,21 @@ class AttendRoutine {
     const Work work = plan_.work_at(length, target_);
     const Int team = std::min(threads(), work.most_threads());
     parallel_queue(call, team, work.parts, 1, [&](WorkQueue& queue, Int thread) {
-      while (const std::optional<Int> part = queue.next(thread))
-        attend(call, *part, length, call.scratch + thread * kScoreBytes);
+      auto* const scores = reinterpret_cast<float*>(call.scratch + thread * score_bytes());
+      while (const std::optional<Int> number = queue.next(thread)) {
+        const Part part = part_of(call, *number, length);
+        for (Int first = 0; first < plan_.queries.extent; first += kMostAttendingQueries)
+          attend(call, part, first, scores);
+      }
     });
-    const Int floats = work.parts * part_bytes_ / kFloatBytes;
+    const Int partials = plan_.runs_in(length) * heads_;
+    const Int floats = partials * partial_bytes_ / kFloatBytes;
     const Work joining{.cycles = static_cast<double>(floats), .parts = heads_};
     parallel_for(call, std::min(team, joining.most_threads()), heads_,
                  [&](Interval share, Int /*thread*/) {
                    for (Int head = share.begin; head < share.end; ++head) {
                      for (Int query = 0; query < plan_.queries.extent; ++query)
-                       join(call, head, query, work.parts);
+                       join(call, head, query, partials);
                    }
                  });
   }
@@ -191,59 +204,86 @@ class AttendRoutine {
  private:
   using enum AttendPlan::Operand;
 
-  static constexpr Int kScoreBytes = kMostAttendingQueries * kLongestRun * kFloatBytes;
-
   struct Loops {
     Code score;
     Code weigh;
   };
 
-  /// The heads of a run follow each other, as they do in a cache whose first axis is the position.
-  Offsets start_of(Int part) const {
-    return plan_.positions.advanced(plan_.heads.at(part % heads_),
-                                    part / heads_ * plan_.positions_per_run);
+  struct Part {
+    /// Of its first head at its first position.
+    Offsets start;
+    Int positions;
+    Int first_partial;
+    /// Where the part after it begins to read.
+    const std::byte* next_keys;
+  };
+
+  Int score_bytes() const { return plan_.shape.bundle * score_floats_ * kFloatBytes; }
+
+  Part part_of(const Call& call, Int number, Int length) const {
+    const auto position_of = [&](Int part) { return part / bundles_ * plan_.positions_per_run; };
+    const auto start_of = [&](Int part) {
+      return plan_.positions.advanced(plan_.heads.at(part % bundles_ * plan_.shape.bundle),
+                                      position_of(part));
+    };
+    const Int next = position_of(number + 1) < length ? number + 1 : number;
+    return {.start = start_of(number),
+            .positions = std::min(length - position_of(number), plan_.positions_per_run),
+            .first_partial = number * plan_.shape.bundle,
+            .next_keys = operands_.at(call, kKeys, start_of(next)[kKeys])};
   }
 
-  /// A part's piece of the memory that has `count` positions of its whole bundle.
-  const std::byte* prefetched_by(const Call& call, Int part, AttendPlan::Operand cache,
-                                 Int count) const {
-    const Int member = part % plan_.shape.bundle;
-    const Int width = (cache == kKeys ? plan_.shape.keys : plan_.shape.values).width;
-    return operands_.at(call, cache, start_of(part - member)[cache] + member * count * width);
-  }
-
-  float* partial_of(const Call& call, Int part, Int query) const {
-    return reinterpret_cast<float*>(call.scratch + threads() * kScoreBytes + part * part_bytes_) +
+  float* partial_of(const Call& call, Int number, Int query) const {
+    return reinterpret_cast<float*>(call.scratch + threads() * score_bytes() +
+                                    number * partial_bytes_) +
            query * plan_.shape.sum_pitch;
   }
 
-  void attend(const Call& call, Int part, Int length, std::byte* scores) const {
-    const Int count =
-        std::min(length - part / heads_ * plan_.positions_per_run, plan_.positions_per_run);
-    const Offsets start = start_of(part);
+  /// For as many queries from `first` on as one loop serves.
+  void attend(const Call& call, const Part& part, Int first, float* scores) const {
+    const AttendShape& shape = plan_.shape;
+    const Int queries = std::min(plan_.queries.extent - first, kMostAttendingQueries);
+    const Loops& loops = queries == kMostAttendingQueries ? loops_.front() : loops_.back();
+    const Offsets start = plan_.queries.advanced(part.start, first);
     const std::byte* keys = operands_.at(call, kKeys, start[kKeys]);
     const std::byte* values = operands_.at(call, kValues, start[kValues]);
-    const bool is_last = (part + plan_.shape.bundle) / heads_ * plan_.positions_per_run >= length;
-    const std::byte* next_values = prefetched_by(call, part, kValues, count);
-    const std::byte* next_keys =
-        prefetched_by(call, is_last ? part : part + plan_.shape.bundle, kKeys, count);
-    for (Int first = 0; first < plan_.queries.extent; first += kMostAttendingQueries) {
-      const Int queries = std::min(plan_.queries.extent - first, kMostAttendingQueries);
-      const Loops& loops = queries == kMostAttendingQueries ? loops_.front() : loops_.back();
-      const Offsets at = plan_.queries.advanced(start, first);
-      AttendArguments scoring{operands_.at(call, kQueries, at[kQueries]), scores, keys, next_values,
-                              count};
-      loops.score.entry(&scoring);
-      for (Int query = 0; query < queries; ++query) {
-        finish_scores(call, plan_.queries.advanced(at, query), count,
-                      reinterpret_cast<float*>(scores) + query * plan_.positions_per_run);
+    const auto partial = [&](Int member) {
+      return partial_of(call, part.first_partial + member, first);
+    };
+
+    const auto read = [&](const Code& loop, const std::byte* cache, const CacheRows& rows,
+                          const std::byte* afterwards, const auto& own_of) {
+      for (Int position = 0; position < part.positions; position += kPositionsPerTurn) {
+        const Int count = std::min(part.positions - position, kPositionsPerTurn);
+        const std::byte* here = cache + position * rows.pitch * kFloatBytes;
+        const std::byte* next = position + count < part.positions
+                                    ? here + count * rows.pitch * kFloatBytes
+                                    : afterwards;
+        for (Int member = 0; member < shape.bundle; ++member) {
+          const Int offset = member * rows.width * kFloatBytes;
+          AttendArguments arguments{own_of(member),
+                                    as_operand(scores + member * score_floats_ + position),
+                                    here + offset, next + count * offset, count};
+          loop.entry(&arguments);
+        }
       }
-      float* const partial = partial_of(call, part, first);
-      softmax_.run({scores, as_operand(partial), as_operand(partial + 1)}, queries);
-      AttendArguments weighing{as_operand(partial + kFloatsOfPartial), scores, values, next_keys,
-                               count};
-      loops.weigh.entry(&weighing);
+    };
+
+    read(loops.score, keys, shape.keys, values, [&](Int member) {
+      return operands_.at(call, kQueries, start[kQueries] + member * member_.strides[kQueries]);
+    });
+    for (Int member = 0; member < shape.bundle; ++member) {
+      float* const own = scores + member * score_floats_;
+      const Offsets at = member_.advanced(start, member);
+      for (Int query = 0; query < queries; ++query)
+        finish_scores(call, plan_.queries.advanced(at, query), part.positions,
+                      own + query * shape.score_pitch);
+      std::fill_n(partial(member), queries * shape.sum_pitch, 0.0F);
+      softmax_.run({as_operand(own), as_operand(partial(member)), as_operand(partial(member) + 1)},
+                   queries);
     }
+    read(loops.weigh, values, shape.values, part.next_keys,
+         [&](Int member) { return as_operand(partial(member) + kFloatsOfPartial); });
   }
 
   void finish_scores(const Call& call, const Offsets& at, Int count, float* scores) const {
@@ -266,24 +306,24 @@ class AttendRoutine {
               -std::numeric_limits<float>::infinity());
   }
 
-  void join(const Call& call, Int head, Int query, Int parts) const {
-    const auto statistics = [&](Int part) {
-      const float* partial = partial_of(call, part, query);
+  void join(const Call& call, Int head, Int query, Int partials) const {
+    const auto statistics = [&](Int number) {
+      const float* partial = partial_of(call, number, query);
       return PartialSoftmax{.largest = partial[0], .total = partial[1]};
     };
     float largest = std::numeric_limits<float>::lowest();
-    for (Int part = head; part < parts; part += heads_)
-      largest = std::max(largest, statistics(part).largest);
+    for (Int number = head; number < partials; number += heads_)
+      largest = std::max(largest, statistics(number).largest);
     const Int offset = plan_.queries.advanced(plan_.heads.at(head), query)[kResult];
     const std::span result(reinterpret_cast<float*>(operands_.at(call, kResult, offset)),
                            plan_.shape.values.width);
     std::ranges::fill(result, 0);
-    if (parts == 0) return;
+    if (partials == 0) return;
     float total = 0;
-    for (Int part = head; part < parts; part += heads_) {
-      const float factor = std::exp(statistics(part).largest - largest);
-      total += factor * statistics(part).total;
-      const float* sums = partial_of(call, part, query) + kFloatsOfPartial;
+    for (Int number = head; number < partials; number += heads_) {
+      const float factor = std::exp(statistics(number).largest - largest);
+      total += factor * statistics(number).total;
+      const float* sums = partial_of(call, number, query) + kFloatsOfPartial;
       for (std::size_t i = 0; i < result.size(); ++i) result[i] += factor * sums[i];
     }
     for (float& sum : result) sum /= total;
@@ -296,7 +336,12 @@ class AttendRoutine {
   /// For a full set of queries, if there is one, and for those that are left over.
   Vector<Loops> loops_;
   Int heads_;
-  Int part_bytes_;
+  Int bundles_;
+  /// From one head of a bundle to the next.
+  Loop member_;
+  /// Of one head.
+  Int score_floats_;
+  Int partial_bytes_;
 };
 
 Routine AttendPlan::routine(const Step& step, const Target& target) const {

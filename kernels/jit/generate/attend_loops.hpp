@@ -36,14 +36,14 @@ struct AttendArguments {
   std::byte* scores;
   /// The keys, or the values.
   const std::byte* cache;
-  /// As many rows of the other kind, to be prefetched. In a bundle they have no gaps.
+  /// As many rows again, to be prefetched. In a bundle they have no gaps.
   const std::byte* next;
   Int positions;
 };
 
 /// score[query][position] = the dot product of the query and that position's key
 Code scoring_code(const AttendShape& shape, const Target& target);
-/// sum[query] = the sum over the positions of score[query][position] * that position's value
+/// sum[query] += the sum over the positions of score[query][position] * that position's value
 Code weighing_code(const AttendShape& shape, const Target& target);
 
 }  // namespace tfc::jit
