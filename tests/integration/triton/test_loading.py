@@ -1,5 +1,6 @@
 """Configurations, and plans that cannot be served."""
 
+import contextlib
 import shutil
 from pathlib import Path
 
@@ -123,11 +124,15 @@ def test_parameters_choose_the_entry_and_the_limits(serve, plan_of, server, clie
         client.y(model, {"n": np.int32([6])})
 
 
-def test_a_parameter_limits_the_instruction_set(serve, plan_of, http):
+def test_a_parameter_limits_the_instruction_set(serve, plan_of, http, tmp_path):
     limit = parameter("max_isa", "avx2")
     assert_array_equal(http.y(serve(plan_of(models.negated(2, 4)), limit), {"x": X}), -X)
+    wider = tmp_path / "wider.plan"
+    # A CPU without AVX-512 writes this plan, and then cannot load it.
+    with contextlib.suppress(tfc.HostError):
+        plan_of(models.negated(2, 4), path=wider, isa="avx512")
     with pytest.raises(InferenceServerException, match="needs avx512, and the limit is avx2"):
-        serve(plan_of(models.negated(2, 4), isa="avx512"), limit)
+        serve(wider.read_bytes(), limit)
 
 
 def test_instances_share_the_weights_and_have_the_threads_asked_for(plan_of, tmp_path):
