@@ -48,7 +48,9 @@ def main() -> None:
     def train() -> Any:
         with tf.GradientTape() as tape:
             logits = model.logits(model.hidden(tokens[:-1], tf.range(len(tokens) - 1), None))
-            loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(tokens[1:], logits))
+            loss = tf.reduce_mean(
+                tf.nn.sparse_softmax_cross_entropy_with_logits(tokens[1:], logits)
+            )
         optimizer.apply(tape.gradient(loss, variables), variables)
         return loss
 

@@ -6,7 +6,13 @@ import pytest
 from tests.helpers.command_line import ROOT
 
 STORY = ROOT / "examples/generate/story"
-ENTRIES = ("--bound=256", "--entry=prefill", "--input=tokens=1..64", "--entry=decode", "-omodel.plan")
+ENTRIES = (
+    "--bound=256",
+    "--entry=prefill",
+    "--input=tokens=1..64",
+    "--entry=decode",
+    "-omodel.plan",
+)
 #: Of the example's weights in float32, with its table once.
 WEIGHT_BYTES = 4 * (128 * 64 + 2 * 36864 + 5 * 64)
 
@@ -78,7 +84,10 @@ def test_a_slice_and_a_range_of_one_length_stay_apart_if_the_slice_is_shorter(tf
         tfc.placeholder("x", 4),
         tfc.placeholder("end", dtype="DT_INT32"),
         one,
-        *(tfc.constant(name, f"int_val: {n}", dtype="DT_INT32") for name, n in (("n0", 0), ("n1", 1))),
+        *(
+            tfc.constant(name, f"int_val: {n}", dtype="DT_INT32")
+            for name, n in (("n0", 0), ("n1", 1))
+        ),
         ("ends", "Reshape", ["end", "one"], {}),
         ("first", "StridedSlice", ["x", "one", "ends", "one"], {"begin_mask": "i: 1"}),
         ("places", "Range", ["n0", "end", "n1"], {}),

@@ -109,7 +109,14 @@ def test_a_haswell_takes_avx2_and_refuses_a_plan_that_has_none(tfc):
 
 @pytest.mark.parametrize(
     "flags",
-    [[], INT8, ["--isa=avx512-vnni", *INT8], ["--precision=bf16", INT8[1]], ["--onednn=always"], ["--weights=int8"]],
+    [
+        [],
+        INT8,
+        ["--isa=avx512-vnni", *INT8],
+        ["--precision=bf16", INT8[1]],
+        ["--onednn=always"],
+        ["--weights=int8"],
+    ],
 )
 def test_every_machine_compiles_the_same_bytes(tfc, flags):
     net = Network(tfc, 1, 6, 6, CHANNELS)

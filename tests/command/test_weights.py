@@ -60,7 +60,9 @@ def test_each_kind_of_product_and_table(tfc, weights):
     for got, wanted in zip(optimized, answers.values(), strict=True):
         assert relative_rms(got, wanted) < FORMATS[weights][1]
     assert weight_bytes(tfc) < 0.6 * 4 * 55_000
-    assert "portable" not in {s["kernel"] for s in tfc.json("inspect", "model.plan")["steps"] if "Conv" in s["op"]}
+    assert "portable" not in {
+        s["kernel"] for s in tfc.json("inspect", "model.plan")["steps"] if "Conv" in s["op"]
+    }
     tfc.compile_case("narrow_weights", f"--weights={weights}", "-O0")
     for got, wanted in zip(tfc.run(inputs, answers), answers.values(), strict=True):
         assert relative_rms(got, wanted) < FORMATS[weights][1]
@@ -99,7 +101,9 @@ def test_tables(tfc, weights, width):
     assert f"1 tensor in {stored}" in summary
     assert weight_bytes(tfc) < 400 * ((width + 21) * bits / 8 + 5)
     np.save(tfc.folder / "beyond.npy", np.full(6, 400, np.int32))
-    assert "index 400 is not in [0, 400)" in tfc.refusal("run", "model.plan", "--input=x=beyond.npy")
+    assert "index 400 is not in [0, 400)" in tfc.refusal(
+        "run", "model.plan", "--input=x=beyond.npy"
+    )
 
 
 @pytest.mark.parametrize(("flags", "table"), [(INT8, "int8"), (["--precision=bf16"], "bf16")])
