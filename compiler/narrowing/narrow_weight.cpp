@@ -154,7 +154,7 @@ void NarrowWeight::make_int4_matrix(const RoundingTask& task) {
   // Smaller integers leave a deep sum more steps for its rows.
   constexpr Int kDepthTimesMultiplier = Int{1} << 19;
   const Int4Weights rounded = rounded_to_int4(
-      task, Grouping::kEveryOther, std::min<Int>(255, kDepthTimesMultiplier / shape_.depth()));
+      task, Int4Grouping::kEveryOther, std::min<Int>(255, kDepthTimesMultiplier / shape_.depth()));
   const Int columns = shape_.columns;
   std::vector<std::uint32_t> matrix(int4::rows_for(shape_.depth()) * columns);
   for (Int column = 0; column < columns; ++column) {
@@ -182,7 +182,7 @@ void NarrowWeight::make_int4_matrix(const RoundingTask& task) {
 /// A group's first 16 codes are the lower halves of its bytes, and its others the upper ones.
 void NarrowWeight::make_int4_table(const RoundingTask& task) {
   constexpr Int kGroupBytes = int4::kGroupChannels / 2;
-  const Int4Weights rounded = rounded_to_int4(task, Grouping::kAdjacent, 255);
+  const Int4Weights rounded = rounded_to_int4(task, Int4Grouping::kAdjacent, 255);
   std::vector<std::uint8_t> bytes;
   for (const auto group : rounded.codes | std::views::chunk(int4::kGroupChannels)) {
     for (Int i = 0; i < kGroupBytes; ++i)

@@ -99,7 +99,7 @@ void round_columns(const RoundingTask& task, Result& result,
   result.largest_sum = all.largest_sum;
 }
 
-constexpr float kLargestByte = 127;
+constexpr float kLargestInt8 = 127;
 
 /// How many steps of the scale the largest weight is. Fewer may suit the important channels better,
 /// and more clip it for the sake of the others.
@@ -112,7 +112,7 @@ Lanes best_steps(const Columns& columns, std::span<const float> importance) {
     Lanes error{};
     for (std::size_t channel = 0; channel < importance.size(); ++channel) {
       const Lanes exact = columns.channels[channel] * steps;
-      const Lanes miss = nearest_code(exact, -kLargestByte, kLargestByte) - exact;
+      const Lanes miss = nearest_code(exact, -kLargestInt8, kLargestInt8) - exact;
       error += importance[channel] * miss * miss;
     }
     error /= steps * steps;
@@ -209,7 +209,7 @@ struct WeightGroup {
       const Lanes offset = Grid::around(ideal.centre() / unit, multiplier).base / int4::kOffsetUnit;
       for (const float base_rounding : {-0.5F, 0.5F}) {
         const Lanes base = int4::kOffsetUnit *
-                           nearest_code(offset + base_rounding, -kLargestByte - 1, kLargestByte);
+                           nearest_code(offset + base_rounding, -kLargestInt8 - 1, kLargestInt8);
         const Lanes error = error_on({multiplier * unit, base * unit});
         best = {error < least_error ? multiplier : best.step,
                 error < least_error ? base : best.base};
@@ -251,7 +251,7 @@ Int8Weights rounded_to_int8(const RoundingTask& task) {
     ColumnSums sums;
     for (Int channel = 0; channel < shape.depth(); ++channel) {
       const Lanes codes =
-          nearest_code(columns.channels[channel] * steps, -kLargestByte, kLargestByte);
+          nearest_code(columns.channels[channel] * steps, -kLargestInt8, kLargestInt8);
       sums.add(columns.channels[channel], codes, 1 / steps);
       const Int offset = shape.offset_of(channel);
       for (Int lane = 0; lane < columns.count; ++lane)
@@ -263,14 +263,15 @@ Int8Weights rounded_to_int8(const RoundingTask& task) {
 }
 
 Int Int4Weights::channel_of(Int group, Int member) const {
-  if (grouping == Grouping::kAdjacent) return group * int4::kGroupChannels + member;
+  if (grouping == Int4Grouping::kAdjacent) return group * int4::kGroupChannels + member;
   return group / 2 * int4::kBlockChannels + 2 * member + group % 2;
 }
 
-Int4Weights rounded_to_int4(const RoundingTask& task, Grouping grouping, Int largest_multiplier) {
+Int4Weights rounded_to_int4(const RoundingTask& task, Int4Grouping grouping,
+                            Int largest_multiplier) {
   const Int depth = task.shape.depth();
   Int4Weights result{.grouping = grouping,
-                     .groups = grouping == Grouping::kAdjacent
+                     .groups = grouping == Int4Grouping::kAdjacent
                                    ? ceil_div(depth, int4::kGroupChannels)
                                    : 2 * ceil_div(depth, int4::kBlockChannels)};
   result.scales.resize(task.shape.all_columns());

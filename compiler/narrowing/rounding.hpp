@@ -52,11 +52,11 @@ struct Int8Weights {
 Int8Weights rounded_to_int8(const RoundingTask& task);
 
 /// Which 32 channels of a column are a group.
-enum class Grouping : std::uint8_t { kAdjacent, kEveryOther };
+enum class Int4Grouping : std::uint8_t { kAdjacent, kEveryOther };
 
 /// weight * gain = (code * multiplier + 16 * offset) * the scale of its column
 struct Int4Weights {
-  Grouping grouping = Grouping::kAdjacent;
+  Int4Grouping grouping = Int4Grouping::kAdjacent;
   /// In each column. The last may have channels that do not exist.
   Int groups = 0;
   /// For each column and each of its groups; the codes also for each member of that.
@@ -71,6 +71,7 @@ struct Int4Weights {
 };
 
 /// No multiplier is above `largest_multiplier`, which is at most 255.
-Int4Weights rounded_to_int4(const RoundingTask& task, Grouping grouping, Int largest_multiplier);
+Int4Weights rounded_to_int4(const RoundingTask& task, Int4Grouping grouping,
+                            Int largest_multiplier);
 
 }  // namespace tfc

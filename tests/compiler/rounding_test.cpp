@@ -43,7 +43,8 @@ class Rounding : public testing::Test {
   }
 
   Value in_int4() const {
-    return [rounded = rounded_to_int4(task, Grouping::kAdjacent, 255)](Int channel, Int column) {
+    return [rounded = rounded_to_int4(task, Int4Grouping::kAdjacent, 255)](Int channel,
+                                                                           Int column) {
       const Int group = column * rounded.groups + channel / int4::kGroupChannels;
       const Int code = rounded.codes[group * int4::kGroupChannels + channel % int4::kGroupChannels];
       return static_cast<double>(code * rounded.multipliers[group] +

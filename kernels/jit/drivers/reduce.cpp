@@ -14,7 +14,7 @@ namespace tfc::jit {
 namespace {
 
 /// Strips of columns that share their code. Operand 0 is the operand and 1 the result.
-struct Strips {
+struct ReducedStrips {
   LoopNest starts;
   Loop rows;
   Int columns = 0;
@@ -22,8 +22,8 @@ struct Strips {
 
 struct ReducePlan {
   Ints tensors;
-  /// Strips of each width.
-  Vector<Strips> kinds;
+  /// ReducedStrips of each width.
+  Vector<ReducedStrips> kinds;
 
   static std::optional<ReducePlan> of(const Step& step, const Isa& isa) {
     const Operation& anchor = step.ops[0];
@@ -75,7 +75,7 @@ struct ReducePlan {
   Vector<ReduceColumns> code_for(ColumnReduction reduction, const Target& target) const {
     Vector<ReduceColumns> code;
     const Int pitch = reduction.pitch;
-    for (const Strips& strips : kinds) {
+    for (const ReducedStrips& strips : kinds) {
       reduction.columns = strips.columns;
       reduction.pitch = pitch != 0 ? pitch : strips.rows.strides[0];
       code.emplace_back(reduction, target);
