@@ -191,7 +191,7 @@ void NarrowWeight::make_int4_table(const RoundingTask& task) {
   std::vector<std::uint8_t> factors;
   for (Int first = 0; first < std::ssize(rounded.offsets); first += rounded.groups) {
     factors.append_range(std::span(rounded.multipliers).subspan(first, rounded.groups));
-    for (const Int offset : std::span(rounded.offsets).subspan(first, rounded.groups))
+    for (const std::int8_t offset : std::span(rounded.offsets).subspan(first, rounded.groups))
       factors.push_back(offset + kOffsetBias);
   }
   dtype_ = DType::U8;
