@@ -40,24 +40,26 @@ def test_each_weight_is_stored_once_and_an_empty_cache_not_at_all(tfc, weights, 
     assert share * WEIGHT_BYTES < stored < share * WEIGHT_BYTES + 12_000
 
 
-@pytest.mark.parametrize(("entry", "count"), [("decode", 1), ("prefill", 1), ("prefill", 37)])
-@pytest.mark.parametrize("start", [0, 200])
-def test_the_entries_give_what_they_do_unoptimized(tfc, entry, count, start):
-    inputs = {"tokens": np.arange(count, dtype=np.int32) + 65, "start": np.int32(start)}
+def test_the_entries_give_what_they_do_unoptimized(tfc):
+    def logits(entry, count, start):
+        inputs = {"tokens": np.arange(count, dtype=np.int32) + 65, "start": np.int32(start)}
+        return tfc.run(inputs, ["logits"], f"--entry={entry}")
+
+    runs = [("decode", 1), ("prefill", 1), ("prefill", 37)]
     results = []
     for level in ("-O0", "-O1"):
         tfc.call("compile", STORY, *ENTRIES, level)
-        results += tfc.run(inputs, ["logits"], f"--entry={entry}")
+        results.append([logits(*run, start) for run in runs for start in (0, 200)])
     np.testing.assert_allclose(results[1], results[0], atol=2e-4)
 
 
-@pytest.mark.parametrize(("start", "cause"), [(256, "over its bound of 256"), (-3, "node '")])
-def test_a_position_beyond_the_cache_fails_the_run(tfc, start, cause):
+def test_a_position_beyond_the_cache_fails_the_run(tfc):
     tfc.call("compile", STORY, *ENTRIES)
     np.save(tfc.folder / "tokens.npy", np.int32([65]))
-    np.save(tfc.folder / "start.npy", np.int32(start))
     files = ("--input=tokens=tokens.npy", "--input=start=start.npy")
-    assert cause in tfc.refusal("run", "model.plan", "--entry=decode", *files)
+    for start, cause in ((256, "over its bound of 256"), (-3, "node '")):
+        np.save(tfc.folder / "start.npy", np.int32(start))
+        assert cause in tfc.refusal("run", "model.plan", "--entry=decode", *files)
 
 
 def test_each_spelling_of_attention_reads_its_cache_in_place(tfc):
@@ -68,12 +70,12 @@ def test_each_spelling_of_attention_reads_its_cache_in_place(tfc):
     assert not any(step.get("reorder_reason") for step in steps)
 
 
-@pytest.mark.parametrize("end", [0, 1, 2, 129, 300])
-def test_attention_at_any_length(tfc, end):
-    results = []
-    for level in ("-O0", "-O1"):
+def test_attention_at_any_length(tfc):
+    results = [[], []]
+    for level, outputs in zip(("-O0", "-O1"), results, strict=True):
         inputs, answers = tfc.compile_case("cached_attention", level)
-        results.append(tfc.run(inputs | {"x0:0": np.int32(end)}, answers))
+        for end in (0, 1, 2, 129, 300):
+            outputs += tfc.run(inputs | {"x0:0": np.int32(end)}, answers)
     for got, wanted in zip(*results, strict=True):
         np.testing.assert_allclose(got, wanted, atol=1e-5)
 
