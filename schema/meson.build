@@ -17,6 +17,8 @@ schema = declare_dependency(
       'ops.cpp',
       'plan_file.cpp',
       'rules/arithmetic.cpp',
+      'rules/control.cpp',
+      'rules/matrix_products.cpp',
       'rules/movement.cpp',
       'rules/rules.cpp',
       'rules/windows.cpp',
