@@ -8,6 +8,7 @@
 
 #include "compiler/narrowing/narrow_weight.hpp"
 #include "compiler/precision/blame.hpp"
+#include "compiler/precision/fewest_promotions.hpp"
 #include "compiler/rewrite/rules.hpp"
 
 namespace tfc {
@@ -240,18 +241,7 @@ class Narrower {
         formats[promotion.weight] = promotion.to;
       return attempt_with(std::move(formats));
     };
-    Int too_few = 0;
-    Int enough = std::ssize(promotions);
-    std::optional<Attempt> best;
-    while (enough - too_few > 1) {
-      options_->progress("Meeting the error", 1 - static_cast<double>(enough - too_few) /
-                                                      static_cast<double>(promotions.size()));
-      const Int count = std::midpoint(too_few, enough);
-      Attempt attempt = attempt_after(count);
-      (attempt.holds ? enough : too_few) = count;
-      if (attempt.holds) best = std::move(attempt);
-    }
-    return best ? std::move(*best) : attempt_after(enough);
+    return fewest_promotions(std::ssize(promotions), *options_, attempt_after).second;
   }
 
   void count(const Formats& formats) {

@@ -8,6 +8,7 @@
 
 #include "compiler/precision/blame.hpp"
 #include "compiler/precision/conversion.hpp"
+#include "compiler/precision/fewest_promotions.hpp"
 #include "compiler/precision/kept_products.hpp"
 #include "compiler/precision/layer_cost.hpp"
 #include "compiler/precision/passes.hpp"
@@ -279,21 +280,12 @@ class Reducer {
   /// Bisects for the fewest of the first suspects whose promotion makes the limit hold.
   Attempt promote(std::vector<Suspect>& suspects, Attempt with_all) const {
     if (suspects.empty()) return with_all;
-    Int too_few = 0;
-    Int enough = std::ssize(suspects);
-    std::optional<Attempt> best;
-    while (enough - too_few > 1) {
-      options_->progress("Meeting the error", 1 - static_cast<double>(enough - too_few) /
-                                                      static_cast<double>(suspects.size()));
-      const Int count = std::midpoint(too_few, enough);
-      Attempt attempt = attempt_without(std::span(suspects).first(count));
-      (attempt.holds ? enough : too_few) = count;
-      if (attempt.holds) best = std::move(attempt);
-    }
-    if (!best) best = attempt_without(suspects);
+    auto [enough, best] = fewest_promotions(std::ssize(suspects), *options_, [&](Int count) {
+      return attempt_without(std::span(suspects).first(count));
+    });
     for (Suspect& suspect : std::span(suspects).first(enough))
-      suspect.report.is_promoted = !best->conversion.exact_layers.contains(suspect.layer);
-    return std::move(*best);
+      suspect.report.is_promoted = !best.conversion.exact_layers.contains(suspect.layer);
+    return std::move(best);
   }
 
   Graph* graph_;
