@@ -26,6 +26,8 @@ dependencies:
   - nlohmann_json=3.12
   - indicators=2.3
   - leveldb=1.23
+  - hdf5 2.2.* nompi*
+  - miniz=3.1
   # The wheel
   - meson-python=0.20
   - python-build=1.6
