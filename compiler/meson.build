@@ -2,6 +2,7 @@ protobuf = dependency('protobuf', include_type: 'system')
 # Abseil comes with Protocol Buffers.
 crc32c = dependency('absl_crc32c', include_type: 'system')
 leveldb = dependency('leveldb', method: 'cmake', modules: 'leveldb::leveldb', include_type: 'system')
+miniz = dependency('miniz', include_type: 'system')
 
 protos = custom_target(
   input: ['frontends/tensorflow/proto/graph_def.proto', 'frontends/tensorflow/proto/saved_model.proto'],
@@ -64,6 +65,7 @@ compiler_sources = files(
   'emit/sizes.cpp',
   'emit/weights.cpp',
   'frontends/common/pinning.cpp',
+  'frontends/common/zip_archive.cpp',
   'frontends/frontend.cpp',
   'frontends/tensorflow/analysis/declarations.cpp',
   'frontends/tensorflow/analysis/dependencies.cpp',
@@ -253,7 +255,7 @@ compiler = declare_dependency(
     compiler_sources,
     protos[0],
     protos[1],
-    dependencies: [kernels, protobuf, crc32c, leveldb],
+    dependencies: [kernels, protobuf, crc32c, leveldb, miniz],
     link_with: protos_library,
   ),
 )
