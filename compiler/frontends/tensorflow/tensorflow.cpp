@@ -32,9 +32,13 @@ class TensorFlowModel final : public SourceModel {
 
 }  // namespace
 
+std::unique_ptr<SourceModel> source_model_of(Model model) {
+  return std::make_unique<TensorFlowModel>(std::move(model));
+}
+
 std::unique_ptr<SourceModel> open_model(const std::string& path,
                                         const std::vector<std::string>& tags) {
-  return std::make_unique<TensorFlowModel>(read_model(path, tags));
+  return source_model_of(read_model(path, tags));
 }
 
 }  // namespace tfc::tf

@@ -49,7 +49,7 @@ std::optional<DataType> defined_dtype(const NodeDef& node, Int index) {
     const std::vector<DataType> types = types_in(node, attribute);
     if (types.size() > 1 || (types.size() == 1 && index == 0)) return nth(types, index);
   }
-  const std::vector<std::string_view> names = words_in(facts_of(node.op).result_dtypes);
+  const std::vector<std::string_view> names = words_in(facts_of(node).result_dtypes);
   if (names.empty() || names[0] == "-") return std::nullopt;
   if (names[0] == "T") return nth(types_in(node, "T"), 0);
   if (names.size() == 1) return data_type_named(names[0]);
@@ -58,7 +58,7 @@ std::optional<DataType> defined_dtype(const NodeDef& node, Int index) {
 
 /// The attribute that has the dtype of the node's input number `place`. Empty if none is known to.
 std::string_view attribute_for(const NodeDef& node, Int place) {
-  const std::vector<std::string_view> words = words_in(facts_of(node.op).input_dtypes);
+  const std::vector<std::string_view> words = words_in(facts_of(node).input_dtypes);
   const Int count = std::ssize(words);
   const Int dots = std::ranges::find(words, "...") - words.begin();
   // The words after the dots are for the last inputs.

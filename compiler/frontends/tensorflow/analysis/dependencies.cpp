@@ -31,7 +31,7 @@ std::span<const TensorRef> Dependencies::data_inputs(Int node) const {
   const NodeDef& stored = model_->nodes[node];
   if (stored.stand_ins) return {};
   const std::span<const TensorRef> all = stored.inputs;
-  const Int count = facts_of(stored.op).data_inputs.value_or(std::ssize(all));
+  const Int count = facts_of(stored).data_inputs.value_or(std::ssize(all));
   return all.first(std::min(count, std::ssize(all)));
 }
 

@@ -15,7 +15,7 @@ namespace {
 /// An op that is not supported may do anything to its first input.
 bool may_write(const NodeDef& node) {
   return !node.inputs.empty() && (has_role(node, kAssigns | kScatters | kFillsTable) ||
-                                  find_op(node.op) == nullptr || !node.fault.empty());
+                                  row_of(node) == nullptr || !node.fault.empty());
 }
 
 /// The variable or the table behind a handle. Empty for any other tensor.

@@ -130,7 +130,7 @@ Data Lowerer::results_of(Int number, Data inputs) {
   const NodeDef& node = model().nodes[number];
   require(node.fault.empty(), "{}", node.fault);
   if (has_role(node, kDrawsUnbounded)) throw random_fault(number, number);
-  const OpRow* row = find_op(node.op);
+  const OpRow* row = row_of(node);
   require(row != nullptr, "this op is not supported");
   require(row->lower || row->lower_data, "it cannot stand here; save the model again");
 

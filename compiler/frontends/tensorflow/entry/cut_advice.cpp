@@ -11,9 +11,6 @@
 namespace tfc::tf {
 namespace {
 
-constexpr std::string_view kRewrite =
-    "Save the model with supported ops in their place; `tfc ops` lists those.";
-
 /// What the model computes for the foreign nodes.
 std::set<TensorRef> operands_of(const Lowerer& lowerer, const Dependencies& dependencies,
                                 const std::set<Int>& foreign) {
@@ -35,8 +32,8 @@ std::set<TensorRef> operands_of(const Lowerer& lowerer, const Dependencies& depe
 }  // namespace
 
 bool is_foreign(const NodeDef& node) {
-  if (node.stand_ins || facts_of(node.op).data_inputs) return false;
-  if (find_op(node.op) == nullptr) return node.fault.empty();
+  if (node.stand_ins || facts_of(node).data_inputs) return false;
+  if (row_of(node) == nullptr) return node.fault.empty();
   if (spells_other_text(node)) return true;
   const auto is_unsupported = [](const DataType& type) {
     return !type.dtype && type.name != "DT_RESOURCE" && type.name != "DT_VARIANT";
@@ -114,23 +111,26 @@ std::string cut_advice(const Lowerer& lowerer, const Dependencies& dependencies,
   std::vector<std::string> after;
   for (const TensorRef result : results) {
     if (is_enclosed(dependencies, result))
-      return text("They lie in a loop or a branch, where a model cannot be cut. {}", kRewrite);
+      return text("They lie in a loop or a branch, where a model cannot be cut. {}",
+                  model.format.remedy);
     after.push_back(input_flag(model, result));
   }
   const Dependencies rest = Dependencies(model, results).narrowed_to(kept);
   const Ints still_needed = rest.needed(kept, [&](Int each) { return reached.contains(each); });
   if (std::ranges::any_of(still_needed, [&](Int each) { return is_foreign(model.nodes[each]); }))
-    return text("The outputs wait for their effects, so no cut leaves them out. {}", kRewrite);
+    return text("The outputs wait for their effects, so no cut leaves them out. {}",
+                model.format.remedy);
 
   std::vector<std::string> before;
   for (const TensorRef operand : operands_of(lowerer, dependencies, foreign))
     before.push_back("--output " + model.name_of(operand));
   if (kept.size() < outputs.size()) (after.empty() ? before : after).append_range(kept_flags);
   if (before.empty() && after.empty())
-    return text("They are all that the model does. {}", kRewrite);
+    return text("They are all that the model does. {}", model.format.remedy);
   std::string advice = "Do their work in your program, and compile the rest:";
   if (!before.empty()) advice += "\n  what comes before them with " + join(before, " ");
   if (!after.empty()) advice += "\n  what comes after them with " + join(after, " ");
+  if (model.format.always_gives_remedy) advice += text("\n{}", model.format.remedy);
   return advice;
 }
 

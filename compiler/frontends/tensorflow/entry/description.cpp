@@ -87,7 +87,7 @@ ModelDescription description_of(const Model& model) {
     if (!is_used || node.stand_ins) continue;
     OpDescription& op = description.ops[node.op];
     op.nodes.push_back(node.name);
-    op.is_supported = find_op(node.op) != nullptr;
+    op.is_supported = row_of(node) != nullptr;
   }
   return description;
 }

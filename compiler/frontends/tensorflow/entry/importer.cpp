@@ -271,6 +271,7 @@ std::vector<Imported> import_graphs(const Model& model,
             text("--bound {}={} has no effect: no node of that name takes a size from the data",
                  node, bound));
     }
+    entries[0].notes.append_range(model.notes);
     entries[0].notes.append_range(notes);
     for (Imported& entry : entries) {
       if (const std::optional<std::string> advice = advice_on_bounds(entry.graph, bounds))

@@ -25,16 +25,18 @@ const Signature* chosen_signature(const Model& model, const ImportRequest& reque
   const std::string key = request.signature.value_or(default_signature(model));
   if (const auto found = model.signatures.find(key); found != model.signatures.end())
     return &found->second;
-  if (!request.signature && (!model.is_saved_model || !request.outputs.empty())) return nullptr;
-  require(model.is_saved_model,
-          "this is a frozen graph and has no signatures; leave out --signature");
+  if (!request.signature && (!model.format.has_signatures || !request.outputs.empty()))
+    return nullptr;
+  require(model.format.has_signatures, "this is a {} and has no signatures; leave out --signature",
+          model.format.noun);
   require(!model.signatures.empty(),
           "this SavedModel has no signature; save it with tf.saved_model.save(model, path, "
           "signatures=...) or Keras's model.export(path), or name its tensors with --input and "
           "--output");
-  require(request.signature.has_value(), "the SavedModel has no default signature; choose one:{}",
-          signature_flags(model));
-  fail("the SavedModel has no signature '{}'; choose one:{}", key, signature_flags(model));
+  require(request.signature.has_value(), "the {} has no default signature; choose one:{}",
+          model.format.noun, signature_flags(model));
+  fail("the {} has no signature '{}'; choose one:{}", model.format.noun, key,
+       signature_flags(model));
 }
 
 Port port_of(const Model& model, const SignaturePort& port) {

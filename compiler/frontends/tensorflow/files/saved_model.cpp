@@ -101,7 +101,8 @@ Model open_saved_model(const std::shared_ptr<const proto::SavedModel>& saved,
   if (signatures.empty()) signatures = objects.export_functions();
   Model model = flatten(graph.graph_def(), saved, objects.additions(),
                         graph.meta_info_def().stripped_op_list());
-  model.is_saved_model = true;
+  model.format.noun = "SavedModel";
+  model.format.has_signatures = true;
   model.signatures = std::move(signatures);
   load(model, graph, objects, folder);
   return model;

@@ -1,6 +1,6 @@
 // A TensorFlow model as one flat graph, free of protobuf. Its functions are inlined, its control
 // flow is Switch, Merge and frames, and each variable or table has its value after loading as
-// its inputs.
+// its inputs. The readers of LiteRT's and Keras's files make such a graph too.
 #pragma once
 
 #include <functional>
@@ -11,6 +11,7 @@
 #include <unordered_map>
 
 #include "compiler/build/scope/constant.hpp"
+#include "compiler/contract/port_quantization.hpp"
 #include "compiler/ir/graph.hpp"
 
 namespace tfc::tf {
@@ -48,6 +49,8 @@ constexpr Int kFirstNamedResult = Int{1} << 32;
 
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
+struct OpRow;
+
 struct NodeDef {
   std::string name;
   std::string op;
@@ -55,6 +58,9 @@ struct NodeDef {
   Ints control_inputs;
   /// All copies of a function's node share them. May be null.
   std::shared_ptr<const Attributes> attributes;
+  /// Set for a node of another format, such as a Keras layer. It is lowered by this row, and not by
+  /// one of TensorFlow's ops.
+  std::shared_ptr<const OpRow> row;
   /// Set if other nodes do this one's work, as for a call: the tensors that are its results. It
   /// then only waits for its control inputs.
   std::optional<std::vector<TensorRef>> stand_ins;
@@ -83,7 +89,7 @@ struct SignaturePort {
   PartialShape shape;
 };
 
-/// The ports are in the order of their keys.
+/// The ports are in the order that the plan's will have.
 struct Signature {
   std::vector<SignaturePort> inputs;
   std::vector<SignaturePort> outputs;
@@ -91,11 +97,30 @@ struct Signature {
   std::optional<std::string> arguments;
 };
 
+/// What messages say of a kind of file.
+struct Format {
+  /// As in "the frozen graph has no signatures".
+  std::string_view noun = "frozen graph";
+  bool has_signatures = false;
+  /// A sentence on what to do about unsupported ops, where no cut avoids them.
+  std::string_view remedy =
+      "Save the model with supported ops in their place; `tfc ops` lists those.";
+  /// Whether that remedy is given beside a cut too.
+  bool always_gives_remedy = false;
+};
+
 struct Model {
   std::vector<NodeDef> nodes;
   std::unordered_map<std::string, Int> node_numbers;
-  bool is_saved_model = false;
+  Format format;
   std::map<std::string, Signature> signatures;
+  /// For a format that names its tensors and not its nodes. See `name_tensor`.
+  std::map<std::string, TensorRef, std::less<>> named_tensors;
+  std::map<TensorRef, std::string> tensor_names;
+  /// The integer tensors that stand for real numbers, with one scale each.
+  std::map<TensorRef, PortQuantization> quantizations;
+  /// What the reader has assumed, for the user.
+  std::vector<std::string> notes;
   /// All that it is read from.
   std::vector<std::string> files;
 
@@ -103,6 +128,9 @@ struct Model {
   Int add(NodeDef node);
   /// A node whose value is made when it is needed.
   Int add_constant(std::string name, std::function<Constant()> value);
+
+  /// Gives a tensor a name of any spelling. If the name is taken, it keeps meaning the earlier one.
+  void name_tensor(const std::string& name, TensorRef tensor);
 
   /// "x", "x:1" or "x:name", as it is written. It fails with the nearest names if there is no such
   /// node.

@@ -43,7 +43,13 @@ TensorRef find_named_result(const NodeDef& node, Int number, std::string_view re
 
 }  // namespace
 
+void Model::name_tensor(const std::string& name, TensorRef tensor) {
+  if (named_tensors.emplace(name, tensor).second) tensor_names.emplace(tensor, name);
+}
+
 TensorRef Model::find_written(std::string_view name) const {
+  if (const auto found = named_tensors.find(name); found != named_tensors.end())
+    return found->second;
   const std::string node_name(name.substr(0, name.find(':')));
   if (const auto found = node_numbers.find(node_name);
       found != node_numbers.end() && !nodes[found->second].named_results.empty()) {
@@ -77,6 +83,8 @@ TensorRef Model::find_written(std::string_view name) const {
 }
 
 std::string Model::name_of(TensorRef tensor) const {
+  if (const auto found = tensor_names.find(tensor); found != tensor_names.end())
+    return found->second;
   const std::string& name = nodes[tensor.node].name;
   if (tensor.index >= kFirstNamedResult)
     return text("{}:{}", name, nodes[tensor.node].named_results[tensor.index - kFirstNamedResult]);

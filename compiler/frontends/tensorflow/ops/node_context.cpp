@@ -14,8 +14,8 @@ namespace tfc::tf {
 NodeContext::NodeContext(DatumScope& scope, const Model& model, Int number, Data inputs)
     : scope_(&scope),
       model_(&model),
+      number_(number),
       node_(&model.nodes[number]),
-
       inputs_(std::move(inputs)) {}
 
 Graph& NodeContext::graph() const { return scope_->graph(); }
@@ -29,6 +29,30 @@ const Datum& NodeContext::datum(Int index) {
 Exprs NodeContext::lower_as(std::string_view op, Expr first) {
   inputs_[0] = first;
   return find_op(op)->lower(*this);
+}
+
+Exprs NodeContext::call(std::string_view op, const Exprs& inputs, Attributes attributes) const {
+  const OpRow* row = find_op(op);
+  require(row != nullptr && (row->lower || row->lower_data), "op {} is not supported", op);
+  for (const Expr input : row->follows_sizes ? Exprs() : inputs)
+    expect_fixed(input.shape(), "the shape of an input");
+  const NodeDef part{.name = node_->name,
+                     .op = std::string(op),
+                     .attributes = std::make_shared<Attributes>(std::move(attributes))};
+  NodeContext context(*scope_, *model_, number_, Data(std::from_range, inputs));
+  context.node_ = &part;
+  Exprs results;
+  if (row->lower) {
+    results = row->lower(context);
+  } else {
+    for (const Datum& datum : row->lower_data(context)) {
+      const Datum result = scope_->dereferenced(datum);
+      if (!std::holds_alternative<Expr>(result)) fail("{} gives {}", op, describe(result));
+      results.push_back(std::get<Expr>(result));
+    }
+  }
+  context.check_all_read();
+  return results;
 }
 
 Expr NodeContext::input(Int index) {
@@ -158,7 +182,7 @@ void NodeContext::check_all_read() const {
   require(inputs_read_ == input_count(), "it has {} inputs, but takes {}", input_count(),
           inputs_read_);
   if (!node_->attributes) return;
-  const std::vector<std::string_view> ignored = words_in(facts_of(node_->op).ignored);
+  const std::vector<std::string_view> ignored = words_in(facts_of(*node_).ignored);
   for (const auto& [name, value] : *node_->attributes) {
     require(name.starts_with('_') || read_.contains(name) || name == "T" ||
                 std::ranges::contains(ignored, name),

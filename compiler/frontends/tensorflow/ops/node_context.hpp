@@ -18,12 +18,14 @@ class NodeContext {
   Graph& graph() const;
   DatumScope& scope() const { return *scope_; }
   const Model& model() const { return *model_; }
-  Int number() const { return node_ - model_->nodes.data(); }
+  Int number() const { return number_; }
 
   /// An input that may be a list or a variable.
   const Datum& datum(Int index);
   /// Lowers the node as another op, with `first` for its first input.
   Exprs lower_as(std::string_view op, Expr first);
+  /// The results of one of TensorFlow's ops on other inputs, as a part of this node's work.
+  Exprs call(std::string_view op, const Exprs& inputs, Attributes attributes = {}) const;
   Expr input(Int index);
   /// The inputs from `first` on, of which there must be at least `least`.
   Exprs inputs(Int first = 0, Int least = 1);
@@ -69,6 +71,7 @@ class NodeContext {
 
   DatumScope* scope_;
   const Model* model_;
+  Int number_;
   const NodeDef* node_;
 
   Data inputs_;

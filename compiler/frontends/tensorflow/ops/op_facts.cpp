@@ -12,6 +12,10 @@ const OpFacts& facts_of(std::string_view op) {
   return row != nullptr ? row->facts : facts_of_unsupported(op);
 }
 
+const OpFacts& facts_of(const NodeDef& node) {
+  return node.row ? node.row->facts : facts_of(node.op);
+}
+
 std::vector<std::string_view> words_in(std::string_view list) {
   std::vector<std::string_view> words;
   for (const auto word : std::views::split(list, ' ')) words.emplace_back(word);

@@ -103,9 +103,10 @@ struct OpFacts {
 
 /// The facts in the op's row, or what is known of an unsupported op.
 const OpFacts& facts_of(std::string_view op);
+const OpFacts& facts_of(const NodeDef& node);
 /// Whether the node's op has any of `roles`.
 inline bool has_role(const NodeDef& node, std::uint32_t roles) {
-  return (facts_of(node.op).roles & roles) != 0;
+  return (facts_of(node).roles & roles) != 0;
 }
 /// The words of one of those lists.
 std::vector<std::string_view> words_in(std::string_view list);

@@ -64,6 +64,12 @@ const std::vector<OpFamily>& op_families() {
   return kFamilies;
 }
 
+std::shared_ptr<const OpRow> own_row(Lowering lowering, const OpFacts& facts) {
+  auto row = std::make_shared<OpRow>(std::vector<std::string_view>(), std::move(lowering), facts);
+  row->follows_sizes = true;
+  return row;
+}
+
 const OpRow* find_op(std::string_view op) {
   static const auto kRows = [] {
     std::unordered_map<std::string_view, const OpRow*> rows;

@@ -94,5 +94,11 @@ OpFamily table_ops();
 const std::vector<OpFamily>& op_families();
 /// Null for an unsupported op.
 const OpRow* find_op(std::string_view op);
+/// The node's own row, or its op's. Null if it has neither.
+inline const OpRow* row_of(const NodeDef& node) {
+  return node.row ? node.row.get() : find_op(node.op);
+}
+/// A row for one node of another format. Its inputs' sizes may vary.
+std::shared_ptr<const OpRow> own_row(Lowering lowering, const OpFacts& facts = {});
 
 }  // namespace tfc::tf
