@@ -49,6 +49,8 @@ struct CompileOptions {
   /// Time the candidates instead of estimating their costs.
   bool tunes = false;
   Precision precision = Precision::kFloat32;
+  /// Whether that is int8 only because the model is. Nothing else is then rounded for it.
+  bool comes_quantized = false;
   /// How the weights of float32 products, and tables, are stored.
   WeightFormat weights = WeightFormat::kFloat32;
   /// Of any output on the samples; by default kDefaultMaxError. Layers go back to float32 until it
@@ -67,7 +69,7 @@ struct CompileOptions {
 
   /// That of the weights of the layers which the precision reduces.
   WeightFormat format_of_precision() const {
-    if (precision == Precision::kFloat32) return WeightFormat::kFloat32;
+    if (precision == Precision::kFloat32 || comes_quantized) return WeightFormat::kFloat32;
     return precision == Precision::kInt8 ? WeightFormat::kInt8 : WeightFormat::kBfloat16;
   }
   WeightFormat format_of_tables() const { return std::max(weights, format_of_precision()); }
