@@ -64,8 +64,10 @@ void run_init_ops(Model& model, const std::vector<TensorRef>& ops) {
   for (const Int number : iota(std::ssize(model.nodes))) {
     const std::string name = variable_name(model.nodes[number]);
     if (name.empty()) continue;
-    std::vector<std::string> parts = {name};
-    if (has_role(model.nodes[number], kTable)) parts.assign_range(variables_of_table(name));
+    const std::vector<std::string> parts =
+        has_role(model.nodes[number], kTable)
+            ? std::vector<std::string>(std::from_range, variables_of_table(name))
+            : std::vector{name};
     std::vector<TensorRef> inputs;
     for (const std::string& part : parts) {
       if (!scope.variables().assigned().contains(part)) continue;

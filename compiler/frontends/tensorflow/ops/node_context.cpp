@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/build/formulas/checks.hpp"
 #include "compiler/build/scope/remedy.hpp"
 #include "compiler/build/sizes/elements.hpp"
 #include "compiler/build/sizes/measuring.hpp"
