@@ -141,6 +141,7 @@ compiler_sources = files(
   'frontends/tensorflow/ops/array_writes.cpp',
   'frontends/tensorflow/ops/datum.cpp',
   'frontends/tensorflow/ops/datum_scope.cpp',
+  'frontends/tensorflow/ops/model_builder.cpp',
   'frontends/tensorflow/ops/node_context.cpp',
   'frontends/tensorflow/ops/op_facts.cpp',
   'frontends/tensorflow/ops/op_listing.cpp',

@@ -9,6 +9,7 @@
 #include "compiler/contract/limits.hpp"
 #include "compiler/frontends/tensorflow/files/library.hpp"
 #include "compiler/frontends/tensorflow/files/output_names.hpp"
+#include "compiler/frontends/tensorflow/ops/model_builder.hpp"
 #include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 
 namespace tfc::tf {
@@ -35,12 +36,6 @@ struct NameScope {
 struct PlacedCall : Call {
   const AttributeBindings* bindings = nullptr;
   bool runs_in_xla = false;
-};
-
-/// What a call gives: its results, and a node that runs once its side effects are done.
-struct Inlined {
-  Tensors results;
-  Int done = kNone;
 };
 
 /// Ops that pass on a reference to a variable are the plain ones here.
@@ -71,26 +66,15 @@ class Flattener {
     NameScope top;
     add_nodes(graph_->node(), top);
     add_nodes(additions.node(), top);
-    for (NodeDef& node : model_.nodes) {
-      for (TensorRef& input : node.inputs) input = model_.resolved(input);
+    for (NodeDef& node : model().nodes) {
+      for (TensorRef& input : node.inputs) input = model().resolved(input);
     }
-    return std::move(model_);
+    return std::move(model());
   }
 
  private:
-  Int add(NodeDef node) {
-    name_bytes_ += std::ssize(node.name) + std::ssize(node.op);
-    check_limit(name_bytes_, kMaxNameBytes, "bytes of names");
-    check_limit(std::ssize(model_.nodes) + 1, kMaxNodes, "nodes");
-    return model_.add(std::move(node));
-  }
-
-  TensorRef add(std::string name, const char* op, Tensors inputs, Ints controls = {}) {
-    return {.node = add({.name = std::move(name),
-                         .op = op,
-                         .inputs = std::move(inputs),
-                         .control_inputs = std::move(controls)})};
-  }
+  Model& model() { return builder_.model(); }
+  const Model& model() const { return builder_.model(); }
 
   std::shared_ptr<const Attributes> shared_attributes(const proto::NodeDef& stored,
                                                       const NameScope& scope) {
@@ -99,7 +83,7 @@ class Flattener {
     std::shared_ptr<const Attributes>& known = attributes_[&stored];
     const auto is_placeholder = [](const auto& entry) { return entry.value().has_placeholder(); };
     if (known && std::ranges::none_of(stored.attr(), is_placeholder)) return known;
-    if (known) name_bytes_ += static_cast<Int>(stored.ByteSizeLong());
+    if (known) builder_.count_name_bytes(static_cast<Int>(stored.ByteSizeLong()));
     Attributes attributes = attributes_of(stored, scope.bindings, owner_);
     if (stored.op() == "Placeholder" &&
         graph_->versions().producer() < kFirstWithScalarPlaceholders &&
@@ -136,7 +120,7 @@ class Flattener {
   }
 
   std::optional<OutputResults> results_in(Int number, std::string_view output) const {
-    const NodeDef& node = model_.nodes[number];
+    const NodeDef& node = model().nodes[number];
     const auto found = definitions_.find(node.op);
     return results_of_output(node, output, found != definitions_.end() ? found->second : nullptr);
   }
@@ -145,10 +129,10 @@ class Flattener {
     if (const std::optional<OutputResults> results = results_in(number, output))
       return {.node = number, .index = results->first + place};
     const std::string name = place == 0 ? std::string(output) : text("{}:{}", output, place);
-    std::vector<std::string>& names = model_.nodes[number].named_results;
+    std::vector<std::string>& names = model().nodes[number].named_results;
     const Int at = std::ranges::find(names, name) - names.begin();
     if (at == std::ssize(names)) {
-      name_bytes_ += std::ssize(name);
+      builder_.count_name_bytes(std::ssize(name));
       check_limit(at + 1, kMaxNamedResults, "results of an op that the file does not define");
       names.push_back(name);
     }
@@ -156,25 +140,25 @@ class Flattener {
   }
 
   void add_nodes(const StoredNodes& stored, NameScope& scope) {
-    const Int first = std::ssize(model_.nodes);
+    const Int first = std::ssize(model().nodes);
     for (const proto::NodeDef& node : stored) {
-      const Int number = add({.name = scope.prefix + node.name(),
-                              .op = plain_op(node.op()),
-                              .attributes = shared_attributes(node, scope),
-                              .is_top_level = scope.start == kNone,
-                              .runs_in_xla = scope.runs_in_xla});
+      const Int number = builder_.add({.name = scope.prefix + node.name(),
+                                       .op = plain_op(node.op()),
+                                       .attributes = shared_attributes(node, scope),
+                                       .is_top_level = scope.start == kNone,
+                                       .runs_in_xla = scope.runs_in_xla});
       require(scope.nodes.emplace(node.name(), number).second, "two nodes are named '{}'",
-              model_.nodes[number].name);
+              model().nodes[number].name);
     }
     for (const auto& [offset, node] : std::views::enumerate(stored)) {
       connect(node, first + offset, scope);
-      NodeDef& added = model_.nodes[first + offset];
+      NodeDef& added = model().nodes[first + offset];
       if (scope.stateful.contains(node.name()) && library_.only_reads(node))
         added.reads_after = added.control_inputs;
     }
 
     const bool has_branches =
-        std::any_of(model_.nodes.begin() + first, model_.nodes.end(),
+        std::any_of(model().nodes.begin() + first, model().nodes.end(),
                     [](const NodeDef& node) { return has_role(node, kSwitch); });
     for (const auto& [offset, node] : std::views::enumerate(stored)) {
       const bool runs_in_xla = scope.runs_in_xla || asks_for_xla(node.attr());
@@ -184,9 +168,9 @@ class Flattener {
   }
 
   void connect(const proto::NodeDef& stored, Int number, const NameScope& scope) {
-    NodeDef& node = model_.nodes[number];
+    NodeDef& node = model().nodes[number];
     // An edge takes about as much memory as a short name.
-    name_bytes_ += stored.input_size() * Int{sizeof(Int)};
+    builder_.count_name_bytes(stored.input_size() * Int{sizeof(Int)});
     in_context([&] { return text("the file is incomplete at node '{}'", node.name); },
                [&] {
                  for (const std::string_view input : stored.input()) {
@@ -201,8 +185,7 @@ class Flattener {
                                                .count
                                          : 1;
                    check_limit(count, kMaxNodes, "results");
-                   name_bytes_ += count * Int{sizeof(TensorRef)};
-                   check_limit(name_bytes_, kMaxNameBytes, "bytes of names");
+                   builder_.count_name_bytes(count * Int{sizeof(TensorRef)});
                    for (Int place = 0; place < count; ++place)
                      node.inputs.push_back({first.node, first.index + place});
                  }
@@ -212,27 +195,30 @@ class Flattener {
 
   /// A fault in a call matters only if an output needs it.
   void expand(Int number, const PlacedCall& call, bool may_lie_in_branch) {
-    const NodeDef node = model_.nodes[number];
+    const NodeDef node = model().nodes[number];
     try {
-      check_limit(std::ssize(model_.nodes) + library_.expansion_of(call), kMaxNodes,
+      check_limit(std::ssize(model().nodes) + library_.expansion_of(call), kMaxNodes,
                   "nodes with its functions inlined");
       Ints before = node.control_inputs;
       // The call's constants and effects then belong to the branch that its arguments are in.
       for (const TensorRef input : may_lie_in_branch ? node.inputs : Tensors{}) {
-        before.push_back(add(node.name + "/argument", "Identity", {input}).node);
+        before.push_back(builder_.add(node.name + "/argument", "Identity", {input}).node);
       }
-      const Int start = add(node.name + "/start", "NoOp", {}, before).node;
+      const Int start = builder_.add(node.name + "/start", "NoOp", {}, before).node;
       require(call.kind == CallKind::kPlain || !node.inputs.empty(), "it has no inputs");
-      Inlined inlined = call.kind == CallKind::kPlain
-                            ? inline_function(call, 0, node.name, node.inputs, start)
-                        : call.kind == CallKind::kWhile ? inline_loop(node, call, start)
-                                                        : inline_branches(node, call, start);
-      NodeDef& replaced = model_.nodes[number];
+      const Inliner inliner = std::bind_front(&Flattener::inline_function, this, call);
+      const Int count = std::ssize(call.functions);
+      require(call.kind != CallKind::kWhile || count == 2, "it needs a condition and a body");
+      Inlined inlined = call.kind == CallKind::kPlain ? inliner(0, node.name, node.inputs, start)
+                        : call.kind == CallKind::kWhile
+                            ? builder_.add_loop(node, start, inliner)
+                            : builder_.add_branches(node, call.kind, count, start, inliner);
+      NodeDef& replaced = model().nodes[number];
       replaced.inputs.clear();
       replaced.control_inputs = {inlined.done};
       replaced.stand_ins = std::move(inlined.results);
     } catch (const Failure& failure) {
-      model_.nodes[number].fault = failure.what();
+      model().nodes[number].fault = failure.what();
     }
   }
 
@@ -281,7 +267,7 @@ class Flattener {
       scope.bindings[entry.key()] = bound_value(entry.value(), *call.bindings);
     for (const auto& [parameter, argument] : std::views::zip(signature.input_arg(), arguments)) {
       scope.nodes[parameter.name()] =
-          add(scope.prefix + parameter.name(), "Identity", {argument}, {start}).node;
+          builder_.add(scope.prefix + parameter.name(), "Identity", {argument}, {start}).node;
     }
     for (const auto& binding : function.control_ret()) scope.stateful.insert(binding.value());
     add_nodes(function.node_def(), scope);
@@ -292,110 +278,21 @@ class Flattener {
     effects.push_back(start);
     for (const auto& binding : function.control_ret())
       effects.push_back(find(scope, binding.value()).node);
-    Inlined inlined{.done = add(scope.prefix + "done", "NoOp", {}, effects).node};
+    Inlined inlined{.done = builder_.add(scope.prefix + "done", "NoOp", {}, effects).node};
     std::map<std::string_view, std::string_view> returned;
     for (const auto& binding : function.ret()) returned[binding.key()] = binding.value();
     for (const auto& output : signature.output_arg()) {
-      inlined.results.push_back(add(text("{}result_{}", scope.prefix, inlined.results.size()),
-                                    "Identity", {find(scope, returned[output.name()])},
-                                    {inlined.done}));
+      inlined.results.push_back(
+          builder_.add(text("{}result_{}", scope.prefix, inlined.results.size()), "Identity",
+                       {find(scope, returned[output.name()])}, {inlined.done}));
     }
     return inlined;
-  }
-
-  /// Each branch but the last has a test, which runs if those before it have failed.
-  Inlined inline_branches(const NodeDef& node, const PlacedCall& call, Int start) {
-    const Tensors arguments(node.inputs.begin() + 1, node.inputs.end());
-    std::vector<Tensors> merged;
-    for (const Int branch : iota(std::ssize(call.functions))) {
-      const std::string name = call.kind == CallKind::kCase
-                                   ? text("{}/branch{}", node.name, branch)
-                                   : node.name + (branch == 0 ? "/then" : "/else");
-      Int taken = start;
-      if (branch + 1 < std::ssize(call.functions)) {
-        const TensorRef test =
-            call.kind == CallKind::kIf
-                ? add(name + "/test", "ToBool", {node.inputs[0]}, {start})
-                : add(name + "/test", "Equal", {node.inputs[0], integer(name + "/number", branch)},
-                      {start});
-        const Int sides = add(name + "/switch", "Switch", {test, test}).node;
-        taken = add(name + "/taken", "Identity", {{.node = sides, .index = 1}}).node;
-        start = add(name + "/passed", "Identity", {{.node = sides, .index = 0}}).node;
-      }
-      Inlined inlined = inline_function(call, branch, name, arguments, taken);
-      // Only a Merge can wait for one of several nodes, and it needs a value.
-      inlined.results.push_back(
-          add(name + "/finished", "Identity", {node.inputs[0]}, {inlined.done}));
-      require(branch == 0 || merged.size() == inlined.results.size(),
-              "its branches differ in their number of results");
-      merged.resize(inlined.results.size());
-      for (const auto& [choices, result] : std::views::zip(merged, inlined.results))
-        choices.push_back(result);
-    }
-    Inlined inlined;
-    for (const Tensors& choices : merged) {
-      inlined.results.push_back(
-          add(text("{}/result_{}", node.name, inlined.results.size()), "Merge", choices));
-    }
-    inlined.done = inlined.results.back().node;
-    inlined.results.pop_back();
-    return inlined;
-  }
-
-  Inlined inline_loop(const NodeDef& node, const PlacedCall& call, Int start) {
-    require(call.functions.size() == 2, "it needs a condition and a body");
-    const auto frame = std::make_shared<Attributes>(
-        Attributes{{"frame_name", {.strings = {text("{} {}", node.name, start)}}}});
-    const auto numbered = [&](std::string_view role, const Tensors& so_far) {
-      return text("{}/{}_{}", node.name, role, so_far.size());
-    };
-    Tensors current;
-    for (const TensorRef input : node.inputs) {
-      const Int enter = add({.name = numbered("enter", current),
-                             .op = "Enter",
-                             .inputs = {input},
-                             .control_inputs = {start},
-                             .attributes = frame});
-      current.push_back(add(numbered("variable", current), "Merge", {{.node = enter}}));
-    }
-    const Inlined test = inline_function(call, 0, node.name + "/cond", current, current[0].node);
-    require(test.results.size() == 1, "its condition must have one result");
-    const TensorRef goes_on =
-        add(node.name, "LoopCond", {add(node.name + "/test", "ToBool", test.results)});
-
-    Inlined inlined;
-    Tensors arguments;
-    for (const TensorRef variable : current) {
-      const Int sides = add(numbered("switch", arguments), "Switch", {variable, goes_on}).node;
-      arguments.push_back({.node = sides, .index = 1});
-      inlined.results.push_back(
-          add(numbered("result", inlined.results), "Exit", {{.node = sides}}));
-    }
-    const Int taken = add(node.name + "/taken", "Identity", {arguments[0]}).node;
-    const Inlined body = inline_function(call, 1, node.name + "/body", arguments, taken);
-    require(body.results.size() == current.size(), "its body must have a result for each input");
-    for (const auto& [variable, result] : std::views::zip(current, body.results)) {
-      const TensorRef next =
-          add(model_.nodes[variable.node].name + "/next", "NextIteration", {result});
-      model_.nodes[variable.node].inputs.push_back(next);
-    }
-    inlined.done = inlined.results[0].node;
-    return inlined;
-  }
-
-  TensorRef integer(std::string name, Int value) {
-    const auto data = std::make_shared<Buffer>(sizeof(std::int32_t));
-    data->as<std::int32_t>()[0] = static_cast<std::int32_t>(value);
-    return {.node = model_.add_constant(std::move(name), [data] {
-      return Constant{.type = {DType::I32, {}}, .data = data};
-    })};
   }
 
   const proto::GraphDef* graph_;
   std::shared_ptr<const void> owner_;
   Library library_;
-  Model model_;
-  Int name_bytes_ = 0;
+  ModelBuilder builder_;
   std::unordered_map<const proto::NodeDef*, std::shared_ptr<const Attributes>> attributes_;
   /// The definitions of ops and of functions, by their names.
   std::unordered_map<std::string_view, const proto::OpDef*> definitions_;
