@@ -40,11 +40,11 @@ DEFAULT_PEERS = {
 class Worker:
     """An engine's process. It is stopped between its requests, since idle engines spin."""
 
-    def __init__(self, engine: str, threads: int, precision: str) -> None:
-        self.command = [sys.executable, "-m", "bench.peers.worker", engine, str(threads), precision]
+    def __init__(self, *arguments: str | int, module: str = "worker") -> None:
+        self.command = [sys.executable, "-m", f"bench.peers.{module}", *map(str, arguments)]
         self.process: subprocess.Popen[str] | None = None
 
-    def ask(self, kind: str, argument: str | float, tolerance: float) -> dict[str, Any]:
+    def ask(self, kind: str, argument: object, tolerance: float = 0) -> dict[str, Any]:
         self.process = self.process or subprocess.Popen(
             self.command,
             stdin=subprocess.PIPE,

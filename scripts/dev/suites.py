@@ -86,6 +86,11 @@ def versus(arguments: list[str]) -> None:
     run_beside_peers("bench.peers.versus", *arguments)
 
 
+def litert(arguments: list[str]) -> None:
+    """Time .tflite files against LiteRT with XNNPACK: FILE_OR_FOLDER..."""
+    run_beside_peers("bench.peers.litert", *arguments)
+
+
 def accuracy(arguments: list[str]) -> None:
     """Compare the error of int8 with NNCF's, on trained weights."""
     run_beside_peers("bench.peers.accuracy", *arguments)
@@ -125,7 +130,7 @@ def cores(arguments: list[str]) -> None:
     run_beside_peers("bench.many_cores", *arguments)
 
 
-BENCHMARKS = (peers, versus, accuracy, sizes, scaling, cores, decoder, serving, kernels)
+BENCHMARKS = (peers, versus, litert, accuracy, sizes, scaling, cores, decoder, serving, kernels)
 
 
 def integration(arguments: list[str]) -> None:
