@@ -107,11 +107,11 @@ CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& reque
   const std::set<DType> halves = half_dtypes_of(graphs);
   if (options.optimizes) tie_tables(graphs);
   Findings findings = rewrite_entries(graphs, options);
-  keep_weights_narrow(graphs, options, halves);
+  const std::set<DType> widened = keep_weights_narrow(graphs, options, halves);
   const std::vector<PrecisionReport>& reports = findings.reports;
 
   PlanWriter writer;
-  writer.store_narrow(halves);
+  writer.store_narrow(widened);
   if (findings.narrowing) writer.store_narrow(findings.narrowing->widened_dtypes);
   const auto add_entries = [&](const CompileOptions& variant) {
     for (const auto& [number, entry] : std::views::enumerate(graphs)) {

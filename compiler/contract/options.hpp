@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/contract/quantized_parts.hpp"
 #include "compiler/contract/samples.hpp"
 #include "compiler/contract/weight_format.hpp"
 #include "kernels/contract/table.hpp"
@@ -51,6 +52,7 @@ struct CompileOptions {
   Precision precision = Precision::kFloat32;
   /// Whether that is int8 only because the model is. Nothing else is then rounded for it.
   bool comes_quantized = false;
+  QuantizedParts quantized_parts;
   /// How the weights of float32 products, and tables, are stored.
   WeightFormat weights = WeightFormat::kFloat32;
   /// Of any output on the samples; by default kDefaultMaxError. Layers go back to float32 until it

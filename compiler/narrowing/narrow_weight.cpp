@@ -112,13 +112,23 @@ std::optional<NarrowWeight> NarrowWeight::of(const ModelWeight& weight, WeightFo
     narrow.input_scales_ = data_of(losses);
   }
   if (format == WeightFormat::kInt8) {
-    narrow.make_int8(task);
+    narrow.make_int8(rounded_to_int8(task));
   } else if (weight.is_table()) {
     narrow.make_int4_table(task);
   } else {
     narrow.make_int4_matrix(task);
   }
   return narrow;
+}
+
+std::optional<NarrowWeight> NarrowWeight::exact_in_int8(const ModelWeight& weight,
+                                                        bool may_round_rows) {
+  return exactly_in_int8(weight.shape, weight.values()).transform([&](const Int8Weights& exact) {
+    NarrowWeight narrow(weight, WeightFormat::kInt8);
+    narrow.make_int8(exact);
+    if (!may_round_rows) narrow.row_limit_ = 0;
+    return narrow;
+  });
 }
 
 bool NarrowWeight::make_floats(const ModelWeight& weight) {
@@ -140,8 +150,7 @@ bool NarrowWeight::make_floats(const ModelWeight& weight) {
   return error_ <= 0x1p-8;
 }
 
-void NarrowWeight::make_int8(const RoundingTask& task) {
-  const Int8Weights rounded = rounded_to_int8(task);
+void NarrowWeight::make_int8(const Int8Weights& rounded) {
   dtype_ = DType::I8;
   codes_ = data_of(rounded.codes);
   scales_ = data_of(rounded.scales);

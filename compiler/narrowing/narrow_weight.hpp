@@ -9,6 +9,8 @@ class NarrowWeight {
  public:
   /// Nothing if the format cannot hold the weight's values.
   static std::optional<NarrowWeight> of(const ModelWeight& weight, WeightFormat format);
+  /// Nothing unless int8 holds the weight's values as they are.
+  static std::optional<NarrowWeight> exact_in_int8(const ModelWeight& weight, bool may_round_rows);
   /// Whether int4 has a form for all that read the weight, and is smaller than int8.
   static bool suits_int4(const ModelWeight& weight);
 
@@ -25,7 +27,7 @@ class NarrowWeight {
       : format_(format), shape_(weight.shape), is_widened_at_load_(weight.is_widened_at_load) {}
 
   bool make_floats(const ModelWeight& weight);
-  void make_int8(const RoundingTask& task);
+  void make_int8(const Int8Weights& rounded);
   void make_int4_matrix(const RoundingTask& task);
   void make_int4_table(const RoundingTask& task);
 

@@ -32,6 +32,19 @@ Graph with_forms(Graph entry, const WeightSet& weights, const NarrowForms& forms
   return entry;
 }
 
+std::optional<NarrowWeight> exact_form_of(const ModelWeight& weight, QuantizedParts quantized,
+                                          const std::set<DType>& halves) {
+  if (quantized.weights) {
+    if (auto narrow = NarrowWeight::exact_in_int8(weight, quantized.rows)) return narrow;
+  }
+  for (const DType dtype : weight.is_widened_at_load ? std::set<DType>() : halves) {
+    std::optional<NarrowWeight> narrow = NarrowWeight::of(
+        weight, dtype == DType::F16 ? WeightFormat::kFloat16 : WeightFormat::kBfloat16);
+    if (narrow && narrow->error() == 0) return narrow;
+  }
+  return std::nullopt;
+}
+
 /// Rounds all weights, and widens those that add most error for their size until the limit holds.
 class Narrower {
  public:
@@ -304,24 +317,22 @@ WeightsReport round_weights(std::span<NamedGraph> entries, const CompileOptions&
   return Narrower(entries, options, trials).run(reports);
 }
 
-void keep_weights_narrow(std::span<NamedGraph> entries, const CompileOptions& options,
-                         const std::set<DType>& dtypes) {
-  if (dtypes.empty() || !options.optimizes) return;
+std::set<DType> keep_weights_narrow(std::span<NamedGraph> entries, const CompileOptions& options,
+                                    const std::set<DType>& halves) {
+  std::set<DType> widened = halves;
+  if ((halves.empty() && !options.quantized_parts.weights) || !options.optimizes) return widened;
   WeightSet weights;
   for (const NamedGraph& entry : entries) weights.add(entry.graph, options);
   std::deque<NarrowWeight> exact;
   NarrowForms forms;
   for (const ModelWeight& weight : weights.all()) {
-    const NarrowWeight*& form = forms.emplace_back();
-    for (const DType dtype : dtypes) {
-      if (form != nullptr || weight.is_widened_at_load) break;
-      std::optional<NarrowWeight> narrow = NarrowWeight::of(
-          weight, dtype == DType::F16 ? WeightFormat::kFloat16 : WeightFormat::kBfloat16);
-      if (narrow && narrow->error() == 0) form = &exact.emplace_back(std::move(*narrow));
-    }
+    std::optional<NarrowWeight> narrow = exact_form_of(weight, options.quantized_parts, halves);
+    if (narrow && weight.is_widened_at_load) widened.insert(narrow->dtype());
+    forms.push_back(narrow ? &exact.emplace_back(std::move(*narrow)) : nullptr);
   }
   for (NamedGraph& entry : entries)
     entry.graph = with_forms(std::move(entry.graph), weights, forms);
+  return widened;
 }
 
 }  // namespace tfc

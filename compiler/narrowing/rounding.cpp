@@ -2,6 +2,8 @@
 
 #include "compiler/narrowing/rounding.hpp"
 
+#include "compiler/precision/filter.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -260,6 +262,30 @@ Int8Weights rounded_to_int8(const RoundingTask& task) {
     return sums;
   });
   return result;
+}
+
+std::optional<Int8Weights> exactly_in_int8(const ColumnShape& shape,
+                                           std::span<const float> weights) {
+  Int8Weights exact{.codes = std::vector<std::int8_t>(weights.size())};
+  std::vector<float> column(shape.depth());
+  for (Int number = 0; number < shape.all_columns(); ++number) {
+    const auto index_of = [&](Int channel) {
+      return shape.start_of(number) + shape.offset_of(channel);
+    };
+    for (Int channel = 0; channel < shape.depth(); ++channel)
+      column[channel] = weights[index_of(channel)];
+    const std::optional<double> scale = grid_scale(column, -128, 127);
+    if (!scale) return std::nullopt;
+    exact.scales.push_back(static_cast<float>(*scale));
+    Int sum = 0;
+    for (Int channel = 0; *scale != 0 && channel < shape.depth(); ++channel) {
+      const Int code = std::lround(column[channel] / *scale);
+      exact.codes[index_of(channel)] = static_cast<std::int8_t>(code);
+      sum += std::abs(code);
+    }
+    exact.largest_sum = std::max(exact.largest_sum, sum);
+  }
+  return exact;
 }
 
 Int Int4Weights::channel_of(Int group, Int member) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -50,6 +51,10 @@ struct Int8Weights {
 };
 
 Int8Weights rounded_to_int8(const RoundingTask& task);
+
+/// Nothing unless each column's weights are whole multiples of a scale, by factors that fit int8.
+std::optional<Int8Weights> exactly_in_int8(const ColumnShape& shape,
+                                           std::span<const float> weights);
 
 /// Which 32 channels of a column are a group.
 enum class Int4Grouping : std::uint8_t { kAdjacent, kEveryOther };

@@ -25,25 +25,24 @@ QuantizedWeights quantized(const FilterShape& shape, std::span<const float> weig
   return result;
 }
 
-/// The largest scale of which all are multiples, and none more than 255 times.
-std::optional<double> grid_scale(std::span<const float> weights) {
+}  // namespace
+
+std::optional<double> grid_scale(std::span<const float> weights, Int least, Int most) {
   // Of a scale. It allows for the rounding of a few products in float32.
   constexpr double kSlack = 3e-4;
-  constexpr Int kMostLevels = 255;
-  const double largest =
-      std::abs(std::ranges::max(weights, {}, [](float w) { return std::abs(w); }));
+  const auto [lowest, highest] = std::ranges::minmax(weights);
+  const double largest = std::max(-lowest, highest);
   if (largest == 0) return 0;
-  for (Int levels = 1; levels <= kMostLevels; ++levels) {
+  for (Int levels = 1; levels <= std::max(-least, most); ++levels) {
     const double scale = largest / static_cast<double>(levels);
     const auto is_on_grid = [&](double weight) {
       return std::abs(weight / scale - std::round(weight / scale)) < kSlack;
     };
-    if (std::ranges::all_of(weights, is_on_grid)) return scale;
+    if (std::ranges::all_of(weights, is_on_grid))
+      return std::lround(highest / scale) <= most ? std::optional(scale) : std::nullopt;
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 std::optional<FilterShape> FilterShape::of(const Op& product, Expr weights) {
   if (!product.is_product() || !weights.is_constant() || weights.is_empty()) return std::nullopt;
@@ -64,6 +63,8 @@ std::optional<FilterShape> FilterShape::of(const Op& product, Expr weights) {
 std::optional<QuantizedWeights> weights_on_grid(const FilterShape& shape,
                                                 std::span<const float> weights,
                                                 const Reals& input_scales) {
+  // Of a uint8 less its zero point.
+  constexpr Int kMostLevels = 255;
   const std::vector<float> scaled = scaled_by_input(shape, weights, input_scales);
   const Int per_output = shape.taps * shape.inputs;
   std::vector<float> by_output(scaled.size());
@@ -73,7 +74,8 @@ std::optional<QuantizedWeights> weights_on_grid(const FilterShape& shape,
   });
   Reals scales;
   for (Int output = 0; output < shape.all_outputs(); ++output) {
-    const auto scale = grid_scale(std::span(by_output).subspan(output * per_output, per_output));
+    const auto scale = grid_scale(std::span(by_output).subspan(output * per_output, per_output),
+                                  -kMostLevels, kMostLevels);
     if (!scale) return std::nullopt;
     scales.push_back(*scale);
   }

@@ -62,6 +62,9 @@ struct QuantizedWeights {
   Reals scales;
 };
 
+/// The largest scale of which all are multiples, by factors from `least` to `most`. 0 for zeros.
+std::optional<double> grid_scale(std::span<const float> weights, Int least, Int most);
+
 /// Exactly, if they were trained on a grid of 8 bits.
 std::optional<QuantizedWeights> weights_on_grid(const FilterShape& shape,
                                                 std::span<const float> weights,
