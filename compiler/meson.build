@@ -19,6 +19,8 @@ generated += protos
 # protoc gives the same private names to each of its files.
 protos_library = static_library('protos', protos, dependencies: protobuf, cpp_args: '-w', override_options: ['unity=off'])
 
+subdir('frontends/tflite')
+
 compiler_sources = files(
   'build/control/branches.cpp',
   'build/control/carrier.cpp',
@@ -94,6 +96,7 @@ compiler_sources = files(
   'frontends/tensorflow/files/output_names.cpp',
   'frontends/tensorflow/files/saved_model.cpp',
   'frontends/tensorflow/files/saved_variables.cpp',
+  'frontends/tensorflow/files/serialized_node.cpp',
   'frontends/tensorflow/files/traces.cpp',
   'frontends/tensorflow/lowering/activation_gradients.cpp',
   'frontends/tensorflow/lowering/colour.cpp',
@@ -258,5 +261,6 @@ compiler = declare_dependency(
     protos[1],
     dependencies: [kernels, protobuf, crc32c, leveldb, miniz],
     link_with: protos_library,
+    link_whole: tflite_library,
   ),
 )

@@ -45,9 +45,8 @@ void print_speed_notes(const StoredPlan& plan, const CompileOptions& options,
   }
 }
 
-void print_summary(const CompiledPlan& compiled, const std::string& path,
+void print_summary(const CompiledPlan& compiled, const std::string& path, Precision precision,
                    const CompileArguments& arguments) {
-  const Precision precision = arguments.options.precision;
   std::string lines;
   Json entries = Json::array();
   for (const auto& [number, entry] : std::views::enumerate(compiled.best().entries)) {
@@ -103,6 +102,7 @@ void compile_command(const CompileArguments& arguments) {
     sources.append_range(arguments.data_files());
     check_destinations({path, build_files.header, build_files.embedding, build_files.depfile},
                        sources);
+    options = with_quantized_parts(std::move(options), *model);
     graphs = arguments.graphs(*model);
   }
   const CompiledPlan compiled = [&] {
@@ -119,7 +119,7 @@ void compile_command(const CompileArguments& arguments) {
   compiled.write(path);
   build_files.write(compiled.plan, path, sources);
   print_speed_notes(compiled.best(), options, arguments);
-  print_summary(compiled, path, arguments);
+  print_summary(compiled, path, options.precision, arguments);
 }
 
 }  // namespace tfc

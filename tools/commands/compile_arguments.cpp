@@ -55,6 +55,16 @@ std::vector<NamedFile> CompileArguments::all_samples() const {
   return all;
 }
 
+CompileOptions with_quantized_parts(CompileOptions options, const SourceModel& model) {
+  options.quantized_parts = model.quantized_parts();
+  if (!options.quantized_parts.activations) return options;
+  require(options.precision != Precision::kBfloat16,
+          "the model is quantized already, and runs in int8; leave out --precision");
+  options.comes_quantized = options.precision == Precision::kFloat32;
+  options.precision = Precision::kInt8;
+  return options;
+}
+
 CompileOptions CompileArguments::resolved_options() const {
   CompileOptions resolved = options;
   targets.apply_to(resolved);

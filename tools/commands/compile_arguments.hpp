@@ -52,4 +52,7 @@ struct CompileArguments {
   std::string prefix_for(const std::string& entry) const;
 };
 
+/// What a model has quantized itself stays so, with no flag.
+CompileOptions with_quantized_parts(CompileOptions options, const SourceModel& model);
+
 }  // namespace tfc

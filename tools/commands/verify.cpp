@@ -56,7 +56,10 @@ class Verifier {
         options_(arguments.compile.resolved_options()),
         model_(open_model(arguments.compile.model, arguments.compile.tags)),
         requests_(arguments.compile.requests(*model_)) {
-    for (ImportRequest& request : requests_) request.makes_bytes = false;
+    for (ImportRequest& request : requests_) {
+      request.makes_bytes = false;
+      request.keeps_fractions = true;
+    }
   }
 
   void check_entries() {
@@ -104,7 +107,7 @@ class Verifier {
         name_of(options_.precision));
     const CompiledPlan compiled = [&] {
       ProgressLine line;
-      CompileOptions options = options_;
+      CompileOptions options = with_quantized_parts(options_, *model_);
       options.traces_error = true;
       options.progress = [&](std::string_view stage, double done) { line.show(stage, done); };
       return compile(std::move(graphs), options);

@@ -56,6 +56,8 @@ inline Expr magnitude(const QuantizationRange& range) {
 struct FakeQuantization {
   /// Whether they are to pass through bytes, whose ties round to even.
   bool makes_bytes = false;
+  /// See `ImportRequest::keeps_fractions`.
+  bool keeps_fractions = false;
   Int tensors = 0;
 };
 

@@ -36,6 +36,9 @@ struct ImportRequest {
   std::optional<std::string> signature;
   /// Whether tensors that were trained with fake quantization are to be bytes.
   bool makes_bytes = false;
+  /// Whether a model that comes quantized is to skip its rounding, which would hide the small
+  /// differences between two plans behind larger ones. Its outputs are then floats.
+  bool keeps_fractions = false;
   UserBounds bounds;
 };
 

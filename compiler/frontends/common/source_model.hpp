@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "compiler/build/scope/constant.hpp"
+#include "compiler/contract/quantized_parts.hpp"
 #include "compiler/frontends/common/request.hpp"
 
 namespace tfc {
@@ -51,6 +52,8 @@ class SourceModel {
   /// Builds a graph of what each request's outputs need. It fails with all the unsupported ops
   /// among that. A variable that any of them assigns is state in all, and any other is a constant.
   virtual std::vector<Imported> import(const std::vector<ImportRequest>& requests) const = 0;
+
+  virtual QuantizedParts quantized_parts() const = 0;
 
   /// All the files that the model is read from.
   virtual std::vector<std::string> files() const = 0;

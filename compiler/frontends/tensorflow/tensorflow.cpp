@@ -15,6 +15,7 @@ class TensorFlowModel final : public SourceModel {
   std::vector<Imported> import(const std::vector<ImportRequest>& requests) const override {
     return import_graphs(model_, requests);
   }
+  QuantizedParts quantized_parts() const override { return model_.quantized_parts; }
   std::vector<std::string> files() const override { return model_.files; }
   bool has_signature(const std::string& key) const override {
     return model_.signatures.contains(key);

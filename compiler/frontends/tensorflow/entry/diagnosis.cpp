@@ -36,11 +36,11 @@ Ints failed_nodes(const Lowerer& lowerer, const Dependencies& dependencies,
 }
 
 /// How a refusal names a foreign node's op. Nothing if tfc has the op and lacks only the dtype.
-std::optional<std::string> name_if_lacking(const std::string& op) {
-  const OpRow* row = find_op(op);
-  if (row == nullptr) return op;
+std::optional<std::string> name_if_lacking(const NodeDef& node) {
+  const OpRow* row = row_of(node);
+  if (row == nullptr) return node.op;
   if ((row->facts.roles & kPartlySupported) != 0)
-    return text("{} (other than {})", op, row->facts.note);
+    return text("{} (other than {})", node.op, row->facts.note);
   return std::nullopt;
 }
 
@@ -125,7 +125,7 @@ void report(const Fault& fault, const Lowerer& lowerer, const Dependencies& depe
     const NodeDef& node = dependencies.model().nodes[number];
     if (has_role(node, kDrawsUnbounded)) continue;
     has_foreign |= is_foreign(node);
-    if (const auto name = name_if_lacking(node.op))
+    if (const auto name = name_if_lacking(node))
       unsupported[*name].push_back(text("'{}'", node.name));
   }
   if (!has_foreign) fail(fault.cause(), "{}", fault.what());

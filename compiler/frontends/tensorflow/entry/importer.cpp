@@ -38,6 +38,7 @@ class EntryImporter {
   /// With no request this is a trial, which throws a Fault with no advice added.
   Imported run(const ImportRequest* request = nullptr) {
     scope_.fake_quantization().makes_bytes = request != nullptr && request->makes_bytes;
+    scope_.fake_quantization().keeps_fractions = request != nullptr && request->keeps_fractions;
     switches_.leave_randomness = [&](const std::vector<InputRequest>& pins) {
       return needs_randomness(*model_, *request, pins);
     };

@@ -17,8 +17,16 @@ bool fits(const Dims& shape, const Shape& declared) {
                             [](Dim extent, Int wanted) { return wanted < 0 || extent.is(wanted); });
 }
 
-Shape default_shape(const PartialShape& declared, const std::string& name,
+Shape default_shape(const NodeDef& node, const PartialShape& declared, const std::string& name,
                     std::vector<std::string>& notes) {
+  if (const Attribute* stored = node.find("_default_shape");
+      stored != nullptr && !stored->shapes.empty() && stored->shapes[0]) {
+    notes.push_back(
+        text("input '{0}' has shape {1}, and is taken as {2}, as the file has it; change "
+             "it with --input {0}=SHAPE, where a ? may be a range such as 1..512",
+             name, to_string(declared.value_or(Shape())), to_string(*stored->shapes[0])));
+    return *stored->shapes[0];
+  }
   if (!declared)
     fail(
         "its shape is unknown; give it, as in --input {0}=1x224x224x3 or --input {0}=scalar, or "
@@ -97,12 +105,12 @@ Expr add_input(const Model& model, const Port& port, const std::optional<Symboli
     return {graph,
             graph.add_input(
                 port.name,
-                {dtype, wanted ? *wanted : Dims(default_shape(declared, port.name, notes))})};
+                {dtype, wanted ? *wanted : Dims(default_shape(node, declared, port.name, notes))})};
   const Expr value = pinned_value(graph, dtype, *request.pinned);
   if (!declared || fits(value.shape(), *declared)) return value;
   require(value.rank() == 0, "its value has shape {}, not {}", to_string(value.shape()),
           to_string(*declared));
-  return broadcast_to(value, default_shape(declared, port.name, notes));
+  return broadcast_to(value, default_shape(node, declared, port.name, notes));
 }
 
 }  // namespace tfc::tf

@@ -41,9 +41,6 @@ void refuse_foreign_file(const std::filesystem::path& path, std::string_view con
           kExportFromKeras);
   require(!has_at(0, "PK\3\4") && !has_at(0, "\x1f\x8b") && !has_at(257, "ustar"),
           "this is an archive; unpack it, and give the SavedModel or the frozen graph in it");
-  require(!has_at(4, "TFL3"),
-          "this is a TensorFlow Lite model; give the SavedModel or the frozen graph that it was "
-          "converted from");
   require(path.extension() != ".onnx",
           "this is an ONNX model; give the TensorFlow model that it came from, or convert it to a "
           "SavedModel, as onnx2tf does");

@@ -34,7 +34,8 @@ Data lower_variable(NodeContext& node, bool is_reference) {
           "freeze the graph with its checkpoint "
           "(tf.compat.v1.graph_util.convert_variables_to_constants)");
   const Expr initial = node.known(0);
-  require(node.dtype("dtype") == initial.dtype(), "its dtype is not that of its saved value");
+  require(node.dtype("dtype", initial.dtype()) == initial.dtype(),
+          "its dtype is not that of its saved value");
   node.scope().variables().declare(
       name, {.type = initial.type().fixed(), .data = initial.value().constant});
   return {handle};

@@ -12,6 +12,7 @@
 
 #include "compiler/build/scope/constant.hpp"
 #include "compiler/contract/port_quantization.hpp"
+#include "compiler/contract/quantized_parts.hpp"
 #include "compiler/ir/graph.hpp"
 
 namespace tfc::tf {
@@ -119,6 +120,7 @@ struct Model {
   std::map<TensorRef, std::string> tensor_names;
   /// The integer tensors that stand for real numbers, with one scale each.
   std::map<TensorRef, PortQuantization> quantizations;
+  QuantizedParts quantized_parts;
   /// What the reader has assumed, for the user.
   std::vector<std::string> notes;
   /// All that it is read from.

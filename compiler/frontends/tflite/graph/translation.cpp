@@ -1,0 +1,100 @@
+#include "compiler/frontends/tflite/graph/translation.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "compiler/frontends/tensorflow/control/initialization.hpp"
+#include "compiler/frontends/tflite/graph/quantized_parts.hpp"
+#include "compiler/frontends/tflite/graph/subgraph_copy.hpp"
+
+namespace tfc::tflite {
+namespace {
+
+SignatureDef signature_of_main(const File& file) {
+  SignatureDef signature{.key = "serving_default"};
+  const Subgraph& main = file.subgraphs[0];
+  const auto ports_of = [&](const Ints& tensors, std::string_view kind) {
+    std::vector<SignatureDef::Port> ports;
+    std::set<std::string> keys;
+    for (const Int tensor : tensors) {
+      std::string key = main.tensors[tensor].name;
+      if (key.empty() || keys.contains(key))
+        key = text("{}_{}", key.empty() ? kind : key, keys.size());
+      keys.insert(key);
+      ports.push_back({key, tensor});
+    }
+    return ports;
+  };
+  signature.inputs = ports_of(main.inputs, "input");
+  signature.outputs = ports_of(main.outputs, "output");
+  return signature;
+}
+
+/// With a shape signature, only the extents that it leaves open can be chosen. With none, any
+/// can, as in LiteRT.
+tf::TensorRef add_placeholder(Translation& all, const Tensor& tensor) {
+  tf::Attributes attributes = {{"dtype", {.types = {data_type_of(tensor)}}},
+                               {"_output_shapes", tf::of_shape(tensor.shape)}};
+  if (tensor.shape_signature) {
+    attributes["shape"] = tf::of_shape(tensor.shape_signature);
+    attributes["_default_shape"] = tf::of_shape(tensor.shape);
+  }
+  const tf::TensorRef added{
+      .node = all.builder.add({.name = all.unused_name(tensor.name),
+                               .op = "Placeholder",
+                               .attributes = std::make_shared<tf::Attributes>(attributes)})};
+  all.publish(added, all.model().nodes[added.node].name, tensor);
+  return added;
+}
+
+tf::Signature add_signature(Translation& all, const SignatureDef& stored) {
+  const Subgraph& subgraph = all.file->subgraphs[stored.subgraph];
+  std::vector<tf::TensorRef> inputs;
+  for (const Int tensor : subgraph.inputs)
+    inputs.push_back(add_placeholder(all, subgraph.tensors[tensor]));
+  SubgraphCopy copy(all, stored.subgraph, {}, inputs, kNone);
+
+  tf::Signature signature;
+  const auto shape_of = [](const Tensor& tensor) {
+    return tensor.shape_signature.value_or(tensor.shape);
+  };
+  for (const auto& [key, number] : stored.inputs) {
+    const auto place = std::ranges::find(subgraph.inputs, number);
+    require(place != subgraph.inputs.end(),
+            "input '{}' of signature '{}' is none of its subgraph's", key, stored.key);
+    signature.inputs.push_back({key, all.model().name_of(inputs[place - subgraph.inputs.begin()]),
+                                shape_of(subgraph.tensors[number])});
+  }
+  for (const auto& [key, number] : stored.outputs) {
+    signature.outputs.push_back({key, all.model().name_of(copy.result(number, "output " + key)),
+                                 shape_of(subgraph.tensors[number])});
+  }
+  return signature;
+}
+
+}  // namespace
+
+tf::Model translate(const std::shared_ptr<const File>& file) {
+  Translation all{.file = file};
+  tf::Model& model = all.model();
+  model.format = {.noun = "model",
+                  .has_signatures = true,
+                  .remedy =
+                      "Convert the model with supported ops in their place; `tfc ops` lists "
+                      "those."};
+  model.quantized_parts = quantized_parts_of(*file);
+  for (const SignatureDef& signature :
+       file->signatures.empty() ? std::vector{signature_of_main(*file)} : file->signatures) {
+    require(!model.signatures.contains(signature.key), "two signatures are named '{}'",
+            signature.key);
+    model.signatures[signature.key] = add_signature(all, signature);
+  }
+  for (tf::NodeDef& node : model.nodes) {
+    for (tf::TensorRef& input : node.inputs) input = model.resolved(input);
+  }
+  tf::run_init_ops(model, all.init_ops);
+  all.give_zeros_to_variables();
+  return std::move(model);
+}
+
+}  // namespace tfc::tflite

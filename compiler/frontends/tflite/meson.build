@@ -1,0 +1,40 @@
+tflite_schema = custom_target(
+  input: 'file/schema.fbs',
+  output: 'schema_generated.h',
+  command: [find_program('flatc'), '--cpp', '--cpp-std', 'c++17', '--scoped-enums', '-o', '@OUTDIR@', '@INPUT@'],
+)
+generated += tflite_schema
+
+tflite_library = static_library(
+  'tflite',
+  tflite_schema,
+  files(
+    'file/constants.cpp',
+    'file/file.cpp',
+    'file/options.cpp',
+    'graph/quantized_parts.cpp',
+    'graph/subgraph_copy.cpp',
+    'graph/translation.cpp',
+    'lowering/detection.cpp',
+    'lowering/elementwise.cpp',
+    'lowering/mediapipe.cpp',
+    'lowering/movement.cpp',
+    'lowering/products.cpp',
+    'lowering/recurrent.cpp',
+    'lowering/reductions.cpp',
+    'lowering/sequences.cpp',
+    'lowering/stablehlo.cpp',
+    'lowering/structure.cpp',
+    'ops/op_table.cpp',
+    'ops/operator_context.cpp',
+    'ops/quantized_values.cpp',
+    'tflite.cpp',
+  ),
+  cpp_args: [
+    # No text is read as a number here, so the headers need not link FlatBuffers' library for a locale.
+    '-DFLATBUFFERS_LOCALE_INDEPENDENT=0',
+    # GCC 15 reports this of std::vector's own code, depending on what it inlines.
+    cpp.get_supported_arguments('-Wno-free-nonheap-object'),
+  ],
+  dependencies: kernels,
+)
