@@ -217,6 +217,7 @@ compiler_sources = files(
   'rewrite/hoist_from_loops.cpp',
   'rewrite/hoist_stride.cpp',
   'rewrite/linear.cpp',
+  'rewrite/merge_integer_offsets.cpp',
   'rewrite/merge_projections.cpp',
   'rewrite/normal_form.cpp',
   'rewrite/pad_long_filters.cpp',

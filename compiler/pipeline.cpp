@@ -120,6 +120,8 @@ constexpr auto kPasses = std::to_array<Pass>({
     // The products' dtypes were chosen for the best target, and a lesser one may want others.
     {"widen-bytes", if_both,
      [](Graph& graph, PassContext& context) { widen_bytes(graph, *context.options); }},
+    // Each of the passes on integer products may have left a constant to add to the sums.
+    {"merge-offsets", if_optimizing, by_rules<merge_integer_offsets>},
 });
 
 const Pass* pass_after(std::string_view name) {

@@ -1,7 +1,8 @@
 // product(Cast(bytes) - z, w)  →  the same sums from bytes or words, less a constant
 //
 // The product is of int32 or int16, z is a constant within the range of the bytes or is absent, and
-// w is a constant of up to 9 bits or is itself a Cast of bytes. Views may stand after a Cast.
+// w is a constant of up to 9 bits or is itself a Cast of bytes. Views, slices and a border of
+// zeros may stand before the product.
 
 #include <algorithm>
 
@@ -27,21 +28,47 @@ std::optional<Expr> bytes_of(Expr value) {
   return dtype == DType::U8 || dtype == DType::I8 ? std::optional(value.operand(0)) : std::nullopt;
 }
 
+/// Bytes, and the one among them that stands for 0.
+struct OffsetBytes {
+  Expr bytes;
+  Int zero = 0;
+};
+
+std::optional<OffsetBytes> offset_bytes_of(Expr value) {
+  const Node* producer = value.producer();
+  if (producer == nullptr) return std::nullopt;
+  if (const auto offset = value.is(Function::Sub) ? value.operand(1).scalar() : std::nullopt) {
+    return bytes_of(value.operand(0)).transform([&](Expr bytes) {
+      return OffsetBytes{with_rank(bytes, value.rank()), static_cast<Int>(*offset)};
+    });
+  }
+  const auto* border = value.as<Pad>();
+  const bool pads_with_zeros =
+      border != nullptr && border->mode == PadMode::Constant && value.operand(1).scalar() == 0;
+  if (!pads_with_zeros && !producer->op.is_view() && !producer->op.is<Slice>())
+    return bytes_of(value).transform([](Expr bytes) { return OffsetBytes{bytes}; });
+  std::optional<OffsetBytes> inner = offset_bytes_of(value.operand(0));
+  if (!inner) return std::nullopt;
+  const Expr zero = scalar_like(inner->bytes, static_cast<double>(inner->zero));
+  inner->bytes =
+      pads_with_zeros ? pad(inner->bytes, Pad(*border), zero) : make(producer->op, {inner->bytes});
+  return inner;
+}
+
 std::optional<Expr> with_constant_weights(const Op& op, Expr x, Expr weights,
                                           const CompileOptions& options) {
-  const std::optional<double> offset = x.is(Function::Sub) ? x.operand(1).scalar() : std::nullopt;
-  const std::optional<Expr> bytes = bytes_of(offset ? x.operand(0) : x);
+  const std::optional<OffsetBytes> input = offset_bytes_of(x);
   const std::optional<FilterShape> filter = FilterShape::of(op, weights);
-  if (!bytes || !filter) return std::nullopt;
-  const bool is_signed = bytes->dtype() == DType::I8;
-  const Int zero_point = static_cast<Int>(offset.value_or(0)) + (is_signed ? kSignedZeroPoint : 0);
+  if (!input || !filter) return std::nullopt;
+  const bool is_signed = input->bytes.dtype() == DType::I8;
+  const Int zero_point = input->zero + (is_signed ? kSignedZeroPoint : 0);
   const Ints values = weights.ints();
   const auto [least, most] = std::ranges::minmax(values);
   if (zero_point < 0 || zero_point > kUint8Max || least < -kUint8Max || most > kUint8Max)
     return std::nullopt;
 
   const Expr codes =
-      is_signed ? cast(cast(*bytes, DType::I32) + kSignedZeroPoint, DType::U8) : *bytes;
+      is_signed ? cast(cast(input->bytes, DType::I32) + kSignedZeroPoint, DType::U8) : input->bytes;
   const auto product =
       integer_product(op, codes, Ints(filter->all_inputs(), zero_point), *filter,
                       weights.shape().fixed(), {values.begin(), values.end()}, options);

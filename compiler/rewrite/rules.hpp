@@ -17,6 +17,7 @@ std::optional<Expr> recognise_rms_norm(Expr value);
 std::optional<Expr> recognise_dilation(Expr value);
 std::optional<Expr> sink_transpose(Expr value);
 std::optional<Expr> sink_reshape(Expr value);
+std::optional<Expr> merge_integer_offsets(Expr value);
 std::optional<Expr> fold_padding(Expr value);
 std::optional<Expr> fold_affine(Expr value);
 std::optional<Expr> permute_flattened(Expr value);
