@@ -17,6 +17,7 @@ tflite_library = static_library(
     'graph/translation.cpp',
     'lowering/detection.cpp',
     'lowering/elementwise.cpp',
+    'lowering/integer_layers.cpp',
     'lowering/mediapipe.cpp',
     'lowering/movement.cpp',
     'lowering/products.cpp',

@@ -3,6 +3,7 @@
 #include "compiler/build/formulas/arithmetic.hpp"
 #include "compiler/build/formulas/complex.hpp"
 #include "compiler/build/formulas/shapes.hpp"
+#include "compiler/frontends/tflite/lowering/integer_layers.hpp"
 #include "compiler/frontends/tflite/ops/op_table.hpp"
 
 namespace tfc::tflite {
@@ -10,6 +11,11 @@ namespace {
 
 Exprs lower_arithmetic(OperatorContext& op, const char* tensorflow_op) {
   return {op.activated(op.call(tensorflow_op, op.inputs())[0])};
+}
+
+Exprs lower_sum(OperatorContext& op, Int sign) {
+  if (const std::optional<Expr> bytes = sum_of_bytes(op, sign)) return {*bytes};
+  return lower_arithmetic(op, sign > 0 ? "AddV2" : "Sub");
 }
 
 Exprs lower_function(OperatorContext& op, Function function) {
@@ -59,8 +65,8 @@ OpFamily elementwise_ops() {
   // Which of LiteRT's two kernels adds int16.
   constexpr Option kKernelChoice;
   std::vector<OpRow> rows = {
-      {"ADD", with(lower_arithmetic, "AddV2"), {kActivationOption, kKernelChoice}},
-      {"SUB", with(lower_arithmetic, "Sub"), {kActivationOption, kKernelChoice}},
+      {"ADD", with(lower_sum, 1), {kActivationOption, kKernelChoice}},
+      {"SUB", with(lower_sum, -1), {kActivationOption, kKernelChoice}},
       {"MUL", with(lower_arithmetic, "Mul"), {kActivationOption}},
       {"DIV", with(lower_arithmetic, "Div"), {kActivationOption}},
       {"ADD_N", same_as("AddN")},

@@ -41,9 +41,8 @@ Exprs lower_concatenation(OperatorContext& op) {
 Exprs lower_pad(OperatorContext& op) {
   const Expr x = op.input(0);
   if (op.has(2)) return op.call("PadV2", {x, op.input(1), reshape(op.input(2), {})});
-  const std::optional<Quantization>& quantization = op.output_tensor().quantization;
-  const Int shift = op.output_dtype() == DType::I8 ? kCodeOfZero : 0;
-  const Int zero = quantization && is_integer(x.dtype()) ? quantization->zero_points[0] + shift : 0;
+  const Tensor& output = op.output_tensor();
+  const Int zero = output.quantization && is_integer(x.dtype()) ? code_of_zero(output) : 0;
   return op.call("PadV2", {x, op.input(1), scalar_like(x, static_cast<double>(zero))});
 }
 

@@ -4,8 +4,10 @@
 #include "compiler/build/formulas/shapes.hpp"
 #include "compiler/build/layers/window.hpp"
 #include "compiler/build/sizes/reshaping.hpp"
+#include "compiler/frontends/tflite/lowering/integer_layers.hpp"
 #include "compiler/frontends/tflite/lowering/windows.hpp"
 #include "compiler/frontends/tflite/ops/op_table.hpp"
+#include "compiler/frontends/tflite/ops/quantized_values.hpp"
 
 namespace tfc::tflite {
 namespace {
@@ -17,32 +19,50 @@ Exprs finish_layer(OperatorContext& op, Expr sums, Int index) {
   return {op.activated(sums)};
 }
 
-Expr filter_of_rank(OperatorContext& op, Int rank) {
-  const Expr filter = op.real(1);
-  expect_rank(filter, rank, "filter");
-  return filter;
-}
+/// The operands of a product, as reals or as centred integers.
+struct Factors {
+  bool are_integers = false;
+  Expr input;
+  Expr weights;
+
+  /// Only rewrites of floats know how to fill vectors that a layer would leave idle. Their product
+  /// runs in integers all the same, but rounds a little otherwise than LiteRT's.
+  Factors(OperatorContext& op, Int output_axis, bool leaves_vectors_idle)
+      : are_integers(!leaves_vectors_idle && multiplies_bytes(op, output_axis)),
+        input(are_integers ? centred(op, 0, codes_of(op.stored(0))) : op.real(0)),
+        weights(are_integers ? centred(op, 1, op.stored(1)) : op.real(1)) {}
+
+  Expr output_for(OperatorContext& op, Expr sums) const {
+    return are_integers ? requantized_sums(op, sums) : finish_layer(op, sums, 2)[0];
+  }
+};
 
 /// Its filter is [outputs, height, width, inputs].
 Exprs lower_convolution(OperatorContext& op) {
-  const Expr filter = transpose(filter_of_rank(op, 4), {1, 2, 3, 0});
-  return finish_layer(op, op.call("Conv2D", {op.real(0), filter}, window_attributes(op))[0], 2);
+  constexpr Int kMostIdleChannels = 4;
+  expect_rank(op.stored(1), 4, "weights");
+  const Factors factors(op, 0, is_at_most(op.stored(1).shape()[0], kMostIdleChannels));
+  const Exprs operands = {factors.input, transpose(factors.weights, {1, 2, 3, 0})};
+  return {factors.output_for(op, op.call("Conv2D", operands, window_attributes(op))[0])};
 }
 
 /// Its filter is [1, height, width, outputs].
 Exprs lower_depthwise_convolution(OperatorContext& op) {
-  const Expr image = op.real(0);
-  expect_rank(image, 4, "image");
-  const Expr stored = filter_of_rank(op, 4);
-  const Dims shape = joined(dims_of(stored, 1, 3), {image.shape()[3], -1});
-  const Expr filter = reshape(stored, completed(op.scope(), shape, stored.shape()));
-  return finish_layer(
-      op, op.call("DepthwiseConv2dNative", {image, filter}, window_attributes(op))[0], 2);
+  expect_rank(op.stored(0), 4, "image");
+  expect_rank(op.stored(1), 4, "weights");
+  const Dim channels = op.stored(0).shape()[3];
+  const Dims stored = op.stored(1).shape();
+  const Factors factors(op, 3, stored[3] != channels && !channels.is(1));
+  const Dims shape = completed(op.scope(), {stored[1], stored[2], channels, -1}, stored);
+  const Exprs operands = {factors.input, reshape(factors.weights, shape)};
+  return {
+      factors.output_for(op, op.call("DepthwiseConv2dNative", operands, window_attributes(op))[0])};
 }
 
 /// Its inputs are the result's shape, a filter as for CONV_2D, and the image.
 Exprs lower_transposed_convolution(OperatorContext& op) {
-  const Expr filter = transpose(filter_of_rank(op, 4), {1, 2, 0, 3});
+  expect_rank(op.stored(1), 4, "weights");
+  const Expr filter = transpose(op.real(1), {1, 2, 0, 3});
   const Exprs inputs = {op.input(0), filter, op.real(2)};
   return finish_layer(op, op.call("Conv2DBackpropInput", inputs, window_attributes(op))[0], 3);
 }
@@ -60,13 +80,16 @@ Exprs lower_transposed_convolution_3d(OperatorContext& op) {
 Exprs lower_fully_connected(OperatorContext& op) {
   require(op.integer("weights_format") == 0,
           "its weights are shuffled for an old Arm kernel; convert the model again");
-  const Expr x = op.real(0);
-  const Expr weights = transpose(filter_of_rank(op, 2), {1, 0});
-  const Dim depth = weights.shape()[0];
+  expect_rank(op.stored(1), 2, "weights");
+  const Factors factors(op, 0, /*leaves_vectors_idle=*/false);
+  const Expr x = factors.input;
+  const Expr weights = transpose(factors.weights, {1, 0});
   const Dim columns = weights.shape()[1];
-  const Expr rows = reshape(x, completed(op.scope(), {-1, depth}, x.shape()));
-  const Expr y = finish_layer(op, op.call("MatMul", {rows, weights})[0], 2)[0];
-  return {op.flag("keep_num_dims") ? reshape(y, joined(dims_of(x, 0, -1), {columns})) : y};
+  const Expr rows = reshape(x, completed(op.scope(), {-1, weights.shape()[0]}, x.shape()));
+  const Expr y = factors.output_for(op, op.call("MatMul", {rows, weights})[0]);
+  if (!op.flag("keep_num_dims")) return {y};
+  const Expr shaped = reshape(codes_of(y), joined(dims_of(x, 0, -1), {columns}));
+  return {y.dtype() == DType::I8 ? int8_of(shaped) : shaped};
 }
 
 Exprs lower_batch_matmul(OperatorContext& op) {

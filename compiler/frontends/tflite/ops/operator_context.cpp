@@ -82,7 +82,7 @@ bool OperatorContext::moves_codes() const {
 }
 
 Expr OperatorContext::input(Int index) {
-  const Expr x = node_->input(place_of(index));
+  const Expr x = stored(index);
   if (moves_codes()) return codes_of(x);
   // Converters leave scales on some tensors of indices.
   const Tensor& tensor = input_tensor(index);
@@ -97,7 +97,7 @@ Exprs OperatorContext::inputs() {
 }
 
 Expr OperatorContext::real(Int index) {
-  const Expr x = node_->input(place_of(index));
+  const Expr x = stored(index);
   if (const auto& quantization = input_tensor(index).quantization)
     return dequantized(x, *quantization);
   return x.dtype() == DType::F16 || x.dtype() == DType::BF16 ? cast(x, DType::F32) : x;
@@ -129,8 +129,7 @@ Expr OperatorContext::activated(Expr x) const {
 }
 
 void OperatorContext::update(Int index, Expr reals) {
-  updates_[index] =
-      reshape(stored_as(input_tensor(index), reals), node_->input(place_of(index)).shape());
+  updates_[index] = reshape(stored_as(input_tensor(index), reals), stored(index).shape());
 }
 
 Exprs OperatorContext::outputs_for(const Exprs& results) const {
@@ -150,7 +149,7 @@ Exprs OperatorContext::updates() {
   Exprs values;
   for (const Int index : iota(input_count())) {
     if (!has(index) || !input_tensor(index).is_variable) continue;
-    values.push_back(updates_.contains(index) ? updates_.at(index) : node_->input(place_of(index)));
+    values.push_back(updates_.contains(index) ? updates_.at(index) : stored(index));
   }
   return values;
 }

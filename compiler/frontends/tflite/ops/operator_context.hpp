@@ -46,6 +46,8 @@ class OperatorContext {
   /// Null if it has none of that number.
   const Tensor* intermediate(Int index) const;
 
+  /// As the file has it.
+  Expr stored(Int index) { return node_->input(place_of(index)); }
   /// As its row reads it.
   Expr input(Int index);
   Exprs inputs();

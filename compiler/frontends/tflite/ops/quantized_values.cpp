@@ -83,10 +83,9 @@ Expr dequantized(Expr x, const Quantization& quantization) {
   };
   const Expr codes = codes_of(x);
   // A border of zeros goes on the reals, where a window can take it for its own padding.
-  if (const auto* border = codes.as<Pad>();
-      border != nullptr && border->mode == PadMode::Constant && quantization.is_per_tensor() &&
-      codes.operand(1).scalar() == grid.zero_points.scalar())
-    return pad(reals_for(codes.operand(0)), Pad(*border));
+  if (quantization.is_per_tensor() &&
+      is_padded_with(codes, quantization.zero_points[0] + shift_for(x.dtype())))
+    return pad(reals_for(codes.operand(0)), Pad(*codes.as<Pad>()));
   return reals_for(codes);
 }
 
