@@ -27,6 +27,10 @@ class MagnitudeBounds {
   static constexpr Int kFarthest = 32;
 
   static double of_integers(Expr value) {
+    if (value.is(Function::RightShift) && value.dtype() == DType::I32) {
+      const double count = value.operand(1).scalar().value_or(0);
+      return std::exp2(count > 0 && count < 32 ? 32 - count : 32);
+    }
     const auto* sums = value.as<Convolution>();
     const bool states_bits = sums != nullptr && sums->sum_bits > 0;
     return std::exp2(states_bits ? sums->sum_bits : 8 * size_of(value.dtype()));
@@ -82,6 +86,7 @@ class MagnitudeBounds {
       case Mul: return x * y;
       case Div: return x / std::abs(value.operand(1).scalar().value_or(0));
       case LeakyRelu: return x * std::max(1.0F, std::abs(op.alpha));
+      case Round: return x + 1;
       case Relu6: return 6;
       case Sigmoid:
       case Tanh: return 1;

@@ -111,6 +111,7 @@ std::optional<LaneValue> integer_formula(Function function, DType dtype,
     case BitAnd: return x & y;
     case BitOr: return x | y;
     case BitXor: return x ^ y;
+    case RightShift: return compute(Opcode::kShiftIntegersRight, {x, y & bits(63)});
     default:
       return unwrapped_arithmetic(function, x, y).transform([&](LaneValue value) {
         return narrowed(value, dtype);

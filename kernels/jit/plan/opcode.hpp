@@ -79,6 +79,8 @@ enum class Opcode : std::uint8_t {
   kAddIntegers,
   kSubIntegers,
   kMulIntegers,
+  /// a shifted right by b bits, with its sign. Beyond 31 bits only that is left.
+  kShiftIntegersRight,
   kMaxIntegers,
   kMinIntegers,
   kEqualIntegers,

@@ -134,6 +134,7 @@ void X86Assembler::apply_binary(Opcode opcode, const Ymm& to, const Ymm& a, cons
     case kAddIntegers: return x_.vpaddd(to, a, b);
     case kSubIntegers: return x_.vpsubd(to, a, b);
     case kMulIntegers: return x_.vpmulld(to, a, b);
+    case kShiftIntegersRight: return x_.vpsravd(to, a, b);
     case kMaxIntegers: return x_.vpmaxsd(to, a, b);
     case kMinIntegers: return x_.vpminsd(to, a, b);
     case kAddWords: return x_.vpaddw(to, a, b);
