@@ -90,6 +90,11 @@ void Copier::Nest::cut_into_rectangles() {
 void Copier::Nest::run(std::byte* to, const std::byte* from, const Int* shifts, Int thread,
                        Int threads) const {
   if (steps_alike_ && to + start_[0] == from + start_[1]) return;
+  if (rectangles_ == 1 && threads == 1) {
+    copy_(rectangle_, to + start_[0], from + start_[1],
+          shifts != nullptr ? shifts + start_[2] : nullptr);
+    return;
+  }
   const Interval share =
       threads == 1 ? Interval{0, rectangles_} : share_of(rectangles_, threads, thread);
   Int to_at = start_[0];

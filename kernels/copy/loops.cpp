@@ -73,6 +73,7 @@ Int LoopNest::count() const {
 }
 
 Offsets LoopNest::at(Int iteration) const {
+  if (iteration == 0) return start;
   Offsets offsets = start;
   for (const Loop& loop : std::views::reverse(loops)) {
     offsets = loop.advanced(offsets, iteration % loop.extent);

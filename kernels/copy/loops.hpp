@@ -18,6 +18,7 @@ struct Loop {
   Offsets strides{};
 
   Offsets advanced(Offsets offsets, Int steps) const {
+    if (steps == 0) return offsets;
     for (Int i = 0; i < kMaxOperands; ++i) offsets[i] += steps * strides[i];
     return offsets;
   }

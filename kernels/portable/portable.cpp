@@ -164,6 +164,10 @@ Routine prepare_all(const Step& step, const Ints& /*settings*/, const Target& ta
     most_tensors = std::max(most_tensors, std::ssize(prepared.tensors));
   }
 
+  if (all_prepared.size() == 1 && internal_bytes == 0 &&
+      all_prepared[0].tensors == iota(std::ssize(step.tensors)))
+    return std::move(all_prepared[0].routine);
+
   // The scratch holds the internal tensors, the addresses for one op, and that op's own scratch.
   const Int own_offset = internal_bytes + round_up(most_tensors * Int{sizeof(void*)}, kAlignment);
   whole.scratch_bytes += own_offset;

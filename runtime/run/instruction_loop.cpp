@@ -172,7 +172,9 @@ std::optional<Interruption> InstructionLoop::perform(Int& index, std::span<doubl
     if (const auto stop = check_room(index, prepared->span_bytes)) return stop;
     return execute(index, prepared->routine, seconds);
   }
-  if (const auto stop = check_room(index, instruction.span_bytes)) return stop;
+  if (!instruction.span_bytes.empty()) {
+    if (const auto stop = check_room(index, instruction.span_bytes)) return stop;
+  }
   switch (instruction.kind) {
     case Instruction::Kind::kRun: return execute(index, instruction.routine, seconds);
     case Instruction::Kind::kMeasure: return measure(index);

@@ -1,6 +1,7 @@
 // The loops of matrix products and 1x1 convolutions.
 
 #include <cstring>
+#include <ranges>
 
 #include "kernels/jit/drivers/matmul_plan.hpp"
 #include "kernels/jit/drivers/narrow/rounded_rows.hpp"
@@ -67,6 +68,9 @@ class MatMulRoutine {
       rounded_rows_.emplace(*plan.strips, plan.pixels.strides[plan.input_operand()],
                             staged_row_bytes_, target);
     }
+    const Int last_dim = std::ssize(plan.packing.strides) - 1;
+    for (Int panel = 0; panel < plan.multiply.panels.count; ++panel)
+      panel_offsets_.push_back(plan.packing.offset(last_dim, panel * plan.multiply.panels.width));
     for (Int i = plan.input_operand(); i < std::ssize(plan.tensors); ++i) {
       const Tensor& operand = step.tensors[plan.tensors[i]];
       if (is_far(operand, target) && operand.layout.strides.back() == 1) far_operand_ = i;
@@ -82,6 +86,7 @@ class MatMulRoutine {
   }
 
   void operator()(const Call& call) const {
+    if (is_one_tile()) return multiply_one_tile(call);
     for (Int thread = 0; column_terms_ && thread < threads(); ++thread)
       std::fill_n(known_panels(call, thread), plan_.multiply.panels.count, false);
     grid_.run(call, [&](const ProductGrid::Turn& turn) {
@@ -97,6 +102,34 @@ class MatMulRoutine {
   }
 
  private:
+  bool is_one_tile() const {
+    return grid_.threads == 1 && grid_.sizes.units == 1 && !block_ && !column_terms_ && !widen_;
+  }
+
+  /// With a row or a few, a panel takes less time than `multiply` does to find its operands.
+  void multiply_one_tile(const Call& call) const {
+    constexpr Interval kTile{.end = 1};
+    const MultiplyPlan& all = plan_.multiply;
+    const Offsets& at = plan_.outer.start;
+    const Int input = plan_.input_operand();
+    const Int weights = plan_.weights_operand;
+    if (plan_.is_staged()) stage(call, kTile, call.scratch);
+    RowTap tap{.input = plan_.is_staged() ? call.scratch : operands_.at(call, input, at[input])};
+    // The rest is left unset, since clearing it takes as long as a small panel.
+    RowArguments arguments;
+    arguments.taps = &tap;
+    arguments.tap_count = 1;
+    const Int vectors = all.panels.width / lanes_;
+    for (const auto [panel, offset] : std::views::enumerate(panel_offsets_)) {
+      tap.weights = operands_.at(call, weights, at[weights] + offset);
+      for (Int i = 0; i < weights; ++i) {
+        arguments.operands[i] =
+            operands_.at(call, i, at[i] + panel * vectors * all.epilogue.accesses[i].vector);
+      }
+      multiply_.run(arguments, panel, kTile, grid_.after(tap.weights, !all.unpacked_pitch));
+    }
+  }
+
   Int chunk_pixels() const { return grid_.chunk * multiply_.tiling().width; }
   Int sum_row_bytes() const { return plan_.multiply.panels.width * kFloatBytes; }
   /// The sums are those of a turn's earlier blocks, or else the terms of each panel's columns.
@@ -197,8 +230,7 @@ class MatMulRoutine {
     const Int first_channel = panel * plan_.multiply.panels.width;
     const Int input = plan_.input_operand();
     const Int weights = plan_.weights_operand;
-    const Int last_dim = std::ssize(plan_.packing.strides) - 1;
-    const Int panel_offset = plan_.packing.offset(last_dim, first_channel);
+    const Int panel_offset = panel_offsets_[panel];
     if (widen_) {
       widen_->run(operands_.at(call, weights, panel_offset),
                   ceil_div(plan_.multiply.panels.channels_of(panel), Strips::kWidth), sums);
@@ -239,6 +271,8 @@ class MatMulRoutine {
   /// Only for strips of narrow weights.
   std::optional<WidenStrips> widen_;
   std::optional<RoundedRows> rounded_rows_;
+  /// Of each panel's first weight.
+  Ints panel_offsets_;
   Int lanes_;
   Int staged_row_bytes_;
   /// The operand of the input that is worth prefetching, if any.

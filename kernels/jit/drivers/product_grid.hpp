@@ -72,6 +72,7 @@ struct ProductGrid {
   /// Calls `body(turn)` for every turn, on all threads.
   template <class Body>
   void run(const Call& call, const Body& body) const {
+    if (threads == 1 && chunks == 1) return run_one_chunk(body);
     const Int turns = shares * chunks * turns_per_chunk;
     parallel_queue(call, threads, turns, 1, [&](WorkQueue& queue, Int thread) {
       Interval first_chunk;
@@ -99,6 +100,20 @@ struct ProductGrid {
 
  private:
   ProductGrid(const Sizes& product, const Target& target, Int share_count);
+
+  /// A small product would take longer to number its turns than to do them.
+  template <class Body>
+  void run_one_chunk(const Body& body) const {
+    const Interval all{.end = sizes.units};
+    for (Int panel = 0; panel < sizes.panels; ++panel) {
+      body(Turn{.chunk = all,
+                .starts_chunk = panel == 0,
+                .units = all,
+                .panel = panel,
+                .is_cold = true,
+                .looks_ahead = true});
+    }
+  }
 
   /// All of a turn that does not depend on the thread. It may have no units.
   Turn turn_at(Int number) const;
