@@ -11,6 +11,19 @@
 namespace tfc::tf {
 namespace {
 
+/// Quoted for a shell, if it has any character that one would interpret.
+std::string shell_word(const std::string& name) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-+./:,@%").contains(static_cast<char>(letter));
+  };
+  if (std::ranges::all_of(name, is_plain)) return name;
+  std::string quoted = "'";
+  for (const char letter : name)
+    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  return quoted + "'";
+}
+
 /// What the model computes for the foreign nodes.
 std::set<TensorRef> operands_of(const Lowerer& lowerer, const Dependencies& dependencies,
                                 const std::set<Int>& foreign) {
@@ -82,7 +95,7 @@ bool is_enclosed(const Dependencies& dependencies, TensorRef tensor) {
 
 std::string input_flag(const Model& model, TensorRef tensor) {
   const PartialShape shape = declared_shape(model, tensor);
-  return text("--input {}={}{}", model.name_of(tensor),
+  return text("--input {}={}{}", shell_word(model.name_of(tensor)),
               shape && !std::ranges::contains(*shape, -1) ? to_string(*shape) : "SHAPE",
               declared_dtype(model, tensor) ? "" : ":DTYPE");
 }
@@ -97,7 +110,7 @@ std::string cut_advice(const Lowerer& lowerer, const Dependencies& dependencies,
   for (const Port& port : outputs) {
     if (!is_native(model.resolved(port.tensor).node)) continue;
     kept.push_back(model.resolved(port.tensor));
-    kept_flags.push_back("--output " + port.name);
+    kept_flags.push_back("--output " + shell_word(port.name));
   }
 
   std::set<TensorRef> results;
@@ -123,7 +136,7 @@ std::string cut_advice(const Lowerer& lowerer, const Dependencies& dependencies,
 
   std::vector<std::string> before;
   for (const TensorRef operand : operands_of(lowerer, dependencies, foreign))
-    before.push_back("--output " + model.name_of(operand));
+    before.push_back("--output " + shell_word(model.name_of(operand)));
   if (kept.size() < outputs.size()) (after.empty() ? before : after).append_range(kept_flags);
   if (before.empty() && after.empty())
     return text("They are all that the model does. {}", model.format.remedy);

@@ -51,7 +51,8 @@ Port named_port(const Model& model, const std::vector<SignaturePort>& known,
   if (found != known.end()) return port_of(model, *found);
   try {
     const TensorRef tensor = model.find_written(name);
-    return {.name = model.name_of(tensor), .tensor = tensor};
+    return {.name = model.named_tensors.contains(name) ? name : model.name_of(tensor),
+            .tensor = tensor};
   } catch (const Failure& failure) {
     if (known.empty()) throw;
     fail("the signature has {}, but not '{}', and {}",

@@ -39,9 +39,19 @@ std::string Translation::unused_name(const std::string& wanted) {
   return name;
 }
 
+std::string Translation::short_name(const std::string& prefix, const Tensor& tensor) {
+  std::string name = prefix + tensor.name.substr(0, tensor.name.find(';'));
+  if (name != prefix + tensor.name && stored_names.contains(name)) name += "_fused";
+  return unused_name(name);
+}
+
 void Translation::publish(tf::TensorRef added, const std::string& name, const Tensor& tensor) {
   builder.count_name_bytes(2 * std::ssize(name));
   model().name_tensor(name, added);
+  if (tensor.name.contains(';')) {
+    builder.count_name_bytes(std::ssize(tensor.name));
+    model().name_tensor(tensor.name, added);
+  }
   const std::optional<Quantization>& quantization = tensor.quantization;
   if (quantization && quantization->is_per_tensor())
     model().quantizations[added] = {quantization->scales[0], quantization->zero_points[0]};
@@ -118,7 +128,7 @@ tf::TensorRef SubgraphCopy::value_of(Int tensor) {
       {"_dtype",
        {.types = {stored.type.dtype ? tf::DataType{.dtype = stored.type.dtype}
                                     : data_type_of(stored)}}}};
-  const std::string name = all_->unused_name(prefix_ + stored.name);
+  const std::string name = all_->short_name(prefix_, stored);
   const tf::TensorRef added{
       .node = all_->builder.add({.name = name,
                                  .op = "Const",
@@ -189,8 +199,8 @@ tf::NodeDef SubgraphCopy::node_for(const Operator& op) {
   }
   all_->builder.count_name_bytes(std::ssize(op.inputs) * Int{sizeof(tf::TensorRef)});
   node.attributes = std::make_shared<tf::Attributes>(std::move(attributes));
-  node.name =
-      all_->unused_name(prefix_ + (op.outputs.empty() ? node.op : tensor_at(op.outputs[0]).name));
+  node.name = op.outputs.empty() ? all_->unused_name(prefix_ + node.op)
+                                 : all_->short_name(prefix_, tensor_at(op.outputs[0]));
   return node;
 }
 
@@ -224,7 +234,7 @@ void SubgraphCopy::add_operator(const Operator& op) {
   for (const auto [index, tensor] : std::views::enumerate(op.outputs)) {
     const tf::TensorRef result{.node = number, .index = index};
     const std::string name = index == 0 ? all_->model().nodes[number].name
-                                        : all_->unused_name(prefix_ + tensor_at(tensor).name);
+                                        : all_->short_name(prefix_, tensor_at(tensor));
     all_->publish(result, name, tensor_at(tensor));
     values_[tensor] = all_->model().resolved(result);
   }

@@ -14,6 +14,8 @@ tf::DataType data_type_of(const Tensor& tensor);
 struct Translation {
   std::shared_ptr<const File> file;
   tf::ModelBuilder builder;
+  /// Of all the file's tensors.
+  std::set<std::string_view> stored_names;
   /// Each variable's node, by its name.
   std::map<std::string, Int> variables;
   /// For a variable's node: a tensor like those that are assigned to it.
@@ -28,6 +30,9 @@ struct Translation {
   tf::Model& model() { return builder.model(); }
   /// `wanted`, with a number after it if that is taken.
   std::string unused_name(const std::string& wanted);
+  /// A converter joins the names of the nodes that it fuses with semicolons, which makes thousands
+  /// of characters. This is the first of those, and users may write either.
+  std::string short_name(const std::string& prefix, const Tensor& tensor);
   /// Lets users cut the model at `added`, which stands for `tensor`.
   void publish(tf::TensorRef added, const std::string& name, const Tensor& tensor);
   /// The node of the variable that has this name.

@@ -76,6 +76,9 @@ tf::Signature add_signature(Translation& all, const SignatureDef& stored) {
 
 tf::Model translate(const std::shared_ptr<const File>& file) {
   Translation all{.file = file};
+  for (const Subgraph& subgraph : file->subgraphs) {
+    for (const Tensor& tensor : subgraph.tensors) all.stored_names.insert(tensor.name);
+  }
   tf::Model& model = all.model();
   model.format = {.noun = "model",
                   .has_signatures = true,
