@@ -34,6 +34,16 @@ void record_errors(const PrecisionReport& report, std::vector<std::unique_ptr<St
   }
 }
 
+void record_quantizations(const std::map<std::string, PortQuantization>& quantized,
+                          std::vector<std::unique_ptr<Port>>& ports) {
+  for (const auto& port : ports) {
+    const auto found = quantized.find(port->name);
+    if (found == quantized.end()) continue;
+    port->scale = found->second.scale;
+    port->zero_point = found->second.zero_point;
+  }
+}
+
 /// The dtypes of 16-bit floats that the model has. Its weights may have come so.
 std::set<DType> half_dtypes_of(std::span<const NamedGraph> graphs) {
   std::set<DType> dtypes;
@@ -118,6 +128,8 @@ CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& reque
       Graph graph = entry.graph;
       run_variant_passes(graph, variant);
       Entry& added = writer.add(entry.name, graph);
+      record_quantizations(entry.quantized_ports.inputs, added.inputs);
+      record_quantizations(entry.quantized_ports.outputs, added.outputs);
       if (!reports.empty()) record_errors(reports[number], added.steps);
     }
   };

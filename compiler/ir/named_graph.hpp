@@ -1,6 +1,7 @@
 // What the compiler takes for each entry of a plan.
 #pragma once
 
+#include "compiler/contract/port_quantization.hpp"
 #include "compiler/contract/samples.hpp"
 #include "compiler/ir/graph.hpp"
 
@@ -11,6 +12,7 @@ struct NamedGraph {
   Graph graph;
   /// Only a reduced precision and narrow weights use the samples.
   Samples samples;
+  QuantizedPorts quantized_ports;
 };
 
 }  // namespace tfc

@@ -30,6 +30,10 @@ class Port:
     #: Where a dimension is ranged, its greatest extent.
     shape: tuple[int, ...]
     least_shape: tuple[int, ...]
+    #: In a quantized port, an integer q stands for (q - zero_point) * scale. In any other, both
+    #: are 0.
+    scale: float = 0.0
+    zero_point: int = 0
 
     @property
     def is_ranged(self) -> bool:
@@ -44,7 +48,8 @@ class Port:
         return all(least <= extent <= most for least, extent, most in bounds)
 
     def __repr__(self) -> str:
-        return f"<Port {self.name!r}: {self.dtype} {shape_text(self)}>"
+        codes = f", scale {self.scale:.8g}, zero point {self.zero_point}" if self.scale else ""
+        return f"<Port {self.name!r}: {self.dtype} {shape_text(self)}{codes}>"
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,8 @@ def _dtype_named(name: str) -> np.dtype[Any]:
 
 def ports_from(described: list[PortFields]) -> dict[str, Port]:
     return {
-        name: Port(name, _dtype_named(_DTYPE_NAMES[dtype]), tuple(shape), tuple(least_shape))
-        for name, dtype, shape, least_shape in described
+        name: Port(
+            name, _dtype_named(_DTYPE_NAMES[dtype]), tuple(shape), tuple(least), scale, zero_point
+        )
+        for name, dtype, shape, least, scale, zero_point in described
     }

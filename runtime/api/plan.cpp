@@ -36,7 +36,9 @@ std::vector<tfc_port> describe(const Entry& entry, const Ports& ports,
                          .rank = port->shape.size(),
                          .shape = most.data(),
                          .count = static_cast<std::size_t>(product(most)),
-                         .least_shape = least.data()});
+                         .least_shape = least.data(),
+                         .scale = port->scale,
+                         .zero_point = port->zero_point});
   }
   return described;
 }

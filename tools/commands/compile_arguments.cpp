@@ -107,7 +107,9 @@ std::vector<NamedGraph> CompileArguments::graphs(const SourceModel& read) const 
       each.notes.emplace_back(
           "the model was trained for 8 bits; --precision int8 runs those layers in integers");
     for (const std::string& note : each.notes) print_note(prefix_for(entry.name) + note);
-    all.push_back({.name = entry.name, .graph = std::move(each.graph)});
+    all.push_back({.name = entry.name,
+                   .graph = std::move(each.graph),
+                   .quantized_ports = std::move(each.quantized_ports)});
   }
   read_samples(sample_flags(*this), all);
   return all;

@@ -36,6 +36,12 @@ constexpr std::string_view kStateAccessors = R"(
   }}
 )";
 
+// They read the plan, so that a model that is quantized again needs no new header.
+constexpr std::string_view kQuantizationAccessors =
+    R"(  float scale_of_{0}_{1}() const {{ return {0}_info({2}).scale; }}
+  std::int64_t zero_point_of_{0}_{1}() const {{ return {0}_info({2}).zero_point; }}
+)";
+
 constexpr std::string_view kClass = R"(
 /// Fill the inputs, call run(), and read the outputs. Use one object for each thread.
 class {0} : public ::tfc::TypedContext {{
@@ -79,6 +85,7 @@ struct Member {
   std::string tail;
   std::string type;
   std::string literal;
+  bool is_quantized = false;
 };
 
 /// Sorted by name, so that the header stays the same if an exporter reorders the ports.
@@ -92,8 +99,10 @@ std::vector<Member> members_of(const Entry& entry,
 
   std::vector<Member> members;
   for (const auto& [port, tail] : std::views::zip(sorted, identifier_tails(names))) {
-    members.push_back(
-        {.tail = tail, .type = tensor_type(entry, *port), .literal = string_literal(port->name)});
+    members.push_back({.tail = tail,
+                       .type = tensor_type(entry, *port),
+                       .literal = string_literal(port->name),
+                       .is_quantized = port->scale != 0});
   }
   return members;
 }
@@ -105,16 +114,17 @@ std::string class_of(const StoredPlan& plan, const Entry& entry, const std::stri
   std::string fields;
   const auto add_ports = [&](std::string_view kind, std::string_view constness, const auto& ports) {
     accessors += '\n';
-    for (const auto& [tail, type, literal] : members_of(entry, ports)) {
+    for (const auto& [tail, type, literal, is_quantized] : members_of(entry, ports)) {
       const std::string field = text("{}_{}", kind, tail);
       checks += text("    attach_{}({}, tensors_->{});\n", kind, literal, field);
       accessors += text("  {0}{1}& {2}() {0}{{ return tensors_->{2}; }}\n", constness, type, field);
+      if (is_quantized) accessors += text(kQuantizationAccessors, kind, tail, literal);
       fields += text("    alignas(TFC_ALIGNMENT) {} {};\n", type, field);
     }
   };
   add_ports("input", "", entry.inputs);
   add_ports("output", "const ", entry.outputs);
-  for (const auto& [tail, type, literal] : members_of(entry, plan.state)) {
+  for (const auto& [tail, type, literal, is_quantized] : members_of(entry, plan.state)) {
     checks += text("    expect_state<{}>({});\n", type, literal);
     accessors += text(kStateAccessors, tail, type, literal);
   }

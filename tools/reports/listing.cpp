@@ -21,6 +21,8 @@ Json stored_ports_json(const Entry& entry, const Ports& ports) {
     const ShapeBounds bounds(entry, port->shape);
     all.push_back({{"name", port->name}, {"dtype", name_of(port->dtype)}, {"shape", bounds.most}});
     if (has_tags(port->shape)) all.back()["least_shape"] = bounds.least;
+    if (port->scale != 0)
+      all.back().update({{"scale", port->scale}, {"zero_point", port->zero_point}});
   }
   return all;
 }

@@ -35,10 +35,12 @@ EntryFigures::EntryFigures(const Entry& entry) {
 
 std::string summary_of(const Entry& entry) {
   std::vector<Row> ports;
-  for (const auto& port : entry.inputs)
-    ports.push_back({"  input", port->name, type_text(entry, *port)});
-  for (const auto& port : entry.outputs)
-    ports.push_back({"  output", port->name, type_text(entry, *port)});
+  const auto add = [&](const char* kind, const Port& port) {
+    ports.push_back({kind, port.name, type_text(entry, port)});
+    if (port.scale != 0) ports.back().push_back(quantization_text(port.scale, port.zero_point));
+  };
+  for (const auto& port : entry.inputs) add("  input", *port);
+  for (const auto& port : entry.outputs) add("  output", *port);
   const EntryFigures figures(entry);
   return text("entry {}: {} steps, {} merges, {} reorders, arena {}\n{}", entry.name, figures.steps,
               figures.merges, figures.reorders, size_text(entry.arena_bytes), aligned(ports));

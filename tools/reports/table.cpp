@@ -25,4 +25,8 @@ std::string size_text(Int bytes) {
   return size < 1e6 ? text("{:.1f} kB", size / 1e3) : text("{:.1f} MB", size / 1e6);
 }
 
+std::string quantization_text(float scale, Int zero_point) {
+  return text("scale {}, zero point {}", scale, zero_point);
+}
+
 }  // namespace tfc

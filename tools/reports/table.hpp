@@ -16,4 +16,7 @@ std::string aligned(const std::vector<Row>& rows);
 /// Such as "12.3 MB".
 std::string size_text(Int bytes);
 
+/// Such as "scale 0.5, zero point 128".
+std::string quantization_text(float scale, Int zero_point);
+
 }  // namespace tfc

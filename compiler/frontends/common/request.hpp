@@ -6,6 +6,7 @@
 
 #include "compiler/build/scope/bounds.hpp"
 #include "compiler/build/scope/constant.hpp"
+#include "compiler/contract/port_quantization.hpp"
 #include "compiler/ir/graph.hpp"
 
 namespace tfc {
@@ -44,6 +45,7 @@ struct ImportRequest {
 
 struct Imported {
   Graph graph;
+  QuantizedPorts quantized_ports;
   /// What was assumed, for the user.
   std::vector<std::string> notes;
   /// The model's tensors that are computed in every run, each after those it depends on.

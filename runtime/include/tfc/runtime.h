@@ -110,6 +110,10 @@ typedef struct tfc_port {
   size_t count; /* Of the elements of that shape. */
   /* The least extents. They equal `shape` unless the port is ranged. */
   const int64_t* least_shape;
+  /* In a quantized port, an integer q stands for (q - zero_point) * scale. In any other, both
+   * are 0. */
+  float scale;
+  int64_t zero_point;
 } tfc_port;
 
 /* It lives as long as its plan. */

@@ -61,6 +61,8 @@ struct PortInfo {
   std::size_t count = 0;
   // NOLINTNEXTLINE(readability-redundant-member-init): a list of values may leave it out
   std::vector<std::int64_t> least_shape = {};
+  float scale = 0;
+  std::int64_t zero_point = 0;
 };
 
 /// See tfc_plan_options and tfc_load_flag.
@@ -159,7 +161,9 @@ class Plan {
                      port->dtype,
                      {port->shape, port->shape + port->rank},
                      port->count,
-                     {port->least_shape, port->least_shape + port->rank}});
+                     {port->least_shape, port->least_shape + port->rank},
+                     port->scale,
+                     port->zero_point});
     }
     return all;
   }

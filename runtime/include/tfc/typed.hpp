@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <tfc/runtime.hpp>
 #include <type_traits>
 #include <utility>
@@ -186,7 +187,16 @@ class TypedContext {
     expect<Array>("state variable", state_, name);
   }
 
+  /// Of a port that has been attached.
+  const PortInfo& input_info(std::string_view name) const { return named(inputs_, name); }
+  const PortInfo& output_info(std::string_view name) const { return named(outputs_, name); }
+
  private:
+  static const PortInfo& named(const std::vector<PortInfo>& ports, std::string_view name) {
+    return *std::find_if(ports.begin(), ports.end(),
+                         [&](const PortInfo& port) { return port.name == name; });
+  }
+
   /// A RangedTensor of the class's, without its type.
   struct Ranged {
     std::size_t index;

@@ -113,6 +113,7 @@ class EntryImporter {
                     value = add_input(*model_, port, computed_type(*model_, port.tensor), graph(),
                                       named_sizes, input.notes);
                     input.value = value.id();
+                    add_quantization(port, value, imported_.quantized_ports.inputs);
                     add_switch(port.tensor.node, port.name, value);
                   });
       if (port.request && !flow.is_live()) fail(flow.fault->cause(), "{}", flow.fault->what());
@@ -120,6 +121,13 @@ class EntryImporter {
       inputs_.push_back(std::move(input));
     }
     return given;
+  }
+
+  /// A port may have been given another dtype than the model's.
+  void add_quantization(const Port& port, Expr value,
+                        std::map<std::string, PortQuantization>& quantized) const {
+    const std::optional<PortQuantization> quantization = model_->quantization_of(port.tensor);
+    if (quantization && is_integer(value.dtype())) quantized[port.name] = *quantization;
   }
 
   void add_switch(Int node, const std::string& name, Expr value) {
@@ -154,6 +162,7 @@ class EntryImporter {
       add_op(Check{.message = "this output lies in a branch that was not taken"}, {*guard});
     }
     graph().add_output(port.name, std::get<Expr>(value).id());
+    add_quantization(port, std::get<Expr>(value), imported_.quantized_ports.outputs);
   }
 
   void add_state() {

@@ -39,6 +39,12 @@ TensorRef Model::resolved(TensorRef tensor) const {
   return stand_ins && tensor.index < std::ssize(*stand_ins) ? (*stand_ins)[tensor.index] : tensor;
 }
 
+std::optional<PortQuantization> Model::quantization_of(TensorRef tensor) const {
+  auto found = quantizations.find(tensor);
+  if (found == quantizations.end()) found = quantizations.find(resolved(tensor));
+  return found != quantizations.end() ? std::optional(found->second) : std::nullopt;
+}
+
 TensorRef Model::source_of(TensorRef tensor) const {
   // Longer chains are not real, and may be cycles.
   constexpr Int kLongestChain = 4 * kMaxCallDepth;

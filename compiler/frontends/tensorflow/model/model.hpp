@@ -144,6 +144,8 @@ struct Model {
   std::string name_of(TensorRef tensor) const;
   /// The tensor that reaches `tensor` unchanged through Identity nodes.
   TensorRef source_of(TensorRef tensor) const;
+  /// Its own, or else its stand-in's.
+  std::optional<PortQuantization> quantization_of(TensorRef tensor) const;
 };
 
 }  // namespace tfc::tf
