@@ -18,7 +18,7 @@ constexpr Int kBound = 12;
 /// Each placeholder's unknown dimensions get a range, which those at one place share.
 std::vector<InputRequest> ranged_inputs(const ModelDescription& description) {
   std::vector<InputRequest> inputs;
-  for (const auto& [name, dtype, declared] : description.likely_ports.inputs) {
+  for (const auto& [name, dtype, declared, quantization] : description.likely_ports.inputs) {
     if (!declared || !std::ranges::contains(*declared, -1)) continue;
     std::vector<Dimension> shape;
     for (const Int extent : *declared) {
@@ -31,8 +31,9 @@ std::vector<InputRequest> ranged_inputs(const ModelDescription& description) {
   return inputs;
 }
 
-CompiledPlan compiled_from(const std::string& path, std::size_t variant) {
-  const std::unique_ptr<SourceModel> model = open_model(path);
+CompiledPlan compiled_from(const std::string& path, std::size_t variant,
+                           const ModelChoice& choice) {
+  const std::unique_ptr<SourceModel> model = open_model(path, choice);
   const ModelDescription description = model->describe();
   std::vector<ImportRequest> requests;
   for (const std::string& key : std::views::keys(description.signatures)) {
@@ -48,19 +49,23 @@ CompiledPlan compiled_from(const std::string& path, std::size_t variant) {
   for (Imported& imported : model->import(requests)) {
     graphs.push_back({.name = std::to_string(graphs.size()), .graph = std::move(imported.graph)});
   }
+  const QuantizedParts quantized = model->quantized_parts();
   return compile(std::move(graphs),
                  {.target = host_target(host_isa(), variant % 3 == 0 ? 2 : 1),
                   .kernels = kernel_table(OnednnPolicy::kAuto),
                   .layout = variant % 4 == 0 ? LayoutPolicy::kBlocked : LayoutPolicy::kAuto,
-                  .optimizes = variant % 11 != 0});
+                  .optimizes = variant % 11 != 0,
+                  .precision = quantized.activations ? Precision::kInt8 : Precision::kFloat32,
+                  .comes_quantized = quantized.activations,
+                  .quantized_parts = quantized});
 }
 
 }  // namespace
 
-void try_model(const std::string& path, std::size_t variant) {
+void try_model(const std::string& path, std::size_t variant, const ModelChoice& choice) {
   succeeds([&] {
     try {
-      CompiledPlan compiled = compiled_from(path, variant);
+      CompiledPlan compiled = compiled_from(path, variant, choice);
       PlanContents contents{.plan = std::move(compiled.plan), .weights = compiled.weights.bytes()};
       run_guarded(std::make_shared<const LoadedPlan>(std::move(contents), nullptr,
                                                      LoadOptions{.max_bytes = kMaxPlanBytes}));

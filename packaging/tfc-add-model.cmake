@@ -1,17 +1,18 @@
 #[[
-tfc_add_model(TARGET MODEL path [NAME name] [CLASS name] [INPUTS x=1x224x224x3...] [OUTPUTS y...]
+tfc_add_model(TARGET MODEL path [MEMBER name] [NAME name] [CLASS name]
+              [INPUTS x=1x224x224x3...] [OUTPUTS y...]
               [DIMS n=1..512...] [BOUNDS [node=]n...] [ISA name...] [THREADS n]
               [PRECISION f32|bf16|int8] [WEIGHTS f16|bf16|int8|int4]
               [CALIBRATE x=samples.npy...] [MAX_ERROR e] [OPTIONS flag...] [EMBED])
 
 Compiles the model to TARGET.models/NAME.plan in the current build folder whenever it or its samples
 change, lets TARGET include NAME.hpp, and links it to the runtime.
-NAME defaults to the model's, less its extension. Call it in the folder that defines TARGET. A custom
-command may generate the model or the samples.
+MEMBER chooses a model in a bundle. NAME defaults to that or to the model's, less its extension.
+Call it in the folder that defines TARGET. A custom command may generate the model or the samples.
 ]]
 function(tfc_add_model target)
   cmake_parse_arguments(PARSE_ARGV 1 arg
-    "EMBED" "MODEL;NAME;CLASS;THREADS;PRECISION;WEIGHTS;MAX_ERROR"
+    "EMBED" "MODEL;MEMBER;NAME;CLASS;THREADS;PRECISION;WEIGHTS;MAX_ERROR"
     "INPUTS;OUTPUTS;DIMS;BOUNDS;ISA;CALIBRATE;OPTIONS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "tfc_add_model: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
@@ -24,7 +25,9 @@ function(tfc_add_model target)
   endif()
 
   get_filename_component(model "${arg_MODEL}" ABSOLUTE)
-  if(NOT DEFINED arg_NAME)
+  if(NOT DEFINED arg_NAME AND DEFINED arg_MEMBER)
+    get_filename_component(arg_NAME "${arg_MEMBER}" NAME_WLE)
+  elseif(NOT DEFINED arg_NAME)
     get_filename_component(arg_NAME "${model}" NAME_WLE)
   endif()
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.models")
@@ -36,6 +39,9 @@ function(tfc_add_model target)
   list(TRANSFORM arg_DIMS PREPEND --dim=)
   list(TRANSFORM arg_BOUNDS PREPEND --bound=)
   set(flags ${arg_INPUTS} ${arg_OUTPUTS} ${arg_DIMS} ${arg_BOUNDS})
+  if(DEFINED arg_MEMBER)
+    list(APPEND flags "--member=${arg_MEMBER}")
+  endif()
   if(DEFINED arg_ISA)
     list(JOIN arg_ISA "," isas)
     list(APPEND flags --isa ${isas})

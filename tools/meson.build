@@ -43,6 +43,7 @@ tfc = executable(
     'reports/html/report.cpp',
     'reports/layer_names.cpp',
     'reports/listing.cpp',
+    'reports/metadata.cpp',
     'reports/onednn_usage.cpp',
     'reports/precision.cpp',
     'reports/profile.cpp',

@@ -79,7 +79,7 @@ int parse_and_run(std::span<char*> words) {
     inspect_command(inspect);
   });
   command->add_option("MODEL|PLAN", inspect.run.plan)->required();
-  add_tags(*command, inspect.tags);
+  add_model_choice(*command, inspect.choice);
   command->add_flag("--json", inspect.as_json, "Print JSON");
   CLI::Option* html =
       command->add_option("--html", inspect.html, "Write a page about a plan")->type_name("FILE");
@@ -111,8 +111,10 @@ int parse_and_run(std::span<char*> words) {
   add_amount(*command, "--tolerance", "T", "Of each output's largest value; default: 0.001",
              [&](double tolerance) { verify.tolerance = tolerance; });
 
+  bool lists_tflite = false;
   app.add_subcommand("ops", "List the supported TensorFlow ops, in Markdown")
-      ->callback(ops_command);
+      ->callback([&] { ops_command(lists_tflite); })
+      ->add_flag("--tflite", lists_tflite, "List the ops of .tflite files instead");
 
   std::string folder;
   app.add_subcommand("where", "Print a folder of this installation")

@@ -125,7 +125,7 @@ void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
       ->required();
   add_cut_flags(command, arguments.entries);
   add_size_flags(command, arguments);
-  add_tags(command, arguments.tags);
+  add_model_choice(command, arguments.choice);
   add_threads(command, arguments.targets.threads,
               "The threads to plan for; default: a run takes the physical cores of its machine");
   add_repeated(command, "--isa", "NAME,...",

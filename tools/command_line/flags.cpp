@@ -34,10 +34,14 @@ void add_files(CLI::App& command, const std::string& flag, std::vector<NamedFile
   });
 }
 
-void add_tags(CLI::App& command, std::vector<std::string>& tags) {
+void add_model_choice(CLI::App& command, ModelChoice& choice) {
+  command
+      .add_option("--member", choice.member,
+                  "Which of the .tflite files in a bundle, such as a .task file")
+      ->type_name("NAME");
   add_repeated(command, "--tags", "TAG,...",
                "Which of a SavedModel's graphs; default: serve, or else the one with none",
-               [&tags](const std::string& written) {
+               [&tags = choice.tags](const std::string& written) {
                  tags.clear();
                  for (const auto tag : std::views::split(written, ','))
                    tags.emplace_back(std::string_view(tag));

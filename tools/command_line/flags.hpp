@@ -5,6 +5,7 @@
 #include <functional>
 #include <limits>
 
+#include "compiler/frontends/frontend.hpp"
 #include "tools/arrays/array.hpp"
 
 namespace tfc {
@@ -26,7 +27,7 @@ void add_amount(CLI::App& command, const std::string& flag, const std::string& f
 
 void add_files(CLI::App& command, const std::string& flag, std::vector<NamedFile>& files,
                const std::string& help);
-void add_tags(CLI::App& command, std::vector<std::string>& tags);
+void add_model_choice(CLI::App& command, ModelChoice& choice);
 void add_max_iterations(CLI::App& command, Int& limit);
 void add_threads(CLI::App& command, Int& threads, const std::string& help);
 

@@ -20,7 +20,7 @@ struct BenchArguments {
 struct InspectArguments {
   /// `run.plan` may also name a model.
   RunArguments run;
-  std::vector<std::string> tags;
+  ModelChoice choice;
   bool as_json = false;
   std::string html;
   bool profiles = false;
@@ -38,7 +38,7 @@ void run_command(const RunArguments& arguments);
 void bench_command(const BenchArguments& arguments);
 void inspect_command(const InspectArguments& arguments);
 void verify_command(const VerifyArguments& arguments);
-void ops_command();
+void ops_command(bool lists_tflite);
 /// The names that `where_command` takes.
 std::vector<std::string> installed_folders();
 void where_command(const std::string& name);

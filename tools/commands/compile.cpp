@@ -97,7 +97,7 @@ void compile_command(const CompileArguments& arguments) {
   std::vector<NamedGraph> graphs;
   {
     // The model's memory is freed before the weights are packed.
-    const std::unique_ptr<SourceModel> model = open_model(arguments.model, arguments.tags);
+    const std::unique_ptr<SourceModel> model = open_model(arguments.model, arguments.choice);
     sources = model->files();
     sources.append_range(arguments.data_files());
     check_destinations({path, build_files.header, build_files.embedding, build_files.depfile},

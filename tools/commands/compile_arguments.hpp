@@ -24,7 +24,7 @@ struct EntryRequest {
 
 struct CompileArguments {
   std::string model;
-  std::vector<std::string> tags;
+  ModelChoice choice;
   std::vector<EntryRequest> entries;
   std::vector<Dimension> dimensions;
   UserBounds bounds;

@@ -5,6 +5,7 @@
 #include "support/failure.hpp"
 #include "tools/commands/inspect.hpp"
 #include "tools/messages/json.hpp"
+#include "tools/reports/metadata.hpp"
 #include "tools/reports/table.hpp"
 
 namespace tfc {
@@ -13,10 +14,12 @@ namespace {
 /// What the file does not say is null.
 Json tensors_json(const std::vector<TensorDescription>& tensors) {
   Json all = Json::array();
-  for (const auto& [name, dtype, shape] : tensors) {
+  for (const auto& [name, dtype, shape, quantization] : tensors) {
     all.push_back({{"name", name},
                    {"dtype", dtype.empty() ? Json() : Json(dtype)},
                    {"shape", shape ? Json(*shape) : Json()}});
+    if (quantization)
+      all.back().update({{"scale", quantization->scale}, {"zero_point", quantization->zero_point}});
   }
   return all;
 }
@@ -66,6 +69,8 @@ std::string ports_text(const Json& ports, const std::string& prefix) {
                       tensor["dtype"].is_null() ? "" : tensor["dtype"].get<std::string>(),
                       tensor["shape"].is_null() ? "shape not recorded"
                                                 : to_string(tensor["shape"].get<Shape>())});
+      if (tensor.contains("scale"))
+        rows.back().push_back(quantization_text(tensor["scale"], tensor["zero_point"]));
     }
   }
   return aligned(rows);
@@ -74,8 +79,20 @@ std::string ports_text(const Json& ports, const std::string& prefix) {
 }  // namespace
 
 void inspect_model(const InspectArguments& arguments) {
-  const Json report = model_json(*open_model(arguments.run.plan, arguments.tags));
+  const std::string& path = arguments.run.plan;
+  const std::vector<std::string> members = bundled_models(path);
+  if (members.size() > 1 && arguments.choice.member.empty()) {
+    if (arguments.as_json) return print_json({{"members", members}});
+    std::cout << text("a bundle of {} models; choose one:\n  --member {}\n", members.size(),
+                      join(members, "\n  --member "));
+    return;
+  }
+  Json report = model_json(*open_model(path, arguments.choice));
+  const std::optional<ModelMetadata> metadata = metadata_of(path, arguments.choice);
+  if (!members.empty()) report["members"] = members;
+  if (metadata) report["metadata"] = metadata_json(*metadata);
   if (arguments.as_json) return print_json(report);
+  if (!members.empty()) std::cout << text("a bundle of {}\n", join(members));
   if (report["signatures"].empty()) std::cout << ports_text(report, "likely ");
   for (const auto& [key, signature] : report["signatures"].items()) {
     std::cout << "signature " << key;
@@ -83,6 +100,7 @@ void inspect_model(const InspectArguments& arguments) {
       std::cout << text(", traced with ({})", signature["arguments"].get<std::string>());
     std::cout << '\n' << ports_text(signature, "  ");
   }
+  if (metadata) std::cout << metadata_text(*metadata);
   std::vector<Row> rows = {{"op", "nodes"}};
   for (const auto& [op, count] : report["ops"].items()) {
     rows.push_back({op, count.dump()});

@@ -5,6 +5,8 @@
 
 namespace tfc {
 
-void ops_command() { std::cout << supported_ops_markdown(); }
+void ops_command(bool lists_tflite) {
+  std::cout << (lists_tflite ? supported_tflite_ops_markdown() : supported_ops_markdown());
+}
 
 }  // namespace tfc

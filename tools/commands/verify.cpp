@@ -54,7 +54,7 @@ class Verifier {
   explicit Verifier(const VerifyArguments& arguments)
       : arguments_(&arguments),
         options_(arguments.compile.resolved_options()),
-        model_(open_model(arguments.compile.model, arguments.compile.tags)),
+        model_(open_model(arguments.compile.model, arguments.compile.choice)),
         requests_(arguments.compile.requests(*model_)) {
     for (ImportRequest& request : requests_) {
       request.makes_bytes = false;

@@ -15,6 +15,7 @@ struct TensorDescription {
   /// tfc's name for the dtype, or the format's own if tfc lacks it. Empty if the file does not say.
   std::string dtype;
   PartialShape shape;
+  std::optional<PortQuantization> quantization;
 };
 
 struct SignatureDescription {

@@ -54,4 +54,14 @@ Buffer ZipArchive::read(const std::string& name) const {
   return content;
 }
 
+std::string ZipArchive::read_start(const std::string& name, Int count) const {
+  mz_zip_reader_extract_iter_state* stream =
+      mz_zip_reader_extract_file_iter_new(&reader_->zip, name.c_str(), MZ_ZIP_FLAG_CASE_SENSITIVE);
+  if (stream == nullptr) return {};
+  std::string start(count, '\0');
+  start.resize(mz_zip_reader_extract_iter_read(stream, start.data(), start.size()));
+  mz_zip_reader_extract_iter_free(stream);
+  return start;
+}
+
 }  // namespace tfc

@@ -28,6 +28,8 @@ class ZipArchive {
   bool has(const std::string& name) const;
   /// It fails if the member is missing, damaged, encrypted or packed implausibly small.
   Buffer read(const std::string& name) const;
+  /// At most `count` of its first bytes, unchecked. None if it cannot be unpacked.
+  std::string read_start(const std::string& name, Int count) const;
 
  private:
   struct Reader;

@@ -1,13 +1,13 @@
-tflite_schema = custom_target(
-  input: 'file/schema.fbs',
-  output: 'schema_generated.h',
+tflite_schemas = custom_target(
+  input: ['file/schema.fbs', 'packaging/metadata.fbs'],
+  output: ['schema_generated.h', 'metadata_generated.h'],
   command: [find_program('flatc'), '--cpp', '--cpp-std', 'c++17', '--scoped-enums', '-o', '@OUTDIR@', '@INPUT@'],
 )
-generated += tflite_schema
+generated += tflite_schemas
 
 tflite_library = static_library(
   'tflite',
-  tflite_schema,
+  tflite_schemas,
   files(
     'file/constants.cpp',
     'file/file.cpp',
@@ -29,6 +29,8 @@ tflite_library = static_library(
     'ops/op_table.cpp',
     'ops/operator_context.cpp',
     'ops/quantized_values.cpp',
+    'packaging/bundle.cpp',
+    'packaging/metadata.cpp',
     'tflite.cpp',
   ),
   cpp_args: [

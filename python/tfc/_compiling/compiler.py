@@ -35,6 +35,7 @@ def compile(
     dim: Mapping[str, Dimension] | None = None,
     bound: int | Mapping[str | None, int] | None = None,
     tags: Sequence[str] | None = None,
+    member: str | None = None,
     threads: int | None = None,
     isa: str | None = None,
     precision: Literal["f32", "bf16", "int8"] | None = None,
@@ -73,6 +74,7 @@ def compile(
         bound: The most that a size may reach which the data decide. In a dict it is by node, and
             the key None stands for all others.
         tags: Which of a SavedModel's graphs.
+        member: Which of the .tflite files in a bundle, such as a .task file.
         threads: To plan for. By default a run takes the physical cores of its machine.
         isa: The instruction sets to hold a variant for, such as "avx2,avx512" or "native". Default:
             "x86-64", which is all.
@@ -108,8 +110,8 @@ def compile(
         entries if isinstance(entries, Mapping) else {n: Cut() for n in flags.names_of(entries)}
     )
     first = main if any(main.values()) else next(iter(others.values()), main)
-    tag_flags = flags.valued_flags(
-        {"--tags": None if tags is None else ",".join(flags.names_of(tags))}
+    model_flags = flags.valued_flags(
+        {"--tags": None if tags is None else ",".join(flags.names_of(tags)), "--member": member}
     )
     valued = {
         "--threads": threads,
@@ -131,13 +133,13 @@ def compile(
         arguments = flags.cut_flags(main, scratch)
         entry_flags = {entry: flags.cut_flags(cut, scratch) for entry, cut in others.items()}
         arguments += [f"--dim={n}={flags.dimension_text(d, n)}" for n, d in (dim or {}).items()]
-        arguments += [*flags.bound_flags(bound), *tag_flags, *flags.valued_flags(valued)]
+        arguments += [*flags.bound_flags(bound), *model_flags, *flags.valued_flags(valued)]
         arguments += [flag for flag, is_set in switches.items() if is_set]
         arguments += [f"--dump-after={name}" for name in flags.names_of(dump_after)]
         arguments += [f"--keep={pattern}" for pattern in flags.names_of(keep)]
 
         source = _saved(model, first, others, scratch, show)
-        only_input = functools.partial(_only_input, [source, *tag_flags])
+        only_input = functools.partial(_only_input, [source, *model_flags])
         # Samples that come before the first entry are for all.
         arguments[:0] = sample_flags(calibrate, scratch, functools.partial(only_input, first))
         for entry, cut in others.items():
@@ -176,10 +178,10 @@ def _saved(
     return str(scratch / "model")
 
 
-def _only_input(model_and_tags: list[str], cut: Cut) -> str:
+def _only_input(model_and_flags: list[str], cut: Cut) -> str:
     names = list(flags.shapes_of(cut.get("inputs")))
     if not names:
-        described = json.loads(command.call(["inspect", *model_and_tags, "--json"]).printed)
+        described = json.loads(command.call(["inspect", *model_and_flags, "--json"]).printed)
         ports = described["signatures"].get(cut.get("signature"), described)["inputs"]
         names = [port["name"] for port in ports if port["name"] not in (cut.get("set") or {})]
     if len(names) != 1:

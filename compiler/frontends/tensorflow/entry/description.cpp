@@ -13,7 +13,8 @@ namespace {
 
 TensorDescription tensor_description(const Model& model, const std::string& name, TensorRef tensor,
                                      const PartialShape& shape) {
-  TensorDescription described{.name = name, .shape = shape};
+  TensorDescription described{
+      .name = name, .shape = shape, .quantization = model.quantization_of(tensor)};
   if (const auto type = declared_dtype(model, tensor))
     described.dtype = type->dtype ? std::string(name_of(*type->dtype)) : type->name;
   return described;

@@ -4,8 +4,10 @@
 #include <array>
 #include <cmath>
 #include <ranges>
+#include <set>
 
 #include "compiler/frontends/tflite/file/constants.hpp"
+#include "compiler/frontends/tflite/file/lists.hpp"
 #include "compiler/frontends/tflite/file/verifier.hpp"
 #include "compiler/frontends/tflite/schema_generated.h"
 #include "support/failure.hpp"
@@ -25,21 +27,29 @@ constexpr auto kElementTypes = std::to_array<ElementType>({
     {"float8_e4m3fn"},         {"float8_e5m2"},
 });
 
-template <class T>
-Int length_of(const flatbuffers::Vector<T>* list) {
-  return list != nullptr ? Int{list->size()} : 0;
-}
-
-/// The items of a list of tables, which may be absent.
-template <class Table>
-auto tables_in(const flatbuffers::Vector<flatbuffers::Offset<Table>>* list) {
-  return std::views::iota(Int{0}, length_of(list)) |
-         std::views::transform([list](Int index) -> const Table& { return *list->Get(index); });
-}
-
 Int checked_index(Int index, Int count, std::string_view what) {
   require(index >= 0 && index < count, "{}: it has no {} number {}", kDamaged, what, index);
   return index;
+}
+
+SignatureDef signature_of_main(const File& file) {
+  SignatureDef signature{.key = "serving_default"};
+  const Subgraph& main = file.subgraphs[0];
+  const auto ports_of = [&](const Ints& tensors, std::string_view kind) {
+    std::vector<SignatureDef::Port> ports;
+    std::set<std::string> keys;
+    for (const Int tensor : tensors) {
+      std::string key = main.tensors[tensor].name;
+      if (key.empty() || keys.contains(key))
+        key = text("{}_{}", key.empty() ? kind : key, keys.size());
+      keys.insert(key);
+      ports.push_back({key, tensor});
+    }
+    return ports;
+  };
+  signature.inputs = ports_of(main.inputs, "input");
+  signature.outputs = ports_of(main.outputs, "output");
+  return signature;
 }
 
 class FileReader {
@@ -59,6 +69,7 @@ class FileReader {
     require(!file.subgraphs.empty(), "{}: it has no subgraph", kDamaged);
     for (const stored::SignatureDef& signature : tables_in(model_->signature_defs()))
       file.signatures.push_back(signature_of(signature, file.subgraphs));
+    if (file.signatures.empty()) file.signatures.push_back(signature_of_main(file));
     file.description = string_of(model_->description());
     for (const stored::Metadata& entry : tables_in(model_->metadata()))
       file.metadata[string_of(entry.name())] = buffer_at(entry.buffer());

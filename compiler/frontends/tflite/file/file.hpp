@@ -110,6 +110,7 @@ struct File {
   std::shared_ptr<const Buffer> content;
   /// The first is the main one.
   std::vector<Subgraph> subgraphs;
+  /// A file with none is given one for its main subgraph, with its tensors' names as keys.
   std::vector<SignatureDef> signatures;
   std::string description;
   std::map<std::string, Bytes> metadata;

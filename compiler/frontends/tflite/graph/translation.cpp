@@ -10,26 +10,6 @@
 namespace tfc::tflite {
 namespace {
 
-SignatureDef signature_of_main(const File& file) {
-  SignatureDef signature{.key = "serving_default"};
-  const Subgraph& main = file.subgraphs[0];
-  const auto ports_of = [&](const Ints& tensors, std::string_view kind) {
-    std::vector<SignatureDef::Port> ports;
-    std::set<std::string> keys;
-    for (const Int tensor : tensors) {
-      std::string key = main.tensors[tensor].name;
-      if (key.empty() || keys.contains(key))
-        key = text("{}_{}", key.empty() ? kind : key, keys.size());
-      keys.insert(key);
-      ports.push_back({key, tensor});
-    }
-    return ports;
-  };
-  signature.inputs = ports_of(main.inputs, "input");
-  signature.outputs = ports_of(main.outputs, "output");
-  return signature;
-}
-
 /// With a shape signature, only the extents that it leaves open can be chosen. With none, any
 /// can, as in LiteRT.
 tf::TensorRef add_placeholder(Translation& all, const Tensor& tensor) {
@@ -86,8 +66,7 @@ tf::Model translate(const std::shared_ptr<const File>& file) {
                       "Convert the model with supported ops in their place; `tfc ops` lists "
                       "those."};
   model.quantized_parts = quantized_parts_of(*file);
-  for (const SignatureDef& signature :
-       file->signatures.empty() ? std::vector{signature_of_main(*file)} : file->signatures) {
+  for (const SignatureDef& signature : file->signatures) {
     require(!model.signatures.contains(signature.key), "two signatures are named '{}'",
             signature.key);
     model.signatures[signature.key] = add_signature(all, signature);
