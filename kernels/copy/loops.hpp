@@ -59,6 +59,9 @@ struct Sheet {
   /// Calls `body(offsets, count)` for each run of rows within `range`.
   template <class Body>
   void for_each_run(Interval range, const Body& body) const {
+    // A small step would take as long to divide as to run.
+    if (range.begin == 0 && range.end > 0 && range.end <= rows.extent)
+      return body(outer.start, range.end);
     for (Int row = range.begin; row < range.end;) {
       const Int first = row % rows.extent;
       const Int count = std::min(rows.extent - first, range.end - row);

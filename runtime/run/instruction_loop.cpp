@@ -51,9 +51,7 @@ void InstructionLoop::resolve_addresses() {
   }
 }
 
-std::byte* InstructionLoop::scratch_for(const Routine& routine) {
-  if (routine.scratch_bytes <= loaded_->scratch_bytes)
-    return resources_.working_memory.data() + loaded_->scratch_offset();
+std::byte* InstructionLoop::larger_scratch_for(const Routine& routine) {
   try {
     if (routine.scratch_bytes > more_scratch_.size()) more_scratch_ = Buffer(routine.scratch_bytes);
   } catch (const std::bad_alloc&) {
@@ -66,7 +64,9 @@ std::optional<Interruption> InstructionLoop::execute(Int index, const Routine& r
                                                      std::span<double> seconds) {
   if (!routine.run) return std::nullopt;
   const Call call{.tensors = addresses_[index],
-                  .scratch = scratch_for(routine),
+                  .scratch = routine.scratch_bytes <= loaded_->scratch_bytes
+                                 ? resources_.working_memory.data() + loaded_->scratch_offset()
+                                 : larger_scratch_for(routine),
                   .local = locals_[index].get(),
                   .team = resources_.team,
                   .fault = &fault_};

@@ -45,7 +45,7 @@ class InstructionLoop {
   std::optional<Interruption> measure(Int index);
   std::optional<Interruption> check_room(Int index, const Ints& span_bytes);
   std::optional<Interruption> check_output_shapes();
-  std::byte* scratch_for(const Routine& routine);
+  std::byte* larger_scratch_for(const Routine& routine);
   std::byte* log_of(Int row_update) const;
   void undo_row_updates();
   /// Whether the model's loop that ends at instruction `index` runs again.
