@@ -41,4 +41,14 @@ QuantizedParts quantized_parts_of(const File& file) {
   return parts;
 }
 
+bool has_weights_in_blocks(const File& file) {
+  const auto is_in_blocks = [](const Tensor& tensor) {
+    return tensor.quantization && tensor.quantization->block > 0 &&
+           tensor.quantization->block < tensor.shape.back();
+  };
+  return std::ranges::any_of(file.subgraphs, [&](const Subgraph& subgraph) {
+    return std::ranges::any_of(subgraph.tensors, is_in_blocks);
+  });
+}
+
 }  // namespace tfc::tflite

@@ -66,6 +66,11 @@ tf::Model translate(const std::shared_ptr<const File>& file) {
                       "Convert the model with supported ops in their place; `tfc ops` lists "
                       "those."};
   model.quantized_parts = quantized_parts_of(*file);
+  if (has_weights_in_blocks(*file)) {
+    model.notes.emplace_back(
+        "weights that have a scale for each block are kept exact, which takes float32; --weights "
+        "int8 stores them in a quarter of that, and states its error");
+  }
   for (const SignatureDef& signature : file->signatures) {
     require(!model.signatures.contains(signature.key), "two signatures are named '{}'",
             signature.key);
