@@ -79,6 +79,9 @@ constexpr auto kPasses = std::to_array<Pass>({
     // Pads go into windows, and scales, shifts and permutations into weights.
     {"fold", if_optimizing,
      by_rules<sink_transpose, sink_reshape, fold_padding, fold_affine, permute_flattened>},
+    // Once the windows have their padding, from which these Reshapes would part them.
+    {"reshape-windows", if_optimizing,
+     by_rules<multiply_whole_image, lay_columns_flat, sink_reshape>},
     // Once no view will move again.
     {"adjoin-attention", if_optimizing, by_rules<adjoin_attention>},
     // Before the product of one query is respelled.

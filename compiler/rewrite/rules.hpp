@@ -17,7 +17,6 @@ std::optional<Expr> recognise_rms_norm(Expr value);
 std::optional<Expr> recognise_dilation(Expr value);
 std::optional<Expr> sink_transpose(Expr value);
 std::optional<Expr> sink_reshape(Expr value);
-std::optional<Expr> merge_integer_offsets(Expr value);
 std::optional<Expr> fold_padding(Expr value);
 std::optional<Expr> fold_affine(Expr value);
 std::optional<Expr> permute_flattened(Expr value);
@@ -38,6 +37,9 @@ std::optional<Expr> split_depth_for_pairs(Expr value);
 std::optional<Expr> spell_out_softmax(Expr value);
 std::optional<Expr> repeat_channels(Expr value);
 std::optional<Expr> pad_long_filters(Expr value);
+std::optional<Expr> lay_columns_flat(Expr value);
+std::optional<Expr> merge_integer_offsets(Expr value);
+std::optional<Expr> multiply_whole_image(Expr value);
 std::optional<Expr> compute_in_float32(Expr value);
 std::optional<Expr> gather_in_float32(Expr value);
 

@@ -37,6 +37,64 @@ TEST(Rewrite, ReductionToItsProduct) {
   EXPECT_EQ(product_of(pooled({2, 20}, 1)), (Shape{40, 256}));
 }
 
+TEST(Rewrite, ColumnIsLaidFlat) {
+  const auto windows = [](const Shape& shape, const Shape& window, const char* op) {
+    return CheckedGraph([&](TestGraph& g) {
+             const Expr y = apply(Relu, {g.convolve(g.input(shape), window, 12, 2)});
+             const Ints size = {1, window[0], window[1], 1};
+             return Exprs{
+                 g.op("MaxPool", {y}, {{"ksize", size}, {"strides", size}, {"padding", "SAME"}})};
+           })
+        .results_of(op)
+        .at(0);
+  };
+  EXPECT_EQ(windows({2, 18, 1, 4}, {3, 1}, "Convolution"), (Shape{2, 1, 9, 12}));
+  EXPECT_EQ(windows({2, 18, 1, 4}, {3, 1}, "MaxPool"), (Shape{2, 1, 3, 12}));
+  EXPECT_EQ(windows({2, 18, 1, 4}, {3, 3}, "Convolution"), (Shape{2, 9, 1, 12}));
+  EXPECT_EQ(windows({2, 18, 2, 4}, {3, 1}, "Convolution"), (Shape{2, 9, 1, 12}));
+}
+
+TEST(Rewrite, FilterOfTheWholeImageIsAMatrix) {
+  const auto is_matrix = [](const Shape& shape, const char* padding) {
+    return CheckedGraph([&](TestGraph& g) {
+             return Exprs{g.op("Conv2D", {g.input(shape), g.weights({3, 2, 4, 12})},
+                               {{"strides", Ints{1, 1, 1, 1}}, {"padding", padding}})};
+           })
+        .has("MatMul");
+  };
+  EXPECT_TRUE(is_matrix({2, 3, 2, 4}, "VALID"));
+  EXPECT_FALSE(is_matrix({2, 3, 2, 4}, "SAME"));
+  EXPECT_FALSE(is_matrix({2, 3, 3, 4}, "VALID"));
+  // With two groups.
+  EXPECT_FALSE(is_matrix({2, 3, 2, 8}, "VALID"));
+}
+
+TEST(Rewrite, IntegerOffsetsBecomeOne) {
+  const auto steps = [](DType dtype) {
+    return CheckedGraph([&](TestGraph& g) {
+             return Exprs{g.input({4, 3}, dtype) - cast(g.ints({5, -6, 7}), dtype) + 9};
+           })
+        .steps();
+  };
+  EXPECT_EQ(steps(DType::I32), Names{"Add"});
+  EXPECT_EQ(steps(DType::F32), Names{"Sub+Add"});
+}
+
+TEST(Rewrite, BytesAreFoundBehindViewsSlicesAndBorders) {
+  const auto steps = [](double fill) {
+    return join(CheckedGraph([&](TestGraph& g) {
+                  const Expr centred = cast(g.input({6, 9}, DType::U8), DType::I32) - 100;
+                  const Expr part = slice_along(transpose(centred, {1, 0}), 0, 1, 4, 2);
+                  const Expr rows = pad(part, margins({0, 1}), scalar_like(part, fill));
+                  const Expr weights = cast(g.weights({8, 16}, 100), DType::I32);
+                  return Exprs{make(MatMul{}, {rows, weights})};
+                }).steps());
+  };
+  // Only a product of bytes or of words has its excess taken off, or a Cast before it.
+  EXPECT_TRUE(steps(0).contains("MatMul+") || steps(0).contains("+MatMul")) << steps(0);
+  EXPECT_TRUE(steps(1).ends_with(", MatMul")) << steps(1);
+}
+
 TEST(Rewrite, PadIntoConvolution) {
   const auto keeps_pad = [](const Pad& op, double fill = 0) {
     return CheckedGraph([&](TestGraph& g) {

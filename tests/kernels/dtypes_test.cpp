@@ -77,7 +77,7 @@ TEST(Dtypes, ArithmeticWrapsAndRoundsAfterEachOp) {
   for (Int length = 0; const DType dtype : std::span(kDtypes).first(kDtypes.size() - 1)) {
     std::vector functions = {Add, Sub, Mul, Maximum, Minimum, Equal, NotEqual, Less, LessEqual};
     if (is_integer(dtype))
-      functions.insert(functions.end(), {BitAnd, BitOr, BitXor, SquaredDifference});
+      functions.insert(functions.end(), {BitAnd, BitOr, BitXor, RightShift, SquaredDifference});
     for (const Function function : functions) {
       length = length % 23 + 1;
       const auto build = [&](TestGraph& g) {
