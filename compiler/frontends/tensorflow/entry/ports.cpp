@@ -92,6 +92,9 @@ Ports find_ports(const Model& model, const ImportRequest& request) {
     require(!port.request, "input '{}' is given twice", input.name);
     port.name = named.name;
     port.request = input;
+    // Without signatures of its own, a model that is cut keeps only the inputs that it still needs.
+    if (!model.format.has_signatures && std::ssize(ports.inputs) > std::ssize(signature.inputs))
+      ports.is_whole_signature = false;
   }
 
   for (const std::string& name : request.outputs) {
@@ -99,7 +102,7 @@ Ports find_ports(const Model& model, const ImportRequest& request) {
     if (!std::ranges::contains(ports.outputs, port.name, &Port::name))
       ports.outputs.push_back(port);
   }
-  if (ports.is_whole_signature) {
+  if (chosen != nullptr && request.outputs.empty()) {
     for (const SignaturePort& port : signature.outputs)
       ports.outputs.push_back(port_of(model, port));
   } else if (request.outputs.empty()) {
