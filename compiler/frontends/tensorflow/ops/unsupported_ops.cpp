@@ -43,6 +43,8 @@ constexpr auto kUnsupportedOps = std::to_array<UnsupportedOps>({
 
 const OpFacts& facts_of_unsupported(std::string_view op) {
   static constexpr OpFacts kNothingKnown;
+  // The other formats' readers call what they lack by several words, as in "Lambda layer".
+  if (op.contains(' ')) return kNothingKnown;
   const std::string name(op);
   for (const UnsupportedOps& row : kUnsupportedOps) {
     for (const std::string_view pattern : words_in(row.patterns)) {
