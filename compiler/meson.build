@@ -19,6 +19,7 @@ generated += protos
 # protoc gives the same private names to each of its files.
 protos_library = static_library('protos', protos, dependencies: protobuf, cpp_args: '-w', override_options: ['unity=off'])
 
+subdir('frontends/keras')
 subdir('frontends/tflite')
 
 compiler_sources = files(
@@ -264,6 +265,6 @@ compiler = declare_dependency(
     protos[1],
     dependencies: [kernels, protobuf, crc32c, leveldb, miniz],
     link_with: protos_library,
-    link_whole: tflite_library,
+    link_whole: [keras_library, tflite_library],
   ),
 )

@@ -1,5 +1,5 @@
 #[[
-tfc_add_model(TARGET MODEL path [MEMBER name] [NAME name] [CLASS name]
+tfc_add_model(TARGET MODEL path [MEMBER name] [WEIGHTS_FILE path] [NAME name] [CLASS name]
               [INPUTS x=1x224x224x3...] [OUTPUTS y...]
               [DIMS n=1..512...] [BOUNDS [node=]n...] [ISA name...] [THREADS n]
               [PRECISION f32|bf16|int8] [WEIGHTS f16|bf16|int8|int4]
@@ -12,7 +12,7 @@ Call it in the folder that defines TARGET. A custom command may generate the mod
 ]]
 function(tfc_add_model target)
   cmake_parse_arguments(PARSE_ARGV 1 arg
-    "EMBED" "MODEL;MEMBER;NAME;CLASS;THREADS;PRECISION;WEIGHTS;MAX_ERROR"
+    "EMBED" "MODEL;MEMBER;WEIGHTS_FILE;NAME;CLASS;THREADS;PRECISION;WEIGHTS;MAX_ERROR"
     "INPUTS;OUTPUTS;DIMS;BOUNDS;ISA;CALIBRATE;OPTIONS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "tfc_add_model: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
@@ -67,6 +67,11 @@ function(tfc_add_model target)
     list(APPEND flags "--calibrate=${CMAKE_MATCH_1}=${path}")
     list(APPEND samples "${path}")
   endforeach()
+  set(weights_file "")
+  if(DEFINED arg_WEIGHTS_FILE)
+    get_filename_component(weights_file "${arg_WEIGHTS_FILE}" ABSOLUTE)
+    list(APPEND flags "--weights-file=${weights_file}")
+  endif()
   if(DEFINED arg_CLASS)
     list(APPEND flags --class ${arg_CLASS})
   endif()
@@ -93,7 +98,7 @@ function(tfc_add_model target)
             --depfile "${stem}.d" ${flags} ${arg_OPTIONS}
     # CMake would take these escapes, which are for Make, as separators of folders.
     COMMAND sed -i [[s/\\\([:%|]\)/\1/g]] "${stem}.d"
-    DEPENDS tfc::tfc ${samples}
+    DEPENDS tfc::tfc ${samples} ${weights_file}
     DEPFILE "${stem}.d"
     COMMENT "Compiling the model ${arg_NAME}"
     VERBATIM)

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "compiler/frontends/keras/keras.hpp"
 #include "compiler/frontends/tensorflow/ops/op_listing.hpp"
 #include "compiler/frontends/tensorflow/tensorflow.hpp"
 #include "compiler/frontends/tflite/packaging/bundle.hpp"
@@ -44,7 +45,16 @@ std::string supported_ops_markdown() { return tf::op_table_markdown(); }
 
 std::string supported_tflite_ops_markdown() { return tflite::op_table_markdown(); }
 
+std::string supported_layers_markdown() { return keras::supported_layers_markdown(); }
+
 std::unique_ptr<SourceModel> open_model(const std::string& path, const ModelChoice& choice) {
+  if (keras::is_model(path)) {
+    require(choice.tags.empty() && choice.member.empty(),
+            "{}: this is a Keras model; leave out --tags and --member", path);
+    return keras::open_model(path, choice.weights_file);
+  }
+  require(choice.weights_file.empty(), "{}: --weights-file goes with the JSON of a Keras model",
+          path);
   if (const std::shared_ptr<const Buffer> content = tflite_content(path, choice.member)) {
     require(choice.tags.empty(), "{}: a .tflite file has no tags; leave out --tags", path);
     return tflite::open_model(content, path);

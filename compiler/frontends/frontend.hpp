@@ -11,6 +11,7 @@ namespace tfc {
 /// The table of supported ops, in Markdown.
 std::string supported_ops_markdown();
 std::string supported_tflite_ops_markdown();
+std::string supported_layers_markdown();
 
 /// Which model is meant, where a path alone does not say.
 struct ModelChoice {
@@ -18,6 +19,8 @@ struct ModelChoice {
   std::vector<std::string> tags;
   /// Of a bundle.
   std::string member;
+  /// For the JSON of a Keras model's architecture.
+  std::string weights_file;
 };
 
 std::unique_ptr<SourceModel> open_model(const std::string& path, const ModelChoice& choice = {});

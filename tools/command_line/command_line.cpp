@@ -112,9 +112,14 @@ int parse_and_run(std::span<char*> words) {
              [&](double tolerance) { verify.tolerance = tolerance; });
 
   bool lists_tflite = false;
-  app.add_subcommand("ops", "List the supported TensorFlow ops, in Markdown")
-      ->callback([&] { ops_command(lists_tflite); })
-      ->add_flag("--tflite", lists_tflite, "List the ops of .tflite files instead");
+  bool lists_keras = false;
+  command =
+      app.add_subcommand("ops", "List the supported TensorFlow ops, in Markdown")->callback([&] {
+        ops_command(lists_tflite, lists_keras);
+      });
+  command->add_flag("--tflite", lists_tflite, "List the ops of .tflite files instead");
+  command->add_flag("--keras", lists_keras, "List the layers of Keras's files instead")
+      ->excludes("--tflite");
 
   std::string folder;
   app.add_subcommand("where", "Print a folder of this installation")

@@ -36,6 +36,10 @@ void add_files(CLI::App& command, const std::string& flag, std::vector<NamedFile
 
 void add_model_choice(CLI::App& command, ModelChoice& choice) {
   command
+      .add_option("--weights-file", choice.weights_file,
+                  "The weights for a Keras model's JSON; default: the .h5 file of its name")
+      ->type_name("FILE");
+  command
       .add_option("--member", choice.member,
                   "Which of the .tflite files in a bundle, such as a .task file")
       ->type_name("NAME");

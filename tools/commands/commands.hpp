@@ -38,7 +38,7 @@ void run_command(const RunArguments& arguments);
 void bench_command(const BenchArguments& arguments);
 void inspect_command(const InspectArguments& arguments);
 void verify_command(const VerifyArguments& arguments);
-void ops_command(bool lists_tflite);
+void ops_command(bool lists_tflite, bool lists_keras);
 /// The names that `where_command` takes.
 std::vector<std::string> installed_folders();
 void where_command(const std::string& name);

@@ -36,6 +36,7 @@ def compile(
     bound: int | Mapping[str | None, int] | None = None,
     tags: Sequence[str] | None = None,
     member: str | None = None,
+    weights_file: AnyPath | None = None,
     threads: int | None = None,
     isa: str | None = None,
     precision: Literal["f32", "bf16", "int8"] | None = None,
@@ -59,8 +60,9 @@ def compile(
     """Compile a model, and load the plan. The keywords are the flags of `tfc compile`.
 
     Args:
-        model: The path of a SavedModel or a frozen graph. With TensorFlow installed, also a Keras
-            model, a `tf.function`, or a `tf.Module` that can be called.
+        model: The path of a SavedModel, a frozen graph, a .tflite file or a Keras file. With
+            TensorFlow installed, also a Keras model, a `tf.function`, or a `tf.Module` that can be
+            called.
         path: The plan to write. With None it is only in memory.
         inputs: Shapes by name, or just names. A dimension may be a range, as in "1..8", or a name
             that `dim` declares.
@@ -75,6 +77,7 @@ def compile(
             the key None stands for all others.
         tags: Which of a SavedModel's graphs.
         member: Which of the .tflite files in a bundle, such as a .task file.
+        weights_file: The weights for the JSON of a Keras model's architecture.
         threads: To plan for. By default a run takes the physical cores of its machine.
         isa: The instruction sets to hold a variant for, such as "avx2,avx512" or "native". Default:
             "x86-64", which is all.
@@ -111,7 +114,11 @@ def compile(
     )
     first = main if any(main.values()) else next(iter(others.values()), main)
     model_flags = flags.valued_flags(
-        {"--tags": None if tags is None else ",".join(flags.names_of(tags)), "--member": member}
+        {
+            "--tags": None if tags is None else ",".join(flags.names_of(tags)),
+            "--member": member,
+            "--weights-file": weights_file,
+        }
     )
     valued = {
         "--threads": threads,

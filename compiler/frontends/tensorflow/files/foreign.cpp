@@ -1,16 +1,14 @@
 #include "compiler/frontends/tensorflow/files/foreign.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "schema/plan_file.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {
 namespace {
 
-constexpr std::string_view kExportFromKeras =
-    "load it with keras.models.load_model(path, compile=False), call model.export(\"folder\"), and "
-    "compile that folder. For a file that Keras 2 wrote, install tf_keras and use it in place of "
-    "keras. If the file has only weights, build the model and call model.load_weights(path) "
-    "instead of loading it";
 constexpr std::string_view kExportCheckpoint =
     "restore it in TensorFlow, export a SavedModel (model.export or tf.saved_model.save), and "
     "compile that";
@@ -35,10 +33,6 @@ void refuse_foreign_file(const std::filesystem::path& path, std::string_view con
   refuse_lfs_pointer(content);
   require(!is_plan_file(std::as_bytes(std::span(content))),
           "this is a plan already; give the model that it was compiled from");
-  require(!has_at(0, "\x89HDF"), "this is a Keras model or its weights in HDF5; {}",
-          kExportFromKeras);
-  require(!has_at(0, "PK\3\4") || path.extension() != ".keras", "this is a Keras archive; {}",
-          kExportFromKeras);
   require(!has_at(0, "PK\3\4") && !has_at(0, "\x1f\x8b") && !has_at(257, "ustar"),
           "this is an archive; unpack it, and give the SavedModel or the frozen graph in it");
   require(path.extension() != ".onnx",
@@ -51,17 +45,16 @@ void refuse_foreign_file(const std::filesystem::path& path, std::string_view con
 }
 
 void refuse_folder(const std::filesystem::path& path) {
+  constexpr std::array kModelExtensions = {".pb", ".tflite", ".keras", ".h5", ".hdf5"};
   for (const std::filesystem::path& inside : std::filesystem::directory_iterator(path)) {
-    const bool is_model =
-        std::filesystem::exists(inside / "saved_model.pb") || inside.extension() == ".pb";
+    const bool is_model = std::filesystem::exists(inside / "saved_model.pb") ||
+                          std::ranges::contains(kModelExtensions, inside.extension());
     require(!is_model, "this folder has no saved_model.pb; give the model in it, {}",
             inside.string());
   }
   for (const std::filesystem::path& inside : std::filesystem::directory_iterator(path)) {
     require(!is_checkpoint(inside), "this folder has a checkpoint, not a whole model; {}",
             kExportCheckpoint);
-    require(inside.filename() != "model.weights.h5", "this folder has a Keras model; {}",
-            kExportFromKeras);
   }
   fail("this folder has no saved_model.pb; give a SavedModel or a frozen graph");
 }
