@@ -50,12 +50,13 @@ std::optional<Expr> moved_codes(const Op& op, const Exprs& operands, bool passes
 }
 
 /// The same mean of bytes, if `op` is one that keeps the channels apart.
-std::optional<Op> wide_mean(const Op& op, Int rank) {
+std::optional<Op> wide_mean(const Op& op, const Dims& shape) {
   if (const auto* pool = op.as<Pool>(); pool != nullptr && pool->kind == PoolKind::Average)
     return Pool{.kind = pool->kind, .window = pool->window, .sums = Sums::Wide};
   const auto* mean = op.as<Reduce>();
-  if (mean == nullptr || mean->reduction != Reduction::Mean ||
-      std::ranges::contains(mean->axes, rank - 1))
+  // With one channel it runs along rows, for which only floats have a fast kernel.
+  if (mean == nullptr || mean->reduction != Reduction::Mean || shape.empty() ||
+      shape.back().is(1) || std::ranges::contains(mean->axes, std::ssize(shape) - 1))
     return std::nullopt;
   return Reduce{.reduction = mean->reduction, .axes = mean->axes, .sums = Sums::Wide};
 }
@@ -104,7 +105,7 @@ std::optional<Expr> integer_layer(const FloatProduct& product, const Quantized& 
 
 std::optional<Expr> moved_or_averaged(const Op& op, const Exprs& operands,
                                       bool passes_channels_on) {
-  if (const std::optional<Op> mean = wide_mean(op, operands[0].rank())) {
+  if (const std::optional<Op> mean = wide_mean(op, operands[0].shape())) {
     return Quantized::of(operands[0]).transform([&](const Quantized& x) {
       return x.dequantized(make(*mean, {x.codes}));
     });
