@@ -45,8 +45,9 @@ void print_speed_notes(const StoredPlan& plan, const CompileOptions& options,
   }
 }
 
-void print_summary(const CompiledPlan& compiled, const std::string& path, Precision precision,
-                   const CompileArguments& arguments) {
+void print_summary(const CompiledPlan& compiled, const std::string& path,
+                   const CompileOptions& options, const CompileArguments& arguments) {
+  const Precision precision = options.precision;
   std::string lines;
   Json entries = Json::array();
   for (const auto& [number, entry] : std::views::enumerate(compiled.best().entries)) {
@@ -59,6 +60,10 @@ void print_summary(const CompiledPlan& compiled, const std::string& path, Precis
                        {"arena_bytes", entry->arena_bytes}});
     if (compiled.reports.empty()) continue;
     const PrecisionReport& report = compiled.reports[number];
+    if (options.comes_quantized && report.outputs.empty()) {
+      lines += quantized_model_summary(*entry);
+      continue;
+    }
     lines += precision_summary(*entry, precision, report);
     Json errors = Json::object();
     for (const OutputError& output : report.outputs) errors[output.name] = output.error;
@@ -119,7 +124,7 @@ void compile_command(const CompileArguments& arguments) {
   compiled.write(path);
   build_files.write(compiled.plan, path, sources);
   print_speed_notes(compiled.best(), options, arguments);
-  print_summary(compiled, path, options.precision, arguments);
+  print_summary(compiled, path, options, arguments);
 }
 
 }  // namespace tfc

@@ -156,6 +156,14 @@ std::string precision_note(const Entry& entry, Precision precision, const Precis
   return join(parts, "; ");
 }
 
+std::string quantized_model_summary(const Entry& entry) {
+  const Int reduced = product_count(entry, Precision::kInt8);
+  const Int rest = product_count(entry, Precision::kFloat32);
+  if (reduced + rest == 0) return {};
+  return text("{} of {} in int8, with the model's own scales\n", reduced,
+              counted(reduced + rest, "product"));
+}
+
 std::vector<std::string> weights_lines(const WeightsReport& report, WeightFormat asked) {
   std::vector<std::string> lines;
   std::vector<std::string> counts;

@@ -18,6 +18,9 @@ std::string precision_summary(const Entry& entry, Precision precision,
 /// The same in one line.
 std::string precision_note(const Entry& entry, Precision precision, const PrecisionReport& report);
 
+/// For a model that comes quantized, which has no float32 form to measure an error against.
+std::string quantized_model_summary(const Entry& entry);
+
 /// Lines on how the weights are stored and what that saves, for `--weights asked`.
 std::vector<std::string> weights_lines(const WeightsReport& report, WeightFormat asked);
 
