@@ -42,9 +42,17 @@ Expr applied(Affine affine, Expr base, bool shifts = true) {
   return affine.value();
 }
 
+/// (codes - zero point) * scale. In any other order its 0 would be inexact, and a floor, a
+/// comparison or a logarithm may read it.
+bool is_dequantization(const Affine& affine) {
+  return affine.links.size() == 2 && affine.links[0] == Mul && affine.links[1] != Mul &&
+         affine.base.is(Cast) && is_integer(affine.base.operand(0).dtype()) &&
+         size_of(affine.base.operand(0).dtype()) <= 2;
+}
+
 std::optional<Expr> merge_scales(Expr value) {
   Affine affine = Affine::of(value, true);
-  if (affine.links.empty()) return std::nullopt;
+  if (affine.links.empty() || is_dequantization(affine)) return std::nullopt;
   if (!affine.is_simplest()) return affine.value();
   const Expr base = affine.base;
   if (!takes_a_scale(base)) return std::nullopt;
