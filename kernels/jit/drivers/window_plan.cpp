@@ -253,8 +253,12 @@ double WindowPlan::cycles(const Target& target) const {
   constexpr double kCyclesPerCall = 60;
   const auto mean_taps = [&](const WindowAxis& axis, Int extent) {
     if (!padding.empty()) return static_cast<double>(axis.size);
+    // A very long axis is sampled.
+    constexpr Int kSamples = 1 << 16;
+    const Int step = std::max<Int>(axis.output() / kSamples, 1);
     Int taps = 0;
-    for (Int position = 0; position < axis.output(); ++position) taps += axis.taps(position).size();
+    for (Int position = 0; position < axis.output(); position += step)
+      taps += axis.taps(position).size() * step;
     return static_cast<double>(taps) / static_cast<double>(extent);
   };
   const double row_taps = mean_taps(axes[0], rows[1]) * mean_taps(axes[1], rows[2]);
