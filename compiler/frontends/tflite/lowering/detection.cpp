@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "compiler/build/formulas/arithmetic.hpp"
 #include "compiler/build/formulas/checks.hpp"
 #include "compiler/build/formulas/indexing.hpp"
 #include "compiler/build/formulas/shapes.hpp"
@@ -12,8 +13,21 @@
 namespace tfc::tflite {
 namespace {
 
+/// Its inputs are the boxes, the scores, the count, two thresholds and perhaps a sigma.
 Exprs lower_suppression(OperatorContext& op, const char* tensorflow_op) {
-  return op.call(tensorflow_op, op.inputs(), {{"pad_to_max_output_size", tf::of_flag(true)}});
+  constexpr Int kOverlap = 3;
+  constexpr Int kSigma = 5;
+  if (op.has(kSigma)) {
+    check_all(less_equal(op.input(kSigma), 0),
+              "LiteRT's soft suppression is not supported; give the boxes and the scores as "
+              "--output, or convert the model with a soft_nms_sigma of 0");
+  }
+  // An overlap that equals the threshold suppresses too, unlike in TensorFlow.
+  const Expr lowered = op.input(kOverlap) * std::nextafter(1.0F, 0.0F);
+  check_all(less(0, lowered), "iou_threshold must be positive");
+  Exprs inputs = op.inputs();
+  inputs[kOverlap] = minimum(lowered, 1);
+  return op.call(tensorflow_op, inputs, {{"pad_to_max_output_size", tf::of_flag(true)}});
 }
 
 /// What suppression has kept. Each has a row for each detection, and `anchors` is -1 past the last.
