@@ -148,6 +148,7 @@ class FileReader {
     Tensor tensor{.name = string_of(stored.name()),
                   .type = element_type(stored.type()),
                   .shape = numbers_of(stored.shape()),
+                  .has_rank = stored.has_rank(),
                   .data = buffer_at(stored.buffer()),
                   .is_variable = stored.is_variable()};
     if (const Shape signature = numbers_of(stored.shape_signature());

@@ -63,6 +63,8 @@ struct Tensor {
   Shape shape;
   /// With -1 for each extent that is meant to be resized. Nothing if there is none.
   std::optional<Shape> shape_signature;
+  /// If not, an empty shape may also be one that the converter did not know.
+  bool has_rank = false;
   /// Empty unless it is a constant.
   Bytes data;
   /// Whether it is the state of a recurrent op.
@@ -71,6 +73,12 @@ struct Tensor {
   std::optional<Sparsity> sparsity;
   /// Why it cannot be used, which matters only if an output needs it.
   std::string fault;
+
+  /// Of an op's result.
+  std::optional<Shape> declared_shape() const {
+    if (shape.empty() && !has_rank) return std::nullopt;
+    return shape_signature.value_or(shape);
+  }
 };
 
 struct Operator {

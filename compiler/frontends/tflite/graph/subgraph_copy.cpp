@@ -15,6 +15,11 @@ constexpr tf::OpFacts kOperatorFacts{.ignored = "output_types"};
 
 Expr as_scalar(Expr x) { return reshape(x, {}); }
 
+/// Within a model, integers of fewer than 8 bits are bytes.
+tf::DataType unpacked_type_of(const Tensor& tensor) {
+  return {.name = std::string(tensor.type.name), .dtype = tensor.type.dtype};
+}
+
 /// A variable holds int8 as codes, which spares two conversions in each run.
 Constant zeros_in_variable(const Tensor& like) {
   Constant zeros = zeros_like(like);
@@ -125,9 +130,7 @@ tf::TensorRef SubgraphCopy::value_of(Int tensor) {
     return read(prefix_ + stored.name, {.node = state_variable(tensor)}, stored);
   const tf::Attributes attributes = {
       {"value", {.tensor = [owner = all_->file, &stored] { return constant_of(stored); }}},
-      {"_dtype",
-       {.types = {stored.type.dtype ? tf::DataType{.dtype = stored.type.dtype}
-                                    : data_type_of(stored)}}}};
+      {"_dtype", {.types = {unpacked_type_of(stored)}}}};
   const std::string name = all_->short_name(prefix_, stored);
   const tf::TensorRef added{
       .node = all_->builder.add({.name = name,
@@ -193,8 +196,8 @@ tf::NodeDef SubgraphCopy::node_for(const Operator& op) {
   for (const Int number : op.outputs) {
     const Tensor& tensor = tensor_at(number);
     check(tensor);
-    attributes["output_types"].types.push_back(data_type_of(tensor));
-    attributes["_output_shapes"].shapes.emplace_back(tensor.shape_signature.value_or(tensor.shape));
+    attributes["output_types"].types.push_back(unpacked_type_of(tensor));
+    attributes["_output_shapes"].shapes.emplace_back(tensor.declared_shape());
     all_->builder.count_name_bytes(std::ssize(tensor.shape) * Int{sizeof(Int)});
   }
   all_->builder.count_name_bytes(std::ssize(op.inputs) * Int{sizeof(tf::TensorRef)});

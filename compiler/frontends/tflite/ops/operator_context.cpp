@@ -10,11 +10,24 @@ namespace {
 
 enum Activation : std::uint8_t { kIdentity, kRelu, kReluWithinOne, kRelu6, kTanh };
 
+/// Codes of fewer than 8 bits are kept in bytes, which would not saturate them.
+Expr within_packed_range(const Tensor& tensor, Expr reals) {
+  require(tensor.quantization && tensor.quantization->is_per_tensor(),
+          "a result of dtype {} needs one scale", tensor.type.name);
+  const Int levels = Int{1} << tensor.type.packed_bits;
+  const Int least =
+      (tensor.type.dtype == DType::I8 ? -levels / 2 : 0) - tensor.quantization->zero_points[0];
+  const double scale = tensor.quantization->scales[0];
+  return clamped(reals, static_cast<double>(least) * scale,
+                 static_cast<double>(least + levels - 1) * scale);
+}
+
 /// `result` in the dtype and the quantization of `tensor`.
 Expr stored_as(const Tensor& tensor, Expr result, bool keeps_fractions = false) {
-  require(tensor.type.dtype && tensor.type.packed_bits == 0,
-          "a result of dtype {} is not supported", tensor.type.name);
+  require(tensor.type.dtype.has_value(), "a result of dtype {} is not supported", tensor.type.name);
   const DType dtype = *tensor.type.dtype;
+  if (tensor.type.packed_bits > 0 && is_float(result.dtype()))
+    result = within_packed_range(tensor, result);
   if (is_float(result.dtype()) && tensor.quantization)
     return (keeps_fractions ? unrounded : quantized)(result, dtype, *tensor.quantization);
   const bool is_alike = (is_float(dtype) && is_float(result.dtype())) ||
