@@ -12,7 +12,7 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 
 #: Those with too many cases to list.
-QUIET_SUITES = ("ops", "sizes", "registry", "graphs", "preprocessing", "keras")
+QUIET_SUITES = ("ops", "sizes", "registry", "graphs", "preprocessing", "keras", "tflite")
 SUITES = (*QUIET_SUITES, "applications", "sequences", "pretrained")
 #: These need a program that the toolchain lacks, and run only when they are named.
 FURTHER_SUITES = ("speech",)
