@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from tests.helpers.tflite_cases import path_of, zipped
+
 GENERATORS = {"Ninja": "ninja", "Unix Makefiles": "make"}
 
 
@@ -90,3 +92,11 @@ def test_cmake_generates_a_model_first(tfc, generator, case):
                            COMMAND cp -r "{tfc.folder / model}" .)""",
     )
     check_rebuilds(tfc.folder, tfc.folder / file, "cmake", "--build", "build")
+
+
+def test_cmake_takes_a_model_out_of_a_bundle(tfc):
+    files = {f"{case}.tflite": path_of(case).read_bytes() for case in ("classifier", "perceptron")}
+    (tfc.folder / "both.task").write_bytes(zipped(files))
+    configure(tfc, "Ninja", "build", "tfc_add_model(app MODEL both.task MEMBER classifier.tflite)")
+    run(tfc.folder, "cmake", "--build", "build")
+    assert "scale_of_input_image" in (tfc.folder / "build/app.models/classifier.hpp").read_text()

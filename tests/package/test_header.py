@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.helpers.tflite_cases import path_of
+
 NAMES = [
     "a/b",
     "a_b",
@@ -26,7 +28,7 @@ def write_sum(user, names, size=2):
     (user.folder / "net.pbtxt").write_text("\n".join(nodes))
 
 
-def build(user, body, fails=False):
+def build(user, body, fails=False, ending="std::cout << net.output_y()(1);"):
     (user.folder / "app.cpp").write_text(
         f"""#include <iostream>
         #include "net.hpp"
@@ -34,7 +36,7 @@ def build(user, body, fails=False):
           Net net{{tfc::Plan("net.plan")}};
           {body}
           net.run();
-          std::cout << net.output_y()(1);
+          {ending}
         }} catch (const tfc::Error& error) {{ std::cout << error.what(); }}"""
     )
     flags = "-std=c++17 -Wall -Wextra -Werror $(pkg-config --cflags --libs tfc-runtime)"
@@ -73,3 +75,12 @@ def test_any_plan_with_the_same_ports_fits(user):
     assert user.shell("./app") == "9"
     write_sum(user, ["x"], size=3)
     assert "'x' has another dtype or shape" in user.shell("tfc compile net.pbtxt && ./app")
+
+
+def test_a_quantized_port_tells_its_scale_and_zero_point(user):
+    user.shell(f"tfc compile '{path_of('classifier')}' -o net.plan --header net.hpp")
+    body = """
+        std::cout << net.scale_of_input_image() << ' ' << net.zero_point_of_input_image() << ' '
+                  << net.scale_of_output_scores() << ' ' << net.zero_point_of_output_scores();"""
+    build(user, body, ending="")
+    assert user.shell("./app") == "0.015625 128 0.00390625 -128"

@@ -14,6 +14,7 @@ import tfc
 
 from tests.helpers import models
 from tests.helpers.command_line import Command
+from tests.helpers.tflite_cases import check_bounds, load_case, path_of, zipped
 
 DIGITS = np.loadtxt(Command.digits.with_name("samples.txt"), np.float32)[:, 1:].reshape(-1, 8, 8, 1)
 IMAGES = np.concatenate([DIGITS, DIGITS * np.float32(0.9)])
@@ -195,3 +196,14 @@ def test_ctrl_c_stops_the_compiler_and_leaves_nothing(write, tmp_path):
     with pytest.raises(ProcessLookupError):
         os.killpg(python.pid, 0)
     assert not list(scratch.iterdir())
+
+
+def test_a_quantized_model_out_of_a_bundle(tmp_path):
+    files = {case: path_of(case).read_bytes() for case in ("classifier", "perceptron")}
+    (tmp_path / "both.task").write_bytes(zipped(files))
+    plan = tfc.compile(tmp_path / "both.task", member="classifier")
+    image, scores = plan.inputs["image"], plan.outputs["scores"]
+    assert (scores.scale, scores.zero_point) == (1 / 256, -128)
+    assert repr(image) == "<Port 'image': uint8 (1, 8), scale 0.015625, zero point 128>"
+    inputs, bounds = load_case("classifier")
+    check_bounds(plan.run(inputs).values(), bounds)
