@@ -8,14 +8,16 @@ fuzz_support = static_library(
     'model_trial.cpp',
     'plan_mutation.cpp',
     'target.cpp',
+    'tflite_mutation.cpp',
   ),
+  tflite_schemas,
   protos[0],
   protos[1],
   dependencies: fuzz_dependencies,
   build_by_default: false,
 )
 
-foreach name : ['graph', 'npy', 'plan', 'saved_model']
+foreach name : ['graph', 'npy', 'plan', 'saved_model', 'tflite']
   fuzzer = executable(
     name + '_fuzzer',
     name + '_fuzzer.cpp',

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import subprocess
 import tempfile
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -114,4 +115,34 @@ def plans(tfc: Path) -> Iterator[bytes]:
                 yield plan.read_bytes()
 
 
-SEEDS = {"npy": arrays, "plan": plans, "graph": graphs, "saved_model": saved_models}
+def bundle_of(files: dict[str, bytes], start: bytes = b"") -> bytes:
+    content = io.BytesIO(start)
+    with zipfile.ZipFile(content, "a", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+def tflite_files(_: Path) -> Iterator[bytes]:
+    """A file for each op in each form, small whole models, and bundles."""
+    folder = FIXTURES / "litert/cases"
+    singles = np.load(folder / "single_ops.npz")
+    yield from (
+        part.tobytes() for part in np.split(singles["contents"], singles["sizes"].cumsum()[:-1])
+    )
+    classifier, custom, signatures = (
+        (folder / f"{name}.tflite").read_bytes()
+        for name in ("classifier", "custom_op", "signatures")
+    )
+    labelled = bundle_of({"names.txt": b"cat\ndog\nfox\n"}, classifier)
+    inner = bundle_of({"a.tflite": labelled}, b"\0\0")
+    yield from (custom, signatures, labelled, inner, bundle_of({"b": custom, "c.task": inner}))
+
+
+SEEDS = {
+    "npy": arrays,
+    "plan": plans,
+    "graph": graphs,
+    "saved_model": saved_models,
+    "tflite": tflite_files,
+}
