@@ -116,7 +116,10 @@ std::optional<NarrowWeight> NarrowWeight::of(const ModelWeight& weight, WeightFo
   } else if (weight.is_table()) {
     narrow.make_int4_table(task);
   } else {
-    narrow.make_int4_matrix(task);
+    // Smaller integers leave a deep sum more steps for its rows.
+    constexpr Int kDepthTimesMultiplier = Int{1} << 19;
+    const Int largest = std::min<Int>(255, kDepthTimesMultiplier / weight.shape.depth());
+    narrow.make_int4_matrix(rounded_to_int4(task, Int4Grouping::kEveryOther, largest));
   }
   return narrow;
 }
@@ -127,6 +130,16 @@ std::optional<NarrowWeight> NarrowWeight::exact_in_int8(const ModelWeight& weigh
     NarrowWeight narrow(weight, WeightFormat::kInt8);
     narrow.make_int8(exact);
     if (!may_round_rows) narrow.row_limit_ = 0;
+    return narrow;
+  });
+}
+
+std::optional<NarrowWeight> NarrowWeight::kept_in_int4(const ModelWeight& weight) {
+  if (weight.is_table() || !suits_int4(weight)) return std::nullopt;
+  return regrouped_int4(weight.shape, weight.values()).transform([&](const Int4Weights& kept) {
+    NarrowWeight narrow(weight, WeightFormat::kInt4);
+    narrow.make_int4_matrix(kept);
+    narrow.interleaves_rows_ = true;
     return narrow;
   });
 }
@@ -159,11 +172,7 @@ void NarrowWeight::make_int8(const Int8Weights& rounded) {
   row_limit_ = limit >= kLeastRowLimit ? limit : 0;
 }
 
-void NarrowWeight::make_int4_matrix(const RoundingTask& task) {
-  // Smaller integers leave a deep sum more steps for its rows.
-  constexpr Int kDepthTimesMultiplier = Int{1} << 19;
-  const Int4Weights rounded = rounded_to_int4(
-      task, Int4Grouping::kEveryOther, std::min<Int>(255, kDepthTimesMultiplier / shape_.depth()));
+void NarrowWeight::make_int4_matrix(const Int4Weights& rounded) {
   const Int columns = shape_.columns;
   std::vector<std::uint32_t> matrix(int4::rows_for(shape_.depth()) * columns);
   for (Int column = 0; column < columns; ++column) {
@@ -226,6 +235,10 @@ Expr NarrowWeight::read(Expr result, WeightUse use) const {
 Expr NarrowWeight::times_matrix(Expr product) const {
   Expr x = product.operand(0);
   if (input_scales_) x = x * constant_for(x, DType::F32, {shape_.depth()}, input_scales_);
+  if (interleaves_rows_) {
+    const Expr halves = reshape(x, {x.count() / int4::kBlockChannels, 2, int4::kGroupChannels});
+    x = reshape(transpose(halves, {0, 2, 1}), x.shape());
+  }
   Shape matrix(x.rank() - 2, 1);
   matrix.push_back(dtype_ == int4::kDType ? int4::rows_for(shape_.depth()) : shape_.depth());
   matrix.push_back(shape_.columns);

@@ -11,6 +11,9 @@ class NarrowWeight {
   static std::optional<NarrowWeight> of(const ModelWeight& weight, WeightFormat format);
   /// Nothing unless int8 holds the weight's values as they are.
   static std::optional<NarrowWeight> exact_in_int8(const ModelWeight& weight, bool may_round_rows);
+  /// For a matrix that came in 4 bits: the same codes, with nearly the same scales. Nothing for any
+  /// other weight.
+  static std::optional<NarrowWeight> kept_in_int4(const ModelWeight& weight);
   /// Whether int4 has a form for all that read the weight, and is smaller than int8.
   static bool suits_int4(const ModelWeight& weight);
 
@@ -28,7 +31,7 @@ class NarrowWeight {
 
   bool make_floats(const ModelWeight& weight);
   void make_int8(const Int8Weights& rounded);
-  void make_int4_matrix(const RoundingTask& task);
+  void make_int4_matrix(const Int4Weights& rounded);
   void make_int4_table(const RoundingTask& task);
 
   Expr times_matrix(Expr product) const;
@@ -49,6 +52,8 @@ class NarrowWeight {
   /// Of a matrix whose channels are of very unlike sizes: what the rows are multiplied by first.
   ConstantData input_scales_;
   Int row_limit_ = 0;
+  /// Whether the two halves of each int4 block of a row must first be interleaved.
+  bool interleaves_rows_ = false;
 };
 
 }  // namespace tfc

@@ -32,11 +32,20 @@ Graph with_forms(Graph entry, const WeightSet& weights, const NarrowForms& forms
   return entry;
 }
 
-std::optional<NarrowWeight> exact_form_of(const ModelWeight& weight, QuantizedParts quantized,
-                                          const std::set<DType>& halves) {
+/// The narrow form in which the model had this weight, if it had one.
+std::optional<NarrowWeight> stored_form_of(const ModelWeight& weight, QuantizedParts quantized,
+                                           const std::set<DType>& halves, bool fits_caches) {
+  // Of float32's own rounding; and less than the model's runtime adds by rounding rows to 8 bits.
+  constexpr double kNoError = 1e-6;
+  constexpr double kErrorOfRows = 6e-3;
+  std::optional<NarrowWeight> nibbles =
+      quantized.rows ? NarrowWeight::kept_in_int4(weight) : std::nullopt;
+  // From the caches, bytes are read in less time than nibbles take to unpack.
+  if (nibbles && nibbles->error() < kNoError && !fits_caches) return nibbles;
   if (quantized.weights) {
-    if (auto narrow = NarrowWeight::exact_in_int8(weight, quantized.rows)) return narrow;
+    if (auto bytes = NarrowWeight::exact_in_int8(weight, quantized.rows)) return bytes;
   }
+  if (nibbles && nibbles->error() < kErrorOfRows) return nibbles;
   for (const DType dtype : weight.is_widened_at_load ? std::set<DType>() : halves) {
     std::optional<NarrowWeight> narrow = NarrowWeight::of(
         weight, dtype == DType::F16 ? WeightFormat::kFloat16 : WeightFormat::kBfloat16);
@@ -323,10 +332,14 @@ std::set<DType> keep_weights_narrow(std::span<NamedGraph> entries, const Compile
   if ((halves.empty() && !options.quantized_parts.weights) || !options.optimizes) return widened;
   WeightSet weights;
   for (const NamedGraph& entry : entries) weights.add(entry.graph, options);
+  constexpr Int kBytesInCaches = Int{16} << 20;
+  Int elements = 0;
+  for (const ModelWeight& weight : weights.all()) elements += weight.shape.count();
   std::deque<NarrowWeight> exact;
   NarrowForms forms;
   for (const ModelWeight& weight : weights.all()) {
-    std::optional<NarrowWeight> narrow = exact_form_of(weight, options.quantized_parts, halves);
+    std::optional<NarrowWeight> narrow =
+        stored_form_of(weight, options.quantized_parts, halves, elements <= kBytesInCaches);
     if (narrow && weight.is_widened_at_load) widened.insert(narrow->dtype());
     forms.push_back(narrow ? &exact.emplace_back(std::move(*narrow)) : nullptr);
   }

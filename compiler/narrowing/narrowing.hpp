@@ -22,9 +22,9 @@ bool may_round_weights(std::span<const NamedGraph> entries, const CompileOptions
 WeightsReport round_weights(std::span<NamedGraph> entries, const CompileOptions& options,
                             const NarrowingTrials& trials, std::vector<PrecisionReport>& reports);
 
-/// Lets kernels read those weights narrow which one of `halves` holds exactly, or int8 in a model
-/// that came with quantized weights. Returns the dtypes in which the file may store weights that
-/// the loader widens.
+/// Lets kernels read those weights narrow which one of `halves` holds exactly, or integers in a
+/// model that came with quantized weights. Returns the dtypes in which the file may store weights
+/// that the loader widens.
 std::set<DType> keep_weights_narrow(std::span<NamedGraph> entries, const CompileOptions& options,
                                     const std::set<DType>& halves);
 

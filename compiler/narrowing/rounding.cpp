@@ -341,4 +341,46 @@ Int4Weights rounded_to_int4(const RoundingTask& task, Int4Grouping grouping,
   return result;
 }
 
+std::optional<Int4Weights> regrouped_int4(const ColumnShape& shape,
+                                          std::span<const float> weights) {
+  // (code - 8) * multiplier needs an offset of half the multiplier, which must so be even.
+  constexpr Int kZeroCode = 8;
+  constexpr double kLevels = 127;
+  if (shape.depth() % int4::kBlockChannels != 0) return std::nullopt;
+  Int4Weights kept{.grouping = Int4Grouping::kEveryOther,
+                   .groups = shape.depth() / int4::kGroupChannels};
+  std::vector<float> column(shape.depth());
+  double noise = 0;
+  double signal = 0;
+  for (Int number = 0; number < shape.all_columns(); ++number) {
+    for (Int channel = 0; channel < shape.depth(); ++channel)
+      column[channel] = weights[shape.start_of(number) + shape.offset_of(channel)];
+    std::vector<double> steps;
+    for (const auto group : column | std::views::chunk(int4::kGroupChannels)) {
+      const std::optional<double> step = grid_scale(group, -kZeroCode, kZeroCode - 1);
+      if (!step) return std::nullopt;
+      steps.push_back(*step);
+    }
+    const double unit = std::ranges::max(steps) / kLevels;
+    kept.scales.push_back(static_cast<float>(unit / 2));
+    Int sum = 0;
+    for (const auto [step, group] :
+         std::views::zip(steps, column | std::views::chunk(int4::kGroupChannels))) {
+      const Int level = step > 0 ? std::lround(step / unit) : 0;
+      kept.multipliers.push_back(static_cast<std::uint8_t>(2 * level));
+      kept.offsets.push_back(static_cast<std::int8_t>(-level));
+      for (const double weight : group) {
+        const Int code = step > 0 ? std::lround(weight / step) : 0;
+        kept.codes.push_back(static_cast<std::uint8_t>(code + kZeroCode));
+        sum += 2 * level * std::abs(code);
+        noise += std::pow(static_cast<double>(code * level) * unit - weight, 2);
+        signal += weight * weight;
+      }
+    }
+    kept.largest_sum = std::max(kept.largest_sum, sum);
+  }
+  kept.error = signal > 0 ? std::sqrt(noise / signal) : 0;
+  return kept;
+}
+
 }  // namespace tfc

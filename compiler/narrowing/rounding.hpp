@@ -79,4 +79,9 @@ struct Int4Weights {
 Int4Weights rounded_to_int4(const RoundingTask& task, Int4Grouping grouping,
                             Int largest_multiplier);
 
+/// For weights of which each 32 adjacent ones in a column are a scale times -8 to 7. The codes
+/// stay, and the scales are rounded to 127 levels. The groups lie as if each block of the depth had
+/// its two halves interleaved. Nothing for other weights.
+std::optional<Int4Weights> regrouped_int4(const ColumnShape& shape, std::span<const float> weights);
+
 }  // namespace tfc

@@ -68,8 +68,9 @@ tf::Model translate(const std::shared_ptr<const File>& file) {
   model.quantized_parts = quantized_parts_of(*file);
   if (has_weights_in_blocks(*file)) {
     model.notes.emplace_back(
-        "weights that have a scale for each block are kept exact, which takes float32; --weights "
-        "int8 stores them in a quarter of that, and states its error");
+        "of the weights that have a scale for each block, only 4-bit matrices of dynamic-range "
+        "layers stay narrow; tables and others take float32, or a quarter of that with --weights "
+        "int8");
   }
   for (const SignatureDef& signature : file->signatures) {
     require(!model.signatures.contains(signature.key), "two signatures are named '{}'",
