@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 
 #include "compiler/ir/verifier.hpp"
-#include "tests/compiler/random_graph.hpp"
 
 namespace tfc::test {
 namespace {
@@ -60,15 +59,6 @@ TEST(Aliasing, CarriedValuesTakeOldValues) {
                               });
     g.add_outputs({concat({last[0], x, last[1]}, 0), rows(last[0], 1, 2)});
     EXPECT_EQ(g.error_of(g.compiled(host_options())), 0) << &exchange - kExchanges.data();
-  }
-}
-
-TEST(Aliasing, RandomMovementsGiveTheValuesOfTheGraph) {
-  for (unsigned seed = 0; seed < 500 && !HasFailure(); ++seed) {
-    TestGraph g(seed);
-    build_random_movements(g);
-    SCOPED_TRACE(testing::Message() << "seed " << seed << "\n" << to_string(g.graph()));
-    EXPECT_NO_THROW(EXPECT_LT(g.error_of(g.compiled(host_options())), 1e-5));
   }
 }
 

@@ -127,5 +127,15 @@ TEST(Property, RowsThatAreProvedIndependentGiveTheSameAlone) {
   EXPECT_EQ(proved, count);
 }
 
+TEST(Property, RandomMovementsGiveTheValuesOfTheGraph) {
+  const unsigned count = setting("TFC_RANDOM_GRAPHS", 500);
+  for (unsigned seed = 0; seed < count && !HasFailure(); ++seed) {
+    TestGraph g(seed);
+    build_random_movements(g);
+    SCOPED_TRACE(testing::Message() << "seed " << seed << "\n" << to_string(g.graph()));
+    EXPECT_NO_THROW(EXPECT_LT(g.error_of(g.compiled(host_options())), 1e-5));
+  }
+}
+
 }  // namespace
 }  // namespace tfc::test
