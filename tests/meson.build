@@ -48,6 +48,7 @@ unit_tests = executable(
     'compiler/row_independence_test.cpp',
     'compiler/row_updates_test.cpp',
     'compiler/schedule_test.cpp',
+    'compiler/stored_weights_test.cpp',
     'kernels/attend_test.cpp',
     'kernels/check_finite_test.cpp',
     'kernels/contract_test.cpp',
