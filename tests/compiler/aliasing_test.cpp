@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "compiler/ir/verifier.hpp"
+#include "tests/support/test_graph.hpp"
 
 namespace tfc::test {
 namespace {
