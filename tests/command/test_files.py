@@ -50,7 +50,7 @@ def test_arrays_as_numpy_writes_them(tfc, version):
     [
         ("m.keras", b"PK\3\4" + bytes(40), "archive is damaged"),
         ("m.h5", b"\x89HDF\r\n\x1a\n" + bytes(40), "damaged or cut short"),
-        ("m.tflite", b"\x1c\0\0\0TFL3" + bytes(40), "TensorFlow Lite"),
+        ("m.tflite", b"\x1c\0\0\0TFL3" + bytes(40), "convert the model again"),
         ("m.onnx", b"\x08\x07\x12\x07tf2onnx", "ONNX"),
         ("m.ckpt.index", bytes(60), "checkpoint"),
         ("m.tar.gz", b"\x1f\x8b" + bytes(40), "unpack"),
