@@ -1,5 +1,8 @@
 // Shapes, and the ops that move, pick, pad and resize.
 
+#include <algorithm>
+#include <cmath>
+
 #include "compiler/build/formulas/checks.hpp"
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/indexing.hpp"
@@ -78,6 +81,30 @@ Exprs lower_embedding_lookup(OperatorContext& op) {
   return {gather(is_float(op.output_dtype()) ? op.real(1) : op.input(1), op.input(0))};
 }
 
+/// TensorFlow refuses both options at once. LiteRT then rounds the centres of aligned pixels.
+Exprs lower_nearest_resize(OperatorContext& op) {
+  if (!op.flag("align_corners") || !op.flag("half_pixel_centers"))
+    return op.call("ResizeNearestNeighbor", op.inputs(), op.options());
+  Expr image = op.input(0);
+  expect_rank(image, 4, "image");
+  const Ints sizes = op.known_ints(1);
+  require(sizes.size() == 2 && std::ranges::min(sizes) > 0, "it needs two positive sizes");
+  for (const Int dim : {1, 2}) {
+    const Int extent = image.shape()[dim].fixed();
+    const Int size = sizes[dim - 1];
+    check_table_size(size);
+    const Int corner = size > 1 ? 1 : 0;
+    const float step = static_cast<float>(extent - corner) / static_cast<float>(size - corner);
+    Ints sources;
+    for (const Int place : iota(size)) {
+      const Int nearest = std::llround((static_cast<float>(place) + 0.5F) * step);
+      sources.push_back(std::min(nearest, extent - 1));
+    }
+    image = gather(image, integers(op.graph(), sources), dim);
+  }
+  return {image};
+}
+
 }  // namespace
 
 OpFamily movement_ops() {
@@ -140,7 +167,7 @@ OpFamily movement_ops() {
       {"RESIZE_BILINEAR",
        same_as("ResizeBilinear"),
        {kIgnoredOption, kIgnoredOption, kAligns, kCentres}},
-      {"RESIZE_NEAREST_NEIGHBOR", same_as("ResizeNearestNeighbor"), {kAligns, kCentres}, kCodes},
+      {"RESIZE_NEAREST_NEIGHBOR", lower_nearest_resize, {kAligns, kCentres}, kCodes},
   };
   return {.title = "Shapes and movement", .rows = std::move(rows)};
 }
