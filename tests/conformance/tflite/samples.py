@@ -30,16 +30,12 @@ def op_sample(op, kind, dtypes, *seeds):
     return trial and converted.convert_trials([trial], kind)
 
 
-def is_builtin(sample):
-    return not any(op.startswith("Flex") for op in engine.ops_in(engine.unpack(sample.content)))
-
-
 def op_samples(maker, op, seed, count):
     """An op that becomes a Flex op is TensorFlow's own, so it is tried once, and not quantized."""
     usual = converted.usual_dtypes(op)
     floats = [np.float32] if np.float32 in usual else []
     yield (first := maker.call(op_sample, op, "float32", floats or usual, seed))
-    if first and not is_builtin(first):
+    if first and converted.has_flex_ops(engine.unpack(first.content)):
         return
     yield from (maker.call(op_sample, op, "float32", usual, seed, n) for n in range(count))
     yield maker.call(op_sample, op, "open batch", floats if first and floats else usual, seed)
