@@ -35,19 +35,17 @@ tf::Signature add_signature(Translation& all, const SignatureDef& stored) {
   SubgraphCopy copy(all, stored.subgraph, {}, inputs, kNone);
 
   tf::Signature signature;
-  const auto shape_of = [](const Tensor& tensor) {
-    return tensor.shape_signature.value_or(tensor.shape);
-  };
   for (const auto& [key, number] : stored.inputs) {
     const auto place = std::ranges::find(subgraph.inputs, number);
     require(place != subgraph.inputs.end(),
             "input '{}' of signature '{}' is none of its subgraph's", key, stored.key);
+    const Tensor& tensor = subgraph.tensors[number];
     signature.inputs.push_back({key, all.model().name_of(inputs[place - subgraph.inputs.begin()]),
-                                shape_of(subgraph.tensors[number])});
+                                tensor.shape_signature.value_or(tensor.shape)});
   }
   for (const auto& [key, number] : stored.outputs) {
     signature.outputs.push_back({key, all.model().name_of(copy.result(number, "output " + key)),
-                                 shape_of(subgraph.tensors[number])});
+                                 subgraph.tensors[number].declared_shape()});
   }
   return signature;
 }
