@@ -112,6 +112,17 @@ def test_a_custom_op_is_refused_by_name_with_cuts_that_work(tfc):
     check_bounds(tfc.run(inputs, ["plain"]), {"plain": values["plain"]})
 
 
+def test_random_values_and_soft_suppression_can_be_cut_off(tfc):
+    refusal = tfc.refusal("compile", path_of("refused_ops"))
+    assert "RANDOM_STANDARD_NORMAL" in refusal
+    assert "--input noise=2" in refusal
+    refusal = tfc.refusal("compile", path_of("refused_ops"), "--input=noise=2")
+    assert "soft suppression is not supported; give the boxes and the scores as --output" in refusal
+    compile_case(tfc, "refused_ops", "--input=noise=2", "--output=noisy")
+    (noisy,) = tfc.run({"x": np.float32([1, 2]), "noise": np.float32([4, 8])}, ["noisy"])
+    assert noisy.tolist() == [5, 10]
+
+
 @pytest.mark.parametrize("damage", ["cut short", "root", "header only"])
 def test_a_damaged_file_is_refused(tfc, damage):
     whole = path_of("perceptron").read_bytes()
