@@ -14,6 +14,7 @@ from tests.helpers.networks import (
     product_precisions,
     reported_error,
 )
+from tests.helpers.sanitizers import too_slow_to_sanitize
 
 WIDTH = 64
 NO_LIMIT = "--max-error=inf"
@@ -100,6 +101,7 @@ def test_loud_samples_do_not_hide_the_error_of_quiet_ones(tfc):
 
 
 @pytest.mark.parametrize("batch", ["1..128", "16..128", "32", "128"])
+@too_slow_to_sanitize
 def test_rows_are_set_aside_whatever_the_batch(tfc, batch):
     net = perceptron(tfc, -1, fragile=True)
     net.write(net.more_samples(100))
@@ -144,6 +146,7 @@ def test_the_samples_set_aside_share_no_period_with_the_data(tfc):
     assert net.error_with(3 * net.more_samples(2), *INT8, NO_LIMIT)[1] < 0.05
 
 
+@too_slow_to_sanitize
 def test_the_search_makes_few_trials_for_many_layers(tfc):
     net = Network(tfc, 64, WIDTH)
     for depth in range(96):

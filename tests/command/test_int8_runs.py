@@ -9,6 +9,8 @@ import subprocess
 import numpy as np
 import pytest
 
+from tests.helpers.sanitizers import too_slow_to_sanitize
+
 INT8 = ("--precision=int8", "--calibrate=x=samples.npy")
 IMAGE = (1, 24, 24, 32)
 
@@ -168,6 +170,7 @@ def test_the_rounding_mode_at_loading_changes_no_weight(tfc):
 
 
 @pytest.mark.parametrize("activation", ["Relu", "Relu6", "LeakyRelu", "Tanh", "Sigmoid", "Elu"])
+@too_slow_to_sanitize
 def test_the_bits_are_the_same_without_onednn(tfc, activation, monkeypatch):
     nodes = two_layers(tfc, before=activation, between=activation)
     x = compile_layers(tfc, (8, *IMAGE[1:]), nodes, "--onednn=always")

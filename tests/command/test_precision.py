@@ -14,11 +14,13 @@ from tests.helpers.networks import (
     product_precisions,
     reported_error,
 )
+from tests.helpers.sanitizers import too_slow_to_sanitize
 
 
 @pytest.mark.parametrize(
     "flags", ["", "-O0", "--isa=avx2 --threads=3", "--no-winograd", "--onednn=always"]
 )
+@too_slow_to_sanitize
 def test_int8_has_the_error_that_it_reports(tfc, flags):
     net = block(tfc).write()
     summary, error = net.error_with(net.more_samples(8), *INT8, *flags.split())

@@ -9,6 +9,7 @@ from html.parser import HTMLParser
 import pytest
 
 from tests.helpers import models
+from tests.helpers.sanitizers import too_slow_to_sanitize
 
 MARKUP = "</script><!--<img src=x onerror=alert(1)>&amp;"
 SCOPE = "StatefulPartitionedCall_1/StatefulPartitionedCall/net"
@@ -103,6 +104,7 @@ def compile_layers(tfc, layers):
 
 
 @pytest.mark.parametrize("size", ["1280,720", "500,800"])
+@too_slow_to_sanitize
 def test_with_much_state_the_first_screen_has_steps_under_their_layers_names(tfc, size):
     compile_layers(tfc, 60)
     tfc.call("inspect", "model.plan", "--html=report.html", "--profile", "--shape=x=3x4")

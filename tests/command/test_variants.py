@@ -11,6 +11,7 @@ import pytest
 
 from tests.helpers.cpus import HOST_ISAS, ISAS, best_of
 from tests.helpers.networks import CHANNELS, INT8, SIDE, Network, block, relative_rms
+from tests.helpers.sanitizers import too_slow_to_sanitize
 
 needs_avx512 = pytest.mark.skipif("avx512" not in HOST_ISAS, reason="needs AVX-512")
 
@@ -118,6 +119,7 @@ def test_a_haswell_takes_avx2_and_refuses_a_plan_that_has_none(tfc):
         ["--weights=int8"],
     ],
 )
+@too_slow_to_sanitize
 def test_every_machine_compiles_the_same_bytes(tfc, flags):
     net = Network(tfc, 1, 6, 6, CHANNELS)
     net.convolve(3, CHANNELS, CHANNELS)

@@ -1,0 +1,10 @@
+"""Keeps the sanitized run short."""
+
+import os
+
+import pytest
+
+#: For a test of many compilations or outside programs, whose code paths other tests take too.
+too_slow_to_sanitize = pytest.mark.skipif(
+    "TFC_SANITIZED" in os.environ, reason="it takes long, and runs no code that is its own"
+)
