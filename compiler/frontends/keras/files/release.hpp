@@ -12,6 +12,10 @@ struct Release {
   auto operator<=>(const Release&) const = default;
 
   bool is_keras_3() const { return major >= 3; }
+  /// A layer whose input is a list of tensors passes no mask on.
+  bool drops_masks_of_lists() const { return is_keras_3() && *this < Release{3, 4}; }
+  /// Discretization's one_hot drops a last dimension of extent 1, as the other layers' does.
+  bool squeezes_one_hot_bins() const { return !is_keras_3() || *this >= Release{3, 4}; }
   /// A merged step counts if any of its operands does. Earlier, it counts only if all do.
   bool unites_masks() const { return *this >= Release{3, 4}; }
   /// MultiHeadAttention takes the masks off its operands, for their later readers too.
@@ -21,8 +25,8 @@ struct Release {
   bool zeroes_masked_attention() const { return *this >= Release{3, 16}; }
   /// At inference RandomCrop passes its images on. Earlier, it resizes them.
   bool skips_random_crop() const { return *this >= Release{3, 8}; }
-  /// Whether Bidirectional and TimeDistributed pass a mask on.
-  bool wrappers_keep_masks() const { return *this < Release{3, 16}; }
+  /// Whether recurrent layers and TimeDistributed pass a mask on.
+  bool sequence_layers_keep_masks() const { return *this < Release{3, 16}; }
   /// Whether `predict` overrides the training=True with which a layer was called.
   bool overrides_training() const { return is_keras_3() && *this < Release{3, 16}; }
 };

@@ -53,7 +53,8 @@ std::vector<Reference> calls_in_order(const Layer& model) {
 void take_given_masks(BoundCall& call) {
   const Json& given = member(*call.arguments, "mask");
   if (given.is_null()) return;
-  const Json masks = given.is_array() ? given : Json::array({given});
+  const bool is_one = given.contains(kOperandKey);
+  const Json masks = is_one ? Json::array({given}) : given;
   for (const auto& [number, mask] :
        std::views::zip(operands_in(member(*call.arguments, "#0")), masks)) {
     if (mask.is_null()) continue;
@@ -225,7 +226,7 @@ class Flattener {
       const std::optional<tf::TensorRef> mask = *result.mask;
       result = {.value = formula("output", {result.value, first[0].value}, batch_as_steps)};
       if (nodes_.release().is_keras_3()) {
-        if (nodes_.release().wrappers_keep_masks()) *result.mask = given;
+        if (nodes_.release().sequence_layers_keep_masks()) *result.mask = given;
       } else if (mask) {
         *result.mask = formula("mask", {*mask, first[0].value}, batch_as_steps);
       } else if (given) {

@@ -89,6 +89,7 @@ std::optional<tf::TensorRef> NodeList::mask_of_result(const BoundCall& call) {
   const Layer& layer = *call.layer;
   const Tensors first = call.first_operands();
   if (layer.row == nullptr || first.empty()) return std::nullopt;
+  if (first.size() > 1 && release_.drops_masks_of_lists()) return std::nullopt;
   const std::optional<tf::TensorRef> given = *first[0].mask;
   const bool has_any = std::ranges::any_of(first, has_mask);
   bool makes_one = false;
@@ -100,8 +101,7 @@ std::optional<tf::TensorRef> NodeList::mask_of_result(const BoundCall& call) {
     case MaskRule::kSharesInKeras3:
     case MaskRule::kKeepsInKeras3: return release_.is_keras_3() ? given : std::nullopt;
     case MaskRule::kSequence:
-      if (layer.class_name == "Bidirectional" && !release_.wrappers_keep_masks())
-        return std::nullopt;
+      if (!release_.sequence_layers_keep_masks()) return std::nullopt;
       return recurrent_part(layer).has("return_sequences") ? given : std::nullopt;
     case MaskRule::kMakes: makes_one = true; break;
     case MaskRule::kMakesIfAsked:

@@ -211,7 +211,7 @@ LayerRow row_with_heads(std::string_view names, MaskRule masks) {
 LayerFamily attention_layers() {
   return {.title = "Attention",
           .rows = {row_with_heads("MultiHeadAttention", MaskRule::kAttention),
-                   row_with_heads("GroupedQueryAttention GroupQueryAttention", MaskRule::kKeeps),
+                   row_with_heads("GroupedQueryAttention", MaskRule::kKeeps),
                    {.names = "Attention AdditiveAttention",
                     .lower = lower_plain_attention,
                     .weights = weights_without_heads,

@@ -61,8 +61,10 @@ Exprs lower_discretization(LayerCall& call) {
           "the file does not have the boundaries that it was adapted to. {}", kExportRemedy);
   call.skip_weights();
   const std::vector<double> boundaries = call.tensor("bin_boundaries", DType::F32).doubles();
-  const Expr bins = call.op("Bucketize", {call.tensor("#0")},
-                            {{"boundaries", {.floats = {boundaries.begin(), boundaries.end()}}}});
+  Expr bins = call.op("Bucketize", {call.tensor("#0")},
+                      {{"boundaries", {.floats = {boundaries.begin(), boundaries.end()}}}});
+  if (output_mode(call) == "one_hot" && !call.release().squeezes_one_hot_bins())
+    bins = with_axis(bins, -1);
   return {encoded(call, bins, std::ssize(boundaries) + 1, dtype_of_categories(call))};
 }
 

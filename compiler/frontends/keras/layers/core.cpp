@@ -157,7 +157,7 @@ LayerFamily core_layers() {
            .differs_in_training = true},
           {.names = "SpectralNormalization",
            .lower = lower_spectral_normalization,
-           .ignored = "power_iterations #0",
+           .ignored = "power_iterations",
            .parts = "layer",
            .differs_in_training = true},
       }};

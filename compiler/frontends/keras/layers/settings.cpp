@@ -20,10 +20,11 @@ bool add_integers(const Json& value, Ints& all) {
   return true;
 }
 
-/// The keys that any layer may have. Masks and training are dealt with around the layer.
+/// The keys that any layer may have. Masks and training are dealt with around the layer, and a
+/// wrapper leaves its input to the layer inside it.
 bool is_common_key(std::string_view key) {
   static const std::vector<std::string_view> kKeys =
-      tf::words_in("name trainable dtype batch_input_shape dynamic seed rng_type mask training");
+      tf::words_in("name trainable dtype batch_input_shape dynamic seed rng_type #0 mask training");
   return std::ranges::contains(kKeys, key) || key.ends_with("_initializer") ||
          key.ends_with("_regularizer") || key.ends_with("_constraint");
 }

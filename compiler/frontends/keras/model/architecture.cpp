@@ -159,6 +159,8 @@ void read_model_or_parts(Layer& layer, const Json& entry, Release release) {
 
 Layer read_layer(Json entry, Release release) {
   Layer layer{.class_name = string_member(entry, "class_name"), .config = taken(entry, "config")};
+  // Some releases write the name that the class is exported under, but not in its weights' path.
+  if (layer.class_name == "GroupQueryAttention") layer.class_name = "GroupedQueryAttention";
   // Before Keras 2.2.3, a Sequential model's config is the list of its layers.
   if (layer.config.is_array()) layer.config = {{"layers", std::move(layer.config)}};
   require(!layer.class_name.empty() && layer.config.is_object(),

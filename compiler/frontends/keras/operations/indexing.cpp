@@ -68,7 +68,7 @@ Exprs lower_strided_slice_operation(LayerCall& call) {
 
 Exprs lower_slice_operation(LayerCall& call) {
   return call.ops("Slice", {first_operand(call), integer_operand(call, "begin start_indices #1"),
-                            integer_operand(call, "size shape")});
+                            integer_operand(call, "size shape #2")});
 }
 
 /// As in NumPy, a negative index counts from the end.
