@@ -207,3 +207,13 @@ def test_a_quantized_model_out_of_a_bundle(tmp_path):
     assert repr(image) == "<Port 'image': uint8 (1, 8), scale 0.015625, zero point 128>"
     inputs, bounds = load_case("classifier")
     check_bounds(plan.run(inputs).values(), bounds)
+
+
+@pytest.mark.parametrize(
+    ("model", "weights"), [("model.h5", None), ("model.keras", None), ("model.json", "model.h5")]
+)
+def test_keras_files_compile_without_keras(tmp_path, model, weights):
+    _, inputs, answers = Command(tmp_path).unpack("keras/all_forms")
+    weights_file = weights and tmp_path / weights
+    plan = tfc.compile(tmp_path / model, inputs={"x": (2, 4)}, weights_file=weights_file)
+    np.testing.assert_allclose(plan.run(inputs)["y"], answers["y"], atol=1e-5)
