@@ -1,5 +1,5 @@
 # Any build knows these targets, so that clang-tidy does; only the sanitizer build makes them.
-fuzz_dependencies = [test_support, protobuf, crc32c, leveldb]
+fuzz_dependencies = [test_support, protobuf, crc32c, leveldb, json]
 fuzz_support = static_library(
   'fuzz_support',
   files(
@@ -17,7 +17,7 @@ fuzz_support = static_library(
   build_by_default: false,
 )
 
-foreach name : ['graph', 'npy', 'plan', 'saved_model', 'tflite']
+foreach name : ['graph', 'keras', 'npy', 'plan', 'saved_model', 'tflite']
   fuzzer = executable(
     name + '_fuzzer',
     name + '_fuzzer.cpp',

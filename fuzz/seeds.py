@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import subprocess
+import tarfile
 import tempfile
 import zipfile
 from collections.abc import Iterator
@@ -78,6 +79,19 @@ def saved_models(_: Path) -> Iterator[bytes]:
             yield counted + shards[0]
 
 
+def keras_models(_: Path) -> Iterator[bytes]:
+    """An architecture after its length and then its weights, or none and then a whole file."""
+    models: dict[str, dict[bool, bytes]] = {}
+    with tarfile.open(FIXTURES / "cases/keras/seeds.tar.xz") as archive:
+        for member in archive:
+            if file := archive.extractfile(member):
+                path = Path(member.name)
+                models.setdefault(path.parent.name, {})[path.suffix == ".json"] = file.read()
+    for files in models.values():
+        architecture = files.get(True, b"")
+        yield len(architecture).to_bytes(4, "little") + architecture + files[False]
+
+
 def arrays(_: Path) -> Iterator[bytes]:
     kinds: dict[tuple[np.dtype, int], np.ndarray] = {}
     for case in cases():
@@ -145,4 +159,5 @@ SEEDS = {
     "graph": graphs,
     "saved_model": saved_models,
     "tflite": tflite_files,
+    "keras": keras_models,
 }

@@ -147,12 +147,12 @@ def frameworks(arguments: list[str]) -> None:
 
 
 def conformance(arguments: list[str]) -> None:
-    """Compare with TensorFlow: [ops|graphs|applications|sequences|pretrained|tflite ...]."""
+    """Compare with TensorFlow: [ops|graphs|applications|sequences|pretrained|tflite|keras ...]."""
     run_beside_peers("tests.conformance.conformance", *arguments)
 
 
 def fuzz(arguments: list[str]) -> None:
-    """Run the fuzzers: [graph|saved_model|tflite|npy|plan ...] [--seconds N]."""
+    """Run the fuzzers: [graph|saved_model|tflite|keras|npy|plan ...] [--seconds N]."""
     build("tools/tfc")
     build_sanitized(FUZZED, "-Dfuzz_coverage=true", "-Dtests=disabled")
     run_in_toolchain("python", "fuzz/campaign.py", TFC, FUZZED, *arguments)
