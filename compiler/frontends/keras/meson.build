@@ -1,3 +1,6 @@
+# Meson looks for HDF5's C library only in a project that has C.
+add_languages('c', native: false)
+
 # It alone links libhdf5. Its limit on memory leaves no room for a sanitizer.
 hdf5_reader = executable(
   'tfc-read-hdf5',
