@@ -77,6 +77,7 @@ def verdicts(options):
             # A model takes ten times as long as an op.
             for trial in range(max(options.trials // 10, 1)):
                 seed = f"{options.seed}.{trial}"
-                yield from verdicts_of_trial(name, builders[name], version, seed, trial % 2 == 1)
+                has_ranges = (options.seed + trial) % 2 == 0
+                yield from verdicts_of_trial(name, builders[name], version, seed, has_ranges)
         for name in filter(options.is_wanted, APPLICATIONS):
             yield from verdicts_of_application(name, version)

@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <cstring>
 #include <filesystem>
+#include <system_error>
 
 #include "compiler/frontends/keras/files/json_text.hpp"
 #include "compiler/frontends/keras/hdf5/listing.hpp"
@@ -27,7 +27,9 @@ std::string reader_program() {
 }
 
 void expect_system(bool has_worked, int error = errno) {
-  if (!has_worked) fail(Cause::kFile, "cannot start the reader of HDF5: {}", std::strerror(error));
+  if (!has_worked)
+    fail(Cause::kFile, "cannot start the reader of HDF5: {}",
+         std::generic_category().message(error));
 }
 
 /// The running program, and what it writes.
@@ -112,7 +114,7 @@ class ReaderProcess {
     posix_spawn_file_actions_destroy(&actions);
     if (error != 0)
       fail(Cause::kFile, "cannot start {}, which is part of tfc: {}", program,
-           std::strerror(error));
+           std::generic_category().message(error));
   }
 
   Int bytes_left_;

@@ -9,9 +9,9 @@ namespace {
 
 bool has_mask(const Tensor& tensor) { return tensor.mask->has_value(); }
 
-/// The layer whose config says how it recurs.
-const Layer& recurrent_part(const Layer& layer) {
-  return layer.class_name == "Bidirectional" ? layer.parts.front() : layer;
+/// A bool in a recurrent layer's config, which for a Bidirectional is in its first half's.
+bool recurs_with(const Layer& layer, std::string_view key) {
+  return (layer.class_name == "Bidirectional" ? layer.parts.front() : layer).has(key);
 }
 
 }  // namespace
@@ -76,7 +76,7 @@ Int NodeList::add_lowering(const BoundCall& call, const std::string& name, Layer
     if (is_read) node.inputs.push_back(operand.mask->value());
   }
   // The calls of a shared layer hand its state on.
-  if (last_node != kNone && recurrent_part(layer).has("stateful"))
+  if (last_node != kNone && recurs_with(layer, "stateful"))
     node.control_inputs.push_back(last_node);
   node.row = tf::own_row([site, lower = std::move(lowering)](tf::NodeContext& context) {
     LayerCall layer_call(context, site);
@@ -102,7 +102,7 @@ std::optional<tf::TensorRef> NodeList::mask_of_result(const BoundCall& call) {
     case MaskRule::kKeepsInKeras3: return release_.is_keras_3() ? given : std::nullopt;
     case MaskRule::kSequence:
       if (!release_.sequence_layers_keep_masks()) return std::nullopt;
-      return recurrent_part(layer).has("return_sequences") ? given : std::nullopt;
+      return recurs_with(layer, "return_sequences") ? given : std::nullopt;
     case MaskRule::kMakes: makes_one = true; break;
     case MaskRule::kMakesIfAsked:
       makes_one = layer.has("mask_zero") && member(*call.arguments, "reverse") != true;

@@ -152,7 +152,7 @@ const std::vector<ActivationRow>& activation_rows() {
 /// An activation that is more than a name is a function of Keras's or TensorFlow's, or a layer.
 std::string name_of_activation(const Json& stored) {
   if (stored.is_string()) return stored.get<std::string>();
-  const std::string kind = string_member(stored, "class_name");
+  std::string kind = string_member(stored, "class_name");
   if (kind != "function") return kind;
   const std::string module = string_member(stored, "module");
   const bool is_known = module.starts_with("keras.") || module.starts_with("tf_keras.") ||
@@ -214,7 +214,7 @@ Expr softmax_along(Expr x, const Ints& axes, bool gives_logarithm) {
   const Int kept = std::ssize(order);
   order.append_range(axes);
   const Expr moved = transpose(x, order);
-  const Dims shape = moved.shape();
+  const Dims shape = dims_of(moved, 0);
   const Expr rows =
       reshape(moved, joined(dims_of(moved, 0, kept), {product(dims_of(moved, kept))}));
   return transpose(reshape(make(Softmax{.log = gives_logarithm}, {rows}), shape),

@@ -94,7 +94,7 @@ Expr spectrum_in_mode(const std::string& mode, Expr real, Expr imaginary) {
 Exprs lower_stft_spectrogram(LayerCall& call) {
   const ChannelOrder order(call);
   const Expr x = swapped(order.in(call.float_input(3)), 1, 2);
-  const Dims shape = x.shape();
+  const Dims shape = dims_of(x, 0);
   const Int frame = call.count("frame_length");
   const Sliding sliding{.sizes = {frame},
                         .strides = {call.count("frame_step", std::max<Int>(frame / 2, 1))},

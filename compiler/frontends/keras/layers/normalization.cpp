@@ -63,7 +63,7 @@ Exprs lower_group_normalization(LayerCall& call) {
   const Expr x = widened_input(call);
   const Int axis = dimension_of(call.integer("axis", -1), x.rank());
   const Expr image = moved_axis(x, axis, -1);
-  const Dims shape = image.shape();
+  const Dims shape = dims_of(image, 0);
   const Dim groups = call.integer("groups") == -1 ? shape.back() : call.count("groups");
   require(axis > 0 && shape.back().is_multiple_of(groups), "its groups do not divide its channels");
   const Expr grouped =

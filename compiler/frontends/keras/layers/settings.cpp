@@ -41,8 +41,8 @@ Ints operands_in(const Json& argument) {
 
 const Json& elements_in(const Json& value) {
   const std::string kind = string_member(value, "class_name");
-  return kind == "__tensor__" || kind == "__numpy__" ? member(member(value, "config"), "value")
-                                                     : value;
+  if (kind == "__tensor__" || kind == "__numpy__") return member(member(value, "config"), "value");
+  return value;  // NOLINT(bugprone-return-const-ref-from-parameter): it is a part of a config
 }
 
 const Json& Settings::value(std::string_view keys) {

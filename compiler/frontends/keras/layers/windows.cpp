@@ -72,6 +72,9 @@ Expr Sliding::spread(Expr x, Expr kernel, const Ints& extra) const {
                                                  extra.empty() ? extra : Ints{0, extra[0]}),
                         {1});
   }
+  // The compiler looks at each phase of the strides.
+  Int phases = 1;
+  for (const Int stride : strides) check_unrolled(phases *= stride);
   Dims extents;
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     const Int reach = (sizes[i] - 1) * dilations[i] + 1;
@@ -80,7 +83,7 @@ Expr Sliding::spread(Expr x, Expr kernel, const Ints& extra) const {
     extents.push_back((x.shape()[i + 1] - 1) * strides[i] + last);
   }
   const Dim batch = x.shape()[0];
-  const Dims stored = kernel.shape();
+  const Dims stored = dims_of(kernel, 0);
   check_type({x.dtype(), joined(joined({batch}, extents), {stored.end()[-2]})});
   const SymbolicWindow axes = window(x.graph(), extents);
   return make(ConvolutionInputGradient{.window = axes},

@@ -33,7 +33,7 @@ Constant vocabulary_in(const std::string& lines) {
   }
   const auto data = std::make_shared<Buffer>(std::ssize(tokens) * Int{sizeof(Int)});
   std::ranges::copy(tokens, data->as<Int>().begin());
-  return {.type = {DType::I64, {std::ssize(tokens)}}, .data = data};
+  return {.type = Type{DType::I64, {std::ssize(tokens)}}, .data = data};
 }
 
 void copy_weights(const Layer& from, Layer& to) {
