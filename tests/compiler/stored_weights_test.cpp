@@ -36,8 +36,7 @@ Stored stored(QuantizedParts parts, Int block, Int most) {
   options.quantized_parts = parts;
   CompiledPlan plan = g.compiled(options);
   const auto count = [](const auto& tensor) { return product(tensor->shape); };
-  const DType dtype =
-      (*std::ranges::max_element(plan.plan.entries[0]->tensors, {}, count))->dtype;
+  const DType dtype = (*std::ranges::max_element(plan.plan.entries[0]->tensors, {}, count))->dtype;
   return {dtype, g.error_of(std::move(plan))};
 }
 
