@@ -121,7 +121,9 @@ void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
     if (arguments.entries.empty()) arguments.entries.emplace_back("main");
     as_value_of("--input", [&] { read_input_shapes(arguments); });
   });
-  command.add_option("MODEL", arguments.model, "A SavedModel's folder, or a frozen .pb or .pbtxt")
+  command
+      .add_option("MODEL", arguments.model,
+                  "A SavedModel, a frozen graph, or a .tflite or Keras file")
       ->required();
   add_cut_flags(command, arguments.entries);
   add_size_flags(command, arguments);
