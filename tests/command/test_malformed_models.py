@@ -82,3 +82,17 @@ def test_a_long_chain_needs_no_deep_stack(tfc):
     chain = [(f"n{n + 1}", ("Tanh", "Softmax")[n % 2], [f"n{n}"], {}) for n in range(5000)]
     model = tfc.write_model(tfc.placeholder("n0", 4), *chain)
     assert "n5000" in tfc.call("compile", model, preexec_fn=small_stack).stdout
+
+
+def test_a_product_of_floats_with_narrower_weights_is_refused(tfc):
+    model = tfc.write_model(
+        tfc.placeholder("x", 1, 2, 2, 1),
+        tfc.constant("w", "int_val: 3", 1, 1, 1, 1, dtype="DT_INT8"),
+        (
+            "y",
+            "Conv2D",
+            ["x", "w"],
+            {"strides": "list { i: [1, 1, 1, 1] }", "padding": 's: "SAME"'},
+        ),
+    )
+    assert "node 'y' multiplies float32 by int8" in tfc.refusal("compile", model)

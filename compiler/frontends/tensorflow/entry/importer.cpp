@@ -8,6 +8,7 @@
 #include "compiler/frontends/tensorflow/entry/diagnosis.hpp"
 #include "compiler/frontends/tensorflow/entry/inputs.hpp"
 #include "compiler/frontends/tensorflow/ops/op_facts.hpp"
+#include "schema/integer_weights.hpp"
 #include "schema/plan_file.hpp"
 
 namespace tfc::tf {
@@ -21,6 +22,20 @@ bool draws_values(const Graph& graph) {
   return std::ranges::any_of(graph.ordered_nodes(), [&](NodeId id) {
     return graph.node(id).op.is<Philox>() ||
            (graph.node(id).body && draws_values(*graph.node(id).body));
+  });
+}
+
+/// The core ops let floats meet narrower weights, but only once the rewrites are over.
+void refuse_mixed_products(const Graph& entry) {
+  visit_with_bodies(entry, [](const Graph& graph) {
+    for (const NodeId id : graph.ordered_nodes()) {
+      const Node& node = graph.node(id);
+      if (!node.op.is_product()) continue;
+      const Vector<SymbolicType> types = graph.types(node.inputs);
+      require(!is_narrower(types[1].dtype, types[0].dtype),
+              "node '{}' multiplies float32 by {}; save the model again", join(node.origin.sources),
+              name_of(types[1].dtype));
+    }
   });
 }
 
@@ -63,6 +78,7 @@ class EntryImporter {
     }
     add_state();
     remove_unneeded();
+    refuse_mixed_products(graph());
     if (draws_values(graph()))
       imported_.notes.push_back(
           text("the model draws random values from a seed; {}", kAugmentationAdvice));
