@@ -58,6 +58,12 @@ def test_a_released_plan_gives_tensorflows_answers(tfc, plan, threads):
     tfc.check_answers(*kept_arrays(tfc, plan), "--threads", threads, plan=plan)
 
 
+def test_a_released_plan_keeps_the_scales_of_its_ports(tfc):
+    facts = tfc.json("inspect", HERE / "format1/quantized_ports.plan")
+    ports = [*facts["inputs"], *facts["outputs"]]
+    assert [(p["scale"], p["zero_point"]) for p in ports] == [(1 / 64, 128), (1 / 256, -128)]
+
+
 @each_of([plan for plan in PLANS if "variants" in plan.stem])
 def test_each_variant_of_a_released_plan_gives_them(tfc, plan):
     assert len(tfc.json("inspect", plan)["variants"]) > 1
