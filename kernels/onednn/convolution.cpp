@@ -78,6 +78,9 @@ Primitive describe_input_gradient(const Step& step, const Target& target) {
   const Tensor& filter = step.input(anchor, 1);
   const Geometry geometry(op->window.fixed(), step.output(anchor), filter, step.input(anchor, 0));
   const WindowDims& window = geometry.window;
+  // The time that oneDNN takes to describe this primitive grows with the square of a stride.
+  constexpr Int kLongestStride = 1024;
+  expect(std::ranges::max(window.strides) <= kLongestStride);
   const dnnl::convolution_backward_data::primitive_desc descriptor(
       engine(), kDirect, geometry.image, geometry.filter, geometry.result, window.strides,
       window.dilations, window.before, window.after, geometry.hint(), thread_safe_attributes());

@@ -75,3 +75,19 @@ def test_a_range_of_floats_is_counted_in_its_dtype(tfc, dtype, start, limit, cou
     )
     tfc.call("compile", model, f"--input=x={least or limit}..{limit}")
     assert tfc.run({"x": np.ones(limit, np.float32)}, ["y"])[0] == count
+
+
+def test_a_transposed_convolution_with_a_huge_stride_compiles_and_runs(tfc):
+    stride = 65536
+    window = {"strides": f"list {{ i: [1, 1, {stride}, 1] }}", "padding": 's: "VALID"'}
+    model = tfc.write_model(
+        tfc.placeholder("x", 1, 1, 4, 1),
+        tfc.constant("w", "float_val: 2", 1, 1, 1, 1),
+        tfc.constant("shape", f"int_val: [1, 1, {4 * stride}, 1]", 4, dtype="DT_INT32"),
+        ("y", "Conv2DBackpropInput", ["shape", "w", "x"], window),
+    )
+    tfc.call("compile", model, "-o", "model.plan")
+    x = np.float32([1, 2, 3, 4]).reshape(1, 1, 4, 1)
+    wanted = np.zeros([1, 1, 4 * stride, 1], np.float32)
+    wanted[:, :, ::stride] = 2 * x
+    tfc.check_answers({"x": x}, {"y": wanted})
