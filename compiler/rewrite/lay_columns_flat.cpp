@@ -22,7 +22,7 @@ Expr with_exchanged_extents(Expr x, Int first) {
 
 template <class WindowOp>
 std::optional<Expr> laid_flat(Expr value) {
-  const WindowOp* found = value.as<WindowOp>();
+  const auto* found = value.as<WindowOp>();
   if (found == nullptr || !is_along_a_column(found->window)) return std::nullopt;
   WindowOp op = *found;
   std::swap(op.window[0], op.window[1]);
