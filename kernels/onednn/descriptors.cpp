@@ -80,6 +80,9 @@ Layout chosen_layout(const Descriptor& chosen, const Tensor& tensor, const Ints&
 WindowDims::WindowDims(const Window& window) {
   for (const WindowAxis& axis : window) {
     sizes.push_back(axis.size);
+    // oneDNN generates code for each tap, even one that lies far beyond the image.
+    constexpr Int kMostTaps = Int{1} << 16;
+    expect(axis.size <= kMostTaps);
     strides.push_back(axis.stride);
     dilations.push_back(axis.dilation - 1);
     before.push_back(axis.pad_before);
