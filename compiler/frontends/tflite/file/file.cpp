@@ -114,8 +114,8 @@ class FileReader {
   /// Buffer 0 is empty by convention, even in a file with no buffers.
   Bytes buffer_at(Int number) const {
     if (number == 0) return {};
-    const stored::Buffer& buffer =
-        *model_->buffers()->Get(checked_index(number, length_of(model_->buffers()), "buffer"));
+    checked_index(number, length_of(model_->buffers()), "buffer");
+    const stored::Buffer& buffer = *model_->buffers()->Get(number);
     return bytes_of(buffer.data(), buffer.offset(), buffer.size());
   }
 
