@@ -51,6 +51,7 @@ TEST(Rewrite, ColumnIsLaidFlat) {
   EXPECT_EQ(windows({2, 18, 1, 4}, {3, 1}, "Convolution"), (Shape{2, 1, 9, 12}));
   EXPECT_EQ(windows({2, 18, 1, 4}, {3, 1}, "MaxPool"), (Shape{2, 1, 3, 12}));
   EXPECT_EQ(windows({2, 18, 1, 4}, {3, 3}, "Convolution"), (Shape{2, 9, 1, 12}));
+  EXPECT_EQ(windows({2, 18, 1, 4}, {41, 1}, "Convolution"), (Shape{2, 9, 1, 12}));
   EXPECT_EQ(windows({2, 18, 2, 4}, {3, 1}, "Convolution"), (Shape{2, 9, 1, 12}));
 }
 
