@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "support/failure.hpp"
 #include "tests/compiler/checked_graph.hpp"
 
 namespace tfc::test {
