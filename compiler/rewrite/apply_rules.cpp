@@ -19,12 +19,21 @@ std::optional<Expr> result_of(const Rule& rule, Expr value) {
   }
 }
 
+/// An op with NaN for an attribute does not equal itself, so a rule that changes nothing makes it
+/// anew, and would do so for ever.
+bool repeats(Expr value, const Node& node) {
+  const Node* made = value.producer();
+  // NOLINTNEXTLINE(misc-redundant-expression)
+  return made != nullptr && made->inputs == node.inputs && !(node.op == node.op) &&
+         made->op.name() == node.op.name();
+}
+
 bool apply_rule(Graph& graph, const Node& node, const Rule& rule) {
   const Graph::Mark mark = graph.mark();
   graph.set_origin({.guard = node.origin.guard});
   const std::optional<Expr> better = result_of(rule, {graph, node.outputs[0]});
   // Sizes that vary may be equal without being known to be.
-  if (!better || better->id() == node.outputs[0] ||
+  if (!better || better->id() == node.outputs[0] || repeats(*better, node) ||
       better->type() != graph.value(node.outputs[0]).type) {
     graph.remove_unread(mark);
     return false;
