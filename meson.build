@@ -32,6 +32,13 @@ add_project_arguments(
   language: 'cpp',
 )
 
+if host_machine.cpu_family() == 'aarch64'
+  # Its systems have pages of 4, 16 or 64 kB.
+  add_project_link_arguments('-Wl,-z,max-page-size=65536', language: 'cpp')
+  # GCC notes where its calling convention once changed.
+  add_project_arguments('-Wno-psabi', language: 'cpp')
+endif
+
 if get_option('fuzzers')
   add_project_arguments(
     '-fno-sanitize-recover=all',
@@ -60,7 +67,7 @@ fs = import('fs')
 cpp = meson.get_compiler('cpp')
 root = include_directories('.')
 flatbuffers = dependency('flatbuffers', include_type: 'system').partial_dependency(includes: true, compile_args: true)
-xbyak = dependency('xbyak', method: 'cmake', include_type: 'system')
+xbyak = dependency('xbyak', method: 'cmake', include_type: 'system', required: host_machine.cpu_family() == 'x86_64')
 eigen = dependency('eigen3', include_type: 'system')
 xxhash = dependency('libxxhash', include_type: 'system').partial_dependency(includes: true, compile_args: true)
 
@@ -70,15 +77,16 @@ subdir('schema')
 subdir('kernels')
 subdir('runtime')
 subdir('packaging')
+subdir('compiler')
+subdir('tools')
 if not get_option('compiler')
   if get_option('b_sanitize') == 'thread'
     subdir('tests/races')
+  elif get_option('gtest_source') != ''
+    subdir('tests')
   endif
   subdir_done()
 endif
-
-subdir('compiler')
-subdir('tools')
 if meson.is_subproject()
   subdir_done()
 endif

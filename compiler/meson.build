@@ -1,27 +1,4 @@
-protobuf = dependency('protobuf', include_type: 'system')
-# Abseil comes with Protocol Buffers.
-crc32c = dependency('absl_crc32c', include_type: 'system')
-leveldb = dependency('leveldb', method: 'cmake', modules: 'leveldb::leveldb', include_type: 'system')
-miniz = dependency('miniz', include_type: 'system')
-
-protos = custom_target(
-  input: ['frontends/tensorflow/proto/graph_def.proto', 'frontends/tensorflow/proto/saved_model.proto'],
-  output: ['graph_def.pb.h', 'saved_model.pb.h', 'graph_def.pb.cc', 'saved_model.pb.cc'],
-  command: [
-    find_program('protoc'),
-    '--proto_path=' + meson.current_source_dir() / 'frontends/tensorflow/proto',
-    '--cpp_out=@OUTDIR@',
-    'graph_def.proto',
-    'saved_model.proto',
-  ],
-)
-generated += protos
-# protoc gives the same private names to each of its files.
-protos_library = static_library('protos', protos, dependencies: protobuf, cpp_args: '-w', override_options: ['unity=off'])
-
-subdir('frontends/keras')
-subdir('frontends/tflite')
-
+# The passes, and the lowerings of TensorFlow's ops. They need no other library.
 compiler_sources = files(
   'build/control/branches.cpp',
   'build/control/carrier.cpp',
@@ -67,38 +44,6 @@ compiler_sources = files(
   'emit/entry.cpp',
   'emit/sizes.cpp',
   'emit/weights.cpp',
-  'frontends/common/pinning.cpp',
-  'frontends/common/zip_archive.cpp',
-  'frontends/frontend.cpp',
-  'frontends/tensorflow/analysis/declarations.cpp',
-  'frontends/tensorflow/analysis/dependencies.cpp',
-  'frontends/tensorflow/analysis/frames.cpp',
-  'frontends/tensorflow/analysis/likely_outputs.cpp',
-  'frontends/tensorflow/control/branches.cpp',
-  'frontends/tensorflow/control/counters.cpp',
-  'frontends/tensorflow/control/flow.cpp',
-  'frontends/tensorflow/control/initialization.cpp',
-  'frontends/tensorflow/control/loops.cpp',
-  'frontends/tensorflow/control/lowerer.cpp',
-  'frontends/tensorflow/entry/cut_advice.cpp',
-  'frontends/tensorflow/entry/description.cpp',
-  'frontends/tensorflow/entry/diagnosis.cpp',
-  'frontends/tensorflow/entry/importer.cpp',
-  'frontends/tensorflow/entry/inputs.cpp',
-  'frontends/tensorflow/entry/ports.cpp',
-  'frontends/tensorflow/files/assets.cpp',
-  'frontends/tensorflow/files/attributes.cpp',
-  'frontends/tensorflow/files/checkpoint.cpp',
-  'frontends/tensorflow/files/flattening.cpp',
-  'frontends/tensorflow/files/foreign.cpp',
-  'frontends/tensorflow/files/library.cpp',
-  'frontends/tensorflow/files/model_file.cpp',
-  'frontends/tensorflow/files/object_graph.cpp',
-  'frontends/tensorflow/files/output_names.cpp',
-  'frontends/tensorflow/files/saved_model.cpp',
-  'frontends/tensorflow/files/saved_variables.cpp',
-  'frontends/tensorflow/files/serialized_node.cpp',
-  'frontends/tensorflow/files/traces.cpp',
   'frontends/tensorflow/lowering/activation_gradients.cpp',
   'frontends/tensorflow/lowering/colour.cpp',
   'frontends/tensorflow/lowering/complex.cpp',
@@ -151,7 +96,6 @@ compiler_sources = files(
   'frontends/tensorflow/ops/op_listing.cpp',
   'frontends/tensorflow/ops/op_table.cpp',
   'frontends/tensorflow/ops/unsupported_ops.cpp',
-  'frontends/tensorflow/tensorflow.cpp',
   'fusion/bound_step.cpp',
   'fusion/common_rounding.cpp',
   'fusion/exact_sums.cpp',
@@ -255,6 +199,82 @@ compiler_sources = files(
   'schedule/state.cpp',
   'schedule/verifier.cpp',
 )
+
+if not get_option('compiler')
+  # Tests build their graphs with it. They run it briefly, so a short build is worth more than fast code.
+  compiler = declare_dependency(
+    dependencies: kernels,
+    link_with: static_library(
+      'compiler',
+      compiler_sources,
+      dependencies: kernels,
+      override_options: ['optimization=0'],
+      build_by_default: false,
+    ),
+  )
+  subdir_done()
+endif
+
+# What reads a model's file, and imports an entry of it.
+compiler_sources += files(
+  'frontends/common/pinning.cpp',
+  'frontends/common/zip_archive.cpp',
+  'frontends/frontend.cpp',
+  'frontends/tensorflow/analysis/declarations.cpp',
+  'frontends/tensorflow/analysis/dependencies.cpp',
+  'frontends/tensorflow/analysis/frames.cpp',
+  'frontends/tensorflow/analysis/likely_outputs.cpp',
+  'frontends/tensorflow/control/branches.cpp',
+  'frontends/tensorflow/control/counters.cpp',
+  'frontends/tensorflow/control/flow.cpp',
+  'frontends/tensorflow/control/initialization.cpp',
+  'frontends/tensorflow/control/loops.cpp',
+  'frontends/tensorflow/control/lowerer.cpp',
+  'frontends/tensorflow/entry/cut_advice.cpp',
+  'frontends/tensorflow/entry/description.cpp',
+  'frontends/tensorflow/entry/diagnosis.cpp',
+  'frontends/tensorflow/entry/importer.cpp',
+  'frontends/tensorflow/entry/inputs.cpp',
+  'frontends/tensorflow/entry/ports.cpp',
+  'frontends/tensorflow/files/assets.cpp',
+  'frontends/tensorflow/files/attributes.cpp',
+  'frontends/tensorflow/files/checkpoint.cpp',
+  'frontends/tensorflow/files/flattening.cpp',
+  'frontends/tensorflow/files/foreign.cpp',
+  'frontends/tensorflow/files/library.cpp',
+  'frontends/tensorflow/files/model_file.cpp',
+  'frontends/tensorflow/files/object_graph.cpp',
+  'frontends/tensorflow/files/output_names.cpp',
+  'frontends/tensorflow/files/saved_model.cpp',
+  'frontends/tensorflow/files/saved_variables.cpp',
+  'frontends/tensorflow/files/serialized_node.cpp',
+  'frontends/tensorflow/files/traces.cpp',
+  'frontends/tensorflow/tensorflow.cpp',
+)
+
+protobuf = dependency('protobuf', include_type: 'system')
+# Abseil comes with Protocol Buffers.
+crc32c = dependency('absl_crc32c', include_type: 'system')
+leveldb = dependency('leveldb', method: 'cmake', modules: 'leveldb::leveldb', include_type: 'system')
+miniz = dependency('miniz', include_type: 'system')
+
+protos = custom_target(
+  input: ['frontends/tensorflow/proto/graph_def.proto', 'frontends/tensorflow/proto/saved_model.proto'],
+  output: ['graph_def.pb.h', 'saved_model.pb.h', 'graph_def.pb.cc', 'saved_model.pb.cc'],
+  command: [
+    find_program('protoc'),
+    '--proto_path=' + meson.current_source_dir() / 'frontends/tensorflow/proto',
+    '--cpp_out=@OUTDIR@',
+    'graph_def.proto',
+    'saved_model.proto',
+  ],
+)
+generated += protos
+# protoc gives the same private names to each of its files.
+protos_library = static_library('protos', protos, dependencies: protobuf, cpp_args: '-w', override_options: ['unity=off'])
+
+subdir('frontends/keras')
+subdir('frontends/tflite')
 
 compiler = declare_dependency(
   dependencies: kernels,

@@ -1,5 +1,6 @@
 # Each architecture has a leaf in platform/.
 platform_leaves = {
+  'aarch64': files('platform/arm64/control_word.cpp', 'platform/arm64/cpu.cpp'),
   'x86_64': files('platform/x86/control_word.cpp', 'platform/x86/cpu.cpp'),
 }
 

@@ -13,6 +13,83 @@ test_support = declare_dependency(
   ),
 )
 
+# It defines functions of libc, and so must not meet their declarations in a unity build.
+interposer = static_library(
+  'interposer',
+  'runtime/interposer.cpp',
+  include_directories: root,
+  override_options: ['cpp_std=c++17', 'optimization=0'],
+)
+
+compiler_test_sources = files(
+  'compiler/aliasing_test.cpp',
+  'compiler/decoder_test.cpp',
+  'compiler/exact_sums_test.cpp',
+  'compiler/fusion_test.cpp',
+  'compiler/guards_test.cpp',
+  'compiler/layout_test.cpp',
+  'compiler/memory_test.cpp',
+  'compiler/narrow_layers_test.cpp',
+  'compiler/no_data_test.cpp',
+  'compiler/onednn_choices_test.cpp',
+  'compiler/paired_sums_test.cpp',
+  'compiler/precision_test.cpp',
+  'compiler/property_test.cpp',
+  'compiler/random_graph.cpp',
+  'compiler/random_ops.cpp',
+  'compiler/random_sized_graph.cpp',
+  'compiler/rewrite_test.cpp',
+  'compiler/rounding_test.cpp',
+  'compiler/row_independence_test.cpp',
+  'compiler/row_updates_test.cpp',
+  'compiler/schedule_test.cpp',
+  'compiler/stored_weights_test.cpp',
+)
+kernel_test_sources = files(
+  'kernels/attend_test.cpp',
+  'kernels/check_finite_test.cpp',
+  'kernels/contract_test.cpp',
+  'kernels/dtypes_test.cpp',
+  'kernels/fast_kernels.cpp',
+  'kernels/formulas_test.cpp',
+  'kernels/heap_watch.cpp',
+  'kernels/narrow_products_test.cpp',
+  'kernels/no_data_kernels_test.cpp',
+  'kernels/paired_products_test.cpp',
+  'kernels/parts_test.cpp',
+  'kernels/portable_test.cpp',
+  'kernels/products_test.cpp',
+  'kernels/reduced_kernels_test.cpp',
+  'kernels/rows_test.cpp',
+  'kernels/sums_in_order_test.cpp',
+  'kernels/threads_test.cpp',
+  'kernels/topology_test.cpp',
+  'kernels/windows_test.cpp',
+)
+runtime_test_sources = files(
+  'runtime/changing_file_test.cpp',
+  'runtime/loading_test.cpp',
+  'runtime/routine_cache_test.cpp',
+  'runtime/variants_test.cpp',
+  'schema/layout_test.cpp',
+  'schema/size_test.cpp',
+)
+api_test_sources = files(
+  'runtime/allocation_test.cpp',
+  'runtime/api_test.cpp',
+  'runtime/float_settings_test.cpp',
+  'runtime/guest_test.cpp',
+  'runtime/plan_file_test.cpp',
+  'runtime/sizes_test.cpp',
+  'runtime/state_test.cpp',
+  'runtime/threading_test.cpp',
+)
+
+if not get_option('compiler')
+  subdir('aarch64')
+  subdir_done()
+endif
+
 gtest = dependency('gtest_main', include_type: 'system', required: get_option('tests'))
 if not gtest.found() or not onednn.found()
   subdir_done()
@@ -25,56 +102,10 @@ plan_paths = [
 
 unit_tests = executable(
   'unit_tests',
-  files(
-    'compatibility/coverage_test.cpp',
-    'compiler/aliasing_test.cpp',
-    'compiler/decoder_test.cpp',
-    'compiler/exact_sums_test.cpp',
-    'compiler/fusion_test.cpp',
-    'compiler/guards_test.cpp',
-    'compiler/layout_test.cpp',
-    'compiler/memory_test.cpp',
-    'compiler/narrow_layers_test.cpp',
-    'compiler/no_data_test.cpp',
-    'compiler/onednn_choices_test.cpp',
-    'compiler/paired_sums_test.cpp',
-    'compiler/precision_test.cpp',
-    'compiler/property_test.cpp',
-    'compiler/random_graph.cpp',
-    'compiler/random_ops.cpp',
-    'compiler/random_sized_graph.cpp',
-    'compiler/rewrite_test.cpp',
-    'compiler/rounding_test.cpp',
-    'compiler/row_independence_test.cpp',
-    'compiler/row_updates_test.cpp',
-    'compiler/schedule_test.cpp',
-    'compiler/stored_weights_test.cpp',
-    'kernels/attend_test.cpp',
-    'kernels/check_finite_test.cpp',
-    'kernels/contract_test.cpp',
-    'kernels/dtypes_test.cpp',
-    'kernels/fast_kernels.cpp',
-    'kernels/formulas_test.cpp',
-    'kernels/heap_watch.cpp',
-    'kernels/narrow_products_test.cpp',
-    'kernels/no_data_kernels_test.cpp',
-    'kernels/paired_products_test.cpp',
-    'kernels/parts_test.cpp',
-    'kernels/portable_test.cpp',
-    'kernels/products_test.cpp',
-    'kernels/reduced_kernels_test.cpp',
-    'kernels/rows_test.cpp',
-    'kernels/sums_in_order_test.cpp',
-    'kernels/threads_test.cpp',
-    'kernels/topology_test.cpp',
-    'kernels/windows_test.cpp',
-    'runtime/changing_file_test.cpp',
-    'runtime/loading_test.cpp',
-    'runtime/routine_cache_test.cpp',
-    'runtime/variants_test.cpp',
-    'schema/layout_test.cpp',
-    'schema/size_test.cpp',
-  ),
+  files('compatibility/coverage_test.cpp'),
+  compiler_test_sources,
+  kernel_test_sources,
+  runtime_test_sources,
   cpp_args: plan_paths,
   dependencies: [test_support, gtest],
   override_options: ['optimization=0'],
@@ -95,26 +126,9 @@ foreach shard : range(shards)
   )
 endforeach
 
-# It defines functions of libc, and so must not meet their declarations in a unity build.
-interposer = static_library(
-  'interposer',
-  'runtime/interposer.cpp',
-  include_directories: root,
-  override_options: ['cpp_std=c++17', 'optimization=0'],
-)
-
 api_tests = executable(
   'api_tests',
-  files(
-    'runtime/allocation_test.cpp',
-    'runtime/api_test.cpp',
-    'runtime/float_settings_test.cpp',
-    'runtime/guest_test.cpp',
-    'runtime/plan_file_test.cpp',
-    'runtime/sizes_test.cpp',
-    'runtime/state_test.cpp',
-    'runtime/threading_test.cpp',
-  ),
+  api_test_sources,
   cpp_args: plan_paths,
   include_directories: root,
   link_whole: interposer,

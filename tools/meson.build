@@ -1,8 +1,17 @@
 # The tests and the benchmarks run plans as the command does.
 runner = declare_dependency(
   dependencies: [compiler, runtime_core],
-  link_with: static_library('runner', files('arrays/array.cpp', 'arrays/npy.cpp', 'arrays/runner.cpp'), dependencies: kernels),
+  link_with: static_library(
+    'runner',
+    files('arrays/array.cpp', 'arrays/npy.cpp', 'arrays/runner.cpp'),
+    dependencies: kernels,
+    build_by_default: false,
+  ),
 )
+
+if not get_option('compiler')
+  subdir_done()
+endif
 
 subdir('reports/html')
 

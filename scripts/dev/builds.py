@@ -1,19 +1,40 @@
-"""The plain build, the sanitized ones, and the archive and the wheel."""
+"""The plain build, that for AArch64, the sanitized ones, and the archive and the wheel."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
-from scripts.dev.toolchain import BUILD, CONDA, ROOT, WHEEL_BUILD, phase, run_in_toolchain
+from scripts.dev.toolchain import (
+    BUILD,
+    CONDA,
+    CROSS_BUILD,
+    ROOT,
+    WHEEL_BUILD,
+    create_cross,
+    phase,
+    run_in_toolchain,
+)
 
 DIST = ROOT / "dist"
 TFC = BUILD / "tools/tfc"
+#: Of Debian's package googletest. conda-forge has no sources of it.
+GTEST_SOURCE = Path("/usr/src/googletest/googletest")
 
 
 def build(*targets: str) -> None:
     if not (BUILD / "build.ninja").exists():
         run_in_toolchain("meson", "setup", BUILD, "-Dwerror=true", "--libdir=lib")
     run_in_toolchain("ninja", "-C", BUILD, *targets)
+
+
+def build_cross(*targets: str) -> None:
+    create_cross()
+    if not (CROSS_BUILD / "build.ninja").exists():
+        options = ("--cross-file=scripts/dev/aarch64.ini", "-Dwerror=true", "--libdir=lib")
+        run_in_toolchain("meson", "setup", CROSS_BUILD, *options)
+    if GTEST_SOURCE.is_dir():
+        run_in_toolchain("meson", "configure", CROSS_BUILD, f"-Dgtest_source={GTEST_SOURCE}")
+    run_in_toolchain("ninja", "-C", CROSS_BUILD, *targets)
 
 
 def build_sanitized(folder: Path, *options: str) -> None:

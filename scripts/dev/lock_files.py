@@ -13,7 +13,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from scripts.dev.toolchain import CONDA, LOCK, ROOT
+from scripts.dev.toolchain import CONDA, CROSS_LOCK, LOCK, ROOT
 
 ENVIRONMENT = ROOT / "environment.yml"
 CLIENTS = ROOT / "tests/integration/requirements.lock"
@@ -84,5 +84,9 @@ def renew_clients() -> None:
 
 
 if __name__ == "__main__":
-    faults = disagreements(LOCK, ENVIRONMENT) + disagreements(CLIENTS, CLIENTS.with_suffix(".txt"))
+    faults = [
+        *disagreements(LOCK, ENVIRONMENT),
+        *disagreements(CROSS_LOCK, CROSS_LOCK.with_suffix(".yml")),
+        *disagreements(CLIENTS, CLIENTS.with_suffix(".txt")),
+    ]
     sys.exit("\n".join([*faults, "run ./dev renew locks"]) if faults else 0)

@@ -167,7 +167,7 @@ def damage(arguments: list[str]) -> None:
 def rattler(_: list[str]) -> None:
     """Install the toolchain into a temporary folder, as a machine with no conda does."""
     with phase("the toolchain without conda"), tempfile.TemporaryDirectory() as folder:
-        run_rattler("install", folder)
+        run_rattler("install", toolchain.LOCK, folder)
         for program in (f"{TRIPLE}-g++", "meson"):
             run(Path(folder, "bin", program), "--version")
 
@@ -187,8 +187,9 @@ CHECKS = (integration, frameworks, conformance, fuzz, damage, races, rattler)
 
 
 def locks(_: list[str]) -> None:
-    """Lock the newest packages that environment.yml and the wheel's tests allow."""
-    run_rattler("lock")
+    """Lock the newest packages that environment*.yml and the wheel's tests allow."""
+    for lock in (toolchain.LOCK, toolchain.CROSS_LOCK):
+        run_rattler("lock", lock)
     toolchain.create()
     lock_files.renew_clients()
 

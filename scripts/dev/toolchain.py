@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,12 +17,18 @@ ROOT = Path(__file__).resolve().parents[2]
 FOLDER = ROOT / ".toolchain"
 CONDA = FOLDER / "conda"
 LOCK = ROOT / "environment.lock"
+CROSS = FOLDER / "aarch64"
+CROSS_LOCK = ROOT / "environment-aarch64.lock"
 BUILD = ROOT / "build"
+CROSS_BUILD = ROOT / "build-aarch64"
 SANITIZED = ROOT / "build-sanitized"
 RACES = ROOT / "build-races"
 FUZZED = ROOT / "build-fuzzed"
 WHEEL_BUILD = ROOT / "build-wheel"
 TRIPLE = "x86_64-conda-linux-gnu"
+CROSS_TRIPLE = "aarch64-conda-linux-gnu"
+#: Runs the AArch64 program that follows. QEMU_CPU names the CPU.
+QEMU = (CROSS / "bin/qemu-execve-aarch64", "-L", CROSS / CROSS_TRIPLE / "sysroot")
 
 
 @contextmanager
@@ -59,6 +65,7 @@ def run_in_toolchain(*command: str | Path, folder: Path = ROOT, **variables: str
         "CMAKE_PREFIX_PATH": str(CONDA),
         "PKG_CONFIG_PATH": f"{libraries / 'pkgconfig'}:{CONDA / 'share' / 'pkgconfig'}",
         "LSAN_OPTIONS": f"suppressions='{ROOT / 'fuzz/known_leaks.txt'}':print_suppressions=0",
+        "TFC_LLVM_MC": str(CROSS / "bin/llvm-mc"),
         "CCACHE_BASEDIR": str(ROOT),
         # The command prints the word ".incbin", which ccache would take for the directive.
         "CCACHE_SLOPPINESS": "incbin",
@@ -90,17 +97,25 @@ def run_rattler(*arguments: str | Path) -> None:
     run(python, "-m", "scripts.dev.with_rattler", *arguments)
 
 
-def create() -> None:
+def install(prefix: Path, lock: Path, builds: Iterable[Path]) -> None:
     """Installs the lock's packages, unless they are there. Old builds go with an old toolchain."""
-    if is_current(CONDA, LOCK):
+    if is_current(prefix, lock):
         return
-    print(f"Creating the toolchain in {CONDA}", file=sys.stderr)
-    for folder in (CONDA, BUILD, SANITIZED, RACES, FUZZED, WHEEL_BUILD):
+    print(f"Creating the toolchain in {prefix}", file=sys.stderr)
+    for folder in (prefix, *builds):
         shutil.rmtree(folder, ignore_errors=True)
     manager = next(filter(shutil.which, ("micromamba", "mamba", "conda")), None)
-    with phase("toolchain"):
+    with phase(f"toolchain of {lock.name}"):
         if manager:
-            run(manager, "create", "--yes", "--quiet", "--prefix", CONDA, "--file", LOCK)
+            run(manager, "create", "--yes", "--quiet", "--prefix", prefix, "--file", lock)
         else:
-            run_rattler("install", CONDA)
-    shutil.copy(LOCK, CONDA)
+            run_rattler("install", lock, prefix)
+    shutil.copy(lock, prefix)
+
+
+def create() -> None:
+    install(CONDA, LOCK, (BUILD, SANITIZED, RACES, FUZZED, WHEEL_BUILD, CROSS_BUILD))
+
+
+def create_cross() -> None:
+    install(CROSS, CROSS_LOCK, [CROSS_BUILD])

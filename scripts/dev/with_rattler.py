@@ -1,15 +1,15 @@
-"""The toolchain through py-rattler, which needs no conda: `install PREFIX`, or `lock`."""
+"""A toolchain through py-rattler, which needs no conda: `install LOCK PREFIX`, or `lock LOCK`."""
 
 from __future__ import annotations
 
 import asyncio
 import os
 import sys
+from pathlib import Path
 
 import rattler
 
 from scripts.dev import lock_files
-from scripts.dev.toolchain import LOCK
 
 #: The lock must suit the oldest machine that may build, and not just the one that solves it.
 OLDEST_MACHINE = {"__unix": "0", "__linux": "4.18", "__glibc": "2.28"}
@@ -25,13 +25,14 @@ def record_of(package: str) -> rattler.RepoDataRecord:
     return rattler.RepoDataRecord(record, file, url, channel)
 
 
-async def install(prefix: str) -> None:
-    records = [record_of(package) for package in lock_files.packages_in(LOCK)]
+async def install(lock: Path, prefix: str) -> None:
+    records = [record_of(package) for package in lock_files.packages_in(lock)]
     await rattler.install(records, prefix, show_progress=False)
 
 
-async def lock() -> None:
-    requirements = lock_files.requirements_in(lock_files.ENVIRONMENT)
+async def renew(lock: Path) -> None:
+    source = lock.with_suffix(".yml")
+    requirements = lock_files.requirements_in(source)
     machine = [
         rattler.GenericVirtualPackage(
             rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
@@ -51,10 +52,11 @@ async def lock() -> None:
     }
     # conda installs in the order of the file, so a package must come after those that it needs.
     ordered = [urls[record.name] for record in rattler.PackageRecord.sort_topologically(records)]
-    lock_files.write(LOCK, lock_files.ENVIRONMENT, ["@EXPLICIT", *ordered])
+    lock_files.write(lock, source, ["@EXPLICIT", *ordered])
 
 
 if __name__ == "__main__":
-    asyncio.run(install(sys.argv[2]) if sys.argv[1] == "install" else lock())
+    command, file = sys.argv[1], Path(sys.argv[2])
+    asyncio.run(install(file, sys.argv[3]) if command == "install" else renew(file))
     # py-rattler's threads cannot be joined, and crash an interpreter that finalizes under them.
     os._exit(0)

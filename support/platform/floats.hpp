@@ -15,6 +15,8 @@
 
 #ifdef __x86_64__
 #include "support/platform/x86/floats.hpp"
+#elifdef __aarch64__
+#include "support/platform/arm64/floats.hpp"
 #endif
 
 #include "support/integers.hpp"
