@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/fusion/bound_step.hpp"
+#include "tests/support/onednn.hpp"
 #include "tests/support/test_graph.hpp"
 
 namespace tfc::test {
@@ -19,6 +20,7 @@ bool onednn_may_fuse(Function activation, OnednnPolicy policy) {
 }
 
 TEST(OnednnChoices, AnActivationThatLosesSpecialValuesNeedsTheUsersWish) {
+  if (!kHasOnednn) GTEST_SKIP() << "it needs oneDNN";
   EXPECT_TRUE(onednn_may_fuse(Function::Tanh, OnednnPolicy::kAuto));
   for (const Function activation : {Function::Relu, Function::Relu6, Function::Gelu}) {
     EXPECT_FALSE(onednn_may_fuse(activation, OnednnPolicy::kAuto));

@@ -10,6 +10,7 @@
 #include "compiler/ir/verifier.hpp"
 #include "tests/compiler/random_graph.hpp"
 #include "tests/compiler/random_sized_graph.hpp"
+#include "tests/support/onednn.hpp"
 #include "tools/arrays/runner.hpp"
 
 namespace tfc::test {
@@ -31,9 +32,8 @@ TEST(Property, OptimizedPlansGiveTheValuesOfPlainOnes) {
       SCOPED_TRACE(testing::Message()
                    << "seed " << seed << ", layout " << static_cast<int>(layout) << "\n"
                    << to_string(g.graph()));
-      CompileOptions options =
-          options_for(host_isas()[seed % host_isas().size()], 1 + seed % 3,
-                      seed % 5 == 4 ? OnednnPolicy::kAlways : OnednnPolicy::kAuto);
+      CompileOptions options = options_for(host_isas()[seed % host_isas().size()], 1 + seed % 3,
+                                           seed % 5 == 4 ? kAllKernels : OnednnPolicy::kAuto);
       options.layout = layout;
       EXPECT_NO_THROW(EXPECT_LT(g.error_of(g.compiled(options)), 1e-4));
     }

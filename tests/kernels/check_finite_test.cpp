@@ -5,6 +5,7 @@
 
 #include "support/failure.hpp"
 #include "tests/kernels/fast_kernels.hpp"
+#include "tests/support/onednn.hpp"
 
 namespace tfc::test {
 namespace {
@@ -36,7 +37,7 @@ class FiniteChecks : public FastKernels {
     };
     for (const Isa isa : host_isas()) {
       const Target target = host_target(isa, 1);
-      for (const Choice& choice : choices_for(step, target, kernel_table(OnednnPolicy::kAlways))) {
+      for (const Choice& choice : choices_for(step, target, kernel_table(kAllKernels))) {
         EXPECT_TRUE(outcome_of(StepTrial(step, choice, target, {}, contents))
                         .contains("a NaN or an infinity"))
             << choice.kernel->name << " " << step.name() << " on " << name_of(isa) << " at "

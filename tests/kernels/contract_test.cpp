@@ -5,17 +5,19 @@
 #include <filesystem>
 #include <set>
 
+#include "kernels/machine/host.hpp"
 #include "kernels/machine/stored_target.hpp"
 #include "runtime/load/stored_step.hpp"
 #include "runtime/load/upgrade.hpp"
 #include "support/file.hpp"
 #include "tests/kernels/heap_watch.hpp"
+#include "tests/support/onednn.hpp"
 
 namespace tfc::test {
 namespace {
 
 TEST(Kernels, HaveNamesThatTellTheirFlags) {
-  Kernels kernels = kernel_table(OnednnPolicy::kAlways);
+  Kernels kernels = kernel_table(kAllKernels);
   kernels.push_back(&portable_kernel());
   for (const Kernel* kernel : kernels) {
     EXPECT_EQ(is_onednn_name(kernel->name), kernel->is_onednn) << kernel->name;
@@ -41,7 +43,9 @@ TEST(Kernels, PrepareWithoutTheHeap) {
     if (path.extension() != ".plan") continue;
     StoredPlan plan = read_plan_file(MappedFile(path).bytes()).plan;
     upgrade(plan);
-    const Target target = target_of(plan);
+    // They are for x86, but their steps suit any architecture.
+    Target target = target_of(plan);
+    if (target.isa.architecture != host_isa().architecture) target.isa = host_isa();
     for (const StoredStep* stored : kernel_steps(plan.entries[0]->steps)) {
       const std::optional<Step> step = UnpackedStep(*plan.entries[0], *stored).example();
       // The runtime measures by itself.

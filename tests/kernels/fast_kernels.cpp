@@ -112,6 +112,7 @@ std::set<std::string_view> FastKernels::check_on_many_threads(const Build& build
 
 void FastKernels::expect_checked(std::initializer_list<std::string> kernels) const {
   for (const std::string& kernel : kernels) {
+    if (is_onednn_name(kernel) && !kHasOnednn) continue;
     ASSERT_TRUE(most_threads_.contains(kernel)) << kernel;
     // oneDNN's threads are OpenMP's, which the guest's tests count.
     EXPECT_EQ(most_threads_.at(kernel), is_onednn_name(kernel) ? 0 : kMostThreads) << kernel;

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "tests/support/onednn.hpp"
 #include "tests/support/step_trial.hpp"
 
 namespace tfc::test {
@@ -34,7 +35,7 @@ class FastKernels : public testing::Test {
   void compare(const Step& step, const Choice& choice, const Target& target,
                const Contents& contents, const StepTrial& oracle);
 
-  Kernels kernels_ = kernel_table(OnednnPolicy::kAlways);
+  Kernels kernels_ = kernel_table(kAllKernels);
   std::map<std::string, Int> most_threads_;
   std::map<std::pair<std::string_view, const Kernel*>, Int> turns_;
 };
