@@ -1,7 +1,7 @@
 // Whether the tests can expect oneDNN's kernels, which only x86 has.
 #pragma once
 
-#include "kernels/contract/kernel.hpp"
+#include "kernels/contract/table.hpp"
 
 namespace tfc::test {
 
