@@ -86,8 +86,8 @@ def write_missing(file: str, folders: dict[str, Path], module: str, *arguments: 
             sys.exit(built.stderr.decode())
 
 
-def tfc_json(*arguments: str | Path) -> dict[str, Any]:
-    return dict(json.loads(subprocess.check_output([TFC, *arguments, "--json"])))
+def tfc_json(*arguments: str | Path, tfc: Path = TFC) -> dict[str, Any]:
+    return dict(json.loads(subprocess.check_output([tfc, *arguments, "--json"])))
 
 
 def brief_bench(plan: Path, threads: int) -> dict[str, Any]:
@@ -96,6 +96,14 @@ def brief_bench(plan: Path, threads: int) -> dict[str, Any]:
 
 def plan_path(folder: Path, engine: str, threads: int) -> Path:
     return folder / f"{engine}_threads{threads}.plan"
+
+
+def precision_flags(name: str, folder: Path, precision: str, more: list[str]) -> list[str]:
+    flags = [f"--precision={precision}", *more]
+    if precision != "int8" or catalogue.group_of(name) == "quantized":
+        return flags
+    # Random weights make the error meaningless, and every layer is to be timed in int8.
+    return ["--max-error=inf", *flags, f"--calibrate=x={folder / 'samples.npy'}"]
 
 
 def compile_plan(folder: Path, engine: str, threads: int, flags: list[str]) -> Path:
@@ -143,10 +151,7 @@ def measure(
         catalogue.tolerance_of(name, options.precision),
     )
     (folder / "cache").mkdir(exist_ok=True)
-    flags = [f"--precision={options.precision}", *shlex.split(options.flags)]
-    if options.precision == "int8" and catalogue.group_of(name) != "quantized":
-        # Random weights make the error meaningless, and every layer is to be timed in int8.
-        flags = ["--max-error=inf", *flags, f"--calibrate=x={folder / 'samples.npy'}"]
+    flags = precision_flags(name, folder, options.precision, shlex.split(options.flags))
     start = time.perf_counter()
     plan = compile_plan(folder, "tfc", threads, flags)
     compile_ms = (time.perf_counter() - start) * 1e3

@@ -63,14 +63,14 @@ def random_input(port: dict[str, Any]) -> np.ndarray:
     return np.asarray(generator.random(port["shape"]) * (dtype.kind == "f"), dtype)
 
 
-def job_of(case: Case, folder: Path, flags: list[str]) -> dict[str, Any]:
+def job_of(case: Case, folder: Path, flags: list[str], tfc: Path = TFC) -> dict[str, Any]:
     """Compiles the default plan, which gets its threads as it is loaded."""
     plan, feeds = folder / "model.plan", folder / "inputs.npz"
-    command = [str(TFC), "compile", str(case.model), "-o", str(plan), *case.flags, *flags]
+    command = [str(tfc), "compile", str(case.model), "-o", str(plan), *case.flags, *flags]
     compiled = subprocess.run(command, capture_output=True, text=True, check=False)
     if compiled.returncode:
         raise FailureError(" ".join(compiled.stderr.split())[:200])
-    ports = tfc_json("inspect", plan)
+    ports = tfc_json("inspect", plan, tfc=tfc)
     if not case.inputs:
         arrays: dict[str, Any] = {port["name"]: random_input(port) for port in ports["inputs"]}
         np.savez(feeds, **arrays)

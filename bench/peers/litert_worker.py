@@ -44,8 +44,8 @@ class Port(ctypes.Structure):
     _fields_ = (("name", ctypes.c_char_p), ("dtype", ctypes.c_int))
 
 
-def tfc(job: dict[str, Any], inputs: Arrays) -> Loaded:
-    library = ctypes.CDLL(str(LIBRUNTIME))
+def tfc(job: dict[str, Any], inputs: Arrays, libruntime: str = str(LIBRUNTIME)) -> Loaded:
+    library = ctypes.CDLL(libruntime)
     library.tfc_last_error.restype = ctypes.c_char_p
     library.tfc_plan_input.restype = library.tfc_plan_output.restype = ctypes.POINTER(Port)
     size = ctypes.c_size_t
@@ -150,7 +150,7 @@ def take_turn(loaded: Loaded, seconds: float) -> float:
 
 
 def main() -> None:
-    load = {"tfc": tfc, "litert": litert}[sys.argv[1]]
+    load = tfc if sys.argv[1] == "tfc" else litert
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
     loaded = None

@@ -50,8 +50,8 @@ class Loaded:
 Load = Callable[[Job], Loaded]
 
 
-def tfc(plan_name: str = "tfc") -> tuple[str, Load]:
-    library = ctypes.CDLL(str(LIBRUNTIME))
+def tfc(plan_name: str = "tfc", libruntime: str = str(LIBRUNTIME)) -> tuple[str, Load]:
+    library = ctypes.CDLL(libruntime)
     library.tfc_version.restype = library.tfc_last_error.restype = ctypes.c_char_p
 
     def check(status: int) -> None:
