@@ -5,3 +5,5 @@ benchmark = dependency('benchmark', include_type: 'system', required: get_option
 if benchmark.found()
   executable('microbenchmarks', 'microbenchmarks.cpp', dependencies: [test_support, benchmark], kwargs: finds_onednn_backend)
 endif
+
+subdir('arm')

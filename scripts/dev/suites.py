@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from scripts.dev import lock_files, toolchain
-from scripts.dev.builds import DIST, TFC, build, build_sanitized, package
+from scripts.dev.builds import DIST, TFC, build, build_cross, build_sanitized, package
 from scripts.dev.toolchain import (
     BUILD,
     FUZZED,
@@ -24,6 +24,7 @@ from scripts.dev.toolchain import (
 )
 
 TRITON = "nvidia-pytriton==0.7.0"
+RECORDER = "bench/arm/librecorder.so"
 
 Command = Callable[[list[str]], None]
 
@@ -130,7 +131,18 @@ def cores(arguments: list[str]) -> None:
     run_beside_peers("bench.many_cores", *arguments)
 
 
-BENCHMARKS = (peers, versus, litert, accuracy, sizes, scaling, cores, decoder, serving, kernels)
+def arm(arguments: list[str]) -> None:
+    """Model the cycles of tfc, LiteRT and ONNX Runtime on Neoverse N1 and V2: [MODEL...]."""
+    flags = {word.partition("=")[0] for word in arguments}
+    toolchain.create_cross()
+    build(RECORDER, *([] if "--tfc" in flags else ["tools/tfc"]))
+    if "--libruntime" not in flags:
+        build_cross("runtime/libruntime.so.1")
+    run(peers_python(), "-m", "bench.arm.compare", *arguments)
+
+
+AGAINST_PEERS = (peers, versus, litert, arm, accuracy, sizes)
+BENCHMARKS = (*AGAINST_PEERS, scaling, cores, decoder, serving, kernels)
 
 
 def integration(arguments: list[str]) -> None:
