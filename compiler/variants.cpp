@@ -18,6 +18,11 @@ void note_dot_products(const Graph& graph, DotProducts& used) {
   }
 }
 
+void leave_out_onednn(CompileOptions& options) {
+  options.onednn = OnednnPolicy::kNever;
+  std::erase_if(options.kernels, [](const Kernel* kernel) { return kernel->is_onednn; });
+}
+
 }  // namespace
 
 DotProducts dot_products_of(std::span<const NamedGraph> graphs) {
@@ -29,8 +34,12 @@ DotProducts dot_products_of(std::span<const NamedGraph> graphs) {
 std::vector<CompileOptions> variant_options(DotProducts used, const CompileOptions& options) {
   std::vector<Target> targets = options.lesser_targets;
   targets.push_back(options.target);
-  // Portable kernels are the same on every CPU.
-  if (!options.optimizes) targets.resize(1);
+  // Portable kernels are the same on every CPU of an architecture.
+  if (!options.optimizes) {
+    const auto repeats = std::ranges::unique(
+        targets, {}, [](const Target& target) { return target.isa.architecture; });
+    targets.erase(repeats.begin(), repeats.end());
+  }
 
   std::vector<CompileOptions> variants;
   for (Target target : targets) {
@@ -46,6 +55,7 @@ std::vector<CompileOptions> variant_options(DotProducts used, const CompileOptio
     variant.tunes = is_tuning_left && host_has(variant.target.isa);
     is_tuning_left &= !variant.tunes;
     if (&variant != variants.data()) variant.after_pass = nullptr;
+    if (variant.target.isa.architecture != Architecture::kX86) leave_out_onednn(variant);
   }
   return variants;
 }
@@ -67,8 +77,8 @@ CompileOptions trial_options(const CompileOptions& options) {
   // The last bits of a sum may depend on the count of threads that it is cut for.
   constexpr Int kTrialThreads = 8;
   const bool runs_here = options.may_depend_on_host && host_has(options.target.isa);
-  CompileOptions trial =
-      options.for_target(runs_here ? options.target : usual_target(kAllIsas.front(), 1));
+  CompileOptions trial = options.for_target(
+      runs_here ? options.target : usual_target(isas_of(host_architecture()).front(), 1));
   trial.target.threads = options.takes_physical_cores ? kTrialThreads : options.target.threads;
   trial.takes_physical_cores = false;
   trial.progress = CompileOptions().progress;

@@ -9,7 +9,8 @@
 namespace tfc {
 
 struct CompiledPlan {
-  /// The least variant, and the others with the best last. They share the weights.
+  /// The least variant, and the others with the best of each architecture last. They share the
+  /// weights.
   StoredPlan plan;
   std::vector<StoredPlan> better;
   Buffer weights;
@@ -18,14 +19,17 @@ struct CompiledPlan {
   /// Only if weights were to be rounded.
   std::optional<WeightsReport> narrowing;
 
-  /// Of the variants for any count of threads.
-  const StoredPlan& best() const {
-    const StoredPlan* found = &plan;
+  /// Of the variants for any count of threads, and for the architecture of `model`.
+  const StoredPlan& best_like(const StoredPlan& model) const {
+    const StoredPlan* found = &model;
     for (const StoredPlan& variant : better) {
-      if (!variant.target->is_for_one_thread) found = &variant;
+      if (!variant.target->is_for_one_thread &&
+          variant.target->architecture == model.target->architecture)
+        found = &variant;
     }
     return *found;
   }
+  const StoredPlan& best() const { return best_like(plan); }
 
   /// Replaces the file whole, or not at all.
   void write(const std::string& path) const {

@@ -29,10 +29,18 @@ std::optional<Isa> isa_limit() {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here changes the environment
   const char* limit = std::getenv("TFC_MAX_ISA");
   if (limit == nullptr || *limit == '\0') return std::nullopt;
-  return isa_named(limit, "TFC_MAX_ISA");
+  const Isa isa = isa_named(limit, "TFC_MAX_ISA");
+  require(isa.architecture == host_architecture(),
+          "TFC_MAX_ISA is '{}', but this CPU is {}; unset it", limit, name_of(host_architecture()));
+  return isa;
 }
 
 }  // namespace
+
+Architecture host_architecture() {
+  // Every CPU that runs Linux for AArch64 has NEON.
+  return cpu_has(name_of(Feature::kNeon)) ? Architecture::kArm64 : Architecture::kX86;
+}
 
 bool host_has(const Isa& isa) {
   const std::optional<Isa> limit = isa_limit();
@@ -49,13 +57,21 @@ Isa host_isa() {
 
 void require_isa(const Isa& isa) {
   if (host_has(isa)) return;
+  if (isa.architecture != host_architecture()) {
+    fail(Cause::kWrongCpu,
+         "the plan is for {}, but this CPU is {}; compile with --isa {}, or for both with --isa "
+         "{},{}",
+         name_of(isa.architecture), name_of(host_architecture()), name_of(host_architecture()),
+         name_of(Architecture::kX86), name_of(Architecture::kArm64));
+  }
   const Isa own = host_isa();
   if (cpu_features().includes(isa.features)) {
     fail(Cause::kWrongCpu, "TFC_MAX_ISA allows {} but not {}; unset it, or compile with --isa {}",
          name_of(own), name_of(isa), name_of(own));
   }
-  fail(Cause::kWrongCpu, "this CPU has {} but not {}; compile with no --isa, or with --isa {}",
-       name_of(own), name_of(isa), name_of(own));
+  fail(Cause::kWrongCpu, "this CPU has {} but not {}; compile with {}, or with --isa {}",
+       name_of(own), name_of(isa),
+       own.architecture == Architecture::kX86 ? "no --isa" : "--isa aarch64", name_of(own));
 }
 
 Target host_target(const Isa& isa, Int threads) {

@@ -5,7 +5,9 @@
 
 namespace tfc {
 
-/// The widest ISA that this CPU has and the variable TFC_MAX_ISA allows. Fails below AVX2.
+Architecture host_architecture();
+
+/// The widest ISA that this CPU has and the variable TFC_MAX_ISA allows. Fails on x86 below AVX2.
 Isa host_isa();
 
 /// Whether this CPU has `isa`, and that variable allows it.

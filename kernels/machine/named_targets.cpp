@@ -1,5 +1,6 @@
 #include "kernels/machine/named_targets.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "support/failure.hpp"
@@ -15,8 +16,8 @@ Isa isa_named(std::string_view name, std::string_view what) {
   fail("{} is '{}'; unset it, or set it to one of: {}", what, name, join(names));
 }
 
-std::span<const Isa> isas_of_architecture(std::string_view name) {
-  return name == name_of(Architecture::kX86) ? kAllIsas : std::span<const Isa>();
+std::span<const Isa> isas_of(Architecture architecture) {
+  return std::ranges::equal_range(kAllIsas, architecture, {}, &Isa::architecture);
 }
 
 Target usual_target(const Isa& isa, Int threads) {
@@ -29,6 +30,16 @@ Target usual_target(const Isa& isa, Int threads) {
   if (isa == kAvx2Isa) return with_caches(32, 512);
   // Alder Lake.
   if (isa == kAvxVnniIsa) return with_caches(48, 1280);
+  // Cortex-A72, whose four cores share their L2. A plan in float32 has this one Arm variant.
+  if (isa == kNeonIsa) return with_caches(32, 512);
+  // Cortex-A76. Neoverse N1 has twice the L2.
+  if (isa == kNeonDotprodIsa) return with_caches(64, 512);
+  if (isa == kNeonI8mmIsa) {
+    // Neoverse V1, which has four pipes for vectors.
+    Target target = with_caches(64, 1024);
+    target.fmas_per_cycle = 4;
+    return target;
+  }
   // Skylake, Cascade Lake and Zen 4. Later servers have at least as much.
   return with_caches(32, 1024);
 }
@@ -39,8 +50,10 @@ Isa useful_isa(Isa isa, DotProducts used) {
   isa.features = isa.features.without(Feature::kAddPipes);
   if (used.of_bfloat16 && isa.has(Feature::kAvx512Bf16)) return isa;
   isa.features = isa.features.without(Feature::kAvx512Bf16);
-  if (!used.of_integers)
-    isa.features = isa.features.without(Feature::kAvx512Vnni).without(Feature::kAvxVnni);
+  if (used.of_integers) return isa;
+  for (const Feature feature :
+       {Feature::kAvxVnni, Feature::kAvx512Vnni, Feature::kDotProd, Feature::kI8mm})
+    isa.features = isa.features.without(feature);
   return isa;
 }
 

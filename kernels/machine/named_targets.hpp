@@ -15,8 +15,8 @@ inline constexpr Int kUsualThreads = 2;
 /// Fails unless `name` is that of one instruction set. The message calls it `what`.
 Isa isa_named(std::string_view name, std::string_view what);
 
-/// The instruction sets of the architecture of this name, the slowest first. None for another name.
-std::span<const Isa> isas_of_architecture(std::string_view name);
+/// The slowest first.
+std::span<const Isa> isas_of(Architecture architecture);
 
 /// The commonest machine that has `isa` and nothing better.
 Target usual_target(const Isa& isa, Int threads);

@@ -31,8 +31,13 @@ StoredTarget stored_form(const Target& target) {
 }
 
 Isa isa_of(const StoredTarget& stored, const StoredPlan& plan) {
-  Isa isa{.features = {}, .vector_bytes = stored.vector_bytes, .registers = stored.registers};
-  expect_known(stored.architecture == name_of(isa.architecture), stored.architecture, plan);
+  const auto* architecture = std::ranges::find(kAllArchitectures, stored.architecture,
+                                               [](Architecture known) { return name_of(known); });
+  expect_known(architecture != kAllArchitectures.end(), stored.architecture, plan);
+  Isa isa{.architecture = *architecture,
+          .features = {},
+          .vector_bytes = stored.vector_bytes,
+          .registers = stored.registers};
   for (const std::string& name : stored.cpu_features) {
     const auto* feature =
         std::ranges::find(kAllFeatures, name, [](Feature known) { return name_of(known); });
@@ -65,7 +70,9 @@ std::optional<Isa> known_isa(const StoredTarget& stored) {
 }
 
 void store_target(const Target& target, StoredPlan& plan) {
-  plan.isa = target.isa.has(Feature::kAvx512) ? schema::Isa::Avx512 : schema::Isa::Avx2;
+  plan.isa = target.isa.has(Feature::kAvx512) ? schema::Isa::Avx512
+             : target.isa.has(Feature::kAvx2) ? schema::Isa::Avx2
+                                              : schema::Isa::Other;
   plan.threads = target.threads;
   plan.target = std::make_unique<StoredTarget>(stored_form(target));
 }

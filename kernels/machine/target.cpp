@@ -8,6 +8,7 @@ namespace tfc {
 std::string_view name_of(Architecture architecture) {
   switch (architecture) {
     case Architecture::kX86: return "x86-64";
+    case Architecture::kArm64: return "aarch64";
   }
   std::unreachable();
 }
@@ -20,6 +21,9 @@ std::string_view name_of(Feature feature) {
     case Feature::kAvx512Vnni: return "avx512-vnni";
     case Feature::kAvx512Bf16: return "avx512-bf16";
     case Feature::kAddPipes: return "avx512-zen5";
+    case Feature::kNeon: return "neon";
+    case Feature::kDotProd: return "neon-dotprod";
+    case Feature::kI8mm: return "neon-i8mm";
   }
   std::unreachable();
 }

@@ -11,7 +11,8 @@ namespace tfc {
 
 inline constexpr Int kMaxThreads = 1024;
 
-enum class Architecture : std::uint8_t { kX86 };
+enum class Architecture : std::uint8_t { kX86, kArm64 };
+inline constexpr std::array kAllArchitectures = {Architecture::kX86, Architecture::kArm64};
 
 /// A group of instructions that kernels use only if a CPU has all of them.
 enum class Feature : std::uint8_t {
@@ -26,10 +27,16 @@ enum class Feature : std::uint8_t {
   kAvx512Bf16,
   /// No instructions, but pipes that add whole vectors while the multipliers are busy.
   kAddPipes,
+  /// AArch64's vectors of 128 bits; their dot products of bytes; and their matrix products of
+  /// bytes.
+  kNeon,
+  kDotProd,
+  kI8mm,
 };
-inline constexpr std::array kAllFeatures = {Feature::kAvx2,       Feature::kAvxVnni,
-                                            Feature::kAvx512,     Feature::kAvx512Vnni,
-                                            Feature::kAvx512Bf16, Feature::kAddPipes};
+inline constexpr std::array kAllFeatures = {
+    Feature::kAvx2,       Feature::kAvxVnni,    Feature::kAvx512,
+    Feature::kAvx512Vnni, Feature::kAvx512Bf16, Feature::kAddPipes,
+    Feature::kNeon,       Feature::kDotProd,    Feature::kI8mm};
 
 class Features {
  public:
@@ -53,10 +60,13 @@ struct Isa {
   Architecture architecture = Architecture::kX86;
   Features features = Features().with(Feature::kAvx2);
   Int vector_bytes = 32;
+  /// The vector registers that generated code allocates.
   Int registers = 16;
 
   bool has(Feature feature) const { return features.contains(feature); }
   bool has_vnni() const { return has(Feature::kAvxVnni) || has(Feature::kAvx512Vnni); }
+  /// Whether its fast products of bytes take both operands signed, and not an unsigned input.
+  bool wants_signed_bytes() const { return architecture == Architecture::kArm64; }
   constexpr Isa with(Feature feature) const {
     return {architecture, features.with(feature), vector_bytes, registers};
   }
@@ -76,9 +86,17 @@ inline constexpr Isa kAvxVnniIsa = kAvx2Isa.with(Feature::kAvxVnni);
 inline constexpr Isa kAvx512VnniIsa = kAvx512Isa.with(Feature::kAvx512Vnni);
 inline constexpr Isa kAvx512Bf16Isa = kAvx512VnniIsa.with(Feature::kAvx512Bf16);
 inline constexpr Isa kZen5Isa = kAvx512Bf16Isa.with(Feature::kAddPipes);
-/// The instruction sets that kernels are generated for, the slowest first.
-inline constexpr std::array kAllIsas = {kAvx2Isa,       kAvxVnniIsa,    kAvx512Isa,
-                                        kAvx512VnniIsa, kAvx512Bf16Isa, kZen5Isa};
+/// The assembler keeps two of the 32 registers, since NEON has no operands in memory.
+inline constexpr Isa kNeonIsa{.architecture = Architecture::kArm64,
+                              .features = Features().with(Feature::kNeon),
+                              .vector_bytes = 16,
+                              .registers = 30};
+inline constexpr Isa kNeonDotprodIsa = kNeonIsa.with(Feature::kDotProd);
+inline constexpr Isa kNeonI8mmIsa = kNeonDotprodIsa.with(Feature::kI8mm);
+/// The instruction sets that kernels are generated for: by architecture, and the slowest first.
+inline constexpr std::array kAllIsas = {kAvx2Isa,       kAvxVnniIsa,     kAvx512Isa,
+                                        kAvx512VnniIsa, kAvx512Bf16Isa,  kZen5Isa,
+                                        kNeonIsa,       kNeonDotprodIsa, kNeonI8mmIsa};
 
 /// A machine. Its threads, caches and rate change only costs and the order of the work.
 struct Target {

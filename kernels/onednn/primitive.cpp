@@ -154,6 +154,7 @@ Primitive of_one_operand(const dnnl::primitive_desc_base& descriptor, const Step
 }
 
 Vector<Offer> offers(Describe describe, const Step& step, const Target& target) noexcept {
+  if (target.isa.architecture != Architecture::kX86) return {};
   try {
     const OpenMpScope scope(target.threads);
     const Primitive primitive = describe_fast(describe, step, target);

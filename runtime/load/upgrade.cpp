@@ -11,7 +11,7 @@ namespace {
 /// The first plans name only an instruction set. They were compiled for its usual machine.
 void add_target(StoredPlan& plan) {
   if (plan.target) return;
-  if (plan.isa > schema::Isa::MAX) fail_as_too_new(plan, "an instruction set");
+  if (plan.isa >= schema::Isa::Other) fail_as_too_new(plan, "an instruction set");
   store_target(
       {.isa = plan.isa == schema::Isa::Avx512 ? kAvx512Isa : kAvx2Isa, .threads = plan.threads},
       plan);

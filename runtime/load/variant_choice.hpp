@@ -7,7 +7,8 @@
 namespace tfc {
 
 /// The number of the best variant that this release knows, the options allow and the CPU has. If
-/// there is none it is the least, for which the loader then gives the reason.
+/// there is none it is the least, of the right architecture if it can be, for which the loader then
+/// gives the reason.
 Int best_variant(std::span<const StoredTarget> targets, const LoadOptions& options);
 
 /// Reads that variant of a plan's file.

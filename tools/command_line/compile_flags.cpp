@@ -132,7 +132,8 @@ void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
               "The threads to plan for; default: a run takes the physical cores of its machine");
   add_repeated(command, "--isa", "NAME,...",
                "The CPUs to hold a variant for: avx2, avx2-vnni, avx512, avx512-vnni, avx512-bf16, "
-               "avx512-zen5 or native; default: x86-64, which is all",
+               "avx512-zen5, neon, neon-dotprod, neon-i8mm or native; or x86-64, the default, or "
+               "aarch64, for all of theirs",
                [&](const std::string& names) { arguments.targets.read_isas(names); });
   command
       .add_option_function<std::string>(

@@ -4,6 +4,7 @@
 
 #include "compiler/compile.hpp"
 #include "compiler/ir/verifier.hpp"
+#include "kernels/machine/stored_target.hpp"
 #include "support/failure.hpp"
 #include "tools/commands/commands.hpp"
 #include "tools/commands/destinations.hpp"
@@ -30,10 +31,12 @@ void print_speed_notes(const StoredPlan& plan, const CompileOptions& options,
                        const CompileArguments& arguments) {
   if (options.optimizes && std::ranges::contains(plan.features, kBf16Ops) &&
       !options.target.isa.has(Feature::kAvx512Bf16)) {
+    const bool is_x86 = options.target.isa.architecture == Architecture::kX86;
     print_note(
-        text("{} has no bf16 instructions, so the plan is slower than one in float32; add "
-             "{} to --isa for the CPUs that have them",
-             name_of(options.target.isa), name_of(kAvx512Bf16Isa)));
+        text("{} has no bf16 instructions, so the plan is slower than one in float32; {}",
+             name_of(options.target.isa),
+             is_x86 ? text("add {} to --isa for the CPUs that have them", name_of(kAvx512Bf16Isa))
+                    : "--weights bf16 makes it as small"));
   }
   for (const auto& entry : plan.entries) {
     const std::string prefix = arguments.prefix_for(entry->name);
@@ -42,6 +45,23 @@ void print_speed_notes(const StoredPlan& plan, const CompileOptions& options,
     if (!entry->sizes.empty() && (options.tunes || options.onednn == OnednnPolicy::kAlways))
       print_note(prefix +
                  "--tune and --onednn always apply only to the steps whose sizes are fixed");
+  }
+}
+
+/// AArch64 has no oneDNN, so in a plan for both architectures it may have further slow steps.
+void print_notes_of_second_architecture(const CompiledPlan& compiled, const CompileOptions& options,
+                                        const CompileArguments& arguments) {
+  const auto other = std::ranges::find_if(compiled.better, [&](const StoredPlan& variant) {
+    return variant.target->architecture != compiled.plan.target->architecture;
+  });
+  if (other == compiled.better.end()) return;
+  const StoredPlan& best = compiled.best_like(*other);
+  const CompileOptions its_options = options.for_target(target_of(best));
+  for (const auto& [entry, first] : std::views::zip(best.entries, compiled.best().entries)) {
+    const std::string note = slow_steps_note(*entry, its_options);
+    if (!note.empty() && note != slow_steps_note(*first, options))
+      print_note(
+          text("{}on {}, {}", arguments.prefix_for(entry->name), best.target->architecture, note));
   }
 }
 
@@ -124,6 +144,7 @@ void compile_command(const CompileArguments& arguments) {
   compiled.write(path);
   build_files.write(compiled.plan, path, sources);
   print_speed_notes(compiled.best(), options, arguments);
+  print_notes_of_second_architecture(compiled, options, arguments);
   print_summary(compiled, path, options, arguments);
 }
 

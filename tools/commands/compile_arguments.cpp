@@ -71,13 +71,18 @@ CompileOptions CompileArguments::resolved_options() const {
   resolved.load_plan = runner_for;
   check_precision(*this);
   if (!options.optimizes) return resolved;
-  if (options.onednn != OnednnPolicy::kNever) {
+  if (resolved.target.isa.architecture != Architecture::kX86) {
+    require(options.onednn != OnednnPolicy::kAlways,
+            "oneDNN's kernels run only on x86-64; leave out --onednn always");
+    resolved.onednn = OnednnPolicy::kNever;
+  }
+  if (resolved.onednn != OnednnPolicy::kNever) {
     const auto [backend, failure] = OnednnLibrary::load();
     if (backend != nullptr) backend->cap_isa(isa_for_onednn(resolved));
     if (backend == nullptr && options.onednn == OnednnPolicy::kAuto)
       print_note(text("compiling without the oneDNN back end: {}", failure));
   }
-  resolved.kernels = kernel_table(options.onednn);
+  resolved.kernels = kernel_table(resolved.onednn);
   return resolved;
 }
 

@@ -14,7 +14,8 @@ namespace {
 constexpr std::string_view kNative = "native";
 
 [[noreturn]] void refuse_isa_name(std::string_view name) {
-  std::vector<std::string_view> names = {name_of(Architecture::kX86), kNative};
+  std::vector<std::string_view> names = {name_of(Architecture::kX86), name_of(Architecture::kArm64),
+                                         kNative};
   for (const Isa& isa : kAllIsas) names.push_back(name_of(isa));
   fail("{} not in {{{}}}", name.empty() ? "an empty name is" : name, join(names, ","));
 }
@@ -29,12 +30,14 @@ void TargetRequest::read_isas(std::string_view names) {
     const std::string_view name(part);
     const auto* one =
         std::ranges::find(kAllIsas, name, [](const Isa& isa) { return name_of(isa); });
+    const auto* architecture =
+        std::ranges::find(kAllArchitectures, name, [](Architecture each) { return name_of(each); });
     if (name == kNative) {
       has_native = true;
     } else if (one != kAllIsas.end()) {
       isas.push_back(*one);
-    } else if (const std::span<const Isa> all = isas_of_architecture(name); !all.empty()) {
-      isas.append_range(all);
+    } else if (architecture != kAllArchitectures.end()) {
+      isas.append_range(isas_of(*architecture));
     } else {
       refuse_isa_name(name);
     }
@@ -58,12 +61,15 @@ void TargetRequest::apply_to(CompileOptions& options) const {
          "--tune times kernels on this CPU, which has {} but not {}; leave out --tune or --isa",
          name_of(host_isa()), name_of(targets.front().isa));
   }
+  // The best of x86 decides, so that adding AArch64 to a plan changes none of its results there.
+  std::ranges::stable_partition(
+      targets, [](const Target& target) { return target.isa.architecture != Architecture::kX86; });
   options.target = targets.back();
   options.lesser_targets.assign(targets.begin(), targets.end() - 1);
 }
 
 Isa isa_for_onednn(const CompileOptions& options) {
-  if (!options.may_depend_on_host) return kAllIsas.front();
+  if (!options.may_depend_on_host) return kAvx2Isa;
   return host_has(options.target.isa) ? options.target.isa : host_isa();
 }
 

@@ -6,12 +6,14 @@
 #include <vector>
 
 #include "compiler/contract/options.hpp"
+#include "kernels/machine/host.hpp"
+#include "kernels/machine/named_targets.hpp"
 
 namespace tfc {
 
 struct TargetRequest {
   /// The named ones, in any order.
-  std::vector<Isa> isas = {kAllIsas.begin(), kAllIsas.end()};
+  std::vector<Isa> isas = {std::from_range, isas_of(host_architecture())};
   bool has_native = false;
   /// 0 leaves the count to the machine that runs the plan.
   Int threads = 0;

@@ -10,6 +10,8 @@ namespace tfc {
 namespace {
 
 std::string cpu_text(const Isa& isa) {
+  if (isa.has(Feature::kI8mm)) return "NEON's i8mm";
+  if (isa.has(Feature::kNeon)) return isa.has(Feature::kDotProd) ? "NEON's dot products" : "NEON";
   if (!isa.has(Feature::kAvx512)) return isa.has_vnni() ? "AVX-VNNI" : "AVX2";
   if (isa.has(Feature::kAddPipes)) return "AVX-512 on Zen 5";
   if (isa.has(Feature::kAvx512Bf16)) return "AVX-512 BF16";
@@ -47,16 +49,21 @@ std::string summary_of(const Entry& entry) {
 }
 
 std::string needs_text(Variants variants) {
-  const StoredPlan& least = variants.front();
-  std::vector<std::string> better;
-  const StoredPlan* best = &least;
-  for (const StoredPlan& variant : variants.subspan(1)) {
-    if (variant.target->is_for_one_thread) continue;
-    better.push_back(cpu_text(target_of(variant).isa));
-    best = &variant;
+  std::vector<std::string> needs;
+  const StoredPlan* best = &variants.front();
+  for (const Architecture architecture : kAllArchitectures) {
+    std::vector<std::string> cpus;
+    for (const StoredPlan& variant : variants) {
+      const Isa isa = target_of(variant).isa;
+      if (variant.target->is_for_one_thread || isa.architecture != architecture) continue;
+      cpus.push_back(cpu_text(isa));
+      if (needs.empty()) best = &variant;
+    }
+    if (cpus.empty()) continue;
+    needs.push_back(text("a CPU with {}{}{}", cpus[0], cpus.size() > 1 ? ", and also uses " : "",
+                         join(std::span(cpus).subspan(1))));
   }
-  return text("{}; needs a CPU with {}{}{}", threads_text(*best), cpu_text(target_of(least).isa),
-              better.empty() ? "" : ", and also uses ", join(better));
+  return text("{}; needs {}", threads_text(*best), join(needs, "; or "));
 }
 
 std::string summary_of(Variants variants, Int weight_bytes) {
