@@ -146,6 +146,7 @@ compiler_sources = files(
   'precision/sample_set.cpp',
   'precision/selection.cpp',
   'precision/shorten_epilogues.cpp',
+  'precision/sign_bytes.cpp',
   'precision/singularities.cpp',
   'precision/trials.cpp',
   'precision/widen_bytes.cpp',

@@ -123,6 +123,9 @@ constexpr auto kPasses = std::to_array<Pass>({
     // The products' dtypes were chosen for the best target, and a lesser one may want others.
     {"widen-bytes", if_both,
      [](Graph& graph, PassContext& context) { widen_bytes(graph, *context.options); }},
+    // After that, since it takes the products that have kept their bytes.
+    {"sign-bytes", if_optimizing,
+     [](Graph& graph, PassContext& context) { sign_bytes(graph, *context.options); }},
     // Each of the passes on integer products may have left a constant to add to the sums.
     {"merge-offsets", if_optimizing, by_rules<merge_integer_offsets>},
 });

@@ -15,8 +15,16 @@ Op with_sums(const Op& product, Sums sums, Int sum_bits, Vector<std::uint8_t> pa
   return MatMul{.sums = sums};
 }
 
+bool will_be_signed(const Op& product, DType x, DType weights, const Isa& isa) {
+  // The cells of a transposed convolution have unlike taps, and so would have unlike offsets.
+  return isa.wants_signed_bytes() && product.sums() != Sums::Alike && x == DType::U8 &&
+         weights == DType::I8 && !product.is<ConvolutionInputGradient>();
+}
+
 double layer_cost(const Op& product, const SymbolicType& x, const SymbolicType& weights,
                   const CompileOptions& options) {
+  if (will_be_signed(product, x.dtype, weights.dtype, options.target.isa))
+    return layer_cost(with_sums(product, Sums::Wide), {DType::I8, x.shape}, weights, options);
   Graph graph;
   const auto input = [&](const SymbolicType& type) {
     return Expr(graph, graph.add_input({}, type));

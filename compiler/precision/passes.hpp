@@ -13,6 +13,9 @@ void narrow_integer_products(Graph& graph, const CompileOptions& options);
 /// Gives the products of bytes words instead, where the target is faster so. No result changes.
 void widen_bytes(Graph& graph, const CompileOptions& options);
 
+/// Gives the products of bytes a signed input, where the target wants that. No result changes.
+void sign_bytes(Graph& graph, const CompileOptions& options);
+
 /// Makes the plan of one graph, which has been rewritten.
 using PlanMaker = std::function<CompiledPlan(Graph)>;
 

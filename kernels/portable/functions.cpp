@@ -151,7 +151,9 @@ bool apply_particular(const Elementwise& op, const Mapper<T>& map) {
     case Round: return map([](T x) { return std::nearbyint(x); });
     case CheckFinite: return map([](T x) { return x; });
     case Quantize:
-      return map([](T x) { return x < 255 ? std::nearbyint(std::max<T>(x, 0)) : 255; });
+      return map([least = static_cast<T>(op.dtype == DType::I8 ? -128 : 0)](T x) {
+        return least + (x < 255 ? std::nearbyint(std::max<T>(x, 0)) : 255);
+      });
     case Exp: return map([](T x) { return std::exp(x); });
     case Expm1: return map([](T x) { return std::expm1(x); });
     case Log: return map([](T x) { return std::log(x); });

@@ -82,7 +82,10 @@ struct FilterChannels {
 template <class T>
 Routine convolution(const Convolution& op, Tensors tensors, Int threads) {
   const WindowWalk walk(op.window.fixed());
-  const Vector<T> padding(op.padding.begin(), op.padding.end());
+  Vector<T> padding;
+  for (const std::uint8_t bits : op.padding)
+    padding.push_back(
+        static_cast<T>(tensors[0].type.dtype == DType::I8 ? static_cast<std::int8_t>(bits) : bits));
   const Rows<T> image(tensors, 0);
   const Rows<T> filter(tensors, 1);
   const std::optional<Rows<T>> mask =

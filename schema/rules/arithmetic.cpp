@@ -38,7 +38,7 @@ Results rule(const Elementwise& op, Operands in) {
   if (op.function == Function::Cast) result.dtype = op.dtype;
   if (op.function == Function::Quantize) {
     require(result.dtype == DType::F32, "only float32 is quantized");
-    result.dtype = DType::U8;
+    result.dtype = op.dtype == DType::I8 ? DType::I8 : DType::U8;
   }
   require(op.function != Function::CheckFinite || result.dtype == DType::F32,
           "only float32 is checked");

@@ -44,7 +44,8 @@ DType product_dtype(Sums sums, Operands in) {
     return x;
   }
   if (sums == Sums::Wide && x == BF16 && weights == BF16) return F32;
-  const bool are_integers = (x == U8 || x == I16) && (weights == I8 || weights == I16);
+  const bool are_integers =
+      x == I8 ? weights == I8 : (x == U8 || x == I16) && (weights == I8 || weights == I16);
   require(sums == Sums::Wide ? are_integers : sums == Sums::SmallPairs && x == U8 && weights == I8,
           "{} and {} have no such sums", name_of(x), name_of(weights));
   return I32;

@@ -96,9 +96,9 @@ Results rule(const Convolution& op, Operands in) {
   expect_window(op.window, in[0]);
   const auto [inputs, outputs] = filter_channels(op.window, in[1]);
   expect_type(in[0], image_before(op.window, in[0], inputs));
-  require(op.padding.empty() || (op.sums != Sums::Alike && in[0].dtype == DType::U8 &&
+  require(op.padding.empty() || (op.sums != Sums::Alike && size_of(in[0].dtype) == 1 &&
                                  std::ssize(op.padding) == inputs),
-          "only a wide sum of uint8 has padding, of one value for each channel");
+          "only a wide sum of bytes has padding, of one value for each channel");
   require(within(op.sum_bits, 0, 32), "sums have at most 32 bits");
   if (has_mask) {
     require(is_float(dtype) && in[0].dtype == in[1].dtype && in[1].shape.end()[-2].is(1),
