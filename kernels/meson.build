@@ -75,8 +75,21 @@ onednn_handshake = custom_target(
 )
 generated += onednn_handshake
 
+# Any machine can run this leaf's encoder, and so test it.
+arm64_encoder = files('jit/arm64/encoder.cpp')
+
 # Each architecture has a leaf that implements jit/generate/assembler.hpp.
 assembler_leaves = {
+  'aarch64': declare_dependency(
+    sources: arm64_encoder + files(
+      'jit/arm64/addresses.cpp',
+      'jit/arm64/arithmetic.cpp',
+      'jit/arm64/arm64_assembler.cpp',
+      'jit/arm64/memory.cpp',
+      'jit/arm64/products.cpp',
+      'jit/arm64/quads.cpp',
+    ),
+  ),
   'x86_64': declare_dependency(
     sources: files(
       'jit/x86/arithmetic.cpp',

@@ -102,7 +102,8 @@ plan_paths = [
 
 unit_tests = executable(
   'unit_tests',
-  files('compatibility/coverage_test.cpp'),
+  files('compatibility/coverage_test.cpp', 'kernels/arm64_encoder_test.cpp'),
+  arm64_encoder,
   compiler_test_sources,
   kernel_test_sources,
   runtime_test_sources,

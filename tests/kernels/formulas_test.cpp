@@ -196,7 +196,7 @@ TEST(Formulas, GiveTheSameBitsOnEachInstructionSet) {
   constexpr double kNegligible = 1e-35;
   const std::vector<float> points = sweep();
   for (const Bound& bound : bounds()) {
-    const std::vector<double> least = generated(bound.function, points, kAvx2Isa);
+    const std::vector<double> least = generated(bound.function, points, host_isas().front());
     const std::vector<double> best = generated(bound.function, points, host_isa());
     for (std::size_t i = 0; i < points.size(); ++i) {
       ASSERT_TRUE(least[i] == best[i] || (std::isnan(least[i]) && std::isnan(best[i])) ||

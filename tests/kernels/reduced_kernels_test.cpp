@@ -17,8 +17,16 @@ struct Operands {
   Sums sums = Sums::Wide;
 };
 
-constexpr std::array kForms = {Operands{U8, I8}, Operands{U8, I8, Sums::SmallPairs},
-                               Operands{I16, I8}, Operands{I16, I16}, Operands{BF16, BF16}};
+constexpr Operands kUnsignedBytes{U8, I8};
+constexpr Operands kSmallPairs{U8, I8, Sums::SmallPairs};
+
+/// The bytes that this CPU multiplies fastest.
+Operands fast_bytes() { return host_isa().wants_signed_bytes() ? Operands{I8, I8} : kSmallPairs; }
+
+std::array<Operands, 5> forms() {
+  return {kUnsignedBytes, fast_bytes(), Operands{I16, I8}, Operands{I16, I16},
+          Operands{BF16, BF16}};
+}
 
 enum class Codes : std::uint8_t { kAny, kLargest, kLargestAndLeast };
 
@@ -52,7 +60,9 @@ Expr as_layer(TestGraph& g, Expr sums) {
   if (sums.dtype() == F32)
     return apply(Function::Relu, {sums + per_channel() + cast(g.input(sums.shape(), BF16), F32)});
   const Expr scaled = cast(sums, F32) * per_channel() * (1.0 / 1024) + per_channel();
-  return apply(Function::Quantize, {scaled + cast(g.input(sums.shape(), U8), F32)});
+  const DType codes = sums.operand(0).dtype() == I8 ? I8 : U8;
+  return apply({.function = Function::Quantize, .dtype = codes},
+               {scaled + cast(g.input(sums.shape(), codes), F32)});
 }
 
 WindowAxis padded_axis(Int input, Int size, Int stride = 1) {
@@ -91,7 +101,7 @@ struct Layer {
     if (form.x == U8) op.sum_bits = std::bit_width(largest_sum) + 1;
     const bool is_padded =
         std::ranges::any_of(window, [](const WindowAxis& axis) { return axis.pad_before > 0; });
-    for (Int channel = 0; channel < inputs * groups && form.x == U8 && is_padded; ++channel)
+    for (Int channel = 0; channel < inputs * groups && size_of(form.x) == 1 && is_padded; ++channel)
       op.padding.push_back(255 - channel * 37 % 256);
     return make(op, {x, constant_of(g, {form.weights, filter()})});
   }
@@ -102,7 +112,7 @@ class ReducedKernels : public FastKernels {
   using Product = std::function<Expr(TestGraph&, const Operands&)>;
 
   void check_product(const Product& multiply) {
-    for (const Operands& form : kForms) {
+    for (const Operands& form : forms()) {
       check([&](TestGraph& g) { return Exprs{as_layer(g, multiply(g, form))}; },
             contents_of(form, Codes::kAny), all_host_isas());
       for (const Codes codes : {Codes::kAny, Codes::kLargest, Codes::kLargestAndLeast}) {
@@ -121,7 +131,7 @@ class ReducedKernels : public FastKernels {
 
   void check_on_bytes(const Build& build) {
     for (const Codes codes : {Codes::kAny, Codes::kLargest})
-      check(build, contents_of(kForms[1], codes), all_host_isas());
+      check(build, contents_of(kSmallPairs, codes), all_host_isas());
   }
 };
 
@@ -141,7 +151,7 @@ TEST_F(ReducedKernels, MatMul) {
 
 TEST_F(ReducedKernels, OnManyThreads) {
   // Half panels, and blocks of the depth.
-  for (const Operands& form : kForms) {
+  for (const Operands& form : forms()) {
     for (const Int rows : {1, 230}) {
       const Int columns = rows == 1 ? 128 : 70;
       const Build build = [&](TestGraph& g) {
@@ -154,10 +164,10 @@ TEST_F(ReducedKernels, OnManyThreads) {
   }
   const Layer layer{.window = {padded_axis(7, 3), padded_axis(9, 3)}, .inputs = 130, .outputs = 70};
   const Build build = [&](TestGraph& g) {
-    return Exprs{layer.convolved(g, kForms[0], g.input(layer.image(false), U8))};
+    return Exprs{layer.convolved(g, kUnsignedBytes, g.input(layer.image(false), U8))};
   };
-  EXPECT_TRUE(
-      check_on_many_threads(build, contents_of(kForms[0], Codes::kAny)).contains("jit.winograd2"));
+  EXPECT_TRUE(check_on_many_threads(build, contents_of(kUnsignedBytes, Codes::kAny))
+                  .contains("jit.winograd2"));
 }
 
 TEST_F(ReducedKernels, Convolution) {
@@ -216,11 +226,12 @@ TEST_F(ReducedKernels, DepthwiseRowsOfSeveralTapsInOneProduct) {
                              .pad_before = before,
                              .pad_after = 2};
       const Layer layer{.window = {{.input = 4, .size = 2}, width}, .groups = 21};
+      const Operands form{fast_bytes().x, I8};
       check(
           [&](TestGraph& g) {
-            return Exprs{layer.convolved(g, kForms[0], g.input(layer.image(false), U8))};
+            return Exprs{layer.convolved(g, form, g.input(layer.image(false), form.x))};
           },
-          contents_of(kForms[0], Codes::kAny), all_host_isas());
+          contents_of(kUnsignedBytes, Codes::kAny), all_host_isas());
     }
   }
   expect_checked({"jit.window"});
@@ -244,11 +255,14 @@ TEST_F(ReducedKernels, BytesSaturateWithAndWithoutAPromisedBound) {
     for (const float bound : {0.0F, 1e9F}) {
       // Beyond int32 too, where there is no promise.
       for (const double size : {300.0, bound > 0 ? 1e6 : 1e12}) {
-        check([&](TestGraph& g) {
-          const Expr x = apply(Function::MulAdd, {g.input({7, columns}) * size,
-                                                  g.weights({columns}), g.weights({columns})});
-          return Exprs{apply({.function = Function::Quantize, .alpha = bound}, {x})};
-        });
+        for (const DType codes : {U8, I8}) {
+          check([&](TestGraph& g) {
+            const Expr x = apply(Function::MulAdd, {g.input({7, columns}) * size,
+                                                    g.weights({columns}), g.weights({columns})});
+            return Exprs{
+                apply({.function = Function::Quantize, .alpha = bound, .dtype = codes}, {x})};
+          });
+        }
       }
     }
   }
@@ -283,7 +297,8 @@ TEST_F(ReducedKernels, PoolsAndMeansOfBytes) {
 
 TEST_F(ReducedKernels, DepthFirst) {
   const auto coded = [](Expr sums) {
-    return apply(Function::Quantize, {cast(sums, F32) * (1.0 / 512) + 100});
+    return apply({.function = Function::Quantize, .dtype = fast_bytes().x},
+                 {cast(sums, F32) * (1.0 / 512) + 100});
   };
   for (const Int channels : {7, 16, 40}) {
     const Layer expand{
@@ -293,9 +308,9 @@ TEST_F(ReducedKernels, DepthFirst) {
     const Layer project{
         .window = {padded_axis(7, 1), padded_axis(6, 1)}, .inputs = channels, .outputs = 12};
     check_on_bytes([&](TestGraph& g) {
-      Expr x = g.input(expand.image(false), U8);
+      Expr x = g.input(expand.image(false), fast_bytes().x);
       for (const Layer& layer : {expand, filter, project})
-        x = coded(layer.convolved(g, kForms[1], x));
+        x = coded(layer.convolved(g, fast_bytes(), x));
       return Exprs{x};
     });
   }

@@ -6,6 +6,7 @@
 
 #include "compiler/frontends/tensorflow/ops/datum_scope.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
+#include "kernels/machine/named_targets.hpp"
 #include "runtime/load/stored_step.hpp"
 #include "schema/sizes/size_table.hpp"
 #include "tests/support/interpreter.hpp"
@@ -212,7 +213,8 @@ CompileOptions options_for(const Isa& isa, Int threads, OnednnPolicy onednn) {
 CompileOptions host_options() { return options_for(host_isa(), 1); }
 
 std::vector<Isa> host_isas() {
-  return host_has(kAvx512Isa) ? std::vector{kAvx2Isa, kAvx512Isa} : std::vector{kAvx2Isa};
+  const Isa least = isas_of(host_architecture()).front();
+  return host_has(kAvx512Isa) ? std::vector{least, kAvx512Isa} : std::vector{least};
 }
 
 std::vector<Isa> all_host_isas() {

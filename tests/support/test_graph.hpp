@@ -78,7 +78,7 @@ class TestGraph {
 CompileOptions options_for(const Isa& isa, Int threads, OnednnPolicy onednn = OnednnPolicy::kAuto);
 /// The defaults for this CPU, on one thread.
 CompileOptions host_options();
-/// AVX2, and AVX-512 if this CPU has it.
+/// NEON; or else AVX2, and AVX-512 if this CPU has it.
 std::vector<Isa> host_isas();
 /// Also those that only add dot products.
 std::vector<Isa> all_host_isas();

@@ -62,7 +62,7 @@ std::optional<MatMulPlan> MatMulPlan::of(const Step& step, const Isa& isa, const
     return std::nullopt;
   const std::optional<InputRow> input = InputRow::of(step.input(anchor, 0));
   const Tensor& weights = step.input(anchor, 1);
-  const std::optional<Multiplier> multiplier = Multiplier::of(step, anchor);
+  const std::optional<Multiplier> multiplier = Multiplier::of(step, anchor, isa);
   if (!input || !multiplier || weights.role == Role::kInternal || Strips::of(step, anchor))
     return std::nullopt;
 

@@ -53,11 +53,12 @@ void take_four_bytes_a_lane(ChannelPlan& row) {
   }
 }
 
-bool reads_channelwise(const Op& op, const Tensor& image) {
+bool reads_channelwise(const Op& op, const Tensor& image, const Isa& isa) {
   const DType dtype = image.type.dtype;
   if (dtype == DType::F32) return true;
   if (image.layout.is_blocked()) return false;
-  if (op.sums() != Sums::Alike) return is_integer(dtype);
+  if (op.sums() != Sums::Alike)
+    return dtype == DType::I8 ? isa.wants_signed_bytes() : is_integer(dtype);
   const bool is_max = op.is<Pool>() && op.as<Pool>()->kind == PoolKind::Max;
   return is_max && (dtype == DType::U8 || dtype == DType::BF16);
 }
@@ -85,7 +86,7 @@ bool plan_channelwise(WindowPlan& plan, const Step& step, const Operation& ancho
   const Tensor& image = step.input(anchor, 0);
   const std::optional<Access> input = access_along(image, image.type.rank() - 1, isa);
   const bool has_bytes = image.type.dtype == DType::U8;
-  if (!input || !reads_channelwise(anchor.op, image)) return false;
+  if (!input || !reads_channelwise(anchor.op, image, isa)) return false;
   ChannelPlan row{.input = *input, .channels = image.shape().back(), .epilogue = epilogue};
   row.input.strides = {0,
                        image_strides(image)[2] * std::min(plan.axes[1].stride, plan.axes[1].input),
@@ -137,7 +138,7 @@ bool plan_dense(WindowPlan& plan, const Step& step, const Operation& anchor,
   const Int summed = plan.is_transposed ? groups + 1 : groups - 1;
   const Int made = plan.is_transposed ? groups - 1 : groups + 1;
   const std::optional<InputRow> input = InputRow::of(image);
-  const std::optional<Multiplier> multiplier = Multiplier::of(step, anchor);
+  const std::optional<Multiplier> multiplier = Multiplier::of(step, anchor, isa);
   const auto is_blocked = [&](Int tensor) { return step.tensors[tensor].layout.is_blocked(); };
   // A group must start at the start of a block.
   const bool splits_input = image.layout.is_blocked() && input && filter[summed] % input->run != 0;

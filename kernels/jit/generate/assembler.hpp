@@ -95,6 +95,8 @@ struct RegisterTile {
   Int chains = 1;
   /// The most column taps that are multiplied side by side, so that an input serves several pixels.
   Int taps = 1;
+  /// Whether all sums are 0 when the products begin.
+  bool starts_at_zero = true;
 
   /// The registers of one chain.
   Int sums() const { return pixels * vectors; }
@@ -156,14 +158,15 @@ class Assembler {
   /// Every lane of `to` = the one element at `from`.
   virtual void broadcast(Vec to, const Address& from, DType dtype) = 0;
   /// The elements at `to` = the first `count` lanes of `from`. Here `count` may also be 1. A float
-  /// is rounded to the dtype, and an integer must fit it, except that uint8 saturates.
-  /// Overwrites `spare`, which must not be `from`.
+  /// is rounded to the dtype, and an integer must fit it, except that uint8 saturates, and so does
+  /// int8 where `Isa::wants_signed_bytes`. Overwrites `spare`, which must not be `from`.
   virtual void store(const Address& to, Vec from, Int count, DType dtype, Vec spare) = 0;
   /// The same for bfloat16, which it rounds as kRoundToBfloat16 does. Only where that exists.
   virtual void store_as_bfloat16(const Address& to, Vec from, Int count, Vec spare) = 0;
-  /// `store` for two to `kVectorsPerPack` whole vectors of uint8, which are narrowed together.
-  /// The addresses differ only in their bytes. Overwrites `spares`, which must not be among `from`.
-  virtual void store_bytes(std::span<const Address> to, std::span<const Vec> from,
+  /// `store` for two to `kVectorsPerPack` whole vectors of a dtype that saturates, which are
+  /// narrowed together. The addresses differ only in their bytes. Overwrites `spares`, which must
+  /// not be among `from`.
+  virtual void store_bytes(std::span<const Address> to, std::span<const Vec> from, DType dtype,
                            std::array<Vec, 2> spares) = 0;
   /// All the bits of a register, from and to memory.
   virtual void load_vector(Vec to, const Address& from) = 0;
@@ -195,8 +198,10 @@ class Assembler {
   // value, where another loads several steps of depth at once and multiplies by a lane.
 
   /// Must precede a tile's outer products, with no register above its sums changed in between.
-  /// Overwrites those registers.
+  /// Overwrites those registers. Sums of integers may be in another order until `end_products`.
   virtual void begin_products(const RegisterTile& tile) = 0;
+  /// Must follow a tile's last outer product. Overwrites the registers above the sums.
+  virtual void end_products(const RegisterTile& tile) = 0;
   /// For each reader of each of `inputs`, each output channel c and each d below `depth`:
   ///
   ///     sum[pixel][c] += input[d] * weight[tap][d][c]
@@ -218,16 +223,19 @@ class Assembler {
 
   // Products of integers lane by lane, for depthwise convolutions.
 
-  /// Like `load` of uint8 or int16, but into whatever form `multiply_add_factor` takes.
+  /// Like `load` of bytes or int16, but into whatever form `multiply_add_factor` takes.
   virtual void load_factor(Vec to, const Address& from, Int count, DType dtype) = 0;
-  /// `sum` += `factor` * `weight`, in int32. The weights must fit an int16. Overwrites `spare` if
+  /// Brings lanes of int32, which must fit an int16, into the form that it takes for a weight.
+  virtual void narrow_weight(Vec weight) = 0;
+  /// `sum` += `factor` * `weight`, in int32. Overwrites `spare` if
   /// the traits of kWordMultiplier ask for a spare register.
   virtual void multiply_add_factor(Vec sum, Vec factor, Vec weight, Vec spare) = 0;
 
   // Quads, whose lanes each hold one channel of four pixels or of four taps, as bytes. Only where
   // `IsaTraits::has_quads`.
 
-  /// Must precede `insert_bytes`, with `control` unchanged and no program in between.
+  /// Must precede `insert_bytes`, with no program in between, and with `control` unchanged. That is
+  /// the first of `IsaTraits::quad_controls` registers.
   virtual void begin_quads(Vec control) = 0;
   /// Byte `position` of the first `count` lanes of `quad` = the bytes at `from`. The other lanes'
   /// become undefined. Overwrites `spare`.
@@ -235,7 +243,8 @@ class Assembler {
                             Vec spare) = 0;
   /// In each lane, byte i + `positions` of `to`, modulo 4, = byte i of `from`.
   virtual void rotate_bytes(Vec to, Vec from, Int positions) = 0;
-  /// `sum` += the dot product of each lane's unsigned bytes in `pixels` and signed ones in `taps`.
+  /// `sum` += the dot product of each lane's bytes in `pixels` and signed ones in `taps`. The
+  /// pixels are signed where `Isa::wants_signed_bytes`.
   virtual void multiply_add_quads(Vec sum, Vec pixels, Vec taps) = 0;
 
   // Addresses and counts. In memory they have 64 bits.
@@ -291,6 +300,7 @@ class Assembler {
 };
 
 /// Makes a function of what `body` emits, for a target of the architecture that this build runs on.
+/// It may call `body` twice.
 /// Its partial vectors have `channels` modulo the lanes. The leaf defines this.
 Code assemble(const Target& target, Int channels, const Closure<void(Assembler&)>& body);
 

@@ -70,8 +70,10 @@ void emit_scores_of_a_key(Assembler& a, const AttendShape& shape) {
   }
   for (Int query = 0; query < shape.queries; ++query) {
     const Vec total = sum(query, 0);
-    for (Int chain = 1; chain < chains; ++chain)
-      a.apply(Opcode::kAdd, total, {total, sum(query, chain)});
+    for (Int half = chains / 2; half > 0; half /= 2) {
+      for (Int chain = 0; chain < half; ++chain)
+        a.apply(Opcode::kAdd, sum(query, chain), {sum(query, chain), sum(query, chain + half)});
+    }
     a.fold_lanes(Opcode::kFoldSum, total, a.lanes(), spare);
     a.store(at(kScores, query * shape.score_pitch * kFloatBytes), total, 1, DType::F32, spare);
   }

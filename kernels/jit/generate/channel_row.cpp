@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernels/jit/generate/emitter.hpp"
+#include "kernels/jit/plan/isa_traits.hpp"
 #include "kernels/jit/plan/quad_order.hpp"
 
 namespace tfc::jit {
@@ -125,6 +126,7 @@ class ChannelRowGenerator {
         a.load(weight(tap), at(kWeights, kWeightsOffset) + bytes, a.lanes(), plan_->weights);
         if (const Int pixels = plan_->pixels_per_vector; pixels > 1)
           a.repeat_lanes(weight(tap), plan_->channels / pixels, input);
+        if (!plan_->sums_floats()) a.narrow_weight(weight(tap));
       }
     }
     Map<Int, Vector<std::pair<Int, Int>>> readers;
@@ -143,7 +145,9 @@ class ChannelRowGenerator {
     }
   }
 
-  Vec quad_control() const { return Vec(a_->registers() - 1); }
+  Vec quad_control() const {
+    return Vec(a_->registers() - traits_of(a_->target().isa).quad_controls);
+  }
 
   void load_quad_of_taps(Vec to, Int number, Vec spare) const {
     const auto taps = std::span(plan_->geometry.taps).subspan(number * kTapsPerQuad);
@@ -198,8 +202,9 @@ class ChannelRowGenerator {
         return has_floats ? a.apply(kFma, total, {weight, input, total})
                           : a.multiply_add_factor(total, input, weight, Vec(a.registers() - 1));
       case Kind::kMax:
-        return has_floats ? a.apply(kMax, total, {input, total})
-                          : a.apply(kMaxIntegers, total, {total, input});
+        return has_floats
+                   ? a.apply(kMax, total, {.a = input, .b = total, .immediate = kSecondIsNumber})
+                   : a.apply(kMaxIntegers, total, {total, input});
       case Kind::kMultiplyQuads: std::unreachable();
       case Kind::kMaxOfBytes: return a.apply(kMaxBytes, total, {total, input});
       case Kind::kAverage: return a.apply(has_floats ? kAdd : kAddIntegers, total, {total, input});
@@ -218,7 +223,7 @@ class ChannelRowGenerator {
       const bool is_factor = plan_->kind == Kind::kMultiply && !plan_->sums_floats();
       is_factor ? a.load_factor(to, from, count, dtype) : a.load(to, from, count, dtype);
     };
-    if (source == kBeyond) return load(at(kPadding), DType::U8);
+    if (source == kBeyond) return load(at(kPadding), input.dtype);
     const Address pixel = at(kInput, bytes_to_pixel(source));
     load(pixel, input.dtype);
     constexpr Int kToUpperHalf = 16;

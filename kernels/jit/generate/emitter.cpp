@@ -71,10 +71,13 @@ void flag_unless_finite(Assembler& a, std::span<const Vec> values, bool partial,
   a.flag_if_any(pointer_to_operand(flag), spare, a.lanes_of(partial));
 }
 
-bool stores_bytes(const Instruction& instruction, std::span<const Access> accesses) {
+bool stores_bytes(const Assembler& a, const Instruction& instruction,
+                  std::span<const Access> accesses) {
   if (instruction.opcode != Opcode::kStore) return false;
   const Access& access = accesses[instruction.immediate];
-  return access.dtype == DType::U8 && !access.broadcast;
+  const bool saturates = access.dtype == DType::U8 ||
+                         (access.dtype == DType::I8 && a.target().isa.wants_signed_bytes());
+  return saturates && !access.broadcast;
 }
 
 /// What one site stores, and the register that it may overwrite to do so.
@@ -95,11 +98,11 @@ void emit_byte_stores(Assembler& a, std::span<const SiteStore> stores, const Acc
       values.push_back(store.value);
     }
     if (values.size() > 1) {
-      a.store_bytes(places, values, {stores[0].spare, stores[1].spare});
+      a.store_bytes(places, values, access.dtype, {stores[0].spare, stores[1].spare});
     } else {
       const auto& [site, value, spare] = stores[0];
-      a.store(at(kTemporary, site->bytes_into(access)), value, a.lanes_of(site->partial), DType::U8,
-              spare);
+      a.store(at(kTemporary, site->bytes_into(access)), value, a.lanes_of(site->partial),
+              access.dtype, spare);
     }
     stores = stores.subspan(std::max<std::size_t>(values.size(), 1));
   }
@@ -154,7 +157,7 @@ void emit_group(Assembler& a, const Program& program, std::span<const Access> ac
     if (instruction.opcode == Opcode::kLoad || is_store(instruction.opcode)) {
       a.load_ptr(kTemporary, pointer_to_operand(instruction.immediate));
     }
-    if (stores_bytes(instruction, accesses)) {
+    if (stores_bytes(a, instruction, accesses)) {
       Vector<SiteStore> stores;
       for (Int site = 0; site <= last_site; ++site) {
         stores.push_back(
@@ -195,7 +198,7 @@ Int group_size(std::span<const Site> sites, Int fitting, bool packs) {
 
 void emit_program(Assembler& a, const Program& program, std::span<const Access> accesses,
                   std::span<const Site> sites, Ints free) {
-  const bool packs = stores_bytes(program.instructions().back(), accesses);
+  const bool packs = stores_bytes(a, program.instructions().back(), accesses);
   while (!sites.empty()) {
     const Int borrowed = program.slot_count() - (sites[0].given >= 0 ? 1 : 0);
     const Int count = group_size(sites, std::ssize(free) / borrowed, packs);

@@ -62,7 +62,8 @@ class MultiplyRowGenerator {
             .chains = sums_in_order_
                           ? 1
                           : plan_->chains(run.width, vectors, side_by_side_, a_->target().isa),
-            .taps = side_by_side_};
+            .taps = side_by_side_,
+            .starts_at_zero = !plan_->resumes};
   }
 
   /// Whether a span is summed in blocks. Which taps form a span depends on the tile, so in order
@@ -106,6 +107,7 @@ class MultiplyRowGenerator {
       if (share_their_code(*plan_, run, spans)) return emit_loop_over(spans, run);
       for (const TapSpan& span : spans) emit_span(run, span);
     });
+    a.end_products(tile);
     join_chains(tile);
     for (Int i = 0; i < totals; ++i) a.apply(Opcode::kAdd, Vec(i), {Vec(i), total_of(i)});
     a.advance(kStack, totals * a.vector_bytes());

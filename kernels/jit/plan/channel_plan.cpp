@@ -14,9 +14,9 @@ MultiplyTraits multiply_traits(const ChannelPlan& plan, const Isa& isa) {
 
 /// One for the input, one for each weight of a pass, and the multiplier's.
 Int working_registers(const ChannelPlan& plan, Int taps, const Isa& isa) {
-  // Quads need each rotation of the weights, and two more registers for inserting a pixel.
+  // Quads need each rotation of the weights, and the registers for inserting a pixel.
   if (plan.kind == ChannelPlan::Kind::kMultiplyQuads)
-    return 3 + kTapsPerQuad * plan.quads_of_taps();
+    return 2 + traits_of(isa).quad_controls + kTapsPerQuad * plan.quads_of_taps();
   const Int multiplying = taps + multiply_traits(plan, isa).spare_registers;
   return 1 + (plan.kind == ChannelPlan::Kind::kMultiply ? multiplying : 0);
 }
@@ -31,8 +31,8 @@ Int widest_tile(const ChannelPlan& plan, const Isa& isa) {
 
 bool ChannelPlan::suits_quads(DType input, DType weights, Int taps, const Isa& isa) {
   constexpr Int kMostQuads = 4;
-  return traits_of(isa).has_quads && input == DType::U8 && weights == DType::I8 && taps > 1 &&
-         taps <= kMostQuads * kTapsPerQuad;
+  return traits_of(isa).has_quads && input == (isa.wants_signed_bytes() ? DType::I8 : DType::U8) &&
+         weights == DType::I8 && taps > 1 && taps <= kMostQuads * kTapsPerQuad;
 }
 
 Int ChannelPlan::taps_per_pass(const Isa& isa) const {

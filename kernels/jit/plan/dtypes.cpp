@@ -50,6 +50,13 @@ std::optional<LaneValue> unwrapped_arithmetic(Function function, LaneValue x, La
   }
 }
 
+/// For a number within 2^30 of zero.
+LaneValue signed_code(LaneValue value, float /*bound*/) {
+  constexpr std::uint32_t kMiddle = 128;
+  const LaneValue code = minus(compute(Opcode::kRoundToInteger, {value}), bits(kMiddle));
+  return larger(smaller(code, bits(kMiddle - 1)), bits(-kMiddle));
+}
+
 }  // namespace
 
 bool fits_a_lane(DType dtype) { return size_of(dtype) <= 4 && dtype != DType::U32; }
@@ -84,13 +91,14 @@ LaneValue converted(LaneValue value, DType from, DType to) {
   return narrowed(value, to);
 }
 
-LaneValue quantized(LaneValue value, float bound) {
+LaneValue quantized(LaneValue value, float bound, DType dtype) {
   constexpr float kBeyondInt32 = 0x1p31F;
+  const bool is_bounded = bound > 0 && bound < kBeyondInt32;
+  if (!is_bounded) value = compute(Opcode::kMin, {value, kLargestByte});
+  if (dtype == DType::I8) return signed_code(is_bounded ? value : at_least(0, value), bound);
+  const LaneValue rounded = compute(Opcode::kRoundToInteger, {value});
   // A store of bytes clamps by itself, and so drops these bounds on integers.
-  if (bound > 0 && bound < kBeyondInt32)
-    return larger(smaller(compute(Opcode::kRoundToInteger, {value}), bits(kLargestByte)), 0);
-  return larger(compute(Opcode::kRoundToInteger, {compute(Opcode::kMin, {value, kLargestByte})}),
-                0);
+  return larger(is_bounded ? smaller(rounded, bits(kLargestByte)) : rounded, 0);
 }
 
 std::optional<LaneValue> integer_formula(Function function, DType dtype,

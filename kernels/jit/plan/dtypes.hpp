@@ -19,7 +19,7 @@ LaneValue before_storing(LaneValue value, DType dtype);
 LaneValue narrowed(LaneValue value, DType dtype);
 LaneValue converted(LaneValue value, DType from, DType to);
 /// The function Quantize, with the promised `bound` on the magnitude of `value`, or 0.
-LaneValue quantized(LaneValue value, float bound);
+LaneValue quantized(LaneValue value, float bound, DType dtype);
 
 /// Nothing if the function has no formula for integers, or for bools.
 std::optional<LaneValue> integer_formula(Function function, DType dtype,

@@ -23,7 +23,8 @@ std::optional<Epilogue> Epilogue::of(const Step& step, const Stage& stage, const
 }
 
 Epilogue Epilogue::store_only(Int pitch, const Isa& isa) {
-  Epilogue epilogue{.accesses = {{.strides = {0, 0, pitch}, .vector = isa.lanes()}}};
+  Epilogue epilogue{.program = Program(isa),
+                    .accesses = {{.strides = {0, 0, pitch}, .vector = isa.lanes()}}};
   epilogue.program.add(Opcode::kStore, {epilogue.program.add(Opcode::kGiven, {})});
   return epilogue;
 }

@@ -238,7 +238,7 @@ Opcode fold_for(Reduction reduction) {
 std::optional<LaneValue> formula(const Elementwise& op, DType dtype,
                                  std::span<const LaneValue> operands) {
   if (op.function == Function::Cast) return converted(operands[0], dtype, op.dtype);
-  if (op.function == Function::Quantize) return quantized(operands[0], op.alpha);
+  if (op.function == Function::Quantize) return quantized(operands[0], op.alpha, op.dtype);
   if (op.function == Function::Select) return select(operands[0], operands[1], operands[2]);
   if (dtype == DType::Bool) return bool_formula(op.function, operands);
   if (is_integer(dtype)) return integer_formula(op.function, dtype, operands);

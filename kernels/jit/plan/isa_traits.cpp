@@ -38,11 +38,46 @@ Int most_x86_tile_pixels(const Isa& isa, const Multiplier& multiplier, Int vecto
          vectors;
 }
 
+/// Two pipes do all the arithmetic on vectors, as in Cortex-A76 and Neoverse N1.
+IsaTraits arm64_traits(const Isa& isa) {
+  return {.panel_vectors = 4,
+          .load_cost = 0.8,
+          .has_quads = isa.has(Feature::kDotProd),
+          .quad_controls = 4,
+          .instruction_cost = 1.2,
+          .division_cost = 8,
+          .overwrites_addend = true,
+          .has_memory_operands = false};
+}
+
+/// Only one of the pipes multiplies integers, unless it is for a dot product.
+MultiplyTraits arm64_traits(const Isa& isa, const Multiplier& multiplier) {
+  if (multiplier.input == DType::F32) return {};
+  if (multiplier.input == DType::BF16) return {.is_native = false, .cost = 2.6};
+  if (multiplier.input != DType::I8) return {.is_native = false, .cost = 4};
+  return isa.has(Feature::kDotProd) ? MultiplyTraits()
+                                    : MultiplyTraits{.is_native = false, .cost = 2.3};
+}
+
+/// NEON keeps several steps of each pixel's input in a register, and multiplies by its lanes. The
+/// weights pass through the assembler's own registers, so it takes one tap at a time.
+Int most_arm64_tile_pixels(const Isa& isa, const Multiplier& multiplier, Int vectors, Int taps) {
+  if (taps > 1) return 0;
+  if (multiplier.input != DType::I8) return isa.registers / (vectors + 1);
+  // A matrix product takes two pixels at once.
+  if (isa.has(Feature::kI8mm)) return isa.registers / (vectors + 1) / 2 * 2;
+  // Without dot products, a step's input is spread over a register, and two more hold products.
+  constexpr Int kForWords = 3;
+  const Int spare = isa.has(Feature::kDotProd) ? 0 : kForWords;
+  return (isa.registers - spare) / (vectors + 1);
+}
+
 }  // namespace
 
 IsaTraits traits_of(const Isa& isa) {
   switch (isa.architecture) {
     case Architecture::kX86: return x86_traits(isa);
+    case Architecture::kArm64: return arm64_traits(isa);
   }
   std::unreachable();
 }
@@ -50,13 +85,21 @@ IsaTraits traits_of(const Isa& isa) {
 MultiplyTraits traits_of(const Isa& isa, const Multiplier& multiplier) {
   switch (isa.architecture) {
     case Architecture::kX86: return x86_traits(isa, multiplier);
+    case Architecture::kArm64: return arm64_traits(isa, multiplier);
   }
   std::unreachable();
+}
+
+Int bytes_per_step(const Isa& isa, DType input) {
+  if (isa.architecture == Architecture::kX86) return 4;
+  if (input != DType::I8 || !isa.has(Feature::kDotProd)) return 2;
+  return isa.has(Feature::kI8mm) ? 8 : 4;
 }
 
 Int most_tile_pixels(const Isa& isa, const Multiplier& multiplier, Int vectors, Int taps) {
   switch (isa.architecture) {
     case Architecture::kX86: return most_x86_tile_pixels(isa, multiplier, vectors, taps);
+    case Architecture::kArm64: return most_arm64_tile_pixels(isa, multiplier, vectors, taps);
   }
   std::unreachable();
 }

@@ -20,6 +20,15 @@ struct IsaTraits {
   bool has_bfloat16 = false;
   /// Whether the assembler has the functions on quads, and they beat a product for each tap.
   bool has_quads = false;
+  /// The registers that tell it where a quad's bytes go.
+  Int quad_controls = 1;
+  /// The time of one instruction of a program, and of a division, in multiply-adds.
+  double instruction_cost = 0.6;
+  double division_cost = 4;
+  /// Whether a multiply-add leaves its result in the addend's register, and in no other.
+  bool overwrites_addend = false;
+  /// Whether an instruction can read an operand from memory, at no cost in time.
+  bool has_memory_operands = true;
 };
 
 IsaTraits traits_of(const Isa& isa);
@@ -30,11 +39,14 @@ struct MultiplyTraits {
   bool is_native = true;
   /// The registers that it needs besides its operands.
   Int spare_registers = 0;
-  /// Its time, in multiply-adds of float32 vectors.
+  /// Its time for one step of depth, in multiply-adds of float32 vectors.
   double cost = 1;
 };
 
 MultiplyTraits traits_of(const Isa& isa, const Multiplier& multiplier);
+
+/// The channels in one step of a product whose input has this dtype of one byte.
+Int bytes_per_step(const Isa& isa, DType input);
 
 /// The most pixels of a tile of `vectors` and `taps` that leave `Assembler::outer_product` its
 /// registers. At least `vectors` + 1 must be left.

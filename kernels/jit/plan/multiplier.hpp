@@ -7,6 +7,7 @@
 
 #include "kernels/contract/step.hpp"
 #include "kernels/jit/plan/opcode.hpp"
+#include "kernels/machine/target.hpp"
 
 namespace tfc::jit {
 
@@ -15,14 +16,16 @@ struct Multiplier {
   DType weights = DType::F32;
   /// Whether the products of any two adjacent bytes add up to no more than a word holds.
   bool has_small_pairs = false;
+  /// The input that one step of depth takes. It is a lane, except for some products of bytes.
+  Int step_bytes = sizeof(float);
 
   /// The multiplier of a product. Nothing if there is none for its dtypes.
-  static std::optional<Multiplier> of(const Step& step, const Operation& product);
+  static std::optional<Multiplier> of(const Step& step, const Operation& product, const Isa& isa);
 
   Int input_bytes() const { return size_of(input); }
   Int weight_bytes() const { return size_of(weights); }
-  /// The channels in a lane, which are one step of depth.
-  Int depth() const { return Int{sizeof(float)} / input_bytes(); }
+  /// The channels in one step of depth.
+  Int depth() const { return step_bytes / input_bytes(); }
   /// Sums are float32 or else int32.
   bool sums_floats() const { return is_float(input); }
   Opcode addition() const { return sums_floats() ? Opcode::kAdd : Opcode::kAddIntegers; }

@@ -153,7 +153,9 @@ Int MultiplyPlan::taps_side_by_side(const Isa& isa) const {
   constexpr double kSlackOfLoads = 1.25;
   const Int taps = std::ssize(geometry.taps);
   // Taps side by side are neither summed in blocks nor looped over.
-  if (taps < 2 || taps > kMostUnrolled || taps * depth > 4 * kTermsPerBlock) return 1;
+  if (taps < 2 || taps > kMostUnrolled || taps * depth > 4 * kTermsPerBlock ||
+      most_tile_pixels(isa, multiplier, 1, 2) == 0)
+    return 1;
   const auto vectors = static_cast<double>(ceil_div(panels.width, isa.lanes()));
   const auto cost_of_pixel = [&](Int together) {
     const auto width =
@@ -178,7 +180,8 @@ Tiling MultiplyPlan::tiling(const Isa& isa) const {
 }
 
 Int MultiplyPlan::chains(Int pixels, Int vectors, Int side_by_side, const Isa& isa) const {
-  if (is_paired) return 1;
+  // With steps that are not a lane, the assembler has more work between two terms of one sum.
+  if (is_paired || multiplier.step_bytes != kFloatBytes) return 1;
   const Int sums = pixels * vectors;
   const Int wanted = sums <= 2 ? 4 : sums <= 5 ? 2 : 1;
   return wanted * pixels <= most_tile_pixels(isa, multiplier, vectors, side_by_side) ? wanted : 1;

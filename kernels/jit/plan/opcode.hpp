@@ -43,7 +43,8 @@ enum class Opcode : std::uint8_t {
   kSub,
   kMul,
   kDiv,
-  /// a > b ? a : b, and a < b ? a : b. So they give b if either is NaN.
+  /// a > b ? a : b, and a < b ? a : b. So they give b if either is NaN. Of two zeros they may give
+  /// either. `immediate` is a `Known`.
   kMax,
   kMin,
   kSqrt,
@@ -67,7 +68,7 @@ enum class Opcode : std::uint8_t {
   kAnd,
   kOr,
   kXor,
-  /// b where a has its sign bit set, else c.
+  /// b where a has its sign bit set, else c. `immediate` is a `Known`.
   kSelect,
   /// By `immediate` bits.
   kShiftLeft,
@@ -88,7 +89,8 @@ enum class Opcode : std::uint8_t {
   kIntegerToFloat,
   /// Towards zero. A NaN, or a float that is out of range, gives the least integer.
   kFloatToInteger,
-  /// The same to the nearest, with ties to even.
+  /// To the nearest, with ties to even. A float below the range gives the least integer. One above
+  /// it, or a NaN, may give any.
   kRoundToInteger,
 
   // On both words, or on all four unsigned bytes, of each lane.
@@ -105,6 +107,9 @@ enum class Opcode : std::uint8_t {
 
 /// Only the last three hold where an operand is NaN.
 enum Predicate : std::uint8_t { kEqual, kLess, kLessEqual, kUnordered, kNotEqual, kNotLessEqual };
+
+/// What a program can tell of an instruction's operands, so that an assembler may do less.
+enum Known : std::uint8_t { kNothing, kFirstIsNumber, kSecondIsNumber, kFirstIsMask };
 
 enum Rounding : std::uint8_t { kToEven, kDown, kUp };
 

@@ -1,7 +1,10 @@
 #include "kernels/jit/plan/program.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
+
+#include "kernels/jit/plan/isa_traits.hpp"
 
 namespace tfc::jit {
 namespace {
@@ -17,9 +20,26 @@ bool is_sink(Opcode opcode) {
   return is_store(opcode) || opcode == Opcode::kFlagUnlessFinite || is_fold(opcode);
 }
 
+bool is_number(LaneValue value) { return value.program == nullptr && !std::isnan(value.constant); }
+
+bool is_mask(LaneValue value) {
+  using enum Opcode;
+  if (value.program == nullptr) return false;
+  const Opcode maker = value.program->instructions()[value.index].opcode;
+  return maker == kCompare || maker == kEqualIntegers || maker == kGreaterIntegers;
+}
+
+Known known_of(Opcode opcode, std::span<const LaneValue> operands) {
+  if (opcode == Opcode::kSelect) return is_mask(operands[0]) ? kFirstIsMask : kNothing;
+  if (is_number(operands[0])) return kFirstIsNumber;
+  return is_number(operands[1]) ? kSecondIsNumber : kNothing;
+}
+
 }  // namespace
 
 LaneValue Program::add(Opcode opcode, Vector<LaneValue> operands, Int immediate) {
+  if (opcode == Opcode::kMax || opcode == Opcode::kMin || opcode == Opcode::kSelect)
+    immediate = known_of(opcode, operands);
   if (commutes(opcode) && operands[0].program == nullptr) std::swap(operands[0], operands[1]);
   Instruction instruction{
       .opcode = opcode, .operands = Vector<Int>(operands.size()), .immediate = immediate};
@@ -39,12 +59,12 @@ LaneValue Program::add(Opcode opcode, Vector<LaneValue> operands, Int immediate)
   return {this, std::ssize(instructions_) - 1};
 }
 
-LaneValue Program::without_byte_clamp(LaneValue value) {
+LaneValue Program::without_clamp(LaneValue value, std::int32_t least, std::int32_t most) {
   for (const auto& [opcode, bound] :
-       {std::pair(Opcode::kMaxIntegers, 0U), std::pair(Opcode::kMinIntegers, kLargestByte)}) {
+       {std::pair(Opcode::kMaxIntegers, least), std::pair(Opcode::kMinIntegers, most)}) {
     const Instruction& last = instructions_.back();
     const bool has_bound = last.opcode == opcode && last.operands[1] < 0 &&
-                           std::bit_cast<std::uint32_t>(last.constant) == bound;
+                           std::bit_cast<std::int32_t>(last.constant) == bound;
     const std::optional<LaneValue> clamped = has_bound ? without_last(opcode, value) : std::nullopt;
     if (!clamped) break;
     value = *clamped;
@@ -70,11 +90,17 @@ Vector<Int> Program::slots() const {
   }
   Vector<Int> slots(count, -1);
   Vector<Int> busy_until;
+  const bool overwrites_addend = traits_of(isa_).overwrites_addend;
   for (Int i = 0; i < count; ++i) {
     const Instruction& instruction = instructions_[i];
     if (instruction.opcode == Opcode::kPinned) continue;
     // An operand that dies here gives up its slot, which spares a multiply-add a move.
     auto slot = is_sink(instruction.opcode) ? busy_until.end() : std::ranges::find(busy_until, i);
+    if (overwrites_addend && instruction.opcode == Opcode::kFma) {
+      const Int addend = instruction.operands[2];
+      const bool dies = addend >= 0 && slots[addend] >= 0 && last_use[addend] == i;
+      slot = dies ? busy_until.begin() + slots[addend] : busy_until.end();
+    }
     if (slot == busy_until.end())
       slot = std::ranges::find_if(busy_until, [&](Int until) { return until < i; });
     if (slot == busy_until.end()) slot = busy_until.insert(slot, 0);
@@ -87,10 +113,11 @@ Vector<Int> Program::slots() const {
 Int Program::slot_count() const { return std::ranges::max(slots()) + 1; }
 
 double Program::cycles() const {
+  const IsaTraits traits = traits_of(isa_);
   double total = 0;
   for (const Instruction& instruction : instructions_) {
     const bool divides = instruction.opcode == Opcode::kDiv || instruction.opcode == Opcode::kSqrt;
-    total += divides ? 4 : 0.6;
+    total += divides ? traits.division_cost : traits.instruction_cost;
   }
   return total;
 }

@@ -40,9 +40,9 @@ class Program {
   const Isa& isa() const { return isa_; }
   LaneValue add(Opcode opcode, Vector<LaneValue> operands, Int immediate = 0);
 
-  /// Removes the last instructions if they only clamp the integer `value` to the range of a byte,
+  /// Removes the last instructions if they only clamp the integer `value` to this range,
   /// and returns the value that they clamped.
-  LaneValue without_byte_clamp(LaneValue value);
+  LaneValue without_clamp(LaneValue value, std::int32_t least, std::int32_t most);
 
   /// Removes the last instruction if it is `opcode` and makes `value`, and returns its operand.
   std::optional<LaneValue> without_last(Opcode opcode, LaneValue value);

@@ -1,6 +1,7 @@
 #include "kernels/jit/plan/program_builder.hpp"
 
 #include <algorithm>
+#include <cstdint>
 
 #include "kernels/copy/loops.hpp"
 #include "kernels/jit/plan/dtypes.hpp"
@@ -44,7 +45,9 @@ LaneValue ProgramBuilder::value(Int tensor) {
 
 void ProgramBuilder::store(Int tensor, LaneValue value) {
   const DType dtype = step_->tensors[tensor].type.dtype;
-  if (dtype == DType::U8) value = program_->without_byte_clamp(value);
+  if (dtype == DType::U8) value = program_->without_clamp(value, 0, UINT8_MAX);
+  if (dtype == DType::I8 && program_->isa().wants_signed_bytes())
+    value = program_->without_clamp(value, INT8_MIN, INT8_MAX);
   if (dtype == DType::BF16) {
     if (const auto unrounded = program_->without_last(Opcode::kRoundToBfloat16, value)) {
       program_->add(Opcode::kStoreAsBfloat16, {*unrounded}, operand_number(tensor));

@@ -117,7 +117,7 @@ void X86Assembler::store_packed(const Address& to, const Xmm& packed, Int count,
 /// x86 packs within each 16 bytes of a register, so a permutation must bring each vector's bytes
 /// together again.
 void X86Assembler::store_bytes(std::span<const Address> to, std::span<const Vec> from,
-                               std::array<Vec, 2> spares) {
+                               DType /*dtype*/, std::array<Vec, 2> spares) {
   const Int count = std::ssize(from);
   const Ymm packed = reg(spares[0]);
   const Ymm other = reg(spares[1]);

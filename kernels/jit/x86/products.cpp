@@ -125,7 +125,8 @@ class X86Assembler::TileEmitter {
   }
 
   void load_weights(const Ymm& to, const Address& from, Half half) const {
-    const auto [input, weights, has_small_pairs] = tile_.multiplier;
+    const DType input = tile_.multiplier.input;
+    const DType weights = tile_.multiplier.weights;
     if (size_of(weights) == size_of(input)) {
       x_->vmovups(to, ptr[place(from)]);
       return widen_half(to, half);

@@ -25,7 +25,7 @@ class X86Assembler final : public Assembler {
   void broadcast(Vec to, const Address& from, DType dtype) override;
   void store(const Address& to, Vec from, Int count, DType dtype, Vec spare) override;
   void store_as_bfloat16(const Address& to, Vec from, Int count, Vec spare) override;
-  void store_bytes(std::span<const Address> to, std::span<const Vec> from,
+  void store_bytes(std::span<const Address> to, std::span<const Vec> from, DType dtype,
                    std::array<Vec, 2> spares) override;
   void load_vector(Vec to, const Address& from) override;
   void store_vector(const Address& to, Vec from) override;
@@ -43,12 +43,14 @@ class X86Assembler final : public Assembler {
 
   // products.cpp
   void begin_products(const RegisterTile& tile) override;
+  void end_products(const RegisterTile& /*tile*/) override {}
   void outer_product(const RegisterTile& tile, Int depth, std::span<const TileInput> inputs,
                      const TileWeights& weights, const Closure<void(Int)>& each_step) override;
   void masked_outer_product(const RegisterTile& tile, Int depth, std::span<const TileInput> inputs,
                             const TileWeights& weights, const Address& mask) override;
   void multiply_add_words(Vec sum, Vec input, Vec weights, Vec spare) override;
   void load_factor(Vec to, const Address& from, Int count, DType dtype) override;
+  void narrow_weight(Vec /*weight*/) override {}
   void multiply_add_factor(Vec sum, Vec factor, Vec weight, Vec spare) override;
 
   // quads.cpp
