@@ -175,8 +175,8 @@ void Arm64Assembler::emit_helper_gate() {
 
 }  // namespace tfc::jit::arm64
 
-tfc::jit::Code tfc::jit::assemble(const Target& target, Int channels,
-                                  const Closure<void(Assembler&)>& body) {
+tfc::jit::Code tfc::jit::assemble_natively(const Target& target, Int channels,
+                                           const Closure<void(Assembler&)>& body) {
   for (bool branches_far = false;; branches_far = true) {
     arm64::Arm64Assembler assembler(target, channels, branches_far);
     const auto bytes = assembler.emit_function(body);

@@ -21,6 +21,7 @@
 #include "kernels/jit/generate/code.hpp"
 #include "kernels/jit/plan/multiplier.hpp"
 #include "kernels/jit/plan/opcode.hpp"
+#include "kernels/machine/host.hpp"
 #include "kernels/machine/target.hpp"
 #include "support/memory.hpp"
 
@@ -299,9 +300,14 @@ class Assembler {
   Int partial_lanes_;
 };
 
-/// Makes a function of what `body` emits, for a target of the architecture that this build runs on.
-/// It may call `body` twice.
-/// Its partial vectors have `channels` modulo the lanes. The leaf defines this.
-Code assemble(const Target& target, Int channels, const Closure<void(Assembler&)>& body);
+/// Makes a function of what `body` emits, which it may call twice. The function's partial vectors
+/// have `channels` modulo the lanes. The leaf defines this, for its own architecture.
+Code assemble_natively(const Target& target, Int channels, const Closure<void(Assembler&)>& body);
+
+/// The same for any target. A step of another architecture is only inspected, and gets no code.
+inline Code assemble(const Target& target, Int channels, const Closure<void(Assembler&)>& body) {
+  if (target.isa.architecture != host_architecture()) return {};
+  return assemble_natively(target, channels, body);
+}
 
 }  // namespace tfc::jit

@@ -265,8 +265,8 @@ void X86Assembler::emit_helper_gate() {
 
 }  // namespace tfc::jit::x86
 
-tfc::jit::Code tfc::jit::assemble(const Target& target, Int channels,
-                                  const Closure<void(Assembler&)>& body) {
+tfc::jit::Code tfc::jit::assemble_natively(const Target& target, Int channels,
+                                           const Closure<void(Assembler&)>& body) {
   // The assembler is too large for the stack of a run.
   const auto assembler = make_shared_object<x86::X86Assembler>(target, channels);
   const std::shared_ptr<void> code = executable_copy(assembler->emit_function(body));
