@@ -18,6 +18,10 @@ WARM_INSTRUCTIONS = 512
 COLD_SHARE = 0.005
 ATOMIC = re.compile(r"(cas|swp|(ld|st)(add|clr|eor|set|[su]m(ax|in)))\w* .*(?P<address>\[\w+\])")
 LANE_LOAD = re.compile(r"(?P<name>ld[1-4]) (?P<registers>\{.*\})\[\d+\](?P<address>.*)")
+#: A store that advances its base.
+INDEXED_STORE = re.compile(
+    r"(?P<store>st.*) \[(?P<base>\w+)(\], (?P<after>.+)|, (?P<before>.+)\]!)"
+)
 WHOLE_VECTORS = {".b": ".16b", ".h": ".8h", ".s": ".4s", ".d": ".2d"}
 
 
@@ -45,7 +49,7 @@ def disassemble(codes: Iterable[Code], core: Core) -> dict[int, str]:
 
 
 def stand_in_for(text: str) -> str:
-    """Another instruction for one that llvm-mca lacks or misjudges, and otherwise the same."""
+    """What llvm-mca is given for an instruction. It lacks or misjudges a few."""
     if atomic := ATOMIC.fullmatch(text):
         return f"ldar xzr, {atomic['address']}"
     # llvm-mca holds back the whole load until the other lanes are ready, and a core only the merge.
@@ -53,6 +57,10 @@ def stand_in_for(text: str) -> str:
     if load := LANE_LOAD.fullmatch(text):
         registers = re.sub(r"\.[bhsd]", lambda lane: WHOLE_VECTORS[lane[0]], load["registers"])
         return f"{load['name']}r {registers}{load['address']}"
+    # Likewise, it would hold back the next address until the stored value is ready.
+    if store := INDEXED_STORE.fullmatch(text):
+        base, distance = store["base"], store["after"] or store["before"]
+        return f"{store['store']} [{base}]\nadd {base}, {base}, {distance}"
     return text
 
 

@@ -116,6 +116,16 @@ def test_loads_into_the_lanes_of_a_register_overlap(tmp_path: Path) -> None:
     assert 1 <= cycles_per_turn(section.loops, Core("v2"), {})[hottest(section).code] < 4
 
 
+@pytest.mark.parametrize(
+    "store", ["str q0, [x3], 16", "stp q0, q0, [x3, 32]!", "st1 {v0.4s}, [x3], x4"]
+)
+def test_an_address_does_not_wait_for_the_value_stored_there(tmp_path: Path, store: str) -> None:
+    turn = f"ldr q0, [x3]; fmul v0.4s, v0.4s, v0.4s; {store}"
+    body = f"ldr x3, =data; mov x4, 16; mov x1, 1000; 1: {turn}; subs x1, x1, 1; b.ne 1b"
+    (section,) = sections_of(body, tmp_path)
+    assert 1 <= cycles_per_turn(section.loops, Core("v2"), {})[hottest(section).code] < 3
+
+
 def test_only_hot_loops_are_simulated_and_only_once() -> None:
     hot, cold = Loop((Block(0, (NOP,) * 4),), 10_000), Loop((Block(64, (NOP,) * 6),), 1)
     known: dict[str, float] = {}
