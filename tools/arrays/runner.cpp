@@ -9,6 +9,7 @@
 #include "kernels/threads/topology.hpp"
 #include "runtime/load/variant_choice.hpp"
 #include "support/failure.hpp"
+#include "tools/arrays/inputs.hpp"
 
 namespace tfc {
 namespace {
@@ -50,21 +51,6 @@ class CappedRunner {
   Runner runner_;
 };
 
-void check_fit(const Entry& entry, const Port& port, const std::string& path, const Type& held) {
-  const bool has_shape = ShapeBounds(entry, port.shape).contain(held.shape);
-  if (has_shape && held.dtype == port.dtype) return;
-  fail("input '{}' is {}, but {} holds {}; {}", port.name, type_text(entry, port), path,
-       to_string(held),
-       has_shape ? text("convert the array with astype('{}')", name_of(port.dtype))
-                 : "reshape the array, or compile for its shape with --input");
-}
-
-Array random_input(const Port& port, const Shape& shape) {
-  std::seed_seq seed(port.name.begin(), port.name.end());
-  std::mt19937 generator(seed);
-  return random_array({port.dtype, shape}, generator);
-}
-
 }  // namespace
 
 Runner::Runner(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions& options)
@@ -93,9 +79,8 @@ void Runner::set_input(Int index, Array array) {
   inputs_[index] = std::move(array);
 }
 
-std::vector<std::string> Runner::read_inputs(const std::vector<NamedFile>& files,
-                                             const std::map<std::string, Shape>& shapes,
-                                             double share) {
+void Runner::read_inputs(const std::vector<NamedFile>& files,
+                         const std::map<std::string, Shape>& shapes, double share) {
   const Entry& entry = *executor_->loaded().entry;
   std::map<Int, Int> extents_by_tag;
   std::set<Int> done;
@@ -109,18 +94,14 @@ std::vector<std::string> Runner::read_inputs(const std::vector<NamedFile>& files
     const Int index = executor_->find_port(PortKind::kInput, name);
     // This refuses a wrong shape before an array of that size is allocated.
     executor_->set_input_shape(index, shape);
-    take(index, random_input(*entry.inputs[index], shape));
+    take(index, random_input(entry.inputs[index]->name, {entry.inputs[index]->dtype, shape}));
   }
-  std::set<Int> read;
   for (const auto& [name, path] : files) {
-    const Int index = *read.insert(executor_->find_port(PortKind::kInput, name)).first;
-    Array array = read_npy(path);
-    check_fit(entry, *entry.inputs[index], path, array.type);
-    take(index, std::move(array));
+    const Int index = executor_->find_port(PortKind::kInput, name);
+    const Port& port = *entry.inputs[index];
+    take(index, read_input(port.name, port.dtype, ShapeBounds(entry, port.shape), path));
   }
-  std::vector<std::string> others;
   for (const auto& [index, port] : std::views::enumerate(entry.inputs)) {
-    if (!read.contains(index)) others.push_back(port->name);
     if (done.contains(index)) continue;
     const ShapeBounds bounds(entry, port->shape);
     Shape shape;
@@ -128,9 +109,8 @@ std::vector<std::string> Runner::read_inputs(const std::vector<NamedFile>& files
       const Int chosen = least + std::llround(share * static_cast<double>(most - least));
       shape.push_back(extents_by_tag.emplace(tag, chosen).first->second);
     }
-    take(index, random_input(*port, shape));
+    take(index, random_input(port->name, {port->dtype, shape}));
   }
-  return others;
 }
 
 PlanRunner runner_for(CompiledPlan compiled) {

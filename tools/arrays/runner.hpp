@@ -23,12 +23,11 @@ class Runner {
   /// A ranged input takes the array's shape.
   void set_input(Int index, Array array);
 
-  /// Reads the inputs that `files` name, and returns the names of the others. Those keep random
-  /// values, which depend only on an input's name and type. A size that neither the files nor
-  /// `shapes` give lies at `share` of its range.
-  std::vector<std::string> read_inputs(const std::vector<NamedFile>& files,
-                                       const std::map<std::string, Shape>& shapes = {},
-                                       double share = 1);
+  /// Reads the inputs that `files` name. The others get random values, which depend only on an
+  /// input's name and type. A size that neither the files nor `shapes` give lies at `share` of its
+  /// range.
+  void read_inputs(const std::vector<NamedFile>& files,
+                   const std::map<std::string, Shape>& shapes = {}, double share = 1);
 
  private:
   std::unique_ptr<Executor> executor_;

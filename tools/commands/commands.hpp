@@ -4,18 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "runtime/run/executor.hpp"
 #include "tools/commands/compile_arguments.hpp"
-#include "tools/commands/run_arguments.hpp"
+#include "tools/commands/run.hpp"
 
 namespace tfc {
-
-struct BenchArguments {
-  RunArguments run;
-  double seconds = 1;
-  bool profiles = false;
-  bool as_json = false;
-  std::string trace;
-};
 
 struct InspectArguments {
   /// `run.plan` may also name a model.
@@ -34,7 +27,6 @@ struct VerifyArguments {
 };
 
 void compile_command(const CompileArguments& arguments);
-void run_command(const RunArguments& arguments);
 void bench_command(const BenchArguments& arguments);
 void inspect_command(const InspectArguments& arguments);
 void verify_command(const VerifyArguments& arguments);

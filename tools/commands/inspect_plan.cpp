@@ -7,9 +7,11 @@
 #include "tools/arrays/runner.hpp"
 #include "tools/commands/destinations.hpp"
 #include "tools/commands/inspect.hpp"
+#include "tools/commands/loading.hpp"
 #include "tools/reports/html/report.hpp"
 #include "tools/reports/listing.hpp"
 #include "tools/reports/profile.hpp"
+#include "tools/reports/timing.hpp"
 
 namespace tfc {
 namespace {
@@ -31,7 +33,10 @@ void write_html(const InspectArguments& arguments, const PlanContents& contents,
   const std::string title = std::filesystem::path(run.plan).filename();
   if (!arguments.profiles)
     return write_text(arguments.html, html_report(title, contents, entry, nullptr));
-  Runner runner(load_plan(run), {.entry = entry.name, .max_iterations = run.max_iterations});
+  RunArguments of_entry = run;
+  of_entry.entry = entry.name;
+  const std::shared_ptr<const LoadedPlan> loaded = load_plan(run);
+  Runner runner(loaded, executor_options(loaded->contents().plan, of_entry));
   const Profile profile = measured_profile(runner, run);
   write_text(arguments.html, html_report(title, contents, entry, &profile));
 }

@@ -1,12 +1,14 @@
+#include "tools/commands/run.hpp"
+
 #include <algorithm>
 #include <iostream>
 #include <ranges>
 
 #include "support/failure.hpp"
-#include "tools/arrays/runner.hpp"
-#include "tools/commands/commands.hpp"
+#include "tools/commands/bound_context.hpp"
 #include "tools/commands/destinations.hpp"
 #include "tools/reports/table.hpp"
+#include "tools/reports/timing.hpp"
 
 namespace tfc {
 
@@ -33,27 +35,45 @@ void run_command(const RunArguments& arguments) {
   for (const NamedFile& output : arguments.outputs) destinations.push_back(output.path);
   check_destinations(destinations, {arguments.plan});
 
-  const auto plan = load_plan(arguments);
-  Runner runner(plan, executor_options(plan->contents().plan, arguments));
-  Executor& executor = runner.executor();
-  const std::vector<std::string> missing = runner.read_inputs(arguments.inputs);
-  if (!missing.empty())
+  const Plan plan = open_plan(arguments);
+  BoundContext bound(plan, chosen_entry(plan, arguments), arguments.max_iterations);
+  bound.read_inputs(arguments.inputs);
+  if (const std::vector<std::string> missing = bound.unbound_inputs(); !missing.empty())
     fail("no data for input '{}'; add --input {}=FILE.npy", join(missing, "', '"), missing[0]);
-  Ints outputs;
+  std::vector<std::size_t> outputs;
+  outputs.reserve(arguments.outputs.size());
   for (const NamedFile& output : arguments.outputs)
-    outputs.push_back(executor.find_port(PortKind::kOutput, output.name));
+    outputs.push_back(bound.context().output_index(output.name));
 
-  for (Int run = 0; run < arguments.repeat; ++run) executor.run();
+  for (Int run = 0; run < arguments.repeat; ++run) bound.context().run();
 
   for (const auto& [index, output] : std::views::zip(outputs, arguments.outputs))
-    write_npy(output.path, runner.outputs()[index]);
+    write_npy(output.path, bound.output(index));
   if (!outputs.empty()) return;
   std::vector<Row> rows;
-  for (const auto& [port, array] :
-       std::views::zip(executor.ports(PortKind::kOutput), runner.outputs())) {
-    rows.push_back({port->name, to_string(array.type), first_values(array)});
+  for (const auto& [index, port] : std::views::enumerate(bound.output_ports())) {
+    const Array& array = bound.output(index);
+    rows.push_back({port.name, to_string(array.type), first_values(array)});
   }
   std::cout << aligned(rows);
+}
+
+void time_command(const BenchArguments& arguments) {
+  const Stopwatch loading;
+  const Plan plan = open_plan(arguments.run);
+  Timing timing{.threads = static_cast<Int>(plan.info().threads),
+                .variant = plan.info().variant,
+                .loading = loading.seconds()};
+  const std::string entry = chosen_entry(plan, arguments.run);
+  const Stopwatch creating;
+  BoundContext bound(plan, entry, arguments.run.max_iterations);
+  timing.creating = creating.seconds();
+  bound.draw_inputs(arguments.run.shapes);
+  bound.read_inputs(arguments.run.inputs);
+  bound.draw_other_inputs();
+  timing.measure([&] { bound.context().run(); }, arguments.seconds);
+  if (arguments.as_json) return print_json(timing_json(timing));
+  std::cout << timing_text(timing);
 }
 
 }  // namespace tfc

@@ -1,4 +1,4 @@
-// What `tfc run`, `bench` and `inspect` are told about a plan, and how that plan is opened.
+// What `tfc run`, `bench` and `inspect`, and `tfc-run`, are told about a plan.
 #pragma once
 
 #include <map>
@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/run/executor.hpp"
+#include "kernels/machine/target.hpp"
+#include "schema/plan_file.hpp"
 #include "tools/arrays/array.hpp"
 
 namespace tfc {
@@ -16,7 +17,8 @@ struct RunArguments {
   std::string entry;
   Int threads = 0;
   std::optional<Isa> max_isa;
-  Int max_iterations = kDefaultMaxIterations;
+  /// 0 leaves it to the runtime.
+  Int max_iterations = 0;
   std::vector<NamedFile> inputs;
   /// Of ranged inputs that are to be random.
   std::map<std::string, Shape> shapes;
@@ -24,10 +26,17 @@ struct RunArguments {
   Int repeat = 1;
 };
 
-/// Loads a plan, and passes on its note to the user.
-std::shared_ptr<const LoadedPlan> load_plan(const RunArguments& arguments);
+struct BenchArguments {
+  RunArguments run;
+  double seconds = 1;
+  bool profiles = false;
+  bool as_json = false;
+  std::string trace;
+};
 
-/// The entry is the one that is named, or else the first that takes the shapes of the input files.
-ExecutorOptions executor_options(const StoredPlan& plan, const RunArguments& arguments);
+/// Those of the input files, and of `shapes`. An entry that is not named is chosen by them.
+std::vector<NamedShape> given_shapes(const RunArguments& arguments);
+/// Tells the user which entry that was.
+void note_entry(std::string_view entry);
 
 }  // namespace tfc

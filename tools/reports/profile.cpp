@@ -8,6 +8,7 @@
 #include "tools/reports/sized_step.hpp"
 #include "tools/reports/step_text.hpp"
 #include "tools/reports/table.hpp"
+#include "tools/reports/timing.hpp"
 
 namespace tfc {
 namespace {
@@ -29,11 +30,6 @@ Json trace_event(const std::string& name, const std::string& category, double st
 }
 
 }  // namespace
-
-double quantile(std::vector<double> values, double share) {
-  std::ranges::sort(values);
-  return values[static_cast<std::size_t>(share * static_cast<double>(values.size()))];
-}
 
 Profile profile_of(Runner& runner, std::size_t runs) {
   Executor& executor = runner.executor();

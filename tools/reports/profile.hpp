@@ -1,23 +1,10 @@
 // The time of each step of a plan.
 #pragma once
 
-#include <chrono>
-
 #include "tools/arrays/runner.hpp"
 #include "tools/messages/json.hpp"
 
 namespace tfc {
-
-template <class Action>
-double seconds_of(const Action& action) {
-  const auto start = std::chrono::steady_clock::now();
-  action();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-/// The least of the values that more than `share` of them do not exceed.
-double quantile(std::vector<double> values, double share);
-inline double median(const std::vector<double>& values) { return quantile(values, 0.5); }
 
 struct StepTime {
   const StoredStep* stored = nullptr;

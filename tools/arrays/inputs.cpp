@@ -1,0 +1,24 @@
+#include "tools/arrays/inputs.hpp"
+
+#include "support/failure.hpp"
+
+namespace tfc {
+
+Array read_input(const std::string& name, DType dtype, const ShapeBounds& bounds,
+                 const std::string& path) {
+  Array array = read_npy(path);
+  const bool has_shape = bounds.contain(array.type.shape);
+  if (has_shape && array.type.dtype == dtype) return array;
+  fail("input '{}' is {} {}, but {} holds {}; {}", name, name_of(dtype), to_string(bounds), path,
+       to_string(array.type),
+       has_shape ? text("convert the array with astype('{}')", name_of(dtype))
+                 : "reshape the array, or compile for its shape with --input");
+}
+
+Array random_input(const std::string& name, const Type& type) {
+  std::seed_seq seed(name.begin(), name.end());
+  std::mt19937 generator(seed);
+  return random_array(type, generator);
+}
+
+}  // namespace tfc

@@ -1,0 +1,16 @@
+// The array for an input of a plan: from a file, or random.
+#pragma once
+
+#include "schema/plan_file.hpp"
+#include "tools/arrays/array.hpp"
+
+namespace tfc {
+
+/// Fails unless the file holds what the input takes.
+Array read_input(const std::string& name, DType dtype, const ShapeBounds& bounds,
+                 const std::string& path);
+
+/// The values depend only on the name and the type.
+Array random_input(const std::string& name, const Type& type);
+
+}  // namespace tfc
