@@ -6,6 +6,7 @@
 
 #include "kernels/threads/barrier.hpp"
 #include "kernels/threads/topology.hpp"
+#include "support/platform/cpu.hpp"
 
 namespace tfc {
 namespace {
@@ -94,6 +95,7 @@ void Team::serve(Int thread) {
   barrier.arrive();
   while (const Barrier::Job* job = barrier.next_job(thread)) {
     const ControlWordScope scope(job->control_word);
+    discard_fetched_instructions();
     call(job->closure, job->body, thread);
     // The job may be overwritten as soon as this has arrived.
     const std::span<const std::byte> upcoming = upcoming_share(*job, thread);
@@ -139,6 +141,7 @@ void Team::run(Int threads, const void* closure, void (*body)(const void* closur
   if (pool_.run != nullptr) {
     auto task = [&](Int thread) {
       const ControlWordScope scope(job.control_word);
+      discard_fetched_instructions();
       call(closure, body, thread);
     };
     const auto run_task = [](void* own, std::size_t thread) {

@@ -7,6 +7,7 @@
 
 #include "kernels/contract/lone_routine.hpp"
 #include "support/platform/control_word.hpp"
+#include "support/platform/cpu.hpp"
 
 namespace tfc {
 
@@ -192,6 +193,8 @@ std::optional<Interruption> InstructionLoop::perform(Int& index, std::span<doubl
 
 std::optional<Interruption> InstructionLoop::run(std::span<double> seconds) noexcept {
   const ControlWordScope scope(kKernelControlWord);
+  // Another thread may have loaded the plan, or made the last run.
+  discard_fetched_instructions();
   const Team::Busy busy(*resources_.team);
   fault_.clear();
   std::ranges::fill(iterations_, 0);

@@ -30,6 +30,10 @@ void call_on_stack(void* argument, std::size_t index, void (*function)(void*, st
 /// Must come between writing `code` and running it.
 void flush_instruction_cache(std::span<const std::byte> code);
 
+/// Must come before this thread runs code that another has written and flushed, since a core may
+/// have fetched instructions ahead. Unlike an interrupt of all cores, it needs no system call.
+void discard_fetched_instructions();
+
 /// Drops `memory` from all data caches, and waits until that is done.
 void evict_from_caches(std::span<const std::byte> memory);
 

@@ -4,16 +4,18 @@
 
 #include <cstring>
 
+#include "support/platform/pages.hpp"
+
 namespace tfc::test {
 
 GuardedMemory::GuardedMemory(Int bytes) {
-  constexpr Int kPage = 4096;
-  const Int usable = round_up(bytes, kPage) + kPage;
+  const auto page = static_cast<Int>(page_bytes());
+  const Int usable = round_up(bytes, page) + page;
   auto* start = static_cast<std::byte*>(
-      mmap(nullptr, usable + kPage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  mapping_.reset(start, [usable](std::byte* mapped) { munmap(mapped, usable + kPage); });
+      mmap(nullptr, usable + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  mapping_.reset(start, [usable, page](std::byte* mapped) { munmap(mapped, usable + page); });
   std::memset(start, std::to_integer<int>(kNanByte), usable);
-  mprotect(start + usable, kPage, PROT_NONE);
+  mprotect(start + usable, page, PROT_NONE);
   data_ = start + usable - bytes;
 }
 

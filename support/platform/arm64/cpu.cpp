@@ -70,6 +70,8 @@ void flush_instruction_cache(std::span<const std::byte> code) {
   __builtin___clear_cache(start, start + code.size());
 }
 
+void discard_fetched_instructions() { asm volatile("isb" : : : "memory"); }
+
 void evict_from_caches(std::span<const std::byte> memory) {
   std::uint64_t cache_type = 0;
   asm volatile("mrs %0, ctr_el0" : "=r"(cache_type));

@@ -100,6 +100,7 @@ void rewrite_byte(std::byte* byte) {
 
 // x86 keeps its instruction cache coherent by itself.
 void flush_instruction_cache(std::span<const std::byte> /*code*/) {}
+void discard_fetched_instructions() {}
 
 void evict_from_caches(std::span<const std::byte> memory) {
   constexpr std::size_t kLineBytes = 64;
