@@ -80,6 +80,9 @@ subdir('packaging')
 subdir('compiler')
 subdir('tools')
 if not get_option('compiler')
+  if meson.is_cross_build() and not meson.is_subproject()
+    subdir('python')
+  endif
   if get_option('b_sanitize') == 'thread'
     subdir('tests/races')
   elif get_option('gtest_source') != ''

@@ -1,5 +1,5 @@
-# The folders cmake, meson, c, detector, generate and server are projects of their own, which
-# tests/package builds against the package. They are compiled here too, for the linters.
+# The folders cmake, meson, c, detector, generate, server and raspberry-pi are projects of their own,
+# which the tests build against the package. They are compiled here too, for the linters.
 add_languages('c', native: false)
 as_an_application = {'dependencies': runtime, 'override_options': ['cpp_std=c++17', 'unity=off']}
 

@@ -7,6 +7,9 @@ import('pkgconfig').generate(
   variables: {'bindir': '${prefix}' / get_option('bindir')},
 )
 
+# As --isa spells it.
+architecture = host_machine.cpu_family().replace('_', '-')
+
 cmake_dir = get_option('libdir') / 'cmake/tfc'
 cmake_paths = {}
 foreach folder : ['bindir', 'includedir', 'libdir', 'datadir']
@@ -18,6 +21,7 @@ configure_file(
   input: 'tfc-config.cmake.in',
   output: 'tfc-config.cmake',
   configuration: cmake_paths + {
+    'ARCHITECTURE': architecture,
     'IS_STATIC': (get_option('default_library') == 'static').to_int(),
     'HAS_COMPILER': get_option('compiler').to_int(),
   },
@@ -29,7 +33,7 @@ configure_file(
 configure_file(
   input: 'tfc-config-version.cmake.in',
   output: 'tfc-config-version.cmake',
-  configuration: {'VERSION': meson.project_version()},
+  configuration: {'ARCHITECTURE': architecture, 'VERSION': meson.project_version()},
   format: 'cmake@',
   install_dir: cmake_dir,
   install_tag: 'devel',

@@ -8,6 +8,7 @@ tfc_add_model(TARGET MODEL path [MEMBER name] [WEIGHTS_FILE path] [NAME name] [C
 Compiles the model to TARGET.models/NAME.plan in the current build folder whenever it or its samples
 change, lets TARGET include NAME.hpp, and links it to the runtime.
 MEMBER chooses a model in a bundle. NAME defaults to that or to the model's, less its extension.
+The plan is for the architecture of the runtime. For AArch64, names of x86 in ISA are passed over.
 Call it in the folder that defines TARGET. A custom command may generate the model or the samples.
 ]]
 function(tfc_add_model target)
@@ -21,7 +22,8 @@ function(tfc_add_model target)
     message(FATAL_ERROR "tfc_add_model: name the model with MODEL")
   endif()
   if(NOT TARGET tfc::tfc)
-    message(FATAL_ERROR "tfc_add_model: this tfc was built without its compiler")
+    message(FATAL_ERROR "tfc_add_model: this package of tfc has no compiler; put the bin/ of the "
+      "package for x86-64 on the PATH, or name its tfc with -DTFC_EXECUTABLE=")
   endif()
 
   get_filename_component(model "${arg_MODEL}" ABSOLUTE)
@@ -41,6 +43,13 @@ function(tfc_add_model target)
   set(flags ${arg_INPUTS} ${arg_OUTPUTS} ${arg_DIMS} ${arg_BOUNDS})
   if(DEFINED arg_MEMBER)
     list(APPEND flags "--member=${arg_MEMBER}")
+  endif()
+  get_target_property(architecture tfc::runtime TFC_ARCHITECTURE)
+  if(architecture STREQUAL "aarch64")
+    list(FILTER arg_ISA EXCLUDE REGEX "^(avx|x86-64$|native$)")
+    if(NOT arg_ISA)
+      set(arg_ISA aarch64)
+    endif()
   endif()
   if(DEFINED arg_ISA)
     list(JOIN arg_ISA "," isas)

@@ -7,7 +7,8 @@ if not numpy.found()
   subdir_done()
 endif
 
-# The tests use it as a user does, from the wheel. Any other build has it only for the linters.
+# The tests use it as a user does, from the wheel. A cross build gives the wheel for AArch64 its
+# module, and any other build has it only for the linters.
 native = python.extension_module(
   '_native',
   files(

@@ -16,10 +16,19 @@ def anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
     return member.replace(uid=0, gid=0, uname="", gname="", mode=mode, deep=False)
 
 
+def write_archive(prefix: Path, name: str, folder: Path) -> None:
+    archive = folder / f"{name}.tar.gz"
+    with tempfile.TemporaryDirectory(dir=folder) as staging:
+        partial = Path(staging) / archive.name
+        with tarfile.open(partial, "w:gz", compresslevel=6) as tar:
+            tar.add(prefix, name, filter=anonymous)
+        partial.replace(archive)
+    print(archive)
+
+
 def main() -> None:
     toolchain, build, folder = map(Path, sys.argv[1:])
     name = f"tfc-{introspect(build, 'projectinfo')['version']}-linux-x86_64"
-    archive = folder / f"{name}.tar.gz"
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as staging:
         prefix = stage(toolchain, build, Path(staging))
@@ -28,11 +37,7 @@ def main() -> None:
             prefix / "share/tfc/examples",
             ignore=shutil.ignore_patterns("build", "__pycache__"),
         )
-        partial = Path(staging) / archive.name
-        with tarfile.open(partial, "w:gz", compresslevel=6) as tar:
-            tar.add(prefix, name, filter=anonymous)
-        partial.replace(archive)
-    print(archive)
+        write_archive(prefix, name, folder)
 
 
 if __name__ == "__main__":

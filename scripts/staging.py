@@ -87,15 +87,22 @@ def list_versions(prefix: Path, toolchain: Path, libraries: set[Path]) -> None:
     (folder / "versions.txt").write_text("".join(f"{build}\n" for build in builds))
 
 
-def stage(toolchain: Path, build: Path, staging: Path) -> Path:
+def stage_runtime(build: Path, staging: Path) -> Path:
     """Returns the prefix, which is somewhere in the empty folder `staging`."""
     prefix = install(build, staging.resolve())
     relocate(prefix / "lib/libruntime.so.1", "$ORIGIN")
-    relocate(prefix / "lib/triton/tfc/libtriton_tfc.so", "$ORIGIN", "$ORIGIN/../..")
+    relocate(prefix / "bin/tfc-run", "$ORIGIN/../lib")
     make_archive(build, prefix / "lib/libruntime.a")
+    relocate_pkg_config(prefix / "lib/pkgconfig/tfc-runtime.pc")
+    return prefix
+
+
+def stage(toolchain: Path, build: Path, staging: Path) -> Path:
+    """The same for a build that also has the compiler and the back ends."""
+    prefix = stage_runtime(build, staging)
+    relocate(prefix / "lib/triton/tfc/libtriton_tfc.so", "$ORIGIN", "$ORIGIN/../..")
     bundled = bundle_command(prefix, toolchain, build)
     bundled |= bundle_hdf5(prefix, toolchain)
     bundled |= bundle_onednn(toolchain, prefix / "lib/libtfc_onednn.so.1")
     list_versions(prefix, toolchain, bundled)
-    relocate_pkg_config(prefix / "lib/pkgconfig/tfc-runtime.pc")
     return prefix

@@ -177,7 +177,7 @@ if pytest.found()
       args: ['--quiet', '--numprocesses=logical', '--dist=worksteal', paths],
       env: patient + {'TFC_BUILD': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
       workdir: meson.current_source_dir(),
-      depends: [tfc, libruntime, classify, probe, get_variable('triton_backend', [])],
+      depends: [tfc, tfc_run, libruntime, classify, probe, get_variable('triton_backend', [])],
       is_parallel: false,
       suite: suite,
       timeout: 3600,

@@ -1,4 +1,4 @@
-"""Compile TensorFlow models ahead of time for x86-64 CPUs, and run them on NumPy arrays.
+"""Compile TensorFlow models ahead of time for CPUs, and run them on NumPy arrays.
 
 >>> plan = tfc.compile("model.pb", "model.plan", inputs={"x": (1, 224, 224, 3)})
 >>> outputs = plan.run({"x": image})

@@ -28,7 +28,7 @@ custom_target(
   input: native,
   output: ['_native.abi3.so', 'prefix'],
   command: [python, files('../../scripts/stage_wheel.py'), toolchain, meson.project_build_root(), '@INPUT@', '@OUTPUT@'],
-  depends: [tfc, libruntime, onednn_backend, triton_backend],
+  depends: [tfc, tfc_run, libruntime, onednn_backend, triton_backend],
   build_always_stale: true,
   install: true,
   install_dir: python.get_install_dir() / 'tfc',

@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from scripts.dev.toolchain import (
     BUILD,
     CONDA,
+    CROSS,
     CROSS_BUILD,
+    CROSS_TRIPLE,
     ROOT,
     WHEEL_BUILD,
     create_cross,
     phase,
+    programs_for,
     run_in_toolchain,
 )
 
 DIST = ROOT / "dist"
 TFC = BUILD / "tools/tfc"
+ARCHIVE = "tfc-*-x86_64.tar.gz"
+WHEEL = "tfc_aot-*_x86_64.whl"
+CROSS_ARCHIVE = "tfc-runtime-*-aarch64.tar.gz"
+CROSS_WHEEL = "tfc_aot-*_aarch64.whl"
 #: Of Debian's package googletest. conda-forge has no sources of it.
 GTEST_SOURCE = Path("/usr/src/googletest/googletest")
 
@@ -43,8 +51,23 @@ def build_sanitized(folder: Path, *options: str) -> None:
     run_in_toolchain("ninja", "-C", folder)
 
 
+def newest(pattern: str) -> Path:
+    return max(DIST.glob(pattern), key=os.path.getmtime)
+
+
 def package() -> None:
-    build("tools/tfc", "runtime/libruntime.so.1", "triton/libtriton_tfc.so")
+    build("tools/tfc", "tools/tfc-run", "runtime/libruntime.so.1", "triton/libtriton_tfc.so")
     with phase("archive and wheel"):
         run_in_toolchain("python", "scripts/package.py", CONDA, BUILD, DIST)
         run_in_toolchain("python", "scripts/build_wheel.py", WHEEL_BUILD, DIST)
+
+
+def package_cross() -> None:
+    """The wheel takes its Python and its metadata from the one that `package` last wrote."""
+    build_cross("tools/tfc-run", "runtime/libruntime.so.1", "python/_native.abi3.so")
+    programs = [
+        f"{name}={value}" for name, value in programs_for(CROSS / "bin" / CROSS_TRIPLE).items()
+    ]
+    with phase("archive and wheel for AArch64"):
+        script = ("scripts/package_runtime.py", CROSS_BUILD, newest(WHEEL), DIST)
+        run_in_toolchain("env", *programs, "python", *script)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import os
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from scripts.dev import lock_files, toolchain
-from scripts.dev.builds import DIST, TFC, build, build_cross, build_sanitized, package
+from scripts.dev import builds, lock_files, toolchain
+from scripts.dev.builds import TFC, build, build_cross, build_sanitized, package
 from scripts.dev.toolchain import (
     BUILD,
     FUZZED,
@@ -65,7 +65,7 @@ def with_wheel(python: Path) -> Path:
     install = (python, "-m", "pip", "install", "--quiet", "--no-deps")
     # The package that holds the server asks for an old NumPy, which the server itself never uses.
     run(*install, TRITON)
-    run(*install, "--force-reinstall", max(DIST.glob("tfc_aot-*.whl"), key=os.path.getmtime))
+    run(*install, "--force-reinstall", builds.newest(builds.WHEEL))
     return python
 
 
@@ -195,7 +195,28 @@ def races(arguments: list[str]) -> None:
         run_in_toolchain(RACES / program, *arguments, TSAN_OPTIONS="halt_on_error=1")
 
 
-CHECKS = (integration, frameworks, conformance, fuzz, damage, races, rattler)
+def aarch64(arguments: list[str]) -> None:
+    """Test the AArch64 runtime and its packages under qemu: [--share] [pytest's arguments]."""
+    if not builds.GTEST_SOURCE.is_dir():
+        sys.exit(f"{builds.GTEST_SOURCE} is missing; install Debian's package googletest")
+    programs = ["api_tests", "kernel_tests", "probe", "liblarge_pages.so"]
+    if "--share" not in arguments:
+        programs += ["compiler_tests", "runtime_tests"]
+    with phase("build for AArch64"):
+        builds.build_cross("all", *(f"tests/aarch64/{name}" for name in programs))
+    package()
+    builds.package_cross()
+    with phase("tests under qemu"):
+        run_in_toolchain(
+            *("pytest", "--quiet", "--numprocesses=logical", "--dist=worksteal", "tests/aarch64"),
+            *arguments,
+            TFC_ARCHIVE=str(builds.newest(builds.ARCHIVE)),
+            TFC_CROSS_ARCHIVE=str(builds.newest(builds.CROSS_ARCHIVE)),
+            TFC_CROSS_WHEEL=str(builds.newest(builds.CROSS_WHEEL)),
+        )
+
+
+CHECKS = (integration, aarch64, frameworks, conformance, fuzz, damage, races, rattler)
 
 
 def locks(_: list[str]) -> None:

@@ -49,17 +49,21 @@ def run(
         sys.exit(status)
 
 
+def programs_for(triple: str | Path) -> dict[str, str]:
+    """The variables that name the compilers and binutils whose names begin so."""
+    binutils = ("ar", "nm", "objcopy", "readelf", "strip")
+    return {
+        "CC": shlex.join(["ccache", f"{triple}-gcc"]),
+        "CXX": shlex.join(["ccache", f"{triple}-g++"]),
+        **{name.upper(): f"{triple}-{name}" for name in binutils},
+    }
+
+
 def run_in_toolchain(*command: str | Path, folder: Path = ROOT, **variables: str) -> None:
     libraries = CONDA / "lib"
     settings = {
         "PATH": f"{CONDA / 'bin'}{os.pathsep}{os.environ['PATH']}",
-        "CC": f"ccache {TRIPLE}-gcc",
-        "CXX": f"ccache {TRIPLE}-g++",
-        "AR": f"{TRIPLE}-ar",
-        "NM": f"{TRIPLE}-nm",
-        "OBJCOPY": f"{TRIPLE}-objcopy",
-        "READELF": f"{TRIPLE}-readelf",
-        "STRIP": f"{TRIPLE}-strip",
+        **programs_for(TRIPLE),
         "CPPFLAGS": shlex.join(["-isystem", str(CONDA / "include")]),
         "LDFLAGS": shlex.join([f"-Wl,-rpath,{libraries}", f"-Wl,-rpath-link,{libraries}"]),
         "CMAKE_PREFIX_PATH": str(CONDA),

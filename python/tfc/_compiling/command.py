@@ -14,7 +14,7 @@ from typing import Any
 
 from tfc._compiling.flags import keyword_hint
 from tfc._errors import ArgumentError, CompileError
-from tfc._folders import COMMAND
+from tfc._folders import COMMAND, NO_COMPILER
 
 #: Is told the stage, and how far that has got, from 0 to 1.
 Progress = Callable[[str, float], None]
@@ -60,6 +60,8 @@ def _text_of(message: dict[str, Any]) -> str:
 
 
 def call(arguments: Sequence[str], progress: Progress | None = None) -> Outcome:
+    if not COMMAND.exists():
+        raise CompileError(NO_COMPILER)
     notes, other_lines = [], []
     ending = None
     with (
