@@ -19,6 +19,7 @@ interposer = static_library(
   'runtime/interposer.cpp',
   include_directories: root,
   override_options: ['cpp_std=c++17', 'optimization=0'],
+  build_by_default: false,
 )
 
 compiler_test_sources = files(
@@ -98,6 +99,7 @@ endif
 plan_paths = [
   '-DTFC_DIGITS_PLAN="@0@"'.format(digits[0].full_path()),
   '-DTFC_RELEASED_PLANS="@0@"'.format(meson.current_source_dir() / 'compatibility'),
+  '-DTFC_FIXTURE_PLANS="@0@"'.format(meson.current_source_dir() / 'compatibility/format1'),
 ]
 
 unit_tests = executable(
@@ -130,6 +132,7 @@ endforeach
 api_tests = executable(
   'api_tests',
   api_test_sources,
+  'runtime/x86_test.cpp',
   cpp_args: plan_paths,
   include_directories: root,
   link_whole: interposer,
@@ -154,7 +157,7 @@ probe = executable(
 # The Python tests compile these themselves. They are here so that the linters see them.
 static_library(
   'counted_allocations',
-  files('helpers/counted_malloc.c', 'package/new_sizes.c'),
+  files('aarch64/large_pages.c', 'helpers/counted_malloc.c', 'package/new_sizes.c'),
   c_args: ['-DCOUNTER=""', '-DLIBRARY=""'],
   dependencies: runtime,
   override_options: ['unity=off'],

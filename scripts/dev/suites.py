@@ -199,7 +199,7 @@ def aarch64(arguments: list[str]) -> None:
     """Test the AArch64 runtime and its packages under qemu: [--share] [pytest's arguments]."""
     if not builds.GTEST_SOURCE.is_dir():
         sys.exit(f"{builds.GTEST_SOURCE} is missing; install Debian's package googletest")
-    programs = ["api_tests", "kernel_tests", "probe", "liblarge_pages.so"]
+    programs = ["api_tests", "kernel_tests", "probe"]
     if "--share" not in arguments:
         programs += ["compiler_tests", "runtime_tests"]
     with phase("build for AArch64"):

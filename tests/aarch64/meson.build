@@ -14,14 +14,39 @@ gtest = declare_dependency(
   ),
 )
 
-foreach name, sources : {'kernel_tests': kernel_test_sources, 'compiler_tests': compiler_test_sources}
+released_plans = '-DTFC_RELEASED_PLANS="@0@"'.format(meson.current_source_dir() / '../compatibility')
+# The host's tfc compiles these into the folder in which the tests run.
+plan_paths = ['-DTFC_DIGITS_PLAN="digits.plan"', '-DTFC_FIXTURE_PLANS="."']
+
+foreach name, program : {
+  'compiler_tests': [compiler_test_sources, released_plans],
+  'kernel_tests': [kernel_test_sources, released_plans],
+  'runtime_tests': [runtime_test_sources, plan_paths],
+}
   executable(
     name,
-    sources,
-    cpp_args: '-DTFC_RELEASED_PLANS="@0@"'.format(meson.current_source_dir() / '../compatibility'),
+    program[0],
+    cpp_args: program[1],
     dependencies: [test_support, gtest],
     link_args: '-Wl,--gc-sections',
     override_options: ['optimization=0'],
+    build_by_default: false,
+  )
+endforeach
+
+foreach name, program : {
+  'api_tests': [api_test_sources, gtest],
+  'probe': [files('../runtime/probe.cpp'), dependency('threads')],
+}
+  executable(
+    name,
+    program[0],
+    cpp_args: plan_paths,
+    include_directories: root,
+    link_whole: interposer,
+    dependencies: [runtime, dependency('dl'), program[1]],
+    link_args: '-Wl,-z,now',
+    override_options: ['cpp_std=c++17', 'optimization=0'],
     build_by_default: false,
   )
 endforeach

@@ -1,54 +1,11 @@
 """These tests act as a user: outside the checkout, with the system's compilers."""
 
 import os
-import shutil
-import subprocess
-import sys
-import tarfile
-from pathlib import Path
 
 import pytest
 
 from tests.helpers.command_line import ROOT
-
-SYSTEM_PATH = "/usr/bin:/bin"
-
-
-class User:
-    """A folder with a copy of the examples, and an environment with little more than a PATH."""
-
-    root = ROOT
-
-    def __init__(self, folder, examples, environment):
-        self.folder = shutil.copytree(examples, folder / "examples")
-        self.environment = environment
-
-    def shell(self, command, *, fails=False):
-        done = subprocess.run(
-            command,
-            shell=True,
-            cwd=self.folder,
-            env=self.environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            check=False,
-        )
-        assert bool(done.returncode) == fails, done.stdout
-        return done.stdout
-
-    def check_classifier(self, command):
-        lines = self.shell(f"env -i {command} < digits/samples.txt").splitlines()
-        assert lines == [f"label {digit}, predicted {digit}" for digit in self.labels()]
-
-    def labels(self):
-        samples = (self.folder / "digits/samples.txt").read_text().splitlines()
-        return [sample.split()[0] for sample in samples]
-
-    def require(self, program):
-        if not shutil.which(program, path=self.environment["PATH"]):
-            pytest.skip(f"the system has no {program}")
+from tests.helpers.users import User, unpacked, user_of
 
 
 @pytest.fixture(scope="session")
@@ -56,24 +13,12 @@ def package(tmp_path_factory):
     """Where the archive is unpacked."""
     if "TFC_ARCHIVE" not in os.environ:
         pytest.skip("./dev test makes the archive, and names it in TFC_ARCHIVE")
-    folder = tmp_path_factory.mktemp("package")
-    with tarfile.open(os.environ["TFC_ARCHIVE"]) as archive:
-        archive.extractall(folder, filter="data")
-    return next(folder.glob("tfc-*"))
+    return unpacked(os.environ["TFC_ARCHIVE"], tmp_path_factory.mktemp("package"))
 
 
 @pytest.fixture
 def user(package, tmp_path):
-    # Build tools that the system lacks are the toolchain's.
-    tools = tmp_path / "tools"
-    tools.mkdir()
-    for name in ("cmake", "meson", "ninja", "pkg-config"):
-        (tools / name).symlink_to(Path(sys.prefix, "bin", name))
-    environment = {
-        "PATH": f"{package / 'bin'}:{SYSTEM_PATH}:{tools}",
-        "PKG_CONFIG_PATH": str(package / "lib/pkgconfig"),
-    }
-    made = User(tmp_path, package / "share/tfc/examples", environment)
+    made = user_of(package, tmp_path)
     made.require("g++")
     return made
 

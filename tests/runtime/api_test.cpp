@@ -91,25 +91,6 @@ TEST(Api, ChecksTheWeightsUnlessToldNotTo) {
   EXPECT_EQ(status_of(load), TFC_CORRUPT);
 }
 
-TEST(Api, CapsTheInstructionSet) {
-  PlanOptions options;
-  options.max_isa = "avx2";
-  const Plan capped(TFC_DIGITS_PLAN, options);
-  EXPECT_STREQ(capped.info().variant, "avx2");
-  EXPECT_GT(capped.info().repacked_bytes, 0U);
-  EXPECT_EQ(capped.note(), "");
-  const Plan best(TFC_DIGITS_PLAN);
-  EXPECT_STREQ(best.info().isa, "avx2");
-  EXPECT_STREQ(best.info().variant, __builtin_cpu_supports("avx512vl") ? "avx512" : "avx2");
-
-  options.forbid_repacking = true;
-  EXPECT_NE(Plan(TFC_DIGITS_PLAN, options).note().find("--isa native"), std::string::npos);
-  EXPECT_EQ(status_of([&] { const Plan plan(released_plan("residual_network_avx512"), options); }),
-            TFC_WRONG_CPU);
-  options.max_isa = "sse";
-  EXPECT_EQ(status_of([&] { const Plan plan(TFC_DIGITS_PLAN, options); }), TFC_INVALID_ARGUMENT);
-}
-
 TEST(Api, CapsMemory) {
   PlanOptions options;
   const auto load = [&] { const Plan plan(TFC_DIGITS_PLAN, options); };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <functional>
@@ -51,9 +52,15 @@ inline long entries_in(const char* folder) {
   return std::distance(std::filesystem::directory_iterator(folder), {});
 }
 
-/// A plan of tests/compatibility.
-inline std::string released_plan(const std::string& name) {
-  return TFC_RELEASED_PLANS "/format1/" + name + ".plan";
+/// On x86 a plan of tests/compatibility, and on AArch64 one that is compiled from the same fixture.
+inline std::string fixture_plan(const std::string& name) {
+  return TFC_FIXTURE_PLANS "/" + name + ".plan";
+}
+
+/// An emulator takes hundreds of times as long for each.
+inline int repeats(int count) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here changes the environment
+  return std::getenv("TFC_EMULATED") != nullptr ? count / 25 : count;
 }
 
 }  // namespace tfc::test

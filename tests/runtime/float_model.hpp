@@ -47,7 +47,7 @@ inline bool are_close(const std::vector<float>& actual, const std::vector<float>
 inline Plan threaded_plan(std::size_t threads) {
   PlanOptions options{threads};
   options.without_onednn = true;
-  return Plan(released_plan("large_layers"), options);
+  return Plan(fixture_plan("large_layers"), options);
 }
 
 }  // namespace tfc::test

@@ -1,13 +1,12 @@
 // The caller's floating-point settings change no result, and stay as they were.
 
 #include <gtest/gtest.h>
-#include <xmmintrin.h>
 
 #include <cfenv>
 #include <cstring>
-#include <tuple>
 
 #include "tests/runtime/digits.hpp"
+#include "tests/runtime/float_settings.hpp"
 
 namespace tfc::test {
 namespace {
@@ -31,7 +30,7 @@ std::string raw_input(const PortInfo& port) {
 
 /// Loads the plan, makes a context, prepares its sizes and runs it.
 RawTensors raw_outputs(const std::string& name, std::size_t threads) {
-  const Plan plan(released_plan(name), {threads});
+  const Plan plan(fixture_plan(name), {threads});
   Context context(plan);
   RawTensors inputs;
   RawTensors outputs;
@@ -48,9 +47,6 @@ RawTensors raw_outputs(const std::string& name, std::size_t threads) {
   context.run();
   return outputs;
 }
-
-/// The SSE unit's word with its flags, and then the rounding mode and the traps of the x87 unit.
-auto float_settings() { return std::tuple(_mm_getcsr(), std::fegetround(), fegetexcept()); }
 
 void expect_no_effect_of(const std::function<void()>& change_settings) {
   for (const char* name : {"int8_trained", "integer_convolution", "images", "random_signals",
@@ -75,10 +71,7 @@ TEST(FloatSettings, RoundingModesHaveNoEffect) {
     expect_no_effect_of([&] { std::fesetround(mode); });
 }
 
-TEST(FloatSettings, FlushingDenormalsHasNoEffect) {
-  constexpr unsigned kDenormalsAsZero = 0x8040;
-  expect_no_effect_of([] { _mm_setcsr(_mm_getcsr() | kDenormalsAsZero); });
-}
+TEST(FloatSettings, FlushingDenormalsHasNoEffect) { expect_no_effect_of(flush_denormals); }
 
 TEST(FloatSettings, NoExceptionTraps) {
   expect_no_effect_of([] { feenableexcept(FE_ALL_EXCEPT); });

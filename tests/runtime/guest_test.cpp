@@ -2,18 +2,16 @@
 
 #include <gtest/gtest.h>
 #include <malloc.h>
-#include <omp.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <xmmintrin.h>
 
 #include <algorithm>
-#include <limits>
 #include <optional>
 #include <thread>
 
 #include "tests/runtime/digits.hpp"
 #include "tests/runtime/float_model.hpp"
+#include "tests/runtime/float_settings.hpp"
 
 namespace tfc::test {
 namespace {
@@ -38,17 +36,15 @@ long heap_bytes() {
 void run_once(const Plan& plan) { FloatModel(plan).run(); }
 
 TEST(Guest, PrintsNothingAndRestoresTheCallersSettings) {
-  const int threads = omp_get_max_threads();
-  omp_set_num_threads(7);
-  constexpr unsigned kStickyFlags = 0x3F;
-  const unsigned control = _mm_getcsr() | kStickyFlags;
+  // The test's own arithmetic may raise flags.
+  std::feclearexcept(FE_ALL_EXCEPT);
+  const auto settings = float_settings();
   testing::internal::CaptureStdout();
   testing::internal::CaptureStderr();
-  run_once(Plan(released_plan("convolution_gradients"), {2}));
+  run_once(Plan(fixture_plan("convolution_gradients"), {2}));
   EXPECT_EQ(testing::internal::GetCapturedStdout() + testing::internal::GetCapturedStderr(), "");
-  EXPECT_EQ(_mm_getcsr() | kStickyFlags, control);
-  EXPECT_EQ(omp_get_max_threads(), 7);
-  omp_set_num_threads(threads);
+  std::feclearexcept(FE_ALL_EXCEPT);
+  EXPECT_EQ(float_settings(), settings);
 }
 
 TEST(Guest, EightThreadsGiveIdenticalResultsInFlatMemory) {
@@ -69,9 +65,9 @@ TEST(Guest, EightThreadsGiveIdenticalResultsInFlatMemory) {
     }
     for (std::thread& thread : threads) thread.join();
   };
-  run_each(100);
+  run_each(repeats(100));
   const long before = heap_bytes();
-  run_each(100'000 / kThreads);
+  run_each(repeats(100'000) / kThreads);
   EXPECT_LT(heap_bytes(), before + kHeapSlack);
 }
 
@@ -79,14 +75,14 @@ TEST(Guest, LoadingAndUnloadingLeaksNothing) {
   const auto cycle = [](int count) {
     for (int i = 0; i < count; ++i) {
       classify(Plan(TFC_DIGITS_PLAN, {1, i % 2 == 0}));
-      if (i % 50 == 0) run_once(Plan(released_plan("convolution_gradients"), {1}));
+      if (i % 50 == 0) run_once(Plan(fixture_plan("convolution_gradients"), {1}));
     }
   };
-  cycle(100);
+  cycle(repeats(100));
   const long descriptors = entries_in("/proc/self/fd");
   const long mapped = mappings();
   const long heap = heap_bytes();
-  cycle(1000);
+  cycle(repeats(1000));
   EXPECT_EQ(entries_in("/proc/self/fd"), descriptors);
   EXPECT_LT(mappings(), mapped + 20);
   EXPECT_LT(heap_bytes(), heap + kHeapSlack);
@@ -106,31 +102,6 @@ TEST(Guest, AContextWorksAfterFork) {
     waitpid(child, &status, 0);
     EXPECT_EQ(status, 0);
   }
-}
-
-TEST(Guest, OnednnIsRightInsideTheApplicationsParallelRegion) {
-  for (const char* name : {"convolution_gradients", "large_layers"}) {
-    const std::vector<float> expected = FloatModel(Plan(released_plan(name), {1})).run();
-    const Plan outside(released_plan(name), {2});
-#pragma omp parallel num_threads(2) default(shared)
-    {
-      EXPECT_TRUE(are_close(FloatModel(outside).run(), expected));
-      EXPECT_TRUE(are_close(FloatModel(Plan(released_plan(name), {2})).run(), expected));
-    }
-  }
-}
-
-TEST(Guest, LeavesNoThreadOfTheApplicationFlushingDenormals) {
-  // OpenMP's threads belong to the thread that started them, so this one has none yet.
-  std::thread([] {
-    FloatModel model(Plan(released_plan("large_layers"), {3}));
-    model.run();
-#pragma omp parallel num_threads(3) default(shared)
-    {
-      const volatile float smallest = std::numeric_limits<float>::min();
-      EXPECT_NE(smallest / 2, 0);
-    }
-  }).join();
 }
 
 }  // namespace

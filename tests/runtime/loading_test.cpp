@@ -2,6 +2,7 @@
 
 #include "runtime/load/loaded_plan.hpp"
 #include "support/failure.hpp"
+#include "tests/support/onednn.hpp"
 #include "tests/support/test_graph.hpp"
 #include "tools/arrays/runner.hpp"
 
@@ -43,7 +44,7 @@ class Loading : public testing::Test {
 TEST_F(Loading, UsesWeightsInPlace) { EXPECT_EQ(note_of(compiled()), ""); }
 
 TEST_F(Loading, RepacksForAnotherKernelAndSaysSo) {
-  for (const char* kernel : {"portable", "onednn.convolution"}) {
+  for (const char* kernel : {"portable", kHasOnednn ? "onednn.convolution" : "jit.window"}) {
     const auto changed = [&] {
       CompiledPlan plan = compiled();
       std::string& name = plan.plan.entries[0]->steps[0]->kernel;
@@ -100,6 +101,7 @@ TEST_F(Loading, ChoosesAgainForSettingsThatTheKernelDoesNotKnow) {
 }
 
 TEST_F(Loading, UpgradesAPlanWithNoTargetAndNoConfigs) {
+  if (host_isa().architecture != Architecture::kX86) GTEST_SKIP() << "such plans are for x86";
   CompiledPlan plan = compiled();
   plan.plan.target.reset();
   for (const auto& step : plan.plan.entries[0]->steps) {

@@ -1,9 +1,10 @@
 // Runs a plan three times in a new process, and prints what the runs did to it, as JSON:
 //
-//   probe PLAN THREADS real-time|small-stack INPUT_FILE...
+//   probe PLAN THREADS real-time|traced|small-stack INPUT_FILE...
 //
 // Beside the file of a ranged input, FILE.shape has its extents as int64. In real time on one
-// thread, a system call kills the process.
+// thread, a system call kills the process. An emulator has no such filter, so `traced` is real time
+// without it: a trace must show no system call between the two of getrusage.
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -63,7 +64,7 @@ void* run_and_report(void* context) {
 void probe(const std::vector<std::string>& arguments) {
   PlanOptions loading{std::stoul(arguments.at(1))};
   ContextOptions options;
-  options.real_time = loading.without_onednn = arguments.at(2) == "real-time";
+  options.real_time = loading.without_onednn = arguments.at(2) != "small-stack";
   const Plan plan(arguments[0], loading);
   Context context(plan, {}, options);
   std::vector<std::string> inputs;
@@ -82,7 +83,7 @@ void probe(const std::vector<std::string>& arguments) {
   }
   if (allocations == 0) throw std::runtime_error("the interposer sees nothing");
   if (options.real_time) {
-    if (loading.threads == 1) forbid_system_calls();
+    if (loading.threads == 1 && arguments[2] == "real-time") forbid_system_calls();
     run_and_report(context.handle());
   }
   pthread_attr_t attributes;

@@ -156,7 +156,7 @@ class FullCache : public testing::Test {
 
   FullCache() {
     const auto plan =
-        LoadedPlan::from_file(TFC_RELEASED_PLANS "/format1/ranged_sequences.plan", {.threads = 1});
+        LoadedPlan::from_file(TFC_FIXTURE_PLANS "/ranged_sequences.plan", {.threads = 1});
     Executor roomy(plan, {.cache_bytes = Int{64} << 20});
     all_routines = misses_in(roomy, {.end = kSizes});
     EXPECT_EQ(misses_in(roomy, {.end = kSizes}), 0);

@@ -19,7 +19,7 @@ using Extents = std::vector<std::int64_t>;
 class Sequences {
  public:
   explicit Sequences(const ContextOptions& options = {})
-      : plan(released_plan("ranged_sequences"), PlanOptions{1}), context(plan, {}, options) {
+      : plan(fixture_plan("ranged_sequences"), PlanOptions{1}), context(plan, {}, options) {
     for (std::size_t i = 0; i < tokens_.size(); ++i) tokens_[i] = static_cast<int>(i * 7 % 20);
     context.bind_output(0, attended.data(), attended.size());
   }
@@ -130,7 +130,7 @@ TEST(Allocation, ANewSizeMakesNoneEvenInAFullCache) {
     options.real_time = is_real_time;
     Sequences model(options);
     const long before = allocations + releases + locks;
-    for (std::int64_t turn = 0; turn < 600; ++turn)
+    for (std::int64_t turn = 0; turn < repeats(600); ++turn)
       ASSERT_EQ(model.run(1 + turn % 4, 1 + turn * 29 % 47), TFC_OK);
     EXPECT_EQ(allocations + releases + locks, before);
   }

@@ -29,7 +29,7 @@ class StateOfAContext : public testing::Test {
     return count;
   }
 
-  Plan plan{released_plan("resource_variables")};
+  Plan plan{fixture_plan("resource_variables")};
   Context context{plan};
 };
 
@@ -163,7 +163,7 @@ TEST_F(StateHandle, HoldsACopyToComeBackTo) {
 TEST_F(StateHandle, OfAnotherPlanIsRefused) {
   EXPECT_EQ(run(), TFC_OK);
   for (const std::string& path :
-       {released_plan("resource_variables"), std::string(TFC_DIGITS_PLAN)}) {
+       {fixture_plan("resource_variables"), std::string(TFC_DIGITS_PLAN)}) {
     State foreign{Plan(path)};
     EXPECT_EQ(status_of([&] { context.swap_state(foreign); }), TFC_INVALID_ARGUMENT);
     EXPECT_PRED_FORMAT2(testing::IsSubstring, "another plan", tfc_last_error());

@@ -76,16 +76,6 @@ TEST(Threads, AreStartedAsAskedAndSleepWhenIdle) {
   EXPECT_TRUE(workers.come_to_be(""));
 }
 
-TEST(Threads, OfOnednnAreStartedOnlyIfAsked) {
-  const long before = entries_in("/proc/self/task");
-  FloatModel alone(Plan(released_plan("convolution_gradients"), {1}));
-  alone.run();
-  EXPECT_LE(entries_in("/proc/self/task"), before);
-  FloatModel model(Plan(released_plan("convolution_gradients"), {3}));
-  model.run();
-  EXPECT_GE(entries_in("/proc/self/task"), 4);
-}
-
 TEST(Threads, MayBeTheCallers) {
   const NewWorkers workers;
   TestPool pool;
@@ -112,14 +102,10 @@ TEST(Cancelling, EndsTheRunThatIsUnderWayAndNoOther) {
   EXPECT_EQ(model.run(), expected);
 }
 
-TEST(RealTime, IsRefusedWithOnednnAndTheAdviceWorks) {
+TEST(RealTime, ChangesNoResult) {
   ContextOptions options;
   options.real_time = true;
-  EXPECT_EQ(status_of([&] { Context(Plan(released_plan("large_layers")), {}, options); }),
-            TFC_NOT_REAL_TIME);
-  EXPECT_NE(std::string(tfc_last_error()).find("TFC_LOAD_WITHOUT_ONEDNN"), std::string::npos);
-  EXPECT_TRUE(are_close(FloatModel(threaded_plan(2), options).run(),
-                        FloatModel(Plan(released_plan("large_layers"))).run()));
+  EXPECT_EQ(FloatModel(threaded_plan(2), options).run(), FloatModel(threaded_plan(2)).run());
 }
 
 }  // namespace
