@@ -1,9 +1,10 @@
-"""Run clang-tidy: tidy.py TOOLCHAIN [FILE...].
+"""Run clang-tidy: tidy.py TOOLCHAIN CROSS_TOOLCHAIN [FILE...].
 
 It reads all the sources of a target as one unit, so that their headers are parsed once, and so that
 two private names which could ever meet in the unity build do meet here. A unit hides a missing
 include, so some sources are also compiled alone: those that seem to lack a header, and those that
 changed last. Given files, it checks just those, each alone and with no precompiled header.
+What only the build for AArch64 has is read as for that architecture.
 """
 
 from __future__ import annotations
@@ -24,7 +25,10 @@ from includes import Includes
 from sources import ROOT, project_sources, sources_by_last_change
 
 BUILD = ROOT / "build"
+CROSS_BUILD = ROOT / "build-aarch64"
 SCRATCH = BUILD / "lint"
+#: Only sources that are checked as for x86 include this header, and there it is left out.
+CROSS_HEADER = ROOT / "support/platform/arm64/floats.hpp"
 PRECOMPILED = ROOT / "scripts/tidy_precompiled.hpp"
 #: A source that includes this header would spend most of its time on what is precompiled.
 COMMON_HEADER = "schema/ops.hpp"
@@ -80,12 +84,14 @@ class Unit:
 def clang_flags(entry: dict[str, str], toolchain: Path) -> list[str]:
     """Those of the build's command for a file."""
     words = shlex.split(entry["command"])
+    triple = Path(words[1]).name.rpartition("-")[0]
     return [
         f"--driver-mode={'gcc' if entry['file'].endswith('.c') else 'g++'}",
         *(word for word in words[2 : words.index("-MD")] if word not in GCC_ONLY),
         # Left alone, Clang would read the system's headers and not the toolchain's.
-        f"--gcc-install-dir={next(toolchain.glob('lib/gcc/*/*/include')).parent}",
-        f"--sysroot={next(toolchain.glob('*/sysroot'))}",
+        f"--gcc-install-dir={next(toolchain.glob(f'lib/gcc/{triple}/*/include')).parent}",
+        f"--sysroot={toolchain / triple / 'sysroot'}",
+        f"--target={triple}",
         # clang-tidy passes over system headers, and generated code is not ours to mend.
         *(f"--system-header-prefix={name}" for name in GENERATED),
         # As an error of the compiler's, NOLINT could not excuse it.
@@ -93,23 +99,32 @@ def clang_flags(entry: dict[str, str], toolchain: Path) -> list[str]:
     ]
 
 
-def units_of_the_build(toolchain: Path) -> list[Unit]:
-    """Each of the project's sources is in one of them."""
-    unclaimed = {path for path in project_sources() if path.suffix in (".c", ".cpp")}
+def claim_units(build: Path, toolchain: Path, unclaimed: set[Path]) -> list[Unit]:
+    """Takes the sources that the build has out of `unclaimed`."""
     units: dict[str, Unit] = {}
-    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        file = (BUILD / entry["file"]).resolve()
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        file = (build / entry["file"]).resolve()
         name, members = entry["output"].replace("/", "_"), [file]
         if re.search(r"-unity\d+$", file.stem):
             name = file.parent.name
             members = [Path(path).resolve() for path in re.findall("<(.+)>", file.read_text())]
         if sources := [path for path in members if path in unclaimed]:
             unclaimed.difference_update(sources)
-            units.setdefault(name, Unit(name, clang_flags(entry, toolchain))).sources += sources
+            unit = Unit(f"{build.name}_{name}", clang_flags(entry, toolchain))
+            units.setdefault(name, unit).sources += sources
+    return list(units.values())
+
+
+def units_of_the_builds(toolchain: Path, cross_toolchain: Path) -> list[Unit]:
+    """Each of the project's sources is in one of them."""
+    unclaimed = {path for path in project_sources() if path.suffix in (".c", ".cpp")}
+    units = claim_units(BUILD, toolchain, unclaimed)
+    units += claim_units(CROSS_BUILD, cross_toolchain, unclaimed)
+    units.append(Unit(CROSS_HEADER.name, units[-1].flags, [CROSS_HEADER]))
     if unclaimed:
-        sys.exit(f"no target of the build has {', '.join(map(str, sorted(unclaimed)))}")
+        sys.exit(f"no target of the builds has {', '.join(map(str, sorted(unclaimed)))}")
     # The largest go first, so that the cores finish together.
-    return sorted(units.values(), key=lambda unit: -len(unit.sources))
+    return sorted(units, key=lambda unit: -len(unit.sources))
 
 
 def passes(command: Command) -> bool:
@@ -149,9 +164,9 @@ def name_of(file: Path) -> str:
 
 
 def main() -> None:
-    toolchain, *chosen = (Path(argument).resolve() for argument in sys.argv[1:])
+    toolchain, cross_toolchain, *chosen = (Path(argument).resolve() for argument in sys.argv[1:])
     SCRATCH.mkdir(exist_ok=True)
-    units = units_of_the_build(toolchain)
+    units = units_of_the_builds(toolchain, cross_toolchain)
     if chosen:
         run_all(unit.tidy(file) for unit in units for file in unit.sources if file in chosen)
         return

@@ -35,13 +35,18 @@ def build(*targets: str) -> None:
     run_in_toolchain("ninja", "-C", BUILD, *targets)
 
 
-def build_cross(*targets: str) -> None:
+def configure_cross() -> None:
     create_cross()
     if not (CROSS_BUILD / "build.ninja").exists():
         options = ("--cross-file=scripts/dev/aarch64.ini", "-Dwerror=true", "--libdir=lib")
         run_in_toolchain("meson", "setup", CROSS_BUILD, *options)
     if GTEST_SOURCE.is_dir():
         run_in_toolchain("meson", "configure", CROSS_BUILD, f"-Dgtest_source={GTEST_SOURCE}")
+    run_in_toolchain("ninja", "-C", CROSS_BUILD, "build.ninja")
+
+
+def build_cross(*targets: str) -> None:
+    configure_cross()
     run_in_toolchain("ninja", "-C", CROSS_BUILD, *targets)
 
 
