@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from pathlib import Path
 
 from scripts.dev.toolchain import (
@@ -11,6 +12,7 @@ from scripts.dev.toolchain import (
     CROSS,
     CROSS_BUILD,
     CROSS_TRIPLE,
+    RACES,
     ROOT,
     WHEEL_BUILD,
     create_cross,
@@ -54,6 +56,24 @@ def build_sanitized(folder: Path, *options: str) -> None:
     if not (folder / "build.ninja").exists():
         run_in_toolchain("meson", "setup", folder, "--native-file=fuzz/sanitized.ini", *options)
     run_in_toolchain("ninja", "-C", folder)
+
+
+def build_races() -> Path:
+    """Returns the program of the tests."""
+    if not (RACES / "build.ninja").exists():
+        options = ("-Db_sanitize=thread", "-Dcompiler=false", "-Donednn=disabled")
+        run_in_toolchain("meson", "setup", RACES, "--optimization=0", *options)
+    program = "tests/races/race_tests"
+    run_in_toolchain("ninja", "-C", RACES, program)
+    return RACES / program
+
+
+def build_cross_tests(*, only_the_share: bool) -> None:
+    if not GTEST_SOURCE.is_dir():
+        sys.exit(f"{GTEST_SOURCE} is missing; install Debian's package googletest")
+    programs = ["api_tests", "kernel_tests", "probe"]
+    programs += [] if only_the_share else ["compiler_tests", "runtime_tests"]
+    build_cross("all", *(f"tests/aarch64/{name}" for name in programs))
 
 
 def newest(pattern: str) -> Path:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,7 +12,6 @@ from scripts.dev.builds import TFC, build, build_cross, build_sanitized, package
 from scripts.dev.toolchain import (
     BUILD,
     FUZZED,
-    RACES,
     ROOT,
     TRIPLE,
     phase,
@@ -187,23 +185,13 @@ def rattler(_: list[str]) -> None:
 def races(arguments: list[str]) -> None:
     """Run the team, and each kernel on many threads, under ThreadSanitizer."""
     with phase("ThreadSanitizer's build and tests"):
-        if not (RACES / "build.ninja").exists():
-            options = ("-Db_sanitize=thread", "-Dcompiler=false", "-Donednn=disabled")
-            run_in_toolchain("meson", "setup", RACES, "--optimization=0", *options)
-        program = "tests/races/race_tests"
-        run_in_toolchain("ninja", "-C", RACES, program)
-        run_in_toolchain(RACES / program, *arguments, TSAN_OPTIONS="halt_on_error=1")
+        run_in_toolchain(builds.build_races(), *arguments, TSAN_OPTIONS="halt_on_error=1")
 
 
 def aarch64(arguments: list[str]) -> None:
     """Test the AArch64 runtime and its packages under qemu: [--share] [pytest's arguments]."""
-    if not builds.GTEST_SOURCE.is_dir():
-        sys.exit(f"{builds.GTEST_SOURCE} is missing; install Debian's package googletest")
-    programs = ["api_tests", "kernel_tests", "probe"]
-    if "--share" not in arguments:
-        programs += ["compiler_tests", "runtime_tests"]
     with phase("build for AArch64"):
-        builds.build_cross("all", *(f"tests/aarch64/{name}" for name in programs))
+        builds.build_cross_tests(only_the_share="--share" in arguments)
     package()
     builds.package_cross()
     with phase("tests under qemu"):
@@ -216,7 +204,13 @@ def aarch64(arguments: list[str]) -> None:
         )
 
 
-CHECKS = (integration, aarch64, frameworks, conformance, fuzz, damage, races, rattler)
+def compiles(_: list[str]) -> None:
+    """Build for `sanitize` and `check races`, as CI does in spare time, and run nothing."""
+    builds.build_sanitized(toolchain.SANITIZED)
+    builds.build_races()
+
+
+CHECKS = (integration, aarch64, frameworks, conformance, fuzz, damage, races, compiles, rattler)
 
 
 def locks(_: list[str]) -> None:
