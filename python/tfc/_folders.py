@@ -7,7 +7,7 @@ COMMAND = _PREFIX / "bin/tfc"
 RUNNER = _PREFIX / "bin/tfc-run"
 NO_COMPILER = (
     "the package for AArch64 has no compiler; compile on x86-64 with --isa aarch64, or with "
-    'tfc.compile(model, isa="aarch64"), and run that plan here with tfc.Plan or tfc-run'
+    'tfc.compile(model, isa="x86-64,aarch64"), and run that plan here with tfc.Plan or tfc-run'
 )
 
 
