@@ -105,7 +105,9 @@ endif
 
 subdir('examples')
 subdir('tests')
-subdir('bench')
+if not get_option('fuzzers')
+  subdir('bench')
+endif
 subdir('fuzz')
 
 alias_target('generated', generated)

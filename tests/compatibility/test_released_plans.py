@@ -10,20 +10,29 @@ import numpy as np
 import pytest
 
 from tests.helpers.cpus import HOST_ISAS
+from tests.helpers.sanitizers import pairs, too_slow_to_sanitize
 
 HERE = Path(__file__).parent
 PLANS = sorted(HERE.glob("format*/*.plan"))
 ONEDNN_PLANS = [plan for plan in PLANS if b"onednn." in plan.read_bytes()]
+OPENMP_LIMITS = [
+    "OMP_THREAD_LIMIT=1",
+    "OMP_THREAD_LIMIT=3",
+    "OMP_DYNAMIC=true",
+    "OMP_MAX_ACTIVE_LEVELS=0",
+]
 
 unsanitized = pytest.mark.skipif(
     "TFC_SANITIZED" in os.environ, reason="the sanitizer has its own malloc, pages and frames"
 )
 
 
+def label_of(value):
+    return f"{value.parent.name}/{value.stem}" if isinstance(value, Path) else None
+
+
 def each_of(plans):
-    return pytest.mark.parametrize(
-        "plan", plans, ids=lambda path: f"{path.parent.name}/{path.stem}"
-    )
+    return pytest.mark.parametrize("plan", plans, ids=label_of)
 
 
 def kept_arrays(tfc, plan):
@@ -52,8 +61,7 @@ def probe(tfc, plan, threads, mode, inputs):
     return json.loads(subprocess.check_output(command))
 
 
-@pytest.mark.parametrize("threads", [1, 2, 8])
-@each_of(PLANS)
+@pytest.mark.parametrize(("plan", "threads"), pairs(PLANS, [1, 2, 8]), ids=label_of)
 def test_a_released_plan_gives_tensorflows_answers(tfc, plan, threads):
     tfc.check_answers(*kept_arrays(tfc, plan), "--threads", threads, plan=plan)
 
@@ -71,6 +79,7 @@ def test_each_variant_of_a_released_plan_gives_them(tfc, plan):
         tfc.check_answers(*kept_arrays(tfc, plan), f"--max-isa={isa}", plan=plan)
 
 
+@too_slow_to_sanitize
 @each_of([plan for plan in PLANS if plan not in ONEDNN_PLANS])
 def test_a_released_plan_needs_no_repacking(tfc, plan):
     inputs, answers = kept_arrays(tfc, plan)
@@ -79,11 +88,7 @@ def test_a_released_plan_needs_no_repacking(tfc, plan):
     assert "repacked" not in tfc.call("run", plan, *files).stderr
 
 
-@pytest.mark.parametrize(
-    "setting",
-    ["OMP_THREAD_LIMIT=1", "OMP_THREAD_LIMIT=3", "OMP_DYNAMIC=true", "OMP_MAX_ACTIVE_LEVELS=0"],
-)
-@each_of(ONEDNN_PLANS)
+@pytest.mark.parametrize(("plan", "setting"), pairs(ONEDNN_PLANS, OPENMP_LIMITS), ids=label_of)
 def test_when_openmp_grants_fewer_threads(tfc, plan, setting, monkeypatch):
     monkeypatch.setenv(*setting.split("="))
     tfc.check_answers(*kept_arrays(tfc, plan), "--threads", 8, plan=plan)

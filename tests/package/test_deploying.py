@@ -30,7 +30,7 @@ def test_the_library_is_small_and_needs_only_an_old_glibc(user, package):
     assert needed <= {"libc", "libm", "libdl", "libpthread", "ld"}
     exported = user.shell(f"nm -D --defined-only {library}").split()[2::3]
     assert all(name.startswith("tfc_") for name in exported)
-    for binary in [package / "bin/tfc", *package.glob("lib/**/*.so*")]:
+    for binary in [*package.glob("bin/*"), *package.glob("lib/**/*.so*")]:
         versions = re.findall(r"GLIBC_2\.(\d+)", user.shell(f"readelf -V {binary}"))
         assert max(map(int, versions), default=0) <= 28, binary
 

@@ -102,7 +102,7 @@ def test_a_server_swaps_its_plan_while_serving(user):
 
 
 def test_the_package_loads_nothing_from_the_toolchain(user, package):
-    loaded = user.shell(f"ldd {package}/bin/tfc {package}/lib/libruntime.so")
+    loaded = user.shell(f"ldd {package}/bin/* {package}/lib/libruntime.so")
     assert sys.prefix not in loaded
     assert "not found" not in loaded
     user.shell(f"grep -rlF {sys.prefix} {package}/lib/pkgconfig {package}/lib/cmake", fails=True)

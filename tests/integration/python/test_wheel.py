@@ -60,6 +60,7 @@ def test_all_that_is_public_has_docstrings_and_types(tmp_path):
 
 def test_the_command_and_the_module_name_the_same_folders():
     assert output_of(COMMAND, "--version") == f"tfc {tfc.__version__}\n"
+    assert output_of(COMMAND.with_name("tfc-run"), "--version") == f"tfc-run {tfc.__version__}\n"
     folders = {
         "include": (tfc.get_include(), "tfc/runtime.h"),
         "lib": (tfc.get_library_dir(), "libruntime.so.1"),
