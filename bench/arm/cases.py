@@ -92,6 +92,8 @@ class TfliteCase:
     def error_of(self, job: Job, results: Path) -> float:
         tflite_job, expected = job.request["tflite_job"], results.with_name("expected.npz")
         loaded = litert_worker.litert(tflite_job, dict(np.load(tflite_job["feeds"])))
+        # The recorded run is the second, which matters to a model with state.
+        loaded.run()
         np.savez(expected, **loaded.outputs())  # type: ignore[arg-type]
         return litert.distance(results, expected)
 

@@ -73,7 +73,7 @@ def measure_row(case: Case, core: Core, options: argparse.Namespace) -> Row:
         except FailureError as failure:
             print(f"{title}: {failure}", file=sys.stderr)
             continue
-        summary = f"{title}: {millions(found):.2f} million cycles, error {found.error:.1e}"
+        summary = f"{title}: {millions(found):.4g} million cycles, error {found.error:.1e}"
         if options.profile or options.disassemble or options.step is not None:
             print(f"\n{summary}")
             print_profile(found, core, options)
@@ -103,7 +103,7 @@ def print_cycles(title: str, rows: dict[str, Row], engines: list[str]) -> None:
     ratios: dict[str, list[float]] = {peer: [] for peer in peers}
     lines = []
     for name, row in rows.items():
-        cells = [f"{millions(row[engine]):.2f}" if engine in row else "-" for engine in engines]
+        cells = [f"{millions(row[engine]):.4g}" if engine in row else "-" for engine in engines]
         for peer, found in ratios.items():
             if has_both := peer in row and "tfc" in row:
                 found.append(millions(row[peer]) / millions(row["tfc"]))
