@@ -192,12 +192,13 @@ def aarch64(arguments: list[str]) -> None:
     """Test the AArch64 runtime and its packages under qemu: [--share] [pytest's arguments]."""
     with phase("build for AArch64"):
         builds.build_cross_tests(only_the_share="--share" in arguments)
+    build(RECORDER)
     package()
     builds.package_cross()
     with phase("tests under qemu"):
         run_in_toolchain(
-            *("pytest", "--quiet", "--numprocesses=logical", "--dist=worksteal", "tests/aarch64"),
-            *arguments,
+            *("pytest", "--quiet", "--numprocesses=logical", "--dist=worksteal"),
+            *("tests/aarch64", "bench/arm", *arguments),
             TFC_ARCHIVE=str(builds.newest(builds.ARCHIVE)),
             TFC_CROSS_ARCHIVE=str(builds.newest(builds.CROSS_ARCHIVE)),
             TFC_CROSS_WHEEL=str(builds.newest(builds.CROSS_WHEEL)),
