@@ -193,7 +193,9 @@ def aarch64(arguments: list[str]) -> None:
     with phase("build for AArch64"):
         builds.build_cross_tests(only_the_share="--share" in arguments)
     build(RECORDER)
-    package()
+    # CI's share comes after `./dev test`, and takes its packages for x86.
+    if "--share" not in arguments or not any(builds.DIST.glob(builds.WHEEL)):
+        package()
     builds.package_cross()
     with phase("tests under qemu"):
         run_in_toolchain(

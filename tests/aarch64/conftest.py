@@ -20,7 +20,6 @@ PLANS = {
             "large_layers",
             "random_signals",
             "ranged_sequences",
-            "resource_variables",
             "unary_functions",
         )
     },
@@ -43,6 +42,9 @@ def plans(tmp_path_factory):
     board.call("compile", board.digits)
     for name, (case, *flags) in PLANS.items():
         board.compile_case(case, *flags, "--threads=2", "-o", f"{name}.plan")
+    model, _, _ = board.unpack("resource_variables")
+    entries = ("--entry=main", "--entry=count", "--signature=count")
+    board.call("compile", model, *entries, "-o", "resource_variables.plan")
     return board.folder
 
 

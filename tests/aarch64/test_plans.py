@@ -11,33 +11,16 @@ from tests.helpers.networks import INT8, block
 from tests.helpers.tflite_cases import check_bounds, load_case, path_of
 
 CASES = sorted(path.stem for path in ROOT.glob("tests/fixtures/cases/*.npz"))
-SHARE = [
-    "application",
-    "convolutions",
-    "decoder_layers",
-    "detections",
-    "hashes",
-    "images",
-    "integer_convolution",
-    "keras3_recurrent",
-    "point_clouds",
-    "random_arithmetic",
-    "ranged_images",
-    "reductions",
-    "residual_network",
-    "transformer",
-    "unary_functions",
-]
 TFLITE_CASES = ["floats", "hybrids", "integers", "converted"]
 
 
-@pytest.mark.parametrize(("case", "cpu"), on_cpus(CASES, SHARE))
+@pytest.mark.parametrize(("case", "cpu"), on_cpus(CASES, CASES))
 def test_gives_tensorflows_answers(tmp_path, case, cpu):
     board = Board(tmp_path, cpu)
     board.check_answers(*board.compile_case(case))
 
 
-@pytest.mark.parametrize(("case", "cpu"), on_cpus(TFLITE_CASES, ["hybrids", "integers"]))
+@pytest.mark.parametrize(("case", "cpu"), on_cpus(TFLITE_CASES, TFLITE_CASES))
 def test_gives_literts_answers(tmp_path, case, cpu):
     board = Board(tmp_path, cpu)
     inputs, bounds = load_case(case)

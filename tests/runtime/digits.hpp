@@ -57,10 +57,10 @@ inline std::string fixture_plan(const std::string& name) {
   return TFC_FIXTURE_PLANS "/" + name + ".plan";
 }
 
+// NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here changes the environment
+inline bool is_emulated() { return std::getenv("TFC_EMULATED") != nullptr; }
+
 /// An emulator takes hundreds of times as long for each.
-inline int repeats(int count) {
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing here changes the environment
-  return std::getenv("TFC_EMULATED") != nullptr ? count / 25 : count;
-}
+inline int repeats(int count) { return is_emulated() ? count / 25 : count; }
 
 }  // namespace tfc::test

@@ -119,6 +119,8 @@ TEST(Sizes, ACacheThatOverflowsChangesNoAnswerAndKeepsMemoryFlat) {
   EXPECT_EQ(sweep(tight), expected);
   const long before = resident_kilobytes();
   EXPECT_EQ(sweep(tight), expected);
+  // An emulator keeps its translations of all the code.
+  if (is_emulated()) return;
   if (std::getenv("TFC_SANITIZED") != nullptr) return;  // NOLINT(concurrency-mt-unsafe)
   EXPECT_LT(resident_kilobytes() - before, 256);
 }
