@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <limits>
+
+#include "compiler/precision/filter.hpp"
 
 namespace tfc {
 namespace {
@@ -31,9 +34,33 @@ class MagnitudeBounds {
       const double count = value.operand(1).scalar().value_or(0);
       return std::exp2(count > 0 && count < 32 ? 32 - count : 32);
     }
-    const auto* sums = value.as<Convolution>();
-    const bool states_bits = sums != nullptr && sums->sum_bits > 0;
-    return std::exp2(states_bits ? sums->sum_bits : 8 * size_of(value.dtype()));
+    const double of_dtype = std::exp2(8 * size_of(value.dtype()));
+    if ((value.is(Function::Add) || value.is(Function::Sub)) && value.operand(1).is_constant()) {
+      double largest = 0;
+      for (const double addend : value.operand(1).doubles())
+        largest = std::max(largest, std::abs(addend));
+      // A sum that wraps may be anything.
+      const double bound = largest + of_sums(value.operand(0));
+      return bound < of_dtype / 2 && is_signed_integer(value.dtype()) ? bound : of_dtype;
+    }
+    return of_sums(value);
+  }
+
+  static double of_sums(Expr value) {
+    const bool multiplies = value.producer() != nullptr && value.producer()->op.is_product();
+    const std::optional<FilterShape> filter =
+        multiplies ? FilterShape::of(value.producer()->op, value.operand(1)) : std::nullopt;
+    if (!filter || value.dtype() != DType::I32 || value.operand(0).dtype() != DType::U8 ||
+        value.operand(1).dtype() != DType::I8)
+      return std::exp2(8 * size_of(value.dtype()));
+    const auto weights = value.operand(1).value().elements<std::int8_t>();
+    Ints above(filter->all_outputs());
+    Ints below(filter->all_outputs());
+    filter->for_each([&](Int index, Int /*input*/, Int output) {
+      (weights[index] > 0 ? above : below)[output] += std::abs(weights[index]);
+    });
+    return static_cast<double>(UINT8_MAX *
+                               std::max(std::ranges::max(above), std::ranges::max(below)));
   }
 
   static double of_constant(Expr value) {

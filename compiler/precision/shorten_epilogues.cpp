@@ -28,12 +28,14 @@ std::optional<Expr> join_multiply_add(Expr value) {
 }
 
 std::optional<Expr> bound_quantizer(Expr value) {
-  // This fits an int32, and half of it leaves room for rounding on the way.
-  constexpr float kLargest = 0x1p30F;
-  if (!value.is(Function::Quantize) || value.as<Elementwise>()->alpha != 0 ||
-      magnitude_bound(value.operand(0)) > kLargest / 2)
-    return std::nullopt;
-  return apply({.function = Function::Quantize, .alpha = kLargest}, {value.operand(0)});
+  constexpr double kLargest = 0x1p30;
+  // Of a few float32 operations.
+  constexpr double kRoomForRounding = 1.01;
+  if (!value.is(Function::Quantize) || value.as<Elementwise>()->alpha != 0) return std::nullopt;
+  const double bound = kRoomForRounding * magnitude_bound(value.operand(0)) + 1;
+  if (bound > kLargest) return std::nullopt;
+  return apply({.function = Function::Quantize, .alpha = static_cast<float>(bound)},
+               {value.operand(0)});
 }
 
 /// oneDNN is faster only with AMX, which is known only if the plan is for this machine.
