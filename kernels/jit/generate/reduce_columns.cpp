@@ -35,12 +35,14 @@ class ColumnsGenerator {
     a.keep_low_bits(count, block_bits);
     clear_totals();
     a.repeat(count, kRowsLeft, fold_next_row);
+    make_floats();
     a.shift_right(kBlocksLeft, block_bits);
     a.store_ptr(count, kBlocksLeft);
     a.repeat(count, kBlocksLeft, [&] {
       store_totals();
       clear_totals();
       a.repeat(Int{1} << block_bits, kRowsLeft, fold_next_row);
+      make_floats();
       fold_row(kTotals, DType::F32);
     });
     for (Int i = 0; i < vectors_ && reduction_.divisor != 1; ++i)
@@ -66,9 +68,15 @@ class ColumnsGenerator {
   void fold_row(Ptr row, DType dtype) const {
     for (Int i = 0; i < vectors_; ++i) {
       a_->load(spare(), at(row, i * a_->lanes() * size_of(dtype)), lanes_of(i), dtype);
-      if (dtype != DType::F32) a_->apply(Opcode::kIntegerToFloat, spare(), {spare()});
-      a_->fold(reduction_.fold, Vec(i), spare(), spare());
+      dtype == DType::F32 ? a_->fold(reduction_.fold, Vec(i), spare(), spare())
+                          : a_->apply(Opcode::kAddIntegers, Vec(i), {Vec(i), spare()});
     }
+  }
+
+  /// A block of bytes is summed in integers.
+  void make_floats() const {
+    for (Int i = 0; i < vectors_ && reduction_.dtype != DType::F32; ++i)
+      a_->apply(Opcode::kIntegerToFloat, Vec(i), {Vec(i)});
   }
 
   void store_totals() const {
