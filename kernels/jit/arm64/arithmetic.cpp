@@ -141,6 +141,7 @@ void Arm64Assembler::apply(Opcode opcode, Vec to, const Sources& sources) {
     case kShiftWordsRight: return shift("ushr.8h", result, a, immediate);
     case kShiftWordsRightSigned: return shift("sshr.8h", result, a, immediate);
     case kIntegerToFloat: return emit("scvtf.4s", {result, a});
+    case kLowWord: emit("xtn.4h", {result, a}); return emit("sxtl.4s", {result, result});
     case kFloatToInteger: return truncate(result, a);
     case kRoundToInteger: return emit("fcvtns.4s", {result, a});
     default: return apply_binary(opcode, result, a, operand(sources.b), immediate);

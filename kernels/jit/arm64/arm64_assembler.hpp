@@ -27,9 +27,11 @@ class Arm64Assembler final : public Assembler {
   void load(Vec to, const Address& from, Int count, DType dtype) override;
   void broadcast(Vec to, const Address& from, DType dtype) override;
   void store(const Address& to, Vec from, Int count, DType dtype, Vec spare) override;
-  void store_as_bfloat16(const Address& to, Vec from, Int count, Vec spare) override;
   void store_bytes(std::span<const Address> to, std::span<const Vec> from, DType dtype,
                    std::array<Vec, 2> spares) override;
+  void store_low_words(std::span<const Address> to, std::span<const Vec> from, Int count,
+                       DType dtype) override;
+  void load_bytes(Vec to, const Address& from, Int count) override;
   void load_vector(Vec to, const Address& from) override;
   void store_vector(const Address& to, Vec from) override;
   void load_bytes_as_words(Vec to, const Address& from, DType dtype) override;
@@ -55,12 +57,7 @@ class Arm64Assembler final : public Assembler {
   void load_factor(Vec to, const Address& from, Int count, DType dtype) override;
   void narrow_weight(Vec weight) override;
   void multiply_add_factor(Vec sum, Vec factor, Vec weight, Vec spare) override;
-
-  // quads.cpp
-  void begin_quads(Vec control) override;
-  void insert_bytes(Vec quad, Int position, const Address& from, Int count, Vec control,
-                    Vec spare) override;
-  void rotate_bytes(Vec to, Vec from, Int positions) override;
+  void interleave(Vec to, Vec a, Vec b, Int bytes, Int half) override;
   void multiply_add_quads(Vec sum, Vec pixels, Vec taps) override;
 
   // addresses.cpp
@@ -147,6 +144,10 @@ class Arm64Assembler final : public Assembler {
   void transfer_lane(Way way, Int vector, Int first, const Address& address, Int bytes);
   /// `transfer` of any count of bytes.
   void transfer_packed(Way way, Int vector, const Address& address, Int bytes);
+  /// Saturates the words in `words`, as many as `to` has vectors, to bytes, and stores `count` of
+  /// each vector's.
+  void store_words_as_bytes(std::span<const Address> to, std::array<Int, 2> words, Int count,
+                            DType dtype);
   /// Makes lanes of the elements of `dtype` that lie side by side in the register.
   void widen(Int vector, DType dtype);
 

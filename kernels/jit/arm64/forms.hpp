@@ -69,7 +69,6 @@ inline constexpr auto kForms = std::to_array<FormRow>({
     {"shl.8h", 0x4F105400, "shl v{0}.8h, v{1}.8h, #{3}", kLeftShift<16>},
     {"ushr.8h", 0x6F100400, "ushr v{0}.8h, v{1}.8h, #{3}", kRightShift<16>},
     {"sshr.8h", 0x4F100400, "sshr v{0}.8h, v{1}.8h, #{3}", kRightShift<16>},
-    {"sri.4s", 0x6F204400, "sri v{0}.4s, v{1}.4s, #{3}", kRightShift<32>},
     // Products of integers
     {"smull.4s", 0x0E60C000, "smull v{0}.4s, v{1}.4h, v{2}.4h"},
     {"smull2.4s", 0x4E60C000, "smull2 v{0}.4s, v{1}.8h, v{2}.8h"},
@@ -114,7 +113,6 @@ inline constexpr auto kForms = std::to_array<FormRow>({
     {"rev64.4s", 0x4EA00800, "rev64 v{0}.4s, v{1}.4s"},
     {"ext.half", 0x6E004000, "ext v{0}.16b, v{1}.16b, v{2}.16b, #8"},
     {"tbl.16b", 0x4E000000, "tbl v{0}.16b, {{v{1}.16b}}, v{2}.16b"},
-    {"tbx.16b", 0x4E001000, "tbx v{0}.16b, {{v{1}.16b}}, v{2}.16b"},
     {"dup.4s", 0x4E040400, "dup v{0}.4s, v{1}.s[{3}]", kElement<4>},
     {"dup.8h", 0x4E020400, "dup v{0}.8h, v{1}.h[{3}]", kElement<2>},
     {"fmov.w", 0x1E260000, "fmov w{0}, s{1}"},

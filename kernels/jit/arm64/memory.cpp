@@ -1,5 +1,6 @@
 // Loads and stores, of every dtype.
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <utility>
@@ -84,7 +85,11 @@ void Arm64Assembler::widen(Int vector, DType dtype) {
 }
 
 void Arm64Assembler::load(Vec to, const Address& from, Int count, DType dtype) {
+  // A lookup gives 0 for an index that is out of range, and so widens in one instruction.
+  constexpr Words kByteOfEachLane = {0xFFFFFF00, 0xFFFFFF01, 0xFFFFFF02, 0xFFFFFF03};
   transfer_packed(Way::kLoad, reg(to), from, count * size_of(dtype));
+  if (size_of(dtype) == 1 && dtype != DType::I8)
+    return emit("tbl.16b", {reg(to), reg(to), constant(kByteOfEachLane)});
   widen(reg(to), dtype);
 }
 
@@ -108,26 +113,33 @@ void Arm64Assembler::store(const Address& to, Vec from, Int count, DType dtype, 
   transfer_packed(Way::kStore, bytes == sizeof(float) ? reg(from) : kPassing, to, count * bytes);
 }
 
-/// No instruction set of this leaf has `IsaTraits::has_bfloat16`.
-void Arm64Assembler::store_as_bfloat16(const Address& /*to*/, Vec /*from*/, Int /*count*/,
-                                       Vec /*spare*/) {
-  std::unreachable();
-}
-
 void Arm64Assembler::store_bytes(std::span<const Address> to, std::span<const Vec> from,
                                  DType dtype, std::array<Vec, 2> spares) {
-  const Int count = std::ssize(from);
-  const bool is_signed = dtype == DType::I8;
-  const Int packed = reg(spares[0]);
-  for (Int i = 0; i < count; ++i)
+  for (Int i = 0; i < std::ssize(from); ++i)
     emit(i % 2 == 0 ? Form("sqxtn.4h") : Form("sqxtn2.8h"), {reg(spares[i / 2]), reg(from[i])});
-  emit(is_signed ? Form("sqxtn.8b") : Form("sqxtun.8b"), {packed, packed});
-  if (count > 2)
-    emit(is_signed ? Form("sqxtn2.16b") : Form("sqxtun2.16b"), {packed, reg(spares[1])});
+  store_words_as_bytes(to, {reg(spares[0]), reg(spares[1])}, lanes(), dtype);
+}
 
-  for (Int first = 0; first < count;) {
+void Arm64Assembler::store_low_words(std::span<const Address> to, std::span<const Vec> from,
+                                     Int count, DType dtype) {
+  const Int last = std::ssize(from) - 1;
+  if (last > 1) constant_.reset();
+  for (Int i = 0; i <= last; i += 2)
+    emit("uzp1.8h", {i == 0 ? kPassing : kOperand, reg(from[i]), reg(from[std::min(i + 1, last)])});
+  store_words_as_bytes(to, {kPassing, kOperand}, count, dtype);
+}
+
+void Arm64Assembler::store_words_as_bytes(std::span<const Address> to, std::array<Int, 2> words,
+                                          Int count, DType dtype) {
+  const Int vectors = std::ssize(to);
+  const bool is_signed = dtype == DType::I8;
+  const Int packed = words[0];
+  emit(is_signed ? Form("sqxtn.8b") : Form("sqxtun.8b"), {packed, packed});
+  if (vectors == 1) return transfer_packed(Way::kStore, packed, to[0], count);
+  if (vectors > 2) emit(is_signed ? Form("sqxtn2.16b") : Form("sqxtun2.16b"), {packed, words[1]});
+  for (Int first = 0; first < vectors;) {
     Int adjacent = 1;
-    while (first + adjacent < count &&
+    while (first + adjacent < vectors &&
            to[first + adjacent].bytes == to[first].bytes + adjacent * lanes())
       ++adjacent;
     // A lane starts at a multiple of its size.
@@ -135,6 +147,10 @@ void Arm64Assembler::store_bytes(std::span<const Address> to, std::span<const Ve
     transfer_lane(Way::kStore, packed, first * lanes(), to[first], adjacent * lanes());
     first += adjacent;
   }
+}
+
+void Arm64Assembler::load_bytes(Vec to, const Address& from, Int count) {
+  transfer_packed(Way::kLoad, reg(to), from, count);
 }
 
 void Arm64Assembler::load_vector(Vec to, const Address& from) {

@@ -2,6 +2,7 @@
 // pass through v0 and v1, and each is multiplied by one lane of every pixel's register.
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include "kernels/jit/arm64/arm64_assembler.hpp"
@@ -37,7 +38,7 @@ Method method_of(const Multiplier& multiplier) {
 }  // namespace
 
 /// Emits the steps of one tile. From v2 on it has a register for each pixel's input, and then those
-/// that kBytePairs needs. `most_tile_pixels` counts the same.
+/// that kBytePairs needs, or further ones for weights. `most_tile_pixels` counts the same.
 class Arm64Assembler::TileEmitter {
  public:
   TileEmitter(Arm64Assembler& a, const RegisterTile& tile, std::span<const TileInput> inputs,
@@ -153,18 +154,27 @@ class Arm64Assembler::TileEmitter {
     if (dtype == DType::I8) a_->emit("scvtf.4s", {to, to});
   }
 
-  /// The weights are loaded in twos, which become one instruction.
+  /// The weights are loaded in twos, which become one instruction, and as far ahead as there are
+  /// registers for.
   void multiply_by_lanes(Interval steps) const {
+    constexpr Int kMostAhead = 8;
     const Form form = method_ == Method::kFloats ? Form("fmla.lane") : Form("sdot.lane");
+    const Int inputs = std::ssize(inputs_);
+    const Int together =
+        std::min(kMostAhead, (kCpuVectors - tile_.sums() * tile_.chains - inputs) / 2 * 2);
+    const auto weights = [&](Int i) {
+      return i % together < kFirstInput ? i % together : inputs + i % together;
+    };
     const Int count = steps.size() * tile_.vectors;
-    for (Int first = 0; first < count; first += 2) {
-      const Int end = std::min(first + 2, count);
+    for (Int first = 0; first < count; first += together) {
+      const Int end = std::min(first + together, count);
       for (Int i = first; i < end; ++i)
-        load_lanes_of_weights(i - first, steps.begin + i / tile_.vectors, i % tile_.vectors);
+        load_lanes_of_weights(weights(i), steps.begin + i / tile_.vectors, i % tile_.vectors);
       for (Int i = first; i < end; ++i) {
         const Int lane = i / tile_.vectors;
-        for_each_reader(steps.begin + lane, i % tile_.vectors,
-                        [&](Int sum, Int input) { a_->emit(form, {sum, i - first, input}, lane); });
+        for_each_reader(steps.begin + lane, i % tile_.vectors, [&](Int sum, Int input) {
+          a_->emit(form, {sum, weights(i), input}, lane);
+        });
       }
     }
   }
@@ -315,6 +325,16 @@ void Arm64Assembler::narrow_weight(Vec weight) { emit("xtn.4h", {reg(weight), re
 
 void Arm64Assembler::multiply_add_factor(Vec sum, Vec factor, Vec weight, Vec /*spare*/) {
   emit("smlal.4s", {reg(sum), reg(factor), reg(weight)});
+}
+
+void Arm64Assembler::interleave(Vec to, Vec a, Vec b, Int bytes, Int half) {
+  static constexpr std::array<std::array<Form, 2>, 2> kZips = {
+      {{"zip1.16b", "zip2.16b"}, {"zip1.8h", "zip2.8h"}}};
+  emit(kZips[bytes - 1][half], {reg(to), reg(a), reg(b)});
+}
+
+void Arm64Assembler::multiply_add_quads(Vec sum, Vec pixels, Vec taps) {
+  emit("sdot.4s", {reg(sum), reg(pixels), reg(taps)});
 }
 
 }  // namespace tfc::jit::arm64

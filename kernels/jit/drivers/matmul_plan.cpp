@@ -107,6 +107,7 @@ bool MatMulPlan::complete(const Step& step, const Stages& stages, const Isa& isa
   const Operation& anchor = *stages.stages[0].anchor;
   std::optional<Epilogue> epilogue = Epilogue::of(step, stages.stages[0], isa);
   if (!epilogue) return false;
+  multiply.fit_to(isa);
   multiply.geometry = RowGeometry::pointwise(1);
   multiply.epilogue = std::move(*epilogue);
   tensors = multiply.epilogue.tensors;

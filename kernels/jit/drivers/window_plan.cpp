@@ -74,7 +74,7 @@ Int channel_panels_of(const WindowPlan& plan, const ChannelPlan& row, const Isa&
       plan.row_taps() * plan.axes[2].input * row.channels * row.input.element_bytes();
   Int best = 1;
   for (Int panels = 2; row.channels >= panels * kLeastChannels; panels += 2) {
-    if (row.channels % (panels * isa.lanes()) != 0) continue;
+    if (row.channels % (panels * row.tile_channels(isa)) != 0) continue;
     best = panels;
     if (all_bytes <= panels * kWindowBytes) break;
   }
@@ -108,12 +108,16 @@ bool plan_channelwise(WindowPlan& plan, const Step& step, const Operation& ancho
     const Int groups = std::ssize(filter) - 2;
     Ints order = iota(std::ssize(filter));
     std::ranges::rotate(order, order.begin() + groups);
-    plan.packing = dense_layout(filter, order, {{.dim = groups, .size = isa.lanes()}});
-    plan.weights_per_tap = isa.lanes();
-    row.weights_per_vector = product(filter) / row.channels * isa.lanes();
-    if (!plan.is_transposed &&
-        ChannelPlan::suits_quads(input->dtype, row.weights, plan.axes[2].size, isa))
-      row.kind = ChannelPlan::Kind::kMultiplyQuads;
+    if (!plan.is_transposed) row.kind = row.kind_of_product(plan.axes[2].size, isa);
+    // The taps of interleaved quads are packed as quads.
+    Vector<Block> blocks = {{.dim = groups, .size = row.tile_channels(isa)}};
+    const Int taps_together =
+        row.kind == ChannelPlan::Kind::kMultiplyInterleaved ? kTapsPerQuad : 1;
+    if (taps_together > 1) blocks.push_back({.dim = groups - 2, .size = taps_together});
+    plan.packing = dense_layout(filter, order, blocks);
+    plan.weights_per_tap = row.tile_channels(isa);
+    plan.weights_per_row_tap = round_up(plan.axes[2].size, taps_together) * plan.weights_per_tap;
+    row.weights_per_tile = plan.row_taps() * plan.weights_per_row_tap;
   }
   plan.groups = channel_panels_of(plan, row, isa);
   row.channels /= plan.groups;
@@ -153,6 +157,7 @@ bool plan_dense(WindowPlan& plan, const Step& step, const Operation& anchor,
                    .panels = {filter[made], panel_vectors, isa},
                    .epilogue = epilogue,
                    .has_mask = plan.mask >= 0};
+  row.fit_to(isa);
   row.input.pixel = image_strides(image)[3];
   // A single channel has no stride. With its pixel's, the taps adjoin.
   if (image.shape().back() == 1 && multiplier->depth() == 1)
@@ -166,6 +171,7 @@ bool plan_dense(WindowPlan& plan, const Step& step, const Operation& anchor,
       dense_layout(filter, order, multiplier->panel_blocks(made, row.panels.width, summed));
   plan.groups = filter[groups];
   plan.weights_per_tap = row.packed_depth() * row.panels.width;
+  plan.weights_per_row_tap = plan.axes[2].size * plan.weights_per_tap;
   for (const RowGeometry& phase : phases_of(plan)) {
     row.geometry = phase;
     if (!row.is_compact(isa)) return false;

@@ -38,6 +38,7 @@ struct WindowPlan {
   /// A channelwise window has one for each of its panels.
   Int groups = 1;
   Int weights_per_tap = 0;
+  Int weights_per_row_tap = 0;
   Int weight_bytes = 0;
   /// Batch, depth and height of the result.
   std::array<Int, 3> rows{};

@@ -41,8 +41,7 @@ WindowStage::WindowStage(const Step& step, const WindowPlan& plan, const Target&
   const Tensor& image = step.tensors[plan.input];
   padding_row_ = padding_row_of(plan, input_strides_[3]);
   if (plan.filter >= 0)
-    row_tap_bytes_ =
-        plan.axes[2].size * plan.weights_per_tap * size_of(step.tensors[plan.filter].type.dtype);
+    row_tap_bytes_ = plan.weights_per_row_tap * size_of(step.tensors[plan.filter].type.dtype);
   if (is_far(image, target) && image.is_plain())
     fresh_rows_ = plan.is_transposed ? 1 : plan.axes[1].stride;
   if (const WindowAxis& height = plan.axes[1]; !plan.is_transposed) {

@@ -9,6 +9,8 @@
 // - they change no register and no memory but the result;
 // - the result may be the same register as an operand;
 // - an address needs no alignment.
+//
+// A function that is not pure is called only where the instruction set's traits say so.
 #pragma once
 
 #include <array>
@@ -21,7 +23,6 @@
 #include "kernels/jit/generate/code.hpp"
 #include "kernels/jit/plan/multiplier.hpp"
 #include "kernels/jit/plan/opcode.hpp"
-#include "kernels/machine/host.hpp"
 #include "kernels/machine/target.hpp"
 #include "support/memory.hpp"
 
@@ -163,12 +164,16 @@ class Assembler {
   /// int8 where `Isa::wants_signed_bytes`. Overwrites `spare`, which must not be `from`.
   virtual void store(const Address& to, Vec from, Int count, DType dtype, Vec spare) = 0;
   /// The same for bfloat16, which it rounds as kRoundToBfloat16 does. Only where that exists.
-  virtual void store_as_bfloat16(const Address& to, Vec from, Int count, Vec spare) = 0;
+  virtual void store_as_bfloat16(const Address& to, Vec from, Int count, Vec spare);
   /// `store` for two to `kVectorsPerPack` whole vectors of a dtype that saturates, which are
   /// narrowed together. The addresses differ only in their bytes. Overwrites `spares`, which must
   /// not be among `from`.
   virtual void store_bytes(std::span<const Address> to, std::span<const Vec> from, DType dtype,
                            std::array<Vec, 2> spares) = 0;
+  /// The same for the kLowWord of each lane, and also for one vector of which it stores `count`
+  /// lanes. Only where that opcode exists.
+  virtual void store_low_words(std::span<const Address> to, std::span<const Vec> from, Int count,
+                               DType dtype);
   /// All the bits of a register, from and to memory.
   virtual void load_vector(Vec to, const Address& from) = 0;
   virtual void store_vector(const Address& to, Vec from) = 0;
@@ -232,18 +237,21 @@ class Assembler {
   /// the traits of kWordMultiplier ask for a spare register.
   virtual void multiply_add_factor(Vec sum, Vec factor, Vec weight, Vec spare) = 0;
 
-  // Quads, whose lanes each hold one channel of four pixels or of four taps, as bytes. Only where
-  // `IsaTraits::has_quads`.
+  // Quads, whose lanes each hold one channel of four pixels or of four taps, as bytes. The first
+  // three functions are for `Quads::kInserted`, the next two for `Quads::kInterleaved`.
 
-  /// Must precede `insert_bytes`, with no program in between, and with `control` unchanged. That is
-  /// the first of `IsaTraits::quad_controls` registers.
-  virtual void begin_quads(Vec control) = 0;
+  /// Must precede `insert_bytes`, with `control` unchanged and no program in between.
+  virtual void begin_quads(Vec control);
   /// Byte `position` of the first `count` lanes of `quad` = the bytes at `from`. The other lanes'
   /// become undefined. Overwrites `spare`.
   virtual void insert_bytes(Vec quad, Int position, const Address& from, Int count, Vec control,
-                            Vec spare) = 0;
+                            Vec spare);
   /// In each lane, byte i + `positions` of `to`, modulo 4, = byte i of `from`.
-  virtual void rotate_bytes(Vec to, Vec from, Int positions) = 0;
+  virtual void rotate_bytes(Vec to, Vec from, Int positions);
+  /// The first `count` bytes of `to` = those at `from`. Reads no more.
+  virtual void load_bytes(Vec to, const Address& from, Int count);
+  /// `to` = the elements of `bytes`, 1 or 2, in half number `half` of `a` and `b`, in turns.
+  virtual void interleave(Vec to, Vec a, Vec b, Int bytes, Int half);
   /// `sum` += the dot product of each lane's bytes in `pixels` and signed ones in `taps`. The
   /// pixels are signed where `Isa::wants_signed_bytes`.
   virtual void multiply_add_quads(Vec sum, Vec pixels, Vec taps) = 0;
@@ -305,9 +313,6 @@ class Assembler {
 Code assemble_natively(const Target& target, Int channels, const Closure<void(Assembler&)>& body);
 
 /// The same for any target. A step of another architecture is only inspected, and gets no code.
-inline Code assemble(const Target& target, Int channels, const Closure<void(Assembler&)>& body) {
-  if (target.isa.architecture != host_architecture()) return {};
-  return assemble_natively(target, channels, body);
-}
+Code assemble(const Target& target, Int channels, const Closure<void(Assembler&)>& body);
 
 }  // namespace tfc::jit

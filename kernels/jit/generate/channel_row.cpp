@@ -6,8 +6,9 @@
 #include <utility>
 
 #include "kernels/jit/generate/emitter.hpp"
-#include "kernels/jit/plan/isa_traits.hpp"
+#include "kernels/jit/plan/interleaved_row.hpp"
 #include "kernels/jit/plan/quad_order.hpp"
+#include "support/buffer.hpp"
 
 namespace tfc::jit {
 namespace {
@@ -19,11 +20,17 @@ constexpr Int kBeyond = std::numeric_limits<Int>::max();
 
 class ChannelRowGenerator {
  public:
-  ChannelRowGenerator(Assembler& a, const ChannelPlan& plan) : a_(&a), plan_(&plan) {}
+  ChannelRowGenerator(Assembler& a, const ChannelPlan& plan)
+      : a_(&a),
+        plan_(&plan),
+        epilogue_(plan.has_weights()
+                      ? plan.epilogue.starting_from_bias(plan.sums_floats(), a.target())
+                      : plan.epilogue) {}
 
   void emit_row(const Tiling& tiling) const {
     Assembler& a = *a_;
-    const Int whole = plan_->channels / a.lanes();
+    const Int channels = plan_->tile_channels(a.target().isa);
+    const Int whole = plan_->channels / channels;
     a.clear(kInputOffset);
     for (const TileRun& run : tile_runs(plan_->geometry, tiling)) {
       a.repeat(run.count, kTilesLeft, [&] {
@@ -31,13 +38,13 @@ class ChannelRowGenerator {
         if (plan_->geometry.reads_padding)
           a.load_ptr(kPadding, argument(offsetof(RowArguments, padding)));
         a.repeat(whole, kVectorsLeft, [&] {
-          emit_tile(run, false);
-          advance({.vector = 1});
-          a.advance(kWeightsOffset, plan_->weights_per_vector * size_of(plan_->weights));
-          if (plan_->geometry.reads_padding) a.advance(kPadding, a.lanes());
+          emit_tile(run, channels);
+          advance({.vector = plan_->tile_vectors()});
+          a.advance(kWeightsOffset, plan_->weights_per_tile * size_of(plan_->weights));
+          if (plan_->geometry.reads_padding) a.advance(kPadding, channels);
         });
-        if (whole * a.lanes() < plan_->channels) emit_tile(run, true);
-        advance({.position = {0, 0, run.width}, .vector = -whole});
+        if (plan_->channels % channels != 0) emit_tile(run, plan_->channels % channels);
+        advance({.position = {0, 0, run.width}, .vector = -whole * plan_->tile_vectors()});
       });
     }
   }
@@ -55,24 +62,32 @@ class ChannelRowGenerator {
   static constexpr Ptr kPadding{9};
 
   void advance(Site step) const {
-    advance_operands(*a_, plan_->epilogue.accesses, step);
+    advance_operands(*a_, epilogue_.accesses, step);
     step.position[2] *= plan_->geometry.stride;
     a_->advance(kInputOffset, step.bytes_into(plan_->input));
   }
 
-  void emit_tile(const TileRun& run, bool partial) const {
+  void emit_tile(const TileRun& run, Int channels) const {
     Assembler& a = *a_;
     Vector<Site> sites;
-    for (Int pixel = 0; pixel < run.width; ++pixel) {
-      sites.push_back({.given = pixel, .position = {0, 0, pixel}, .partial = partial});
-      const bool is_float_max = plan_->kind == Kind::kMax && plan_->sums_floats();
-      a.set(Vec(pixel), is_float_max ? plan_->least : 0);
+    for (Int vector = 0; vector * a.lanes() < channels; ++vector) {
+      for (Int pixel = 0; pixel < run.width; ++pixel) {
+        sites.push_back({.given = std::ssize(sites),
+                         .position = {0, 0, pixel},
+                         .vector = vector,
+                         .partial = (vector + 1) * a.lanes() > channels});
+      }
     }
-    prefetch_operands(a, plan_->epilogue.accesses, sites);
+    if (plan_->kind == Kind::kMax && plan_->sums_floats()) {
+      for (const Site& site : sites) a.set(Vec(site.given), plan_->least);
+    } else {
+      start_sums(a, epilogue_.start, epilogue_.accesses, sites);
+    }
+    prefetch_operands(a, epilogue_.accesses, sites);
     if (plan_->kind == Kind::kMultiplyQuads) a.begin_quads(quad_control());
     a.load_ptr(kTap, argument(offsetof(RowArguments, taps)));
     a.repeat(argument(offsetof(RowArguments, tap_count)), kTapsLeft, [&] {
-      emit_row_tap(run, partial);
+      emit_row_tap(run, channels);
       a.advance(kTap, sizeof(RowTap));
     });
     if (plan_->kind == Kind::kAverage) {
@@ -87,17 +102,20 @@ class ChannelRowGenerator {
         a.apply(Opcode::kDiv, sum, {sum, divisor});
       }
     }
-    emit_program(a, plan_->epilogue.program, plan_->epilogue.accesses, sites,
-                 register_range(run.width, a.registers()));
+    emit_program(a, epilogue_.program, epilogue_.accesses, sites,
+                 register_range(std::ssize(sites), a.registers()));
   }
 
-  void emit_row_tap(const TileRun& run, bool partial) const {
+  void emit_row_tap(const TileRun& run, Int channels) const {
     Assembler& a = *a_;
-    const bool has_weights = plan_->kind == Kind::kMultiply || plan_->kind == Kind::kMultiplyQuads;
+    const bool has_weights = plan_->has_weights();
+    const bool partial = channels < a.lanes();
     a.load_ptr(kInput, at(kTap, offsetof(RowTap, input)));
     a.advance(kInput, kInputOffset);
     if (has_weights) a.load_ptr(kWeights, at(kTap, offsetof(RowTap, weights)));
+    if (has_weights) a.advance(kWeights, kWeightsOffset);
     if (plan_->kind == Kind::kMultiplyQuads) return emit_quads(run, partial);
+    if (plan_->kind == Kind::kMultiplyInterleaved) return emit_interleaved(run, channels);
     std::span<const ColumnTap> taps = plan_->geometry.taps;
     const Int pass = plan_->taps_per_pass(a.target().isa);
     if (const Int passes = plan_->looped_passes(run, a.target().isa); passes > 0) {
@@ -123,7 +141,7 @@ class ChannelRowGenerator {
     if (plan_->kind == Kind::kMultiply) {
       for (Int tap = 0; tap < std::ssize(taps); ++tap) {
         const Int bytes = taps[tap].weights * size_of(plan_->weights);
-        a.load(weight(tap), at(kWeights, kWeightsOffset) + bytes, a.lanes(), plan_->weights);
+        a.load(weight(tap), at(kWeights, bytes), a.lanes(), plan_->weights);
         if (const Int pixels = plan_->pixels_per_vector; pixels > 1)
           a.repeat_lanes(weight(tap), plan_->channels / pixels, input);
         if (!plan_->sums_floats()) a.narrow_weight(weight(tap));
@@ -145,16 +163,13 @@ class ChannelRowGenerator {
     }
   }
 
-  Vec quad_control() const {
-    return Vec(a_->registers() - traits_of(a_->target().isa).quad_controls);
-  }
+  Vec quad_control() const { return Vec(a_->registers() - 1); }
 
   void load_quad_of_taps(Vec to, Int number, Vec spare) const {
     const auto taps = std::span(plan_->geometry.taps).subspan(number * kTapsPerQuad);
     a_->set(to, 0);
     for (Int i = 0; i < std::min(kTapsPerQuad, std::ssize(taps)); ++i) {
-      a_->insert_bytes(to, i, at(kWeights, kWeightsOffset) + taps[i].weights, a_->lanes(),
-                       quad_control(), spare);
+      a_->insert_bytes(to, i, at(kWeights, taps[i].weights), a_->lanes(), quad_control(), spare);
     }
   }
 
@@ -193,6 +208,72 @@ class ChannelRowGenerator {
     }
   }
 
+  /// `weights(shift, quad, vector)` gives the register for each form of the taps.
+  template <class Weights>
+  void load_forms_of_taps(const InterleavedRow& row, Int vectors, const Weights& weights,
+                          Vec spare) const {
+    using enum Opcode;
+    constexpr Int kByteBits = 8;
+    Assembler& a = *a_;
+    for (Int quad = 0; quad < row.quads_of_taps[0]; ++quad) {
+      for (Int vector = 0; vector < vectors; ++vector)
+        a.load_vector(weights(0, quad, vector),
+                      at(kWeights, (quad * plan_->tile_vectors() + vector) * a.vector_bytes()));
+    }
+    for (Int i = 0; i < row.quads_of_taps[1] * vectors; ++i) {
+      const auto [quad, vector] = std::pair(i / vectors, i % vectors);
+      const Vec shifted = weights(1, quad, vector);
+      const bool has_own_taps = quad < row.quads_of_taps[0];
+      if (has_own_taps)
+        a.apply(kShiftLeft, shifted, {.a = weights(0, quad, vector), .immediate = kByteBits});
+      if (quad == 0) continue;
+      // The last tap of the quad before moves into this one.
+      a.apply(kShiftRight, has_own_taps ? spare : shifted,
+              {.a = weights(0, quad - 1, vector), .immediate = (kTapsPerQuad - 1) * kByteBits});
+      if (has_own_taps) a.apply(kOr, shifted, {shifted, spare});
+    }
+  }
+
+  /// A pixel that is left out may be anything, and so is not loaded.
+  void load_pair(Vec to, const InterleavedRow::Pair& pair, const TileRun& run, Int channels,
+                 Vec spare) const {
+    const RowGeometry& geometry = plan_->geometry;
+    for (const auto& [vec, source] : {std::pair(to, pair[0]), std::pair(spare, pair[1])}) {
+      if (!source) continue;
+      if (Interval{.end = geometry.input_pixels}.contains(run.first_pixel * geometry.stride +
+                                                          *source)) {
+        a_->load_bytes(vec, at(kInput, bytes_to_pixel(*source)), channels);
+      } else {
+        geometry.reads_padding ? a_->load_bytes(vec, at(kPadding), channels) : a_->set(vec, 0);
+      }
+    }
+    if (pair[0] || pair[1]) a_->interleave(to, pair[0] ? to : spare, pair[1] ? spare : to, 1, 0);
+  }
+
+  void emit_interleaved(const TileRun& run, Int channels) const {
+    Assembler& a = *a_;
+    const InterleavedRow row(plan_->geometry, run.width);
+    const Int vectors = ceil_div(channels, a.lanes());
+    const Int sums = vectors * run.width;
+    std::array pairs = {Vec(sums), Vec(sums + 1)};
+    const Vec spare(sums + 2);
+    const auto weights = [&](Int shift, Int quad, Int vector) {
+      return Vec(sums + 3 + (shift * row.quads_of_taps[0] + quad) * vectors + vector);
+    };
+    load_forms_of_taps(row, vectors, weights, spare);
+    for (const InterleavedRow::Quad& quad : row.quads) {
+      quad.continues ? std::swap(pairs[0], pairs[1])
+                     : load_pair(pairs[0], quad.pairs[0], run, channels, spare);
+      load_pair(pairs[1], quad.pairs[1], run, channels, spare);
+      for (Int vector = 0; vector < vectors; ++vector) {
+        a.interleave(spare, pairs[0], pairs[1], 2, vector);
+        for (const QuadProduct& product : quad.products)
+          a.multiply_add_quads(Vec(vector * run.width + product.pixel), spare,
+                               weights(product.rotation, product.taps, vector));
+      }
+    }
+  }
+
   void accumulate(Vec total, Vec input, Vec weight) const {
     using enum Opcode;
     Assembler& a = *a_;
@@ -205,7 +286,8 @@ class ChannelRowGenerator {
         return has_floats
                    ? a.apply(kMax, total, {.a = input, .b = total, .immediate = kSecondIsNumber})
                    : a.apply(kMaxIntegers, total, {total, input});
-      case Kind::kMultiplyQuads: std::unreachable();
+      case Kind::kMultiplyQuads:
+      case Kind::kMultiplyInterleaved: std::unreachable();
       case Kind::kMaxOfBytes: return a.apply(kMaxBytes, total, {total, input});
       case Kind::kAverage: return a.apply(has_floats ? kAdd : kAddIntegers, total, {total, input});
     }
@@ -234,12 +316,14 @@ class ChannelRowGenerator {
 
   void prefetch_next_row(const Address& pixel) const {
     const Access& input = plan_->input;
-    if (a_->target().is_beyond_l2(input.tensor_bytes))
+    // Narrow vectors would ask for each line four times, each at the price of a multiply-add.
+    if (4 * a_->vector_bytes() > kAlignment && a_->target().is_beyond_l2(input.tensor_bytes))
       a_->prefetch(pixel + input.strides[1] * input.element_bytes(), Cache::kL2);
   }
 
   Assembler* a_;
   const ChannelPlan* plan_;
+  Epilogue epilogue_;
 };
 
 }  // namespace

@@ -2,9 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
+#include <tuple>
 
+#include "kernels/jit/generate/lockstep.hpp"
+#include "kernels/jit/plan/isa_traits.hpp"
 #include "kernels/portable/functions.hpp"
 #include "support/buffer.hpp"
+#include "support/insertion_sort.hpp"
 
 namespace tfc::jit {
 namespace {
@@ -49,12 +54,14 @@ void emit_instruction(Assembler& a, const Instruction& instruction, Vec to, std:
                               : a.load(to, from, a.lanes_of(site.partial), access.dtype);
     }
     case Opcode::kStore:
-    case Opcode::kStoreAsBfloat16: {
+    case Opcode::kStoreAsBfloat16:
+    case Opcode::kStoreLowWords: {
       const Access& access = accesses[instruction.immediate];
       const Int count = access.broadcast ? 1 : a.lanes_of(site.partial);
       const Address place = at(kTemporary, site.bytes_into(access));
-      return opcode == Opcode::kStore ? a.store(place, in[0], count, access.dtype, to)
-                                      : a.store_as_bfloat16(place, in[0], count, to);
+      if (opcode == Opcode::kStoreAsBfloat16) return a.store_as_bfloat16(place, in[0], count, to);
+      if (opcode == Opcode::kStore) return a.store(place, in[0], count, access.dtype, to);
+      return a.store_low_words({&place, 1}, in.first(1), count, access.dtype);
     }
     case Opcode::kFallBack: return a.call_helper(to, in, fall_back, instruction.immediate);
     default: return a.apply(opcode, to, {in[0], source(1), source(2), instruction.immediate});
@@ -73,107 +80,154 @@ void flag_unless_finite(Assembler& a, std::span<const Vec> values, bool partial,
 
 bool stores_bytes(const Assembler& a, const Instruction& instruction,
                   std::span<const Access> accesses) {
-  if (instruction.opcode != Opcode::kStore) return false;
+  if (!is_store(instruction.opcode)) return false;
   const Access& access = accesses[instruction.immediate];
   const bool saturates = access.dtype == DType::U8 ||
                          (access.dtype == DType::I8 && a.target().isa.wants_signed_bytes());
   return saturates && !access.broadcast;
 }
 
-/// What one site stores, and the register that it may overwrite to do so.
-struct SiteStore {
-  const Site* site;
-  Vec value;
-  Vec spare;
-};
+/// Emits a part of a program for some sites in lockstep. It takes registers from `free`, and puts
+/// each back when its value has been read for the last time.
+class GroupEmitter {
+ public:
+  GroupEmitter(Assembler& a, const Program& program, std::span<const Access> accesses,
+               Interval part, std::span<SiteState> sites, Ints& free)
+      : a_(&a),
+        instructions_(program.instructions()),
+        accesses_(accesses),
+        part_(part),
+        sites_(sites),
+        lockstep_(program, accesses, part, sites),
+        free_(&free),
+        overwrites_addend_(traits_of(a.target().isa).overwrites_addend),
+        registers_(sites.size() * instructions_.size()) {}
 
-/// Stores whole vectors in packs, and the others one by one. kTemporary points at the operand.
-void emit_byte_stores(Assembler& a, std::span<const SiteStore> stores, const Access& access) {
-  while (!stores.empty()) {
+  /// Leaves in each site's state the register of the part's last result.
+  void emit() {
+    for (Int i = part_.begin; i < part_.end; ++i) {
+      const Instruction& instruction = instructions_[i];
+      if (instruction.opcode == Opcode::kLoad || is_store(instruction.opcode))
+        a_->load_ptr(kTemporary, pointer_to_operand(instruction.immediate));
+      if (instruction.opcode == Opcode::kFlagUnlessFinite) {
+        emit_flag(i);
+      } else if (stores_bytes(*a_, instruction, accesses_)) {
+        for (Int site = 0; site < count();) site += emit_pack(i, site);
+      } else {
+        for (Int site = 0; site < count(); ++site) emit_for_site(i, site);
+      }
+    }
+    for (Int site = 0; site < count(); ++site)
+      sites_[site].value = register_of(site, part_.end - 1);
+  }
+
+ private:
+  Int count() const { return std::ssize(sites_); }
+  Int& register_of(Int site, Int value) { return registers_[value * count() + site]; }
+  Vec first_operand(Int site, Int instruction) {
+    return operand(site, instructions_[instruction].operands[0]);
+  }
+
+  Vec operand(Int site, Int value) {
+    if (value < 0) return Vec(0);
+    const Instruction& maker = instructions_[value];
+    return Vec(maker.opcode == Opcode::kPinned ? maker.immediate : register_of(site, value));
+  }
+
+  /// The one that has been free for longest.
+  Int take_register() {
+    const Int number = free_->front();
+    free_->erase(free_->begin());
+    return number;
+  }
+
+  /// Frees the operands that have been read for the last time, except for the register `kept`.
+  void free_operands(Int site, Int instruction, Int kept = -1) {
+    for (const Int value : instructions_[instruction].operands) {
+      if (value < 0 || !lockstep_.is_last_use(site, instruction, value)) continue;
+      const Int number = register_of(site, value);
+      if (number != kept && !std::ranges::contains(*free_, number)) free_->push_back(number);
+    }
+  }
+
+  /// That of an operand which dies here, if any, since that spares a multiply-add a move.
+  Int register_for_result(Int site, Int instruction) {
+    const Instruction& made = instructions_[instruction];
+    std::span<const Int> reusable = made.operands;
+    if (is_sink(made.opcode)) reusable = {};
+    if (made.opcode == Opcode::kFma && overwrites_addend_) reusable = reusable.last(1);
+    for (const Int value : reusable) {
+      if (value >= 0 && lockstep_.is_last_use(site, instruction, value))
+        return register_of(site, value);
+    }
+    return take_register();
+  }
+
+  void emit_for_site(Int i, Int site) {
+    const Instruction& instruction = instructions_[i];
+    if (instruction.opcode == Opcode::kPinned) return;
+    Int& result = register_of(site, i);
+    if (instruction.opcode == Opcode::kGiven || (i == part_.begin && i > 0)) {
+      result = sites_[site].value;
+    } else if (lockstep_.shares(site, i)) {
+      result = register_of(site - 1, i);
+    } else {
+      operands_.clear();
+      for (const Int value : instruction.operands) operands_.push_back(operand(site, value));
+      result = register_for_result(site, i);
+      emit_instruction(*a_, instruction, Vec(result), operands_, sites_[site].site, accesses_);
+      free_operands(site, i, result);
+    }
+    if (!lockstep_.is_read(i) && !lockstep_.shares(site + 1, i)) free_->push_back(result);
+  }
+
+  void emit_flag(Int i) {
+    for (const bool partial : {false, true}) {
+      Vector<Vec> values;
+      for (Int site = 0; site < count(); ++site) {
+        if (sites_[site].site.partial == partial) values.push_back(first_operand(site, i));
+      }
+      flag_unless_finite(*a_, values, partial, instructions_[i].immediate, Vec(free_->front()));
+    }
+    for (Int site = 0; site < count(); ++site) free_operands(site, i);
+  }
+
+  /// Stores the whole vectors from `first` on that make a pack, or else that site alone. Returns
+  /// how many it has stored.
+  Int emit_pack(Int i, Int first) {
+    const Access& access = accesses_[instructions_[i].immediate];
     Vector<Address> places;
     Vector<Vec> values;
-    for (const SiteStore& store : stores) {
-      if (store.site->partial || std::ssize(values) == kVectorsPerPack) break;
-      places.push_back(at(kTemporary, store.site->bytes_into(access)));
-      values.push_back(store.value);
+    for (Int site = first;
+         site < std::min(count(), first + kVectorsPerPack) && !sites_[site].site.partial; ++site) {
+      places.push_back(at(kTemporary, sites_[site].site.bytes_into(access)));
+      values.push_back(first_operand(site, i));
     }
-    if (values.size() > 1) {
-      a.store_bytes(places, values, access.dtype, {stores[0].spare, stores[1].spare});
+    if (values.size() < 2) {
+      emit_for_site(i, first);
+      return 1;
+    }
+    if (instructions_[i].opcode == Opcode::kStoreLowWords) {
+      a_->store_low_words(places, values, a_->lanes(), access.dtype);
     } else {
-      const auto& [site, value, spare] = stores[0];
-      a.store(at(kTemporary, site->bytes_into(access)), value, a.lanes_of(site->partial),
-              access.dtype, spare);
+      a_->store_bytes(places, values, access.dtype, {Vec((*free_)[0]), Vec((*free_)[1])});
     }
-    stores = stores.subspan(std::max<std::size_t>(values.size(), 1));
+    for (Int site = first; site < first + std::ssize(values); ++site) free_operands(site, i);
+    return std::ssize(values);
   }
-}
 
-/// The last of the sites from `first` on to which the instruction gives the same constant, or for
-/// which it loads the same memory.
-Int last_to_share(const Instruction& instruction, std::span<const Access> accesses,
-                  std::span<const Site> sites, Int first) {
-  if (instruction.opcode == Opcode::kConstant) return std::ssize(sites) - 1;
-  if (instruction.opcode != Opcode::kLoad) return first;
-  const Access& access = accesses[instruction.immediate];
-  const auto differs = [&](const Site& site) {
-    return site.bytes_into(access) != sites[first].bytes_into(access) ||
-           site.partial != sites[first].partial;
-  };
-  return std::find_if(sites.begin() + first, sites.end(), differs) - sites.begin() - 1;
-}
-
-/// A value that adjacent sites share is made once, in the last one's register. That site reads it
-/// last, and so may overwrite it.
-void emit_group(Assembler& a, const Program& program, std::span<const Access> accesses,
-                std::span<const Site> sites, const Ints& free) {
-  const Vector<Instruction>& instructions = program.instructions();
-  const Ints slots = program.slots();
-  const Int own = sites[0].given >= 0 ? 1 : 0;
-  const Int borrowed = program.slot_count() - own;
-  const Int last_site = std::ssize(sites) - 1;
-  const auto owner_of = [&](Int site, Int value) {
-    return last_to_share(instructions[value], accesses, sites, site);
-  };
-  const auto register_of = [&](Int site, Int value) {
-    if (value < 0) return Vec(0);
-    if (slots[value] < 0) return Vec(instructions[value].immediate);
-    site = owner_of(site, value);
-    return Vec(slots[value] < own ? sites[site].given : free[site * borrowed + slots[value] - own]);
-  };
-  Vector<Vec> operands;
-  for (Int i = 0; i < std::ssize(instructions); ++i) {
-    const Instruction& instruction = instructions[i];
-    if (instruction.opcode == Opcode::kFlagUnlessFinite) {
-      for (const bool partial : {false, true}) {
-        Vector<Vec> values;
-        for (Int site = 0; site <= last_site; ++site) {
-          if (sites[site].partial == partial)
-            values.push_back(register_of(site, instruction.operands[0]));
-        }
-        flag_unless_finite(a, values, partial, instruction.immediate, register_of(0, i));
-      }
-      continue;
-    }
-    if (instruction.opcode == Opcode::kLoad || is_store(instruction.opcode)) {
-      a.load_ptr(kTemporary, pointer_to_operand(instruction.immediate));
-    }
-    if (stores_bytes(a, instruction, accesses)) {
-      Vector<SiteStore> stores;
-      for (Int site = 0; site <= last_site; ++site) {
-        stores.push_back(
-            {&sites[site], register_of(site, instruction.operands[0]), register_of(site, i)});
-      }
-      emit_byte_stores(a, stores, accesses[instruction.immediate]);
-      continue;
-    }
-    for (Int site = 0; site <= last_site; ++site) {
-      if (owner_of(site, i) != site) continue;
-      operands.clear();
-      for (const Int operand : instruction.operands) operands.push_back(register_of(site, operand));
-      emit_instruction(a, instruction, register_of(site, i), operands, sites[site], accesses);
-    }
-  }
-}
+  Assembler* a_;
+  std::span<const Instruction> instructions_;
+  std::span<const Access> accesses_;
+  Interval part_;
+  std::span<SiteState> sites_;
+  Lockstep lockstep_;
+  Ints* free_;
+  bool overwrites_addend_;
+  /// By value, and then by site.
+  Ints registers_;
+  Vector<Vec> operands_;
+};
 
 /// Of many threads, it is seldom the reader of a pixel that has made it.
 bool is_worth_prefetching(const Access& access, bool is_input, const Target& target) {
@@ -182,31 +236,99 @@ bool is_worth_prefetching(const Access& access, bool is_input, const Target& tar
   return is_foreign || target.is_beyond_l2(access.tensor_bytes);
 }
 
-/// How many of `sites` go next, if the registers suffice for `fitting`.
-Int group_size(std::span<const Site> sites, Int fitting, bool packs) {
+/// How many of `sites` go through a whole program next, if the registers suffice for `fitting`.
+Int group_size(std::span<const SiteState> sites, Int fitting, bool packs) {
   const Int most = std::min(fitting, std::ssize(sites));
   if (packs && most >= kVectorsPerPack)
     return most >= 2 * kVectorsPerPack ? 2 * kVectorsPerPack : kVectorsPerPack;
   const Int count = std::min(kMaxInterleaved, most);
   // Sites of one vector share their biases, which is worth a somewhat smaller group.
   Int alike = 1;
-  while (alike < count && sites[alike].vector == sites[0].vector) ++alike;
+  while (alike < count && sites[alike].site.vector == sites[0].site.vector) ++alike;
   return alike >= count - 2 && alike >= 4 ? alike : count;
+}
+
+/// Where each operand must be loaded by an instruction, the more sites share it the better.
+Int largest_group(const Program& program, std::span<const Access> accesses, Interval part,
+                  std::span<const SiteState> sites, Int free) {
+  const auto fits = [&](Int count) {
+    const Int brought = sites[0].value >= 0 ? count : 0;
+    return Lockstep(program, accesses, part, sites.first(count)).most_registers() <= free + brought;
+  };
+  // A binary search, in which one site always fits.
+  Interval counts{.begin = 1, .end = std::ssize(sites) + 1};
+  while (counts.size() > 1) {
+    const Int middle = counts.begin + counts.size() / 2;
+    (fits(middle) ? counts.begin : counts.end) = middle;
+  }
+  const Int most = counts.begin;
+  if (most == std::ssize(sites)) return most;
+  // Packs and pairs stay whole. Other groups are even, since a small one hides no latency.
+  if (is_store(program.instructions()[part.end - 1].opcode))
+    return most - most % (most >= kVectorsPerPack ? kVectorsPerPack : std::min<Int>(most, 2));
+  return ceil_div(std::ssize(sites), ceil_div(std::ssize(sites), most));
+}
+
+/// Sites that load the same become neighbours. Or else those do that store side by side.
+void order_for(std::span<const Instruction> part, std::span<const Access> accesses,
+               Vector<SiteState>& sites) {
+  const auto is_for_each_vector = [&](const Instruction& instruction) {
+    if (instruction.opcode != Opcode::kLoad) return false;
+    const Access& access = accesses[instruction.immediate];
+    return !access.broadcast && access.strides[2] == 0;
+  };
+  const bool is_by_vector = std::ranges::any_of(part, is_for_each_vector);
+  insertion_sort(sites, {}, [&](const SiteState& state) {
+    const Site& site = state.site;
+    return std::tuple(is_by_vector ? site.vector : 0, site.position, site.vector);
+  });
 }
 
 }  // namespace
 
 void emit_program(Assembler& a, const Program& program, std::span<const Access> accesses,
                   std::span<const Site> sites, Ints free) {
-  const bool packs = stores_bytes(a, program.instructions().back(), accesses);
-  while (!sites.empty()) {
-    const Int borrowed = program.slot_count() - (sites[0].given >= 0 ? 1 : 0);
-    const Int count = group_size(sites, std::ssize(free) / borrowed, packs);
-    emit_group(a, program, accesses, sites.first(count), free);
-    for (const Site& done : sites.first(count)) {
-      if (done.given >= 0) free.push_back(done.given);
+  const std::span<const Instruction> instructions = program.instructions();
+  const bool packs = stores_bytes(a, instructions.back(), accesses);
+  const bool is_given = !sites.empty() && sites[0].given >= 0;
+  const Int borrowed = program.slot_count() - (is_given ? 1 : 0);
+  // Without operands in memory, all sites take a part before any takes the next, each in the
+  // order that needs the fewest loads.
+  const bool shares_loads = !traits_of(a.target().isa).has_memory_operands;
+  Vector<SiteState> states;
+  for (const Site& site : sites) states.push_back({.site = site, .value = site.given});
+  for (const Interval part : shares_loads&& is_given
+                                 ? parts_of(program)
+                                 : Vector<Interval>{{.end = std::ssize(instructions)}}) {
+    if (shares_loads) order_for(instructions.subspan(part.begin, part.size()), accesses, states);
+    for (std::span<SiteState> rest = states; !rest.empty();) {
+      const Int count = shares_loads
+                            ? largest_group(program, accesses, part, rest, std::ssize(free))
+                            : group_size(rest, std::ssize(free) / borrowed, packs);
+      GroupEmitter(a, program, accesses, part, rest.first(count), free).emit();
+      rest = rest.subspan(count);
     }
-    sites = sites.subspan(count);
+  }
+}
+
+void start_sums(Assembler& a, std::optional<Int> addend, std::span<const Access> accesses,
+                std::span<const Site> sites) {
+  if (!addend) {
+    for (const Site& site : sites) a.set(Vec(site.given), 0);
+    return;
+  }
+  const Access& access = accesses[*addend];
+  const auto first_of = [&](const Site& site) {
+    return std::to_address(std::ranges::find(sites, site.vector, &Site::vector));
+  };
+  a.load_ptr(kTemporary, pointer_to_operand(*addend));
+  for (const Site& site : sites) {
+    if (first_of(site) == &site)
+      a.load(Vec(site.given), at(kTemporary, site.bytes_into(access)), a.lanes_of(site.partial),
+             access.dtype);
+  }
+  for (const Site& site : sites) {
+    if (first_of(site) != &site) a.move(Vec(site.given), Vec(first_of(site)->given));
   }
 }
 

@@ -13,6 +13,12 @@ namespace {
 
 constexpr Int kUnpackedRowsAhead = 8;
 
+/// Whether the sums are cleared once, and go to the epilogue as they are.
+bool starts_once(const MultiplyPlan& plan) {
+  return !plan.resumes && !plan.is_paired && !plan.has_mask && !plan.row_factor_offset &&
+         !sums_in_blocks(plan, plan.depth * std::ssize(plan.geometry.taps));
+}
+
 class MultiplyRowGenerator {
  public:
   MultiplyRowGenerator(Assembler& a, const MultiplyPlan& plan, Int channels)
@@ -21,7 +27,10 @@ class MultiplyRowGenerator {
         multiplier_(plan.multiplier),
         channels_(channels),
         sums_in_order_(a.target().sums_in_order && plan.multiplier.sums_floats()),
-        side_by_side_(sums_in_order_ ? 1 : plan.taps_side_by_side(a.target().isa)) {}
+        side_by_side_(sums_in_order_ ? 1 : plan.taps_side_by_side(a.target().isa)),
+        epilogue_(starts_once(plan)
+                      ? plan.epilogue.starting_from_bias(multiplier_.sums_floats(), a.target())
+                      : plan.epilogue) {}
 
   void emit_row(std::span<const TileRun> runs) const {
     Assembler& a = *a_;
@@ -63,7 +72,7 @@ class MultiplyRowGenerator {
                           ? 1
                           : plan_->chains(run.width, vectors, side_by_side_, a_->target().isa),
             .taps = side_by_side_,
-            .starts_at_zero = !plan_->resumes};
+            .starts_at_zero = !plan_->resumes && !epilogue_.start};
   }
 
   /// Whether a span is summed in blocks. Which taps form a span depends on the tile, so in order
@@ -88,9 +97,10 @@ class MultiplyRowGenerator {
                          .position = {0, 0, pixel},
                          .vector = vector,
                          .partial = (vector + 1) * a.lanes() > channels_});
-        if (!plan_->resumes && !plan_->is_paired) a.set(tile.sum(pixel, vector), 0);
       }
     }
+    if (!plan_->resumes && !plan_->is_paired)
+      start_sums(a, epilogue_.start, epilogue_.accesses, sites);
     if (plan_->resumes) load_earlier_sums(tile);
     for (Int i = tile.sums(); i < tile.sums() * tile.chains; ++i) a.set(Vec(i), 0);
     const Vector<TapSpan> spans = spans_of(*plan_, run, side_by_side_);
@@ -100,8 +110,7 @@ class MultiplyRowGenerator {
     a.begin_products(tile);
     a.advance(kStack, -totals * a.vector_bytes());
     for (Int i = 0; i < totals; ++i) a.store_vector(total_of(i), Vec(i));
-    const Epilogue& epilogue = plan_->epilogue;
-    prefetch_operands(a, epilogue.accesses, sites);
+    prefetch_operands(a, epilogue_.accesses, sites);
     for_each_row_tap([&] {
       if (plan_->is_paired) return emit_paired_span(run, spans[0]);
       if (share_their_code(*plan_, run, spans)) return emit_loop_over(spans, run);
@@ -118,9 +127,9 @@ class MultiplyRowGenerator {
       apply_row_factors(a, tile, at(kInput, *plan_->row_factor_offset),
                         plan_->input.pixel * multiplier_.input_bytes());
     }
-    emit_program(a, epilogue.program, epilogue.accesses, sites,
+    emit_program(a, epilogue_.program, epilogue_.accesses, sites,
                  register_range(tile.sums(), a.registers()));
-    advance_operands(a, epilogue.accesses, {.position = {0, 0, run.width}});
+    advance_operands(a, epilogue_.accesses, {.position = {0, 0, run.width}});
     a.advance(kTileOffset,
               run.width * plan_->geometry.stride * plan_->input.pixel * multiplier_.input_bytes());
   }
@@ -362,6 +371,7 @@ class MultiplyRowGenerator {
   /// Chains and taps side by side change the order of the terms with the size of the tile.
   bool sums_in_order_;
   Int side_by_side_;
+  Epilogue epilogue_;
 };
 
 }  // namespace

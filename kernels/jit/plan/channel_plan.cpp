@@ -1,6 +1,8 @@
 #include "kernels/jit/plan/channel_plan.hpp"
 
 #include "kernels/contract/cost.hpp"
+#include "kernels/jit/plan/few_channels.hpp"
+#include "kernels/jit/plan/interleaved_row.hpp"
 #include "kernels/jit/plan/isa_traits.hpp"
 
 namespace tfc::jit {
@@ -16,23 +18,34 @@ MultiplyTraits multiply_traits(const ChannelPlan& plan, const Isa& isa) {
 Int working_registers(const ChannelPlan& plan, Int taps, const Isa& isa) {
   // Quads need each rotation of the weights, and the registers for inserting a pixel.
   if (plan.kind == ChannelPlan::Kind::kMultiplyQuads)
-    return 2 + traits_of(isa).quad_controls + kTapsPerQuad * plan.quads_of_taps();
+    return 3 + kTapsPerQuad * plan.quads_of_taps();
+  // Interleaved ones need each form of the weights, two for pairs of pixels, and one for the quad.
+  if (plan.kind == ChannelPlan::Kind::kMultiplyInterleaved)
+    return 3 + plan.tile_vectors() *
+                   InterleavedRow(plan.geometry, kMaxChannelTileWidth).forms_of_taps();
   const Int multiplying = taps + multiply_traits(plan, isa).spare_registers;
   return 1 + (plan.kind == ChannelPlan::Kind::kMultiply ? multiplying : 0);
 }
 
 Int widest_tile(const ChannelPlan& plan, const Isa& isa) {
   const Int working = working_registers(plan, plan.taps_per_pass(isa), isa);
-  return std::min(kMaxChannelTileWidth,
-                  isa.registers - std::max(working, plan.epilogue.spare_registers()));
+  return std::min(
+      kMaxChannelTileWidth,
+      (isa.registers - std::max(working, plan.epilogue.spare_registers())) / plan.tile_vectors());
 }
 
 }  // namespace
 
-bool ChannelPlan::suits_quads(DType input, DType weights, Int taps, const Isa& isa) {
+ChannelPlan::Kind ChannelPlan::kind_of_product(Int taps, const Isa& isa) const {
   constexpr Int kMostQuads = 4;
-  return traits_of(isa).has_quads && input == (isa.wants_signed_bytes() ? DType::I8 : DType::U8) &&
-         weights == DType::I8 && taps > 1 && taps <= kMostQuads * kTapsPerQuad;
+  const Quads quads = traits_of(isa).quads;
+  const bool has_bytes =
+      input.dtype == (isa.wants_signed_bytes() ? DType::I8 : DType::U8) && weights == DType::I8;
+  if (quads == Quads::kNone || !has_bytes || taps < 2 || taps > kMostQuads * kTapsPerQuad)
+    return Kind::kMultiply;
+  if (quads == Quads::kInserted) return Kind::kMultiplyQuads;
+  // Few channels would have several pixels in a vector, for which these weights are not packed.
+  return has_few_channels(channels, isa) ? Kind::kMultiply : Kind::kMultiplyInterleaved;
 }
 
 Int ChannelPlan::taps_per_pass(const Isa& isa) const {
@@ -40,6 +53,7 @@ Int ChannelPlan::taps_per_pass(const Isa& isa) const {
   // A narrower tile waits for its own sums.
   constexpr Int kLeastWidth = 6;
   const Int taps = std::ssize(geometry.taps);
+  if (kind == Kind::kMultiplyInterleaved) return taps;
   if (taps <= kMostTapsInOnePass &&
       isa.registers - working_registers(*this, taps, isa) >= kLeastWidth)
     return taps;
@@ -74,7 +88,7 @@ double ChannelPlan::cycles(double row_taps, const Target& target) const {
   constexpr double kShareOfPeak = 0.8;
   const double per_tap = kind == Kind::kMultiply ? multiply_traits(*this, target.isa).cost : 1;
   const double widening = input.element_bytes() < kFloatBytes ? 0.6 : 0;
-  const double per_row_tap = kind == Kind::kMultiplyQuads
+  const double per_row_tap = kind == Kind::kMultiplyQuads || kind == Kind::kMultiplyInterleaved
                                  ? static_cast<double>(quads_of_taps() + geometry.stride)
                                  : per_tap * static_cast<double>(geometry.taps.size()) + widening;
   const double per_pixel = row_taps * per_row_tap / kShareOfPeak + epilogue.program.cycles();

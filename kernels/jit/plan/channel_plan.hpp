@@ -11,7 +11,15 @@ namespace tfc::jit {
 struct ChannelPlan {
   /// kMaxOfBytes has four channels in a lane, which its accesses take for one of 32 bits.
   /// kMultiplyQuads has four pixels of bytes in a lane, and takes as many column taps at once.
-  enum class Kind : std::uint8_t { kMultiply, kMultiplyQuads, kMax, kMaxOfBytes, kAverage };
+  /// kMultiplyInterleaved does the same with `Quads::kInterleaved`, for two vectors of channels.
+  enum class Kind : std::uint8_t {
+    kMultiply,
+    kMultiplyQuads,
+    kMultiplyInterleaved,
+    kMax,
+    kMaxOfBytes,
+    kAverage
+  };
 
   Kind kind = Kind::kMultiply;
   RowGeometry geometry;
@@ -25,15 +33,18 @@ struct ChannelPlan {
   /// A pixel of `geometry` may stand for several adjacent ones. The code then repeats the weights
   /// across the lanes, and its caller the operands that are the same for all pixels.
   Int pixels_per_vector = 1;
-  /// Elements from the weights of one vector of channels to those of the next.
-  Int weights_per_vector = 0;
+  /// Elements from the weights of one tile's channels to those of the next.
+  Int weights_per_tile = 0;
   /// What a maximum of floats starts from.
   float least = 0;
   Epilogue epilogue;
 
   bool sums_floats() const { return is_float(input.dtype); }
-  /// Whether kMultiplyQuads can take a row of this many taps, and is the faster way.
-  static bool suits_quads(DType input, DType weights, Int taps, const Isa& isa);
+  bool has_weights() const { return kind <= Kind::kMultiplyInterleaved; }
+  /// The fastest way to multiply a row of this many taps.
+  Kind kind_of_product(Int taps, const Isa& isa) const;
+  Int tile_vectors() const { return kind == Kind::kMultiplyInterleaved ? 2 : 1; }
+  Int tile_channels(const Isa& isa) const { return tile_vectors() * isa.lanes(); }
   Int quads_of_taps() const { return ceil_div(std::ssize(geometry.taps), kTapsPerQuad); }
   /// A tile takes a long row of the filter in passes, since its weights must stay in registers.
   Int taps_per_pass(const Isa& isa) const;

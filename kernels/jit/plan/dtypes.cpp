@@ -1,5 +1,7 @@
 #include "kernels/jit/plan/dtypes.hpp"
 
+#include <cstdint>
+
 #include "kernels/jit/plan/isa_traits.hpp"
 #include "kernels/jit/plan/lane_arithmetic.hpp"
 
@@ -50,13 +52,6 @@ std::optional<LaneValue> unwrapped_arithmetic(Function function, LaneValue x, La
   }
 }
 
-/// For a number within 2^30 of zero.
-LaneValue signed_code(LaneValue value, float /*bound*/) {
-  constexpr std::uint32_t kMiddle = 128;
-  const LaneValue code = minus(compute(Opcode::kRoundToInteger, {value}), bits(kMiddle));
-  return larger(smaller(code, bits(kMiddle - 1)), bits(-kMiddle));
-}
-
 }  // namespace
 
 bool fits_a_lane(DType dtype) { return size_of(dtype) <= 4 && dtype != DType::U32; }
@@ -93,12 +88,21 @@ LaneValue converted(LaneValue value, DType from, DType to) {
 
 LaneValue quantized(LaneValue value, float bound, DType dtype) {
   constexpr float kBeyondInt32 = 0x1p31F;
+  // Less the middle code, such a value still fits a word.
+  constexpr float kWithinWord = 32000;
+  const std::int32_t least = dtype == DType::I8 ? INT8_MIN : 0;
   const bool is_bounded = bound > 0 && bound < kBeyondInt32;
+  const bool adds =
+      traits_of(value.program->isa()).rounds_by_adding && (!is_bounded || bound <= kWithinWord);
   if (!is_bounded) value = compute(Opcode::kMin, {value, kLargestByte});
-  if (dtype == DType::I8) return signed_code(is_bounded ? value : at_least(0, value), bound);
-  const LaneValue rounded = compute(Opcode::kRoundToInteger, {value});
+  if (!is_bounded && (adds || least != 0)) value = at_least(0, value);
+  // The addend is even, so ties go where they would without it.
+  LaneValue code =
+      adds ? compute(Opcode::kLowWord, {value + (kRoundingAddend + static_cast<float>(least))})
+           : compute(Opcode::kRoundToInteger, {value});
+  if (!adds && least != 0) code = plus(code, bits(least));
   // A store of bytes clamps by itself, and so drops these bounds on integers.
-  return larger(is_bounded ? smaller(rounded, bits(kLargestByte)) : rounded, 0);
+  return larger(is_bounded ? smaller(code, bits(least + kLargestByte)) : code, bits(least));
 }
 
 std::optional<LaneValue> integer_formula(Function function, DType dtype,

@@ -1,5 +1,6 @@
 #include "kernels/jit/plan/epilogue.hpp"
 
+#include "kernels/jit/plan/isa_traits.hpp"
 #include "kernels/jit/plan/program_builder.hpp"
 
 namespace tfc::jit {
@@ -27,6 +28,26 @@ Epilogue Epilogue::store_only(Int pitch, const Isa& isa) {
                     .accesses = {{.strides = {0, 0, pitch}, .vector = isa.lanes()}}};
   epilogue.program.add(Opcode::kStore, {epilogue.program.add(Opcode::kGiven, {})});
   return epilogue;
+}
+
+Epilogue Epilogue::starting_from_bias(bool sums_floats, const Target& target) const {
+  if (traits_of(target.isa).has_memory_operands || (sums_floats && target.sums_in_order))
+    return *this;
+  Epilogue shorter = *this;
+  shorter.start =
+      shorter.program.take_first_addend(sums_floats ? Opcode::kAdd : Opcode::kAddIntegers);
+  if (!shorter.start) return *this;
+  const Access& bias = accesses[*shorter.start];
+  return !bias.broadcast && bias.strides[2] == 0 ? shorter : *this;
+}
+
+Int Epilogue::spare_registers() const {
+  // A long formula loads its constants once for each group of sites, so the groups must be large.
+  constexpr Int kLongProgram = 20;
+  constexpr Int kForLargeGroups = 10;
+  const bool wants_large_groups = !traits_of(program.isa()).has_memory_operands &&
+                                  std::ssize(program.instructions()) >= kLongProgram;
+  return std::max(program.slot_count() - 1, wants_large_groups ? kForLargeGroups : 0);
 }
 
 }  // namespace tfc::jit

@@ -7,11 +7,12 @@ namespace {
 
 IsaTraits x86_traits(const Isa& isa) {
   // Intel's cores broadcast hardly more than one value a cycle to a register of AVX-512.
-  IsaTraits traits = isa.has(Feature::kAvx512) ? IsaTraits{.panel_vectors = 4,
-                                                           .load_cost = 1.8,
-                                                           .has_scale = true,
-                                                           .has_quads = isa.has_vnni()}
-                                               : IsaTraits{.panel_vectors = 2};
+  IsaTraits traits = isa.has(Feature::kAvx512)
+                         ? IsaTraits{.panel_vectors = 4,
+                                     .load_cost = 1.8,
+                                     .has_scale = true,
+                                     .quads = isa.has_vnni() ? Quads::kInserted : Quads::kNone}
+                         : IsaTraits{.panel_vectors = 2};
   traits.has_bfloat16 = isa.has(Feature::kAvx512Bf16);
   // The pipes would allow 2/3, but the core cannot keep all four busy.
   if (isa.has(Feature::kAddPipes)) traits.paired_cost = 0.78;
@@ -42,8 +43,9 @@ Int most_x86_tile_pixels(const Isa& isa, const Multiplier& multiplier, Int vecto
 IsaTraits arm64_traits(const Isa& isa) {
   return {.panel_vectors = 4,
           .load_cost = 0.8,
-          .has_quads = isa.has(Feature::kDotProd),
-          .quad_controls = 4,
+          .prefetches = 1,
+          .quads = isa.has(Feature::kDotProd) ? Quads::kInterleaved : Quads::kNone,
+          .rounds_by_adding = true,
           .instruction_cost = 1.2,
           .division_cost = 8,
           .overwrites_addend = true,

@@ -2,10 +2,16 @@
 // It is data and needs no assembler, so any machine can plan for any other.
 #pragma once
 
+#include <cstdint>
+
 #include "kernels/jit/plan/multiplier.hpp"
 #include "kernels/machine/target.hpp"
 
 namespace tfc::jit {
+
+/// How a depthwise convolution of bytes brings four pixels into a lane for a dot product, if that
+/// beats a product for each tap. The assembler then has the functions for that way.
+enum class Quads : std::uint8_t { kNone, kInserted, kInterleaved };
 
 struct IsaTraits {
   /// The most vectors in a panel, unless it is a wide one.
@@ -14,14 +20,15 @@ struct IsaTraits {
   double load_cost = 1;
   /// The time of a term in Winograd's inner product, in the same unit.
   double paired_cost = 4.0 / 3;
+  /// The lines that a product prefetches in `kPrefetchPeriod` steps, unless it needs more.
+  Int prefetches = 2;
   /// Whether it has the opcodes kFraction and kScale, which make a short exponential.
   bool has_scale = false;
   /// Whether it rounds to bfloat16 in one instruction.
   bool has_bfloat16 = false;
-  /// Whether the assembler has the functions on quads, and they beat a product for each tap.
-  bool has_quads = false;
-  /// The registers that tell it where a quad's bytes go.
-  Int quad_controls = 1;
+  Quads quads = Quads::kNone;
+  /// Whether an addition rounds a float to a small integer sooner than a conversion does.
+  bool rounds_by_adding = false;
   /// The time of one instruction of a program, and of a division, in multiply-adds.
   double instruction_cost = 0.6;
   double division_cost = 4;

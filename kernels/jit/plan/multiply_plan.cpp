@@ -187,6 +187,12 @@ Int MultiplyPlan::chains(Int pixels, Int vectors, Int side_by_side, const Isa& i
   return wanted * pixels <= most_tile_pixels(isa, multiplier, vectors, side_by_side) ? wanted : 1;
 }
 
+void MultiplyPlan::fit_to(const Isa& isa) {
+  prefetches = traits_of(isa).prefetches;
+  if (multiplier.step_bytes > kFloatBytes)
+    input.run = input.run_stride = kPrefetchPeriod * multiplier.depth();
+}
+
 void MultiplyPlan::prefetch_within(Int tiles) {
   constexpr Int kMostPrefetches = 8;
   const Int lines = ceil_div(kPrefetchPeriod * panel_bytes() / steps(), kAlignment);

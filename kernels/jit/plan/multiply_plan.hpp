@@ -73,6 +73,8 @@ struct MultiplyPlan {
   /// The cache lines that the code prefetches in `kPrefetchPeriod` steps of depth.
   Int prefetches = 2;
 
+  /// Gives `prefetches` and the input's runs what suits the instruction set and the multiplier.
+  void fit_to(const Isa& isa);
   /// Prefetches often enough to fetch a whole panel while it computes this many tiles.
   void prefetch_within(Int tiles);
   /// The depth in whole lanes, as packed weights have it.

@@ -21,6 +21,8 @@ enum class Opcode : std::uint8_t {
   kStore,
   /// The same for a float32 that is yet to be rounded to bfloat16, as by kRoundToBfloat16.
   kStoreAsBfloat16,
+  /// The same for bytes, to which each lane's kLowWord saturates.
+  kStoreLowWords,
   /// b, but where a has its sign bit set, the portable kernel's function `immediate` of c and d.
   /// It serves the rare arguments that a formula cannot take.
   kFallBack,
@@ -87,6 +89,8 @@ enum class Opcode : std::uint8_t {
   kEqualIntegers,
   kGreaterIntegers,
   kIntegerToFloat,
+  /// The lower word, with its sign. Only where `IsaTraits::rounds_by_adding`.
+  kLowWord,
   /// Towards zero. A NaN, or a float that is out of range, gives the least integer.
   kFloatToInteger,
   /// To the nearest, with ties to even. A float below the range gives the least integer. One above
@@ -114,11 +118,16 @@ enum Known : std::uint8_t { kNothing, kFirstIsNumber, kSecondIsNumber, kFirstIsM
 enum Rounding : std::uint8_t { kToEven, kDown, kUp };
 
 inline bool is_store(Opcode opcode) {
-  return opcode == Opcode::kStore || opcode == Opcode::kStoreAsBfloat16;
+  return opcode >= Opcode::kStore && opcode <= Opcode::kStoreLowWords;
 }
 
 inline bool is_fold(Opcode opcode) {
   return opcode >= Opcode::kFoldSum && opcode <= Opcode::kFoldLeast;
+}
+
+/// These have no result, and use their slot as a spare register.
+inline bool is_sink(Opcode opcode) {
+  return is_store(opcode) || opcode == Opcode::kFlagUnlessFinite || is_fold(opcode);
 }
 
 /// What a fold starts from.

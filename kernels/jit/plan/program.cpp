@@ -15,11 +15,6 @@ bool commutes(Opcode opcode) {
          opcode == kFma || opcode == kAddIntegers;
 }
 
-/// These have no result, and use their slot as a spare register.
-bool is_sink(Opcode opcode) {
-  return is_store(opcode) || opcode == Opcode::kFlagUnlessFinite || is_fold(opcode);
-}
-
 bool is_number(LaneValue value) { return value.program == nullptr && !std::isnan(value.constant); }
 
 bool is_mask(LaneValue value) {
@@ -80,14 +75,34 @@ std::optional<LaneValue> Program::without_last(Opcode opcode, LaneValue value) {
   return value;
 }
 
-Vector<Int> Program::slots() const {
-  const Int count = std::ssize(instructions_);
-  Vector<Int> last_use(count, -1);
-  for (Int i = 0; i < count; ++i) {
+std::optional<Int> Program::take_first_addend(Opcode addition) {
+  constexpr Int kSum = 2;
+  if (std::ssize(instructions_) <= kSum) return std::nullopt;
+  const Vector<Int> uses = last_uses();
+  const Instruction load = instructions_[1];
+  if (load.opcode != Opcode::kLoad || instructions_[kSum].opcode != addition || uses[0] != kSum ||
+      uses[1] != kSum)
+    return std::nullopt;
+  instructions_.erase(instructions_.begin() + 1, instructions_.begin() + kSum + 1);
+  for (Instruction& instruction : instructions_) {
+    for (Int& operand : instruction.operands) operand -= operand >= 0 ? kSum : 0;
+  }
+  return load.immediate;
+}
+
+Vector<Int> Program::last_uses() const {
+  Vector<Int> uses(instructions_.size(), -1);
+  for (Int i = 0; i < std::ssize(instructions_); ++i) {
     for (const Int operand : instructions_[i].operands) {
-      if (operand >= 0) last_use[operand] = i;
+      if (operand >= 0) uses[operand] = i;
     }
   }
+  return uses;
+}
+
+Vector<Int> Program::slots() const {
+  const Int count = std::ssize(instructions_);
+  const Vector<Int> last_use = last_uses();
   Vector<Int> slots(count, -1);
   Vector<Int> busy_until;
   const bool overwrites_addend = traits_of(isa_).overwrites_addend;

@@ -47,15 +47,23 @@ class Program {
   /// Removes the last instruction if it is `opcode` and makes `value`, and returns its operand.
   std::optional<LaneValue> without_last(Opcode opcode, LaneValue value);
 
-  const Vector<Instruction>& instructions() const { return instructions_; }
+  /// If the program begins by adding an operand to the given value, removes that and returns the
+  /// operand's number. The given value must then include it.
+  std::optional<Int> take_first_addend(Opcode addition);
 
-  /// The register slot of each instruction's result. The given value arrives in slot 0.
+  const Vector<Instruction>& instructions() const { return instructions_; }
+  /// For each instruction, the last one that reads its result, or -1.
+  Vector<Int> last_uses() const;
+
+  /// The registers that one vector needs, with that of the given value.
   Int slot_count() const;
-  Vector<Int> slots() const;
   /// Roughly the cycles for one vector, at one arithmetic instruction of each kind per cycle.
   double cycles() const;
 
  private:
+  /// The slot of each instruction's result.
+  Vector<Int> slots() const;
+
   Isa isa_;
   Vector<Instruction> instructions_;
 };

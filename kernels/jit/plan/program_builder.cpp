@@ -48,6 +48,12 @@ void ProgramBuilder::store(Int tensor, LaneValue value) {
   if (dtype == DType::U8) value = program_->without_clamp(value, 0, UINT8_MAX);
   if (dtype == DType::I8 && program_->isa().wants_signed_bytes())
     value = program_->without_clamp(value, INT8_MIN, INT8_MAX);
+  if (size_of(dtype) == 1) {
+    if (const auto words = program_->without_last(Opcode::kLowWord, value)) {
+      program_->add(Opcode::kStoreLowWords, {*words}, operand_number(tensor));
+      return;
+    }
+  }
   if (dtype == DType::BF16) {
     if (const auto unrounded = program_->without_last(Opcode::kRoundToBfloat16, value)) {
       program_->add(Opcode::kStoreAsBfloat16, {*unrounded}, operand_number(tensor));
