@@ -87,10 +87,14 @@ double ChannelPlan::cycles(double row_taps, const Target& target) const {
   constexpr double kCyclesPerTile = 12;
   constexpr double kShareOfPeak = 0.8;
   const double per_tap = kind == Kind::kMultiply ? multiply_traits(*this, target.isa).cost : 1;
-  const double widening = input.element_bytes() < kFloatBytes ? 0.6 : 0;
-  const double per_row_tap = kind == Kind::kMultiplyQuads || kind == Kind::kMultiplyInterleaved
-                                 ? static_cast<double>(quads_of_taps() + geometry.stride)
-                                 : per_tap * static_cast<double>(geometry.taps.size()) + widening;
+  const IsaTraits traits = traits_of(target.isa);
+  const double loading =
+      traits.has_memory_operands ? 0 : 2 * traits.load_cost * static_cast<double>(geometry.stride);
+  const double widening = input.element_bytes() < kFloatBytes ? traits.instruction_cost : 0;
+  const double per_row_tap =
+      kind == Kind::kMultiplyQuads || kind == Kind::kMultiplyInterleaved
+          ? static_cast<double>(quads_of_taps() + geometry.stride)
+          : per_tap * static_cast<double>(geometry.taps.size()) + widening + loading;
   const double per_pixel = row_taps * per_row_tap / kShareOfPeak + epilogue.program.cycles();
   return static_cast<double>(ceil_div(channels, target.lanes())) *
          (fma_cycles(per_pixel * static_cast<double>(geometry.pixels), target) +

@@ -43,7 +43,7 @@ Epilogue Epilogue::starting_from_bias(bool sums_floats, const Target& target) co
 
 Int Epilogue::spare_registers() const {
   // A long formula loads its constants once for each group of sites, so the groups must be large.
-  constexpr Int kLongProgram = 20;
+  constexpr Int kLongProgram = 18;
   constexpr Int kForLargeGroups = 10;
   const bool wants_large_groups = !traits_of(program.isa()).has_memory_operands &&
                                   std::ssize(program.instructions()) >= kLongProgram;
