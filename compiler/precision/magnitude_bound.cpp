@@ -111,6 +111,7 @@ class MagnitudeBounds {
       case Add:
       case Sub: return x + y;
       case Mul: return x * y;
+      case MulAdd: return x * operands[1] + y;
       case Div: return x / std::abs(value.operand(1).scalar().value_or(0));
       case LeakyRelu: return x * std::max(1.0F, std::abs(op.alpha));
       case Round: return x + 1;

@@ -1,15 +1,25 @@
 #include "kernels/portable/functions.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 
-#include <bit>
+#include "kernels/contract/rough_swish.hpp"
 #include "schema/functions.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::portable {
 namespace {
+
+float quick_swish(float x) {
+  const float negative_size = std::max(-std::abs(x), rough_swish::kLeast);
+  float sigmoid = 0;
+  for (const float coefficient : rough_swish::kCoefficients)
+    sigmoid = std::fma(sigmoid, negative_size, coefficient);
+  for (int i = 0; i < rough_swish::kSquarings; ++i) sigmoid *= sigmoid;
+  return std::fma(negative_size, sigmoid, std::max(x, 0.0F));
+}
 
 template <class T>
 struct Mapper {
@@ -128,7 +138,10 @@ bool apply_activation(const Elementwise& op, const Mapper<T>& map) {
     case Softplus:
       return map([](T x) { return std::max<T>(x, 0) + std::log1p(std::exp(-std::abs(x))); });
     case Softsign: return map([](T x) { return x / (1 + std::abs(x)); });
-    case Swish: return map([&](T x) { return x * sigmoid(x); });
+    case Swish:
+      if (rough_swish::is_allowed(op))
+        return map([](T x) { return quick_swish(static_cast<float>(x)); });
+      return map([&](T x) { return x * sigmoid(x); });
     case HardSwish: return map([](T x) { return x * (std::clamp<T>(x + 3, 0, 6) / 6); });
     case Gelu: return map([](T x) { return kHalf * x * std::erfc(-x / std::numbers::sqrt2_v<T>); });
     case GeluTanh:

@@ -11,6 +11,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "kernels/contract/rough_swish.hpp"
 #include "schema/functions.hpp"
 #include "support/failure.hpp"
 #include "tests/support/test_graph.hpp"
@@ -111,9 +112,11 @@ std::vector<float> sweep() {
   return points;
 }
 
-std::vector<double> generated(Function function, const std::vector<float>& points, Isa isa) {
+std::vector<double> generated(Function function, const std::vector<float>& points, Isa isa,
+                              float error = 0) {
   TestGraph g;
-  g.add_outputs({apply({.function = function, .alpha = kLeak}, {g.input({std::ssize(points)})})});
+  const float alpha = function == LeakyRelu ? kLeak : error;
+  g.add_outputs({apply({.function = function, .alpha = alpha}, {g.input({std::ssize(points)})})});
   CompiledPlan compiled = g.compiled(options_for(isa, 1, OnednnPolicy::kNever));
   for (const StoredStep* step : kernel_steps(compiled.plan.entries[0]->steps))
     EXPECT_EQ(step->kernel, "jit.elementwise");
@@ -202,6 +205,21 @@ TEST(Formulas, GiveTheSameBitsOnEachInstructionSet) {
       ASSERT_TRUE(least[i] == best[i] || (std::isnan(least[i]) && std::isnan(best[i])) ||
                   std::abs(least[i]) + std::abs(best[i]) < kNegligible)
           << EnumNameFunction(bound.function) << " of " << points[i];
+    }
+  }
+}
+
+TEST(Formulas, ARoughSwishKeepsToItsAllowance) {
+  std::vector<float> points = sweep();
+  std::erase_if(points, [](float x) { return !std::isfinite(x); });
+  for (int i = -2000; i < 2000; ++i) points.push_back(static_cast<float>(i) / 100);
+  for (const Isa isa : host_isas()) {
+    const std::vector<double> results = generated(Swish, points, isa, rough_swish::kError);
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      const double x = points[i];
+      const double allowed = rough_swish::kError * std::min(std::abs(x), 1.0) +
+                             Limits::epsilon() * std::max(x, 0.0) + Limits::min();
+      ASSERT_NEAR(results[i], x * sigmoid(x), x < -10 ? 1.2e-4 : allowed) << x;
     }
   }
 }

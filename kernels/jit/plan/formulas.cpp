@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "kernels/contract/rough_swish.hpp"
 #include "kernels/jit/plan/dtypes.hpp"
 #include "kernels/jit/plan/elementary.hpp"
 #include "kernels/jit/plan/isa_traits.hpp"
@@ -82,6 +83,16 @@ LaneValue quick_exp(LaneValue x, float sign, bool may_overflow) {
 /// 1 + e^-x.
 LaneValue sigmoid_denominator(LaneValue x) { return quick_exp(x, -1, true) + 1; }
 
+LaneValue quick_swish(LaneValue x) {
+  const LaneValue negative_size = at_least(rough_swish::kLeast, x | kSignBit);
+  const LaneValue positive_part = at_least(0, x);
+  LaneValue sigmoid = rough_swish::kCoefficients[0];
+  for (const float coefficient : std::span(rough_swish::kCoefficients).subspan(1))
+    sigmoid = fma(sigmoid, negative_size, coefficient);
+  for (int i = 0; i < rough_swish::kSquarings; ++i) sigmoid = sigmoid * sigmoid;
+  return fma(negative_size, sigmoid, positive_part);
+}
+
 LaneValue tanh(LaneValue x) {
   const LaneValue e = expm1(at_most(30, x + x));
   return e / (e + 2);
@@ -124,7 +135,7 @@ std::optional<LaneValue> activation(const Elementwise& op, LaneValue x) {
     case Selu: return elu(x, kSeluAlpha) * kSeluScale;
     case Tanh: return tanh(x);
     case Sigmoid: return 1 / sigmoid_denominator(x);
-    case Swish: return x / sigmoid_denominator(x);
+    case Swish: return rough_swish::is_allowed(op) ? quick_swish(x) : x / sigmoid_denominator(x);
     // x + 3 is exact near its root, where x / 6 + 1 / 2 would cancel.
     case HardSwish: return x * (at_most(6, at_least(0, x + 3)) * (1.0F / 6));
     case Softplus: return softplus(x);
