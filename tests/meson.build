@@ -24,6 +24,7 @@ interposer = static_library(
 
 compiler_test_sources = files(
   'compiler/aliasing_test.cpp',
+  'compiler/byte_layers_test.cpp',
   'compiler/decoder_test.cpp',
   'compiler/exact_sums_test.cpp',
   'compiler/fusion_test.cpp',
@@ -47,6 +48,7 @@ compiler_test_sources = files(
   'compiler/stored_weights_test.cpp',
 )
 kernel_test_sources = files(
+  'kernels/assembler_test.cpp',
   'kernels/attend_test.cpp',
   'kernels/check_finite_test.cpp',
   'kernels/contract_test.cpp',

@@ -52,6 +52,10 @@ def on_haswell(tfc, *arguments):
         (["--isa=x86-64", "-O0"], ["avx2"]),
         (["--isa=avx512-bf16"], ["avx512"]),
         (["--isa=avx512-vnni,avx2", *INT8], ["avx2", "avx512-vnni"]),
+        (["--isa=aarch64"], ["neon"]),
+        (["--isa=aarch64", *INT8], ["neon", "neon-dotprod", "neon-i8mm"]),
+        (["--isa=neon-dotprod,avx2", *INT8], ["avx2", "neon-dotprod"]),
+        (["--isa=aarch64,x86-64", "-O0"], ["avx2", "neon"]),
     ],
 )
 def test_a_plan_has_a_variant_for_each_isa_that_makes_a_difference(tfc, flags, variants):
@@ -295,3 +299,20 @@ def test_inspect_lists_each_variant_whatever_the_cpu(tfc):
         assert f"{isa} (listed)" in listing
         assert listing.count("(listed)") == 1
         assert "needs a CPU with AVX2, and also uses AVX-512" in listing
+
+
+def test_adding_aarch64_changes_no_result_on_x86(tfc):
+    net = block(tfc).write()
+    results = []
+    for isas in ("x86-64", "x86-64,aarch64"):
+        net.compile(*INT8, f"--isa={isas}")
+        results += tfc.run({"x": net.samples[:1]}, ["y"])
+    np.testing.assert_array_equal(*results)
+    assert tfc.json("inspect", "model.plan", "--max-isa=neon-dotprod")["variant"] == "neon-dotprod"
+
+
+def test_aarch64_has_no_onednn_and_says_which_steps_are_slow_for_that(tfc):
+    model = tfc.write_model(tfc.placeholder("x", 1, 64, 64, 32), ("y", "LRN", ["x"], {}))
+    assert "leave out --onednn" in tfc.refusal("compile", model, "--isa=aarch64", "--onednn=always")
+    assert "on aarch64" in tfc.call("compile", model, "--isa=x86-64,aarch64").stderr
+    assert "TFC_MAX_ISA" in tfc.refusal("bench", "model.plan", TFC_MAX_ISA="neon")

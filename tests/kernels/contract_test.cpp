@@ -57,7 +57,8 @@ TEST(Kernels, PrepareWithoutTheHeap) {
       }
     }
   }
-  EXPECT_EQ(prepared.size(), kernels.size() + 1);
+  // The portable kernel counts too, but only x86 has pipes for paired products.
+  EXPECT_EQ(prepared.size(), kernels.size() + (host_architecture() == Architecture::kX86 ? 1 : 0));
 }
 
 }  // namespace

@@ -252,9 +252,9 @@ TEST_F(ReducedKernels, TransposedConvolution) {
 
 TEST_F(ReducedKernels, BytesSaturateWithAndWithoutAPromisedBound) {
   for (const Int columns : {5, 16, 32, 48, 70, 200}) {
-    for (const float bound : {0.0F, 1e9F}) {
+    for (const float bound : {0.0F, 3e4F, 1e9F}) {
       // Beyond int32 too, where there is no promise.
-      for (const double size : {300.0, bound > 0 ? 1e6 : 1e12}) {
+      for (const double size : {300.0, bound > 0 ? bound / 10.0 : 1e12}) {
         for (const DType codes : {U8, I8}) {
           check([&](TestGraph& g) {
             const Expr x = apply(Function::MulAdd, {g.input({7, columns}) * size,
