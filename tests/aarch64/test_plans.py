@@ -1,6 +1,7 @@
 """Plans that are compiled on x86 give the framework's answers on AArch64."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -77,6 +78,16 @@ def test_real_time_makes_no_allocation_takes_no_lock_and_calls_no_system(tmp_pat
     assert json.loads(done.stdout).items() >= {"status": 0, "allocations": 0, "locks": 0}.items()
     first, second = (n for n, line in enumerate(done.stderr.splitlines()) if "getrusage(" in line)
     assert second == first + 1, done.stderr
+
+
+def test_generated_code_lies_in_whole_large_pages(tmp_path, large_pages):
+    board = Board(tmp_path, "neoverse-n1", *large_pages)
+    board.check_answers(*board.compile_case("residual_network"))
+    traced = Board(tmp_path, "neoverse-n1", "-strace", *large_pages)
+    trace = traced.call("run", "model.plan", "--bench", "--seconds=0").stderr
+    lengths = re.findall(r"mprotect\(\w+,(\d+),PROT_EXEC\|PROT_READ\)", trace)
+    assert lengths
+    assert all(int(length) % (16 << 10) == 0 for length in lengths)
 
 
 def test_a_plan_for_the_other_architecture_is_refused_with_the_flag(tmp_path):
