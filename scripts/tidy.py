@@ -36,7 +36,7 @@ COMMON_HEADER = "schema/ops.hpp"
 LEAST_TO_PRECOMPILE = 3
 #: So many of the sources that changed last are compiled alone. All would take ten minutes.
 MOST_RECENT = 20
-GCC_ONLY = {"-fvect-cost-model=dynamic"}
+GCC_ONLY = {"-fvect-cost-model=dynamic", "--param=ggc-min-heapsize=1048576"}
 GENERATED = [
     "schema/ops_generated",
     "schema/plan_generated",

@@ -27,6 +27,8 @@ FUZZED = ROOT / "build-fuzzed"
 WHEEL_BUILD = ROOT / "build-wheel"
 TRIPLE = "x86_64-conda-linux-gnu"
 CROSS_TRIPLE = "aarch64-conda-linux-gnu"
+#: GCC then collects no garbage below a gigabyte, which saves a unity build a fifteenth of its time.
+ROOMY_HEAP = "--param=ggc-min-heapsize=1048576"
 #: Runs the AArch64 program that follows. QEMU_CPU names the CPU.
 QEMU = (CROSS / "bin/qemu-execve-aarch64", "-L", CROSS / CROSS_TRIPLE / "sysroot")
 
@@ -54,7 +56,7 @@ def programs_for(triple: str | Path) -> dict[str, str]:
     binutils = ("ar", "nm", "objcopy", "readelf", "strip")
     return {
         "CC": shlex.join(["ccache", f"{triple}-gcc"]),
-        "CXX": shlex.join(["ccache", f"{triple}-g++"]),
+        "CXX": shlex.join(["ccache", f"{triple}-g++", ROOMY_HEAP]),
         **{name.upper(): f"{triple}-{name}" for name in binutils},
     }
 
@@ -70,6 +72,7 @@ def run_in_toolchain(*command: str | Path, folder: Path = ROOT, **variables: str
         "PKG_CONFIG_PATH": f"{libraries / 'pkgconfig'}:{CONDA / 'share' / 'pkgconfig'}",
         "LSAN_OPTIONS": f"suppressions='{ROOT / 'fuzz/known_leaks.txt'}':print_suppressions=0",
         "TFC_LLVM_MC": str(CROSS / "bin/llvm-mc"),
+        "CCACHE_IGNOREOPTIONS": ROOMY_HEAP,
         "CCACHE_BASEDIR": str(ROOT),
         # The command prints the word ".incbin", which ccache would take for the directive.
         "CCACHE_SLOPPINESS": "incbin",

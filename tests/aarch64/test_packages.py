@@ -33,8 +33,11 @@ def package(tmp_path_factory):
 def user(package, tmp_path):
     """Has the package for x86 on the PATH, and a cross compiler under Debian's names."""
     made = user_of(package, tmp_path)
+    folder = tmp_path / "cross"
+    folder.mkdir()
     for name in ("gcc", "g++", "strip"):
-        (tmp_path / f"tools/aarch64-linux-gnu-{name}").symlink_to(cross_tool(name))
+        (folder / f"aarch64-linux-gnu-{name}").symlink_to(cross_tool(name))
+    made.environment["PATH"] = f"{folder}:{made.environment['PATH']}"
     return made
 
 
@@ -92,7 +95,7 @@ def test_cmake_passes_over_the_hosts_package_and_its_instruction_sets(user, runt
 
 
 def test_cmake_asks_for_the_hosts_tfc(user, runtime, package):
-    user.environment["PATH"] = user.environment["PATH"].partition(":")[2]
+    user.environment["PATH"] = user.environment["PATH"].replace(f"{package}/bin:", "")
     configure = (
         "cmake -S raspberry-pi -B build -G Ninja -DCMAKE_TOOLCHAIN_FILE=toolchain.cmake "
         f"-Dtfc_DIR={runtime}/lib/cmake/tfc"

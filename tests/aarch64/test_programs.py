@@ -4,13 +4,20 @@ import re
 
 import pytest
 
-from tests.helpers.emulation import CPUS, PROGRAMS, beyond_the_share, emulate, on_cpus
+from tests.helpers.emulation import CPUS, PROGRAMS, beyond_the_share, emulate
 
 SHARDS = 8
-#: Kernels' tests that are short, and together reach most kinds of generated code.
-SHARE = [
-    "Formulas.*",
-]
+#: CI's share: short tests, with the CPU that each needs most. The fixtures reach the other kernels.
+SHARE = {
+    "Formulas.StayWithinTheirBounds": "cortex-a72",
+    "Team.*:WorkQueue.*": "neoverse-n1",
+    "FastKernels.Elementwise": "cortex-a72",
+    "FastKernels.NarrowPanelsWithTapsSideBySide": "cortex-a72",
+    "ReducedKernels.BytesSaturateWithAndWithoutAPromisedBound": "cortex-a72",
+    "ReducedKernels.DepthwiseRowsOfSeveralTapsInOneProduct": "neoverse-n1",
+    "NarrowProducts.RoundEachRowByItself": "neoverse-n1",
+    "ReducedKernels.DepthFirst": "neoverse-v1",
+}
 
 
 def passes(folder, cpu, program, *arguments, qemu_flags=()):
@@ -30,14 +37,18 @@ def test_kernels_and_compiler(tmp_path, program, shard, cpu, monkeypatch):
     assert passes(tmp_path, cpu, program)
 
 
-@pytest.mark.parametrize(("names", "cpu"), on_cpus(SHARE, SHARE))
-def test_a_share_of_the_kernels(tmp_path, names, cpu, request):
-    if not request.config.getoption("--share"):
-        pytest.skip("the whole has them")
-    assert passes(tmp_path, cpu, "kernel_tests", f"--gtest_filter={names}")
+@pytest.mark.parametrize(("name", "cpu"), SHARE.items())
+def test_a_share_of_the_kernels(tmp_path, name, cpu):
+    assert passes(tmp_path, cpu, "kernel_tests", f"--gtest_filter={name}")
 
 
-@pytest.mark.parametrize(("program", "cpu"), on_cpus(["api_tests", "runtime_tests"], ["api_tests"]))
+def test_a_share_of_the_api(plans):
+    assert passes(plans, "cortex-a72", "api_tests", "--gtest_filter=-Sizes.ACacheThatOverflows*")
+
+
+@beyond_the_share
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("program", ["api_tests", "runtime_tests"])
 def test_runtime(plans, program, cpu):
     assert passes(plans, cpu, program)
 
