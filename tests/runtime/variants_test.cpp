@@ -89,8 +89,9 @@ class StoredVariants : public testing::Test {
   StoredVariants() {
     TestGraph g;
     g.add_outputs({g.convolve(g.convolve(g.input({1, 8, 8, 8}), {3, 3}, 40), {1, 1}, 24)});
-    CompileOptions options = options_for(kAvx2Isa, 1, OnednnPolicy::kNever);
-    options.lesser_targets = {std::exchange(options.target, usual_target(kAvx512Isa, 1))};
+    CompileOptions options = options_for(host_isa(), 1, OnednnPolicy::kNever);
+    options.target = usual_target(kAvx512Isa, 1);
+    options.lesser_targets = {usual_target(kAvx2Isa, 1)};
     compiled_ = g.compiled(options);
   }
 
@@ -106,7 +107,8 @@ class StoredVariants : public testing::Test {
                       std::ranges::copy(start.bytes(), memory.data()).out);
     try {
       const Bytes file(memory.data(), start.size() + compiled_.weights.size());
-      return LoadedPlan::from_memory(file, {.max_bytes = 1 << 26, .will_run = false})->isa();
+      const LoadOptions options{.max_isa = kZen5Isa, .max_bytes = 1 << 26, .will_run = false};
+      return LoadedPlan::from_memory(file, options)->isa();
     } catch (const Failure& failure) {
       return failure.cause();
     }
