@@ -33,7 +33,7 @@ def passes(folder, cpu, program, *arguments, qemu_flags=()):
 def test_kernels_and_compiler(tmp_path, program, shard, cpu, monkeypatch):
     monkeypatch.setenv("GTEST_TOTAL_SHARDS", str(SHARDS))
     monkeypatch.setenv("GTEST_SHARD_INDEX", str(shard))
-    monkeypatch.setenv("TFC_RANDOM_GRAPHS", "40")
+    monkeypatch.setenv("TFC_RANDOM_GRAPHS", "50")
     assert passes(tmp_path, cpu, program)
 
 

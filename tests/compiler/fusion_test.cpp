@@ -1,6 +1,7 @@
 // Which nodes share a step, and what keeps them apart.
 
 #include "tests/compiler/checked_graph.hpp"
+#include "tests/support/onednn.hpp"
 
 namespace tfc::test {
 namespace {
@@ -59,6 +60,7 @@ TEST(Fusion, StopsAtABranch) {
 }
 
 TEST(Fusion, ABiasGradientJoinsOnlyItsOwnFilterGradient) {
+  if (!kHasOnednn) GTEST_SKIP() << "only oneDNN has a kernel for both";
   const auto steps = [](bool shares_gradient, Reduction reduction, const Ints& axes) {
     return CheckedGraph([&](TestGraph& g) {
              const Expr dy = image(g);

@@ -47,7 +47,9 @@ TEST(NarrowLayers, AConvolutionMakesSeveralPixelsAtOnce) {
         return Exprs{apply(Swish, {y + g.weights({channels})})};
       });
       // Eight lanes hold only two pixels of three channels, which does not make up for a stride.
-      if (width.dilation == 1 && (channels < 3 || width.stride == 1 || host_has(kAvx512Isa))) {
+      const bool gains = channels < 3 || width.stride == 1 || host_has(kAvx512Isa);
+      // Nor do four lanes gain for more than one channel.
+      if (width.dilation == 1 && gains && (channels == 1 || !host_has(kNeonIsa))) {
         EXPECT_GT(compiled.channels, channels);
       }
       if (width.input == 240) {
@@ -162,6 +164,7 @@ TEST(DeepProducts, AreBlockedWithoutCopies) {
 }
 
 TEST(Products, TakeWidePanelsOnlyWhereTheOthersLeaveOneOver) {
+  if (!host_has(kAvx2Isa)) GTEST_SKIP() << "these widths are those of AVX2";
   for (const Int channels : {24, 32}) {
     TestGraph g;
     g.add_outputs({apply(Relu, {make(MatMul{}, {g.input({97, 64}), g.weights({64, channels})})})});

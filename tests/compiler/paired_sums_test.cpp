@@ -84,6 +84,7 @@ TEST(PairedSums, ScaledColumnsAreRightAndStoredOnce) {
   EXPECT_TRUE(has_pairs(both.better.back()));
   EXPECT_LT(both.weights.size(), kWidth * (kWidth + 8) * Int{sizeof(float)});
 
+  if (!host_has(kAvx2Isa)) return;
   TestGraph g;
   g.add_outputs({square_layer(g, 400, of_unlike_columns) + g.weights({kWidth})});
   EXPECT_LT(g.error_of(g.compiled(for_zen5_and_others())), 2e-6);

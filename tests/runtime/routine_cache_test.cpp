@@ -8,6 +8,7 @@
 #include <random>
 
 #include "runtime/run/executor.hpp"
+#include "support/platform/pages.hpp"
 
 namespace tfc::test {
 namespace {
@@ -56,8 +57,6 @@ TEST(BlockAllocator, NeverOverlapsBlocksAndMergesAllHoles) {
 
 class SmallRoutineMemory : public testing::Test {
  protected:
-  static constexpr Int kBytes = 256 << 10;
-
   bool holds(const void* block) const {
     const auto* const address = static_cast<const std::byte*>(block);
     return std::less_equal<>()(memory.bytes().data(), address) &&
@@ -69,21 +68,23 @@ class SmallRoutineMemory : public testing::Test {
     return true;
   }
 
-  RoutineMemory memory{kBytes, false, [this] { return drop_oldest(); }};
+  const Int page = static_cast<Int>(page_bytes());
+  const Int bytes = 64 * page;
+  RoutineMemory memory{bytes, false, [this] { return drop_oldest(); }};
   std::deque<std::shared_ptr<void>> codes;
 };
 
 TEST_F(SmallRoutineMemory, MakesRoomForCodeAndThenGivesItsPagesToObjects) {
   const MemoryScope scope(memory);
   for (int number = 0; number < 500; ++number) {
-    const std::vector code(1000 + number % 7 * 500, static_cast<std::byte>(number));
+    const std::vector code(page / 4 + number % 7 * page / 8, static_cast<std::byte>(number));
     std::shared_ptr<void> placed = executable_copy(code);
     ASSERT_TRUE(holds(placed.get()));
     ASSERT_EQ(std::memcmp(placed.get(), code.data(), code.size()), 0);
     codes.push_back(std::move(placed));
   }
-  EXPECT_GT(memory.used_bytes(), kBytes * 2 / 3);
-  const Vector<char> large(kBytes * 3 / 4, 'x');
+  EXPECT_GT(memory.used_bytes(), bytes * 2 / 3);
+  const Vector<char> large(bytes * 3 / 4, 'x');
   EXPECT_TRUE(holds(large.data()));
 }
 
@@ -92,23 +93,23 @@ TEST_F(SmallRoutineMemory, SmallFreedBlocksGiveWayToLargeObjectsAndToCode) {
   // The objects that are freed first become the spares.
   const auto leave_spares_in_the_middle = [&] {
     std::deque<Vector<char>> objects;
-    while (memory.used_bytes() < kBytes / 2) objects.emplace_back(1);
+    while (memory.used_bytes() < bytes / 2) objects.emplace_back(1);
     for (int count = 0; count < 100; ++count) objects.pop_back();
   };
   leave_spares_in_the_middle();
-  EXPECT_TRUE(holds(Vector<char>(kBytes * 3 / 4).data()));
+  EXPECT_TRUE(holds(Vector<char>(bytes * 3 / 4).data()));
   leave_spares_in_the_middle();
-  EXPECT_TRUE(holds(executable_copy(std::vector<std::byte>(kBytes * 3 / 4)).get()));
+  EXPECT_TRUE(holds(executable_copy(std::vector<std::byte>(bytes * 3 / 4)).get()));
   EXPECT_EQ(memory.used_bytes(), 0);
 }
 
 TEST_F(SmallRoutineMemory, TurnsToTheHeapForWhatCannotFitAndCountsIt) {
   const MemoryScope scope(memory);
   {
-    const Vector<char> huge(2 * kBytes, 'x');
+    const Vector<char> huge(2 * bytes, 'x');
     EXPECT_FALSE(holds(huge.data()));
-    EXPECT_GT(memory.used_bytes(), 2 * kBytes);
-    EXPECT_FALSE(holds(executable_copy(std::vector<std::byte>(2 * kBytes)).get()));
+    EXPECT_GT(memory.used_bytes(), 2 * bytes);
+    EXPECT_FALSE(holds(executable_copy(std::vector<std::byte>(2 * bytes)).get()));
   }
   EXPECT_EQ(memory.used_bytes(), 0);
 }
