@@ -237,8 +237,10 @@ class Fuser {
       const NodeIds pair = {filter_gradient, other};
       if (other == kNone || !is_pair(pair) || !is_alone(filter_gradient) || !is_alone(other))
         continue;
+      // Beside a portable filter gradient, a fast sum would gain nothing.
       if (node(other).origin.guard == node(filter_gradient).origin.guard &&
-          can_run_at(filter_gradient, other) && best(pair).is_fast())
+          can_run_at(filter_gradient, other) &&
+          (best(pair).is_fast() || !best({filter_gradient}).is_fast()))
         add_group({.nodes = pair});
     }
   }
