@@ -14,8 +14,6 @@ IsaTraits x86_traits(const Isa& isa) {
                                      .quads = isa.has_vnni() ? Quads::kInserted : Quads::kNone}
                          : IsaTraits{.panel_vectors = 2};
   traits.has_bfloat16 = isa.has(Feature::kAvx512Bf16);
-  // The pipes would allow 2/3, but the core cannot keep all four busy.
-  if (isa.has(Feature::kAddPipes)) traits.paired_cost = 0.78;
   return traits;
 }
 
@@ -77,11 +75,10 @@ Int most_arm64_tile_pixels(const Isa& isa, const Multiplier& multiplier, Int vec
 }  // namespace
 
 IsaTraits traits_of(const Isa& isa) {
-  switch (isa.architecture) {
-    case Architecture::kX86: return x86_traits(isa);
-    case Architecture::kArm64: return arm64_traits(isa);
-  }
-  std::unreachable();
+  IsaTraits traits = isa.architecture == Architecture::kX86 ? x86_traits(isa) : arm64_traits(isa);
+  // The pipes would allow 2/3, but the core cannot keep all four busy.
+  if (isa.has(Feature::kAddPipes)) traits.paired_cost = 0.78;
+  return traits;
 }
 
 MultiplyTraits traits_of(const Isa& isa, const Multiplier& multiplier) {
