@@ -18,6 +18,8 @@ namespace {
 struct PassContext {
   const CompileOptions* options;
   const Samples* samples;
+  /// Whether tfc chooses the precision of layers, by the error on samples.
+  bool is_calibrated = false;
   std::optional<PrecisionReport> report;
 };
 
@@ -119,7 +121,9 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"shorten-mish", if_optimizing, by_rules<shorten_mish>},
     // Last of the rewrites, since no other knows a MulAdd.
     {kLastThatRounds, if_optimizing_int8,
-     [](Graph& graph, PassContext& context) { shorten_epilogues(graph, *context.options); }},
+     [](Graph& graph,
+        PassContext&
+            context) { shorten_epilogues(graph, *context.options, context.is_calibrated); }},
     // The products' dtypes were chosen for the best target, and a lesser one may want others.
     {"widen-bytes", if_both,
      [](Graph& graph, PassContext& context) { widen_bytes(graph, *context.options); }},
@@ -154,7 +158,8 @@ void run_passes(std::span<const Pass> passes, Graph& graph, PassContext& context
 
 CompiledPlan plan_from(const Pass* first, Graph trial, const CompileOptions& quiet) {
   trial = without_finite_checks(std::move(trial));
-  PassContext context{.options = &quiet, .samples = nullptr};
+  PassContext context{
+      .options = &quiet, .samples = nullptr, .is_calibrated = !quiet.comes_quantized};
   run_passes({first, std::to_address(kPasses.end())}, trial, context);
   PlanWriter writer;
   writer.begin_variant(quiet);
@@ -194,7 +199,9 @@ std::vector<NamedGraph> with_split_depths(const std::vector<NamedGraph>& graphs)
 std::optional<PrecisionReport> run_shared_passes(Graph& graph, const Samples& samples,
                                                  const CompileOptions& options) {
   if (options.optimizes) options.progress("Rewriting", 0);
-  PassContext context{.options = &options, .samples = &samples};
+  PassContext context{.options = &options,
+                      .samples = &samples,
+                      .is_calibrated = !options.comes_quantized && samples.runs > 0};
   run_passes({kPasses.data(), first_of_a_variant(options)}, graph, context);
   return std::move(context.report);
 }

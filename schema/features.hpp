@@ -22,6 +22,7 @@ inline constexpr std::string_view kLinearAlgebraOp = "linear-algebra";
 inline constexpr std::string_view kCheckFiniteOp = "check-finite";
 inline constexpr std::string_view kFilteredResize = "filtered-resize";
 inline constexpr std::string_view kMultiplyAddOp = "multiply-add";
+inline constexpr std::string_view kRoughSwish = "rough-swish";
 inline constexpr std::string_view kZeroState = "zero-state";
 inline constexpr std::string_view kRmsNorm = "rms-norm";
 inline constexpr std::string_view kAttendOp = "attend";
@@ -30,6 +31,7 @@ inline constexpr std::array kKnownFeatures = {
     kNormalizeGroups, kRowUpdates,    kNarrowWeights, kResampleOp,     kInt8Ops,
     kBf16Ops,         kVaryingSizes,  kSearchOp,      kPhiloxOp,       kHashDigitsOp,
     kLinearAlgebraOp, kCheckFiniteOp, kMaskedFilters, kFilteredResize, kRangedRowUpdates,
-    kMultiplyAddOp,   kZeroState,     kRmsNorm,       kAttendOp,       kNarrowProducts};
+    kMultiplyAddOp,   kZeroState,     kRmsNorm,       kAttendOp,       kNarrowProducts,
+    kRoughSwish};
 
 }  // namespace tfc

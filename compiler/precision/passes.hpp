@@ -26,7 +26,8 @@ PrecisionReport reduce_precision(Graph& graph, const Samples& samples,
 void fold_scales(Graph& graph);
 
 /// Respells the scales and quantizers of an int8 graph in shorter forms. oneDNN does not take
-/// those, so a graph in which it runs a product stays as it is.
-void shorten_epilogues(Graph& graph, const CompileOptions& options);
+/// those, so a graph in which it runs a product stays as it is. Only where tfc has
+/// calibrated the graph, and so measures its error, may a code change by more than rounding.
+void shorten_epilogues(Graph& graph, const CompileOptions& options, bool is_calibrated);
 
 }  // namespace tfc

@@ -4,7 +4,7 @@
 //   x * c + y    →  MulAdd(x, c, y),  where the product has no other reader
 //   Quantize(x)  →  the same with a promise of how large x is, which spares a minimum
 //
-// Where tfc itself has quantized the model, these may also change a code now and then:
+// Where tfc has calibrated the model, these may also change a code now and then:
 //
 //   Swish(sums * a + b)                →  the same, but with an error of up to 0.002
 //   Quantize((x * a + b) * g * c + d)  →  Quantize(MulAdd(x, g * ac, g * bc + d)),  for a gate g
@@ -100,9 +100,9 @@ bool gives_onednn_a_product(const Graph& graph, const CompileOptions& options) {
 
 }  // namespace
 
-void shorten_epilogues(Graph& graph, const CompileOptions& options) {
+void shorten_epilogues(Graph& graph, const CompileOptions& options, bool is_calibrated) {
   if (gives_onednn_a_product(graph, options)) return;
-  if (!options.comes_quantized) apply_rules(graph, {roughen_swish, fold_scales_into_gate});
+  if (is_calibrated) apply_rules(graph, {roughen_swish, fold_scales_into_gate});
   apply_rules(graph, {bound_quantizer});
   apply_rules(graph, {join_multiply_add});
 }

@@ -55,10 +55,11 @@ Traits traits(const Elementwise& op) {
   const Fails fails = op.function == CheckFinite ? Fails::kOnAnyDtype
                       : divides                  ? Fails::kOnIntegers
                                                  : Fails::kNever;
-  const std::string_view feature = op.function == CheckFinite ? kCheckFiniteOp
-                                   : op.function == Quantize  ? kInt8Ops
-                                   : op.function == MulAdd    ? kMultiplyAddOp
-                                                              : kNoFeature;
+  const std::string_view feature = op.function == CheckFinite              ? kCheckFiniteOp
+                                   : op.function == Quantize               ? kInt8Ops
+                                   : op.function == MulAdd                 ? kMultiplyAddOp
+                                   : op.function == Swish && op.alpha != 0 ? kRoughSwish
+                                                                           : kNoFeature;
   return {Action::kComputes,   fails,  Layouts::kAllAlike, OnReduced::kWidens, keeps_every_axis,
           flops_per_result<1>, feature};
 }

@@ -121,15 +121,16 @@ Int rough_swishes(const Graph& graph) {
   });
 }
 
-TEST(ShortEpilogues, RoughenASwishOnlyOfSumsThatTfcHasQuantized) {
-  for (const bool comes_quantized : {false, true}) {
+TEST(ShortEpilogues, RoughenASwishOnlyOfSumsThatTfcHasCalibrated) {
+  for (const bool is_calibrated : {false, true}) {
     TestGraph g;
     const Expr x = g.input({1, 5, 6, 8});
     g.add_outputs({codes_of(apply(Function::Swish, {byte_layer(g, codes_of(x))})),
                    codes_of(apply(Function::Swish, {x}))});
-    const CompileOptions options{.may_depend_on_host = false, .comes_quantized = comes_quantized};
-    EXPECT_LE(change_by(g.graph(), [&] { shorten_epilogues(g.graph(), options); }), 1);
-    EXPECT_EQ(rough_swishes(g.graph()), comes_quantized ? 0 : 1);
+    const CompileOptions options{.may_depend_on_host = false};
+    EXPECT_LE(change_by(g.graph(), [&] { shorten_epilogues(g.graph(), options, is_calibrated); }),
+              1);
+    EXPECT_EQ(rough_swishes(g.graph()), is_calibrated ? 1 : 0);
   }
 }
 
@@ -139,9 +140,9 @@ TEST(ShortEpilogues, FoldScalesIntoAGateThatIsSmall) {
     const Expr x =
         cast(g.input({1, side, side, 8}, U8), F32) * (g.weights({8}) * 0.02) + g.weights({8});
     g.add_outputs({codes_of(x * g.input({1, 1, 1, 8}))});
-    EXPECT_LE(
-        change_by(g.graph(), [&] { shorten_epilogues(g.graph(), {.may_depend_on_host = false}); }),
-        1);
+    EXPECT_LE(change_by(g.graph(),
+                        [&] { shorten_epilogues(g.graph(), {.may_depend_on_host = false}, true); }),
+              1);
     // The cast, the scales and the quantizer.
     EXPECT_EQ(count_of(g.graph(),
                        [&](const Node& node) {
