@@ -6,12 +6,14 @@ import re
 import numpy as np
 import pytest
 
+from tests.compatibility.test_released_plans import kept_arrays
 from tests.helpers.command_line import ROOT, Command
 from tests.helpers.emulation import CPUS, PROGRAMS, Board, emulate, on_cpus
 from tests.helpers.networks import INT8, block
 from tests.helpers.tflite_cases import check_bounds, load_case, path_of
 
 CASES = sorted(path.stem for path in ROOT.glob("tests/fixtures/cases/*.npz"))
+KEPT_PLANS = sorted(ROOT.glob("tests/compatibility/format*/aarch64_*.plan"))
 TFLITE_CASES = ["floats", "hybrids", "integers", "converted"]
 
 
@@ -37,6 +39,13 @@ def test_int8_takes_the_cpus_variant_and_gives_the_results_of_x86(tfc, cpu):
     np.testing.assert_array_equal(board.run(inputs, ["y"]), tfc.run(inputs, ["y"]))
     timing = board.call("run", "model.plan", "--bench", "--seconds=0", "--json").stdout
     assert json.loads(timing)["variant"] == CPUS[cpu]
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+@pytest.mark.parametrize("plan", KEPT_PLANS, ids=lambda plan: plan.stem)
+def test_a_released_plan_gives_its_answers(tmp_path, plan, cpu):
+    board = Board(tmp_path, cpu)
+    board.check_answers(*kept_arrays(board, plan), plan=plan)
 
 
 @pytest.mark.parametrize("flags", [[], ["-O0"]])
