@@ -80,7 +80,7 @@ def compile(
         weights_file: The weights for the JSON of a Keras model's architecture.
         threads: To plan for. By default a run takes the physical cores of its machine.
         isa: The instruction sets to hold a variant for, such as "avx2,avx512" or "native". Default:
-            "x86-64", which is all.
+            "x86-64", which is all of its own. "x86-64,aarch64" adds Arm's.
         precision: Of convolutions and matrix products. A `Note` states what is reduced, and the
             error.
         weights: How weights and tables are stored. A `Note` states the size saved, and the error.
