@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/contract/kernel.hpp"
 #include "kernels/machine/host.hpp"
 
 namespace tfc {
