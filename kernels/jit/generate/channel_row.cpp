@@ -283,9 +283,8 @@ class ChannelRowGenerator {
         return has_floats ? a.apply(kFma, total, {weight, input, total})
                           : a.multiply_add_factor(total, input, weight, Vec(a.registers() - 1));
       case Kind::kMax:
-        return has_floats
-                   ? a.apply(kMax, total, {.a = input, .b = total, .immediate = kSecondIsNumber})
-                   : a.apply(kMaxIntegers, total, {total, input});
+        return has_floats ? a.apply(kMax, total, {input, total})
+                          : a.apply(kMaxIntegers, total, {total, input});
       case Kind::kMultiplyQuads:
       case Kind::kMultiplyInterleaved: std::unreachable();
       case Kind::kMaxOfBytes: return a.apply(kMaxBytes, total, {total, input});
