@@ -143,6 +143,8 @@ fast_kernels = declare_dependency(
       'jit/generate/attend_loops.cpp',
       'jit/generate/channel_row.cpp',
       'jit/generate/emitter.cpp',
+      'jit/generate/group_emitter.cpp',
+      'jit/generate/interleaved_quads.cpp',
       'jit/generate/lockstep.cpp',
       'jit/generate/map_rows.cpp',
       'jit/generate/multiply_row.cpp',

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "kernels/jit/generate/emitter.hpp"
-#include "kernels/jit/plan/interleaved_row.hpp"
+#include "kernels/jit/generate/interleaved_quads.hpp"
 #include "kernels/jit/plan/quad_order.hpp"
 #include "support/buffer.hpp"
 
@@ -115,7 +115,13 @@ class ChannelRowGenerator {
     if (has_weights) a.load_ptr(kWeights, at(kTap, offsetof(RowTap, weights)));
     if (has_weights) a.advance(kWeights, kWeightsOffset);
     if (plan_->kind == Kind::kMultiplyQuads) return emit_quads(run, partial);
-    if (plan_->kind == Kind::kMultiplyInterleaved) return emit_interleaved(run, channels);
+    if (plan_->kind == Kind::kMultiplyInterleaved)
+      return emit_interleaved_quads(a, {.plan = plan_,
+                                        .run = run,
+                                        .channels = channels,
+                                        .input = kInput,
+                                        .weights = kWeights,
+                                        .padding = kPadding});
     std::span<const ColumnTap> taps = plan_->geometry.taps;
     const Int pass = plan_->taps_per_pass(a.target().isa);
     if (const Int passes = plan_->looped_passes(run, a.target().isa); passes > 0) {
@@ -205,72 +211,6 @@ class ChannelRowGenerator {
       }
       for (const QuadProduct& product : products)
         a.multiply_add_quads(Vec(product.pixel), quad, weights(product.taps, product.rotation));
-    }
-  }
-
-  /// `weights(shift, quad, vector)` gives the register for each form of the taps.
-  template <class Weights>
-  void load_forms_of_taps(const InterleavedRow& row, Int vectors, const Weights& weights,
-                          Vec spare) const {
-    using enum Opcode;
-    constexpr Int kByteBits = 8;
-    Assembler& a = *a_;
-    for (Int quad = 0; quad < row.quads_of_taps[0]; ++quad) {
-      for (Int vector = 0; vector < vectors; ++vector)
-        a.load_vector(weights(0, quad, vector),
-                      at(kWeights, (quad * plan_->tile_vectors() + vector) * a.vector_bytes()));
-    }
-    for (Int i = 0; i < row.quads_of_taps[1] * vectors; ++i) {
-      const auto [quad, vector] = std::pair(i / vectors, i % vectors);
-      const Vec shifted = weights(1, quad, vector);
-      const bool has_own_taps = quad < row.quads_of_taps[0];
-      if (has_own_taps)
-        a.apply(kShiftLeft, shifted, {.a = weights(0, quad, vector), .immediate = kByteBits});
-      if (quad == 0) continue;
-      // The last tap of the quad before moves into this one.
-      a.apply(kShiftRight, has_own_taps ? spare : shifted,
-              {.a = weights(0, quad - 1, vector), .immediate = (kTapsPerQuad - 1) * kByteBits});
-      if (has_own_taps) a.apply(kOr, shifted, {shifted, spare});
-    }
-  }
-
-  /// A pixel that is left out may be anything, and so is not loaded.
-  void load_pair(Vec to, const InterleavedRow::Pair& pair, const TileRun& run, Int channels,
-                 Vec spare) const {
-    const RowGeometry& geometry = plan_->geometry;
-    for (const auto& [vec, source] : {std::pair(to, pair[0]), std::pair(spare, pair[1])}) {
-      if (!source) continue;
-      if (Interval{.end = geometry.input_pixels}.contains(run.first_pixel * geometry.stride +
-                                                          *source)) {
-        a_->load_bytes(vec, at(kInput, bytes_to_pixel(*source)), channels);
-      } else {
-        geometry.reads_padding ? a_->load_bytes(vec, at(kPadding), channels) : a_->set(vec, 0);
-      }
-    }
-    if (pair[0] || pair[1]) a_->interleave(to, pair[0] ? to : spare, pair[1] ? spare : to, 1, 0);
-  }
-
-  void emit_interleaved(const TileRun& run, Int channels) const {
-    Assembler& a = *a_;
-    const InterleavedRow row(plan_->geometry, run.width);
-    const Int vectors = ceil_div(channels, a.lanes());
-    const Int sums = vectors * run.width;
-    std::array pairs = {Vec(sums), Vec(sums + 1)};
-    const Vec spare(sums + 2);
-    const auto weights = [&](Int shift, Int quad, Int vector) {
-      return Vec(sums + 3 + (shift * row.quads_of_taps[0] + quad) * vectors + vector);
-    };
-    load_forms_of_taps(row, vectors, weights, spare);
-    for (const InterleavedRow::Quad& quad : row.quads) {
-      quad.continues ? std::swap(pairs[0], pairs[1])
-                     : load_pair(pairs[0], quad.pairs[0], run, channels, spare);
-      load_pair(pairs[1], quad.pairs[1], run, channels, spare);
-      for (Int vector = 0; vector < vectors; ++vector) {
-        a.interleave(spare, pairs[0], pairs[1], 2, vector);
-        for (const QuadProduct& product : quad.products)
-          a.multiply_add_quads(Vec(vector * run.width + product.pixel), spare,
-                               weights(product.rotation, product.taps, vector));
-      }
     }
   }
 
