@@ -312,7 +312,8 @@ def test_adding_aarch64_changes_no_result_on_x86(tfc):
 
 
 def test_aarch64_has_no_onednn_and_says_which_steps_are_slow_for_that(tfc):
-    model = tfc.write_model(tfc.placeholder("x", 1, 64, 64, 32), ("y", "LRN", ["x"], {}))
+    lrn = ("y", "LRN", ["x"], {"depth_radius": "i: 2", "beta": "f: 0.75"})
+    model = tfc.write_model(tfc.placeholder("x", 1, 64, 64, 32), lrn)
     assert "leave out --onednn" in tfc.refusal("compile", model, "--isa=aarch64", "--onednn=always")
     assert "on aarch64" in tfc.call("compile", model, "--isa=x86-64,aarch64").stderr
     assert "TFC_MAX_ISA" in tfc.refusal("bench", "model.plan", TFC_MAX_ISA="neon")
