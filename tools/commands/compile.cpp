@@ -4,6 +4,7 @@
 
 #include "compiler/compile.hpp"
 #include "compiler/ir/verifier.hpp"
+#include "kernels/machine/named_targets.hpp"
 #include "kernels/machine/stored_target.hpp"
 #include "support/failure.hpp"
 #include "tools/commands/commands.hpp"
@@ -56,7 +57,8 @@ void print_notes_of_second_architecture(const CompiledPlan& compiled, const Comp
   });
   if (other == compiled.better.end()) return;
   const StoredPlan& best = compiled.best_like(*other);
-  const CompileOptions its_options = options.for_target(target_of(best));
+  const CompileOptions its_options =
+      options.for_target(usual_target(target_of(best).isa, options.target.threads));
   for (const auto& [entry, first] : std::views::zip(best.entries, compiled.best().entries)) {
     const std::string note = slow_steps_note(*entry, its_options);
     if (!note.empty() && note != slow_steps_note(*first, options))
