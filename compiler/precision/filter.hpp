@@ -1,6 +1,8 @@
 // The constant weights of any product, in one order: [taps, inputs, groups, outputs].
 #pragma once
 
+#include <algorithm>
+
 #include "compiler/precision/affine.hpp"
 
 namespace tfc {
@@ -38,6 +40,23 @@ struct FilterShape {
         }
       }
     }
+  }
+
+  /// The greatest size of a sum whose inputs lie from 0 to 1, or from -1 to 1 if they are centred.
+  template <class Weights>
+  Int largest_sum(const Weights& weights, bool are_inputs_centred) const {
+    Ints above(all_outputs());
+    Ints below(all_outputs());
+    for_each([&](Int index, Int /*input*/, Int output) {
+      above[output] += std::max<Int>(weights[index], 0);
+      below[output] -= std::min<Int>(weights[index], 0);
+    });
+    Int most = 0;
+    for (Int output = 0; output < all_outputs(); ++output) {
+      most = std::max(most, are_inputs_centred ? above[output] + below[output]
+                                               : std::max(above[output], below[output]));
+    }
+    return most;
   }
 
   /// Calls `body(index, index of the next input, output channel)` for the pairs of

@@ -18,17 +18,7 @@ bool has_padding(const Op& product) {
 
 /// What the sums of bytes and these weights need, with their sign.
 Int sum_bits_of(const FilterShape& filter, const WeightCodes& weights, bool are_bytes_centred) {
-  Ints above(filter.all_outputs());
-  Ints below(filter.all_outputs());
-  filter.for_each([&](Int index, Int /*input*/, Int output) {
-    above[output] += std::max<Int>(weights[index], 0);
-    below[output] -= std::min<Int>(weights[index], 0);
-  });
-  Int most = 0;
-  for (Int output = 0; output < filter.all_outputs(); ++output) {
-    most = std::max(most, are_bytes_centred ? above[output] + below[output]
-                                            : std::max(above[output], below[output]));
-  }
+  const Int most = filter.largest_sum(weights, are_bytes_centred);
   return Int{std::bit_width(static_cast<std::uint64_t>(most * kLargestByte))} + 1;
 }
 

@@ -54,13 +54,7 @@ class MagnitudeBounds {
         value.operand(1).dtype() != DType::I8)
       return std::exp2(8 * size_of(value.dtype()));
     const auto weights = value.operand(1).value().elements<std::int8_t>();
-    Ints above(filter->all_outputs());
-    Ints below(filter->all_outputs());
-    filter->for_each([&](Int index, Int /*input*/, Int output) {
-      (weights[index] > 0 ? above : below)[output] += std::abs(weights[index]);
-    });
-    return static_cast<double>(UINT8_MAX *
-                               std::max(std::ranges::max(above), std::ranges::max(below)));
+    return static_cast<double>(UINT8_MAX * filter->largest_sum(weights, false));
   }
 
   static double of_constant(Expr value) {
