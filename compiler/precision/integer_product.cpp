@@ -11,11 +11,6 @@ namespace {
 constexpr Int kLargestByte = 255;
 constexpr Int kLargestPair = 128;
 
-bool has_padding(const Op& product) {
-  const auto* op = product.as<Convolution>();
-  return op != nullptr && std::ranges::any_of(op->window, &SymbolicWindowAxis::may_be_padded);
-}
-
 /// What the sums of bytes and these weights need, with their sign.
 Int sum_bits_of(const FilterShape& filter, const WeightCodes& weights, bool are_bytes_centred) {
   const Int most = filter.largest_sum(weights, are_bytes_centred);
@@ -41,6 +36,11 @@ Expr weight_constant(Graph& graph, const Type& type, const WeightCodes& weights)
 }
 
 }  // namespace
+
+bool has_padding(const Op& product) {
+  const auto* op = product.as<Convolution>();
+  return op != nullptr && std::ranges::any_of(op->window, &SymbolicWindowAxis::may_be_padded);
+}
 
 std::optional<IntegerProduct> integer_product(const Op& product, Expr codes,
                                               const Ints& zero_points, const FilterShape& filter,

@@ -6,6 +6,9 @@
 
 namespace tfc {
 
+/// Whether `product` is a convolution whose window may reach beyond its image.
+bool has_padding(const Op& product);
+
 struct IntegerProduct {
   /// int32
   Expr sums;

@@ -8,9 +8,11 @@
 //   Cast(codes)              →  Cast(codes - 128) + 128,  once the signed codes exist
 //   codes                    →  (codes - 128) + 128,  for whatever else still reads them
 
+#include <algorithm>
 #include <map>
 
 #include "compiler/precision/filter.hpp"
+#include "compiler/precision/integer_product.hpp"
 #include "compiler/precision/layer_cost.hpp"
 #include "compiler/precision/passes.hpp"
 
@@ -22,10 +24,6 @@ constexpr Int kMiddleCode = 128;
 bool only_moves(const Node& node) {
   return node.op.is<Reshape>() || node.op.is<Transpose>() || node.op.is<Slice>() ||
          node.op.is<Concat>();
-}
-
-bool has_padded_window(const Convolution& op) {
-  return std::ranges::any_of(op.window, &SymbolicWindowAxis::may_be_padded);
 }
 
 class ByteSigner {
@@ -97,9 +95,8 @@ class ByteSigner {
     if (!filter || !will_be_signed(op, codes.dtype(), weights.dtype(), isa_)) return std::nullopt;
 
     Vector<std::uint8_t> padding;
-    if (const auto* convolution = op.as<Convolution>();
-        convolution != nullptr && has_padded_window(*convolution)) {
-      padding = convolution->padding;
+    if (has_padding(op)) {
+      padding = op.as<Convolution>()->padding;
       padding.resize(filter->all_inputs());
       for (std::uint8_t& code : padding) code ^= kMiddleCode;
     }
