@@ -71,8 +71,9 @@ std::optional<Expr> fold_scales_into_gate(Expr value) {
   for (const Int side : {0, 1}) {
     const Expr gate = after.base.operand(side);
     const Expr gated = after.base.operand(1 - side);
-    if (gated.shape() != value.shape() || gate.shape().back() != value.shape().back() ||
-        kLeastReuse * gate.count().most() > gated.count().least())
+    if (gated.shape() != value.shape() ||
+        kLeastReuse * gate.count().most() > gated.count().least() ||
+        gate.shape().back() != value.shape().back())
       continue;
     const Affine before = Affine::of(gated, true);
     const auto scaled = [&](const Reals& factors) {

@@ -134,6 +134,14 @@ TEST(ShortEpilogues, RoughenASwishOnlyOfSumsThatTfcHasCalibrated) {
   }
 }
 
+TEST(ShortEpilogues, TakeNoScalarForAGate) {
+  TestGraph g;
+  g.add_outputs({codes_of(g.input({}) * g.input({}))});
+  EXPECT_EQ(change_by(g.graph(),
+                      [&] { shorten_epilogues(g.graph(), {.may_depend_on_host = false}, true); }),
+            0);
+}
+
 TEST(ShortEpilogues, FoldScalesIntoAGateThatIsSmall) {
   for (const Int side : {8, 2}) {
     TestGraph g;
