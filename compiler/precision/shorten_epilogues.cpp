@@ -7,9 +7,9 @@
 // Where tfc has calibrated the model, these may also change a code now and then:
 //
 //   Swish(sums * a + b)                →  the same, but with an error of up to 0.002
-//   Quantize((x * a + b) * g * c + d)  →  Quantize(MulAdd(x, g * ac, g * bc + d)),  for a gate g
-//   that
-//                                         is much smaller than x, as after a squeeze and excitation
+//   Quantize((x * a + b) * g * c + d)  →  Quantize(MulAdd(x, g * ac, g * bc + d))
+//
+// The gate g must be much smaller than x, as after a squeeze and excitation.
 
 #include <algorithm>
 #include <functional>

@@ -83,9 +83,9 @@ void emit_program(Assembler& a, const Program& program, std::span<const Access> 
   const bool shares_loads = !traits_of(a.target().isa).has_memory_operands;
   Vector<SiteState> states;
   for (const Site& site : sites) states.push_back({.site = site, .value = site.given});
-  for (const Interval part : shares_loads&& is_given
-                                 ? parts_of(program)
-                                 : Vector<Interval>{{.end = std::ssize(instructions)}}) {
+  Vector<Interval> parts = {{.end = std::ssize(instructions)}};
+  if (shares_loads && is_given) parts = parts_of(program);
+  for (const Interval part : parts) {
     if (shares_loads) order_for(instructions.subspan(part.begin, part.size()), accesses, states);
     for (std::span<SiteState> rest = states; !rest.empty();) {
       const Int count = shares_loads
