@@ -28,6 +28,7 @@ dependencies:
   - leveldb=1.23
   - hdf5 2.2.* nompi*
   - miniz=3.1
+  - re2=2025.11
   # The wheel
   - meson-python=0.20
   - python-build=1.6
