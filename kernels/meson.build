@@ -1,3 +1,26 @@
+string_kernels = static_library(
+  'string_kernels',
+  files(
+    'portable/strings/examples.cpp',
+    'portable/strings/hashing.cpp',
+    'portable/strings/tokens.cpp',
+  ),
+  dependencies: schema,
+)
+
+text_kernels = static_library(
+  'text_kernels',
+  files(
+    'portable/strings/functions.cpp',
+    'portable/strings/numbers.cpp',
+    'portable/strings/regex.cpp',
+    'portable/strings/unicode.cpp',
+  ),
+  dependencies: schema,
+)
+
+beam_kernels = static_library('beam_kernels', files('portable/beam_search.cpp'), dependencies: schema)
+
 # The contract, the threads and the portable kernel: all that the compiler needs.
 kernels = declare_dependency(
   dependencies: [schema, dependency('threads')],
@@ -5,10 +28,10 @@ kernels = declare_dependency(
     'kernels',
     files(
       'contract/cost.cpp',
+      'contract/fault.cpp',
       'contract/kernel.cpp',
       'contract/lone_routine.cpp',
       'contract/resize_filters.cpp',
-      'contract/routine.cpp',
       'contract/routine_memory.cpp',
       'contract/step.cpp',
       'copy/copier.cpp',
@@ -24,7 +47,6 @@ kernels = declare_dependency(
       'portable/fourier.cpp',
       'portable/functions.cpp',
       'portable/gather.cpp',
-      'portable/hashing.cpp',
       'portable/indices.cpp',
       'portable/linear_algebra.cpp',
       'portable/movement.cpp',
@@ -55,7 +77,11 @@ kernels = declare_dependency(
       'weights/narrow_weights.cpp',
       'weights/packing.cpp',
       'weights/transforms.cpp',
+      'contract/string_hashes.cpp',
+      'portable/arrays.cpp',
+      'portable/segments.cpp',
     ),
+    link_whole: [string_kernels, text_kernels, beam_kernels],
     # The portable kernels rely on loops of unknown length being vectorized.
     cpp_args: cpp.get_supported_arguments('-fvect-cost-model=dynamic'),
     dependencies: [schema, eigen],

@@ -24,6 +24,7 @@ runtime_core = declare_dependency(
       'run/routine_cache.cpp',
       'run/size_values.cpp',
       'run/state.cpp',
+      'run/string_ports.cpp',
     ),
     dependencies: kernels,
   ),

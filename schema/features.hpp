@@ -27,11 +27,14 @@ inline constexpr std::string_view kZeroState = "zero-state";
 inline constexpr std::string_view kRmsNorm = "rms-norm";
 inline constexpr std::string_view kAttendOp = "attend";
 inline constexpr std::string_view kNarrowProducts = "narrow-products";
+inline constexpr std::string_view kStrings = "strings";
+inline constexpr std::string_view kSegmentOps = "segments";
+inline constexpr std::string_view kBeamSearchOp = "beam-search";
 inline constexpr std::array kKnownFeatures = {
     kNormalizeGroups, kRowUpdates,    kNarrowWeights, kResampleOp,     kInt8Ops,
     kBf16Ops,         kVaryingSizes,  kSearchOp,      kPhiloxOp,       kHashDigitsOp,
     kLinearAlgebraOp, kCheckFiniteOp, kMaskedFilters, kFilteredResize, kRangedRowUpdates,
     kMultiplyAddOp,   kZeroState,     kRmsNorm,       kAttendOp,       kNarrowProducts,
-    kRoughSwish};
+    kRoughSwish,      kStrings,       kSegmentOps,    kBeamSearchOp};
 
 }  // namespace tfc

@@ -127,6 +127,22 @@ struct Measure {
   Dim size;
 };
 
+struct SegmentPlaces {
+  using Stored = schema::SegmentPlacesT;
+  Dim count;
+};
+
+struct SegmentRepeat {
+  using Stored = schema::SegmentRepeatT;
+  Dim count;
+};
+
+struct SegmentScatter {
+  using Stored = schema::SegmentScatterT;
+  schema::Update update{};
+  Dim count;
+};
+
 template <class Attributes>
 concept SizedOp = requires { typename Attributes::Stored; };
 

@@ -19,6 +19,10 @@ enum class Action : std::uint8_t {
   kReinterprets,
   /// A convolution, a transposed one or a matrix product.
   kMultiplies,
+  /// Makes a segment of each element of a vector, and packs those into the start of its results.
+  kPacks,
+  /// Works within each segment, and may change how many entries that has.
+  kRegroups,
   kComputes,
 };
 

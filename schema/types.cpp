@@ -14,9 +14,9 @@ Int size_of(DType dtype) {
 }
 
 std::string_view name_of(DType dtype) {
-  static constexpr std::array kNames = {"float32", "float64", "float16", "bfloat16", "int8",
-                                        "int16",   "int32",   "int64",   "uint8",    "uint16",
-                                        "uint32",  "uint64",  "bool",    "complex64"};
+  static constexpr std::array kNames = {"float32", "float64", "float16", "bfloat16",  "int8",
+                                        "int16",   "int32",   "int64",   "uint8",     "uint16",
+                                        "uint32",  "uint64",  "bool",    "complex64", "string"};
   return kNames.at(std::to_underlying(dtype));
 }
 

@@ -36,7 +36,7 @@ inline bool is_integer(DType dtype) {
 DType real_part_of(DType dtype);
 
 /// Calls `visitor` with a zero of the C++ type that stores `dtype`. Bool is stored as a byte,
-/// and complex64 as its bits.
+/// complex64 as its bits, and a string as those of its reference.
 template <class Visitor>
 decltype(auto) visit_dtype(DType dtype, const Visitor& visitor) {
   switch (dtype) {
@@ -51,6 +51,7 @@ decltype(auto) visit_dtype(DType dtype, const Visitor& visitor) {
     case DType::U16: return visitor(std::uint16_t{});
     case DType::U32: return visitor(std::uint32_t{});
     case DType::C64:
+    case DType::String:
     case DType::U64: return visitor(std::uint64_t{});
     case DType::U8:
     case DType::Bool: return visitor(std::uint8_t{});

@@ -1,5 +1,6 @@
 #include "kernels/contract/lone_routine.hpp"
 
+#include "kernels/contract/string_memory.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -11,9 +12,11 @@ LoneRoutine::LoneRoutine(Routine routine, std::byte* scratch, ThreadPool pool)
       local_(local_for(routine_)),
       team_(std::make_unique<Team>(routine_.threads, pool)) {}
 
-void LoneRoutine::run(std::span<std::byte* const> tensors) const {
+void LoneRoutine::run(std::span<std::byte* const> tensors, StringMemory* strings) const {
   Fault fault;
-  routine_.run({tensors, scratch_, local_.get(), team_.get(), &fault});
+  StringMemory none;
+  routine_.run(
+      {tensors, scratch_, local_.get(), team_.get(), &fault, strings != nullptr ? strings : &none});
   if (!fault.has_occurred()) return;
   std::array<char, 1024> room{};
   fail(Cause::kBadData, "{}", fault.describe(room));

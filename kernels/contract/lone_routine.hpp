@@ -13,8 +13,8 @@ class LoneRoutine {
   /// Allocates scratch memory if `scratch` is null, and starts threads if there is no pool.
   explicit LoneRoutine(Routine routine, std::byte* scratch = nullptr, ThreadPool pool = {});
 
-  /// A fault becomes a Failure.
-  void run(std::span<std::byte* const> tensors) const;
+  /// A fault becomes a Failure. Without `strings`, all strings are empty and none can be made.
+  void run(std::span<std::byte* const> tensors, StringMemory* strings = nullptr) const;
 
  private:
   Routine routine_;

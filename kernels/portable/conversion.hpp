@@ -18,7 +18,7 @@ decltype(auto) visit_float_type(DType dtype, const Visitor& visitor) {
 template <class Visitor>
 decltype(auto) visit_compute_type(DType dtype, const Visitor& visitor) {
   if (is_float(dtype)) return visit_float_type(dtype, visitor);
-  const bool takes_all_bits = dtype == DType::U64 || dtype == DType::C64;
+  const bool takes_all_bits = dtype == DType::U64 || dtype == DType::C64 || dtype == DType::String;
   return takes_all_bits ? visitor(std::uint64_t{}) : visitor(std::int64_t{});
 }
 

@@ -47,6 +47,28 @@ Routine prepare(const Philox& op, Tensors tensors, Int threads);
 Routine prepare(const HashDigits& op, Tensors tensors, Int threads);
 Routine prepare(const LinearAlgebra& op, Tensors tensors, Int threads);
 Routine prepare(const Attend& op, Tensors tensors, Int threads);
+Routine prepare(const BeamSearch& op, Tensors tensors, Int threads);
+Routine prepare(const SegmentPlaces& op, Tensors tensors, Int threads);
+Routine prepare(const SegmentRepeat& op, Tensors tensors, Int threads);
+Routine prepare(const SegmentGather& op, Tensors tensors, Int threads);
+Routine prepare(const SegmentScatter& op, Tensors tensors, Int threads);
+Routine prepare(const SegmentReduce& op, Tensors tensors, Int threads);
+Routine prepare(const MapStrings& op, Tensors tensors, Int threads);
+Routine prepare(const HashStrings& op, Tensors tensors, Int threads);
+Routine prepare(const LookUpStrings& op, Tensors tensors, Int threads);
+Routine prepare(const RankStrings& op, Tensors tensors, Int threads);
+Routine prepare(const FormatNumbers& op, Tensors tensors, Int threads);
+Routine prepare(const MapCase& op, Tensors tensors, Int threads);
+Routine prepare(const Regex& op, Tensors tensors, Int threads);
+Routine prepare(const SplitStrings& op, Tensors tensors, Int threads);
+Routine prepare(const JoinStrings& op, Tensors tensors, Int threads);
+Routine prepare(const NGrams& op, Tensors tensors, Int threads);
+Routine prepare(const DecodeStrings& op, Tensors tensors, Int threads);
+Routine prepare(const EncodeStrings& op, Tensors tensors, Int threads);
+Routine prepare(const FindFeatures& op, Tensors tensors, Int threads);
+Routine prepare(const DenseFeature& op, Tensors tensors, Int threads);
+Routine prepare(const RaggedFeature& op, Tensors tensors, Int threads);
+Routine prepare(const FeatureSteps& op, Tensors tensors, Int threads);
 
 /// A MatMul that has a `row_limit`.
 Routine prepare_rounded_rows(const MatMul& op, Tensors tensors, Int threads);

@@ -6,12 +6,15 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/run/string_ports.hpp"
 #include "schema/plan_file.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
 
-static_assert(TFC_COMPLEX64 == std::to_underlying(DType::MAX) && TFC_ALIGNMENT == kAlignment);
+static_assert(TFC_STRING == std::to_underlying(DType::MAX) && TFC_ALIGNMENT == kAlignment);
+static_assert(sizeof(tfc_string) == sizeof(PortString) &&
+              offsetof(tfc_string, size) == offsetof(PortString, size));
 
 /// The options as this release knows them, from a caller that was built against any release.
 template <class Options>
@@ -46,7 +49,7 @@ inline std::string_view entry_name(const char* entry) { return entry != nullptr 
 inline DType dtype_of(const tfc_dtype& dtype) {
   std::underlying_type_t<tfc_dtype> number = 0;
   std::memcpy(&number, &dtype, sizeof number);
-  require(number <= TFC_COMPLEX64, "unknown dtype");
+  require(number <= TFC_STRING, "unknown dtype");
   return static_cast<DType>(number);
 }
 

@@ -38,7 +38,8 @@ std::vector<tfc_port> describe(const Entry& entry, const Ports& ports,
                          .count = static_cast<std::size_t>(product(most)),
                          .least_shape = least.data(),
                          .scale = port->scale,
-                         .zero_point = port->zero_point});
+                         .zero_point = port->zero_point,
+                         .string_bytes = static_cast<std::size_t>(port->string_bytes)});
   }
   return described;
 }

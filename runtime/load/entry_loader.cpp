@@ -41,6 +41,15 @@ bool writes_state(const Entry& entry, const StoredStep& step) {
   });
 }
 
+Int bytes_of_string_inputs(const Entry& entry) {
+  Int bytes = 0;
+  for (const auto& port : entry.inputs) {
+    if (port->dtype == DType::String)
+      bytes = saturating_sum(bytes, greatest_type(entry, *port).bytes());
+  }
+  return bytes;
+}
+
 void note_upcoming_weights(std::vector<Instruction>& instructions) {
   Bytes upcoming;
   for (Instruction& instruction : std::views::reverse(instructions)) {
@@ -75,10 +84,12 @@ LoadedEntry EntryLoader::load(const Entry& entry) {
 
 void EntryLoader::check_memory(const LoadedEntry& loaded, Int more) const {
   if (options_->max_bytes == LoadOptions::kNoLimit) return;
-  // A context has memory for each output that the caller leaves unbound.
+  // A context has memory for each output that the caller leaves unbound, and for the references
+  // to its inputs' strings.
   for (const Int bytes :
        {loaded.working_bytes(), bytes_of_ports(*loaded.entry, loaded.entry->outputs),
-        bytes_of_ports({}, plan_->state), weights_->repacked_bytes(), weights_->widened_bytes()}) {
+        bytes_of_string_inputs(*loaded.entry), bytes_of_ports({}, plan_->state),
+        weights_->repacked_bytes(), weights_->widened_bytes()}) {
     more = saturating_sum(more, bytes);
   }
   if (more <= options_->max_bytes) return;

@@ -55,9 +55,10 @@ struct LoadedEntry {
   /// The instruction from which a run can no longer be undone.
   Int first_state_write = std::numeric_limits<Int>::max();
 
-  /// A context's working memory is the arena, the logs and then the scratch.
+  /// A context's working memory is the arena, the logs, the scratch and then the heap of strings.
   Int scratch_offset() const { return round_up(entry->arena_bytes, kAlignment) + log_bytes; }
-  Int working_bytes() const { return scratch_offset() + scratch_bytes; }
+  Int heap_offset() const { return scratch_offset() + scratch_bytes; }
+  Int working_bytes() const { return heap_offset() + entry->heap_bytes; }
 };
 
 }  // namespace tfc

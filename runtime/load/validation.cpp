@@ -9,6 +9,7 @@
 #include "runtime/load/row_update.hpp"
 #include "runtime/load/stored_step.hpp"
 #include "schema/ops.hpp"
+#include "schema/string_ref.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -62,11 +63,15 @@ class EntryValidator {
   void check() const {
     require(entry_->arena_bytes >= 0 && entry_->arena_bytes <= kMaxBytes,
             "the arena's size is out of range");
+    require(entry_->heap_bytes >= 0 && entry_->heap_bytes <= StringRef::kReach,
+            "the heap's size is out of range");
     check_sizes();
     for (const auto* ports : {&entry_->inputs, &entry_->outputs}) {
       for (const auto& port : *ports) {
         check_tags(port->shape);
         check_type(greatest_type(*entry_, *port));
+        require(port->string_bytes >= 0 && port->string_bytes <= StringRef::kMostBytes,
+                "a limit on strings is out of range");
       }
     }
     for (const auto& port : entry_->inputs) {
@@ -265,6 +270,7 @@ void validate(const StoredPlan& plan, Int weight_bytes) {
     require(!plan.entries.empty() && plan.threads > 0, "it has no entry or no threads");
     for (const auto& variable : plan.state) {
       require(!has_tags(variable->shape), "a variable's shape varies");
+      require(variable->dtype != DType::String, "a variable holds strings");
       check_type(type_of(*variable));
       if (variable->initial == kStartsAsZeros && std::ranges::contains(plan.features, kZeroState))
         continue;

@@ -16,12 +16,14 @@ bool overlap(Bytes a, Bytes b) {
 
 Bindings::Bindings(const Entry& entry)
     : entry_(&entry), claims_(entry.inputs.size() + entry.outputs.size()) {
-  auto& [inputs, outputs] = all_;
-  inputs.resize(entry.inputs.size());
-  for (const auto& port : entry.outputs) {
-    // Memory that is never touched costs nothing.
-    Buffer spare(greatest_type(entry, *port).bytes());
-    outputs.push_back({.memory = spare.bytes(), .spare = std::move(spare)});
+  for (const PortKind kind : {PortKind::kInput, PortKind::kOutput}) {
+    for (const auto& port : ports(kind)) {
+      // Memory that is never touched costs nothing.
+      const bool needs_spare = kind == PortKind::kOutput || port->dtype == DType::String;
+      Buffer spare = needs_spare ? Buffer(greatest_type(entry, *port).bytes()) : Buffer();
+      all_[std::to_underlying(kind)].push_back(
+          {.memory = spare.bytes(), .spare = std::move(spare)});
+    }
   }
 }
 
@@ -29,11 +31,18 @@ std::span<std::byte> Bindings::bind(PortKind kind, Int index, const void* data, 
                                     Int count) {
   check_port_memory(ports(kind), kind, index, data, dtype, count);
   Binding& binding = all_[std::to_underlying(kind)][index];
+  const bool has_strings = dtype == DType::String;
+  const Int bytes = count * size_of(dtype);
+  require(!has_strings || kind == PortKind::kOutput || bytes <= binding.spare.size(),
+          "input '{}' takes at most {} strings, not {}; compile for that shape with --input",
+          ports(kind)[index]->name, binding.spare.size() / size_of(dtype), count);
   // Validation has shown that no step writes to an input.
-  binding.memory = {static_cast<std::byte*>(const_cast<void*>(data)),
-                    static_cast<std::size_t>(count * size_of(dtype))};
+  binding.given = {static_cast<std::byte*>(const_cast<void*>(data)),
+                   static_cast<std::size_t>(has_strings ? count * sizeof(PortString) : bytes)};
+  binding.memory = has_strings ? binding.spare.bytes().first(std::min(bytes, binding.spare.size()))
+                               : binding.given;
   binding.is_bound = true;
-  return binding.memory;
+  return binding.given;
 }
 
 void Bindings::check(Bytes working_memory) {
@@ -41,10 +50,10 @@ void Bindings::check(Bytes working_memory) {
   for (const PortKind kind : {PortKind::kInput, PortKind::kOutput}) {
     for (const auto& [binding, port] : std::views::zip(of(kind), ports(kind))) {
       require(binding.is_bound || kind == PortKind::kOutput, "input '{}' is not bound", port->name);
-      require(!overlap(binding.memory, working_memory),
+      require(!overlap(binding.given, working_memory),
               "{} '{}' overlaps the arena; give it its own memory", name_of(kind), port->name);
-      if (!binding.memory.empty())
-        claims_.push_back({.bytes = binding.memory, .kind = kind, .port = port.get()});
+      if (!binding.given.empty())
+        claims_.push_back({.bytes = binding.given, .kind = kind, .port = port.get()});
     }
   }
   std::ranges::sort(claims_, {}, [](const Claim& claim) { return claim.bytes.data(); });

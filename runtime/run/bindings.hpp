@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/run/ports.hpp"
+#include "runtime/run/string_ports.hpp"
 
 namespace tfc {
 
@@ -9,9 +10,16 @@ class Bindings {
  public:
   explicit Bindings(const Entry& entry);
 
+  /// Returns the caller's bytes.
   std::span<std::byte> bind(PortKind kind, Int index, const void* data, DType dtype, Int count);
-  /// An output that is not bound has memory of its own.
+  /// What the steps read or write. A port of strings has memory of its own for their references,
+  /// and so does an output that is not bound.
   std::span<std::byte> memory(PortKind kind, Int index) const { return of(kind)[index].memory; }
+  /// The caller's elements of a port of strings. None if it is not bound.
+  std::span<PortString> strings(PortKind kind, Int index) const {
+    const std::span<std::byte> given = of(kind)[index].given;
+    return {reinterpret_cast<PortString*>(given.data()), given.size() / sizeof(PortString)};
+  }
 
   /// Fails if an input is not bound, or if a run could overwrite what it needs. Only a failure
   /// allocates.
@@ -20,8 +28,8 @@ class Bindings {
  private:
   struct Binding {
     std::span<std::byte> memory;
+    std::span<std::byte> given;
     bool is_bound = false;
-    /// Stands in for an output that the caller does not want.
     Buffer spare;
   };
 

@@ -50,6 +50,7 @@ Executor::Executor(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions
             options.pool.run != nullptr ? options.pool : plan_->openmp_pool(*loaded_)),
       loop_(*loaded_,
             {.working_memory = memory_,
+             .weights = plan_->contents().weights,
              .bindings = &bindings_,
              .state = state_.get(),
              .sizes = &sizes_,
@@ -80,8 +81,11 @@ void Executor::prepare_for_real_time() {
   if (cache_) touch_for_writing(cache_->memory().bytes());
   touch_for_writing(stack_.emplace(kRealTimeStackBytes).memory());
   touch_for_writing(memory_);
-  for (Int index = 0; index < std::ssize(ports(PortKind::kOutput)); ++index)
-    touch_for_writing(bindings_.memory(PortKind::kOutput, index));
+  // Nothing is bound yet, so this is the ports' own memory.
+  for (const PortKind kind : {PortKind::kInput, PortKind::kOutput}) {
+    for (Int index = 0; index < std::ssize(ports(kind)); ++index)
+      touch_for_writing(bindings_.memory(kind, index));
+  }
   touch_for_reading(plan_->contents().weights);
   // Our own code, libc's and libm's.
   touch_object_of(reinterpret_cast<const void*>(&entry_for));

@@ -70,7 +70,8 @@ std::optional<Interruption> InstructionLoop::execute(Int index, const Routine& r
                                  : larger_scratch_for(routine),
                   .local = locals_[index].get(),
                   .team = resources_.team,
-                  .fault = &fault_};
+                  .fault = &fault_,
+                  .strings = &strings_};
   if (fault_.has_occurred()) return interruption_at(index, Cause::kOverLimit);
   resources_.team->expect(loaded_->instructions[index].upcoming);
   if (seconds.empty()) {
@@ -81,7 +82,7 @@ std::optional<Interruption> InstructionLoop::execute(Int index, const Routine& r
     seconds[index] +=
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
-  if (fault_.has_occurred()) return interruption_at(index, Cause::kBadData);
+  if (fault_.has_occurred()) return interruption_at(index, cause_of_fault());
   return std::nullopt;
 }
 
@@ -115,25 +116,54 @@ std::optional<Interruption> InstructionLoop::check_room(Int index, const Ints& s
     const Int bound = std::ssize(resources_.bindings->memory(PortKind::kOutput, place.port));
     fault_.report("it has at least {} elements in this run, but {} are bound; bind more",
                   (place.offset + needed) / size_of(port.dtype), bound / size_of(port.dtype));
-    return interruption_at(port, Cause::kInvalid);
+    return interruption_at(PortKind::kOutput, port, Cause::kInvalid);
   }
   return std::nullopt;
+}
+
+Int InstructionLoop::count_of(const Port& output) const {
+  Int count = 1;
+  for (const Int extent : output.shape) {
+    count *= is_tag(extent) ? std::clamp<Int>((*resources_.sizes)(extent), 0,
+                                              size_behind(*loaded_->entry, extent).most)
+                            : extent;
+  }
+  return count;
 }
 
 /// The caller will read as many elements as an output's shape says, so that many must be bound.
 std::optional<Interruption> InstructionLoop::check_output_shapes() {
   for (const auto& [index, port] : std::views::enumerate(loaded_->entry->outputs)) {
-    Int bytes = size_of(port->dtype);
-    for (const Int extent : port->shape) {
-      bytes *= is_tag(extent) ? std::clamp<Int>((*resources_.sizes)(extent), 0,
-                                                size_behind(*loaded_->entry, extent).most)
-                              : extent;
-    }
+    const Int bytes = count_of(*port) * size_of(port->dtype);
     if (bytes <= std::ssize(resources_.bindings->memory(PortKind::kOutput, index))) continue;
     fault_.report("the plan is malformed (no step writes all of it); compile it again");
-    return interruption_at(*port, Cause::kCorrupt);
+    return interruption_at(PortKind::kOutput, *port, Cause::kCorrupt);
   }
   return std::nullopt;
+}
+
+std::optional<Interruption> InstructionLoop::admit_inputs() {
+  strings_ = {resources_.weights, resources_.working_memory.subspan(loaded_->heap_offset(),
+                                                                    loaded_->entry->heap_bytes)};
+  for (const auto& [index, port] : std::views::enumerate(loaded_->entry->inputs)) {
+    if (port->dtype != DType::String) continue;
+    const std::span<const PortString> given = resources_.bindings->strings(PortKind::kInput, index);
+    std::byte* const references = resources_.bindings->memory(PortKind::kInput, index).data();
+    admit_strings(given, port->string_bytes,
+                  {reinterpret_cast<StringRef*>(references), given.size()}, strings_, fault_);
+    if (fault_.has_occurred()) return interruption_at(PortKind::kInput, *port, cause_of_fault());
+  }
+  return std::nullopt;
+}
+
+void InstructionLoop::deliver_outputs() {
+  for (const auto& [index, port] : std::views::enumerate(loaded_->entry->outputs)) {
+    if (port->dtype != DType::String) continue;
+    const std::byte* const references =
+        resources_.bindings->memory(PortKind::kOutput, index).data();
+    deliver_strings(std::span(reinterpret_cast<const StringRef*>(references), count_of(*port)),
+                    strings_, resources_.bindings->strings(PortKind::kOutput, index));
+  }
 }
 
 std::byte* InstructionLoop::log_of(Int row_update) const {
@@ -158,8 +188,8 @@ Interruption InstructionLoop::interruption_at(Int index, Cause cause) {
   return {cause, message_.write("node", loaded_->instructions[index].step->nodes, fault_)};
 }
 
-Interruption InstructionLoop::interruption_at(const Port& output, Cause cause) {
-  return {cause, message_.write("output", {&output.name, 1}, fault_)};
+Interruption InstructionLoop::interruption_at(PortKind kind, const Port& port, Cause cause) {
+  return {cause, message_.write(name_of(kind), {&port.name, 1}, fault_)};
 }
 
 std::optional<Interruption> InstructionLoop::perform(Int& index, std::span<double> seconds) {
@@ -200,6 +230,7 @@ std::optional<Interruption> InstructionLoop::run(std::span<double> seconds) noex
   std::ranges::fill(iterations_, 0);
   for (const Int index : row_updates_) RowLog::clear(log_of(index));
   has_finished_ = false;
+  if (const auto stop = admit_inputs()) return stop;
   for (Int index = 0; index < std::ssize(loaded_->instructions); ++index) {
     // A run that has begun to copy whole variables cannot be undone, and must finish.
     const bool is_cancelled =
@@ -212,7 +243,10 @@ std::optional<Interruption> InstructionLoop::run(std::span<double> seconds) noex
     return stop;
   }
   has_finished_ = true;
-  return loaded_->entry->sizes.empty() ? std::nullopt : check_output_shapes();
+  if (const auto stop = loaded_->entry->sizes.empty() ? std::nullopt : check_output_shapes())
+    return stop;
+  deliver_outputs();
+  return std::nullopt;
 }
 
 }  // namespace tfc

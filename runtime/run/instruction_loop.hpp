@@ -14,6 +14,7 @@ class InstructionLoop {
   /// What the executor lends to the loop, for as long as the loop lives.
   struct Resources {
     std::span<std::byte> working_memory;
+    Bytes weights;
     const Bindings* bindings = nullptr;
     const State* state = nullptr;
     SizeValues* sizes = nullptr;
@@ -44,15 +45,22 @@ class InstructionLoop {
   std::optional<Interruption> execute(Int index, const Routine& routine, std::span<double> seconds);
   std::optional<Interruption> measure(Int index);
   std::optional<Interruption> check_room(Int index, const Ints& span_bytes);
+  Int count_of(const Port& output) const;
   std::optional<Interruption> check_output_shapes();
+  std::optional<Interruption> admit_inputs();
+  void deliver_outputs();
   std::byte* larger_scratch_for(const Routine& routine);
   std::byte* log_of(Int row_update) const;
   void undo_row_updates();
   /// Whether the model's loop that ends at instruction `index` runs again.
   bool repeats(Int index);
+  /// What a kernel's fault stands for.
+  Cause cause_of_fault() const {
+    return fault_.is_over_limit() ? Cause::kOverLimit : Cause::kBadData;
+  }
   /// These two take their message from the fault.
   Interruption interruption_at(Int index, Cause cause);
-  Interruption interruption_at(const Port& output, Cause cause);
+  Interruption interruption_at(PortKind kind, const Port& port, Cause cause);
 
   const LoadedEntry* loaded_;
   Resources resources_;
@@ -71,6 +79,7 @@ class InstructionLoop {
   Ints row_updates_;
   std::atomic<bool> is_cancelled_ = false;
   bool has_finished_ = false;
+  StringMemory strings_;
   Fault fault_;
   MessageBuffer message_;
 };

@@ -44,7 +44,8 @@ Results rule(const Elementwise& op, Operands in) {
           "only float32 is checked");
   require(op.function != Function::MulAdd || result.dtype == DType::F32,
           "only float32 has a multiply-add");
-  require(selects || result.dtype != DType::C64, "a cast cannot give complex64");
+  require(selects || (result.dtype != DType::C64 && result.dtype != DType::String),
+          "a cast cannot give {}", name_of(result.dtype));
   return {result};
 }
 

@@ -52,6 +52,7 @@ Results rule(const Bitcast& op, Operands in) {
   expect_count(in, 1);
   SymbolicType result{op.dtype, in[0].shape};
   check_type(result);
+  require(op.dtype != DType::String && in[0].dtype != DType::String, "strings have no bitcast");
   const Int from = size_of(in[0].dtype);
   const Int to = size_of(op.dtype);
   if (from > to) result.shape.push_back(from / to);

@@ -70,6 +70,17 @@ void expect_distinct_dims(const Ints& dims, const SymbolicType& type) {
   }
 }
 
+void expect_vector(const SymbolicType& type, DType dtype) {
+  expect_type(type, {dtype, {type.count()}});
+}
+
+Results packed_results(std::initializer_list<DType> dtypes, Int capacity, Dim rows) {
+  Results results;
+  for (const DType dtype : dtypes) results.push_back({dtype, {capacity}});
+  results.push_back({DType::I64, {rows}});
+  return results;
+}
+
 std::optional<Int> keeps_every_axis(const Op& /*op*/, const OperandAxis& from) { return from.axis; }
 
 std::optional<Int> keeps_first_axis(const Op& /*op*/, const OperandAxis& from) {
@@ -103,9 +114,15 @@ Dims broadcast_shapes(const Dims& left, const Dims& right) {
 
 Vector<SymbolicType> result_types(const Op& op, std::span<const SymbolicType> operands) {
   require(op.is_known(), "unknown op");
-  require(op.only_moves_data() || op.is(Function::Select) || op.is<Repeat>() ||
-              !std::ranges::contains(operands, DType::C64, &SymbolicType::dtype),
+  const auto has = [&](DType dtype) {
+    return std::ranges::contains(operands, dtype, &SymbolicType::dtype);
+  };
+  const bool takes_any_dtype = op.only_moves_data() || op.is(Function::Select) || op.is<Repeat>() ||
+                               op.traits().action == Action::kRegroups;
+  require(takes_any_dtype || !has(DType::C64),
           "complex64 is not supported here; work on the real and imaginary parts");
+  require(takes_any_dtype || !has(DType::String) || op.traits().feature == kStrings,
+          "strings are not supported here");
   Vector<SymbolicType> results =
       visit_op(op, [&](const auto& attributes) { return rules::rule(attributes, operands); });
   for (const SymbolicType& type : results) check_type(type);

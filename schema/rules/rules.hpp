@@ -31,6 +31,10 @@ DType product_dtype(Sums sums, Operands in);
 DType mean_dtype(Sums sums, bool is_mean, DType operand);
 void expect_one_per_dim(const Dims& values, const SymbolicType& type);
 void expect_distinct_dims(const Ints& dims, const SymbolicType& type);
+/// A vector of `dtype`, of any length.
+void expect_vector(const SymbolicType& type, DType dtype);
+/// The results of an op that packs entries of `dtypes` for `rows` segments.
+Results packed_results(std::initializer_list<DType> dtypes, Int capacity, Dim rows);
 
 inline constexpr std::string_view kNoFeature;
 
@@ -38,6 +42,11 @@ std::optional<Int> keeps_every_axis(const Op& op, const OperandAxis& from);
 std::optional<Int> keeps_first_axis(const Op& op, const OperandAxis& from);
 std::optional<Int> keeps_all_but_last_axis(const Op& op, const OperandAxis& from);
 std::optional<Int> mixes_every_axis(const Op& op, const OperandAxis& from);
+/// For an op whose first `kCount` operands have segments or their lengths along their first axes.
+template <Int kCount>
+std::optional<Int> keeps_segments_of_first(const Op& /*op*/, const OperandAxis& from) {
+  return from.kept_if(from.axis == 0 && from.operand < kCount);
+}
 
 using Types = std::span<const Type>;
 inline double flops_for_each(const Type& tensor, Int flops) {
@@ -46,6 +55,10 @@ inline double flops_for_each(const Type& tensor, Int flops) {
 template <Int kFlops>
 double flops_per_result(const Op& /*op*/, Types /*in*/, Types out) {
   return flops_for_each(out[0], kFlops);
+}
+template <Int kFlops>
+double flops_per_operand(const Op& /*op*/, Types in, Types /*out*/) {
+  return flops_for_each(in[0], kFlops);
 }
 inline double no_flops(const Op& /*op*/, Types /*in*/, Types /*out*/) { return 0; }
 
@@ -130,5 +143,55 @@ Results rule(const HashDigits& op, Operands in);
 Traits traits(const HashDigits& op);
 Results rule(const LinearAlgebra& op, Operands in);
 Traits traits(const LinearAlgebra& op);
+
+// segments.cpp
+Results rule(const BeamSearch& op, Operands in);
+Traits traits(const BeamSearch& op);
+Results rule(const SegmentPlaces& op, Operands in);
+Traits traits(const SegmentPlaces& op);
+Results rule(const SegmentRepeat& op, Operands in);
+Traits traits(const SegmentRepeat& op);
+Results rule(const SegmentGather& op, Operands in);
+Traits traits(const SegmentGather& op);
+Results rule(const SegmentScatter& op, Operands in);
+Traits traits(const SegmentScatter& op);
+Results rule(const SegmentReduce& op, Operands in);
+Traits traits(const SegmentReduce& op);
+
+// strings.cpp
+Results rule(const MapStrings& op, Operands in);
+Traits traits(const MapStrings& op);
+Results rule(const HashStrings& op, Operands in);
+Traits traits(const HashStrings& op);
+Results rule(const LookUpStrings& op, Operands in);
+Traits traits(const LookUpStrings& op);
+Results rule(const RankStrings& op, Operands in);
+Traits traits(const RankStrings& op);
+Results rule(const FormatNumbers& op, Operands in);
+Traits traits(const FormatNumbers& op);
+Results rule(const MapCase& op, Operands in);
+Traits traits(const MapCase& op);
+Results rule(const Regex& op, Operands in);
+Traits traits(const Regex& op);
+Results rule(const SplitStrings& op, Operands in);
+Traits traits(const SplitStrings& op);
+Results rule(const JoinStrings& op, Operands in);
+Traits traits(const JoinStrings& op);
+Results rule(const NGrams& op, Operands in);
+Traits traits(const NGrams& op);
+Results rule(const DecodeStrings& op, Operands in);
+Traits traits(const DecodeStrings& op);
+Results rule(const EncodeStrings& op, Operands in);
+Traits traits(const EncodeStrings& op);
+
+// examples.cpp
+Results rule(const FindFeatures& op, Operands in);
+Traits traits(const FindFeatures& op);
+Results rule(const DenseFeature& op, Operands in);
+Traits traits(const DenseFeature& op);
+Results rule(const RaggedFeature& op, Operands in);
+Traits traits(const RaggedFeature& op);
+Results rule(const FeatureSteps& op, Operands in);
+Traits traits(const FeatureSteps& op);
 
 }  // namespace tfc::rules

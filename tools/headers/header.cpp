@@ -65,6 +65,7 @@ std::string element_type(DType dtype) {
     case DType::F16: return "::tfc::Float16";
     case DType::BF16: return "::tfc::BFloat16";
     case DType::Bool: return "bool";
+    case DType::String: return "std::string_view";
     case DType::C64: return "std::complex<float>";
     default: return text("std::{}_t", name_of(dtype));
   }

@@ -38,7 +38,7 @@ typedef enum tfc_status {
   TFC_BAD_DATA = 6,  /* The model refused its inputs: a bad index, a failed check, a NaN in int8. */
   TFC_OUT_OF_MEMORY = 7,
   TFC_INTERNAL_ERROR = 8,
-  TFC_OVER_LIMIT = 9,            /* max_bytes, max_iterations, a size's bound, or threads. */
+  TFC_OVER_LIMIT = 9,            /* max_bytes, max_iterations, a bound, a long string, threads. */
   TFC_NEEDS_REPACKING = 10,      /* Only with TFC_LOAD_FORBID_REPACKING. */
   TFC_NO_EXECUTABLE_MEMORY = 11, /* The process may not run generated code. */
   TFC_NOT_REAL_TIME = 12,        /* Only with TFC_CONTEXT_REAL_TIME. */
@@ -59,8 +59,17 @@ typedef enum tfc_dtype {
   TFC_UINT32 = 10,
   TFC_UINT64 = 11,
   TFC_BOOL = 12,     /* One byte. */
-  TFC_COMPLEX64 = 13 /* Two floats: the real part and the imaginary one. */
+  TFC_COMPLEX64 = 13, /* Two floats: the real part and the imaginary one. */
+  TFC_STRING = 14 /* A tfc_string. */
 } tfc_dtype;
+
+/* An element of a port of strings: any bytes, with no terminator. Each run reads an input's strings
+ * anew. An output's lie in the context's arena or in the plan, and last until the context runs
+ * again or is destroyed, or its arena is put to another use. */
+typedef struct tfc_string {
+  const char* data; /* May be NULL if `size` is 0. */
+  size_t size;
+} tfc_string;
 
 typedef enum tfc_load_flag {
   /* Keep a copy of a plan in memory, so that the memory may be overwritten afterwards. A file is
@@ -114,6 +123,8 @@ typedef struct tfc_port {
    * are 0. */
   float scale;
   int64_t zero_point;
+  /* For an input of strings, the most bytes in any one. Else 0. */
+  size_t string_bytes;
 } tfc_port;
 
 /* It lives as long as its plan. */
@@ -154,7 +165,7 @@ typedef struct tfc_context_options {
   /* The most times that any one loop's body may run in one run. 0 is a million. */
   size_t max_iterations;
   /* The caller's working memory, of at least tfc_plan_arena_bytes. It must outlive the context,
-   * and holds nothing between runs. With NULL the context has its own. */
+   * and between runs holds only the strings of its outputs. With NULL the context has its own. */
   void* arena;
   size_t arena_bytes;
   /* A context of the same plan whose state this one shares. They must not run at the same time. */
