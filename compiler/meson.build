@@ -54,7 +54,6 @@ compiler_sources = files(
   'frontends/tensorflow/lowering/detection.cpp',
   'frontends/tensorflow/lowering/diagonals.cpp',
   'frontends/tensorflow/lowering/fused_ops.cpp',
-  'frontends/tensorflow/lowering/hashing.cpp',
   'frontends/tensorflow/lowering/image.cpp',
   'frontends/tensorflow/lowering/indexing.cpp',
   'frontends/tensorflow/lowering/linear_algebra.cpp',
@@ -70,7 +69,6 @@ compiler_sources = files(
   'frontends/tensorflow/lowering/quantized.cpp',
   'frontends/tensorflow/lowering/quantized_ops.cpp',
   'frontends/tensorflow/lowering/quantized_products.cpp',
-  'frontends/tensorflow/lowering/ragged.cpp',
   'frontends/tensorflow/lowering/random.cpp',
   'frontends/tensorflow/lowering/recurrent.cpp',
   'frontends/tensorflow/lowering/reduction.cpp',
@@ -79,7 +77,6 @@ compiler_sources = files(
   'frontends/tensorflow/lowering/shapes.cpp',
   'frontends/tensorflow/lowering/signal.cpp',
   'frontends/tensorflow/lowering/slicing.cpp',
-  'frontends/tensorflow/lowering/sparse.cpp',
   'frontends/tensorflow/lowering/stateless_random.cpp',
   'frontends/tensorflow/lowering/structure.cpp',
   'frontends/tensorflow/lowering/tables.cpp',
@@ -199,6 +196,51 @@ compiler_sources = files(
   'schedule/scheduler.cpp',
   'schedule/state.cpp',
   'schedule/verifier.cpp',
+  'ir/string_constants.cpp',
+  'rewrite/reduce_picked_rows.cpp',
+  'build/formulas/strings.cpp',
+  'build/scope/string_extents.cpp',
+)
+
+ragged_lowerings = static_library(
+  'ragged_lowerings',
+  files(
+    'build/layers/crossing.cpp',
+    'build/layers/features.cpp',
+    'build/ragged/partitions.cpp',
+    'build/ragged/recognition.cpp',
+    'build/ragged/rows.cpp',
+    'frontends/tensorflow/lowering/strings/examples.cpp',
+    'frontends/tensorflow/lowering/strings/hashing.cpp',
+    'frontends/tensorflow/lowering/strings/tokens.cpp',
+  ),
+  dependencies: kernels,
+  override_options: ['optimization=1'],
+)
+
+text_lowerings = static_library(
+  'text_lowerings',
+  files(
+    'frontends/tensorflow/lowering/strings/functions.cpp',
+    'frontends/tensorflow/lowering/strings/regex.cpp',
+    'frontends/tensorflow/lowering/strings/unicode.cpp',
+  ),
+  dependencies: kernels,
+  override_options: ['optimization=1'],
+)
+
+sparse_lowerings = static_library(
+  'sparse_lowerings',
+  files(
+    'frontends/tensorflow/lowering/ctc.cpp',
+    'frontends/tensorflow/lowering/ragged.cpp',
+    'frontends/tensorflow/lowering/ragged_variants.cpp',
+    'frontends/tensorflow/lowering/sets.cpp',
+    'frontends/tensorflow/lowering/sparse.cpp',
+    'frontends/tensorflow/lowering/sparse_arithmetic.cpp',
+  ),
+  dependencies: kernels,
+  override_options: ['optimization=1'],
 )
 
 if not get_option('compiler')
@@ -286,6 +328,6 @@ compiler = declare_dependency(
     protos[1],
     dependencies: [kernels, protobuf, crc32c, leveldb, miniz],
     link_with: protos_library,
-    link_whole: [keras_library, tflite_library],
+    link_whole: [keras_library, tflite_library, ragged_lowerings, text_lowerings, sparse_lowerings],
   ),
 )

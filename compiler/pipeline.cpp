@@ -132,6 +132,8 @@ constexpr auto kPasses = std::to_array<Pass>({
      [](Graph& graph, PassContext& context) { sign_bytes(graph, *context.options); }},
     // Each of the passes on integer products may have left a constant to add to the sums.
     {"merge-offsets", if_optimizing, by_rules<merge_integer_offsets>},
+    // After the narrowing of weights, which knows tables only by their gathers.
+    {"reduce-picked-rows", if_optimizing, by_rules<reduce_picked_rows>},
 });
 
 const Pass* pass_after(std::string_view name) {

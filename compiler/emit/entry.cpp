@@ -177,9 +177,12 @@ void name_features(const Schedule& schedule, const Entry& entry, StoredPlan& pla
   };
   if (!entry.sizes.empty()) name(kVaryingSizes);
   for (const auto& tensor : entry.tensors) {
+    if (tensor->dtype == DType::String) name(kStrings);
     if (is_narrowed(*tensor)) name(kNarrowWeights);
     if (tensor->stored_dtype == DType::I8) name(kNarrowProducts);
   }
+  // An input that no step reads has no tensor.
+  if (std::ranges::contains(entry.inputs, DType::String, &Port::dtype)) name(kStrings);
   if (std::ranges::contains(plan.state, kStartsAsZeros, &Port::initial)) name(kZeroState);
   for (const ScheduledStep& step : schedule.steps) {
     for (const Operation& operation : step.step.ops) {
@@ -215,6 +218,13 @@ Entry& emit_entry(const Graph& graph, Schedule schedule, const CompileOptions& o
   entry.arena_lower_bound_bytes = memory.lower_bound_bytes;
   EntryWriter writer(entry, schedule, memory.offsets, weights, options.may_depend_on_host);
   entry.inputs = writer.ports_of(graph, graph.inputs());
+  for (const auto& input : entry.inputs) {
+    if (input->dtype != DType::String) continue;
+    const StringLimits& limits = graph.string_limits();
+    const auto own = limits.of_inputs.find(input->name);
+    input->string_bytes = own != limits.of_inputs.end() ? own->second : limits.usual;
+  }
+  entry.heap_bytes = graph.string_limits().heap_bytes;
   entry.outputs = writer.ports_of(graph, graph.outputs());
   for (const ScheduledStep& step : schedule.steps) writer.add(step);
   name_features(schedule, entry, plan);

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 
+#include "compiler/contract/limits.hpp"
+#include "compiler/ir/string_constants.hpp"
 #include "kernels/threads/team.hpp"
 #include "kernels/threads/topology.hpp"
 #include "kernels/weights/narrow_weights.hpp"
@@ -36,11 +37,12 @@ Layout at_rank(Layout layout, Int rank) {
 
 WeightPool::Weight& WeightPool::find_or_add(const Type& type, const ConstantData& data,
                                             bool is_plain) {
-  const std::uint64_t sum = checksum(data->bytes().first(type.bytes()));
+  const Bytes content = content_of(type, *data);
+  const std::uint64_t sum = checksum(content);
   for (auto [known, end] = numbers_.equal_range(sum); known != end; ++known) {
     Weight& weight = weights_[known->second];
     if (weight.type == type && weight.readers.empty() == is_plain &&
-        (weight.data == data || std::memcmp(weight.data->data(), data->data(), type.bytes()) == 0))
+        (weight.data == data || as_text(content_of(type, *weight.data)) == as_text(content)))
       return weight;
   }
   numbers_.emplace(sum, std::ssize(weights_));
@@ -106,14 +108,28 @@ void WeightPool::Weight::inform_readers() const {
   }
 }
 
+Int WeightPool::Weight::stored_bytes() const {
+  return type.dtype == DType::String ? data->size()
+                                     : span_of(type.shape, layout) * size_of(type.dtype);
+}
+
+void WeightPool::Weight::store(std::span<std::byte> room) const {
+  if (type.dtype != DType::String)
+    return repack(type, data->data(), plain_layout(type.shape), layout, room);
+  // Only the portable kernel reads strings, and it wants them plain.
+  std::fill(std::ranges::copy(data->bytes(), room.begin()).out, room.end(), std::byte{0});
+  relocate_strings(std::span(reinterpret_cast<StringRef*>(room.data()), type.count()), offset);
+}
+
 Buffer WeightPool::pack(const CompileOptions& options) {
   Int bytes = 0;
   for (Weight& weight : weights_) {
     weight.layout = weight.best_layout();
     weight.offset = bytes;
     weight.inform_readers();
-    bytes += round_up(span_of(weight.type.shape, weight.layout) * size_of(weight.type.dtype),
-                      kAlignment);
+    bytes += round_up(weight.stored_bytes(), kAlignment);
+    if (weight.type.dtype == DType::String)
+      check_limit(bytes, StringRef::kReach, "bytes of weights before its last strings");
   }
   Buffer all(bytes);
   std::atomic<std::size_t> next = 0;
@@ -125,8 +141,7 @@ Buffer WeightPool::pack(const CompileOptions& options) {
         options.progress("Packing weights",
                          static_cast<double>(weight.offset) / static_cast<double>(bytes + 1));
       const Int end = index + 1 < weights_.size() ? weights_[index + 1].offset : bytes;
-      repack(weight.type, weight.data->data(), plain_layout(weight.type.shape), weight.layout,
-             all.bytes().subspan(weight.offset, end - weight.offset));
+      weight.store(all.bytes().subspan(weight.offset, end - weight.offset));
       weight.data.reset();
     }
   });

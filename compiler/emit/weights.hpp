@@ -45,6 +45,8 @@ class WeightPool {
 
     Layout best_layout() const;
     void inform_readers() const;
+    Int stored_bytes() const;
+    void store(std::span<std::byte> room) const;
   };
 
   Weight& find_or_add(const Type& type, const ConstantData& data, bool is_plain);

@@ -5,10 +5,13 @@
 
 #include <cstring>
 #include "compiler/contract/limits.hpp"
+#include "compiler/ir/string_constants.hpp"
 #include "kernels/contract/kernel.hpp"
 #include "kernels/contract/lone_routine.hpp"
+#include "schema/features.hpp"
 #include "schema/sizes/size_table.hpp"
 #include "support/checksum.hpp"
+#include "support/file.hpp"
 
 namespace tfc {
 namespace {
@@ -22,6 +25,19 @@ std::size_t hash_of(const Op& op, const ValueIds& operands) {
   attributes.Finish(op.with_sizes([](Dim size) { return size.hash(); }).stored().Pack(attributes));
   return checksum(std::as_bytes(std::span(attributes.GetBufferPointer(), attributes.GetSize()))) ^
          checksum(std::as_bytes(std::span(operands)));
+}
+
+std::vector<ConstantData> fold_numbers(const Routine& routine,
+                                       std::span<const Value* const> operands,
+                                       std::span<const Type> results) {
+  std::vector<std::byte*> addresses;
+  for (const Value* operand : operands)
+    addresses.push_back(operand->constant ? operand->constant->data() : nullptr);
+  std::vector<ConstantData> data;
+  for (const Type& type : results)
+    addresses.push_back(data.emplace_back(std::make_shared<Buffer>(type.bytes()))->data());
+  LoneRoutine(routine).run(addresses);
+  return data;
 }
 
 }  // namespace
@@ -77,11 +93,13 @@ Vector<SymbolicType> Graph::types(const ValueIds& ids) const {
   return result;
 }
 
-Graph::Graph() : sizes_(std::make_shared<SizeTable>()) {}
+Graph::Graph()
+    : sizes_(std::make_shared<SizeTable>()), string_limits_(std::make_shared<StringLimits>()) {}
 
 Graph Graph::new_body() const {
   Graph body;
   body.sizes_ = sizes_;
+  body.string_limits_ = string_limits_;
   body.is_body_ = true;
   body.stored_bytes_ = stored_bytes_;
   body.folded_bytes_ = folded_bytes_;
@@ -91,6 +109,7 @@ Graph Graph::new_body() const {
 Graph Graph::new_sibling() const {
   Graph sibling;
   sibling.sizes_ = sizes_;
+  sibling.string_limits_ = string_limits_;
   sibling.is_body_ = is_body_;
   sibling.stored_bytes_ = stored_bytes_;
   return sibling;
@@ -125,8 +144,7 @@ void Graph::count_folded(Int bytes) {
 
 ValueId Graph::add_constant(const Type& type, ConstantData data) {
   if (!is_small(type)) return add_value({.type = type, .constant = std::move(data)});
-  const std::string content =
-      to_string(type) + ":" + std::string(data->as<char>().data(), type.bytes());
+  const std::string content = to_string(type) + ":" + std::string(as_text(content_of(type, *data)));
   const auto [found, is_new] = small_constants_.emplace(content, kNone);
   if (is_new) found->second = add_value({.type = type, .constant = std::move(data)});
   return found->second;
@@ -136,17 +154,17 @@ ValueIds Graph::fold(const Op& op, const ValueIds& operands, const Vector<Type>&
   if (op.is<Reshape>() && values_[operands[0]].constant)
     return {add_constant(results[0], values_[operands[0]].constant)};
   for (const Type& type : results) count_folded(type.bytes());
-  std::vector<std::byte*> addresses;
-  for (const ValueId operand : operands) {
-    const ConstantData& data = values_[operand].constant;
-    addresses.push_back(data ? data->data() : nullptr);
-  }
-  std::vector<ConstantData> data;
-  for (const Type& type : results)
-    addresses.push_back(data.emplace_back(std::make_shared<Buffer>(type.bytes()))->data());
-  LoneRoutine(prepare_step(portable_kernel(), single_op_step(op, fixed_types(types(operands))), {},
-                           {}, *std::pmr::new_delete_resource()))
-      .run(addresses);
+  const Routine routine =
+      prepare_step(portable_kernel(), single_op_step(op, fixed_types(types(operands))), {}, {},
+                   *std::pmr::new_delete_resource());
+  std::vector<const Value*> given;
+  for (const ValueId operand : operands) given.push_back(&values_[operand]);
+  const bool has_strings = op.traits().feature == kStrings ||
+                           std::ranges::contains(results, DType::String, &Type::dtype);
+  const std::vector<ConstantData> data =
+      (has_strings ? fold_strings : fold_numbers)(routine, given, results);
+  for (const auto& [type, elements] : std::views::zip(results, data))
+    count_folded(elements->size() - type.bytes());
 
   ValueIds constants;
   for (const auto& [type, elements] : std::views::zip(results, data))
@@ -254,6 +272,16 @@ NodeIds Graph::release(ValueId first) {
     }
   }
   return removed;
+}
+
+void Graph::remove_effect(NodeId id) {
+  Node& node = nodes_[id];
+  node.has_effect = false;
+  node.is_removed = true;
+  for (const ValueId read : values_read_by(node)) {
+    remove_reader(read, id);
+    release(read);
+  }
 }
 
 void Graph::remove_unread(Mark since) {

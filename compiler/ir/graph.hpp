@@ -19,8 +19,30 @@ using ValueIds = Vector<ValueId>;
 using NodeIds = Vector<NodeId>;
 inline constexpr Int kNone = -1;
 
-/// A constant's elements, in row-major order.
+/// A constant's elements, in row-major order. For strings, see string_constants.hpp.
 using ConstantData = std::shared_ptr<const Buffer>;
+
+/// The bytes of `data` that make up a constant of this type.
+inline std::span<const std::byte> content_of(const Type& type, const Buffer& data) {
+  return type.dtype == DType::String ? data.bytes() : data.bytes().first(type.bytes());
+}
+
+/// How large an entry's strings may be.
+struct StringLimits {
+  /// The most bytes in one string of each input, by its name.
+  std::map<std::string, Int> of_inputs;
+  /// The same for any other input.
+  Int usual = 4096;
+  /// See `heap_bytes` in schema/plan.fbs.
+  Int heap_bytes = 0;
+
+  /// What is taken where nothing else tells, as for a string that a loop carries.
+  Int greatest() const {
+    Int most = usual;
+    for (const auto& [name, bytes] : of_inputs) most = std::max(most, bytes);
+    return most;
+  }
+};
 
 /// Whether there are elements, and all have the same bits.
 bool is_uniform(const Type& type, const Buffer& data);
@@ -40,7 +62,7 @@ struct Value {
     return constant->as<T>().first(type.count().fixed());
   }
   /// Of a constant.
-  std::span<const std::byte> bytes() const { return constant->bytes().first(type.bytes().fixed()); }
+  std::span<const std::byte> bytes() const { return content_of(type.fixed(), *constant); }
 };
 
 /// What a node takes from the place where it is made.
@@ -94,6 +116,8 @@ class Graph {
   bool is_body() const { return is_body_; }
   /// The formulas of its sizes. Its bodies, siblings and copies share them.
   SizeTable& sizes() const { return *sizes_; }
+  /// They share these too.
+  StringLimits& string_limits() const { return *string_limits_; }
 
   const Value& value(ValueId id) const { return values_[id]; }
   const Node& node(NodeId id) const { return nodes_[id]; }
@@ -130,6 +154,8 @@ class Graph {
   /// Removes what was made since `since` and is not read.
   void remove_unread(Mark since);
   void remove_if_unread(ValueId value) { release(value); }
+  /// Removes a node that has no results, and what that leaves unread.
+  void remove_effect(NodeId id);
 
   /// The nodes in an order in which they can run. It is depth-first, so that values die early.
   /// Each node with an effect comes before all that were made after it, which may rely on it.
@@ -145,6 +171,7 @@ class Graph {
   NodeIds release(ValueId first);
 
   std::shared_ptr<SizeTable> sizes_;
+  std::shared_ptr<StringLimits> string_limits_;
   std::deque<Value> values_;
   std::deque<Node> nodes_;
   std::vector<NamedValue> inputs_;

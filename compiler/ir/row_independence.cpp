@@ -1,11 +1,15 @@
 // Follows the batch through the graph. A server joins requests only if no op lets one row see
 // another, or how many there are: a mean over the batch, or positions counted along it.
 // Nor may a check pass for a batch that would fail for one of its requests alone.
+//
+// The entries of a ragged tensor lie along an axis whose extent is a sum over the rows. Each row
+// has its own stretch of that axis, so such a *total* is followed as the batch itself is.
 
 #include "compiler/ir/row_independence.hpp"
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "schema/sizes/size_table.hpp"
 
@@ -17,8 +21,16 @@ struct RowDependence {
   enum class Kind : std::uint8_t {
     /// Neither on their data nor on their number.
     kShared,
-    /// Index i along `axis` depends on row i / run % batch alone.
+    /// Index i along `axis` depends on row i / run % batch alone. Along a total, it depends on the
+    /// row that has entry i / run % total.
     kApart,
+    /// One integer, which is the sum of what each part of the batch would give.
+    kTotal,
+    /// The result of an op with a capacity, whose start has the rows' entries in turn.
+    kPacked,
+    /// The same for Find, and then that start alone. Its positions are among `run` flags.
+    kFound,
+    kPositions,
     /// Bools that are true for a batch only if they are for each part of it, as "all rows" is.
     kAll,
     /// Bools that are false for a batch only if they are for each part of it, as "any row" is.
@@ -36,6 +48,8 @@ struct RowDependence {
 constexpr RowDependence kShared;
 constexpr RowDependence kAllRows{.kind = RowDependence::Kind::kAll};
 constexpr RowDependence kAnyRow{.kind = RowDependence::Kind::kAny};
+constexpr RowDependence kTotal{.kind = RowDependence::Kind::kTotal};
+constexpr RowDependence kPacked{.kind = RowDependence::Kind::kPacked};
 constexpr RowDependence kMixed{.kind = RowDependence::Kind::kMixed};
 
 RowDependence apart(Int axis, Dim run) {
@@ -43,6 +57,11 @@ RowDependence apart(Int axis, Dim run) {
 }
 
 bool is_quantified(const RowDependence& rows) { return rows == kAllRows || rows == kAnyRow; }
+
+bool is_of_packing(const RowDependence& rows) {
+  return rows == kTotal || rows == kPacked || rows.kind == RowDependence::Kind::kFound ||
+         rows.kind == RowDependence::Kind::kPositions;
+}
 
 /// The kind that a reduction of bools across the rows gives, or kMixed for any other op.
 RowDependence quantifier_of(const Op& op, DType dtype) {
@@ -63,10 +82,19 @@ RowDependence after_logic(const Op& op, DType dtype, const std::vector<RowDepend
   return is_monotonic ? rows : kMixed;
 }
 
+/// The kind that an op which works across the rows gives.
+RowDependence across_rows(const Op& op, DType dtype, const SymbolicType& result) {
+  const auto* reduce = op.as<Reduce>();
+  const bool adds_up = reduce != nullptr && reduce->reduction == Reduction::Sum &&
+                       dtype == DType::I64 && result.count().is(1);
+  return adds_up ? kTotal : quantifier_of(op, dtype);
+}
+
 /// Whether a node's effect, a check or a measured size, is for each request what it would be alone.
 /// A batch may fail where its requests would not, since a server then runs each of them again.
 bool has_effect_by_row(const Node& node, const RowDependence& guard,
                        const RowDependence& first_operand) {
+  if (node.op.is<Measure>() && first_operand == kTotal) return guard == kShared;
   if (!node.op.is<Check>()) return guard == kShared && first_operand == kShared;
   return (guard == kShared || guard == kAnyRow) &&
          (first_operand == kShared || first_operand == kAllRows);
@@ -75,7 +103,7 @@ bool has_effect_by_row(const Node& node, const RowDependence& guard,
 class RowTracer {
  public:
   /// The inputs' first dimensions, which a server makes equal even where they have no common name.
-  explicit RowTracer(Dims batches) : batches_(std::move(batches)) {}
+  explicit RowTracer(Dims batches) : batches_(std::move(batches)), wholes_({batch()}) {}
 
   /// Returns how each of the graph's outputs depends on the rows.
   std::vector<RowDependence> trace(const Graph& graph, const std::vector<RowDependence>& inputs) {
@@ -89,11 +117,13 @@ class RowTracer {
       const RowDependence guard = node.origin.guard == kNone ? kShared : rows[node.origin.guard];
       if (node.outputs.empty()) {
         has_effect_across_rows_ |= !has_effect_by_row(node, guard, operands[0]);
+        if (const auto* measure = node.op.as<Measure>();
+            measure != nullptr && operands[0] == kTotal)
+          totals_.insert(measure->size);
         continue;
       }
       const std::vector<RowDependence> results =
-          node.body ? after_loop(*node.body, operands)
-                    : std::vector(node.outputs.size(), after_op(graph, node, operands));
+          node.body ? after_loop(*node.body, operands) : after_step(graph, node, operands);
       // A loop's first result is its condition, which decides how often its body's checks run.
       if (node.has_effect) has_effect_across_rows_ |= !has_effect_by_row(node, guard, results[0]);
       for (const auto& [output, result] : std::views::zip(node.outputs, results)) {
@@ -121,7 +151,9 @@ class RowTracer {
   }
 
   bool follows_batch(Dim size) {
-    return std::ranges::contains(SizeTable::symbols_of(unified(size)), batch());
+    return std::ranges::any_of(SizeTable::symbols_of(unified(size)), [&](Dim symbol) {
+      return symbol == batch() || totals_.contains(symbol);
+    });
   }
   bool any_follows_batch(const Dims& sizes) {
     return std::ranges::any_of(sizes, [&](Dim size) { return follows_batch(size); });
@@ -142,20 +174,101 @@ class RowTracer {
     return stride;
   }
 
+  /// How many indices each row, or each entry of some total, has in an extent.
+  std::optional<Dim> share_in(Dim extent) {
+    const auto share_of = [&](Dim whole) {
+      const Dim share = unified(extent) / whole;
+      return !follows_batch(share) && share * whole == unified(extent) ? std::optional(share)
+                                                                       : std::nullopt;
+    };
+    for (const Dim symbol : SizeTable::symbols_of(extent)) {
+      if (const auto share = totals_.contains(symbol) ? share_of(symbol) : std::nullopt)
+        return share;
+    }
+    for (const Dim whole : wholes_) {
+      if (const std::optional<Dim> share = share_of(whole)) return share;
+    }
+    return std::nullopt;
+  }
+
+  /// For a value whose axis goes through the rows once, and in order.
+  RowDependence in_order_along(Int axis, const Dims& shape) {
+    const std::optional<Dim> share = share_in(shape[axis]);
+    return share ? apart(axis, *share) : kMixed;
+  }
+
   /// Whether a value of this shape can be so.
   bool fits(const RowDependence& rows, const Dims& shape) {
+    if (rows.kind == RowDependence::Kind::kFound || rows.kind == RowDependence::Kind::kPositions)
+      return true;
     if (rows.kind != RowDependence::Kind::kApart) return !any_follows_batch(shape);
     if (batched_axis(shape) != rows.axis || follows_batch(rows.run)) return false;
-    const Dim extent = unified(shape[rows.axis]);
-    const Dim period = batch() * rows.run;
-    const Dim periods = extent / period;
-    return !follows_batch(periods) && periods * period == extent;
+    const std::optional<Dim> share = share_in(shape[rows.axis]);
+    return share && *share / rows.run * rows.run == *share;
+  }
+
+  /// For each of a node's results.
+  std::vector<RowDependence> after_step(const Graph& graph, const Node& node,
+                                        const std::vector<RowDependence>& operands) {
+    const Action action = node.op.traits().action;
+    const bool has_segments =
+        action == Action::kPacks || action == Action::kRegroups || node.op.is<Find>();
+    std::vector results(node.outputs.size(), kMixed);
+    if (!has_segments || std::ranges::count(operands, kShared) == std::ssize(operands)) {
+      std::ranges::fill(results, after_op(graph, node, operands));
+      return results;
+    }
+    // The importer gives such an op the very lengths by which its entries were made.
+    const Vector<SymbolicType> types = graph.types(node.inputs);
+    for (const auto& [index, rows] : std::views::enumerate(operands)) {
+      if (rows == kShared) continue;
+      const bool keeps =
+          node.op.is<Find>() || node.op.traits().axis_after(node.op, {types, index, 0});
+      if (!keeps || rows == kMixed || types[index].rank() == 0 ||
+          rows != in_order_along(0, types[index].shape))
+        return results;
+    }
+    if (node.op.is<Find>())
+      return {{.kind = RowDependence::Kind::kFound, .run = unified(types[0].count())}, kTotal};
+    std::ranges::fill(results, kPacked);
+    results.back() = in_order_along(0, graph.value(node.outputs.back()).type.shape);
+    return results;
+  }
+
+  /// For the start of what an op has packed, which must be all the entries that were measured.
+  RowDependence after_unpacking(const RowDependence& rows, const Slice& op) {
+    const Dim count = unified(op.shape[0]);
+    if (!op.start[0].is(0) || !op.step[0].is(1)) return kMixed;
+    if (rows == kPacked) return totals_.contains(count) ? apart(0, 1) : kMixed;
+    const auto is_count = [&](Dim symbol) {
+      return totals_.contains(symbol) && (count == symbol || count == least_of(symbol, rows.run));
+    };
+    if (std::ranges::none_of(SizeTable::symbols_of(count), is_count)) return kMixed;
+    if (!std::ranges::contains(wholes_, count)) wholes_.push_back(count);
+    return {.kind = RowDependence::Kind::kPositions, .run = rows.run};
+  }
+
+  /// For an op of which some operand is a total, or has to do with packed entries.
+  RowDependence after_packing(const Node& node, std::span<const SymbolicType> types,
+                              const std::vector<RowDependence>& operands) {
+    using enum RowDependence::Kind;
+    const RowDependence& first = operands[0];
+    if (node.op.is<Reshape>() && (first.kind == kTotal || first.kind == kPositions)) return first;
+    if (node.op.is<Slice>() && (first.kind == kPacked || first.kind == kFound))
+      return after_unpacking(first, *node.op.as<Slice>());
+    const auto* gather = node.op.as<Gather>();
+    const bool selects_entries = gather != nullptr && gather->axis == 0 &&
+                                 operands[1].kind == kPositions && types[1].rank() == 1 &&
+                                 unified(types[0].shape[0]) == operands[1].run &&
+                                 first == in_order_along(0, types[0].shape);
+    return selects_entries && first.kind == kApart ? apart(0, 1) : RowDependence{.kind = kMixed};
   }
 
   RowDependence after_op(const Graph& graph, const Node& node,
                          const std::vector<RowDependence>& operands) {
     if (std::ranges::contains(operands, kMixed)) return kMixed;
     const Vector<SymbolicType> types = graph.types(node.inputs);
+    if (std::ranges::any_of(operands, is_of_packing)) return after_packing(node, types, operands);
     if (std::ranges::any_of(operands, is_quantified))
       return after_logic(node.op, types[0].dtype, operands);
     if (const auto* op = node.op.as<Reshape>())
@@ -167,7 +280,7 @@ class RowTracer {
       if (rows == kShared) continue;
       const std::optional<Int> axis =
           node.op.traits().axis_after(node.op, {types, index, rows.axis});
-      if (!axis) return quantifier_of(node.op, types[0].dtype);
+      if (!axis) return across_rows(node.op, types[0].dtype, graph.value(node.outputs[0]).type);
       const RowDependence moved = apart(*axis, rows.run);
       if (result != kShared && result != moved) return kMixed;
       result = moved;
@@ -194,7 +307,7 @@ class RowTracer {
     const Dim extent = unified(op.shape[axis]);
     const Dim step = unified(op.step[axis]);
     // A copy for each row, as of a recurrent layer's first state.
-    if (rows == kShared) return step.is(0) ? apart(axis, extent / batch()) : kMixed;
+    if (rows == kShared) return step.is(0) ? in_order_along(axis, op.shape) : kMixed;
     const bool takes_all = op.start[axis].is(0) && extent == unified(from[axis]) &&
                            (step.is(1) || step == is_positive(extent - 1));
     return takes_all ? rows : kMixed;
@@ -219,6 +332,10 @@ class RowTracer {
   }
 
   Dims batches_;
+  /// The symbols that have been measured from totals.
+  std::set<Dim, Dim::Order> totals_;
+  /// What else the rows share out among them: the batch, and the counts of selected entries.
+  Dims wholes_;
   DimMap<Dim> unified_;
   bool has_effect_across_rows_ = false;
 };

@@ -42,6 +42,7 @@ std::optional<Expr> merge_integer_offsets(Expr value);
 std::optional<Expr> multiply_whole_image(Expr value);
 std::optional<Expr> compute_in_float32(Expr value);
 std::optional<Expr> gather_in_float32(Expr value);
+std::optional<Expr> reduce_picked_rows(Expr value);
 
 /// Removes the floor that `fold_padding` puts under a max pool. Only for data without NaN.
 std::optional<Expr> drop_pool_floor(Expr value);

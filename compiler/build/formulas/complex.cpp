@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/formulas/strings.hpp"
 #include "compiler/ir/sizes.hpp"
 #include "schema/functions.hpp"
 #include "support/failure.hpp"
@@ -89,6 +90,13 @@ ComplexParts of_two(Function function, const ComplexParts& a, const ComplexParts
   }
 }
 
+Expr of_strings(Function function, const Exprs& operands) {
+  if (function == Add) return map_strings(StringFunction::Concatenate, operands);
+  require(function == Equal || function == NotEqual, "strings are not supported here");
+  const Expr are_equal = map_strings(StringFunction::Equal, operands);
+  return function == Equal ? are_equal : apply(Not, {are_equal});
+}
+
 }  // namespace
 
 /// Scaled by a power of two, so that no square leaves float32's range.
@@ -133,6 +141,7 @@ Expr ComplexParts::pairs() const {
 }
 
 Expr compute(Function function, const Exprs& operands) {
+  if (is_string(operands[0])) return of_strings(function, operands);
   if (!is_complex(operands[0])) return apply(function, operands);
   const Int arity = signature_of(function).arity;
   require(std::ssize(operands) == arity, "it has {} inputs, but takes {}", operands.size(), arity);

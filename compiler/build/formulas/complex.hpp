@@ -29,7 +29,7 @@ Expr angle(const ComplexParts& z);
 
 inline bool is_complex(Expr x) { return x.dtype() == DType::C64; }
 
-// These take real tensors as well.
+// These take real tensors as well, and `compute` also joins and compares strings.
 
 Expr compute(Function function, const Exprs& operands);
 Expr convert(Expr x, DType dtype);

@@ -9,6 +9,7 @@
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/sizes/elements.hpp"
 #include "compiler/build/sizes/measuring.hpp"
+#include "compiler/build/sizes/value_range.hpp"
 #include "compiler/ir/sizes.hpp"
 
 namespace tfc {
@@ -38,7 +39,9 @@ Expr step_count(Expr start, Expr limit, Expr step) {
     return cast(select(is_within(steps, 0, kMost), apply(Function::Ceil, {steps}), -1), DType::I64);
   }
   const std::optional<Dim> known = known_distance(*first, *last);
-  const Expr distance = known ? size_scalar(start.graph(), *known) : *last - *first;
+  const Expr distance = known                  ? size_scalar(start.graph(), *known)
+                        : first->scalar() == 0 ? *last
+                                               : *last - *first;
   if (stride->scalar() == 1) return distance;
   const Expr ahead = distance * apply(Function::Sign, {*stride});
   const Expr length = maximum(apply(Function::Abs, {*stride}), 1);
@@ -49,8 +52,10 @@ Expr step_count(Expr start, Expr limit, Expr step) {
 
 Expr number_range(Scope& scope, Expr start, Expr limit, Expr step) {
   const Expr steps = step_count(start, limit, step);
-  check_all(both(less_equal(0, steps), negated(equal(step, 0))),
-            "its step does not lead from its start to its limit");
+  if (step.scalar().value_or(0) == 0 || range_of(scope, steps).least < 0) {
+    check_all(both(less_equal(0, steps), negated(equal(step, 0))),
+              "its step does not lead from its start to its limit");
+  }
   const Expr places = cast(counting(scope.graph(), measured_size(scope, steps)), start.dtype());
   return start.scalar() == 0 && step.scalar() == 1 ? places : start + places * step;
 }

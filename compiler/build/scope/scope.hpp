@@ -5,7 +5,9 @@
 
 #include "compiler/build/scope/bounds.hpp"
 #include "compiler/build/scope/captures.hpp"
+#include "compiler/build/scope/ragged_facts.hpp"
 #include "compiler/build/scope/size_facts.hpp"
+#include "compiler/build/scope/string_extents.hpp"
 #include "compiler/build/scope/variables.hpp"
 
 namespace tfc {
@@ -17,13 +19,15 @@ class Scope {
       : graph_(&graph),
         captures_(graph, nullptr),
         variables_(graph, state),
-        sizes_(graph, bounds, true) {}
+        sizes_(graph, bounds, true),
+        strings_(graph, captures_, nullptr) {}
   Scope(Graph& body, Scope& outer, bool takes_any_size)
       : graph_(&body),
         outer_(&outer),
         captures_(body, &outer.captures_),
         variables_(body, outer.variables_, captures_),
-        sizes_(body, outer.sizes_.bounds(), takes_any_size) {}
+        sizes_(body, outer.sizes_.bounds(), takes_any_size),
+        strings_(body, captures_, &outer.strings_) {}
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
   ~Scope() = default;
@@ -38,6 +42,8 @@ class Scope {
   const VariableValues& variables() const { return variables_; }
   SizeFacts& sizes() { return sizes_; }
   const SizeFacts& sizes() const { return sizes_; }
+  StringExtents& strings() { return strings_; }
+  RaggedFacts& ragged() { return ragged_; }
 
  private:
   Graph* graph_;
@@ -45,6 +51,8 @@ class Scope {
   Captures captures_;
   VariableValues variables_;
   SizeFacts sizes_;
+  StringExtents strings_;
+  RaggedFacts ragged_;
 };
 
 }  // namespace tfc

@@ -15,6 +15,13 @@ std::optional<Dim> SizeFacts::measured(Expr x) const {
   return std::nullopt;
 }
 
+std::optional<ValueId> SizeFacts::source_of(Dim symbol) const {
+  for (const auto& [place, size] : measured_) {
+    if (size == symbol) return place.first;
+  }
+  return std::nullopt;
+}
+
 bool SizeFacts::owns(Dim size) const {
   const Dims symbols = SizeTable::symbols_of(size);
   return std::ranges::any_of(iota(graph_->mark().nodes), [&](NodeId id) {

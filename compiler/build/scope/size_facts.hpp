@@ -22,6 +22,8 @@ class SizeFacts {
   /// The size that has been measured from `x` wherever the graph's origin runs.
   std::optional<Dim> measured(Expr x) const;
   void remember(Expr x, Dim size) { measured_[{x.id(), graph_->origin().guard}] = size; }
+  /// The value from which `symbol` has been measured.
+  std::optional<ValueId> source_of(Dim symbol) const;
   /// Whether the size has a value only within this graph.
   bool owns(Dim size) const;
 

@@ -33,6 +33,10 @@ Expr VariableValues::read(const std::string& variable) {
 }
 
 void VariableValues::assign(const std::string& variable, Expr value) {
+  require(is_loading_ || value.dtype() != DType::String,
+          "it assigns strings to variable '{}', and state holds only numbers; give them as an "
+          "output, and take them back as an input",
+          variable);
   const Expr before = is_loading_ ? value : read(variable);
   if (value.type() != before.type()) {
     const std::string misfit = text(

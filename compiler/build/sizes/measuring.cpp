@@ -24,6 +24,12 @@ Expr stripped(Expr x) {
   return x;
 }
 
+/// a, if `x` is min(a, max(a, anything)). tf.math.bincount spells a fixed number of bins so.
+Expr without_idle_clamp(Expr x) {
+  if (!x.is(Function::Minimum) || !x.operand(1).is(Function::Maximum)) return x;
+  return std::ranges::contains(x.operand(1).operands(), x.operand(0)) ? stripped(x.operand(0)) : x;
+}
+
 Dim add_measure(Expr x, Int least, Int most) {
   Graph& graph = x.graph();
   // A range of one value would make a number and no symbol, and the run would not check it.
@@ -98,6 +104,20 @@ std::optional<Dim> count_of_mask(Expr flags) {
   return count;
 }
 
+std::set<Dim, Dim::Order> symbols_in_use(const Graph& entry) {
+  Dims sizes;
+  visit_with_bodies(entry, [&](const Graph& graph) {
+    for (const NodeId id : graph.ordered_nodes()) {
+      const Node& node = graph.node(id);
+      if (!node.op.is<Measure>()) sizes.append_range(node.op.sizes());
+      for (const ValueId output : node.outputs) sizes.append_range(graph.value(output).type.shape);
+    }
+  });
+  std::set<Dim, Dim::Order> symbols;
+  for (const Dim size : varying_among(sizes)) symbols.insert_range(SizeTable::symbols_of(size));
+  return symbols;
+}
+
 }  // namespace
 
 std::string current_node(const Graph& graph) {
@@ -113,7 +133,7 @@ double most_of(const Scope& scope, Expr x) {
 }
 
 Dim measured_size(Scope& scope, Expr scalar, std::optional<Dim> most) {
-  const Expr x = stripped(scalar);
+  const Expr x = without_idle_clamp(stripped(scalar));
   std::optional<Dim> size = size_in(x);
   if (!size) {
     require(scope.sizes().takes_any_size(),
@@ -150,6 +170,30 @@ Dim measured_extent(Scope& scope, Expr extent, Dim most) {
   const double least = std::clamp(range_of(scope, extent).least, 0.0,
                                   static_cast<double>(std::max<Int>(most.most(), 0)));
   return least_of(measure(scope, stripped(extent), static_cast<Int>(least), most.most()), most);
+}
+
+Int bound_for_node(Scope& scope, double own, std::string_view what) {
+  const std::string node = current_node(scope.graph());
+  const std::optional<Int> given = scope.sizes().bounds().for_node(node, own <= kLargestBound);
+  if (!given && own > kLargestBound) ask_for_bound(node, what);
+  const auto most = static_cast<Int>(std::min(own, kLargestBound));
+  return std::min(most, given.value_or(most));
+}
+
+void remove_unused_measures(Graph& graph) {
+  for (bool has_removed = true; has_removed;) {
+    has_removed = false;
+    const std::set<Dim, Dim::Order> used = symbols_in_use(graph);
+    for (const NodeId id : graph.ordered_nodes()) {
+      const Node& node = graph.node(id);
+      const auto* measure = node.op.as<Measure>();
+      // One that reads a size is there to enforce a bound.
+      if (measure == nullptr || used.contains(measure->size) || size_in({graph, node.inputs[0]}))
+        continue;
+      graph.remove_effect(id);
+      has_removed = true;
+    }
+  }
 }
 
 void enforce_bound(Graph& graph, Dim size, Int bound) {

@@ -33,8 +33,15 @@ Dim measured_count(Scope& scope, Expr count, Dim most);
 /// An extent that is bounded already, as a size. No `--bound` applies to it.
 Dim measured_extent(Scope& scope, Expr extent, Dim most);
 
+/// The bound for `what` at the node that is being built: the model's `own`, or a lower one of the
+/// user's. It fails if neither is small enough.
+Int bound_for_node(Scope& scope, double own, std::string_view what);
+
 /// Fails the runs in which `size` is over a bound of the user's, with the advice to raise that.
 void enforce_bound(Graph& graph, Dim size, Int bound);
+
+/// Removes the measuring of sizes that nothing has come to use, and what only that read.
+void remove_unused_measures(Graph& graph);
 
 /// The positions of the true ones among the flattened `flags`, as int64.
 Expr positions_of(Scope& scope, Expr flags);

@@ -115,7 +115,15 @@ class RangeAnalysis {
     if (op.is<Sort>()) return up_to(x.operand(0).shape().back() - 1);
     if (op.is<Suppress>() && is_integer(x.dtype()))
       return ranged::united({-1, -1}, up_to(x.operand(1).shape().back() - 1));
-    if (op.is<Gather>()) return operand(0);
+    if (op.is<Gather>() || op.is<SegmentRepeat>() || op.is<SegmentGather>()) return operand(0);
+    if (op.is<SegmentPlaces>()) return {0, std::max(operand(0).most - 1, 0.0)};
+    if (const auto* scatter = op.as<SegmentScatter>();
+        scatter != nullptr && scatter->update == Update::Replace)
+      return ranged::united(operand(0), operand(3));
+    if (op.is<LookUpStrings>()) return up_to(x.operand(1).count());
+    if (op.is<RankStrings>()) return up_to(x.count());
+    if (const auto* hash = op.as<HashStrings>(); hash != nullptr && hash->buckets > 0)
+      return up_to(hash->buckets - 1);
     if (const auto* scatter = op.as<Scatter>()) {
       if (scatter->update == Update::Multiply) return {};
       if (scatter->update != Update::Add) return ranged::united(operand(0), operand(2));

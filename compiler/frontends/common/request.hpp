@@ -28,6 +28,13 @@ struct InputRequest {
   std::optional<std::variant<std::string, Constant>> pinned;
 };
 
+/// What `--string-bytes` says: the most bytes in one string of an input.
+struct StringBytes {
+  /// For the inputs that are not named.
+  std::optional<Int> general;
+  std::map<std::string, Int> by_input;
+};
+
 /// Where to cut the graph. Placeholders that the outputs need are inputs even if not named.
 struct ImportRequest {
   std::vector<InputRequest> inputs;
@@ -41,6 +48,9 @@ struct ImportRequest {
   /// differences between two plans behind larger ones. Its outputs are then floats.
   bool keeps_fractions = false;
   UserBounds bounds;
+  StringBytes string_bytes;
+  /// What `--rename` says: each port's new name, by the one that it would have.
+  std::map<std::string, std::string> new_names;
 };
 
 struct Imported {

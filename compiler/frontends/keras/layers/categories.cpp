@@ -8,6 +8,7 @@
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/indexing.hpp"
 #include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/formulas/strings.hpp"
 #include "compiler/build/layers/repetition.hpp"
 #include "compiler/frontends/keras/layers/formulas.hpp"
 #include "compiler/frontends/keras/layers/layer_table.hpp"
@@ -73,8 +74,9 @@ Expr hashed(LayerCall& call, Expr numbers, Int buckets) {
   Ints key = call.has("salt") ? call.tensor("salt", DType::I64).ints() : Ints();
   if (key.size() == 1) key.push_back(Int{key[0]});
   require(key.empty() || key.size() == 2, "its salt must be one or two integers");
-  const Expr hashes = make(HashDigits{.key = {key.begin(), key.end()}}, {numbers});
-  return cast(binary(Function::Mod, hashes, word(call.graph(), buckets)), DType::I64);
+  return hashes_of(numbers, {.hash = key.empty() ? StringHash::Farm : StringHash::Sip,
+                             .key = {key.begin(), key.end()},
+                             .buckets = buckets});
 }
 
 Exprs lower_hashing(LayerCall& call) {

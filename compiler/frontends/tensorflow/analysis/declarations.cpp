@@ -31,11 +31,9 @@ std::vector<DataType> parsed_types(const NodeDef& node) {
 
 /// For the names that `OpFacts::result_dtypes` has.
 DataType data_type_named(std::string_view name) {
-  static const std::map<std::string_view, DType> kDtypes = {{"DT_BOOL", DType::Bool},
-                                                            {"DT_FLOAT", DType::F32},
-                                                            {"DT_INT32", DType::I32},
-                                                            {"DT_INT64", DType::I64},
-                                                            {"DT_UINT8", DType::U8}};
+  static const std::map<std::string_view, DType> kDtypes = {
+      {"DT_BOOL", DType::Bool}, {"DT_FLOAT", DType::F32},     {"DT_INT32", DType::I32},
+      {"DT_INT64", DType::I64}, {"DT_STRING", DType::String}, {"DT_UINT8", DType::U8}};
   const auto found = kDtypes.find(name);
   return {.name = std::string(name),
           .dtype = found != kDtypes.end() ? std::optional(found->second) : std::nullopt};

@@ -5,7 +5,6 @@
 
 #include "compiler/build/scope/constant.hpp"
 #include "compiler/frontends/tensorflow/analysis/declarations.hpp"
-#include "compiler/frontends/tensorflow/lowering/hashing.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
@@ -30,11 +29,7 @@ std::set<TensorRef> operands_of(const Lowerer& lowerer, const Dependencies& depe
   std::set<TensorRef> operands;
   for (const Int number : foreign) {
     for (const TensorRef input : dependencies.data_inputs(number)) {
-      TensorRef source = lowerer.model().source_of(input);
-      // Digits can be no output, but the integers that they spell can.
-      const NodeDef& node = lowerer.model().nodes[source.node];
-      if (has_role(node, kSpellsIntegers) && !node.inputs.empty())
-        source = lowerer.model().source_of(node.inputs.front());
+      const TensorRef source = lowerer.model().source_of(input);
       const std::optional<Expr> first = lowerer.unconditional_result(source.node);
       if (first && first->producer() != nullptr) operands.insert(source);
     }
@@ -47,7 +42,6 @@ std::set<TensorRef> operands_of(const Lowerer& lowerer, const Dependencies& depe
 bool is_foreign(const NodeDef& node) {
   if (node.stand_ins || facts_of(node).data_inputs) return false;
   if (row_of(node) == nullptr) return node.fault.empty();
-  if (spells_other_text(node)) return true;
   const auto is_unsupported = [](const DataType& type) {
     return !type.dtype && type.name != "DT_RESOURCE" && type.name != "DT_VARIANT";
   };
@@ -64,7 +58,7 @@ std::set<Int> foreign_among(const Dependencies& dependencies, const Ints& failed
     const std::span inputs = dependencies.data_inputs(number);
     const auto makes_it_foreign = [&](TensorRef input) {
       if (!foreign.contains(input.node)) return false;
-      if (node.op == "Identity" || has_role(node, kHashesText)) return true;
+      if (node.op == "Identity") return true;
       const std::optional<DataType> type = declared_dtype(dependencies.model(), input);
       return type && !type->dtype;
     };

@@ -37,11 +37,7 @@ Ints failed_nodes(const Lowerer& lowerer, const Dependencies& dependencies,
 
 /// How a refusal names a foreign node's op. Nothing if tfc has the op and lacks only the dtype.
 std::optional<std::string> name_if_lacking(const NodeDef& node) {
-  const OpRow* row = row_of(node);
-  if (row == nullptr) return node.op;
-  if ((row->facts.roles & kPartlySupported) != 0)
-    return text("{} (other than {})", node.op, row->facts.note);
-  return std::nullopt;
+  return row_of(node) == nullptr ? std::optional(node.op) : std::nullopt;
 }
 
 std::string listed(const NamesByOp& unsupported) {

@@ -5,6 +5,7 @@
 
 #include "compiler/build/control/branches.hpp"
 #include "compiler/build/scope/bounds.hpp"
+#include "compiler/build/sizes/measuring.hpp"
 #include "compiler/frontends/tensorflow/entry/diagnosis.hpp"
 #include "compiler/frontends/tensorflow/entry/inputs.hpp"
 #include "compiler/frontends/tensorflow/ops/op_facts.hpp"
@@ -58,6 +59,7 @@ class EntryImporter {
       return needs_randomness(*model_, *request, pins);
     };
     add_placeholders();
+    if (request != nullptr) limit_strings(request->string_bytes);
     const Dependencies dependencies = Dependencies(*model_, cuts()).narrowed_to(outputs_);
     const Frames frames = find_frames(dependencies, outputs_);
     Lowerer lowerer(dependencies, frames, scope_, add_inputs());
@@ -78,6 +80,7 @@ class EntryImporter {
     }
     add_state();
     remove_unneeded();
+    graph().string_limits().heap_bytes = scope_.strings().heap_bytes();
     refuse_mixed_products(graph());
     if (draws_values(graph()))
       imported_.notes.push_back(
@@ -111,6 +114,16 @@ class EntryImporter {
       if (has_role(node, kRequiredInput))
         ports_.inputs.push_back({.name = node.name, .tensor = {.node = number}});
     }
+  }
+
+  void limit_strings(const StringBytes& given) {
+    StringLimits& limits = graph().string_limits();
+    limits.usual = given.general.value_or(limits.usual);
+    for (const Port& port : ports_.inputs) limits.of_inputs[port.name] = limits.usual;
+    for (const auto& [name, bytes] : given.by_input)
+      limits.of_inputs[limits.of_inputs.contains(name) ? name
+                                                       : std::string(canonical_port_name(name))] =
+          bytes;
   }
 
   std::map<TensorRef, Flow> add_inputs() {
@@ -192,6 +205,7 @@ class EntryImporter {
   void remove_unneeded() {
     graph().set_origin({});
     graph().remove_unread({});
+    remove_unused_measures(graph());
     std::set<ValueId> optional;
     std::vector<std::string> notes;
     for (const Input& input : inputs_) {

@@ -8,6 +8,7 @@
 #include "compiler/build/scope/constant.hpp"
 #include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 #include "compiler/ir/expr.hpp"
+#include "compiler/ir/string_constants.hpp"
 #include "support/failure.hpp"
 #include "support/file.hpp"
 
@@ -55,50 +56,63 @@ std::vector<std::string_view> split(std::string_view all, char delimiter) {
   return parts;
 }
 
-template <class T>
-std::vector<T> numbers_in(const NodeDef& filler, std::string_view content, Int column,
-                          DType dtype) {
+/// Each line's cell in `column`, or the whole line for a negative one.
+std::vector<std::string_view> cells_in(const NodeDef& filler, std::string_view content,
+                                       Int column) {
   std::vector<std::string_view> lines = split(content, '\n');
   if (!lines.empty() && lines.back().empty()) lines.pop_back();
   const Int wanted = integer_of(filler, "vocab_size", -1);
   require(wanted <= std::ssize(lines), "it has {} lines, not {}", lines.size(), wanted);
   if (wanted >= 0) lines.resize(wanted);
   const std::string delimiter = filler.string("delimiter") + '\t';
+  for (const auto& [index, line] : std::views::enumerate(lines)) {
+    require(!line.empty(), "line {} is empty", index + 1);
+    if (column < 0) continue;
+    const std::vector<std::string_view> cells = split(line, delimiter[0]);
+    require(column < std::ssize(cells), "line {} has no column {}", index + 1, column);
+    line = cells[column];
+  }
+  return lines;
+}
+
+template <class T>
+std::vector<T> numbers_in(const NodeDef& filler, std::span<const std::string_view> cells,
+                          Int column, DType dtype) {
   // TensorFlow adds it to a column of int32, but not to one of int64.
   const bool is_offset = column == kLineNumber || dtype == DType::I32;
   const auto offset = static_cast<std::uint64_t>(is_offset ? integer_of(filler, "offset", 0) : 0);
-  std::vector<T> numbers(lines.size());
+  std::vector<T> numbers(cells.size());
   for (const auto& [index, number] : std::views::enumerate(numbers)) {
-    const std::vector<std::string_view> cells = split(lines[index], delimiter[0]);
-    const std::string_view cell = column == kWholeLine                        ? lines[index]
-                                  : 0 <= column && column < std::ssize(cells) ? cells[column]
-                                                                              : "";
     bool is_number = column == kLineNumber;
     if constexpr (std::is_integral_v<T>) {
-      is_number = is_number || absl::SimpleAtoi(cell, &number);
+      is_number = is_number || absl::SimpleAtoi(cells[index], &number);
       number = static_cast<T>((column == kLineNumber ? index : number) + offset);
     } else {
-      is_number = absl::SimpleAtod(cell, &number);
+      is_number = absl::SimpleAtod(cells[index], &number);
     }
     require(is_number, "line {} has no number where the table needs one", index + 1);
   }
   return numbers;
 }
 
+Constant column_in(const NodeDef& filler, std::string content, Int column, DType dtype) {
+  // TensorFlow drops these wherever they stand.
+  std::erase(content, '\r');
+  const std::vector<std::string_view> cells = cells_in(filler, content, column);
+  const Type type{dtype, {std::ssize(cells)}};
+  if (dtype == DType::String) return {.type = type, .data = packed_strings(cells)};
+  Graph scratch;
+  const Expr made = is_float(dtype)
+                        ? constant(scratch, type, numbers_in<double>(filler, cells, column, dtype))
+                        : constant(scratch, type, numbers_in<Int>(filler, cells, column, dtype));
+  return {.type = type, .data = made.value().constant};
+}
+
 Constant column_of(const NodeDef& filler, const std::string& path, Int column, DType dtype) {
   const Buffer file = read_whole_file(path);
-  Graph scratch;
-  const auto as_constant = [&](const auto& numbers) {
-    const Expr made = constant(scratch, {dtype, {std::ssize(numbers)}}, numbers);
-    return Constant{.type = made.type().fixed(), .data = made.value().constant};
-  };
   return in_context(
       [&] { return path; },
-      [&] {
-        return is_float(dtype)
-                   ? as_constant(numbers_in<double>(filler, as_text(file.bytes()), column, dtype))
-                   : as_constant(numbers_in<Int>(filler, as_text(file.bytes()), column, dtype));
-      });
+      [&] { return column_in(filler, std::string(as_text(file.bytes())), column, dtype); });
 }
 
 }  // namespace

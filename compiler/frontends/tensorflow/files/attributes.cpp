@@ -1,11 +1,14 @@
 #include "compiler/frontends/tensorflow/files/attributes.hpp"
 
+#include <google/protobuf/io/coded_stream.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
 #include <ranges>
 
 #include "compiler/contract/limits.hpp"
+#include "compiler/ir/string_constants.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -27,8 +30,38 @@ std::uint64_t bits_of_pair(std::tuple<float, float> parts) {
   return std::bit_cast<std::uint64_t>(std::array{std::get<0>(parts), std::get<1>(parts)});
 }
 
+/// The content has each string's length as a varint, and then their bytes.
+std::vector<std::string_view> strings_in_content(std::string_view content, Int count) {
+  require(count <= std::ssize(content), "the tensor has too few bytes for its strings");
+  google::protobuf::io::CodedInputStream lengths(
+      reinterpret_cast<const std::uint8_t*>(content.data()), static_cast<int>(content.size()));
+  std::vector<std::uint32_t> all(count);
+  for (std::uint32_t& length : all)
+    require(lengths.ReadVarint32(&length), "the tensor has too few bytes for its strings");
+  content.remove_prefix(lengths.CurrentPosition());
+  std::vector<std::string_view> strings;
+  for (const std::uint32_t length : all) {
+    require(length <= content.size(), "the tensor has too few bytes for its strings");
+    strings.push_back(content.substr(0, length));
+    content.remove_prefix(length);
+  }
+  return strings;
+}
+
+Constant decode_strings(const proto::TensorProto& tensor, const Type& type) {
+  check_limit(2 * type.bytes(), kMaxFoldedBytes, "bytes in a constant of strings");
+  std::vector<std::string_view> strings =
+      tensor.tensor_content().empty()
+          ? std::vector<std::string_view>(std::from_range, tensor.string_val())
+          : strings_in_content(tensor.tensor_content(), type.count());
+  const bool is_expanded = std::ssize(strings) < type.count();
+  strings.resize(type.count(), strings.empty() ? std::string_view() : strings.back());
+  return {.type = type, .data = packed_strings(strings), .is_expanded = is_expanded};
+}
+
 Constant decode(const proto::TensorProto& tensor) {
   const Type type = tensor_type(tensor.dtype(), tensor.tensor_shape());
+  if (type.dtype == DType::String) return decode_strings(tensor, type);
   const std::string& content = tensor.tensor_content();
   require(content.empty() || std::ssize(content) == type.bytes(),
           "the tensor has {} bytes, but its shape needs {}", content.size(), type.bytes());
@@ -86,16 +119,16 @@ Attribute attribute_of(const proto::AttrValue& value, const std::shared_ptr<cons
 DataType data_type(int number) {
   // Quantized dtypes are stored as plain integers.
   static const std::map<int, DType> kKnown = {
-      {proto::DT_FLOAT, DType::F32},    {proto::DT_DOUBLE, DType::F64},
-      {proto::DT_HALF, DType::F16},     {proto::DT_BFLOAT16, DType::BF16},
-      {proto::DT_INT8, DType::I8},      {proto::DT_INT16, DType::I16},
-      {proto::DT_INT32, DType::I32},    {proto::DT_INT64, DType::I64},
-      {proto::DT_UINT8, DType::U8},     {proto::DT_UINT16, DType::U16},
-      {proto::DT_UINT32, DType::U32},   {proto::DT_UINT64, DType::U64},
-      {proto::DT_BOOL, DType::Bool},    {proto::DT_QINT8, DType::I8},
-      {proto::DT_QUINT8, DType::U8},    {proto::DT_QINT16, DType::I16},
-      {proto::DT_QUINT16, DType::U16},  {proto::DT_QINT32, DType::I32},
-      {proto::DT_COMPLEX64, DType::C64}};
+      {proto::DT_FLOAT, DType::F32},     {proto::DT_DOUBLE, DType::F64},
+      {proto::DT_HALF, DType::F16},      {proto::DT_BFLOAT16, DType::BF16},
+      {proto::DT_INT8, DType::I8},       {proto::DT_INT16, DType::I16},
+      {proto::DT_INT32, DType::I32},     {proto::DT_INT64, DType::I64},
+      {proto::DT_UINT8, DType::U8},      {proto::DT_UINT16, DType::U16},
+      {proto::DT_UINT32, DType::U32},    {proto::DT_UINT64, DType::U64},
+      {proto::DT_BOOL, DType::Bool},     {proto::DT_QINT8, DType::I8},
+      {proto::DT_QUINT8, DType::U8},     {proto::DT_QINT16, DType::I16},
+      {proto::DT_QUINT16, DType::U16},   {proto::DT_QINT32, DType::I32},
+      {proto::DT_COMPLEX64, DType::C64}, {proto::DT_STRING, DType::String}};
   // A reference to a variable is the variable's dtype plus 100.
   constexpr int kReference = 100;
   if (number > kReference) number -= kReference;

@@ -8,11 +8,13 @@
 #include <leveldb/table.h>
 
 #include <bit>
+#include <climits>
 #include <ranges>
 #include <sstream>
 
 #include "compiler/frontends/tensorflow/files/attributes.hpp"
 #include "compiler/frontends/tensorflow/files/foreign.hpp"
+#include "compiler/ir/string_constants.hpp"
 #include "kernels/copy/copier.hpp"
 #include "support/failure.hpp"
 #include "support/file.hpp"
@@ -171,21 +173,35 @@ Buffer Checkpoint::read_unchecked(const proto::BundleEntryProto& entry) const {
   return shard.read(entry.offset(), entry.size());
 }
 
-/// A stored string is a varint of its length, a checksum of that, and its bytes. Checksums take the
-/// length as four bytes.
-std::string Checkpoint::read_string(const std::string& key) const {
-  const proto::BundleEntryProto& entry = entry_of(key);
+/// Strings are stored as the varints of their lengths, a checksum of those, and their bytes.
+/// Checksums take each length as four bytes.
+ConstantData Checkpoint::read_strings(const proto::BundleEntryProto& entry, Int count) const {
+  require(entry.slices().empty(), "strings in several slices are not supported; save them whole");
   const Buffer data = read_unchecked(entry);
-  const std::string_view stored = as_text(data.bytes());
-  const auto last = std::ranges::find_if(stored, [](unsigned char byte) { return byte < 0x80; });
-  const std::size_t first = last - stored.begin() + 1 + sizeof(std::uint32_t);
-  expect_intact(first <= stored.size(), "a string is cut short");
-  const auto length =
-      std::bit_cast<std::array<char, 4>>(static_cast<std::uint32_t>(stored.size() - first));
-  const std::string covered = std::string(std::from_range, length).append(last + 1, stored.end());
+  expect_intact(count <= data.size(), "a string is cut short");
+  google::protobuf::io::CodedInputStream header(
+      reinterpret_cast<const std::uint8_t*>(data.data()),
+      static_cast<int>(std::min<Int>(data.size(), INT_MAX)));
+  std::vector<std::uint32_t> lengths(count);
+  for (std::uint32_t& length : lengths)
+    expect_intact(header.ReadVarint32(&length), "a string is cut short");
+  std::string_view rest = as_text(data.bytes()).substr(header.CurrentPosition());
+  const std::string covered = std::string(as_text(std::as_bytes(std::span(lengths)))).append(rest);
   expect_intact(masked_checksum(std::as_bytes(std::span(covered))) == entry.crc32c(),
                 "a checksum does not match");
-  return std::string(stored.substr(first));
+  const auto take = [&](std::size_t length) {
+    expect_intact(length <= rest.size(), "a string is cut short");
+    return std::exchange(rest, rest.substr(length)).substr(0, length);
+  };
+  take(sizeof(std::uint32_t));
+  std::vector<std::string_view> strings;
+  for (const std::uint32_t length : lengths) strings.push_back(take(length));
+  return packed_strings(strings);
+}
+
+std::string Checkpoint::read_string(const std::string& key) const {
+  const ConstantData data = read_strings(entry_of(key), 1);
+  return std::string(unpacked_strings(*data, 1)[0]);
 }
 
 Buffer Checkpoint::read_bytes(const proto::BundleEntryProto& entry, const Type& type) const {
@@ -249,15 +265,19 @@ Buffer Checkpoint::read_part(const std::string& key, const Type& whole,
 }
 
 Constant Checkpoint::read(const std::string& key, const std::string& slice) const {
-  return in_context([&] { return text("tensor '{}' of {}", key, prefix_); },
-                    [&] {
-                      const proto::BundleEntryProto& entry = entry_of(key);
-                      const Type whole = tensor_type(entry.dtype(), entry.shape());
-                      const std::vector<Interval> wanted = parse_slice(slice, whole.shape);
-                      return Constant{
-                          .type = Type{whole.dtype, sizes_of(wanted)},
-                          .data = std::make_shared<Buffer>(read_part(key, whole, wanted))};
-                    });
+  return in_context(
+      [&] { return text("tensor '{}' of {}", key, prefix_); },
+      [&] {
+        const proto::BundleEntryProto& entry = entry_of(key);
+        const Type whole = tensor_type(entry.dtype(), entry.shape());
+        const std::vector<Interval> wanted = parse_slice(slice, whole.shape);
+        if (whole.dtype == DType::String) {
+          require(sizes_of(wanted) == whole.shape, "a slice of strings is not supported");
+          return Constant{.type = whole, .data = read_strings(entry, whole.count())};
+        }
+        return Constant{.type = Type{whole.dtype, sizes_of(wanted)},
+                        .data = std::make_shared<Buffer>(read_part(key, whole, wanted))};
+      });
 }
 
 }  // namespace tfc::tf

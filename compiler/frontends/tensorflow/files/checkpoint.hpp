@@ -25,6 +25,7 @@ class Checkpoint {
   std::string shard_path(Int shard) const;
   const proto::BundleEntryProto& entry_of(const std::string& key) const;
   Buffer read_unchecked(const proto::BundleEntryProto& entry) const;
+  ConstantData read_strings(const proto::BundleEntryProto& entry, Int count) const;
   Buffer read_bytes(const proto::BundleEntryProto& entry, const Type& type) const;
   Buffer read_part(const std::string& key, const Type& whole,
                    const std::vector<Interval>& wanted) const;

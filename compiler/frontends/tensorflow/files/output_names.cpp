@@ -9,16 +9,26 @@
 namespace tfc::tf {
 namespace {
 
+/// The length of a list of results, which `attribute` is or has a dtype for each item of.
+Int length_by(const NodeDef& node, std::string_view attribute) {
+  const Attribute* length = node.find(attribute);
+  if (length == nullptr) return 0;
+  return std::clamp<Int>(length->ints.empty() ? std::ssize(length->types) : length->ints[0], 0,
+                         kMaxNodes);
+}
+
 /// The output's results, by the facts in the op's row.
 OutputResults known_results_of(const NodeDef& node, std::string_view output) {
   const OpFacts& facts = facts_of(node.op);
-  const std::vector<std::string_view> names = words_in(facts.outputs);
-  const auto name = std::ranges::find(names, output);
-  const Attribute* length = facts.list_length.empty() ? nullptr : node.find(facts.list_length);
-  return {.first = name != names.end() ? name - names.begin() : 0,
-          .count = length == nullptr      ? 1
-                   : length->ints.empty() ? std::ssize(length->types)
-                                          : length->ints[0]};
+  Int first = 0;
+  for (const std::string_view word : words_in(facts.outputs)) {
+    const std::size_t colon = word.find(':');
+    const Int count = colon == std::string_view::npos ? 1 : length_by(node, word.substr(colon + 1));
+    if (word.substr(0, colon) == output) return {.first = first, .count = count};
+    first += count;
+  }
+  const bool is_list = !facts.list_length.empty() && node.find(facts.list_length) != nullptr;
+  return {.count = is_list ? length_by(node, facts.list_length) : 1};
 }
 
 Int defined_length_of(const NodeDef& node, const proto::OpDef::ArgDef& output,

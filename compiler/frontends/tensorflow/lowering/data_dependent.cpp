@@ -6,6 +6,8 @@
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/indexing.hpp"
 #include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/formulas/strings.hpp"
+#include "compiler/build/ragged/recognition.hpp"
 #include "compiler/build/sizes/measuring.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
@@ -26,7 +28,11 @@ Exprs lower_where(NodeContext& node) {
   const Expr x = node.input(0);
   const Expr flags =
       is_complex(x) ? compute(Function::NotEqual, {x, filled(x, {}, 0)}) : cast(x, DType::Bool);
-  return {unravelled(positions_of(node.scope(), flags), x.shape())};
+  const Expr positions = positions_of(node.scope(), flags);
+  const Expr indices = unravelled(positions, x.shape());
+  if (x.rank() == 2 && !indices.is_constant())
+    node.scope().ragged().selections[indices.id()] = {flags, positions};
+  return {indices};
 }
 
 /// Sorting brings equal elements together, with the one that comes first in front.
@@ -38,7 +44,7 @@ Exprs lower_unique(NodeContext& node, Version version, Counts counts) {
     for (const Int axis : node.known_ints(1)) dimension_of(axis, 1);
   }
   const Dim length = x.count();
-  const Expr keys = x.dtype() == DType::Bool ? cast(x, DType::U8) : x;
+  const Expr keys = sort_keys_of(x);
   const Expr order = cast(make(Sort{.count = length}, {keys}), DType::I64);
   const Expr sorted = gather(keys, order);
   const Expr leads = either(equal(counting(node.graph(), length), 0),
@@ -50,6 +56,7 @@ Exprs lower_unique(NodeContext& node, Version version, Counts counts) {
 
   const DType dtype = node.dtype("out_idx", DType::I32);
   Exprs results = {gather(x, positions_of(node.scope(), is_first)), cast(numbers, dtype)};
+  node.scope().ragged().deduplications[under_conversions(numbers).id()] = {x, results[0]};
   if (counts == Counts::kGiven) {
     results.push_back(scatter(filled(results[1], results[0].shape(), 0), 1, numbers,
                               filled(results[1], {length}, 1), {.update = Update::Add}));

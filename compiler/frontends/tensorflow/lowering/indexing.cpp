@@ -8,6 +8,9 @@
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/indexing.hpp"
 #include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/ragged/partitions.hpp"
+#include "compiler/build/ragged/recognition.hpp"
+#include "compiler/build/ragged/rows.hpp"
 #include "compiler/frontends/tensorflow/lowering/scatter_update.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
@@ -20,6 +23,8 @@ Exprs lower_gather(NodeContext& node, Version version) {
   Gather op{.batch_dims = node.integer("batch_dims", 0)};
   if (op.batch_dims < 0) op.batch_dims += node.input(1).rank();
   if (version == kV2) op.axis = dimension_of(node.known_int(2), node.input(0).rank());
+  if (op.axis == 0 && op.batch_dims == 0)
+    return {gather_entries(node.scope(), node.input(0), node.input(1))};
   return {make(op, {node.input(0), node.input(1)})};
 }
 
@@ -58,6 +63,13 @@ struct Tuples {
 
 Exprs lower_gather_nd(NodeContext& node) {
   const Expr x = node.input(0);
+  const auto& selections = node.scope().ragged().selections;
+  if (const auto known = selections.find(node.input(1).id());
+      known != selections.end() && dims_of(x, 0, 2) == known->second.flags.shape()) {
+    node.ignore({"bad_indices_policy"});
+    const Expr entries = reshape(x, joined({known->second.flags.count()}, dims_of(x, 2)));
+    return {gather(entries, known->second.positions)};
+  }
   const Tuples at(node, node.indices(1), x.shape());
   const Expr table = reshape(x, joined({product(dims_of(x, 0, at.dims))}, dims_of(x, at.dims)));
   return {at.skips ? gather(pad_along(table, 0, 1, 0), at.rows + 1) : gather(table, at.rows)};
@@ -98,6 +110,11 @@ Exprs lower_sparse_to_dense(NodeContext& node) {
   const Dims shape = node.sizes(1);
   check_type({node.input(2).dtype(), shape});
   const Expr given = node.indices(0);
+  if (const auto matrix = rows_within(node.scope(), given, shape)) {
+    node.ignore({"validate_indices"});
+    return {dense_rows(broadcast_to(node.input(2), {matrix->partition.total}), *matrix, shape[1],
+                       node.input(3))};
+  }
   const Tuples at(node, given.rank() < 2 ? reshape(given, {given.count(), 1}) : given, shape);
   require(at.dims == std::ssize(shape) && at.rows.rank() == 1, "its indices do not fit its shape");
   if (const Dim pairs = greatest_of(at.rows.count() - 1, 0);
@@ -124,12 +141,23 @@ Exprs lower_bincount(NodeContext& node, Bins kind) {
   const Expr values = node.indices(0);
   const Dim size = node.size(1);
   const bool is_binary = node.flag("binary_output");
+  if (const auto partition =
+          values.rank() == 1 ? partition_of_row_ids(node.scope(), values) : std::nullopt;
+      partition && partition->rows() == size && !is_binary && node.input(2).is_empty())
+    return {cast(partition->lengths, node.input(2).dtype())};
   const Expr weights =
       is_binary ? filled(node.input(2), values.shape(), 1) : weights_for(values, node.input(2));
   const bool has_rows = kind == Bins::kForEachRow && values.rank() == 2;
   const Expr zeros =
       filled(node.input(2), has_rows ? Dims{values.shape()[0], size} : Dims{size}, 0);
   check_all(less_equal(0, values), "a value is negative");
+  if (has_rows && values.shape()[0].varies() && can_update_rows(zeros.dtype())) {
+    // Counting within each row keeps the rows of a batch apart.
+    const SparseRows bins{even_partition(node.scope(), values.shape()[0], values.shape()[1]),
+                          flattened(values)};
+    return {dense_rows(flattened(weights), bins, size, filled(zeros, {}, 0),
+                       is_binary ? Update::Replace : Update::Add)};
+  }
   const Expr bins =
       has_rows ? values + counting(node.graph(), values.shape()[0], 1) * size : values;
   return {scatter(zeros, zeros.rank(), select(less(values, size), bins, -1), weights,

@@ -5,6 +5,9 @@
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/indexing.hpp"
 #include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/ragged/partitions.hpp"
+#include "compiler/build/ragged/recognition.hpp"
+#include "compiler/build/ragged/rows.hpp"
 #include "compiler/build/sizes/elements.hpp"
 #include "compiler/build/sizes/measuring.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
@@ -15,7 +18,7 @@ namespace {
 constexpr Int kFirstPartition = 3;
 
 /// For each ragged dimension, where each of its rows starts and where the last ends.
-Exprs row_splits(NodeContext& node) {
+Exprs splits_of_levels(NodeContext& node) {
   Exprs all;
   std::optional<Dim> rows;
   for (Int input = kFirstPartition;
@@ -54,12 +57,55 @@ Dim extent_for(Scope& scope, Expr wanted, Expr own, Dim most) {
   return measured_size(scope, size_in(wanted) ? wanted : select(equal(wanted, -1), own, wanted));
 }
 
+/// The partition of each ragged dimension, if all are known and each divides the next one's rows.
+std::optional<std::vector<Partition>> known_partitions(NodeContext& node) {
+  std::vector<Partition> all;
+  std::optional<Dim> rows;
+  for (Int input = kFirstPartition;
+       const std::string& kind : node.attribute("row_partition_types").strings) {
+    if (kind == "FIRST_DIM_SIZE") {
+      rows = node.size(input++);
+      continue;
+    }
+    const auto recognize = kind == "ROW_SPLITS" ? partition_of_splits : partition_of_row_ids;
+    const std::optional<Partition> partition = recognize(node.scope(), node.input(input++));
+    const bool has_rows = partition && (rows ? *rows == partition->rows() : kind == "ROW_SPLITS");
+    if (!has_rows || (kind != "ROW_SPLITS" && kind != "VALUE_ROWIDS")) return std::nullopt;
+    rows = all.emplace_back(*partition).total;
+  }
+  return !all.empty() && rows == node.input(1).shape()[0] ? std::optional(all) : std::nullopt;
+}
+
+/// From the innermost dimension out. Nothing if the op changes a dimension that is not ragged.
+std::optional<Expr> padded_levels(NodeContext& node, const std::vector<Partition>& partitions) {
+  Expr x = node.input(1);
+  const Int ragged = std::ssize(partitions);
+  const Exprs wanted = wanted_extents(node, ragged + x.rank());
+  const auto keeps = [&](Int dim, Dim own) {
+    return wanted[dim].scalar() == -1 || size_in(wanted[dim]) == own;
+  };
+  if (!keeps(0, partitions[0].rows())) return std::nullopt;
+  for (Int dim = 1; dim < x.rank(); ++dim) {
+    if (!keeps(ragged + dim, x.shape()[dim])) return std::nullopt;
+  }
+  for (Int level = ragged - 1; level >= 0; --level) {
+    const Partition& rows = partitions[level];
+    const Dim width = extent_for(node.scope(), wanted[level + 1], greatest_in(rows.lengths, 0),
+                                 static_cast<Int>(most_in_a_row(node.scope(), rows)));
+    x = dense_rows(x, {rows}, width, node.input(2));
+  }
+  return x;
+}
+
 /// From the outermost dimension in, it works out which row each place of the result takes.
 Exprs lower_to_tensor(NodeContext& node) {
   Graph& graph = node.graph();
   const Expr values = node.input(1);
   require(values.rank() > 0, "its values must not be a scalar");
-  const Exprs splits = row_splits(node);
+  if (const auto partitions = known_partitions(node)) {
+    if (const std::optional<Expr> padded = padded_levels(node, *partitions)) return {*padded};
+  }
+  const Exprs splits = splits_of_levels(node);
   const Int ragged = std::ssize(splits);
   const Exprs wanted = wanted_extents(node, ragged + values.rank());
   const auto dense_extent = [&](Int dim, Dim own) {

@@ -5,6 +5,9 @@
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/indexing.hpp"
 #include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/ragged/partitions.hpp"
+#include "compiler/build/ragged/recognition.hpp"
+#include "compiler/build/ragged/rows.hpp"
 #include "compiler/build/sizes/elements.hpp"
 #include "compiler/build/sizes/measuring.hpp"
 #include "compiler/build/sizes/reshaping.hpp"
@@ -46,6 +49,26 @@ Exprs lower_sparse_reshape(NodeContext& node) {
           integers(node.graph(), after)};
 }
 
+Exprs filled_rows(NodeContext& node, const SparseRows& matrix) {
+  Scope& scope = node.scope();
+  const Partition& before = matrix.partition;
+  const Partition after =
+      measured_partition(scope, maximum(before.lengths, 1),
+                         {std::max(most_in_a_row(scope, before), 1.0),
+                          static_cast<double>(before.total.most() + before.rows().most())});
+  const auto filled_with = [&](Expr values, Expr fill) {
+    return refitted_rows(values, before, after, fill);
+  };
+  const auto columns =
+      matrix.columns.transform([&](Expr own) { return filled_with(own, filled(own, {}, 0)); });
+  const Expr starts = slice_along(row_splits(scope, after), 0, 0, after.rows());
+  return {sparse_indices(scope, {after, columns, matrix.width.transform([](Dim width) {
+                                   return greatest_of(width, 1);
+                                 })}),
+          filled_with(node.input(1), node.input(3)), equal(before.lengths, 0),
+          repeated_in_rows(starts, before) + places_in_rows(before)};
+}
+
 /// The op also sorts the entries by their rows, and tells where each has gone.
 Exprs lower_fill_empty_rows(NodeContext& node) {
   Graph& graph = node.graph();
@@ -54,6 +77,9 @@ Exprs lower_fill_empty_rows(NodeContext& node) {
   require(rank > 0, "its shape is that of a scalar");
   const Dim row_count = measured_size(node.scope(), extents[0]);
   const Expr given = positions_at(node, 0, rank);
+  if (const auto matrix = sparse_rows_of(node.scope(), given);
+      matrix && matrix->partition.rows() == row_count)
+    return filled_rows(node, *matrix);
   const Dim entries = given.shape()[0];
   const Scatter replace{.update = Update::Replace};
   const auto flags = [&](Dim count, Int value) {

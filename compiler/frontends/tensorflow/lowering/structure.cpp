@@ -19,7 +19,7 @@ Exprs lower_constant(NodeContext& node) {
   if (value.is_expanded) {
     node.graph().count_folded(value.type.bytes());
   } else {
-    node.graph().count_stored(value.type.bytes());
+    node.graph().count_stored(std::ssize(content_of(value.type, *value.data)));
   }
   return {{node.graph(), node.graph().add_constant(value.type, value.data)}};
 }

@@ -6,7 +6,7 @@
 #include "compiler/build/formulas/arithmetic.hpp"
 #include "compiler/build/formulas/indexing.hpp"
 #include "compiler/build/formulas/shapes.hpp"
-#include "compiler/build/layers/cells.hpp"
+#include "compiler/build/formulas/strings.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
@@ -21,7 +21,8 @@ std::array<std::string, 2> table_of(NodeContext& node) {
 }
 
 Data lower_table(NodeContext& node) {
-  require(is_signed_integer(node.dtype("key_dtype")), "its keys must be integers");
+  const DType keys = node.dtype("key_dtype");
+  require(is_signed_integer(keys) || keys == DType::String, "its keys must be integers or strings");
   const std::string name = variable_name(node.model().nodes[node.number()]);
   require(node.input_count() > 0 || node.scope().variables().is_loading(),
           "nothing in the model fills this table; compile the SavedModel");
@@ -37,7 +38,8 @@ Data lower_table(NodeContext& node) {
 /// After loading, a graph may still wait for the node that has filled its table.
 Exprs lower_table_fill(NodeContext& node) {
   const auto [keys, values] = table_of(node);
-  const Expr given = flattened(cast(node.known(1), DType::I64));
+  const Expr given =
+      flattened(is_string(node.known(1)) ? node.known(1) : cast(node.known(1), DType::I64));
   const Expr rows =
       reshape(node.known(2), joined(given.shape(), dims_of(node.known(2), node.known(1).rank())));
   for (const auto& [part, content] : {std::pair(keys, given), std::pair(values, rows)}) {
@@ -51,7 +53,7 @@ Exprs lower_table_fill(NodeContext& node) {
 }
 
 /// For keys that lie close together: the row of each number from one below them to one above.
-std::optional<Ints> dense_rows(const std::map<Int, Int>& rows, Int missing) {
+std::optional<Ints> rows_of_range(const std::map<Int, Int>& rows, Int missing) {
   constexpr Int kAlwaysDense = 4096;
   const Int least = rows.begin()->first;
   const Int most = rows.rbegin()->first;
@@ -62,39 +64,72 @@ std::optional<Ints> dense_rows(const std::map<Int, Int>& rows, Int missing) {
   return dense;
 }
 
-Exprs lower_find(NodeContext& node) {
-  Graph& graph = node.graph();
-  const auto [keys, values] = table_of(node);
-  const Expr known = node.scope().variables().read(values);
-  const Expr sought = node.indices(1);
-  const Int missing = known.shape().at(0).fixed();
-  const Expr table =
-      concat({known, broadcast_to(node.input(2), joined({1}, dims_of(known, 1)))}, 0);
+/// Whether the constant is a vector of integers that rise by one.
+bool counts_up(Expr values) {
+  if (!is_integer(values.dtype()) || values.rank() != 1) return false;
+  const auto skips = [](Int a, Int b) { return b != a + 1; };
+  const Ints numbers = values.ints();
+  return std::ranges::adjacent_find(numbers, skips) == numbers.end();
+}
+
+/// The value at each of `rows`, where one past the last stands for a missing key.
+Expr values_at(Expr rows, Expr values, Expr fallback) {
+  constexpr Int kSmallTable = 4096;
+  const Int missing = values.shape().at(0).fixed();
+  const Dims entry = dims_of(values, 1);
+  if (missing == 0) return broadcast_to(fallback, joined(rows.shape(), entry));
+  const bool is_numbered = missing > kSmallTable && counts_up(values);
+  if (!is_numbered && fallback.is_constant() && fallback.rank() < values.rank()) {
+    const Expr table = concat({values, broadcast_to(fallback, joined({1}, entry))}, 0);
+    // Rows that come from a constant are replaced there, once for all runs.
+    const bool are_listed = rows.as<Gather>() != nullptr && rows.operand(0).is_constant();
+    return are_listed ? gather(gather(table, rows.operand(0)), rows.operand(1))
+                      : gather(table, rows);
+  }
+  // A large vocabulary needs no table of its own numbers.
+  const Expr found = is_numbered
+                         ? cast(rows, values.dtype()) + reshape(slice_along(values, 0, 0, 1), {})
+                         : gather(values, minimum(rows, missing - 1));
+  return select(reshape(equal(rows, missing), joined(rows.shape(), Dims(entry.size(), 1))),
+                fallback, found);
+}
+
+/// The row of each integer in `sought` among the constant `keys`, or their number.
+Expr rows_of_integers(Expr sought, Expr keys) {
+  Graph& graph = sought.graph();
+  const Int missing = keys.count().fixed();
   std::map<Int, Int> rows;
-  for (Int row = 0; const Int key : node.scope().variables().read(keys).ints()) rows[key] = row++;
+  for (Int row = 0; const Int key : keys.ints()) rows[key] = row++;
   if (rows.empty()) rows[0] = missing;
 
   const auto numbers = [&](const Ints& all) {
     return constant(graph, {DType::I64, {std::ssize(all)}}, all);
   };
-  if (const std::optional<Ints> dense = dense_rows(rows, missing)) {
+  if (const std::optional<Ints> dense = rows_of_range(rows, missing)) {
     const Int below = rows.begin()->first - 1;
-    return {gather(gather(table, numbers(*dense)),
-                   clamped(sought, below, rows.rbegin()->first + 1) - below)};
+    return gather(numbers(*dense), clamped(sought, below, rows.rbegin()->first + 1) - below);
   }
   const Expr sorted = numbers({std::from_range, std::views::keys(rows)});
   Ints sorted_rows(std::from_range, std::views::values(rows));
   sorted_rows.push_back(missing);
-  const Expr in_order = gather(table, numbers(sorted_rows));
   const Expr place = minimum(reshape(search(sorted, flattened(sought), false), sought.shape()),
                              sorted.count() - 1);
-  return {gather(in_order, select(equal(gather(sorted, place), sought), place, sorted.count()))};
+  return gather(numbers(sorted_rows),
+                select(equal(gather(sorted, place), sought), place, sorted.count()));
+}
+
+Exprs lower_find(NodeContext& node) {
+  const auto [keys, values] = table_of(node);
+  const Expr known = node.scope().variables().read(keys);
+  const Expr rows = is_string(known) ? places_among(node.strings(1), known)
+                                     : rows_of_integers(node.indices(1), known);
+  return {values_at(rows, node.scope().variables().read(values), node.input(2))};
 }
 
 Exprs lower_table_size(NodeContext& node) {
-  const std::set<Int> keys(std::from_range,
-                           node.scope().variables().read(table_of(node)[0]).ints());
-  return {size_scalar(node.graph(), std::ssize(keys))};
+  const Expr keys = node.scope().variables().read(table_of(node)[0]);
+  const std::set<Int> distinct(std::from_range, sort_keys_of(keys).ints());
+  return {size_scalar(node.graph(), std::ssize(distinct))};
 }
 
 }  // namespace
@@ -105,7 +140,7 @@ OpFamily table_ops() {
        lower_table,
        {.ignored = "container shared_name use_node_name_sharing value_dtype value_shape",
         .roles = kTable,
-        .note = "integer keys, filled as the model loads"}},
+        .note = "keys of integers or strings, filled as the model loads"}},
       {{"InitializeTable", "InitializeTableV2", "LookupTableImportV2"},
        lower_table_fill,
        {.ignored = "Tin Tkey Tout Tval", .roles = kFillsTable}},

@@ -27,7 +27,6 @@ void List::make_ragged(Graph& graph, const std::set<Int>& dims) {
 
 Exprs tensors_in(const Datum& datum) {
   if (const auto* tensor = std::get_if<Expr>(&datum)) return {*tensor};
-  if (const auto* digits = std::get_if<Digits>(&datum)) return {digits->numbers};
   if (const auto* noise = std::get_if<Noise>(&datum); noise != nullptr && noise->values)
     return {*noise->values};
   const auto* list = std::get_if<List>(&datum);
@@ -37,7 +36,6 @@ Exprs tensors_in(const Datum& datum) {
 
 Datum with_tensors(Datum datum, const Exprs& tensors) {
   if (tensors.empty()) return datum;
-  if (std::holds_alternative<Digits>(datum)) return Digits{tensors[0]};
   if (auto* noise = std::get_if<Noise>(&datum)) {
     noise->values = tensors[0];
     return datum;
@@ -81,7 +79,7 @@ std::string describe(const Datum& datum) {
   if (const auto* handle = std::get_if<Handle>(&datum))
     return text("variable '{}'", handle->variable);
   const auto* list = std::get_if<List>(&datum);
-  if (list == nullptr) return std::holds_alternative<Digits>(datum) ? "strings" : "random values";
+  if (list == nullptr) return "random values";
   return text("a list of {} {} {}", to_string(list->length), name_of(list->dtype),
               list->items ? to_string(*list->item) : "unset");
 }

@@ -59,12 +59,7 @@ struct Noise {
   std::optional<Expr> values;
 };
 
-/// Strings that spell these int64 in decimal.
-struct Digits {
-  Expr numbers;
-};
-
-using Datum = std::variant<Expr, List, Handle, Noise, Digits>;
+using Datum = std::variant<Expr, List, Handle, Noise>;
 using Data = std::vector<Datum>;
 
 /// The tensors that hold the datum in a run.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/build/formulas/checks.hpp"
+#include "compiler/build/formulas/strings.hpp"
 #include "compiler/build/scope/remedy.hpp"
 #include "compiler/build/sizes/elements.hpp"
 #include "compiler/build/sizes/measuring.hpp"
@@ -96,6 +97,17 @@ Int NodeContext::known_int(Int index) {
   const Ints values = known_ints(index);
   require(values.size() == 1, "input {} must be one number", index);
   return values[0];
+}
+
+std::vector<std::string> NodeContext::known_strings(Int index) {
+  strings(index);
+  const std::vector<std::string_view> all = strings_in(known(index));
+  return {all.begin(), all.end()};
+}
+
+Expr NodeContext::strings(Int index) {
+  require(is_string(input(index)), "input {} must hold strings", index);
+  return input(index);
 }
 
 Dims NodeContext::sizes(Int index) {

@@ -36,6 +36,9 @@ class NodeContext {
   Expr known(Int index);
   Ints known_ints(Int index);
   Int known_int(Int index);
+  std::vector<std::string> known_strings(Int index);
+  /// An input that must hold strings.
+  Expr strings(Int index);
   /// An input of sizes, which may vary. It checks that those which do are not negative.
   Dims sizes(Int index);
   Dim size(Int index);

@@ -65,19 +65,14 @@ enum Role : std::uint32_t {
   kDrawsUnbounded = 1U << 26U,
   /// TensorFlow's constant folding does not pass it.
   kNeverFolded = 1U << 27U,
-
-  // Text.
-  kSpellsIntegers = 1U << 28U,
-  kHashesText = 1U << 29U,
-  /// Is supported only in the forms that its note names, which a refusal quotes.
-  kPartlySupported = 1U << 30U,
 };
 
 enum class CallKind : std::uint8_t { kPlain, kIf, kCase, kWhile };
 
 /// Each list here is words with spaces between them.
 struct OpFacts {
-  /// The names of its outputs, if it has several. Functions refer to results by those.
+  /// The names of its outputs, if it has several. Functions refer to results by those. One
+  /// that is a list is written name:attribute, with an attribute as for `list_length`.
   std::string_view outputs;
   /// If its one output is a list: the attribute that is the list's length, or has a dtype for each
   /// item.

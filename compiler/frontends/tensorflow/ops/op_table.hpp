@@ -90,6 +90,15 @@ OpFamily linear_algebra_ops();
 OpFamily ragged_ops();
 OpFamily stateless_random_ops();
 OpFamily table_ops();
+OpFamily string_ops();
+OpFamily regex_ops();
+OpFamily unicode_ops();
+OpFamily token_ops();
+OpFamily example_ops();
+OpFamily sparse_arithmetic_ops();
+OpFamily set_ops();
+OpFamily ctc_ops();
+OpFamily ragged_variant_ops();
 
 const std::vector<OpFamily>& op_families();
 /// Null for an unsupported op.

@@ -34,7 +34,6 @@ constexpr auto kUnsupportedOps = std::to_array<UnsupportedOps>({
      {.result_dtypes = "DT_UINT8"}},
     {"DecodeWav", {.result_dtypes = "DT_FLOAT DT_INT32"}},
     {"DecodeBase64", {.result_dtypes = "DT_STRING"}},
-    {"StringToHashBucket*", {.result_dtypes = "DT_INT64", .roles = kHashesText}},
     {"StringToNumber", {.result_dtypes = "DT_FLOAT"}},
     {"StringLength", {.result_dtypes = "DT_INT32"}},
 });

@@ -1,0 +1,206 @@
+#include "compiler/build/ragged/recognition.hpp"
+
+#include <algorithm>
+
+#include "compiler/build/formulas/constants.hpp"
+#include "compiler/build/formulas/indexing.hpp"
+#include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/ragged/partitions.hpp"
+#include "compiler/build/ragged/rows.hpp"
+#include "compiler/ir/sizes.hpp"
+#include "schema/sizes/size_table.hpp"
+
+namespace tfc {
+namespace {
+
+template <class Fact>
+std::optional<Fact> fact_about(const std::map<ValueId, Fact>& facts, Expr x) {
+  const auto found = facts.find(x.id());
+  return found != facts.end() ? std::optional(found->second) : std::nullopt;
+}
+
+/// The vector of which `x` is all but one element, from `start` on.
+std::optional<Expr> vector_around(Expr x, Int start) {
+  const Expr part = under_conversions(x);
+  const auto* slice = part.as<Slice>();
+  if (slice == nullptr || part.rank() != 1 || !slice->step[0].is(1) ||
+      part.count() + 1 != part.operand(0).count())
+    return std::nullopt;
+  // Where there may be no rows, x[1:] starts at 1 only if there is one.
+  const Dim first = slice->start[0];
+  const bool starts_there = first.is(start) || first == least_of(start, part.count());
+  return starts_there ? std::optional(part.operand(0)) : std::nullopt;
+}
+
+/// The flags of which `x` is the result of `positions_of`.
+std::optional<Expr> flags_behind(Expr x) {
+  const Expr positions = under_conversions(x);
+  if (x.rank() != 1 || positions.as<Slice>() == nullptr ||
+      positions.operand(0).as<Find>() == nullptr)
+    return std::nullopt;
+  return positions.operand(0).operand(0);
+}
+
+/// The rows with only their flagged entries, of which there are `count`.
+Partition kept_entries(Scope& scope, const Partition& partition, Expr flags, Dim count) {
+  const Expr lengths =
+      reduced_rows(cast(flags, DType::I64), partition, Update::Add, size_scalar(scope.graph(), 0));
+  return known_partition(scope, lengths, count, most_in_a_row(scope, partition));
+}
+
+/// Whether `width` has been measured as the greatest of the lengths.
+bool is_widest(Scope& scope, Dim width, const Partition& partition) {
+  const Dims symbols = SizeTable::symbols_of(width);
+  if (symbols.size() != 1 || !is_at_most(symbols[0], width)) return false;
+  const std::optional<ValueId> source = scope.sizes().source_of(symbols[0]);
+  if (!source) return false;
+  Expr x = under_conversions({scope.graph(), *source});
+  if (x.is(Function::Maximum)) x = under_conversions(x.operand(x.operand(0).is_constant() ? 1 : 0));
+  if (x.as<Reduce>() != nullptr && x.as<Reduce>()->reduction == Reduction::Max) x = x.operand(0);
+  const std::optional<Partition> measured = partition_of_lengths(scope, x);
+  return measured && measured->lengths == partition.lengths;
+}
+
+/// An operand of an elementwise op, before it was broadcast to sizes that vary.
+Expr unbroadcast(Expr x) {
+  const auto* slice = x.as<Slice>();
+  if (slice == nullptr || !slice->start.are_all(0)) return x;
+  for (Int dim = 0; dim < x.rank(); ++dim) {
+    const Dim extent = x.operand(0).shape()[dim];
+    if (!extent.is(1) && (extent != x.shape()[dim] || !slice->step[dim].is(1))) return x;
+  }
+  return x.operand(0);
+}
+
+/// tf.repeat tiles each row as often as the longest needs, and then keeps those under a sequence
+/// mask.
+std::optional<Expr> as_repetition(Scope& scope, Expr table, Expr flags) {
+  const Expr mask = under_conversions(flags);
+  const Expr tiled = under_conversions(table);
+  const auto* broadcast = tiled.as<Slice>();
+  if (!mask.is(Function::Less) || mask.rank() != 2 || broadcast == nullptr || tiled.rank() < 2 ||
+      tiled.dtype() != table.dtype())
+    return std::nullopt;
+  const Dim width = mask.shape()[1];
+  const Expr places = unbroadcast(mask.operand(0));
+  const Expr lengths = unbroadcast(mask.operand(1));
+  const std::optional<Partition> partition = partition_of_lengths(scope, lengths);
+  if (!partition || lengths.shape() != Dims{partition->rows(), 1} || !is_counting(places) ||
+      places.shape() != Dims{1, width} || !is_widest(scope, width, *partition))
+    return std::nullopt;
+  const Expr once = tiled.operand(0);
+  Dims shape = tiled.shape();
+  shape[1] = 1;
+  if (dims_of(tiled, 0, 2) != mask.shape() || table.shape()[0] != mask.count() ||
+      once.shape() != shape || unbroadcast(tiled) != once)
+    return std::nullopt;
+  const Expr values = reshape(once, joined({partition->rows()}, dims_of(table, 1)));
+  if (values.rank() == 1 && is_counting(values))
+    return cast(row_ids(scope, *partition), table.dtype());
+  return repeated_in_rows(values, *partition);
+}
+
+/// For indices that are the positions of `flags`.
+std::optional<Expr> selected_entries(Scope& scope, Expr table, Expr indices, Expr flags) {
+  if (table.shape()[0] != flags.count()) return std::nullopt;
+  if (const std::optional<SparseRows> matrix = sparse_rows_of(scope, table)) {
+    return sparse_indices(scope, {kept_entries(scope, matrix->partition, flags, indices.count()),
+                                  gather(columns_of(*matrix), indices), matrix->width});
+  }
+  if (const auto partition = table.rank() == 1 ? partition_of_row_ids(scope, table) : std::nullopt)
+    return cast(row_ids(scope, kept_entries(scope, *partition, flags, indices.count())),
+                table.dtype());
+  return as_repetition(scope, table, flags);
+}
+
+/// An embedding lookup gathers the rows of the distinct ids, and then gathers from those.
+std::optional<Expr> without_deduplication(Scope& scope, Expr table, Expr indices) {
+  const auto known = fact_about(scope.ragged().deduplications, under_conversions(indices));
+  if (!known || indices.rank() != 1) return std::nullopt;
+  if (table == known->distinct) return known->all;
+  const auto* inner = table.as<Gather>();
+  if (inner == nullptr || inner->axis != 0 || table.operand(1) != known->distinct)
+    return std::nullopt;
+  return gather(table.operand(0), known->all);
+}
+
+}  // namespace
+
+Expr under_conversions(Expr x) {
+  const auto is_index = [](Expr value) {
+    return value.dtype() == DType::I32 || value.dtype() == DType::I64;
+  };
+  while (x.as<Reshape>() != nullptr ||
+         (x.is(Function::Cast) && is_index(x) && is_index(x.operand(0))))
+    x = x.operand(0);
+  return x;
+}
+
+std::optional<Partition> partition_of_lengths(Scope& scope, Expr lengths) {
+  const Expr x = under_conversions(lengths);
+  for (const auto& [id, partition] : scope.ragged().of_lengths) {
+    if (under_conversions(partition.lengths) == x) return partition;
+  }
+  if (!x.is(Function::Sub)) return std::nullopt;
+  const std::optional<Expr> splits = vector_around(x.operand(0), 1);
+  if (!splits || splits != vector_around(x.operand(1), 0)) return std::nullopt;
+  return partition_of_splits(scope, *splits);
+}
+
+std::optional<Partition> partition_of_splits(Scope& scope, Expr splits) {
+  const Expr x = under_conversions(splits);
+  if (const auto known = fact_about(scope.ragged().of_splits, x)) return known;
+  if (x.as<Concat>() == nullptr || x.rank() != 1 || x.operands().size() != 2 ||
+      x.operand(0).scalar() != 0)
+    return std::nullopt;
+  const Expr ends = under_conversions(x.operand(1));
+  if (ends.as<Scan>() == nullptr || ends.as<Scan>()->reduction != Reduction::Sum ||
+      ends.shape().back() != ends.count())
+    return std::nullopt;
+  return partition_of_lengths(scope, ends.operand(0));
+}
+
+std::optional<Partition> partition_of_row_ids(Scope& scope, Expr ids) {
+  const Expr x = under_conversions(ids);
+  if (const auto known = fact_about(scope.ragged().of_row_ids, x)) return known;
+  const auto* slice = x.as<Slice>();
+  if (slice == nullptr || x.rank() != 2 || !slice->start.are_all(0) || !slice->step.are_all(1))
+    return std::nullopt;
+  const std::optional<SparseRows> matrix = sparse_rows_of(scope, x.operand(0));
+  if (!matrix || x.shape() != Dims{matrix->partition.total, 1}) return std::nullopt;
+  return matrix->partition;
+}
+
+std::optional<SparseRows> sparse_rows_of(Scope& scope, Expr indices) {
+  if (const auto known = fact_about(scope.ragged().of_indices, indices)) return known;
+  const auto selection = fact_about(scope.ragged().selections, indices);
+  if (!selection) return std::nullopt;
+  const auto& [flags, positions] = *selection;
+  const Dim width = flags.shape()[1];
+  const Expr lengths = flattened(reduce(cast(flags, DType::I64), Reduction::Sum, {1}));
+  const Expr columns = flattened(broadcast_to(counting(scope.graph(), width), flags.shape()));
+  return SparseRows{
+      known_partition(scope, lengths, positions.count(), static_cast<double>(width.most())),
+      gather(columns, positions), width};
+}
+
+std::optional<SparseRows> rows_within(Scope& scope, Expr indices, const Dims& shape) {
+  const std::optional<SparseRows> matrix = sparse_rows_of(scope, indices);
+  const bool fits = matrix && shape.size() == 2 && shape[0] == matrix->partition.rows() &&
+                    matrix->width && is_at_most(*matrix->width, shape[1]);
+  return fits ? matrix : std::nullopt;
+}
+
+Expr gather_entries(Scope& scope, Expr table, Expr indices) {
+  if (table.rank() == 0 || indices.is_constant()) return gather(table, indices);
+  if (const auto direct = without_deduplication(scope, table, indices)) return *direct;
+  if (const std::optional<Expr> flags = flags_behind(indices)) {
+    if (const auto selected = selected_entries(scope, table, indices, *flags)) return *selected;
+  }
+  const std::optional<Partition> partition = partition_of_row_ids(scope, indices);
+  if (partition && indices.rank() == 1 && table.shape()[0] == partition->rows())
+    return repeated_in_rows(table, *partition);
+  return gather(table, indices);
+}
+
+}  // namespace tfc
