@@ -117,6 +117,12 @@ def serving(arguments: list[str]) -> None:
     run(with_wheel(peers_python()), "-m", "bench.serving", *arguments)
 
 
+def ranker(_: list[str]) -> None:
+    """Time a ranker that parses serialized examples against TensorFlow."""
+    package()
+    run(with_wheel(peers_python()), "-m", "bench.ranker")
+
+
 def kernels(arguments: list[str]) -> None:
     """Time each kernel beside those that it competes with; arguments go to Google Benchmark."""
     build("bench/microbenchmarks")
@@ -139,7 +145,7 @@ def arm(arguments: list[str]) -> None:
     run(peers_python(), "-m", "bench.arm.compare", *arguments)
 
 
-AGAINST_PEERS = (peers, versus, litert, arm, accuracy, sizes)
+AGAINST_PEERS = (peers, versus, litert, arm, accuracy, sizes, ranker)
 BENCHMARKS = (*AGAINST_PEERS, scaling, cores, decoder, serving, kernels)
 
 
