@@ -20,7 +20,7 @@ std::string file_like(Shape shape, Dice& dice) {
   std::string extents;
   for (const Int extent : shape) extents += text("{}{}, ", extent, dice.one_in(8) ? "L" : "");
   constexpr std::string_view kByteOrders = "<>|=";
-  constexpr std::string_view kKinds = "fiubcVO";
+  constexpr std::string_view kKinds = "fiubcVOSU";
   std::string header =
       text("{{'descr': '{}{}{}', 'fortran_order': {}, 'shape': ({})}}\n", dice.among(kByteOrders),
            dice.among(kKinds), element, dice.one_in(2) ? "True" : "False", extents);
@@ -47,7 +47,10 @@ std::optional<Array> read(Bytes file) {
 
 void try_input(Bytes input) {
   const std::optional<Array> array = read(input);
-  expect(!array || array->type.bytes() < std::ssize(input), "an array is no larger than its file");
+  if (!array) return;
+  const Type& type = array->type;
+  expect((type.dtype == DType::String ? type.count() : type.bytes()) < std::ssize(input),
+         "an array is no larger than its file");
 }
 
 std::string mutated_input(Bytes input, Dice& dice) {

@@ -2,7 +2,7 @@ arrays = declare_dependency(
   dependencies: kernels,
   link_with: static_library(
     'arrays',
-    files('arrays/array.cpp', 'arrays/inputs.cpp', 'arrays/npy.cpp'),
+    files('arrays/array.cpp', 'arrays/inputs.cpp', 'arrays/interned_string.cpp', 'arrays/npy.cpp'),
     dependencies: kernels,
     build_by_default: false,
   ),

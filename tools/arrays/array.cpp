@@ -16,6 +16,10 @@ Int number_count(const Type& type) { return type.bytes() / size_of(real_part_of(
 
 }  // namespace
 
+Array::Array(const Type& of) : type(of), data(of.bytes()) {
+  if (type.dtype == DType::String) std::ranges::fill(strings(), InternedString());
+}
+
 std::vector<double> Array::doubles() const {
   std::vector<double> values(number_count(type));
   portable::Converter<double>(real_part_of(type.dtype))
@@ -24,6 +28,7 @@ std::vector<double> Array::doubles() const {
 }
 
 Array random_array(const Type& type, std::mt19937& generator) {
+  if (type.dtype == DType::String) return Array(type);
   const DType dtype = real_part_of(type.dtype);
   std::normal_distribution<double> normal;
   std::vector<double> values(number_count(type));

@@ -4,6 +4,10 @@
 
 namespace tfc {
 
+std::string_view numpy_name_of(DType dtype) {
+  return dtype == DType::String ? "S" : name_of(dtype);
+}
+
 Array read_input(const std::string& name, DType dtype, const ShapeBounds& bounds,
                  const std::string& path) {
   Array array = read_npy(path);
@@ -11,7 +15,7 @@ Array read_input(const std::string& name, DType dtype, const ShapeBounds& bounds
   if (has_shape && array.type.dtype == dtype) return array;
   fail("input '{}' is {} {}, but {} holds {}; {}", name, name_of(dtype), to_string(bounds), path,
        to_string(array.type),
-       has_shape ? text("convert the array with astype('{}')", name_of(dtype))
+       has_shape ? text("convert the array with astype('{}')", numpy_name_of(dtype))
                  : "reshape the array, or compile for its shape with --input");
 }
 

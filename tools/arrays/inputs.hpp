@@ -6,6 +6,9 @@
 
 namespace tfc {
 
+/// What NumPy's astype takes for the dtype.
+std::string_view numpy_name_of(DType dtype);
+
 /// Fails unless the file holds what the input takes.
 Array read_input(const std::string& name, DType dtype, const ShapeBounds& bounds,
                  const std::string& path);

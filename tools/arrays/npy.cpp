@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <bit>
 #include <cstring>
+#include <optional>
 #include <ranges>
 #include <regex>
 
@@ -27,11 +29,74 @@ std::string code_of(DType dtype) {
   return text("{}{}", kind, size_of(dtype));
 }
 
-DType dtype_of(const std::string& code) {
+/// What a file's header says of each element.
+struct Element {
+  DType dtype = DType::F32;
+  Int bytes = 0;
+  /// Of each number or character in it.
+  Int unit_bytes = 1;
+};
+
+Element element_of(const std::string& code) {
+  require(code != "O",
+          "the array holds Python objects, which NumPy saves as a pickle; convert bytes with "
+          "astype('S'), and text with numpy.array(array.tolist(), 'U')");
+  if (std::regex_match(code, std::regex(R"([SU][1-9]\d{0,8})"))) {
+    const Int unit_bytes = code[0] == 'U' ? sizeof(char32_t) : 1;
+    return {DType::String, unit_bytes * std::stoll(code.substr(1)), unit_bytes};
+  }
   for (const DType dtype : schema::EnumValuesDType()) {
-    if (code_of(dtype) == code) return dtype;
+    if (dtype != DType::String && code_of(dtype) == code)
+      return {dtype, size_of(dtype), size_of(real_part_of(dtype))};
   }
   fail("NumPy's dtype '{}' is not supported; convert the array with astype", code);
+}
+
+std::string utf8_of(std::string_view code_points, bool is_big_endian) {
+  constexpr std::array<char32_t, 4> kLeadingBits = {0x00, 0xC0, 0xE0, 0xF0};
+  std::string bytes;
+  for (std::size_t at = 0; at < code_points.size(); at += sizeof(char32_t)) {
+    std::uint32_t point = 0;
+    std::memcpy(&point, &code_points[at], sizeof point);
+    if (is_big_endian) point = std::byteswap(point);
+    require(point < 0xD800 || (point > 0xDFFF && point <= 0x10FFFF),
+            "a string holds U+{:04X}, which UTF-8 cannot; encode the strings, and save them with "
+            "dtype S",
+            point);
+    const unsigned following = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+    bytes += static_cast<char>(kLeadingBits[following] | (point >> (6 * following)));
+    for (unsigned rest = following; rest-- > 0;)
+      bytes += static_cast<char>(0x80U | ((point >> (6 * rest)) & 0x3FU));
+  }
+  return bytes;
+}
+
+/// In the file's order.
+Array stored_strings(std::string_view data, const Type& type, const Element& element,
+                     bool is_big_endian) {
+  Array array(type);
+  for (InternedString& string : array.strings()) {
+    const std::string_view stored = data.substr(0, element.bytes);
+    data.remove_prefix(element.bytes);
+    std::string bytes =
+        element.unit_bytes > 1 ? utf8_of(stored, is_big_endian) : std::string(stored);
+    bytes.resize(bytes.find_last_not_of('\0') + 1);
+    string = InternedString(bytes);
+  }
+  return array;
+}
+
+void write_file(const std::string& path, const std::string& code, const Shape& shape, Bytes data) {
+  constexpr Int kPrefixBytes = kMagic.size() + 4;
+  std::string extents;
+  for (const Int extent : shape) extents += text("{},", extent);
+  std::string header =
+      text("{{'descr': '{}', 'fortran_order': False, 'shape': ({})}}", code, extents);
+  header.resize(round_up(kPrefixBytes + std::ssize(header) + 1, kAlignment) - kPrefixBytes, ' ');
+  header.back() = '\n';
+  header.insert(0, std::string(kMagic) + std::string{1, 0, static_cast<char>(header.size() % 256),
+                                                     static_cast<char>(header.size() / 256)});
+  write_atomically(path, std::array<Bytes, 2>{std::as_bytes(std::span(header)), data});
 }
 
 Array parse(std::string_view file) {
@@ -57,16 +122,22 @@ Array parse(std::string_view file) {
     return match.str(1);
   };
   const std::string code = field(R"('descr': *'([<>|=]\w+)')");
-  Type type{dtype_of(code.substr(1)), {}};
+  const Element element = element_of(code.substr(1));
+  Type type{element.dtype, {}};
   const std::string extents = field(R"('shape': *\(([\d, L]*)\))");
   const std::regex number(R"(\d{1,18})");
   for (std::sregex_iterator match(extents.begin(), extents.end(), number), end; match != end;
        ++match)
     type.shape.push_back(std::stoll(match->str()));
   check_type(type);
-  require(std::ssize(file) == type.bytes(),
+  require(type.count() <= INT64_MAX / element.bytes, "{}", kNotPlain);
+  const Int bytes = type.count() * element.bytes;
+  require(std::ssize(file) == bytes,
           "the file has {} bytes of data, but {} takes {}; save it again", file.size(),
-          to_string(type), type.bytes());
+          to_string(type), bytes);
+  std::optional<Array> strings;
+  if (type.dtype == DType::String)
+    file = as_text(strings.emplace(stored_strings(file, type, element, code[0] == '>')).bytes());
 
   Ints order = iota(type.rank());
   if (field("'fortran_order': *(True|False)") == "True") std::ranges::reverse(order);
@@ -74,9 +145,8 @@ Array parse(std::string_view file) {
   Copier(type.shape, size_of(type.dtype), {.layout = plain_layout(type.shape)},
          {.layout = dense_layout(type.shape, order)})
       .run(array.data.data(), reinterpret_cast<const std::byte*>(file.data()));
-  if (code[0] == '>') {
-    const Int number_bytes = size_of(real_part_of(type.dtype));
-    std::ranges::for_each(array.data.bytes() | std::views::chunk(number_bytes),
+  if (code[0] == '>' && !strings) {
+    std::ranges::for_each(array.data.bytes() | std::views::chunk(element.unit_bytes),
                           std::ranges::reverse);
   }
   return array;
@@ -90,16 +160,14 @@ Array read_npy(const std::string& path) {
 }
 
 void write_npy(const std::string& path, const Array& array) {
-  constexpr Int kPrefixBytes = kMagic.size() + 4;
-  std::string extents;
-  for (const Int extent : array.type.shape) extents += text("{},", extent);
-  std::string header = text("{{'descr': '<{}', 'fortran_order': False, 'shape': ({})}}",
-                            code_of(array.type.dtype), extents);
-  header.resize(round_up(kPrefixBytes + std::ssize(header) + 1, kAlignment) - kPrefixBytes, ' ');
-  header.back() = '\n';
-  header.insert(0, std::string(kMagic) + std::string{1, 0, static_cast<char>(header.size() % 256),
-                                                     static_cast<char>(header.size() / 256)});
-  write_atomically(path, std::array<Bytes, 2>{std::as_bytes(std::span(header)), array.bytes()});
+  if (array.type.dtype != DType::String)
+    return write_file(path, '<' + code_of(array.type.dtype), array.type.shape, array.bytes());
+  std::size_t width = 1;
+  for (const InternedString string : array.strings()) width = std::max(width, string.view().size());
+  std::string padded;
+  for (const InternedString string : array.strings())
+    padded.append(string.view()).append(width - string.view().size(), '\0');
+  write_file(path, text("|S{}", width), array.type.shape, std::as_bytes(std::span(padded)));
 }
 
 }  // namespace tfc

@@ -59,7 +59,8 @@ Runner::Runner(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions& op
     for (const auto& [index, port] : std::views::enumerate(executor_->ports(kind))) {
       const Array& array = (kind == PortKind::kInput ? inputs_ : outputs_)
                                .emplace_back(greatest_type(*executor_->loaded().entry, *port));
-      executor_->bind(kind, index, array.data.data(), port->dtype, array.type.count());
+      auto& memory = (kind == PortKind::kInput ? input_memory_ : output_memory_).emplace_back();
+      executor_->bind(kind, index, memory.address_for(array), port->dtype, array.type.count());
     }
   }
 }
@@ -68,14 +69,17 @@ Runner::Runner(CompiledPlan compiled, const ExecutorOptions& options)
     : Runner(loaded_from(std::move(compiled)), options) {}
 
 const std::vector<Array>& Runner::outputs() {
-  for (const auto& [index, output] : std::views::enumerate(outputs_))
+  for (const auto& [index, output] : std::views::enumerate(outputs_)) {
     executor_->get_output_shape(index, output.type.shape);
+    output_memory_[index].fetch(output);
+  }
   return outputs_;
 }
 
 void Runner::set_input(Int index, Array array) {
   executor_->set_input_shape(index, array.type.shape);
-  executor_->bind(PortKind::kInput, index, array.data.data(), array.type.dtype, array.type.count());
+  executor_->bind(PortKind::kInput, index, input_memory_[index].address_for(array),
+                  array.type.dtype, array.type.count());
   inputs_[index] = std::move(array);
 }
 

@@ -5,7 +5,7 @@
 
 #include "compiler/compile.hpp"
 #include "runtime/run/executor.hpp"
-#include "tools/arrays/array.hpp"
+#include "tools/arrays/port_memory.hpp"
 
 namespace tfc {
 
@@ -33,6 +33,8 @@ class Runner {
   std::unique_ptr<Executor> executor_;
   std::vector<Array> inputs_;
   std::vector<Array> outputs_;
+  std::vector<PortMemory<PortString>> input_memory_;
+  std::vector<PortMemory<PortString>> output_memory_;
 };
 
 /// For CompileOptions::load_plan.

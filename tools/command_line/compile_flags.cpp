@@ -34,8 +34,12 @@ void add_cut_flags(CLI::App& command, std::vector<EntryRequest>& entries) {
                });
   add_repeated(command, "--signature", "KEY", "A SavedModel's signature; default: serving_default",
                [cut](const std::string& key) { cut().signature = key; });
+  add_repeated(
+      command, "--string-bytes", "[NAME=]N",
+      "The most bytes in one string of an input; default: 4096",
+      [cut](const std::string& written) { add_string_bytes(written, cut().string_bytes); });
   add_repeated(command, "--entry", "NAME",
-               "Start another entry, to which the four flags above and --calibrate then apply",
+               "Start another entry, to which the five flags above and --calibrate then apply",
                [&entries](const std::string& name) {
                  require(
                      !name.empty() && !std::ranges::contains(entries, name, &EntryRequest::name),

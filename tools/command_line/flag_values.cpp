@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "schema/plan_file.hpp"
+#include "schema/string_ref.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -164,6 +165,22 @@ void add_bound(const std::string& written, UserBounds& bounds) {
   } else {
     bounds.by_node[std::string(canonical_port_name(node))] = bound;
   }
+}
+
+void add_string_bytes(const std::string& written, StringBytes& limits) {
+  const auto [name, value] =
+      written.contains('=') ? parse_assignment(written) : Assignment{.value = written};
+  const Int bytes = parse_whole_number(value, 1, StringRef::kMostBytes);
+  if (name.empty()) {
+    limits.general = bytes;
+  } else {
+    limits.by_input[name] = bytes;
+  }
+}
+
+void add_new_name(const std::string& written, std::map<std::string, std::string>& new_names) {
+  const auto [old_name, new_name] = parse_assignment(written);
+  require(new_names.emplace(old_name, new_name).second, "'{}' is given twice", old_name);
 }
 
 }  // namespace tfc

@@ -41,4 +41,10 @@ Dimension parse_named_dimension(const std::string& written);
 /// Adds N, or NODE=N.
 void add_bound(const std::string& written, UserBounds& bounds);
 
+/// Adds N, or NAME=N.
+void add_string_bytes(const std::string& written, StringBytes& limits);
+
+/// Adds OLD=NEW.
+void add_new_name(const std::string& written, std::map<std::string, std::string>& new_names);
+
 }  // namespace tfc

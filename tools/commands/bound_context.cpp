@@ -62,10 +62,12 @@ BoundContext::BoundContext(const Plan& plan, const std::string& entry, Int max_i
     : context_(plan, entry, {.max_iterations = static_cast<std::size_t>(max_iterations)}),
       input_ports_(plan.inputs(entry)),
       output_ports_(plan.outputs(entry)),
-      inputs_(input_ports_.size()) {
+      inputs_(input_ports_.size()),
+      input_memory_(input_ports_.size()),
+      output_memory_(output_ports_.size()) {
   for (const auto& [index, port] : std::views::enumerate(output_ports_)) {
     const Array& array = outputs_.emplace_back(type_at(port, bounds_of(port).most));
-    context_.bind_output(index, array.data.data(), port.count, port.dtype);
+    context_.bind_output(index, output_memory_[index].address_for(array), port.count, port.dtype);
   }
 }
 
@@ -73,7 +75,8 @@ void BoundContext::bind(std::size_t index, Array array) {
   const PortInfo& port = input_ports_[index];
   const Shape& shape = array.type.shape;
   context_.set_input_shape(index, shape.data(), shape.size());
-  context_.bind_input(index, array.data.data(), array.type.count(), port.dtype);
+  context_.bind_input(index, input_memory_[index].address_for(array), array.type.count(),
+                      port.dtype);
   for (const auto [least, most, extent] : std::views::zip(port.least_shape, port.shape, shape))
     extents_[{least, most}] = extent;
   inputs_[index] = std::move(array);
@@ -117,6 +120,7 @@ void BoundContext::draw_other_inputs() {
 const Array& BoundContext::output(std::size_t index) {
   Shape& shape = outputs_[index].type.shape;
   context_.output_shape(index, shape.data(), shape.size());
+  output_memory_[index].fetch(outputs_[index]);
   return outputs_[index];
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <tfc/runtime.hpp>
 
+#include "tools/arrays/port_memory.hpp"
 #include "tools/commands/run_arguments.hpp"
 
 namespace tfc {
@@ -40,6 +41,8 @@ class BoundContext {
   std::vector<PortInfo> output_ports_;
   std::vector<std::optional<Array>> inputs_;
   std::vector<Array> outputs_;
+  std::vector<PortMemory<tfc_string>> input_memory_;
+  std::vector<PortMemory<tfc_string>> output_memory_;
   /// By the least and the greatest extent of a range.
   std::map<std::pair<Int, Int>, Int> extents_;
 };

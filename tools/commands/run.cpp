@@ -14,11 +14,22 @@ namespace tfc {
 
 namespace {
 
+/// In quotes, and with escapes for whatever a terminal would not show.
+std::string start_of_string(std::string_view string) {
+  constexpr std::size_t kLongest = 40;
+  return text("{:?}{}", string.substr(0, kLongest), string.size() > kLongest ? "..." : "");
+}
+
 std::string first_values(const Array& array) {
   constexpr Int kShown = 8;
-  const std::vector<double> numbers = array.doubles();
+  const bool has_strings = array.type.dtype == DType::String;
+  const std::vector<double> numbers = has_strings ? std::vector<double>() : array.doubles();
   std::vector<std::string> values;
   for (const Int i : iota(std::min(kShown, array.type.count()))) {
+    if (has_strings) {
+      values.push_back(start_of_string(array.strings()[i].view()));
+      continue;
+    }
     values.push_back(array.type.dtype == DType::C64
                          ? text("{:g}{:+g}j", numbers[2 * i], numbers[2 * i + 1])
                      : is_float(array.type.dtype) ? text("{:g}", numbers[i])
