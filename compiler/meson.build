@@ -207,6 +207,7 @@ ragged_lowerings = static_library(
   files(
     'build/layers/crossing.cpp',
     'build/layers/features.cpp',
+    'build/ragged/padded_sums.cpp',
     'build/ragged/partitions.cpp',
     'build/ragged/recognition.cpp',
     'build/ragged/rows.cpp',

@@ -59,7 +59,7 @@ Expr padded_feature(Scope& scope, const SerializedFeature& feature, const Shape&
               text("the values of feature '{}' are no multiple of {}", feature.key, stride));
   }
   const Dim steps = widest_row(scope, partition) / stride;
-  return reshape(dense_rows(values[0], {partition}, steps * stride, padding),
+  return reshape(padded_rows(scope, values[0], {partition}, steps * stride, padding),
                  joined({partition.rows(), steps}, entry));
 }
 

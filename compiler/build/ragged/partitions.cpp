@@ -85,6 +85,12 @@ Dim widest_row(Scope& scope, const Partition& partition) {
                          static_cast<Int>(most_in_a_row(scope, partition)));
 }
 
+Expr padded_rows(Scope& scope, Expr values, const SparseRows& matrix, Dim width, Expr fill) {
+  const Expr dense = dense_rows(values, matrix, width, fill);
+  scope.ragged().paddings[under_conversions(dense).id()] = matrix.partition;
+  return dense;
+}
+
 Expr row_splits(Scope& scope, const Partition& partition) {
   const Expr ends = make(Scan{.reduction = Reduction::Sum}, {partition.lengths});
   const Expr splits = pad_along(ends, 0, 1, 0);

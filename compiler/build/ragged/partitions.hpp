@@ -48,6 +48,9 @@ inline SparseRows packed_left(Scope& scope, const Partition& partition) {
   return {.partition = partition, .width = widest_row(scope, partition)};
 }
 
+/// `dense_rows`, for a width that is known to hold all entries. The scope remembers that it does.
+Expr padded_rows(Scope& scope, Expr values, const SparseRows& matrix, Dim width, Expr fill);
+
 // These are int64.
 Expr row_splits(Scope& scope, const Partition& partition);
 Expr row_ids(Scope& scope, const Partition& partition);

@@ -49,6 +49,8 @@ struct RaggedFacts {
   std::map<ValueId, Partition> of_splits;
   std::map<ValueId, Partition> of_row_ids;
   std::map<ValueId, SparseRows> of_indices;
+  /// The results of a SegmentScatter that drops no entry, and puts none on another.
+  std::map<ValueId, Partition> paddings;
   std::map<ValueId, Selection> selections;
   std::map<ValueId, Deduplication> deduplications;
 };

@@ -112,8 +112,8 @@ Exprs lower_sparse_to_dense(NodeContext& node) {
   const Expr given = node.indices(0);
   if (const auto matrix = rows_within(node.scope(), given, shape)) {
     node.ignore({"validate_indices"});
-    return {dense_rows(broadcast_to(node.input(2), {matrix->partition.total}), *matrix, shape[1],
-                       node.input(3))};
+    return {padded_rows(node.scope(), broadcast_to(node.input(2), {matrix->partition.total}),
+                        *matrix, shape[1], node.input(3))};
   }
   const Tuples at(node, given.rank() < 2 ? reshape(given, {given.count(), 1}) : given, shape);
   require(at.dims == std::ssize(shape) && at.rows.rank() == 1, "its indices do not fit its shape");

@@ -92,7 +92,9 @@ std::optional<Expr> padded_levels(NodeContext& node, const std::vector<Partition
     const Partition& rows = partitions[level];
     const Dim width = extent_for(node.scope(), wanted[level + 1], greatest_in(rows.lengths, 0),
                                  static_cast<Int>(most_in_a_row(node.scope(), rows)));
-    x = dense_rows(x, {rows}, width, node.input(2));
+    x = wanted[level + 1].scalar() == -1
+            ? padded_rows(node.scope(), x, {rows}, width, node.input(2))
+            : dense_rows(x, {rows}, width, node.input(2));
   }
   return x;
 }

@@ -6,6 +6,7 @@
 #include "compiler/build/formulas/complex.hpp"
 #include "compiler/build/formulas/shapes.hpp"
 #include "compiler/build/layers/reductions.hpp"
+#include "compiler/build/ragged/padded_sums.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
@@ -24,9 +25,14 @@ Lowering over_axes(const std::function<Expr(Expr, const Ints&)>& formula) {
 Lowering as(Reduction reduction) {
   return over_axes([reduction](Expr x, const Ints& axes) {
     const auto reduced = [&](Expr part) { return reduce(part, reduction, axes); };
-    return reduction == Reduction::Sum || reduction == Reduction::Mean ? linearly(x, reduced)
-                                                                       : reduced(x);
+    return reduction == Reduction::Mean ? linearly(x, reduced) : reduced(x);
   });
+}
+
+Exprs lower_sum(NodeContext& node) {
+  return over_axes([&](Expr x, const Ints& axes) {
+    return linearly(x, [&](Expr part) { return sum_without_padding(node.scope(), part, axes); });
+  })(node);
 }
 
 Exprs lower_arg_extreme(NodeContext& node, Reduction extreme) {
@@ -44,7 +50,7 @@ Exprs lower_l2_loss(NodeContext& node) {
 
 OpFamily reduction_ops() {
   std::vector<OpRow> rows = {
-      {{"Sum"}, as(Reduction::Sum), {.ignored = "Tidx"}},
+      {{"Sum"}, lower_sum, {.ignored = "Tidx"}},
       {{"Mean"}, as(Reduction::Mean), {.ignored = "Tidx"}},
       {{"Prod"}, as(Reduction::Product), {.ignored = "Tidx"}},
       {{"Max", "Any"}, as(Reduction::Max), {.ignored = "Tidx"}},

@@ -71,7 +71,7 @@ class ExampleParser {
     for (Int index = 0;
          const auto& [key, dtype] : with_dtypes(keys.ragged, prefix + "ragged_value_types")) {
       const auto [values, partition] = ragged_feature(*scope_, found.at(key), dtype);
-      ragged.add({values[0], cast(row_splits(*scope_, partition), split_dtypes[index++].second)});
+      ragged.add({values[0], batch_splits(partition, split_dtypes[index++].second)});
     }
     ragged.append_to(results_);
   }
@@ -105,7 +105,7 @@ class ExampleParser {
       const FeatureList list = steps_of(*scope_, found.at(key));
       const auto [values, partition] = ragged_feature(*scope_, list.steps, dtype);
       const DType split_dtype = split_dtypes[index++].second;
-      ragged.add({values[0], cast(row_splits(*scope_, list.partition), split_dtype),
+      ragged.add({values[0], batch_splits(list.partition, split_dtype),
                   cast(row_splits(*scope_, partition), split_dtype)});
     }
     ragged.append_to(results_);
@@ -141,6 +141,11 @@ class ExampleParser {
 
   Expr without_batch(Expr x) const { return is_batch_ ? x : without_dims(x, {0}); }
 
+  /// A single example has none.
+  Expr batch_splits(const Partition& rows, DType dtype) const {
+    return is_batch_ ? cast(row_splits(*scope_, rows), dtype) : integers(node_->graph(), {}, dtype);
+  }
+
   Exprs sparse_parts(Expr indices, Expr values, Dims shape) const {
     if (!is_batch_) {
       shape.erase(shape.begin());
@@ -161,9 +166,9 @@ class ExampleParser {
   Exprs dense_list(const SerializedFeature& feature, DType dtype, const Shape& shape) const {
     const auto [steps, rows] = steps_of(*scope_, feature);
     const Expr values = dense_feature(steps, shape, constant(node_->graph(), {dtype, {0}}, Ints()));
-    return {
-        without_batch(dense_rows(values, {rows}, widest_row(*scope_, rows), filled(values, {}, 0))),
-        without_batch(rows.lengths)};
+    return {without_batch(padded_rows(*scope_, values, {rows}, widest_row(*scope_, rows),
+                                      filled(values, {}, 0))),
+            without_batch(rows.lengths)};
   }
 
   NodeContext* node_;

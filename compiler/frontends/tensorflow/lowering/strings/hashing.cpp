@@ -127,17 +127,18 @@ Exprs lower_salted_cross(NodeContext& node) {
   const bool is_strong = node.known(count - 2).scalar() != 0;
   const Ints salt = node.known_ints(count - 1);
   require(salt.size() == 2, "its salt must be two integers");
+  const HashStrings op =
+      is_strong ? HashStrings{.hash = StringHash::Sip, .key = {salt.begin(), salt.end()}}
+                : HashStrings();
   for (CrossedFeature& feature : features) {
-    require(!is_strong || is_string(feature.values),
-            "TensorFlow's strong hash of an integer is not defined; cross its digits instead");
-    if (is_strong)
-      feature.values =
-          hashes_of(feature.values, {.hash = StringHash::Sip, .key = {salt.begin(), salt.end()}});
+    require(is_string(feature.values),
+            "it crosses only strings; spell its integers with tf.as_string");
+    feature.values = hashes_of(feature.values, op);
   }
-  const Cross cross = crossed(node.scope(), with_hashed_strings(features));
-  Expr hash = cast(cross.features[0], DType::U64);
+  const Cross cross = crossed(node.scope(), features);
+  Expr hash = cross.features[0];
   for (const Expr feature : cross.features | std::views::drop(1))
-    hash = chained_hash(hash, cast(feature, DType::U64));
+    hash = chained_hash(hash, feature);
   return as_sparse(node, cross, bucket_of_cross(hash, node.known_int(count - 3)));
 }
 
@@ -182,9 +183,7 @@ OpFamily hashing_ops() {
       {{"SparseCrossV2"}, lower_spelled_cross, kCrossFacts},
       {{"SparseCrossHashed"},
        lower_salted_cross,
-       {.outputs = kCrossFacts.outputs,
-        .ignored = kCrossFacts.ignored,
-        .note = "a strong hash only of strings"}},
+       {.outputs = kCrossFacts.outputs, .ignored = kCrossFacts.ignored, .note = "of strings"}},
       {{"RaggedCross"},
        lower_ragged_cross,
        {.outputs = "output_values output_row_splits",

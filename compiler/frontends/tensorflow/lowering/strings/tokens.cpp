@@ -12,7 +12,9 @@
 #include "compiler/build/layers/segments.hpp"
 #include "compiler/build/ragged/partitions.hpp"
 #include "compiler/build/ragged/recognition.hpp"
+#include "compiler/build/ragged/rows.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
+#include "schema/string_ref.hpp"
 
 namespace tfc::tf {
 namespace {
@@ -117,6 +119,20 @@ Exprs lower_reduce_join(NodeContext& node) {
   return {reshape(joins, node.flag("keep_dims") ? shape : kept)};
 }
 
+/// TensorFlow's join of segments puts no separator after the empty strings that a row begins with.
+Expr joined_from_first_text(Expr pieces, const Partition& rows, Expr separator) {
+  const Expr joins = make(JoinStrings{}, {pieces, rows.lengths, separator});
+  const Int gap = std::ssize(strings_in(separator)[0]);
+  if (gap == 0) return joins;
+  const Expr none = size_scalar(pieces.graph(), kMaxElements);
+  const Expr has_text = less(0, map_strings(StringFunction::Length, {pieces}));
+  const Expr first =
+      reduced_rows(select(has_text, places_in_rows(rows), none), rows, Update::Min, none);
+  const Expr skipped = minimum(first, maximum(rows.lengths - 1, 0)) * gap;
+  return map_strings(StringFunction::Substring,
+                     {joins, skipped, size_scalar(pieces.graph(), StringRef::kMostBytes)});
+}
+
 Exprs lower_segment_join(NodeContext& node) {
   const Expr ids = flattened(node.indices(1));
   const Dim count = node.size(2);
@@ -130,11 +146,13 @@ Exprs lower_segment_join(NodeContext& node) {
     entries = gather(entries, make(Sort{.count = ids.count()}, {-ids}));
     rows = {combine_segments(filled(ids, ids.shape(), 1), ids, count, Update::Add), ids.count()};
   }
+  if (entry.empty()) return {joined_from_first_text(flattened(entries), *rows, separator_of(node))};
   // Each column is joined by itself.
   const Dim columns = product(entry);
-  const Expr lengths = flattened(broadcast_to(rows->lengths, {columns, count}));
+  const Partition all{flattened(broadcast_to(rows->lengths, {columns, count})),
+                      columns * rows->total};
   const Expr joins =
-      make(JoinStrings{}, {flattened(swapped(entries, 0, 1)), lengths, separator_of(node)});
+      joined_from_first_text(flattened(swapped(entries, 0, 1)), all, separator_of(node));
   return {reshape(swapped(reshape(joins, {columns, count}), 0, 1), joined({count}, entry))};
 }
 
