@@ -27,14 +27,13 @@ class Hoister {
       : outer_(&outer),
         loop_(loop),
         body_(*outer.node(loop).body),
-        operands_(outer.node(loop).inputs) {
-    for (std::size_t i = body_.outputs().size(); i < operands_.size(); ++i) {
-      outside_[body_.inputs()[i].value] = {outer, operands_[i]};
-    }
-  }
+        operands_(outer.node(loop).inputs) {}
 
   void run(void (*rewrite_body)(Graph&)) {
     rewrite_body(body_);
+    // Only now, since a pass may have built the body anew with other ids.
+    for (std::size_t i = body_.outputs().size(); i < operands_.size(); ++i)
+      outside_[body_.inputs()[i].value] = {*outer_, operands_[i]};
     for (const NodeId id : body_.ordered_nodes()) {
       if (const auto* op = body_.node(id).op.as<Measure>()) measured_.push_back(op->size);
     }
