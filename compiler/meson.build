@@ -317,6 +317,20 @@ generated += protos
 # protoc gives the same private names to each of its files.
 protos_library = static_library('protos', protos, dependencies: protobuf, cpp_args: '-w', override_options: ['unity=off'])
 
+port_library = static_library(
+  'ports',
+  files(
+    'frontends/common/port_names.cpp',
+    'frontends/tensorflow/analysis/parsed_features.cpp',
+    'frontends/tensorflow/entry/port_flags.cpp',
+    'frontends/tensorflow/entry/tensor_finder.cpp',
+    'frontends/tensorflow/files/composites.cpp',
+  ),
+  protos[0],
+  protos[1],
+  dependencies: [kernels, protobuf],
+)
+
 subdir('frontends/keras')
 subdir('frontends/tflite')
 
@@ -329,6 +343,6 @@ compiler = declare_dependency(
     protos[1],
     dependencies: [kernels, protobuf, crc32c, leveldb, miniz],
     link_with: protos_library,
-    link_whole: [keras_library, tflite_library, ragged_lowerings, text_lowerings, sparse_lowerings],
+    link_whole: [port_library, keras_library, tflite_library, ragged_lowerings, text_lowerings, sparse_lowerings],
   ),
 )

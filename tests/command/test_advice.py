@@ -50,12 +50,11 @@ def test_a_cut_before_the_end_keeps_the_other_outputs(tfc):
     ("op", "attributes", "reader", "dtype"),
     [
         ("DecodeJpeg", {}, ("Neg", {}), "uint8"),
-        ("StringToHashBucketFast", {"num_buckets": "i: 4"}, ("Neg", {}), "int64"),
-        ("Equal", {"T": "type: DT_STRING"}, ("LogicalNot", {}), "bool"),
+        ("Equal", {"T": "type: DT_COMPLEX128"}, ("LogicalNot", {}), "bool"),
         ("Frobnicate", FLOAT, ("Cast", {"SrcT": "type: DT_INT8", "DstT": "type: DT_HALF"}), "int8"),
     ],
 )
-def test_a_cut_after_strings_has_the_right_dtype(tfc, op, attributes, reader, dtype):
+def test_a_cut_after_an_unsupported_op_has_the_right_dtype(tfc, op, attributes, reader, dtype):
     model = tfc.write_model(
         tfc.placeholder("text", **STRING),
         ("numbers", op, ["text"], attributes),
@@ -66,28 +65,18 @@ def test_a_cut_after_strings_has_the_right_dtype(tfc, op, attributes, reader, dt
     assert f":{dtype}" in tfc.refusal("compile", model, "--input=numbers=2:float64")
 
 
-@pytest.mark.parametrize(
-    ("dtype", "width", "reader", "listed"),
-    [
-        ("DT_FLOAT", -1, "StringToHashBucketFast", ["AsString", "StringToHashBucketFast"]),
-        ("DT_INT32", 5, "StringToHashBucketFast", ["AsString", "StringToHashBucketFast"]),
-        ("DT_INT32", -1, "StringLength", ["StringLength"]),
-    ],
-)
-def test_text_that_is_more_than_hashed_digits_is_cut_out(tfc, dtype, width, reader, listed):
+def test_a_cut_may_pass_strings(tfc):
     model = tfc.write_model(
-        tfc.placeholder("x", 3, dtype=dtype),
-        ("before", "Neg", ["x"], {}),
-        ("text", "AsString", ["before"], {"T": f"type: {dtype}", "width": f"i: {width}"}),
-        ("numbers", reader, ["text"], {"num_buckets": "i: 7"}),
-        ("y", "Neg", ["numbers"], {}),
+        tfc.placeholder("x", **STRING),
+        ("path", "StringJoin", ["x", "x"], {}),
+        ("content", "ReadFile", ["path"], {}),
+        ("y", "StringToHashBucketFast", ["content"], {"num_buckets": "i: 7"}),
     )
-    _, *ops, _, before, after = tfc.refusal("compile", model).splitlines()
-    assert [re.search(r"\w+", line)[0] for line in ops] == listed
+    before, after = tfc.refusal("compile", model).splitlines()[-2:]
     tfc.call("compile", model, *flags_in(before))
-    assert list(ports(tfc, "outputs")) == ["before"]
-    tfc.call("compile", model, *flags_in(after, SHAPE="3", DTYPE="int32"))
-    assert list(ports(tfc, "inputs")) == ["numbers"]
+    assert ports(tfc, "outputs") == {"path": "string"}
+    tfc.call("compile", model, *flags_in(after, SHAPE="scalar", DTYPE="string"))
+    assert ports(tfc, "inputs") == {"content": "string"}
 
 
 def test_a_dtype_that_nothing_tells_is_asked_for(tfc):

@@ -80,11 +80,13 @@ def test_an_only_result_needs_no_definition(tfc):
     assert advised_inputs(tfc, write_difference(tfc, "last:0", "last:0", shapes)) == ["y/odd"]
 
 
-def test_the_advice_leaves_out_the_reads_of_an_output_that_has_strings(tfc):
+def test_the_advice_leaves_out_the_reads_of_an_output_that_is_refused(tfc):
     model, inputs, answers = tfc.unpack("unneeded_reads")
+    saved = tfc.folder / model / "saved_model.pb"
+    saved.write_bytes(saved.read_bytes().replace(b"AsString", b"AsSonnet"))
     outputs = re.findall(r"--output (before|after)\b", tfc.refusal("compile", model))
     tfc.call("compile", model, *(f"--output={name}" for name in outputs))
-    tfc.check_answers(inputs, answers)
+    tfc.check_answers(inputs, {name: answers[name] for name in ("before", "after")})
 
 
 def test_a_cut_behind_a_lookup_leaves_it_out(tfc):

@@ -38,8 +38,11 @@ void add_cut_flags(CLI::App& command, std::vector<EntryRequest>& entries) {
       command, "--string-bytes", "[NAME=]N",
       "The most bytes in one string of an input; default: 4096",
       [cut](const std::string& written) { add_string_bytes(written, cut().string_bytes); });
+  add_repeated(command, "--rename", "OLD=NEW",
+               "Give an input or an output another name in the plan",
+               [cut](const std::string& written) { add_new_name(written, cut().new_names); });
   add_repeated(command, "--entry", "NAME",
-               "Start another entry, to which the five flags above and --calibrate then apply",
+               "Start another entry, to which the six flags above and --calibrate then apply",
                [&entries](const std::string& name) {
                  require(
                      !name.empty() && !std::ranges::contains(entries, name, &EntryRequest::name),

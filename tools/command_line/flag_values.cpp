@@ -180,6 +180,7 @@ void add_string_bytes(const std::string& written, StringBytes& limits) {
 
 void add_new_name(const std::string& written, std::map<std::string, std::string>& new_names) {
   const auto [old_name, new_name] = parse_assignment(written);
+  require(!new_name.contains('='), "no flag could name a port '{}'; leave out the =", new_name);
   require(new_names.emplace(old_name, new_name).second, "'{}' is given twice", old_name);
 }
 

@@ -38,5 +38,10 @@ struct BenchArguments {
 std::vector<NamedShape> given_shapes(const RunArguments& arguments);
 /// Tells the user which entry that was.
 void note_entry(std::string_view entry);
+/// Tells the user which of these inputs of strings have no file, so that `flag` can give them one.
+void note_empty_strings(const std::vector<std::string>& inputs, const std::vector<NamedFile>& files,
+                        std::string_view flag);
+void note_empty_strings(const Entry& entry, const std::vector<NamedFile>& files,
+                        std::string_view flag);
 
 }  // namespace tfc

@@ -2,7 +2,9 @@
 #include <iostream>
 #include <ranges>
 #include <set>
+#include <utility>
 
+#include "compiler/frontends/common/port_names.hpp"
 #include "support/failure.hpp"
 #include "tools/arrays/runner.hpp"
 #include "tools/commands/commands.hpp"
@@ -82,6 +84,8 @@ class Verifier {
     Int number = 0;
     /// Whether some files of `--data` may be for inputs that this graph does not have.
     bool may_lack_inputs = false;
+    /// Whether it is only a part of the entry, whose ports are not renamed.
+    bool is_prefix = false;
   };
 
   void check(Int number) {
@@ -143,12 +147,15 @@ class Verifier {
   std::vector<NamedFile> data_for(const Subject& subject, const Entry& entry) {
     std::vector<NamedFile> data;
     for (const NamedFile& file : arguments_->data) {
-      const auto takes_file = [&](const auto& port) {
-        return (port->name == file.name || port->name == canonical_port_name(file.name)) &&
+      const auto taker = std::ranges::find_if(entry.inputs, [&](const auto& port) {
+        const std::string name = subject.is_prefix
+                                     ? renamed(port->name, requests_[subject.number].new_names)
+                                     : port->name;
+        return (name == file.name || name == canonical_port_name(file.name)) &&
                ShapeBounds(entry, port->shape).contain(read_npy(file.path).type.shape);
-      };
-      if (subject.may_lack_inputs && std::ranges::none_of(entry.inputs, takes_file)) continue;
-      data.push_back(file);
+      });
+      if (subject.may_lack_inputs && taker == entry.inputs.end()) continue;
+      data.push_back({subject.is_prefix ? (*taker)->name : file.name, file.path});
       used_data_.insert(&file);
     }
     return data;
@@ -159,6 +166,7 @@ class Verifier {
     std::array runners = {prepared(subject, true), prepared(subject, false)};
     const Entry& entry = *runners[0].executor().loaded().entry;
     const std::vector<NamedFile> data = data_for(subject, entry);
+    if (!subject.is_prefix) note_empty_strings(entry, data, "--data");
     const bool has_state = !runners[0].executor().ports(PortKind::kState).empty();
     const bool is_ranged = std::ranges::any_of(entry.inputs, has_tags, &Port::shape);
     std::vector<Difference> differences;
@@ -190,12 +198,19 @@ class Verifier {
     const std::vector<std::string> names = model_->import(requests_)[number].computed_tensors;
     const auto last_agrees = [&](Int last) {
       ImportRequest cut = requests_[number];
+      // A prefix may lack the ports that these flags name.
+      for (InputRequest& input : cut.inputs) input.name = name_before(input.name, cut.new_names);
+      cut.new_names.clear();
+      for (const Int bytes : std::views::values(std::exchange(cut.string_bytes.by_input, {})))
+        cut.string_bytes.general =
+            std::max(cut.string_bytes.general.value_or(StringLimits().usual), bytes);
       cut.outputs.assign(names.begin(), names.begin() + last + 1);
       for (const std::string& name : std::span(names).first(last + 1)) {
         for (const std::string& operand : model_->operands_of(name))
           std::erase(cut.outputs, operand);
       }
-      Subject subject{.requests = requests_, .number = number, .may_lack_inputs = true};
+      Subject subject{
+          .requests = requests_, .number = number, .may_lack_inputs = true, .is_prefix = true};
       subject.requests.insert(subject.requests.begin() + number, cut);
       return agree(compare(subject));
     };

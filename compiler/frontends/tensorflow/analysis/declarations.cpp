@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/frontends/tensorflow/analysis/parsed_features.hpp"
 #include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 
 namespace tfc::tf {
@@ -17,16 +18,10 @@ std::optional<DataType> nth(const std::vector<DataType>& types, Int index) {
   return index < std::ssize(types) ? std::optional(types[index]) : std::nullopt;
 }
 
-/// A parser's results are the sparse features' indices, values and shapes, and then the others'
-/// values.
-std::vector<DataType> parsed_types(const NodeDef& node) {
-  const std::vector<DataType> sparse = types_in(node, "sparse_types");
-  std::vector<DataType> all(sparse.size(), {.dtype = DType::I64});
-  all.append_range(sparse);
-  all.resize(3 * sparse.size(), {.dtype = DType::I64});
-  for (const std::string_view attribute : {"Tdense", "ragged_value_types", "ragged_split_types"})
-    all.append_range(types_in(node, attribute));
-  return all;
+std::optional<ParsedFeature> feature_at(const Model& model, TensorRef tensor) {
+  if (!parses_examples(model.nodes[tensor.node])) return std::nullopt;
+  const std::vector<ParsedFeature> all = parsed_features(model, model.nodes[tensor.node]);
+  return tensor.index < std::ssize(all) ? std::optional(all[tensor.index]) : std::nullopt;
 }
 
 /// For the names that `OpFacts::result_dtypes` has.
@@ -40,8 +35,6 @@ DataType data_type_named(std::string_view name) {
 }
 
 std::optional<DataType> defined_dtype(const NodeDef& node, Int index) {
-  if (node.op.starts_with("ParseExample") || node.op.starts_with("ParseSingleExample"))
-    return nth(parsed_types(node), index);
   for (const std::string_view attribute : {"dtype", "output_types", "component_types", "OUT_TYPE",
                                            "Tout", "DstT", "out_type", "output_type", "Tparams"}) {
     const std::vector<DataType> types = types_in(node, attribute);
@@ -79,6 +72,7 @@ std::optional<DataType> dtype_for_readers(const Model& model, TensorRef tensor) 
 
 std::optional<DataType> declared_dtype(const Model& model, TensorRef tensor) {
   const TensorRef source = model.source_of(model.resolved(tensor));
+  if (const auto feature = feature_at(model, source)) return feature->dtype;
   for (const TensorRef each : {tensor, source}) {
     if (const auto known = defined_dtype(model.nodes[each.node], each.index)) return known;
   }
@@ -94,7 +88,7 @@ PartialShape declared_shape(const Model& model, TensorRef tensor) {
         attribute->shapes[tensor.index])
       return attribute->shapes[tensor.index];
   }
-  return std::nullopt;
+  return feature_at(model, tensor).value_or(ParsedFeature()).shape;
 }
 
 }  // namespace tfc::tf

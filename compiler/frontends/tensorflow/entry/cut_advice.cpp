@@ -37,6 +37,17 @@ std::set<TensorRef> operands_of(const Lowerer& lowerer, const Dependencies& depe
   return operands;
 }
 
+/// Empty if every output fails.
+std::string advice_on_other_outputs(const Lowerer& lowerer, const std::vector<Port>& outputs) {
+  std::vector<std::string> flags;
+  for (const Port& port : outputs) {
+    if (!lowerer.has_failed(lowerer.model().resolved(port.tensor).node))
+      flags.push_back("--output " + shell_word(port.name));
+  }
+  return flags.empty() ? ""
+                       : "\nThe outputs that do not need them compile with " + join(flags, " ");
+}
+
 }  // namespace
 
 bool is_foreign(const NodeDef& node) {
@@ -95,13 +106,13 @@ std::string input_flag(const Model& model, TensorRef tensor) {
 }
 
 std::string cut_advice(const Lowerer& lowerer, const Dependencies& dependencies, const Ints& failed,
-                       const std::vector<Port>& outputs) {
+                       const Ports& ports) {
   const Model& model = lowerer.model();
   const std::set<Int> foreign = foreign_among(dependencies, failed);
   const auto is_native = [&](Int number) { return !foreign.contains(number); };
   std::vector<TensorRef> kept;
   std::vector<std::string> kept_flags;
-  for (const Port& port : outputs) {
+  for (const Port& port : ports.outputs) {
     if (!is_native(model.resolved(port.tensor).node)) continue;
     kept.push_back(model.resolved(port.tensor));
     kept_flags.push_back("--output " + shell_word(port.name));
@@ -118,8 +129,8 @@ std::string cut_advice(const Lowerer& lowerer, const Dependencies& dependencies,
   std::vector<std::string> after;
   for (const TensorRef result : results) {
     if (is_enclosed(dependencies, result))
-      return text("They lie in a loop or a branch, where a model cannot be cut. {}",
-                  model.format.remedy);
+      return text("They lie in a loop or a branch, where a model cannot be cut. {}{}",
+                  model.format.remedy, advice_on_other_outputs(lowerer, ports.outputs));
     after.push_back(input_flag(model, result));
   }
   const Dependencies rest = Dependencies(model, results).narrowed_to(kept);
@@ -129,9 +140,13 @@ std::string cut_advice(const Lowerer& lowerer, const Dependencies& dependencies,
                 model.format.remedy);
 
   std::vector<std::string> before;
-  for (const TensorRef operand : operands_of(lowerer, dependencies, foreign))
-    before.push_back("--output " + shell_word(model.name_of(operand)));
-  if (kept.size() < outputs.size()) (after.empty() ? before : after).append_range(kept_flags);
+  for (const TensorRef operand : operands_of(lowerer, dependencies, foreign)) {
+    const auto feature = ports.feature_names.find(operand);
+    before.push_back("--output " + shell_word(feature != ports.feature_names.end()
+                                                  ? feature->second
+                                                  : model.name_of(operand)));
+  }
+  if (kept.size() < ports.outputs.size()) (after.empty() ? before : after).append_range(kept_flags);
   if (before.empty() && after.empty())
     return text("They are all that the model does. {}", model.format.remedy);
   std::string advice = "Do their work in your program, and compile the rest:";

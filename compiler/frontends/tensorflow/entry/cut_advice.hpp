@@ -9,14 +9,14 @@ namespace tfc::tf {
 /// Whether the node is of an op or a dtype that no lowering takes.
 bool is_foreign(const NodeDef& node);
 
-/// The foreign nodes among `failed`, with the nodes that pass on their results or read strings from
-/// them.
+/// The foreign nodes among `failed`, with the nodes that pass on their results or read from them a
+/// dtype that tfc lacks.
 std::set<Int> foreign_among(const Dependencies& dependencies, const Ints& failed);
 
 /// The flags that compile what lies before and after the foreign ones among the `failed` nodes, or
 /// why no cut can. Each of those comes after its sources.
 std::string cut_advice(const Lowerer& lowerer, const Dependencies& dependencies, const Ints& failed,
-                       const std::vector<Port>& outputs);
+                       const Ports& ports);
 
 /// The flag that makes `tensor` an input, with a word for what the model does not tell of it.
 std::string input_flag(const Model& model, TensorRef tensor);

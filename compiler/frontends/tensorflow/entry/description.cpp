@@ -34,7 +34,7 @@ std::vector<TensorDescription> described(const Model& model,
   std::vector<TensorDescription> all;
   for (const auto& [key, tensor, shape] : ports) {
     all.push_back(tensor.empty()
-                      ? TensorDescription{.name = key, .dtype = "sparse or ragged"}
+                      ? TensorDescription{.name = key}
                       : tensor_description(model, key, model.find_written(tensor), shape));
   }
   return all;

@@ -111,10 +111,10 @@ std::string remedy_for_randomness(const Dependencies& dependencies, const Fault&
 }  // namespace
 
 void report(const Fault& fault, const Lowerer& lowerer, const Dependencies& dependencies,
-            const std::vector<Port>& outputs, const Switches& switches) {
+            const Ports& ports, const Switches& switches) {
   if (fault.random_reader() != kNone)
     fail("{}; {}", fault.what(), remedy_for_randomness(dependencies, fault, switches));
-  const Ints failed = failed_nodes(lowerer, dependencies, outputs);
+  const Ints failed = failed_nodes(lowerer, dependencies, ports.outputs);
   NamesByOp unsupported;
   bool has_foreign = false;
   for (const Int number : foreign_among(dependencies, failed)) {
@@ -127,8 +127,7 @@ void report(const Fault& fault, const Lowerer& lowerer, const Dependencies& depe
   if (!has_foreign) fail(fault.cause(), "{}", fault.what());
   const std::string advice =
       advice_to_save_again(unsupported)
-          .or_else(
-              [&] { return std::optional(cut_advice(lowerer, dependencies, failed, outputs)); })
+          .or_else([&] { return std::optional(cut_advice(lowerer, dependencies, failed, ports)); })
           .value();
   if (unsupported.empty()) fail("{}. {}", fault.what(), advice);
   fail("the outputs need ops that are not supported:\n{}{}", listed(unsupported), advice);

@@ -19,7 +19,7 @@ inline constexpr std::string_view kAugmentationAdvice =
     "keras.export.ExportArchive, and an endpoint that calls the model with training=False";
 
 [[noreturn]] void report(const Fault& fault, const Lowerer& lowerer,
-                         const Dependencies& dependencies, const std::vector<Port>& outputs,
+                         const Dependencies& dependencies, const Ports& ports,
                          const Switches& switches);
 
 }  // namespace tfc::tf

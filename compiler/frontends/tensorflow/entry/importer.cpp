@@ -6,8 +6,10 @@
 #include "compiler/build/control/branches.hpp"
 #include "compiler/build/scope/bounds.hpp"
 #include "compiler/build/sizes/measuring.hpp"
+#include "compiler/frontends/common/port_names.hpp"
 #include "compiler/frontends/tensorflow/entry/diagnosis.hpp"
 #include "compiler/frontends/tensorflow/entry/inputs.hpp"
+#include "compiler/frontends/tensorflow/entry/port_flags.hpp"
 #include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 #include "schema/integer_weights.hpp"
 #include "schema/plan_file.hpp"
@@ -59,7 +61,10 @@ class EntryImporter {
       return needs_randomness(*model_, *request, pins);
     };
     add_placeholders();
-    if (request != nullptr) limit_strings(request->string_bytes);
+    if (request != nullptr) {
+      new_names_ = request->new_names;
+      limit_strings(*request, ports_.inputs, graph().string_limits());
+    }
     const Dependencies dependencies = Dependencies(*model_, cuts()).narrowed_to(outputs_);
     const Frames frames = find_frames(dependencies, outputs_);
     Lowerer lowerer(dependencies, frames, scope_, add_inputs());
@@ -74,12 +79,13 @@ class EntryImporter {
             {.fate = Fate::kFailed,
              .fault = std::make_shared<Fault>(lowerer.random_fault(noise->source, tensor.node))});
       if (flow.fate == Fate::kFailed && request == nullptr) throw Fault(*flow.fault);
-      if (flow.fate == Fate::kFailed)
-        report(*flow.fault, lowerer, dependencies, ports_.outputs, switches_);
+      if (flow.fate == Fate::kFailed) report(*flow.fault, lowerer, dependencies, ports_, switches_);
       add_output(port, flow);
     }
     add_state();
     remove_unneeded();
+    if (request != nullptr) check_flags(*request);
+    imported_.notes.append_range(ports_.notes);
     graph().string_limits().heap_bytes = scope_.strings().heap_bytes();
     refuse_mixed_products(graph());
     if (draws_values(graph()))
@@ -97,6 +103,7 @@ class EntryImporter {
   };
 
   Graph& graph() { return imported_.graph; }
+  std::string plan_name(const Port& port) const { return renamed(port.name, new_names_); }
 
   std::set<TensorRef> cuts() const {
     std::set<TensorRef> tensors;
@@ -116,16 +123,6 @@ class EntryImporter {
     }
   }
 
-  void limit_strings(const StringBytes& given) {
-    StringLimits& limits = graph().string_limits();
-    limits.usual = given.general.value_or(limits.usual);
-    for (const Port& port : ports_.inputs) limits.of_inputs[port.name] = limits.usual;
-    for (const auto& [name, bytes] : given.by_input)
-      limits.of_inputs[limits.of_inputs.contains(name) ? name
-                                                       : std::string(canonical_port_name(name))] =
-          bytes;
-  }
-
   std::map<TensorRef, Flow> add_inputs() {
     std::map<TensorRef, Flow> given;
     std::set<std::string> names;
@@ -134,18 +131,21 @@ class EntryImporter {
       Input input{.is_optional =
                       !port.request && (place >= named_inputs_ || !ports_.is_whole_signature)};
       Expr value;
-      const Flow flow =
-          attempt([&] { return text("input '{}'", port.name); },
-                  [&] {
-                    require(names.insert(port.name).second,
-                            "two inputs have this name; name one by its tensor with --input");
-                    value = add_input(*model_, port, computed_type(*model_, port.tensor), graph(),
-                                      named_sizes, input.notes);
-                    input.value = value.id();
-                    add_quantization(port, value, imported_.quantized_ports.inputs);
-                    add_switch(port.tensor.node, port.name, value);
-                  });
+      const Flow flow = attempt(
+          [&] { return text("input '{}'", port.name); },
+          [&] {
+            require(names.insert(port.name).second,
+                    "two inputs have this name; name one by its tensor with --input");
+            value = add_input(*model_, port, plan_name(port), computed_type(*model_, port.tensor),
+                              graph(), named_sizes, input.notes);
+            input.value = value.id();
+            add_quantization(port, value, imported_.quantized_ports.inputs);
+            add_switch(port.tensor.node, port.name, value);
+          });
       if (port.request && !flow.is_live()) fail(flow.fault->cause(), "{}", flow.fault->what());
+      // A cut after parsing is there to do without the examples.
+      input.is_optional |=
+          !port.request && ports_.has_cut && flow.is_live() && value.dtype() == DType::String;
       given[model_->resolved(port.tensor)] = flow.carrying(value);
       inputs_.push_back(std::move(input));
     }
@@ -156,11 +156,11 @@ class EntryImporter {
   void add_quantization(const Port& port, Expr value,
                         std::map<std::string, PortQuantization>& quantized) const {
     const std::optional<PortQuantization> quantization = model_->quantization_of(port.tensor);
-    if (quantization && is_integer(value.dtype())) quantized[port.name] = *quantization;
+    if (quantization && is_integer(value.dtype())) quantized[plan_name(port)] = *quantization;
   }
 
   void add_switch(Int node, const std::string& name, Expr value) {
-    if (!value.count().is(1)) return;
+    if (!value.count().is(1) || value.dtype() == DType::String) return;
     // A rate of dropout is off at 0, and a share to keep at 1.
     switches_.pins[node] = {{.name = name, .pinned = value.dtype() == DType::Bool ? "false" : "0"},
                             {.name = name, .pinned = value.dtype() == DType::Bool ? "true" : "1"}};
@@ -190,7 +190,7 @@ class EntryImporter {
       graph().set_origin({.sources = {model_->nodes[port.tensor.node].name}});
       add_op(Check{.message = "this output lies in a branch that was not taken"}, {*guard});
     }
-    graph().add_output(port.name, std::get<Expr>(value).id());
+    graph().add_output(plan_name(port), std::get<Expr>(value).id());
     add_quantization(port, std::get<Expr>(value), imported_.quantized_ports.outputs);
   }
 
@@ -220,8 +220,22 @@ class EntryImporter {
     imported_.notes.insert_range(imported_.notes.begin(), notes);
   }
 
+  void check_flags(const ImportRequest& request) {
+    std::vector<std::string> inputs;
+    std::vector<std::string> string_inputs;
+    for (const auto& [port, input] : std::views::zip(ports_.inputs, inputs_)) {
+      if (!std::ranges::contains(graph().inputs(), input.value, &NamedValue::value)) continue;
+      inputs.push_back(port.name);
+      if (graph().value(input.value).type.dtype == DType::String)
+        string_inputs.push_back(port.name);
+    }
+    check_port_flags(request, inputs, string_inputs,
+                     {std::from_range, ports_.outputs | std::views::transform(&Port::name)});
+  }
+
   const Model* model_;
   Ports ports_;
+  std::map<std::string, std::string> new_names_;
   std::set<std::string>* state_;
   Imported imported_;
   DatumScope scope_;

@@ -83,9 +83,9 @@ DType dtype_of(const Model& model, const Port& port, const std::optional<Symboli
 
 }  // namespace
 
-Expr add_input(const Model& model, const Port& port, const std::optional<SymbolicType>& computed,
-               Graph& graph, std::map<std::string, Dim>& named_sizes,
-               std::vector<std::string>& notes) {
+Expr add_input(const Model& model, const Port& port, const std::string& plan_name,
+               const std::optional<SymbolicType>& computed, Graph& graph,
+               std::map<std::string, Dim>& named_sizes, std::vector<std::string>& notes) {
   const NodeDef& node = model.nodes[port.tensor.node];
   const InputRequest request = port.request.value_or(InputRequest{});
   require(!has_role(node, kPlaceholder) || port.tensor.index == 0,
@@ -95,7 +95,7 @@ Expr add_input(const Model& model, const Port& port, const std::optional<Symboli
                                 : computed    ? as_declared(computed->shape)
                                               : declared_shape(model, port.tensor);
   const std::optional<Dims> wanted = request.shape.transform(
-      [&](const auto& given) { return shape_of(port.name, given, graph, named_sizes); });
+      [&](const auto& given) { return shape_of(plan_name, given, graph, named_sizes); });
   if (wanted && declared && has_role(node, kPlaceholder) && node.find("shape") != nullptr &&
       !fits(*wanted, *declared)) {
     fail("shape {} does not fit the model's {}; only a dimension marked ? can be chosen",
@@ -104,7 +104,7 @@ Expr add_input(const Model& model, const Port& port, const std::optional<Symboli
   if (!request.pinned)
     return {graph,
             graph.add_input(
-                port.name,
+                plan_name,
                 {dtype, wanted ? *wanted : Dims(default_shape(node, declared, port.name, notes))})};
   const Expr value = pinned_value(graph, dtype, *request.pinned);
   if (!declared || fits(value.shape(), *declared)) return value;

@@ -4,7 +4,10 @@
 #include <ranges>
 #include <set>
 
+#include "compiler/frontends/common/port_names.hpp"
 #include "compiler/frontends/tensorflow/analysis/likely_outputs.hpp"
+#include "compiler/frontends/tensorflow/analysis/parsed_features.hpp"
+#include "compiler/frontends/tensorflow/entry/tensor_finder.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {
@@ -39,33 +42,65 @@ const Signature* chosen_signature(const Model& model, const ImportRequest& reque
        signature_flags(model));
 }
 
-Port port_of(const Model& model, const SignaturePort& port) {
-  require(!port.tensor.empty(),
-          "'{}' is a sparse or a ragged tensor; export a signature with dense tensors", port.key);
-  return {.name = port.key, .tensor = model.find_written(port.tensor), .declared = port.shape};
+/// Whether it is a function's, and has a ragged or a sparse tensor.
+bool is_trace_with_parts(const Signature& signature) {
+  const auto is_part = [](const SignaturePort& port) { return !whole_of(port.key).empty(); };
+  return signature.arguments && (std::ranges::any_of(signature.inputs, is_part) ||
+                                 std::ranges::any_of(signature.outputs, is_part));
 }
 
-Port named_port(const Model& model, const std::vector<SignaturePort>& known,
-                const std::string& name) {
-  const auto found = std::ranges::find(known, name, &SignaturePort::key);
-  if (found != known.end()) return port_of(model, *found);
-  try {
-    const TensorRef tensor = model.find_written(name);
-    return {.name = model.named_tensors.contains(name) ? name : model.name_of(tensor),
-            .tensor = tensor};
-  } catch (const Failure& failure) {
-    if (known.empty()) throw;
-    fail("the signature has {}, but not '{}', and {}",
-         join(known | std::views::transform(&SignaturePort::key)), name, failure.what());
+void note_feature_name(const Model& model, const std::string& written, const Port& port,
+                       Ports& ports) {
+  const std::string tensor = model.name_of(port.tensor);
+  if (port.name == tensor || !names_port(written, tensor) ||
+      !parses_examples(model.nodes[port.tensor.node]))
+    return;
+  ports.notes.push_back(
+      text("'{0}' is called '{1}', after its feature; to keep its name, add --rename {1}={0}",
+           tensor, port.name));
+}
+
+void find_inputs(const Model& model, const ImportRequest& request, const Signature& signature,
+                 Ports& ports) {
+  const TensorFinder finder(model, request, signature, signature.inputs);
+  std::map<TensorRef, std::size_t> places;
+  const auto input_at = [&](const Port& port) -> Port& {
+    const auto [known, is_new] = places.emplace(model.resolved(port.tensor), ports.inputs.size());
+    return is_new ? ports.inputs.emplace_back(port) : ports.inputs[known->second];
+  };
+  for (const SignaturePort& port : signature.inputs) {
+    if (!port.tensor.empty()) input_at(finder.port_of(port));
   }
+  const std::size_t of_signature = ports.inputs.size();
+  for (const InputRequest& input : request.inputs) {
+    const std::vector<Port> parts = finder.find(input.name);
+    require(parts.size() == 1 || (!input.shape && !input.dtype && !input.pinned),
+            "input '{}' is a ragged or a sparse tensor; give each of its parts a flag: {}",
+            input.name, join(parts | std::views::transform(&Port::name)));
+    for (const Port& named : parts) {
+      Port& port = input_at(named);
+      require(!port.request, "input '{}' is given twice", input.name);
+      port.name = named.name;
+      port.request = input;
+      note_feature_name(model, input.name, port, ports);
+    }
+  }
+  ports.has_cut = ports.inputs.size() > of_signature;
+  // Without signatures of its own, a model that is cut keeps only the inputs that it still needs.
+  if (!model.format.has_signatures && ports.has_cut) ports.is_whole_signature = false;
 }
 
 }  // namespace
 
 std::string default_signature(const Model& model) {
   std::set<std::string> names;
-  for (const auto& [key, signature] : model.signatures)
-    names.insert(signature.arguments ? key.substr(0, key.rfind('/')) : key);
+  std::set<std::string> plain_names;
+  for (const auto& [key, signature] : model.signatures) {
+    const std::string name = signature.arguments ? key.substr(0, key.rfind('/')) : key;
+    names.insert(name);
+    if (!is_trace_with_parts(signature)) plain_names.insert(name);
+  }
+  if (plain_names.size() == 1) return *plain_names.begin();
   if (names.size() == 1) return *names.begin();
   for (const char* key : {"serving_default", "default", "__call__"}) {
     if (model.signatures.contains(key)) return key;
@@ -77,37 +112,23 @@ Ports find_ports(const Model& model, const ImportRequest& request) {
   const Signature* chosen = chosen_signature(model, request);
   const Signature signature = chosen != nullptr ? *chosen : Signature{};
   Ports ports{.is_whole_signature = chosen != nullptr && request.outputs.empty()};
+  find_inputs(model, request, signature, ports);
 
-  std::map<TensorRef, std::size_t> places;
-  const auto input_at = [&](const Port& port) -> Port& {
-    const auto [known, is_new] = places.emplace(model.resolved(port.tensor), ports.inputs.size());
-    return is_new ? ports.inputs.emplace_back(port) : ports.inputs[known->second];
-  };
-  for (const SignaturePort& port : signature.inputs) {
-    if (!port.tensor.empty()) input_at(port_of(model, port));
-  }
-  for (const InputRequest& input : request.inputs) {
-    const Port named = named_port(model, signature.inputs, input.name);
-    Port& port = input_at(named);
-    require(!port.request, "input '{}' is given twice", input.name);
-    port.name = named.name;
-    port.request = input;
-    // Without signatures of its own, a model that is cut keeps only the inputs that it still needs.
-    if (!model.format.has_signatures && std::ssize(ports.inputs) > std::ssize(signature.inputs))
-      ports.is_whole_signature = false;
-  }
-
+  const TensorFinder finder(model, request, signature, signature.outputs);
+  ports.feature_names = finder.feature_names();
   for (const std::string& name : request.outputs) {
-    const Port port = named_port(model, signature.outputs, name);
-    if (!std::ranges::contains(ports.outputs, port.name, &Port::name))
+    for (const Port& port : finder.find(name)) {
+      if (std::ranges::contains(ports.outputs, port.name, &Port::name)) continue;
       ports.outputs.push_back(port);
+      note_feature_name(model, name, port, ports);
+    }
   }
   if (chosen != nullptr && request.outputs.empty()) {
     for (const SignaturePort& port : signature.outputs)
-      ports.outputs.push_back(port_of(model, port));
+      ports.outputs.push_back(finder.port_of(port));
   } else if (request.outputs.empty()) {
     for (const TensorRef tensor : likely_outputs(model))
-      ports.outputs.push_back({.name = model.name_of(tensor), .tensor = tensor});
+      ports.outputs.push_back(finder.port_of(tensor));
   }
   require(!ports.outputs.empty(), "the model has no evident output; name one with --output");
   return ports;

@@ -8,6 +8,7 @@
 namespace tfc::tf {
 
 struct Port {
+  /// Before `--rename`.
   std::string name;
   /// As it is written, so it may have a stand-in.
   TensorRef tensor;
@@ -22,6 +23,12 @@ struct Ports {
   std::vector<Port> outputs;
   /// Whether they are all that a signature has, so that callers will bind each input.
   bool is_whole_signature = false;
+  /// Whether any input is not the signature's.
+  bool has_cut = false;
+  /// What `--output` calls the results of the parsers of examples.
+  std::map<TensorRef, std::string> feature_names;
+  /// For the user.
+  std::vector<std::string> notes;
 };
 
 /// The only signature or function, or else the default of TensorFlow Serving, of TensorFlow Hub or

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "compiler/frontends/tensorflow/files/traces.hpp"
+#include "compiler/frontends/tensorflow/files/composites.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::tf {
@@ -14,20 +14,28 @@ struct Leaves {
   struct Leaf {
     /// Of the innermost dictionary that holds it, if any.
     std::string key;
-    const proto::StructuredValue::TensorSpec* spec;
+    const proto::StructuredValue* value;
   };
   std::vector<Leaf> tensors;
-  bool has_composite = false;
 
   void add(const proto::StructuredValue& value, const std::string& key = {}) {
-    has_composite |= value.has_type_spec_value();
-    if (value.has_tensor_spec_value()) tensors.push_back({key, &value.tensor_spec_value()});
+    if (value.has_tensor_spec_value() || value.has_type_spec_value())
+      tensors.push_back({key, &value});
     for (const auto& item : value.list_value().values()) add(item);
     for (const auto& item : value.tuple_value().values()) add(item);
     for (const auto& pair : value.named_tuple_value().values()) add(pair.value(), pair.key());
     std::map<std::string, const proto::StructuredValue*> fields;
     for (const auto& pair : value.dict_value().fields()) fields[pair.key()] = &pair.value();
     for (const auto& [name, field] : fields) add(*field, name);
+  }
+
+  bool are_plain() const {
+    return std::ranges::all_of(
+        tensors, [](const Leaf& leaf) { return leaf.value->has_tensor_spec_value(); });
+  }
+  bool have_parts() const {
+    return std::ranges::none_of(tensors,
+                                [](const Leaf& leaf) { return parts_of({}, *leaf.value).empty(); });
   }
 };
 
@@ -47,9 +55,18 @@ std::string unique(const std::string& name, std::set<std::string>& taken) {
 
 struct ExportedTrace {
   TraceArguments arguments;
-  /// Nothing if it takes or gives more than plain tensors.
+  /// Nothing if it cannot be called on tensors.
   std::optional<Signature> signature;
+  /// Whether none of its tensors is ragged or sparse.
+  bool is_plain = true;
 };
+
+bool has_only_plain_tensors(const proto::SavedConcreteFunction& trace) {
+  Leaves all;
+  all.add(trace.canonicalized_input_signature());
+  all.add(trace.output_signature());
+  return all.are_plain();
+}
 
 /// The trace that the function's name alone means. Null if the user has to choose.
 const ExportedTrace* default_trace(const std::vector<ExportedTrace>& traces) {
@@ -61,6 +78,8 @@ const ExportedTrace* default_trace(const std::vector<ExportedTrace>& traces) {
   };
   prefer(&TraceArguments::has_defaults);
   std::erase_if(left, [](const ExportedTrace* trace) { return !trace->signature; });
+  if (std::ranges::any_of(left, &ExportedTrace::is_plain))
+    std::erase_if(left, [](const ExportedTrace* trace) { return !trace->is_plain; });
   prefer(&TraceArguments::has_default_training);
   return left.size() == 1 ? left[0] : nullptr;
 }
@@ -113,25 +132,30 @@ std::string ObjectGraph::tensor_for(Int number) {
 }
 
 std::optional<Signature> ObjectGraph::export_trace(const std::string& key,
-                                                   const std::string& function) {
+                                                   const std::string& function,
+                                                   const TraceArguments& given) {
   const proto::SavedConcreteFunction& trace = *traces_.at(function);
   Leaves arguments;
   Leaves results;
-  arguments.add(trace.canonicalized_input_signature());
+  for (const auto& [name, value] : given.given) arguments.add(*value, name);
   results.add(trace.output_signature());
-  if (arguments.has_composite || results.has_composite || results.tensors.empty())
+  if (!arguments.have_parts() || !results.have_parts() || results.tensors.empty())
     return std::nullopt;
 
   Signature signature;
   std::vector<std::string> inputs;
   std::set<std::string> keys;
-  for (const auto& [field, spec] : arguments.tensors) {
-    const std::string name = unique(spec->name().empty() ? "input" : spec->name(), keys);
-    proto::NodeDef& node = add_node(text("{}_{}", key, name), "Placeholder");
-    add_attribute(node, "dtype").set_type(spec->dtype());
-    *add_attribute(node, "shape").mutable_shape() = spec->shape();
-    signature.inputs.push_back(
-        {name, inputs.emplace_back(node.name()), partial_shape(spec->shape())});
+  for (const auto& [field, value] : arguments.tensors) {
+    // Only a plain tensor's spec has a name.
+    const std::string& name =
+        value->has_tensor_spec_value() ? value->tensor_spec_value().name() : field;
+    for (const auto& spec : parts_of(unique(name.empty() ? "input" : name, keys), *value)) {
+      proto::NodeDef& node = add_node(text("{}_{}", key, spec.name()), "Placeholder");
+      add_attribute(node, "dtype").set_type(spec.dtype());
+      *add_attribute(node, "shape").mutable_shape() = spec.shape();
+      signature.inputs.push_back(
+          {spec.name(), inputs.emplace_back(node.name()), partial_shape(spec.shape())});
+    }
   }
   for (const int number : trace.bound_inputs()) inputs.push_back(tensor_for(number));
   proto::NodeDef& call = add_node(key, "StatefulPartitionedCall");
@@ -140,9 +164,12 @@ std::optional<Signature> ObjectGraph::export_trace(const std::string& key,
 
   keys.clear();
   for (const auto& [place, leaf] : std::views::enumerate(results.tensors)) {
-    signature.outputs.push_back(
-        {unique(leaf.key.empty() ? text("output_{}", place) : leaf.key, keys),
-         text("{}:{}", call.name(), place), partial_shape(leaf.spec->shape())});
+    const std::string name = unique(leaf.key.empty() ? text("output_{}", place) : leaf.key, keys);
+    for (const auto& spec : parts_of(name, *leaf.value)) {
+      signature.outputs.push_back({spec.name(),
+                                   text("{}:{}", call.name(), signature.outputs.size()),
+                                   partial_shape(spec.shape())});
+    }
   }
   for (auto* ports : {&signature.inputs, &signature.outputs})
     std::ranges::sort(*ports, {}, &SignaturePort::key);
@@ -154,15 +181,17 @@ std::map<std::string, Signature> ObjectGraph::export_function(
   std::vector<ExportedTrace> traces;
   for (const std::string& name : function.concrete_functions()) {
     require(traces_.contains(name), "it lacks function '{}'; save the model again", name);
-    ExportedTrace trace{.arguments = arguments_of(*traces_.at(name), function.function_spec())};
+    ExportedTrace trace{.arguments = arguments_of(*traces_.at(name), function.function_spec()),
+                        .is_plain = has_only_plain_tensors(*traces_.at(name))};
     if (trace.arguments.is_for_training) continue;
-    trace.signature = export_trace(key, name);
+    trace.signature = export_trace(key, name, trace.arguments);
     if (trace.signature) trace.signature->arguments = trace.arguments.written;
     traces.push_back(std::move(trace));
   }
   // Users' commands name traces by number, so this order must not change.
   std::ranges::stable_partition(
       traces, [](const ExportedTrace& trace) { return !trace.arguments.has_true; });
+  std::ranges::stable_partition(traces, &ExportedTrace::is_plain);
 
   std::map<std::string, Signature> signatures;
   for (const ExportedTrace& trace : traces) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compiler/frontends/tensorflow/files/attributes.hpp"
+#include "compiler/frontends/tensorflow/files/traces.hpp"
 #include "compiler/saved_model.pb.h"
 
 namespace tfc::tf {
@@ -26,8 +27,9 @@ class ObjectGraph {
   /// The function's default trace is named `key`, and several are also "key/0", "key/1" and so on.
   std::map<std::string, Signature> export_function(const std::string& key,
                                                    const proto::SavedObject::Function& function);
-  /// Nothing for a trace that takes or gives more than plain tensors.
-  std::optional<Signature> export_trace(const std::string& key, const std::string& function);
+  /// Nothing for a trace that takes or gives more than plain, ragged and sparse tensors.
+  std::optional<Signature> export_trace(const std::string& key, const std::string& function,
+                                        const TraceArguments& given);
   proto::NodeDef& add_node(const std::string& name, const std::string& op);
 
   const proto::MetaGraphDef* graph_;

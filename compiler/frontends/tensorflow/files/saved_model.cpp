@@ -9,6 +9,7 @@
 
 #include "compiler/frontends/tensorflow/control/initialization.hpp"
 #include "compiler/frontends/tensorflow/files/assets.hpp"
+#include "compiler/frontends/tensorflow/files/composites.hpp"
 #include "compiler/frontends/tensorflow/files/flattening.hpp"
 #include "compiler/frontends/tensorflow/files/saved_variables.hpp"
 #include "compiler/frontends/tensorflow/ops/op_facts.hpp"
@@ -38,15 +39,9 @@ const proto::MetaGraphDef& graph_with(const proto::SavedModel& saved,
 
 std::vector<SignaturePort> ports_of(
     const google::protobuf::RepeatedPtrField<proto::SignatureDef::Port>& stored) {
-  std::map<std::string, SignaturePort> ports;
-  for (const auto& port : stored) {
-    const proto::TensorInfo& info = port.value();
-    ports[port.key()] = {
-        .key = port.key(),
-        .tensor = info.name(),
-        .shape = info.has_tensor_shape() ? partial_shape(info.tensor_shape()) : std::nullopt};
-  }
-  return {std::from_range, std::views::values(ports)};
+  std::map<std::string, std::vector<SignaturePort>> ports;
+  for (const auto& port : stored) ports[port.key()] = ports_for(port.key(), port.value());
+  return {std::from_range, std::views::values(ports) | std::views::join};
 }
 
 /// The ops that TensorFlow's loader runs after the restore op, or else those that fill the tables.

@@ -51,6 +51,16 @@ std::string python_shape(const proto::TensorShapeProto& stored) {
   return text("[{}]", shape ? to_string(*shape) : "...");
 }
 
+std::string python_composite(const PythonValue::TypeSpec& spec) {
+  const bool is_ragged = spec.type_spec_class() == PythonValue::TypeSpec::RAGGED_TENSOR_SPEC;
+  const bool is_sparse = spec.type_spec_class() == PythonValue::TypeSpec::SPARSE_TENSOR_SPEC;
+  const PythonValues state = python_items(spec.type_state());
+  if ((!is_ragged && !is_sparse) || state.size() < 2) return "...";
+  return text("{} {}{}", is_ragged ? "ragged" : "sparse",
+              python_dtype(state[1]->tensor_dtype_value()),
+              python_shape(state[0]->tensor_shape_value()));
+}
+
 /// Equal values have the same text, and so do a list and a tuple of the same items.
 std::string python_text(const PythonValue& value) {
   std::vector<std::string> parts;
@@ -74,6 +84,7 @@ std::string python_text(const PythonValue& value) {
       for (const auto& [key, field] : python_fields(value))
         parts.push_back(text("'{}': {}", key, python_text(*field)));
       return "{" + join(parts) + "}";
+    case PythonValue::kTypeSpecValue: return python_composite(value.type_spec_value());
     default: return "...";
   }
 }
@@ -137,7 +148,7 @@ TraceArguments arguments_of(const proto::SavedConcreteFunction& trace,
     given.emplace_back(parameters.name_at(std::ssize(given)), value);
   given.append_range(python_fields(*pair[1]));
 
-  TraceArguments arguments;
+  TraceArguments arguments{.given = given};
   std::vector<std::string> parts;
   for (const auto& [name, value] : given) {
     parts.push_back((name.empty() ? "" : name + "=") + python_text(*value));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "compiler/saved_model.pb.h"
 
@@ -12,6 +13,8 @@ namespace tfc::tf {
 struct TraceArguments {
   /// As in "x=float32[1x3], normalize=True".
   std::string written;
+  /// Each one with its parameter's name, which is empty for those of *args.
+  std::vector<std::pair<std::string, const proto::StructuredValue*>> given;
   bool is_for_training = false;
   /// Whether any argument is True.
   bool has_true = false;
