@@ -9,7 +9,8 @@
 namespace tfc {
 
 std::vector<double> doubles_of(DType dtype, Bytes data) {
-  const DType real = real_part_of(dtype);
+  // A plan's runner gives each distinct string a number of its own.
+  const DType real = dtype == DType::String ? DType::U64 : real_part_of(dtype);
   std::vector<double> values(std::ssize(data) / size_of(real));
   portable::Converter<double>(real).load(data.data(), 0, 1, std::ssize(values), values.data());
   return values;

@@ -34,7 +34,8 @@ struct NamedFile {
 };
 
 /// NumPy's file format, in either byte order and either element order. Its dtype S holds strings,
-/// and so does U, which is read as UTF-8. Neither can hold the zeros at a string's end.
+/// and so does U, which is read as UTF-8. Neither can hold the zeros at a string's end, so
+/// records of 'bytes' of dtype S and a 'size' of int64 are read as strings too.
 Array read_npy(const std::string& path);
 void write_npy(const std::string& path, const Array& array);
 

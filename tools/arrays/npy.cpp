@@ -4,6 +4,7 @@
 #include <optional>
 #include <ranges>
 #include <regex>
+#include <utility>
 
 #include "kernels/copy/copier.hpp"
 #include "support/failure.hpp"
@@ -35,6 +36,9 @@ struct Element {
   Int bytes = 0;
   /// Of each number or character in it.
   Int unit_bytes = 1;
+  bool is_big_endian = false;
+  /// Whether a string's size follows it.
+  bool has_size = false;
 };
 
 Element element_of(const std::string& code) {
@@ -50,6 +54,21 @@ Element element_of(const std::string& code) {
       return {dtype, size_of(dtype), size_of(real_part_of(dtype))};
   }
   fail("NumPy's dtype '{}' is not supported; convert the array with astype", code);
+}
+
+Element element_in(const std::string& header) {
+  std::smatch match;
+  const std::regex record(R"('descr': *\[\('bytes', '\|S(\d{1,9})'\), \('size', '<i8'\)\])");
+  if (std::regex_search(header, match, record)) {
+    return {.dtype = DType::String,
+            .bytes = std::stoll(match.str(1)) + Int{sizeof(Int)},
+            .has_size = true};
+  }
+  require(std::regex_search(header, match, std::regex(R"('descr': *'([<>|=])(\w+)')")), "{}",
+          kNotPlain);
+  Element element = element_of(match.str(2));
+  element.is_big_endian = match.str(1) == ">";
+  return element;
 }
 
 std::string utf8_of(std::string_view code_points, bool is_big_endian) {
@@ -71,17 +90,28 @@ std::string utf8_of(std::string_view code_points, bool is_big_endian) {
   return bytes;
 }
 
+std::string string_in(std::string_view stored, const Element& element) {
+  if (element.has_size) {
+    const std::size_t room = stored.size() - sizeof(Int);
+    Int size = 0;
+    std::memcpy(&size, &stored[room], sizeof size);
+    require(size >= 0 && std::cmp_less_equal(size, room),
+            "a string has the size {}, but its field 'bytes' holds only {}; widen that", size,
+            room);
+    return std::string(stored.substr(0, size));
+  }
+  std::string bytes =
+      element.unit_bytes > 1 ? utf8_of(stored, element.is_big_endian) : std::string(stored);
+  bytes.resize(bytes.find_last_not_of('\0') + 1);
+  return bytes;
+}
+
 /// In the file's order.
-Array stored_strings(std::string_view data, const Type& type, const Element& element,
-                     bool is_big_endian) {
+Array stored_strings(std::string_view data, const Type& type, const Element& element) {
   Array array(type);
   for (InternedString& string : array.strings()) {
-    const std::string_view stored = data.substr(0, element.bytes);
+    string = InternedString(string_in(data.substr(0, element.bytes), element));
     data.remove_prefix(element.bytes);
-    std::string bytes =
-        element.unit_bytes > 1 ? utf8_of(stored, is_big_endian) : std::string(stored);
-    bytes.resize(bytes.find_last_not_of('\0') + 1);
-    string = InternedString(bytes);
   }
   return array;
 }
@@ -121,8 +151,7 @@ Array parse(std::string_view file) {
     require(std::regex_search(header, match, std::regex(pattern)), "{}", kNotPlain);
     return match.str(1);
   };
-  const std::string code = field(R"('descr': *'([<>|=]\w+)')");
-  const Element element = element_of(code.substr(1));
+  const Element element = element_in(header);
   Type type{element.dtype, {}};
   const std::string extents = field(R"('shape': *\(([\d, L]*)\))");
   const std::regex number(R"(\d{1,18})");
@@ -137,7 +166,7 @@ Array parse(std::string_view file) {
           to_string(type), bytes);
   std::optional<Array> strings;
   if (type.dtype == DType::String)
-    file = as_text(strings.emplace(stored_strings(file, type, element, code[0] == '>')).bytes());
+    file = as_text(strings.emplace(stored_strings(file, type, element)).bytes());
 
   Ints order = iota(type.rank());
   if (field("'fortran_order': *(True|False)") == "True") std::ranges::reverse(order);
@@ -145,7 +174,7 @@ Array parse(std::string_view file) {
   Copier(type.shape, size_of(type.dtype), {.layout = plain_layout(type.shape)},
          {.layout = dense_layout(type.shape, order)})
       .run(array.data.data(), reinterpret_cast<const std::byte*>(file.data()));
-  if (code[0] == '>' && !strings) {
+  if (element.is_big_endian && !strings) {
     std::ranges::for_each(array.data.bytes() | std::views::chunk(element.unit_bytes),
                           std::ranges::reverse);
   }

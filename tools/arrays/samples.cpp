@@ -8,6 +8,7 @@
 
 #include "kernels/portable/conversion.hpp"
 #include "support/failure.hpp"
+#include "tools/arrays/inputs.hpp"
 
 namespace tfc {
 namespace {
@@ -76,8 +77,8 @@ Array as_dtype(Array array, DType dtype, const std::string& path) {
   }
   fail(
       "{0} holds {1}, but the input is {2}; prepare the samples as the model's inputs, and convert "
-      "them with astype('{2}')",
-      path, name_of(held), name_of(dtype));
+      "them with astype('{3}')",
+      path, name_of(held), name_of(dtype), numpy_name_of(dtype));
 }
 
 void expect_inputs_named(const std::vector<NamedFile>& flags, std::span<const NamedGraph> entries) {

@@ -24,6 +24,7 @@ void bench_command(const BenchArguments& arguments) {
   const Stopwatch creating;
   Runner runner(plan, options);
   timing.creating = creating.seconds();
+  note_empty_strings(*runner.executor().loaded().entry, arguments.run.inputs, "--input");
   runner.read_inputs(arguments.run.inputs, arguments.run.shapes);
   timing.measure([&] { runner.executor().run(); }, arguments.seconds);
 

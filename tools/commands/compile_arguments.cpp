@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <set>
 
+#include "compiler/frontends/common/port_names.hpp"
+#include "compiler/ir/string_constants.hpp"
 #include "kernels/onednn/library.hpp"
 #include "support/failure.hpp"
 #include "tools/arrays/runner.hpp"
@@ -16,6 +19,14 @@ namespace {
 std::optional<std::string> pinning_file(const InputRequest& input) {
   const auto* written = input.pinned ? std::get_if<std::string>(&*input.pinned) : nullptr;
   return written != nullptr && written->ends_with(".npy") ? std::optional(*written) : std::nullopt;
+}
+
+Constant constant_of(Array array) {
+  if (array.type.dtype != DType::String)
+    return {.type = array.type, .data = std::make_shared<Buffer>(std::move(array.data))};
+  const std::vector<std::string_view> strings(
+      std::from_range, array.strings() | std::views::transform(&InternedString::view));
+  return {.type = array.type, .data = packed_strings(strings)};
 }
 
 void check_precision(const CompileArguments& arguments) {
@@ -45,6 +56,28 @@ SampleFlags sample_flags(const CompileArguments& arguments) {
   flags.shared = arguments.all_samples();
   std::ranges::fill(flags.by_entry, std::vector<NamedFile>());
   return flags;
+}
+
+/// Samples may have an input's name from before `--rename`, unless that now means another.
+std::vector<NamedFile> with_new_names(const std::vector<NamedFile>& files,
+                                      std::span<const EntryRequest> entries,
+                                      std::span<const NamedGraph> graphs) {
+  std::vector<NamedFile> all;
+  for (const auto& [written, path] : files) {
+    std::set<std::string> names;
+    for (const auto& [entry, named] : std::views::zip(entries, graphs)) {
+      const auto is_input = [&](const std::string& name) {
+        return std::ranges::any_of(named.graph.inputs(), [&](const NamedValue& input) {
+          return input.name == name || input.name == canonical_port_name(name);
+        });
+      };
+      const std::string name = is_input(written) ? written : renamed(written, entry.cut.new_names);
+      if (is_input(name)) names.insert(name);
+    }
+    if (names.empty()) names.insert(written);
+    for (const std::string& name : names) all.push_back({name, path});
+  }
+  return all;
 }
 
 }  // namespace
@@ -94,9 +127,7 @@ std::vector<ImportRequest> CompileArguments::requests(const SourceModel& read) c
     for (InputRequest& input : all.back().inputs) {
       const std::optional<std::string> path = pinning_file(input);
       if (!path) continue;
-      Array array = read_npy(*path);
-      input.pinned =
-          Constant{.type = array.type, .data = std::make_shared<Buffer>(std::move(array.data))};
+      input.pinned = constant_of(read_npy(*path));
     }
     all.back().makes_bytes = options.precision == Precision::kInt8;
     if (!entry.cut.signature && read.has_signature(entry.name)) all.back().signature = entry.name;
@@ -116,7 +147,11 @@ std::vector<NamedGraph> CompileArguments::graphs(const SourceModel& read) const 
                    .graph = std::move(each.graph),
                    .quantized_ports = std::move(each.quantized_ports)});
   }
-  read_samples(sample_flags(*this), all);
+  SampleFlags flags = sample_flags(*this);
+  flags.shared = with_new_names(flags.shared, entries, all);
+  for (auto&& [own, entry, graph] : std::views::zip(flags.by_entry, entries, all))
+    own = with_new_names(own, {&entry, 1}, {&graph, 1});
+  read_samples(flags, all);
   return all;
 }
 

@@ -20,6 +20,7 @@ namespace {
 Profile measured_profile(Runner& runner, const RunArguments& arguments) {
   constexpr double kLeastRuns = 5;
   constexpr double kMostRuns = 1000;
+  note_empty_strings(*runner.executor().loaded().entry, arguments.inputs, "--input");
   runner.read_inputs(arguments.inputs, arguments.shapes);
   const double seconds = seconds_of([&] { runner.executor().run(); });
   return profile_of(runner,

@@ -7,12 +7,17 @@
 #include "support/failure.hpp"
 #include "tools/commands/bound_context.hpp"
 #include "tools/commands/destinations.hpp"
+#include "tools/messages/messages.hpp"
 #include "tools/reports/table.hpp"
 #include "tools/reports/timing.hpp"
 
 namespace tfc {
 
 namespace {
+
+constexpr const char* kLostZerosAdvice =
+    "NumPy's dtype S drops the zero bytes that a serialized example may end in; save "
+    "numpy.array([(each, len(each)) for each in examples], [('bytes', 'S4096'), ('size', 'i8')])";
 
 /// In quotes, and with escapes for whatever a terminal would not show.
 std::string start_of_string(std::string_view string) {
@@ -39,6 +44,31 @@ std::string first_values(const Array& array) {
   return join(values, " ");
 }
 
+std::vector<std::string> string_inputs_of(const Plan& plan, const std::string& entry) {
+  std::vector<std::string> names;
+  for (const PortInfo& port : plan.inputs(entry)) {
+    if (port.dtype == TFC_STRING) names.push_back(port.name);
+  }
+  return names;
+}
+
+void run_repeatedly(Context& context, Int runs) {
+  try {
+    for (Int run = 0; run < runs; ++run) context.run();
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).contains("is malformed")) print_note(kLostZerosAdvice);
+    throw;
+  }
+}
+
+void write_output(const NamedFile& file, const Array& array) {
+  write_npy(file.path, array);
+  const auto ends_in_zero = [](InternedString string) { return string.view().ends_with('\0'); };
+  if (array.type.dtype == DType::String && std::ranges::any_of(array.strings(), ends_in_zero))
+    print_note(
+        text("output '{}' has strings that end in zero bytes, which NumPy drops", file.name));
+}
+
 }  // namespace
 
 void run_command(const RunArguments& arguments) {
@@ -56,10 +86,10 @@ void run_command(const RunArguments& arguments) {
   for (const NamedFile& output : arguments.outputs)
     outputs.push_back(bound.context().output_index(output.name));
 
-  for (Int run = 0; run < arguments.repeat; ++run) bound.context().run();
+  run_repeatedly(bound.context(), arguments.repeat);
 
   for (const auto& [index, output] : std::views::zip(outputs, arguments.outputs))
-    write_npy(output.path, bound.output(index));
+    write_output(output, bound.output(index));
   if (!outputs.empty()) return;
   std::vector<Row> rows;
   for (const auto& [index, port] : std::views::enumerate(bound.output_ports())) {
@@ -79,6 +109,7 @@ void time_command(const BenchArguments& arguments) {
   const Stopwatch creating;
   BoundContext bound(plan, entry, arguments.run.max_iterations);
   timing.creating = creating.seconds();
+  note_empty_strings(string_inputs_of(plan, entry), arguments.run.inputs, "--input");
   bound.draw_inputs(arguments.run.shapes);
   bound.read_inputs(arguments.run.inputs);
   bound.draw_other_inputs();

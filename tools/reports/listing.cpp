@@ -21,6 +21,7 @@ Json stored_ports_json(const Entry& entry, const Ports& ports) {
     const ShapeBounds bounds(entry, port->shape);
     all.push_back({{"name", port->name}, {"dtype", name_of(port->dtype)}, {"shape", bounds.most}});
     if (has_tags(port->shape)) all.back()["least_shape"] = bounds.least;
+    if (port->string_bytes > 0) all.back()["string_bytes"] = port->string_bytes;
     if (port->scale != 0)
       all.back().update({{"scale", port->scale}, {"zero_point", port->zero_point}});
   }
@@ -118,6 +119,7 @@ Json plan_json(const PlanContents& contents, const LoadedEntry& loaded) {
           {"arena_bytes", entry.arena_bytes},
           {"arena_lower_bound_bytes", entry.arena_lower_bound_bytes},
           {"scratch_bytes", loaded.scratch_bytes},
+          {"heap_bytes", entry.heap_bytes},
           {"weight_bytes", contents.weights.size()},
           {"onednn_primitives", onednn.primitives},
           {"onednn_workload", onednn.workload}};

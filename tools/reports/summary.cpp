@@ -40,12 +40,19 @@ std::string summary_of(const Entry& entry) {
   const auto add = [&](const char* kind, const Port& port) {
     ports.push_back({kind, port.name, type_text(entry, port)});
     if (port.scale != 0) ports.back().push_back(quantization_text(port.scale, port.zero_point));
+    if (port.string_bytes > 0) ports.back().push_back(string_limit_text(port));
   };
   for (const auto& port : entry.inputs) add("  input", *port);
   for (const auto& port : entry.outputs) add("  output", *port);
   const EntryFigures figures(entry);
-  return text("entry {}: {} steps, {} merges, {} reorders, arena {}\n{}", entry.name, figures.steps,
-              figures.merges, figures.reorders, size_text(entry.arena_bytes), aligned(ports));
+  return text("entry {}: {} steps, {} merges, {} reorders, arena {}{}\n{}", entry.name,
+              figures.steps, figures.merges, figures.reorders, size_text(entry.arena_bytes),
+              entry.heap_bytes > 0 ? ", heap of strings " + size_text(entry.heap_bytes) : "",
+              aligned(ports));
+}
+
+std::string string_limit_text(const Port& port) {
+  return port.string_bytes > 0 ? text("at most {} bytes each", port.string_bytes) : "";
 }
 
 std::string needs_text(Variants variants) {

@@ -28,4 +28,7 @@ std::string summary_of(Variants variants, Int weight_bytes);
 /// A line on the libraries that a program needs to run the plan.
 std::string shipping_text(Variants variants);
 
+/// For an input of strings, as in "at most 4096 bytes each". Else empty.
+std::string string_limit_text(const Port& port);
+
 }  // namespace tfc

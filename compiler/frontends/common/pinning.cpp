@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "compiler/build/formulas/strings.hpp"
 #include "support/failure.hpp"
 
 namespace tfc {
@@ -86,10 +87,14 @@ std::string plainly(const std::string& written) {
 }  // namespace
 
 Expr pinned_value(Graph& graph, DType dtype, const std::variant<std::string, Constant>& given) {
-  if (const auto* written = std::get_if<std::string>(&given))
-    return ListReader(graph, dtype, plainly(*written)).whole();
+  if (const auto* written = std::get_if<std::string>(&given)) {
+    return dtype == DType::String ? string_scalar(graph, *written)
+                                  : ListReader(graph, dtype, plainly(*written)).whole();
+  }
   const auto& [type, data, is_expanded] = std::get<Constant>(given);
-  graph.count_stored(type.bytes());
+  require((dtype == DType::String) == (type.dtype == DType::String),
+          "it is {}, but its file holds {}", name_of(dtype), name_of(type.dtype));
+  graph.count_stored(data->size());
   const Expr array(graph, graph.add_constant(type, data));
   const Expr value = cast(array, dtype);
   require(value == array || (is_float(dtype) && is_float(type.dtype)) ||

@@ -15,10 +15,12 @@ namespace {
 
 Json port_row(const Entry& entry, const Dataflow::Event& event) {
   const char* kind = event.port_space == Space::Input ? "input" : "output";
+  const std::string limit = string_limit_text(*event.port);
   return {{"kind", kind},
           {"op", kind},
           {"label", event.port->name},
-          {"writes", Json::array({type_text(entry, *event.port)})}};
+          {"writes",
+           Json::array({type_text(entry, *event.port) + (limit.empty() ? "" : ", " + limit)})}};
 }
 
 Json step_row(const Entry& entry, const StoredStep& stored, const LayerNames& layers) {
@@ -111,6 +113,7 @@ std::string html_report(const std::string& title, const PlanContents& contents, 
                      {"totals", totals_by_op(entry, times)},
                      {"arenaBytes", entry.arena_bytes},
                      {"arenaLowerBoundBytes", entry.arena_lower_bound_bytes},
+                     {"heapBytes", entry.heap_bytes},
                      {"rows", rows_of(entry, flow, times)},
                      {"ranges", live_ranges_of(flow)}};
   return text(kPage, kStyle, script_data(data), kScript);

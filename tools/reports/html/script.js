@@ -298,7 +298,8 @@ function drawChart(chart, { height, top, label, blocks, bound }) {
 function drawArena() {
   byId("arena-caption").textContent =
     `Arena by step and offset: ${sizeText(plan.arenaBytes)} ` +
-    `(dashed: the peak of live bytes, ${sizeText(plan.arenaLowerBoundBytes)})`;
+    `(dashed: the peak of live bytes, ${sizeText(plan.arenaLowerBoundBytes)})` +
+    (plan.heapBytes ? `, and a heap of strings of ${sizeText(plan.heapBytes)}` : "");
   drawChart(byId("arena"), {
     height: isProfiled ? 80 : 170,
     top: plan.arenaBytes || 1,
