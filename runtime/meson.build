@@ -70,7 +70,13 @@ libruntime = library(
 )
 runtime = declare_dependency(include_directories: public_headers, link_with: libruntime)
 meson.override_dependency('tfc-runtime', runtime)
-install_headers('include/tfc/runtime.h', 'include/tfc/runtime.hpp', 'include/tfc/typed.hpp', subdir: 'tfc')
+install_headers(
+  'include/tfc/runtime.h',
+  'include/tfc/runtime.hpp',
+  'include/tfc/string_views.hpp',
+  'include/tfc/typed.hpp',
+  subdir: 'tfc',
+)
 
 onednn = dependency(
   'dnnl',

@@ -131,11 +131,22 @@ foreach shard : range(shards)
   )
 endforeach
 
+strings = custom_target(
+  input: 'runtime/strings.pbtxt',
+  output: ['strings.plan', 'strings.hpp'],
+  command: [
+    tfc, 'compile', '@INPUT@', '--input', 'text=1..3', '--string-bytes', '16',
+    '--output', 'twice', '--output', 'words', '--output', 'labels',
+    '-o', '@OUTPUT0@', '--header', '@OUTPUT1@',
+  ],
+)
+
 api_tests = executable(
   'api_tests',
   api_test_sources,
-  'runtime/x86_test.cpp',
-  cpp_args: plan_paths,
+  files('runtime/strings_test.cpp', 'runtime/x86_test.cpp'),
+  strings[1],
+  cpp_args: plan_paths + ['-DTFC_STRINGS_PLAN="@0@"'.format(strings[0].full_path())],
   include_directories: root,
   link_whole: interposer,
   dependencies: [runtime, gtest, openmp, dependency('dl')],

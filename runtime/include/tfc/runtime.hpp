@@ -15,6 +15,8 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <string_view>
+#include <tfc/string_views.hpp>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -50,6 +52,14 @@ constexpr tfc_dtype dtype_of() {
   constexpr int kWidth = sizeof(T) == 8 ? 3 : sizeof(T) / 2;
   return static_cast<tfc_dtype>((std::is_signed_v<T> ? TFC_INT8 : TFC_UINT8) + kWidth);
 }
+template <>
+constexpr tfc_dtype dtype_of<tfc_string>() {
+  return TFC_STRING;
+}
+template <>
+constexpr tfc_dtype dtype_of<std::string_view>() {
+  return TFC_STRING;
+}
 
 }  // namespace detail
 
@@ -63,6 +73,7 @@ struct PortInfo {
   std::vector<std::int64_t> least_shape = {};
   float scale = 0;
   std::int64_t zero_point = 0;
+  std::size_t string_bytes = 0;
 };
 
 /// See tfc_plan_options and tfc_load_flag.
@@ -163,7 +174,8 @@ class Plan {
                      port->count,
                      {port->least_shape, port->least_shape + port->rank},
                      port->scale,
-                     port->zero_point});
+                     port->zero_point,
+                     port->string_bytes});
     }
     return all;
   }
@@ -223,8 +235,10 @@ class Context {
     tfc_context* context = nullptr;
     detail::check(tfc_context_create(plan.handle(), &settings, &context));
     handle_.reset(context);
-    while (const tfc_port* port = tfc_plan_output(plan.handle(), entry.c_str(), ranks_.size()))
-      ranks_.push_back(port->rank);
+    while (const tfc_port* port = tfc_plan_input(plan.handle(), entry.c_str(), inputs_.size()))
+      inputs_.emplace_back(*port, inputs_.size());
+    while (const tfc_port* port = tfc_plan_output(plan.handle(), entry.c_str(), outputs_.size()))
+      outputs_.emplace_back(*port, outputs_.size());
   }
 
   std::size_t input_index(const std::string& name) const {
@@ -234,11 +248,17 @@ class Context {
     return find(tfc_context_find_output, name);
   }
 
-  /// `count` is in elements. It and the element type are checked against the plan.
+  /// `count` is in elements. It and the element type are checked against the plan. Strings are
+  /// std::string_view or tfc_string. Each `run` reads an input's views anew, and sets an output's.
   template <class T>
   void bind_input(std::size_t index, const T* data, std::size_t count,
                   tfc_dtype dtype = detail::dtype_of<T>()) {
+    if constexpr (std::is_same_v<T, std::string_view>) {
+      if (dtype == TFC_STRING && index < inputs_.size())
+        return detail::check(inputs_[index].bind_input(handle(), data, count));
+    }
     detail::check(tfc_context_bind_input(handle(), index, data, dtype, count));
+    inputs_[index].forget();
   }
   template <class T>
   void bind_input(const std::string& name, const T* data, std::size_t count,
@@ -248,7 +268,12 @@ class Context {
   template <class T>
   void bind_output(std::size_t index, T* data, std::size_t count,
                    tfc_dtype dtype = detail::dtype_of<T>()) {
+    if constexpr (std::is_same_v<T, std::string_view>) {
+      if (dtype == TFC_STRING && index < outputs_.size())
+        return detail::check(outputs_[index].bind_output(handle(), data, count));
+    }
     detail::check(tfc_context_bind_output(handle(), index, data, dtype, count));
+    outputs_[index].forget();
   }
   template <class T>
   void bind_output(const std::string& name, T* data, std::size_t count,
@@ -270,7 +295,7 @@ class Context {
   }
   std::vector<std::int64_t> output_shape(const std::string& name) {
     const std::size_t index = output_index(name);
-    std::vector<std::int64_t> shape(ranks_[index]);
+    std::vector<std::int64_t> shape(outputs_[index].rank());
     output_shape(index, shape.data(), shape.size());
     return shape;
   }
@@ -278,8 +303,11 @@ class Context {
   void prepare() { detail::check(tfc_context_prepare(handle())); }
   // NOLINTEND(readability-make-member-function-const)
 
-  // NOLINTNEXTLINE(readability-make-member-function-const): it writes the outputs
-  void run() { detail::check(tfc_context_run(handle())); }
+  void run() {
+    for (detail::StringViews& input : inputs_) input.pass_input();
+    detail::check(tfc_context_run(handle()));
+    for (detail::StringViews& output : outputs_) detail::check(output.fetch_output(handle()));
+  }
   /// From any thread: makes the run that is under way throw an Error with TFC_CANCELLED.
   void cancel() const noexcept { tfc_context_cancel(handle()); }
 
@@ -318,8 +346,9 @@ class Context {
     void operator()(tfc_context* context) const noexcept { tfc_context_destroy(context); }
   };
   std::unique_ptr<tfc_context, Destroy> handle_;
-  /// Of the outputs.
-  std::vector<std::size_t> ranks_;
+  /// One for each port.
+  std::vector<detail::StringViews> inputs_;
+  std::vector<detail::StringViews> outputs_;
 };
 
 }  // namespace v1

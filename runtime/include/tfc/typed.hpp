@@ -219,8 +219,12 @@ class TypedContext {
     for (Ranged& input : ranged_inputs_) {
       if (std::equal(input.passed.begin(), input.passed.end(), input.shape)) continue;
       context_.set_input_shape(input.index, input.shape, input.rank);
-      context_.bind_input(input.index, input.data, detail::count_of(input.shape, input.rank),
-                          input.dtype);
+      const std::size_t count = detail::count_of(input.shape, input.rank);
+      if (input.dtype == TFC_STRING) {
+        context_.bind_input(input.index, static_cast<const std::string_view*>(input.data), count);
+      } else {
+        context_.bind_input(input.index, input.data, count, input.dtype);
+      }
       std::copy_n(input.shape, input.rank, input.passed.begin());
     }
   }
