@@ -17,6 +17,7 @@ native = python.extension_module(
     'native/module.cpp',
     'native/objects.cpp',
     'native/plan.cpp',
+    'native/strings.cpp',
     'native/without_gil.cpp',
   ),
   cpp_args: [

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "python/native/strings.hpp"
 #include "python/native/without_gil.hpp"
 
 namespace tfc::python {
@@ -62,7 +63,8 @@ ArrayContext::ArrayContext(const Plan& plan, const std::string& entry, Ports por
       is_in_use_(shares_state_with != nullptr ? shares_state_with->is_in_use_
                                               : std::make_shared<bool>()) {}
 
-bool ArrayContext::bind_inputs(PyObject* inputs, std::vector<Object>& held) {
+bool ArrayContext::bind_inputs(PyObject* inputs, std::vector<Object>& held,
+                               std::vector<Object>& held_strings) {
   if (count_of(inputs) != ports_.inputs.size()) return false;
   for (const auto& [index, port] : std::views::enumerate(ports_.inputs)) {
     PyObject* array = array_for(port, inputs);
@@ -72,7 +74,12 @@ bool ArrayContext::bind_inputs(PyObject* inputs, std::vector<Object>& held) {
     // Giving a shape, even a fixed one, also forgets the sizes that the last run measured.
     if (has_ranges_)
       context_.set_input_shape(index, elements->shape.data(), elements->shape.size());
-    context_.bind_input(index, elements->data, elements->count, port.info.dtype);
+    if (!port.holds_strings()) {
+      context_.bind_input(index, elements->data, elements->count, port.info.dtype);
+      continue;
+    }
+    if (!borrow_strings(*elements, port.info, port.strings, held_strings)) return false;
+    context_.bind_input(index, port.strings.data(), port.strings.size());
   }
   return true;
 }
@@ -99,13 +106,23 @@ bool ArrayContext::bind_outputs(PyObject* out, std::vector<Object>& held) {
     const std::optional<Elements> elements = elements_of(held.back().get(), port.dtype.get());
     if (!elements || !elements->is_writable || (!port.is_ranged() && !port.takes(elements->shape)))
       return false;
-    context_.bind_output(index, elements->data, elements->count, port.info.dtype);
+    if (!port.holds_strings()) {
+      context_.bind_output(index, elements->data, elements->count, port.info.dtype);
+      continue;
+    }
+    port.strings.resize(elements->count);
+    context_.bind_output(index, port.strings.data(), port.strings.size());
   }
   return unused == 0;
 }
 
 Object ArrayContext::result_of(std::size_t index, Object array, bool may_be_callers) {
   const ArrayPort& port = ports_.outputs[index];
+  if (port.holds_strings()) {
+    const std::size_t count = std::ranges::fold_left(port.shape, std::size_t{1}, std::multiplies());
+    store_strings(std::span(port.strings).first(count),
+                  elements_of(array.get(), port.dtype.get()).value());
+  }
   if (!port.is_ranged()) return array;
   const std::optional<Elements> elements = elements_of(array.get(), port.dtype.get());
   if (elements && std::ranges::equal(elements->shape, port.shape)) return array;
@@ -118,7 +135,8 @@ Object ArrayContext::run(PyObject* inputs, PyObject* out) {
   const Turn turn(*this);
   std::vector<Object> held;
   held.reserve(ports_.inputs.size() + ports_.outputs.size());
-  if (!bind_inputs(inputs, held) || !bind_outputs(out, held)) return shared(Py_None);
+  std::vector<Object> held_strings;
+  if (!bind_inputs(inputs, held, held_strings) || !bind_outputs(out, held)) return shared(Py_None);
   {
     const WithoutGil unlocked(&context_);
     context_.run();

@@ -14,7 +14,10 @@ struct ArrayPort {
   Object dtype;
   /// Of an output, in the run that is under way.
   std::vector<std::int64_t> shape;
+  /// What a port of strings is bound to in place of its array.
+  std::vector<tfc_string> strings;
 
+  bool holds_strings() const { return info.dtype == TFC_STRING; }
   bool is_ranged() const { return info.shape != info.least_shape; }
   bool takes(Extents extents) const;
 };
@@ -48,7 +51,7 @@ class ArrayContext {
   class Turn;
 
   /// These add the arrays to `held`, so that they outlive a run whatever other threads do.
-  bool bind_inputs(PyObject* inputs, std::vector<Object>& held);
+  bool bind_inputs(PyObject* inputs, std::vector<Object>& held, std::vector<Object>& held_strings);
   bool bind_outputs(PyObject* out, std::vector<Object>& held);
   void ask_output_shapes();
   /// The output's array in the shape that the run gave it.

@@ -53,9 +53,10 @@ Object describe_shape(const std::vector<std::int64_t>& shape) {
 Object describe_ports(const std::vector<PortInfo>& ports) {
   return list_of(ports, [](const PortInfo& port) {
     return owned(
-        Py_BuildValue("OiOOdL", string_of(port.name).get(), static_cast<int>(port.dtype),
+        Py_BuildValue("OiOOdLn", string_of(port.name).get(), static_cast<int>(port.dtype),
                       describe_shape(port.shape).get(), describe_shape(port.least_shape).get(),
-                      static_cast<double>(port.scale), static_cast<long long>(port.zero_point)));
+                      static_cast<double>(port.scale), static_cast<long long>(port.zero_point),
+                      static_cast<Py_ssize_t>(port.string_bytes)));
   });
 }
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tfc._errors import ArgumentError, DTypeError, ShapeError
-from tfc._ports import Port, shape_text
+from tfc._ports import Port, dtype_text, shape_text
 
 Array = NDArray[Any]
 #: By name. Where there is only one port, its value alone will do.
@@ -52,7 +52,7 @@ def expect_all(named: Mapping[str, object], ports: Mapping[str, Port]) -> None:
     for port in ports.values():
         if port.name not in named:
             raise ArgumentError(
-                f"input {port.name!r} is missing; it takes {port.dtype} {shape_text(port)}"
+                f"input {port.name!r} is missing; it takes {dtype_text(port)} {shape_text(port)}"
             )
 
 
@@ -78,9 +78,24 @@ def _array_of(value: ArrayLike, port: Port, kind: str) -> Array:
     raise DTypeError(f"{kind} {port.name!r} takes {port.dtype}, which cannot hold these values")
 
 
+def _strings_of(value: ArrayLike, port: Port) -> Array:
+    """As objects, since NumPy's own strings lose the zeros at their ends."""
+    uneven = ShapeError(f"input {port.name!r} is not an array: its rows differ in length")
+    try:
+        array = np.asarray(value, dtype=object)
+    except ValueError:
+        raise uneven from None
+    for found in set(map(type, array.flat)):
+        if issubclass(found, list | tuple | np.ndarray):
+            raise uneven
+        if not issubclass(found, bytes | str):
+            raise DTypeError(f"input {port.name!r} takes str or bytes, not {found.__name__}")
+    return array
+
+
 def readable(value: ArrayLike, port: Port, kind: str) -> Array:
     """The value's own memory if it is dense, and else a copy."""
-    array = _array_of(value, port, kind)
+    array = _strings_of(value, port) if port.holds_strings else _array_of(value, port, kind)
     if array.dtype.newbyteorder("=") != port.dtype:
         raise DTypeError(
             f"{kind} {port.name!r} takes {port.dtype}, not {array.dtype}; "

@@ -58,12 +58,14 @@ class Context:
 
         Args:
             inputs: Arrays by name, or the only one. They must have their ports' dtypes, and are
-                copied only if they are not C-contiguous. Lists and numbers are converted.
+                copied only if they are not C-contiguous. Lists and numbers are converted. Strings
+                are bytes or str, alone, in lists or in arrays.
             out: Arrays to write some or all outputs to. A ranged output needs only enough
                 elements, and its result is a view of the first ones.
 
         Returns:
-            All outputs by name, each in the shape that this run gave it.
+            All outputs by name, each in the shape that this run gave it. Strings are bytes, in an
+            array of objects.
         """
         outputs = _native.run(self._handle, inputs, out)
         if outputs is None:

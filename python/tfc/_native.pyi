@@ -7,8 +7,8 @@ from tfc._ports import Port
 class PlanHandle: ...
 class ContextHandle: ...
 
-#: Name, tfc_dtype, greatest shape and least shape.
-PortFields = tuple[str, int, list[int], list[int], float, int]
+#: Name, tfc_dtype, greatest shape, least shape, scale, zero point and string_bytes.
+PortFields = tuple[str, int, list[int], list[int], float, int, int]
 #: Name, inputs, outputs, and whether its rows are independent.
 EntryFields = tuple[str, list[PortFields], list[PortFields], bool]
 #: threads, max_bytes, copy, skip_weight_checksum, forbid_repacking, without_onednn and max_isa.

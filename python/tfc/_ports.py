@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _DTYPE_NAMES = (
     *("float32", "float64", "float16", "bfloat16"),
     *("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
-    *("bool", "complex64"),
+    *("bool", "complex64", "object"),
 )
 
 
@@ -25,7 +25,8 @@ class Port:
     """An input, an output or a state variable."""
 
     name: str
-    #: bfloat16 is that of the package ml_dtypes, and without it two raw bytes.
+    #: bfloat16 is that of the package ml_dtypes, and without it two raw bytes. Strings are
+    #: objects, as in TensorFlow.
     dtype: np.dtype[Any]
     #: Where a dimension is ranged, its greatest extent.
     shape: tuple[int, ...]
@@ -34,6 +35,13 @@ class Port:
     #: are 0.
     scale: float = 0.0
     zero_point: int = 0
+    #: For an input of strings, the most bytes in any one. Else 0.
+    string_bytes: int = 0
+
+    @property
+    def holds_strings(self) -> bool:
+        """Whether its elements are strings."""
+        return self.dtype.kind == "O"
 
     @property
     def is_ranged(self) -> bool:
@@ -49,7 +57,7 @@ class Port:
 
     def __repr__(self) -> str:
         codes = f", scale {self.scale:.8g}, zero point {self.zero_point}" if self.scale else ""
-        return f"<Port {self.name!r}: {self.dtype} {shape_text(self)}{codes}>"
+        return f"<Port {self.name!r}: {dtype_text(self)} {shape_text(self)}{codes}>"
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,10 @@ class Entry:
     outputs: Mapping[str, Port]
     #: Whether the first dimension is a ranged batch in which no row affects another.
     has_independent_rows: bool
+
+
+def dtype_text(port: Port) -> str:
+    return "string" if port.holds_strings else str(port.dtype)
 
 
 def shape_text(port: Port) -> str:
@@ -82,7 +94,13 @@ def _dtype_named(name: str) -> np.dtype[Any]:
 def ports_from(described: list[PortFields]) -> dict[str, Port]:
     return {
         name: Port(
-            name, _dtype_named(_DTYPE_NAMES[dtype]), tuple(shape), tuple(least), scale, zero_point
+            name,
+            _dtype_named(_DTYPE_NAMES[dtype]),
+            tuple(shape),
+            tuple(least),
+            scale,
+            zero_point,
+            string_bytes,
         )
-        for name, dtype, shape, least, scale, zero_point in described
+        for name, dtype, shape, least, scale, zero_point, string_bytes in described
     }

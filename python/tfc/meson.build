@@ -7,6 +7,7 @@ python.install_sources(
   '_compiling/compiler.py',
   '_compiling/exporting.py',
   '_compiling/flags.py',
+  '_compiling/npy.py',
   '_compiling/samples.py',
   '_context.py',
   '_errors.py',

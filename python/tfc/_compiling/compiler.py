@@ -31,6 +31,8 @@ def compile(
     outputs: Sequence[str] | None = None,
     set: Mapping[str, ArrayLike | AnyPath] | None = None,
     signature: str | None = None,
+    string_bytes: int | Mapping[str | None, int] | None = None,
+    rename: Mapping[str, str] | None = None,
     entries: Mapping[str, Cut] | Sequence[str] | None = None,
     dim: Mapping[str, Dimension] | None = None,
     bound: int | Mapping[str | None, int] | None = None,
@@ -70,7 +72,10 @@ def compile(
         outputs: Tensors or signature keys. Default: the signature's, or those that nothing reads.
         set: Values to pin inputs to, as in {"training": False}.
         signature: Which of a SavedModel's signatures.
-        entries: For each entry, its own values of the five keywords above and of `calibrate`; or
+        string_bytes: The most bytes in one string of an input. Default: 4096. In a dict it is by
+            input, and the key None stands for all others.
+        rename: New names for inputs and outputs, by their old ones.
+        entries: For each entry, its own values of the seven keywords above and of `calibrate`; or
             signatures' keys.
         dim: Ranges that several dimensions share, as in {"n": (1, 512)}.
         bound: The most that a size may reach which the data decide. In a dict it is by node, and
@@ -108,7 +113,15 @@ def compile(
         CompileError: The model is refused. The message names the node, the cause and the remedy.
         ArgumentError: A keyword has a value that cannot be used.
     """
-    main = Cut(inputs=inputs, dtypes=dtypes, outputs=outputs, set=set, signature=signature)
+    main = Cut(
+        inputs=inputs,
+        dtypes=dtypes,
+        outputs=outputs,
+        set=set,
+        signature=signature,
+        string_bytes=string_bytes,
+        rename=rename,
+    )
     others = (
         entries if isinstance(entries, Mapping) else {n: Cut() for n in flags.names_of(entries)}
     )
@@ -140,7 +153,11 @@ def compile(
         arguments = flags.cut_flags(main, scratch)
         entry_flags = {entry: flags.cut_flags(cut, scratch) for entry, cut in others.items()}
         arguments += [f"--dim={n}={flags.dimension_text(d, n)}" for n, d in (dim or {}).items()]
-        arguments += [*flags.bound_flags(bound), *model_flags, *flags.valued_flags(valued)]
+        arguments += [
+            *flags.limit_flags("--bound", bound),
+            *model_flags,
+            *flags.valued_flags(valued),
+        ]
         arguments += [flag for flag, is_set in switches.items() if is_set]
         arguments += [f"--dump-after={name}" for name in flags.names_of(dump_after)]
         arguments += [f"--keep={pattern}" for pattern in flags.names_of(keep)]

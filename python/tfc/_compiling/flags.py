@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypedDict
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from tfc._compiling import npy
 from tfc._errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ class Cut(TypedDict, total=False):
     outputs: Sequence[str] | None
     set: Mapping[str, ArrayLike | AnyPath] | None
     signature: str | None
+    string_bytes: int | Mapping[str | None, int] | None
+    rename: Mapping[str, str] | None
     calibrate: Calibration | None
 
 
@@ -42,6 +45,7 @@ _KEYWORDS = {
     "--output": "outputs=[NAME]",
     "--entry": "entries={NAME: {...}}",
     "--set": "set={NAME: VALUE}",
+    "--rename": "rename={OLD: NEW}",
     "--dim": "dim={NAME: (LEAST, MOST)}",
     "--calibrate": "calibrate={NAME: SAMPLES}",
     "--keep": "keep=[PATTERN]",
@@ -96,17 +100,23 @@ def _input_text(name: str, shape: Shape | None, dtype: DTypeLike | None) -> str:
 
 def dtype_name(dtype: DTypeLike) -> str:
     """Also of TensorFlow's dtypes, and of "bfloat16", which NumPy does not know."""
-    return dtype if isinstance(dtype, str) else getattr(dtype, "name", None) or np.dtype(dtype).name
+    name = dtype if isinstance(dtype, str) else getattr(dtype, "name", None) or np.dtype(dtype).name
+    return "string" if name.lower().startswith(("str", "bytes", "object")) else name
 
 
 def _pinned_text(value: ArrayLike | AnyPath, scratch: Path) -> str:
-    if isinstance(value, str | os.PathLike):
+    # A flag can hold neither an empty string nor a zero byte.
+    if isinstance(value, os.PathLike) or (isinstance(value, str) and value and "\0" not in value):
         return os.fspath(value)
     array = np.asarray(value)
-    if not hasattr(value, "dtype") or array.ndim == 0:
+    is_short = not hasattr(value, "dtype") or array.ndim == 0
+    if is_short and array.dtype.kind not in npy.STRING_KINDS:
         return str(array.tolist()).lower()
     with tempfile.NamedTemporaryFile(suffix=".npy", dir=scratch, delete=False) as file:
-        np.save(file, array, allow_pickle=False)
+        try:
+            npy.save(file, value)
+        except ValueError as error:
+            raise ArgumentError(f"set takes numbers or strings: {error}") from None
     return file.name
 
 
@@ -122,13 +132,16 @@ def cut_flags(cut: Cut, scratch: Path) -> list[str]:
         *(f"--output={name}" for name in names_of(cut.get("outputs"))),
         *(f"--set={name}={_pinned_text(value, scratch)}" for name, value in pinned.items()),
         *valued_flags({"--signature": cut.get("signature")}),
+        *limit_flags("--string-bytes", cut.get("string_bytes")),
+        *(f"--rename={old}={new}" for old, new in (cut.get("rename") or {}).items()),
     ]
 
 
-def bound_flags(bound: int | Mapping[str | None, int] | None) -> list[str]:
-    if not isinstance(bound, Mapping):
-        return valued_flags({"--bound": bound})
-    return [f"--bound={node}={most}" if node else f"--bound={most}" for node, most in bound.items()]
+def limit_flags(flag: str, limits: int | Mapping[str | None, int] | None) -> list[str]:
+    """For a flag whose value is [NAME=]N."""
+    if not isinstance(limits, Mapping):
+        return valued_flags({flag: limits})
+    return [f"{flag}={name}={most}" if name else f"{flag}={most}" for name, most in limits.items()]
 
 
 def valued_flags(values: Mapping[str, object]) -> list[str]:

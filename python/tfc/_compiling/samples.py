@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
+from tfc._compiling import npy
 from tfc._compiling.flags import AnyPath
 from tfc._errors import ArgumentError
 
@@ -64,9 +64,10 @@ class _SampleWriter:
         folder.mkdir(exist_ok=True)
         try:
             # The command takes a folder's files in the order of their names.
-            np.save(folder / f"{self._count:09}.npy", np.asarray(sample), allow_pickle=False)
+            npy.save(folder / f"{self._count:09}.npy", sample)
         except ValueError as error:
             raise ArgumentError(
-                f"a sample of input {name!r} is not one array of numbers; leave out any labels"
+                f"a sample of input {name!r} is not one array of numbers or strings; "
+                "leave out any labels"
             ) from error
         self._count += 1
