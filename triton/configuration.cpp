@@ -89,7 +89,7 @@ std::int64_t default_batch(const Json& config, const PlannedEntry& entry) {
 
 void complete_port(Json& listed, const PortInfo& port, bool is_batched) {
   if (listed.value("data_type", "TYPE_INVALID") == "TYPE_INVALID")
-    listed["data_type"] = "TYPE_" + data_type_name(port.dtype);
+    listed["data_type"] = configured_type_name(port.dtype);
   if (has_dims(listed)) return;
   Extents dims;
   for (std::size_t axis = is_batched ? 1 : 0; axis < port.shape.size(); ++axis) {
@@ -139,7 +139,7 @@ void expect_batch(std::int64_t batch, const PlannedEntry& entry) {
 ServedPort served_port(const Json& listed, const Side& side, bool is_batched) {
   const std::size_t index = side.index_of(listed);
   const PortInfo& port = (*side.ports)[index];
-  const std::string data_type = "TYPE_" + data_type_name(port.dtype);
+  const std::string data_type = configured_type_name(port.dtype);
   require(listed.value("data_type", "") == data_type,
           "{} '{}' is {} in the configuration, but {} in the plan", side.kind, port.name,
           listed.value("data_type", ""), data_type);
@@ -211,8 +211,8 @@ ServedEntry served_entry(const Json& config, const PlannedEntry& entry) {
   for (const auto& [index, port] : std::views::enumerate(entry.inputs)) {
     require(
         std::ranges::contains(served.inputs, static_cast<std::size_t>(index), &ServedPort::index),
-        "the configuration lacks input '{}', which is TYPE_{} {}", port.name,
-        data_type_name(port.dtype), shape_text(port));
+        "the configuration lacks input '{}', which is {} {}", port.name,
+        configured_type_name(port.dtype), shape_text(port));
   }
   return served;
 }

@@ -23,9 +23,10 @@ std::vector<Buffer> room_for(const std::vector<ServedPort>& ports) {
   return buffers;
 }
 
-/// Whether the run will give exactly this shape. Before a run, a context reports an extent that the
-/// data decide as the end of its range.
-bool has_known_shape(const ServedPort& port, const Result& greatest) {
+/// Whether the run will give exactly this shape, and so many bytes. Before a run, a context reports
+/// an extent that the data decide as the end of its range.
+bool has_known_size(const ServedPort& port, const Result& greatest) {
+  if (port.holds_strings()) return false;
   const PortInfo& planned = port.planned;
   for (const auto [extent, least, most] :
        std::views::zip(greatest.shape, planned.least_shape, planned.shape)) {
@@ -110,9 +111,9 @@ void Instance::serve_in_sequence(Request& request) noexcept {
     const std::uint64_t start = now();
     bind_inputs(std::array{&request});
     // A run that fails leaves the state alone, but allocating the outputs can fail too. So that
-    // comes first where their shapes are known, and otherwise the state is copied.
+    // comes first where their sizes are known, and otherwise the state is copied.
     const std::vector<Result> greatest = results();
-    if (std::ranges::equal(model_->entry.outputs, greatest, has_known_shape)) {
+    if (std::ranges::equal(model_->entry.outputs, greatest, has_known_size)) {
       request.allocate_outputs(model_->entry, greatest);
     } else {
       turn->save();
@@ -160,8 +161,7 @@ void Instance::bind_inputs(std::span<Request* const> requests) {
       for (const auto piece : request->inputs()[number].pieces)
         end = std::ranges::copy(piece, end).out;
     }
-    context_.bind_input(port.index, inputs_[number].data(),
-                        port.bytes_of(shape) / element_bytes(port.planned.dtype),
+    context_.bind_input(port.index, inputs_[number].data(), element_count(shape),
                         port.planned.dtype);
   }
 }

@@ -6,6 +6,7 @@ triton_backend = shared_module(
     'configuration.cpp',
     'entry_points.cpp',
     'first_dimension.cpp',
+    'framing.cpp',
     'instance.cpp',
     'model.cpp',
     'parameters.cpp',

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "support/failure.hpp"
+#include "triton/framing.hpp"
 
 namespace tfc::triton {
 namespace {
@@ -17,6 +18,18 @@ void expect_host_memory(MemoryType memory, const ServedPort& port) {
 bool takes(const PortInfo& port, const Extents& shape) {
   return std::ranges::equal(shape, port.shape, std::less_equal()) &&
          std::ranges::equal(shape, port.least_shape, std::greater_equal());
+}
+
+/// A string may lie across two pieces.
+void read_strings(SentInput& input, const ServedPort& port) {
+  for (const std::span<const std::byte> piece : input.pieces)
+    input.framed.append_range(std::span(reinterpret_cast<const char*>(piece.data()), piece.size()));
+  input.strings = unframed(input.framed, element_count(input.shape), port);
+  input.pieces = {std::as_bytes(std::span(input.strings))};
+}
+
+std::span<const tfc_string> strings_of(const Result& result) {
+  return {reinterpret_cast<const tfc_string*>(result.data), element_count(result.shape)};
 }
 
 SentInput read_input(RequestHandle* request, const ServedPort& port) {
@@ -48,18 +61,25 @@ SentInput read_input(RequestHandle* request, const ServedPort& port) {
     input.pieces.emplace_back(static_cast<const std::byte*>(data), bytes);
     sent_bytes += bytes;
   }
+  if (port.holds_strings()) {
+    read_strings(input, port);
+    return input;
+  }
   require(sent_bytes == port.bytes_of(input.shape),
           "input '{}' has {} bytes, but its shape needs {}", port.name, sent_bytes,
           port.bytes_of(input.shape));
   return input;
 }
 
-std::span<std::byte> add_output(ResponseHandle* response, const ServedPort& port, Extents shape) {
+std::span<std::byte> add_output(ResponseHandle* response, const ServedPort& port,
+                                const Result& result) {
+  Extents shape = result.shape;
   if (port.is_padded) shape.push_back(1);
   OutputHandle* output = nullptr;
   check(TRITONBACKEND_ResponseOutput(response, &output, port.name.c_str(), port.data_type(),
                                      shape.data(), shape.size()));
-  const std::size_t bytes = port.bytes_of(shape);
+  const std::size_t bytes =
+      port.holds_strings() ? framed_bytes(strings_of(result)) : port.bytes_of(shape);
   void* data = nullptr;
   MemoryType memory = MemoryType::kCpu;
   std::int64_t device = 0;
@@ -120,8 +140,8 @@ void Request::allocate_outputs(const ServedEntry& entry, std::span<const Result>
     check(TRITONBACKEND_RequestOutputName(handle_, number, &wanted));
     for (const auto& [index, port] : std::views::enumerate(entry.outputs)) {
       if (port.name != wanted) continue;
-      const Extents& shape = results[index].shape;
-      outputs_.emplace_back(index, shape, add_output(response_, port, shape));
+      outputs_.emplace_back(index, results[index].shape,
+                            add_output(response_, port, results[index]));
     }
   }
 }
@@ -134,7 +154,11 @@ bool Request::answer(const ServedEntry& entry, std::span<const Result> results,
       if (results[index].shape != shape)
         throw std::logic_error(
             text("output '{}' has changed its shape", entry.outputs[index].name));
-      std::copy_n(results[index].data, memory.size(), memory.data());
+      if (entry.outputs[index].holds_strings()) {
+        write_framed(strings_of(results[index]), memory);
+      } else {
+        std::copy_n(results[index].data, memory.size(), memory.data());
+      }
     }
   });
   close(error, times);

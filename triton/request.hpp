@@ -21,6 +21,9 @@ struct SentInput {
   /// In the plan's terms.
   Extents shape;
   std::vector<std::span<const std::byte>> pieces;
+  /// Of an input of strings, whose one piece is `strings`. Those point into `framed`.
+  std::vector<char> framed;
+  std::vector<tfc_string> strings;
 };
 
 /// An output for one request.
@@ -43,7 +46,8 @@ class Request {
   Request(RequestHandle* handle, InstanceHandle* instance) noexcept
       : handle_(handle), instance_(instance) {}
 
-  /// Fails unless each input is there, with its dtype and as many bytes as its shape says.
+  /// Fails unless each input is there, with its dtype and as many bytes or strings as its shape
+  /// says.
   void read_inputs(const ServedEntry& entry);
   /// In the order of the entry's inputs.
   const std::vector<SentInput>& inputs() const { return inputs_; }

@@ -20,12 +20,17 @@ struct ServedPort {
   bool is_padded = false;
 
   DataType data_type() const;
+  bool holds_strings() const { return planned.dtype == TFC_STRING; }
+  /// As the runtime has them, for which a string is a tfc_string.
   std::size_t bytes_of(const Extents& shape) const;
 };
 
 /// As in "FP32". Empty if Triton has no such type.
 std::string data_type_name(tfc_dtype dtype);
+/// As a configuration has it, as in "TYPE_FP32".
+std::string configured_type_name(tfc_dtype dtype);
 std::size_t element_bytes(tfc_dtype dtype);
+std::size_t element_count(const Extents& shape);
 /// As in "[1..8, 128]".
 std::string shape_text(const PortInfo& port);
 

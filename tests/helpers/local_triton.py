@@ -17,6 +17,8 @@ SERVER = importlib.metadata.distribution("nvidia-pytriton").locate_file(
     "pytriton/tritonserver/bin/tritonserver"
 )
 HOST = "127.0.0.1"
+#: A batch goes only when it has all its rows.
+FULL_BATCHES = "dynamic_batching { max_queue_delay_microseconds: 30000000 }"
 
 
 def free_ports(count: int) -> list[int]:

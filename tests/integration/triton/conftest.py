@@ -1,9 +1,11 @@
 """These tests serve with the real server, which ./dev check integration has installed."""
 
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import tfc
+from tritonclient.utils import InferenceServerException
 
 from tests.helpers import models
 from tests.helpers.clients import PROTOCOLS, Client
@@ -62,3 +64,22 @@ def serve(server, control):
     yield load
     for name in names:
         control.unload_model(name)
+
+
+@pytest.fixture
+def at_once(server):
+    """Sends each request from a thread of its own, and gives its y or its error."""
+
+    def send(model, inputs):
+        try:
+            return Client("grpc", server.grpc).y(model, inputs)
+        except InferenceServerException as error:
+            return error
+
+    with ThreadPoolExecutor(8) as pool:
+        yield lambda model, requests: list(pool.map(send, [model] * len(requests), requests))
+
+
+@pytest.fixture
+def statistics(control):
+    return lambda model: control.get_inference_statistics(model)["model_stats"][0]

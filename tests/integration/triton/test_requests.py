@@ -1,6 +1,5 @@
 """Batches, sizes, sequences and statistics."""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -10,29 +9,9 @@ from tritonclient.utils import InferenceServerException
 
 from tests.helpers import models
 from tests.helpers.clients import Client
+from tests.helpers.local_triton import FULL_BATCHES
 
-#: A batch goes only when it has all eight rows.
-FULL_BATCHES = "dynamic_batching { max_queue_delay_microseconds: 30000000 }"
 INDEPENDENT = 'parameters { key: "independent_rows" value { string_value: "true" } }'
-
-
-@pytest.fixture
-def at_once(server):
-    """Sends each request from a thread of its own, and gives its y or its error."""
-
-    def send(model, inputs):
-        try:
-            return Client("grpc", server.grpc).y(model, inputs)
-        except InferenceServerException as error:
-            return error
-
-    with ThreadPoolExecutor(8) as pool:
-        yield lambda model, requests: list(pool.map(send, [model] * len(requests), requests))
-
-
-@pytest.fixture
-def statistics(control):
-    return lambda model: control.get_inference_statistics(model)["model_stats"][0]
 
 
 def test_requests_share_one_run_and_each_gets_its_own_rows(serve, plan_of, at_once, statistics):
