@@ -19,19 +19,6 @@ std::optional<Fact> fact_about(const std::map<ValueId, Fact>& facts, Expr x) {
   return found != facts.end() ? std::optional(found->second) : std::nullopt;
 }
 
-/// The vector of which `x` is all but one element, from `start` on.
-std::optional<Expr> vector_around(Expr x, Int start) {
-  const Expr part = under_conversions(x);
-  const auto* slice = part.as<Slice>();
-  if (slice == nullptr || part.rank() != 1 || !slice->step[0].is(1) ||
-      part.count() + 1 != part.operand(0).count())
-    return std::nullopt;
-  // Where there may be no rows, x[1:] starts at 1 only if there is one.
-  const Dim first = slice->start[0];
-  const bool starts_there = first.is(start) || first == least_of(start, part.count());
-  return starts_there ? std::optional(part.operand(0)) : std::nullopt;
-}
-
 /// The flags of which `x` is the result of `positions_of`.
 std::optional<Expr> flags_behind(Expr x) {
   const Expr positions = under_conversions(x);
@@ -124,6 +111,18 @@ std::optional<Expr> without_deduplication(Scope& scope, Expr table, Expr indices
   return gather(table.operand(0), known->all);
 }
 
+/// For indices that pick, within each row, from the numbers of the table's own entries.
+std::optional<Expr> picked_in_rows(Scope& scope, Expr table, Expr indices) {
+  const Expr picked = under_conversions(indices);
+  if (indices.rank() != 1 || picked.as<SegmentGather>() == nullptr ||
+      !is_counting(picked.operand(0)) || picked.operand(0).shape() != Dims{table.shape()[0], 1})
+    return std::nullopt;
+  const std::optional<Partition> rows = partition_of_lengths(scope, picked.operand(1));
+  const std::optional<Partition> picks = partition_of_lengths(scope, picked.operand(3));
+  if (!rows || !picks) return std::nullopt;
+  return gathered_in_rows(table, *rows, picked.operand(2), *picks);
+}
+
 }  // namespace
 
 Expr under_conversions(Expr x) {
@@ -134,6 +133,18 @@ Expr under_conversions(Expr x) {
          (x.is(Function::Cast) && is_index(x) && is_index(x.operand(0))))
     x = x.operand(0);
   return x;
+}
+
+std::optional<Expr> vector_around(Expr x, Int start) {
+  const Expr part = under_conversions(x);
+  const auto* slice = part.as<Slice>();
+  if (slice == nullptr || part.rank() != 1 || !slice->step[0].is(1) ||
+      part.count() + 1 != part.operand(0).count())
+    return std::nullopt;
+  // Where there may be no rows, x[1:] starts at 1 only if there is one.
+  const Dim first = slice->start[0];
+  const bool starts_there = first.is(start) || first == least_of(start, part.count());
+  return starts_there ? std::optional(part.operand(0)) : std::nullopt;
 }
 
 std::optional<Partition> partition_of_lengths(Scope& scope, Expr lengths) {
@@ -194,6 +205,7 @@ std::optional<SparseRows> rows_within(Scope& scope, Expr indices, const Dims& sh
 Expr gather_entries(Scope& scope, Expr table, Expr indices) {
   if (table.rank() == 0 || indices.is_constant()) return gather(table, indices);
   if (const auto direct = without_deduplication(scope, table, indices)) return *direct;
+  if (const auto picked = picked_in_rows(scope, table, indices)) return *picked;
   if (const std::optional<Expr> flags = flags_behind(indices)) {
     if (const auto selected = selected_entries(scope, table, indices, *flags)) return *selected;
   }

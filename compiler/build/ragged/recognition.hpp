@@ -8,6 +8,8 @@ namespace tfc {
 
 /// `x` before the reshapes and the casts between int32 and int64, which keep any index.
 Expr under_conversions(Expr x);
+/// The vector of which `x` is all but one element, from `start` on.
+std::optional<Expr> vector_around(Expr x, Int start);
 
 std::optional<Partition> partition_of_lengths(Scope& scope, Expr lengths);
 std::optional<Partition> partition_of_splits(Scope& scope, Expr splits);

@@ -16,9 +16,6 @@
 namespace tfc {
 namespace {
 
-/// A larger bound is taken to come from a dtype's range, and so to be none.
-constexpr double kLargestBound = 1 << 29;
-
 Expr stripped(Expr x) {
   while (widens(x) || (x.as<Reshape>() != nullptr && x.operand(0).count().is(1))) x = x.operand(0);
   return x;

@@ -11,6 +11,9 @@
 
 namespace tfc {
 
+/// A larger bound is taken to come from a dtype's range, and so to be none.
+inline constexpr double kLargestBound = 1 << 29;
+
 /// The name of the model's node that is being built.
 std::string current_node(const Graph& graph);
 

@@ -16,6 +16,24 @@ enum class Certainty : std::uint8_t { kProved, kLikely };
 
 ValueRange searched_range(const Scope& scope, Expr x, Certainty certainty);
 
+/// An input of which the model takes both x[:-1] and x[1:] is likely to split another into rows.
+std::optional<ValueRange> range_as_row_splits(Expr input) {
+  const Graph& graph = input.graph();
+  if (input.rank() != 1 || !is_signed_integer(input.dtype())) return std::nullopt;
+  const auto drops_one = [&](NodeId reader) {
+    const auto* slice = reader != kNone ? graph.node(reader).op.as<Slice>() : nullptr;
+    return slice != nullptr && slice->shape[0] + 1 == input.count();
+  };
+  if (std::ranges::count_if(input.value().readers, drops_one) < 2) return std::nullopt;
+  std::optional<ValueRange> range;
+  for (const NamedValue& other : graph.inputs()) {
+    const Dims& shape = graph.value(other.value).type.shape;
+    if (other.value == input.id() || shape.empty()) continue;
+    range = {0, std::max(range ? range->most : 0, static_cast<double>(shape[0].most()))};
+  }
+  return range;
+}
+
 /// Works out the ranges of values in one box.
 class RangeAnalysis {
  public:
@@ -120,6 +138,9 @@ class RangeAnalysis {
     if (const auto* scatter = op.as<SegmentScatter>();
         scatter != nullptr && scatter->update == Update::Replace)
       return ranged::united(operand(0), operand(3));
+    if (const auto* total = op.as<SegmentReduce>();
+        total != nullptr && total->update == Update::Add)
+      return ranged::sum(operand(2), ranged::times({0, operand(1).most}, operand(0)));
     if (op.is<LookUpStrings>()) return up_to(x.operand(1).count());
     if (op.is<RankStrings>()) return up_to(x.count());
     if (const auto* hash = op.as<HashStrings>(); hash != nullptr && hash->buckets > 0)
@@ -142,7 +163,10 @@ class RangeAnalysis {
 
   ValueRange of_captured(Expr x) {
     const std::optional<Expr> outside = scope_->captures().operand_for(x);
-    if (!outside) return {};
+    if (!outside) {
+      const bool guesses = certainty_ == Certainty::kLikely && scope_->outer() == nullptr;
+      return guesses ? range_as_row_splits(x).value_or(ValueRange()) : ValueRange();
+    }
     if (!captured_->contains(x.id()))
       (*captured_)[x.id()] = searched_range(*scope_->outer(), *outside, certainty_);
     return captured_->at(x.id());

@@ -8,7 +8,6 @@
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/indexing.hpp"
 #include "compiler/build/formulas/shapes.hpp"
-#include "compiler/build/ragged/partitions.hpp"
 #include "compiler/build/ragged/recognition.hpp"
 #include "compiler/build/ragged/rows.hpp"
 #include "compiler/frontends/tensorflow/lowering/scatter_update.hpp"
@@ -16,8 +15,6 @@
 
 namespace tfc::tf {
 namespace {
-
-enum class Bins : std::uint8_t { kForAll, kForEachRow };
 
 Exprs lower_gather(NodeContext& node, Version version) {
   Gather op{.batch_dims = node.integer("batch_dims", 0)};
@@ -126,44 +123,6 @@ Exprs lower_sparse_to_dense(NodeContext& node) {
                   broadcast_to(node.input(2), at.rows.shape()), {.update = Update::Replace})};
 }
 
-/// The weight of each value, which is 1 if `given` is empty.
-Expr weights_for(Expr values, Expr given) {
-  const Dim count = given.count();
-  if (count.is(0)) return filled(given, values.shape(), 1);
-  check_equal(given.graph(), least_of(count, distance(count, values.count())), 0,
-              "its weights do not fit its values");
-  const Expr weights = reshape(fitted(flattened(given), {values.count()}), values.shape());
-  return count.least() > 0 ? weights
-                           : select(equal(size_scalar(given.graph(), count), 0), 1, weights);
-}
-
-Exprs lower_bincount(NodeContext& node, Bins kind) {
-  const Expr values = node.indices(0);
-  const Dim size = node.size(1);
-  const bool is_binary = node.flag("binary_output");
-  if (const auto partition =
-          values.rank() == 1 ? partition_of_row_ids(node.scope(), values) : std::nullopt;
-      partition && partition->rows() == size && !is_binary && node.input(2).is_empty())
-    return {cast(partition->lengths, node.input(2).dtype())};
-  const Expr weights =
-      is_binary ? filled(node.input(2), values.shape(), 1) : weights_for(values, node.input(2));
-  const bool has_rows = kind == Bins::kForEachRow && values.rank() == 2;
-  const Expr zeros =
-      filled(node.input(2), has_rows ? Dims{values.shape()[0], size} : Dims{size}, 0);
-  check_all(less_equal(0, values), "a value is negative");
-  if (has_rows && values.shape()[0].varies() && can_update_rows(zeros.dtype())) {
-    // Counting within each row keeps the rows of a batch apart.
-    const SparseRows bins{even_partition(node.scope(), values.shape()[0], values.shape()[1]),
-                          flattened(values)};
-    return {dense_rows(flattened(weights), bins, size, filled(zeros, {}, 0),
-                       is_binary ? Update::Replace : Update::Add)};
-  }
-  const Expr bins =
-      has_rows ? values + counting(node.graph(), values.shape()[0], 1) * size : values;
-  return {scatter(zeros, zeros.rank(), select(less(values, size), bins, -1), weights,
-                  {.update = is_binary ? Update::Replace : Update::Add, .skips_negative = true})};
-}
-
 Exprs lower_invert_permutation(NodeContext& node) {
   const Expr order = node.input(0);
   expect_rank(order, 1, "input");
@@ -235,8 +194,6 @@ OpFamily indexing_ops() {
        with(lower_tensor_scatter, kScatterMin),
        {.ignored = "Tindices", .roles = kScatters}},
       {{"SparseToDense"}, lower_sparse_to_dense, {.ignored = "Tindices"}},
-      {{"Bincount"}, with(lower_bincount, Bins::kForAll)},
-      {{"DenseBincount"}, with(lower_bincount, Bins::kForEachRow), {.ignored = "Tidx"}},
       {{"InvertPermutation"}, lower_invert_permutation},
       {{"ReverseSequence"}, lower_reverse_sequence, {.ignored = "Tlen"}},
       {{"UnravelIndex"}, lower_unravel_index, {.ignored = "Tidx"}},

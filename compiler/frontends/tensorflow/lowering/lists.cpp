@@ -1,11 +1,14 @@
 // TensorList and TensorArray.
 
+#include <algorithm>
+
 #include "compiler/build/formulas/checks.hpp"
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/shapes.hpp"
 #include "compiler/build/scope/constant.hpp"
 #include "compiler/build/sizes/elements.hpp"
 #include "compiler/frontends/tensorflow/lowering/list_access.hpp"
+#include "compiler/frontends/tensorflow/lowering/ragged/variant_lists.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
@@ -22,9 +25,24 @@ ItemShape shape_input(NodeContext& node, Int index) {
   return shape;
 }
 
+bool is_of_variants(NodeContext& node) {
+  return std::ranges::contains(node.attribute("element_dtype").types, "DT_VARIANT",
+                               &DataType::name);
+}
+
+/// The items of the list in the first input. A list that is made of variants is just those.
+Variants variant_items(NodeContext& node) {
+  if (const auto* variants = std::get_if<Variants>(&node.datum(0))) return *variants;
+  const auto* list = std::get_if<List>(&node.datum(0));
+  if (list == nullptr || !list->holds_variants)
+    fail("input 0 is {}, not ragged tensors", describe(node.datum(0)));
+  return variants_in(*list);
+}
+
 List list_input(NodeContext& node, Int index) {
   const auto* list = std::get_if<List>(&node.datum(index));
-  if (list == nullptr) fail("input {} is {}, not a list", index, describe(node.datum(index)));
+  if (list == nullptr || list->holds_variants)
+    fail("input {} is {}, not a list of tensors", index, describe(node.datum(index)));
   for (const std::string_view name : {"element_dtype", "dtype"})
     require(node.dtype(name, list->dtype) == list->dtype, "its dtype is not that of its list");
   return *list;
@@ -55,13 +73,35 @@ Data lower_empty(NodeContext& node) {
   return {new_list(node, 0)};
 }
 
+Data lower_reserve(NodeContext& node) {
+  const List list =
+      is_of_variants(node) ? List{.dtype = DType::I64, .holds_variants = true} : new_list(node, 0);
+  return {resized(node.graph(), list, node.size(1))};
+}
+
+Data lower_from_tensor(NodeContext& node) {
+  if (!is_of_variants(node)) return {holding(new_list(node, 1), node.input(0))};
+  node.input(1);
+  return {variant_items(node)};
+}
+
 Data lower_list_scatter(NodeContext& node) {
   const List list = resized(node.graph(), new_list(node, 2),
                             node.input_count() > 3 ? greatest_of(node.size(3), 0) : Dim(0));
   return {written(node, list, list.length.is(0), node.input(1), node.input(0))};
 }
 
+Data lower_set_variant(NodeContext& node) {
+  const auto* list = std::get_if<List>(&node.datum(0));
+  const auto* item = std::get_if<Variants>(&node.datum(2));
+  require(list != nullptr && list->holds_variants && item != nullptr &&
+              !node.flag("resize_if_index_out_of_bounds"),
+          "a list of variants must be made empty and with its size, and take ragged tensors");
+  return {with_variant(node.scope(), *list, node.input(1), *item)};
+}
+
 Data lower_set_item(NodeContext& node) {
+  if (is_of_variants(node)) return lower_set_variant(node);
   const List list = list_input(node, 0);
   return {written(node, list, node.flag("resize_if_index_out_of_bounds"), node.input(1),
                   as_items(node.input(2)))};
@@ -75,11 +115,20 @@ Data lower_scatter_into(NodeContext& node) {
 }
 
 Data lower_list_read(NodeContext& node) {
+  if (is_of_variants(node)) {
+    node.input(2);
+    return {variants_at(variant_items(node), node.input(1))};
+  }
   return {
       gathered(node.scope(), refined(list_input(node, 0), shape_input(node, 2)), node.input(1))};
 }
 
 Data lower_stack(NodeContext& node) {
+  if (is_of_variants(node)) {
+    node.input(1);
+    node.ignore({"num_elements"});
+    return {variant_items(node)};
+  }
   const List list = refined(list_input(node, 0), shape_input(node, 1));
   const Expr items = all_items(node.scope(), list);
   const Int length = node.integer("num_elements", -1);
@@ -169,13 +218,9 @@ OpFamily list_ops() {
   std::vector<OpRow> rows = {
       {{"EmptyTensorList"}, lower_empty, {.ignored = "shape_type"}},
       {{"TensorListReserve"},
-       [](NodeContext& node) {
-         return Data{resized(node.graph(), new_list(node, 0), node.size(1))};
-       },
+       lower_reserve,
        {.ignored = "shape_type", .note = "a list's items have one rank"}},
-      {{"TensorListFromTensor"},
-       [](NodeContext& node) { return Data{holding(new_list(node, 1), node.input(0))}; },
-       {.ignored = "shape_type"}},
+      {{"TensorListFromTensor"}, lower_from_tensor, {.ignored = "shape_type"}},
       {{"TensorListSplit"},
        [](NodeContext& node) {
          return Data{split_into(node.scope(), new_list(node, 1), node.input(0), node.input(2))};

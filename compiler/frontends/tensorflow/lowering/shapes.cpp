@@ -17,8 +17,11 @@ namespace {
 
 Exprs lower_shape(NodeContext& node) {
   Exprs shapes;
-  for (const Expr x : node.inputs())
-    shapes.push_back(integers(node.graph(), x.shape(), node.dtype("out_type", DType::I32)));
+  for (const Int index : iota(node.input_count())) {
+    const auto* variants = std::get_if<Variants>(&node.datum(index));
+    const Dims shape = variants != nullptr ? variants->shape() : node.input(index).shape();
+    shapes.push_back(integers(node.graph(), shape, node.dtype("out_type", DType::I32)));
+  }
   return shapes;
 }
 

@@ -29,15 +29,29 @@ Exprs tensors_in(const Datum& datum) {
   if (const auto* tensor = std::get_if<Expr>(&datum)) return {*tensor};
   if (const auto* noise = std::get_if<Noise>(&datum); noise != nullptr && noise->values)
     return {*noise->values};
-  const auto* list = std::get_if<List>(&datum);
-  if (list == nullptr || !list->items) return {};
-  return list->shapes ? Exprs{*list->items, *list->shapes} : Exprs{*list->items};
+  Exprs tensors;
+  if (const auto* variants = std::get_if<Variants>(&datum)) {
+    for (const auto& [pool, starts, counts] : variants->parts)
+      tensors.insert(tensors.end(), {pool, starts, counts});
+  }
+  if (const auto* list = std::get_if<List>(&datum); list != nullptr && list->items) {
+    tensors = list->shapes ? Exprs{*list->items, *list->shapes} : Exprs{*list->items};
+    tensors.append_range(list->pools);
+  }
+  return tensors;
 }
 
 Datum with_tensors(Datum datum, const Exprs& tensors) {
   if (tensors.empty()) return datum;
   if (auto* noise = std::get_if<Noise>(&datum)) {
     noise->values = tensors[0];
+    return datum;
+  }
+  if (auto* variants = std::get_if<Variants>(&datum)) {
+    for (std::size_t first = 0; Variants::Part& part : variants->parts) {
+      part = {tensors[first], tensors[first + 1], tensors[first + 2]};
+      first += 3;
+    }
     return datum;
   }
   auto* list = std::get_if<List>(&datum);
@@ -48,6 +62,7 @@ Datum with_tensors(Datum datum, const Exprs& tensors) {
   list->item = Dims(shape.begin() + 1, shape.end());
   list->items = tensors[0];
   if (list->shapes) list->shapes = tensors[1];
+  list->pools.assign(tensors.end() - std::ssize(list->pools), tensors.end());
   return datum;
 }
 
@@ -58,6 +73,11 @@ Datum filled_like(Datum datum, const Datum& other, Graph& graph) {
   if (!list->items) {
     list->item = model->item;
     list->items = list->stacked(graph);
+    for (const Expr pool : model->pools) {
+      Dims shape = pool.shape();
+      shape[0] = list->length;
+      list->pools.push_back(broadcast_to(constant(graph, {pool.dtype(), {}}, Ints{0}), shape));
+    }
   }
   if (list->items->rank() == model->items->rank()) list->make_ragged(graph, model->ragged_dims);
   return datum;
@@ -79,7 +99,9 @@ std::string describe(const Datum& datum) {
   if (const auto* handle = std::get_if<Handle>(&datum))
     return text("variable '{}'", handle->variable);
   const auto* list = std::get_if<List>(&datum);
+  if (std::holds_alternative<Variants>(datum)) return "ragged tensors in variants";
   if (list == nullptr) return "random values";
+  if (list->holds_variants) return text("a list of {} ragged tensors", to_string(list->length));
   return text("a list of {} {} {}", to_string(list->length), name_of(list->dtype),
               list->items ? to_string(*list->item) : "unset");
 }

@@ -32,6 +32,11 @@ struct List {
   /// If there are any, each item's own shape, as a row of int64.
   std::optional<Expr> shapes;
 
+  /// Whether each item is a ragged tensor. `items` then has the counts of each one's parts.
+  bool holds_variants = false;
+  /// For each of those parts: [length, the most entries that an item has, ...].
+  Exprs pools;
+
   /// The node that makes it, if it is a TensorArray.
   Int array = kNone;
   /// The items that have been set, if that is known and they are not all.
@@ -41,6 +46,22 @@ struct List {
   Expr stacked(Graph& graph) const;
   /// Lets the items differ in `dims` too.
   void make_ragged(Graph& graph, const std::set<Int>& dims);
+};
+
+/// A scalar or a vector of variants, each of which holds a ragged tensor.
+struct Variants {
+  /// Each variant has a run of the entries along the pool's first dimension.
+  struct Part {
+    Expr pool;
+    /// int64, with the shape of the variants.
+    Expr starts;
+    Expr counts;
+  };
+
+  /// The row lengths of each ragged dimension, and then the flat values.
+  std::vector<Part> parts;
+
+  const Dims& shape() const { return parts[0].counts.shape(); }
 };
 
 struct Handle {
@@ -59,7 +80,7 @@ struct Noise {
   std::optional<Expr> values;
 };
 
-using Datum = std::variant<Expr, List, Handle, Noise>;
+using Datum = std::variant<Expr, List, Variants, Handle, Noise>;
 using Data = std::vector<Datum>;
 
 /// The tensors that hold the datum in a run.

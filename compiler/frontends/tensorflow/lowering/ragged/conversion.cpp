@@ -1,4 +1,4 @@
-// Ragged tensors, which are flat values and the partitions that divide them into rows.
+// Makes ragged tensors dense or sparse.
 
 #include "compiler/build/formulas/arithmetic.hpp"
 #include "compiler/build/formulas/checks.hpp"
@@ -10,6 +10,7 @@
 #include "compiler/build/ragged/rows.hpp"
 #include "compiler/build/sizes/elements.hpp"
 #include "compiler/build/sizes/measuring.hpp"
+#include "compiler/frontends/tensorflow/lowering/ragged/ragged_tensor.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
@@ -149,6 +150,25 @@ Exprs lower_to_tensor(NodeContext& node) {
   return {gather(fitted(table, room), rows)};
 }
 
+Exprs lower_to_sparse(NodeContext& node) {
+  Scope& scope = node.scope();
+  auto [partitions, values] = ragged_input(node, node.input_count() - 1);
+  require(!partitions.empty(), "it has no partition");
+  Dims shape = {partitions[0].rows()};
+  for (const Partition& partition : partitions) shape.push_back(widest_row(scope, partition));
+  for (const Dim extent : dims_of(values, 1)) {
+    partitions.push_back(even_partition(scope, partitions.back().total, extent));
+    shape.push_back(extent);
+  }
+  Expr indices = sparse_indices(scope, {.partition = partitions[0], .width = shape[1]});
+  for (const Partition& partition : std::span(partitions).subspan(1)) {
+    indices = concat({repeated_in_rows(indices, partition),
+                      reshape(places_in_rows(partition), {partition.total, 1})},
+                     1);
+  }
+  return {indices, flattened(values), integers(node.graph(), shape)};
+}
+
 }  // namespace
 
 OpFamily ragged_ops() {
@@ -156,6 +176,10 @@ OpFamily ragged_ops() {
       {{"RaggedTensorToTensor"},
        lower_to_tensor,
        {.ignored = "Tindex Tshape num_row_partition_tensors"}},
+      {{"RaggedTensorToSparse"},
+       lower_to_sparse,
+       {.outputs = "sparse_indices sparse_values sparse_dense_shape",
+        .ignored = "RAGGED_RANK Tsplits"}},
   };
   return {.title = "Ragged tensors", .rows = all_following_sizes(std::move(rows))};
 }
