@@ -8,6 +8,7 @@
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/indexing.hpp"
 #include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/ragged/partitions.hpp"
 #include "compiler/build/ragged/recognition.hpp"
 #include "compiler/build/ragged/rows.hpp"
 #include "compiler/frontends/tensorflow/lowering/scatter_update.hpp"
