@@ -11,9 +11,13 @@ string_kernels = static_library(
 text_kernels = static_library(
   'text_kernels',
   files(
+    'portable/strings/base64.cpp',
+    'portable/strings/case.cpp',
     'portable/strings/functions.cpp',
-    'portable/strings/numbers.cpp',
+    'portable/strings/number_formatting.cpp',
+    'portable/strings/number_parsing.cpp',
     'portable/strings/regex.cpp',
+    'portable/strings/regex_threads.cpp',
     'portable/strings/unicode.cpp',
   ),
   dependencies: schema,
