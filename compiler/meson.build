@@ -225,6 +225,7 @@ text_lowerings = static_library(
     'frontends/tensorflow/lowering/strings/functions.cpp',
     'frontends/tensorflow/lowering/strings/regex.cpp',
     'frontends/tensorflow/lowering/strings/unicode.cpp',
+    'frontends/tensorflow/lowering/strings/unicode_tables.cpp',
   ),
   dependencies: kernels,
   override_options: ['optimization=1'],
@@ -341,6 +342,7 @@ port_library = static_library(
   dependencies: [kernels, protobuf],
 )
 
+subdir('regex')
 subdir('frontends/keras')
 subdir('frontends/tflite')
 
@@ -351,8 +353,8 @@ compiler = declare_dependency(
     compiler_sources,
     protos[0],
     protos[1],
-    dependencies: [kernels, protobuf, crc32c, leveldb, miniz],
+    dependencies: [kernels, protobuf, crc32c, leveldb, miniz, re2],
     link_with: protos_library,
-    link_whole: [port_library, keras_library, tflite_library, ragged_lowerings, text_lowerings, sparse_lowerings],
+    link_whole: [regex_library, port_library, keras_library, tflite_library, ragged_lowerings, text_lowerings, sparse_lowerings],
   ),
 )

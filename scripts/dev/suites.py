@@ -235,4 +235,9 @@ def fixtures(arguments: list[str]) -> None:
     run(peers_python(), "-m", "tests.fixtures.make_fixtures", *arguments)
 
 
-RENEWALS = (locks, fixtures)
+def unicode(arguments: list[str]) -> None:
+    """Write the tables of cases and scripts again, with TensorFlow's version of Unicode."""
+    run(peers_python(), "-m", "scripts.write_unicode_tables", *arguments)
+
+
+RENEWALS = (locks, fixtures, unicode)

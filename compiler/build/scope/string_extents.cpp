@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/ir/string_constants.hpp"
+#include "kernels/contract/regex_program.hpp"
 #include "schema/features.hpp"
 
 namespace tfc {
@@ -23,6 +24,41 @@ StringExtent extent_of_constant(Expr x) {
 /// Each string becomes one of at most `factor` times its bytes and `more`.
 StringExtent grown(StringExtent extent, Expr result, double factor, double more = 0) {
   return {extent.longest * factor + more, extent.total * factor + most_elements(result) * more};
+}
+
+/// The most bytes of a number's text, before it is padded.
+double longest_number(const FormatNumbers& op, DType dtype) {
+  // A sign, a point, and a float's exponent or the zeros before its first digit.
+  constexpr double kMarks = 8;
+  constexpr Int kUsualPrecision = 6;
+  // An integer has fewer than three digits for each byte.
+  if (!is_float(dtype)) return 3 * static_cast<double>(size_of(dtype)) + 2;
+  const int whole_digits = 1 + (dtype == DType::F64 ? std::numeric_limits<double>::max_exponent10
+                                                    : std::numeric_limits<float>::max_exponent10);
+  return kMarks + static_cast<double>(op.precision < 0 ? kUsualPrecision : op.precision) +
+         (op.notation == Notation::Fixed ? whole_digits : 0);
+}
+
+/// Of the result `x` of a Regex.
+StringExtent after_replacing(Expr x, StringExtent given, double longest_rewrite) {
+  const Expr rewrite = x.operand(2);
+  // What each match becomes: so many bytes, and so many copies of a part of itself.
+  double bytes = longest_rewrite;
+  double copies = std::floor(bytes / 2);
+  if (rewrite.is_constant()) {
+    bytes = copies = 0;
+    regex::for_each_piece(
+        unpacked_strings(*rewrite.value().constant, 1)[0],
+        [&](std::string_view piece) { bytes += static_cast<double>(piece.size()); },
+        [&](int /*group*/) { ++copies; });
+  }
+  if (x.as<Regex>()->use == RegexUse::ReplaceFirst)
+    return grown(given, x, std::max(copies, 1.0), bytes);
+  const std::int32_t shortest =
+      reinterpret_cast<const regex::Header*>(x.operand(1).value().bytes().data())->shortest_match;
+  // An empty match may come before each byte, and at the end.
+  if (shortest == 0) return grown(given, x, std::max(copies, 1.0) + bytes, bytes);
+  return grown(given, x, std::max(copies + bytes / shortest, 1.0));
 }
 
 /// Whether the result of an op that moves strings has each of this operand's at most once.
@@ -85,33 +121,30 @@ StringExtent StringExtents::of_input(Expr x) const {
 }
 
 StringExtent StringExtents::of_result(Expr x) const {
-  // These are the most that one byte or one number can become.
+  // The most bytes that one can become in another case.
   constexpr double kCaseGrowth = 3;
-  constexpr double kBytesPerCodePoint = 4;
-  constexpr double kLongestFloat = 320;
-  constexpr double kLongestInteger = 24;
   const Op& op = x.producer()->op;
   if (op.is<Repeat>()) return {static_cast<double>(graph_->string_limits().greatest()), kInfinity};
   if (op.is<MapStrings>()) return of_mapped(x);
   if (op.is<NGrams>()) return of_n_grams(x);
   if (op.is<MapCase>()) return grown(known(x.operand(0)), x, kCaseGrowth);
-  if (op.is<EncodeStrings>()) return {kInfinity, kBytesPerCodePoint * most_elements(x.operand(0))};
+  if (const auto* encode = op.as<EncodeStrings>()) {
+    const double bytes = encode->encoding == Encoding::Latin1 ? 1 : 4;
+    const Expr lengths = x.operand(1);
+    const bool transcodes = lengths.as<DecodeStrings>() != nullptr;
+    return {transcodes ? bytes * known(lengths.operand(0)).longest : kInfinity,
+            bytes * most_elements(x.operand(0))};
+  }
   if (op.is<JoinStrings>()) {
     return {kInfinity,
             known(x.operand(0)).total + most_elements(x.operand(0)) * known(x.operand(2)).longest};
   }
-  if (op.is<Regex>()) {
-    // A match may be empty at each place, and the rewrite may name a group every two bytes.
-    const double rewrite = known(x.operand(2)).longest;
-    return grown(known(x.operand(0)), x, 1 + rewrite, rewrite);
-  }
+  if (op.is<Regex>()) return after_replacing(x, known(x.operand(0)), known(x.operand(2)).longest);
   if (const auto* format = op.as<FormatNumbers>()) {
     const Expr given = x.operand(0);
-    const double own = given.dtype() == DType::String ? known(given).longest
-                       : is_integer(given.dtype())    ? kLongestInteger
-                                                      : 2 * kLongestFloat;
-    return {own + static_cast<double>(std::max<Int>(format->width + 2 * format->precision + 3, 0)),
-            kInfinity};
+    const auto width = static_cast<double>(std::max<Int>(format->width, 0));
+    if (given.dtype() == DType::String) return grown(known(given), x, 1, width);
+    return {std::max(longest_number(*format, given.dtype()), width), kInfinity};
   }
   if (op.is<DenseFeature>()) {
     const double fallback = known(x.operand(1)).longest;
@@ -142,6 +175,9 @@ StringExtent StringExtents::of_mapped(Expr x) const {
     sum.total += operand.shape() == x.shape() ? own.total : own.longest * most_elements(x);
   }
   const StringFunction function = x.as<MapStrings>()->function;
+  // A negative length takes all the rest.
+  if (function == StringFunction::Substring && x.operand(2).scalar().value_or(-1) >= 0)
+    sum.longest = std::min(sum.longest, x.operand(2).scalar().value_or(0));
   const bool encodes =
       function == StringFunction::EncodeBase64 || function == StringFunction::EncodePaddedBase64;
   return encodes ? grown(sum, x, 4.0 / 3, 4) : sum;

@@ -33,9 +33,6 @@ constexpr auto kUnsupportedOps = std::to_array<UnsupportedOps>({
     {"DecodeJpeg DecodeAndCropJpeg DecodePng DecodeGif DecodeBmp DecodeImage DecodeWebP",
      {.result_dtypes = "DT_UINT8"}},
     {"DecodeWav", {.result_dtypes = "DT_FLOAT DT_INT32"}},
-    {"DecodeBase64", {.result_dtypes = "DT_STRING"}},
-    {"StringToNumber", {.result_dtypes = "DT_FLOAT"}},
-    {"StringLength", {.result_dtypes = "DT_INT32"}},
 });
 
 }  // namespace
