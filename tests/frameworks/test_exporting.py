@@ -78,6 +78,30 @@ def test_a_subclassed_model_needs_its_inputs_and_the_advice_works(library):
     assert_close(plan.run(ids)["output_0"], wanted)
 
 
+def test_a_model_takes_and_gives_strings(library):
+    words = library.Input((2,), dtype="string")
+    ids = library.layers.StringLookup(vocabulary=["a", "\u00e9"])(words)
+    model = library.Model(words, library.layers.StringLookup(vocabulary=["A", "E"], invert=True)(ids))
+    x = tf.constant([["\u00e9", "b"], ["a", ""]])
+    y = tfc.compile(model, inputs={"x": ("1..4", 2)}).run(x)["output_0"]
+    np.testing.assert_array_equal(y, model(x).numpy(), strict=True)
+
+
+def test_a_function_takes_and_gives_ragged_and_sparse_tensors():
+    @tf.function(input_signature=[tf.RaggedTensorSpec([2, None]), tf.SparseTensorSpec([2, 3])])
+    def negated(rows, matrix):
+        return {"rows": -rows, "matrix": matrix.with_values(-matrix.values)}
+
+    rows = {"values": X[0], "row_splits": [0, 1, 4]}
+    matrix = {"indices": [[1, 2]], "values": X[1, :1], "dense_shape": [2, 3]}
+    inputs = {f"input_0.{part}": x for part, x in rows.items()}
+    inputs |= {f"input_1.{part}": x for part, x in matrix.items()}
+    outputs = tfc.compile(negated, inputs={n: np.shape(x) for n, x in inputs.items()}).run(inputs)
+    for name, parts in {"rows": rows, "matrix": matrix}.items():
+        for part, x in parts.items():
+            np.testing.assert_array_equal(outputs[f"{name}.{part}"], -x if part == "values" else x)
+
+
 def test_a_stateful_layer_goes_on_from_where_it_is(library):
     model = library.Sequential([library.Input((2, 4), 1), library.layers.GRU(3, stateful=True)])
     model(X[None, :2])

@@ -13,6 +13,8 @@ import tensorflow as tf
 from tfc._compiling.flags import Cut, Shape, dtype_name, shapes_of
 from tfc._errors import ArgumentError, CompileError
 
+_SPECS = (tf.TensorSpec, tf.RaggedTensorSpec, tf.SparseTensorSpec)
+
 
 def _is_keras(model: object) -> bool:
     modules = (sys.modules.get(name) for name in ("keras", "tf_keras"))
@@ -74,25 +76,40 @@ def _function_call(model: Any, cut: Cut) -> tuple[Callable[..., Any], Any]:
     return function, (tuple(specs.values()), {})
 
 
+def _parts_of(spec: Any, name: str) -> list[Any]:
+    """The specs of the ports for a plain, a ragged or a sparse tensor."""
+    if isinstance(spec, tf.SparseTensorSpec):
+        endings = [".indices", ".values", ".dense_shape"]
+    elif isinstance(spec, tf.RaggedTensorSpec):
+        inner = (f".row_splits_{level}" for level in range(1, spec.ragged_rank))
+        endings = [".values", ".row_splits", *inner]
+    else:
+        endings = [""]
+    parts = zip(tf.nest.flatten(spec, expand_composites=True), endings, strict=False)
+    return [tf.TensorSpec.from_spec(part, name + ending) for part, ending in parts]
+
+
 def _signature(function: Callable[..., Any], arguments: Any, cut: Cut) -> Any:
     """The function, traced on flat inputs and outputs that have the names which a user knows."""
     leaves = tf.nest.flatten(arguments)
-    places = [place for place, leaf in enumerate(leaves) if isinstance(leaf, tf.TensorSpec)]
-    names = [leaves[place].name or f"input_{number}" for number, place in enumerate(places)]
+    places = [place for place, leaf in enumerate(leaves) if isinstance(leaf, _SPECS)]
+    specs = [leaves[place] for place in places]
+    names = [getattr(spec, "name", None) or f"input_{number}" for number, spec in enumerate(specs)]
     # Keras makes up a name for the input that was given none, so the only one takes the user's.
     if len(names) == len(given := list(shapes_of(cut.get("inputs")))) == 1:
-        names = given
+        names = given if isinstance(specs[0], tf.TensorSpec) else names
 
     def flat(*tensors: Any) -> dict[str, Any]:
-        filled = dict(enumerate(leaves)) | dict(zip(places, tensors, strict=True))
+        wholes = tf.nest.pack_sequence_as(specs, tensors, expand_composites=True)
+        filled = dict(enumerate(leaves)) | dict(zip(places, wholes, strict=True))
         positional, keywords = tf.nest.pack_sequence_as(arguments, list(filled.values()))
         result = function(*positional, **keywords)
         if isinstance(result, Mapping) and not any(map(tf.nest.is_nested, result.values())):
             return dict(result)
         return {f"output_{number}": y for number, y in enumerate(tf.nest.flatten(result))}
 
-    specs = [tf.TensorSpec.from_spec(leaves[p], n) for p, n in zip(places, names, strict=True)]
-    return tf.function(flat).get_concrete_function(*specs)
+    ports = [part for pair in zip(specs, names, strict=True) for part in _parts_of(*pair)]
+    return tf.function(flat).get_concrete_function(*ports)
 
 
 def _completed(cut: Cut, first: Cut) -> Cut:
