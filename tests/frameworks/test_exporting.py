@@ -81,7 +81,9 @@ def test_a_subclassed_model_needs_its_inputs_and_the_advice_works(library):
 def test_a_model_takes_and_gives_strings(library):
     words = library.Input((2,), dtype="string")
     ids = library.layers.StringLookup(vocabulary=["a", "\u00e9"])(words)
-    model = library.Model(words, library.layers.StringLookup(vocabulary=["A", "E"], invert=True)(ids))
+    model = library.Model(
+        words, library.layers.StringLookup(vocabulary=["A", "E"], invert=True)(ids)
+    )
     x = tf.constant([["\u00e9", "b"], ["a", ""]])
     y = tfc.compile(model, inputs={"x": ("1..4", 2)}).run(x)["output_0"]
     np.testing.assert_array_equal(y, model(x).numpy(), strict=True)

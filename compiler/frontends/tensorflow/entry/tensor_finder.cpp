@@ -24,7 +24,7 @@ Ints parsers_for(const Model& model, const ImportRequest& request, const Signatu
     std::erase_if(nodes, [&](Int number) { return !parses_examples(model.nodes[number]); });
     return nodes;
   };
-  const Ints all = parsers_among(iota(std::ssize(model.nodes)));
+  Ints all = parsers_among(iota(std::ssize(model.nodes)));
   if (all.size() <= 1) return all;
   std::vector<TensorRef> named;
   std::vector<TensorRef> of_signature;
@@ -39,7 +39,7 @@ Ints parsers_for(const Model& model, const ImportRequest& request, const Signatu
     if (std::ranges::contains(request.outputs, port.key)) named.push_back(of_signature.back());
   }
   for (const std::vector<TensorRef>& roots : {named, of_signature}) {
-    if (const Ints needed = parsers_among(Dependencies(model).needed(roots)); !needed.empty())
+    if (Ints needed = parsers_among(Dependencies(model).needed(roots)); !needed.empty())
       return needed;
   }
   return all;
