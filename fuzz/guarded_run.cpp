@@ -102,6 +102,17 @@ class Memories {
     return memory;
   }
 
+  /// For a port of strings. They are by turns some words, and an empty example.
+  std::span<std::byte> add_strings(Int count) {
+    constexpr std::array<std::string_view, 2> kSamples = {"A cat,  1 \xc3\xa9\xff", ""};
+    const std::span<std::byte> memory = add(count * Int{sizeof(PortString)});
+    for (Int index = 0; index < count; ++index) {
+      const std::string_view sample = kSamples[index % 2];
+      reinterpret_cast<PortString*>(memory.data())[index] = {sample.data(), sample.size()};
+    }
+    return memory;
+  }
+
  private:
   bool is_zeroed_;
   std::vector<GuardedMemory> memories_;
@@ -121,9 +132,11 @@ void run_whole(const std::shared_ptr<const LoadedPlan>& plan, std::string_view e
       for (Int& extent : type.shape) extent = std::clamp<Int>(sizes(extent), 0, kMaxElements);
       if (volume_of(type) * static_cast<double>(size_of(type.dtype)) > kMaxPlanBytes) return;
       if (kind == PortKind::kInput) executor.set_input_shape(index, type.shape);
-      const Bytes memory = memories.add(type.bytes());
+      const bool has_strings = type.dtype == DType::String;
+      const Bytes memory =
+          has_strings ? memories.add_strings(type.count()) : memories.add(type.bytes());
       executor.bind(kind, index, memory.data(), type.dtype, type.count());
-      if (kind == PortKind::kInput) inputs.push_back(memory);
+      if (kind == PortKind::kInput && !has_strings) inputs.push_back(memory);
     }
   }
   succeeds([&] { executor.run(); });

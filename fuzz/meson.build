@@ -1,11 +1,12 @@
 # Any build knows these targets, so that clang-tidy does; only the sanitizer build makes them.
-fuzz_dependencies = [test_support, protobuf, crc32c, leveldb, json]
+fuzz_dependencies = [test_support, protobuf, crc32c, leveldb, json, re2]
 fuzz_support = static_library(
   'fuzz_support',
   files(
     'guarded_run.cpp',
     'message_mutation.cpp',
     'model_trial.cpp',
+    'op_trial.cpp',
     'plan_mutation.cpp',
     'target.cpp',
     'tflite_mutation.cpp',
@@ -17,7 +18,7 @@ fuzz_support = static_library(
   build_by_default: false,
 )
 
-foreach name : ['graph', 'keras', 'npy', 'plan', 'saved_model', 'tflite']
+foreach name : ['example', 'graph', 'keras', 'npy', 'plan', 'saved_model', 'strings', 'tflite']
   fuzzer = executable(
     name + '_fuzzer',
     name + '_fuzzer.cpp',

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import itertools
 import subprocess
 import tarfile
 import tempfile
@@ -153,7 +154,41 @@ def tflite_files(_: Path) -> Iterator[bytes]:
     yield from (custom, signatures, labelled, inner, bundle_of({"b": custom, "c.task": inner}))
 
 
+def delimited(number: int, *parts: bytes) -> bytes:
+    content = b"".join(parts)
+    return bytes([number << 3 | 2, len(content)]) + content
+
+
+def examples(_: Path) -> Iterator[bytes]:
+    """Each kind of feature, packed and not, in an example and in a list."""
+    lists = [
+        delimited(1, delimited(1, b"one"), delimited(1, b"")),
+        delimited(2, delimited(1, bytes(8))),
+        delimited(2, b"\x0d\0\0\x80\x3f"),
+        delimited(3, delimited(1, b"\x01\xac\x02")),
+        delimited(3, b"\x08\x07\x08" + b"\xff" * 9 + b"\x01"),
+    ]
+    for feature in lists:
+        for key in (b"a", b"a longer key"):
+            steps = delimited(1, feature) * 2
+            yield b"".join(
+                delimited(number, delimited(1, delimited(1, key), delimited(2, value)))
+                for number, value in ((1, feature), (2, steps))
+            )
+
+
+def strings(_: Path) -> Iterator[bytes]:
+    """For each of the target's trials: settings, a pattern or a separator, a rewrite, and subjects."""
+    subjects = ["A cat, é Σ 😀", "-12.5e3", "0x1F", "Y2F0", "\x02\x03\x02", "a" * 70]
+    patterns = [" ", r"\s+", r"(a|\pL)*?(t)\b", r"(?i)^[^é-σ]{1,3}$", r"[[:punct:]]|\d+", "\x02\x03"]
+    for trial, setting, pattern in itertools.product(range(8), range(1, 4), patterns):
+        text = "\x1e".join([pattern, r"<\0\1>", *subjects]).encode()
+        yield bytes([trial, *[setting] * 8]) + text
+
+
 SEEDS = {
+    "example": examples,
+    "strings": strings,
     "npy": arrays,
     "plan": plans,
     "graph": graphs,
