@@ -37,11 +37,14 @@ std::set<TensorRef> operands_of(const Lowerer& lowerer, const Dependencies& depe
   return operands;
 }
 
-/// Empty if every output fails.
-std::string advice_on_other_outputs(const Lowerer& lowerer, const std::vector<Port>& outputs) {
+/// Empty if every output needs a foreign node.
+std::string advice_on_other_outputs(const Dependencies& dependencies, const std::set<Int>& foreign,
+                                    const std::vector<Port>& outputs) {
   std::vector<std::string> flags;
   for (const Port& port : outputs) {
-    if (!lowerer.has_failed(lowerer.model().resolved(port.tensor).node))
+    const std::vector<TensorRef> alone = {dependencies.model().resolved(port.tensor)};
+    if (std::ranges::none_of(dependencies.narrowed_to(alone).needed(alone),
+                             [&](Int number) { return foreign.contains(number); }))
       flags.push_back("--output " + shell_word(port.name));
   }
   return flags.empty() ? ""
@@ -130,7 +133,8 @@ std::string cut_advice(const Lowerer& lowerer, const Dependencies& dependencies,
   for (const TensorRef result : results) {
     if (is_enclosed(dependencies, result))
       return text("They lie in a loop or a branch, where a model cannot be cut. {}{}",
-                  model.format.remedy, advice_on_other_outputs(lowerer, ports.outputs));
+                  model.format.remedy,
+                  advice_on_other_outputs(dependencies, foreign, ports.outputs));
     after.push_back(input_flag(model, result));
   }
   const Dependencies rest = Dependencies(model, results).narrowed_to(kept);
