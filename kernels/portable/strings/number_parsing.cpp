@@ -30,7 +30,9 @@ std::optional<T> unsigned_float_in(std::string_view text) {
   const bool is_hexadecimal = text.starts_with("0x") || text.starts_with("0X");
   if (is_hexadecimal) {
     text.remove_prefix(2);
-    if (text.find_first_of("0123456789abcdefABCDEF.") != 0) return std::nullopt;
+    // The library would also take "inf" here, and two signs in an exponent.
+    if (text.find_first_of("0123456789abcdefABCDEF.") != 0 || text.contains("+-"))
+      return std::nullopt;
   }
   T value{};
   const char* const end = text.data() + text.size();
