@@ -141,6 +141,15 @@ strings = custom_target(
   ],
 )
 
+regex_tests = executable(
+  'regex_tests',
+  files('compiler/regex_test.cpp'),
+  link_with: regex_library,
+  dependencies: [kernels, re2, gtest],
+  override_options: ['optimization=0'],
+)
+test('regex', regex_tests, args: '--gtest_brief=1', protocol: 'gtest', suite: 'unit', timeout: 300)
+
 api_tests = executable(
   'api_tests',
   api_test_sources,

@@ -6,6 +6,7 @@
 #include <map>
 #include <ranges>
 
+#include "compiler/regex/analysis.hpp"
 #include "support/failure.hpp"
 
 namespace tfc::regex {

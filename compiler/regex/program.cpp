@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "compiler/regex/analysis.hpp"
 #include "compiler/regex/table.hpp"
+#include "support/failure.hpp"
 
 namespace tfc::regex {
 namespace {
@@ -30,6 +32,9 @@ Program program_of(const Pattern& pattern, int groups) {
 
 Program program_to_search(std::string_view pattern, int groups) {
   const ParsedPattern parsed = parse(pattern);
+  require(!has_unsettled_loop(parsed.tree),
+          "its pattern repeats a part that would rather match nothing, which leaves its matches "
+          "open; let that part take at least one character, as (a+|b)* does in place of (a*|b)*");
   return program_of(parsed.tree, std::min(groups, parsed.groups));
 }
 

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <ranges>
 #include <set>
 
 #include "support/failure.hpp"
@@ -249,17 +248,6 @@ class Parser {
 ParsedPattern parse(std::string_view pattern) {
   expect_valid(pattern);
   return Parser(pattern).parse_all();
-}
-
-Int shortest_match(const Pattern& pattern) {
-  if (const auto* characters = std::get_if<CharacterClass>(&pattern.kind))
-    return characters->empty() ? 1 : std::ssize(Utf8Bytes(characters->front().first).view());
-  if (std::holds_alternative<AnyByte>(pattern.kind)) return 1;
-  const auto lengths = pattern.parts | std::views::transform(shortest_match);
-  if (std::holds_alternative<Choice>(pattern.kind)) return std::ranges::min(lengths);
-  const auto* repetition = std::get_if<Repetition>(&pattern.kind);
-  return std::ranges::fold_left(lengths, Int{0}, std::plus()) *
-         (repetition != nullptr ? repetition->least : 1);
 }
 
 }  // namespace tfc::regex

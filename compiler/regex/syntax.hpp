@@ -36,7 +36,4 @@ struct ParsedPattern {
 /// Fails if RE2 does not take the pattern.
 ParsedPattern parse(std::string_view pattern);
 
-/// No match has fewer bytes.
-Int shortest_match(const Pattern& pattern);
-
 }  // namespace tfc::regex
