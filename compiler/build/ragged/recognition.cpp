@@ -7,6 +7,7 @@
 #include "compiler/build/formulas/shapes.hpp"
 #include "compiler/build/ragged/partitions.hpp"
 #include "compiler/build/ragged/rows.hpp"
+#include "compiler/build/sizes/value_range.hpp"
 #include "compiler/ir/sizes.hpp"
 #include "schema/sizes/size_table.hpp"
 
@@ -90,6 +91,8 @@ std::optional<Expr> as_repetition(Scope& scope, Expr table, Expr flags) {
 /// For indices that are the positions of `flags`.
 std::optional<Expr> selected_entries(Scope& scope, Expr table, Expr indices, Expr flags) {
   if (table.shape()[0] != flags.count()) return std::nullopt;
+  // An embedding bag drops negative ids, even where there can be none.
+  if (range_of(scope, flags).least >= 1) return table;
   if (const std::optional<SparseRows> matrix = sparse_rows_of(scope, table)) {
     return sparse_indices(scope, {kept_entries(scope, matrix->partition, flags, indices.count()),
                                   gather(columns_of(*matrix), indices), matrix->width});
