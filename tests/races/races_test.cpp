@@ -46,7 +46,9 @@ std::optional<std::vector<float>> floats_from(const std::shared_ptr<const Loaded
   for (const PortKind kind : {PortKind::kInput, PortKind::kOutput}) {
     for (Int index = 0; const auto& port : executor.ports(kind)) {
       const Int count = product(port->shape);
-      const Buffer& buffer = buffers.emplace_back(count * size_of(port->dtype));
+      const Int element_bytes =
+          port->dtype == DType::String ? sizeof(PortString) : size_of(port->dtype);
+      const Buffer& buffer = buffers.emplace_back(count * element_bytes);
       std::ranges::fill(buffer.bytes(), std::byte{0});
       executor.bind(kind, index++, buffer.data(), port->dtype, count);
       if (port->dtype != DType::F32) continue;

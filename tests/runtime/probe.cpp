@@ -61,6 +61,16 @@ void* run_and_report(void* context) {
   _exit(write(STDOUT_FILENO, line.data(), length) == length ? 0 : 1);
 }
 
+/// Strings of one width, padded with zeros, as NumPy has them.
+std::vector<tfc_string> strings_in(std::string_view data, std::size_t count) {
+  std::vector<tfc_string> strings;
+  for (std::size_t index = 0; index < count; ++index) {
+    const std::string_view cell = data.substr(index * (data.size() / count), data.size() / count);
+    strings.push_back({cell.data(), cell.find_last_not_of('\0') + 1});
+  }
+  return strings;
+}
+
 void probe(const std::vector<std::string>& arguments) {
   PlanOptions loading{std::stoul(arguments.at(1))};
   ContextOptions options;
@@ -68,6 +78,7 @@ void probe(const std::vector<std::string>& arguments) {
   const Plan plan(arguments[0], loading);
   Context context(plan, {}, options);
   std::vector<std::string> inputs;
+  std::vector<std::vector<tfc_string>> strings;
   inputs.reserve(plan.inputs().size());
   for (const PortInfo& port : plan.inputs()) {
     const std::string& data = inputs.emplace_back(content_of(arguments.at(3 + inputs.size())));
@@ -79,7 +90,9 @@ void probe(const std::vector<std::string>& arguments) {
       context.set_input_shape(port.name, shape);
       count = std::accumulate(shape.begin(), shape.end(), std::size_t{1}, std::multiplies<>());
     }
-    context.bind_input(port.name, data.data(), count, port.dtype);
+    const void* elements = data.data();
+    if (port.dtype == TFC_STRING) elements = strings.emplace_back(strings_in(data, count)).data();
+    context.bind_input(port.name, elements, count, port.dtype);
   }
   if (allocations == 0) throw std::runtime_error("the interposer sees nothing");
   if (options.real_time) {
