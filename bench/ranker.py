@@ -17,7 +17,7 @@ import tensorflow.compat.v1 as tf
 import tfc
 from tensorflow.core.protobuf import config_pb2
 
-from tests.fixtures import ranker
+from tests.helpers import ranker
 
 VOCABULARY = 10_000
 WIDTH = 16
@@ -41,7 +41,7 @@ def in_tensorflow(folder: Path, threads: int) -> Run:
         feed=[ports.inputs["examples"].name], fetch=[ports.outputs[key].name for key in keys]
     )
     # The public make_callable goes through Session.run if there is anything to feed.
-    call = engine._make_callable_from_options(options)  # noqa: SLF001
+    call = engine._make_callable_from_options(options)
     return lambda examples: dict(zip(keys, call(examples), strict=True))
 
 
@@ -64,7 +64,7 @@ def mean_microseconds(run: Run, draw: Callable[[], np.ndarray]) -> float:
 
 def main() -> None:
     generator = np.random.default_rng(0)
-    pool = np.array([ranker.example(generator, VOCABULARY) for _ in range(EXAMPLES)], object)
+    pool = np.array([ranker.example(generator, VOCABULARY) for _ in range(EXAMPLES)], np.object_)
     batches = {
         "1": lambda: generator.choice(pool, 1),
         "256": lambda: generator.choice(pool, 256),
@@ -86,7 +86,9 @@ def main() -> None:
                 ]
                 own, other = map(statistics.median, zip(*turns, strict=True))
                 ratio = statistics.median(b / a for a, b in turns)
-                print(f"| {threads} | {batch} | {own:.0f} | {other:.0f} | {ratio:.1f} |", flush=True)
+                print(
+                    f"| {threads} | {batch} | {own:.0f} | {other:.0f} | {ratio:.1f} |", flush=True
+                )
 
 
 if __name__ == "__main__":

@@ -178,9 +178,16 @@ def examples(_: Path) -> Iterator[bytes]:
 
 
 def strings(_: Path) -> Iterator[bytes]:
-    """For each of the target's trials: settings, a pattern or a separator, a rewrite, and subjects."""
+    """For each trial: settings, a pattern or a separator, a rewrite, and subjects."""
     subjects = ["A cat, é Σ 😀", "-12.5e3", "0x1F", "Y2F0", "\x02\x03\x02", "a" * 70]
-    patterns = [" ", r"\s+", r"(a|\pL)*?(t)\b", r"(?i)^[^é-σ]{1,3}$", r"[[:punct:]]|\d+", "\x02\x03"]
+    patterns = [
+        " ",
+        r"\s+",
+        r"(a|\pL)*?(t)\b",
+        r"(?i)^[^é-ω]{1,3}$",
+        r"[[:punct:]]|\d+",
+        "\x02\x03",
+    ]
     for trial, setting, pattern in itertools.product(range(8), range(1, 4), patterns):
         text = "\x1e".join([pattern, r"<\0\1>", *subjects]).encode()
         yield bytes([trial, *[setting] * 8]) + text

@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-APART = (
-    "cut lengths sum max bag weighted cross selected indicator masked joined nested"
-).split()
-MIXED = "padded with_padding padded_grams reversed numbered first_entries".split()
+APART = ["cut", "lengths", "sum", "max", "bag", "weighted", "cross", "selected"]
+APART += ["indicator", "masked", "joined", "nested"]
+MIXED = ["padded", "with_padding", "padded_grams", "reversed", "numbered", "first_entries"]
 TRAILER = b"\x78\x01"
 
 
@@ -36,7 +35,9 @@ def test_a_ranker_needs_no_flags_but_its_batch_and_keeps_its_rows_apart(tfc):
     done = tfc.call("compile", model, "--input=examples=1..256")
     assert "note" not in done.stderr
     assert tfc.json("inspect", "model.plan")["independent_rows"]
-    tfc.check_answers({"examples": inputs["examples"][3:4]}, {k: y[3:4] for k, y in answers.items()})
+    tfc.check_answers(
+        {"examples": inputs["examples"][3:4]}, {k: y[3:4] for k, y in answers.items()}
+    )
 
 
 def delimited(number, *parts):
@@ -65,7 +66,10 @@ HOUR = b"hour", integers(7)
         (example(), "example 1 lacks feature 'hour'"),
         (example((b"hour", integers(1, 2))), "feature 'hour' has 2 values"),
         (example(HOUR, (b"price", integers(1))), "feature 'price' of example 1 must be a float"),
-        (example(HOUR, (b"history", integers(0x80))), "feature 'history' of example 1 is malformed"),
+        (
+            example(HOUR, (b"history", integers(0x80))),
+            "feature 'history' of example 1 is malformed",
+        ),
         (example(HOUR, (b"hour", b"")), "example 1 has feature 'hour' twice"),
     ],
     ids=range(8),

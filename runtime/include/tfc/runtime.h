@@ -58,9 +58,9 @@ typedef enum tfc_dtype {
   TFC_UINT16 = 9,
   TFC_UINT32 = 10,
   TFC_UINT64 = 11,
-  TFC_BOOL = 12,     /* One byte. */
+  TFC_BOOL = 12,      /* One byte. */
   TFC_COMPLEX64 = 13, /* Two floats: the real part and the imaginary one. */
-  TFC_STRING = 14 /* A tfc_string. */
+  TFC_STRING = 14     /* A tfc_string. */
 } tfc_dtype;
 
 /* An element of a port of strings: any bytes, with no terminator. Each run reads an input's strings
