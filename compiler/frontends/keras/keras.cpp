@@ -3,6 +3,7 @@
 #include "compiler/frontends/keras/graph/flattening.hpp"
 #include "compiler/frontends/keras/layers/layer_table.hpp"
 #include "compiler/frontends/keras/model/architecture.hpp"
+#include "compiler/frontends/keras/model/vocabulary_files.hpp"
 #include "compiler/frontends/keras/model/weights.hpp"
 #include "compiler/frontends/tensorflow/tensorflow.hpp"
 
@@ -27,6 +28,9 @@ tf::Model read_model(const std::string& path, const std::string& weights_file) {
     take_listed_weights(*model, files, root);
   }
   if (files.weights.text(root, "backend") == "theano") mark_reversed_kernels(*model);
+  // The folder of an unzipped archive may be given with a slash at its end.
+  const std::filesystem::path folder = (std::filesystem::path(path) / "..").lexically_normal();
+  take_vocabulary_files(*model, folder, files.paths);
   tf::Model flat = flattened_model(std::move(model), files.release);
   flat.files = std::move(files.paths);
   return flat;

@@ -94,6 +94,14 @@ Release release_of(const std::string& version, std::string_view architecture) {
   return release;
 }
 
+Assets assets_among(const Members& members) {
+  return [members](const std::string& name) {
+    return members("assets/" + name).transform([](const Buffer& content) {
+      return std::string(as_text(content.bytes()));
+    });
+  };
+}
+
 ModelFiles read_archive(const Members& members, std::vector<std::string>& names) {
   const Buffer config = needed_member(members, "config.json");
   const std::optional<Buffer> metadata = members("metadata.json");
@@ -103,11 +111,7 @@ ModelFiles read_archive(const Members& members, std::vector<std::string>& names)
   return {.architecture = parse_json(as_text(config.bytes())),
           .release = release_of(version, as_text(config.bytes())),
           .weights = weights_among(members, names),
-          .asset = [members](const std::string& name) {
-            return members("assets/" + name).transform([](const Buffer& content) {
-              return std::string(as_text(content.bytes()));
-            });
-          }};
+          .asset = assets_among(members)};
 }
 
 ModelFiles read_whole_hdf5(Bytes content) {
@@ -140,7 +144,9 @@ void read_separate_weights(const fs::path& path, ModelFiles& files) {
   files.paths.push_back(path);
   std::vector<std::string> names;
   if (is_zip(content.bytes())) {
-    files.weights = weights_among(members_of_zip(std::move(content)), names);
+    const Members members = members_of_zip(std::move(content));
+    files.weights = weights_among(members, names);
+    files.asset = assets_among(members);
   } else if (is_json(content.bytes())) {
     files.weights = read_shards(parse_json(as_text(content.bytes())),
                                 members_of_folder(path.parent_path()), names);

@@ -10,14 +10,17 @@
 
 namespace tfc::keras {
 
+/// Gives the text of a file in an archive's assets/, if it is there.
+using Assets = std::function<std::optional<std::string>(const std::string&)>;
+
 struct ModelFiles {
   Json architecture;
   Release release;
   Hdf5File weights;
   /// Whether the weights were saved apart from the architecture.
   bool has_separate_weights = false;
-  /// Gives the text of a file in an archive's assets/, if it is there.
-  std::function<std::optional<std::string>(const std::string&)> asset;
+  /// Null unless the weights are an archive's.
+  Assets asset;
   std::vector<std::string> paths;
 };
 

@@ -27,6 +27,9 @@ struct Release {
   bool skips_random_crop() const { return *this >= Release{3, 8}; }
   /// Whether recurrent layers and TimeDistributed pass a mask on.
   bool sequence_layers_keep_masks() const { return *this < Release{3, 16}; }
+  /// A vocabulary's lines end at any of Unicode's line breaks, and empty ones at its end are
+  /// dropped.
+  bool reads_unicode_lines() const { return *this >= Release{3, 14}; }
   /// Whether `predict` overrides the training=True with which a layer was called.
   bool overrides_training() const { return is_keras_3() && *this < Release{3, 16}; }
 };

@@ -125,7 +125,12 @@ class Flattener {
       // Keras 2 tells one layer's outputs apart in this way.
       std::string key = name;
       while (!keys.insert(key).second) key = text("{}_{}", name, ++repeats[name]);
-      signature.outputs.push_back({.key = key, .tensor = model_->name_of(tensor.value)});
+      if (tensor.components.empty())
+        signature.outputs.push_back({.key = key, .tensor = model_->name_of(tensor.value)});
+      for (const auto& [component, value] : tensor.components) {
+        signature.outputs.push_back(
+            {.key = text("{}.{}", key, component), .tensor = model_->name_of(value)});
+      }
     }
   }
 

@@ -119,6 +119,16 @@ std::optional<tf::TensorRef> NodeList::mask_of_result(const BoundCall& call) {
   return tf::TensorRef{.node = number};
 }
 
+/// They have a node of their own, since a model seldom needs both them and the dense result.
+void NodeList::add_components(const BoundCall& call, Tensor& result) {
+  const Layer& layer = *call.layer;
+  if (layer.row->components == nullptr || layer.row->components(layer).empty()) return;
+  const Int number = add_lowering(call, unused_name(call.name + "/components"),
+                                  &LayerCall::lower_components, false);
+  for (Int index = 0; const std::string_view name : tf::words_in(layer.row->components(layer)))
+    result.components.emplace_back(name, tf::TensorRef{.node = number, .index = index++});
+}
+
 Tensors NodeList::add_layer(const BoundCall& call) {
   const Layer& layer = *call.layer;
   const Int number = add_lowering(call, call.name, &LayerCall::lower,
@@ -126,6 +136,7 @@ Tensors NodeList::add_layer(const BoundCall& call) {
   Tensors results = {{.value = {.node = number}}};
   *results[0].mask = mask_of_result(call);
   if (layer.row == nullptr) return results;
+  add_components(call, results[0]);
 
   const Tensors first = call.first_operands();
   const bool shares = layer.row->masks == MaskRule::kShares ||

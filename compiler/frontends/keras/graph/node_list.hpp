@@ -11,6 +11,8 @@ struct Tensor {
   /// Tensors that are one object in Keras share this.
   std::shared_ptr<std::optional<tf::TensorRef>> mask =
       std::make_shared<std::optional<tf::TensorRef>>();
+  /// By their names, if it is sparse or ragged.
+  std::vector<std::pair<std::string_view, tf::TensorRef>> components;
 };
 using Tensors = std::vector<Tensor>;
 
@@ -45,6 +47,7 @@ class NodeList {
   Int add_lowering(const BoundCall& call, const std::string& name, LayerLowering lowering,
                    bool reads_masks);
   std::optional<tf::TensorRef> mask_of_result(const BoundCall& call);
+  void add_components(const BoundCall& call, Tensor& result);
 
   tf::Model* model_;
   Release release_;

@@ -144,7 +144,7 @@ LayerFamily core_layers() {
            .lower = lower_masking,
            .masks = kMakes,
            .lower_mask = mask_of_masking},
-          {.names = "Identity", .lower = lower_unchanged, .masks = kSharesInKeras3},
+          {.names = "Identity TFDIdentity", .lower = lower_unchanged, .masks = kSharesInKeras3},
           {.names = "Layer ActivityRegularization",
            .lower = lower_unchanged,
            .ignored = "l1 l2",

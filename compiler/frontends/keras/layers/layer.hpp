@@ -65,6 +65,8 @@ struct Layer {
 
   /// In the order in which Keras makes them, without those of its parts.
   std::vector<Weight> weights;
+  /// The content of a lookup's file of tokens, if it has one.
+  std::shared_ptr<const std::string> vocabulary;
   /// Why its weights are not to be had, if they are not.
   std::string fault;
 

@@ -4,12 +4,13 @@
 #include <ranges>
 
 #include "compiler/build/formulas/checks.hpp"
+#include "compiler/build/formulas/strings.hpp"
 #include "compiler/frontends/keras/layers/layer_table.hpp"
 
 namespace tfc::keras {
 namespace {
 
-/// Numbers in nested lists.
+/// Numbers or strings in nested lists.
 struct Literal {
   Shape shape;
   std::vector<const Json*> elements;
@@ -24,11 +25,11 @@ struct Literal {
   }
 
   void add(const Json& value, std::size_t depth) {
-    const bool fits = depth == shape.size() ? number_in(value).has_value()
+    const bool fits = depth == shape.size() ? number_in(value) || elements_in(value).is_string()
                                             : value.is_array() && std::ssize(value) == shape[depth];
     if (!fits) fail("{} stands where numbers of a tensor must", excerpt_of(value));
     if (depth == shape.size()) {
-      elements.push_back(&value);
+      elements.push_back(&elements_in(value));
       return;
     }
     for (const Json& inner : value) add(inner, depth + 1);
@@ -39,7 +40,22 @@ struct Literal {
                                [](const Json* each) { return each->is_number_integer(); });
   }
 
+  /// Some strings stand for numbers that JSON lacks.
+  bool has_text() const {
+    return std::ranges::any_of(elements, [](const Json* each) { return !number_in(*each); });
+  }
+
+  Expr as_strings(Graph& graph) const {
+    std::vector<std::string_view> strings;
+    for (const Json* each : elements) {
+      if (!each->is_string()) fail("{} stands where a string must", excerpt_of(*each));
+      strings.emplace_back(each->get_ref<const std::string&>());
+    }
+    return string_constant(graph, shape, strings);
+  }
+
   DType natural_dtype() const {
+    if (has_text()) return DType::String;
     if (!elements.empty() && elements[0]->is_boolean()) return DType::Bool;
     if (!is_integral()) return DType::F32;
     const auto is_narrow = [](const Json* each) {
@@ -49,6 +65,8 @@ struct Literal {
   }
 
   Expr as_constant(Graph& graph, DType dtype) const {
+    if (dtype == DType::String) return as_strings(graph);
+    require(!has_text(), "a string stands where numbers of a tensor must");
     if (is_integral()) {
       Ints numbers;
       for (const Json* each : elements) numbers.push_back(each->get<Int>());
@@ -181,6 +199,11 @@ Exprs LayerCall::lower() {
   Exprs results = layer().row->lower(*this);
   check_all_used();
   return results;
+}
+
+Exprs LayerCall::lower_components() {
+  gives_components_ = true;
+  return lower();
 }
 
 void LayerCall::check_all_used() {

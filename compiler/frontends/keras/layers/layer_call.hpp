@@ -69,6 +69,10 @@ class LayerCall : public Settings {
 
   /// Runs the layer's own lowering, and then `check_all_used`.
   Exprs lower();
+  /// The same, for the components of a sparse or a ragged result.
+  Exprs lower_components();
+  /// If not, a sparse result is wanted as a dense one.
+  bool gives_components() const { return gives_components_; }
   /// Fails if a setting or a weight was not read, or if it would have to run as in training.
   void check_all_used();
 
@@ -79,6 +83,7 @@ class LayerCall : public Settings {
   CallSite site_;
   Exprs inputs_;
   Int weights_read_ = 0;
+  bool gives_components_ = false;
 };
 
 }  // namespace tfc::keras

@@ -7,23 +7,12 @@ namespace tfc::keras {
 namespace {
 
 const std::vector<LayerFamily>& layer_families() {
-  static const std::vector<LayerFamily> kFamilies = {core_layers(),
-                                                     activation_layers(),
-                                                     convolution_layers(),
-                                                     pooling_layers(),
-                                                     normalization_layers(),
-                                                     merging_layers(),
-                                                     reshaping_layers(),
-                                                     recurrent_layers(),
-                                                     attention_layers(),
-                                                     image_layers(),
-                                                     category_layers(),
-                                                     audio_layers(),
-                                                     elementwise_operations(),
-                                                     reducing_operations(),
-                                                     shaping_operations(),
-                                                     indexing_operations(),
-                                                     network_operations()};
+  static const std::vector<LayerFamily> kFamilies = {
+      core_layers(),          activation_layers(),      convolution_layers(),  pooling_layers(),
+      normalization_layers(), merging_layers(),         reshaping_layers(),    recurrent_layers(),
+      attention_layers(),     image_layers(),           category_layers(),     text_layers(),
+      audio_layers(),         elementwise_operations(), reducing_operations(), shaping_operations(),
+      indexing_operations(),  string_operations(),      network_operations()};
   return kFamilies;
 }
 

@@ -52,6 +52,9 @@ struct LayerRow {
   LayerLowering lower_mask;
   /// Whether training=True changes its results. Dropout within it needs no mention.
   bool differs_in_training = false;
+  /// The names of the dense tensors that spell its result, if that is sparse or ragged. A model's
+  /// output is those; see `LayerCall::gives_components`.
+  std::string_view (*components)(const Layer&) = nullptr;
 };
 
 struct LayerFamily {
@@ -73,11 +76,13 @@ LayerFamily recurrent_layers();
 LayerFamily attention_layers();
 LayerFamily image_layers();
 LayerFamily category_layers();
+LayerFamily text_layers();
 LayerFamily audio_layers();
 LayerFamily elementwise_operations();
 LayerFamily reducing_operations();
 LayerFamily shaping_operations();
 LayerFamily indexing_operations();
+LayerFamily string_operations();
 LayerFamily network_operations();
 
 /// Null for a layer that is not supported.

@@ -154,6 +154,8 @@ LayerFamily merging_layers() {
                     .lower = lower_concatenate,
                     .masks = MaskRule::kConcatenates,
                     .lower_mask = concatenated_mask},
+                   // A FeatureSpace makes this one.
+                   {.names = "TFDConcat", .lower = lower_concatenate},
                    {.names = "Dot", .lower = lower_dot}}};
 }
 

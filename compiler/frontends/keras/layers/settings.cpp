@@ -41,7 +41,9 @@ Ints operands_in(const Json& argument) {
 
 const Json& elements_in(const Json& value) {
   const std::string kind = string_member(value, "class_name");
-  if (kind == "__tensor__" || kind == "__numpy__") return member(member(value, "config"), "value");
+  if (kind == "__bytes__" && value.contains("value")) return member(value, "value");
+  if (kind == "__tensor__" || kind == "__numpy__" || kind == "__bytes__")
+    return member(member(value, "config"), "value");
   return value;  // NOLINT(bugprone-return-const-ref-from-parameter): it is a part of a config
 }
 

@@ -47,7 +47,8 @@ class Settings {
   std::set<std::string, std::less<>> read_;
 };
 
-/// The elements of a tensor that the JSON spells out. Any other value is itself.
+/// The elements of a tensor that the JSON spells out, or the text of bytes. Any other value is
+/// itself.
 const Json& elements_in(const Json& value);
 
 }  // namespace tfc::keras

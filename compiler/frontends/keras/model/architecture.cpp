@@ -75,6 +75,9 @@ Layer implied_input(const Layer& model, const Json& built_shape, Release release
     if (!member(inner->config, key).is_null()) config["batch_shape"] = member(inner->config, key);
   }
   if (dtype_named(string_member(inner->config, "dtype"))) config["dtype"] = inner->config["dtype"];
+  if (inner->class_name == "TextVectorization") config["dtype"] = "string";
+  if (inner->class_name == "StringLookup")
+    config["dtype"] = inner->has("invert") ? "int64" : "string";
   return read_layer({{"class_name", "InputLayer"}, {"config", std::move(config)}}, release);
 }
 
@@ -177,6 +180,9 @@ Layer read_layer(Json entry, Release release) {
 
 Layer read_architecture(Json architecture, Release release) {
   Layer model = read_layer(std::move(architecture), release);
+  require(model.class_name != "FeatureSpace",
+          "this is a FeatureSpace alone; save keras.Model(space.get_inputs(), "
+          "space.get_encoded_features()), and compile that");
   require(model.is_model,
           "the model is of the class {}, whose code is not in the file, as that of a Sequential or "
           "a functional model is. {}",

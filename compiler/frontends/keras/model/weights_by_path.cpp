@@ -1,10 +1,9 @@
 // The weights of .keras and .weights.h5 files. See weights.hpp.
 
-#include <charconv>
-#include <cstring>
 #include <ranges>
 
 #include "compiler/frontends/keras/layers/layer_table.hpp"
+#include "compiler/frontends/keras/model/vocabulary_files.hpp"
 #include "compiler/frontends/keras/model/weights.hpp"
 #include "support/failure.hpp"
 
@@ -23,21 +22,9 @@ std::string snake_case(const std::string& name) {
   return result;
 }
 
-/// An IntegerLookup's vocabulary, which has a number on each line.
-Constant vocabulary_in(const std::string& lines) {
-  Ints tokens;
-  for (const auto line : std::views::split(lines, '\n')) {
-    const auto result =
-        std::from_chars(line.data(), line.data() + line.size(), tokens.emplace_back());
-    require(result.ec == std::errc(), "a vocabulary has a line that is no integer");
-  }
-  const auto data = std::make_shared<Buffer>(std::ssize(tokens) * Int{sizeof(Int)});
-  std::ranges::copy(tokens, data->as<Int>().begin());
-  return {.type = Type{DType::I64, {std::ssize(tokens)}}, .data = data};
-}
-
 void copy_weights(const Layer& from, Layer& to) {
   to.weights = from.weights;
+  to.vocabulary = from.vocabulary;
   to.fault = from.fault;
   for (const auto& [source, part] : std::views::zip(from.parts, to.parts))
     copy_weights(source, part);
@@ -89,9 +76,13 @@ class PathReader {
         layer.weights.push_back({found->first, found->second});
       }
     }
-    if (layer.class_name != "IntegerLookup" || !files_->asset) return;
-    if (const std::optional<std::string> lines = files_->asset(path + "vocabulary.txt"))
-      layer.weights.push_back({"vocabulary", vocabulary_in(*lines)});
+    if (!has_vocabulary(layer)) return;
+    const auto idf_weights = files_->weights.datasets.find(path + "vars/idf_weights");
+    if (idf_weights != files_->weights.datasets.end())
+      layer.weights.push_back({idf_weights->first, idf_weights->second});
+    if (!files_->asset) return;
+    if (std::optional<std::string> lines = files_->asset(path + "vocabulary.txt"))
+      layer.vocabulary = std::make_shared<std::string>(std::move(*lines));
   }
 
   /// The earlier layers that may be the same object as this one, in another model.

@@ -95,9 +95,9 @@ LayerRow formula_row(std::string_view names, const std::function<Expr(Expr)>& fo
           .lower = [formula](LayerCall& call) { return Exprs{formula(first_operand(call))}; }};
 }
 
-LayerRow comparison_row(std::string_view names, Function function) {
-  return {.names = names, .lower = [function](LayerCall& call) {
-            return Exprs{apply(function, operand_pair(call, "#0", "#1 other"))};
+LayerRow comparison_row(std::string_view names, std::string_view op) {
+  return {.names = names, .lower = [op](LayerCall& call) {
+            return call.ops(op, operand_pair(call, "#0", "#1 other"));
           }};
 }
 
@@ -156,8 +156,8 @@ LayerFamily elementwise_operations() {
       {.names = "ops.Where tf.where tf.where_v2", .lower = lower_where},
       {.names = "tf.add_n", .lower = lower_add_n},
       {.names = "ops.NanToNum", .lower = lower_nan_to_num},
-      comparison_row("tf.__operators__.eq", Function::Equal),
-      comparison_row("tf.__operators__.ne", Function::NotEqual),
+      comparison_row("tf.__operators__.eq", "Equal"),
+      comparison_row("tf.__operators__.ne", "NotEqual"),
       formula_row("ops.Copy ops.StopGradient tf.identity tf.stop_gradient", std::identity()),
       formula_row("ops.LogicalNot tf.logical_not",
                   [](Expr x) { return negated(cast(x, DType::Bool)); }),

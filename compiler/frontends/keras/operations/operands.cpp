@@ -35,8 +35,9 @@ Exprs promoted(Exprs tensors) {
 Exprs operand_pair(LayerCall& call, std::string_view first, std::string_view second) {
   const auto beside = [&](std::string_view keys, Expr other) {
     const Expr own = call.tensor(keys);
-    const bool gives_way = is_plain_number(call.value(keys)) && other.dtype() != DType::Bool &&
-                           (is_float(other.dtype()) || !is_float(own.dtype()));
+    const bool gives_way =
+        is_plain_number(call.value(keys)) && other.dtype() != DType::Bool &&
+        (is_float(other.dtype()) || other.dtype() == DType::String || !is_float(own.dtype()));
     return gives_way ? call.tensor(keys, other.dtype()) : own;
   };
   const bool leads = !is_plain_number(call.value(first));
