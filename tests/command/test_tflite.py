@@ -7,7 +7,7 @@ import pytest
 
 from tests.helpers.tflite_cases import check_bounds, load_case, path_of
 
-OP_CASES = ("floats", "hybrids", "integers", "converted")
+OP_CASES = ("floats", "hybrids", "integers", "strings", "converted")
 
 
 def compile_case(tfc, case, *flags):
@@ -24,6 +24,19 @@ def check_case(tfc, case, *flags):
 @pytest.mark.parametrize("case", OP_CASES)
 def test_each_op_gives_what_litert_does(tfc, case):
     check_case(tfc, case, "--isa=native")
+
+
+def test_flex_ops_on_strings_give_what_tensorflow_does(tfc):
+    check_case(tfc, "flex_text", "--input=x=1..8x1", "--isa=native")
+
+
+def test_strings_that_lie_past_their_buffer_are_refused(tfc):
+    whole = path_of("flex_text").read_bytes()
+    # The constant with one empty string, at which the sentences are split.
+    intact, damaged = (np.int32([1, 12, end]).tobytes() for end in (12, 1000))
+    assert intact in whole
+    (tfc.folder / "model.tflite").write_bytes(whole.replace(intact, damaged))
+    assert "its strings are cut short" in tfc.refusal("compile", "model.tflite")
 
 
 def test_each_op_is_documented_and_has_a_stored_answer(tfc):

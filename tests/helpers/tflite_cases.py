@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 
 from tests.helpers.command_line import ROOT
-from tests.helpers.tolerances import FLOAT32, difference, error_of
+from tests.helpers.tolerances import FLOAT32, difference, error_of, type_of
 
 
 def path_of(case):
@@ -24,8 +24,8 @@ def load_case(case):
 
 def check_bounds(results, bounds):
     for got, (name, (low, high)) in zip(results, bounds.items(), strict=True):
-        assert (got.shape, got.dtype) == (low.shape, low.dtype), name
-        nearest = np.asarray(np.clip(got, low, high))
+        assert type_of(got) == type_of(low), name
+        nearest = np.asarray(low if got.dtype.kind == "S" else np.clip(got, low, high))
         assert error_of(got, nearest) <= FLOAT32, f"{name}: {difference(got, nearest)}"
 
 

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "compiler/contract/limits.hpp"
+#include "compiler/ir/string_constants.hpp"
 #include "kernels/portable/conversion.hpp"
 #include "support/failure.hpp"
 
@@ -46,6 +47,28 @@ std::shared_ptr<Buffer> stored_elements(const Tensor& tensor, Int count) {
     data->data()[index] = static_cast<std::byte>(is_negative ? code - levels : code);
   }
   return data;
+}
+
+/// The file has the number of strings, the offset of each and of their end, and then their bytes.
+ConstantData stored_strings(const Tensor& tensor, Int count) {
+  const auto word_at = [&](Int index) {
+    std::int32_t word = 0;
+    const Int offset = index * Int{sizeof word};
+    require(offset + Int{sizeof word} <= std::ssize(tensor.data), "its strings are cut short");
+    std::memcpy(&word, tensor.data.data() + offset, sizeof word);
+    return Int{word};
+  };
+  require(!tensor.sparsity && (count == 0 || word_at(0) == count),
+          "its strings do not fit its shape");
+  std::vector<std::string_view> strings;
+  for (Int index = 1; index <= count; ++index) {
+    const Int begin = word_at(index);
+    const Int end = word_at(index + 1);
+    require(begin >= 0 && begin <= end && end <= std::ssize(tensor.data),
+            "its strings are cut short");
+    strings.push_back(as_text(tensor.data.subspan(begin, end - begin)));
+  }
+  return packed_strings(strings);
 }
 
 /// Finds where each stored element of a sparse tensor belongs.
@@ -128,6 +151,8 @@ class SparseWalk {
 
 Constant constant_of(const Tensor& tensor) {
   const Type type = type_of(tensor);
+  if (type.dtype == DType::String)
+    return {.type = type, .data = stored_strings(tensor, type.count())};
   if (!tensor.sparsity) return {.type = type, .data = stored_elements(tensor, type.count())};
   const std::shared_ptr<Buffer> dense = zeroed_buffer(type);
   const Ints positions = SparseWalk(tensor).positions();
@@ -147,7 +172,8 @@ Constant zeros_like(const Tensor& tensor) {
 }
 
 std::vector<float> numbers_in(const Constant& constant) {
-  require(constant.type.dtype != DType::C64, "it cannot be complex");
+  require(constant.type.dtype != DType::C64 && constant.type.dtype != DType::String,
+          "it must hold real numbers");
   std::vector<float> numbers(constant.type.count());
   portable::Converter<float>(constant.type.dtype)
       .load(constant.data->data(), 0, 1, constant.type.count(), numbers.data());

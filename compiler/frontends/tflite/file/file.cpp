@@ -18,7 +18,7 @@ namespace {
 /// Those that stand for no tensor have TensorFlow's names, by which the importer knows them.
 constexpr auto kElementTypes = std::to_array<ElementType>({
     {"float32", DType::F32},   {"float16", DType::F16}, {"int32", DType::I32},
-    {"uint8", DType::U8},      {"int64", DType::I64},   {"DT_STRING"},
+    {"uint8", DType::U8},      {"int64", DType::I64},   {"string", DType::String},
     {"bool", DType::Bool},     {"int16", DType::I16},   {"complex64", DType::C64},
     {"int8", DType::I8},       {"float64", DType::F64}, {"complex128"},
     {"uint64", DType::U64},    {"DT_RESOURCE"},         {"DT_VARIANT"},

@@ -258,6 +258,8 @@ Int SubgraphCopy::add_flex(const Operator& op, tf::NodeDef node) {
     node.attributes = nullptr;
   }
   using enum tf::Role;
+  if (has_role(node, kReadsTextFile))
+    node.fault = "it reads a file that the model does not hold; compile the SavedModel";
   const bool has_effect =
       has_role(node, kUsesVariable | kAssigns | kScatters | kHasEffect | kOnlyReads | kFillsTable);
   if (!has_effect) return all_->builder.add(std::move(node));
@@ -290,14 +292,23 @@ Int SubgraphCopy::add_lowered(const Operator& op, const OpRow& row, tf::NodeDef 
   return number;
 }
 
+void SubgraphCopy::expect_tensors(const Operator& op, const tf::NodeDef& node, std::size_t inputs,
+                                  std::size_t outputs) {
+  require(
+      node.inputs.size() == inputs && op.inputs.size() == inputs && op.outputs.size() == outputs,
+      "node '{}' ({}) must have {} inputs and {} outputs", node.name, node.op, inputs, outputs);
+}
+
 SubgraphCopy::Tensors SubgraphCopy::structure_results(const Operator& op, const OpRow& row,
                                                       const tf::NodeDef& node,
                                                       const tf::Attributes& options) {
-  const auto expect_tensors = [&](std::size_t inputs, std::size_t outputs) {
-    require(
-        node.inputs.size() == inputs && op.inputs.size() == inputs && op.outputs.size() == outputs,
-        "node '{}' ({}) must have {} inputs and {} outputs", node.name, node.op, inputs, outputs);
-  };
+  if (row.behaviour == Behaviour::kTable) {
+    return {{.node = all_->table(options.at("table_id").ints[0],
+                                 element_type(options.at("key_dtype").ints[0]))}};
+  }
+  if (row.behaviour == Behaviour::kFillTable || row.behaviour == Behaviour::kFindInTable ||
+      row.behaviour == Behaviour::kSizeOfTable)
+    return table_results(op, row.behaviour, node);
   if (row.behaviour == Behaviour::kVariable) {
     const std::string container = options.at("container").strings[0];
     const Int handle = all_->variable((container.empty() ? "" : container + "/") +
@@ -305,11 +316,11 @@ SubgraphCopy::Tensors SubgraphCopy::structure_results(const Operator& op, const 
     return {{.node = handle}};
   }
   if (row.behaviour == Behaviour::kRead) {
-    expect_tensors(1, 1);
+    expect_tensors(op, node, 1, 1);
     return {read(node.name, node.inputs[0], tensor_at(op.outputs[0]))};
   }
   if (row.behaviour == Behaviour::kAssign) {
-    expect_tensors(2, 0);
+    expect_tensors(op, node, 2, 0);
     all_->assigned.emplace(all_->model().source_of(node.inputs[0]).node, &tensor_at(op.inputs[1]));
     assign(node.name, node.inputs[0], node.inputs[1], tensor_at(op.inputs[1]));
     return {};

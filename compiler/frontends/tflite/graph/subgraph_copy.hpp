@@ -18,6 +18,8 @@ struct Translation {
   std::set<std::string_view> stored_names;
   /// Each variable's node, by its name.
   std::map<std::string, Int> variables;
+  /// Each table's node, by its id.
+  std::map<Int, Int> tables;
   /// For a variable's node: a tensor like those that are assigned to it.
   std::map<Int, const Tensor*> assigned;
   /// The subgraphs of CALL_ONCE, and the nodes that run once they have.
@@ -37,6 +39,8 @@ struct Translation {
   void publish(tf::TensorRef added, const std::string& name, const Tensor& tensor);
   /// The node of the variable that has this name.
   Int variable(const std::string& name);
+  /// The node of the table that has this id.
+  Int table(Int id, const ElementType& keys);
   /// For those that no CALL_ONCE has given a value. A model must assign such before it reads them.
   void give_zeros_to_variables();
 };
@@ -58,6 +62,9 @@ class SubgraphCopy {
   const Tensor& tensor_at(Int number) const { return subgraph_->tensors[number]; }
   Ints after(Int node) const { return node == kNone ? Ints() : Ints{node}; }
 
+  static void expect_tensors(const Operator& op, const tf::NodeDef& node, std::size_t inputs,
+                             std::size_t outputs);
+
   tf::TensorRef value_of(Int tensor);
   Int state_variable(Int tensor);
   tf::TensorRef add_conversion(const std::string& name, tf::TensorRef input,
@@ -73,6 +80,7 @@ class SubgraphCopy {
   Int add_lowered(const Operator& op, const OpRow& row, tf::NodeDef node, tf::Attributes options);
   Tensors structure_results(const Operator& op, const OpRow& row, const tf::NodeDef& node,
                             const tf::Attributes& options);
+  Tensors table_results(const Operator& op, Behaviour behaviour, const tf::NodeDef& node);
   Tensors add_call(const tf::NodeDef& node, Behaviour behaviour, const Ints& callees);
   void add_initializer(const std::string& name, Int callee);
 

@@ -58,7 +58,7 @@ Lowering same_as(std::string_view tensorflow_op) {
 const std::vector<OpFamily>& op_families() {
   static const std::vector<OpFamily> kFamilies = {
       structure_ops(), product_ops(),   elementwise_ops(), reduction_ops(), movement_ops(),
-      recurrent_ops(), stablehlo_ops(), detection_ops(),   mediapipe_ops()};
+      recurrent_ops(), stablehlo_ops(), detection_ops(),   table_ops(),     mediapipe_ops()};
   return kFamilies;
 }
 

@@ -28,7 +28,7 @@ enum class Behaviour : std::uint8_t {
   kProduct,
   /// The same, and it updates those of its inputs that are variable tensors.
   kRecurrent,
-  // These have no lowering: they become nodes of control flow and of variables.
+  // These have no lowering: they become nodes of control flow, variables and tables.
   kIf,
   kCase,
   kWhile,
@@ -37,6 +37,10 @@ enum class Behaviour : std::uint8_t {
   kVariable,
   kRead,
   kAssign,
+  kTable,
+  kFillTable,
+  kFindInTable,
+  kSizeOfTable,
 };
 
 struct OpRow {
@@ -66,6 +70,7 @@ OpFamily movement_ops();
 OpFamily recurrent_ops();
 OpFamily stablehlo_ops();
 OpFamily detection_ops();
+OpFamily table_ops();
 OpFamily mediapipe_ops();
 
 const std::vector<OpFamily>& op_families();
