@@ -13,6 +13,7 @@ os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
 
 #: Those with too many cases to list.
 QUIET_SUITES = ("ops", "sizes", "registry", "graphs", "preprocessing", "keras", "tflite")
+QUIET_SUITES += ("text", "columns")
 SUITES = (*QUIET_SUITES, "applications", "sequences", "pretrained")
 #: These need a program that the toolchain lacks, and run only when they are named.
 FURTHER_SUITES = ("speech",)
