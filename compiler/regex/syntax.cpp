@@ -186,13 +186,13 @@ class Parser {
       return {CharacterClass{{0, '\n' - 1}, {'\n' + 1, kLastCodePoint}}};
     }
     if (!is_at_any("[\\")) return literal();
-    const char* const start = rest_.data();
+    const std::string_view start = rest_;
     if (accept("[")) {
       skip_class();
     } else {
       skip_character();
     }
-    return asked_class({start, rest_.data()});
+    return asked_class(start.substr(0, start.size() - rest_.size()));
   }
 
   Pattern literal() {

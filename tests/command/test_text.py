@@ -1,4 +1,4 @@
-"""The ops on single strings: the runs that they fail, their refusals, and the room that they get."""
+"""The ops on single strings: the runs that they fail, their refusals, and their room."""
 
 import base64
 

@@ -33,7 +33,7 @@ Strings results_of(const Regex& op, Words program, const Strings& texts,
   Vector<Tensor> tensors;
   std::vector<std::byte*> addresses;
   const auto add = [&](DType dtype, const Shape& shape, void* data) {
-    tensors.push_back({.type = {dtype, shape}, .layout = plain_layout(shape)});
+    tensors.push_back({.type = Type{dtype, shape}, .layout = plain_layout(shape)});
     addresses.push_back(static_cast<std::byte*>(data));
   };
   const bool replaces = op.use != RegexUse::FullMatch;
@@ -77,6 +77,8 @@ void expect_as_re2(const std::string& pattern, RegexUse use, const std::string& 
 
 class RandomText {
  public:
+  explicit RandomText(unsigned seed = 0) : generator_(seed) {}
+
   std::size_t below(std::size_t count) { return generator_() % count; }
   std::string one_of(const Strings& options) { return options[below(options.size())]; }
 
@@ -125,11 +127,11 @@ class RandomText {
   }
 
  private:
-  // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must come again
   std::mt19937 generator_;
 };
 
 TEST(Regex, RandomPatternsMatchAsInRe2) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment
   const char* const asked = std::getenv("TFC_RANDOM_PATTERNS");
   const int count = asked != nullptr ? std::stoi(asked) : 400;
   RandomText random;
@@ -144,7 +146,7 @@ TEST(Regex, RandomPatternsMatchAsInRe2) {
     expect_as_re2(pattern, RegexUse::FullMatch, "", texts);
     try {
       expect_as_re2(pattern, trial % 4 == 0 ? RegexUse::ReplaceFirst : RegexUse::ReplaceAll,
-                    random.one_of({"", "<\\0>", "<\\0>", "<\\1>", "\\2\\\\\\1", "a\\b"}), texts);
+                    random.one_of({"", "<\\0>", "<\\0>", "<\\1>", R"(\2\\\1)", "a\\b"}), texts);
       ++searches;
     } catch (const Failure& failure) {
       EXPECT_TRUE(std::string_view(failure.what()).contains("rather match nothing")) << pattern;

@@ -105,7 +105,7 @@ StringExtent StringExtents::of(Expr strings) {
     const StringExtent extent = x.is_constant()           ? extent_of_constant(x)
                                 : x.producer() == nullptr ? of_input(x)
                                                           : of_result(x);
-    const double longest = std::min<double>({extent.longest, extent.total, StringRef::kMostBytes});
+    const auto longest = std::min<double>({extent.longest, extent.total, StringRef::kMostBytes});
     extents_[next_] = {longest, std::min(extent.total, longest * most_elements(x))};
   }
   return known(strings);

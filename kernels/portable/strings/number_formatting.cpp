@@ -62,8 +62,8 @@ std::string_view with_decimal_point(std::span<char> room, std::string_view text)
   if (text.contains('.')) return text;
   const std::span<char> longer = room.first(text.size() + 1);
   const std::span<char> exponent = longer.subspan(std::min(text.find('e'), text.size()));
-  std::shift_right(exponent.begin(), exponent.end(), 1);
-  exponent[0] = '.';
+  exponent.back() = '.';
+  std::ranges::rotate(exponent, exponent.end() - 1);
   return {longer.data(), longer.size()};
 }
 

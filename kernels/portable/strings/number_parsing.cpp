@@ -35,11 +35,10 @@ std::optional<T> unsigned_float_in(std::string_view text) {
       return std::nullopt;
   }
   T value{};
-  const char* const end = text.data() + text.size();
   const auto [rest, error] =
-      std::from_chars(text.data(), end, value,
+      std::from_chars(text.begin(), text.end(), value,
                       is_hexadecimal ? std::chars_format::hex : std::chars_format::general);
-  if (rest != end || error == std::errc::invalid_argument) return std::nullopt;
+  if (rest != text.end() || error == std::errc::invalid_argument) return std::nullopt;
   if (error == std::errc()) return value;
   return is_huge(text, is_hexadecimal) ? std::numeric_limits<T>::infinity() : 0;
 }
@@ -54,9 +53,9 @@ std::optional<T> number_in(std::string_view text) {
     return value && is_negative ? -*value : value;
   } else {
     T value{};
-    const char* const end = text.data() + text.size();
-    const auto [rest, error] = std::from_chars((is_negative ? text : magnitude).data(), end, value);
-    return rest == end && error == std::errc() ? std::optional(value) : std::nullopt;
+    const auto [rest, error] =
+        std::from_chars((is_negative ? text : magnitude).begin(), text.end(), value);
+    return rest == text.end() && error == std::errc() ? std::optional(value) : std::nullopt;
   }
 }
 
