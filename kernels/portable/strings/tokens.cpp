@@ -5,21 +5,20 @@
 #include <cstring>
 
 #include "kernels/portable/arrays.hpp"
+#include "kernels/portable/strings/mapping.hpp"
 
 namespace tfc::portable {
 namespace {
-
-bool is_white_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
 
 // Each of these calls `emit` for the parts of `rest`. `splits` counts down, unless it is negative.
 
 void split_at_white_space(std::string_view rest, Int splits, const auto& emit) {
   const auto skip_space = [&] {
-    rest.remove_prefix(std::ranges::find_if_not(rest, is_white_space) - rest.begin());
+    rest.remove_prefix(std::ranges::find_if_not(rest, is_ascii_space) - rest.begin());
   };
   if (splits != 0) skip_space();
   for (; splits != 0 && !rest.empty(); --splits) {
-    const std::size_t length = std::ranges::find_if(rest, is_white_space) - rest.begin();
+    const std::size_t length = std::ranges::find_if(rest, is_ascii_space) - rest.begin();
     emit(rest.substr(0, length));
     rest.remove_prefix(length);
     skip_space();
