@@ -25,17 +25,16 @@ ItemShape shape_input(NodeContext& node, Int index) {
   return shape;
 }
 
-bool is_of_variants(NodeContext& node) {
-  return std::ranges::contains(node.attribute("element_dtype").types, "DT_VARIANT",
-                               &DataType::name);
+bool is_of_variants(NodeContext& node, std::string_view dtype = "element_dtype") {
+  return std::ranges::contains(node.attribute(dtype).types, "DT_VARIANT", &DataType::name);
 }
 
-/// The items of the list in the first input. A list that is made of variants is just those.
-Variants variant_items(NodeContext& node) {
-  if (const auto* variants = std::get_if<Variants>(&node.datum(0))) return *variants;
-  const auto* list = std::get_if<List>(&node.datum(0));
+/// The items of the list in an input. A list that is made of variants is just those.
+Variants variant_items(NodeContext& node, Int index = 0) {
+  if (const auto* variants = std::get_if<Variants>(&node.datum(index))) return *variants;
+  const auto* list = std::get_if<List>(&node.datum(index));
   if (list == nullptr || !list->holds_variants)
-    fail("input 0 is {}, not ragged tensors", describe(node.datum(0)));
+    fail("input {} is {}, not ragged tensors", index, describe(node.datum(index)));
   return variants_in(*list);
 }
 
@@ -91,17 +90,18 @@ Data lower_list_scatter(NodeContext& node) {
   return {written(node, list, list.length.is(0), node.input(1), node.input(0))};
 }
 
-Data lower_set_variant(NodeContext& node) {
-  const auto* list = std::get_if<List>(&node.datum(0));
+/// The list in input `index`, with the variant in input 2 at the index in input 1.
+Data lower_set_variant(NodeContext& node, Int index) {
+  const auto* list = std::get_if<List>(&node.datum(index));
   const auto* item = std::get_if<Variants>(&node.datum(2));
-  require(list != nullptr && list->holds_variants && item != nullptr &&
+  require(list != nullptr && list->holds_variants && item != nullptr && !list->grows &&
               !node.flag("resize_if_index_out_of_bounds"),
           "a list of variants must be made empty and with its size, and take ragged tensors");
   return {with_variant(node.scope(), *list, node.input(1), *item)};
 }
 
 Data lower_set_item(NodeContext& node) {
-  if (is_of_variants(node)) return lower_set_variant(node);
+  if (is_of_variants(node)) return lower_set_variant(node, 0);
   const List list = list_input(node, 0);
   return {written(node, list, node.flag("resize_if_index_out_of_bounds"), node.input(1),
                   as_items(node.input(2)))};
@@ -185,9 +185,11 @@ Data lower_list_concat(NodeContext& node, Version version) {
 /// An array's flow stands for its content, so its handle can be anything.
 Data lower_array(NodeContext& node) {
   const std::vector<PartialShape>& shapes = node.attribute("element_shape").shapes;
-  const List list{.dtype = node.dtype("dtype"),
-                  .item = shapes.empty() ? std::nullopt : shapes[0],
+  const bool holds_variants = is_of_variants(node, "dtype");
+  const List list{.dtype = holds_variants ? DType::I64 : node.dtype("dtype"),
+                  .item = shapes.empty() || holds_variants ? std::nullopt : shapes[0],
                   .grows = node.flag("dynamic_size"),
+                  .holds_variants = holds_variants,
                   .array = node.number()};
   node.scope().array_writes().forget(list.array);
   return {integer(node, 0), resized(node.graph(), list, node.size(0))};
@@ -201,7 +203,27 @@ List array_of(NodeContext& node) {
 
 enum class ArrayWrite : std::uint8_t { kOneItem, kScatter, kSplit };
 
+Data lower_array_read(NodeContext& node) {
+  if (!is_of_variants(node, "dtype"))
+    return {gathered(node.scope(), array_of(node), node.input(1))};
+  node.ignore({"element_shape"});
+  return {variants_at(variant_items(node, 2), node.input(1))};
+}
+
+Data lower_array_size(NodeContext& node) {
+  const auto* list = std::get_if<List>(&node.datum(1));
+  const bool holds_variants = list != nullptr && list->holds_variants;
+  return {integer(node, holds_variants ? list->length : array_of(node).length)};
+}
+
 Data lower_array_write(NodeContext& node, ArrayWrite write) {
+  if (std::holds_alternative<Variants>(node.datum(2))) {
+    if (write == ArrayWrite::kOneItem) return lower_set_variant(node, 3);
+    node.datum(3);
+    require(write == ArrayWrite::kScatter && is_counting(node.input(1)),
+            "it takes ragged tensors only in their own order");
+    return {node.datum(2)};
+  }
   const List before = array_of(node);
   const List after =
       write == ArrayWrite::kSplit
@@ -256,15 +278,11 @@ OpFamily list_ops() {
        with(lower_array_write, ArrayWrite::kScatter),
        {.roles = kScatters}},
       {{"TensorArraySplitV3"}, with(lower_array_write, ArrayWrite::kSplit)},
-      {{"TensorArrayReadV3", "TensorArrayGatherV3"},
-       [](NodeContext& node) {
-         return Data{gathered(node.scope(), array_of(node), node.input(1))};
-       }},
+      {{"TensorArrayReadV3", "TensorArrayGatherV3"}, lower_array_read},
       {{"TensorArrayConcatV3"},
        [](NodeContext& node) { return joined_items(node, array_of(node)); },
        {.outputs = "value lengths", .ignored = "element_shape_except0"}},
-      {{"TensorArraySizeV3"},
-       [](NodeContext& node) { return Data{integer(node, array_of(node).length)}; }},
+      {{"TensorArraySizeV3"}, lower_array_size},
   };
   return {.title = "Lists", .rows = all_following_sizes(std::move(rows))};
 }

@@ -101,7 +101,8 @@ std::string describe(const Datum& datum) {
   const auto* list = std::get_if<List>(&datum);
   if (std::holds_alternative<Variants>(datum)) return "ragged tensors in variants";
   if (list == nullptr) return "random values";
-  if (list->holds_variants) return text("a list of {} ragged tensors", to_string(list->length));
+  if (list->holds_variants)
+    return text("a list of {} ragged tensors{}", list->length, list->items ? "" : ", unset");
   return text("a list of {} {} {}", to_string(list->length), name_of(list->dtype),
               list->items ? to_string(*list->item) : "unset");
 }
