@@ -235,6 +235,7 @@ sparse_lowerings = static_library(
   'sparse_lowerings',
   files(
     'build/layers/keys.cpp',
+    'build/ragged/derived_splits.cpp',
     'build/ragged/joining.cpp',
     'build/ragged/ranges.cpp',
     'frontends/tensorflow/lowering/counting.cpp',

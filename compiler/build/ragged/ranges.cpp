@@ -10,6 +10,7 @@
 #include "compiler/build/formulas/checks.hpp"
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/ragged/derived_splits.hpp"
 #include "compiler/build/ragged/recognition.hpp"
 #include "compiler/build/ragged/rows.hpp"
 #include "compiler/build/sizes/measuring.hpp"
@@ -134,6 +135,8 @@ Expr range_lengths(Expr starts, Expr limits, Expr steps, Dim rows) {
   } else if (steps.scalar() != 1) {
     const Expr stride = maximum(apply(Function::Abs, {steps}), 1);
     counts = (distance * apply(Function::Sign, {steps}) + stride - 1) / stride;
+    // This changes no count, but bounds them whatever the steps are.
+    counts = minimum(counts, maximum(distance, -distance));
   }
   return broadcast_to(maximum(cast(counts, DType::I64), 0), {rows});
 }
@@ -149,7 +152,7 @@ Expr range_values(Expr starts, Expr steps, const Partition& partition) {
 
 /// For lengths whose sum is at most the greatest element of `totals`, if that is given.
 Partition partition_of_ranges(Scope& scope, Expr lengths, std::optional<Expr> totals) {
-  PartitionBounds bounds{range_of(scope, lengths).most,
+  PartitionBounds bounds{std::max(range_of(scope, lengths).most, 0.0),
                          totals ? range_of(scope, *totals).most : kInfinity};
   const auto rows = static_cast<double>(lengths.count().most());
   if (std::min(bounds.in_all, rows * bounds.in_a_row) > kLargestBound) {
@@ -181,12 +184,18 @@ std::optional<PackedRows> slices_of_rows(Scope& scope, Expr starts, Expr limits,
            picks}};
 }
 
+Partition partition_up_to_limits(Scope& scope, Expr limits) {
+  if (const std::optional<Partition> known = partition_of_lengths(scope, limits)) return *known;
+  return partition_of_ranges(scope, maximum(limits, 0), splits_behind(limits));
+}
+
 PackedRows wide_range(Scope& scope, Expr starts, Expr limits, Expr steps, Dim rows) {
   if (is_integer(starts.dtype())) {
     if (const auto slices = slices_of_rows(scope, starts, limits, steps, rows)) return *slices;
-    const std::optional<Partition> known = partition_of_lengths(scope, limits);
-    if (known && known->rows() == rows && starts.scalar() == 0 && steps.scalar() == 1)
-      return {{places_in_rows(*known)}, *known};
+    if (starts.scalar() == 0 && steps.scalar() == 1 && limits.shape() == Dims{rows}) {
+      const Partition partition = partition_up_to_limits(scope, original_lengths(limits));
+      return {{places_in_rows(partition)}, partition};
+    }
   }
   const Partition partition =
       partition_of_ranges(scope, range_lengths(starts, limits, steps, rows), std::nullopt);

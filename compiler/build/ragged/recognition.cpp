@@ -5,8 +5,10 @@
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/indexing.hpp"
 #include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/ragged/derived_splits.hpp"
 #include "compiler/build/ragged/partitions.hpp"
 #include "compiler/build/ragged/rows.hpp"
+#include "compiler/build/sizes/measuring.hpp"
 #include "compiler/build/sizes/value_range.hpp"
 #include "compiler/ir/sizes.hpp"
 #include "schema/sizes/size_table.hpp"
@@ -37,7 +39,7 @@ Partition kept_entries(Scope& scope, const Partition& partition, Expr flags, Dim
 }
 
 /// Whether `width` has been measured as the greatest of the lengths.
-bool is_widest(Scope& scope, Dim width, const Partition& partition) {
+bool is_widest(Scope& scope, Dim width, Expr lengths) {
   const Dims symbols = SizeTable::symbols_of(width);
   if (symbols.size() != 1 || !is_at_most(symbols[0], width)) return false;
   const std::optional<ValueId> source = scope.sizes().source_of(symbols[0]);
@@ -45,8 +47,38 @@ bool is_widest(Scope& scope, Dim width, const Partition& partition) {
   Expr x = under_conversions({scope.graph(), *source});
   if (x.is(Function::Maximum)) x = under_conversions(x.operand(x.operand(0).is_constant() ? 1 : 0));
   if (x.as<Reduce>() != nullptr && x.as<Reduce>()->reduction == Reduction::Max) x = x.operand(0);
+  if (under_conversions(x) == under_conversions(lengths)) return true;
   const std::optional<Partition> measured = partition_of_lengths(scope, x);
-  return measured && measured->lengths == partition.lengths;
+  const std::optional<Partition> own = partition_of_lengths(scope, lengths);
+  return measured && own && measured->lengths == own->lengths;
+}
+
+/// For counts that may be negative, and of which there are at most `most` in all.
+Partition partition_of_repeats(Scope& scope, Expr counts, Dim most) {
+  // Equal counts then give one size, which spares later ops from comparing two.
+  const Expr repeats = original_lengths(counts);
+  if (const std::optional<Partition> known = partition_of_lengths(scope, repeats)) return *known;
+  const std::optional<Expr> splits = splits_behind(repeats);
+  const double last = splits ? std::max(most_of(scope, *splits), 0.0) : kInfinity;
+  const double first = splits ? std::min(range_of(scope, *splits).least, 0.0) : 0;
+  // Splits start at 0, unless the model shows that these may start lower.
+  const double span = first < -kLargestBound ? last : last - first;
+  return measured_partition(scope, maximum(repeats, 0),
+                            {std::max(range_of(scope, repeats).most, 0.0),
+                             std::min(span, static_cast<double>(most.most()))});
+}
+
+/// TensorFlow broadcasts a ragged tensor's rows by indices that are zeros if there is one row, and
+/// else count the rows.
+bool counts_in_every_branch(Expr indices) {
+  const Expr x = under_conversions(indices);
+  if (!x.is(Function::Select)) return is_counting(x);
+  const Expr first = x.operand(1);
+  const bool is_one_zero = first.as<Slice>() != nullptr && first.operand(0).scalar() == 0 &&
+                           size_in(x.operand(0)) == 1 - is_positive(distance(x.count(), 1));
+  return first.shape() == x.shape() && x.operand(2).shape() == x.shape() &&
+         x.operand(0).count().is(1) && (is_one_zero || counts_in_every_branch(first)) &&
+         counts_in_every_branch(x.operand(2));
 }
 
 /// An operand of an elementwise op, before it was broadcast to sizes that vary.
@@ -62,7 +94,7 @@ Expr unbroadcast(Expr x) {
 
 /// tf.repeat tiles each row as often as the longest needs, and then keeps those under a sequence
 /// mask.
-std::optional<Expr> as_repetition(Scope& scope, Expr table, Expr flags) {
+std::optional<Expr> as_repetition(Scope& scope, Expr table, Expr flags, Dim count) {
   const Expr mask = under_conversions(flags);
   const Expr tiled = under_conversions(table);
   const auto* broadcast = tiled.as<Slice>();
@@ -72,9 +104,8 @@ std::optional<Expr> as_repetition(Scope& scope, Expr table, Expr flags) {
   const Dim width = mask.shape()[1];
   const Expr places = unbroadcast(mask.operand(0));
   const Expr lengths = unbroadcast(mask.operand(1));
-  const std::optional<Partition> partition = partition_of_lengths(scope, lengths);
-  if (!partition || lengths.shape() != Dims{partition->rows(), 1} || !is_counting(places) ||
-      places.shape() != Dims{1, width} || !is_widest(scope, width, *partition))
+  if (sizes_in(lengths) || lengths.shape() != Dims{mask.shape()[0], 1} || !is_counting(places) ||
+      places.shape() != Dims{1, width} || !is_widest(scope, width, lengths))
     return std::nullopt;
   const Expr once = tiled.operand(0);
   Dims shape = tiled.shape();
@@ -82,10 +113,11 @@ std::optional<Expr> as_repetition(Scope& scope, Expr table, Expr flags) {
   if (dims_of(tiled, 0, 2) != mask.shape() || table.shape()[0] != mask.count() ||
       once.shape() != shape || unbroadcast(tiled) != once)
     return std::nullopt;
-  const Expr values = reshape(once, joined({partition->rows()}, dims_of(table, 1)));
-  if (values.rank() == 1 && is_counting(values))
-    return cast(row_ids(scope, *partition), table.dtype());
-  return repeated_in_rows(values, *partition);
+  const Partition partition = partition_of_repeats(scope, lengths, count);
+  const Expr values = reshape(once, joined({partition.rows()}, dims_of(table, 1)));
+  if (values.rank() == 1 && is_integer(values.dtype()) && is_counting(values))
+    return cast(row_ids(scope, partition), table.dtype());
+  return repeated_in_rows(values, partition);
 }
 
 /// For indices that are the positions of `flags`.
@@ -100,7 +132,7 @@ std::optional<Expr> selected_entries(Scope& scope, Expr table, Expr indices, Exp
   if (const auto partition = table.rank() == 1 ? partition_of_row_ids(scope, table) : std::nullopt)
     return cast(row_ids(scope, kept_entries(scope, *partition, flags, indices.count())),
                 table.dtype());
-  return as_repetition(scope, table, flags);
+  return as_repetition(scope, table, flags, indices.count());
 }
 
 /// An embedding lookup gathers the rows of the distinct ids, and then gathers from those.
@@ -155,23 +187,18 @@ std::optional<Partition> partition_of_lengths(Scope& scope, Expr lengths) {
   for (const auto& [id, partition] : scope.ragged().of_lengths) {
     if (under_conversions(partition.lengths) == x) return partition;
   }
-  if (!x.is(Function::Sub)) return std::nullopt;
-  const std::optional<Expr> splits = vector_around(x.operand(0), 1);
-  if (!splits || splits != vector_around(x.operand(1), 0)) return std::nullopt;
-  return partition_of_splits(scope, *splits);
+  return splits_behind(x).and_then([&](Expr splits) { return partition_of_splits(scope, splits); });
 }
 
 std::optional<Partition> partition_of_splits(Scope& scope, Expr splits) {
   const Expr x = under_conversions(splits);
   if (const auto known = fact_about(scope.ragged().of_splits, x)) return known;
-  if (x.as<Concat>() == nullptr || x.rank() != 1 || x.operands().size() != 2 ||
-      x.operand(0).scalar() != 0)
-    return std::nullopt;
-  const Expr ends = under_conversions(x.operand(1));
-  if (ends.as<Scan>() == nullptr || ends.as<Scan>()->reduction != Reduction::Sum ||
-      ends.shape().back() != ends.count())
-    return std::nullopt;
-  return partition_of_lengths(scope, ends.operand(0));
+  const std::optional<Partition> derived = partition_of_derived_splits(scope, x);
+  // What a branch has made of splits from outside it has no value there.
+  if (derived && x.producer() != nullptr &&
+      x.producer()->origin.guard == scope.graph().origin().guard)
+    scope.ragged().of_splits[x.id()] = *derived;
+  return derived;
 }
 
 std::optional<Partition> partition_of_row_ids(Scope& scope, Expr ids) {
@@ -206,7 +233,9 @@ std::optional<SparseRows> rows_within(Scope& scope, Expr indices, const Dims& sh
 }
 
 Expr gather_entries(Scope& scope, Expr table, Expr indices) {
-  if (table.rank() == 0 || indices.is_constant()) return gather(table, indices);
+  if (table.rank() == 0 || !is_integer(indices.dtype())) return gather(table, indices);
+  if (indices.shape() == dims_of(table, 0, 1) && counts_in_every_branch(indices)) return table;
+  if (indices.is_constant()) return gather(table, indices);
   if (const auto direct = without_deduplication(scope, table, indices)) return *direct;
   if (const auto picked = picked_in_rows(scope, table, indices)) return *picked;
   if (const std::optional<Expr> flags = flags_behind(indices)) {

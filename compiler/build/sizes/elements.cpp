@@ -51,6 +51,11 @@ Expr element_of(Expr x, Int index, Int depth) {
       position[dim] = (op->start[dim] + position[dim] * op->step[dim]).fixed();
     return element_in(x.operand(0));
   }
+  if (x.as<Gather>() != nullptr && x.operand(0).rank() == 1 && x.operand(1).is_constant()) {
+    const Int source = x.operand(1).ints()[index];
+    if (0 <= source && source < x.operand(0).count().fixed())
+      return element_of(x.operand(0), source, depth - 1);
+  }
   if (x.as<Elementwise>() == nullptr || x.rank() == 0) return picked();
   Exprs operands = x.operands();
   std::ranges::transform(operands, operands.begin(), element_in);

@@ -19,7 +19,9 @@ ValueRange searched_range(const Scope& scope, Expr x, Certainty certainty);
 /// An input of which the model takes both x[:-1] and x[1:] is likely to split another into rows.
 std::optional<ValueRange> range_as_row_splits(Expr input) {
   const Graph& graph = input.graph();
-  if (input.rank() != 1 || !is_signed_integer(input.dtype())) return std::nullopt;
+  // Any pair that is taken apart, such as a shape, would look so.
+  if (input.rank() != 1 || input.count().most() <= 2 || !is_signed_integer(input.dtype()))
+    return std::nullopt;
   const auto drops_one = [&](NodeId reader) {
     const auto* slice = reader != kNone ? graph.node(reader).op.as<Slice>() : nullptr;
     return slice != nullptr && slice->shape[0] + 1 == input.count();

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "compiler/build/formulas/checks.hpp"
 #include "compiler/build/formulas/constants.hpp"
 #include "compiler/build/formulas/indexing.hpp"
 #include "compiler/build/formulas/shapes.hpp"
+#include "compiler/build/ragged/joining.hpp"
 #include "compiler/build/ragged/partitions.hpp"
 #include "compiler/build/ragged/ranges.hpp"
 #include "compiler/build/ragged/recognition.hpp"
@@ -45,6 +47,30 @@ Int most_repeats_in(Expr indices) {
   return are_positions ? 1 : x.count().most();
 }
 
+/// To join tensors row by row, TensorFlow stacks them and then takes a row of each in turn.
+std::optional<RaggedTensor> as_interleaving(Scope& scope, const RaggedTensor& stack, Expr indices) {
+  const Expr turns = under_conversions(indices);
+  const Expr lengths = stack.partitions[0].lengths;
+  if (stack.partitions.size() != 1 || indices.rank() != 1 || turns.as<Transpose>() == nullptr ||
+      turns.rank() != 2 || !is_counting(turns.operand(0)) || lengths.as<Concat>() == nullptr ||
+      stack.values.as<Concat>() == nullptr || stack.values.as<Concat>()->axis != 0 ||
+      !turns.shape()[1].is(std::ssize(lengths.operands())) ||
+      !turns.shape()[1].is(std::ssize(stack.values.operands())))
+    return std::nullopt;
+  std::vector<PackedRows> parts;
+  Exprs columns;
+  for (const auto [own, values] : std::views::zip(lengths.operands(), stack.values.operands())) {
+    const std::optional<Partition> rows = partition_of_lengths(scope, own);
+    if (!rows || rows->rows() != turns.shape()[0] || rows->total != values.shape()[0])
+      return std::nullopt;
+    parts.push_back({{values}, *rows});
+    columns.push_back(reshape(own, {rows->rows(), 1}));
+  }
+  const auto [values, whole] = joined_rows(scope, parts);
+  return {
+      {{known_partition(scope, flattened(concat(columns, 1)), whole.total, kInfinity)}, values[0]}};
+}
+
 Exprs lower_ragged_gather(NodeContext& node) {
   Scope& scope = node.scope();
   const Int ragged_rank = node.input_count() - 2;
@@ -52,6 +78,9 @@ Exprs lower_ragged_gather(NodeContext& node) {
   const RaggedTensor source = ragged_input(node, ragged_rank);
   const Expr indices = node.indices(ragged_rank + 1);
   require(indices.rank() > 0, "its indices must not be a scalar");
+
+  if (const std::optional<RaggedTensor> whole = as_interleaving(scope, source, indices))
+    return ragged_results(node, *whole);
 
   RaggedTensor result;
   for (Int dim = 1; dim < indices.rank(); ++dim) {
