@@ -88,8 +88,7 @@ void drop_trailing_zeros(std::vector<Json>& tokens) {
 
 /// Keras does not load a vocabulary that has a token twice.
 void expect_distinct(const std::vector<Json>& tokens, const Json& mask_token) {
-  std::unordered_set<std::reference_wrapper<const Json>, std::hash<Json>, std::equal_to<Json>> seen(
-      tokens.size());
+  std::unordered_set<Json> seen(tokens.size());
   seen.emplace(mask_token);
   for (const Json& token : tokens) {
     if (seen.emplace(token).second) continue;
@@ -122,7 +121,7 @@ Vocabulary vocabulary_of(LayerCall& call, DType dtype, std::vector<Json> special
   // In Python, bytes equal no string.
   const bool has_bytes = given.is_array() && !given.empty() && given.back().is_object();
   vocabulary.lists_special =
-      !(has_bytes && dtype == DType::String) &&
+      (!has_bytes || dtype != DType::String) &&
       std::ranges::mismatch(vocabulary.special, tokens).in1 == vocabulary.special.end();
   if (vocabulary.lists_special)
     tokens.erase(tokens.begin(), tokens.begin() + std::ssize(vocabulary.special));
