@@ -25,8 +25,8 @@ UNFILLED = "compile the SavedModel"
 
 
 def with_ranged_batch(subject, model, inputs, answers):
-    shapes = {name: "x".join(["1..8", *map(str, x.shape[1:])]) for name, x in inputs.items()}
-    flags = [f"--input={name}={shape}" for name, shape in shapes.items()]
+    shapes = {name: ",".join(["batch", *map(str, x.shape[1:])]) for name, x in inputs.items()}
+    flags = ["--dim=batch=1..8"] + [f"--input={name}={shape}" for name, shape in shapes.items()]
     try:
         results = outputs_of(model, inputs, answers, *flags)
     except StoppedError as error:
@@ -87,8 +87,11 @@ def verdicts_of_keras_files(name, version, model, inputs, scratch):
         try:
             path = FORMS[version][form](model, scratch)
         except NotImplementedError:
-            continue  # Keras 2 puts no adapted vocabulary into .h5.
+            # Keras 2 puts no adapted vocabulary into .h5.
+            (scratch / "model.h5").unlink(missing_ok=True)
+            continue
         verdict = with_ranged_batch(f"{name} from Keras {version} as {form}", path, inputs, answers)
+        path.unlink()
         is_due = form != "archive" and INCOMPLETE in verdict.detail
         yield Verdict("right", verdict.subject) if is_due else verdict
 
