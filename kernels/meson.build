@@ -1,30 +1,3 @@
-string_kernels = static_library(
-  'string_kernels',
-  files(
-    'portable/strings/examples.cpp',
-    'portable/strings/hashing.cpp',
-    'portable/strings/tokens.cpp',
-  ),
-  dependencies: schema,
-)
-
-text_kernels = static_library(
-  'text_kernels',
-  files(
-    'portable/strings/base64.cpp',
-    'portable/strings/case.cpp',
-    'portable/strings/functions.cpp',
-    'portable/strings/number_formatting.cpp',
-    'portable/strings/number_parsing.cpp',
-    'portable/strings/regex.cpp',
-    'portable/strings/regex_threads.cpp',
-    'portable/strings/unicode.cpp',
-  ),
-  dependencies: schema,
-)
-
-beam_kernels = static_library('beam_kernels', files('portable/beam_search.cpp'), dependencies: schema)
-
 # The contract, the threads and the portable kernel: all that the compiler needs.
 kernels = declare_dependency(
   dependencies: [schema, dependency('threads')],
@@ -38,6 +11,7 @@ kernels = declare_dependency(
       'contract/resize_filters.cpp',
       'contract/routine_memory.cpp',
       'contract/step.cpp',
+      'contract/string_hashes.cpp',
       'copy/copier.cpp',
       'copy/loops.cpp',
       'copy/rectangles.cpp',
@@ -45,7 +19,9 @@ kernels = declare_dependency(
       'machine/named_targets.cpp',
       'machine/stored_target.cpp',
       'machine/target.cpp',
+      'portable/arrays.cpp',
       'portable/attend.cpp',
+      'portable/beam_search.cpp',
       'portable/conversion.cpp',
       'portable/elementwise.cpp',
       'portable/fourier.cpp',
@@ -66,10 +42,22 @@ kernels = declare_dependency(
       'portable/rows.cpp',
       'portable/scatter.cpp',
       'portable/search.cpp',
+      'portable/segments.cpp',
       'portable/sequences.cpp',
       'portable/sizes.cpp',
       'portable/sort.cpp',
       'portable/special_functions.cpp',
+      'portable/strings/base64.cpp',
+      'portable/strings/case.cpp',
+      'portable/strings/examples.cpp',
+      'portable/strings/functions.cpp',
+      'portable/strings/hashing.cpp',
+      'portable/strings/number_formatting.cpp',
+      'portable/strings/number_parsing.cpp',
+      'portable/strings/regex.cpp',
+      'portable/strings/regex_threads.cpp',
+      'portable/strings/tokens.cpp',
+      'portable/strings/unicode.cpp',
       'portable/suppression.cpp',
       'portable/transformer.cpp',
       'threads/barrier.cpp',
@@ -81,11 +69,7 @@ kernels = declare_dependency(
       'weights/narrow_weights.cpp',
       'weights/packing.cpp',
       'weights/transforms.cpp',
-      'contract/string_hashes.cpp',
-      'portable/arrays.cpp',
-      'portable/segments.cpp',
     ),
-    link_whole: [string_kernels, text_kernels, beam_kernels],
     # The portable kernels rely on loops of unknown length being vectorized.
     cpp_args: cpp.get_supported_arguments('-fvect-cost-model=dynamic'),
     dependencies: [schema, eigen],
