@@ -85,7 +85,7 @@ struct NodeDef {
 
 struct SignaturePort {
   std::string key;
-  /// Empty for a sparse or a ragged tensor.
+  /// Empty if the file names none.
   std::string tensor;
   PartialShape shape;
 };

@@ -28,7 +28,7 @@ Exprs lower_bucket(NodeContext& node, StringHash hash) {
                     {.hash = hash, .key = {key.begin(), key.end()}, .buckets = buckets})};
 }
 
-CrossedFeature dense_input(NodeContext& node, Int input) {
+CrossedFeature dense_to_cross(NodeContext& node, Int input) {
   const Expr values = node.input(input);
   expect_rank(values, 2, "dense features");
   return {flattened(values), even_partition(node.scope(), values.shape()[0], values.shape()[1]),
@@ -36,7 +36,7 @@ CrossedFeature dense_input(NodeContext& node, Int input) {
 }
 
 /// TensorFlow takes a row's entries in the order in which they stand, whatever their columns.
-CrossedFeature sparse_input(NodeContext& node, Int indices, Int values, Int shape) {
+CrossedFeature sparse_to_cross(NodeContext& node, Int indices, Int values, Int shape) {
   const Exprs extents = elements_of(node.input(shape));
   require(extents.size() == 2, "its sparse features must be matrices");
   const Dim rows = measured_size(node.scope(), extents[0]);
@@ -56,9 +56,9 @@ std::vector<CrossedFeature> features_to_cross(NodeContext& node, Int others) {
   require(sparse >= 0 && sparse <= (node.input_count() - others) / 3, "it has too few inputs");
   std::vector<CrossedFeature> features;
   for (Int each = 0; each < sparse; ++each)
-    features.push_back(sparse_input(node, each, sparse + each, 2 * sparse + each));
+    features.push_back(sparse_to_cross(node, each, sparse + each, 2 * sparse + each));
   for (Int input = 3 * sparse; input < node.input_count() - others; ++input)
-    features.push_back(dense_input(node, input));
+    features.push_back(dense_to_cross(node, input));
   return features;
 }
 
@@ -158,10 +158,10 @@ Exprs lower_ragged_cross(NodeContext& node) {
            checked_partition(node.scope(), node.input(ragged + next_ragged++), values.count())});
     } else if (kind == 'S') {
       features.push_back(
-          sparse_input(node, next_sparse, next_sparse + sparse, next_sparse + 2 * sparse));
+          sparse_to_cross(node, next_sparse, next_sparse + sparse, next_sparse + 2 * sparse));
       ++next_sparse;
     } else {
-      features.push_back(dense_input(node, next_dense++));
+      features.push_back(dense_to_cross(node, next_dense++));
     }
   }
   const auto [cross, values] = cross_by_attributes(node, features);
