@@ -235,16 +235,16 @@ Results rule(const Search& /*op*/, Operands in) {
 }
 
 Traits traits(const Search& /*op*/) {
+  // Each value is sought by itself.
+  constexpr AxisRule kAxes = [](const Op& /*self*/, const OperandAxis& from) {
+    return from.kept_if(from.operand == 1 || from.axis < from.last());
+  };
   constexpr FlopRule kFlops = [](const Op& /*self*/, Types in, Types out) {
     return flops_for_each(out[0], bits_in(in[0].shape.back()));
   };
-  return {Action::kComputes,
-          Fails::kNever,
-          Layouts::kUnrelated,
-          OnReduced::kNeedsFloats,
-          keeps_all_but_last_axis,
-          kFlops,
-          kSearchOp};
+  return {
+      Action::kComputes, Fails::kNever, Layouts::kUnrelated, OnReduced::kNeedsFloats, kAxes, kFlops,
+      kSearchOp};
 }
 
 Results rule(const Philox& /*op*/, Operands in) {
