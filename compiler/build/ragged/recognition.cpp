@@ -120,6 +120,32 @@ std::optional<Expr> as_repetition(Scope& scope, Expr table, Expr flags, Dim coun
   return repeated_in_rows(values, partition);
 }
 
+/// Whether `x` is the flattened matrix [rows, width] whose elements are their places along `axis`.
+bool numbers_cells(Expr x, const Dims& matrix, Int axis) {
+  const Expr tiled = under_conversions(x);
+  const Expr once = unbroadcast(tiled);
+  if (!is_counting(once) || once.count() != matrix[axis] || tiled.count() != product(matrix))
+    return false;
+  return matrix[1].is(1) || (tiled.shape() == matrix && once.shape()[axis] == matrix[axis]);
+}
+
+/// A bucketized column stacks the row and the column of each cell of a dense matrix.
+std::optional<SparseRows> all_cells(Scope& scope, Expr indices) {
+  const Expr transposed = under_conversions(indices);
+  if (indices.rank() != 2 || transposed.as<Transpose>() == nullptr ||
+      transposed.shape() != indices.shape())
+    return std::nullopt;
+  const Expr stack = transposed.operand(0);
+  if (stack.as<Concat>() == nullptr || stack.as<Concat>()->axis != 0 ||
+      stack.operands().size() != 2 || !stack.shape()[0].is(2))
+    return std::nullopt;
+  const Dims matrix = {unbroadcast(under_conversions(stack.operand(0))).count(),
+                       unbroadcast(under_conversions(stack.operand(1))).count()};
+  if (!numbers_cells(stack.operand(0), matrix, 0) || !numbers_cells(stack.operand(1), matrix, 1))
+    return std::nullopt;
+  return SparseRows{.partition = even_partition(scope, matrix[0], matrix[1]), .width = matrix[1]};
+}
+
 /// For indices that are the positions of `flags`.
 std::optional<Expr> selected_entries(Scope& scope, Expr table, Expr indices, Expr flags) {
   if (table.shape()[0] != flags.count()) return std::nullopt;
@@ -215,7 +241,7 @@ std::optional<Partition> partition_of_row_ids(Scope& scope, Expr ids) {
 std::optional<SparseRows> sparse_rows_of(Scope& scope, Expr indices) {
   if (const auto known = fact_about(scope.ragged().of_indices, indices)) return known;
   const auto selection = fact_about(scope.ragged().selections, indices);
-  if (!selection) return std::nullopt;
+  if (!selection) return all_cells(scope, indices);
   const auto& [flags, positions] = *selection;
   const Dim width = flags.shape()[1];
   const Expr lengths = flattened(reduce(cast(flags, DType::I64), Reduction::Sum, {1}));
