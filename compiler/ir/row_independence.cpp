@@ -11,94 +11,12 @@
 #include <ranges>
 #include <set>
 
+#include "compiler/ir/row_dependence.hpp"
+#include "schema/sizes/range_search.hpp"
 #include "schema/sizes/size_table.hpp"
 
-namespace tfc {
+namespace tfc::rows {
 namespace {
-
-/// How a value depends on the rows of the batch.
-struct RowDependence {
-  enum class Kind : std::uint8_t {
-    /// Neither on their data nor on their number.
-    kShared,
-    /// Index i along `axis` depends on row i / run % batch alone. Along a total, it depends on the
-    /// row that has entry i / run % total.
-    kApart,
-    /// One integer, which is the sum of what each part of the batch would give.
-    kTotal,
-    /// The result of an op with a capacity, whose start has the rows' entries in turn.
-    kPacked,
-    /// The same for Find, and then that start alone. Its positions are among `run` flags.
-    kFound,
-    kPositions,
-    /// Bools that are true for a batch only if they are for each part of it, as "all rows" is.
-    kAll,
-    /// Bools that are false for a batch only if they are for each part of it, as "any row" is.
-    kAny,
-    kMixed
-  };
-
-  Kind kind = Kind::kShared;
-  Int axis = 0;
-  Dim run = 1;
-
-  bool operator==(const RowDependence&) const = default;
-};
-
-constexpr RowDependence kShared;
-constexpr RowDependence kAllRows{.kind = RowDependence::Kind::kAll};
-constexpr RowDependence kAnyRow{.kind = RowDependence::Kind::kAny};
-constexpr RowDependence kTotal{.kind = RowDependence::Kind::kTotal};
-constexpr RowDependence kPacked{.kind = RowDependence::Kind::kPacked};
-constexpr RowDependence kMixed{.kind = RowDependence::Kind::kMixed};
-
-RowDependence apart(Int axis, Dim run) {
-  return {.kind = RowDependence::Kind::kApart, .axis = axis, .run = run};
-}
-
-bool is_quantified(const RowDependence& rows) { return rows == kAllRows || rows == kAnyRow; }
-
-bool is_of_packing(const RowDependence& rows) {
-  return rows == kTotal || rows == kPacked || rows.kind == RowDependence::Kind::kFound ||
-         rows.kind == RowDependence::Kind::kPositions;
-}
-
-/// The kind that a reduction of bools across the rows gives, or kMixed for any other op.
-RowDependence quantifier_of(const Op& op, DType dtype) {
-  const auto* reduce = op.as<Reduce>();
-  if (reduce == nullptr || dtype != DType::Bool) return kMixed;
-  if (reduce->reduction == Reduction::Min) return kAllRows;
-  return reduce->reduction == Reduction::Max ? kAnyRow : kMixed;
-}
-
-/// For an op of which some operand is kAllRows or kAnyRow.
-RowDependence after_logic(const Op& op, DType dtype, const std::vector<RowDependence>& operands) {
-  const RowDependence rows = *std::ranges::find_if(operands, is_quantified);
-  const auto agrees = [&](const RowDependence& other) { return other == rows || other == kShared; };
-  if (!std::ranges::all_of(operands, agrees)) return kMixed;
-  if (op.is(Function::Not)) return rows == kAllRows ? kAnyRow : kAllRows;
-  const bool is_monotonic = op.is(Function::And) || op.is(Function::Or) || op.is<Reshape>() ||
-                            op.is<Copy>() || quantifier_of(op, dtype) != kMixed;
-  return is_monotonic ? rows : kMixed;
-}
-
-/// The kind that an op which works across the rows gives.
-RowDependence across_rows(const Op& op, DType dtype, const SymbolicType& result) {
-  const auto* reduce = op.as<Reduce>();
-  const bool adds_up = reduce != nullptr && reduce->reduction == Reduction::Sum &&
-                       dtype == DType::I64 && result.count().is(1);
-  return adds_up ? kTotal : quantifier_of(op, dtype);
-}
-
-/// Whether a node's effect, a check or a measured size, is for each request what it would be alone.
-/// A batch may fail where its requests would not, since a server then runs each of them again.
-bool has_effect_by_row(const Node& node, const RowDependence& guard,
-                       const RowDependence& first_operand) {
-  if (node.op.is<Measure>() && first_operand == kTotal) return guard == kShared;
-  if (!node.op.is<Check>()) return guard == kShared && first_operand == kShared;
-  return (guard == kShared || guard == kAnyRow) &&
-         (first_operand == kShared || first_operand == kAllRows);
-}
 
 class RowTracer {
  public:
@@ -117,9 +35,7 @@ class RowTracer {
       const RowDependence guard = node.origin.guard == kNone ? kShared : rows[node.origin.guard];
       if (node.outputs.empty()) {
         has_effect_across_rows_ |= !has_effect_by_row(node, guard, operands[0]);
-        if (const auto* measure = node.op.as<Measure>();
-            measure != nullptr && operands[0] == kTotal)
-          totals_.insert(measure->size);
+        if (node.op.is<Measure>() && operands[0] == kTotal) add_total(graph, node);
         continue;
       }
       const std::vector<RowDependence> results =
@@ -172,6 +88,22 @@ class RowTracer {
     Dim stride = 1;
     for (const Dim extent : shape | std::views::drop(axis + 1)) stride *= unified(extent);
     return stride;
+  }
+
+  void add_total(const Graph& graph, const Node& measure) {
+    const Dim symbol = measure.op.as<Measure>()->size;
+    totals_.insert(symbol);
+    const NodeId producer = graph.value(measure.inputs[0]).producer;
+    if (producer != kNone && graph.node(producer).op.is<Find>()) counts_.insert(symbol);
+  }
+
+  /// Whether the bool is true exactly if some Find has found nothing, in any row.
+  bool says_none_found(Dim holds) const {
+    const SizeFormula formula(holds);
+    return std::ranges::any_of(SizeTable::symbols_of(holds), [&](Dim count) {
+      return counts_.contains(count) && formula.range_in({{count, {0, 1}}}).least == 1 &&
+             formula.range_in({{count, {1, count.most() + 1}}}).most == 0;
+    });
   }
 
   /// How many indices each row, or each entry of some total, has in an extent.
@@ -269,11 +201,15 @@ class RowTracer {
     if (std::ranges::contains(operands, kMixed)) return kMixed;
     const Vector<SymbolicType> types = graph.types(node.inputs);
     if (std::ranges::any_of(operands, is_of_packing)) return after_packing(node, types, operands);
-    if (std::ranges::any_of(operands, is_quantified))
-      return after_logic(node.op, types[0].dtype, operands);
+    if (std::ranges::any_of(operands, is_summary))
+      return after_summary(node.op, types[0].dtype, operands);
     if (const auto* op = node.op.as<Reshape>())
       return after_reshape(operands[0], types[0].shape, op->shape);
     if (const auto* op = node.op.as<Slice>()) return after_slice(operands[0], types[0].shape, *op);
+    if (const auto* op = node.op.as<Sizes>(); op != nullptr && types[0].dtype == DType::Bool &&
+                                              op->sizes.size() == 1 &&
+                                              says_none_found(op->sizes[0]))
+      return kAllRows;
     if (any_follows_batch(node.op.sizes())) return kMixed;
     RowDependence result = kShared;
     for (const auto& [index, rows] : std::views::enumerate(operands)) {
@@ -334,15 +270,15 @@ class RowTracer {
   Dims batches_;
   /// The symbols that have been measured from totals.
   std::set<Dim, Dim::Order> totals_;
+  /// Those of them that count flags.
+  std::set<Dim, Dim::Order> counts_;
   /// What else the rows share out among them: the batch, and the counts of selected entries.
   Dims wholes_;
   DimMap<Dim> unified_;
   bool has_effect_across_rows_ = false;
 };
 
-}  // namespace
-
-bool has_independent_rows(const Graph& graph) {
+bool are_independent(const Graph& graph) {
   Dims batches;
   for (const NamedValue& input : graph.inputs()) {
     const Dims& shape = graph.value(input.value).type.shape;
@@ -373,4 +309,7 @@ bool has_independent_rows(const Graph& graph) {
   return !tracer.has_effect_across_rows();
 }
 
-}  // namespace tfc
+}  // namespace
+}  // namespace tfc::rows
+
+bool tfc::has_independent_rows(const Graph& graph) { return rows::are_independent(graph); }
