@@ -168,7 +168,7 @@ def conformance(arguments: list[str]) -> None:
 
 
 def fuzz(arguments: list[str]) -> None:
-    """Run the fuzzers: [graph|saved_model|tflite|keras|npy|plan ...] [--seconds N]."""
+    """Run the fuzzers: [TARGET...] [--seconds N]."""
     build("tools/tfc")
     build_sanitized(FUZZED, "-Dfuzz_coverage=true", "-Dtests=disabled")
     run_in_toolchain("python", "fuzz/campaign.py", TFC, FUZZED, *arguments)
