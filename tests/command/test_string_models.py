@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 APART = ["cut", "lengths", "sum", "max", "bag", "weighted", "cross", "selected"]
-APART += ["indicator", "masked", "joined", "nested"]
+APART += ["indicator", "masked", "joined", "nested", "checked"]
 MIXED = ["padded", "with_padding", "padded_grams", "reversed", "numbered", "first_entries"]
+MIXED += ["if_none_found", "if_small"]
 TRAILER = b"\x78\x01"
 
 
