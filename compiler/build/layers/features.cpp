@@ -40,6 +40,7 @@ std::map<std::string, SerializedFeature> find_features(Expr messages, FeatureMap
 
 Expr dense_feature(const SerializedFeature& feature, const Shape& shape, Expr fallback) {
   check_type({fallback.dtype(), shape});
+  expect_fixed(fallback.shape(), text("the default of feature '{}'", feature.key));
   const DenseFeature op{.key = {std::from_range, feature.key}, .count = product(shape)};
   require(fallback.is_empty() || fallback.count().is(op.count),
           "the default of feature '{}' does not have its shape", feature.key);
