@@ -10,6 +10,10 @@
 namespace tfc::python {
 namespace {
 
+std::size_t element_count(Extents shape) {
+  return std::ranges::fold_left(shape, std::size_t{1}, std::multiplies());
+}
+
 /// `arrays` is None, a dict by name, or the value of the only port.
 std::size_t count_of(PyObject* arrays) {
   if (arrays == Py_None) return 0;
@@ -102,25 +106,36 @@ bool ArrayContext::bind_outputs(PyObject* out, std::vector<Object>& held) {
     PyObject* given = array_for(port, out);
     unused -= given != nullptr ? 1 : 0;
     const Extents greatest = ports_.inputs.empty() ? port.info.shape : port.shape;
+    if (given == nullptr && port.holds_strings()) {
+      // An array of objects costs time for each element, so it is made once its shape is known.
+      held.push_back(shared(Py_None));
+      bind_string_output(index, element_count(greatest));
+      continue;
+    }
     held.push_back(given != nullptr ? shared(given) : new_array(port.dtype.get(), greatest));
     const std::optional<Elements> elements = elements_of(held.back().get(), port.dtype.get());
     if (!elements || !elements->is_writable || (!port.is_ranged() && !port.takes(elements->shape)))
       return false;
-    if (!port.holds_strings()) {
+    if (port.holds_strings()) {
+      bind_string_output(index, elements->count);
+    } else {
       context_.bind_output(index, elements->data, elements->count, port.info.dtype);
-      continue;
     }
-    port.strings.resize(elements->count);
-    context_.bind_output(index, port.strings.data(), port.strings.size());
   }
   return unused == 0;
+}
+
+void ArrayContext::bind_string_output(std::size_t index, std::size_t count) {
+  std::vector<tfc_string>& strings = ports_.outputs[index].strings;
+  strings.resize(std::max(count, strings.size()));
+  context_.bind_output(index, strings.data(), count);
 }
 
 Object ArrayContext::result_of(std::size_t index, Object array, bool may_be_callers) {
   const ArrayPort& port = ports_.outputs[index];
   if (port.holds_strings()) {
-    const std::size_t count = std::ranges::fold_left(port.shape, std::size_t{1}, std::multiplies());
-    store_strings(std::span(port.strings).first(count),
+    if (array.get() == Py_None) array = new_array(port.dtype.get(), port.shape);
+    store_strings(std::span(port.strings).first(element_count(port.shape)),
                   elements_of(array.get(), port.dtype.get()).value());
   }
   if (!port.is_ranged()) return array;

@@ -53,6 +53,7 @@ class ArrayContext {
   /// These add the arrays to `held`, so that they outlive a run whatever other threads do.
   bool bind_inputs(PyObject* inputs, std::vector<Object>& held, std::vector<Object>& held_strings);
   bool bind_outputs(PyObject* out, std::vector<Object>& held);
+  void bind_string_output(std::size_t index, std::size_t count);
   void ask_output_shapes();
   /// The output's array in the shape that the run gave it.
   Object result_of(std::size_t index, Object array, bool may_be_callers);
