@@ -17,6 +17,8 @@ struct Array {
 
   /// Strings start empty, and numbers as anything.
   explicit Array(const Type& of);
+  /// For an output: strings too start as anything, so that unused room is never touched.
+  static Array room_for(const Type& type);
   /// The data may have room for more.
   Bytes bytes() const { return Bytes(data.bytes()).first(type.bytes()); }
   /// A complex element gives its real and then its imaginary part.

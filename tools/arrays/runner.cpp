@@ -55,13 +55,16 @@ class CappedRunner {
 
 Runner::Runner(std::shared_ptr<const LoadedPlan> plan, const ExecutorOptions& options)
     : executor_(std::make_unique<Executor>(std::move(plan), options)) {
-  for (const PortKind kind : {PortKind::kInput, PortKind::kOutput}) {
-    for (const auto& [index, port] : std::views::enumerate(executor_->ports(kind))) {
-      const Array& array = (kind == PortKind::kInput ? inputs_ : outputs_)
-                               .emplace_back(greatest_type(*executor_->loaded().entry, *port));
-      auto& memory = (kind == PortKind::kInput ? input_memory_ : output_memory_).emplace_back();
-      executor_->bind(kind, index, memory.address_for(array), port->dtype, array.type.count());
-    }
+  const Entry& entry = *executor_->loaded().entry;
+  for (const auto& [index, port] : std::views::enumerate(entry.inputs)) {
+    const Array& array = inputs_.emplace_back(greatest_type(entry, *port));
+    executor_->bind(PortKind::kInput, index, input_memory_.emplace_back().address_for(array),
+                    port->dtype, array.type.count());
+  }
+  for (const auto& [index, port] : std::views::enumerate(entry.outputs)) {
+    const Array& array = outputs_.emplace_back(Array::room_for(greatest_type(entry, *port)));
+    executor_->bind(PortKind::kOutput, index, output_memory_.emplace_back().room_for(array),
+                    port->dtype, array.type.count());
   }
 }
 

@@ -66,8 +66,9 @@ BoundContext::BoundContext(const Plan& plan, const std::string& entry, Int max_i
       input_memory_(input_ports_.size()),
       output_memory_(output_ports_.size()) {
   for (const auto& [index, port] : std::views::enumerate(output_ports_)) {
-    const Array& array = outputs_.emplace_back(type_at(port, bounds_of(port).most));
-    context_.bind_output(index, output_memory_[index].address_for(array), port.count, port.dtype);
+    const Array& array =
+        outputs_.emplace_back(Array::room_for(type_at(port, bounds_of(port).most)));
+    context_.bind_output(index, output_memory_[index].room_for(array), port.count, port.dtype);
   }
 }
 
