@@ -17,16 +17,17 @@ struct TrialTensor {
 
   template <class T>
   static TrialTensor of(DType dtype, std::span<const T> elements) {
-    return {{dtype, {std::ssize(elements)}}, {std::from_range, std::as_bytes(elements)}};
+    return {Type{dtype, {std::ssize(elements)}}, {std::from_range, std::as_bytes(elements)}};
   }
   template <class T>
   std::span<const T> as() const {
     return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
   }
-  TrialTensor reshaped(Shape shape) const { return {{type.dtype, std::move(shape)}, bytes}; }
+  TrialTensor reshaped(Shape shape) const { return {Type{type.dtype, std::move(shape)}, bytes}; }
   /// The start of a vector.
   TrialTensor first(Int count) const {
-    return {{type.dtype, {count}}, {bytes.begin(), bytes.begin() + count * size_of(type.dtype)}};
+    return {Type{type.dtype, {count}},
+            {bytes.begin(), bytes.begin() + count * size_of(type.dtype)}};
   }
 };
 

@@ -66,7 +66,8 @@ std::vector<tfc_string> strings_in(std::string_view data, std::size_t count) {
   std::vector<tfc_string> strings;
   for (std::size_t index = 0; index < count; ++index) {
     const std::string_view cell = data.substr(index * (data.size() / count), data.size() / count);
-    strings.push_back({cell.data(), cell.find_last_not_of('\0') + 1});
+    const std::string_view string = cell.substr(0, cell.find_last_not_of('\0') + 1);
+    strings.push_back({string.data(), string.size()});
   }
   return strings;
 }

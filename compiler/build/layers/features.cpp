@@ -77,7 +77,7 @@ FeatureList steps_of(Scope& scope, const SerializedFeature& list) {
   const auto [steps, partition] = add_packing_op(
       scope, FeatureSteps{.key = {std::from_range, list.key}}, {list.features},
       list.features.count(), bounds_by_bytes(scope, list.features, kLeastDelimitedBytes));
-  return {.steps = {list.key, steps[0]}, .partition = partition};
+  return {.steps = SerializedFeature{list.key, steps[0]}, .partition = partition};
 }
 
 }  // namespace tfc
