@@ -84,7 +84,7 @@ void check_values(OpTrial& trial, const TrialTensor& feature) {
     const auto ragged =
         trial.run(RaggedFeature{.dtype = dtype, .capacity = std::ssize(serialized)}, {feature});
     const Int count = ragged ? ragged->back().as<Int>()[0] : 1;
-    const TrialTensor required{{dtype, {0}}, {}};
+    const TrialTensor required{Type{dtype, {0}}, {}};
     const auto dense =
         trial.run(DenseFeature{.count = std::max<Int>(count, 1)}, {feature, required});
     expect(dense.has_value() == (ragged && count > 0),
