@@ -17,13 +17,26 @@ def supported_ops():
     return [op for row in rows for op in re.findall(r"`(\w+)`", row.split("|")[2])]
 
 
+def with_constants(code, source):
+    """The code with each named constant replaced by its definition in the source."""
+
+    def definition(name):
+        found = re.search(rf"constexpr [\w:]+ {name[0]}\b\s*=?([^;]*);", source)
+        return with_constants(found[1], source.replace(found[0], "")) if found else name[0]
+
+    return re.sub(r"\bk[A-Z]\w+", definition, code)
+
+
 def output_names(op):
-    """Those in the op's row."""
-    for source in (ROOT / "compiler/frontends/tensorflow/lowering").glob("*.cpp"):
-        for row in re.split(r'\n      (?={{")', source.read_text())[1:]:
+    """Those in the op's row. A list's name is followed by the attribute that gives its length."""
+    folder = ROOT / "compiler/frontends/tensorflow/lowering"
+    headers = "".join(header.read_text() for header in folder.rglob("*.hpp"))
+    for source in (file.read_text() for file in folder.rglob("*.cpp")):
+        for row in re.split(r'\n      (?={{")', source)[1:]:
             if f'"{op}"' in row.split("}")[0]:
-                names = re.search(r'\.outputs =((?:\s*"[\w ]+")+)', row)
-                return names[1].replace('"', " ").split() if names else []
+                facts = with_constants(row, source + headers)
+                names = re.search(r'\.outputs =((?:\s*"[\w :]+")+)', facts)
+                return re.findall(r"(\w+)(?::\w+)?", names[1]) if names else []
     return []
 
 
