@@ -76,7 +76,11 @@ def trial_of_defaults(generator, op, generate, dtypes):
     def fewer(draw):
         return {k: v for k, v in generate(draw).items() if k not in optional or draw.flag(0.3)}
 
-    return draw_trial(generator, op, fewer, dtypes)
+    try:
+        return draw_trial(generator, op, fewer, dtypes)
+    except RuntimeError:
+        # The attributes of a parser of sequences must all agree.
+        return draw_trial(generator, op, generate, dtypes)
 
 
 def verdicts(options):
