@@ -1,6 +1,5 @@
 """--rename, and the names of features and of the parts of ragged and sparse tensors."""
 
-import re
 
 import numpy as np
 import pytest
@@ -105,12 +104,10 @@ def test_a_cut_after_parsing_takes_features_and_no_examples(tfc):
     assert "are: age, ids.row_splits" in tfc.refusal("compile", *model, "--input=agee=3")
 
 
-def test_a_parsers_result_is_called_after_its_feature(tfc):
-    model = tfc.write_model(*string_models.negated_age())
-    note = tfc.call("compile", model, "--input=parse:3").stderr
-    assert ports(tfc, "inputs") == {"age": ("float32", [1, 1])}
-    tfc.call("compile", model, "--input=parse:3", *re.search(r"--rename \S+", note)[0].split())
-    assert list(ports(tfc, "inputs")) == ["parse:3"]
+@pytest.mark.parametrize("name", ["age", "parse:3"])
+def test_a_parsers_result_has_the_name_that_it_is_given_by(tfc, name):
+    tfc.call("compile", tfc.write_model(*string_models.negated_age()), f"--input={name}")
+    assert ports(tfc, "inputs") == {name: ("float32", [1, 1])}
 
 
 def test_a_feature_has_its_type_where_its_parser_cannot_be_compiled(tfc):

@@ -76,11 +76,8 @@ def trial_of_defaults(generator, op, generate, dtypes):
     def fewer(draw):
         return {k: v for k, v in generate(draw).items() if k not in optional or draw.flag(0.3)}
 
-    try:
-        return draw_trial(generator, op, fewer, dtypes)
-    except RuntimeError:
-        # The attributes of a parser of sequences must all agree.
-        return draw_trial(generator, op, generate, dtypes)
+    # A parser's attributes must agree, and TensorFlow may crash where they do not.
+    return draw_trial(generator, op, generate if op.startswith("Parse") else fewer, dtypes)
 
 
 def verdicts(options):

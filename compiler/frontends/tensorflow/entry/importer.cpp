@@ -85,7 +85,6 @@ class EntryImporter {
     add_state();
     remove_unneeded();
     if (request != nullptr) check_flags(*request);
-    imported_.notes.append_range(ports_.notes);
     graph().string_limits().heap_bytes = scope_.strings().heap_bytes();
     refuse_mixed_products(graph());
     if (draws_values(graph()))

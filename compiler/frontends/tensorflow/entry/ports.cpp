@@ -6,7 +6,6 @@
 
 #include "compiler/frontends/common/port_names.hpp"
 #include "compiler/frontends/tensorflow/analysis/likely_outputs.hpp"
-#include "compiler/frontends/tensorflow/analysis/parsed_features.hpp"
 #include "compiler/frontends/tensorflow/entry/tensor_finder.hpp"
 #include "support/failure.hpp"
 
@@ -49,17 +48,6 @@ bool is_trace_with_parts(const Signature& signature) {
                                  std::ranges::any_of(signature.outputs, is_part));
 }
 
-void note_feature_name(const Model& model, const std::string& written, const Port& port,
-                       Ports& ports) {
-  const std::string tensor = model.name_of(port.tensor);
-  if (port.name == tensor || !names_port(written, tensor) ||
-      !parses_examples(model.nodes[port.tensor.node]))
-    return;
-  ports.notes.push_back(
-      text("'{0}' is called '{1}', after its feature; to keep its name, add --rename {1}={0}",
-           tensor, port.name));
-}
-
 void find_inputs(const Model& model, const ImportRequest& request, const Signature& signature,
                  Ports& ports) {
   const TensorFinder finder(model, request, signature, signature.inputs);
@@ -82,7 +70,6 @@ void find_inputs(const Model& model, const ImportRequest& request, const Signatu
       require(!port.request, "input '{}' is given twice", input.name);
       port.name = named.name;
       port.request = input;
-      note_feature_name(model, input.name, port, ports);
     }
   }
   ports.has_cut = ports.inputs.size() > of_signature;
@@ -118,9 +105,8 @@ Ports find_ports(const Model& model, const ImportRequest& request) {
   ports.feature_names = finder.feature_names();
   for (const std::string& name : request.outputs) {
     for (const Port& port : finder.find(name)) {
-      if (std::ranges::contains(ports.outputs, port.name, &Port::name)) continue;
-      ports.outputs.push_back(port);
-      note_feature_name(model, name, port, ports);
+      if (!std::ranges::contains(ports.outputs, port.name, &Port::name))
+        ports.outputs.push_back(port);
     }
   }
   if (chosen != nullptr && request.outputs.empty()) {

@@ -27,8 +27,6 @@ struct Ports {
   bool has_cut = false;
   /// What `--output` calls the results of the parsers of examples.
   std::map<TensorRef, std::string> feature_names;
-  /// For the user.
-  std::vector<std::string> notes;
 };
 
 /// The only signature or function, or else the default of TensorFlow Serving, of TensorFlow Hub or
