@@ -1,6 +1,5 @@
 """--rename, and the names of features and of the parts of ragged and sparse tensors."""
 
-
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
