@@ -1,8 +1,5 @@
 """Models of strings and of serialized examples: their rows, their limits and their refusals."""
 
-import os
-import subprocess
-
 import numpy as np
 import pytest
 
@@ -115,7 +112,9 @@ def test_a_bound_lowers_the_room_for_tokens_and_fails_a_run_beyond_it(tfc):
 
 
 @too_slow_to_sanitize
-def test_the_unused_room_of_an_output_takes_no_memory(tfc):
+def test_the_unused_room_of_an_output_takes_no_memory(tfc, monkeypatch):
+    # meson sets it, and it makes malloc fill every block.
+    monkeypatch.delenv("MALLOC_PERTURB_", raising=False)
     model = tfc.write_model(
         tfc.placeholder("x", 1, dtype="DT_STRING"),
         tfc.placeholder("times", 1, dtype="DT_INT32"),
@@ -125,10 +124,7 @@ def test_the_unused_room_of_an_output_takes_no_memory(tfc):
     inputs = {"x": np.array([b"ab"]), "times": np.int32([3])}
     assert tfc.run(inputs, ["y"])[0].tolist() == [b"ab"] * 3
     flags = ["--input=x=in0.npy", "--input=times=in1.npy"]
-    run = subprocess.Popen([tfc.build / "tools/tfc", "run", "model.plan", *flags], cwd=tfc.folder)
-    _, run.returncode, usage = os.wait4(run.pid, 0)
-    assert run.returncode == 0
-    assert usage.ru_maxrss < 700_000, "kB, of which the test's own process has some"
+    assert tfc.json("bench", "model.plan", *flags)["rss_mb"] < 100
 
 
 def test_strings_that_outgrow_their_room_in_a_loop_fail_with_a_remedy_that_works(tfc):
