@@ -103,6 +103,7 @@ compiler_sources = files(
   'frontends/tensorflow/lowering/sparse/sets.cpp',
   'frontends/tensorflow/lowering/sparse/sparse_tensor.cpp',
   'frontends/tensorflow/lowering/stateless_random.cpp',
+  'frontends/tensorflow/lowering/strings/csv.cpp',
   'frontends/tensorflow/lowering/strings/examples.cpp',
   'frontends/tensorflow/lowering/strings/functions.cpp',
   'frontends/tensorflow/lowering/strings/hashing.cpp',

@@ -94,6 +94,35 @@ def test_numbers_may_be_unpacked_and_a_key_may_follow_its_value(tfc):
     np.testing.assert_allclose(scores[0], scores[1], rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [
+        (b"", "does not have its 3 fields"),
+        (b"1,a", "does not have its 3 fields"),
+        (b"1,a,2,", "does not have its 3 fields"),
+        (b"?,a,2", "lacks column 0, which has no default"),
+        (b"1,a,tall", "'tall' is not a number"),
+        (b'1,a"b,2', "record 1 has a quote"),
+        (b'1,"a"b,2', "record 1 has a quote"),
+        (b'1,a,"2""', "record 1 has a quote"),
+        (b"1,a,2\n", "record 1 has a quote or a line's end"),
+    ],
+    ids=range(9),
+)
+def test_a_malformed_record_fails_its_run(tfc, bad, message):
+    model, _, _ = tfc.unpack("csv_records")
+    tfc.call("compile", model, "--input=records=2", "--isa=avx2", "--output=age", "--output=height")
+    np.save(tfc.folder / "x.npy", np.array([b"1,a,2", bad]))
+    assert message in tfc.refusal("run", "model.plan", "--input=records=x.npy")
+
+
+@pytest.mark.parametrize(("case", "name"), [("csv_records", "records")])
+def test_records_and_lookups_keep_their_rows_apart(tfc, case, name):
+    model, _, answers = tfc.unpack(case)
+    outputs = [f"--output={key}" for key, answer in answers.items() if answer.ndim > 0]
+    assert has_independent_rows(tfc, model, name, *outputs)
+
+
 def test_the_most_tokens_that_fit_in_the_limit_fit_in_the_plan(tfc):
     model, _, _ = tfc.unpack("token_rows")
     tfc.call("compile", model, "--input=lines=3", "--string-bytes=41", "--isa=avx2")

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bitset>
 #include <cstring>
+#include <optional>
 
 #include "kernels/portable/arrays.hpp"
 #include "kernels/portable/strings/mapping.hpp"
@@ -51,6 +52,44 @@ void split_at_bytes(std::string_view whole, const ByteSet& separators, bool keep
   }
 }
 
+/// The place of the quote that ends the field which `rest` begins with. Inner quotes are doubled.
+std::optional<std::size_t> closing_quote(std::string_view rest, char separator) {
+  for (std::size_t quote = rest.find('"', 1); quote != std::string_view::npos;
+       quote = rest.find('"', quote + 2)) {
+    if (quote + 1 == rest.size() || rest[quote + 1] == separator) return quote;
+    if (rest[quote + 1] != '"') break;
+  }
+  return std::nullopt;
+}
+
+/// Returns whether the record is sound. As in TensorFlow, a line may end only before a field.
+bool split_into_fields(std::string_view rest, char separator, bool has_quotes, Int fields,
+                       const auto& emit) {
+  constexpr std::string_view kLineEnds = "\r\n";
+  const bool ends_in_empty_field = rest.ends_with(separator);
+  for (; fields != 0; --fields) {
+    rest.remove_prefix(std::min(rest.find_first_not_of(kLineEnds), rest.size()));
+    if (rest.empty()) {
+      if (ends_in_empty_field) emit(rest);
+      break;
+    }
+    if (has_quotes && rest.starts_with('"')) {
+      const std::optional<std::size_t> quote = closing_quote(rest, separator);
+      if (!quote) return false;
+      emit(rest.substr(1, *quote - 1));
+      rest.remove_prefix(*quote + 1);
+    } else {
+      const std::string_view field = rest.substr(0, rest.find(separator));
+      if (field.find_first_of(kLineEnds) != std::string_view::npos) return false;
+      if (has_quotes && field.contains('"')) return false;
+      emit(field);
+      rest.remove_prefix(field.size());
+    }
+    if (!rest.empty()) rest.remove_prefix(1);
+  }
+  return true;
+}
+
 void split_strings(Splitting splitting, Int most_splits, const Arrays& arrays) {
   const std::string_view separator = arrays.string(1);
   ByteSet separators;
@@ -61,7 +100,11 @@ void split_strings(Splitting splitting, Int most_splits, const Arrays& arrays) {
     const auto emit = [&](std::string_view part) {
       parts.add(string.part(part.data() - whole.data(), std::ssize(part)));
     };
-    if (splitting == Splitting::AtSeparator && separator.empty()) {
+    if (splitting == Splitting::IntoFields || splitting == Splitting::IntoQuotedFields) {
+      if (!split_into_fields(whole, separator.empty() ? ',' : separator[0],
+                             splitting == Splitting::IntoQuotedFields, most_splits, emit))
+        arrays.fault().report("record {} has a quote or a line's end where CSV allows none", row);
+    } else if (splitting == Splitting::AtSeparator && separator.empty()) {
       split_at_white_space(whole, most_splits, emit);
     } else if (splitting == Splitting::AtSeparator) {
       split_at_separator(whole, separator, most_splits, emit);

@@ -37,6 +37,7 @@ const std::vector<OpFamily>& op_families() {
                                                                 regex_ops(),
                                                                 unicode_ops(),
                                                                 example_ops(),
+                                                                csv_ops(),
                                                                 convolution_ops(),
                                                                 matrix_ops(),
                                                                 linear_algebra_ops(),

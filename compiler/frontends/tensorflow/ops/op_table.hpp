@@ -95,6 +95,7 @@ OpFamily regex_ops();
 OpFamily unicode_ops();
 OpFamily token_ops();
 OpFamily example_ops();
+OpFamily csv_ops();
 OpFamily counting_ops();
 OpFamily sparse_part_ops();
 OpFamily sparse_arithmetic_ops();
