@@ -116,11 +116,19 @@ def test_a_malformed_record_fails_its_run(tfc, bad, message):
     assert message in tfc.refusal("run", "model.plan", "--input=records=x.npy")
 
 
-@pytest.mark.parametrize(("case", "name"), [("csv_records", "records")])
+@pytest.mark.parametrize(("case", "name"), [("csv_records", "records"), ("dense_tables", "words")])
 def test_records_and_lookups_keep_their_rows_apart(tfc, case, name):
     model, _, answers = tfc.unpack(case)
     outputs = [f"--output={key}" for key, answer in answers.items() if answer.ndim > 0]
     assert has_independent_rows(tfc, model, name, *outputs)
+
+
+@pytest.mark.parametrize("marker", [b"<empty>", b"<deleted>"])
+def test_a_dense_table_fails_a_run_that_seeks_one_of_its_markers(tfc, marker):
+    model, _, _ = tfc.unpack("dense_tables")
+    tfc.call("compile", model, "--input=words=2", "--isa=avx2")
+    np.save(tfc.folder / "x.npy", np.array([b"cat", marker]))
+    assert "empty_key" in tfc.refusal("run", "model.plan", "--input=words=x.npy")
 
 
 def test_the_most_tokens_that_fit_in_the_limit_fit_in_the_plan(tfc):

@@ -4,15 +4,20 @@
 #include <ranges>
 
 #include "compiler/build/formulas/arithmetic.hpp"
+#include "compiler/build/formulas/checks.hpp"
 #include "compiler/build/formulas/indexing.hpp"
 #include "compiler/build/formulas/shapes.hpp"
 #include "compiler/build/formulas/strings.hpp"
+#include "compiler/build/sizes/measuring.hpp"
 #include "compiler/frontends/tensorflow/ops/op_table.hpp"
 
 namespace tfc::tf {
 namespace {
 
-std::array<std::string, 2> table_of(NodeContext& node) {
+constexpr std::string_view kNeverFilled =
+    "nothing in the model fills this table; compile the SavedModel";
+
+std::array<std::string, 3> table_of(NodeContext& node) {
   const auto* handle = std::get_if<Handle>(&node.datum(0));
   if (handle == nullptr)
     fail("its first input is {}, not a table; compile the SavedModel that this graph was made from",
@@ -24,8 +29,7 @@ Data lower_table(NodeContext& node) {
   const DType keys = node.dtype("key_dtype");
   require(is_signed_integer(keys) || keys == DType::String, "its keys must be integers or strings");
   const std::string name = variable_name(node.model().nodes[node.number()]);
-  require(node.input_count() > 0 || node.scope().variables().is_loading(),
-          "nothing in the model fills this table; compile the SavedModel");
+  require(node.input_count() > 0 || node.scope().variables().is_loading(), "{}", kNeverFilled);
   for (const auto& [index, part] :
        std::views::zip(iota(node.input_count()), variables_of_table(name))) {
     const Expr initial = node.known(index);
@@ -35,21 +39,29 @@ Data lower_table(NodeContext& node) {
   return {Handle{.variable = name}};
 }
 
-/// After loading, a graph may still wait for the node that has filled its table.
-Exprs lower_table_fill(NodeContext& node) {
-  const auto [keys, values] = table_of(node);
-  const Expr given =
-      flattened(is_string(node.known(1)) ? node.known(1) : cast(node.known(1), DType::I64));
-  const Expr rows =
-      reshape(node.known(2), joined(given.shape(), dims_of(node.known(2), node.known(1).rank())));
-  for (const auto& [part, content] : {std::pair(keys, given), std::pair(values, rows)}) {
-    if (node.scope().variables().is_loading()) node.scope().variables().assign(part, content);
-    const Expr held = node.scope().variables().read(part);
-    require(held.type() == content.type() &&
-                std::ranges::equal(held.value().bytes(), content.value().bytes()),
-            "it changes a table after the model has loaded; save the model with the table filled");
-  }
-  return {};
+Expr as_keys(Expr given) { return flattened(is_string(given) ? given : cast(given, DType::I64)); }
+
+Shape value_shape_of(NodeContext& node) {
+  const std::vector<PartialShape>& given = node.attribute("value_shape").shapes;
+  return given.empty() ? Shape() : given[0].value_or(Shape());
+}
+
+/// Its two inputs are its markers, until loading has put its three variables in their place.
+Data lower_dense_table(NodeContext& node) {
+  if (node.input_count() != 2) return lower_table(node);
+  VariableValues& variables = node.scope().variables();
+  require(variables.is_loading(), "{}", kNeverFilled);
+  require(node.known(0).rank() == 0 && node.known(1).rank() == 0,
+          "its keys must be scalars; join or hash the parts of each into one");
+  const Expr marks = concat({as_keys(node.known(0)), as_keys(node.known(1))}, 0);
+  Shape no_rows = value_shape_of(node);
+  no_rows.insert(no_rows.begin(), 0);
+  const std::string name = variable_name(node.model().nodes[node.number()]);
+  const auto [keys, values, markers] = variables_of_table(name);
+  variables.assign(keys, slice_along(marks, 0, 0, 0));
+  variables.assign(values, constant(node.graph(), {node.dtype("value_dtype"), no_rows}, Ints()));
+  variables.assign(markers, marks);
+  return {Handle{.variable = name}};
 }
 
 /// For keys that lie close together: the row of each number from one below them to one above.
@@ -118,12 +130,50 @@ Expr rows_of_integers(Expr sought, Expr keys) {
                 select(equal(gather(sorted, place), sought), place, sorted.count()));
 }
 
+Expr rows_among(Expr sought, Expr keys) {
+  return is_string(keys) ? places_among(sought, keys) : rows_of_integers(sought, keys);
+}
+
+Expr is_no_marker(Expr keys, Expr markers) {
+  return equal(rows_among(keys, markers), markers.count());
+}
+
+/// After loading, a graph may still wait for the node that has filled its table.
+Exprs lower_table_fill(NodeContext& node) {
+  VariableValues& variables = node.scope().variables();
+  const auto [keys, values, markers] = table_of(node);
+  Expr given = as_keys(node.known(1));
+  const bool is_dense = variables.has_value(markers);
+  const Dims entry =
+      is_dense ? dims_of(variables.read(values), 1) : dims_of(node.known(2), node.known(1).rank());
+  Expr rows = reshape(node.known(2), joined(given.shape(), entry));
+  if (is_dense) {
+    // It is filled with all its buckets.
+    const Expr used = positions_of(node.scope(), is_no_marker(given, variables.read(markers)));
+    given = gather(given, used);
+    rows = gather(rows, used);
+    if (variables.is_loading()) variables.assign(markers, variables.read(markers));
+  }
+  for (const auto& [part, content] : {std::pair(keys, given), std::pair(values, rows)}) {
+    if (variables.is_loading()) variables.assign(part, content);
+    const Expr held = variables.read(part);
+    require(held.type() == content.type() &&
+                std::ranges::equal(held.value().bytes(), content.value().bytes()),
+            "it changes a table after the model has loaded; save the model with the table filled");
+  }
+  return {};
+}
+
 Exprs lower_find(NodeContext& node) {
-  const auto [keys, values] = table_of(node);
-  const Expr known = node.scope().variables().read(keys);
-  const Expr rows = is_string(known) ? places_among(node.strings(1), known)
-                                     : rows_of_integers(node.indices(1), known);
-  return {values_at(rows, node.scope().variables().read(values), node.input(2))};
+  VariableValues& variables = node.scope().variables();
+  const auto [keys, values, markers] = table_of(node);
+  const Expr known = variables.read(keys);
+  const Expr sought = is_string(known) ? node.strings(1) : node.indices(1);
+  if (variables.has_value(markers)) {
+    check_all(is_no_marker(sought, variables.read(markers)),
+              "a key is the table's empty_key or its deleted_key");
+  }
+  return {values_at(rows_among(sought, known), variables.read(values), node.input(2))};
 }
 
 Exprs lower_table_size(NodeContext& node) {
@@ -141,6 +191,12 @@ OpFamily table_ops() {
        {.ignored = "container shared_name use_node_name_sharing value_dtype value_shape",
         .roles = kTable,
         .note = "keys of integers or strings, filled as the model loads"}},
+      {{"MutableDenseHashTableV2"},
+       lower_dense_table,
+       {.ignored = "container initial_num_buckets key_dtype max_load_factor shared_name "
+                   "use_node_name_sharing value_dtype value_shape",
+        .roles = kTable,
+        .note = "scalar keys"}},
       {{"InitializeTable", "InitializeTableV2", "LookupTableImportV2"},
        lower_table_fill,
        {.ignored = "Tin Tkey Tout Tval", .roles = kFillsTable}},
