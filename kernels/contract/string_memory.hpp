@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstring>
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -59,6 +60,11 @@ class StringMemory {
     return finish(fault);
   }
 
+  bool overlaps_heap(std::string_view string) const {
+    const std::less<const char*> before;
+    return !string.empty() && before(string.data(), heap_.data() + heap_.size()) &&
+           before(heap_.data(), string.data() + string.size());
+  }
   bool is_full() const { return is_full_; }
   /// Forgets the strings in the heap.
   void clear() {

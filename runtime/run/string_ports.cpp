@@ -16,7 +16,11 @@ void admit_strings(std::span<const PortString> given, Int most_bytes,
     }
     if (string.data == nullptr && string.size > 0)
       return fault.report("a string of {} bytes is null", static_cast<Int>(string.size));
-    reference = strings.add({string.data, string.size}, fault);
+    const std::string_view bytes(string.data, string.size);
+    // The copy of one string would overwrite another that is still to be copied.
+    if (strings.overlaps_heap(bytes))
+      return fault.report("a string lies in the context, as its last run's outputs do; copy it");
+    reference = strings.add(bytes, fault);
   }
 }
 

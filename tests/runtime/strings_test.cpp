@@ -94,6 +94,16 @@ TEST_F(CStrings, ABadStringFailsOnlyItsRun) {
   EXPECT_EQ(views_of(twice_.data(), 1)[0], "abab");
 }
 
+TEST_F(CStrings, AnOutputIsFedBackOnlyAsACopy) {
+  ASSERT_EQ(run({{"a b", 3}}), TFC_OK);
+  const std::string last(words_[1].data, words_[1].size);
+  EXPECT_EQ(run({{"xyz", 3}, words_[1]}), TFC_BAD_DATA);
+  EXPECT_NE(std::string_view(tfc_last_error()).find("copy it"), std::string::npos);
+  // A constant lies in the plan, which no run changes.
+  ASSERT_EQ(run({{"xyz", 3}, {last.data(), last.size()}, labels_[0]}), TFC_OK);
+  EXPECT_EQ(views_of(twice_.data(), 3), Views({"xyzxyz", "bb", "nono"}));
+}
+
 TEST(StringViews, EachRunReadsThemAnew) {
   Context context{Plan(TFC_STRINGS_PLAN)};
   Views text = {"a", "b", {}};

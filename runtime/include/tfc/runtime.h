@@ -65,7 +65,8 @@ typedef enum tfc_dtype {
 
 /* An element of a port of strings: any bytes, with no terminator. Each run reads an input's strings
  * anew. An output's lie in the context's arena or in the plan, and last until the context runs
- * again or is destroyed, or its arena is put to another use. */
+ * again or is destroyed, or its arena is put to another use. To give one to the same context as an
+ * input, copy its bytes first. */
 typedef struct tfc_string {
   const char* data; /* May be NULL if `size` is 0. */
   size_t size;
