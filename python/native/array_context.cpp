@@ -82,8 +82,8 @@ bool ArrayContext::bind_inputs(PyObject* inputs, std::vector<Object>& held,
       context_.bind_input(index, elements->data, elements->count, port.info.dtype);
       continue;
     }
-    if (!borrow_strings(*elements, port.info, port.strings, held_strings)) return false;
-    context_.bind_input(index, port.strings.data(), port.strings.size());
+    if (!borrow_strings(*elements, port.info, port.strings.get(), held_strings)) return false;
+    context_.bind_input(index, port.strings.get(), elements->count);
   }
   return true;
 }
@@ -109,7 +109,7 @@ bool ArrayContext::bind_outputs(PyObject* out, std::vector<Object>& held) {
     if (given == nullptr && port.holds_strings()) {
       // An array of objects costs time for each element, so it is made once its shape is known.
       held.push_back(shared(Py_None));
-      bind_string_output(index, element_count(greatest));
+      context_.bind_output(index, port.strings.get(), port.info.count);
       continue;
     }
     held.push_back(given != nullptr ? shared(given) : new_array(port.dtype.get(), greatest));
@@ -117,7 +117,7 @@ bool ArrayContext::bind_outputs(PyObject* out, std::vector<Object>& held) {
     if (!elements || !elements->is_writable || (!port.is_ranged() && !port.takes(elements->shape)))
       return false;
     if (port.holds_strings()) {
-      bind_string_output(index, elements->count);
+      context_.bind_output(index, port.strings.get(), std::min(elements->count, port.info.count));
     } else {
       context_.bind_output(index, elements->data, elements->count, port.info.dtype);
     }
@@ -125,17 +125,11 @@ bool ArrayContext::bind_outputs(PyObject* out, std::vector<Object>& held) {
   return unused == 0;
 }
 
-void ArrayContext::bind_string_output(std::size_t index, std::size_t count) {
-  std::vector<tfc_string>& strings = ports_.outputs[index].strings;
-  strings.resize(std::max(count, strings.size()));
-  context_.bind_output(index, strings.data(), count);
-}
-
 Object ArrayContext::result_of(std::size_t index, Object array, bool may_be_callers) {
   const ArrayPort& port = ports_.outputs[index];
   if (port.holds_strings()) {
     if (array.get() == Py_None) array = new_array(port.dtype.get(), port.shape);
-    store_strings(std::span(port.strings).first(element_count(port.shape)),
+    store_strings({port.strings.get(), element_count(port.shape)},
                   elements_of(array.get(), port.dtype.get()).value());
   }
   if (!port.is_ranged()) return array;

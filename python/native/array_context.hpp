@@ -4,6 +4,7 @@
 #include <tfc/runtime.hpp>
 
 #include "python/native/arrays.hpp"
+#include "python/native/strings.hpp"
 
 namespace tfc::python {
 
@@ -14,8 +15,8 @@ struct ArrayPort {
   Object dtype;
   /// Of an output, in the run that is under way.
   std::vector<std::int64_t> shape;
-  /// What a port of strings is bound to in place of its array.
-  std::vector<tfc_string> strings;
+  /// What a port of strings is bound to in place of its array, with room for its greatest shape.
+  StringRoom strings;
 
   bool holds_strings() const { return info.dtype == TFC_STRING; }
   bool is_ranged() const { return info.shape != info.least_shape; }
@@ -53,7 +54,6 @@ class ArrayContext {
   /// These add the arrays to `held`, so that they outlive a run whatever other threads do.
   bool bind_inputs(PyObject* inputs, std::vector<Object>& held, std::vector<Object>& held_strings);
   bool bind_outputs(PyObject* out, std::vector<Object>& held);
-  void bind_string_output(std::size_t index, std::size_t count);
   void ask_output_shapes();
   /// The output's array in the shape that the run gave it.
   Object result_of(std::size_t index, Object array, bool may_be_callers);

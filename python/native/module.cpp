@@ -20,7 +20,8 @@ std::vector<ArrayPort> array_ports(const std::vector<PortInfo>& ports, PyObject*
     all.push_back({.info = info,
                    .name = owned(PyObject_GetAttrString(port.get(), "name")),
                    .dtype = owned(PyObject_GetAttrString(port.get(), "dtype")),
-                   .shape = info.shape});
+                   .shape = info.shape,
+                   .strings = room_for_strings(info)});
   }
   return all;
 }

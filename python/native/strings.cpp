@@ -27,13 +27,16 @@ tfc_string string_in(PyObject* object, const PortInfo& input) {
 
 }  // namespace
 
-bool borrow_strings(const Elements& array, const PortInfo& input, std::vector<tfc_string>& strings,
+StringRoom room_for_strings(const PortInfo& port) {
+  return StringRoom(port.dtype == TFC_STRING ? new tfc_string[port.count] : nullptr);
+}
+
+bool borrow_strings(const Elements& array, const PortInfo& input, tfc_string* strings,
                     std::vector<Object>& held) {
-  strings.clear();
   for (PyObject* object : objects_in(array)) {
     if (object == nullptr || !(PyBytes_Check(object) || PyUnicode_Check(object))) return false;
     held.push_back(shared(object));
-    strings.push_back(string_in(object, input));
+    *strings++ = string_in(object, input);
   }
   return true;
 }

@@ -3,13 +3,20 @@
 
 #include <tfc/runtime.hpp>
 
+#include <memory>
+
 #include "python/native/arrays.hpp"
 
 namespace tfc::python {
 
+using StringRoom = std::unique_ptr<tfc_string[]>;  // NOLINT(*-avoid-c-arrays): a vector fills it.
+
+/// Null for a port of numbers. What no run writes of it takes no memory.
+StringRoom room_for_strings(const PortInfo& port);
+
 /// Points `strings` at the array's elements, and adds those to `held`, so that they outlive a run
 /// whatever other threads do. False unless each is bytes or a str.
-bool borrow_strings(const Elements& array, const PortInfo& input, std::vector<tfc_string>& strings,
+bool borrow_strings(const Elements& array, const PortInfo& input, tfc_string* strings,
                     std::vector<Object>& held);
 
 /// Replaces the array's first elements by bytes.

@@ -27,7 +27,7 @@ class StringViews {
 
   tfc_status bind_input(tfc_context* context, const std::string_view* views, std::size_t count) {
     const tfc_status status =
-        tfc_context_bind_input(context, index_, copies_for(views), TFC_STRING, count);
+        tfc_context_bind_input(context, index_, copies_for(views, count), TFC_STRING, count);
     if (status == TFC_OK) remember(views, nullptr, count);
     return status;
   }
@@ -35,7 +35,7 @@ class StringViews {
     // A ranged output may be given more room than any run needs.
     if (is_ranged_) count = std::min(count, most_);
     const tfc_status status =
-        tfc_context_bind_output(context, index_, copies_for(views), TFC_STRING, count);
+        tfc_context_bind_output(context, index_, copies_for(views, count), TFC_STRING, count);
     if (status == TFC_OK) remember(nullptr, views, count);
     return status;
   }
@@ -57,8 +57,10 @@ class StringViews {
 
  private:
   /// Null for null, which the C API then refuses.
-  tfc_string* copies_for(const std::string_view* views) {
-    copies_.resize(most_);
+  tfc_string* copies_for(const std::string_view* views, std::size_t count) {
+    // Room that is only reserved takes no memory.
+    copies_.reserve(most_);
+    copies_.resize(std::clamp(count, copies_.size(), most_));
     return views != nullptr ? copies_.data() : nullptr;
   }
   void remember(const std::string_view* input, std::string_view* output,

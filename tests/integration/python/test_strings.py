@@ -1,12 +1,15 @@
 """Strings in tfc.Plan and in tfc.compile."""
 
+import os
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import tfc
 
 from tests.helpers import string_models
+from tests.helpers.models import placeholder
 from tests.helpers.string_models import LABELS, ODD_STRINGS, example
 
 TEXT = [["a", "\u00e9"], ["", "\U0001f600"]]
@@ -113,3 +116,20 @@ def test_examples_serve_as_samples(compiled):
         with pytest.warns(tfc.Note):
             plan = compiled(nodes, calibrate=samples, **keywords)
         np.testing.assert_allclose(plan.run(examples[1:2])["y"][0], weights, atol=0.01)
+
+
+def test_the_unused_room_of_an_output_takes_no_memory(compiled):
+    def resident_bytes():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+    nodes = (
+        placeholder("x", 1, dtype="DT_STRING"),
+        placeholder("times", 1, dtype="DT_INT32"),
+        ("y", "Tile", ["x", "times"], {}),
+    )
+    with pytest.warns(tfc.Note):
+        plan = compiled(nodes, bound=100_000_000)
+    before = resident_bytes()
+    context = tfc.Context(plan)
+    assert context.run({"x": ["ab"], "times": np.int32([3])})["y"].tolist() == [b"ab"] * 3
+    assert resident_bytes() - before < 100 << 20
