@@ -20,13 +20,6 @@ Array::Array(const Type& of) : type(of), data(of.bytes()) {
   if (type.dtype == DType::String) std::ranges::fill(strings(), InternedString());
 }
 
-Array Array::room_for(const Type& type) {
-  Array room({type.dtype, {0}});
-  room.type = type;
-  room.data = Buffer(type.bytes());
-  return room;
-}
-
 std::vector<double> Array::doubles() const {
   std::vector<double> values(number_count(type));
   portable::Converter<double>(real_part_of(type.dtype))

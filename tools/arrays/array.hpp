@@ -18,7 +18,7 @@ struct Array {
   /// Strings start empty, and numbers as anything.
   explicit Array(const Type& of);
   /// For an output: strings too start as anything, so that unused room is never touched.
-  static Array room_for(const Type& type);
+  static Array room_for(const Type& type) { return {type, Buffer(type.bytes())}; }
   /// The data may have room for more.
   Bytes bytes() const { return Bytes(data.bytes()).first(type.bytes()); }
   /// A complex element gives its real and then its imaginary part.
@@ -27,6 +27,9 @@ struct Array {
   std::span<InternedString> strings() const {
     return data.as<InternedString>().first(type.count());
   }
+
+ private:
+  Array(Type of, Buffer room) : type(std::move(of)), data(std::move(room)) {}
 };
 
 /// A port's name, and the .npy file that a flag gives it.
