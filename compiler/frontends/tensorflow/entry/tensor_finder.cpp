@@ -84,11 +84,10 @@ std::vector<Port> TensorFinder::find_in_model(const std::string& name) const {
     if (!name.empty() && whole_of(key.key) == name) ports.push_back(port_of(key));
   }
   if (!ports.empty()) return ports;
-  if (model_->named_tensors.contains(name))
-    return {{.name = name, .tensor = model_->find_written(name)}};
   if (names_tensor(*model_, name)) {
     const TensorRef tensor = model_->find_written(name);
-    return {{.name = model_->name_of(tensor), .tensor = tensor}};
+    const bool keeps_name = model_->named_tensors.contains(name);
+    return {{.name = keeps_name ? name : model_->name_of(tensor), .tensor = tensor}};
   }
 
   const bool is_whole = !name.empty() && !features_.contains(name);
