@@ -1,7 +1,5 @@
 // Records of comma-separated values.
 
-#include <absl/strings/str_replace.h>
-
 #include <algorithm>
 #include <ranges>
 
@@ -39,11 +37,16 @@ Expr fields_of(NodeContext& node, Int width, bool allows_more) {
   return dense_rows(values[0], {.partition = partition}, width, string_scalar(node.graph(), ""));
 }
 
+std::string with_doubled_quotes(std::string_view field) {
+  return field | std::views::split(kQuote) | std::views::join_with(kDoubledQuote) |
+         std::ranges::to<std::string>();
+}
+
 Expr is_missing(NodeContext& node, Expr fields) {
   const Expr is_empty = equal(map_strings(StringFunction::Length, {fields}), 0);
   std::string mark = node.string("na_value", "");
   if (mark.empty()) return is_empty;
-  if (has_quotes(node)) absl::StrReplaceAll({{kQuote, kDoubledQuote}}, &mark);
+  if (has_quotes(node)) mark = with_doubled_quotes(mark);
   return either(is_empty,
                 map_strings(StringFunction::Equal, {fields, string_scalar(node.graph(), mark)}));
 }
