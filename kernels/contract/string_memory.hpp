@@ -61,7 +61,7 @@ class StringMemory {
   }
 
   bool overlaps_heap(std::string_view string) const {
-    const std::less<const char*> before;
+    const std::less<> before;
     return !string.empty() && before(string.data(), heap_.data() + heap_.size()) &&
            before(heap_.data(), string.data() + string.size());
   }
