@@ -65,6 +65,7 @@ HOUR = b"hour", integers(7)
     [
         (example(HOUR)[:-4], "example 1 is malformed"),
         (b"plain text", "example 1 is malformed"),
+        (b"\x8a\x00" + example(HOUR)[1:], "example 1 is malformed"),
         (delimited(1, delimited(1, delimited(1, b"hour"))), "example 1 is malformed"),
         (example(), "example 1 lacks feature 'hour'"),
         (example((b"hour", integers(1, 2))), "feature 'hour' has 2 values"),
@@ -75,7 +76,7 @@ HOUR = b"hour", integers(7)
         ),
         (example(HOUR, (b"hour", b"")), "example 1 has feature 'hour' twice"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_malformed_example_fails_with_its_number_and_its_fault(tfc, bad, message):
     model, _, _ = tfc.unpack("ranker")

@@ -51,7 +51,8 @@ bool for_each_map_entry(std::string_view bytes, char tag, const auto& visit) {
   // Messages that are put end to end are merged, so the field may come several times.
   while (!message.is_at_end()) {
     if (!message.accept(tag)) {
-      message.skip_field();
+      // TensorFlow would drop the whole map if its tag is padded to several bytes.
+      if (message.skip_field() == static_cast<unsigned char>(tag)) return false;
       continue;
     }
     WireReader map(message.delimited());

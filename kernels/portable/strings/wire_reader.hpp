@@ -59,14 +59,17 @@ class WireReader {
   /// A length, and then that many bytes.
   std::string_view delimited() { return bytes(varint()); }
 
-  void skip_field() {
-    switch (static_cast<WireType>(varint() % 8)) {
+  /// Returns the field's tag.
+  std::uint32_t skip_field() {
+    const auto tag = static_cast<std::uint32_t>(varint());
+    switch (static_cast<WireType>(tag % 8)) {
       case WireType::kVarint: varint(); break;
       case WireType::kFixed64: bytes(sizeof(std::uint64_t)); break;
       case WireType::kDelimited: delimited(); break;
       case WireType::kFixed32: bytes(sizeof(std::uint32_t)); break;
       default: refuse();
     }
+    return tag;
   }
 
  private:
