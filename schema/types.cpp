@@ -17,7 +17,8 @@ std::string_view name_of(DType dtype) {
   static constexpr std::array kNames = {"float32", "float64", "float16", "bfloat16",  "int8",
                                         "int16",   "int32",   "int64",   "uint8",     "uint16",
                                         "uint32",  "uint64",  "bool",    "complex64", "string"};
-  return kNames.at(std::to_underlying(dtype));
+  // A damaged plan's dtype is named in messages before it is checked.
+  return dtype <= DType::MAX ? kNames.at(std::to_underlying(dtype)) : "an unknown dtype";
 }
 
 bool is_float(DType dtype) { return dtype <= DType::BF16; }
