@@ -185,7 +185,7 @@ std::vector<NamedGraph> with_split_depths(const std::vector<NamedGraph>& graphs)
   std::set<MatrixShape> gone;
   std::set<MatrixShape> left;
   for (const NamedGraph& entry : graphs) {
-    Graph& graph = split.emplace_back(entry.name, entry.graph).graph;
+    Graph& graph = split.emplace_back(entry).graph;
     apply_rules(graph, {split_depth_for_pairs});
     const std::set<MatrixShape> after = matrix_shapes_in(graph);
     std::ranges::set_difference(matrix_shapes_in(entry.graph), after,
