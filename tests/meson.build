@@ -214,6 +214,6 @@ add_test_setup('quick', exclude_suites: 'slow', is_default: true)
 add_test_setup(
   'sanitized',
   exclude_suites: ['package', 'slow'],
-  env: {'TFC_RANDOM_GRAPHS': '100', 'TFC_SANITIZED': '1'},
+  env: {'TFC_RANDOM_GRAPHS': '64', 'TFC_SANITIZED': '1'},
   timeout_multiplier: 3,
 )

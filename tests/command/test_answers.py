@@ -1,11 +1,12 @@
 """tfc gives TensorFlow's answers on the fixtures, under each kind of plan."""
 
-import os
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+from tests.helpers.sanitizers import pairs
 
 CASES = sorted(path.stem for path in Path(__file__).parents[1].glob("fixtures/cases/*.npz"))
 FLAGS = [
@@ -19,17 +20,7 @@ FLAGS = [
 ]
 
 
-def flags_for(number):
-    """The sanitizers are slow, so there a case takes the default and, by turns, one other kind."""
-    if "TFC_SANITIZED" in os.environ:
-        return [FLAGS[0], FLAGS[1 + number % (len(FLAGS) - 1)]]
-    return FLAGS
-
-
-@pytest.mark.parametrize(
-    ("case", "flags"),
-    [(case, flags) for number, case in enumerate(CASES) for flags in flags_for(number)],
-)
+@pytest.mark.parametrize(("case", "flags"), pairs(CASES, FLAGS))
 def test_gives_tensorflows_answers(tfc, case, flags):
     arrays = tfc.compile_case(case, *flags.split())
     tfc.check_answers(*arrays)

@@ -41,7 +41,6 @@ tflite_library = static_library(
     # GCC 15 reports this of std::vector's own code, depending on what it inlines.
     cpp.get_supported_arguments('-Wno-free-nonheap-object'),
   ],
-  # It runs once for each node, so a shorter build is worth more than faster code.
-  override_options: ['optimization=1'],
+  override_options: briefly_run,
   dependencies: kernels,
 )
