@@ -279,6 +279,19 @@ PlanContents read_plan_file(Bytes file, bool checks_weights, const VariantChoose
   return contents;
 }
 
+const Port* first_streamed_input(const Entry& entry) {
+  const auto found =
+      std::ranges::find_if(entry.inputs, [](const auto& port) { return port->time_axis >= 0; });
+  return found != entry.inputs.end() ? found->get() : nullptr;
+}
+
+bool is_of_a_stream(const StoredPlan& plan, const Port& variable) {
+  return std::ranges::any_of(plan.entries, [&](const auto& entry) {
+    return first_streamed_input(*entry) != nullptr &&
+           variable.name.starts_with(stream_prefix(entry->name));
+  });
+}
+
 std::unique_ptr<schema::StoredLayoutT> to_stored(const Layout& layout) {
   auto stored = std::make_unique<schema::StoredLayoutT>();
   stored->strides = layout.strides;

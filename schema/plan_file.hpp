@@ -16,6 +16,8 @@ namespace tfc {
 
 /// A variable's `initial` if it starts as zeros.
 inline constexpr Int kStartsAsZeros = -1;
+/// The least value of an entry's `end_variable` while the end of its signal is not known.
+inline constexpr Int kEndIsUnknown = Int{1} << 59;
 
 using schema::Control;
 using schema::Space;
@@ -91,6 +93,12 @@ Layout layout_of(const StoredTensor& tensor);
 inline std::string_view canonical_port_name(std::string_view name) {
   return name.ends_with(":0") ? name.substr(0, name.size() - 2) : name;
 }
+
+/// The first input that has a time axis. Null unless the entry is a stream.
+const Port* first_streamed_input(const Entry& entry);
+/// What the names of the variables begin with that tfc adds to make an entry a stream.
+inline std::string stream_prefix(const std::string& entry) { return "stream/" + entry + "/"; }
+bool is_of_a_stream(const StoredPlan& plan, const Port& variable);
 
 /// The size that a tag of a validated entry stands for.
 inline const StoredSize& size_behind(const Entry& entry, Int tag) {

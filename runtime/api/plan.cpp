@@ -39,7 +39,12 @@ std::vector<tfc_port> describe(const Entry& entry, const Ports& ports,
                          .least_shape = least.data(),
                          .scale = port->scale,
                          .zero_point = port->zero_point,
-                         .string_bytes = static_cast<std::size_t>(port->string_bytes)});
+                         .string_bytes = static_cast<std::size_t>(port->string_bytes),
+                         .time_axis = port->time_axis,
+                         .rate = port->rate,
+                         .delay = port->delay,
+                         .tail = port->tail,
+                         .window = port->window});
   }
   return described;
 }

@@ -52,3 +52,7 @@ tfc_status tfc_context_write_state(tfc_context* context, size_t index, const voi
 tfc_status tfc_context_reset_state(tfc_context* context) {
   return tfc::guarded({context}, [&] { context->executor.state()->reset(); });
 }
+
+tfc_status tfc_context_end_signal(tfc_context* context, int64_t items, int64_t* to_run) {
+  return tfc::guarded({context, to_run}, [&] { *to_run = context->executor.end_signal(items); });
+}

@@ -80,6 +80,7 @@ class EntryValidator {
                 "an input's size is not the caller's to give");
       }
     }
+    check_timing();
     for (const auto& tensor : entry_->tensors) check_tensor(*tensor);
     check_steps(entry_->steps, false);
   }
@@ -92,6 +93,28 @@ class EntryValidator {
     }
   }
   void check_tags(const Ints& numbers) const { check_tags(numbers, std::ssize(entry_->sizes)); }
+
+  void check_timing() const {
+    constexpr Interval kCounts{.end = Int{1} << 30};
+    for (const auto* ports : {&entry_->inputs, &entry_->outputs}) {
+      for (const auto& port : *ports) {
+        if (port->time_axis == -1) continue;
+        require(first_streamed_input(*entry_) != nullptr && port->dtype != DType::String &&
+                    Interval{.end = std::ssize(port->shape)}.contains(port->time_axis),
+                "a port's time axis does not exist");
+        const Int least = ShapeBounds(*entry_, port->shape).least[port->time_axis];
+        require(
+            port->rate > 0 && port->rate <= least &&
+                std::ranges::all_of(std::array{port->rate, port->delay, port->tail, port->window},
+                                    [&](Int count) { return kCounts.contains(count); }),
+            "a port's timing is out of range");
+      }
+    }
+    const auto end = std::ranges::find(plan_->state, entry_->end_variable, &Port::name);
+    const bool has_end = end != plan_->state.end() && type_of(**end) == Type{DType::I64, {}};
+    require(kCounts.contains(entry_->flush_granules) && (entry_->end_variable.empty() || has_end),
+            "a stream has no variable for the end of its signal");
+  }
 
   void check_sizes() const {
     require(entry_->sizes.empty() || std::ranges::contains(plan_->features, kVaryingSizes),

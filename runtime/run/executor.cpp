@@ -109,6 +109,26 @@ std::span<std::byte> Executor::variable(Int index, const void* data, DType dtype
   return state_->variable(index);
 }
 
+Int Executor::end_signal(Int items) const {
+  const Entry& entry = *loaded_->entry;
+  const Port* first = first_streamed_input(entry);
+  if (first == nullptr) fail("entry '{}' is no stream; compile it with --stream", entry.name);
+  const Int rate = first->rate;
+  require(items >= 0 && items <= kMaxElements && items % rate == 0,
+          "a signal cannot end after {} more items of input '{}'; give a multiple of {}, and pad "
+          "the signal to that",
+          items, first->name, rate);
+  if (entry.end_variable.empty()) return items;
+  const Ports& variables = ports(PortKind::kState);
+  const Int index =
+      std::ranges::find(variables, entry.end_variable, &Port::name) - variables.begin();
+  Int& remaining = *reinterpret_cast<Int*>(state_->variable(index).data());
+  if (remaining >= kEndIsUnknown) remaining = items / rate;
+  return (std::clamp(remaining, -entry.flush_granules, kMaxElements / rate) +
+          entry.flush_granules) *
+         rate;
+}
+
 void Executor::bind(PortKind kind, Int index, const void* data, DType dtype, Int count) {
   const std::span<std::byte> memory = bindings_.bind(kind, index, data, dtype, count);
   bindings_changed_ = true;

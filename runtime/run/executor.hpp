@@ -52,6 +52,8 @@ class Executor {
   const std::shared_ptr<State>& state() const { return state_; }
   /// The memory of a state variable. Fails unless the caller's `data` has its dtype and count.
   std::span<std::byte> variable(Int index, const void* data, DType dtype, Int count) const;
+  /// See tfc_context_end_signal.
+  Int end_signal(Int items) const;
 
   /// Throws only for wrong bindings and shapes. If `seconds` is not empty, the time of each
   /// instruction is added to it.

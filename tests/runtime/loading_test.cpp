@@ -131,6 +131,11 @@ TEST_F(Loading, RefusesStepsThatWouldLeaveTheirMemory) {
   const std::vector<std::function<void(Entry&)>> changes = {
       [](Entry& entry) { entry.arena_bytes -= 64; },
       [](Entry& entry) { entry.inputs[0]->shape[1] -= 1; },
+      [](Entry& entry) { entry.inputs[0]->time_axis = 9; },
+      [](Entry& entry) { entry.inputs[0]->time_axis = 1; },
+      [](Entry& entry) { entry.outputs[0]->time_axis = entry.outputs[0]->rate = 1; },
+      [](Entry& entry) { entry.end_variable = "absent"; },
+      [](Entry& entry) { entry.flush_granules = -1; },
       [](Entry& entry) { entry.tensors[0]->offset = -4; },
       [](Entry& entry) { entry.tensors[0]->port = 1; },
       [](Entry& entry) { entry.tensors[0]->layout->strides[1] *= 2; },

@@ -126,6 +126,18 @@ typedef struct tfc_port {
   int64_t zero_point;
   /* For an input of strings, the most bytes in any one. Else 0. */
   size_t string_bytes;
+  /* In a plan that was compiled with --stream, each run takes one frame of a signal. This is the
+   * dimension that is time, or -1 if the port has none. An item is one index along it. */
+  int64_t time_axis;
+  /* The port's items for each granule, which is the shortest stretch of the signal that fits the
+   * model's strides. A frame is a whole number of granules. */
+  int64_t rate;
+  /* Of an output: the items of silence that come before the first one of the signal's result, and
+   * the items of that result which are still to come when the signal ends. */
+  int64_t delay;
+  int64_t tail;
+  /* Of an input: the items of the model's fixed window, or 0 if it takes any length. */
+  int64_t window;
 } tfc_port;
 
 /* It lives as long as its plan. */
@@ -266,6 +278,13 @@ TFC_API tfc_status tfc_context_read_state(const tfc_context* context, size_t ind
 TFC_API tfc_status tfc_context_write_state(tfc_context* context, size_t index, const void* data,
                                            tfc_dtype dtype, size_t count);
 TFC_API tfc_status tfc_context_reset_state(tfc_context* context);
+
+/* Tells a stream that its signal ends after `items` more items of the first input that has a time
+ * axis: a multiple of that input's rate, and 0 if the last frame has been run. `*to_run` becomes
+ * the items that must still be run for all results to come out. Those after the end may be any
+ * finite numbers. Once the end is known, a call only tells what is left to run.
+ * tfc_context_reset_state starts a new signal. The call allocates nothing. */
+TFC_API tfc_status tfc_context_end_signal(tfc_context* context, int64_t items, int64_t* to_run);
 
 /* A state outside any context, such as that of a stream that waits for its turn. It starts as the
  * model was saved, and keeps what it needs of the plan alive. One thread at a time may use it. */

@@ -74,6 +74,11 @@ struct PortInfo {
   float scale = 0;
   std::int64_t zero_point = 0;
   std::size_t string_bytes = 0;
+  std::int64_t time_axis = -1;
+  std::int64_t rate = 0;
+  std::int64_t delay = 0;
+  std::int64_t tail = 0;
+  std::int64_t window = 0;
 };
 
 /// See tfc_plan_options and tfc_load_flag.
@@ -175,7 +180,12 @@ class Plan {
                      {port->least_shape, port->least_shape + port->rank},
                      port->scale,
                      port->zero_point,
-                     port->string_bytes});
+                     port->string_bytes,
+                     port->time_axis,
+                     port->rate,
+                     port->delay,
+                     port->tail,
+                     port->window});
     }
     return all;
   }
@@ -325,6 +335,14 @@ class Context {
   }
   // NOLINTNEXTLINE(readability-make-member-function-const): it writes the state
   void reset_state() { detail::check(tfc_context_reset_state(handle())); }
+  /// For a stream: its signal ends after so many more items. Returns those that must still be run.
+  /// See tfc_context_end_signal.
+  // NOLINTNEXTLINE(readability-make-member-function-const): it writes the state
+  std::int64_t end_signal(std::int64_t items = 0) {
+    std::int64_t to_run = 0;
+    detail::check(tfc_context_end_signal(handle(), items, &to_run));
+    return to_run;
+  }
   /// Exchanges the two states in constant time. See tfc_context_swap_state.
   // NOLINTNEXTLINE(readability-make-member-function-const): it changes the state
   void swap_state(State& state) { detail::check(tfc_context_swap_state(handle(), state.handle())); }

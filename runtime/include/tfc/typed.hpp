@@ -145,6 +145,13 @@ class TypedContext {
     context_.prepare();
   }
   void reset_state() { context_.reset_state(); }
+  /// For a stream, after a signal's last frame: call it until it returns false. Each time that it
+  /// returns true, it has run, and the outputs have one more frame of the signal's results.
+  bool flush() {
+    if (context_.end_signal() == 0) return false;
+    run();
+    return true;
+  }
 
   /// To share its state, or to bind memory of your own in place of one of the class's tensors.
   Context& context() noexcept { return context_; }
