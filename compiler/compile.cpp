@@ -44,6 +44,24 @@ void record_quantizations(const std::map<std::string, PortQuantization>& quantiz
   }
 }
 
+void record_timing(const StreamTiming& timing, Entry& entry) {
+  const auto record = [](const std::map<std::string, PortTiming>& by_name, const auto& ports) {
+    for (const auto& port : ports) {
+      if (!by_name.contains(port->name)) continue;
+      const PortTiming& its = by_name.at(port->name);
+      port->time_axis = its.time_axis;
+      port->rate = its.rate;
+      port->delay = its.delay;
+      port->tail = its.tail;
+      port->window = its.window;
+    }
+  };
+  record(timing.inputs, entry.inputs);
+  record(timing.outputs, entry.outputs);
+  entry.flush_granules = timing.flush_granules;
+  entry.end_variable = timing.end_variable;
+}
+
 /// The dtypes of 16-bit floats that the model has. Its weights may have come so.
 std::set<DType> half_dtypes_of(std::span<const NamedGraph> graphs) {
   std::set<DType> dtypes;
@@ -130,6 +148,7 @@ CompiledPlan compile(std::vector<NamedGraph> graphs, const CompileOptions& reque
       Entry& added = writer.add(entry.name, graph);
       record_quantizations(entry.quantized_ports.inputs, added.inputs);
       record_quantizations(entry.quantized_ports.outputs, added.outputs);
+      record_timing(entry.timing, added);
       if (!reports.empty()) record_errors(reports[number], added.steps);
     }
   };

@@ -213,6 +213,8 @@ compiler_sources = files(
   'rewrite/shorten_rotation.cpp',
   'rewrite/simplify.cpp',
   'rewrite/sink_views.cpp',
+  'rewrite/spell_out_overlap_add.cpp',
+  'rewrite/spell_out_repetition.cpp',
   'rewrite/spell_out_softmax.cpp',
   'rewrite/split_depth.cpp',
   'rewrite/split_reduction.cpp',
@@ -247,6 +249,7 @@ if not get_option('compiler')
       build_by_default: false,
     ),
   )
+  subdir('streams')
   subdir_done()
 endif
 
@@ -329,3 +332,5 @@ compiler = declare_dependency(
     link_whole: [regex_library, keras_library, tflite_library],
   ),
 )
+
+subdir('streams')

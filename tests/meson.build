@@ -39,6 +39,7 @@ compiler_test_sources = files(
   'compiler/property_test.cpp',
   'compiler/random_graph.cpp',
   'compiler/random_ops.cpp',
+  'compiler/random_signal_graph.cpp',
   'compiler/random_sized_graph.cpp',
   'compiler/rewrite_test.cpp',
   'compiler/rounding_test.cpp',
@@ -46,6 +47,7 @@ compiler_test_sources = files(
   'compiler/row_updates_test.cpp',
   'compiler/schedule_test.cpp',
   'compiler/stored_weights_test.cpp',
+  'compiler/streams_test.cpp',
 )
 kernel_test_sources = files(
   'kernels/assembler_test.cpp',
@@ -112,7 +114,7 @@ unit_tests = executable(
   kernel_test_sources,
   runtime_test_sources,
   cpp_args: plan_paths,
-  dependencies: [test_support, gtest],
+  dependencies: [streams, test_support, gtest],
   override_options: ['optimization=0'],
   kwargs: finds_onednn_backend,
 )

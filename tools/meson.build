@@ -2,7 +2,7 @@ arrays = declare_dependency(
   dependencies: kernels,
   link_with: static_library(
     'arrays',
-    files('arrays/array.cpp', 'arrays/inputs.cpp', 'arrays/interned_string.cpp', 'arrays/npy.cpp'),
+    files('arrays/array.cpp', 'arrays/inputs.cpp', 'arrays/interned_string.cpp', 'arrays/npy.cpp', 'arrays/signals.cpp'),
     dependencies: kernels,
     build_by_default: false,
   ),
@@ -103,7 +103,7 @@ tfc = executable(
     'reports/variants.cpp',
   ),
   cpp_args: ['-DTFC_INCLUDE_FOLDER="@0@"'.format(to_includedir), '-DTFC_LIBRARY_FOLDER="@0@"'.format(to_libdir)],
-  dependencies: [runner, running, inner_runtime, dependency('indicators', include_type: 'system')],
+  dependencies: [streams, runner, running, inner_runtime, dependency('indicators', include_type: 'system')],
   override_options: briefly_run,
   install: true,
   install_rpath: '$ORIGIN' / to_libdir,

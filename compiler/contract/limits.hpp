@@ -21,6 +21,8 @@ inline constexpr Int kMaxFoldedBytes = Int{1} << 30;
 inline constexpr Int kFoldedBytesPerStoredByte = 16;
 /// Longer work on constants is left to the run.
 inline constexpr double kMaxFoldedFlops = 1e9;
+/// Of a stream: the items of a frame, of a history and of a delay. Places among them are int32.
+inline constexpr Int kMaxStreamItems = Int{1} << 24;
 inline constexpr Int kMaxArenaBytes = Int{1} << 38;
 
 inline void check_limit(Int amount, Int limit, std::string_view what) {

@@ -3,6 +3,7 @@
 
 #include "compiler/contract/port_quantization.hpp"
 #include "compiler/contract/samples.hpp"
+#include "compiler/contract/stream.hpp"
 #include "compiler/ir/graph.hpp"
 
 namespace tfc {
@@ -13,6 +14,7 @@ struct NamedGraph {
   /// Only a reduced precision and narrow weights use the samples.
   Samples samples;
   QuantizedPorts quantized_ports;
+  StreamTiming timing;
 };
 
 }  // namespace tfc

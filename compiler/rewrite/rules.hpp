@@ -35,6 +35,8 @@ std::optional<Expr> put_weights_right(Expr value);
 std::optional<Expr> split_depth(Expr value);
 std::optional<Expr> split_depth_for_pairs(Expr value);
 std::optional<Expr> spell_out_softmax(Expr value);
+std::optional<Expr> spell_out_overlap_add(Expr value);
+std::optional<Expr> spell_out_repetition(Expr value);
 std::optional<Expr> repeat_channels(Expr value);
 std::optional<Expr> pad_long_filters(Expr value);
 std::optional<Expr> lay_columns_flat(Expr value);

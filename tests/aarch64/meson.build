@@ -19,15 +19,15 @@ released_plans = '-DTFC_RELEASED_PLANS="@0@"'.format(meson.current_source_dir() 
 plan_paths = ['-DTFC_DIGITS_PLAN="digits.plan"', '-DTFC_FIXTURE_PLANS="."']
 
 foreach name, program : {
-  'compiler_tests': [compiler_test_sources, released_plans],
-  'kernel_tests': [kernel_test_sources, released_plans],
-  'runtime_tests': [runtime_test_sources, plan_paths],
+  'compiler_tests': [compiler_test_sources, released_plans, streams],
+  'kernel_tests': [kernel_test_sources, released_plans, []],
+  'runtime_tests': [runtime_test_sources, plan_paths, []],
 }
   executable(
     name,
     program[0],
     cpp_args: program[1],
-    dependencies: [test_support, gtest],
+    dependencies: [program[2], test_support, gtest],
     link_args: '-Wl,--gc-sections',
     override_options: ['optimization=0'],
     build_by_default: false,

@@ -3,23 +3,17 @@
 
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-
 #include <algorithm>
 #include <ranges>
 #include "compiler/ir/verifier.hpp"
 #include "tests/compiler/random_graph.hpp"
 #include "tests/compiler/random_sized_graph.hpp"
 #include "tests/support/onednn.hpp"
+#include "tests/support/settings.hpp"
 #include "tools/arrays/runner.hpp"
 
 namespace tfc::test {
 namespace {
-
-unsigned setting(const char* name, unsigned otherwise) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return value != nullptr ? std::stoul(value) : otherwise;
-}
 
 TEST(Property, OptimizedPlansGiveTheValuesOfPlainOnes) {
   const unsigned first = setting("TFC_FIRST_SEED", 0);

@@ -27,6 +27,12 @@ std::vector<double> Array::doubles() const {
   return values;
 }
 
+Array copy_of(const Array& array) {
+  Array copy = Array::room_for(array.type);
+  std::ranges::copy(array.bytes(), copy.data.data());
+  return copy;
+}
+
 Array random_array(const Type& type, std::mt19937& generator) {
   if (type.dtype == DType::String) return Array(type);
   const DType dtype = real_part_of(type.dtype);

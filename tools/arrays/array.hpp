@@ -32,6 +32,8 @@ struct Array {
   Array(Type of, Buffer room) : type(std::move(of)), data(std::move(room)) {}
 };
 
+Array copy_of(const Array& array);
+
 /// A port's name, and the .npy file that a flag gives it.
 struct NamedFile {
   std::string name;

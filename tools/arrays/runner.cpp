@@ -120,6 +120,28 @@ void Runner::read_inputs(const std::vector<NamedFile>& files,
   }
 }
 
+FrameRunner frame_runner_of(Runner& runner) {
+  const Entry& entry = *runner.executor().loaded().entry;
+  const auto described = [&](const Ports& ports) {
+    std::vector<SignalPort> all;
+    for (const auto& port : ports) {
+      const ShapeBounds bounds(entry, port->shape);
+      all.push_back(signal_port(*port, bounds.least, bounds.most));
+    }
+    return all;
+  };
+  return {.inputs = described(entry.inputs),
+          .outputs = described(entry.outputs),
+          .run =
+              [&runner](Signals frames) {
+                for (auto& [index, frame] : frames) runner.set_input(index, std::move(frame));
+                runner.executor().run();
+                return std::vector(std::from_range,
+                                   runner.outputs() | std::views::transform(copy_of));
+              },
+          .end_signal = [&runner](Int items) { return runner.executor().end_signal(items); }};
+}
+
 PlanRunner runner_for(CompiledPlan compiled) {
   const auto capped = std::make_shared<CappedRunner>(std::move(compiled));
   const std::shared_ptr<Runner> runner(capped, &capped->runner());

@@ -6,6 +6,7 @@
 #include "compiler/compile.hpp"
 #include "runtime/run/executor.hpp"
 #include "tools/arrays/port_memory.hpp"
+#include "tools/arrays/signals.hpp"
 
 namespace tfc {
 
@@ -36,6 +37,9 @@ class Runner {
   std::vector<PortMemory<PortString>> input_memory_;
   std::vector<PortMemory<PortString>> output_memory_;
 };
+
+/// For an entry that is a stream. It refers to `runner`.
+FrameRunner frame_runner_of(Runner& runner);
 
 /// For CompileOptions::load_plan.
 PlanRunner runner_for(CompiledPlan compiled);
