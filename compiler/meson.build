@@ -257,6 +257,7 @@ endif
 compiler_sources += files(
   'frontends/common/pinning.cpp',
   'frontends/common/port_names.cpp',
+  'frontends/common/whole_signals.cpp',
   'frontends/common/zip_archive.cpp',
   'frontends/frontend.cpp',
   'frontends/tensorflow/analysis/declarations.cpp',

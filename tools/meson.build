@@ -82,6 +82,7 @@ tfc = executable(
     'commands/ops.cpp',
     'commands/targets.cpp',
     'commands/verify.cpp',
+    'commands/verify_stream.cpp',
     'commands/where.cpp',
     'headers/build_files.cpp',
     'headers/cpp_text.cpp',

@@ -10,11 +10,13 @@ from tests.compatibility.test_released_plans import kept_arrays
 from tests.helpers.command_line import ROOT, Command
 from tests.helpers.emulation import CPUS, PROGRAMS, Board, emulate, on_cpus
 from tests.helpers.networks import INT8, block
+from tests.helpers.streams import check_close, compile_stream
 from tests.helpers.tflite_cases import check_bounds, load_case, path_of
 
 CASES = sorted(path.stem for path in ROOT.glob("tests/fixtures/cases/*.npz"))
 KEPT_PLANS = sorted(ROOT.glob("tests/compatibility/format*/aarch64_*.plan"))
 TFLITE_CASES = ["floats", "hybrids", "integers", "converted"]
+STREAMS = ["speech", "keras_layers", "keras_window"]
 
 
 @pytest.mark.parametrize(("case", "cpu"), on_cpus(CASES, CASES))
@@ -29,6 +31,13 @@ def test_gives_literts_answers(tmp_path, case, cpu):
     inputs, bounds = load_case(case)
     board.call("compile", path_of(case), "-o", "model.plan")
     check_bounds(board.run(inputs, bounds, "--repeat=3"), bounds)
+
+
+@pytest.mark.parametrize(("case", "cpu"), on_cpus(STREAMS, STREAMS))
+def test_a_stream_gives_tensorflows_answers(tmp_path, case, cpu):
+    board = Board(tmp_path, cpu)
+    _, inputs, answers = compile_stream(board, case)
+    check_close(board.run(inputs, answers), answers)
 
 
 @pytest.mark.parametrize("cpu", CPUS)

@@ -113,6 +113,26 @@ def streaming():
     )
 
 
+def smoothed():
+    """y = smooth(x), for a signal [batch, time, 1, 1] of any length."""
+    return (
+        placeholder("x", -1, -1, 1, 1),
+        constant("taps", "float_val: [1, 2, 3, 4, 5]", 5, 1, 1, 1),
+        (
+            "y",
+            "Conv2D",
+            ["x", "taps"],
+            {"strides": "list { i: [1, 2, 1, 1] }", "padding": 's: "SAME"'},
+        ),
+    )
+
+
+def smooth(x):
+    """A centred filter of five taps, with a stride of 2."""
+    padded = np.pad(x, [(0, 0), (1, 2), (0, 0), (0, 0)])
+    return sum((tap + 1) * padded[:, tap : tap + x.shape[1] - 1 : 2] for tap in range(5))
+
+
 def nonzero():
     """y = argwhere(x)."""
     return placeholder("x", -1), ("y", "Where", ["x"], {})

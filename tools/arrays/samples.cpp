@@ -9,6 +9,7 @@
 #include "kernels/portable/conversion.hpp"
 #include "support/failure.hpp"
 #include "tools/arrays/inputs.hpp"
+#include "tools/arrays/signals.hpp"
 
 namespace tfc {
 namespace {
@@ -145,6 +146,59 @@ Buffer chained_samples(const std::vector<Array>& arrays, const SymbolicType& typ
   return all;
 }
 
+/// Whether a file of shape `held` has signals of another length than one frame: one, some stacked,
+/// or the rows of some batches.
+bool holds_signals(Shape held, const Dims& frame, Int time_axis) {
+  const Int axis = time_axis + std::ssize(held) - std::ssize(frame);
+  if (axis < 0 || holds_samples(held, frame) || held[axis] < frame[time_axis].most()) return false;
+  held[axis] = frame[time_axis].most();
+  // With time first, there are no rows to stack.
+  return time_axis == 0 && held.size() == frame.size() ? may_be(held, frame)
+                                                       : holds_samples(held, frame);
+}
+
+/// For each batch of the signals in `array`, its whole frames stacked. The last batch is filled up
+/// from the first rows.
+std::vector<Array> frames_of(Array array, const Shape& frame, Int time_axis) {
+  const Int length = array.type.shape[time_axis + array.type.rank() - std::ssize(frame)];
+  Shape signal = frame;
+  signal[time_axis] = length;
+  array.type.shape = {array.type.count()};
+  const Int count = product(signal);
+  std::vector<Array> sequences;
+  for (Int first = 0; first < array.type.count(); first += count) {
+    Array batch({array.type.dtype, signal});
+    for (Int byte = 0; byte < batch.type.bytes(); ++byte)
+      batch.data.data()[byte] =
+          array.data.data()[(first * size_of(array.type.dtype) + byte) % array.type.bytes()];
+    std::vector<Array> frames;
+    for (Int start = 0; start + frame[time_axis] <= length; start += frame[time_axis])
+      frames.push_back(items_of(batch, time_axis, start, frame[time_axis]));
+    sequences.push_back(joined(frames, -1));
+  }
+  return sequences;
+}
+
+/// An input that is no stream may have one sample for each signal, which all its frames then get.
+std::vector<Array> for_each_frame(std::vector<Array> arrays, const Type& type,
+                                  const Ints& frames_of_signals) {
+  std::vector<Array> samples;
+  for (const Array& array : arrays) {
+    Array flat = copy_of(array);
+    flat.type.shape = {array.type.count()};
+    for (Int first = 0; first + type.count() <= flat.type.count(); first += type.count())
+      samples.emplace_back(items_of(flat, 0, first, type.count())).type = type;
+  }
+  if (samples.size() != frames_of_signals.size()) return arrays;
+  arrays.clear();
+  for (const auto& [sample, frames] : std::views::zip(samples, frames_of_signals)) {
+    std::vector<Array> copies;
+    std::ranges::generate_n(std::back_inserter(copies), frames, [&] { return copy_of(sample); });
+    arrays.push_back(joined(copies, -1));
+  }
+  return arrays;
+}
+
 class SampleReader {
  public:
   explicit SampleReader(const std::vector<NamedFile>& shared) : shared_(&shared) {}
@@ -154,12 +208,13 @@ class SampleReader {
     Samples samples;
     std::string counted;
     bool vary = false;
+    std::map<std::string, std::vector<Array>> of_inputs = arrays_of_inputs(entry, own);
     for (const NamedValue& input : entry.graph.inputs()) {
       if (input.is_state()) continue;
       const SymbolicType& type = entry.graph.value(input.value).type;
       const Int number = std::ssize(samples.inputs);
       const bool is_ranged = type.shape.varies();
-      const std::vector<Array> arrays = arrays_for(input.name, type, own);
+      const std::vector<Array> arrays = std::move(of_inputs[input.name]);
       const auto data =
           std::make_shared<Buffer>(is_ranged ? chained_samples(arrays, type, samples)
                                              : stacked_samples(arrays, type.fixed(), samples));
@@ -189,14 +244,46 @@ class SampleReader {
   }
 
  private:
+  std::map<std::string, std::vector<Array>> arrays_of_inputs(const NamedGraph& entry,
+                                                             const std::vector<NamedFile>& own) {
+    std::map<std::string, std::vector<Array>> of_inputs;
+    Ints frames_of_signals;
+    for (const NamedValue& input : entry.graph.inputs()) {
+      if (input.is_state()) continue;
+      const auto timing = entry.timing.inputs.find(input.name);
+      const Int time_axis = timing != entry.timing.inputs.end() ? timing->second.time_axis : -1;
+      const std::vector<Array>& arrays = of_inputs[input.name] =
+          arrays_for(input.name, entry.graph.value(input.value).type, time_axis, own);
+      if (time_axis < 0 || !frames_of_signals.empty()) continue;
+      for (const Array& array : arrays)
+        frames_of_signals.push_back(array.type.count() /
+                                    entry.graph.value(input.value).type.count().most());
+    }
+    for (const NamedValue& input : entry.graph.inputs()) {
+      const SymbolicType& type = entry.graph.value(input.value).type;
+      if (frames_of_signals.empty() || input.is_state() ||
+          entry.timing.inputs.contains(input.name) || type.shape.varies() || type.count().is(0))
+        continue;
+      std::vector<Array>& arrays = of_inputs[input.name];
+      arrays = for_each_frame(std::move(arrays), type.fixed(), frames_of_signals);
+    }
+    return of_inputs;
+  }
+
   /// The entry's own files, or else the shared ones that fit. Other shared ones may fit another
   /// entry.
-  std::vector<Array> arrays_for(const std::string& name, const SymbolicType& type,
+  std::vector<Array> arrays_for(const std::string& name, const SymbolicType& type, Int time_axis,
                                 const std::vector<NamedFile>& own) {
     const std::vector<std::string> own_files = files_for(name, own);
     std::vector<Array> arrays;
     for (const std::string& path : own_files.empty() ? files_for(name, *shared_) : own_files) {
       Array array = read_npy(path);
+      if (time_axis >= 0 && holds_signals(array.type.shape, type.shape, time_axis)) {
+        fitting_.insert(path);
+        arrays.append_range(std::views::as_rvalue(
+            frames_of(as_dtype(std::move(array), type.dtype, path), type.shape.most(), time_axis)));
+        continue;
+      }
       if (holds_samples(array.type.shape, type.shape)) {
         fitting_.insert(path);
         arrays.push_back(as_dtype(std::move(array), type.dtype, path));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/contract/limits.hpp"
+#include "compiler/frontends/common/port_names.hpp"
 #include "support/failure.hpp"
 #include "tools/command_line/flag_values.hpp"
 #include "tools/command_line/flags.hpp"
@@ -9,6 +11,14 @@
 
 namespace tfc {
 namespace {
+
+/// Adds NAME=N.
+void add_number_of_input(const std::string& written, Int least, Int most,
+                         std::map<std::string, Int>& numbers) {
+  const auto [name, number] = parse_assignment(written);
+  require(numbers.emplace(name, parse_whole_number(number, least, most)).second,
+          "'{}' is given twice", name);
+}
 
 void add_cut_flags(CLI::App& command, std::vector<EntryRequest>& entries) {
   const auto entry = [&entries]() -> EntryRequest& {
@@ -41,8 +51,18 @@ void add_cut_flags(CLI::App& command, std::vector<EntryRequest>& entries) {
   add_repeated(command, "--rename", "OLD=NEW",
                "Give an input or an output another name in the plan",
                [cut](const std::string& written) { add_new_name(written, cut().new_names); });
+  add_repeated(command, "--stream", "NAME=AXIS",
+               "That axis of the input is time, and its extent in --input is one frame",
+               [entry](const std::string& written) {
+                 add_number_of_input(written, -kMaxRank, kMaxRank, entry().time_axes);
+               });
+  add_repeated(command, "--window", "NAME=N",
+               "Stream a model of any length as one that sees the latest N items",
+               [entry](const std::string& written) {
+                 add_number_of_input(written, 1, kMaxStreamItems, entry().windows);
+               });
   add_repeated(command, "--entry", "NAME",
-               "Start another entry, to which the six flags above and --calibrate then apply",
+               "Start another entry, to which the eight flags above and --calibrate then apply",
                [&entries](const std::string& name) {
                  require(
                      !name.empty() && !std::ranges::contains(entries, name, &EntryRequest::name),
@@ -69,6 +89,40 @@ void read_input_shapes(CompileArguments& arguments) {
   for (EntryRequest& entry : arguments.entries) {
     for (const auto& [input, written] : entry.written_shapes)
       read_input_type(written, arguments.dimensions, entry.cut.inputs[input]);
+  }
+}
+
+InputRequest& streamed_input(EntryRequest& entry, const std::string& name) {
+  const auto is_meant = [&](const InputRequest& input) {
+    const auto before = [&](const std::string& port) {
+      return std::string(canonical_port_name(name_before(port, entry.cut.new_names)));
+    };
+    return input.shape && before(input.name) == before(name);
+  };
+  const auto found = std::ranges::find_if(entry.cut.inputs, is_meant);
+  require(found != entry.cut.inputs.end(),
+          "input '{0}' has no shape; give that of one frame, as in --input {0}=1x64x1", name);
+  return *found;
+}
+
+void read_time_axes(EntryRequest& entry) {
+  for (const auto& [name, written] : entry.time_axes) {
+    InputRequest& input = streamed_input(entry, name);
+    const Int rank = std::ssize(input.shape.value());
+    require(-rank <= written && written < rank, "input '{}' has {} axes, which count from 0", name,
+            rank);
+    const Int axis = written < 0 ? written + rank : written;
+    require(input.shape.value()[axis].least > 0, "a frame of input '{}' must have at least 1 item",
+            name);
+    input.stream = {.axis = axis};
+  }
+}
+
+void read_windows(EntryRequest& entry) {
+  for (const auto& [name, window] : entry.windows) {
+    std::optional<StreamRequest>& stream = streamed_input(entry, name).stream;
+    if (!stream) fail("input '{0}' is no stream; add --stream {0}=AXIS", name);
+    stream->window = window;
   }
 }
 
@@ -127,6 +181,10 @@ void add_compile_flags(CLI::App& command, CompileArguments& arguments) {
   command.parse_complete_callback([&] {
     if (arguments.entries.empty()) arguments.entries.emplace_back("main");
     as_value_of("--input", [&] { read_input_shapes(arguments); });
+    for (EntryRequest& entry : arguments.entries) {
+      as_value_of("--stream", [&] { read_time_axes(entry); });
+      as_value_of("--window", [&] { read_windows(entry); });
+    }
   });
   command
       .add_option("MODEL", arguments.model,

@@ -23,8 +23,12 @@ ShapeBounds bounds_of(const PortInfo& port) {
 
 bool has_input_for(const std::vector<PortInfo>& ports, const NamedShape& input) {
   return std::ranges::any_of(ports, [&](const PortInfo& port) {
+    // A signal may have any number of frames.
+    Shape shape = input.shape;
+    if (port.time_axis >= 0 && shape.size() == port.shape.size())
+      shape[port.time_axis] = port.shape[port.time_axis];
     return (port.name == input.name || port.name == canonical_port_name(input.name)) &&
-           bounds_of(port).contain(input.shape);
+           bounds_of(port).contain(shape);
   });
 }
 
@@ -123,6 +127,40 @@ const Array& BoundContext::output(std::size_t index) {
   context_.output_shape(index, shape.data(), shape.size());
   output_memory_[index].fetch(outputs_[index]);
   return outputs_[index];
+}
+
+Signals BoundContext::read_signals(const std::vector<NamedFile>& files) {
+  std::map<Int, Array> signals;
+  for (const NamedFile& file : files) {
+    const std::size_t index = context_.input_index(file.name);
+    const PortInfo& port = input_ports_[index];
+    if (port.time_axis < 0) {
+      read_inputs({file});
+      continue;
+    }
+    Array signal = read_input(port.name, static_cast<DType>(port.dtype), bounds_of(port), file.path,
+                              port.time_axis);
+    bind(index, items_of(signal, port.time_axis, 0, port.shape[port.time_axis]));
+    signals.insert_or_assign(static_cast<Int>(index), std::move(signal));
+  }
+  return {std::from_range, signals | std::views::as_rvalue};
+}
+
+FrameRunner BoundContext::frame_runner() {
+  const auto described = [](const PortInfo& port) {
+    return signal_port(port, port.least_shape, port.shape);
+  };
+  const auto run = [this](Signals frames) {
+    for (auto& [index, frame] : frames) bind(index, std::move(frame));
+    context_.run();
+    std::vector<Array> results;
+    for (const Int index : iota(std::ssize(outputs_))) results.push_back(copy_of(output(index)));
+    return results;
+  };
+  return {.inputs = {std::from_range, input_ports_ | std::views::transform(described)},
+          .outputs = {std::from_range, output_ports_ | std::views::transform(described)},
+          .run = run,
+          .end_signal = [this](Int items) { return context_.end_signal(items); }};
 }
 
 }  // namespace tfc

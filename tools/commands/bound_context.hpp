@@ -5,6 +5,7 @@
 #include <tfc/runtime.hpp>
 
 #include "tools/arrays/port_memory.hpp"
+#include "tools/arrays/signals.hpp"
 #include "tools/commands/run_arguments.hpp"
 
 namespace tfc {
@@ -32,6 +33,11 @@ class BoundContext {
 
   /// With its shape in the last run.
   const Array& output(std::size_t index);
+
+  /// `read_inputs`, where an input with a time axis takes a whole signal. It returns those.
+  Signals read_signals(const std::vector<NamedFile>& files);
+  /// It refers to this object.
+  FrameRunner frame_runner();
 
  private:
   void bind(std::size_t index, Array array);

@@ -6,7 +6,9 @@
 #include <set>
 
 #include "compiler/frontends/common/port_names.hpp"
+#include "compiler/frontends/common/whole_signals.hpp"
 #include "compiler/ir/string_constants.hpp"
+#include "compiler/streams/streams.hpp"
 #include "kernels/onednn/library.hpp"
 #include "support/failure.hpp"
 #include "tools/arrays/runner.hpp"
@@ -136,7 +138,7 @@ std::vector<ImportRequest> CompileArguments::requests(const SourceModel& read) c
 }
 
 std::vector<NamedGraph> CompileArguments::graphs(const SourceModel& read) const {
-  std::vector<Imported> imported = read.import(requests(read));
+  std::vector<Imported> imported = import_whole_signals(read, requests(read));
   std::vector<NamedGraph> all;
   for (const auto& [entry, each] : std::views::zip(entries, imported)) {
     if (each.fake_quantized_tensors > 0 && options.precision != Precision::kInt8)
@@ -146,6 +148,11 @@ std::vector<NamedGraph> CompileArguments::graphs(const SourceModel& read) const 
     all.push_back({.name = entry.name,
                    .graph = std::move(each.graph),
                    .quantized_ports = std::move(each.quantized_ports)});
+    if (each.streamed_inputs.empty()) continue;
+    const auto stream = [&] { return make_stream(all.back(), each.streamed_inputs); };
+    const auto place = [&] { return text("entry '{}'", entry.name); };
+    for (const std::string& note : entries.size() > 1 ? in_context(place, stream) : stream())
+      print_note(prefix_for(entry.name) + note);
   }
   SampleFlags flags = sample_flags(*this);
   flags.shared = with_new_names(flags.shared, entries, all);

@@ -19,6 +19,9 @@ struct EntryRequest {
   /// The shapes of `--input` as typed, by the inputs' places in the cut. They are parsed last,
   /// since a later `--dim` may declare a name in them.
   std::map<Int, std::string> written_shapes;
+  /// The values of `--stream` and `--window`, by the names as typed. They wait for those shapes.
+  std::map<std::string, Int> time_axes;
+  std::map<std::string, Int> windows;
   std::vector<NamedFile> samples;
 };
 
@@ -44,7 +47,8 @@ struct CompileArguments {
   CompileOptions resolved_options() const;
   /// One for each entry. An entry that has a signature's name takes that signature by default.
   std::vector<ImportRequest> requests(const SourceModel& read) const;
-  /// Imports each entry's graph, reads its samples, and prints the importer's notes.
+  /// Imports each entry's graph, makes it a stream if it is to be one, reads its samples, and
+  /// prints the notes on all that.
   std::vector<NamedGraph> graphs(const SourceModel& read) const;
   /// The files of samples and of pinned values.
   std::vector<std::string> data_files() const;

@@ -78,7 +78,7 @@ void run_command(const RunArguments& arguments) {
 
   const Plan plan = open_plan(arguments);
   BoundContext bound(plan, chosen_entry(plan, arguments), arguments.max_iterations);
-  bound.read_inputs(arguments.inputs);
+  const Signals signals = bound.read_signals(arguments.inputs);
   if (const std::vector<std::string> missing = bound.unbound_inputs(); !missing.empty())
     fail("no data for input '{}'; add --input {}=FILE.npy", join(missing, "', '"), missing[0]);
   std::vector<std::size_t> outputs;
@@ -86,14 +86,22 @@ void run_command(const RunArguments& arguments) {
   for (const NamedFile& output : arguments.outputs)
     outputs.push_back(bound.context().output_index(output.name));
 
-  run_repeatedly(bound.context(), arguments.repeat);
+  std::vector<Array> of_signals;
+  for (Int run = 0; !signals.empty() && run < arguments.repeat; ++run) {
+    bound.context().reset_state();
+    of_signals = run_signals(bound.frame_runner(), signals);
+  }
+  if (signals.empty()) run_repeatedly(bound.context(), arguments.repeat);
+  const auto result = [&](std::size_t index) -> const Array& {
+    return signals.empty() ? bound.output(index) : of_signals[index];
+  };
 
   for (const auto& [index, output] : std::views::zip(outputs, arguments.outputs))
-    write_output(output, bound.output(index));
+    write_output(output, result(index));
   if (!outputs.empty()) return;
   std::vector<Row> rows;
   for (const auto& [index, port] : std::views::enumerate(bound.output_ports())) {
-    const Array& array = bound.output(index);
+    const Array& array = result(index);
     rows.push_back({port.name, to_string(array.type), first_values(array)});
   }
   std::cout << aligned(rows);

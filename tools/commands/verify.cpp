@@ -5,9 +5,11 @@
 #include <utility>
 
 #include "compiler/frontends/common/port_names.hpp"
+#include "compiler/frontends/common/whole_signals.hpp"
 #include "support/failure.hpp"
 #include "tools/arrays/runner.hpp"
 #include "tools/commands/commands.hpp"
+#include "tools/commands/verify_stream.hpp"
 #include "tools/messages/messages.hpp"
 #include "tools/messages/progress_line.hpp"
 #include "tools/reports/precision.hpp"
@@ -21,11 +23,6 @@ constexpr int kRunsWithState = 3;
 
 /// Where in their ranges the sizes of random inputs are tried.
 constexpr std::array kSharesOfRanges = {1.0, 0.0, 0.1, 0.45, 0.8};
-
-struct Difference {
-  std::string name;
-  double error = 0;
-};
 
 /// Copies of the outputs and then of the state.
 std::vector<std::pair<std::string, Array>> results_of(Runner& runner) {
@@ -89,13 +86,21 @@ class Verifier {
   };
 
   void check(Int number) {
-    const std::vector<Difference> differences = compare({requests_, number, requests_.size() > 1});
+    const bool is_stream = !arguments_->compile.entries[number].time_axes.empty();
+    const std::vector<Difference> differences =
+        is_stream
+            ? compare_stream(*arguments_, *model_, requests_, number, in_float32(), used_data_)
+            : compare({requests_, number, requests_.size() > 1});
     std::vector<Row> rows;
     rows.reserve(differences.size());
     for (const auto& [name, error] : differences)
       rows.push_back({name, text("differs by {:.1e} of its largest value", error)});
     std::cout << aligned(rows);
     if (agree(differences)) return;
+    require(!is_stream,
+            "the stream differs from the whole signal's plan by more than {:g}; try --no-winograd, "
+            "or -O0",
+            arguments_->tolerance);
     const std::optional<std::string> node = first_difference(number);
     fail("the optimized plan differs by more than {:g}{}; try --no-winograd, or -O0",
          arguments_->tolerance, node ? text(", first at node '{}'", *node) : "");
@@ -132,14 +137,20 @@ class Verifier {
     });
   }
 
-  Runner prepared(const Subject& subject, bool optimizes) {
+  CompileOptions in_float32() const {
     CompileOptions options = options_;
-    options.optimizes &= optimizes;
     options.precision = Precision::kFloat32;
     options.weights = WeightFormat::kFloat32;
+    return options;
+  }
+
+  Runner prepared(const Subject& subject, bool optimizes) {
+    CompileOptions options = in_float32();
+    options.optimizes &= optimizes;
     std::vector<NamedGraph> graphs;
     graphs.push_back({.name = arguments_->compile.entries[subject.number].name,
-                      .graph = std::move(model_->import(subject.requests)[subject.number].graph)});
+                      .graph = std::move(
+                          import_whole_signals(*model_, subject.requests)[subject.number].graph)});
     return Runner(compile(std::move(graphs), options),
                   {.max_iterations = arguments_->max_iterations});
   }
@@ -195,7 +206,8 @@ class Verifier {
   /// nothing in a prefix reads become outputs, so that its merges stay as they are. Finds no node
   /// if the difference shows only in the whole graph.
   std::optional<std::string> first_difference(Int number) {
-    const std::vector<std::string> names = model_->import(requests_)[number].computed_tensors;
+    const std::vector<std::string> names =
+        import_whole_signals(*model_, requests_)[number].computed_tensors;
     const auto last_agrees = [&](Int last) {
       ImportRequest cut = requests_[number];
       // A prefix may lack the ports that these flags name.

@@ -42,6 +42,15 @@ constexpr std::string_view kQuantizationAccessors =
   std::int64_t zero_point_of_{0}_{1}() const {{ return {0}_info({2}).zero_point; }}
 )";
 
+// So do these, since a model that is trained again may look further ahead.
+constexpr std::string_view kTimingAccessors =
+    R"(  std::int64_t rate_of_{0}_{1}() const {{ return {0}_info({2}).rate; }}
+)";
+constexpr std::string_view kDelayAccessors =
+    R"(  std::int64_t delay_of_output_{0}() const {{ return output_info({1}).delay; }}
+  std::int64_t tail_of_output_{0}() const {{ return output_info({1}).tail; }}
+)";
+
 constexpr std::string_view kClass = R"(
 /// Fill the inputs, call run(), and read the outputs. Use one object for each thread.
 class {0} : public ::tfc::TypedContext {{
@@ -87,13 +96,16 @@ struct Member {
   std::string type;
   std::string literal;
   bool is_quantized = false;
+  bool has_time = false;
 };
 
 /// Sorted by name, so that the header stays the same if an exporter reorders the ports.
-std::vector<Member> members_of(const Entry& entry,
-                               const std::vector<std::unique_ptr<Port>>& ports) {
+std::vector<Member> members_of(const Entry& entry, const std::vector<std::unique_ptr<Port>>& ports,
+                               const std::function<bool(const Port&)>& is_hidden = {}) {
   std::vector<const Port*> sorted;
-  for (const auto& port : ports) sorted.push_back(port.get());
+  for (const auto& port : ports) {
+    if (!is_hidden || !is_hidden(*port)) sorted.push_back(port.get());
+  }
   std::ranges::sort(sorted, {}, &Port::name);
   std::vector<std::string> names;
   for (const Port* port : sorted) names.push_back(port->name);
@@ -103,7 +115,8 @@ std::vector<Member> members_of(const Entry& entry,
     members.push_back({.tail = tail,
                        .type = tensor_type(entry, *port),
                        .literal = string_literal(port->name),
-                       .is_quantized = port->scale != 0});
+                       .is_quantized = port->scale != 0,
+                       .has_time = port->time_axis >= 0});
   }
   return members;
 }
@@ -115,19 +128,23 @@ std::string class_of(const StoredPlan& plan, const Entry& entry, const std::stri
   std::string fields;
   const auto add_ports = [&](std::string_view kind, std::string_view constness, const auto& ports) {
     accessors += '\n';
-    for (const auto& [tail, type, literal, is_quantized] : members_of(entry, ports)) {
+    for (const auto& [tail, type, literal, is_quantized, has_time] : members_of(entry, ports)) {
       const std::string field = text("{}_{}", kind, tail);
       checks += text("    attach_{}({}, tensors_->{});\n", kind, literal, field);
       accessors += text("  {0}{1}& {2}() {0}{{ return tensors_->{2}; }}\n", constness, type, field);
       if (is_quantized) accessors += text(kQuantizationAccessors, kind, tail, literal);
+      if (has_time) accessors += text(kTimingAccessors, kind, tail, literal);
+      if (has_time && kind == "output") accessors += text(kDelayAccessors, tail, literal);
       fields += text("    alignas(TFC_ALIGNMENT) {} {};\n", type, field);
     }
   };
   add_ports("input", "", entry.inputs);
   add_ports("output", "const ", entry.outputs);
-  for (const auto& [tail, type, literal, is_quantized] : members_of(entry, plan.state)) {
-    checks += text("    expect_state<{}>({});\n", type, literal);
-    accessors += text(kStateAccessors, tail, type, literal);
+  // How a stream keeps its history is the compiler's affair, and may change with its release.
+  const auto is_hidden = [&](const Port& port) { return is_of_a_stream(plan, port); };
+  for (const Member& variable : members_of(entry, plan.state, is_hidden)) {
+    checks += text("    expect_state<{}>({});\n", variable.type, variable.literal);
+    accessors += text(kStateAccessors, variable.tail, variable.type, variable.literal);
   }
   // A plan's only entry may have any name.
   const std::string entry_literal = string_literal(plan.entries.size() == 1 ? "" : entry.name);

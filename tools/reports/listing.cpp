@@ -22,6 +22,13 @@ Json stored_ports_json(const Entry& entry, const Ports& ports) {
     all.push_back({{"name", port->name}, {"dtype", name_of(port->dtype)}, {"shape", bounds.most}});
     if (has_tags(port->shape)) all.back()["least_shape"] = bounds.least;
     if (port->string_bytes > 0) all.back()["string_bytes"] = port->string_bytes;
+    if (port->time_axis >= 0) {
+      all.back().update({{"time_axis", port->time_axis},
+                         {"rate", port->rate},
+                         {"delay", port->delay},
+                         {"tail", port->tail},
+                         {"window", port->window}});
+    }
     if (port->scale != 0)
       all.back().update({{"scale", port->scale}, {"zero_point", port->zero_point}});
   }

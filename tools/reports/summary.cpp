@@ -1,5 +1,8 @@
 #include "tools/reports/summary.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 #include "kernels/machine/stored_target.hpp"
 #include "kernels/onednn/library.hpp"
 #include "support/failure.hpp"
@@ -25,6 +28,25 @@ std::string threads_text(const StoredPlan& plan) {
                                     : "planned for any number of cores";
 }
 
+std::string timing_text(const Entry& entry, const Port& port) {
+  const std::string axis = text("time on axis {}", port.time_axis);
+  const auto is_port = [&](const auto& input) { return input.get() == &port; };
+  if (std::ranges::any_of(entry.inputs, is_port)) {
+    return axis + (port.rate > 1 ? text(", in multiples of {}", port.rate) : "") +
+           (port.window > 0 ? text(", window {}", port.window) : "");
+  }
+  const Port& input = *first_streamed_input(entry);
+  const Int common = std::gcd(port.rate, input.rate);
+  return text("{}, rate {} for {} of '{}', delay {}, tail {}", axis, port.rate / common,
+              input.rate / common, input.name, port.delay, port.tail);
+}
+
+std::string flush_text(const Entry& entry) {
+  if (entry.flush_granules == 0) return "";
+  return text("  after the end of a signal, {} more items flush it\n",
+              entry.flush_granules * first_streamed_input(entry)->rate);
+}
+
 }  // namespace
 
 EntryFigures::EntryFigures(const Entry& entry) {
@@ -40,6 +62,7 @@ std::string summary_of(const Entry& entry) {
   const auto add = [&](const char* kind, const Port& port) {
     ports.push_back({kind, port.name, type_text(entry, port)});
     if (port.scale != 0) ports.back().push_back(quantization_text(port.scale, port.zero_point));
+    if (port.time_axis >= 0) ports.back().push_back(timing_text(entry, port));
     if (port.string_bytes > 0) ports.back().push_back(string_limit_text(port));
   };
   for (const auto& port : entry.inputs) add("  input", *port);
@@ -48,7 +71,7 @@ std::string summary_of(const Entry& entry) {
   return text("entry {}: {} steps, {} merges, {} reorders, arena {}{}\n{}", entry.name,
               figures.steps, figures.merges, figures.reorders, size_text(entry.arena_bytes),
               entry.heap_bytes > 0 ? ", heap of strings " + size_text(entry.heap_bytes) : "",
-              aligned(ports));
+              aligned(ports) + flush_text(entry));
 }
 
 std::string string_limit_text(const Port& port) {
@@ -75,8 +98,15 @@ std::string needs_text(Variants variants) {
 
 std::string summary_of(Variants variants, Int weight_bytes) {
   std::vector<Row> state;
-  for (const auto& port : variants.front().state)
-    state.push_back({"state", port->name, to_string(type_of(*port))});
+  Int stream_bytes = 0;
+  for (const auto& port : variants.front().state) {
+    if (is_of_a_stream(variants.front(), *port)) {
+      stream_bytes += type_of(*port).bytes();
+    } else {
+      state.push_back({"state", port->name, to_string(type_of(*port))});
+    }
+  }
+  if (stream_bytes > 0) state.push_back({"state", "of the stream", size_text(stream_bytes)});
   return text("weights {}; {}\n{}", size_text(weight_bytes), needs_text(variants), aligned(state));
 }
 

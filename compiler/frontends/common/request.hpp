@@ -7,6 +7,7 @@
 #include "compiler/build/scope/bounds.hpp"
 #include "compiler/build/scope/constant.hpp"
 #include "compiler/contract/port_quantization.hpp"
+#include "compiler/contract/stream.hpp"
 #include "compiler/ir/graph.hpp"
 
 namespace tfc {
@@ -19,6 +20,15 @@ struct Dimension {
   std::string name;
 };
 
+/// What `--stream` and `--window` say of an input.
+struct StreamRequest {
+  /// The input's extent along this is that of a frame.
+  Int axis = 0;
+  std::optional<Int> window;
+  /// The length of the shortest signal that a model of any length is imported for.
+  Int least_frames = 1;
+};
+
 struct InputRequest {
   /// A tensor, or a key of the signature.
   std::string name;
@@ -26,6 +36,7 @@ struct InputRequest {
   std::optional<DType> dtype;
   /// Makes the input a constant: the text of a value or a list, or an array.
   std::optional<std::variant<std::string, Constant>> pinned;
+  std::optional<StreamRequest> stream;
 };
 
 /// What `--string-bytes` says: the most bytes in one string of an input.
@@ -56,6 +67,8 @@ struct ImportRequest {
 struct Imported {
   Graph graph;
   QuantizedPorts quantized_ports;
+  /// In the order of the graph's inputs. The graph is that of a whole signal or window.
+  std::vector<StreamedInput> streamed_inputs;
   /// What was assumed, for the user.
   std::vector<std::string> notes;
   /// The model's tensors that are computed in every run, each after those it depends on.

@@ -140,6 +140,7 @@ class EntryImporter {
             input.value = value.id();
             add_quantization(port, value, imported_.quantized_ports.inputs);
             add_switch(port.tensor.node, port.name, value);
+            if (port.request && port.request->stream) add_stream(port, *port.request);
           });
       if (port.request && !flow.is_live()) fail(flow.fault->cause(), "{}", flow.fault->what());
       // A cut after parsing is there to do without the examples.
@@ -149,6 +150,13 @@ class EntryImporter {
       inputs_.push_back(std::move(input));
     }
     return given;
+  }
+
+  void add_stream(const Port& port, const InputRequest& request) {
+    const Int axis = request.stream.value().axis;
+    const Dimension& frame = request.shape.value()[axis];
+    imported_.streamed_inputs.push_back(
+        {plan_name(port), axis, frame.least, frame.most, request.name});
   }
 
   /// A port may have been given another dtype than the model's.

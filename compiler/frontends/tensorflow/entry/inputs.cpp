@@ -4,6 +4,7 @@
 
 #include "compiler/build/scope/constant.hpp"
 #include "compiler/frontends/common/pinning.hpp"
+#include "compiler/frontends/common/whole_signals.hpp"
 #include "compiler/frontends/tensorflow/analysis/declarations.hpp"
 #include "compiler/frontends/tensorflow/ops/op_facts.hpp"
 #include "schema/sizes/size_table.hpp"
@@ -94,8 +95,10 @@ Expr add_input(const Model& model, const Port& port, const std::string& plan_nam
   const PartialShape declared = port.declared ? port.declared
                                 : computed    ? as_declared(computed->shape)
                                               : declared_shape(model, port.tensor);
-  const std::optional<Dims> wanted = request.shape.transform(
-      [&](const auto& given) { return shape_of(plan_name, given, graph, named_sizes); });
+  const std::optional<Dims> wanted = request.shape.transform([&](const auto& given) {
+    return shape_of(plan_name, request.stream ? whole_signal_shape(request, declared) : given,
+                    graph, named_sizes);
+  });
   if (wanted && declared && has_role(node, kPlaceholder) && node.find("shape") != nullptr &&
       !fits(*wanted, *declared)) {
     fail("shape {} does not fit the model's {}; only a dimension marked ? can be chosen",
