@@ -196,4 +196,9 @@ void ArrayContext::reset_state() {
   context_.reset_state();
 }
 
+std::int64_t ArrayContext::end_signal(std::int64_t items) {
+  const Turn turn(*this);
+  return context_.end_signal(items);
+}
+
 }  // namespace tfc::python

@@ -47,6 +47,7 @@ class ArrayContext {
   Object read_state(std::size_t index) const;
   void write_state(std::size_t index, PyObject* array);
   void reset_state();
+  std::int64_t end_signal(std::int64_t items);
 
  private:
   class Turn;

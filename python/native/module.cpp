@@ -94,6 +94,12 @@ Object reset_state(PyObject* arguments) {
   return none();
 }
 
+Object end_signal(PyObject* arguments) {
+  long long items = 0;
+  ArrayContext& context = context_in(arguments, "OL", &items);
+  return owned(PyLong_FromLongLong(context.end_signal(items)));
+}
+
 Object version(PyObject* /*arguments*/) { return string_of(tfc_version()); }
 
 template <Object (*Function)(PyObject*)>
@@ -121,6 +127,7 @@ constinit std::array methods = {method<version>("version"),
                                 method<read_state>("read_state"),
                                 method<write_state>("write_state"),
                                 method<reset_state>("reset_state"),
+                                method<end_signal>("end_signal"),
                                 PyMethodDef{}};
 
 constinit PyModuleDef definition = {.m_base = PyModuleDef_HEAD_INIT,

@@ -46,17 +46,18 @@ Object list_of(const Items& items, const Convert& convert) {
   return list;
 }
 
-Object describe_shape(const std::vector<std::int64_t>& shape) {
-  return list_of(shape, [](std::int64_t extent) { return owned(PyLong_FromLongLong(extent)); });
+Object describe_numbers(const std::vector<std::int64_t>& numbers) {
+  return list_of(numbers, [](std::int64_t number) { return owned(PyLong_FromLongLong(number)); });
 }
 
 Object describe_ports(const std::vector<PortInfo>& ports) {
   return list_of(ports, [](const PortInfo& port) {
-    return owned(
-        Py_BuildValue("OiOOdLn", string_of(port.name).get(), static_cast<int>(port.dtype),
-                      describe_shape(port.shape).get(), describe_shape(port.least_shape).get(),
-                      static_cast<double>(port.scale), static_cast<long long>(port.zero_point),
-                      static_cast<Py_ssize_t>(port.string_bytes)));
+    return owned(Py_BuildValue(
+        "OiOOdLnO", string_of(port.name).get(), static_cast<int>(port.dtype),
+        describe_numbers(port.shape).get(), describe_numbers(port.least_shape).get(),
+        static_cast<double>(port.scale), static_cast<long long>(port.zero_point),
+        static_cast<Py_ssize_t>(port.string_bytes),
+        describe_numbers({port.time_axis, port.rate, port.delay, port.tail, port.window}).get()));
   });
 }
 

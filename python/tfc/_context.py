@@ -105,8 +105,17 @@ class Context:
                 _native.write_state(self._handle, index, arrays[name])
 
     def reset_state(self) -> None:
-        """Set the state to what it was when the model was saved."""
+        """Set the state to what it was when the model was saved. A stream starts a new signal."""
         _native.reset_state(self._handle)
+
+    def end_signal(self, items: int = 0) -> int:
+        """Tell a stream that its signal ends after so many more items of its first input.
+
+        Returns:
+            The items that must still be run for all results to come out. Those after the end may be
+            any finite numbers. Once the end is known, a call only tells what is left to run.
+        """
+        return _native.end_signal(self._handle, items)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Context cannot be pickled; send its Plan and what read_state() gives")

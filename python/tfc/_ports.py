@@ -37,6 +37,16 @@ class Port:
     zero_point: int = 0
     #: For an input of strings, the most bytes in any one. Else 0.
     string_bytes: int = 0
+    #: In a stream, the dimension that is time, if the port has one.
+    time_axis: int | None = None
+    #: The port's items along that for each granule. A frame is a whole number of granules.
+    rate: int = 0
+    #: Of an output: the items of silence before the signal's first result, and the items of its
+    #: results that are still to come when the signal ends.
+    delay: int = 0
+    tail: int = 0
+    #: Of an input: the items of the model's fixed window, or 0 if it takes any length.
+    window: int = 0
 
     @property
     def holds_strings(self) -> bool:
@@ -101,6 +111,8 @@ def ports_from(described: list[PortFields]) -> dict[str, Port]:
             scale,
             zero_point,
             string_bytes,
+            timing[0] if timing[0] >= 0 else None,
+            *timing[1:],
         )
-        for name, dtype, shape, least, scale, zero_point, string_bytes in described
+        for name, dtype, shape, least, scale, zero_point, string_bytes, timing in described
     }

@@ -33,6 +33,8 @@ def compile(
     signature: str | None = None,
     string_bytes: int | Mapping[str | None, int] | None = None,
     rename: Mapping[str, str] | None = None,
+    stream: Mapping[str, int] | None = None,
+    window: Mapping[str, int] | None = None,
     entries: Mapping[str, Cut] | Sequence[str] | None = None,
     dim: Mapping[str, Dimension] | None = None,
     bound: int | Mapping[str | None, int] | None = None,
@@ -75,7 +77,9 @@ def compile(
         string_bytes: The most bytes in one string of an input. Default: 4096. In a dict it is by
             input, and the key None stands for all others.
         rename: New names for inputs and outputs, by their old ones.
-        entries: For each entry, its own values of the seven keywords above and of `calibrate`; or
+        stream: The time axis of each input that comes in frames. Its extent in `inputs` is one.
+        window: For a streamed input of any length, the latest items that the model is to see.
+        entries: For each entry, its own values of the nine keywords above and of `calibrate`; or
             signatures' keys.
         dim: Ranges that several dimensions share, as in {"n": (1, 512)}.
         bound: The most that a size may reach which the data decide. In a dict it is by node, and
@@ -121,6 +125,8 @@ def compile(
         signature=signature,
         string_bytes=string_bytes,
         rename=rename,
+        stream=stream,
+        window=window,
     )
     others = (
         entries if isinstance(entries, Mapping) else {n: Cut() for n in flags.names_of(entries)}

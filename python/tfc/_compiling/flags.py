@@ -36,6 +36,8 @@ class Cut(TypedDict, total=False):
     signature: str | None
     string_bytes: int | Mapping[str | None, int] | None
     rename: Mapping[str, str] | None
+    stream: Mapping[str, int] | None
+    window: Mapping[str, int] | None
     calibrate: Calibration | None
 
 
@@ -46,6 +48,8 @@ _KEYWORDS = {
     "--entry": "entries={NAME: {...}}",
     "--set": "set={NAME: VALUE}",
     "--rename": "rename={OLD: NEW}",
+    "--stream": "stream={NAME: AXIS}",
+    "--window": "window={NAME: N}",
     "--dim": "dim={NAME: (LEAST, MOST)}",
     "--calibrate": "calibrate={NAME: SAMPLES}",
     "--keep": "keep=[PATTERN]",
@@ -134,6 +138,8 @@ def cut_flags(cut: Cut, scratch: Path) -> list[str]:
         *valued_flags({"--signature": cut.get("signature")}),
         *limit_flags("--string-bytes", cut.get("string_bytes")),
         *(f"--rename={old}={new}" for old, new in (cut.get("rename") or {}).items()),
+        *(f"--stream={name}={axis}" for name, axis in (cut.get("stream") or {}).items()),
+        *(f"--window={name}={items}" for name, items in (cut.get("window") or {}).items()),
     ]
 
 
