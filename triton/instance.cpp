@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "support/failure.hpp"
+#include "triton/last_frame.hpp"
 
 namespace tfc::triton {
 namespace {
@@ -110,6 +111,7 @@ void Instance::serve_in_sequence(Request& request) noexcept {
     request.read_inputs(model_->entry);
     const std::uint64_t start = now();
     bind_inputs(std::array{&request});
+    if (position.is_last && serve_last_frame(request, start)) return;
     // A run that fails leaves the state alone, but allocating the outputs can fail too. So that
     // comes first where their sizes are known, and otherwise the state is copied.
     const std::vector<Result> greatest = results();
@@ -127,6 +129,31 @@ void Instance::serve_in_sequence(Request& request) noexcept {
   // sequence of one that it finds cancelled in its queue.
   if (turn && request.is_cancelled()) turn->end_sequence();
   request.refuse(error);
+}
+
+bool Instance::serve_last_frame(Request& request, std::uint64_t start) {
+  const std::vector<ServedPort>& inputs = model_->entry.inputs;
+  const ServedPort* first = nullptr;
+  for (const ServedPort& port : inputs) {
+    if (port.planned.time_axis >= 0 && (first == nullptr || port.index < first->index))
+      first = &port;
+  }
+  if (first == nullptr) return false;
+  const std::int64_t items =
+      request.inputs()[first - inputs.data()].shape[first->planned.time_axis];
+  if (context_.end_signal(items) == items) return false;
+
+  Times times = run_bound(std::array{&request}, start);
+  LastFrame last(model_->entry, results());
+  // What a stream is given after the end of its signal changes no result, so the frame stays bound.
+  while (context_.end_signal() > 0) {
+    runner_.run_for(std::array{&request});
+    last.add(results());
+  }
+  times.run_end = now();
+  request.expect_not_cancelled();
+  request.answer(model_->entry, last.results(), times);
+  return true;
 }
 
 void Instance::serve_together(std::span<Request* const> requests) {

@@ -21,6 +21,9 @@ class Instance {
  private:
   void serve_batch(std::span<Request> requests) noexcept;
   void serve_in_sequence(Request& request) noexcept;
+  /// For the last request of a stream whose results are not all out with that. False, with nothing
+  /// done, for any other. The inputs must be bound.
+  bool serve_last_frame(Request& request, std::uint64_t start);
   /// Serves the requests in one run. After a failure, none of them has been answered.
   void serve_together(std::span<Request* const> requests);
   /// Runs on the bound inputs, and reports the batch's statistics. `start` is when binding began.

@@ -8,6 +8,7 @@ triton_backend = shared_module(
     'first_dimension.cpp',
     'framing.cpp',
     'instance.cpp',
+    'last_frame.cpp',
     'model.cpp',
     'parameters.cpp',
     'poller.cpp',

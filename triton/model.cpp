@@ -7,6 +7,7 @@
 
 #include "support/failure.hpp"
 #include "triton/first_dimension.hpp"
+#include "triton/last_frame.hpp"
 #include "triton/server.hpp"
 
 namespace tfc::triton {
@@ -111,7 +112,7 @@ Model load_model(ModelHandle* handle) {
   const bool is_proved_independent = plan.has_independent_rows(parameters.entry);
   const PlannedEntry planned{
       .inputs = plan.inputs(parameters.entry),
-      .outputs = plan.outputs(parameters.entry),
+      .outputs = with_room_for_tails(plan.outputs(parameters.entry)),
       .has_state = !plan.state().empty(),
       .has_independent_rows = parameters.independent_rows.value_or(is_proved_independent),
       .has_one_first_dimension = has_one_first_dimension(plan, parameters.entry)};

@@ -79,6 +79,20 @@ def test_a_stream_takes_pieces_of_any_length(serve, plan_of, client, config):
         assert_array_equal(client.y(model, {"x": x}, sequence_id=1, **flags), x + total)
 
 
+@pytest.mark.parametrize("frame", [4, "2..4"])
+def test_a_sequence_is_a_signal_whose_last_response_has_the_tail(serve, plan_of, client, frame):
+    model = serve(plan_of(models.smoothed(), inputs={"x": (2, frame, 1, 1)}, stream={"x": 1}))
+    signals = np.random.default_rng(0).integers(0, 9, (2, 2, 12, 1, 1)).astype(np.float32)
+    results = [[], []]
+    for start in (0, 4, 8):
+        flags = {"sequence_start": start == 0, "sequence_end": start == 8}
+        for number, signal in enumerate(signals):
+            x = {"x": signal[:, start : start + 4].copy()}
+            results[number].append(client.y(model, x, sequence_id=number + 1, **flags))
+    for frames, signal in zip(results, signals, strict=True):
+        assert_array_equal(np.concatenate(frames, 1)[:, 1:], models.smooth(signal))
+
+
 @pytest.mark.parametrize("is_busy", [False, True])
 def test_the_memory_of_idle_sequences_is_given_back(serve, plan_of, server, http, is_busy):
     slots = "oldest { max_candidate_sequences: 32 }"
