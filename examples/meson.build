@@ -1,5 +1,5 @@
-# The folders cmake, meson, c, detector, generate, server and raspberry-pi are projects of their own,
-# which the tests build against the package. They are compiled here too, for the linters.
+# The folders cmake, meson, c, detector, generate, server, stream and raspberry-pi are projects of their
+# own, which the tests build against the package. They are compiled here too, for the linters.
 add_languages('c', native: false)
 as_an_application = {'dependencies': runtime, 'override_options': ['cpp_std=c++17', 'unity=off']}
 
@@ -24,7 +24,15 @@ story = custom_target(
     '-o', '@OUTPUT0@', '--header', '@OUTPUT1@', '--embed', '@OUTPUT2@',
   ],
 )
-generated += [digits, detector, story]
+gate = custom_target(
+  input: 'stream/gate.pb',
+  output: ['gate.plan', 'gate.hpp', 'embedded_gate.c'],
+  command: [
+    tfc, 'compile', '@INPUT@', '--input', 'sound=256', '--stream', 'sound=0',
+    '-o', '@OUTPUT0@', '--header', '@OUTPUT1@', '--embed', '@OUTPUT2@',
+  ],
+)
+generated += [digits, detector, story, gate]
 
 static_library(
   'examples',
@@ -35,10 +43,12 @@ static_library(
     'generate/generate.cpp',
     'meson/classify.cpp',
     'server/server.cpp',
+    'stream/denoise.cpp',
   ),
   digits[1],
   detector[1],
   story[1],
+  gate[1],
   build_by_default: false,
   kwargs: as_an_application,
 )

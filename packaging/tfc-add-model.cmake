@@ -1,7 +1,8 @@
 #[[
 tfc_add_model(TARGET MODEL path [MEMBER name] [WEIGHTS_FILE path] [NAME name] [CLASS name]
               [INPUTS x=1x224x224x3...] [OUTPUTS y...]
-              [DIMS n=1..512...] [BOUNDS [node=]n...] [ISA name...] [THREADS n]
+              [DIMS n=1..512...] [BOUNDS [node=]n...] [STREAMS name=axis...]
+              [ISA name...] [THREADS n]
               [PRECISION f32|bf16|int8] [WEIGHTS f16|bf16|int8|int4]
               [CALIBRATE x=samples.npy...] [MAX_ERROR e] [OPTIONS flag...] [EMBED])
 
@@ -14,7 +15,7 @@ Call it in the folder that defines TARGET. A custom command may generate the mod
 function(tfc_add_model target)
   cmake_parse_arguments(PARSE_ARGV 1 arg
     "EMBED" "MODEL;MEMBER;WEIGHTS_FILE;NAME;CLASS;THREADS;PRECISION;WEIGHTS;MAX_ERROR"
-    "INPUTS;OUTPUTS;DIMS;BOUNDS;ISA;CALIBRATE;OPTIONS")
+    "INPUTS;OUTPUTS;DIMS;BOUNDS;STREAMS;ISA;CALIBRATE;OPTIONS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "tfc_add_model: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -39,8 +40,9 @@ function(tfc_add_model target)
   list(TRANSFORM arg_INPUTS PREPEND --input=)
   list(TRANSFORM arg_OUTPUTS PREPEND --output=)
   list(TRANSFORM arg_DIMS PREPEND --dim=)
+  list(TRANSFORM arg_STREAMS PREPEND --stream=)
   list(TRANSFORM arg_BOUNDS PREPEND --bound=)
-  set(flags ${arg_INPUTS} ${arg_OUTPUTS} ${arg_DIMS} ${arg_BOUNDS})
+  set(flags ${arg_INPUTS} ${arg_OUTPUTS} ${arg_DIMS} ${arg_BOUNDS} ${arg_STREAMS})
   if(DEFINED arg_MEMBER)
     list(APPEND flags "--member=${arg_MEMBER}")
   endif()

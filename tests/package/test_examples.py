@@ -2,6 +2,7 @@
 
 import re
 import sys
+import wave
 
 import numpy as np
 import pytest
@@ -77,6 +78,23 @@ def test_the_decoder_continues_a_text(user):
     # A prompt of several pieces.
     assert user.shell(f"build/generate '{text[:150]}'") == text
     assert "is not in [0, 128)" in user.shell("build/generate 'é'", fails=True)
+
+
+def test_the_gate_takes_the_hiss_out_of_a_wav_file(user):
+    user.shell(f"CXXFLAGS='{WARNINGS}' cmake -S stream -B build -G Ninja && cmake --build build")
+    time = np.arange(9001)
+    tones = 0.3 * np.sin(time[:, None] * [0.1, 0.7]) * np.hanning(len(time))[:, None]
+    hiss = np.random.default_rng(0).normal(0, 0.01, tones.shape)
+    with wave.open(str(user.folder / "noisy.wav"), "wb") as file:
+        file.setparams((2, 2, 16000, 0, "NONE", ""))
+        file.writeframes(np.int16((tones + hiss) * 32768).tobytes())
+
+    assert "with a delay of 320" in user.shell("build/denoise noisy.wav clean.wav")
+    with wave.open(str(user.folder / "clean.wav")) as file:
+        assert file.getparams()[:4] == (2, 2, 16000, len(time))
+        clean = np.frombuffer(file.readframes(len(time)), np.int16).reshape(-1, 2) / 32768
+    assert np.std(clean - tones) < np.std(hiss) / 3
+    assert "no readable WAV file" in user.shell("build/denoise stream/gate.pb x.wav", fails=True)
 
 
 def test_meson(user):
