@@ -111,6 +111,12 @@ def decoder(arguments: list[str]) -> None:
     run_beside_peers("bench.decoder", *arguments)
 
 
+def streams(_: list[str]) -> None:
+    """Time streams against their models unstreamed, and against histories written by hand."""
+    build("tools/tfc", "bench/framing")
+    run_beside_peers("bench.streams")
+
+
 def serving(arguments: list[str]) -> None:
     """Time a call from Python, and models on Triton against the same in one process."""
     package()
@@ -146,7 +152,7 @@ def arm(arguments: list[str]) -> None:
 
 
 AGAINST_PEERS = (peers, versus, litert, arm, accuracy, sizes, ranker)
-BENCHMARKS = (*AGAINST_PEERS, scaling, cores, decoder, serving, kernels)
+BENCHMARKS = (*AGAINST_PEERS, scaling, cores, decoder, streams, serving, kernels)
 
 
 def integration(arguments: list[str]) -> None:
