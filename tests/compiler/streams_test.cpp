@@ -271,6 +271,29 @@ TEST(Streams, RefuseWhatNeedsAllOfTimeUnlessThereIsAWindow) {
   }
 }
 
+TEST(Streams, FailACheckOnlyWhereTheWholeSignalWould) {
+  const auto failing_run = [](Reduction reduction, double limit) {
+    const SignalModel model = model_of([=](TestGraph&, Expr x) {
+      const Expr late = slice_along(x, 1, 3, x.shape()[1] - 3);
+      const Expr holds = reduction == Reduction::Min ? reduce(less(late, limit), reduction, {1, 2})
+                                                     : less(limit, reduce(late, reduction, {1, 2}));
+      add_op(Check{.message = "no"}, {reshape(holds, {})});
+      return x * 2;
+    });
+    Runner runner(compile({StreamTrial{.model = model}.stream()}, host_options()));
+    runner.executor().end_signal(8);
+    for (Int run = 0; run < 8; ++run) {
+      std::ranges::fill(runner.inputs()[0].data.as<float>(), static_cast<float>(run));
+      if (runner.executor().try_run()) return run;
+    }
+    return kNone;
+  };
+  EXPECT_EQ(failing_run(Reduction::Min, 100), kNone);
+  EXPECT_EQ(failing_run(Reduction::Min, 5), 5);
+  EXPECT_EQ(failing_run(Reduction::Max, 6), kNone);
+  EXPECT_EQ(failing_run(Reduction::Max, 7), 7);
+}
+
 TEST(Streams, RefuseAFrameThatDoesNotFitTheStrides) {
   const SignalModel model = model_of([](TestGraph& g, Expr x) {
     return convolved_in_time(g, convolved_in_time(g, x, 2, "VALID", 2), 3, "VALID", 3);

@@ -88,7 +88,8 @@ Timeless summarize(Translation& signal, const Node& node) {
   Timeless result{.summary = &node, .flush_granules = stream.flush_granules()};
   if (op.reduction != Reduction::Sum && op.reduction != Reduction::Mean) {
     const Expr total = accumulated(frame, op.reduction, reduce(kept, op.reduction, op.axes), axis);
-    result.value = select(less(0, seen), total, 0);
+    // Until the first item, an extreme of floats would be infinite.
+    result.value = is_float(x.dtype()) ? select(less(0, seen), total, 0) : total;
     return result;
   }
   // A total of float32 would stop growing after some minutes of sound.

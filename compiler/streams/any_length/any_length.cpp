@@ -12,6 +12,21 @@
 namespace tfc::streams {
 namespace {
 
+/// Whether a check of this value may be made in this frame. Nothing if it may be in any.
+std::optional<Expr> is_final(Translation& signal, const Timeless& value) {
+  FrameGraph& frame = signal.frame();
+  if (value.summary == nullptr) {
+    if (value.ready == 0) return std::nullopt;
+    return less(value.ready, frame.elapsed() + frame.granules());
+  }
+  // Once an item has failed a test of all items, no later one can mend that.
+  const auto* reduction = value.summary->op.as<Reduce>();
+  if (reduction != nullptr && reduction->reduction == Reduction::Min &&
+      signal.whole().value(value.summary->inputs[0]).type.dtype == DType::Bool)
+    return std::nullopt;
+  return less_equal(frame.remaining() + value.flush_granules, frame.granules());
+}
+
 /// A node that has nothing to do with time runs as it is, in each frame.
 void copy_timeless(Translation& signal, const Node& node) {
   Timeless result;
@@ -23,11 +38,12 @@ void copy_timeless(Translation& signal, const Node& node) {
     result.flush_granules = std::max(result.flush_granules, operand.flush_granules);
     if (result.summary == nullptr) result.summary = operand.summary;
   }
-  Graph& graph = signal.frame().graph();
+  std::optional<Expr> guard = node.op.is<Check>() ? is_final(signal, result) : std::nullopt;
   if (node.origin.guard != kNone) {
-    graph.set_origin({read[0].id(), node.origin.sources});
+    guard = guard ? both(*guard, read[0]) : read[0];
     read.erase(read.begin());
   }
+  if (guard) signal.frame().graph().set_origin({guard->id(), node.origin.sources});
   const Op op = node.op.with_sizes([&](Dim size) { return signal.sizes().settled(size); });
   for (const auto& [id, value] : std::views::zip(node.outputs, add_copy(node, op, read))) {
     result.value = value;
