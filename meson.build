@@ -63,10 +63,6 @@ if get_option('fuzz_coverage')
   )
 endif
 
-# For code that runs once for each node, flag or port, a shorter build is worth more than speed.
-is_sanitized_for_tests = get_option('fuzzers') and not get_option('fuzz_coverage')
-briefly_run = [is_sanitized_for_tests ? 'optimization=0' : 'optimization=1']
-
 fs = import('fs')
 cpp = meson.get_compiler('cpp')
 root = include_directories('.')

@@ -43,7 +43,8 @@ running = declare_dependency(
     ),
     include_directories: public_headers,
     dependencies: [kernels, cli11, json],
-    override_options: briefly_run,
+    # It runs once for each flag or port, so a shorter build is worth more than faster code.
+    override_options: ['optimization=1'],
   ),
 )
 
@@ -105,7 +106,6 @@ tfc = executable(
   ),
   cpp_args: ['-DTFC_INCLUDE_FOLDER="@0@"'.format(to_includedir), '-DTFC_LIBRARY_FOLDER="@0@"'.format(to_libdir)],
   dependencies: [streams, runner, running, inner_runtime, dependency('indicators', include_type: 'system')],
-  override_options: briefly_run,
   install: true,
   install_rpath: '$ORIGIN' / to_libdir,
   kwargs: finds_onednn_backend,

@@ -26,7 +26,8 @@ streams = declare_dependency(
       'streams.cpp',
     ),
     dependencies: compiler,
-    override_options: briefly_run,
+    # As the compiler is. The linker may take a shared template from either, for the whole program.
+    override_options: get_option('compiler') ? [] : ['optimization=0'],
     build_by_default: false,
   ),
 )

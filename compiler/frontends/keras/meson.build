@@ -65,7 +65,8 @@ keras_library = static_library(
   # Whatever reads Keras's files starts that program.
   link_depends: hdf5_reader,
   cpp_args: '-DTFC_INSTALLED_HDF5_READER="@0@"'.format(installed_reader),
-  override_options: briefly_run,
+  # It runs once for each node, so a shorter build is worth more than faster code.
+  override_options: ['optimization=1'],
   dependencies: [
     kernels,
     dependency('nlohmann_json', include_type: 'system'),

@@ -41,6 +41,7 @@ tflite_library = static_library(
     # GCC 15 reports this of std::vector's own code, depending on what it inlines.
     cpp.get_supported_arguments('-Wno-free-nonheap-object'),
   ],
-  override_options: briefly_run,
+  # It runs once for each node, so a shorter build is worth more than faster code.
+  override_options: ['optimization=1'],
   dependencies: kernels,
 )
