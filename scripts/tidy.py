@@ -35,7 +35,7 @@ COMMON_HEADER = "schema/ops.hpp"
 #: Precompiling takes about as long as it saves this many sources.
 LEAST_TO_PRECOMPILE = 3
 #: So many of the sources that changed last are compiled alone. All would take ten minutes.
-MOST_RECENT = 20
+MOST_RECENT = 10
 GCC_ONLY = {"-fvect-cost-model=dynamic", "--param=ggc-min-heapsize=1048576"}
 GENERATED = [
     "schema/ops_generated",
