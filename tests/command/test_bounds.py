@@ -5,6 +5,8 @@ import re
 import numpy as np
 import pytest
 
+from tests.helpers.sanitizers import too_slow_to_sanitize
+
 INT = {"dtype": "DT_INT32"}
 
 
@@ -17,6 +19,7 @@ def compiled(tfc, case, *flags):
     ("case", "largest_input"),
     [("shifted_windows", 2 * 256 * 256 * 4 * 4), ("letterboxes", 1080 * 1920 * 3 * 4)],
 )
+@too_slow_to_sanitize
 def test_the_arena_is_a_few_times_the_largest_input(tfc, case, largest_input):
     assert compiled(tfc, case)["arena_bytes"] < 6 * largest_input
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.helpers.command_line import ROOT
+from tests.helpers.sanitizers import too_slow_to_sanitize
 
 STORY = ROOT / "examples/generate/story"
 ENTRIES = (
@@ -34,6 +35,7 @@ def test_a_token_copies_no_cache_and_has_no_step_that_varies(tfc):
 
 
 @pytest.mark.parametrize(("weights", "share"), [("f32", 1), ("f16", 1 / 2), ("int8", 1 / 4)])
+@too_slow_to_sanitize
 def test_each_weight_is_stored_once_and_an_empty_cache_not_at_all(tfc, weights, share):
     tfc.call("compile", STORY, *ENTRIES, f"--weights={weights}")
     stored = tfc.json("inspect", "model.plan")["weight_bytes"]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests.helpers.networks import CHANNELS, INT8, Network, product_precisions
+from tests.helpers.sanitizers import too_slow_to_sanitize
 
 WIDTH = 128
 IMAGE = (1, 12, 12, CHANNELS)
@@ -52,6 +53,7 @@ def advised_flags(tfc, x):
 @pytest.mark.parametrize(
     "build", [an_input, a_stored_result_of_a_float_layer, rows_with_their_own_ranges]
 )
+@too_slow_to_sanitize
 def test_the_advice_lets_a_nan_through(tfc, build, level):
     net, flags = build(tfc)
     x = net.more_samples(net.shape[0])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.helpers.networks import INT8, Network
+from tests.helpers.sanitizers import too_slow_to_sanitize
 
 WIDTH = 64
 
@@ -87,5 +88,6 @@ def test_a_product_before_a_singularity_stays_in_float32(tfc, ops):
     ],
     ids=lambda ops: "-".join(op if isinstance(op, str) else op[0] for op in ops),
 )
+@too_slow_to_sanitize
 def test_norms_and_floors_do_not_keep_a_product_in_float32(tfc, ops):
     assert not stays_in_float32(tfc, ops)

@@ -5,6 +5,8 @@ import re
 import numpy as np
 import pytest
 
+from tests.helpers.sanitizers import too_slow_to_sanitize
+
 INT = {"dtype": "DT_INT32"}
 
 
@@ -91,6 +93,7 @@ def test_an_op_that_needs_a_fixed_size_says_so_and_the_advice_works(tfc):
 
 
 @pytest.mark.parametrize("case", ["ranged_images", "ranged_sequences", "detections"])
+@too_slow_to_sanitize
 def test_verify_and_the_reports_know_ranges(tfc, case):
     tfc.compile_case(case)
     tfc.call("verify", "model.pb", *tfc.flags)

@@ -7,6 +7,8 @@ import shutil
 import numpy as np
 import pytest
 
+from tests.helpers.sanitizers import too_slow_to_sanitize
+
 
 @pytest.mark.parametrize("threads", ["010", "10", "+10", " 10 "])
 def test_a_count_is_decimal(tfc, threads):
@@ -54,6 +56,7 @@ def test_a_mistyped_subcommand_gets_a_suggestion(tfc, word, advice):
     assert advice in tfc.call(word, "x", status=2).stderr
 
 
+@too_slow_to_sanitize
 def test_the_examples_in_the_help_work(tfc):
     shutil.copy(tfc.digits, tfc.folder)
     shutil.copy(tfc.root / "examples/detector/detector.pb", tfc.folder)

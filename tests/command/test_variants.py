@@ -58,6 +58,7 @@ def on_haswell(tfc, *arguments):
         (["--isa=aarch64,x86-64", "-O0"], ["avx2", "neon"]),
     ],
 )
+@too_slow_to_sanitize
 def test_a_plan_has_a_variant_for_each_isa_that_makes_a_difference(tfc, flags, variants):
     block(tfc).write().compile(*flags)
     assert variants_of(tfc) == variants

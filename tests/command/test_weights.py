@@ -7,6 +7,7 @@ import pytest
 
 from tests.helpers.cpus import HOST_ISAS
 from tests.helpers.networks import INT8, Network, errors_by_row, relative_rms, reported_error
+from tests.helpers.sanitizers import too_slow_to_sanitize
 
 WIDTH = 128
 #: Each format's bits for a weight, and the error that it stays within on random weights.
@@ -38,6 +39,7 @@ def embedding(tfc, width=64, *, has_product=False):
 
 @pytest.mark.parametrize("rows", [1, 24])
 @pytest.mark.parametrize("weights", FORMATS)
+@too_slow_to_sanitize
 def test_weights_shrink_and_the_summary_tells_the_error(tfc, weights, rows):
     bits, bound = FORMATS[weights]
     net = two_layers(tfc, rows).write()
