@@ -110,6 +110,8 @@ class EntryValidator {
             "a port's timing is out of range");
       }
     }
+    require(entry_->flush_granules == 0 || first_streamed_input(*entry_) != nullptr,
+            "an entry that is no stream has a flush");
     const auto end = std::ranges::find(plan_->state, entry_->end_variable, &Port::name);
     const bool has_end = end != plan_->state.end() && type_of(**end) == Type{DType::I64, {}};
     require(kCounts.contains(entry_->flush_granules) && (entry_->end_variable.empty() || has_end),

@@ -136,6 +136,7 @@ TEST_F(Loading, RefusesStepsThatWouldLeaveTheirMemory) {
       [](Entry& entry) { entry.outputs[0]->time_axis = entry.outputs[0]->rate = 1; },
       [](Entry& entry) { entry.end_variable = "absent"; },
       [](Entry& entry) { entry.flush_granules = -1; },
+      [](Entry& entry) { entry.flush_granules = 1; },
       [](Entry& entry) { entry.tensors[0]->offset = -4; },
       [](Entry& entry) { entry.tensors[0]->port = 1; },
       [](Entry& entry) { entry.tensors[0]->layout->strides[1] *= 2; },
